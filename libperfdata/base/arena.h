@@ -1,0 +1,19 @@
+/* Memory that is handed out in pieces, never moves, and is freed at once. All zero is empty. */
+#ifndef PD_BASE_ARENA_H
+#define PD_BASE_ARENA_H
+
+#include "base/base.h"
+
+struct pd_arena {
+    struct pd_arena_block *block;
+    size_t used, size;
+};
+
+/* These return NULL when memory runs out. */
+void *pd_arena_alloc(struct pd_arena *arena, size_t size); /* zeroed, aligned to 8 */
+void *pd_arena_copy(struct pd_arena *arena, const void *bytes, size_t size); /* adds a NUL */
+char *pd_arena_printf(struct pd_arena *arena, const char *format, ...) PRINTF_LIKE(2, 3);
+
+void pd_arena_free(struct pd_arena *arena);
+
+#endif

@@ -1,0 +1,72 @@
+/* What every file of the library uses: errors, scope cleanup and small arithmetic. */
+#ifndef PD_BASE_BASE_H
+#define PD_BASE_BASE_H
+
+#include <perfdata/error.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h> /* MIN and MAX */
+#include <unistd.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
+#define BIT(n) (UINT64_C(1) << (n))
+#define PRINTF_LIKE(string, first) __attribute__((format(printf, string, first)))
+#define NEVER_NULL __attribute__((returns_nonnull, warn_unused_result))
+
+/* Returns from the calling function if `call` fails. */
+#define TRY(call)                                                                                  \
+    do {                                                                                           \
+        perfdata_error *try_error = (call);                                                        \
+        if (__builtin_expect(try_error != NULL, 0))                                                \
+            return try_error;                                                                      \
+    } while (0)
+
+/* Returns from the calling function if `allocation` is NULL. */
+#define TRY_ALLOC(allocation)                                                                      \
+    do {                                                                                           \
+        if (!(allocation))                                                                         \
+            return pd_no_memory();                                                                 \
+    } while (0)
+
+NEVER_NULL perfdata_error *pd_no_memory(void);
+NEVER_NULL perfdata_error *pd_error(enum perfdata_error_kind kind, const char *format, ...)
+    PRINTF_LIKE(2, 3);
+/* The message is followed by the meaning of the errno value `number`. */
+NEVER_NULL perfdata_error *pd_system_error(int number, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* Of two outcomes, returns the earlier failure and frees the other. */
+perfdata_error *pd_first_error(perfdata_error *first, perfdata_error *second);
+
+/* Copies a caller's sized options struct, or NULL, into `ours`, with zero for what it lacks. */
+perfdata_error *pd_copy_options(void *ours, size_t size, const void *theirs);
+
+/* A variable marked with one of these is released when it goes out of scope. */
+#define AUTO(destructor) __attribute__((cleanup(destructor)))
+#define AUTO_FREE AUTO(pd_free_pointer)
+#define AUTO_CLOSE AUTO(pd_close_descriptor)
+
+/* Takes a pointer out of a variable, so that it outlives the scope. */
+#define TAKE(pointer)                                                                              \
+    ({                                                                                             \
+        __auto_type taken = (pointer);                                                             \
+        (pointer) = NULL;                                                                          \
+        taken;                                                                                     \
+    })
+
+static inline void pd_free_pointer(void *variable)
+{
+    void *pointer;
+    memcpy(&pointer, variable, sizeof pointer);
+    free(pointer);
+}
+
+static inline void pd_close_descriptor(const int *fd)
+{
+    if (*fd >= 0)
+        close(*fd);
+}
+
+#endif

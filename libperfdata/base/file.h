@@ -1,0 +1,26 @@
+/* Files whose names come from untrusted input, and scratch files. */
+#ifndef PD_BASE_FILE_H
+#define PD_BASE_FILE_H
+
+#include "base/base.h"
+
+#include <sys/stat.h>
+
+/* Opens `path` for reading if it is a regular file: a FIFO or a device is never opened. Returns the
+ * descriptor, or -1 with errno set. `status` may be NULL. */
+int pd_open_regular(const char *path, struct stat *status);
+
+/* Reads a file to its end, whatever size it claims, and adds a NUL. The caller frees `*text`. */
+perfdata_error *pd_read_all(int fd, const char *path, char **text, size_t *size);
+
+/* Reads until `size` bytes or the end of the file. Returns the count, or -1 with errno set. */
+ssize_t pd_read_at(int fd, void *buffer, size_t size, uint64_t offset);
+
+/* Returns false with errno set on failure. */
+bool pd_write_at(int fd, const void *bytes, size_t size, uint64_t offset);
+
+/* A private file in $TMPDIR that is gone once it is closed. */
+perfdata_error *pd_scratch_file(int *fd);
+NEVER_NULL perfdata_error *pd_scratch_error(int number);
+
+#endif

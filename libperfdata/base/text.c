@@ -1,0 +1,61 @@
+#include "base/text.h"
+
+#include <stdio.h>
+#include <unistr.h>
+
+perfdata_error *pd_strings_add(struct pd_strings *strings, const char *text, uint32_t *id)
+{
+    *id = 0;
+    if (!text)
+        return NULL;
+    size_t length = strlen(text);
+    uint64_t hash = pd_hash_bytes(text, length);
+    MAP_FOREACH_MATCH (slot, &strings->index, hash) {
+        if (!strcmp(pd_strings_get(strings, slot->value), text)) {
+            *id = slot->value;
+            return NULL;
+        }
+    }
+    const char *copy = pd_arena_copy(&strings->arena, text, length);
+    TRY_ALLOC(copy);
+    TRY(VEC_PUSH(&strings->list, copy));
+    *id = strings->list.count;
+    return pd_map_add(&strings->index, hash, *id);
+}
+
+perfdata_error *pd_strings_intern(struct pd_strings *strings, const char **text)
+{
+    uint32_t id;
+    TRY(pd_strings_add(strings, *text, &id));
+    *text = pd_strings_get(strings, id);
+    return NULL;
+}
+
+void pd_strings_free(struct pd_strings *strings)
+{
+    VEC_FREE(&strings->list);
+    pd_map_free(&strings->index);
+    pd_arena_free(&strings->arena);
+}
+
+char *pd_valid_text(struct pd_arena *arena, const char *bytes, size_t size)
+{
+    const uint8_t *at = (const uint8_t *)bytes, *end = at + size, *stray = u8_check(at, size);
+    char *text = pd_arena_alloc(arena, (stray ? 4 * size : size) + 1), *out = text;
+    if (!text)
+        return NULL;
+    for (; stray; at = stray + 1, stray = u8_check(at, end - at)) {
+        out = mempcpy(out, at, stray - at);
+        out += sprintf(out, "\\x%02x", *stray);
+    }
+    memcpy(out, at, end - at);
+    return text;
+}
+
+char *pd_hex(char *text, const uint8_t *bytes, size_t size)
+{
+    for (size_t i = 0; i < 2 * size; i++)
+        text[i] = "0123456789abcdef"[bytes[i / 2] >> (i % 2 ? 0 : 4) & 15];
+    text[2 * size] = '\0';
+    return text;
+}

@@ -1,0 +1,55 @@
+/* A growable array of any type. All zero is empty. Growing moves the items. */
+#ifndef PD_BASE_VEC_H
+#define PD_BASE_VEC_H
+
+#include "base/base.h"
+
+#define VEC(type)                                                                                  \
+    struct {                                                                                       \
+        type *items;                                                                               \
+        size_t count, capacity;                                                                    \
+    }
+
+/* `items` comes first, so freeing the pointer at a vector's address frees the vector. */
+#define AUTO_VEC AUTO_FREE
+
+perfdata_error *pd_vec_grow(void *items, size_t *capacity, size_t needed, size_t item_size);
+
+/* Makes room for `total` items in all. */
+#define VEC_RESERVE(vec, total)                                                                    \
+    ((total) <= (vec)->capacity                                                                    \
+         ? NULL                                                                                    \
+         : pd_vec_grow(&(vec)->items, &(vec)->capacity, (total), sizeof *(vec)->items))
+
+#define VEC_PUSH(vec, ...)                                                                         \
+    ({                                                                                             \
+        perfdata_error *push_error = VEC_RESERVE(vec, (vec)->count + 1);                           \
+        if (!push_error) {                                                                         \
+            (vec)->items[(vec)->count] = (__VA_ARGS__);                                            \
+            (vec)->count++;                                                                        \
+        }                                                                                          \
+        push_error;                                                                                \
+    })
+
+/* Adds zeroed items until there are at least `total`. */
+#define VEC_EXTEND(vec, total)                                                                     \
+    ({                                                                                             \
+        size_t wanted = (total);                                                                   \
+        perfdata_error *extend_error = VEC_RESERVE(vec, wanted);                                   \
+        if (!extend_error && wanted > (vec)->count) {                                              \
+            memset((vec)->items + (vec)->count, 0,                                                 \
+                   (wanted - (vec)->count) * sizeof *(vec)->items);                                \
+            (vec)->count = wanted;                                                                 \
+        }                                                                                          \
+        extend_error;                                                                              \
+    })
+
+#define VEC_LAST(vec) (&(vec)->items[(vec)->count - 1])
+
+/* `item` points at each item in turn. */
+#define VEC_FOREACH(item, vec)                                                                     \
+    for (__auto_type item = (vec)->items; item && item < (vec)->items + (vec)->count; item++)
+
+#define VEC_FREE(vec) (free((vec)->items), memset((vec), 0, sizeof *(vec)))
+
+#endif

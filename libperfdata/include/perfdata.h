@@ -1,0 +1,21 @@
+/* libperfdata: read `perf record` output, import it into SQLite, and analyse the result.
+ *
+ * Conventions of the whole interface:
+ *  - A function that can fail returns NULL on success, or an error that the caller frees. Its
+ *    results are set only on success.
+ *  - Handles are opaque. One thread at a time may use a handle; different handles are independent.
+ *    Every destructor accepts NULL.
+ *  - An options struct starts with its size, which the caller sets with sizeof. Zero is the default
+ *    of every other member, and NULL stands for all defaults.
+ *  - A struct that the library hands out may gain members at its end, and an enum may gain values.
+ *  - The library never prints and never exits.
+ */
+#ifndef PERFDATA_H
+#define PERFDATA_H
+
+#include <perfdata/database.h>
+#include <perfdata/error.h>
+#include <perfdata/import.h>
+#include <perfdata/reader.h>
+
+#endif

@@ -1,0 +1,57 @@
+/* Reading a database with SQL. Include <perfdata.h>. */
+#ifndef PERFDATA_DATABASE_H
+#define PERFDATA_DATABASE_H
+
+#include <perfdata/error.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct perfdata_db perfdata_db;
+typedef struct perfdata_rows perfdata_rows;
+
+enum perfdata_type {
+    PERFDATA_NULL = 0,
+    PERFDATA_INTEGER = 1,
+    PERFDATA_REAL = 2,
+    PERFDATA_TEXT = 3,
+};
+
+/* Not 0 if `path` is an SQLite file, and so is for perfdata_db_open() and not for importing. */
+int perfdata_is_database(const char *path);
+
+/* Opens a database for reading. One of a newer format is refused. */
+perfdata_error *perfdata_db_open(const char *path, perfdata_db **db);
+
+/* Its rows must have been freed. */
+void perfdata_db_close(perfdata_db *db);
+
+/* Prepares the first statement of `sql`, which may change nothing but temporary tables. `*rest` is
+ * set to the text after it; with a NULL `rest`, a second statement is an error. `*rows` is set to
+ * NULL if `sql` holds no statement. */
+perfdata_error *perfdata_db_query(perfdata_db *db, const char *sql, const char **rest,
+                                  perfdata_rows **rows);
+
+/* Moves to the next row, the first included. Sets `*found` to 0 after the last. */
+perfdata_error *perfdata_rows_next(perfdata_rows *rows, int *found);
+
+size_t perfdata_rows_columns(const perfdata_rows *rows);
+const char *perfdata_rows_name(const perfdata_rows *rows, size_t column);
+
+/* The values of the current row, converted as SQLite converts them. Text is valid UTF-8 and lives
+ * until the next row; a blob reads as hexadecimal text, and SQL's NULL as NULL. */
+enum perfdata_type perfdata_rows_type(const perfdata_rows *rows, size_t column);
+int64_t perfdata_rows_integer(const perfdata_rows *rows, size_t column);
+double perfdata_rows_real(const perfdata_rows *rows, size_t column);
+const char *perfdata_rows_text(const perfdata_rows *rows, size_t column);
+
+void perfdata_rows_free(perfdata_rows *rows);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,73 @@
+/* Turning recordings into a database of symbolized samples. Include <perfdata.h>. */
+#ifndef PERFDATA_IMPORT_H
+#define PERFDATA_IMPORT_H
+
+#include <perfdata/database.h>
+#include <perfdata/error.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Where user frames come from. */
+enum perfdata_unwind {
+    PERFDATA_UNWIND_AUTO = 0,      /* the best that each event recorded */
+    PERFDATA_UNWIND_SKIP = 1,      /* nowhere: the sampled address and kernel frames only */
+    PERFDATA_UNWIND_DWARF = 2,     /* call frame information, over the copied stack */
+    PERFDATA_UNWIND_FP = 3,        /* frame pointers, over the copied stack */
+    PERFDATA_UNWIND_KERNEL_FP = 4, /* the callchain that the kernel walked */
+    PERFDATA_UNWIND_LBR = 5,       /* the processor's call stack */
+};
+
+/* What to do when the database exists already. */
+enum perfdata_existing {
+    PERFDATA_EXISTING_FAIL = 0,
+    PERFDATA_EXISTING_REPLACE = 1,
+    PERFDATA_EXISTING_APPEND = 2,
+};
+
+struct perfdata_progress {
+    const char *path;     /* of the recording */
+    uint64_t bytes_read;  /* so far */
+    uint64_t bytes_total; /* 0 for a pipe */
+    uint64_t samples;     /* so far */
+    int64_t recording_id; /* 0 until all of the recording is read; then its id in the database */
+};
+
+/* Called on the importing thread, many times a second, and when a signal interrupts a wait.
+ * Returning anything but 0 cancels the import. */
+typedef int perfdata_progress_fn(void *context, const struct perfdata_progress *progress);
+
+struct perfdata_import_options {
+    size_t size;
+    enum perfdata_existing existing;
+    enum perfdata_unwind unwind;
+    unsigned jobs; /* 1 starts no thread; 0 follows the number of processors */
+    unsigned
+        debuginfod_seconds; /* not 0: ask the servers in $DEBUGINFOD_URLS, with this time-out */
+    const char *label;
+    const char *symfs;             /* a directory that stands for the recorded machine's root */
+    const char *const *debug_dirs; /* more directories to search, ending in NULL */
+    const char *buildid_dir;       /* perf's build-id cache; by default ~/.debug */
+    const char *kallsyms;          /* a copy of the recorded machine's /proc/kallsyms */
+    const char *vmlinux;
+    perfdata_progress_fn *progress;
+    void *context; /* for `progress` */
+};
+
+/* Imports `count` recordings, named as for perfdata_reader_open(), into the database at `path`:
+ * all of them, durably, or none. With a NULL `path` the database is temporary and ends with its
+ * handle. If `db` is not NULL it receives a handle to the result.
+ *
+ * Missing binaries and damage that spares the samples are no errors: they are rows of the
+ * database's `health` view. */
+perfdata_error *perfdata_import(const char *const *recordings, size_t count, const char *path,
+                                const struct perfdata_import_options *options, perfdata_db **db);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,27 @@
+/* The inside of the public handles. */
+#ifndef PD_STORE_DATABASE_H
+#define PD_STORE_DATABASE_H
+
+#include "store/sql.h"
+
+#include <perfdata/database.h>
+
+struct perfdata_db {
+    sqlite3 *sql; /* can write to temporary tables only */
+};
+
+/* Makes a handle of a connection, which is closed on failure. */
+perfdata_error *pd_db_wrap(sqlite3 *sql, perfdata_db **db);
+
+/* Makes public rows of a statement, which is finalized on failure. */
+perfdata_error *pd_rows_wrap(sqlite3_stmt *statement, perfdata_rows **rows);
+
+/* The ids that a recording owns in a table. Its item 1 has the id `base` + 1. */
+struct pd_id_range {
+    int64_t base, count;
+};
+
+perfdata_error *pd_db_range(perfdata_db *db, int64_t recording_id, const char *table,
+                            struct pd_id_range *range);
+
+#endif

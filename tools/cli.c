@@ -1,0 +1,91 @@
+#include "cli.h"
+
+#include "terminal.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+__attribute__((format(printf, 1, 0))) static void say(const char *format, va_list args)
+{
+    char message[8192];
+    vsnprintf(message, sizeof message, format, args);
+    fflush(stdout);
+    fputs("perfdata: ", stderr);
+    put_visible(stderr, message);
+    fputc('\n', stderr);
+}
+
+void fail(const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    say(format, args);
+    va_end(args);
+    exit(EXIT_ERROR);
+}
+
+void notice(const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    say(format, args);
+    va_end(args);
+}
+
+void check(perfdata_error *error)
+{
+    if (error)
+        fail("%s", perfdata_error_message(error));
+}
+
+void *allocated(void *pointer)
+{
+    if (!pointer)
+        fail("out of memory");
+    return pointer;
+}
+
+int parse_choice(const char *flag, const char *value, const char *const *names)
+{
+    char choices[512] = "";
+    for (int i = 0; names[i]; i++) {
+        if (!strcmp(value, names[i]))
+            return i;
+        size_t used = strlen(choices);
+        snprintf(choices + used, sizeof choices - used, "%s%s",
+                 !i ? "" : (names[i + 1] ? ", " : " or "), names[i]);
+    }
+    fail("%s cannot be '%s'; use %s", flag, value, choices);
+}
+
+long long parse_integer(const char *flag, const char *value, long long least, long long most)
+{
+    char *end;
+    errno = 0;
+    long long number = strtoll(value, &end, 10);
+    if (errno || end == value || *end || number < least || number > most)
+        fail("%s cannot be '%s'; use a whole number from %lld to %lld", flag, value, least, most);
+    return number;
+}
+
+perfdata_rows *query(perfdata_db *db, const char *format, ...)
+{
+    char *sql;
+    va_list args;
+    va_start(args, format);
+    int length = vasprintf(&sql, format, args);
+    va_end(args);
+    perfdata_rows *rows;
+    check(perfdata_db_query(db, allocated(length < 0 ? NULL : sql), NULL, &rows));
+    free(sql);
+    return rows;
+}
+
+bool next_row(perfdata_rows *rows)
+{
+    int found = 0;
+    check(perfdata_rows_next(rows, &found));
+    return found;
+}

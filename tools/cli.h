@@ -1,0 +1,44 @@
+/* What the commands share: the command table's entry, diagnostics and exit statuses.
+ *
+ * The program uses the library through its public header only. A failure ends it at once. */
+#ifndef TOOLS_CLI_H
+#define TOOLS_CLI_H
+
+#include <argp.h>
+#include <perfdata.h>
+#include <stdbool.h>
+#include <stdio.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
+
+enum { EXIT_REGRESSION = 1, EXIT_ERROR = 2 };
+
+struct command {
+    const char *name;
+    const char *summary;
+    int (*run)(int argc, char **argv); /* argv[0] is "perfdata NAME" */
+};
+
+/* These write "perfdata: ..." and a newline to stderr, with control characters made visible. */
+__attribute__((noreturn, format(printf, 1, 2))) void fail(const char *format, ...);
+__attribute__((format(printf, 1, 2))) void notice(const char *format, ...);
+
+/* Fails with the error's message, if there is one. */
+void check(perfdata_error *error);
+
+/* Fails if `pointer` is NULL, for want of memory. */
+__attribute__((returns_nonnull)) void *allocated(void *pointer);
+
+/* The index of `value` among `names`, which end in NULL. Fails with the choices of `flag`. */
+int parse_choice(const char *flag, const char *value, const char *const *names);
+
+long long parse_integer(const char *flag, const char *value, long long least, long long most);
+
+/* Runs one statement, formatted as by printf. The caller frees the rows. */
+__attribute__((format(printf, 2, 3))) perfdata_rows *query(perfdata_db *db, const char *format,
+                                                           ...);
+
+/* Moves to the next row, and returns false after the last. */
+bool next_row(perfdata_rows *rows);
+
+#endif

@@ -1,0 +1,68 @@
+/* The `perfdata` program: finds the command and runs it. */
+#include "cli.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+extern const struct command import_command __attribute__((weak)),
+    info_command __attribute__((weak)), report_command __attribute__((weak)),
+    flamegraph_command __attribute__((weak)), diff_command __attribute__((weak)),
+    query_command __attribute__((weak)), script_command __attribute__((weak)),
+    export_command __attribute__((weak)), dump_command __attribute__((weak));
+
+static const struct command *const commands[] = {
+    &import_command, &info_command,   &report_command, &flamegraph_command, &diff_command,
+    &query_command,  &script_command, &export_command, &dump_command,
+};
+
+static void print_usage(FILE *out)
+{
+    fputs("Usage: perfdata COMMAND [ARGUMENT...]\n"
+          "Turn `perf record` output into an SQLite database of symbolized samples.\n\n",
+          out);
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        if (commands[i])
+            fprintf(out, "  %-12s%s\n", commands[i]->name, commands[i]->summary);
+    fputs("\n`perfdata COMMAND --help` lists a command's options, and `perfdata --version` prints "
+          "the release.\nExit status: 0 success, 1 `diff` found a regression, 2 any error.\n",
+          out);
+}
+
+static int dispatch(int argc, char **argv)
+{
+    if (argc < 2) {
+        print_usage(stderr);
+        return EXIT_ERROR;
+    }
+    if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help")) {
+        print_usage(stdout);
+        return EXIT_SUCCESS;
+    }
+    if (!strcmp(argv[1], "--version")) {
+        printf("perfdata %s\n", perfdata_version());
+        return EXIT_SUCCESS;
+    }
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        if (commands[i] && !strcmp(argv[1], commands[i]->name)) {
+            static char name[32];
+            snprintf(name, sizeof name, "perfdata %s", commands[i]->name);
+            argv[1] = name;
+            return commands[i]->run(argc - 1, argv + 1);
+        }
+    }
+    fail("'%s' is not a command; `perfdata --help` lists them", argv[1]);
+}
+
+int main(int argc, char **argv)
+{
+    argp_err_exit_status = EXIT_ERROR;
+    /* A closed pipe ends us quietly, whatever the parent chose; a file size limit is an error. */
+    signal(SIGPIPE, SIG_DFL);
+    signal(SIGXFSZ, SIG_IGN);
+    int status = dispatch(argc, argv);
+    if (fflush(stdout) || ferror(stdout))
+        fail("cannot write the output: %s", strerror(errno));
+    return status;
+}
