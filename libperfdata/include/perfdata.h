@@ -15,6 +15,7 @@
 
 #include <perfdata/database.h>
 #include <perfdata/error.h>
+#include <perfdata/filter.h>
 #include <perfdata/import.h>
 #include <perfdata/reader.h>
 

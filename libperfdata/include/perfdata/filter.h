@@ -1,0 +1,62 @@
+/* Choosing the samples that a report, an export or a diff looks at. Include <perfdata.h>. */
+#ifndef PERFDATA_FILTER_H
+#define PERFDATA_FILTER_H
+
+#include <perfdata/database.h>
+#include <perfdata/error.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* A sample is kept if it meets every member that is set, and any item of a list.
+ *
+ * In a pattern, `*` stands for any text and nothing else is special. A function's pattern may leave
+ * out the parameters, and one that is some function's exact name matches no other name. */
+struct perfdata_filter {
+    size_t size;
+    const char *recording; /* a label or an id; by default the one imported last */
+    /* By default the first that has samples. Modifiers may be left out. On a hybrid processor,
+     * "cycles" stands for the cycles of all its kinds of core. */
+    const char *event;
+    const int64_t *pids, *tids, *cpus; /* each ends in a negative number */
+    const char *const *comms;          /* patterns, ending in NULL */
+    /* Patterns for the path or file name of the object that was running, ending in NULL. */
+    const char *const *objects;
+    uint64_t from_ns, to_ns; /* since the recording's first sample; `to_ns` is excluded */
+    const char *below;       /* a function's pattern: keeps stacks that have it, less its callers */
+    const char *where;       /* an SQL condition on `samples`, or on `off_cpu` for that event */
+    int no_inline;           /* not 0: charge inlined code to the function that holds it */
+};
+
+/* The samples of one event of one recording that pass a filter. */
+typedef struct perfdata_selection perfdata_selection;
+
+struct perfdata_summary {
+    int64_t recording_id;
+    const char *label;               /* of the recording, or NULL */
+    size_t other_recordings;         /* that the filter allows too */
+    const char *event;               /* without the kind of core, if it stands for several */
+    const char *unit;                /* of periods: "nanoseconds" or "count" */
+    const char *const *parts;        /* the recorded events that it stands for, ending in NULL */
+    const char *const *other_events; /* that have samples, ending in NULL */
+    uint64_t event_samples, event_period; /* before filtering */
+    uint64_t samples, period;             /* after */
+};
+
+/* The database, and everything that `filter` points to, must outlive the selection. */
+perfdata_error *perfdata_select(perfdata_db *db, const struct perfdata_filter *filter,
+                                perfdata_selection **selection);
+
+/* Lives as long as the selection. */
+const struct perfdata_summary *perfdata_selection_summary(const perfdata_selection *selection);
+
+void perfdata_selection_free(perfdata_selection *selection);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,132 @@
+#include "filter.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { RECORDING = 0x1100, EVENT, PID, TID, COMM, CPU, FROM, TO, OBJECT, BELOW, WHERE, NO_INLINE };
+enum { LONGEST_RANGE = 1 << 16 };
+
+static const struct argp_option options[] = {
+    {"recording", RECORDING, "LABEL|ID", 0, "One of a database's recordings"},
+    {"event", EVENT, "NAME", 0, "The event (default: the first that has samples)"},
+    {"pid", PID, "LIST", 0, "Only these processes, such as 12,40-43"},
+    {"tid", TID, "LIST", 0, "Only these threads"},
+    {"cpu", CPU, "LIST", 0, "Only these processors"},
+    {"comm", COMM, "PATTERN", 0, "Only threads of this name; * is any text (repeatable)"},
+    {"object", OBJECT, "PATTERN", 0, "Only samples taken in this program or library (repeatable)"},
+    {"from", FROM, "SECONDS", 0, "Start this long after the first sample"},
+    {"to", TO, "SECONDS", 0, "Stop this long after the first sample"},
+    {"below", BELOW, "FUNCTION", 0, "Only this function and what it calls"},
+    {"where", WHERE, "SQL", 0, "Only rows of `samples` that meet this condition"},
+    {"no-inline", NO_INLINE, NULL, 0, "Charge inlined code to the function that holds it"},
+    {0},
+};
+
+static void add_range(const int64_t **list, int64_t first, int64_t last)
+{
+    size_t count = 0;
+    while (*list && (*list)[count] >= 0)
+        count++;
+    int64_t *grown =
+        allocated(reallocarray((void *)*list, count + last - first + 2, sizeof *grown));
+    while (first <= last)
+        grown[count++] = first++;
+    grown[count] = -1;
+    *list = grown;
+}
+
+static void add_numbers(const int64_t **list, const char *flag, const char *value)
+{
+    char *copy = allocated(strdup(value));
+    for (char *rest = copy, *item; (item = strsep(&rest, ","));) {
+        char *dash = *item ? strchr(item + 1, '-') : NULL;
+        if (dash)
+            *dash = '\0';
+        int64_t first = parse_integer(flag, item, 0, INT32_MAX);
+        add_range(list, first,
+                  dash ? parse_integer(flag, dash + 1, first, first + LONGEST_RANGE) : first);
+    }
+    free(copy);
+}
+
+static void add_pattern(const char *const **list, const char *pattern)
+{
+    size_t count = 0;
+    while (*list && (*list)[count])
+        count++;
+    const char **grown = allocated(reallocarray((void *)*list, count + 2, sizeof *grown));
+    grown[count] = pattern;
+    grown[count + 1] = NULL;
+    *list = grown;
+}
+
+static uint64_t parse_seconds(const char *flag, const char *value)
+{
+    char *end;
+    double seconds = strtod(value, &end);
+    if (end == value || *end || !(seconds >= 0 && seconds < 1e9))
+        fail("%s cannot be '%s'; use seconds since the first sample, such as 1.5", flag, value);
+    return llround(seconds * 1e9);
+}
+
+static error_t parse(int key, char *arg, struct argp_state *state)
+{
+    struct perfdata_filter *filter = state->input;
+    switch (key) {
+    case ARGP_KEY_INIT:
+        filter->size = sizeof *filter;
+        break;
+    case RECORDING:
+        filter->recording = arg;
+        break;
+    case EVENT:
+        filter->event = arg;
+        break;
+    case PID:
+        add_numbers(&filter->pids, "--pid", arg);
+        break;
+    case TID:
+        add_numbers(&filter->tids, "--tid", arg);
+        break;
+    case CPU:
+        add_numbers(&filter->cpus, "--cpu", arg);
+        break;
+    case COMM:
+        add_pattern(&filter->comms, arg);
+        break;
+    case OBJECT:
+        add_pattern(&filter->objects, arg);
+        break;
+    case FROM:
+        filter->from_ns = parse_seconds("--from", arg);
+        break;
+    case TO:
+        if (!(filter->to_ns = parse_seconds("--to", arg)))
+            fail("--to must be more than 0");
+        break;
+    case BELOW:
+        filter->below = arg;
+        break;
+    case WHERE:
+        filter->where = arg;
+        break;
+    case NO_INLINE:
+        filter->no_inline = true;
+        break;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+    return 0;
+}
+
+const struct argp filter_flags = {.options = options, .parser = parse};
+
+void free_filter(struct perfdata_filter *filter)
+{
+    free((void *)filter->pids);
+    free((void *)filter->tids);
+    free((void *)filter->cpus);
+    free((void *)filter->comms);
+    free((void *)filter->objects);
+}

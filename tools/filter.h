@@ -1,0 +1,14 @@
+/* The flags that choose samples, which every analysing command shares. */
+#ifndef TOOLS_FILTER_H
+#define TOOLS_FILTER_H
+
+#include "cli.h"
+
+/* A child parser whose input is a zeroed struct perfdata_filter. Its keys are 0x1100 to 0x11ff.
+ * It may parse into one filter more than once. */
+extern const struct argp filter_flags;
+
+/* Frees the lists that the parser made. */
+void free_filter(struct perfdata_filter *filter);
+
+#endif
