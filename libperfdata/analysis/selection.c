@@ -220,5 +220,6 @@ void perfdata_selection_free(perfdata_selection *selection)
     VEC_FREE(&selection->other_events);
     free(selection->kept_tasks);
     free(selection->kept_stacks);
+    free(selection->ranks);
     free(selection);
 }

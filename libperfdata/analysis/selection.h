@@ -34,6 +34,7 @@ struct perfdata_selection {
 
     bool load_started, is_loaded, is_weighed;
     bool *kept_tasks, *kept_stacks; /* NULL keeps all */
+    uint32_t *ranks;                /* of the stacks, once totals need them */
 };
 
 /* Whether the filter can leave out samples of the event. */

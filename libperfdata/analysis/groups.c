@@ -1,0 +1,73 @@
+#include "analysis/groups.h"
+
+struct grouper {
+    const perfdata_selection *selection;
+    enum pd_grouping grouping;
+    pd_groups *groups;
+    struct pd_map numbers;
+};
+
+static uint64_t key_of(const struct pd_loaded_task *task, enum pd_grouping grouping)
+{
+    switch (grouping) {
+    case PD_BY_THREAD:
+        return task->thread;
+    case PD_BY_PROCESS:
+        return task->process;
+    case PD_BY_COMM:
+        return (uintptr_t)task->comm; /* interned */
+    default:
+        return (uintptr_t)task;
+    }
+}
+
+static perfdata_error *add_sample(void *context, const struct pd_loaded_sample *sample)
+{
+    struct grouper *grouper = context;
+    const struct pd_loaded_task *task = &grouper->selection->loaded.tasks.items[sample->task];
+    uint64_t key = key_of(task, grouper->grouping), number = pd_map_get(&grouper->numbers, key);
+    if (!number) {
+        number = grouper->groups->count + 1;
+        TRY(VEC_EXTEND(grouper->groups, number));
+        TRY(pd_map_add(&grouper->numbers, key, number));
+    }
+    struct pd_group *group = &grouper->groups->items[number - 1];
+    group->task = task;
+    pd_cost_add(&group->cost, (struct pd_cost){1, sample->period});
+    uint64_t elapsed = pd_selection_elapsed(grouper->selection, sample->time_ns);
+    return VEC_PUSH(&group->samples,
+                    (struct pd_timed_stack){elapsed, sample->period, sample->stack});
+}
+
+static int compare_groups(const void *first, const void *second)
+{
+    const struct pd_group *a = first, *b = second;
+    if (a->cost.period != b->cost.period)
+        return a->cost.period > b->cost.period ? -1 : 1;
+    return (a->task > b->task) - (a->task < b->task);
+}
+
+perfdata_error *pd_groups_build(perfdata_selection *selection, enum pd_grouping grouping,
+                                pd_groups *groups)
+{
+    struct grouper grouper = {.selection = selection, .grouping = grouping, .groups = groups};
+    perfdata_error *error = pd_selection_visit(selection, false, add_sample, &grouper);
+    pd_map_free(&grouper.numbers);
+    if (groups->count)
+        qsort(groups->items, groups->count, sizeof *groups->items, compare_groups);
+    return error;
+}
+
+void pd_groups_free(pd_groups *groups)
+{
+    VEC_FOREACH (group, groups)
+        VEC_FREE(&group->samples);
+    VEC_FREE(groups);
+}
+
+perfdata_error *pd_group_weigh(const struct pd_group *group, struct pd_weights *weights)
+{
+    VEC_FOREACH (sample, &group->samples)
+        TRY(pd_weights_add(weights, sample->stack, (struct pd_cost){1, sample->period}));
+    return NULL;
+}

@@ -1,0 +1,35 @@
+/* The selected samples, divided by who was running. */
+#ifndef PD_ANALYSIS_GROUPS_H
+#define PD_ANALYSIS_GROUPS_H
+
+#include "analysis/selection.h"
+
+enum pd_grouping {
+    PD_BY_TASK, /* a thread under one name */
+    PD_BY_THREAD,
+    PD_BY_PROCESS,
+    PD_BY_COMM,
+};
+
+struct pd_timed_stack {
+    uint64_t elapsed_ns, period;
+    uint32_t stack;
+};
+
+struct pd_group {
+    const struct pd_loaded_task *task; /* of the last sample */
+    struct pd_cost cost;
+    VEC(struct pd_timed_stack) samples; /* in time order */
+};
+
+typedef VEC(struct pd_group) pd_groups;
+
+/* Fills empty `groups`, the costliest first. The caller frees them even on failure. */
+perfdata_error *pd_groups_build(perfdata_selection *selection, enum pd_grouping grouping,
+                                pd_groups *groups);
+void pd_groups_free(pd_groups *groups);
+
+/* Adds a group's samples to `weights`. */
+perfdata_error *pd_group_weigh(const struct pd_group *group, struct pd_weights *weights);
+
+#endif

@@ -1,0 +1,29 @@
+/* Call trees of functions, inlined ones included. */
+#ifndef PD_ANALYSIS_TREE_H
+#define PD_ANALYSIS_TREE_H
+
+#include "profile/totals.h"
+
+struct pd_tree_node {
+    struct pd_cost total;
+    struct pd_cost self; /* of the paths that end here */
+    uint32_t parent;
+    uint32_t location; /* the costliest in this function on this path */
+    bool inlined;      /* at that location */
+};
+
+/* Node 0 is the root, and has no location. Nodes come in order of falling total cost, each after
+ * its parent. */
+typedef VEC(struct pd_tree_node) pd_tree;
+
+struct pd_tree_options {
+    bool bottom_up;      /* start from the running functions, and go on to their callers */
+    uint64_t min_period; /* leave out cheaper nodes */
+    size_t max_nodes;    /* keep only the costliest; 0 keeps all */
+};
+
+/* Fills an empty tree. The time follows what is kept, not the size of the full tree. */
+perfdata_error *pd_tree_build(const struct pd_profile *profile, const struct pd_weights *weights,
+                              struct pd_tree_options options, pd_tree *tree);
+
+#endif

@@ -1,0 +1,129 @@
+/* A flame graph as a picture without scripts: the root at the bottom, and siblings by name. */
+#include "export/flame.h"
+#include "export/output.h"
+
+#include <unistr.h>
+#include <uniwidth.h>
+
+enum { WIDTH = 1200, MARGIN = 10, HEADING = 64, ROW = 16, LETTER = 7, PADDING = 3 };
+
+struct box {
+    double left, next_child; /* in the graph's unit */
+    uint32_t depth;
+};
+
+static int compare_nodes(const void *first, const void *second, void *context)
+{
+    const struct pd_flame *flame = context;
+    const struct pd_flame_node *nodes = flame->views.items[0].top_down.items;
+    const struct pd_flame_node *a = &nodes[*(const uint32_t *)first];
+    const struct pd_flame_node *b = &nodes[*(const uint32_t *)second];
+    if (a->parent != b->parent)
+        return a->parent < b->parent ? -1 : 1;
+    return strcmp(flame->frames.items[a->frame].name, flame->frames.items[b->frame].name);
+}
+
+static perfdata_error *lay_out(const struct pd_flame *flame, struct box *boxes, uint32_t *deepest)
+{
+    const pd_flame_tree *tree = &flame->views.items[0].top_down;
+    AUTO_FREE uint32_t *order = calloc(tree->count, sizeof *order);
+    TRY_ALLOC(order);
+    for (uint32_t i = 0; i < tree->count; i++)
+        order[i] = i;
+    qsort_r(order + 1, tree->count - 1, sizeof *order, compare_nodes, (void *)flame);
+    for (size_t i = 1; i < tree->count; i++) {
+        struct box *parent = &boxes[tree->items[order[i]].parent];
+        boxes[order[i]] = (struct box){parent->next_child, parent->next_child, parent->depth + 1};
+        parent->next_child += tree->items[order[i]].value;
+        *deepest = MAX(*deepest, parent->depth + 1);
+    }
+    return NULL;
+}
+
+/* Writes as much of `name` as fits in `columns`. */
+static perfdata_error *put_clipped(FILE *out, const char *name, int columns)
+{
+    const uint8_t *end = (const uint8_t *)name, *next;
+    bool clipped = u8_strwidth(end, "UTF-8") > columns;
+    columns -= clipped;
+    for (ucs4_t character; (next = u8_next(&character, end)); end = next)
+        if ((columns -= MAX(0, uc_width(character, "UTF-8"))) < 0)
+            break;
+    AUTO_FREE char *start = strndup(name, (const char *)end - name);
+    TRY_ALLOC(start);
+    pd_put_markup(out, start);
+    fputs(clipped ? "…" : "", out);
+    return NULL;
+}
+
+static void put_rectangle(FILE *out, double x, double y, double width, enum pd_flame_kind kind,
+                          int lightness)
+{
+    fprintf(out,
+            "<rect x=\"%.2f\" y=\"%.0f\" width=\"%.2f\" height=\"%d\" fill=\"hsl(%d,%d%%,%d%%)\"/>",
+            x, y, width, ROW - 1, pd_flame_styles[kind].hue, pd_flame_styles[kind].saturation,
+            lightness);
+}
+
+static perfdata_error *put_box(FILE *out, const struct pd_flame_frame *frame, double left,
+                               double share, double y)
+{
+    double x = MARGIN + left * (WIDTH - 2 * MARGIN), width = share * (WIDTH - 2 * MARGIN);
+    fputs("<g><title>", out);
+    pd_put_markup(out, frame->name);
+    fprintf(out, " (%.2f%%)", 100 * share);
+    if (frame->file) {
+        fputc('\n', out);
+        pd_put_markup(out, frame->file);
+        fprintf(out, ":%u", frame->line);
+    }
+    fputs("</title>", out);
+    put_rectangle(out, x, y, width > 2 ? width - 0.5 : width, frame->kind,
+                  66 + (int)(pd_hash_bytes(frame->name, strlen(frame->name)) % 14));
+    int columns = (int)(MIN(width, WIDTH) - 2 * PADDING) / LETTER;
+    if (columns >= 3) {
+        fprintf(out, "<text x=\"%.2f\" y=\"%.0f\">", x + PADDING, y + ROW - 5);
+        TRY(put_clipped(out, frame->name, columns));
+        fputs("</text>", out);
+    }
+    fputs("</g>\n", out);
+    return NULL;
+}
+
+static void put_heading(const struct pd_flame *flame, double height, FILE *out)
+{
+    fprintf(out,
+            "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
+            "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%.0f\" "
+            "viewBox=\"0 0 %d %.0f\" font-family=\"monospace\" font-size=\"11.5\">\n"
+            "<rect width=\"100%%\" height=\"100%%\" fill=\"white\"/>\n"
+            "<text x=\"%d\" y=\"24\" font-size=\"17\" font-weight=\"bold\">",
+            WIDTH, height, WIDTH, height, MARGIN);
+    pd_put_markup(out, flame->title);
+    fprintf(out, "</text>\n<text x=\"%d\" y=\"44\">", MARGIN);
+    pd_put_markup(out, flame->subtitle);
+    fputs("</text>\n", out);
+    for (int kind = 0; kind < PD_FLAME_KINDS; kind++) {
+        int x = WIDTH - (PD_FLAME_KINDS - kind) * 12 * LETTER;
+        put_rectangle(out, x, 12, ROW - 1, kind, 72);
+        fprintf(out, "<text x=\"%d\" y=\"24\">%s</text>\n", x + ROW + PADDING,
+                pd_flame_styles[kind].name);
+    }
+}
+
+perfdata_error *pd_flame_write_svg(const struct pd_flame *flame, FILE *out)
+{
+    const pd_flame_tree *tree = &flame->views.items[0].top_down;
+    AUTO_FREE struct box *boxes = calloc(tree->count, sizeof *boxes);
+    TRY_ALLOC(boxes);
+    uint32_t deepest = 0;
+    TRY(lay_out(flame, boxes, &deepest));
+    put_heading(flame, HEADING + (deepest + 1.0) * ROW + MARGIN, out);
+    double whole = MAX(tree->items[0].value, 1);
+    for (size_t i = 0; i < tree->count; i++)
+        TRY(put_box(out, &flame->frames.items[tree->items[i].frame], boxes[i].left / whole,
+                    tree->items[i].value / whole,
+                    HEADING + (double)(deepest - boxes[i].depth) * ROW));
+    fputs("</svg>\n", out);
+    return pd_finish_output(out);
+}

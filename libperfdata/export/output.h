@@ -1,0 +1,43 @@
+/* What the writers share: names, and text that stays text in each syntax.
+ *
+ * Text must be valid UTF-8. A failed write is left in the stream, for pd_finish_output(). */
+#ifndef PD_EXPORT_OUTPUT_H
+#define PD_EXPORT_OUTPUT_H
+
+#include "analysis/selection.h"
+
+#include <stdio.h>
+
+/* A JSON string, or null, that is also safe inside an HTML script element. */
+perfdata_error *pd_put_json(FILE *out, const char *text);
+
+/* A JSON array of all the strings, in which the one numbered 1 comes first. */
+perfdata_error *pd_put_json_strings(FILE *out, const struct pd_strings *strings);
+
+/* Text for an HTML or XML element or attribute. Control characters are spelled \xNN. */
+void pd_put_markup(FILE *out, const char *text);
+
+/* Text for a format of lines. Control characters and the ASCII in `reserved` are spelled \xNN. */
+void pd_put_plain(FILE *out, const char *text, const char *reserved);
+
+/* Writes a number, after a comma unless it is the first of its list. Much quicker than fprintf. */
+void pd_put_item(FILE *out, bool first, uint64_t number);
+
+perfdata_error *pd_finish_output(FILE *out);
+
+/* These return NULL when memory runs out. A function without a name is called after its object, as
+ * in [libc.so.6], and a thread is "comm pid/tid". */
+const char *pd_function_title(struct pd_arena *arena, const struct pd_loaded *loaded,
+                              uint32_t function);
+const char *pd_thread_title(struct pd_arena *arena, const struct pd_loaded_task *task);
+
+/* The recording's label, or else the name of its file. */
+const char *pd_recording_title(const perfdata_selection *selection);
+
+/* Formats have no word for an unknown process, but perf's own is -1. */
+static inline long long pd_known_or_minus_one(int64_t number)
+{
+    return number == PD_UNKNOWN ? -1 : number;
+}
+
+#endif
