@@ -76,18 +76,6 @@ perfdata_error *pd_finish_output(FILE *out)
     return fflush(out) || ferror(out) ? pd_system_error(errno, "cannot write the output") : NULL;
 }
 
-const char *pd_function_title(struct pd_arena *arena, const struct pd_loaded *loaded,
-                              uint32_t function)
-{
-    const char *name = loaded->profile.functions.items[function].name;
-    const char *path = pd_function_object(loaded, function)->path;
-    if (name && *name)
-        return name;
-    if (!path)
-        return "[unknown]";
-    return *path == '[' ? path : pd_arena_printf(arena, "[%s]", basename(path));
-}
-
 const char *pd_thread_title(struct pd_arena *arena, const struct pd_loaded_task *task)
 {
     return pd_arena_printf(arena, "%s %lld/%lld", task->comm ? task->comm : "[unknown]",
@@ -99,4 +87,13 @@ const char *pd_recording_title(const perfdata_selection *selection)
     if (selection->summary.label)
         return selection->summary.label;
     return selection->path && *basename(selection->path) ? basename(selection->path) : "recording";
+}
+
+uint32_t *pd_function_files(const struct pd_profile *profile)
+{
+    uint32_t *files = calloc(profile->functions.count, sizeof *files);
+    VEC_FOREACH (location, &profile->locations)
+        if (files && !files[location->function])
+            files[location->function] = location->file;
+    return files;
 }

@@ -25,14 +25,28 @@ void pd_put_item(FILE *out, bool first, uint64_t number);
 
 perfdata_error *pd_finish_output(FILE *out);
 
-/* These return NULL when memory runs out. A function without a name is called after its object, as
- * in [libc.so.6], and a thread is "comm pid/tid". */
-const char *pd_function_title(struct pd_arena *arena, const struct pd_loaded *loaded,
-                              uint32_t function);
+/* "comm pid/tid", or NULL when memory runs out. */
 const char *pd_thread_title(struct pd_arena *arena, const struct pd_loaded_task *task);
 
 /* The recording's label, or else the name of its file. */
 const char *pd_recording_title(const perfdata_selection *selection);
+
+/* For formats that give a function one source file: the first known one of each, in an array that
+ * the caller frees. NULL when memory runs out. */
+uint32_t *pd_function_files(const struct pd_profile *profile);
+
+static inline bool pd_is_time(const perfdata_selection *selection)
+{
+    return !strcmp(selection->summary.unit, "nanoseconds");
+}
+
+/* When the first sample was taken, in nanoseconds since 1970; 0 if that is unknown. */
+static inline uint64_t pd_start_since_epoch(const perfdata_selection *selection)
+{
+    return selection->wall_offset_ns
+               ? (uint64_t)selection->first_time_ns + selection->wall_offset_ns
+               : 0;
+}
 
 /* Formats have no word for an unknown process, but perf's own is -1. */
 static inline long long pd_known_or_minus_one(int64_t number)

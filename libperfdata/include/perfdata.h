@@ -15,8 +15,10 @@
 
 #include <perfdata/database.h>
 #include <perfdata/error.h>
+#include <perfdata/export.h>
 #include <perfdata/filter.h>
 #include <perfdata/import.h>
 #include <perfdata/reader.h>
+#include <perfdata/report.h>
 
 #endif

@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 #include "store/schema.h"
+#include "store/stack_sql.h"
 
 int perfdata_is_database(const char *path)
 {
@@ -13,14 +14,19 @@ int perfdata_is_database(const char *path)
            !memcmp(start, magic, sizeof magic);
 }
 
-static bool is_harmless_pragma(const char *name)
+/* Some pragmas write even without an argument, so each one that does not is named. */
+static bool is_harmless_pragma(const char *name, const char *argument)
 {
-    static const char *const harmless[] = {"table_info", "table_xinfo",     "table_list",
-                                           "index_list", "function_list",   "quick_check",
-                                           "page_count", "integrity_check", "database_list"};
-    for (size_t i = 0; i < COUNT_OF(harmless); i++)
-        if (!strcasecmp(name, harmless[i]))
+    static const char *const reports[] = {"table_info", "table_xinfo",     "table_list",
+                                          "index_list", "function_list",   "quick_check",
+                                          "page_count", "integrity_check", "database_list"};
+    static const char *const settings[] = {"application_id", "user_version", "page_size"};
+    for (size_t i = 0; i < COUNT_OF(reports); i++)
+        if (!strcasecmp(name, reports[i]))
             return true;
+    for (size_t i = 0; i < COUNT_OF(settings); i++)
+        if (!strcasecmp(name, settings[i]))
+            return !argument;
     return false;
 }
 
@@ -37,7 +43,7 @@ static int authorize(void *unused, int action, const char *first, const char *se
     case SQLITE_SAVEPOINT:
         return SQLITE_OK;
     case SQLITE_PRAGMA:
-        return !second || is_harmless_pragma(first) ? SQLITE_OK : SQLITE_DENY;
+        return is_harmless_pragma(first, second) ? SQLITE_OK : SQLITE_DENY;
     case SQLITE_UPDATE:
         /* SQLite asks this while it sets up a table-valued function such as json_each. */
         if (!strcmp(first, "sqlite_master"))
@@ -60,8 +66,12 @@ perfdata_error *pd_db_wrap(sqlite3 *sql, perfdata_db **db)
     sqlite3_enable_load_extension(sql, 0);
     sqlite3_set_authorizer(sql, authorize, NULL);
     handle->sql = sql;
-    *db = handle;
-    return NULL;
+    perfdata_error *error = pd_stack_sql_register(handle);
+    if (error)
+        perfdata_db_close(handle);
+    else
+        *db = handle;
+    return error;
 }
 
 perfdata_error *perfdata_db_open(const char *path, perfdata_db **db)
@@ -81,8 +91,10 @@ perfdata_error *perfdata_db_open(const char *path, perfdata_db **db)
 
 void perfdata_db_close(perfdata_db *db)
 {
-    if (db)
-        sqlite3_close_v2(db->sql);
+    if (!db)
+        return;
+    sqlite3_close_v2(db->sql);
+    pd_stack_sql_free(db);
     free(db);
 }
 

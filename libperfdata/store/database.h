@@ -2,12 +2,14 @@
 #ifndef PD_STORE_DATABASE_H
 #define PD_STORE_DATABASE_H
 
+#include "base/vec.h"
 #include "store/sql.h"
 
 #include <perfdata/database.h>
 
 struct perfdata_db {
-    sqlite3 *sql; /* can write to temporary tables only */
+    sqlite3 *sql;                       /* can write to temporary tables only */
+    VEC(struct pd_loaded *) recordings; /* those that SQL functions have needed */
 };
 
 /* Makes a handle of a connection, which is closed on failure. */

@@ -217,6 +217,28 @@ void pd_loaded_free(struct pd_loaded *loaded)
     pd_strings_free(&loaded->texts);
 }
 
+const char *pd_function_title(struct pd_arena *arena, const struct pd_loaded *loaded,
+                              uint32_t function)
+{
+    const char *name = loaded->profile.functions.items[function].name;
+    const char *path = pd_function_object(loaded, function)->path;
+    if (name && *name)
+        return name;
+    if (!path)
+        return "[unknown]";
+    return *path == '[' ? path : pd_arena_printf(arena, "[%s]", basename(path));
+}
+
+perfdata_error *pd_stack_path(const struct pd_profile *profile, uint32_t stack, pd_path *path)
+{
+    for (path->count = 0; stack; stack = profile->stacks.items[stack].parent) {
+        const struct pd_frame *frame = &profile->frames.items[profile->stacks.items[stack].frame];
+        for (uint32_t level = 0; level < frame->levels; level++)
+            TRY(VEC_PUSH(path, frame->first_location + level));
+    }
+    return NULL;
+}
+
 struct sample_reader {
     const struct pd_loaded *loaded;
     pd_loaded_sample_fn *visit;

@@ -65,6 +65,15 @@ perfdata_error *pd_load_text(struct pd_strings *strings, sqlite3_stmt *row, int 
 perfdata_error *pd_load_reference(struct pd_id_range range, sqlite3_stmt *row, int column,
                                   uint32_t *number);
 
+/* A function's name. One without is called after its object, as in [libc.so.6]. Returns NULL when
+ * memory runs out. */
+const char *pd_function_title(struct pd_arena *arena, const struct pd_loaded *loaded,
+                              uint32_t function);
+
+/* Sets `path` to the locations of a stack, the innermost first. */
+typedef VEC(uint32_t) pd_path;
+perfdata_error *pd_stack_path(const struct pd_profile *profile, uint32_t stack, pd_path *path);
+
 static inline const struct pd_loaded_object *pd_function_object(const struct pd_loaded *loaded,
                                                                 uint32_t function)
 {

@@ -1,5 +1,7 @@
-/* The results of a statement, behind the public cursor. */
-#include "store/database.h"
+/* The results of a statement, behind the public cursor.
+ *
+ * Computed rows are bound in turn to `SELECT ?, ?...`, so that both kinds convert values alike. */
+#include "store/rows.h"
 
 #include "base/text.h"
 
@@ -10,8 +12,10 @@ struct value {
 
 struct perfdata_rows {
     sqlite3_stmt *statement;
-    struct pd_arena names, texts;
-    bool done;
+    struct pd_arena names, texts;  /* these last as long as the rows, and as one row */
+    VEC(struct pd_value) computed; /* row after row */
+    size_t next_computed;
+    bool is_computed, done;
     size_t columns;
     struct {
         const char *name;
@@ -58,6 +62,55 @@ perfdata_error *perfdata_db_query(perfdata_db *db, const char *sql, const char *
     return NULL;
 }
 
+perfdata_error *pd_rows_new(perfdata_db *db, const char *names, perfdata_rows **rows)
+{
+    sqlite3_str *select = sqlite3_str_new(db->sql);
+    for (const char *at = names; *at; at += strspn(at, " ")) {
+        int length = (int)strcspn(at, " ");
+        sqlite3_str_appendf(select, "%s ? AS \"%.*s\"", at == names ? "SELECT" : ",", length, at);
+        at += length;
+    }
+    char *text = sqlite3_str_finish(select);
+    TRY_ALLOC(text);
+    sqlite3_stmt *statement = NULL;
+    perfdata_error *error = pd_sql_prepare(db->sql, &statement, "%s", text);
+    sqlite3_free(text);
+    TRY(error);
+    TRY(pd_rows_wrap(statement, rows));
+    (*rows)->is_computed = true;
+    return NULL;
+}
+
+perfdata_error *pd_rows_add(perfdata_rows *rows, const struct pd_value *values)
+{
+    for (size_t i = 0; i < rows->columns; i++) {
+        struct pd_value value = values[i];
+        if (value.type == PERFDATA_TEXT)
+            TRY_ALLOC(value.text = pd_arena_copy(&rows->names, value.text, strlen(value.text)));
+        TRY(VEC_PUSH(&rows->computed, value));
+    }
+    return NULL;
+}
+
+static int step_computed(perfdata_rows *rows)
+{
+    sqlite3_reset(rows->statement);
+    if (rows->next_computed == rows->computed.count)
+        return SQLITE_DONE;
+    for (int column = 1; column <= (int)rows->columns; column++) {
+        struct pd_value value = rows->computed.items[rows->next_computed++];
+        if (value.type == PERFDATA_INTEGER)
+            sqlite3_bind_int64(rows->statement, column, value.integer);
+        else if (value.type == PERFDATA_REAL)
+            sqlite3_bind_double(rows->statement, column, value.real);
+        else if (value.type == PERFDATA_TEXT)
+            sqlite3_bind_text(rows->statement, column, value.text, -1, SQLITE_STATIC);
+        else
+            sqlite3_bind_null(rows->statement, column);
+    }
+    return sqlite3_step(rows->statement);
+}
+
 static perfdata_error *fetch(perfdata_rows *rows, int column, struct value *value)
 {
     int type = sqlite3_column_type(rows->statement, column);
@@ -81,7 +134,9 @@ static perfdata_error *fetch(perfdata_rows *rows, int column, struct value *valu
 
 perfdata_error *perfdata_rows_next(perfdata_rows *rows, int *found)
 {
-    int status = rows->done ? SQLITE_DONE : sqlite3_step(rows->statement);
+    int status = rows->done          ? SQLITE_DONE
+                 : rows->is_computed ? step_computed(rows)
+                                     : sqlite3_step(rows->statement);
     rows->done = status != SQLITE_ROW;
     pd_arena_free(&rows->texts);
     for (size_t i = 0; i < rows->columns; i++)
@@ -133,5 +188,6 @@ void perfdata_rows_free(perfdata_rows *rows)
     sqlite3_finalize(rows->statement);
     pd_arena_free(&rows->names);
     pd_arena_free(&rows->texts);
+    VEC_FREE(&rows->computed);
     free(rows);
 }

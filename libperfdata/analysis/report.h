@@ -1,0 +1,52 @@
+/* A report while it is being made. Each kind has one function that adds its rows. */
+#ifndef PD_ANALYSIS_REPORT_H
+#define PD_ANALYSIS_REPORT_H
+
+#include "analysis/selection.h"
+#include "store/rows.h"
+
+#include <perfdata/report.h>
+
+enum { PD_REPORT_LABELS = 6 };
+
+struct pd_report_row {
+    struct pd_total cost;
+    struct pd_value labels[PD_REPORT_LABELS]; /* the columns of its kind */
+};
+
+struct pd_report {
+    perfdata_selection *selection;
+    struct perfdata_report_options options;
+    VEC(struct pd_report_row) rows;
+    struct pd_arena arena;
+};
+
+typedef perfdata_error *pd_report_fn(struct pd_report *report);
+pd_report_fn pd_report_functions, pd_report_lines, pd_report_files, pd_report_objects,
+    pd_report_tasks, pd_report_tree, pd_report_calls, pd_report_source;
+
+/* A row whose labels start with the function, object, file and line of `location`. */
+struct pd_report_row pd_report_row(const struct pd_report *report, struct pd_total cost,
+                                   struct pd_location location);
+
+/* The period that the option `min_percent` comes to. */
+uint64_t pd_report_min_period(const struct pd_report *report);
+
+/* Sorts the rows from `first` on, and drops those that the options leave out. */
+void pd_report_rank(struct pd_report *report, size_t first, bool by_total);
+
+/* Weighs the selection, and marks the functions that the option `function` names. It is an error if
+ * there are none. The caller frees the array, even then. */
+perfdata_error *pd_report_marks(struct pd_report *report, bool **marks);
+
+/* Costs by any part of a location: `simplify` zeroes the members that make no difference. */
+struct pd_place {
+    struct pd_location location;
+    struct pd_total cost;
+};
+typedef VEC(struct pd_place) pd_places;
+typedef struct pd_location pd_simplify_fn(const void *context, struct pd_location location);
+perfdata_error *pd_sum_by_place(perfdata_selection *selection, pd_simplify_fn *simplify,
+                                const void *context, pd_places *places);
+
+#endif

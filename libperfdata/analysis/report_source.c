@@ -1,0 +1,134 @@
+/* The source of a function, with the cost of each line. Without the file, only the costs. */
+#include "analysis/report.h"
+#include "base/file.h"
+
+#include <stdio.h>
+
+enum {
+    CONTEXT = 3,             /* lines shown around those with a cost */
+    LONGEST_GAP = 20,        /* more lines than this without a cost are left out */
+    LARGEST_FILE = 64 << 20, /* bytes */
+};
+
+typedef VEC(const char *) line_list;
+
+static struct pd_location keep_marked_line(const void *marks, struct pd_location location)
+{
+    if (!((const bool *)marks)[location.function] || !location.file)
+        return (struct pd_location){0};
+    return (struct pd_location){.file = location.file, .line = location.line};
+}
+
+static int compare_places(const void *first, const void *second)
+{
+    const struct pd_location *a = first, *b = second;
+    if (a->file != b->file)
+        return a->file < b->file ? -1 : 1;
+    return (a->line > b->line) - (a->line < b->line);
+}
+
+/* Files that claim to be empty include those of /proc, some of which never end. */
+static int open_source(const char *path)
+{
+    struct stat status;
+    int fd = pd_open_regular(path, &status);
+    if (fd < 0 || (status.st_size > 0 && status.st_size <= LARGEST_FILE))
+        return fd;
+    close(fd);
+    return -1;
+}
+
+static int find_source(const char *path, const char *folder)
+{
+    for (const char *end = path; folder && end; end = *end ? strchr(end + 1, '/') : NULL) {
+        char moved[PATH_MAX];
+        bool fits = snprintf(moved, sizeof moved, "%s/%s", folder, end) < (int)sizeof moved;
+        int fd = fits ? open_source(moved) : -1;
+        if (fd >= 0)
+            return fd;
+    }
+    return open_source(path);
+}
+
+static perfdata_error *read_lines(struct pd_report *report, const char *path, line_list *lines)
+{
+    AUTO_CLOSE int fd = find_source(path, report->options.source_dir);
+    if (fd < 0)
+        return NULL;
+    AUTO_FREE char *bytes = NULL;
+    size_t size;
+    TRY(pd_read_all(fd, path, &bytes, &size));
+    char *text = pd_valid_text(&report->arena, bytes, size);
+    TRY_ALLOC(text);
+    while (text && *text) {
+        char *line = strsep(&text, "\n");
+        if (pd_ends_with(line, "\r"))
+            line[strlen(line) - 1] = '\0';
+        TRY(VEC_PUSH(lines, line));
+    }
+    return NULL;
+}
+
+static perfdata_error *add_line(struct pd_report *report, const char *path, const line_list *lines,
+                                size_t line, struct pd_total cost)
+{
+    struct pd_report_row row = {cost, {pd_text_value(path)}};
+    if (line)
+        row.labels[1] = pd_integer_value((int64_t)line);
+    if (line && line <= lines->count)
+        row.labels[2] = pd_text_value(lines->items[line - 1]);
+    return VEC_PUSH(&report->rows, row);
+}
+
+static perfdata_error *add_context(struct pd_report *report, const char *path,
+                                   const line_list *lines, int64_t first, int64_t last)
+{
+    for (int64_t line = MAX(first, 1); line <= MIN(last, (int64_t)lines->count); line++)
+        TRY(add_line(report, path, lines, line, (struct pd_total){0}));
+    return NULL;
+}
+
+/* `places` are of one file, in order. */
+static perfdata_error *add_file(struct pd_report *report, const struct pd_place *places,
+                                size_t count)
+{
+    const char *path =
+        pd_strings_get(&report->selection->loaded.profile.paths, places->location.file);
+    AUTO_VEC line_list lines = {0};
+    TRY(read_lines(report, path, &lines));
+    int64_t previous = 0;
+    for (size_t i = 0; i < count; i++) {
+        int64_t line = places[i].location.line;
+        bool is_near = previous && line - previous <= LONGEST_GAP;
+        if (previous && !is_near)
+            TRY(add_context(report, path, &lines, previous + 1, previous + CONTEXT));
+        TRY(add_context(report, path, &lines, is_near ? previous + 1 : line - CONTEXT, line - 1));
+        TRY(add_line(report, path, &lines, line, places[i].cost));
+        previous = line;
+    }
+    return previous ? add_context(report, path, &lines, previous + 1, previous + CONTEXT) : NULL;
+}
+
+perfdata_error *pd_report_source(struct pd_report *report)
+{
+    AUTO_FREE bool *marks = NULL;
+    TRY(pd_report_marks(report, &marks));
+    AUTO_VEC pd_places places = {0};
+    TRY(pd_sum_by_place(report->selection, keep_marked_line, marks, &places));
+    size_t count = 0;
+    VEC_FOREACH (place, &places)
+        if (place->location.file && place->cost.total.samples)
+            places.items[count++] = *place;
+    if (!count)
+        return pd_error(PERFDATA_ERROR_ARGUMENT,
+                        "no selected sample has a source line in '%s'; build it with -g, or "
+                        "import with --debug-dir",
+                        report->options.function);
+    qsort(places.items, count, sizeof *places.items, compare_places);
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        while (end < count && places.items[end].location.file == places.items[first].location.file)
+            end++;
+        TRY(add_file(report, places.items + first, end - first));
+    }
+    return NULL;
+}

@@ -1,0 +1,51 @@
+/* The top-down and bottom-up reports: a call tree, row by row. */
+#include "analysis/report.h"
+#include "analysis/tree.h"
+
+struct position {
+    uint32_t size; /* of the subtree */
+    uint32_t row, next_child_row, depth;
+};
+
+/* Counts rows from 1, as if the root had row 0. Siblings stay in the tree's order of cost. */
+static void place_rows(const pd_tree *tree, struct position *positions)
+{
+    for (size_t i = tree->count - 1; i > 0; i--)
+        positions[tree->items[i].parent].size += ++positions[i].size;
+    positions[0].next_child_row = 1;
+    for (size_t i = 1; i < tree->count; i++) {
+        struct position *parent = &positions[tree->items[i].parent];
+        positions[i].row = parent->next_child_row;
+        positions[i].next_child_row = positions[i].row + 1;
+        positions[i].depth = parent->depth + 1;
+        parent->next_child_row += positions[i].size;
+    }
+}
+
+perfdata_error *pd_report_tree(struct pd_report *report)
+{
+    const struct pd_profile *profile = &report->selection->loaded.profile;
+    TRY(pd_selection_weigh(report->selection));
+    struct pd_tree_options options = {
+        .bottom_up = report->options.kind == PERFDATA_REPORT_BOTTOM_UP,
+        .min_period = pd_report_min_period(report),
+        .max_nodes = report->options.limit,
+    };
+    AUTO_VEC pd_tree tree = {0};
+    TRY(pd_tree_build(profile, &report->selection->weights, options, &tree));
+    AUTO_FREE struct position *positions = calloc(tree.count, sizeof *positions);
+    TRY_ALLOC(positions);
+    place_rows(&tree, positions);
+    TRY(VEC_EXTEND(&report->rows, tree.count - 1));
+    for (size_t i = 1; i < tree.count; i++) {
+        const struct pd_tree_node *node = &tree.items[i];
+        struct pd_total cost = {node->self, node->total};
+        if (options.bottom_up) /* only the first function of a path was running */
+            cost.self = node->parent ? (struct pd_cost){0} : node->total;
+        struct pd_report_row *row = &report->rows.items[positions[i].row - 1];
+        *row = pd_report_row(report, cost, profile->locations.items[node->location]);
+        row->labels[4] = pd_integer_value(node->inlined);
+        row->labels[5] = pd_integer_value(positions[i].depth - 1);
+    }
+    return NULL;
+}

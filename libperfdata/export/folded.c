@@ -1,0 +1,49 @@
+/* Folded stacks, as stackcollapse-perf.pl writes them: "comm;caller;callee period". */
+#include "analysis/groups.h"
+#include "analysis/tree.h"
+#include "export/formats.h"
+#include "export/pieces.h"
+
+static perfdata_error *format_function(const void *loaded, size_t function, FILE *out)
+{
+    AUTO(pd_arena_free) struct pd_arena arena = {0};
+    const char *title = pd_function_title(&arena, loaded, function);
+    TRY_ALLOC(title);
+    fputc(';', out);
+    pd_put_plain(out, title, ";");
+    return NULL;
+}
+
+static perfdata_error *put_group(const struct pd_profile *profile, const struct pd_pieces *names,
+                                 const struct pd_group *group, FILE *out)
+{
+    AUTO(pd_weights_free) struct pd_weights weights = {0};
+    AUTO_VEC pd_tree tree = {0};
+    AUTO_VEC VEC(uint32_t) functions = {0};
+    TRY(pd_group_weigh(group, &weights));
+    TRY(pd_tree_build(profile, &weights, (struct pd_tree_options){0}, &tree));
+    VEC_FOREACH (leaf, &tree) {
+        if (!leaf->self.samples)
+            continue;
+        for (const struct pd_tree_node *node = leaf; node->location;
+             node = &tree.items[node->parent])
+            TRY(VEC_PUSH(&functions, profile->locations.items[node->location].function));
+        pd_put_plain(out, group->task->comm ? group->task->comm : "[unknown]", ";");
+        while (functions.count)
+            pd_pieces_put(names, functions.items[--functions.count], out);
+        fprintf(out, " %llu\n", (unsigned long long)leaf->self.period);
+    }
+    return pd_finish_output(out);
+}
+
+perfdata_error *pd_export_folded(perfdata_selection *selection, FILE *out)
+{
+    const struct pd_loaded *loaded = &selection->loaded;
+    AUTO(pd_groups_free) pd_groups groups = {0};
+    AUTO(pd_pieces_free) struct pd_pieces names = {0};
+    TRY(pd_groups_build(selection, PD_BY_COMM, &groups));
+    TRY(pd_pieces_format(&names, loaded->profile.functions.count, format_function, loaded));
+    VEC_FOREACH (group, &groups)
+        TRY(put_group(&loaded->profile, &names, group, out));
+    return NULL;
+}

@@ -1,0 +1,210 @@
+/* pprof's gzipped protocol buffer. A location is one of our frames, and a mapping one of our
+ * objects, placed at address 0.
+ *
+ * Messages that follow each other read as one, with their lists joined. So each item is packed as
+ * a Profile of its own, and the whole is never in memory. */
+#include "analysis/groups.h"
+#include "export/formats.h"
+#include "export/pprof.pb-c.h"
+
+#include <zlib.h>
+
+enum { BATCH = 1 << 16, GZIP_WINDOW = 15 + 16, MEMORY_LEVEL = 8 };
+
+struct pprof {
+    perfdata_selection *selection;
+    FILE *out;
+    z_stream gzip;
+    VEC(uint8_t) packed;       /* waits to be compressed */
+    struct pd_strings strings; /* the table, after its empty first string */
+    struct pd_map functions;   /* pprof has one for each of our functions and files */
+    VEC(bool) used_frames;
+    VEC(uint64_t) stack;
+    uint64_t duration_ns;
+};
+
+static void free_pprof(struct pprof *pprof)
+{
+    deflateEnd(&pprof->gzip);
+    VEC_FREE(&pprof->packed);
+    pd_strings_free(&pprof->strings);
+    pd_map_free(&pprof->functions);
+    VEC_FREE(&pprof->used_frames);
+    VEC_FREE(&pprof->stack);
+}
+
+static void compress_packed(struct pprof *pprof, int flush)
+{
+    uint8_t buffer[BATCH / 4];
+    pprof->gzip.next_in = pprof->packed.items;
+    pprof->gzip.avail_in = pprof->packed.count;
+    do {
+        pprof->gzip.next_out = buffer;
+        pprof->gzip.avail_out = sizeof buffer;
+        deflate(&pprof->gzip, flush);
+        fwrite(buffer, 1, sizeof buffer - pprof->gzip.avail_out, pprof->out);
+    } while (!pprof->gzip.avail_out);
+    pprof->packed.count = 0;
+}
+
+static perfdata_error *put_part(struct pprof *pprof, const PdPprof__Profile *part)
+{
+    size_t size = pprof->packed.count + pd_pprof__profile__get_packed_size(part);
+    TRY(VEC_RESERVE(&pprof->packed, size + 1));
+    pprof->packed.count += pd_pprof__profile__pack(part, pprof->packed.items + pprof->packed.count);
+    if (pprof->packed.count >= BATCH)
+        compress_packed(pprof, Z_NO_FLUSH);
+    return NULL;
+}
+
+/* Appends `item` to the profile's list called `list`. */
+#define PUT_ITEM(pprof, list, item)                                                                \
+    ({                                                                                             \
+        PdPprof__Profile part = PD_PPROF__PROFILE__INIT;                                           \
+        __auto_type only = (item);                                                                 \
+        part.n_##list = 1;                                                                         \
+        part.list = &only;                                                                         \
+        put_part(pprof, &part);                                                                    \
+    })
+
+static perfdata_error *find_string(struct pprof *pprof, const char *text, int64_t *index)
+{
+    size_t known = pprof->strings.list.count;
+    uint32_t number;
+    TRY(pd_strings_add(&pprof->strings, text, &number));
+    *index = number;
+    return number > known ? PUT_ITEM(pprof, string_table, (char *)text) : NULL;
+}
+
+static perfdata_error *put_sample_type(struct pprof *pprof, const char *name, const char *unit)
+{
+    PdPprof__ValueType type = PD_PPROF__VALUE_TYPE__INIT;
+    TRY(find_string(pprof, name, &type.type));
+    TRY(find_string(pprof, unit, &type.unit));
+    return PUT_ITEM(pprof, sample_type, &type);
+}
+
+static perfdata_error *put_sample(struct pprof *pprof, PdPprof__Sample sample,
+                                  const struct pd_weight *weight)
+{
+    const struct pd_stack *stacks = pprof->selection->loaded.profile.stacks.items;
+    pprof->stack.count = 0;
+    for (uint32_t stack = weight->stack; stack; stack = stacks[stack].parent) {
+        pprof->used_frames.items[stacks[stack].frame] = true;
+        TRY(VEC_PUSH(&pprof->stack, stacks[stack].frame));
+    }
+    int64_t values[] = {(int64_t)weight->cost.samples, (int64_t)weight->cost.period};
+    sample.n_location_id = pprof->stack.count;
+    sample.location_id = pprof->stack.items;
+    sample.n_value = COUNT_OF(values);
+    sample.value = values;
+    return PUT_ITEM(pprof, sample, &sample);
+}
+
+/* Numbers are labelled as text, which pprof neither scales nor drops when it is 0. */
+static perfdata_error *put_task(struct pprof *pprof, const struct pd_group *group)
+{
+    char pid[24], tid[24];
+    snprintf(pid, sizeof pid, "%lld", pd_known_or_minus_one(group->task->pid));
+    snprintf(tid, sizeof tid, "%lld", pd_known_or_minus_one(group->task->tid));
+    const char *const texts[][2] = {{"pid", pid}, {"tid", tid}, {"comm", group->task->comm}};
+    PdPprof__Label labels[COUNT_OF(texts)], *pointers[COUNT_OF(texts)];
+    PdPprof__Sample sample = PD_PPROF__SAMPLE__INIT;
+    sample.label = pointers;
+    for (size_t i = 0; i < COUNT_OF(texts) && texts[i][1]; i++, sample.n_label++) {
+        pd_pprof__label__init(pointers[i] = &labels[i]);
+        TRY(find_string(pprof, texts[i][0], &labels[i].key));
+        TRY(find_string(pprof, texts[i][1], &labels[i].str));
+    }
+    AUTO(pd_weights_free) struct pd_weights weights = {0};
+    TRY(pd_group_weigh(group, &weights));
+    VEC_FOREACH (weight, &weights.list)
+        TRY(put_sample(pprof, sample, weight));
+    pprof->duration_ns = MAX(pprof->duration_ns, VEC_LAST(&group->samples)->elapsed_ns);
+    return NULL;
+}
+
+static perfdata_error *find_function(struct pprof *pprof, struct pd_location location, uint64_t *id)
+{
+    const struct pd_loaded *loaded = &pprof->selection->loaded;
+    uint64_t key = (uint64_t)location.function << 32 | location.file;
+    if ((*id = pd_map_get(&pprof->functions, key)))
+        return NULL;
+    PdPprof__Function function = PD_PPROF__FUNCTION__INIT;
+    *id = function.id = pprof->functions.count + 1;
+    const char *title = pd_function_title(&pprof->strings.arena, loaded, location.function);
+    TRY_ALLOC(title);
+    TRY(find_string(pprof, title, &function.name));
+    TRY(find_string(pprof, pd_strings_get(&loaded->profile.paths, location.file),
+                    &function.filename));
+    TRY(pd_map_add(&pprof->functions, key, function.id));
+    return PUT_ITEM(pprof, function, &function);
+}
+
+static perfdata_error *put_location(struct pprof *pprof, uint32_t number)
+{
+    const struct pd_profile *profile = &pprof->selection->loaded.profile;
+    const struct pd_frame *frame = &profile->frames.items[number];
+    AUTO_FREE PdPprof__Line *lines = calloc(frame->levels, sizeof *lines);
+    AUTO_FREE PdPprof__Line **pointers = calloc(frame->levels, sizeof(PdPprof__Line *));
+    TRY_ALLOC(lines && pointers);
+    for (uint32_t level = 0; level < frame->levels; level++) {
+        struct pd_location place = profile->locations.items[frame->first_location + level];
+        pd_pprof__line__init(pointers[level] = &lines[level]);
+        lines[level].line = place.line;
+        TRY(find_function(pprof, place, &lines[level].function_id));
+    }
+    PdPprof__Location location = PD_PPROF__LOCATION__INIT;
+    location.id = number;
+    location.mapping_id = frame->object;
+    location.address = frame->offset;
+    location.n_line = frame->levels;
+    location.line = pointers;
+    return PUT_ITEM(pprof, location, &location);
+}
+
+/* It claims to have everything, or pprof would look for the binary to add the rest. */
+static perfdata_error *put_mapping(struct pprof *pprof, uint32_t number)
+{
+    const struct pd_loaded_object *object = &pprof->selection->loaded.objects.items[number];
+    PdPprof__Mapping mapping = PD_PPROF__MAPPING__INIT;
+    mapping.id = number;
+    mapping.memory_limit = UINT64_MAX;
+    mapping.has_functions = mapping.has_filenames = true;
+    mapping.has_line_numbers = mapping.has_inline_frames = true;
+    TRY(find_string(pprof, object->path, &mapping.filename));
+    TRY(find_string(pprof, object->build_id, &mapping.build_id));
+    return PUT_ITEM(pprof, mapping, &mapping);
+}
+
+static perfdata_error *put_profile(struct pprof *pprof, const pd_groups *tasks)
+{
+    const perfdata_selection *selection = pprof->selection;
+    TRY(PUT_ITEM(pprof, string_table, (char *)""));
+    TRY(put_sample_type(pprof, "samples", "count"));
+    TRY(put_sample_type(pprof, selection->summary.event, selection->summary.unit));
+    VEC_FOREACH (task, tasks)
+        TRY(put_task(pprof, task));
+    for (uint32_t i = 1; i < pprof->used_frames.count; i++)
+        if (pprof->used_frames.items[i])
+            TRY(put_location(pprof, i));
+    for (uint32_t i = 1; i < selection->loaded.objects.count; i++)
+        TRY(put_mapping(pprof, i));
+    PdPprof__Profile times = PD_PPROF__PROFILE__INIT;
+    times.time_nanos = (int64_t)pd_start_since_epoch(selection);
+    times.duration_nanos = (int64_t)pprof->duration_ns;
+    return put_part(pprof, &times);
+}
+
+perfdata_error *pd_export_pprof(perfdata_selection *selection, FILE *out)
+{
+    AUTO(pd_groups_free) pd_groups tasks = {0};
+    AUTO(free_pprof) struct pprof pprof = {.selection = selection, .out = out};
+    TRY(pd_groups_build(selection, PD_BY_TASK, &tasks));
+    TRY(VEC_EXTEND(&pprof.used_frames, selection->loaded.profile.frames.count));
+    TRY_ALLOC(deflateInit2(&pprof.gzip, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW, MEMORY_LEVEL,
+                           Z_DEFAULT_STRATEGY) == Z_OK);
+    TRY(put_profile(&pprof, &tasks));
+    compress_packed(&pprof, Z_FINISH);
+    return NULL;
+}

@@ -1,0 +1,32 @@
+/* Samples in the formats of other tools, and as flame graphs. Include <perfdata.h>. */
+#ifndef PERFDATA_EXPORT_H
+#define PERFDATA_EXPORT_H
+
+#include <perfdata/error.h>
+#include <perfdata/filter.h>
+#include <stdio.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+enum perfdata_export_format {
+    PERFDATA_EXPORT_FOLDED = 0,     /* a line of "comm;caller;callee period" for each stack */
+    PERFDATA_EXPORT_PPROF = 1,      /* gzipped */
+    PERFDATA_EXPORT_SPEEDSCOPE = 2, /* JSON */
+    PERFDATA_EXPORT_FIREFOX = 3,    /* the Firefox Profiler's processed JSON */
+    PERFDATA_EXPORT_SCRIPT = 4,     /* as `perf script`; all events, unless the filter names one */
+    PERFDATA_EXPORT_FLAME_HTML = 5, /* one self-contained page */
+    PERFDATA_EXPORT_FLAME_SVG = 6,  /* a picture without scripts */
+};
+
+/* Writes to `out`, which no other thread may use meanwhile, and flushes it. After a failure it may
+ * hold part of the result. */
+perfdata_error *perfdata_export(perfdata_selection *selection, enum perfdata_export_format format,
+                                FILE *out);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,12 @@
+/* The SQL functions stack_text, stack_contains, stack_depth and stack_function. */
+#ifndef PD_STORE_STACK_SQL_H
+#define PD_STORE_STACK_SQL_H
+
+#include "store/database.h"
+
+perfdata_error *pd_stack_sql_register(perfdata_db *db);
+
+/* Frees the recordings that they loaded. */
+void pd_stack_sql_free(perfdata_db *db);
+
+#endif

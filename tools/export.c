@@ -1,0 +1,99 @@
+/* `perfdata export`, `perfdata flamegraph` and `perfdata script`, which differ only in format. */
+#include "output.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { FORMAT = 0x100 };
+
+struct request {
+    struct subject subject;
+    const char *output, *format;
+};
+
+static error_t parse(int key, char *arg, struct argp_state *state)
+{
+    struct request *request = state->input;
+    switch (key) {
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = &request->subject;
+        return 0;
+    case 'o':
+        request->output = arg;
+        return 0;
+    case FORMAT:
+        request->format = arg;
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+static struct request parse_request(int argc, char **argv, const struct argp_option *options,
+                                    const char *help)
+{
+    struct request request = {0};
+    struct argp parser = {options, parse, NULL, help, subject_children};
+    argp_parse(&parser, argc, argv, 0, NULL, &request);
+    return request;
+}
+
+static int run_export(int argc, char **argv)
+{
+    static const char *const formats[] = {
+        [PERFDATA_EXPORT_FOLDED] = "folded",
+        [PERFDATA_EXPORT_PPROF] = "pprof",
+        [PERFDATA_EXPORT_SPEEDSCOPE] = "speedscope",
+        [PERFDATA_EXPORT_FIREFOX] = "firefox",
+        NULL,
+    };
+    static const struct argp_option options[] = {
+        {"format", FORMAT, "FORMAT", 0, "folded, pprof, speedscope or firefox"},
+        {"output", 'o', "FILE", 0, "Where to write (default: standard output)"},
+        {0},
+    };
+    struct request request =
+        parse_request(argc, argv, options, "Write samples in the format of another viewer.");
+    if (!request.format)
+        fail("choose a --format: folded, pprof, speedscope or firefox");
+    export_subject(&request.subject, parse_choice("--format", request.format, formats),
+                   request.output);
+    return EXIT_SUCCESS;
+}
+
+static int run_flamegraph(int argc, char **argv)
+{
+    static const struct argp_option options[] = {
+        {"output", 'o', "FILE", 0, "A page, or a picture if named .svg (default: flamegraph.html)"},
+        {0},
+    };
+    struct request request =
+        parse_request(argc, argv, options, "Draw a flame graph in one self-contained file.");
+    const char *path = request.output ? request.output : "flamegraph.html";
+    const char *suffix = strrchr(path, '.');
+    bool is_svg = suffix && !strcasecmp(suffix, ".svg");
+    export_subject(&request.subject,
+                   is_svg ? PERFDATA_EXPORT_FLAME_SVG : PERFDATA_EXPORT_FLAME_HTML, path);
+    if (!request.output)
+        notice("wrote %s", path);
+    return EXIT_SUCCESS;
+}
+
+static int run_script(int argc, char **argv)
+{
+    static const struct argp_option options[] = {
+        {"output", 'o', "FILE", 0, "Where to write (default: standard output)"},
+        {0},
+    };
+    struct request request = parse_request(
+        argc, argv, options,
+        "Print each sample and its stack as `perf script` does: of all events, or of --event.");
+    export_subject(&request.subject, PERFDATA_EXPORT_SCRIPT, request.output);
+    return EXIT_SUCCESS;
+}
+
+const struct command export_command = {
+    "export", "Write folded stacks, pprof, speedscope or Firefox Profiler files", run_export};
+const struct command flamegraph_command = {"flamegraph", "Draw a flame graph as HTML or SVG",
+                                           run_flamegraph};
+const struct command script_command = {"script", "Print samples as `perf script` does", run_script};

@@ -1,0 +1,130 @@
+/* `perfdata report`: its flags. */
+#include "report_text.h"
+#include "table.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { BY = 0x100, TOP_DOWN, BOTTOM_UP, CALLS, SOURCE, SOURCE_DIR, SORT, MIN_PERCENT, FORMAT };
+enum { SCREENFUL = 40 };
+
+static const double tree_min_percent = 0.5;
+
+struct request {
+    struct subject subject;
+    struct perfdata_report_options report;
+    enum table_format format;
+    bool has_kind, has_limit, has_min_percent;
+};
+
+static const struct argp_option options[] = {
+    {"by", BY, "KEY", 0, "function (the default), line, file, object, thread or process"},
+    {"top-down", TOP_DOWN, NULL, 0, "The call tree, from the outermost callers"},
+    {"bottom-up", BOTTOM_UP, NULL, 0, "The call tree, from the functions that were running"},
+    {"calls", CALLS, "FUNCTION", 0, "A function's callers and callees"},
+    {"source", SOURCE, "FUNCTION", 0, "A function's source, with the cost of each line"},
+    {"source-dir", SOURCE_DIR, "DIR", 0, "Where the source is, if it has moved"},
+    {"sort", SORT, "COST", 0, "self (the default) or total"},
+    {"limit", 'n', "ROWS", 0,
+     "Only the costliest; 0 is all (default: 40 for a list on a terminal)"},
+    {"min-percent", MIN_PERCENT, "PERCENT", 0, "Hide smaller totals (default: 0.5 for a tree)"},
+    {"format", FORMAT, "FORMAT", 0, "table (the default), csv or json"},
+    {0},
+};
+
+static void set_kind(struct request *request, enum perfdata_report_kind kind, const char *function)
+{
+    if (request->has_kind)
+        fail("choose one of --by, --top-down, --bottom-up, --calls and --source");
+    request->has_kind = true;
+    request->report.kind = kind;
+    request->report.function = function;
+}
+
+static double parse_percent(const char *value)
+{
+    char *end;
+    double percent = strtod(value, &end);
+    if (end == value || *end || !(percent >= 0 && percent <= 100))
+        fail("--min-percent cannot be '%s'; use a number from 0 to 100", value);
+    return percent;
+}
+
+static error_t parse(int key, char *arg, struct argp_state *state)
+{
+    /* In the order of enum perfdata_report_kind. */
+    static const char *const keys[] = {"function", "line",    "file", "object",
+                                       "thread",   "process", NULL};
+    struct request *request = state->input;
+    switch (key) {
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = &request->subject;
+        break;
+    case BY:
+        set_kind(request, parse_choice("--by", arg, keys), NULL);
+        break;
+    case TOP_DOWN:
+    case BOTTOM_UP:
+        set_kind(request, key == TOP_DOWN ? PERFDATA_REPORT_TOP_DOWN : PERFDATA_REPORT_BOTTOM_UP,
+                 NULL);
+        break;
+    case CALLS:
+    case SOURCE:
+        set_kind(request, key == CALLS ? PERFDATA_REPORT_CALLS : PERFDATA_REPORT_SOURCE, arg);
+        break;
+    case SOURCE_DIR:
+        request->report.source_dir = arg;
+        break;
+    case SORT:
+        request->report.by_total =
+            parse_choice("--sort", arg, (const char *const[]){"self", "total", NULL});
+        break;
+    case 'n':
+        request->report.limit = parse_integer("--limit", arg, 0, INT32_MAX);
+        request->has_limit = true;
+        break;
+    case MIN_PERCENT:
+        request->report.min_percent = parse_percent(arg);
+        request->has_min_percent = true;
+        break;
+    case FORMAT:
+        request->format = parse_table_format(arg);
+        break;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+    return 0;
+}
+
+static int run(int argc, char **argv)
+{
+    static const struct argp parser = {
+        options, parse, NULL,
+        "Show where the cost went. Self cost is that of a function's own code, and total cost adds "
+        "what it calls.",
+        subject_children};
+    struct request request = {.report.size = sizeof request.report};
+    argp_parse(&parser, argc, argv, 0, NULL, &request);
+    enum perfdata_report_kind kind = request.report.kind;
+    if (is_tree(kind) && !request.has_min_percent && !request.has_limit)
+        request.report.min_percent = tree_min_percent;
+    bool fits_screen =
+        kind <= PERFDATA_REPORT_PROCESSES && !request.has_limit && isatty(STDOUT_FILENO);
+
+    open_subject(&request.subject);
+    mention_event(&request.subject);
+    if (!request.subject.summary->samples)
+        notice("%s", why_empty(&request.subject));
+    perfdata_rows *rows;
+    check(perfdata_report(request.subject.selection, &request.report, &rows));
+    if (request.format == TABLE_TEXT)
+        print_report(request.subject.summary, kind, rows, fits_screen ? SCREENFUL : 0);
+    else
+        print_rows(rows, request.format);
+    perfdata_rows_free(rows);
+    close_subject(&request.subject);
+    return EXIT_SUCCESS;
+}
+
+const struct command report_command = {
+    "report", "Show the costliest functions, lines, threads or call paths", run};

@@ -1,0 +1,349 @@
+/* Every line is some costs, a name and a detail. The name gets the room first. */
+#include "report_text.h"
+
+#include "terminal.h"
+
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <unistr.h>
+
+/* The columns of a report's rows. */
+enum {
+    SELF_PERCENT,
+    TOTAL_PERCENT,
+    SELF_SAMPLES,
+    SELF_PERIOD,
+    TOTAL_SAMPLES,
+    TOTAL_PERIOD,
+    LABELS
+};
+enum { FUNCTION = LABELS, OBJECT, FILE_NAME, LINE, INLINED, DEPTH, RELATION = FILE_NAME };
+enum { COMM = LABELS, PID, TID };
+enum { SOURCE_FILE = LABELS, SOURCE_LINE, SOURCE_TEXT };
+
+enum {
+    COSTS_WIDTH = 27,
+    WIDEST_NAME = 72, /* that others are padded to */
+    TAB = 4,
+};
+
+#define BOLD "\033[1m"
+#define FAINT "\033[2m"
+#define RED "\033[31m"
+#define YELLOW "\033[33m"
+
+struct line {
+    char *heading; /* goes above it; may be NULL */
+    double self_percent, total_percent;
+    long long samples; /* self samples in a list, else total */
+    bool has_self, has_total;
+    size_t depth;
+    bool is_last; /* of its siblings */
+    char *name, *detail;
+};
+
+struct page {
+    enum perfdata_report_kind kind;
+    size_t width; /* 0 has no limit */
+    bool has_colour;
+    struct line *lines;
+    size_t count, capacity;
+    char *section; /* the last heading */
+    long long source_line;
+};
+
+__attribute__((format(printf, 1, 2))) static char *text_of(const char *format, ...)
+{
+    char *text;
+    va_list args;
+    va_start(args, format);
+    int length = vasprintf(&text, format, args);
+    va_end(args);
+    return allocated(length < 0 ? NULL : text);
+}
+
+static const char *label(const perfdata_rows *rows, size_t column, const char *otherwise)
+{
+    const char *text = perfdata_rows_text(rows, column);
+    return text ? text : otherwise;
+}
+
+static void start_section(struct page *page, struct line *line, const char *heading)
+{
+    if (!page->section || strcmp(page->section, heading) != 0)
+        page->section = line->heading = text_of("%s", heading);
+}
+
+static void describe_function(struct page *page, const perfdata_rows *rows, struct line *line)
+{
+    const char *object = basename(label(rows, OBJECT, ""));
+    bool has_place = page->kind == PERFDATA_REPORT_LINES && perfdata_rows_text(rows, FILE_NAME);
+    bool inlined = is_tree(page->kind) && perfdata_rows_integer(rows, INLINED);
+    line->name = text_of("%s", label(rows, FUNCTION, "[unknown]"));
+    if (has_place)
+        line->detail =
+            text_of("%s:%s", basename(label(rows, FILE_NAME, "")), label(rows, LINE, "?"));
+    else
+        line->detail = text_of("%s", inlined ? "(inlined)" : object);
+    if (is_tree(page->kind))
+        line->depth = perfdata_rows_integer(rows, DEPTH);
+    if (page->kind == PERFDATA_REPORT_CALLS) {
+        const char *relation = label(rows, RELATION, "");
+        start_section(page, line,
+                      !strcmp(relation, "caller") ? "Callers"
+                      : !strcmp(relation, "self") ? "Function"
+                                                  : "Callees");
+    }
+}
+
+static char *expand_tabs(const char *text)
+{
+    char *expanded = allocated(malloc(TAB * strlen(text) + 1));
+    size_t length = 0;
+    for (; *text; text++) {
+        do
+            expanded[length++] = (char)(*text == '\t' ? ' ' : *text);
+        while (*text == '\t' && length % TAB);
+    }
+    expanded[length] = '\0';
+    return expanded;
+}
+
+static void describe_source(struct page *page, const perfdata_rows *rows, struct line *line)
+{
+    const char *source = perfdata_rows_text(rows, SOURCE_TEXT);
+    long long number = perfdata_rows_integer(rows, SOURCE_LINE);
+    start_section(page, line, label(rows, SOURCE_FILE, ""));
+    if (!line->heading && source && number != page->source_line + 1)
+        line->heading = text_of("%s", "...");
+    page->source_line = number;
+    char *text = expand_tabs(source || !number ? label(rows, SOURCE_TEXT, "")
+                                               : "(not found; see --source-dir)");
+    line->name = text_of("%5s%s%s", label(rows, SOURCE_LINE, "?"), *text ? "  " : "", text);
+    free(text);
+}
+
+static void add_line(struct page *page, const perfdata_rows *rows)
+{
+    enum perfdata_report_kind kind = page->kind;
+    struct line line = {
+        .self_percent = perfdata_rows_real(rows, SELF_PERCENT),
+        .total_percent = perfdata_rows_real(rows, TOTAL_PERCENT),
+        .samples = perfdata_rows_integer(rows, kind <= PERFDATA_REPORT_PROCESSES ? SELF_SAMPLES
+                                                                                 : TOTAL_SAMPLES),
+        .has_self = perfdata_rows_integer(rows, SELF_SAMPLES),
+        .has_total = perfdata_rows_integer(rows, TOTAL_SAMPLES),
+    };
+    if (kind == PERFDATA_REPORT_SOURCE)
+        describe_source(page, rows, &line);
+    else if (kind >= PERFDATA_REPORT_FILES && kind <= PERFDATA_REPORT_PROCESSES)
+        line.name = text_of("%s", label(rows, LABELS, "[unknown]"));
+    else
+        describe_function(page, rows, &line);
+    if (kind == PERFDATA_REPORT_THREADS)
+        line.detail = text_of("%s/%s", label(rows, PID, "?"), label(rows, TID, "?"));
+    else if (kind == PERFDATA_REPORT_PROCESSES)
+        line.detail = text_of("%s", label(rows, PID, "?"));
+    if (page->count == page->capacity) {
+        page->capacity = 2 * page->capacity + 64;
+        page->lines = allocated(reallocarray(page->lines, page->capacity, sizeof line));
+    }
+    page->lines[page->count++] = line;
+}
+
+static void set_style(const struct page *page, const char *style)
+{
+    if (page->has_colour)
+        fputs(style ? style : "\033[0m", stdout);
+}
+
+/* Writes at most `room` columns, and returns how many. A path loses its start, not its end. */
+static size_t put_clipped(const char *text, size_t room)
+{
+    size_t width = put_visible(NULL, text);
+    if (width <= room)
+        return put_visible(stdout, text);
+    if (room < 4)
+        return 0;
+    size_t used = 0, position = 0, first = *text == '/' ? width - (room - 3) : 0;
+    fputs(first ? "..." : "", stdout);
+    for (int size; (size = u8_strmblen((const uint8_t *)text)) > 0; text += size) {
+        char letter[8] = "";
+        memcpy(letter, text, size);
+        size_t columns = put_visible(NULL, letter);
+        if (used + columns > room - 3)
+            break;
+        if (position >= first)
+            used += put_visible(stdout, letter);
+        position += columns;
+    }
+    fputs(first ? "" : "...", stdout);
+    return used + 3;
+}
+
+static void put_percent(const struct page *page, double percent, bool shown)
+{
+    if (!shown) {
+        printf("%8s", "");
+        return;
+    }
+    set_style(page, percent >= 10 ? RED : percent >= 2 ? YELLOW : "");
+    printf("%6.2f%% ", percent);
+    set_style(page, NULL);
+}
+
+static void put_names(const struct page *page, const char *name, const char *detail, size_t room,
+                      size_t name_width, const char *detail_style)
+{
+    bool has_detail = detail && *detail;
+    size_t wanted = has_detail ? 2 + MIN(put_visible(NULL, detail), room / 3) : 0;
+    size_t name_room = name_width && page->width ? name_width : room - MIN(wanted, room / 3);
+    size_t used = put_clipped(name, name_room), padded = MAX(used, name_width) + 2;
+    if (has_detail && room > padded + 3) {
+        printf("%*s", (int)(padded - used), "");
+        set_style(page, detail_style);
+        put_clipped(detail, room - padded);
+    }
+    set_style(page, NULL);
+    putchar('\n');
+}
+
+static size_t room_for_names(const struct page *page)
+{
+    return page->width ? MAX(page->width, COSTS_WIDTH + 8) - COSTS_WIDTH : SIZE_MAX;
+}
+
+/* The width that aligns the details of a list. */
+static size_t measure_names(const struct page *page)
+{
+    size_t names = strlen("Function"), details = 0, room = room_for_names(page);
+    for (size_t i = 0; i < page->count; i++) {
+        names = MAX(names, put_visible(NULL, page->lines[i].name));
+        if (page->lines[i].detail)
+            details =
+                MAX(details, 2 + MAX(put_visible(NULL, page->lines[i].detail), strlen("Object")));
+    }
+    return MIN(names, page->width ? room - MIN(details, room / 3) : WIDEST_NAME);
+}
+
+/* Returns an array, by depth, for put_branches(). */
+static bool *mark_last_siblings(struct page *page)
+{
+    bool *has_later = allocated(calloc(page->count + 2, sizeof *has_later));
+    for (size_t i = page->count; i--;) {
+        struct line *line = &page->lines[i];
+        line->is_last = !has_later[line->depth];
+        has_later[line->depth] = true;
+        has_later[line->depth + 1] = false;
+    }
+    return has_later;
+}
+
+/* An only child is not indented, so that a long chain of calls stays on the screen. `open` has,
+ * for each level of indentation, whether more siblings follow. Returns the columns taken. */
+static size_t put_branches(const struct page *page, size_t index, size_t *levels, bool *open)
+{
+    const struct line *line = &page->lines[index];
+    bool is_only = line->depth && line->is_last && line[-1].depth < line->depth;
+    size_t level = levels[line->depth] = line->depth ? levels[line->depth - 1] + !is_only : 0;
+    size_t first = level - MIN(level, room_for_names(page) / 6);
+    if (!is_only)
+        open[level] = !line->is_last;
+    set_style(page, FAINT);
+    for (size_t i = first + 1; i <= level; i++) {
+        if (first && i == first + 1)
+            fputs("<<", stdout);
+        else if (i == level && !is_only)
+            fputs(line->is_last ? "`-" : "|-", stdout);
+        else
+            fputs(open[i] ? "| " : "  ", stdout);
+    }
+    fputs(is_only ? "> " : line->depth ? " " : "", stdout);
+    set_style(page, NULL);
+    return 2 * (level - first) + (is_only ? 2 : line->depth > 0);
+}
+
+static void put_costs(const struct page *page, const struct line *line)
+{
+    if (line->heading) {
+        set_style(page, BOLD);
+        put_clipped(line->heading, page->width ? page->width : SIZE_MAX);
+        set_style(page, NULL);
+        putchar('\n');
+    }
+    put_percent(page, line->self_percent, line->has_self);
+    put_percent(page, line->total_percent, line->has_total);
+    printf("%9.0lld  ", line->samples); /* nothing for 0 */
+}
+
+static void put_lines(struct page *page)
+{
+    static const char *const titles[][2] = {
+        {"Function", "Object"},
+        {"Function", "Line"},
+        {"File"},
+        {"Object"},
+        {"Thread", "PID/TID"},
+        {"Process", "PID"},
+        {"Function, then its callees"},
+        {"Function, then its callers"},
+        {"Function", "Object"},
+        {" Line"},
+    };
+    size_t room = room_for_names(page), name_width = is_tree(page->kind) ? 0 : measure_names(page);
+    set_style(page, BOLD);
+    printf("%7s %7s %9s  ", "Self", "Total", "Samples");
+    put_names(page, titles[page->kind][0], titles[page->kind][1], room, name_width, BOLD);
+    bool *open = mark_last_siblings(page);
+    size_t *levels = allocated(calloc(page->count + 1, sizeof *levels));
+    for (size_t i = 0; i < page->count; i++) {
+        const struct line *line = &page->lines[i];
+        put_costs(page, line);
+        size_t indent = is_tree(page->kind) ? put_branches(page, i, levels, open) : 0;
+        put_names(page, line->name, line->detail, room - indent, name_width, FAINT);
+    }
+    free(levels);
+    free(open);
+}
+
+static void put_summary(const struct perfdata_summary *summary)
+{
+    put_visible(stdout, summary->event);
+    printf(": %llu samples, ", (unsigned long long)summary->samples);
+    if (!strcmp(summary->unit, "nanoseconds"))
+        printf("%.3f s", (double)summary->period / 1e9);
+    else
+        printf("%llu events", (unsigned long long)summary->period);
+    if (summary->samples != summary->event_samples)
+        printf(" (%.2f%% of all)",
+               100 * (double)summary->period / (double)MAX(summary->event_period, 1));
+    fputs("\n\n", stdout);
+}
+
+void print_report(const struct perfdata_summary *summary, enum perfdata_report_kind kind,
+                  perfdata_rows *rows, size_t most_rows)
+{
+    const char *no_colour = getenv("NO_COLOR"), *terminal = getenv("TERM");
+    struct page page = {.kind = kind, .width = terminal_width(stdout)};
+    page.has_colour =
+        page.width && !(no_colour && *no_colour) && terminal && strcmp(terminal, "dumb") != 0;
+    size_t hidden = 0;
+    while (next_row(rows)) {
+        if (most_rows && page.count == most_rows)
+            hidden++;
+        else
+            add_line(&page, rows);
+    }
+    put_summary(summary);
+    put_lines(&page);
+    if (hidden)
+        printf("\n%zu more; --limit 0 shows all.\n", hidden);
+    for (size_t i = 0; i < page.count; i++) {
+        free(page.lines[i].heading);
+        free(page.lines[i].name);
+        free(page.lines[i].detail);
+    }
+    free(page.lines);
+}

@@ -1,0 +1,16 @@
+/* Reports for people: fitted to the terminal, and coloured where it allows. */
+#ifndef TOOLS_REPORT_TEXT_H
+#define TOOLS_REPORT_TEXT_H
+
+#include "subject.h"
+
+static inline bool is_tree(enum perfdata_report_kind kind)
+{
+    return kind == PERFDATA_REPORT_TOP_DOWN || kind == PERFDATA_REPORT_BOTTOM_UP;
+}
+
+/* If `most_rows` is not 0, rows beyond it are only counted. */
+void print_report(const struct perfdata_summary *summary, enum perfdata_report_kind kind,
+                  perfdata_rows *rows, size_t most_rows);
+
+#endif

@@ -1,0 +1,79 @@
+#include "subject.h"
+
+#include "filter.h"
+#include "input.h"
+
+#include <string.h>
+
+static error_t parse(int key, char *arg, struct argp_state *state)
+{
+    struct subject *subject = state->input;
+    switch (key) {
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = &subject->filter;
+        state->child_inputs[1] = &subject->import;
+        return 0;
+    case ARGP_KEY_ARG:
+        if (subject->input)
+            fail("expected one input, but '%s' follows '%s'", arg, subject->input);
+        subject->input = arg;
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+static const struct argp parser = {
+    .parser = parse,
+    .args_doc = "[INPUT]",
+    .children = (const struct argp_child[]){{&filter_flags, 0, "Filters:", 1},
+                                            {&import_flags, 0, "When INPUT is a recording:", 2},
+                                            {0}},
+};
+
+const struct argp_child subject_children[] = {{&parser}, {0}};
+
+void open_subject(struct subject *subject)
+{
+    subject->db = open_input(subject->input, &subject->import);
+    check(perfdata_select(subject->db, &subject->filter, &subject->selection));
+    subject->summary = perfdata_selection_summary(subject->selection);
+    if (subject->summary->other_recordings)
+        notice("showing recording %lld, the last of %zu; --recording chooses another",
+               (long long)subject->summary->recording_id, subject->summary->other_recordings + 1);
+}
+
+void close_subject(struct subject *subject)
+{
+    perfdata_selection_free(subject->selection);
+    perfdata_db_close(subject->db);
+    free_filter(&subject->filter);
+}
+
+static const char *join(char *text, size_t size, const char *const *names, const char *separator)
+{
+    *text = '\0';
+    for (size_t used = 0; *names; names++, used = strlen(text))
+        snprintf(text + used, size - used, "%s%s", used ? separator : "", *names);
+    return text;
+}
+
+void mention_event(const struct subject *subject)
+{
+    const struct perfdata_summary *summary = subject->summary;
+    char shown[512], others[512];
+    join(shown, sizeof shown, summary->parts, " + ");
+    if (summary->other_events[0] && !subject->filter.event)
+        notice("showing %s; --event also takes %s", shown,
+               join(others, sizeof others, summary->other_events, ", "));
+    else if (summary->parts[1])
+        notice("showing %s; --event takes either alone", shown);
+}
+
+const char *why_empty(const struct subject *subject)
+{
+    if (subject->summary->event_samples)
+        return "no sample passes the filters; a name must match in full, or have a * as in "
+               "'*part*'";
+    return "the event has no samples; `perfdata info` shows what was recorded";
+}

@@ -1,0 +1,31 @@
+/* What report, flamegraph, script and export look at: one INPUT, seen through the filters. */
+#ifndef TOOLS_SUBJECT_H
+#define TOOLS_SUBJECT_H
+
+#include "cli.h"
+
+struct subject {
+    const char *input;
+    struct perfdata_filter filter;
+    struct perfdata_import_options import;
+    /* Set by open_subject(). */
+    perfdata_db *db;
+    perfdata_selection *selection;
+    const struct perfdata_summary *summary;
+};
+
+/* The `children` of a command's parser. They take INPUT and the flags of filters and imports. The
+ * first one's input is a zeroed struct subject. */
+extern const struct argp_child subject_children[];
+
+/* Says on stderr which recording it took, if there was a choice. */
+void open_subject(struct subject *subject);
+void close_subject(struct subject *subject);
+
+/* Says on stderr which event is shown, if there was a choice. */
+void mention_event(const struct subject *subject);
+
+/* Why no sample is selected. */
+const char *why_empty(const struct subject *subject);
+
+#endif
