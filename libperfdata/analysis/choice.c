@@ -109,20 +109,26 @@ NEVER_NULL static perfdata_error *refuse_event(perfdata_selection *selection, co
                     selection->filter.event, names);
 }
 
-static perfdata_error *find_event(perfdata_selection *selection, struct pd_selected_event **found)
+static struct pd_selected_event *best_event(const perfdata_selection *selection)
+{
+    struct pd_selected_event *best = selection->events.items;
+    for (size_t i = 1; i < selection->events.count; i++)
+        if (merit(&selection->events.items[i], selection->filter.event) >
+            merit(best, selection->filter.event))
+            best = &selection->events.items[i];
+    return best;
+}
+
+static perfdata_error *check_fit(perfdata_selection *selection,
+                                 const struct pd_selected_event *best)
 {
     const char *wanted = selection->filter.event;
-    struct pd_selected_event *best = selection->events.items;
-    VEC_FOREACH (event, &selection->events)
-        if (merit(event, wanted) > merit(best, wanted))
-            best = event;
     if (fit_of(best, wanted) == FIT_NONE)
         return refuse_event(selection, "there is no event");
     VEC_FOREACH (event, &selection->events)
         if (fit_of(best, wanted) == FIT_PREFIX && merit(event, wanted) == merit(best, wanted) &&
             strcmp(event->family, best->family) != 0)
             return refuse_event(selection, "more than one event fits");
-    *found = best;
     return NULL;
 }
 
@@ -142,8 +148,8 @@ static bool completes(const perfdata_selection *selection, const struct pd_selec
 static perfdata_error *choose_event(perfdata_selection *selection)
 {
     struct perfdata_summary *summary = &selection->summary;
-    struct pd_selected_event *best = NULL;
-    TRY(find_event(selection, &best));
+    struct pd_selected_event *best = best_event(selection);
+    TRY(check_fit(selection, best));
     best->chosen = true;
     VEC_FOREACH (event, &selection->events) {
         event->chosen = event->chosen || completes(selection, event, best);

@@ -215,7 +215,8 @@ function tableRow({ frame, self, total }) {
   const row = element("tr", "");
   row.title = `${frame.name}\n${frame.object}`;
   row.append(
-    ...[self, total].map((cost) => element("td", `${amount(cost)} · ${percent(cost)}`, "number")),
+    ...[self, total].flatMap((cost) =>
+      [element("td", amount(cost), "number faint"), element("td", percent(cost), "number")]),
     element("td", frame.name),
     element("td", frame.object.slice(frame.object.lastIndexOf("/") + 1), "object"),
   );

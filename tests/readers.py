@@ -1,0 +1,62 @@
+"""Other people's programs, which read what we write.
+
+`npm install --prefix tests/viewers` installs those from npm; PERFDATA_VIEWERS names another such folder.
+"""
+import json
+import os
+import pathlib
+import shutil
+import subprocess
+
+import pytest
+from support import ROOT, need, run
+
+MODULES = pathlib.Path(os.environ.get("PERFDATA_VIEWERS", ROOT / "tests" / "viewers")) / "node_modules"
+
+
+def npm_file(path):
+    need("node")
+    if not (MODULES / path).exists():
+        pytest.skip(f"{path} is not installed; run `npm install --prefix tests/viewers`")
+    return MODULES / path
+
+
+def pprof(*arguments):
+    go = shutil.which("go") or next(pathlib.Path("/usr/lib").glob("go-*/bin/go"), None)
+    if not go:
+        pytest.skip("go is not installed")
+    return run(go, "tool", "pprof", "-symbolize=none", *arguments).stdout
+
+
+class Browser:
+    """Call it with the name and arguments of a method of Playwright's page. A script error fails the test."""
+
+    def __init__(self):
+        need("chromium")
+        npm_file("playwright-core")
+        self.requests = []
+        self.driver = subprocess.Popen(
+            ["node", ROOT / "tests" / "viewers" / "browser.js", shutil.which("chromium")], text=True,
+            stdin=subprocess.PIPE, stdout=subprocess.PIPE, env={**os.environ, "NODE_PATH": str(MODULES)})
+
+    def __call__(self, *call):
+        print(json.dumps(call), file=self.driver.stdin, flush=True)
+        answer = json.loads(self.driver.stdout.readline())
+        assert not answer["problems"], answer["problems"]
+        self.requests += answer["requests"]
+        return answer.get("result")
+
+    def open(self, url):
+        self("goto", "about:blank")
+        self.requests = []
+        self("goto", url)
+
+    def cells(self, rows):
+        return self("evaluate", f"[...document.querySelectorAll({rows!r})]"
+                                ".map(row => [...row.cells].map(cell => cell.textContent))")
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.driver.communicate(timeout=60)
