@@ -1,0 +1,71 @@
+# Copy to .github/workflows/perf.yml, with perf-gate.sh as ci/perf-gate.sh and a budget file as
+# ci/perf.budget. Set the repository variable PERFDATA_REPOSITORY to where you keep perfdata's
+# source, and replace `make bench` and `./bench` with your own build and benchmark.
+name: Performance
+
+on: pull_request
+
+permissions:
+  contents: read
+  pull-requests: write
+
+jobs:
+  diff:
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          path: head
+      - uses: actions/checkout@v4
+        with:
+          ref: ${{ github.event.pull_request.base.sha }}
+          path: base
+      - uses: actions/checkout@v4
+        with:
+          repository: ${{ vars.PERFDATA_REPOSITORY }}
+          path: perfdata
+
+      - name: Install perf and perfdata
+        working-directory: perfdata
+        run: |
+          sudo apt-get update
+          sudo apt-get install -y "linux-tools-$(uname -r)" autoconf automake libtool pkg-config \
+            libdw-dev libsqlite3-dev libzstd-dev liblzma-dev zlib1g-dev libdeflate-dev \
+            libtraceevent-dev libiberty-dev libunistring-dev libjson-c-dev libprotobuf-c-dev \
+            protobuf-c-compiler
+          sudo sysctl kernel.perf_event_paranoid=1 kernel.kptr_restrict=0
+          autoreconf -fi
+          ./configure
+          make -j"$(nproc)"
+          sudo make install
+
+      - name: Build both sides
+        run: |
+          make -C base bench CFLAGS='-O2 -g -fno-omit-frame-pointer'
+          make -C head bench CFLAGS='-O2 -g -fno-omit-frame-pointer'
+
+      - name: Record and compare
+        run: >-
+          head/ci/perf-gate.sh results 'cd base && ./bench' 'cd head && ./bench'
+          --budget head/ci/perf.budget
+
+      - name: Show the summary
+        if: ${{ !cancelled() && hashFiles('results/summary.md') != '' }}
+        run: cat results/summary.md >> "$GITHUB_STEP_SUMMARY"
+
+      # A pull request from a fork has no token that may comment.
+      - name: Post the summary
+        if: >-
+          failure() && hashFiles('results/summary.md') != '' &&
+          github.event.pull_request.head.repo.full_name == github.repository
+        env:
+          GH_TOKEN: ${{ github.token }}
+          PULL_REQUEST: ${{ github.event.pull_request.html_url }}
+        run: gh pr comment "$PULL_REQUEST" --body-file results/summary.md
+
+      - name: Keep the databases and the flame graph
+        if: ${{ !cancelled() }}
+        uses: actions/upload-artifact@v4
+        with:
+          name: performance
+          path: results

@@ -1,0 +1,234 @@
+/* Puts one event's samples from every run on one call tree, applies the function patterns, and
+ * refuses sides whose comparison would mean nothing. */
+#include "diff/diff.h"
+
+#include "analysis/selection.h"
+#include "store/pattern.h"
+
+#include <math.h>
+
+/* Shares of the cost that have names on one side only. */
+static const double notable_blindness = 0.05, worst_blindness = 0.2;
+
+/* Marks the stacks of a run that have a function that matches. The caller frees the marks. */
+static perfdata_error *mark_stacks(const struct pd_graft *graft, const char *const *patterns,
+                                   bool **result)
+{
+    const struct pd_profile *profile = &graft->loaded->profile;
+    AUTO_FREE bool *own = calloc(profile->functions.count, sizeof *own);
+    TRY_ALLOC(own);
+    for (; *patterns; patterns++) {
+        struct pd_function_pattern pattern = pd_function_pattern(&graft->tree->profile, *patterns);
+        for (size_t i = 1; i < profile->functions.count; i++)
+            own[i] = own[i] ||
+                     pd_function_matches(pattern, pd_joint_name(graft->tree, graft->functions[i]));
+    }
+    bool *marks = *result = calloc(profile->stacks.count, sizeof *marks);
+    TRY_ALLOC(marks);
+    for (size_t i = 1; i < profile->stacks.count; i++) {
+        const struct pd_stack *stack = &profile->stacks.items[i];
+        marks[i] = marks[stack->parent] || pd_marked_levels(profile, own, stack->frame);
+    }
+    return NULL;
+}
+
+/* Empties the weights that the patterns leave out. Ignored cost is no part of the whole either. */
+static perfdata_error *apply_patterns(const perfdata_diff *diff, const struct pd_graft *graft,
+                                      struct pd_weights *weights, double *whole)
+{
+    AUTO_FREE bool *ignored = NULL, *wanted = NULL;
+    if (diff->options.ignore)
+        TRY(mark_stacks(graft, diff->options.ignore, &ignored));
+    if (diff->options.only)
+        TRY(mark_stacks(graft, diff->options.only, &wanted));
+    VEC_FOREACH (weight, &weights->list) {
+        if (ignored && ignored[weight->stack])
+            *whole -= (double)weight->cost.period;
+        if ((ignored && ignored[weight->stack]) || (wanted && !wanted[weight->stack]))
+            weight->cost = (struct pd_cost){0};
+    }
+    return NULL;
+}
+
+static perfdata_error *graft_weights(struct pd_graft *graft, const struct pd_weights *weights,
+                                     struct pd_run_cost *cost)
+{
+    double squares = 0;
+    VEC_FOREACH (weight, &weights->list) {
+        if (!weight->cost.period)
+            continue;
+        uint32_t node;
+        TRY(pd_graft_stack(graft, weight->stack, &node));
+        TRY(pd_weights_add(&cost->weights, node, weight->cost));
+        pd_cost_add(&cost->sum, weight->cost);
+        squares += pow((double)weight->cost.period, 2) / (double)weight->cost.samples;
+    }
+    cost->grain = cost->sum.period ? squares / (double)cost->sum.period : 0;
+    return NULL;
+}
+
+static perfdata_error *collect_run(perfdata_diff *diff, struct pd_comparison *comparison,
+                                   const struct pd_run *run, struct pd_run_cost *cost)
+{
+    struct perfdata_filter filter = diff->filter;
+    filter.recording = run->id;
+    filter.event = pd_map_get_pointer(&run->events, comparison - diff->comparisons.items + 1);
+    AUTO(pd_selection_cleanup) perfdata_selection *selection = NULL;
+    TRY(perfdata_select(run->db, &filter, &selection));
+    TRY(pd_selection_weigh(selection));
+    comparison->model.exhaustive = selection->derived;
+
+    AUTO(pd_graft_free)
+    struct pd_graft graft = {&comparison->tree, &diff->object_keys, &selection->loaded,
+                             diff->without_callers};
+    TRY(pd_graft_start(&graft));
+    cost->side = run->side;
+    double whole = (double)selection->summary.event_period;
+    TRY(apply_patterns(diff, &graft, &selection->weights, &whole));
+    TRY(graft_weights(&graft, &selection->weights, cost));
+    cost->scale = diff->options.shares ? 1 / fmax(whole, 1) : 1;
+    return pd_lines_add(&comparison->lines, &graft, &selection->weights, run->side,
+                        cost->scale / (double)diff->run_counts[run->side]);
+}
+
+static double side_period(const struct pd_comparison *comparison, enum pd_side side)
+{
+    double period = 0;
+    VEC_FOREACH (run, &comparison->runs)
+        period += run->side == side ? (double)run->sum.period : 0;
+    return period;
+}
+
+/* How much of one object's cost has names. */
+struct coverage {
+    double share[PD_SIDES], unnamed[PD_SIDES]; /* of the side's total */
+    const char *path[PD_SIDES];
+};
+
+static void measure_coverage(const struct pd_comparison *comparison, struct coverage *objects)
+{
+    const struct pd_joint_tree *tree = &comparison->tree;
+    double totals[] = {side_period(comparison, PD_BASE), side_period(comparison, PD_HEAD)};
+    VEC_FOREACH (run, &comparison->runs) {
+        VEC_FOREACH (weight, &run->weights.list) {
+            uint32_t number = pd_node_function(tree, weight->stack);
+            const struct pd_function *function = &tree->profile.functions.items[number];
+            const char *path = tree->functions.items[number].object;
+            /* Unmapped addresses count against the objects that the other side has in their place.
+             */
+            struct coverage *object = &objects[path ? function->object : 0];
+            double share = (double)weight->cost.period / totals[run->side];
+            object->share[run->side] += share;
+            if (!function->name) {
+                object->unnamed[run->side] += share;
+                object->path[run->side] = path;
+            }
+        }
+    }
+}
+
+/* The share of the total that has names in the other side's copy of the object, but not in this
+ * side's. Code that is unnamed on both sides, or that runs on one only, is still compared. */
+static double blindness(const struct coverage *object, enum pd_side side)
+{
+    if (object->share[PD_BASE] <= 0 || object->share[PD_HEAD] <= 0)
+        return 0;
+    double excess =
+        object->unnamed[side] / object->share[side] - object->unnamed[!side] / object->share[!side];
+    return fmax(excess, 0) * object->share[side];
+}
+
+static perfdata_error *check_side_names(perfdata_diff *diff, const struct coverage *objects,
+                                        size_t count, enum pd_side side)
+{
+    const struct coverage *worst = objects;
+    double blind = 0;
+    for (size_t i = 0; i < count; i++) {
+        blind += blindness(&objects[i], side);
+        if (blindness(&objects[i], side) > blindness(worst, side))
+            worst = &objects[i];
+    }
+    const char *path = worst->path[side] ?: "unmapped code";
+    if (blind > worst_blindness)
+        return pd_error(PERFDATA_ERROR_ARGUMENT,
+                        "the %s is much less symbolized than the %s: %.0f%% of its cost lacks "
+                        "names that the %s has, most of it in %s; import each recording while its "
+                        "binaries and their symbols exist (`perfdata info` says what was missing)",
+                        pd_side_name(side), pd_side_name(!side), 100 * blind, pd_side_name(!side),
+                        path);
+    if (blind > notable_blindness)
+        return pd_diff_note(diff, "%.0f%% of the %s lacks names that the %s has, most of it in %s.",
+                            100 * blind, pd_side_name(side), pd_side_name(!side), path);
+    return NULL;
+}
+
+static perfdata_error *check_names(perfdata_diff *diff, const struct pd_comparison *comparison)
+{
+    size_t count = diff->object_keys.names.list.count + 1;
+    AUTO_FREE struct coverage *objects = calloc(count, sizeof *objects);
+    TRY_ALLOC(objects);
+    measure_coverage(comparison, objects);
+    double unnamed = 0;
+    for (size_t i = 0; i < count; i++)
+        unnamed += objects[i].unnamed[PD_HEAD];
+    if (unnamed > worst_blindness)
+        TRY(pd_diff_note(diff,
+                         "%.0f%% of the head's %s has no function names, and is judged by object.",
+                         100 * unnamed, comparison->event.name));
+    TRY(check_side_names(diff, objects, count, PD_BASE));
+    return check_side_names(diff, objects, count, PD_HEAD);
+}
+
+/* Notes the patterns that match nothing. With `marks`, it marks the functions that match. */
+static perfdata_error *match_patterns(perfdata_diff *diff, const struct pd_joint_tree *tree,
+                                      const char *const *patterns, bool *marks)
+{
+    for (; patterns && *patterns; patterns++) {
+        struct pd_function_pattern pattern = pd_function_pattern(&tree->profile, *patterns);
+        bool any = false;
+        for (uint32_t i = 1; i < tree->functions.count; i++) {
+            bool matches = pd_function_matches(pattern, pd_joint_name(tree, i));
+            any |= matches;
+            if (marks)
+                marks[i] |= matches;
+        }
+        if (!any)
+            TRY(pd_diff_note(diff, "No function matches '%s'.", *patterns));
+    }
+    return NULL;
+}
+
+/* A later event may well be absent from one side, as page faults can be. */
+static perfdata_error *check_not_empty(const struct pd_comparison *comparison)
+{
+    for (int side = 0; side < PD_SIDES; side++)
+        if (side_period(comparison, side) <= 0)
+            return pd_error(PERFDATA_ERROR_ARGUMENT,
+                            "the %s is empty: it has no samples of %s that pass the filters; check "
+                            "them, and that its functions have names, with `perfdata report`",
+                            pd_side_name(side), comparison->event.name);
+    return NULL;
+}
+
+perfdata_error *pd_diff_collect(perfdata_diff *diff, struct pd_comparison *comparison)
+{
+    struct pd_joint_tree *tree = &comparison->tree;
+    TRY(pd_joint_tree_init(tree));
+    TRY(VEC_EXTEND(&comparison->runs, diff->runs.count));
+    for (size_t i = 0; i < diff->runs.count; i++) {
+        const struct pd_run *run = &diff->runs.items[i];
+        TRY(pd_run_error(run, collect_run(diff, comparison, run, &comparison->runs.items[i])));
+    }
+    comparison->event.base_runs = comparison->model.runs[PD_BASE] = diff->run_counts[PD_BASE];
+    comparison->event.head_runs = comparison->model.runs[PD_HEAD] = diff->run_counts[PD_HEAD];
+    comparison->model.prior = pow(diff->options.noise, 2);
+    if (diff->options.shares)
+        comparison->event.unit = "share";
+    if (comparison == diff->comparisons.items)
+        TRY(check_not_empty(comparison));
+    if (diff->options.only)
+        TRY_ALLOC(comparison->judged = calloc(tree->functions.count, sizeof(bool)));
+    TRY(match_patterns(diff, tree, diff->options.only, comparison->judged));
+    TRY(match_patterns(diff, tree, diff->options.ignore, NULL));
+    return check_names(diff, comparison);
+}

@@ -1,0 +1,156 @@
+/* The public face of a diff: its options, the order of its steps, and its result. */
+#include "diff/formats.h"
+
+#include "export/output.h"
+
+#include <math.h>
+#include <stdarg.h>
+
+perfdata_error *pd_diff_note(perfdata_diff *diff, const char *format, ...)
+{
+    char text[1024];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(text, sizeof text, format, args);
+    va_end(args);
+    const char *note = pd_valid_text(&diff->arena, text, strlen(text));
+    TRY_ALLOC(note);
+    VEC_FOREACH (earlier, &diff->notes)
+        if (!strcmp(*earlier, note))
+            return NULL;
+    return VEC_PUSH(&diff->notes, note);
+}
+
+static double or_default(double value, double fallback)
+{
+    return value == 0 ? fallback : fmax(value, 0);
+}
+
+static perfdata_error *take_options(perfdata_diff *diff, const struct perfdata_diff_options *theirs)
+{
+    struct perfdata_diff_options *options = &diff->options;
+    TRY(pd_copy_options(options, sizeof *options, theirs));
+    TRY(pd_copy_options(&diff->filter, sizeof diff->filter, options->filter));
+    diff->filter.size = sizeof diff->filter;
+    if (!(options->alpha >= 0 && options->alpha < 0.5))
+        return pd_error(PERFDATA_ERROR_ARGUMENT, "alpha must lie between 0 and 0.5, as 0.01 does");
+    if (options->noise < 0 || !isfinite(options->noise + options->min_change + options->min_impact))
+        return pd_error(PERFDATA_ERROR_ARGUMENT,
+                        "the noise and the thresholds must be finite, and the noise positive");
+    options->min_change = or_default(options->min_change, 0.05);
+    options->min_impact = or_default(options->min_impact, 0.005);
+    options->alpha = or_default(options->alpha, 0.01);
+    options->noise = or_default(options->noise, 0.1);
+    return NULL;
+}
+
+static perfdata_error *add_side(perfdata_diff *diff, enum pd_side side, perfdata_db *const *dbs,
+                                size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        TRY(pd_diff_add_runs(diff, side, dbs[i]));
+    if (diff->run_counts[side])
+        return NULL;
+    return pd_error(PERFDATA_ERROR_ARGUMENT,
+                    "the %s has no runs; `perfdata info` lists a database's recordings and labels",
+                    pd_side_name(side));
+}
+
+static perfdata_error *compare(perfdata_diff *diff)
+{
+    TRY(pd_diff_survey(diff));
+    VEC_FOREACH (comparison, &diff->comparisons) {
+        TRY(pd_diff_collect(diff, comparison));
+        TRY(pd_diff_measure(comparison));
+        TRY(pd_diff_judge(diff, comparison, diff->options.alpha / (double)diff->comparisons.count));
+        TRY(VEC_PUSH(&diff->events, &comparison->event));
+    }
+    TRY(pd_diff_assert(diff));
+    if (diff->run_counts[PD_BASE] == 1 && diff->run_counts[PD_HEAD] == 1)
+        TRY(pd_diff_note(diff,
+                         "One run a side cannot show how much runs vary, so a cautious prior of "
+                         "%.3g%% noise is assumed.",
+                         100 * diff->options.noise));
+    TRY(VEC_PUSH(&diff->events, NULL));
+    TRY(VEC_PUSH(&diff->assertions, NULL));
+    TRY(VEC_PUSH(&diff->notes, NULL));
+    diff->result.confidence = 1 - 2 * diff->options.alpha;
+    diff->result.events = diff->events.items;
+    diff->result.assertions = diff->assertions.items;
+    diff->result.notes = diff->notes.items;
+    return NULL;
+}
+
+perfdata_error *perfdata_diff_run(perfdata_db *const *base, size_t base_count,
+                                  perfdata_db *const *head, size_t head_count,
+                                  const struct perfdata_diff_options *options,
+                                  perfdata_diff **result)
+{
+    perfdata_diff *diff = calloc(1, sizeof *diff);
+    TRY_ALLOC(diff);
+    perfdata_error *error = take_options(diff, options);
+    if (!error)
+        error = add_side(diff, PD_BASE, base, base_count);
+    if (!error)
+        error = add_side(diff, PD_HEAD, head, head_count);
+    if (!error)
+        error = compare(diff);
+    if (error)
+        perfdata_diff_free(diff);
+    else
+        *result = diff;
+    return error;
+}
+
+const struct perfdata_diff_result *perfdata_diff_result(const perfdata_diff *diff)
+{
+    return &diff->result;
+}
+
+perfdata_error *perfdata_diff_write(const perfdata_diff *diff, enum perfdata_diff_format format,
+                                    FILE *out)
+{
+    switch (format) {
+    case PERFDATA_DIFF_TEXT:
+    case PERFDATA_DIFF_MARKDOWN:
+        pd_diff_write_summary(&diff->result, format, out);
+        return pd_finish_output(out);
+    case PERFDATA_DIFF_JSON:
+        return pd_diff_write_json(&diff->result, out);
+    case PERFDATA_DIFF_HTML:
+        return pd_diff_write_page(diff, out);
+    }
+    return pd_error(PERFDATA_ERROR_ARGUMENT, "%d is not a format of a diff", format);
+}
+
+static void free_comparison(struct pd_comparison *comparison)
+{
+    pd_joint_tree_free(&comparison->tree);
+    pd_lines_free(&comparison->lines);
+    VEC_FOREACH (run, &comparison->runs)
+        pd_weights_free(&run->weights);
+    VEC_FREE(&comparison->runs);
+    free(comparison->functions[PD_SELF]);
+    free(comparison->functions[PD_INCLUSIVE]);
+    free(comparison->nodes[PD_BASE]);
+    free(comparison->nodes[PD_HEAD]);
+    free(comparison->judged);
+}
+
+void perfdata_diff_free(perfdata_diff *diff)
+{
+    if (!diff)
+        return;
+    VEC_FOREACH (comparison, &diff->comparisons)
+        free_comparison(comparison);
+    VEC_FOREACH (run, &diff->runs)
+        pd_map_free(&run->events);
+    VEC_FREE(&diff->comparisons);
+    VEC_FREE(&diff->runs);
+    VEC_FREE(&diff->events);
+    VEC_FREE(&diff->assertions);
+    VEC_FREE(&diff->notes);
+    pd_object_keys_free(&diff->object_keys);
+    pd_arena_free(&diff->arena);
+    free(diff);
+}

@@ -1,0 +1,36 @@
+/* The cost of source lines on both sides, and which of them gained. */
+#ifndef PD_DIFF_LINES_H
+#define PD_DIFF_LINES_H
+
+#include "diff/tree.h"
+#include "profile/totals.h"
+
+#include <perfdata/diff.h>
+
+enum pd_measure { PD_SELF, PD_INCLUSIVE, PD_MEASURES };
+
+struct pd_line {
+    uint64_t place; /* the number of the file's name, without its directory, << 32 | the line */
+    uint32_t function;
+    const char *path;
+    double cost[PD_MEASURES][PD_SIDES];
+};
+
+/* All zero is empty. */
+struct pd_lines {
+    VEC(struct pd_line) list;
+    struct pd_map index;
+};
+
+/* Adds `scale` times the cost of a run's lines. `weights` are those of the run's own stacks. */
+perfdata_error *pd_lines_add(struct pd_lines *lines, const struct pd_graft *graft,
+                             struct pd_weights *weights, enum pd_side side, double scale);
+
+/* The few lines of a function that gained at least `least`, in a list that ends in NULL. */
+perfdata_error *pd_lines_that_gained(const struct pd_lines *lines, uint32_t function,
+                                     enum pd_measure measure, double least, struct pd_arena *arena,
+                                     const struct perfdata_diff_line *const **gained);
+
+void pd_lines_free(struct pd_lines *lines);
+
+#endif

@@ -1,0 +1,100 @@
+#include "diff/markup.h"
+
+#include "export/output.h"
+
+enum { LONGEST_NAME = 160 };
+
+static const struct {
+    const char *open, *close;
+} syntax[][PD_ELEMENTS] = {
+    [PERFDATA_DIFF_TEXT] = {[PD_TITLE] = {"", "\n"},
+                            [PD_HEADING] = {"\n", "\n"},
+                            [PD_PARAGRAPH] = {"\n", "\n"},
+                            [PD_LIST] = {"", ""},
+                            [PD_ITEM] = {"  ", "\n"},
+                            [PD_TABLE] = {"", ""},
+                            [PD_ROW] = {"", "\n"}},
+    [PERFDATA_DIFF_MARKDOWN] = {[PD_TITLE] = {"### ", "\n"},
+                                [PD_HEADING] = {"\n#### ", "\n"},
+                                [PD_PARAGRAPH] = {"\n", "\n"},
+                                [PD_LIST] = {"\n", ""},
+                                [PD_ITEM] = {"- ", "\n"},
+                                [PD_TABLE] = {"\n", ""},
+                                [PD_ROW] = {"", " |\n"}},
+    [PERFDATA_DIFF_HTML] = {[PD_TITLE] = {"<h2>", "</h2>\n"},
+                            [PD_HEADING] = {"<h3>", "</h3>\n"},
+                            [PD_PARAGRAPH] = {"<p>", "</p>\n"},
+                            [PD_LIST] = {"<ul>\n", "</ul>\n"},
+                            [PD_ITEM] = {"<li>", "</li>\n"},
+                            [PD_TABLE] = {"<table>\n", "</table>\n"},
+                            [PD_ROW] = {"<tr>", "</tr>\n"}},
+};
+
+void pd_markup_open(const struct pd_markup *markup, enum pd_element element)
+{
+    fputs(syntax[markup->format][element].open, markup->out);
+}
+
+void pd_markup_close(const struct pd_markup *markup, enum pd_element element)
+{
+    fputs(syntax[markup->format][element].close, markup->out);
+}
+
+void pd_markup_text(const struct pd_markup *markup, const char *text)
+{
+    if (markup->format == PERFDATA_DIFF_HTML)
+        pd_put_markup(markup->out, text);
+    else /* a note can quote a path, in which these would make links, tags or mentions */
+        pd_put_plain(markup->out, text, markup->format == PERFDATA_DIFF_MARKDOWN ? "<[@&" : "");
+}
+
+void pd_markup_name(const struct pd_markup *markup, const char *name)
+{
+    char shortened[LONGEST_NAME + sizeof "..."];
+    if (strlen(name) > LONGEST_NAME) {
+        int length = LONGEST_NAME;
+        while ((name[length] & 0xc0) == 0x80)
+            length--;
+        snprintf(shortened, sizeof shortened, "%.*s...", length, name);
+        name = shortened;
+    }
+    if (markup->format == PERFDATA_DIFF_MARKDOWN) {
+        fputc('`', markup->out);
+        pd_put_plain(markup->out, *name ? name : " ", "`|");
+        fputc('`', markup->out);
+    } else {
+        fputs(markup->format == PERFDATA_DIFF_HTML ? "<code>" : "", markup->out);
+        pd_markup_text(markup, name);
+        fputs(markup->format == PERFDATA_DIFF_HTML ? "</code>" : "", markup->out);
+    }
+}
+
+static void put_cell(const struct pd_markup *markup, const struct pd_column *column,
+                     const char *tag, const char *text)
+{
+    if (markup->format == PERFDATA_DIFF_HTML)
+        fprintf(markup->out, "<%s%s>%s", tag, column->width > 0 ? " class=\"number\"" : "", text);
+    else if (markup->format == PERFDATA_DIFF_MARKDOWN)
+        fprintf(markup->out, "| %s%s", text, column->width ? " " : "");
+    else
+        fprintf(markup->out, "  %*s", column->width, text);
+}
+
+void pd_markup_cell(const struct pd_markup *markup, const struct pd_column *column,
+                    const char *text)
+{
+    put_cell(markup, column, "td", text);
+}
+
+void pd_markup_header(const struct pd_markup *markup, const struct pd_column *columns, size_t count)
+{
+    pd_markup_open(markup, PD_ROW);
+    for (size_t i = 0; i < count; i++)
+        put_cell(markup, &columns[i], "th", columns[i].title);
+    pd_markup_close(markup, PD_ROW);
+    if (markup->format != PERFDATA_DIFF_MARKDOWN)
+        return;
+    for (size_t i = 0; i < count; i++)
+        put_cell(markup, &columns[i], "th", columns[i].width > 0 ? "---:" : "---");
+    pd_markup_close(markup, PD_ROW);
+}

@@ -1,0 +1,75 @@
+/* From the runs' weights to series that can be tested. */
+#include "diff/diff.h"
+
+#include <math.h>
+
+/* Where periods vary, a sum is as uncertain as its few large samples make it. */
+static void add_cost(struct pd_series *series, const struct pd_run_cost *run, struct pd_cost cost)
+{
+    if (!cost.samples)
+        return;
+    double period = (double)cost.period;
+    double grain = fmax(period / (double)cost.samples, fmin(run->grain, period));
+    pd_series_add(series, run->side, period * run->scale, grain * run->scale);
+}
+
+struct pd_series pd_measure_nodes(const struct pd_comparison *comparison, const bool *marks)
+{
+    struct pd_series series = {0};
+    VEC_FOREACH (run, &comparison->runs) {
+        struct pd_cost sum = {0};
+        VEC_FOREACH (weight, &run->weights.list)
+            if (marks[weight->stack])
+                pd_cost_add(&sum, weight->cost);
+        add_cost(&series, run, sum);
+    }
+    return series;
+}
+
+static perfdata_error *measure_run(struct pd_comparison *comparison, struct pd_run_cost *run,
+                                   const uint32_t *ranks, const uint32_t *keys)
+{
+    size_t count = comparison->tree.functions.count;
+    AUTO_FREE struct pd_total *totals = calloc(count, sizeof *totals);
+    TRY_ALLOC(totals);
+    TRY(pd_totals(&comparison->tree.profile, ranks, &run->weights, keys, count, totals));
+    for (size_t i = 1; i < count; i++) {
+        add_cost(&comparison->functions[PD_SELF][i], run, totals[i].self);
+        add_cost(&comparison->functions[PD_INCLUSIVE][i], run, totals[i].total);
+    }
+    add_cost(&comparison->total, run, run->sum);
+    double scale = run->scale / (double)comparison->model.runs[run->side];
+    VEC_FOREACH (weight, &run->weights.list)
+        comparison->nodes[run->side][weight->stack] += scale * (double)weight->cost.period;
+    return NULL;
+}
+
+/* A side without samples is taken to have been sampled like the other. */
+static void settle_grains(struct pd_comparison *comparison)
+{
+    for (int side = 0; side < PD_SIDES; side++) {
+        const struct pd_tally *tally = &comparison->total.side[side];
+        if (tally->sum <= 0)
+            tally = &comparison->total.side[!side];
+        comparison->model.grain[side] = tally->sum > 0 ? tally->counting / tally->sum : 1;
+    }
+}
+
+perfdata_error *pd_diff_measure(struct pd_comparison *comparison)
+{
+    const struct pd_joint_tree *tree = &comparison->tree;
+    size_t count = tree->functions.count;
+    for (int measure = 0; measure < PD_MEASURES; measure++)
+        TRY_ALLOC(comparison->functions[measure] = calloc(count, sizeof(struct pd_series)));
+    for (int side = 0; side < PD_SIDES; side++)
+        TRY_ALLOC(comparison->nodes[side] = calloc(pd_node_count(tree), sizeof(double)));
+    AUTO_FREE uint32_t *keys = calloc(count, sizeof *keys), *ranks = NULL;
+    TRY_ALLOC(keys);
+    for (size_t i = 0; i < count; i++)
+        keys[i] = i;
+    TRY(pd_rank_stacks(&tree->profile, &ranks));
+    VEC_FOREACH (run, &comparison->runs)
+        TRY(measure_run(comparison, run, ranks, keys));
+    settle_grains(comparison);
+    return NULL;
+}

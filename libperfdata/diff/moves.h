@@ -1,0 +1,49 @@
+/* Telling cost that was added from cost that only moved, as inlining and renaming move it. */
+#ifndef PD_DIFF_MOVES_H
+#define PD_DIFF_MOVES_H
+
+#include "diff/diff.h"
+
+/* The caller sets `comparison`. */
+struct pd_moves {
+    const struct pd_comparison *comparison;
+    /* For each node, the function that would hold its cost if the calls that only one side makes
+     * were inlined; 0 if there is none. */
+    uint32_t *owners;
+    bool *group, *rest; /* scratch marks for nodes */
+    bool *chosen;       /* and for functions */
+    double *sums;       /* scratch sums for functions */
+};
+
+/* A significant gain of a function. */
+struct pd_claim {
+    uint32_t function;
+    enum pd_measure measure;
+    enum pd_side to; /* the side that gained */
+    const bool *nodes;
+    double gain;
+    double alpha; /* of its test */
+};
+
+enum pd_outcome {
+    PD_GAIN_ADDED,
+    PD_GAIN_MOVED,    /* code with the same owner lost it */
+    PD_GAIN_TRADED,   /* a relative lost it; `group` marks the nodes of both */
+    PD_GAIN_UNPROVEN, /* it is in new calls, whose callers are too noisy to show a loss or none */
+};
+
+perfdata_error *pd_moves_init(struct pd_moves *moves);
+void pd_moves_free(struct pd_moves *moves);
+
+/* Sets `*loser` to the function that lost most, if the cost moved or was traded. */
+enum pd_outcome pd_trace_gain(struct pd_moves *moves, const struct pd_claim *claim,
+                              uint32_t *loser);
+
+/* Whether only one side ever ran the function. */
+static inline bool pd_is_one_sided(const struct pd_comparison *comparison, uint32_t function)
+{
+    const struct pd_series *series = &comparison->functions[PD_INCLUSIVE][function];
+    return !series->side[PD_BASE].present || !series->side[PD_HEAD].present;
+}
+
+#endif

@@ -1,0 +1,140 @@
+#include "diff/names.h"
+
+#include "base/text.h"
+
+static const char digits[] = "0123456789", hex_digits[] = "0123456789abcdef";
+
+enum { HASH_DIGITS = 16, SHORTEST_CRATE_HASH = 8 };
+
+static void cut(char *from, size_t length)
+{
+    memmove(from, from + length, strlen(from + length) + 1);
+}
+
+/* The length of the one suffix, such as .isra.0, that `text` starts with; or 0. */
+static size_t suffix_length(const char *text)
+{
+    static const char *const suffixes[] = {
+        ".constprop", ".isra",   ".part",   ".cold",    ".llvm",        ".lto_priv",
+        ".clone",     ".__uniq", ".__part", ".argelim", ".specialized", ".localalias",
+    };
+    for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
+        if (!pd_starts_with(text, suffixes[i]))
+            continue;
+        const char *end = text + strlen(suffixes[i]);
+        if (*end == '.' && end[1] && strchr("0123456789ABCDEF", end[1]))
+            end += 1 + strspn(end + 1, "0123456789ABCDEF");
+        if (!*end || *end == '.' || *end == ')')
+            return end - text;
+    }
+    return 0;
+}
+
+/* Only a run of suffixes that ends the name counts: Go and Java have dots in ordinary names. */
+static void drop_suffixes(char *name)
+{
+    for (char *dot = name; *dot && (dot = strchr(dot + 1, '.'));) {
+        const char *end = dot;
+        for (size_t length; (length = suffix_length(end));)
+            end += length;
+        bool bracketed = dot - name > 2 && !strncmp(dot - 2, " (", 2) && !strcmp(end, ")");
+        if (end > dot && (!*end || bracketed)) {
+            dot[bracketed ? -2 : 0] = '\0';
+            return;
+        }
+    }
+}
+
+static void drop_from(char *name, const char *mark)
+{
+    char *found = strstr(name, mark);
+    if (found && found > name)
+        *found = '\0';
+}
+
+/* Rust's legacy names end in ::h0123456789abcdef, and its newer ones have crate[0123456789abcdef].
+ */
+static void drop_rust_hashes(char *name)
+{
+    size_t length = strlen(name), tail = strlen("::h") + HASH_DIGITS;
+    if (length > tail && pd_starts_with(name + length - tail, "::h") &&
+        strspn(name + length - HASH_DIGITS, hex_digits) == HASH_DIGITS)
+        name[length - tail] = '\0';
+    char *out = name;
+    for (const char *at = name; *at;) {
+        size_t hash = *at == '[' ? strspn(at + 1, hex_digits) : 0;
+        if (hash >= SHORTEST_CRATE_HASH && pd_starts_with(at + 1 + hash, "]::"))
+            at += hash + 2;
+        else
+            *out++ = *at++;
+    }
+    *out = '\0';
+}
+
+/* bpf_prog_TAG_name, where TAG is a hash of the program. */
+static void drop_bpf_tag(char *name)
+{
+    if (!pd_starts_with(name, "bpf_prog_"))
+        return;
+    char *tag = name + strlen("bpf_prog_");
+    if (strspn(tag, hex_digits) == HASH_DIGITS && tag[HASH_DIGITS] == '_')
+        cut(tag, HASH_DIGITS + 1);
+}
+
+/* V8 writes `JS:*name /dir/file.js:12:3`, with a mark for the tier, and Python
+ * `py::name:/dir/file`.
+ */
+static void drop_jit_details(char *name)
+{
+    char *colon = strchr(name, ':');
+    if (!colon)
+        return;
+    if (strcspn(name, " ") > (size_t)(colon - name))
+        cut(colon + 1, strspn(colon + 1, "*~^+'"));
+    for (int i = 0; i < 2; i++) {
+        char *last = strrchr(colon + 1, ':');
+        if (last && last[1] && !last[1 + strspn(last + 1, digits)])
+            *last = '\0';
+    }
+    char *path = pd_starts_with(name, "py::") ? strstr(name, ":/") : strstr(colon, " /");
+    if (path || (path = strstr(colon, " file://")))
+        cut(path + 1, strrchr(path, '/') - path);
+}
+
+void pd_stabilize_function(char *name, bool jit)
+{
+    if (jit)
+        drop_jit_details(name);
+    drop_from(name, " [clone .");
+    drop_from(name, "@@");
+    drop_from(name, "@GLIBC");
+    drop_suffixes(name);
+    drop_rust_hashes(name);
+    drop_bpf_tag(name);
+}
+
+/* The length of a version or hash such as .1, -2 or -0123456789abcdef at `text`; or 0. */
+static size_t version_length(const char *text)
+{
+    if (*text != '.' && *text != '-')
+        return 0;
+    size_t hash = strspn(text + 1, hex_digits);
+    size_t length = hash >= HASH_DIGITS ? hash : strspn(text + 1, digits);
+    char next = text[1 + length];
+    return length && (!next || next == '.' || next == '-') ? 1 + length : 0;
+}
+
+void pd_stabilize_object(char *path)
+{
+    drop_from(path, " (deleted)");
+    const char *slash = strrchr(path, '/'), *name = slash && slash[1] ? slash + 1 : path;
+    char *out = path;
+    for (const char *at = name; *at;) {
+        size_t version = at > name ? version_length(at) : 0;
+        if (version)
+            at += version;
+        else
+            *out++ = *at++;
+    }
+    *out = '\0';
+}

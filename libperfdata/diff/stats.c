@@ -1,0 +1,262 @@
+/* A likelihood-ratio test of two negative binomial means. Unlike a test on logarithms it stays
+ * sound with few samples or none, and with a different sampling rate on each side. */
+#include "diff/stats.h"
+
+#include "base/vec.h"
+
+#include <math.h>
+
+enum {
+    PRIOR_FREEDOM = 3, /* a prior weighs as much as this many runs beyond each side's first */
+    STEADY_RUNS = 3,
+    HALVINGS = 48,
+    FRACTION_TERMS = 500,
+};
+
+static const double least_dispersion = 1e-6;
+static const double small_share = 0.05; /* of the total; there the prior has about doubled */
+static const double widest_log_ratio = 30;
+static const double power_quantile = 0.8416; /* of the normal distribution, at 80% */
+
+/* A series with its noise settled. */
+struct fit {
+    double mean[PD_SIDES], grain[PD_SIDES], runs[PD_SIDES];
+    double dispersion;
+    double freedom; /* of the t distribution that its statistic follows */
+};
+
+/* A dispersion as the runs of one series show it. It can be negative by chance. */
+struct evidence {
+    double dispersion, freedom;
+};
+
+/* The continued fraction of the incomplete beta function, evaluated from its far end. */
+static double beta_fraction(double a, double b, double x, int terms)
+{
+    double tail = 1;
+    for (int m = terms; m > 0; m--) {
+        tail = 1 + m * (b - m) * x / ((a + 2 * m - 1) * (a + 2 * m)) / tail;
+        tail = 1 - (a + m - 1) * (a + b + m - 1) * x / ((a + 2 * m - 2) * (a + 2 * m - 1)) / tail;
+    }
+    return 1 / tail;
+}
+
+static double incomplete_beta(double a, double b, double x)
+{
+    int sign, terms = (int)fmin(FRACTION_TERMS, 24 + 2 * sqrt(a + b));
+    double front = exp(lgamma_r(a + b, &sign) - lgamma_r(a, &sign) - lgamma_r(b, &sign) +
+                       a * log(x) + b * log1p(-x));
+    if (x < (a + 1) / (a + b + 2))
+        return front * beta_fraction(a, b, x, terms) / a;
+    return 1 - front * beta_fraction(b, a, 1 - x, terms) / b;
+}
+
+double pd_student_tail(double t, double freedom)
+{
+    if (isinf(freedom))
+        return erfc(t / M_SQRT2) / 2;
+    double tail = incomplete_beta(freedom / 2, 0.5, freedom / (freedom + t * t)) / 2;
+    return t > 0 ? tail : 1 - tail;
+}
+
+static double critical_value(double alpha, double freedom)
+{
+    double low = 0, high = 100;
+    for (int i = 0; i < HALVINGS; i++) {
+        double middle = (low + high) / 2;
+        *(pd_student_tail(middle, freedom) > alpha ? &low : &high) = middle;
+    }
+    return high;
+}
+
+void pd_series_add(struct pd_series *series, enum pd_side side, double cost, double grain)
+{
+    struct pd_tally *tally = &series->side[side];
+    tally->sum += cost;
+    tally->squares += cost * cost;
+    tally->counting += cost * grain;
+    tally->present += cost > 0;
+}
+
+/* One long wait in every run is a measurement. One that comes and goes is a matter of counting. */
+static bool is_steady(const struct pd_model *model, const struct pd_series *series)
+{
+    for (int side = 0; side < PD_SIDES; side++) {
+        size_t present = series->side[side].present;
+        if (model->runs[side] < STEADY_RUNS || (present && present < model->runs[side]))
+            return false;
+    }
+    return true;
+}
+
+static double grain_of(const struct pd_model *model, const struct pd_series *series, int side)
+{
+    const struct pd_tally *tally = &series->side[side];
+    double grain = tally->sum > 0 ? tally->counting / tally->sum : model->grain[side];
+    if (!model->exhaustive || !is_steady(model, series))
+        return grain;
+    double larger = fmax(pd_mean(model, series, PD_BASE), pd_mean(model, series, PD_HEAD));
+    return larger > 0 ? fmin(grain, larger / 1000) : grain;
+}
+
+/* A side with few samples says little about the machine's noise, so it gets little weight. */
+static struct evidence weigh_evidence(const struct pd_model *model, const struct pd_series *series)
+{
+    double sum = 0, weights = 0, squares = 0;
+    for (int side = 0; side < PD_SIDES; side++) {
+        double mean = pd_mean(model, series, side), runs = (double)model->runs[side];
+        if (runs < 2 || mean <= 0)
+            continue;
+        double spread = (series->side[side].squares / (mean * mean) - runs) / (runs - 1);
+        double counting = grain_of(model, series, side) / mean;
+        double weight = (runs - 1) / pow(counting + model->prior, 2);
+        sum += weight * (spread - counting);
+        weights += weight;
+        squares += weight * weight / (runs - 1);
+    }
+    return weights > 0 ? (struct evidence){sum / weights, weights * weights / squares}
+                       : (struct evidence){0};
+}
+
+static int compare_doubles(const void *a, const void *b)
+{
+    double x = *(const double *)a, y = *(const double *)b;
+    return (x > y) - (x < y);
+}
+
+perfdata_error *pd_model_fit(struct pd_model *model, const struct pd_series *const *series,
+                             size_t count)
+{
+    AUTO_VEC VEC(double) seen = {0};
+    for (size_t i = 0; i < count; i++) {
+        struct evidence own = weigh_evidence(model, series[i]);
+        /* The median of a variance estimate lies below its mean, by Wilson and Hilferty's factor.
+         */
+        if (own.freedom > 0)
+            TRY(VEC_PUSH(&seen, own.dispersion / pow(1 - 2 / (9 * own.freedom), 3)));
+    }
+    model->typical = model->prior;
+    if (seen.count) {
+        qsort(seen.items, seen.count, sizeof *seen.items, compare_doubles);
+        model->typical = fmax(seen.items[seen.count / 2], 0);
+    }
+    return NULL;
+}
+
+static double shrink(struct evidence evidence, double prior)
+{
+    return (PRIOR_FREEDOM * prior + evidence.freedom * evidence.dispersion) /
+           (PRIOR_FREEDOM + evidence.freedom);
+}
+
+/* Small costs vary more: one unlucky alignment can multiply them, while a large cost averages over
+ * many such accidents. */
+static double prior_of(const struct pd_model *model, const struct pd_series *series)
+{
+    double size = pd_size(model, series);
+    return model->prior * (1 + (size > 0 ? small_share * fmax(model->whole / size - 1, 0) : 0));
+}
+
+static void settle_noise(struct fit *fit, const struct pd_model *model,
+                         const struct pd_series *series, struct evidence own)
+{
+    /* A noisy machine moves all functions together, so however many there are, their typical
+     * dispersion is no better known than the number of runs allows. */
+    struct evidence typical = {model->typical, fit->runs[PD_BASE] + fit->runs[PD_HEAD] - 2};
+    fit->dispersion = fmax(shrink(own, shrink(typical, prior_of(model, series))), least_dispersion);
+    /* Satterthwaite's degrees of freedom, for a blend of an estimate and a constant. */
+    fit->freedom =
+        typical.freedom > 0 ? pow(PRIOR_FREEDOM + typical.freedom, 2) / typical.freedom : INFINITY;
+}
+
+static struct fit fit_series(const struct pd_model *model, const struct pd_series *series)
+{
+    struct fit fit;
+    for (int side = 0; side < PD_SIDES; side++) {
+        fit.mean[side] = pd_mean(model, series, side);
+        fit.grain[side] = grain_of(model, series, side);
+        fit.runs[side] = (double)model->runs[side];
+    }
+    settle_noise(&fit, model, series, weigh_evidence(model, series));
+    return fit;
+}
+
+static double deviance(const struct fit *fit, int side, double expected)
+{
+    double seen = fit->mean[side], grain = fit->grain[side], dispersion = fit->dispersion;
+    double counted = seen > 0 ? seen / grain * log(seen / expected) : 0;
+    double spread = log1p(dispersion * (seen - expected) / (grain + dispersion * expected));
+    return 2 * fit->runs[side] * (counted - (seen / grain + 1 / dispersion) * spread);
+}
+
+/* How many standard errors the head lies above `ratio` times the base. */
+static double statistic(const struct fit *fit, double ratio)
+{
+    const double *mean = fit->mean, *grain = fit->grain, *runs = fit->runs;
+    if (mean[PD_BASE] <= 0 && mean[PD_HEAD] <= 0)
+        return 0;
+    /* The likeliest base under that ratio is the positive root of a x^2 - b x - c. */
+    double a = fit->dispersion * ratio * (runs[PD_BASE] + runs[PD_HEAD]);
+    double b = runs[PD_BASE] * (mean[PD_BASE] * fit->dispersion * ratio - grain[PD_HEAD]) +
+               runs[PD_HEAD] * (mean[PD_HEAD] * fit->dispersion - ratio * grain[PD_BASE]);
+    double c = runs[PD_BASE] * mean[PD_BASE] * grain[PD_HEAD] +
+               runs[PD_HEAD] * mean[PD_HEAD] * grain[PD_BASE];
+    double root = sqrt(b * b + 4 * a * c);
+    double base = b < 0 ? 2 * c / (root - b) : (b + root) / (2 * a);
+    double both = deviance(fit, PD_BASE, base) + deviance(fit, PD_HEAD, ratio * base);
+    return copysign(sqrt(fmax(both, 0)), mean[PD_HEAD] - ratio * mean[PD_BASE]);
+}
+
+double pd_p_value(const struct pd_model *model, const struct pd_series *series, enum pd_side to)
+{
+    struct fit fit = fit_series(model, series);
+    double t = statistic(&fit, 1);
+    return pd_student_tail(to == PD_HEAD ? t : -t, fit.freedom);
+}
+
+/* Finds the change at which `falling`, a function of the ratio, comes down to `target`. */
+static double solve(double (*falling)(const struct fit *, double), const struct fit *fit,
+                    double target)
+{
+    double low = -widest_log_ratio, high = widest_log_ratio;
+    if (falling(fit, exp(high)) > target)
+        return INFINITY;
+    if (falling(fit, exp(low)) <= target)
+        return -1;
+    for (int i = 0; i < HALVINGS; i++) {
+        double middle = (low + high) / 2;
+        *(falling(fit, exp(middle)) > target ? &low : &high) = middle;
+    }
+    return expm1(high);
+}
+
+struct pd_interval pd_interval(const struct pd_model *model, const struct pd_series *series,
+                               double alpha)
+{
+    struct fit fit = fit_series(model, series);
+    double critical = critical_value(alpha, fit.freedom);
+    return (struct pd_interval){solve(statistic, &fit, critical),
+                                solve(statistic, &fit, -critical)};
+}
+
+static double negated_statistic_if_grown(const struct fit *fit, double ratio)
+{
+    struct fit grown = *fit;
+    grown.mean[PD_HEAD] = ratio * fit->mean[PD_BASE];
+    return -statistic(&grown, 1);
+}
+
+double pd_detectable(const struct pd_model *model, const struct pd_series *series, double alpha,
+                     size_t runs)
+{
+    struct fit fit = fit_series(model, series);
+    if (runs) {
+        struct evidence own = weigh_evidence(model, series);
+        fit.runs[PD_BASE] = fit.runs[PD_HEAD] = (double)runs;
+        own.dispersion = own.freedom > 0 ? own.dispersion : model->typical;
+        own.freedom = 2 * (double)runs - 2;
+        settle_noise(&fit, model, series, own);
+    }
+    return solve(negated_statistic_if_grown, &fit,
+                 -(critical_value(alpha, fit.freedom) + power_quantile));
+}

@@ -1,0 +1,70 @@
+/* Whether a cost differs between two sets of runs. doc/diff-method.md explains the model.
+ *
+ * A run's cost has the variance grain * mean + dispersion * mean^2. The first term is the noise of
+ * counting samples, each worth `grain`; the second is the machine's. */
+#ifndef PD_DIFF_STATS_H
+#define PD_DIFF_STATS_H
+
+#include "base/base.h"
+
+enum pd_side { PD_BASE, PD_HEAD, PD_SIDES };
+
+/* One cost over the runs of both sides. A run that is never added counts as 0. */
+struct pd_series {
+    struct pd_tally {
+        double sum, squares;
+        double counting; /* the variance of `sum` that counting causes */
+        size_t present;  /* runs with any cost */
+    } side[PD_SIDES];
+};
+
+/* What the series of one comparison share. */
+struct pd_model {
+    size_t runs[PD_SIDES];  /* at least 1 */
+    double grain[PD_SIDES]; /* for a series with no samples on that side; above 0 */
+    double prior;           /* the total's dispersion, as assumed before seeing any run */
+    double typical;         /* the dispersion that these runs show */
+    double whole;           /* pd_size() of the total */
+    bool exhaustive;        /* costs were measured in full, not sampled */
+};
+
+/* Changes are fractions of the base: 0.1 is 10% more. They can be infinite. */
+struct pd_interval {
+    double low, high;
+};
+
+void pd_series_add(struct pd_series *series, enum pd_side side, double cost, double grain);
+
+static inline double pd_mean(const struct pd_model *model, const struct pd_series *series,
+                             enum pd_side side)
+{
+    return series->side[side].sum / (double)model->runs[side];
+}
+
+/* The sum of both sides' means. It says nothing of their difference, so it can choose and weigh
+ * tests without biasing them. */
+static inline double pd_size(const struct pd_model *model, const struct pd_series *series)
+{
+    return pd_mean(model, series, PD_BASE) + pd_mean(model, series, PD_HEAD);
+}
+
+/* Sets `typical` from the series that will be tested. */
+perfdata_error *pd_model_fit(struct pd_model *model, const struct pd_series *const *series,
+                             size_t count);
+
+/* The chance that noise alone makes the side `to` look at least this much costlier. */
+double pd_p_value(const struct pd_model *model, const struct pd_series *series, enum pd_side to);
+
+/* The changes that a one-sided test at level `alpha` rejects in neither direction. */
+struct pd_interval pd_interval(const struct pd_model *model, const struct pd_series *series,
+                               double alpha);
+
+/* The least growth that a test at level `alpha` finds four times in five. With `runs` not 0, the
+ * forecast for that many runs a side of the same noise. */
+double pd_detectable(const struct pd_model *model, const struct pd_series *series, double alpha,
+                     size_t runs);
+
+/* The upper tail of Student's t, which is the normal distribution's for infinite `freedom`. */
+double pd_student_tail(double t, double freedom);
+
+#endif

@@ -1,0 +1,126 @@
+/* Comparing the runs of two builds, to find what got slower. Include <perfdata.h>.
+ *
+ * Changes and thresholds are fractions: 0.05 is 5%. */
+#ifndef PERFDATA_DIFF_H
+#define PERFDATA_DIFF_H
+
+#include <perfdata/database.h>
+#include <perfdata/error.h>
+#include <perfdata/filter.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdio.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct perfdata_diff perfdata_diff;
+
+struct perfdata_diff_options {
+    size_t size;
+    /* Applies to every run. Without an event, all that were sampled are compared. */
+    const struct perfdata_filter *filter;
+    /* The label or id of a side's runs. By default the filter's `recording`, or else all. */
+    const char *base_label, *head_label;
+    /* A regression is at least `min_change` of its own cost (0.05) and `min_impact` of the total
+     * (0.005). A negative number sets no limit. */
+    double min_change, min_impact;
+    double alpha; /* the accepted chance of a false alarm, in all tests together (0.01) */
+    double noise; /* the run-to-run deviation to assume until the runs show theirs (0.1) */
+    int shares;   /* not 0: compare shares of each run, not absolute costs */
+    /* These lists end in NULL. Patterns are a filter's. */
+    const char *const *ignore;     /* leave out these functions and all that they call */
+    const char *const *only;       /* judge only these functions, and their total */
+    const char *const *assertions; /* SQL conditions on `functions`, `totals` and `runs` */
+};
+
+enum perfdata_diff_verdict {
+    PERFDATA_DIFF_NONE = 0, /* too small, too uncertain, or explained by another change */
+    PERFDATA_DIFF_REGRESSION = 1,
+    PERFDATA_DIFF_IMPROVEMENT = 2,
+    PERFDATA_DIFF_MOVED = 3, /* it gained what related code lost */
+};
+
+enum perfdata_diff_presence {
+    PERFDATA_DIFF_BOTH = 0, /* or too rarely sampled to tell */
+    PERFDATA_DIFF_NEW = 1,
+    PERFDATA_DIFF_VANISHED = 2,
+};
+
+struct perfdata_diff_line {
+    const char *file;
+    uint32_t line; /* in the head */
+    double gain;
+};
+
+/* The self or inclusive cost of one function, or the total. */
+struct perfdata_diff_change {
+    const char *function; /* NULL for the total; "[unknown]" for an object's unnamed code */
+    const char *object;   /* may be NULL */
+    int inclusive;        /* not 0: with all that it calls */
+    enum perfdata_diff_verdict verdict;
+    enum perfdata_diff_presence presence;
+    double base, head;        /* the mean of a run */
+    double change, low, high; /* with its confidence interval; infinite from a base of 0 */
+    double p_value;           /* one-sided, and corrected for the number of tests */
+    double detectable;        /* the least growth that would be reported four times in five */
+    const char *moved_from;   /* the function that lost most; NULL unless the cost moved */
+    /* What gained most in a function that regressed; else empty. Both lists end in NULL. */
+    const char *const *path; /* callers first */
+    const struct perfdata_diff_line *const *lines;
+};
+
+struct perfdata_diff_event {
+    const char *name;
+    const char *unit; /* of costs: "nanoseconds", "count" or "share" */
+    size_t base_runs, head_runs;
+    /* The total, then all costs large enough to test, by the size of their change; ends in NULL. */
+    const struct perfdata_diff_change *const *changes;
+    /* So many runs a side would halve the total's `detectable`, or bring it down to `min_change`,
+     * and make it `better_detectable`. 0 if more runs would not help. */
+    size_t better_runs;
+    double better_detectable;
+};
+
+struct perfdata_diff_assertion {
+    const char *sql;
+    int holds;
+};
+
+/* The lists end in NULL. */
+struct perfdata_diff_result {
+    int failed;        /* not 0 if something regressed or an assertion does not hold */
+    double confidence; /* that all the intervals hold their true change */
+    const struct perfdata_diff_event *const *events;
+    const struct perfdata_diff_assertion *const *assertions;
+    const char *const *notes; /* sentences on how far to trust the result */
+};
+
+enum perfdata_diff_format {
+    PERFDATA_DIFF_TEXT = 0,
+    PERFDATA_DIFF_JSON = 1,
+    PERFDATA_DIFF_MARKDOWN = 2,
+    PERFDATA_DIFF_HTML = 3, /* one self-contained page, with a differential flame graph */
+};
+
+/* Compares the runs in two lists of databases, where each recording is a run. The arguments need
+ * not outlive the call. Sides that cannot be judged, such as an empty one, are an error. */
+perfdata_error *perfdata_diff_run(perfdata_db *const *base, size_t base_count,
+                                  perfdata_db *const *head, size_t head_count,
+                                  const struct perfdata_diff_options *options,
+                                  perfdata_diff **diff);
+
+/* Lives as long as `diff`. */
+const struct perfdata_diff_result *perfdata_diff_result(const perfdata_diff *diff);
+
+perfdata_error *perfdata_diff_write(const perfdata_diff *diff, enum perfdata_diff_format format,
+                                    FILE *out);
+
+void perfdata_diff_free(perfdata_diff *diff);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,75 @@
+"""What `perfdata diff` writes, with names that would be markup if they were not escaped."""
+import html.parser
+import json
+import re
+
+import pytest
+from diffing import Lab
+from support import perfdata
+
+NASTY = "</script><b>|`a`\x1b[2J\"&"
+
+
+@pytest.fixture(scope="module")
+def sides(tmp_path_factory):
+    lab = Lab(tmp_path_factory.mktemp("formats"))
+    return (lab.side({f"main;{NASTY}": 200, "main;old": 300}, noise=0),
+            lab.side({f"main;{NASTY}": 400, "main;" + "é" * 200: 300}, noise=0))
+
+
+def output(sides, format):
+    return perfdata("diff", *sides, "--format", format, status=1, errors="strict").stdout
+
+
+def test_text(sides):
+    text = output(sides, "text")
+    assert text.startswith("FAIL: 2 regressions\n") and "\x1b" not in text
+    assert re.search(r"REGRESSION +200 us +400 us +\+100% +\+\d+% to \+\d+% +\+\d+%  </script><b>\|`a`\\x1b", text)
+    assert re.search(r"moved +0 +300 us +new +é+\.\.\. in anon, from old", text)
+    assert re.search(r"vanished +300 us +0 +-100% .* old", text)
+    assert "by way of main > </script>" in text
+    assert re.search(r"smallest detectable change of the total is \+\d+%; \d+ runs a side", text)
+
+
+def test_markdown(sides):
+    text = output(sides, "markdown")
+    assert text.startswith("### FAIL")
+    assert {line.count("|") for line in text.splitlines() if line.startswith("|")} == {8}
+    assert "`</script><b>\\x7c\\x60a\\x60\\x1b[2J\"&`" in text and "<" not in re.sub("`.*?`", "", text)
+
+
+def test_json(sides):
+    found = json.loads(output(sides, "json"), parse_constant=pytest.fail)
+    assert found["regressions"][1]["function"] == NASTY
+    assert (found["moved"][0]["base"], found["moved"][0]["change"]) == (0, None)
+
+
+class Page(html.parser.HTMLParser):
+    def __init__(self, source):
+        super().__init__()
+        self.elements = []
+        self.feed(source)
+
+    def handle_starttag(self, tag, attributes):
+        self.elements.append({"tag": tag, "text": "", **dict(attributes)})
+
+    def handle_data(self, data):
+        if self.elements:
+            self.elements[-1]["text"] += data
+
+
+def test_html(sides):
+    elements = Page(output(sides, "html")).elements
+    assert not [element for element in elements if element["tag"] == "b" or "src" in element or "href" in element]
+    assert any(element["tag"] == "code" and element["text"].startswith("</script><b>") for element in elements)
+    (data,) = (json.loads(element["text"]) for element in elements if element.get("id") == "data")
+    tree = data["views"][0]["topDown"]
+    boxes = {data["strings"][data["frames"][5 * frame] - 1]: (base, head)
+             for frame, head, base in zip(tree[1::4], tree[2::4], tree[3::4])}
+    assert data["differential"] and boxes["main"] == (5e5, 7e5) and boxes[NASTY] == (2e5, 4e5)
+
+
+@pytest.mark.parametrize("name, format", [("a.md", "markdown"), ("a.json", "json"), ("a.html", "html"), ("a", "text")])
+def test_the_output_file_chooses_the_format(sides, tmp_path, name, format):
+    assert not perfdata("diff", *sides, "-o", tmp_path / name, status=1).stdout
+    assert (tmp_path / name).read_text() == output(sides, format)
