@@ -22,11 +22,49 @@ noinst_LTLIBRARIES = libinner.la
 libinner_la_LIBADD = $(DEPS_LIBS)
 nodist_libinner_la_SOURCES =
 libinner_la_SOURCES = \
-	libperfdata/base/arena.c libperfdata/base/error.c libperfdata/base/file.c \
-	libperfdata/base/map.c libperfdata/base/sort.c libperfdata/base/text.c libperfdata/base/vec.c \
-	libperfdata/profile/profile.c libperfdata/profile/totals.c \
-	libperfdata/store/database.c libperfdata/store/rows.c libperfdata/store/schema.c \
-	libperfdata/store/sql.c
+	libperfdata/base/arena.c libperfdata/base/arena.h libperfdata/base/base.h \
+	libperfdata/base/cursor.h libperfdata/base/embed.h libperfdata/base/error.c \
+	libperfdata/base/file.c libperfdata/base/file.h libperfdata/base/lines.h \
+	libperfdata/base/map.c libperfdata/base/map.h libperfdata/base/pool.c \
+	libperfdata/base/pool.h libperfdata/base/ranges.h libperfdata/base/sort.c \
+	libperfdata/base/sort.h libperfdata/base/text.c libperfdata/base/text.h \
+	libperfdata/base/vec.c libperfdata/base/vec.h \
+	libperfdata/format/abi.h libperfdata/format/container.c libperfdata/format/data_source.c \
+	libperfdata/format/data_source.h libperfdata/format/describe.c libperfdata/format/features.c \
+	libperfdata/format/header.c libperfdata/format/header.h libperfdata/format/layout.c \
+	libperfdata/format/layout.h libperfdata/format/reader.c libperfdata/format/reader.h \
+	libperfdata/format/record.c libperfdata/format/record.h libperfdata/format/sample.c \
+	libperfdata/format/sniff.c libperfdata/format/stream.c libperfdata/format/stream.h \
+	libperfdata/format/tracing.c libperfdata/format/tracing.h \
+	libperfdata/replay/machine.c libperfdata/replay/machine.h libperfdata/replay/mmap.c \
+	libperfdata/replay/object.c libperfdata/replay/object.h libperfdata/replay/order.c \
+	libperfdata/replay/order.h libperfdata/replay/space.c libperfdata/replay/space.h \
+	libperfdata/objects/binary.c libperfdata/objects/debug_file.c \
+	libperfdata/objects/debuginfod.c libperfdata/objects/debuginfod.h libperfdata/objects/elf.c \
+	libperfdata/objects/elf.h libperfdata/objects/finder.c libperfdata/objects/finder.h \
+	libperfdata/objects/jit.c libperfdata/objects/jit.h libperfdata/objects/jitdump.c \
+	libperfdata/unwind/arch.h libperfdata/unwind/arm64.c libperfdata/unwind/cfi.c \
+	libperfdata/unwind/cfi.h libperfdata/unwind/expression.c libperfdata/unwind/i386.c \
+	libperfdata/unwind/rules.c libperfdata/unwind/rules.h libperfdata/unwind/unwind.c \
+	libperfdata/unwind/unwind.h libperfdata/unwind/walk.c libperfdata/unwind/walk.h \
+	libperfdata/unwind/x86_64.c \
+	libperfdata/profile/builder.c libperfdata/profile/builder.h libperfdata/profile/profile.c \
+	libperfdata/profile/profile.h libperfdata/profile/totals.c libperfdata/profile/totals.h \
+	libperfdata/symbols/demangle.c libperfdata/symbols/demangle.h libperfdata/symbols/dwarf.c \
+	libperfdata/symbols/dwarf.h libperfdata/symbols/elf_symbols.c libperfdata/symbols/kallsyms.c \
+	libperfdata/symbols/kallsyms.h libperfdata/symbols/line_table.c \
+	libperfdata/symbols/line_table.h libperfdata/symbols/plt.c libperfdata/symbols/resolver.c \
+	libperfdata/symbols/resolver.h libperfdata/symbols/symbolizer.c \
+	libperfdata/symbols/symbolizer.h libperfdata/symbols/table.c libperfdata/symbols/table.h \
+	libperfdata/store/database.c libperfdata/store/database.h libperfdata/store/descriptor_vfs.c \
+	libperfdata/store/descriptor_vfs.h libperfdata/store/rows.c libperfdata/store/schema.c \
+	libperfdata/store/schema.h libperfdata/store/sql.c libperfdata/store/sql.h \
+	libperfdata/store/target.c libperfdata/store/target.h libperfdata/store/writer.c \
+	libperfdata/store/writer.h \
+	libperfdata/import/deferred.c libperfdata/import/details.c libperfdata/import/gaps.c \
+	libperfdata/import/health.c libperfdata/import/import.c libperfdata/import/importer.h \
+	libperfdata/import/off_cpu.c libperfdata/import/samples.c libperfdata/import/tables.c \
+	libperfdata/import/tasks.c
 
 libperfdata/store/schema.lo: libperfdata/store/schema.sql
 
@@ -46,7 +84,9 @@ pkgconfig_DATA = libperfdata/libperfdata.pc
 bin_PROGRAMS = perfdata
 perfdata_CPPFLAGS = $(PUBLIC_CPPFLAGS) $(TOOL_CFLAGS)
 perfdata_LDADD = libinner.la $(TOOL_LIBS)
-perfdata_SOURCES = tools/cli.c tools/input.c tools/main.c tools/terminal.c
+perfdata_SOURCES = \
+	tools/cli.c tools/cli.h tools/dump.c tools/import.c tools/info.c tools/input.c tools/input.h \
+	tools/main.c tools/progress.c tools/progress.h tools/terminal.c tools/terminal.h
 
 # Tests. pytest runs the unit test programs too.
 

@@ -1,19 +1,133 @@
 #include "input.h"
 
-#include <stdlib.h>
+#include "progress.h"
+
+#include <sys/resource.h>
+#include <unistd.h>
+
+enum { UNWIND = 0x1000, SYMFS, DEBUG_DIR, BUILDID_DIR, KALLSYMS, VMLINUX, DEBUGINFOD, JOBS };
+enum { DEBUGINFOD_SECONDS = 30, MOST_DEBUG_DIRS = 64 };
+
+/* A warning is for what touches at least this share of a profile; `info` has the rest. */
+#define WORTH_A_WARNING "0.02"
+
+static const struct argp_option flags[] = {
+    {NULL, 0, NULL, 0, "Reading a recording:", 20},
+    {"unwind", UNWIND, "MODE", 0, "auto (the default), skip, dwarf, fp, kernel-fp or lbr"},
+    {"symfs", SYMFS, "DIR", 0, "look for files under DIR, a copy of the recorded machine's root"},
+    {"debug-dir", DEBUG_DIR, "DIR", 0,
+     "look in DIR for binaries, debug files and JIT maps too; may be repeated"},
+    {"buildid-dir", BUILDID_DIR, "DIR", 0,
+     "perf's build-id cache or an unpacked `perf archive` (default: ~/.debug)"},
+    {"kallsyms", KALLSYMS, "FILE", 0, "the recorded machine's /proc/kallsyms"},
+    {"vmlinux", VMLINUX, "FILE", 0, "the recorded kernel's image"},
+    {"debuginfod", DEBUGINFOD, "SECONDS", OPTION_ARG_OPTIONAL,
+     "fetch missing files from $DEBUGINFOD_URLS, giving up after SECONDS (30) of silence"},
+    {"jobs", JOBS, "N", 0, "threads that look up names; 1 does everything on one thread"},
+    {0},
+};
+
+static void add_debug_dir(struct perfdata_import_options *options, const char *folder)
+{
+    static const char *folders[MOST_DEBUG_DIRS + 1];
+    static size_t count;
+    if (count == MOST_DEBUG_DIRS)
+        fail("--debug-dir can be given %d times at most", MOST_DEBUG_DIRS);
+    folders[count++] = folder;
+    options->debug_dirs = folders;
+}
 
 static error_t parse(int key, char *arg, struct argp_state *state)
 {
-    (void)key, (void)arg, (void)state;
-    return ARGP_ERR_UNKNOWN;
+    static const char *const modes[] = {"auto", "skip", "dwarf", "fp", "kernel-fp", "lbr", NULL};
+    struct perfdata_import_options *options = state->input;
+    switch (key) {
+    case UNWIND:
+        options->unwind = parse_choice("--unwind", arg, modes);
+        return 0;
+    case SYMFS:
+        options->symfs = arg;
+        return 0;
+    case DEBUG_DIR:
+        add_debug_dir(options, arg);
+        return 0;
+    case BUILDID_DIR:
+        options->buildid_dir = arg;
+        return 0;
+    case KALLSYMS:
+        options->kallsyms = arg;
+        return 0;
+    case VMLINUX:
+        options->vmlinux = arg;
+        return 0;
+    case DEBUGINFOD:
+        options->debuginfod_seconds =
+            arg ? parse_integer("--debuginfod", arg, 1, 86400) : DEBUGINFOD_SECONDS;
+        return 0;
+    case JOBS:
+        options->jobs = parse_integer("--jobs", arg, 1, 256);
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
 }
 
-const struct argp import_flags = {.parser = parse};
+const struct argp import_flags = {.options = flags, .parser = parse};
+
+/* Two at most, and one of each kind, however many recordings share it. */
+static void print_warnings(perfdata_db *db, int64_t first_id)
+{
+    perfdata_rows *rows = query(db,
+                                "SELECT detail, remedy, max(impact) AS worst FROM health "
+                                "WHERE recording_id >= %lld AND impact >= " WORTH_A_WARNING " "
+                                "GROUP BY problem, reason ORDER BY worst DESC, problem = 'unnamed'",
+                                (long long)first_id);
+    int count = 0;
+    while (next_row(rows))
+        if (++count <= 2)
+            notice("warning: %s; %s", perfdata_rows_text(rows, 0), perfdata_rows_text(rows, 1));
+    if (count > 2)
+        notice("warning: `perfdata info` lists %d more", count - 2);
+    perfdata_rows_free(rows);
+}
+
+/* A --threads recording has a file for each processor. */
+static void allow_many_files(void)
+{
+    struct rlimit limit;
+    if (!getrlimit(RLIMIT_NOFILE, &limit)) {
+        limit.rlim_cur = limit.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &limit);
+    }
+}
+
+perfdata_db *import_recordings(const char *const *recordings, size_t count, const char *path,
+                               const struct perfdata_import_options *given, int64_t *first_id)
+{
+    struct perfdata_import_options options = given ? *given : (struct perfdata_import_options){0};
+    struct progress progress;
+    options.size = sizeof options;
+    options.progress = show_progress;
+    options.context = &progress;
+    allow_many_files();
+    begin_progress(&progress);
+    perfdata_db *db = NULL;
+    perfdata_error *error = perfdata_import(recordings, count, path, &options, &db);
+    end_progress(&progress, error);
+    check(error);
+    print_warnings(db, progress.first_id);
+    if (first_id)
+        *first_id = progress.first_id;
+    return db;
+}
 
 perfdata_db *open_input(const char *input, const struct perfdata_import_options *options)
 {
-    (void)options;
+    if (!input)
+        input = access("perf.data", F_OK) && !access("perf.db", F_OK) ? "perf.db" : "perf.data";
+    if (!perfdata_is_database(input))
+        return import_recordings(&input, 1, NULL, options, NULL);
     perfdata_db *db;
-    check(perfdata_db_open(input ? input : "perf.db", &db));
+    check(perfdata_db_open(input, &db));
     return db;
 }

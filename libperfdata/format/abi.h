@@ -1,0 +1,162 @@
+/* The numbers of the file format. They are spelled out because a recording can be newer than the
+ * headers that this library was built with. */
+#ifndef PD_FORMAT_ABI_H
+#define PD_FORMAT_ABI_H
+
+#include "base/base.h"
+
+enum pd_record_type {
+    RECORD_MMAP = 1,
+    RECORD_LOST = 2,
+    RECORD_COMM = 3,
+    RECORD_EXIT = 4,
+    RECORD_THROTTLE = 5,
+    RECORD_UNTHROTTLE = 6,
+    RECORD_FORK = 7,
+    RECORD_SAMPLE = 9,
+    RECORD_MMAP2 = 10,
+    RECORD_LOST_SAMPLES = 13,
+    RECORD_SWITCH = 14,
+    RECORD_SWITCH_CPU_WIDE = 15,
+    RECORD_NAMESPACES = 16,
+    RECORD_KSYMBOL = 17,
+    RECORD_BPF_EVENT = 18,
+    RECORD_CGROUP = 19,
+    RECORD_TEXT_POKE = 20,
+    RECORD_CALLCHAIN_DEFERRED = 22,
+    RECORD_FIRST_OF_PERF = 64, /* from here on perf writes them, with no trailer */
+    RECORD_ATTR = 64,
+    RECORD_EVENT_TYPE = 65,
+    RECORD_TRACING_DATA = 66,
+    RECORD_BUILD_ID = 67,
+    RECORD_FINISHED_ROUND = 68,
+    RECORD_ID_INDEX = 69,
+    RECORD_AUXTRACE_INFO = 70,
+    RECORD_AUXTRACE = 71,
+    RECORD_STAT = 76,
+    RECORD_EVENT_UPDATE = 78,
+    RECORD_TIME_CONV = 79,
+    RECORD_FEATURE = 80,
+    RECORD_COMPRESSED = 81,
+    RECORD_COMPRESSED2 = 83,
+    RECORD_FIRST_OF_SIMPLEPERF = 32768, /* from here on `misc` is the size's high half */
+    RECORD_SIMPLEPERF_EVENT_ID = 32774,
+    RECORD_LAST_PLAUSIBLE = 65535,
+};
+
+enum pd_cpu_mode {
+    MODE_UNKNOWN,
+    MODE_KERNEL,
+    MODE_USER,
+    MODE_HYPERVISOR,
+    MODE_GUEST_KERNEL,
+    MODE_GUEST_USER,
+};
+
+enum {
+    MISC_MODE = 7,
+    MISC_MMAP_DATA = 1 << 13,
+    MISC_COMM_EXEC = 1 << 13,
+    MISC_FORK_SYNTHESIZED = 1 << 13,
+    MISC_SWITCH_OUT = 1 << 13,
+    MISC_SWITCH_PREEMPTED = 1 << 14,
+    MISC_MMAP_BUILD_ID = 1 << 14,
+    MISC_BUILD_ID_SIZE = 1 << 15,
+    MISC_LOST_BY_FILTER = 1 << 15,
+};
+
+enum {
+    SAMPLE_IP = 1 << 0,
+    SAMPLE_TID = 1 << 1,
+    SAMPLE_TIME = 1 << 2,
+    SAMPLE_ADDR = 1 << 3,
+    SAMPLE_READ = 1 << 4,
+    SAMPLE_CALLCHAIN = 1 << 5,
+    SAMPLE_ID = 1 << 6,
+    SAMPLE_CPU = 1 << 7,
+    SAMPLE_PERIOD = 1 << 8,
+    SAMPLE_STREAM_ID = 1 << 9,
+    SAMPLE_RAW = 1 << 10,
+    SAMPLE_BRANCH_STACK = 1 << 11,
+    SAMPLE_REGS_USER = 1 << 12,
+    SAMPLE_STACK_USER = 1 << 13,
+    SAMPLE_WEIGHT = 1 << 14,
+    SAMPLE_DATA_SRC = 1 << 15,
+    SAMPLE_IDENTIFIER = 1 << 16,
+    SAMPLE_TRANSACTION = 1 << 17,
+    SAMPLE_REGS_INTR = 1 << 18,
+    SAMPLE_PHYS_ADDR = 1 << 19,
+    SAMPLE_AUX = 1 << 20,
+    SAMPLE_CGROUP = 1 << 21,
+    SAMPLE_DATA_PAGE_SIZE = 1 << 22,
+    SAMPLE_CODE_PAGE_SIZE = 1 << 23,
+    SAMPLE_WEIGHT_STRUCT = 1 << 24,
+};
+
+enum {
+    READ_TIME_ENABLED = 1 << 0,
+    READ_TIME_RUNNING = 1 << 1,
+    READ_ID = 1 << 2,
+    READ_GROUP = 1 << 3,
+    READ_LOST = 1 << 4,
+};
+
+enum {
+    ATTR_INHERIT = 1 << 1,
+    ATTR_EXCLUDE_USER = 1 << 4,
+    ATTR_EXCLUDE_KERNEL = 1 << 5,
+    ATTR_FREQUENCY = 1 << 10,
+    ATTR_SAMPLE_ID_ALL = 1 << 18,
+    ATTR_EXCLUDE_CALLCHAIN_USER = 1 << 22,
+    ATTR_USE_CLOCKID = 1 << 25,
+    ATTR_CONTEXT_SWITCH = 1 << 26,
+    ATTR_WRITE_BACKWARD = 1 << 27,
+};
+
+enum {
+    BRANCH_CALL_STACK = 1 << 11,
+    BRANCH_HW_INDEX = 1 << 17,
+    BRANCH_COUNTERS = 1 << 19,
+};
+
+enum { EVENT_HARDWARE = 0, EVENT_SOFTWARE = 1, EVENT_TRACEPOINT = 2 };
+enum {
+    SOFTWARE_CPU_CLOCK = 0,
+    SOFTWARE_TASK_CLOCK = 1,
+    SOFTWARE_CONTEXT_SWITCHES = 3,
+    SOFTWARE_BPF_OUTPUT = 10
+};
+enum { REGS_NONE = 0, REGS_32 = 1, REGS_64 = 2, REGS_SIMD = 4 };
+
+/* Callchain entries that are not addresses. */
+#define CONTEXT_HYPERVISOR ((uint64_t)-32)
+#define CONTEXT_KERNEL ((uint64_t)-128)
+#define CONTEXT_USER ((uint64_t)-512)
+#define CONTEXT_USER_DEFERRED ((uint64_t)-640)
+#define CONTEXT_GUEST_KERNEL ((uint64_t)-2176)
+#define CONTEXT_GUEST_USER ((uint64_t)-2560)
+#define CONTEXT_LOWEST ((uint64_t)-4095)
+
+enum pd_feature {
+    FEATURE_TRACING_DATA = 1,
+    FEATURE_BUILD_ID = 2,
+    FEATURE_HOSTNAME = 3,
+    FEATURE_OSRELEASE = 4,
+    FEATURE_VERSION = 5,
+    FEATURE_ARCH = 6,
+    FEATURE_NRCPUS = 7,
+    FEATURE_CPUDESC = 8,
+    FEATURE_CPUID = 9,
+    FEATURE_TOTAL_MEM = 10,
+    FEATURE_CMDLINE = 11,
+    FEATURE_EVENT_DESC = 12,
+    FEATURE_GROUP_DESC = 17,
+    FEATURE_STAT = 19,
+    FEATURE_SAMPLE_TIME = 21,
+    FEATURE_DIR_FORMAT = 24,
+    FEATURE_CLOCK_DATA = 29,
+    FEATURE_SIMPLEPERF_INIT_MAP = 134,
+    FEATURE_COUNT = 256,
+};
+
+#endif

@@ -1,0 +1,115 @@
+/* What a recording says about itself: its events and its features. */
+#ifndef PD_FORMAT_HEADER_H
+#define PD_FORMAT_HEADER_H
+
+#include "base/cursor.h"
+#include "base/text.h"
+#include "format/abi.h"
+
+enum { PD_MAX_EVENTS = 1 << 15, PD_BUILD_ID_SIZE = 20 };
+
+struct pd_build_id {
+    uint8_t size; /* 0 if there is none */
+    uint8_t bytes[PD_BUILD_ID_SIZE];
+};
+
+/* One event, from its perf_event_attr. */
+struct pd_attr {
+    const char *name;
+    const struct pd_attr *leader; /* of its group, or NULL */
+    uint64_t config, period, sample_type, read_format, flags, branch_type, user_regs, intr_regs;
+    uint32_t index, type, stack_size;
+    int32_t clock;
+    uint16_t max_stack;
+    bool named_by_perf;
+    bool branch_counters; /* it or a member of its group asked for them */
+};
+
+static inline bool pd_counts_time(const struct pd_attr *attr)
+{
+    return attr->type == EVENT_SOFTWARE && attr->config <= SOFTWARE_TASK_CLOCK;
+}
+
+struct pd_warning {
+    const char *problem; /* a keyword */
+    const char *detail, *remedy, *text;
+};
+
+struct pd_field {
+    const char *name, *value;
+};
+
+struct pd_build_id_entry {
+    const char *path;
+    struct pd_build_id id;
+};
+
+struct pd_header {
+    const char *path;   /* for messages */
+    const char *format; /* "file", "pipe" or "directory" */
+    bool swap, compressed, incomplete, counts_only, hardware_trace, has_wall_clock;
+
+    VEC(struct pd_attr *) attrs;
+    struct pd_map attr_by_id;
+
+    /* NULL or 0 where the feature is absent. */
+    const char *hostname, *os_release, *perf_version, *arch, *cpu_description, *cpu_id;
+    const char *command_line;
+    uint32_t cpus_available, cpus_online;
+    uint64_t total_memory_kb, first_sample_time, last_sample_time;
+    uint64_t wall_offset; /* from sample times to nanoseconds since 1970 */
+    struct {
+        uint64_t shift, multiplier, zero;
+    } cycles; /* from the processor's counter to sample times */
+    struct pd_tracing *tracing;
+
+    struct pd_map build_ids;     /* hash of a path -> struct pd_build_id_entry */
+    VEC(struct pd_field) fields; /* every feature, as text */
+    VEC(struct pd_warning) warnings;
+    struct pd_arena arena;
+};
+
+void pd_header_free(struct pd_header *header);
+
+perfdata_error *pd_header_warn(struct pd_header *header, const char *problem, const char *remedy,
+                               const char *format, ...) PRINTF_LIKE(4, 5);
+
+/* Adds the event that `attr` describes, whatever its size, with the 64-bit `ids` of its samples. */
+perfdata_error *pd_header_add_attr(struct pd_header *header, struct pd_cursor attr,
+                                   struct pd_cursor ids);
+perfdata_error *pd_header_add_id(struct pd_header *header, struct pd_attr *attr, uint64_t id);
+
+/* Names an event. Unless `by_perf`, a name that perf gave is kept. */
+perfdata_error *pd_header_name_attr(struct pd_header *header, struct pd_attr *attr,
+                                    const char *name, bool by_perf);
+
+/* Decodes a feature. Damage in it is a warning. */
+perfdata_error *pd_header_add_feature(struct pd_header *header, uint64_t number,
+                                      struct pd_cursor body);
+
+/* Decodes the body of a BUILD_ID record, or of an entry of the feature. */
+perfdata_error *pd_header_add_build_id(struct pd_header *header, uint16_t misc,
+                                       struct pd_cursor *body);
+
+/* What the build-id table says of `path`: NULL if nothing, or if it lists two ids. */
+const struct pd_build_id *pd_header_build_id(const struct pd_header *header, const char *path);
+
+/* Old tables pad short ids with zeros, and the kernel cuts long ones. */
+static inline bool pd_same_build_id(const struct pd_build_id *a, const struct pd_build_id *b)
+{
+    return a->size && b->size && !memcmp(a->bytes, b->bytes, sizeof a->bytes);
+}
+
+static inline struct pd_build_id pd_build_id(const uint8_t *bytes, size_t size)
+{
+    struct pd_build_id id = {.size = bytes ? MIN(size, PD_BUILD_ID_SIZE) : 0};
+    if (id.size)
+        memcpy(id.bytes, bytes, id.size);
+    /* perf writes zeros for a file that it could not read. */
+    static const uint8_t zeros[PD_BUILD_ID_SIZE];
+    if (!memcmp(id.bytes, zeros, sizeof zeros))
+        id.size = 0;
+    return id;
+}
+
+#endif

@@ -1,0 +1,235 @@
+/* The records of all of a recording's streams, and what they add to its header. */
+#include "format/reader.h"
+
+#include "format/tracing.h"
+
+#include <inttypes.h>
+
+enum { LARGEST_TRACING_DATA = 1 << 28, SMALLEST_ATTR = 64, UPDATE_NAME = 2 };
+
+perfdata_error *pd_reader_open(const char *path, perfdata_error *(*interrupted)(void *context),
+                               void *context, perfdata_reader **result)
+{
+    perfdata_reader *reader = calloc(1, sizeof *reader);
+    TRY_ALLOC(reader);
+    reader->fd = -1;
+    reader->source = (struct pd_source){
+        .header = &reader->header, .interrupted = interrupted, .context = context};
+    perfdata_error *error = pd_container_open(reader, path);
+    if (error)
+        perfdata_reader_close(reader);
+    else
+        *result = reader;
+    return error;
+}
+
+perfdata_error *perfdata_reader_open(const char *path, perfdata_reader **reader)
+{
+    return pd_reader_open(path, NULL, NULL, reader);
+}
+
+void perfdata_reader_close(perfdata_reader *reader)
+{
+    if (!reader)
+        return;
+    VEC_FOREACH (part, &reader->parts) {
+        pd_stream_free(&part->stream);
+        close(part->stream.fd);
+    }
+    pd_stream_free(&reader->preamble);
+    pd_stream_free(&reader->data);
+    pd_source_free(&reader->source);
+    pd_header_free(&reader->header);
+    pd_close_descriptor(&reader->fd);
+    VEC_FREE(&reader->parts);
+    VEC_FREE(&reader->callchain);
+    free(reader);
+}
+
+static perfdata_error *add_attr(perfdata_reader *reader, struct pd_cursor in)
+{
+    struct pd_cursor sized = in;
+    pd_take(&sized, 4);
+    uint32_t size = pd_u32(&sized);
+    struct pd_cursor attr = pd_take_cursor(&in, size ? size : SMALLEST_ATTR);
+    if (pd_left(&attr) >= SMALLEST_ATTR)
+        return pd_header_add_attr(&reader->header, attr, in);
+    reader->damaged_records++;
+    return NULL;
+}
+
+/* Consumes a payload that follows its record. Reading on can recycle the record's memory, so the
+ * record is passed on without its body. */
+static perfdata_error *take_payload(perfdata_reader *reader, struct pd_record *record,
+                                    uint64_t size, uint8_t *copy)
+{
+    record->size = 0;
+    return pd_stream_take(reader->current, size, copy);
+}
+
+static perfdata_error *add_tracing_data(perfdata_reader *reader, struct pd_record *record,
+                                        uint32_t size)
+{
+    if (size > LARGEST_TRACING_DATA)
+        return take_payload(reader, record, size, NULL);
+    AUTO_FREE uint8_t *bytes = malloc(size + 1);
+    TRY_ALLOC(bytes);
+    TRY(take_payload(reader, record, size, bytes));
+    if (reader->current->finished)
+        return NULL;
+    return pd_header_add_feature(&reader->header, FEATURE_TRACING_DATA,
+                                 pd_cursor(bytes, size, reader->header.swap));
+}
+
+/* Pairs of an event's index and a new id of it. */
+static perfdata_error *add_simpleperf_ids(struct pd_header *header, struct pd_cursor in)
+{
+    struct pd_words pairs = pd_take_words(&in, pd_u64(&in), 2);
+    for (size_t i = 0; i < pairs.count; i += 2)
+        if (pd_word(&pairs, i) < header->attrs.count)
+            TRY(pd_header_add_id(header, header->attrs.items[pd_word(&pairs, i)],
+                                 pd_word(&pairs, i + 1)));
+    return NULL;
+}
+
+/* Old pipes name events by their config. */
+static perfdata_error *name_by_config(struct pd_header *header, struct pd_cursor in)
+{
+    uint64_t config = pd_u64(&in);
+    const char *name = pd_text(&in);
+    VEC_FOREACH (attr, &header->attrs)
+        if ((*attr)->type == EVENT_TRACEPOINT && (*attr)->config == config)
+            return pd_header_name_attr(header, *attr, name, false);
+    return NULL;
+}
+
+static perfdata_error *update_event(struct pd_header *header, struct pd_cursor in)
+{
+    if (pd_u64(&in) != UPDATE_NAME)
+        return NULL;
+    struct pd_attr *attr = pd_map_get_pointer(&header->attr_by_id, pd_u64(&in));
+    return pd_header_name_attr(header, attr, pd_text(&in), true);
+}
+
+static perfdata_error *apply(perfdata_reader *reader, struct pd_record *record)
+{
+    struct pd_header *header = &reader->header;
+    struct pd_cursor in = pd_record_body(header, record);
+    switch (record->type) {
+    case RECORD_ATTR:
+        return add_attr(reader, in);
+    case RECORD_EVENT_TYPE:
+        return name_by_config(header, in);
+    case RECORD_EVENT_UPDATE:
+        return update_event(header, in);
+    case RECORD_TRACING_DATA:
+        return add_tracing_data(reader, record, pd_u32(&in));
+    case RECORD_BUILD_ID:
+        return pd_header_add_build_id(header, record->misc, &in);
+    case RECORD_FEATURE: {
+        uint64_t number = pd_u64(&in);
+        /* The empty feature that ends the list bears whichever number was next for its writer. */
+        return pd_left(&in) ? pd_header_add_feature(header, number, in) : NULL;
+    }
+    case RECORD_AUXTRACE:
+        header->hardware_trace = true;
+        return take_payload(reader, record, pd_u64(&in), NULL);
+    case RECORD_AUXTRACE_INFO:
+        header->hardware_trace = true;
+        return NULL;
+    case RECORD_TIME_CONV:
+        header->cycles.shift = pd_u64(&in) % 64;
+        header->cycles.multiplier = pd_u64(&in);
+        header->cycles.zero = pd_u64(&in);
+        return NULL;
+    case RECORD_STAT:
+        header->counts_only = true;
+        return NULL;
+    case RECORD_SIMPLEPERF_EVENT_ID:
+        return add_simpleperf_ids(header, in);
+    default:
+        if (!pd_record_type_name(record->type)) {
+            /* perf's own new types have twice been wrappers around other records. */
+            reader->unknown_records++;
+            reader->unknown_with_samples += record->type >= RECORD_FIRST_OF_PERF;
+        }
+        return NULL;
+    }
+}
+
+static perfdata_error *read_from(perfdata_reader *reader, struct pd_stream *stream,
+                                 struct pd_record *record)
+{
+    reader->current = stream;
+    TRY(pd_stream_next(stream, record));
+    if (stream->finished) {
+        record->type = 0;
+        return NULL;
+    }
+    pd_record_identify(&reader->header, record);
+    return record->type == RECORD_SAMPLE ? NULL : apply(reader, record);
+}
+
+/* Each part is one ring buffer, and so very nearly in order by itself. */
+static perfdata_error *read_earliest_part(perfdata_reader *reader, struct pd_record *record)
+{
+    struct pd_part *earliest = NULL;
+    VEC_FOREACH (part, &reader->parts) {
+        if (!part->has_head && !part->stream.finished) {
+            TRY(read_from(reader, &part->stream, &part->head));
+            part->has_head = part->head.type;
+        }
+        if (part->has_head && (!earliest || part->head.time < earliest->head.time))
+            earliest = part;
+    }
+    if (earliest) {
+        earliest->has_head = false;
+        reader->current = &earliest->stream;
+        *record = earliest->head;
+    }
+    return NULL;
+}
+
+perfdata_error *pd_reader_next(perfdata_reader *reader, struct pd_record *record)
+{
+    record->type = 0;
+    if (!reader->preamble.finished)
+        TRY(read_from(reader, &reader->preamble, record));
+    if (!record->type && !reader->data.finished)
+        TRY(read_from(reader, &reader->data, record));
+    if (!record->type)
+        TRY(read_earliest_part(reader, record));
+    return NULL;
+}
+
+perfdata_error *pd_reader_finish(perfdata_reader *reader)
+{
+    struct pd_header *header = &reader->header;
+    if (reader->ended)
+        return NULL;
+    reader->ended = true;
+    if (!header->attrs.count)
+        return pd_error(PERFDATA_ERROR_FORMAT,
+                        "%s ends before it describes any event; check what `perf record` printed",
+                        header->path);
+    if (reader->damaged_records) {
+        header->incomplete = true;
+        TRY(pd_header_warn(header, "damaged-records", "copy or record it again",
+                           "%" PRIu64 " damaged records were skipped", reader->damaged_records));
+    }
+    if (reader->unknown_with_samples)
+        TRY(pd_header_warn(header, "unknown-records", "try a newer perfdata",
+                           "%" PRIu64
+                           " records of unknown types were skipped, and may hold samples",
+                           reader->unknown_with_samples));
+    if (header->hardware_trace)
+        TRY(pd_header_warn(header, "hardware-trace",
+                           "turn it into samples with `perf inject --itrace=i100us -i FILE -o NEW`",
+                           "the hardware trace (Intel PT, Arm SPE or CoreSight) is not decoded"));
+    return NULL;
+}
+
+const char *perfdata_reader_warning(const perfdata_reader *reader, size_t index)
+{
+    return index < reader->header.warnings.count ? reader->header.warnings.items[index].text : NULL;
+}

@@ -1,0 +1,58 @@
+/* The inside of the public reader. */
+#ifndef PD_FORMAT_READER_H
+#define PD_FORMAT_READER_H
+
+#include "format/stream.h"
+
+#include <perfdata/reader.h>
+#include <sys/stat.h>
+
+/* One file of a directory, with the record that it will yield next. */
+struct pd_part {
+    struct pd_stream stream;
+    struct pd_record head;
+    bool has_head;
+};
+
+struct perfdata_reader {
+    struct pd_header header;
+    struct pd_source source;
+    int fd;
+    struct stat status;   /* of the file, or of a directory's main file */
+    uint64_t bytes_total; /* 0 for a pipe */
+
+    /* Read in this order: simpleperf's initial maps, the data, then the parts merged by time. */
+    struct pd_stream preamble, data;
+    VEC(struct pd_part) parts;
+    struct pd_stream *current;
+    bool ended;
+
+    uint64_t unknown_records, unknown_with_samples, damaged_records;
+
+    /* The record last returned through the public interface. */
+    struct pd_record record;
+    struct perfdata_record public;
+    VEC(uint64_t) callchain;
+};
+
+/* Opens with a function that is called when a signal interrupts a read. */
+perfdata_error *pd_reader_open(const char *path, perfdata_error *(*interrupted)(void *context),
+                               void *context, perfdata_reader **reader);
+
+/* Finds out what `path` is, reads its header and sets up the streams. */
+perfdata_error *pd_container_open(perfdata_reader *reader, const char *path);
+
+/* The next record, identified, and valid until the next call unless its chunk is held. Its type is
+ * 0 at the end. Records that add to the header have been applied to it. */
+perfdata_error *pd_reader_next(perfdata_reader *reader, struct pd_record *record);
+
+/* Warns of the records that were skipped, once the caller has counted the damaged ones. */
+perfdata_error *pd_reader_finish(perfdata_reader *reader);
+
+/* NULL for a type that is not known. */
+const char *pd_record_type_name(uint32_t type);
+
+/* The error for a file that starts with `bytes` and is no recording. */
+NEVER_NULL perfdata_error *pd_not_a_recording(const char *name, struct pd_cursor bytes);
+
+#endif

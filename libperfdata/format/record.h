@@ -1,0 +1,97 @@
+/* Records, and their decoded forms. A decoded form points into its record. */
+#ifndef PD_FORMAT_RECORD_H
+#define PD_FORMAT_RECORD_H
+
+#include "format/header.h"
+
+struct pd_record {
+    uint64_t time; /* 0 if it has none */
+    const uint8_t *body;
+    struct pd_chunk *chunk;     /* the memory that holds the body */
+    const struct pd_attr *attr; /* NULL in perf's own records, and in a sample of no known event */
+    uint32_t type;
+    uint16_t misc;
+    uint16_t size; /* of the body */
+};
+
+/* Who caused a record, and where. What was not recorded is -1. */
+struct pd_origin {
+    int32_t pid, tid, cpu;
+    bool has_thread; /* the pid of a dead task is -1 too */
+};
+
+struct pd_registers {
+    uint64_t abi, mask;
+    struct pd_words values; /* one for each bit of the mask */
+};
+
+struct pd_sample {
+    const struct pd_attr *attr;
+    struct pd_origin origin;
+    enum pd_cpu_mode mode;
+    uint64_t ip, time, address, id, period;
+    uint64_t weight, data_source, transaction, physical_address, cgroup;
+    uint64_t data_page_size, code_page_size, aux_size;
+    struct pd_words counters; /* read with pd_sample_counter() */
+    size_t counter_count;
+    struct pd_words callchain;
+    struct pd_words branches; /* read with pd_sample_branch() */
+    struct pd_registers user, interrupt;
+    struct pd_cursor raw;
+    struct pd_cursor stack; /* the valid bytes, from the user's stack pointer up */
+    bool stack_is_full;     /* there may have been more */
+};
+
+struct pd_counter {
+    uint64_t id, value;
+};
+
+struct pd_branch {
+    uint64_t from, to;
+    uint16_t cycles;
+    bool mispredicted, predicted, in_transaction, aborted;
+    const char *type; /* or NULL */
+};
+
+struct pd_mmap {
+    int32_t pid, tid;
+    uint64_t start, length, pgoff;
+    const char *path;
+    bool executable, has_protection, has_inode;
+    uint32_t protection, flags, major, minor;
+    uint64_t inode, generation;
+    struct pd_build_id build_id;
+};
+
+static inline struct pd_cursor pd_record_body(const struct pd_header *header,
+                                              const struct pd_record *record)
+{
+    return pd_cursor(record->body, record->size, header->swap);
+}
+
+/* Fills in the record's event and time. */
+void pd_record_identify(const struct pd_header *header, struct pd_record *record);
+
+/* From the trailer of a record that is not a sample. */
+struct pd_origin pd_record_origin(const struct pd_header *header, const struct pd_record *record);
+
+/* These return false if the record is too short for its fields. */
+bool pd_decode_sample(const struct pd_header *header, const struct pd_record *record,
+                      struct pd_sample *sample);
+bool pd_decode_mmap(const struct pd_header *header, const struct pd_record *record,
+                    struct pd_mmap *mmap);
+
+struct pd_counter pd_sample_counter(const struct pd_sample *sample, size_t index);
+struct pd_branch pd_sample_branch(const struct pd_sample *sample, size_t index);
+
+/* Returns false if perf's register `number` was not sampled. */
+static inline bool pd_register(const struct pd_registers *registers, unsigned number,
+                               uint64_t *value)
+{
+    if (!registers->values.count || !(registers->mask & BIT(number)))
+        return false;
+    *value = pd_word(&registers->values, __builtin_popcountll(registers->mask & (BIT(number) - 1)));
+    return true;
+}
+
+#endif

@@ -1,0 +1,55 @@
+/* Telling the user what they gave us in place of a recording. */
+#include "format/reader.h"
+
+static const struct {
+    size_t offset;
+    const char *magic, *what;
+} signatures[] = {
+    {0, "\x1f\x8b", "gzip data; unpack it, or pipe it in with `zcat FILE | perfdata import -`"},
+    {0, "\x28\xb5\x2f\xfd", "zstd data; unpack it with `zstd -d`"},
+    {0, "\xfd\x37zXZ", "xz data; unpack it with `xz -d`"},
+    {0, "BZh",
+     "a bzip2 archive; unpack it. What `perf archive` makes holds binaries only: unpack that "
+     "into a folder for --buildid-dir"},
+    {0, "PK\3\4", "a zip archive; unpack it"},
+    {257, "ustar", "a tar archive; unpack it"},
+    {0, "\177ELF", "a program; record it with `perf record -g PROGRAM`"},
+    {0, "SQLite format 3", "a database already; use `perfdata report` or `perfdata query` on it"},
+    {0, "DTiJ", "a jitdump file; give the recording, which names it"},
+    {0, "SIMPLEPERF", "a simpleperf report; give the file that `simpleperf record` wrote"},
+    {0, "version https://git-lfs", "a Git LFS pointer; fetch the file with `git lfs pull`"},
+};
+
+static bool is_text(struct pd_cursor bytes)
+{
+    for (const uint8_t *at = bytes.at; at < bytes.end; at++)
+        if (*at < ' ' && !(*at && strchr("\t\n\r\033", *at)))
+            return false;
+    return true;
+}
+
+static const char *what_it_is(struct pd_cursor bytes)
+{
+    size_t size = pd_left(&bytes);
+    if (!size)
+        return "an empty file; check that `perf record` ran, and what it printed";
+    for (size_t i = 0; i < COUNT_OF(signatures); i++) {
+        size_t length = strlen(signatures[i].magic);
+        if (size >= signatures[i].offset + length &&
+            !memcmp(bytes.at + signatures[i].offset, signatures[i].magic, length))
+            return signatures[i].what;
+    }
+    if (memmem(bytes.at, size, "PERFILE2", 8))
+        return "a recording with other output before it; keep messages out of `perf record -o -`";
+    if (is_text(bytes))
+        return "text, such as the output of `perf script` or `perf report`; give the file that "
+               "`perf record` wrote";
+    return "some other binary file; give the file that `perf record` wrote, or the whole folder "
+           "after --threads";
+}
+
+perfdata_error *pd_not_a_recording(const char *name, struct pd_cursor bytes)
+{
+    return pd_error(PERFDATA_ERROR_FORMAT, "%s is not a perf recording: it seems to be %s", name,
+                    what_it_is(bytes));
+}

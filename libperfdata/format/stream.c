@@ -1,0 +1,231 @@
+#include "format/stream.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+enum {
+    RECORD_HEADER_SIZE = 8,
+    /* What compressed data may unpack to: an allowance, and so much for each byte. */
+    UNPACKED_BYTES_ALLOWED = 1 << 28,
+    UNPACKED_BYTES_RATIO = 4096,
+    UNPACKED_RECORDS_ALLOWED = 1 << 20,
+    UNPACKED_RECORDS_RATIO = 16,
+};
+
+void pd_chunk_release(struct pd_source *source, struct pd_chunk *chunk)
+{
+    if (!chunk || --chunk->holders)
+        return;
+    chunk->next_free = source->free_chunks;
+    source->free_chunks = chunk;
+    source->chunks_in_use--;
+}
+
+void pd_source_free(struct pd_source *source)
+{
+    while (source->free_chunks) {
+        struct pd_chunk *chunk = source->free_chunks;
+        source->free_chunks = chunk->next_free;
+        free(chunk);
+    }
+}
+
+void pd_stream_free(struct pd_stream *stream)
+{
+    pd_chunk_release(stream->source, TAKE(stream->plain.chunk));
+    pd_chunk_release(stream->source, TAKE(stream->unpacked.chunk));
+    ZSTD_freeDStream(TAKE(stream->zstd));
+}
+
+static size_t unread(const struct pd_window *window)
+{
+    return window->end - window->start;
+}
+
+static struct pd_cursor view(const struct pd_stream *stream, const struct pd_window *window)
+{
+    return pd_cursor(window->chunk ? window->chunk->bytes + window->start : NULL, unread(window),
+                     stream->source->header->swap);
+}
+
+/* Leaves room to add bytes, by moving the unread ones to a new chunk when this one is full. */
+static perfdata_error *make_room(struct pd_source *source, struct pd_window *window)
+{
+    if (window->chunk && window->end < PD_CHUNK_SIZE)
+        return NULL;
+    struct pd_chunk *chunk = source->free_chunks;
+    if (chunk)
+        source->free_chunks = chunk->next_free;
+    else
+        TRY_ALLOC(chunk = malloc(sizeof *chunk));
+    chunk->holders = 1;
+    source->chunks_in_use++;
+    if (window->chunk)
+        memcpy(chunk->bytes, window->chunk->bytes + window->start, unread(window));
+    pd_chunk_release(source, window->chunk);
+    *window = (struct pd_window){chunk, 0, unread(window)};
+    return NULL;
+}
+
+static perfdata_error *fill(struct pd_stream *stream, size_t size)
+{
+    struct pd_source *source = stream->source;
+    struct pd_window *window = &stream->plain;
+    while (unread(window) < size && stream->next_read < stream->limit) {
+        TRY(make_room(source, window));
+        uint8_t *to = window->chunk->bytes + window->end;
+        size_t room = MIN(PD_CHUNK_SIZE - window->end, stream->limit - stream->next_read);
+        ssize_t got = stream->seekable ? pread(stream->fd, to, room, (off_t)stream->next_read)
+                                       : read(stream->fd, to, room);
+        if (got < 0 && errno != EINTR)
+            return pd_system_error(errno, "cannot read %s", stream->name);
+        if (got < 0) {
+            TRY(source->interrupted ? source->interrupted(source->context) : NULL);
+            continue;
+        }
+        if (!got)
+            stream->limit = stream->next_read;
+        window->end += got;
+        stream->next_read += got;
+        source->bytes_read += got;
+    }
+    return NULL;
+}
+
+perfdata_error *pd_stream_peek(struct pd_stream *stream, size_t size, struct pd_cursor *bytes)
+{
+    TRY(fill(stream, size));
+    *bytes = view(stream, &stream->plain);
+    return NULL;
+}
+
+static perfdata_error *give_up(struct pd_stream *stream, const char *why)
+{
+    struct pd_header *header = stream->source->header;
+    stream->finished = header->incomplete = true;
+    return pd_header_warn(header, "incomplete",
+                          "the records before it are used; for all of them, copy or record it "
+                          "again, with perf's messages kept out of it",
+                          "%s %s at byte %" PRIu64, stream->name, why, stream->record_offset);
+}
+
+perfdata_error *pd_stream_take(struct pd_stream *stream, uint64_t size, uint8_t *copy)
+{
+    while (size) {
+        TRY(fill(stream, 1));
+        size_t step = MIN(size, unread(&stream->plain));
+        if (!step)
+            return give_up(stream, "is cut short in the record");
+        if (copy)
+            copy = mempcpy(copy, stream->plain.chunk->bytes + stream->plain.start, step);
+        stream->plain.start += step;
+        size -= step;
+    }
+    return NULL;
+}
+
+/* Reads the header at the start of a window into `record`. Returns the whole record's size, which
+ * is that of a header while there is not yet one, or 0 if this cannot be a record. */
+static size_t frame(const struct pd_stream *stream, const struct pd_window *window,
+                    struct pd_record *record)
+{
+    struct pd_cursor in = view(stream, window);
+    *record = (struct pd_record){.type = pd_u32(&in), .chunk = window->chunk};
+    record->misc = pd_u16(&in);
+    size_t size = pd_u16(&in);
+    if (in.failed)
+        return RECORD_HEADER_SIZE;
+    if (record->type >= RECORD_FIRST_OF_SIMPLEPERF)
+        size |= (size_t)record->misc << 16;
+    if (size < RECORD_HEADER_SIZE || !record->type || record->type > RECORD_LAST_PLAUSIBLE)
+        return 0;
+    record->body = in.at;
+    record->size = size > UINT16_MAX ? 0 : size - RECORD_HEADER_SIZE;
+    return size;
+}
+
+static perfdata_error *next_plain(struct pd_stream *stream, struct pd_record *record)
+{
+    struct pd_window *window = &stream->plain;
+    stream->record_offset = stream->next_read - unread(window);
+    size_t size;
+    while ((size = frame(stream, window, record)) > unread(window) && size <= UINT16_MAX) {
+        TRY(fill(stream, size));
+        if (unread(window) >= size)
+            continue;
+        if (unread(window) || unread(&stream->unpacked))
+            return give_up(stream, "is cut short in the record");
+        stream->finished = true;
+        return NULL;
+    }
+    if (!size)
+        return give_up(stream, "holds something that is not a record");
+    if (size > UINT16_MAX) /* one of simpleperf's, passed on without its body */
+        return pd_stream_take(stream, size, NULL);
+    window->start += size;
+    return NULL;
+}
+
+/* All payloads of a file form one zstd stream, in which records straddle payloads. */
+static perfdata_error *start_payload(struct pd_stream *stream, const struct pd_record *record)
+{
+    struct pd_cursor in = pd_record_body(stream->source->header, record);
+    if (record->type == RECORD_COMPRESSED2)
+        in = pd_take_cursor(&in, pd_u64(&in));
+    if (in.failed)
+        return give_up(stream, "has damaged compressed data");
+    if (!stream->zstd)
+        TRY_ALLOC(stream->zstd = ZSTD_createDStream());
+    stream->source->header->compressed = true;
+    stream->packed = (ZSTD_inBuffer){in.at, pd_left(&in), 0};
+    stream->packed_bytes += pd_left(&in);
+    stream->zstd_has_more = true;
+    return NULL;
+}
+
+static perfdata_error *unpack(struct pd_stream *stream)
+{
+    struct pd_window *window = &stream->unpacked;
+    TRY(make_room(stream->source, window));
+    ZSTD_outBuffer out = {window->chunk->bytes, PD_CHUNK_SIZE, window->end};
+    if (ZSTD_isError(ZSTD_decompressStream(stream->zstd, &out, &stream->packed)))
+        return give_up(stream, "has damaged compressed data");
+    stream->unpacked_bytes += out.pos - window->end;
+    window->end = out.pos;
+    stream->zstd_has_more = stream->packed.pos < stream->packed.size || out.pos == out.size;
+    if (stream->unpacked_bytes >
+            UNPACKED_BYTES_ALLOWED + UNPACKED_BYTES_RATIO * stream->packed_bytes ||
+        stream->unpacked_records >
+            UNPACKED_RECORDS_ALLOWED + UNPACKED_RECORDS_RATIO * stream->packed_bytes)
+        return pd_error(PERFDATA_ERROR_UNSUPPORTED,
+                        "%s unpacks to more than a real recording does (%" PRIu64
+                        " bytes from %" PRIu64 "); record without -z",
+                        stream->name, stream->unpacked_bytes, stream->packed_bytes);
+    return NULL;
+}
+
+perfdata_error *pd_stream_next(struct pd_stream *stream, struct pd_record *record)
+{
+    while (!stream->finished) {
+        if (stream->zstd) {
+            size_t size = frame(stream, &stream->unpacked, record);
+            if (!size || size > UINT16_MAX)
+                return give_up(stream, "has damaged compressed data");
+            if (size <= unread(&stream->unpacked)) {
+                stream->unpacked.start += size;
+                stream->unpacked_records++;
+                return NULL;
+            }
+            if (stream->zstd_has_more) {
+                TRY(unpack(stream));
+                continue;
+            }
+        }
+        TRY(next_plain(stream, record));
+        if (stream->finished ||
+            (record->type != RECORD_COMPRESSED && record->type != RECORD_COMPRESSED2))
+            break;
+        TRY(start_payload(stream, record));
+    }
+    return NULL;
+}

@@ -1,0 +1,257 @@
+/* libtraceevent parses each format; the payloads are read here, through a bounded cursor. */
+#include "format/tracing.h"
+
+#include <json-c/json_object.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <traceevent/event-parse.h>
+
+struct field {
+    const char *name;
+    uint32_t offset, size, element_size;
+    unsigned long flags;
+    bool holds_char; /* an array of it is text; one of u8, such as a network address, is not */
+};
+
+struct pd_tracepoint {
+    size_t count;
+    struct field fields[];
+};
+
+struct pd_tracing {
+    struct pd_map by_id;
+    struct json_object *last;
+};
+
+static struct pd_tracepoint *copy_fields(struct pd_arena *arena, const struct tep_event *event)
+{
+    size_t count = 0;
+    for (const struct tep_format_field *field = event->format.fields; field; field = field->next)
+        count++;
+    struct pd_tracepoint *copy = pd_arena_alloc(arena, sizeof *copy + count * sizeof *copy->fields);
+    for (const struct tep_format_field *field = event->format.fields; copy && field;
+         field = field->next) {
+        const char *name = field->name ? field->name : "";
+        if (!(name = pd_valid_text(arena, name, strlen(name))))
+            return NULL;
+        bool holds_char = field->type && strstr(field->type, "char") &&
+                          !strstr(field->type, "unsigned") && !strchr(field->type, '*');
+        copy->fields[copy->count++] = (struct field){
+            name, field->offset, field->size, field->elementsize, field->flags, holds_char};
+    }
+    return copy;
+}
+
+static perfdata_error *keep_event(struct pd_header *header, const struct tep_event *event)
+{
+    if (pd_map_get(&header->tracing->by_id, event->id))
+        return NULL;
+    struct pd_tracepoint *tracepoint = copy_fields(&header->arena, event);
+    const char *name = pd_arena_printf(&header->arena, "%s:%s", event->system, event->name);
+    TRY_ALLOC(tracepoint && name);
+    VEC_FOREACH (attr, &header->attrs)
+        if ((*attr)->type == EVENT_TRACEPOINT && (*attr)->config == (uint64_t)event->id)
+            TRY(pd_header_name_attr(header, *attr, name, false));
+    return pd_map_add_pointer(&header->tracing->by_id, event->id, tracepoint);
+}
+
+/* Whether a line is one that the kernel writes. libtraceevent trusts its input, so it is given
+ * nothing else. */
+static bool is_plain_field(const char *line)
+{
+    int end = 0;
+    char declaration[256];
+    if (sscanf(line,
+               "\tfield:%255[][A-Za-z0-9_ *()+/<>.-];\toffset:%*5[0-9];\tsize:%*5[0-9];%n"
+               "\tsigned:%*1[01];%n",
+               declaration, &end, &end) != 1 ||
+        !end || line[end] != '\n')
+        return false;
+    const char *open = strrchr(declaration, '[');
+    return strchr(declaration, ' ') && (!open || strchr(open, ']'));
+}
+
+/* The part of a format that declares fields, with an empty "print fmt": that expression language
+ * is not needed. Sets `*plain` to NULL if the text is not a format. */
+static perfdata_error *declarations(struct pd_cursor format, char **plain)
+{
+    static const char tail[] = "print fmt: \"\"\n";
+    AUTO_FREE char *text = calloc(1, pd_left(&format) + sizeof tail);
+    TRY_ALLOC(text);
+    memcpy(text, format.at, pd_left(&format));
+    int start = 0;
+    *plain = NULL;
+    if (sscanf(text, "name: %*[A-Za-z0-9_-]\nID: %*9[0-9]\nformat:%n", &start) || !start ||
+        text[start] != '\n')
+        return NULL;
+    char *line = text + start + 1;
+    while (*line == '\n' || is_plain_field(line))
+        line = strchr(line, '\n') + 1;
+    if (!pd_starts_with(line, "print fmt:"))
+        return NULL;
+    memcpy(line, tail, sizeof tail);
+    *plain = TAKE(text);
+    return NULL;
+}
+
+static perfdata_error *read_format(struct pd_header *header, const char *system, int long_size,
+                                   struct pd_cursor *in)
+{
+    /* libtraceevent's tokenizer keeps its state in globals. */
+    static pthread_mutex_t parser_lock = PTHREAD_MUTEX_INITIALIZER;
+    AUTO_FREE char *text = NULL;
+    TRY(declarations(pd_take_cursor(in, pd_u64(in)), &text));
+    if (!text)
+        return in->failed ? NULL
+                          : pd_header_warn(header, "damaged-header", "its samples have no fields",
+                                           "the format of a %s tracepoint is unreadable", system);
+    struct tep_handle *parser = tep_alloc();
+    TRY_ALLOC(parser);
+    tep_set_long_size(parser, long_size);
+    struct tep_event *event = NULL;
+    pthread_mutex_lock(&parser_lock);
+    bool parsed = !tep_parse_format(parser, &event, text, strlen(text), system);
+    pthread_mutex_unlock(&parser_lock);
+    perfdata_error *error = parsed ? keep_event(header, event) : NULL;
+    tep_free(parser);
+    return error;
+}
+
+perfdata_error *pd_tracing_read(struct pd_header *header, struct pd_cursor *in)
+{
+    static const char magic[] = "\027\010\104tracing";
+    const uint8_t *start = pd_take(in, strlen(magic));
+    if (!start || memcmp(start, magic, strlen(magic)) != 0) {
+        in->failed = true;
+        return NULL;
+    }
+    if (!header->tracing)
+        TRY_ALLOC(header->tracing = calloc(1, sizeof *header->tracing));
+    pd_text(in); /* version */
+    in->swap = (pd_u8(in) != 0) != HOST_IS_BIG_ENDIAN;
+    int long_size = pd_u8(in) == 4 ? 4 : 8;
+    pd_take(in, 4);               /* page size */
+    for (int i = 0; i < 2; i++) { /* header_page and header_event */
+        pd_text(in);
+        pd_take(in, pd_u64(in));
+    }
+    for (uint32_t formats = pd_u32(in); formats && !in->failed; formats--)
+        TRY(read_format(header, "ftrace", long_size, in));
+    for (uint32_t systems = pd_u32(in); systems && !in->failed; systems--) {
+        const char *system = pd_text(in);
+        for (uint32_t formats = pd_u32(in); formats && !in->failed; formats--)
+            TRY(read_format(header, system, long_size, in));
+    }
+    return NULL;
+}
+
+void pd_tracing_free(struct pd_tracing *tracing)
+{
+    if (!tracing)
+        return;
+    json_object_put(tracing->last);
+    pd_map_free(&tracing->by_id);
+    free(tracing);
+}
+
+const struct pd_tracepoint *pd_tracepoint(const struct pd_header *header,
+                                          const struct pd_attr *attr)
+{
+    if (!header->tracing || attr->type != EVENT_TRACEPOINT)
+        return NULL;
+    return pd_map_get_pointer(&header->tracing->by_id, attr->config);
+}
+
+static bool is_integer_size(size_t size)
+{
+    return size == 1 || size == 2 || size == 4 || size == 8;
+}
+
+static int64_t read_integer(struct pd_cursor *in, size_t size, bool is_signed)
+{
+    unsigned unused_bits = 64 - 8 * size;
+    uint64_t value = pd_unsigned(in, size);
+    return is_signed ? (int64_t)(value << unused_bits) >> unused_bits : (int64_t)value;
+}
+
+/* A dynamic field holds the place and length of its bytes, and one of size 0 runs to the end. */
+static struct pd_cursor bytes_of(const struct field *field, struct pd_cursor payload)
+{
+    struct pd_cursor at = payload;
+    pd_take(&at, field->offset);
+    if (!(field->flags & TEP_FIELD_IS_DYNAMIC))
+        return field->size ? pd_take_cursor(&at, field->size) : at;
+    uint32_t place = pd_u32(&at);
+    if (at.failed)
+        return at;
+    if (!(field->flags & TEP_FIELD_IS_RELATIVE))
+        at = payload;
+    pd_take(&at, place & 0xffff);
+    return pd_take_cursor(&at, place >> 16);
+}
+
+static struct json_object *text_value(struct pd_cursor bytes)
+{
+    struct pd_arena arena = {0};
+    const char *start = (const char *)bytes.at;
+    const char *text = pd_valid_text(&arena, start, strnlen(start, pd_left(&bytes)));
+    struct json_object *value = text ? json_object_new_string(text) : NULL;
+    pd_arena_free(&arena);
+    return value;
+}
+
+static struct json_object *field_value(const struct field *field, struct pd_cursor bytes)
+{
+    bool is_signed = field->flags & TEP_FIELD_IS_SIGNED;
+    bool is_array = field->flags & (TEP_FIELD_IS_ARRAY | TEP_FIELD_IS_DYNAMIC) || !field->size;
+    if (is_array && field->holds_char)
+        return text_value(bytes);
+    if (!is_array && is_integer_size(field->size))
+        return json_object_new_int64(read_integer(&bytes, field->size, is_signed));
+    size_t size = is_array && is_integer_size(field->element_size) ? field->element_size : 1;
+    struct json_object *array = json_object_new_array();
+    while (array && pd_left(&bytes) >= size) {
+        struct json_object *item = json_object_new_int64(read_integer(&bytes, size, is_signed));
+        if (!item || json_object_array_add(array, item)) {
+            json_object_put(item);
+            json_object_put(TAKE(array));
+        }
+    }
+    return array;
+}
+
+perfdata_error *pd_tracepoint_json(const struct pd_header *header,
+                                   const struct pd_tracepoint *tracepoint, struct pd_cursor payload,
+                                   const char **json)
+{
+    json_object_put(header->tracing->last);
+    struct json_object *object = header->tracing->last = json_object_new_object();
+    TRY_ALLOC(object);
+    for (size_t i = 0; i < tracepoint->count; i++) {
+        const struct field *field = &tracepoint->fields[i];
+        struct pd_cursor bytes = bytes_of(field, payload);
+        struct json_object *value = NULL;
+        if (!bytes.failed)
+            TRY_ALLOC(value = field_value(field, bytes));
+        if (json_object_object_add_ex(object, field->name, value, JSON_C_OBJECT_KEY_IS_CONSTANT)) {
+            json_object_put(value);
+            return pd_no_memory();
+        }
+    }
+    TRY_ALLOC(*json = json_object_to_json_string_ext(object, JSON_C_TO_STRING_NOSLASHESCAPE));
+    return NULL;
+}
+
+bool pd_tracepoint_integer(const struct pd_tracepoint *tracepoint, struct pd_cursor payload,
+                           const char *name, int64_t *value)
+{
+    for (size_t i = 0; tracepoint && i < tracepoint->count; i++) {
+        const struct field *field = &tracepoint->fields[i];
+        if (!strcmp(field->name, name) && is_integer_size(field->size)) {
+            struct pd_cursor bytes = bytes_of(field, payload);
+            *value = read_integer(&bytes, field->size, field->flags & TEP_FIELD_IS_SIGNED);
+            return !bytes.failed;
+        }
+    }
+    return false;
+}

@@ -1,0 +1,24 @@
+/* Tracepoints: their formats from the header, and the payloads of their samples. */
+#ifndef PD_FORMAT_TRACING_H
+#define PD_FORMAT_TRACING_H
+
+#include "format/header.h"
+
+/* Reads the tracing data into the header, and names the tracepoint events. Damage fails `in`. */
+perfdata_error *pd_tracing_read(struct pd_header *header, struct pd_cursor *in);
+void pd_tracing_free(struct pd_tracing *tracing);
+
+/* NULL if the event is no tracepoint, or its format was not recorded. */
+const struct pd_tracepoint *pd_tracepoint(const struct pd_header *header,
+                                          const struct pd_attr *attr);
+
+/* A payload as a JSON object, valid until the next call with this header. */
+perfdata_error *pd_tracepoint_json(const struct pd_header *header,
+                                   const struct pd_tracepoint *tracepoint, struct pd_cursor payload,
+                                   const char **json);
+
+/* Returns false if the payload has no such integer field. */
+bool pd_tracepoint_integer(const struct pd_tracepoint *tracepoint, struct pd_cursor payload,
+                           const char *name, int64_t *value);
+
+#endif

@@ -1,0 +1,177 @@
+/* Where to search, and how this machine relates to the recorded one. */
+#include "objects/finder.h"
+
+#include "base/file.h"
+#include "objects/debuginfod.h"
+
+#include <fcntl.h>
+#include <link.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <sys/utsname.h>
+#include <time.h>
+
+enum { CLOCK_SLACK_NS = 100000000 };
+
+char *pd_id_path(char path[PD_ID_PATH_SIZE], const struct pd_build_id *id)
+{
+    pd_hex(path + 1, id->bytes, id->size);
+    memmove(path, path + 1, 2);
+    path[2] = '/';
+    return path;
+}
+
+static perfdata_error *list_folders(struct pd_finder *finder, const char *recording)
+{
+    const struct perfdata_import_options *options = finder->options;
+    for (const char *const *folder = options->debug_dirs; folder && *folder; folder++)
+        TRY(VEC_PUSH(&finder->debug_dirs, *folder));
+    if (options->symfs) {
+        const char *folder = pd_arena_printf(&finder->arena, "%s/usr/lib/debug", options->symfs);
+        TRY_ALLOC(folder);
+        TRY(VEC_PUSH(&finder->debug_dirs, folder));
+    }
+    TRY(VEC_PUSH(&finder->debug_dirs, "/usr/lib/debug"));
+
+    const char *home = secure_getenv("HOME");
+    finder->cache = options->buildid_dir ? options->buildid_dir : secure_getenv("PERF_BUILDID_DIR");
+    if (!finder->cache && home)
+        TRY_ALLOC(finder->cache = pd_arena_printf(&finder->arena, "%s/.debug", home));
+    if (!strcmp(finder->header->format, "directory"))
+        TRY_ALLOC(finder->kcore_kallsyms =
+                      pd_arena_printf(&finder->arena, "%s/kcore_dir/kallsyms", recording));
+    return NULL;
+}
+
+static struct pd_build_id running_kernel_id(void)
+{
+    uint8_t notes[4096];
+    AUTO_CLOSE int fd = pd_open_regular("/sys/kernel/notes", NULL);
+    ssize_t size = fd < 0 ? 0 : pd_read_at(fd, notes, sizeof notes, 0);
+    for (struct pd_cursor in = pd_cursor(notes, MAX(size, 0), false); pd_left(&in);) {
+        uint64_t name_size = pd_u32(&in), body_size = pd_u32(&in), type = pd_u32(&in);
+        const uint8_t *name = pd_take(&in, roundup(name_size, 4));
+        const uint8_t *body = pd_take(&in, roundup(body_size, 4));
+        if (name && type == NT_GNU_BUILD_ID && name_size == 4 && !memcmp(name, "GNU", 4))
+            return pd_build_id(body, body_size);
+    }
+    return (struct pd_build_id){0};
+}
+
+/* A recording whose header is lost is taken for this machine's until something speaks against it.
+ */
+static void compare_machines(struct pd_finder *finder, const struct pd_object *kernel)
+{
+    const struct pd_header *header = finder->header;
+    struct utsname here = {0};
+    uname(&here);
+    finder->own_host = !header->hostname || !strcmp(header->hostname, here.nodename);
+    finder->release = header->os_release;
+    struct pd_build_id running = running_kernel_id();
+    const struct pd_build_id *recorded = kernel && kernel->first.build_id.size
+                                             ? &kernel->first.build_id
+                                             : pd_header_build_id(header, "[kernel.kallsyms]");
+    if (recorded && running.size)
+        finder->runs_recorded_kernel = pd_same_build_id(recorded, &running);
+    else
+        finder->runs_recorded_kernel =
+            header->hostname && finder->own_host && pd_same_text(header->os_release, here.release);
+}
+
+static int64_t now(clockid_t clock)
+{
+    struct timespec time;
+    clock_gettime(clock, &time);
+    return pd_nanoseconds(time);
+}
+
+/* A recording ended when its file was last written, unless the file is a copy: one that was written
+ * faster than it was recorded, and was born after the samples' own clock says they ended. */
+static int64_t recorded_until(const perfdata_reader *reader)
+{
+    const struct pd_header *header = &reader->header;
+    if (!S_ISREG(reader->status.st_mode))
+        return 0;
+    int64_t written = pd_nanoseconds(reader->status.st_mtim), uptime = now(CLOCK_MONOTONIC);
+    struct statx details;
+    if (!header->last_sample_time || statx(reader->fd, "", AT_EMPTY_PATH, STATX_BTIME, &details) ||
+        !(details.stx_mask & STATX_BTIME) ||
+        (!header->has_wall_clock && header->last_sample_time > (uint64_t)uptime))
+        return written;
+    int64_t born =
+        pd_nanoseconds((struct timespec){details.stx_btime.tv_sec, details.stx_btime.tv_nsec});
+    uint64_t offset =
+        header->has_wall_clock ? header->wall_offset : (uint64_t)(now(CLOCK_REALTIME) - uptime);
+    int64_t ended = (int64_t)(header->last_sample_time + offset + CLOCK_SLACK_NS);
+    bool is_copy = ended < born && (uint64_t)written - (uint64_t)born <
+                                       header->last_sample_time - header->first_sample_time;
+    return is_copy ? ended : written;
+}
+
+/* As a file, the vdso needs no special treatment. Its section headers come last. */
+static int copy_vdso(void)
+{
+    const ElfW(Ehdr) *image = (const void *)getauxval(AT_SYSINFO_EHDR); // NOLINT(*-int-to-ptr)
+    int fd = image ? memfd_create("vdso", MFD_CLOEXEC) : -1;
+    if (fd >= 0)
+        pd_write_at(fd, image, image->e_shoff + (size_t)image->e_shnum * image->e_shentsize, 0);
+    return fd;
+}
+
+perfdata_error *pd_finder_init(struct pd_finder *finder, const perfdata_reader *reader,
+                               const struct perfdata_import_options *options,
+                               const struct pd_object *kernel)
+{
+    elf_version(EV_CURRENT);
+    *finder = (struct pd_finder){.options = options,
+                                 .header = &reader->header,
+                                 .recorded_until = recorded_until(reader),
+                                 .vdso = copy_vdso()};
+    compare_machines(finder, kernel);
+    TRY(list_folders(finder, reader->header.path));
+    return options->debuginfod_seconds
+               ? pd_debuginfod_open(options->debuginfod_seconds, &finder->debuginfod)
+               : NULL;
+}
+
+void pd_finder_free(struct pd_finder *finder)
+{
+    if (!finder->options)
+        return;
+    VEC_FOREACH (item, &finder->binaries) {
+        struct pd_binary *binary = *item;
+        if (!binary)
+            continue;
+        pthread_mutex_destroy(&binary->lock);
+        VEC_FREE(&binary->segments);
+        pd_arena_free(&binary->arena);
+    }
+    pd_debuginfod_close(finder->debuginfod);
+    pd_close_descriptor(&finder->vdso);
+    VEC_FREE(&finder->binaries);
+    VEC_FREE(&finder->debug_dirs);
+    pd_arena_free(&finder->arena);
+}
+
+perfdata_error *pd_finder_binary(struct pd_finder *finder, const struct pd_object *object,
+                                 struct pd_binary **result)
+{
+    TRY(VEC_EXTEND(&finder->binaries, (size_t)object->id + 1));
+    struct pd_binary **binary = &finder->binaries.items[object->id];
+    if (!*binary) {
+        TRY_ALLOC(*binary = pd_arena_alloc(&finder->arena, sizeof **binary));
+        (*binary)->object = object;
+        (*binary)->finder = finder;
+        pthread_mutex_init(&(*binary)->lock, NULL);
+        /* The table's [vdso] is that of perf's own word size. */
+        bool narrow_vdso = object->kind == PD_OBJECT_VDSO && object->first.start <= UINT32_MAX;
+        const struct pd_build_id *listed =
+            narrow_vdso ? pd_header_build_id(finder->header, "[vdso32]") : NULL;
+        if (!listed && !(narrow_vdso && finder->header->arch && strstr(finder->header->arch, "64")))
+            listed = pd_header_build_id(finder->header, object->path);
+        if (listed)
+            (*binary)->listed = *listed;
+    }
+    *result = *binary;
+    return NULL;
+}

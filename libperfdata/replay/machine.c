@@ -1,0 +1,264 @@
+/* The lives of threads and processes. */
+#include "replay/machine.h"
+
+enum { DEAD_KEPT = 4096 };
+#define QUIET_NS UINT64_C(1000000000)
+
+static uint64_t key_of(int32_t pid, int32_t tid)
+{
+    return (uint64_t)(uint32_t)pid << 32 | (uint32_t)tid;
+}
+
+static struct pd_thread *find(const struct pd_machine *machine, int32_t pid, int32_t tid)
+{
+    return pd_map_get_pointer(&machine->threads, key_of(pid, tid));
+}
+
+static void clear_space(struct pd_process *process)
+{
+    pd_space_release(TAKE(process->code));
+    pd_space_release(TAKE(process->data));
+    VEC_FREE(&process->placements);
+    process->program = process->jit = NULL;
+    process->jitdump = NULL;
+}
+
+static void start_space(struct pd_machine *machine, struct pd_process *process)
+{
+    clear_space(process);
+    process->space_id = ++machine->space_count;
+    process->stamp = ++machine->stamp_count;
+}
+
+static void free_thread(struct pd_thread *thread)
+{
+    if (!--thread->process->threads) {
+        clear_space(thread->process);
+        free(thread->process);
+    }
+    free(thread);
+}
+
+static perfdata_error *forget(struct pd_machine *machine, struct pd_thread *thread)
+{
+    if (!thread)
+        return NULL;
+    perfdata_error *error = machine->observer.forgotten(machine->observer.context, thread);
+    pd_map_remove(&machine->threads, key_of(thread->process->pid, thread->tid));
+    free_thread(thread);
+    return error;
+}
+
+/* Adds a thread to `process`, or with NULL to a new one. No thread may have its ids. */
+static perfdata_error *add_thread(struct pd_machine *machine, struct pd_process *process,
+                                  int32_t pid, int32_t tid, struct pd_thread **result)
+{
+    AUTO_FREE struct pd_thread *thread = calloc(1, sizeof *thread);
+    AUTO_FREE struct pd_process *fresh = process ? NULL : calloc(1, sizeof *fresh);
+    TRY_ALLOC(thread && (process || fresh));
+    TRY(pd_map_add_pointer(&machine->threads, key_of(pid, tid), thread));
+    *thread = (struct pd_thread){.id = ++machine->thread_count,
+                                 .tid = tid,
+                                 .parent_pid = -1,
+                                 .comm = !pid && !tid ? "swapper" : NULL};
+    if (!process) {
+        process = TAKE(fresh);
+        process->id = thread->id;
+        process->pid = pid;
+        start_space(machine, process);
+    }
+    process->threads++;
+    thread->process = process;
+    *result = TAKE(thread);
+    return NULL;
+}
+
+perfdata_error *pd_machine_thread(struct pd_machine *machine, int32_t pid, int32_t tid,
+                                  struct pd_thread **thread)
+{
+    if (!(*thread = find(machine, pid, tid))) {
+        struct pd_thread *leader = find(machine, pid, pid);
+        if (!leader)
+            TRY(add_thread(machine, NULL, pid, pid, &leader));
+        *thread = leader;
+        if (tid != pid) {
+            TRY(add_thread(machine, leader->process, pid, tid, thread));
+            (*thread)->mount_namespace = leader->mount_namespace;
+        }
+    }
+    (*thread)->last_seen = machine->now;
+    return NULL;
+}
+
+static perfdata_error *on_comm(struct pd_machine *machine, const struct pd_record *record,
+                               struct pd_cursor *in)
+{
+    int32_t pid = pd_i32(in), tid = pd_i32(in);
+    const char *comm = pd_text(in);
+    if (in->failed)
+        return NULL;
+    struct pd_thread *thread;
+    TRY(pd_machine_thread(machine, pid, tid, &thread));
+    TRY(pd_strings_intern(&machine->names, &comm));
+    thread->comm = comm;
+    thread->task = 0;
+    bool exec = record->misc & MISC_COMM_EXEC;
+    if (exec) {
+        start_space(machine, thread->process);
+        /* A thread that execs takes over the id of its leader, which was reported dead. */
+        thread->dead = false;
+        thread->end = 0;
+    }
+    return machine->observer.named(machine->observer.context, thread, record->time, exec);
+}
+
+static perfdata_error *inherit(struct pd_machine *machine, struct pd_thread *child,
+                               const struct pd_thread *parent)
+{
+    child->comm = parent->comm;
+    child->mount_namespace = parent->mount_namespace;
+    struct pd_process *to = child->process, *from = parent->process;
+    if (to != from) {
+        to->code = pd_space_share(from->code);
+        to->data = pd_space_share(from->data);
+        to->program = from->program;
+        to->jitdump = from->jitdump;
+        if (from->jit)
+            TRY(pd_machine_jit(machine, to, from->jit));
+    }
+    if (!child->comm)
+        return NULL;
+    return machine->observer.named(machine->observer.context, child, child->start, false);
+}
+
+static perfdata_error *on_fork(struct pd_machine *machine, const struct pd_record *record,
+                               struct pd_cursor *in)
+{
+    int32_t pid = pd_i32(in), parent_pid = pd_i32(in), tid = pd_i32(in), parent_tid = pd_i32(in);
+    uint64_t time = pd_u64(in);
+    if (in->failed)
+        return NULL;
+    /* perf describes the threads that already exist with forks that have no time. */
+    bool real = !(record->misc & MISC_FORK_SYNTHESIZED) && (time || record->time);
+    if (real)
+        TRY(forget(machine, find(machine, pid, tid)));
+    struct pd_thread *parent = find(machine, parent_pid, parent_tid), *child;
+    if (!parent)
+        parent = find(machine, parent_pid, parent_pid);
+    TRY(pd_machine_thread(machine, pid, tid, &child));
+    child->parent_pid = parent_pid;
+    child->parent_id = parent && parent != child ? parent->id : 0;
+    if (!real)
+        return NULL;
+    child->start = record->time ? record->time : time;
+    if (!parent || (pid != tid && pid != parent_pid))
+        return NULL;
+    return inherit(machine, child, parent);
+}
+
+/* A leader stays while its process has other threads, which find the process through it. */
+static perfdata_error *reap(struct pd_machine *machine)
+{
+    size_t kept = 0, old = machine->dead.count - DEAD_KEPT;
+    for (size_t i = 0; i < machine->dead.count; i++) {
+        struct pd_thread *thread = pd_map_get_pointer(&machine->threads, machine->dead.items[i]);
+        if (!thread || !thread->dead)
+            continue;
+        if (i < old && machine->now - thread->last_seen > QUIET_NS &&
+            (thread->tid != thread->process->pid || thread->process->threads == 1))
+            TRY(forget(machine, thread));
+        else
+            machine->dead.items[kept++] = machine->dead.items[i];
+    }
+    machine->dead.count = kept;
+    machine->next_reaping = kept + kept / 2;
+    return NULL;
+}
+
+static perfdata_error *on_exit_record(struct pd_machine *machine, const struct pd_record *record,
+                                      struct pd_cursor *in)
+{
+    int32_t pid = pd_i32(in);
+    pd_take(in, 4);
+    int32_t tid = pd_i32(in);
+    pd_take(in, 4);
+    uint64_t time = pd_u64(in);
+    struct pd_thread *thread = in->failed ? NULL : find(machine, pid, tid);
+    if (!thread || thread->dead)
+        return NULL;
+    thread->dead = true;
+    thread->end = record->time ? record->time : time;
+    thread->last_seen = machine->now;
+    if (machine->keeps_dead)
+        return NULL;
+    TRY(VEC_PUSH(&machine->dead, key_of(pid, tid)));
+    return machine->dead.count > MAX(DEAD_KEPT, machine->next_reaping) ? reap(machine) : NULL;
+}
+
+static perfdata_error *on_namespaces(struct pd_machine *machine, const struct pd_record *record,
+                                     struct pd_cursor *in)
+{
+    int32_t pid = pd_i32(in), tid = pd_i32(in);
+    struct pd_words pairs = pd_take_words(in, pd_u64(in), 2);
+    if (in->failed)
+        return NULL;
+    uint64_t inodes[PD_NAMESPACE_COUNT] = {0};
+    for (size_t i = 0; i < MIN(pairs.count / 2, PD_NAMESPACE_COUNT); i++)
+        inodes[i] = pd_word(&pairs, 2 * i + 1);
+    struct pd_thread *thread;
+    TRY(pd_machine_thread(machine, pid, tid, &thread));
+    thread->mount_namespace = inodes[PD_NAMESPACE_MOUNT];
+    thread->task = 0;
+    return machine->observer.entered(machine->observer.context, thread, record->time, inodes);
+}
+
+perfdata_error *pd_machine_apply(struct pd_machine *machine, const struct pd_record *record)
+{
+    struct pd_cursor in = pd_record_body(&machine->reader->header, record);
+    switch (record->type) {
+    case RECORD_MMAP:
+    case RECORD_MMAP2:
+    case RECORD_KSYMBOL:
+        return pd_machine_map(machine, record);
+    case RECORD_COMM:
+        TRY(on_comm(machine, record, &in));
+        break;
+    case RECORD_FORK:
+        TRY(on_fork(machine, record, &in));
+        break;
+    case RECORD_EXIT:
+        TRY(on_exit_record(machine, record, &in));
+        break;
+    case RECORD_NAMESPACES:
+        TRY(on_namespaces(machine, record, &in));
+        break;
+    default:
+        break;
+    }
+    machine->reader->damaged_records += in.failed;
+    return NULL;
+}
+
+perfdata_error *pd_machine_finish(struct pd_machine *machine)
+{
+    AUTO_VEC VEC(struct pd_map_slot) by_id = {0};
+    MAP_FOREACH (slot, &machine->threads) {
+        TRY(VEC_PUSH(&by_id, *slot));
+        VEC_LAST(&by_id)->key = ((const struct pd_thread *)slot->pointer)->id;
+    }
+    TRY(VEC_SORT(&by_id));
+    VEC_FOREACH (slot, &by_id)
+        TRY(forget(machine, slot->pointer));
+    return NULL;
+}
+
+void pd_machine_free(struct pd_machine *machine)
+{
+    MAP_FOREACH (slot, &machine->threads)
+        free_thread(slot->pointer);
+    pd_map_free(&machine->threads);
+    VEC_FREE(&machine->dead);
+    pd_strings_free(&machine->names);
+    pd_space_release(machine->modules);
+    pd_objects_free(&machine->objects);
+}

@@ -1,0 +1,92 @@
+/* The recorded machine at the time of the record last applied: its threads, processes and mappings.
+ *
+ * Samples can follow a thread's exit, so a dead thread is kept until its id is reused, or until it
+ * has been quiet for a while and many others have died since. */
+#ifndef PD_REPLAY_MACHINE_H
+#define PD_REPLAY_MACHINE_H
+
+#include "format/reader.h"
+#include "replay/space.h"
+
+enum { PD_NAMESPACE_COUNT = 7, PD_NAMESPACE_MOUNT = 5 };
+
+/* A process's nth distinct bias for an object is its placement n. */
+struct pd_placement {
+    uint32_t object;
+    uint64_t bias;
+};
+
+struct pd_process {
+    size_t threads;
+    uint32_t id; /* that of its first thread */
+    int32_t pid;
+    uint32_t space_id; /* new after each exec */
+    uint64_t stamp;    /* unique, and new whenever an address may have changed its meaning */
+    struct pd_space *code;
+    struct pd_space *data; /* all mappings; kept only if samples have data addresses */
+    const struct pd_object *program, *jit;
+    const char *jitdump; /* the path that it announced */
+    VEC(struct pd_placement) placements;
+};
+
+struct pd_thread {
+    uint32_t id, parent_id; /* from 1 */
+    int32_t tid, parent_pid;
+    struct pd_process *process;
+    const char *comm;
+    uint64_t start, end, last_seen, mount_namespace;
+    bool dead;
+    /* For the observer. `task` is cleared when the name or the namespace changes. */
+    uint32_t task, task_space;
+    uint64_t task_cgroup;
+};
+
+struct pd_observer {
+    perfdata_error *(*mapped)(void *context, const struct pd_mmap *mmap, uint64_t time);
+    perfdata_error *(*named)(void *context, const struct pd_thread *thread, uint64_t time,
+                             bool exec);
+    perfdata_error *(*entered)(void *context, const struct pd_thread *thread, uint64_t time,
+                               const uint64_t namespaces[PD_NAMESPACE_COUNT]);
+    perfdata_error *(*forgotten)(void *context, const struct pd_thread *thread);
+    void *context;
+};
+
+/* Set the first members and zero the rest. */
+struct pd_machine {
+    perfdata_reader *reader;
+    struct pd_observer observer;
+    bool keeps_data, keeps_dead;
+
+    struct pd_objects objects;
+    const struct pd_object *kernel;
+    struct pd_space *modules; /* and the kernel's generated code */
+    uint64_t kernel_stamp;
+
+    struct pd_map threads; /* by pid and tid */
+    VEC(uint64_t) dead;    /* keys of `threads` */
+    size_t next_reaping;
+    struct pd_strings names;
+    uint32_t thread_count, space_count;
+    uint64_t stamp_count, now;
+};
+
+/* Applies a record about threads or mappings, and ignores any other. */
+perfdata_error *pd_machine_apply(struct pd_machine *machine, const struct pd_record *record);
+
+/* The thread, made up if the recording has not mentioned it. Valid until the next record. */
+perfdata_error *pd_machine_thread(struct pd_machine *machine, int32_t pid, int32_t tid,
+                                  struct pd_thread **thread);
+
+/* Applies an MMAP, MMAP2 or KSYMBOL record. */
+perfdata_error *pd_machine_map(struct pd_machine *machine, const struct pd_record *record);
+
+/* The object of a process's anonymous code, and of the kernel, made on first use. */
+perfdata_error *pd_machine_jit(struct pd_machine *machine, struct pd_process *process,
+                               const struct pd_object *forked_from);
+perfdata_error *pd_machine_kernel(struct pd_machine *machine);
+
+/* Forgets the threads that are left, in the order in which they appeared. */
+perfdata_error *pd_machine_finish(struct pd_machine *machine);
+void pd_machine_free(struct pd_machine *machine);
+
+#endif

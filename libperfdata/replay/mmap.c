@@ -1,0 +1,189 @@
+/* What a mapping record means: a file, JIT code, a copy of text on huge pages, or kernel code. */
+#include "replay/machine.h"
+
+enum { HUGE_PAGE = 2 << 20, KSYMBOL_REMOVED = 1 };
+
+static const char kernel_name[] = "[kernel.kallsyms]";
+
+perfdata_error *pd_machine_kernel(struct pd_machine *machine)
+{
+    if (machine->kernel)
+        return NULL;
+    struct pd_object model = {.kind = PD_OBJECT_KERNEL, .first.path = kernel_name};
+    return pd_objects_add(&machine->objects, &model, &machine->kernel);
+}
+
+perfdata_error *pd_machine_jit(struct pd_machine *machine, struct pd_process *process,
+                               const struct pd_object *forked_from)
+{
+    if (process->jit)
+        return NULL;
+    struct pd_object model = {.kind = PD_OBJECT_JIT,
+                              .first = {.pid = process->pid, .path = "//anon"},
+                              .forked_from = forked_from};
+    return pd_objects_add(&machine->objects, &model, &process->jit);
+}
+
+static uint64_t end_of(const struct pd_mmap *mmap)
+{
+    return mmap->start + MIN(mmap->length, UINT64_MAX - mmap->start);
+}
+
+static perfdata_error *map_kernel_code(struct pd_machine *machine, enum pd_object_kind kind,
+                                       const struct pd_mmap *mmap)
+{
+    struct pd_mapping mapping = {mmap->start, end_of(mmap), mmap->start, NULL};
+    TRY(pd_objects_intern(&machine->objects, kind, mmap, &mapping.object));
+    machine->kernel_stamp = ++machine->stamp_count;
+    return pd_space_insert(&machine->modules, mapping);
+}
+
+/* The kernel's own map is often wrong about its extent, so it stands for all that no module has. */
+static perfdata_error *map_kernel(struct pd_machine *machine, const struct pd_mmap *mmap)
+{
+    if (!pd_starts_with(mmap->path, kernel_name)) {
+        /* The entry trampolines are aliases of kernel text; kptr_restrict zeroes the starts. */
+        bool is_module = mmap->start && (*mmap->path == '/' || *mmap->path == '[');
+        return is_module ? map_kernel_code(machine, PD_OBJECT_MODULE, mmap) : NULL;
+    }
+    if (machine->kernel && machine->kernel->anchor)
+        return NULL;
+    struct pd_object model = {
+        .kind = PD_OBJECT_KERNEL, .first = *mmap, .anchor = mmap->path + strlen(kernel_name)};
+    model.first.path = kernel_name;
+    TRY(pd_strings_intern(&machine->names, &model.anchor));
+    machine->kernel_stamp = ++machine->stamp_count;
+    return pd_objects_add(&machine->objects, &model, &machine->kernel);
+}
+
+static perfdata_error *on_ksymbol(struct pd_machine *machine, const struct pd_record *record)
+{
+    struct pd_cursor in = pd_record_body(&machine->reader->header, record);
+    struct pd_mmap mmap = {.start = pd_u64(&in)};
+    mmap.length = pd_u32(&in);
+    pd_take(&in, 2); /* kind */
+    bool removed = pd_u16(&in) & KSYMBOL_REMOVED;
+    mmap.path = pd_text(&in);
+    machine->reader->damaged_records += in.failed;
+    if (in.failed)
+        return NULL;
+    if (!removed)
+        return map_kernel_code(machine, PD_OBJECT_BPF, &mmap);
+    machine->kernel_stamp = ++machine->stamp_count;
+    return pd_space_erase(&machine->modules, mmap.start, end_of(&mmap));
+}
+
+static bool is_anonymous(const struct pd_mmap *mmap)
+{
+    static const char *const prefixes[] = {"//anon", "/anon_hugepage", "/dev/zero",
+                                           "/SYSV",  "[heap]",         "[stack",
+                                           "[anon",  "/memfd:",        "/dev/ashmem/"};
+    for (size_t i = 0; i < COUNT_OF(prefixes) && !mmap->build_id.size; i++)
+        if (pd_starts_with(mmap->path, prefixes[i]))
+            return true;
+    return !*mmap->path;
+}
+
+static bool is_jitdump(const char *path)
+{
+    return pd_starts_with(basename(path), "jit-") && pd_ends_with(path, ".dump");
+}
+
+static bool is_on_huge_pages(uint64_t start, uint64_t end)
+{
+    return start % HUGE_PAGE == 0 && end % HUGE_PAGE == 0;
+}
+
+/* Anonymous code over a file's code is either a copy of it, made to get huge pages, or something
+ * new where a library was unloaded. The program itself is never unloaded. */
+static bool is_copy_of(const struct pd_process *process, const struct pd_mapping *old,
+                       uint64_t start, uint64_t end)
+{
+    return old->object &&
+           (old->object == process->program ||
+            (is_on_huge_pages(start, end) && old->start <= start && end <= old->end));
+}
+
+static perfdata_error *map_anonymous(struct pd_machine *machine, struct pd_process *process,
+                                     uint64_t start, uint64_t end)
+{
+    TRY(pd_machine_jit(machine, process, NULL));
+    const struct pd_mapping *old = pd_space_find(process->code, start);
+    if (old && !old->object && end <= old->end)
+        return NULL; /* a JIT changes the protection of its pages all the time */
+    process->stamp = ++machine->stamp_count;
+    while (start < end) {
+        size_t before = process->code ? VEC_COUNT_UP_TO(&process->code->mappings, end - 1) : 0;
+        while (before && (old = &process->code->mappings.items[before - 1])->end > start &&
+               !is_copy_of(process, old, start, end))
+            before--;
+        struct pd_mapping kept = before && old->end > start ? *old : (struct pd_mapping){0};
+        TRY(pd_space_insert(&process->code, (struct pd_mapping){MAX(start, kept.end), end}));
+        end = kept.start;
+    }
+    return NULL;
+}
+
+/* A process that moved its text to huge pages before the recording shows a hole in its file. */
+static void fill_hole_before(const struct pd_process *process, struct pd_mapping *mapping)
+{
+    const struct pd_mapping *hole = pd_space_find(process->code, mapping->start - 1);
+    if (!hole || hole->object || hole->end != mapping->start ||
+        !is_on_huge_pages(hole->start, hole->end))
+        return;
+    const struct pd_mapping *before = pd_space_find(process->code, hole->start - 1);
+    if (before && before->object == mapping->object && before->bias == mapping->bias)
+        mapping->start = hole->start;
+}
+
+static perfdata_error *map_user(struct pd_machine *machine, const struct pd_mmap *mmap)
+{
+    struct pd_thread *thread;
+    TRY(pd_machine_thread(machine, mmap->pid, mmap->tid, &thread));
+    struct pd_process *process = thread->process;
+    if (is_jitdump(mmap->path)) {
+        const char *path = mmap->path;
+        TRY(pd_strings_intern(&machine->names, &path));
+        process->jitdump = path;
+        process->stamp = ++machine->stamp_count;
+        return NULL;
+    }
+    bool anonymous = is_anonymous(mmap), vdso = pd_starts_with(mmap->path, "[vdso");
+    struct pd_mapping mapping = {mmap->start, end_of(mmap),
+                                 mmap->start - (vdso || anonymous ? 0 : mmap->pgoff), NULL};
+    if (machine->keeps_data || (mmap->executable && !anonymous))
+        TRY(pd_objects_intern(&machine->objects, vdso ? PD_OBJECT_VDSO : PD_OBJECT_USER, mmap,
+                              &mapping.object));
+    if (machine->keeps_data)
+        TRY(pd_space_insert(&process->data, mapping));
+    if (!mmap->executable)
+        return NULL;
+    if (anonymous)
+        return map_anonymous(machine, process, mapping.start, mapping.end);
+    if (!process->program && !vdso)
+        process->program = mapping.object;
+    fill_hole_before(process, &mapping);
+    process->stamp = ++machine->stamp_count;
+    return pd_space_insert(&process->code, mapping);
+}
+
+perfdata_error *pd_machine_map(struct pd_machine *machine, const struct pd_record *record)
+{
+    if (record->type == RECORD_KSYMBOL)
+        return on_ksymbol(machine, record);
+    struct pd_mmap mmap;
+    if (!pd_decode_mmap(&machine->reader->header, record, &mmap)) {
+        machine->reader->damaged_records++;
+        return NULL;
+    }
+    TRY(machine->observer.mapped(machine->observer.context, &mmap, record->time));
+    switch (record->misc & MISC_MODE) {
+    case MODE_KERNEL:
+        return map_kernel(machine, &mmap);
+    case MODE_GUEST_KERNEL:
+    case MODE_GUEST_USER:
+        return NULL; /* a guest's addresses stay unnamed */
+    default:
+        return mmap.pid == -1 ? map_kernel(machine, &mmap) : map_user(machine, &mmap);
+    }
+}

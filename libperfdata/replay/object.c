@@ -1,0 +1,57 @@
+#include "replay/object.h"
+
+perfdata_error *pd_objects_add(struct pd_objects *objects, const struct pd_object *model,
+                               const struct pd_object **result)
+{
+    struct pd_object *object = pd_arena_copy(&objects->arena, model, sizeof *model);
+    TRY_ALLOC(object);
+    object->path = pd_arena_copy(&objects->arena, model->first.path, strlen(model->first.path));
+    TRY_ALLOC(object->first.path = object->path);
+    TRY(VEC_PUSH(&objects->list, object));
+    object->id = objects->list.count;
+    *result = object;
+    return NULL;
+}
+
+/* What tells objects of one path apart: the kernel's by their place, and a 32-bit process's vdso
+ * from a 64-bit one's by its being low in memory. */
+static uint64_t variant(enum pd_object_kind kind, const struct pd_mmap *mmap)
+{
+    if (kind == PD_OBJECT_VDSO)
+        return mmap->start <= UINT32_MAX;
+    return kind == PD_OBJECT_USER ? mmap->inode : mmap->start;
+}
+
+static bool is_same(const struct pd_object *object, enum pd_object_kind kind,
+                    const struct pd_mmap *b)
+{
+    const struct pd_mmap *a = &object->first;
+    /* The mappings that perf reads from /proc have no generation. */
+    return object->kind == kind && variant(kind, a) == variant(kind, b) && a->major == b->major &&
+           a->minor == b->minor &&
+           (a->generation == b->generation || !a->generation || !b->generation) &&
+           !memcmp(&a->build_id, &b->build_id, sizeof a->build_id) && !strcmp(a->path, b->path);
+}
+
+perfdata_error *pd_objects_intern(struct pd_objects *objects, enum pd_object_kind kind,
+                                  const struct pd_mmap *mmap, const struct pd_object **object)
+{
+    uint64_t hash = pd_hash_pair(pd_hash_bytes(mmap->path, strlen(mmap->path)) +
+                                     pd_hash_bytes(&mmap->build_id, sizeof mmap->build_id),
+                                 variant(kind, mmap));
+    MAP_FOREACH_MATCH (slot, &objects->index, hash) {
+        if (is_same(slot->pointer, kind, mmap)) {
+            *object = slot->pointer;
+            return NULL;
+        }
+    }
+    TRY(pd_objects_add(objects, &(struct pd_object){.kind = kind, .first = *mmap}, object));
+    return pd_map_add_pointer(&objects->index, hash, *object);
+}
+
+void pd_objects_free(struct pd_objects *objects)
+{
+    VEC_FREE(&objects->list);
+    pd_map_free(&objects->index);
+    pd_arena_free(&objects->arena);
+}

@@ -1,0 +1,142 @@
+#include "store/descriptor_vfs.h"
+
+#include "base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+
+/* Writing back as we go leaves little for the final fsync to wait for. */
+enum { FLUSH_STEP = 4 << 20 };
+
+struct file {
+    sqlite3_file base;
+    struct pd_descriptor_vfs *owner;
+};
+
+static struct pd_descriptor_vfs *owner_of(sqlite3_file *file)
+{
+    return ((struct file *)file)->owner;
+}
+
+static int failure(struct pd_descriptor_vfs *vfs)
+{
+    if (!vfs->error)
+        vfs->error = errno;
+    return SQLITE_IOERR;
+}
+
+static int read_file(sqlite3_file *file, void *buffer, int size, sqlite3_int64 offset)
+{
+    ssize_t got = pd_read_at(owner_of(file)->fd, buffer, size, offset);
+    if (got < 0)
+        return failure(owner_of(file));
+    memset((char *)buffer + got, 0, size - got);
+    return got < size ? SQLITE_IOERR_SHORT_READ : SQLITE_OK;
+}
+
+static int write_file(sqlite3_file *file, const void *bytes, int size, sqlite3_int64 offset)
+{
+    struct pd_descriptor_vfs *vfs = owner_of(file);
+    if (!pd_write_at(vfs->fd, bytes, size, offset))
+        return failure(vfs);
+    if ((vfs->unflushed += size) >= FLUSH_STEP) {
+        sync_file_range(vfs->fd, 0, 0, SYNC_FILE_RANGE_WRITE);
+        vfs->unflushed = 0;
+    }
+    return SQLITE_OK;
+}
+
+static int truncate_file(sqlite3_file *file, sqlite3_int64 size)
+{
+    return ftruncate(owner_of(file)->fd, size) ? failure(owner_of(file)) : SQLITE_OK;
+}
+
+static int file_size(sqlite3_file *file, sqlite3_int64 *size)
+{
+    *size = lseek(owner_of(file)->fd, 0, SEEK_END);
+    return *size < 0 ? failure(owner_of(file)) : SQLITE_OK;
+}
+
+/* The owner closes and syncs the file, and nobody else can see it. */
+static int zero(sqlite3_file *file)
+{
+    (void)file;
+    return 0;
+}
+
+static int ignore(sqlite3_file *file, int argument)
+{
+    (void)file, (void)argument;
+    return SQLITE_OK;
+}
+
+static int is_reserved(sqlite3_file *file, int *reserved)
+{
+    *reserved = 0;
+    return zero(file);
+}
+
+static int control(sqlite3_file *file, int operation, void *argument)
+{
+    (void)file, (void)operation, (void)argument;
+    return SQLITE_NOTFOUND;
+}
+
+static int open_file(sqlite3_vfs *vfs, const char *name, sqlite3_file *file, int flags,
+                     int *granted)
+{
+    static const sqlite3_io_methods methods = {
+        .iVersion = 1,
+        .xClose = zero,
+        .xRead = read_file,
+        .xWrite = write_file,
+        .xTruncate = truncate_file,
+        .xSync = ignore,
+        .xFileSize = file_size,
+        .xLock = ignore,
+        .xUnlock = ignore,
+        .xCheckReservedLock = is_reserved,
+        .xFileControl = control,
+        .xSectorSize = zero,
+        .xDeviceCharacteristics = zero,
+    };
+    (void)name;
+    if (!(flags & SQLITE_OPEN_MAIN_DB))
+        return SQLITE_CANTOPEN;
+    *(struct file *)file = (struct file){{&methods}, (struct pd_descriptor_vfs *)vfs};
+    if (granted)
+        *granted = flags;
+    return SQLITE_OK;
+}
+
+static int exists(sqlite3_vfs *vfs, const char *name, int flags, int *result)
+{
+    (void)vfs, (void)name, (void)flags;
+    *result = 0;
+    return SQLITE_OK;
+}
+
+perfdata_error *pd_descriptor_vfs_open(struct pd_descriptor_vfs *vfs, int fd, sqlite3 **sql)
+{
+    const sqlite3_vfs *usual = sqlite3_vfs_find(NULL);
+    TRY_ALLOC(usual);
+    *vfs = (struct pd_descriptor_vfs){.vfs = *usual, .fd = fd};
+    snprintf(vfs->name, sizeof vfs->name, "perfdata-%d", fd);
+    vfs->vfs.zName = vfs->name;
+    vfs->vfs.szOsFile = sizeof(struct file);
+    vfs->vfs.xOpen = open_file;
+    vfs->vfs.xAccess = exists;
+    sqlite3_vfs_register(&vfs->vfs, false);
+    if (sqlite3_open_v2("/unnamed", sql, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, vfs->name))
+        return pd_sql_error(*sql);
+    return NULL;
+}
+
+void pd_descriptor_vfs_close(struct pd_descriptor_vfs *vfs, sqlite3 *sql)
+{
+    sqlite3_close(sql);
+    if (vfs->vfs.zName)
+        sqlite3_vfs_unregister(&vfs->vfs);
+    vfs->vfs.zName = NULL;
+}

@@ -1,0 +1,245 @@
+#include "store/target.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "store/database.h"
+#include "store/schema.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/random.h>
+
+enum { LOCK_POLL_MS = 50 };
+#define NO_GROUP ((gid_t)-1)
+
+static perfdata_error *cannot_write(const struct pd_target *target, int number)
+{
+    return pd_system_error(number, "cannot write %s (choose another place with -o)", target->path);
+}
+
+static perfdata_error *exists_already(const struct pd_target *target)
+{
+    return pd_error(PERFDATA_ERROR_ARGUMENT,
+                    "%s exists; use --force to replace it, --append to add to it, or -o to name "
+                    "another",
+                    target->path);
+}
+
+static int open_folder(const char *path, int flags)
+{
+    const char *slash = strrchr(path, '/');
+    char folder[PATH_MAX];
+    snprintf(folder, sizeof folder, "%.*s.", slash ? (int)(slash - path) + 1 : 0, path);
+    return open(folder, flags | O_CLOEXEC, 0600);
+}
+
+static perfdata_error *choose_temporary_name(struct pd_target *target)
+{
+    uint32_t salt = getpid();
+    (void)!getrandom(&salt, sizeof salt, GRND_NONBLOCK);
+    char *name;
+    TRY_ALLOC(asprintf(&name, "%s.%08x.part", target->resolved, salt) > 0);
+    target->temporary = name;
+    return NULL;
+}
+
+static perfdata_error *create_file(struct pd_target *target)
+{
+    target->resolved = realpath(target->path, NULL);
+    if (!target->resolved)
+        TRY_ALLOC(target->resolved = strdup(target->path));
+    /* A file without a name is linked through /proc, and not every file system has them. */
+    if (!access("/proc/self/fd", X_OK))
+        target->fd = open_folder(target->resolved, O_TMPFILE | O_RDWR);
+    if (target->fd < 0) {
+        TRY(choose_temporary_name(target));
+        target->fd = open(target->temporary, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    }
+    if (target->fd < 0)
+        return cannot_write(target, errno);
+    return pd_descriptor_vfs_open(&target->vfs, target->fd, &target->sql);
+}
+
+static perfdata_error *begin_new(struct pd_target *target)
+{
+    if (target->path)
+        TRY(create_file(target));
+    else if (sqlite3_open_v2("", &target->sql, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL))
+        return pd_sql_error(target->sql);
+    TRY(pd_sql_run(target->sql, "PRAGMA page_size = 16384; PRAGMA journal_mode = OFF; "
+                                "PRAGMA secure_delete = OFF; BEGIN"));
+    return pd_schema_create(target->sql);
+}
+
+/* The exclusive lock is taken up front: SQLite would otherwise keep a whole import in memory for as
+ * long as someone reads. */
+static perfdata_error *begin_append(struct pd_target *target)
+{
+    if (!perfdata_is_database(target->path) && !access(target->path, R_OK))
+        return pd_error(PERFDATA_ERROR_FORMAT, "%s is not a database; name another with -o",
+                        target->path);
+    TRY(pd_schema_open(target->path, true, &target->sql));
+    int status;
+    while ((status = sqlite3_exec(target->sql, "BEGIN EXCLUSIVE", NULL, NULL, NULL)) ==
+           SQLITE_BUSY) {
+        TRY(target->waiting(target->context));
+        sqlite3_sleep(LOCK_POLL_MS);
+    }
+    return status ? pd_sql_error(target->sql) : pd_schema_check(target->sql, target->path);
+}
+
+/* Of several appends to a database that does not exist yet, one must create it while the others
+ * wait. There is no file to lock, so they take turns on the folder. */
+static perfdata_error *wait_for_creator(struct pd_target *target)
+{
+    target->folder_lock = open_folder(target->path, O_RDONLY | O_DIRECTORY);
+    while (access(target->path, F_OK) && target->folder_lock >= 0 &&
+           flock(target->folder_lock, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK) {
+        TRY(target->waiting(target->context));
+        sqlite3_sleep(LOCK_POLL_MS);
+    }
+    return NULL;
+}
+
+perfdata_error *pd_target_open(struct pd_target *target)
+{
+    target->fd = target->folder_lock = -1;
+    target->permissions = DEFFILEMODE;
+    target->group = NO_GROUP;
+    if (target->path && target->existing == PERFDATA_EXISTING_APPEND)
+        TRY(wait_for_creator(target));
+    struct stat status;
+    if (!target->path || stat(target->path, &status))
+        return begin_new(target);
+    if (!S_ISREG(status.st_mode))
+        return pd_error(PERFDATA_ERROR_ARGUMENT, "%s is not a regular file; name one with -o",
+                        target->path);
+    if (target->existing == PERFDATA_EXISTING_FAIL)
+        return exists_already(target);
+    if (target->existing == PERFDATA_EXISTING_APPEND)
+        return begin_append(target);
+    if (status.st_size && !perfdata_is_database(target->path))
+        return pd_error(PERFDATA_ERROR_ARGUMENT,
+                        "%s is not a database, so --force does not replace it; remove it, or name "
+                        "another with -o",
+                        target->path);
+    return begin_new(target);
+}
+
+void pd_target_restrict(struct pd_target *target, const struct stat *recording)
+{
+    target->permissions &= S_ISREG(recording->st_mode) ? recording->st_mode : 0;
+    if (target->group != NO_GROUP && target->group != recording->st_gid)
+        target->permissions &= ~S_IRWXG;
+    target->group = recording->st_gid;
+}
+
+static mode_t allowed_mode(const struct pd_target *target, const struct stat *own)
+{
+    mode_t mode = target->permissions | S_IRUSR | S_IWUSR;
+    return own->st_gid == target->group || mode & S_IROTH ? mode : mode & ~S_IRWXG;
+}
+
+static perfdata_error *commit_append(struct pd_target *target)
+{
+    struct stat own;
+    int moved = 0;
+    sqlite3_file_control(target->sql, "main", SQLITE_FCNTL_HAS_MOVED, &moved);
+    if (moved || stat(target->path, &own))
+        return pd_error(PERFDATA_ERROR_SYSTEM, "%s was replaced meanwhile; import again",
+                        target->path);
+    mode_t allowed = allowed_mode(target, &own);
+    if (own.st_mode & ~allowed & (S_IRGRP | S_IROTH) && chmod(target->path, own.st_mode & allowed))
+        return pd_system_error(errno, "cannot make %s as private as the recording (chmod)",
+                               target->path);
+    return pd_sql_run(target->sql, "COMMIT");
+}
+
+static int give_name(const struct pd_target *target, const char *name)
+{
+    char source[32];
+    snprintf(source, sizeof source, "/proc/self/fd/%d", target->fd);
+    return linkat(AT_FDCWD, source, AT_FDCWD, name, AT_SYMLINK_FOLLOW);
+}
+
+/* The journal of a killed append would be applied to the database that replaces its own. */
+static void remove_journals(const char *path)
+{
+    static const char *const suffixes[] = {"-journal", "-wal", "-shm"};
+    for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
+        char name[PATH_MAX + 16];
+        snprintf(name, sizeof name, "%s%s", path, suffixes[i]);
+        unlink(name);
+    }
+}
+
+static perfdata_error *put_in_place(struct pd_target *target)
+{
+    bool replaces = target->existing == PERFDATA_EXISTING_REPLACE;
+    if (access(target->resolved, F_OK)) {
+        remove_journals(target->resolved);
+        if (!target->temporary && !give_name(target, target->resolved))
+            return NULL;
+    }
+    if (!replaces && !access(target->resolved, F_OK))
+        return exists_already(target);
+    if (!target->temporary) {
+        TRY(choose_temporary_name(target));
+        if (give_name(target, target->temporary))
+            return cannot_write(target, errno);
+    }
+    /* Opening the old one makes SQLite undo a killed append, so that it is whole to the last. */
+    perfdata_db *old = NULL;
+    perfdata_error_free(perfdata_db_open(target->resolved, &old));
+    perfdata_db_close(old);
+    remove_journals(target->resolved);
+    return rename(target->temporary, target->resolved) ? cannot_write(target, errno) : NULL;
+}
+
+static perfdata_error *commit_new(struct pd_target *target)
+{
+    TRY(pd_sql_run(target->sql, "COMMIT"));
+    struct stat own;
+    if (!fstat(target->fd, &own))
+        fchmod(target->fd, allowed_mode(target, &own)); /* failing, it stays the owner's alone */
+    if (fsync(target->fd))
+        return cannot_write(target, errno);
+    TRY(put_in_place(target));
+    AUTO_CLOSE int folder = open_folder(target->resolved, O_RDONLY | O_DIRECTORY);
+    if (folder >= 0)
+        fsync(folder);
+    return NULL;
+}
+
+perfdata_error *pd_target_commit(struct pd_target *target, perfdata_db **db)
+{
+    if (!target->path) {
+        TRY(pd_sql_run(target->sql, "COMMIT"));
+        return db ? pd_db_wrap(TAKE(target->sql), db) : NULL;
+    }
+    TRY(target->fd < 0 ? commit_append(target) : commit_new(target));
+    return db ? perfdata_db_open(target->path, db) : NULL;
+}
+
+perfdata_error *pd_target_close(struct pd_target *target, perfdata_error *error)
+{
+    if (error && target->vfs.error) {
+        perfdata_error_free(error);
+        error = cannot_write(target, target->vfs.error);
+    }
+    /* After a failed write SQLite leaves the journal to the next reader; this is that reader. */
+    if (error && target->fd < 0 && target->sql) {
+        sqlite3_exec(target->sql, "ROLLBACK", NULL, NULL, NULL);
+        sqlite3_exec(target->sql, "PRAGMA user_version", NULL, NULL, NULL);
+    }
+    pd_descriptor_vfs_close(&target->vfs, TAKE(target->sql));
+    pd_close_descriptor(&target->fd);
+    pd_close_descriptor(&target->folder_lock);
+    if (target->temporary)
+        unlink(target->temporary);
+    free(target->temporary);
+    free(target->resolved);
+    return error;
+}

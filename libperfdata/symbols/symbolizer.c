@@ -1,0 +1,240 @@
+#include "symbols/symbolizer.h"
+
+struct request {
+    struct pd_frame frame;
+    uint32_t id;
+};
+
+struct batch {
+    struct pd_task task;
+    struct pd_subject *subject;
+    VEC(struct request) requests;
+};
+
+struct answer {
+    uint32_t frame, levels, symbol_offset;
+};
+
+/* An object that has frames. */
+struct pd_subject {
+    struct batch *next_batch; /* the importing thread's */
+    struct pd_lane lane;
+    /* The lane's, until the pool is idle. */
+    struct pd_resolver resolver;
+    VEC(struct answer) answers;
+    pd_places places;
+};
+
+/* The maps of a merge. Most names repeat, and their addresses are quicker to compare. */
+struct merge {
+    struct pd_profile *profile;
+    struct pd_map functions;        /* by the numbers of an object's path and of a name */
+    struct pd_map by_name, by_file; /* by the address of a string, within one object */
+    uint32_t object, object_path;
+};
+
+static void free_batch(struct batch *batch)
+{
+    if (batch)
+        VEC_FREE(&batch->requests);
+    free(batch);
+}
+
+static perfdata_error *answer_all(struct pd_subject *subject, const struct batch *batch)
+{
+    VEC_FOREACH (request, &batch->requests) {
+        struct answer answer = {.frame = request->id};
+        size_t before = subject->places.count;
+        TRY(pd_resolve(&subject->resolver, &request->frame, &subject->places,
+                       &answer.symbol_offset));
+        answer.levels = subject->places.count - before;
+        TRY(VEC_PUSH(&subject->answers, answer));
+    }
+    return NULL;
+}
+
+static perfdata_error *run_batch(struct pd_task *task, bool skip)
+{
+    struct batch *batch = (struct batch *)task;
+    perfdata_error *error = skip ? NULL : answer_all(batch->subject, batch);
+    free_batch(batch);
+    return error;
+}
+
+static perfdata_error *subject_of(struct pd_symbolizer *symbolizer, uint32_t id,
+                                  struct pd_subject **result)
+{
+    TRY(VEC_EXTEND(&symbolizer->subjects, (size_t)id + 1));
+    if ((*result = symbolizer->subjects.items[id]))
+        return NULL;
+    struct pd_subject *subject = *result = calloc(1, sizeof *subject);
+    TRY_ALLOC(symbolizer->subjects.items[id] = subject);
+    struct pd_machine *machine = symbolizer->builder->machine;
+    const struct pd_object *object = machine->objects.list.items[id - 1];
+    TRY(pd_finder_binary(symbolizer->builder->finder, object, &subject->resolver.binary));
+    if (object->kind == PD_OBJECT_MODULE) {
+        struct pd_subject *kernel;
+        TRY(pd_machine_kernel(machine));
+        TRY(subject_of(symbolizer, machine->kernel->id, &kernel));
+        subject->resolver.kernel = &kernel->resolver;
+    }
+    return NULL;
+}
+
+static perfdata_error *collect(struct pd_symbolizer *symbolizer)
+{
+    const struct pd_profile *profile = symbolizer->builder->profile;
+    for (; symbolizer->frames_seen < profile->frames.count; symbolizer->frames_seen++) {
+        struct request request = {profile->frames.items[symbolizer->frames_seen],
+                                  symbolizer->frames_seen};
+        if (!request.frame.object)
+            continue;
+        struct pd_subject *subject;
+        TRY(subject_of(symbolizer, request.frame.object, &subject));
+        if (!subject->next_batch) {
+            TRY_ALLOC(subject->next_batch = calloc(1, sizeof *subject->next_batch));
+            *subject->next_batch = (struct batch){.task.run = run_batch, .subject = subject};
+            if (subject->resolver.binary->object->kind != PD_OBJECT_JIT)
+                TRY(VEC_PUSH(&symbolizer->waiting, subject));
+        }
+        TRY(VEC_PUSH(&subject->next_batch->requests, request));
+    }
+    return NULL;
+}
+
+static perfdata_error *submit(struct pd_symbolizer *symbolizer, struct pd_subject *subject)
+{
+    bool shares_kallsyms = pd_is_kernel_object(subject->resolver.binary->object);
+    return pd_pool_submit(symbolizer->pool,
+                          shares_kallsyms ? &symbolizer->kernel_lane : &subject->lane,
+                          &TAKE(subject->next_batch)->task);
+}
+
+perfdata_error *pd_symbolizer_feed(struct pd_symbolizer *symbolizer)
+{
+    TRY(collect(symbolizer));
+    VEC_FOREACH (subject, &symbolizer->waiting)
+        TRY(submit(symbolizer, *subject));
+    symbolizer->waiting.count = 0;
+    return NULL;
+}
+
+/* JIT code waits for the end, as a program that is recorded through a pipe is still writing its
+ * map until then. */
+static perfdata_error *submit_jit(struct pd_symbolizer *symbolizer)
+{
+    const struct pd_builder *builder = symbolizer->builder;
+    for (size_t id = 0; id < symbolizer->subjects.count; id++) {
+        struct pd_subject *subject = symbolizer->subjects.items[id];
+        if (!subject || !subject->next_batch)
+            continue;
+        if (id < builder->dumps.count && builder->dumps.items[id])
+            subject->resolver.jitdump = &builder->dumps.items[id]->jit;
+        TRY(submit(symbolizer, subject));
+    }
+    return NULL;
+}
+
+static perfdata_error *intern_function(struct merge *merge, const char *name, uint32_t *function)
+{
+    struct pd_profile *profile = merge->profile;
+    if ((*function = pd_map_get(&merge->by_name, (uintptr_t)name)))
+        return NULL;
+    uint32_t number;
+    TRY(pd_strings_add(&profile->names, name, &number));
+    uint64_t key = (uint64_t)merge->object_path << 32 | number;
+    if (!(*function = pd_map_get(&merge->functions, key))) {
+        *function = profile->functions.count;
+        TRY(VEC_PUSH(&profile->functions,
+                     (struct pd_function){pd_strings_get(&profile->names, number), merge->object}));
+        TRY(pd_map_add(&merge->functions, key, *function));
+    }
+    return pd_map_add(&merge->by_name, (uintptr_t)name, *function);
+}
+
+static perfdata_error *add_places(struct merge *merge, struct answer answer,
+                                  const struct pd_place *places)
+{
+    struct pd_profile *profile = merge->profile;
+    struct pd_frame *frame = &profile->frames.items[answer.frame];
+    frame->first_location = profile->locations.count;
+    frame->levels = answer.levels;
+    frame->symbol_offset = answer.symbol_offset;
+    for (const struct pd_place *place = places; place < places + answer.levels; place++) {
+        struct pd_location location = {.line = place->line};
+        TRY(intern_function(merge, place->function, &location.function));
+        if (place->file && !(location.file = pd_map_get(&merge->by_file, (uintptr_t)place->file))) {
+            TRY(pd_strings_add(&profile->paths, place->file, &location.file));
+            TRY(pd_map_add(&merge->by_file, (uintptr_t)place->file, location.file));
+        }
+        TRY(VEC_PUSH(&profile->locations, location));
+    }
+    return NULL;
+}
+
+static perfdata_error *merge_all(struct pd_symbolizer *symbolizer, struct merge *merge)
+{
+    static const char *const labels[] = {[PD_LABEL_TRUNCATED] = "[truncated]",
+                                         [PD_LABEL_BLOCKED] = "[blocked]",
+                                         [PD_LABEL_PREEMPTED] = "[preempted]"};
+    struct pd_profile *profile = merge->profile;
+    for (uint32_t id = 1; id < profile->frames.count; id++) {
+        const struct pd_frame *frame = &profile->frames.items[id];
+        struct pd_place place = {frame->kind == PD_FRAME_LABEL ? labels[frame->offset] : NULL};
+        if (!frame->object)
+            TRY(add_places(merge, (struct answer){id, 1, 0}, &place));
+    }
+    VEC_FOREACH (item, &symbolizer->subjects) {
+        const struct pd_subject *subject = *item;
+        if (!subject)
+            continue;
+        const struct pd_object *object = subject->resolver.binary->object;
+        merge->object = object->id;
+        TRY(pd_strings_add(&profile->paths, object->path, &merge->object_path));
+        pd_map_free(&merge->by_name);
+        pd_map_free(&merge->by_file);
+        const struct pd_place *places = subject->places.items;
+        VEC_FOREACH (answer, &subject->answers) {
+            TRY(add_places(merge, *answer, places));
+            places += answer->levels;
+        }
+    }
+    return NULL;
+}
+
+perfdata_error *pd_symbolizer_finish(struct pd_symbolizer *symbolizer)
+{
+    TRY(pd_symbolizer_feed(symbolizer));
+    TRY(submit_jit(symbolizer));
+    TRY(pd_pool_wait(symbolizer->pool));
+    struct merge merge = {.profile = symbolizer->builder->profile};
+    perfdata_error *error = merge_all(symbolizer, &merge);
+    pd_map_free(&merge.functions);
+    pd_map_free(&merge.by_name);
+    pd_map_free(&merge.by_file);
+    return error;
+}
+
+const struct pd_resolver *pd_symbolizer_resolver(const struct pd_symbolizer *symbolizer,
+                                                 uint32_t object)
+{
+    const struct pd_subject *subject =
+        object < symbolizer->subjects.count ? symbolizer->subjects.items[object] : NULL;
+    return subject && subject->answers.count ? &subject->resolver : NULL;
+}
+
+void pd_symbolizer_free(struct pd_symbolizer *symbolizer)
+{
+    VEC_FOREACH (item, &symbolizer->subjects) {
+        struct pd_subject *subject = *item;
+        if (!subject)
+            continue;
+        free_batch(subject->next_batch);
+        pd_resolver_free(&subject->resolver);
+        VEC_FREE(&subject->answers);
+        VEC_FREE(&subject->places);
+        free(subject);
+    }
+    VEC_FREE(&symbolizer->subjects);
+    VEC_FREE(&symbolizer->waiting);
+}

@@ -1,0 +1,57 @@
+#include "symbols/table.h"
+
+perfdata_error *pd_symbols_sort(struct pd_symbol_table *table)
+{
+    TRY(VEC_SORT(&table->symbols));
+    const struct pd_symbol *symbols = table->symbols.items;
+    size_t count = table->symbols.count;
+    uint64_t reach = 0;
+    table->ranges.count = 0;
+    TRY(VEC_RESERVE(&table->ranges, count));
+    for (size_t first = 0, next = 0; first < count; first = next) {
+        for (; next < count && symbols[next].start == symbols[first].start; next++)
+            reach = MAX(reach, symbols[next].start + symbols[next].size);
+        uint64_t following = next < count ? symbols[next].start : UINT64_MAX;
+        for (size_t i = first; i < next; i++) {
+            /* A symbol without a size inside a function is a label of it. */
+            if (!symbols[i].name || (!symbols[i].size && reach > symbols[i].start))
+                continue;
+            uint64_t end = symbols[i].size ? symbols[i].start + symbols[i].size
+                                           : MIN(following, symbols[i].limit);
+            TRY(pd_ranges_add(&table->ranges, symbols[i].start, end, i));
+        }
+    }
+    return pd_ranges_sort(&table->ranges);
+}
+
+/* A lower rank is better: a current name, few leading underscores, public, short. */
+static uint64_t rank(const struct pd_symbol *symbol)
+{
+    const char *version = strchr(symbol->name, '@');
+    bool obsolete = symbol->binding == PD_OBSOLETE ||
+                    (version && version[1] != '@' && strcmp(version, "@plt") != 0);
+    size_t underscores = pd_starts_with(symbol->name, "_Z") ? 0 : strspn(symbol->name, "_");
+    return (uint64_t)obsolete << 56 | MIN(underscores, 255) << 48 |
+           (uint64_t)symbol->binding << 40 | strcspn(symbol->name, "@");
+}
+
+const struct pd_symbol *pd_symbols_find(const struct pd_symbol_table *table, uint64_t address)
+{
+    const struct pd_symbol *best = NULL;
+    RANGES_FOREACH (range, &table->ranges, address) {
+        const struct pd_symbol *symbol = &table->symbols.items[range->value];
+        if (best && symbol->start != best->start)
+            break;
+        if (!best || rank(symbol) < rank(best) ||
+            (rank(symbol) == rank(best) && strcmp(symbol->name, best->name) < 0))
+            best = symbol;
+    }
+    return best;
+}
+
+void pd_symbols_free(struct pd_symbol_table *table)
+{
+    VEC_FREE(&table->symbols);
+    VEC_FREE(&table->ranges);
+    pd_arena_free(&table->arena);
+}

@@ -1,0 +1,49 @@
+/* Function symbols by address. All zero is empty. */
+#ifndef PD_SYMBOLS_TABLE_H
+#define PD_SYMBOLS_TABLE_H
+
+#include "base/ranges.h"
+#include "objects/elf.h"
+
+/* How public a name is, from most to least. */
+enum pd_binding { PD_GLOBAL, PD_WEAK, PD_LOCAL, PD_OBSOLETE };
+
+struct pd_symbol {
+    uint64_t start;
+    uint64_t size; /* 0: it reaches to the next symbol, but not past `limit` */
+    uint64_t limit;
+    const char *name; /* may end in @VERSION; NULL only marks where others end */
+    enum pd_binding binding;
+};
+
+struct pd_symbol_table {
+    VEC(struct pd_symbol) symbols;
+    pd_ranges ranges;
+    struct pd_arena arena; /* for names that no file holds */
+};
+
+static inline perfdata_error *pd_symbols_add(struct pd_symbol_table *table, struct pd_symbol symbol)
+{
+    return VEC_PUSH(&table->symbols, symbol);
+}
+
+/* Makes the symbols added so far ready for look-up. */
+perfdata_error *pd_symbols_sort(struct pd_symbol_table *table);
+
+/* The innermost symbol that covers `address`, or NULL in a gap. Among aliases, it is the name that
+ * a programmer would write. */
+const struct pd_symbol *pd_symbols_find(const struct pd_symbol_table *table, uint64_t address);
+
+void pd_symbols_free(struct pd_symbol_table *table);
+
+/* Adds the functions of a file's .symtab and .dynsym, whose names stay in the file. In a kernel
+ * module, addresses count from the start of its code. */
+perfdata_error *pd_symbols_read_elf(struct pd_symbol_table *table, Elf *elf);
+
+/* Adds those of .gnu_debugdata, which is unpacked into `inner`. */
+perfdata_error *pd_symbols_read_mini(struct pd_symbol_table *table, Elf *elf, struct pd_elf *inner);
+
+/* Adds NAME@plt for each stub. The table must be sorted before, and again after. */
+perfdata_error *pd_symbols_read_plt(struct pd_symbol_table *table, Elf *elf);
+
+#endif

@@ -1,0 +1,58 @@
+/* What unwinding needs to know of a processor. Registers have their DWARF numbers. */
+#ifndef PD_UNWIND_ARCH_H
+#define PD_UNWIND_ARCH_H
+
+#include "format/record.h"
+
+enum { PD_MAX_REGISTERS = 33 };
+
+/* The registers of one frame, and the copied stack. */
+struct pd_cpu {
+    uint64_t pc;
+    uint64_t registers[PD_MAX_REGISTERS];
+    uint64_t known;     /* a bit for each register */
+    bool exact;         /* `pc` is no return address */
+    bool guessed_stack; /* the stack pointer is only a lower bound */
+    uint64_t stack_address;
+    struct pd_cursor stack;
+    const struct pd_arch *arch;
+};
+
+struct pd_arch {
+    uint16_t elf_machine;
+    uint8_t word_size, register_count;
+    uint8_t stack_pointer, frame_pointer, return_address;
+    bool has_link_register; /* which is `return_address` */
+    uint8_t perf_pc;
+    uint8_t perf_number[PD_MAX_REGISTERS]; /* of each register */
+    /* The possible widths of an address under a pointer's signature, widest first, ending in 0. */
+    uint8_t signed_address_bits[6];
+
+    /* How many bytes a stub has pushed at `offset` of a .plt section without unwind rules. */
+    unsigned (*pushed_in_plt)(uint64_t offset);
+
+    /* Optional, for a signal trampoline without unwind rules. If the stack holds a signal frame,
+     * restores the interrupted registers and returns true. */
+    bool (*leave_signal_frame)(struct pd_cpu *cpu);
+};
+
+extern const struct pd_arch pd_x86_64, pd_i386, pd_arm64;
+
+/* Returns false if the copied stack does not have `size` bytes at `address`. */
+static inline bool pd_read_stack(const struct pd_cpu *cpu, uint64_t address, size_t size,
+                                 uint64_t *value)
+{
+    uint64_t offset = address - cpu->stack_address, copied = pd_left(&cpu->stack);
+    if (offset > copied || size > copied - offset)
+        return false;
+    *value = pd_load(cpu->stack.at + offset, size, cpu->stack.swap);
+    return true;
+}
+
+/* Both x86 kinds have a first entry that pushes once more, and later ones that push at byte 6. */
+static inline unsigned pd_x86_plt_pushes(uint64_t offset)
+{
+    return offset < 16 ? 1 + (offset >= 6) : offset % 16 >= 11;
+}
+
+#endif

@@ -1,0 +1,45 @@
+/* 64-bit Arm. */
+#include "unwind/arch.h"
+
+#include <elf.h>
+
+enum { REGISTERS = 32 }; /* x0 to x30, and sp */
+
+/* Only the first entry, which calls the dynamic linker, pushes: two registers, at its start. */
+static unsigned pushed_in_plt(uint64_t offset)
+{
+    return offset >= 4 && offset < 32 ? 16 : 0;
+}
+
+/* The kernel's trampoline has no unwind rules, and its vdso may not be at hand. The frame is known
+ * by the record of floating-point registers that always follows the general ones. */
+static bool leave_signal_frame(struct pd_cpu *cpu)
+{
+    enum { SAVED = 312, FOLLOWING = 592, FPSIMD_MAGIC = 0x46508001, FPSIMD_SIZE = 528 };
+    uint64_t frame = cpu->registers[cpu->arch->stack_pointer], magic, size;
+    if (!pd_read_stack(cpu, frame + FOLLOWING, 4, &magic) || magic != FPSIMD_MAGIC ||
+        !pd_read_stack(cpu, frame + FOLLOWING + 4, 4, &size) || size != FPSIMD_SIZE)
+        return false;
+    for (uint64_t i = 0; i <= REGISTERS; i++)
+        if (!pd_read_stack(cpu, frame + SAVED + 8 * i, 8,
+                           i < REGISTERS ? &cpu->registers[i] : &cpu->pc))
+            return false;
+    cpu->known = BIT(REGISTERS) - 1;
+    return true;
+}
+
+const struct pd_arch pd_arm64 = {
+    .elf_machine = EM_AARCH64,
+    .word_size = 8,
+    .register_count = REGISTERS,
+    .stack_pointer = 31,
+    .frame_pointer = 29,
+    .return_address = 30,
+    .has_link_register = true,
+    .perf_pc = 32,
+    .perf_number = {0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10, 11, 12, 13, 14, 15,
+                    16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31},
+    .signed_address_bits = {52, 48, 47, 42, 39},
+    .pushed_in_plt = pushed_in_plt,
+    .leave_signal_frame = leave_signal_frame,
+};

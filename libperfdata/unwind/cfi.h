@@ -1,0 +1,17 @@
+/* An object's call frame information, reduced to rules once for each offset that is asked for. */
+#ifndef PD_UNWIND_CFI_H
+#define PD_UNWIND_CFI_H
+
+#include "objects/finder.h"
+#include "unwind/rules.h"
+
+struct pd_cfi;
+
+perfdata_error *pd_cfi_open(struct pd_binary *binary, const struct pd_arch *arch,
+                            struct pd_cfi **cfi);
+void pd_cfi_free(struct pd_cfi *cfi);
+
+/* Sets `*rules` to NULL where there are none. They live as long as `cfi`. */
+perfdata_error *pd_cfi_rules(struct pd_cfi *cfi, uint64_t offset, const struct pd_rules **rules);
+
+#endif

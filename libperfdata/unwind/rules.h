@@ -1,0 +1,59 @@
+/* The rules that lead from a frame to its caller's, and their evaluation. */
+#ifndef PD_UNWIND_RULES_H
+#define PD_UNWIND_RULES_H
+
+#include "unwind/arch.h"
+
+#include <elfutils/libdw.h>
+
+enum pd_rule_kind {
+    PD_RULE_SAVED,    /* in memory, at the frame's address plus `offset` */
+    PD_RULE_REGISTER, /* the value of `source` plus `offset` */
+    PD_RULE_VALUE,    /* the result of the expression */
+    PD_RULE_SAVED_AT, /* in memory, at the result of the expression */
+};
+
+struct pd_rule {
+    uint8_t kind, target, source;
+    uint16_t length; /* of the expression */
+    int32_t offset;
+    const Dwarf_Op *expression;
+};
+
+/* Registers without a rule keep their value, except that the stack pointer becomes the frame's
+ * address. */
+struct pd_rules {
+    struct pd_rule frame; /* gives the canonical frame address */
+    bool outermost;
+    bool signal;       /* a signal trampoline: the caller was interrupted, not calling */
+    bool saves_return; /* false if the return address is still in its register */
+    uint8_t return_address, count;
+    struct pd_rule rules[];
+};
+
+enum pd_step {
+    PD_STEP_DONE,
+    PD_STEP_OUTERMOST,
+    PD_STEP_OFF_THE_COPY, /* the caller's frame is beyond the copied stack */
+    PD_STEP_FAILED,
+};
+
+/* These move `cpu` to the caller's frame, and leave it undefined unless they are done. */
+enum pd_step pd_step_by_rules(struct pd_cpu *cpu, const struct pd_rules *rules);
+enum pd_step pd_step_by_frame_pointer(struct pd_cpu *cpu);
+
+/* Runs a DWARF expression, in a bounded number of steps. */
+enum pd_step pd_evaluate(const struct pd_cpu *cpu, const Dwarf_Op *expression, size_t length,
+                         uint64_t frame_address, uint64_t *result);
+
+/* Loads from the stack, and tells a frame beyond the copy from an address that is nonsense. */
+static inline enum pd_step pd_load_stack(const struct pd_cpu *cpu, uint64_t address, size_t size,
+                                         uint64_t *value)
+{
+    enum { LARGEST_FRAME = 64 << 20 };
+    if (pd_read_stack(cpu, address, size, value))
+        return PD_STEP_DONE;
+    return address - cpu->stack_address < LARGEST_FRAME ? PD_STEP_OFF_THE_COPY : PD_STEP_FAILED;
+}
+
+#endif

@@ -1,0 +1,181 @@
+/* Joining a sample's address, its kernel frames, and user frames from the source that its mode
+ * names. */
+#include "unwind/walk.h"
+
+enum { DEFAULT_MAX_STACK = 127, LARGEST_LBR = 32 };
+
+perfdata_error *pd_unwinder_create(struct pd_finder *finder, struct pd_unwinder **unwinder)
+{
+    TRY_ALLOC(*unwinder = calloc(1, sizeof **unwinder));
+    (*unwinder)->finder = finder;
+    return NULL;
+}
+
+void pd_unwinder_free(struct pd_unwinder *unwinder)
+{
+    if (!unwinder)
+        return;
+    VEC_FOREACH (cfi, &unwinder->by_object)
+        pd_cfi_free(*cfi);
+    VEC_FREE(&unwinder->by_object);
+    free(unwinder);
+}
+
+bool pd_can_unwind(const struct pd_header *header, const struct pd_attr *attr,
+                   enum perfdata_unwind mode)
+{
+    switch (mode) {
+    case PERFDATA_UNWIND_DWARF:
+    case PERFDATA_UNWIND_FP:
+        return attr->sample_type & SAMPLE_REGS_USER && attr->sample_type & SAMPLE_STACK_USER &&
+               pd_arch_of(header, attr, REGS_NONE);
+    case PERFDATA_UNWIND_KERNEL_FP:
+        return attr->sample_type & SAMPLE_CALLCHAIN && !(attr->flags & ATTR_EXCLUDE_CALLCHAIN_USER);
+    case PERFDATA_UNWIND_LBR:
+        return attr->sample_type & SAMPLE_BRANCH_STACK && attr->branch_type & BRANCH_CALL_STACK;
+    default:
+        return mode == PERFDATA_UNWIND_SKIP;
+    }
+}
+
+enum perfdata_unwind pd_best_unwind(const struct pd_header *header, const struct pd_attr *attr)
+{
+    static const enum perfdata_unwind modes[] = {PERFDATA_UNWIND_DWARF, PERFDATA_UNWIND_LBR,
+                                                 PERFDATA_UNWIND_KERNEL_FP};
+    for (size_t i = 0; i < COUNT_OF(modes); i++)
+        if (pd_can_unwind(header, attr, modes[i]))
+            return modes[i];
+    return PERFDATA_UNWIND_SKIP;
+}
+
+static enum pd_cpu_mode mode_after(uint64_t marker)
+{
+    switch (marker) {
+    case CONTEXT_KERNEL:
+        return MODE_KERNEL;
+    case CONTEXT_USER:
+        return MODE_USER;
+    case CONTEXT_GUEST_KERNEL:
+        return MODE_GUEST_KERNEL;
+    case CONTEXT_GUEST_USER:
+        return MODE_GUEST_USER;
+    default:
+        return MODE_HYPERVISOR;
+    }
+}
+
+/* Adds the addresses of a chain, the first after each marker being exact. Returns their number. */
+static size_t add_chain(struct pd_trace *trace, const struct pd_words *chain, enum pd_cpu_mode mode)
+{
+    size_t before = trace->count, count = MIN(chain->count, PD_MAX_DEPTH - before);
+    struct pd_address *next = &trace->addresses[before];
+    bool is_return = false;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t entry = pd_word(chain, i);
+        if (entry == CONTEXT_USER_DEFERRED)
+            break; /* a cookie follows */
+        if (entry < CONTEXT_LOWEST)
+            *next++ = (struct pd_address){entry, mode, is_return};
+        else
+            mode = mode_after(entry);
+        is_return = entry < CONTEXT_LOWEST;
+    }
+    trace->count = next - trace->addresses;
+    return trace->count - before;
+}
+
+static size_t first_user_frame(const struct pd_trace *trace)
+{
+    size_t index = 0;
+    while (index < trace->count && trace->addresses[index].mode != MODE_USER)
+        index++;
+    return index;
+}
+
+static void insert(struct pd_trace *trace, size_t index, struct pd_address address)
+{
+    trace->count = MIN(trace->count + 1, PD_MAX_DEPTH);
+    memmove(&trace->addresses[index + 1], &trace->addresses[index],
+            (trace->count - 1 - index) * sizeof address);
+    trace->addresses[index] = address;
+}
+
+/* The stack's innermost frame is the sampled address. With precise events the chain starts a little
+ * later than that, perhaps already in the kernel. */
+static void put_sampled_address_first(struct pd_trace *trace, const struct pd_sample *sample)
+{
+    if (!(sample->attr->sample_type & SAMPLE_IP))
+        return;
+    struct pd_address sampled = {sample->ip, sample->mode, false};
+    if (sample->mode == MODE_UNKNOWN)
+        sampled.mode = trace->count ? trace->addresses[0].mode : MODE_USER;
+    size_t skidded = sampled.mode == MODE_USER ? first_user_frame(trace) : 0;
+    trace->count -= skidded;
+    if (skidded)
+        memmove(trace->addresses, trace->addresses + skidded, trace->count * sizeof sampled);
+    if (trace->count && trace->addresses[0].mode == sampled.mode)
+        trace->addresses[0] = sampled;
+    else
+        insert(trace, 0, sampled);
+}
+
+/* The processor keeps the address of each call itself, not the one after it. Where the innermost
+ * user address is unknown, the target of the last call stands in. */
+static void add_lbr(struct pd_trace *trace, const struct pd_sample *sample, size_t first_user)
+{
+    size_t count = sample->branches.count / 3;
+    if (first_user < trace->count)
+        trace->count = first_user + 1;
+    else if (count)
+        pd_trace_add(trace, pd_sample_branch(sample, 0).to, MODE_USER, false);
+    for (size_t i = 0; i < count; i++)
+        pd_trace_add(trace, pd_sample_branch(sample, i).from, MODE_USER, false);
+    trace->end = count >= LARGEST_LBR ? PD_END_DEPTH_LIMIT : PD_END_CALLCHAIN;
+}
+
+static perfdata_error *add_missed_caller(struct pd_unwinder *unwinder,
+                                         const struct pd_process *process,
+                                         const struct pd_sample *sample, size_t leaf,
+                                         struct pd_trace *trace)
+{
+    uint64_t caller = 0;
+    if (leaf < trace->count && leaf + 1 < PD_MAX_DEPTH)
+        TRY(pd_caller_in_register(unwinder, process, sample, trace->addresses[leaf].value,
+                                  &caller));
+    if (caller && (leaf + 1 == trace->count || trace->addresses[leaf + 1].value != caller))
+        insert(trace, leaf + 1, (struct pd_address){caller, MODE_USER, true});
+    return NULL;
+}
+
+perfdata_error *pd_unwind(struct pd_unwinder *unwinder, const struct pd_process *process,
+                          const struct pd_sample *sample, const struct pd_words *deferred,
+                          enum perfdata_unwind mode, struct pd_trace *trace)
+{
+    trace->count = 0;
+    size_t walked =
+        add_chain(trace, &sample->callchain, sample->mode == MODE_KERNEL ? MODE_KERNEL : MODE_USER);
+    if (deferred)
+        walked = add_chain(trace, deferred, MODE_USER);
+    size_t first_user = first_user_frame(trace);
+    size_t limit = sample->attr->max_stack ? sample->attr->max_stack : DEFAULT_MAX_STACK;
+
+    switch (mode) {
+    case PERFDATA_UNWIND_KERNEL_FP:
+        trace->end = walked == limit ? PD_END_DEPTH_LIMIT : PD_END_CALLCHAIN;
+        TRY(add_missed_caller(unwinder, process, sample, first_user, trace));
+        break;
+    case PERFDATA_UNWIND_LBR:
+        add_lbr(trace, sample, first_user);
+        break;
+    case PERFDATA_UNWIND_DWARF:
+    case PERFDATA_UNWIND_FP:
+        trace->count = first_user;
+        TRY(pd_walk_stack(unwinder, process, sample, mode == PERFDATA_UNWIND_DWARF, trace));
+        break;
+    default:
+        trace->count = first_user;
+        trace->end = PD_END_NO_USER_STACK;
+    }
+    put_sampled_address_first(trace, sample);
+    return NULL;
+}

@@ -1,0 +1,51 @@
+/* From a sample to the addresses of its stack. */
+#ifndef PD_UNWIND_UNWIND_H
+#define PD_UNWIND_UNWIND_H
+
+#include "objects/finder.h"
+#include "replay/machine.h"
+
+/* No record can hold more addresses than this. */
+enum { PD_MAX_DEPTH = 1 << 14 };
+
+/* Why a stack ends. The database stores these numbers. */
+enum pd_stack_end {
+    PD_END_CALLCHAIN,      /* the kernel or the processor gave no more */
+    PD_END_COMPLETE,       /* at the outermost frame */
+    PD_END_TRUNCATED,      /* the copied stack ran out */
+    PD_END_DEPTH_LIMIT,    /* the kernel's, the processor's or ours */
+    PD_END_NO_UNWIND_INFO, /* and no frame pointer to go on with */
+    PD_END_BAD_FRAME,      /* the rules led nowhere */
+    PD_END_NO_USER_STACK,  /* none was recorded, or none was wanted */
+    PD_END_COUNT,
+};
+
+struct pd_address {
+    uint64_t value;
+    uint32_t mode;      /* enum pd_cpu_mode */
+    uint32_t is_return; /* of this width so that the struct has no padding, and compares whole */
+};
+
+/* Innermost first. */
+struct pd_trace {
+    size_t count;
+    enum pd_stack_end end;
+    struct pd_address addresses[PD_MAX_DEPTH];
+};
+
+struct pd_unwinder;
+
+perfdata_error *pd_unwinder_create(struct pd_finder *finder, struct pd_unwinder **unwinder);
+void pd_unwinder_free(struct pd_unwinder *unwinder);
+
+/* Whether an event recorded what a mode needs, and the best mode that it did. */
+bool pd_can_unwind(const struct pd_header *header, const struct pd_attr *attr,
+                   enum perfdata_unwind mode);
+enum perfdata_unwind pd_best_unwind(const struct pd_header *header, const struct pd_attr *attr);
+
+/* `deferred` holds the user frames that came in a later record, if any. */
+perfdata_error *pd_unwind(struct pd_unwinder *unwinder, const struct pd_process *process,
+                          const struct pd_sample *sample, const struct pd_words *deferred,
+                          enum perfdata_unwind mode, struct pd_trace *trace);
+
+#endif

@@ -1,0 +1,144 @@
+#include "unwind/walk.h"
+
+const struct pd_arch *pd_arch_of(const struct pd_header *header, const struct pd_attr *attr,
+                                 uint64_t abi)
+{
+    enum { X86_64_REGISTERS = 0xff0fff };
+    const char *name = header->arch;
+    if (!name) /* the header is lost, but each processor has its own set of registers */
+        name = attr->user_regs == X86_64_REGISTERS ? "x86_64"
+                                                   : (attr->user_regs & BIT(32) ? "aarch64" : "");
+    if (!strcmp(name, "x86_64"))
+        return abi == REGS_32 ? &pd_i386 : &pd_x86_64;
+    if (*name == 'i' && pd_ends_with(name, "86"))
+        return abi == REGS_64 ? &pd_x86_64 : &pd_i386;
+    if (pd_starts_with(name, "aarch64") || !strcmp(name, "arm64"))
+        return abi == REGS_32 ? NULL : &pd_arm64;
+    return NULL;
+}
+
+static perfdata_error *find_rules(struct pd_unwinder *unwinder, const struct pd_process *process,
+                                  const struct pd_arch *arch, struct pd_cached_rules *entry)
+{
+    const struct pd_mapping *mapping = pd_space_find(process->code, entry->address);
+    entry->mapped = mapping;
+    if (!mapping || !mapping->object)
+        return NULL;
+    TRY(VEC_EXTEND(&unwinder->by_object, (size_t)mapping->object->id + 1));
+    struct pd_cfi **cfi = &unwinder->by_object.items[mapping->object->id];
+    if (!*cfi) {
+        struct pd_binary *binary;
+        TRY(pd_finder_binary(unwinder->finder, mapping->object, &binary));
+        TRY(pd_cfi_open(binary, arch, cfi));
+    }
+    return pd_cfi_rules(*cfi, entry->address - mapping->bias, &entry->rules);
+}
+
+static inline perfdata_error *rules_at(struct pd_unwinder *unwinder,
+                                       const struct pd_process *process, const struct pd_arch *arch,
+                                       uint64_t address, const struct pd_cached_rules **result)
+{
+    struct pd_cached_rules *entry = &unwinder->cache[pd_hash(address) % PD_RULE_CACHE_SIZE];
+    *result = entry;
+    if (entry->address == address && entry->stamp == process->stamp)
+        return NULL;
+    *entry = (struct pd_cached_rules){address, process->stamp};
+    return find_rules(unwinder, process, arch, entry);
+}
+
+/* The recording does not say how wide addresses were, so the widest that is mapped is taken. */
+static uint64_t without_signature(const struct pd_process *process, const struct pd_arch *arch,
+                                  uint64_t address)
+{
+    for (const uint8_t *bits = arch->signed_address_bits; *bits; bits++)
+        if (pd_space_find(process->code, address & (BIT(*bits) - 1)))
+            return address & (BIT(*bits) - 1);
+    return address;
+}
+
+static bool load_registers(struct pd_cpu *cpu, const struct pd_sample *sample)
+{
+    const struct pd_arch *arch = cpu->arch;
+    uint64_t width = arch->word_size == 4 ? UINT32_MAX : UINT64_MAX;
+    for (unsigned i = 0; i < arch->register_count; i++) {
+        if (pd_register(&sample->user, arch->perf_number[i], &cpu->registers[i]))
+            cpu->known |= BIT(i);
+        cpu->registers[i] &= width;
+    }
+    cpu->stack_address = cpu->registers[arch->stack_pointer];
+    return pd_register(&sample->user, arch->perf_pc, &cpu->pc) &&
+           cpu->known & BIT(arch->stack_pointer);
+}
+
+static enum pd_stack_end end_after(enum pd_step step, bool had_rules)
+{
+    if (step == PD_STEP_OUTERMOST)
+        return PD_END_COMPLETE;
+    if (step == PD_STEP_OFF_THE_COPY)
+        return PD_END_TRUNCATED;
+    return had_rules ? PD_END_BAD_FRAME : PD_END_NO_UNWIND_INFO;
+}
+
+perfdata_error *pd_walk_stack(struct pd_unwinder *unwinder, const struct pd_process *process,
+                              const struct pd_sample *sample, bool use_rules,
+                              struct pd_trace *trace)
+{
+    const struct pd_arch *arch =
+        pd_arch_of(unwinder->finder->header, sample->attr, sample->user.abi);
+    struct pd_cpu cpu = {.exact = true, .stack = sample->stack, .arch = arch};
+    trace->end = PD_END_NO_USER_STACK;
+    if (!arch || !load_registers(&cpu, sample))
+        return NULL;
+
+    /* Only a leaf or a signal frame fails to move up the stack, so many such steps are a loop. */
+    enum { MOST_IN_PLACE = 16 };
+    bool had_rules = false;
+    for (size_t first = trace->count, in_place = 0; trace->count < PD_MAX_DEPTH;) {
+        const struct pd_cached_rules *here;
+        uint64_t pc = cpu.pc, top = cpu.registers[arch->stack_pointer];
+        TRY(rules_at(unwinder, process, arch, pc - !cpu.exact, &here));
+        const struct pd_rules *rules = use_rules ? here->rules : NULL;
+        bool is_return = !cpu.exact && !(rules && rules->signal);
+        enum pd_step step = PD_STEP_DONE;
+        if (!rules && arch->leave_signal_frame && arch->leave_signal_frame(&cpu)) {
+            is_return = false;
+            cpu.exact = true;
+        } else if (!here->mapped && trace->count > first) {
+            trace->end = end_after(pc ? PD_STEP_FAILED : PD_STEP_OUTERMOST, had_rules);
+            return NULL;
+        } else {
+            step = rules ? pd_step_by_rules(&cpu, rules) : pd_step_by_frame_pointer(&cpu);
+        }
+        pd_trace_add(trace, pc, MODE_USER, is_return);
+        had_rules = rules;
+        in_place = cpu.registers[arch->stack_pointer] > top ? in_place : in_place + 1;
+        if (step != PD_STEP_DONE || in_place > MOST_IN_PLACE) {
+            trace->end = end_after(step, had_rules);
+            return NULL;
+        }
+        if (*arch->signed_address_bits)
+            cpu.pc = without_signature(process, arch, cpu.pc);
+    }
+    trace->end = PD_END_DEPTH_LIMIT;
+    return NULL;
+}
+
+perfdata_error *pd_caller_in_register(struct pd_unwinder *unwinder,
+                                      const struct pd_process *process,
+                                      const struct pd_sample *sample, uint64_t pc, uint64_t *caller)
+{
+    *caller = 0;
+    if (!sample->user.values.count)
+        return NULL;
+    const struct pd_arch *arch =
+        pd_arch_of(unwinder->finder->header, sample->attr, sample->user.abi);
+    uint64_t link;
+    if (!arch || !arch->has_link_register ||
+        !pd_register(&sample->user, arch->perf_number[arch->return_address], &link))
+        return NULL;
+    const struct pd_cached_rules *here;
+    TRY(rules_at(unwinder, process, arch, pc, &here));
+    if (here->rules && !here->rules->saves_return && !here->rules->outermost)
+        *caller = without_signature(process, arch, link);
+    return NULL;
+}

@@ -1,0 +1,84 @@
+/* perfdata import: recordings into a database. */
+#include "input.h"
+#include "progress.h"
+
+#include <stdlib.h>
+
+enum { APPEND = 0x100, LABEL };
+
+struct request {
+    struct perfdata_import_options options;
+    const char *output;
+    const char *const *recordings;
+    size_t count;
+};
+
+static const struct argp_option flags[] = {
+    {"output", 'o', "DB", 0, "the database to write (default: perf.db)"},
+    {"force", 'f', NULL, 0, "replace the database if it exists"},
+    {"append", APPEND, NULL, 0, "add to the database if it exists"},
+    {"label", LABEL, "TEXT", 0, "a label to select these recordings by"},
+    {0},
+};
+
+static error_t parse(int key, char *arg, struct argp_state *state)
+{
+    struct request *request = state->input;
+    enum perfdata_existing existing =
+        key == APPEND ? PERFDATA_EXISTING_APPEND : PERFDATA_EXISTING_REPLACE;
+    switch (key) {
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = &request->options;
+        return 0;
+    case 'o':
+        if (!*arg || (arg[0] == '-' && !arg[1]))
+            fail("a database cannot be written to '%s'; give -o a file name", arg);
+        request->output = arg;
+        return 0;
+    case 'f':
+    case APPEND:
+        if (request->options.existing && request->options.existing != existing)
+            fail("--force and --append exclude each other; use one");
+        request->options.existing = existing;
+        return 0;
+    case LABEL:
+        request->options.label = arg;
+        return 0;
+    case ARGP_KEY_ARGS:
+        request->recordings = (const char *const *)&state->argv[state->next];
+        request->count = state->argc - state->next;
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+static int run(int argc, char **argv)
+{
+    static const char *const usual[] = {"perf.data"};
+    static const struct argp_child children[] = {{&import_flags}, {0}};
+    static const struct argp parser = {
+        flags, parse, "[RECORDING...]",
+        "Import recordings into an SQLite database. A RECORDING is a file, a `perf record "
+        "--threads` directory, or - for standard input; the default is perf.data.",
+        children};
+    struct request request = {.output = "perf.db", .recordings = usual, .count = 1};
+    argp_parse(&parser, argc, argv, 0, NULL, &request);
+
+    double start = seconds_now();
+    int64_t first_id;
+    perfdata_db *db = import_recordings(request.recordings, request.count, request.output,
+                                        &request.options, &first_id);
+    perfdata_rows *rows = query(db,
+                                "SELECT printf('%%,d', sum(samples)) FROM recordings "
+                                "WHERE id BETWEEN %lld AND %lld",
+                                (long long)first_id, (long long)(first_id + request.count - 1));
+    next_row(rows);
+    notice("imported %s samples into %s in %.2f s", perfdata_rows_text(rows, 0), request.output,
+           seconds_now() - start);
+    perfdata_rows_free(rows);
+    perfdata_db_close(db);
+    return EXIT_SUCCESS;
+}
+
+const struct command import_command = {"import", "turn recordings into a database", run};

@@ -1,0 +1,112 @@
+/* perfdata info: what was recorded, and how far to trust it. */
+#include "input.h"
+#include "table.h"
+#include "terminal.h"
+
+#include <stdlib.h>
+
+struct request {
+    struct perfdata_import_options options;
+    const char *input;
+};
+
+static error_t parse(int key, char *arg, struct argp_state *state)
+{
+    struct request *request = state->input;
+    if (key == ARGP_KEY_INIT)
+        state->child_inputs[0] = &request->options;
+    else if (key == ARGP_KEY_ARG && !request->input)
+        request->input = arg;
+    else
+        return ARGP_ERR_UNKNOWN;
+    return 0;
+}
+
+static void print_header(perfdata_db *db, long long id)
+{
+    perfdata_rows *rows =
+        query(db,
+              "SELECT path AS Recording, id AS Id, label AS Label, command_line AS Command, "
+              "hostname AS Host, os_release || coalesce(' on ' || arch, '') AS Kernel, "
+              "cpu_description || coalesce(' (' || cpus_online || ' online)', '') AS Processor, "
+              "format || iif(compressed, ', compressed', '') || coalesce(', perf ' || "
+              "perf_version, '') || "
+              "iif(complete, '', ', incomplete') AS Format, "
+              "datetime((first_time_ns + wall_offset_ns) / 1e9, 'unixepoch') || ' UTC' AS Started, "
+              "printf('%%,d', samples) || iif(last_time_ns IS NULL, '', "
+              "printf(' over %%.3f s', (last_time_ns - first_time_ns) / 1e9)) || "
+              "printf(', %%,d lost', lost_samples) AS Samples FROM recordings WHERE id = %lld",
+              id);
+    for (size_t i = next_row(rows) ? 0 : SIZE_MAX; i < perfdata_rows_columns(rows); i++) {
+        if (!perfdata_rows_text(rows, i))
+            continue;
+        printf("%-11s", perfdata_rows_name(rows, i));
+        put_visible(stdout, perfdata_rows_text(rows, i));
+        putchar('\n');
+    }
+    perfdata_rows_free(rows);
+}
+
+static void print_section(perfdata_rows *rows)
+{
+    putchar('\n');
+    print_rows(rows, TABLE_TEXT);
+    perfdata_rows_free(rows);
+}
+
+static void print_health(perfdata_db *db, long long id)
+{
+    perfdata_rows *rows = query(db,
+                                "SELECT problem || coalesce(' (' || reason || ')', '') || ': ' || "
+                                "detail, remedy FROM health WHERE recording_id = %lld "
+                                "ORDER BY impact DESC",
+                                id);
+    bool any = false;
+    puts("\nHealth, worst first");
+    while (next_row(rows)) {
+        for (size_t i = 0; i < 2; i++) {
+            fputs(i ? "    remedy: " : "  ", stdout);
+            put_visible(stdout, perfdata_rows_text(rows, i) ? perfdata_rows_text(rows, i) : "");
+            putchar('\n');
+        }
+        any = true;
+    }
+    if (!any)
+        puts("  nothing is lost, cut or unnamed");
+    perfdata_rows_free(rows);
+}
+
+static int run(int argc, char **argv)
+{
+    static const struct argp_child children[] = {{&import_flags}, {0}};
+    static const struct argp parser = {
+        NULL, parse, "[INPUT]",
+        "Show what was recorded and how far to trust it. INPUT is a recording or a database.",
+        children};
+    struct request request = {0};
+    argp_parse(&parser, argc, argv, 0, NULL, &request);
+
+    perfdata_db *db = open_input(request.input, &request.options);
+    perfdata_rows *recordings = query(db, "SELECT id FROM recordings ORDER BY id");
+    for (const char *gap = ""; next_row(recordings); gap = "\n") {
+        long long id = perfdata_rows_integer(recordings, 0);
+        fputs(gap, stdout);
+        print_header(db, id);
+        print_section(query(db,
+                            "SELECT name AS event, samples, period, unit, unwind FROM events "
+                            "WHERE recording_id = %lld ORDER BY samples DESC",
+                            id));
+        print_section(query(db,
+                            "SELECT path AS object, status, iif(file IS path, NULL, file) AS "
+                            "names_from, iif(debug_file IS NULL, 'no', 'yes') AS debug_info "
+                            "FROM objects WHERE recording_id = %lld GROUP BY 1, 2, 3, 4",
+                            id));
+        print_health(db, id);
+    }
+    perfdata_rows_free(recordings);
+    perfdata_db_close(db);
+    return EXIT_SUCCESS;
+}
+
+const struct command info_command = {"info", "show what was recorded, and how far to trust it",
+                                     run};

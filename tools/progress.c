@@ -1,0 +1,101 @@
+#include "progress.h"
+
+#include "cli.h"
+#include "terminal.h"
+
+#include <signal.h>
+#include <stdatomic.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { BAR_WIDTH = 24, DRAIN_SECONDS = 2 };
+
+static const int stopping_signals[] = {SIGINT, SIGTERM, SIGHUP};
+static atomic_int caught, overdue;
+
+/* The same signal again ends the program at once, which leaves the database whole too. */
+static void on_signal(int number)
+{
+    if (number == SIGALRM)
+        overdue = true;
+    else
+        caught = number;
+}
+
+static void catch_signal(int number)
+{
+    struct sigaction action = {.sa_handler = on_signal, .sa_flags = SA_RESETHAND}, before;
+    if (!sigaction(number, NULL, &before) && before.sa_handler != SIG_IGN)
+        sigaction(number, &action, NULL);
+}
+
+double seconds_now(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+void begin_progress(struct progress *progress)
+{
+    *progress =
+        (struct progress){.width = terminal_width(stderr), .next_draw = seconds_now() + 0.2};
+    for (size_t i = 0; i < COUNT_OF(stopping_signals); i++)
+        catch_signal(stopping_signals[i]);
+}
+
+static void draw(struct progress *progress, const struct perfdata_progress *state)
+{
+    char line[128];
+    int length = 0;
+    if (state->bytes_total) {
+        double done = (double)state->bytes_read / (double)state->bytes_total;
+        int filled = done < 1 ? (int)(done * BAR_WIDTH) : BAR_WIDTH;
+        length = sprintf(line, "[%-*.*s] ", BAR_WIDTH, filled, "########################");
+    }
+    snprintf(line + length, sizeof line - length, "%llu MB, %llu samples%s",
+             (unsigned long long)state->bytes_read / 1000000, (unsigned long long)state->samples,
+             state->recording_id ? ", naming" : "");
+    fprintf(stderr, "\r%.*s\033[K", (int)progress->width - 1, line);
+    progress->drawn = true;
+}
+
+/* Ctrl-C is also how `perf record -o - | perfdata import -` is ended. The recorder then writes what
+ * it has and closes the pipe, so an import from a pipe waits a moment for that. */
+static bool keeps_draining(struct progress *progress, const struct perfdata_progress *state)
+{
+    if (caught != SIGINT || state->bytes_total || !state->bytes_read || overdue)
+        return false;
+    if (!progress->draining)
+        catch_signal(SIGALRM);
+    if (!progress->draining || state->recording_id)
+        alarm(state->recording_id ? 0 : DRAIN_SECONDS);
+    progress->draining = true;
+    return true;
+}
+
+int show_progress(void *context, const struct perfdata_progress *state)
+{
+    struct progress *progress = context;
+    if (!progress->first_id)
+        progress->first_id = state->recording_id;
+    if (progress->width && seconds_now() >= progress->next_draw) {
+        draw(progress, state);
+        progress->next_draw = seconds_now() + 0.1;
+    }
+    return caught && !keeps_draining(progress, state);
+}
+
+void end_progress(struct progress *progress, const perfdata_error *error)
+{
+    alarm(0);
+    if (progress->drawn)
+        fputs("\r\033[K", stderr);
+    for (size_t i = 0; i < COUNT_OF(stopping_signals); i++)
+        if (signal(stopping_signals[i], SIG_DFL) == SIG_IGN)
+            signal(stopping_signals[i], SIG_IGN);
+    if (error && caught) {
+        notice("%s", perfdata_error_message(error));
+        raise(caught);
+    }
+}
