@@ -32,8 +32,8 @@ def speedscope():
         browser("setInputFiles", "input[type=file]", str(path))
         browser("waitForFunction", "document.title.endsWith(' - speedscope')")
         browser("keyboard.press", "3")
-        browser("waitForFunction", "!!document.querySelector('td')")
-        return {name: (total, own) for total, own, name in browser.cells("tr:has(td)")}
+        browser("waitForFunction", "!!document.querySelector('td > div')")
+        return {name: (total, own) for total, own, name in browser.cells("tr:has(td > div)")}
 
     with Browser() as browser:
         yield read

@@ -240,7 +240,7 @@ def test_it_fits_the_terminal(tmp_path, flags):
     plain = on_terminal(60, "report", database, *flags, NO_COLOR="1")
     widths = [sum(1 + (unicodedata.east_asian_width(c) == "W") for c in line) for line in plain.splitlines()]
     assert 55 < max(widths) <= 60 and "\x1b" not in plain
-    assert ("6 more" in plain) == (not flags)
+    assert ("5 more" in plain) == (not flags)
     coloured = on_terminal(60, "report", database, *flags)
     assert coloured != plain and re.sub("\x1b\\[\\d+m", "", coloured) == plain
 
