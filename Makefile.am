@@ -98,3 +98,5 @@ check-local:
 
 include report.am
 include diff.am
+include symbols.am
+include fuzz.am
