@@ -52,8 +52,10 @@ static FILE *open_draft(const char *path, mode_t mode)
             signal(endings[i], SIG_IGN);
     snprintf(draft, sizeof draft, "%.*s.perfdata-XXXXXX", (int)(basename(path) - path), path);
     int fd = mkstemp(draft);
-    if (fd < 0)
+    if (fd < 0) {
+        *draft = '\0';
         return NULL;
+    }
     fchmod(fd, mode); /* some file systems have no modes */
     return fdopen(fd, "w");
 }

@@ -162,7 +162,8 @@ static void set_style(const struct page *page, const char *style)
 /* Writes at most `room` columns, and returns how many. A path loses its start, not its end. */
 static size_t put_clipped(const char *text, size_t room)
 {
-    size_t width = put_visible(NULL, text);
+    /* A byte takes at most four columns, so short text needs no measuring. */
+    size_t width = strlen(text) <= room / 4 ? 0 : put_visible(NULL, text);
     if (width <= room)
         return put_visible(stdout, text);
     if (room < 4)
@@ -219,7 +220,7 @@ static size_t room_for_names(const struct page *page)
 static size_t measure_names(const struct page *page)
 {
     size_t names = strlen("Function"), details = 0, room = room_for_names(page);
-    for (size_t i = 0; i < page->count; i++) {
+    for (size_t i = 0; i < page->count && (page->width || names < WIDEST_NAME); i++) {
         names = MAX(names, put_visible(NULL, page->lines[i].name));
         if (page->lines[i].detail)
             details =
