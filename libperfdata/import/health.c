@@ -12,6 +12,8 @@
 /* The impact of what does not distort the profile, and of what the user must hear of. */
 #define MINOR 0.0
 #define CERTAIN 1.0
+/* Of names that are inferred from the order of a perf map, far fewer than this share are wrong. */
+#define INFERRED 0.1
 
 struct finding {
     const char *problem, *object, *reason;
@@ -248,12 +250,12 @@ static perfdata_error *judge_sources(struct pd_importer *importer,
     return add(importer,
                (struct finding){"ambiguous-jit", object->path, NULL, resolver->ambiguous_frames,
                                 resolver->jit_frames,
-                                weight * share(resolver->ambiguous_frames, resolver->jit_frames),
+                                weight * share(resolver->ambiguous_frames, resolver->jit_frames) *
+                                    INFERRED,
                                 "have the runtime write a jitdump (node --perf-prof), and record "
                                 "with -k mono"},
-               "%" PRIu64 " of %" PRIu64
-               " addresses in %s held more than one function, and have the "
-               "name of the last",
+               "%" PRIu64 " of %" PRIu64 " addresses in %s held more than one function, and are "
+               "named by the order of its lines",
                resolver->ambiguous_frames, resolver->jit_frames, resolver->file.path);
 }
 

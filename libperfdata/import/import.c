@@ -148,7 +148,7 @@ static perfdata_error *read_records(struct pd_importer *importer)
     TRY(pd_flush_deferred(importer));
     TRY(pd_off_cpu_finish(importer));
     TRY(pd_gaps_finish(importer));
-    pd_builder_finish(&importer->builder);
+    TRY(pd_builder_finish(&importer->builder));
     return pd_machine_finish(&importer->machine);
 }
 

@@ -1,4 +1,9 @@
-/* The table of JIT code, and perf maps. */
+/* The table of JIT code, and perf maps.
+ *
+ * A JIT reuses memory, so a map can list several functions for one address, with no times. But its
+ * lines are in the order of compilation. A sample in one shows that all before it were written, and
+ * so that whatever those overlap is gone. Each address therefore goes to its earliest function that
+ * is not known to be gone, which in turn moves what is known on. */
 #include "objects/jit.h"
 
 #include "base/file.h"
@@ -7,6 +12,12 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+enum {
+    FEWEST_TO_INFER = 100, /* a shorter map shows too little of its order: its last line wins */
+    MOST_COMPARED = 1024,
+    LARGEST_MAP = 1 << 30,
+};
+
 perfdata_error *pd_jit_add(struct pd_jit *jit, struct pd_jit_code code)
 {
     TRY(pd_strings_intern(&jit->strings, &code.name));
@@ -14,19 +25,53 @@ perfdata_error *pd_jit_add(struct pd_jit *jit, struct pd_jit_code code)
     return pd_ranges_add(&jit->ranges, code.start, code.start + code.size, jit->codes.count);
 }
 
-uint32_t pd_jit_find(const struct pd_jit *jit, uint64_t address, uint64_t time, bool *ambiguous)
+void pd_jit_advance(struct pd_jit *jit, uint64_t time)
 {
-    uint32_t found = 0;
-    *ambiguous = false;
+    while (jit->timed && jit->known_written < jit->codes.count &&
+           jit->codes.items[jit->known_written].time <= time)
+        jit->known_written++;
+}
+
+static bool is_gone(const struct pd_jit *jit, const struct pd_range *code)
+{
+    const struct pd_range *ranges = jit->ranges.items;
+    for (size_t i = VEC_COUNT_UP_TO(&jit->ranges, code->end - 1), left = MOST_COMPARED;
+         i-- && left-- && ranges[i].reach > code->start;)
+        if (ranges[i].end > code->start && ranges[i].value > code->value &&
+            ranges[i].value <= jit->known_written)
+            return true;
+    return false;
+}
+
+uint32_t pd_jit_find(struct pd_jit *jit, uint64_t address)
+{
+    const struct pd_range *written = NULL, *next = NULL, *last = NULL;
     RANGES_FOREACH (range, &jit->ranges, address) {
-        const struct pd_jit_code *code = &jit->codes.items[range->value - 1];
-        if (code->time > time)
-            continue;
-        if (found && !jit->timed && code->name != jit->codes.items[found - 1].name)
-            *ambiguous = true;
-        found = MAX(found, range->value);
+        if (range->value <= jit->known_written && (!written || range->value > written->value))
+            written = range;
+        if (range->value > jit->known_written && (!next || range->value < next->value))
+            next = range;
+        if (!last || range->value > last->value)
+            last = range;
     }
-    return found;
+    if (jit->timed || !next)
+        return written ? written->value : 0;
+    if (jit->codes.count < FEWEST_TO_INFER)
+        return last->value;
+    if (written && !is_gone(jit, written))
+        return written->value;
+    return jit->known_written = next->value;
+}
+
+bool pd_jit_is_ambiguous(const struct pd_jit *jit, uint64_t address)
+{
+    const char *name = NULL;
+    RANGES_FOREACH (range, &jit->ranges, address) {
+        if (jit->timed || (name && name != jit->codes.items[range->value - 1].name))
+            return !jit->timed;
+        name = jit->codes.items[range->value - 1].name;
+    }
+    return false;
 }
 
 const struct pd_jit_line *pd_jit_line(const struct pd_jit *jit, const struct pd_jit_code *code,
@@ -49,8 +94,8 @@ void pd_jit_free(struct pd_jit *jit)
 }
 
 /* Such a file has only its name to identify it, so it is never more than unverified. */
-perfdata_error *pd_jit_open(struct pd_jit *jit, const struct pd_finder *finder, const char *path,
-                            int *fd)
+static perfdata_error *open_file(struct pd_jit *jit, const struct pd_finder *finder,
+                                 const char *path, int *fd)
 {
     const struct perfdata_import_options *options = finder->options;
     char candidate[2 * PATH_MAX];
@@ -92,23 +137,47 @@ perfdata_error *pd_jit_parse_map(struct pd_jit *jit, char *text, size_t size)
     return pd_ranges_sort(&jit->ranges);
 }
 
-perfdata_error *pd_jit_read_map(struct pd_jit *jit, const struct pd_finder *finder,
-                                const struct pd_object *object)
+static perfdata_error *read_map(struct pd_jit *jit, int fd, bool to_the_end)
 {
-    AUTO_CLOSE int fd = -1;
+    struct stat status;
+    if (fstat(fd, &status) || (uint64_t)status.st_size <= jit->read_until)
+        return NULL;
+    if (status.st_size > LARGEST_MAP) {
+        jit->file = (struct pd_finding){PD_MISSING, NULL, "its perf map is larger than 1 GiB"};
+        return NULL;
+    }
+    AUTO_FREE char *text = malloc(status.st_size - jit->read_until + 1);
+    TRY_ALLOC(text);
+    ssize_t size = pd_read_at(fd, text, status.st_size - jit->read_until, jit->read_until);
+    size = MAX(size, 0);
+    while (!to_the_end && size && text[size - 1] != '\n')
+        size--; /* the line is still being written */
+    text[size] = '\0';
+    jit->read_until += size;
+    return pd_jit_parse_map(jit, text, size);
+}
+
+perfdata_error *pd_jit_read(struct pd_jit *jit, const struct pd_finder *finder,
+                            const struct pd_object *object, const char *jitdump, bool is_final)
+{
+    if (jitdump && (jit->is_dump || !jit->codes.count)) {
+        AUTO_CLOSE int dump = -1;
+        TRY(open_file(jit, finder, jitdump, &dump));
+        if (dump >= 0)
+            TRY(pd_jit_parse_dump(jit, finder->header, dump));
+    }
+    if (jit->is_dump)
+        return NULL;
+    AUTO_CLOSE int map = -1;
     /* A forked child that compiles nothing has no map, and runs its parent's code. */
-    for (; object && fd < 0; object = object->forked_from) {
+    for (; object && map < 0; object = object->forked_from) {
         char path[64];
         snprintf(path, sizeof path, "/tmp/perf-%" PRId32 ".map", object->first.pid);
-        TRY(pd_jit_open(jit, finder, path, &fd));
+        TRY(open_file(jit, finder, path, &map));
     }
-    if (fd < 0)
-        return NULL;
-    AUTO_FREE char *text = NULL;
-    size_t size;
-    TRY(pd_read_all(fd, jit->file.path, &text, &size));
-    TRY(pd_jit_parse_map(jit, text, size));
-    if (size && !jit->codes.count)
+    if (map >= 0)
+        TRY(read_map(jit, map, is_final));
+    if (jit->read_until && !jit->codes.count)
         jit->file = (struct pd_finding){
             PD_MISSING, NULL, "its perf map has no line of the form `START SIZE NAME`, in UTF-8"};
     return NULL;

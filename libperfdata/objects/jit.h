@@ -26,30 +26,36 @@ struct pd_jit {
     struct pd_strings strings;
     struct pd_finding file;
 
-    /* Of a jitdump, which a running program may still add to. */
+    uint64_t read_until;  /* a running program may still add to the file */
+    size_t known_written; /* how many codes the samples so far show to have existed */
+
+    /* Of a jitdump. */
     struct pd_map code_at; /* the number of the last code at each start */
-    uint64_t read_until, lines_address;
-    uint32_t pending_lines;
-    bool swap, counts_cycles, timed;
+    uint64_t lines_address;
+    uint32_t pending_lines, line_skew;
+    bool is_dump, swap, counts_cycles, timed;
 };
+
+/* Reads what is new in the file of a JIT object: `jitdump` if there is such a file, or else the
+ * process's perf map. `is_final` says that the program has stopped writing. */
+perfdata_error *pd_jit_read(struct pd_jit *jit, const struct pd_finder *finder,
+                            const struct pd_object *object, const char *jitdump, bool is_final);
 
 /* Adds the lines of a perf map. Those that are not "START SIZE NAME" are passed over. */
 perfdata_error *pd_jit_parse_map(struct pd_jit *jit, char *text, size_t size);
 
-/* Finds and reads the perf map of a JIT object. */
-perfdata_error *pd_jit_read_map(struct pd_jit *jit, const struct pd_finder *finder,
-                                const struct pd_object *object);
-
 /* Adds the whole records of a jitdump that lie past `read_until`. */
 perfdata_error *pd_jit_parse_dump(struct pd_jit *jit, const struct pd_header *header, int fd);
 
-/* Finds the jitdump that a process announced, and reads what is new in it. */
-perfdata_error *pd_jit_read_dump(struct pd_jit *jit, const struct pd_finder *finder,
-                                 const char *path);
+/* Moves `known_written` up to a sample's time, if the codes have times. */
+void pd_jit_advance(struct pd_jit *jit, uint64_t time);
 
-/* The number, from 1, of the last code put at `address` by `time`, or 0. Sets `*ambiguous` if other
- * code was there too and no time tells them apart. */
-uint32_t pd_jit_find(const struct pd_jit *jit, uint64_t address, uint64_t time, bool *ambiguous);
+/* The number, from 1, of the code that a sample at `address` is in, or 0. Samples must come in time
+ * order. Answers can change whenever `known_written` does, which this may raise. */
+uint32_t pd_jit_find(struct pd_jit *jit, uint64_t address);
+
+/* Whether `address` has held several functions, with no times to tell them apart. */
+bool pd_jit_is_ambiguous(const struct pd_jit *jit, uint64_t address);
 
 /* NULL if the code has no line for the address. */
 const struct pd_jit_line *pd_jit_line(const struct pd_jit *jit, const struct pd_jit_code *code,
@@ -59,7 +65,5 @@ void pd_jit_free(struct pd_jit *jit);
 
 /* For the two parsers. */
 perfdata_error *pd_jit_add(struct pd_jit *jit, struct pd_jit_code code);
-perfdata_error *pd_jit_open(struct pd_jit *jit, const struct pd_finder *finder, const char *path,
-                            int *fd);
 
 #endif

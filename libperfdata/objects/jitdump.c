@@ -6,6 +6,7 @@
 #include <time.h>
 
 enum { MAGIC = 0x4A695444, FILE_HEADER_SIZE = 40, RECORD_HEADER_SIZE = 16, FLAG_CYCLES = 1 };
+#define V8_SIGNATURE 0xdeadbeef
 enum { CODE_LOAD, CODE_MOVE, CODE_LINES };
 enum { BLOCK_SIZE = 1 << 20, LARGEST_RECORD = 1 << 28 };
 
@@ -44,7 +45,14 @@ static void read_file_header(struct pd_jit *jit, const struct pd_header *header,
     pd_take(&in, 4); /* version */
     uint32_t size = pd_u32(&in);
     jit->read_until = MAX(size, FILE_HEADER_SIZE);
-    pd_take(&in, 20); /* machine, padding, pid and time */
+    uint32_t machine = pd_u32(&in);
+    /* V8, which signs the padding, adds the size of the ELF header that `perf inject` would put
+     * before the code to the address of each line. */
+    if (pd_u32(&in) == V8_SIGNATURE)
+        jit->line_skew =
+            machine == EM_386 || machine == EM_ARM ? sizeof(Elf32_Ehdr) : sizeof(Elf64_Ehdr);
+    pd_take(&in, 12); /* pid and time */
+    jit->is_dump = true;
     jit->counts_cycles = pd_u64(&in) & FLAG_CYCLES;
     jit->timed = shares_clock(jit, header);
 }
@@ -57,7 +65,7 @@ static perfdata_error *read_lines(struct pd_jit *jit, struct pd_cursor *in)
     jit->lines_address = pd_u64(in);
     const char *file = NULL;
     for (uint64_t count = pd_u64(in); count; count--) {
-        struct pd_jit_line line = {.offset = pd_u64(in) - jit->lines_address};
+        struct pd_jit_line line = {.offset = pd_u64(in) - jit->lines_address - jit->line_skew};
         line.line = pd_u32(in);
         pd_take(in, 4); /* discriminator */
         const char *name = pd_text(in);
@@ -146,12 +154,4 @@ perfdata_error *pd_jit_parse_dump(struct pd_jit *jit, const struct pd_header *he
         TRY(read_block(jit, header, pd_cursor(block.items, got, jit->swap), &needed));
     }
     return jit->codes.count > known ? pd_ranges_sort(&jit->ranges) : NULL;
-}
-
-perfdata_error *pd_jit_read_dump(struct pd_jit *jit, const struct pd_finder *finder,
-                                 const char *path)
-{
-    AUTO_CLOSE int fd = -1;
-    TRY(pd_jit_open(jit, finder, path, &fd));
-    return fd < 0 ? NULL : pd_jit_parse_dump(jit, finder->header, fd);
 }

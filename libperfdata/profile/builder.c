@@ -29,7 +29,7 @@ perfdata_error *pd_builder_init(struct pd_builder *builder)
     return NULL;
 }
 
-void pd_builder_finish(struct pd_builder *builder)
+static void free_tables(struct pd_builder *builder)
 {
     for (size_t i = 0; builder->recent && i < RECENT_STACKS; i++)
         VEC_FREE(&builder->recent[i].steps);
@@ -39,15 +39,35 @@ void pd_builder_finish(struct pd_builder *builder)
     pd_map_free(&builder->branches);
 }
 
+perfdata_error *pd_builder_finish(struct pd_builder *builder)
+{
+    free_tables(builder);
+    if (!builder->live)
+        return NULL;
+    /* Some runtimes write their map only as they exit. */
+    VEC_FOREACH (state, &builder->jits)
+        if (*state)
+            TRY(pd_jit_read(&(*state)->jit, builder->finder, (*state)->object, (*state)->jitdump,
+                            true));
+    VEC_FOREACH (frame, &builder->profile->frames) {
+        struct pd_jit_state *state =
+            frame->object < builder->jits.count ? builder->jits.items[frame->object] : NULL;
+        if (state && !frame->placement && !state->jit.timed)
+            frame->placement =
+                pd_jit_find(&state->jit, frame->offset - (frame->kind == PD_FRAME_RETURN));
+    }
+    return NULL;
+}
+
 void pd_builder_free(struct pd_builder *builder)
 {
-    pd_builder_finish(builder);
-    VEC_FOREACH (dump, &builder->dumps) {
-        if (*dump)
-            pd_jit_free(&(*dump)->jit);
-        free(*dump);
+    free_tables(builder);
+    VEC_FOREACH (state, &builder->jits) {
+        if (*state)
+            pd_jit_free(&(*state)->jit);
+        free(*state);
     }
-    VEC_FREE(&builder->dumps);
+    VEC_FREE(&builder->jits);
 }
 
 static perfdata_error *too_many(const char *things)
@@ -57,23 +77,47 @@ static perfdata_error *too_many(const char *things)
                     MAX_ITEMS, things);
 }
 
+/* A program that still runs has described all code that the samples so far can be in. */
+static perfdata_error *update_jit(struct pd_builder *builder, struct pd_process *process,
+                                  struct pd_jit_state *state)
+{
+    struct pd_jit *jit = &state->jit;
+    size_t codes = jit->codes.count, written = jit->known_written;
+    uint64_t input = builder->live ? builder->machine->reader->source.bytes_read : 1;
+    if (state->input_at_reading != input || state->jitdump != process->jitdump) {
+        state->input_at_reading = input;
+        state->jitdump = process->jitdump;
+        TRY(pd_jit_read(jit, builder->finder, state->object, state->jitdump, !builder->live));
+    }
+    pd_jit_advance(jit, builder->machine->now);
+    if (jit->codes.count != codes || jit->known_written != written)
+        process->stamp = ++builder->machine->stamp_count;
+    return NULL;
+}
+
 perfdata_error *pd_builder_advance(struct pd_builder *builder, struct pd_process *process)
 {
-    if (!process->jitdump || !process->jit)
+    if (!process->jit || process->jit->id >= builder->jits.count)
         return NULL;
-    TRY(VEC_EXTEND(&builder->dumps, (size_t)process->jit->id + 1));
-    struct pd_jit_state **slot = &builder->dumps.items[process->jit->id];
-    bool fresh = !*slot;
-    if (fresh)
-        TRY_ALLOC(*slot = calloc(1, sizeof **slot));
-    struct pd_jit_state *dump = *slot;
-    if (fresh || (builder->live && dump->loaded == dump->jit.codes.count))
-        TRY(pd_jit_read_dump(&dump->jit, builder->finder, process->jitdump));
-    size_t before = dump->loaded;
-    while (dump->loaded < dump->jit.codes.count &&
-           dump->jit.codes.items[dump->loaded].time <= builder->machine->now)
-        dump->loaded++;
-    if (dump->loaded > before)
+    struct pd_jit_state *state = builder->jits.items[process->jit->id];
+    return state ? update_jit(builder, process, state) : NULL;
+}
+
+static perfdata_error *place_jit_frame(struct pd_builder *builder, struct pd_process *process,
+                                       uint64_t inside, struct pd_frame *frame)
+{
+    TRY(pd_machine_jit(builder->machine, process, NULL));
+    frame->object = process->jit->id;
+    TRY(VEC_EXTEND(&builder->jits, (size_t)frame->object + 1));
+    struct pd_jit_state **state = &builder->jits.items[frame->object];
+    if (!*state) {
+        TRY_ALLOC(*state = calloc(1, sizeof **state));
+        (*state)->object = process->jit;
+        TRY(update_jit(builder, process, *state));
+    }
+    size_t written = (*state)->jit.known_written;
+    frame->placement = pd_jit_find(&(*state)->jit, inside);
+    if ((*state)->jit.known_written != written)
         process->stamp = ++builder->machine->stamp_count;
     return NULL;
 }
@@ -125,14 +169,7 @@ static perfdata_error *place_user_frame(struct pd_builder *builder, struct pd_pr
         frame->address = 0;
         return find_placement(builder, process, mapping, &frame->placement);
     }
-    TRY(pd_machine_jit(builder->machine, process, NULL));
-    frame->object = process->jit->id;
-    const struct pd_jit_state *dump =
-        frame->object < builder->dumps.count ? builder->dumps.items[frame->object] : NULL;
-    bool ambiguous;
-    if (dump)
-        frame->placement = pd_jit_find(&dump->jit, inside, builder->machine->now, &ambiguous);
-    return NULL;
+    return place_jit_frame(builder, process, inside, frame);
 }
 
 static perfdata_error *find_frame(struct pd_builder *builder, struct pd_process *process,

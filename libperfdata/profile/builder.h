@@ -9,10 +9,11 @@
 /* A label frame has its number as its offset. */
 enum pd_label { PD_LABEL_TRUNCATED, PD_LABEL_BLOCKED, PD_LABEL_PREEMPTED };
 
-/* The jitdump of a JIT object, and how many of its loads have happened so far. */
 struct pd_jit_state {
     struct pd_jit jit;
-    size_t loaded;
+    const struct pd_object *object;
+    const char *jitdump;
+    uint64_t input_at_reading; /* how much of the recording had arrived when its file was read */
 };
 
 /* Set the first members, zero the rest and call pd_builder_init(). */
@@ -29,13 +30,13 @@ struct pd_builder {
     struct pd_map frames, branches;
     struct pd_cached_frame *cache;
     struct pd_recent_stack *recent;
-    VEC(struct pd_jit_state *) dumps; /* by object */
+    VEC(struct pd_jit_state *) jits; /* by object */
 };
 
 perfdata_error *pd_builder_init(struct pd_builder *builder);
 
-/* Frees what only adding needs, which is most of its memory. */
-void pd_builder_finish(struct pd_builder *builder);
+/* Ends the adding, and frees what only that needs, which is most of its memory. */
+perfdata_error *pd_builder_finish(struct pd_builder *builder);
 void pd_builder_free(struct pd_builder *builder);
 
 /* Brings a process's JIT code up to the machine's time. To be called once for each sample. */

@@ -24,7 +24,7 @@ struct pd_frame {
     uint64_t offset;  /* in the object's file; the address itself where there is no file */
     uint64_t address; /* if it is the same in every process, else 0 */
     uint32_t object;
-    /* Which of a process's copies of the object; in a jitdump, which piece of code. */
+    /* Which of a process's copies of the object; in JIT code, which piece of it. */
     uint32_t placement;
     uint32_t first_location; /* `levels` of them, innermost first; all but the last are inlined */
     uint32_t symbol_offset;  /* from the start of the last one's function */

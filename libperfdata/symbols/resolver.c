@@ -10,7 +10,6 @@ void pd_resolver_free(struct pd_resolver *resolver)
     pd_elf_close(&resolver->debug);
     pd_elf_close(&resolver->mini);
     pd_kallsyms_free(&resolver->kallsyms);
-    pd_jit_free(&resolver->perf_map);
     pd_map_free(&resolver->demangled);
     pd_arena_free(&resolver->arena);
 }
@@ -92,17 +91,6 @@ static perfdata_error *load_module(struct pd_resolver *resolver)
     return NULL;
 }
 
-static perfdata_error *load_jit(struct pd_resolver *resolver)
-{
-    /* A program can write both, and name in its map what it loaded before it began the dump. */
-    TRY(pd_jit_read_map(&resolver->perf_map, resolver->binary->finder, resolver->binary->object));
-    const struct pd_jit *dump = resolver->jitdump;
-    resolver->file = dump && (dump->codes.count || !resolver->perf_map.file.path)
-                         ? dump->file
-                         : resolver->perf_map.file;
-    return NULL;
-}
-
 static perfdata_error *load(struct pd_resolver *resolver)
 {
     resolver->loaded = true;
@@ -112,7 +100,8 @@ static perfdata_error *load(struct pd_resolver *resolver)
     case PD_OBJECT_MODULE:
         return load_module(resolver);
     case PD_OBJECT_JIT:
-        return load_jit(resolver);
+        resolver->file = resolver->jit->file;
+        return NULL;
     case PD_OBJECT_BPF:
         resolver->file.status = PD_VERIFIED;
         return NULL;
@@ -161,12 +150,9 @@ static perfdata_error *resolve_native(struct pd_resolver *resolver, uint64_t off
 static perfdata_error *resolve_jit(struct pd_resolver *resolver, uint32_t number, uint64_t address,
                                    pd_places *places, uint32_t *symbol_offset)
 {
-    const struct pd_jit *jit = number ? resolver->jitdump : &resolver->perf_map;
-    bool ambiguous = false;
-    if (!jit->timed)
-        number = pd_jit_find(jit, address, UINT64_MAX, &ambiguous);
+    const struct pd_jit *jit = resolver->jit;
     resolver->jit_frames++;
-    resolver->ambiguous_frames += ambiguous;
+    resolver->ambiguous_frames += pd_jit_is_ambiguous(jit, address);
     if (!number)
         return VEC_PUSH(places, (struct pd_place){0});
     const struct pd_jit_code *code = &jit->codes.items[number - 1];

@@ -10,8 +10,8 @@
 /* Set the first members and zero the rest. */
 struct pd_resolver {
     struct pd_binary *binary;
-    const struct pd_jit *jitdump; /* of JIT code that has one */
-    struct pd_resolver *kernel;   /* of a module; it is used on the same thread */
+    const struct pd_jit *jit;   /* of JIT code */
+    struct pd_resolver *kernel; /* of a module; it is used on the same thread */
 
     bool loaded;
     struct pd_finding file; /* where the names come from */
@@ -20,7 +20,6 @@ struct pd_resolver {
     struct pd_symbol_table symbols;
     struct pd_dwarf *dwarf;
     struct pd_kallsyms kallsyms;
-    struct pd_jit perf_map;
     bool searched_kallsyms;
     const struct pd_symbol_table *listed; /* the part of kallsyms in use, if one is */
     uint64_t slide; /* of kernel code, from the addresses of its symbols to its offsets */

@@ -119,8 +119,7 @@ perfdata_error *pd_symbolizer_feed(struct pd_symbolizer *symbolizer)
     return NULL;
 }
 
-/* JIT code waits for the end, as a program that is recorded through a pipe is still writing its
- * map until then. */
+/* JIT code waits for the end, as its table is the builder's until then. */
 static perfdata_error *submit_jit(struct pd_symbolizer *symbolizer)
 {
     const struct pd_builder *builder = symbolizer->builder;
@@ -128,8 +127,9 @@ static perfdata_error *submit_jit(struct pd_symbolizer *symbolizer)
         struct pd_subject *subject = symbolizer->subjects.items[id];
         if (!subject || !subject->next_batch)
             continue;
-        if (id < builder->dumps.count && builder->dumps.items[id])
-            subject->resolver.jitdump = &builder->dumps.items[id]->jit;
+        subject->resolver.jit = &builder->jits.items[id]->jit;
+        VEC_FOREACH (request, &subject->next_batch->requests)
+            request->frame = builder->profile->frames.items[request->id];
         TRY(submit(symbolizer, subject));
     }
     return NULL;
