@@ -72,6 +72,7 @@ def test_pprof(native, tmp_path):
                      "hot": ("1ms", "1ms"), "main": ("0", "9ms")}
     assert top("-lines", "-sample_index=samples")[f"work {native.parent}/app.c:7"] == ("0", "5")
     assert top("-tagfocus=comm=helper")["main"] == ("0", "2ms")
+    assert pprof("-top", profile).startswith("File: app\n")
     raw = pprof("-raw", profile)
     assert f"/app {BUILD_ID}" in raw and "pid:[10] tid:[11]" in raw
 
@@ -150,6 +151,19 @@ def test_script_equals_perfs(tmp_path):
 
     ours = lines(perfdata("script", recording, "--no-inline").stdout)
     assert len(ours) > 40 and ours == lines(run("perf", "script", "-i", recording, "-F", "+pid", "--no-inline").stdout)
+
+
+@pytest.mark.parametrize("value", ["NULL", "-9223372036854775808", "9223372036854775807", "x'ff00fe'"])
+def test_odd_values_in_a_database_still_give_valid_files(tmp_path, value):
+    database = profiles.from_stacks(tmp_path)
+    columns = {"_recordings": "label path first_time_ns wall_offset_ns", "_events": "name unit", "_functions": "name",
+               "_objects": "path kind build_id", "_frames": "kind offset address", "_locations": "line",
+               "_tasks": "pid tid comm", "_samples": "time_ns cpu period"}
+    profiles.damage(database, "".join(f"UPDATE {table} SET {column} = {value};"
+                                      for table in columns for column in columns[table].split()))
+    assert len(json.loads(export(database, "firefox", tmp_path).read_bytes())["threads"][0]["samples"]["stack"]) == 10
+    assert len(json.loads(export(database, "speedscope", tmp_path).read_bytes())["profiles"][0]["samples"]) == 4
+    assert perfdata("script", database, text=False).stdout.decode().count("\n\n") == 10
 
 
 def test_an_output_never_replaces_samples(native, tmp_path):

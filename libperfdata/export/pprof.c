@@ -177,6 +177,23 @@ static perfdata_error *put_mapping(struct pprof *pprof, uint32_t number)
     return PUT_ITEM(pprof, mapping, &mapping);
 }
 
+static bool is_program(const struct pd_loaded_object *object)
+{
+    return object->kind == PD_CODE_USER && object->path && *object->path == '/' &&
+           !strstr(basename(object->path), ".so");
+}
+
+/* pprof names a profile after its first mapping, so programs go first. */
+static perfdata_error *put_mappings(struct pprof *pprof)
+{
+    const struct pd_loaded *loaded = &pprof->selection->loaded;
+    for (int programs = 1; programs >= 0; programs--)
+        for (uint32_t i = 1; i < loaded->objects.count; i++)
+            if (is_program(&loaded->objects.items[i]) == programs)
+                TRY(put_mapping(pprof, i));
+    return NULL;
+}
+
 static perfdata_error *put_profile(struct pprof *pprof, const pd_groups *tasks)
 {
     const perfdata_selection *selection = pprof->selection;
@@ -188,8 +205,7 @@ static perfdata_error *put_profile(struct pprof *pprof, const pd_groups *tasks)
     for (uint32_t i = 1; i < pprof->used_frames.count; i++)
         if (pprof->used_frames.items[i])
             TRY(put_location(pprof, i));
-    for (uint32_t i = 1; i < selection->loaded.objects.count; i++)
-        TRY(put_mapping(pprof, i));
+    TRY(put_mappings(pprof));
     PdPprof__Profile times = PD_PPROF__PROFILE__INIT;
     times.time_nanos = (int64_t)pd_start_since_epoch(selection);
     times.duration_nanos = (int64_t)pprof->duration_ns;
