@@ -25,10 +25,10 @@ libinner_la_SOURCES = \
 	libperfdata/base/arena.c libperfdata/base/arena.h libperfdata/base/base.h \
 	libperfdata/base/cursor.h libperfdata/base/embed.h libperfdata/base/error.c \
 	libperfdata/base/file.c libperfdata/base/file.h libperfdata/base/lines.h \
-	libperfdata/base/map.c libperfdata/base/map.h libperfdata/base/pool.c \
-	libperfdata/base/pool.h libperfdata/base/ranges.h libperfdata/base/sort.c \
-	libperfdata/base/sort.h libperfdata/base/text.c libperfdata/base/text.h \
-	libperfdata/base/vec.c libperfdata/base/vec.h \
+	libperfdata/base/map.c libperfdata/base/map.h libperfdata/base/memory.c \
+	libperfdata/base/pool.c libperfdata/base/pool.h libperfdata/base/ranges.h \
+	libperfdata/base/sort.c libperfdata/base/sort.h libperfdata/base/text.c \
+	libperfdata/base/text.h libperfdata/base/vec.h \
 	libperfdata/format/abi.h libperfdata/format/container.c libperfdata/format/data_source.c \
 	libperfdata/format/data_source.h libperfdata/format/describe.c libperfdata/format/features.c \
 	libperfdata/format/header.c libperfdata/format/header.h libperfdata/format/layout.c \

@@ -43,6 +43,10 @@ perfdata_error *pd_first_error(perfdata_error *first, perfdata_error *second);
 /* Copies a caller's sized options struct, or NULL, into `ours`, with zero for what it lacks. */
 perfdata_error *pd_copy_options(void *ours, size_t size, const void *theirs);
 
+/* Asks for huge pages behind a large allocation that is not yet touched, which spares page faults
+ * and TLB misses. */
+void pd_prefer_huge_pages(void *memory, size_t size);
+
 /* A variable marked with one of these is released when it goes out of scope. */
 #define AUTO(destructor) __attribute__((cleanup(destructor)))
 #define AUTO_FREE AUTO(pd_free_pointer)

@@ -27,6 +27,7 @@ static perfdata_error *grow(struct pd_map *map)
 {
     struct pd_map grown = {.capacity = MAX(16, map->capacity * 2)};
     TRY_ALLOC(grown.slots = calloc(grown.capacity, sizeof *grown.slots));
+    pd_prefer_huge_pages(grown.slots, grown.capacity * sizeof *grown.slots);
     MAP_FOREACH (slot, map)
         place(&grown, *slot);
     free(map->slots);

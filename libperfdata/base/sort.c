@@ -47,6 +47,7 @@ perfdata_error *pd_sort(void *items, size_t count, size_t item_size)
     }
     word_t *scratch = malloc(count * item_size), *to = scratch;
     TRY_ALLOC(scratch);
+    pd_prefer_huge_pages(scratch, count * item_size);
     for (int shift = 0; shift < 64; shift += 8) {
         if (differing >> shift & 255) {
             sort_by_byte(to, from, count, words, shift);

@@ -3,12 +3,13 @@
  * first child is nearly always the next node, so only the other children need the hash table. */
 #include "profile/builder.h"
 
-enum { CACHE_SIZE = 1 << 15, RECENT_STACKS = 64, MAX_ITEMS = INT32_MAX };
+enum { CACHE_SIZE = 1 << 16, RECENT_STACKS = 64, MAX_ITEMS = INT32_MAX };
 
 struct pd_cached_frame {
     uint64_t address;
     uint64_t tag; /* the stamp of the mappings, the mode and the kind */
     uint32_t frame;
+    uint32_t jit_epoch; /* of a JIT frame, else 0 */
 };
 
 struct step {
@@ -18,12 +19,13 @@ struct step {
 
 struct pd_recent_stack {
     uint64_t stamp, kernel_stamp;
-    uint32_t root;
+    uint32_t root, jit_epoch;
     VEC(struct step) steps; /* outermost first */
 };
 
 perfdata_error *pd_builder_init(struct pd_builder *builder)
 {
+    builder->jit_epoch = 1;
     TRY_ALLOC(builder->cache = calloc(CACHE_SIZE, sizeof *builder->cache));
     TRY_ALLOC(builder->recent = calloc(RECENT_STACKS, sizeof *builder->recent));
     return NULL;
@@ -91,7 +93,7 @@ static perfdata_error *update_jit(struct pd_builder *builder, struct pd_process 
     }
     pd_jit_advance(jit, builder->machine->now);
     if (jit->codes.count != codes || jit->known_written != written)
-        process->stamp = ++builder->machine->stamp_count;
+        builder->jit_epoch++;
     return NULL;
 }
 
@@ -118,7 +120,7 @@ static perfdata_error *place_jit_frame(struct pd_builder *builder, struct pd_pro
     size_t written = (*state)->jit.known_written;
     frame->placement = pd_jit_find(&(*state)->jit, inside);
     if ((*state)->jit.known_written != written)
-        process->stamp = ++builder->machine->stamp_count;
+        builder->jit_epoch++;
     return NULL;
 }
 
@@ -198,8 +200,12 @@ static inline perfdata_error *cached_frame(struct pd_builder *builder, struct pd
     uint64_t stamp = address.mode == MODE_USER ? process->stamp : builder->machine->kernel_stamp;
     uint64_t tag = (stamp + 1) << 4 | address.mode << 1 | address.is_return;
     struct pd_cached_frame *entry = &builder->cache[pd_hash(address.value) % CACHE_SIZE];
-    if (entry->address != address.value || entry->tag != tag) {
+    if (entry->address != address.value || entry->tag != tag ||
+        (entry->jit_epoch && entry->jit_epoch != builder->jit_epoch)) {
         TRY(find_frame(builder, process, address, &entry->frame));
+        bool is_jit =
+            process->jit && builder->profile->frames.items[entry->frame].object == process->jit->id;
+        entry->jit_epoch = is_jit ? builder->jit_epoch : 0;
         entry->address = address.value;
         entry->tag = tag;
     }
@@ -252,12 +258,14 @@ perfdata_error *pd_builder_stack(struct pd_builder *builder, const struct pd_thr
 
     struct pd_recent_stack *recent = &builder->recent[thread->id % RECENT_STACKS];
     bool comparable = recent->stamp == process->stamp && recent->root == stack &&
+                      recent->jit_epoch == builder->jit_epoch &&
                       recent->kernel_stamp == builder->machine->kernel_stamp;
     size_t depth = 0, shared = comparable ? MIN(recent->steps.count, trace->count) : 0;
     TRY(VEC_RESERVE(&recent->steps, trace->count));
     recent->stamp = process->stamp;
     recent->kernel_stamp = builder->machine->kernel_stamp;
     recent->root = stack;
+    recent->jit_epoch = builder->jit_epoch;
     recent->steps.count = trace->count;
 
     struct step *steps = recent->steps.items;

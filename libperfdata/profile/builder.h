@@ -27,6 +27,7 @@ struct pd_builder {
                               uint64_t bias);
     void *context;
 
+    uint32_t jit_epoch; /* new whenever an address of JIT code may have changed its meaning */
     struct pd_map frames, branches;
     struct pd_cached_frame *cache;
     struct pd_recent_stack *recent;

@@ -37,6 +37,7 @@ perfdata_error *pd_rank_stacks(const struct pd_profile *profile, uint32_t **rank
     size_t count = profile->stacks.count;
     uint32_t *rank = calloc(count, sizeof *rank);
     TRY_ALLOC(rank);
+    pd_prefer_huge_pages(rank, count * sizeof *rank);
     /* Going backwards, a node's item first sums its descendants, then becomes its distance from
      * its parent in the walk. Going forwards, distances add up to places. */
     for (size_t i = count - 1; i > 0; i--) {

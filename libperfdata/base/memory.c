@@ -1,4 +1,7 @@
+/* Growing vectors, and advice on large allocations. */
 #include "base/vec.h"
+
+#include <sys/mman.h>
 
 perfdata_error *pd_vec_grow(void *items, size_t *capacity, size_t needed, size_t item_size)
 {
@@ -9,4 +12,12 @@ perfdata_error *pd_vec_grow(void *items, size_t *capacity, size_t needed, size_t
     memcpy(items, &memory, sizeof memory);
     *capacity = grown;
     return NULL;
+}
+
+void pd_prefer_huge_pages(void *memory, size_t size)
+{
+    enum { HUGE_PAGE = 2 << 20 };
+    size_t skipped = -(uintptr_t)memory % HUGE_PAGE;
+    if (size >= skipped + HUGE_PAGE)
+        madvise((char *)memory + skipped, (size - skipped) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
 }

@@ -1,0 +1,144 @@
+"""Names for JIT code, from perf maps and jitdumps."""
+import pathlib
+import struct
+
+import pytest
+from support import imported, need, record, run
+from synth import SAMPLE_ID_ALL, Event, Recording
+
+PID = 4199999
+CODE = 0x100000
+
+
+class Monotonic(Recording):
+    """As after `perf record -k mono`."""
+
+    def __init__(self):
+        super().__init__(Event(flags=SAMPLE_ID_ALL | 1 << 25))
+
+    def attr(self, event):
+        attr = super().attr(event)
+        return attr[:92] + self.pack("i", 1) + attr[96:]
+
+
+def jit_process(recording, dump=False):
+    recording.mmap(PID, CODE, 1 << 20, "//anon", time=1)
+    if dump:
+        recording.mmap(PID, 0x1000, 0x1000, f"/gone/jit-{PID}.dump", time=1)
+    return recording
+
+
+def names(tmp_path, recording, columns="function"):
+    db = imported(recording.write(tmp_path / "r"), "--debug-dir", tmp_path)
+    return db.rows(f"SELECT {columns} FROM samples")
+
+
+def write_dump(tmp_path, records, order="<", padding=0, flags=0):
+    def pack(kind, time, layout, *values, tail=b""):
+        body = struct.pack(order + layout, *values) + tail
+        return struct.pack(order + "IIQ", kind, 16 + len(body), time) + body
+
+    kinds = {
+        "load": lambda time, at, name: pack(0, time, "IIQQQQ", PID, PID, at, at, 0x100, time,
+                                            tail=name.encode() + bytes(0x101)),
+        "move": lambda time, old, new: pack(1, time, "IIQQQQQ", PID, PID, new, old, new, 0x100, 0),
+        "lines": lambda time, at, lines: pack(2, time, "QQ", at, len(lines), tail=b"".join(
+            struct.pack(order + "QII", at + offset, line, 0) + file + b"\0" for offset, line, file in lines))}
+    (tmp_path / f"jit-{PID}.dump").write_bytes(
+        struct.pack(order + "6IQQ", 0x4A695444, 1, 40, 62, padding, PID, 0, flags)
+        + b"".join(kinds[kind](*rest) for kind, *rest in records))
+
+
+def test_perf_map(tmp_path):
+    (tmp_path / f"perf-{PID}.map").write_text(
+        f"{CODE:x} 10 replaced\nnot a line\n0x{CODE:016x} 0x10 void a.B.c(int, long)\r\n{CODE + 32:x} 10 last")
+    r = jit_process(Recording())
+    r.fork(PID + 1, PID)
+    for offset in 15, 16, 32:
+        r.sample(PID, CODE + offset)
+    r.sample(PID + 1, CODE + 32)
+    assert names(tmp_path, r) == [("void a.B.c(int, long)",), (None,), ("last",), ("last",)]
+
+
+def test_a_long_maps_order_tells_reused_addresses_apart(tmp_path):
+    lines = [(0, 0x80, "old"), *((0x1000 + 16 * i, 16, f"filler{i}") for i in range(100)),
+             (0, 0x20, "new_head"), (0x9000, 16, "witness"), (0x20, 0x60, "new_tail")]
+    (tmp_path / f"perf-{PID}.map").write_text("".join(f"{CODE + a:x} {n:x} {name}\n" for a, n, name in lines))
+    r = jit_process(Recording())
+    for offset in 0x10, 0x1010, 0x30, 0x9000, 0x10, 0x30:
+        r.sample(PID, CODE + offset)
+    assert [name for name, in names(tmp_path, r)] == ["old", "filler1", "old", "witness", "new_head", "new_tail"]
+    assert imported(tmp_path / "r", "--debug-dir", tmp_path).column("SELECT problem FROM health") == ["ambiguous-jit"]
+
+
+def test_missing_map_has_a_remedy(tmp_path):
+    r = jit_process(Recording())
+    r.sample(PID, CODE)
+    warning = imported(r.write(tmp_path / "r")).stderr
+    assert f"/tmp/perf-{PID}.map" in warning and "--perf-basic-prof" in warning
+
+
+@pytest.mark.parametrize("order", "<>")
+def test_jitdump_follows_time(tmp_path, order):
+    write_dump(tmp_path, [("load", 100, CODE, "first"), ("load", 200, CODE, "second"),
+                          ("move", 300, CODE, CODE + 0x1000)], order)
+    r = jit_process(Monotonic(), dump=True)
+    for time, offset in (50, 0), (150, 0), (250, 0), (260, 0x1000), (350, 0x1000):
+        r.sample(PID, CODE + offset, time=time)
+    assert names(tmp_path, r) == [(None,), ("first",), ("second",), (None,), ("second",)]
+
+
+def test_jitdump_on_the_processors_counter(tmp_path):
+    write_dump(tmp_path, [("load", 100, CODE, "first"), ("load", 200, CODE, "second")], flags=1)
+    r = jit_process(Recording(), dump=True)
+    r.raw(79, r.words([1, 6, 5000]))
+    for time in 5599, 5600:
+        r.sample(PID, CODE, time=time)
+    assert names(tmp_path, r) == [("first",), ("second",)]
+
+
+def test_jitdump_on_another_clock_still_names(tmp_path):
+    write_dump(tmp_path, [("load", 10**15, CODE, "only")])
+    r = jit_process(Recording(), dump=True)
+    r.sample(PID, CODE)
+    assert names(tmp_path, r) == [("only",)]
+
+
+@pytest.mark.parametrize("padding, skew", [(0, 0), (0xdeadbeef, 64)])
+def test_jitdump_lines(tmp_path, padding, skew):
+    write_dump(tmp_path, [("lines", 1, CODE, [(skew, 10, b"a.js"), (skew + 8, 11, b"\xff"), (skew + 16, 3, b"b.js")]),
+                          ("load", 1, CODE, "f")], padding=padding)
+    r = jit_process(Monotonic(), dump=True)
+    for offset in 7, 8, 200:
+        r.sample(PID, CODE + offset)
+    assert names(tmp_path, r, "file, line") == [("a.js", 10), ("a.js", 11), ("b.js", 3)]
+
+
+def share_of(db, pattern):
+    """Of the samples in JIT code. The perf map, which nothing else needs, is removed."""
+    for pid in db.column("SELECT DISTINCT pid FROM samples"):
+        pathlib.Path(f"/tmp/perf-{pid}.map").unlink(missing_ok=True)
+    return db.value("SELECT avg(coalesce(function LIKE ?, 0)) FROM samples WHERE object = '//anon'", pattern)
+
+
+@pytest.mark.parametrize("flag", ["--perf-basic-prof", "--perf-prof"])
+def test_node(tmp_path, flag):
+    need("node")
+    (tmp_path / "a.js").write_text("function churn(n) {\n let x = 1;\n for (let i = 0; i < n; i++) x = x * 31 + i | 0;\n"
+                                   " return x;\n}\nconsole.log(churn(4e8));\n")
+    db = imported(record(tmp_path / "r", ["-e", "cpu-clock", "-k", "mono", "-g"], "node", flag, "a.js", cwd=tmp_path))
+    assert share_of(db, "%churn%") > 0.9
+    if flag == "--perf-prof":
+        assert db.value("SELECT line FROM samples WHERE file LIKE '%a.js' GROUP BY 1 ORDER BY count(*) DESC LIMIT 1") == 3
+
+
+def test_java(tmp_path):
+    need("java", "javac")
+    (tmp_path / "A.java").write_text("""class A {
+        static int churn(int x) { for (int i = 0; i < 100000; i++) x = x * x + i; return x; }
+        public static void main(String[] a) { int x = 0; for (int i = 0; i < 6000; i++) x = churn(x); }
+    }""")
+    run("javac", "A.java", cwd=tmp_path)
+    db = imported(record(tmp_path / "r", ["-e", "cpu-clock", "-g"], "java", "-XX:+UnlockDiagnosticVMOptions",
+                         "-XX:+DumpPerfMapAtExit", "-XX:-Inline", "A", cwd=tmp_path))
+    assert share_of(db, "%A.churn(int)") > 0.7
