@@ -114,6 +114,14 @@ def test_jitdump_lines(tmp_path, padding, skew):
     assert names(tmp_path, r, "file, line") == [("a.js", 10), ("a.js", 11), ("b.js", 3)]
 
 
+def test_lines_survive_v8s_garbled_file_names(tmp_path):
+    write_dump(tmp_path, [("lines", 1, CODE, [(64, 10, b"R\xb7\3\0\0\0\0\0\xa0\1"), (72, 11, bytes(10))]),
+                          ("load", 1, CODE, "JS:*f /my app/a.js:9:15")], padding=0xdeadbeef)
+    r = jit_process(Monotonic(), dump=True)
+    r.sample(PID, CODE + 8)
+    assert names(tmp_path, r, "file, line") == [("/my app/a.js", 11)]
+
+
 def share_of(db, pattern):
     """Of the samples in JIT code. The perf map, which nothing else needs, is removed."""
     for pid in db.column("SELECT DISTINCT pid FROM samples"):

@@ -49,7 +49,7 @@ def test_events_are_found_by_an_id_in_the_middle(tmp_path):
     recording.sample(7, 0x1000, event=events[1], period=9, cpu=3)
     recording.sample(7, 0x1000, event=events[0])
     db = imported(recording.write(tmp_path / "r"))
-    assert db.rows("SELECT event, period, cpu FROM samples") == [("a", 9, 3), ("a#2", 1000, 0)]
+    assert db.rows("SELECT event, period, cpu FROM samples") == [("a#2", 9, 3), ("a", 1000, 0)]
 
 
 @pytest.mark.parametrize("order", "<>")
@@ -135,7 +135,7 @@ def test_hardware_trace_is_skipped_with_a_remedy(tmp_path):
 
 
 def test_perf_stat_file_is_explained(tmp_path):
-    recording = Recording()
+    recording = simple()
     recording.features[19] = b""
     result = perfdata("import", recording.write(tmp_path / "r"), "-o", tmp_path / "db", status=2)
     assert "perf stat report" in result.stderr

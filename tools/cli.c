@@ -36,8 +36,11 @@ void notice(const char *format, ...)
 
 void check(perfdata_error *error)
 {
-    if (error)
-        fail("%s", perfdata_error_message(error));
+    if (!error)
+        return;
+    notice("%s", perfdata_error_message(error));
+    perfdata_error_free(error);
+    exit(EXIT_ERROR);
 }
 
 void *allocated(void *pointer)

@@ -14,10 +14,10 @@ struct request {
 };
 
 static const struct argp_option flags[] = {
-    {"output", 'o', "DB", 0, "the database to write (default: perf.db)"},
-    {"force", 'f', NULL, 0, "replace the database if it exists"},
-    {"append", APPEND, NULL, 0, "add to the database if it exists"},
-    {"label", LABEL, "TEXT", 0, "a label to select these recordings by"},
+    {"output", 'o', "DB", 0, "The database to write (default: perf.db)"},
+    {"force", 'f', NULL, 0, "Replace the database if it exists"},
+    {"append", APPEND, NULL, 0, "Add to the database if it exists"},
+    {"label", LABEL, "TEXT", 0, "A label to select these recordings by"},
     {0},
 };
 

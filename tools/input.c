@@ -14,16 +14,16 @@ enum { DEBUGINFOD_SECONDS = 30, MOST_DEBUG_DIRS = 64 };
 static const struct argp_option flags[] = {
     {NULL, 0, NULL, 0, "Reading a recording:", 20},
     {"unwind", UNWIND, "MODE", 0, "auto (the default), skip, dwarf, fp, kernel-fp or lbr"},
-    {"symfs", SYMFS, "DIR", 0, "look for files under DIR, a copy of the recorded machine's root"},
+    {"symfs", SYMFS, "DIR", 0, "Look for files under DIR, a copy of the recorded machine's root"},
     {"debug-dir", DEBUG_DIR, "DIR", 0,
-     "look in DIR for binaries, debug files and JIT maps too; may be repeated"},
+     "Look in DIR for binaries, debug files and JIT maps too; may be repeated"},
     {"buildid-dir", BUILDID_DIR, "DIR", 0,
      "perf's build-id cache or an unpacked `perf archive` (default: ~/.debug)"},
-    {"kallsyms", KALLSYMS, "FILE", 0, "the recorded machine's /proc/kallsyms"},
-    {"vmlinux", VMLINUX, "FILE", 0, "the recorded kernel's image"},
+    {"kallsyms", KALLSYMS, "FILE", 0, "The recorded machine's /proc/kallsyms"},
+    {"vmlinux", VMLINUX, "FILE", 0, "The recorded kernel's image"},
     {"debuginfod", DEBUGINFOD, "SECONDS", OPTION_ARG_OPTIONAL,
-     "fetch missing files from $DEBUGINFOD_URLS, giving up after SECONDS (30) of silence"},
-    {"jobs", JOBS, "N", 0, "threads that look up names; 1 does everything on one thread"},
+     "Fetch missing files from $DEBUGINFOD_URLS, giving up after SECONDS (30) of silence"},
+    {"jobs", JOBS, "N", 0, "Threads that look up names; 1 does everything on one thread"},
     {0},
 };
 

@@ -6,11 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-extern const struct command import_command __attribute__((weak)),
-    info_command __attribute__((weak)), report_command __attribute__((weak)),
-    flamegraph_command __attribute__((weak)), diff_command __attribute__((weak)),
-    query_command __attribute__((weak)), script_command __attribute__((weak)),
-    export_command __attribute__((weak)), dump_command __attribute__((weak));
+extern const struct command import_command, info_command, report_command, flamegraph_command,
+    diff_command, query_command, script_command, export_command, dump_command;
 
 static const struct command *const commands[] = {
     &import_command, &info_command,   &report_command, &flamegraph_command, &diff_command,
@@ -23,8 +20,7 @@ static void print_usage(FILE *out)
           "Turn `perf record` output into an SQLite database of symbolized samples.\n\n",
           out);
     for (size_t i = 0; i < COUNT_OF(commands); i++)
-        if (commands[i])
-            fprintf(out, "  %-12s%s\n", commands[i]->name, commands[i]->summary);
+        fprintf(out, "  %-12s%s\n", commands[i]->name, commands[i]->summary);
     fputs("\n`perfdata COMMAND --help` lists a command's options, and `perfdata --version` prints "
           "the release.\nExit status: 0 success, 1 `diff` found a regression, 2 any error.\n",
           out);
@@ -45,7 +41,7 @@ static int dispatch(int argc, char **argv)
         return EXIT_SUCCESS;
     }
     for (size_t i = 0; i < COUNT_OF(commands); i++) {
-        if (commands[i] && !strcmp(argv[1], commands[i]->name)) {
+        if (!strcmp(argv[1], commands[i]->name)) {
             static char name[32];
             snprintf(name, sizeof name, "perfdata %s", commands[i]->name);
             argv[1] = name;

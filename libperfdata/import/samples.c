@@ -2,12 +2,8 @@
 #include "format/tracing.h"
 #include "import/importer.h"
 
-perfdata_error *pd_import_event(struct pd_importer *importer, const struct pd_attr *attr,
-                                uint32_t *number)
+static perfdata_error *add_event(struct pd_importer *importer, const struct pd_attr *attr)
 {
-    TRY(VEC_EXTEND(&importer->event_of_attr, (size_t)attr->index + 1));
-    if ((*number = importer->event_of_attr.items[attr->index]))
-        return NULL;
     const struct pd_header *header = &importer->reader->header;
     enum perfdata_unwind wanted = importer->options->unwind;
     struct pd_event event = {
@@ -23,7 +19,17 @@ perfdata_error *pd_import_event(struct pd_importer *importer, const struct pd_at
     else if (pd_starts_with(attr->name, "offcpu-time"))
         event.role = PD_ROLE_BPF_OFF_CPU;
     TRY(VEC_PUSH(&importer->events, event));
-    *number = importer->event_of_attr.items[attr->index] = importer->events.count;
+    return VEC_PUSH(&importer->event_of_attr, importer->events.count);
+}
+
+/* Events keep the order in which they were asked for, since the first is the one shown by default. */
+perfdata_error *pd_import_event(struct pd_importer *importer, const struct pd_attr *attr,
+                                uint32_t *number)
+{
+    const struct pd_header *header = &importer->reader->header;
+    while (importer->event_of_attr.count < header->attrs.count)
+        TRY(add_event(importer, header->attrs.items[importer->event_of_attr.count]));
+    *number = importer->event_of_attr.items[attr->index];
     return NULL;
 }
 

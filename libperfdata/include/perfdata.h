@@ -14,6 +14,7 @@
 #define PERFDATA_H
 
 #include <perfdata/database.h>
+#include <perfdata/diff.h>
 #include <perfdata/error.h>
 #include <perfdata/export.h>
 #include <perfdata/filter.h>

@@ -3,11 +3,14 @@
 
 #include "base/file.h"
 
+#include <ctype.h>
 #include <time.h>
+#include <unistr.h>
 
 enum { MAGIC = 0x4A695444, FILE_HEADER_SIZE = 40, RECORD_HEADER_SIZE = 16, FLAG_CYCLES = 1 };
 #define V8_SIGNATURE 0xdeadbeef
 enum { CODE_LOAD, CODE_MOVE, CODE_LINES };
+enum { ENTRY_SIZE = 16, ALIGNMENT = 8 }; /* of a line, less its file's name; of a record */
 enum { BLOCK_SIZE = 1 << 20, LARGEST_RECORD = 1 << 28 };
 
 /* The dump's clock is the monotonic one or the processor's counter. Unless the samples' times can
@@ -57,31 +60,74 @@ static void read_file_header(struct pd_jit *jit, const struct pd_header *header,
     jit->timed = shares_clock(jit, header);
 }
 
-/* The lines come before the load of their code. */
-static perfdata_error *read_lines(struct pd_jit *jit, struct pd_cursor *in)
+static bool is_printable(const char *text)
 {
-    jit->lines.count -= jit->pending_lines;
-    size_t first = jit->lines.count;
-    jit->lines_address = pd_u64(in);
+    for (const char *at = text; *at; at++)
+        if (iscntrl((unsigned char)*at))
+            return false;
+    return !u8_check((const uint8_t *)text, strlen(text));
+}
+
+/* Appends `count` entries, whose file names are text or, if `name_size` is not 0, are passed over.
+ * Unless they are plausible and fill the record, `*sound` is cleared. */
+static perfdata_error *read_entries(struct pd_jit *jit, struct pd_cursor in, uint64_t count,
+                                    size_t name_size, bool *sound)
+{
     const char *file = NULL;
-    for (uint64_t count = pd_u64(in); count; count--) {
-        struct pd_jit_line line = {.offset = pd_u64(in) - jit->lines_address - jit->line_skew};
-        line.line = pd_u32(in);
-        pd_take(in, 4); /* discriminator */
-        const char *name = pd_text(in);
-        if (in->failed)
-            break;
-        if (strcmp(name, "\xff") != 0) { /* which stands for the previous name */
+    for (*sound = true; count && *sound; count--) {
+        struct pd_jit_line line = {.offset = pd_u64(&in) - jit->lines_address - jit->line_skew};
+        line.line = pd_u32(&in);
+        pd_take(&in, 4 + name_size); /* the discriminator comes first */
+        const char *name = name_size ? NULL : pd_text(&in);
+        bool repeats = !name || !strcmp(name, "\xff");
+        *sound = !in.failed && line.offset < LARGEST_RECORD &&
+                 (repeats || !jit->line_skew || is_printable(name));
+        if (*sound && !repeats) {
             file = name;
             TRY(pd_strings_intern(&jit->strings, &file));
         }
         line.file = file;
         TRY(VEC_PUSH(&jit->lines, line));
     }
-    jit->pending_lines = jit->lines.count - first;
+    *sound &= !jit->line_skew || pd_left(&in) < ALIGNMENT;
+    return NULL;
+}
+
+/* The lines come before the load of their code. Node 20 often writes freed memory, NULs and all, in
+ * place of a file's name; the names still have their length, which is found by trial. */
+static perfdata_error *read_lines(struct pd_jit *jit, struct pd_cursor *in)
+{
+    size_t first = jit->lines.count -= jit->pending_lines;
+    jit->lines_address = pd_u64(in);
+    uint64_t count = pd_u64(in);
+    bool sound;
+    TRY(read_entries(jit, *in, count, 0, &sound));
+    for (size_t padding = 0; !sound && count && jit->line_skew && padding < ALIGNMENT; padding++) {
+        size_t size = (pd_left(in) - padding) / count;
+        jit->lines.count = first;
+        if (size > ENTRY_SIZE && size * count + padding == pd_left(in) && padding < pd_left(in))
+            TRY(read_entries(jit, *in, count, size - ENTRY_SIZE, &sound));
+    }
+    jit->pending_lines = sound ? jit->lines.count - first : 0;
+    jit->lines.count = first + jit->pending_lines;
     return jit->pending_lines
                ? pd_sort(&jit->lines.items[first], jit->pending_lines, sizeof *jit->lines.items)
                : NULL;
+}
+
+/* V8 names code "KIND:FUNCTION FILE:LINE:COLUMN", which makes up for the names that it garbled. */
+static perfdata_error *recover_files(struct pd_jit *jit, const struct pd_jit_code *code)
+{
+    const char *start = strchr(code->name, ' '), *end = strrchr(code->name, ':');
+    if (!start || !end || end < start || !(end = memrchr(start, ':', end - start)))
+        return NULL;
+    AUTO_FREE char *copy = strndup(start + 1, end - start - 1);
+    const char *file = copy;
+    TRY_ALLOC(file);
+    TRY(pd_strings_intern(&jit->strings, &file));
+    for (size_t i = 0; i < code->line_count; i++)
+        jit->lines.items[code->first_line + i].file = file;
+    return NULL;
 }
 
 static perfdata_error *read_load(struct pd_jit *jit, struct pd_cursor *in, uint64_t time)
@@ -98,6 +144,8 @@ static perfdata_error *read_load(struct pd_jit *jit, struct pd_cursor *in, uint6
         code.line_count = jit->pending_lines;
         jit->pending_lines = 0;
     }
+    if (code.line_count && !jit->lines.items[code.first_line].file)
+        TRY(recover_files(jit, &code));
     TRY(pd_jit_add(jit, code));
     return pd_map_set(&jit->code_at, code.start, jit->codes.count);
 }

@@ -1,0 +1,109 @@
+"""The two promises: the installed interface, and databases of released formats."""
+import os
+import re
+import shlex
+import shutil
+import sqlite3
+
+import pytest
+from support import BUILD, DATA, ROOT, Database, imported, need, perfdata, run
+
+COMMANDS = ["import", "info", "report", "flamegraph", "diff", "query", "script", "export", "dump"]
+DEMO_SAMPLES = @N@
+
+
+def configured(name):
+    return shlex.split(re.search(rf"^{name} = (.*)", (BUILD / "Makefile").read_text(), re.M).group(1))
+
+
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("installed")
+    environment = {name: value for name, value in os.environ.items() if not name.startswith(("MAKE", "MFLAGS"))}
+    run("make", "-C", BUILD, "install", f"DESTDIR={folder}", env=environment)
+    return next(folder.rglob("bin/perfdata")).parent.parent
+
+
+def build_example(prefix, output, name, static):
+    (pc,) = prefix.rglob("libperfdata.pc")
+    library = pc.parent.parent
+    if not (library / ("libperfdata.a" if static else "libperfdata.so")).exists():
+        pytest.skip("this kind of library was not built")
+    flags = run("pkg-config", f"--define-variable=prefix={prefix}", "--cflags", "--libs", *["--static"] * static,
+                pc).stdout.split()
+    flags = ["-l:libperfdata.a" if static and flag == "-lperfdata" else flag for flag in flags]
+    run("gcc", "-std=c99", "-Wall", "-Wextra", "-Werror", *configured("SANITIZER_CFLAGS"), "-o", output,
+        ROOT / "examples" / f"{name}.c", *flags, f"-Wl,-rpath,{library}")
+    return output
+
+
+@pytest.mark.parametrize("static", [False, True])
+def test_examples_against_the_installed_library(prefix, tmp_path, static):
+    records = build_example(prefix, tmp_path / "records", "records", static)
+    assert f" {DEMO_SAMPLES} samples" in run(records, DATA / "demo.data").stdout
+    assert "does not exist" in run(records, tmp_path / "none", status=2).stderr
+    frames = build_example(prefix, tmp_path / "frames", "frames", static)
+    assert re.search(r"run at /tmp/demo/demo.c:\d+\nstart at /tmp/demo/demo.c:\d+\n$",
+                     run(frames, DATA / "demo.data", DATA).stdout)
+
+
+@pytest.mark.parametrize("compiler, language, standard", [("gcc", "c", "c99"), ("g++", "c++", "c++11")])
+def test_header_compiles(prefix, compiler, language, standard):
+    need(compiler)
+    run(compiler, "-x", language, f"-std={standard}", "-pedantic", "-Wall", "-Wextra", "-Werror", "-fsyntax-only",
+        f"-I{prefix}/include", "-", input="#include <perfdata.h>\n")
+
+
+def test_exports_are_the_declared_functions(prefix):
+    text = run("gcc", "-E", "-P", f"-I{prefix}/include", prefix / "include" / "perfdata.h").stdout
+    declared = {name for name in re.findall(r"\b(perfdata_\w+)\(", text) if not name.endswith("_fn")}
+    assert declared == set(re.findall(r"perfdata_\w+", (ROOT / "libperfdata" / "libperfdata.map").read_text()))
+    for library in prefix.rglob("libperfdata.so"):
+        assert declared == set(re.findall(r" [A-TV-Z] (?!PERFDATA_)(\w+)", run("nm", "-D", "--defined-only", library).stdout))
+    for library in prefix.rglob("libperfdata.a"):
+        names = re.findall(r" [A-TV-Z] (\w+)", run("nm", "-g", "--defined-only", library).stdout)
+        assert [name for name in names if not name.startswith(("perfdata_", "pd_", "__odr_asan"))] == []
+
+
+def test_installed_program_manual_and_completion(prefix, tmp_path):
+    program = prefix / "bin" / "perfdata"
+    assert "fibonacci" in run(program, "report", DATA / "demo.data", "--debug-dir", DATA, cwd=tmp_path).stdout
+    general = "".join((prefix / "share/man/man1" / f"{page}.1").read_text() for page in ["perfdata", "perfdata-report"])
+    for command in COMMANDS:
+        manual = (general + (prefix / "share/man/man1" / f"perfdata-{command}.1").read_text()).replace("\\-", "-")
+        flags = set(re.findall(r"--[a-z-]+", run(program, command, "--usage").stdout)) - {"--usage"}
+        assert [flag for flag in flags if flag not in manual] == []
+
+    def complete(*words):
+        script = 'source "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _perfdata "$1" "${@: -1}" "${@: -2:1}"; ' \
+                 'echo "${COMPREPLY[@]}"'
+        return run("bash", "-c", script, prefix / "share/bash-completion/completions/perfdata", program, *words).stdout
+    assert complete("").split() == ["--help", "--version", *COMMANDS]
+    assert complete("import", "--ap") == "--append\n"
+    assert complete("report", "--unwind", "k") == "kernel-fp\n"
+
+
+def test_help_and_version():
+    assert re.fullmatch(r"perfdata \d+\.\d+\.\d+\n", perfdata("--version").stdout)
+    assert "not a command" in perfdata("reprot", status=2).stderr
+    assert "unrecognized option" in perfdata("import", "--nothing", status=2).stderr
+
+
+def test_format_1_opens_whole(tmp_path):
+    path = shutil.copy(DATA / "format-1.db", tmp_path / "old.db")
+    os.chmod(path, 0o644)
+    assert perfdata("query", path, "--format", "csv", """
+        SELECT function, self_samples, total_samples FROM function_totals ORDER BY 1""").stdout.split()[1:] == @TOTALS@
+    assert "demo" in perfdata("info", path).stdout
+    assert "fibonacci" in perfdata("report", path, "--top-down", "--comm", "demo").stdout
+    perfdata("import", DATA / "demo.data", "--debug-dir", DATA, "--append", "-o", path)
+    perfdata("diff", path, path, "--base-label", "1", "--head-label", "2")
+    assert Database(path).column("SELECT samples FROM recordings") == [DEMO_SAMPLES] * 2
+
+
+def test_released_views_keep_their_columns(tmp_path):
+    def columns(sql):
+        return set(sql.execute("SELECT v.name, c.cid, c.name FROM sqlite_master v, pragma_table_info(v.name) c "
+                               "WHERE v.type = 'view' AND v.name NOT GLOB '_*'"))
+    old = sqlite3.connect(f"file:{DATA / 'format-1.db'}?immutable=1", uri=True)
+    assert set() < columns(old) <= columns(imported(DATA / "demo.data", output=tmp_path / "new.db").sql)
