@@ -7,7 +7,11 @@ AM_CFLAGS = -std=gnu11 -pthread -fno-semantic-interposition $(WARNING_CFLAGS) $(
 
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = libperfdata/libperfdata.map libperfdata/store/schema.sql
+EXTRA_DIST = README.md bench scripts libperfdata/libperfdata.map libperfdata/store/schema.sql \
+	tests/data tests/pytest.ini tests/viewers/browser.js tests/viewers/package.json
+
+dist-hook:
+	cp $(srcdir)/tests/*.py $(distdir)/tests
 
 # The library. Unit tests link the inner archive, whose internal names are visible.
 
@@ -88,13 +92,39 @@ perfdata_SOURCES = \
 	tools/cli.c tools/cli.h tools/dump.c tools/import.c tools/info.c tools/input.c tools/input.h \
 	tools/main.c tools/progress.c tools/progress.h tools/terminal.c tools/terminal.h
 
+# The manual, and examples.
+
+dist_man1_MANS = \
+	doc/man/perfdata.1 doc/man/perfdata-diff.1 doc/man/perfdata-dump.1 doc/man/perfdata-export.1 \
+	doc/man/perfdata-flamegraph.1 doc/man/perfdata-import.1 doc/man/perfdata-info.1 \
+	doc/man/perfdata-query.1 doc/man/perfdata-report.1 doc/man/perfdata-script.1
+
+nobase_dist_doc_DATA = README.md examples/frames.c examples/records.c \
+	doc/api.md doc/architecture.md doc/commands.md doc/exports.md doc/flamegraph.png \
+	doc/queries.md doc/recording.md doc/reports.md doc/schema.md
+
+completiondir = $(datadir)/bash-completion/completions
+dist_completion_DATA = completion/perfdata
+
+# The benchmark, which times an example as the reader alone.
+
+EXTRA_PROGRAMS = examples/records
+examples_records_LDADD = libinner.la
+CLEANFILES += $(EXTRA_PROGRAMS)
+BENCH_DIR = bench-data
+
+.PHONY: bench
+bench: all examples/records
+	$(srcdir)/bench/record $(BENCH_DIR)
+	$(srcdir)/bench/run . $(BENCH_DIR)
+
 # Tests. pytest runs the unit test programs too.
 
 check_PROGRAMS =
 UNIT_LIBS = libinner.la $(CMOCKA_LIBS)
 
 check-local:
-	PERFDATA_BUILD=$(abs_builddir) $(PYTEST) $(PYTEST_FLAGS) $(srcdir)/tests
+	PYTHONDONTWRITEBYTECODE=1 PERFDATA_BUILD=$(abs_builddir) $(PYTEST) $(PYTEST_FLAGS) $(srcdir)/tests
 
 include report.am
 include diff.am

@@ -120,8 +120,8 @@ def test_samples_of_perf_record_off_cpu(tmp_path, in_raw):
     r.mmap(1, 0x1000, 0x1000, "/prog")
     r.exit(1)
     if in_raw:
-        r.sample(99, 0, event=event, chain=[], raw=r.pack("ii", 1, 1) + r.words([5000, 3, synth.CONTEXT_USER, 0x1001,
-                                                                                   0x1002, 0]))
+        r.sample(99, 0, event=event, chain=[],
+                 raw=r.pack("ii", 1, 1) + r.words([5000, 3, synth.CONTEXT_USER, 0x1001, 0x1002, 0]))
     else:
         r.sample(1, 0x1001, [0x1002], event=event, period=5000, time=0xffffffff00000000)
     db = imported(r.write(tmp_path / "r"))

@@ -132,12 +132,16 @@ def share_of(db, pattern):
 @pytest.mark.parametrize("flag", ["--perf-basic-prof", "--perf-prof"])
 def test_node(tmp_path, flag):
     need("node")
-    (tmp_path / "a.js").write_text("function churn(n) {\n let x = 1;\n for (let i = 0; i < n; i++) x = x * 31 + i | 0;\n"
-                                   " return x;\n}\nconsole.log(churn(4e8));\n")
+    (tmp_path / "a.js").write_text("""function churn(n) {
+        let x = 1;
+        for (let i = 0; i < n; i++) x = x * 31 + i | 0;
+        return x;
+    }
+    console.log(churn(2e8));""")
     db = imported(record(tmp_path / "r", ["-e", "cpu-clock", "-k", "mono", "-g"], "node", flag, "a.js", cwd=tmp_path))
     assert share_of(db, "%churn%") > 0.9
     if flag == "--perf-prof":
-        assert db.value("SELECT line FROM samples WHERE file LIKE '%a.js' GROUP BY 1 ORDER BY count(*) DESC LIMIT 1") == 3
+        assert db.value("SELECT avg(line = 3) FROM samples WHERE file LIKE '%a.js'") > 0.9
 
 
 def test_java(tmp_path):

@@ -153,7 +153,8 @@ def test_other_files_are_named(tmp_path, content, seems):
 
 
 @pytest.mark.parametrize("flags", [["-g"], ["-z", "-g"], ["--threads", "-g"], ["--call-graph", "dwarf,1024"],
-                                   ["--buildid-mmap"], ["--tail-synthesize"], ["-e", "page-faults", "-d"]], ids=" ".join)
+                                   ["--buildid-mmap"], ["--tail-synthesize"], ["-e", "page-faults", "-d"]],
+                         ids=" ".join)
 def test_samples_equal_perfs(tmp_path, flags):
     data = record(tmp_path / "r", ["-e", "cpu-clock", "--sample-cpu", *flags],
                   "sh", "-c", "for i in 1 2 3; do seq 300000 | sort -r >/dev/null; done")

@@ -9,7 +9,7 @@ import pytest
 from support import BUILD, DATA, ROOT, Database, imported, need, perfdata, run
 
 COMMANDS = ["import", "info", "report", "flamegraph", "diff", "query", "script", "export", "dump"]
-DEMO_SAMPLES = @N@
+DEMO_SAMPLES = 133
 
 
 def configured(name):
@@ -43,7 +43,7 @@ def test_examples_against_the_installed_library(prefix, tmp_path, static):
     assert f" {DEMO_SAMPLES} samples" in run(records, DATA / "demo.data").stdout
     assert "does not exist" in run(records, tmp_path / "none", status=2).stderr
     frames = build_example(prefix, tmp_path / "frames", "frames", static)
-    assert re.search(r"run at /tmp/demo/demo.c:\d+\nstart at /tmp/demo/demo.c:\d+\n$",
+    assert re.search(r"\nmain at /tmp/demo/demo.c:\d+\n_start at ",
                      run(frames, DATA / "demo.data", DATA).stdout)
 
 
@@ -59,7 +59,8 @@ def test_exports_are_the_declared_functions(prefix):
     declared = {name for name in re.findall(r"\b(perfdata_\w+)\(", text) if not name.endswith("_fn")}
     assert declared == set(re.findall(r"perfdata_\w+", (ROOT / "libperfdata" / "libperfdata.map").read_text()))
     for library in prefix.rglob("libperfdata.so"):
-        assert declared == set(re.findall(r" [A-TV-Z] (?!PERFDATA_)(\w+)", run("nm", "-D", "--defined-only", library).stdout))
+        exported = run("nm", "-D", "--defined-only", library).stdout
+        assert declared == set(re.findall(r" [A-TV-Z] (?!PERFDATA_)(\w+)", exported))
     for library in prefix.rglob("libperfdata.a"):
         names = re.findall(r" [A-TV-Z] (\w+)", run("nm", "-g", "--defined-only", library).stdout)
         assert [name for name in names if not name.startswith(("perfdata_", "pd_", "__odr_asan"))] == []
@@ -93,7 +94,9 @@ def test_format_1_opens_whole(tmp_path):
     path = shutil.copy(DATA / "format-1.db", tmp_path / "old.db")
     os.chmod(path, 0o644)
     assert perfdata("query", path, "--format", "csv", """
-        SELECT function, self_samples, total_samples FROM function_totals ORDER BY 1""").stdout.split()[1:] == @TOTALS@
+        SELECT function, self_samples, total_samples FROM function_totals ORDER BY 1""").stdout.split()[1:] == [
+        "_start,0,133", "fibonacci,21,21", "generate,0,9", "insert,103,103",
+        "main,0,133", "next_random,9,9", "sort,0,103"]
     assert "demo" in perfdata("info", path).stdout
     assert "fibonacci" in perfdata("report", path, "--top-down", "--comm", "demo").stdout
     perfdata("import", DATA / "demo.data", "--debug-dir", DATA, "--append", "-o", path)

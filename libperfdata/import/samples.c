@@ -22,7 +22,8 @@ static perfdata_error *add_event(struct pd_importer *importer, const struct pd_a
     return VEC_PUSH(&importer->event_of_attr, importer->events.count);
 }
 
-/* Events keep the order in which they were asked for, since the first is the one shown by default. */
+/* Events keep the order in which they were asked for, since the first is the one shown by default.
+ */
 perfdata_error *pd_import_event(struct pd_importer *importer, const struct pd_attr *attr,
                                 uint32_t *number)
 {

@@ -2,7 +2,7 @@
  * frame on any machine. */
 #define STEP __attribute__((noinline)) static unsigned
 
-enum { COUNT = 2000, ROUNDS = 150 };
+enum { COUNT = 2000, ROUNDS = 60 };
 static unsigned numbers[COUNT];
 
 static inline __attribute__((always_inline)) unsigned next_random(unsigned state)
@@ -40,21 +40,17 @@ STEP fibonacci(unsigned n)
     return n < 2 ? n : fibonacci(n - 1) + fibonacci(n - 2);
 }
 
-STEP run(void)
+int main(void)
 {
     unsigned result = 1;
     for (int round = 0; round < ROUNDS; round++) {
         result += generate(result);
         result += sort() + fibonacci(24 + result % 2);
     }
-    return result;
+    return 0;
 }
 
-__attribute__((noreturn)) void start(void);
-
-void start(void)
-{
-    enum { EXIT = 60 };
-    __asm__ volatile("syscall" : : "a"(EXIT), "D"(0), "S"(run()));
-    __builtin_unreachable();
-}
+/* Ends the chain of frame pointers, calls main and exits. */
+__asm__(".globl _start\n.type _start, @function\n_start:\n"
+        "xor %ebp, %ebp\ncall main\nmov %eax, %edi\nmov $60, %eax\nsyscall\n"
+        ".size _start, . - _start");
