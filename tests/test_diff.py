@@ -112,6 +112,8 @@ def test_compiler_suffixes_and_hashes_do_not_matter(lab):
 
 @pytest.mark.parametrize("base, head, moved", [
     pytest.param({"main;old": 500}, {"main;new": 500}, {"new": "old"}, id="renamed"),
+    pytest.param({"main;a": 100, "main;a;b": 400}, {"main;x": 100, "main;x;y": 400}, {"x": "a", "y": "b"},
+                 id="two renamed"),
     pytest.param({"main;old;leaf": 500}, {"main;new;leaf": 500}, {"new": "old"}, id="caller renamed"),
     pytest.param({"main;f": 200, "main;f;g": 300}, {"main;f": 500}, {"f": "g"}, id="inlined"),
     pytest.param({"main;f": 500}, {"main;f": 200, "main;f;g": 300}, {"g": "f"}, id="extracted"),

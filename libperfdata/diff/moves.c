@@ -219,28 +219,32 @@ static bool is_traded(struct pd_moves *moves, const struct pd_claim *claim)
     return !group_has_grown(moves, claim, &group);
 }
 
-/* An inclusive gain can come from the same functions under another caller, so the loser is sought
- * among all that lost the group's cost, callers included. */
+/* Several functions of a group can have moved at once, so the likeliest source is the one whose
+ * loss is most like the gain. That of an inclusive gain is among the group's other callers. */
 static uint32_t find_loser(struct pd_moves *moves, const struct pd_claim *claim)
 {
     const struct pd_comparison *comparison = moves->comparison;
     const struct pd_joint_tree *tree = &comparison->tree;
-    memset(moves->sums, 0, tree->functions.count * sizeof *moves->sums);
-    for (uint32_t node = 1; node < pd_node_count(tree); node++)
-        if (moves->group[node] && !claim->nodes[node])
-            moves->sums[pd_node_function(tree, node)] -= pd_node_gain(comparison, node, claim->to);
-    if (claim->measure == PD_SELF)
-        return largest_sum(moves);
-    uint32_t best = 0;
-    double least_error = claim->gain / 2;
-    for (uint32_t i = 1; i < tree->functions.count; i++) {
-        double loss = -pd_gain(comparison, &comparison->functions[PD_INCLUSIVE][i], claim->to);
-        if (fabs(loss - claim->gain) < least_error) {
-            least_error = fabs(loss - claim->gain);
-            best = i;
+    double *losses = memset(moves->sums, 0, tree->functions.count * sizeof *moves->sums);
+    memset(moves->rest, 0, pd_node_count(tree) * sizeof *moves->rest);
+    for (uint32_t node = pd_node_count(tree) - 1; node > 0; node--) {
+        uint32_t function = pd_node_function(tree, node);
+        if (claim->nodes[node] || !(moves->group[node] || moves->rest[node]))
+            continue;
+        if (claim->measure == PD_SELF) {
+            losses[function] -= pd_node_gain(comparison, node, claim->to);
+        } else {
+            losses[function] =
+                -pd_gain(comparison, &comparison->functions[PD_INCLUSIVE][function], claim->to);
+            moves->rest[pd_node_parent(tree, node)] = true;
         }
     }
-    return best ? best : largest_sum(moves);
+    uint32_t best = 0;
+    for (uint32_t i = 1; i < tree->functions.count; i++)
+        if (losses[i] > 0 &&
+            (!best || fabs(log(losses[i] / claim->gain)) < fabs(log(losses[best] / claim->gain))))
+            best = i;
+    return best;
 }
 
 enum pd_outcome pd_trace_gain(struct pd_moves *moves, const struct pd_claim *claim, uint32_t *loser)

@@ -35,7 +35,7 @@ enum pd_outcome {
 perfdata_error *pd_moves_init(struct pd_moves *moves);
 void pd_moves_free(struct pd_moves *moves);
 
-/* Sets `*loser` to the function that lost most, if the cost moved or was traded. */
+/* Sets `*loser` to the likeliest source, or 0, if the cost moved or was traded. */
 enum pd_outcome pd_trace_gain(struct pd_moves *moves, const struct pd_claim *claim,
                               uint32_t *loser);
 

@@ -14,7 +14,7 @@ enum {
 };
 
 static const double least_dispersion = 1e-6;
-static const double small_share = 0.05; /* of the total; there the prior has about doubled */
+static const double small_share = 0.05; /* of the total; there the trend is about 2 */
 static const double widest_log_ratio = 30;
 static const double power_quantile = 0.8416; /* of the normal distribution, at 80% */
 
@@ -118,28 +118,43 @@ static struct evidence weigh_evidence(const struct pd_model *model, const struct
                        : (struct evidence){0};
 }
 
-static int compare_doubles(const void *a, const void *b)
+/* How much larger a cost's dispersion tends to be than the total's. One unlucky alignment can
+ * multiply a small cost, while a large one averages over many such accidents. */
+static double trend(const struct pd_model *model, const struct pd_series *series)
 {
-    double x = *(const double *)a, y = *(const double *)b;
+    double size = pd_size(model, series);
+    return 1 + (size > 0 ? small_share * fmax(model->whole / size - 1, 0) : 0);
+}
+
+struct vote {
+    double dispersion, weight;
+};
+
+static int compare_votes(const void *a, const void *b)
+{
+    double x = ((const struct vote *)a)->dispersion, y = ((const struct vote *)b)->dispersion;
     return (x > y) - (x < y);
 }
 
 perfdata_error *pd_model_fit(struct pd_model *model, const struct pd_series *const *series,
                              size_t count)
 {
-    AUTO_VEC VEC(double) seen = {0};
+    AUTO_VEC VEC(struct vote) votes = {0};
+    double half = 0;
     for (size_t i = 0; i < count; i++) {
         struct evidence own = weigh_evidence(model, series[i]);
-        /* The median of a variance estimate lies below its mean, by Wilson and Hilferty's factor.
-         */
-        if (own.freedom > 0)
-            TRY(VEC_PUSH(&seen, own.dispersion / pow(1 - 2 / (9 * own.freedom), 3)));
+        if (own.freedom <= 0)
+            continue;
+        /* Wilson and Hilferty's ratio of a variance estimate's median to its mean. */
+        double bias = pow(1 - 2 / (9 * own.freedom), 3), size = pd_size(model, series[i]);
+        TRY(VEC_PUSH(&votes, (struct vote){own.dispersion / bias / trend(model, series[i]), size}));
+        half += size / 2;
     }
     model->typical = model->prior;
-    if (seen.count) {
-        qsort(seen.items, seen.count, sizeof *seen.items, compare_doubles);
-        model->typical = fmax(seen.items[seen.count / 2], 0);
-    }
+    if (votes.count)
+        qsort(votes.items, votes.count, sizeof *votes.items, compare_votes);
+    for (size_t i = 0; i < votes.count && half > 0; half -= votes.items[i++].weight)
+        model->typical = fmax(votes.items[i].dispersion, 0);
     return NULL;
 }
 
@@ -149,21 +164,14 @@ static double shrink(struct evidence evidence, double prior)
            (PRIOR_FREEDOM + evidence.freedom);
 }
 
-/* Small costs vary more: one unlucky alignment can multiply them, while a large cost averages over
- * many such accidents. */
-static double prior_of(const struct pd_model *model, const struct pd_series *series)
-{
-    double size = pd_size(model, series);
-    return model->prior * (1 + (size > 0 ? small_share * fmax(model->whole / size - 1, 0) : 0));
-}
-
 static void settle_noise(struct fit *fit, const struct pd_model *model,
                          const struct pd_series *series, struct evidence own)
 {
     /* A noisy machine moves all functions together, so however many there are, their typical
      * dispersion is no better known than the number of runs allows. */
     struct evidence typical = {model->typical, fit->runs[PD_BASE] + fit->runs[PD_HEAD] - 2};
-    fit->dispersion = fmax(shrink(own, shrink(typical, prior_of(model, series))), least_dispersion);
+    fit->dispersion =
+        fmax(shrink(own, trend(model, series) * shrink(typical, model->prior)), least_dispersion);
     /* Satterthwaite's degrees of freedom, for a blend of an estimate and a constant. */
     fit->freedom =
         typical.freedom > 0 ? pow(PRIOR_FREEDOM + typical.freedom, 2) / typical.freedom : INFINITY;
@@ -253,7 +261,7 @@ double pd_detectable(const struct pd_model *model, const struct pd_series *serie
     if (runs) {
         struct evidence own = weigh_evidence(model, series);
         fit.runs[PD_BASE] = fit.runs[PD_HEAD] = (double)runs;
-        own.dispersion = own.freedom > 0 ? own.dispersion : model->typical;
+        own.dispersion = own.freedom > 0 ? own.dispersion : trend(model, series) * model->typical;
         own.freedom = 2 * (double)runs - 2;
         settle_noise(&fit, model, series, own);
     }

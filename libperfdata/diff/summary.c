@@ -106,7 +106,22 @@ static void put_row(const struct pd_markup *markup, const struct perfdata_diff_e
     pd_markup_close(markup, PD_ROW);
 }
 
-/* Returns how many rows with a verdict found no room. Of the others, it shows only self costs. */
+/* An inclusive cost without a verdict is shown only to say that a mere caller came or went. */
+static bool is_shown(const struct perfdata_diff_event *event,
+                     const struct perfdata_diff_change *change)
+{
+    if (!change->inclusive || change->verdict != PERFDATA_DIFF_NONE)
+        return true;
+    if (change->presence == PERFDATA_DIFF_BOTH)
+        return false;
+    for (__auto_type self = event->changes; *self; self++)
+        if (!(*self)->inclusive && (*self)->presence == change->presence &&
+            (*self)->function == change->function && (*self)->object == change->object)
+            return false;
+    return true;
+}
+
+/* Returns how many rows found no room. */
 static size_t put_table(const struct pd_markup *markup, const struct perfdata_diff_event *event)
 {
     size_t left_out = 0;
@@ -116,7 +131,7 @@ static size_t put_table(const struct pd_markup *markup, const struct perfdata_di
     for (enum kind kind = 0; kind < KINDS; kind++) {
         size_t count = 0;
         for (__auto_type change = event->changes + 1; *change; change++) {
-            if (kind_of(*change) != kind || (kind == OTHER && (*change)->inclusive))
+            if (kind_of(*change) != kind || !is_shown(event, *change))
                 continue;
             if (++count <= (kind == OTHER ? MOST_OTHER_ROWS : MOST_ROWS))
                 put_row(markup, event, *change);

@@ -65,7 +65,7 @@ struct perfdata_diff_change {
     double change, low, high; /* with its confidence interval; infinite from a base of 0 */
     double p_value;           /* one-sided, and corrected for the number of tests */
     double detectable;        /* the least growth that would be reported four times in five */
-    const char *moved_from;   /* the function that lost most; NULL unless the cost moved */
+    const char *moved_from;   /* of moved cost, the likeliest source; may be NULL */
     /* What gained most in a function that regressed; else empty. Both lists end in NULL. */
     const char *const *path; /* callers first */
     const struct perfdata_diff_line *const *lines;
