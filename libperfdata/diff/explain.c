@@ -24,7 +24,7 @@ static perfdata_error *find_strands(const struct pd_comparison *comparison, uint
             TRY(VEC_PUSH(found, (struct strand){node}));
             strand_of[node] = found->count;
         }
-        if (marks[node] && strand_of[node])
+        if (marks[node] && strand_of[node] && found->count)
             found->items[strand_of[node] - 1].gain += pd_node_gain(comparison, node, PD_HEAD);
     }
     return NULL;

@@ -33,7 +33,7 @@ static perfdata_error *number_calls(const struct pd_comparison *comparison, stru
     const struct pd_joint_tree *tree = &comparison->tree;
     AUTO(pd_map_free) struct pd_map index = {0};
     AUTO_FREE uint32_t *shared = calloc(pd_node_count(tree), sizeof *shared);
-    TRY_ALLOC(shared && (calls->of_node = calloc(pd_node_count(tree), sizeof *calls->of_node)));
+    TRY_ALLOC(shared);
     TRY(VEC_EXTEND(&calls->list, 1));
     for (uint32_t node = 1; node < pd_node_count(tree); node++) {
         uint32_t function = pd_node_function(tree, node),
@@ -75,6 +75,7 @@ static perfdata_error *find_owners(const struct pd_comparison *comparison, uint3
 {
     const struct pd_joint_tree *tree = &comparison->tree;
     AUTO(free_calls) struct calls calls = {0};
+    TRY_ALLOC(calls.of_node = calloc(pd_node_count(tree), sizeof *calls.of_node));
     TRY(number_calls(comparison, &calls));
     TRY(weigh_calls(comparison, &calls, PD_BASE));
     TRY(weigh_calls(comparison, &calls, PD_HEAD));

@@ -14,7 +14,7 @@ perfdata_error *pd_object_keys_add(struct pd_object_keys *keys, const struct pd_
                                    enum pd_side side)
 {
     VEC_FOREACH (object, &loaded->objects) {
-        uint32_t name;
+        uint32_t name = 0;
         TRY(name_object(keys, object->path, &name));
         TRY(pd_map_set(&keys->sides, name, pd_map_get(&keys->sides, name) | BIT(side)));
     }
