@@ -34,7 +34,7 @@ static perfdata_error *number_calls(const struct pd_comparison *comparison, stru
     AUTO(pd_map_free) struct pd_map index = {0};
     AUTO_FREE uint32_t *shared = calloc(pd_node_count(tree), sizeof *shared);
     TRY_ALLOC(shared);
-    TRY(VEC_EXTEND(&calls->list, 1));
+    TRY(VEC_PUSH(&calls->list, (struct call){0}));
     for (uint32_t node = 1; node < pd_node_count(tree); node++) {
         uint32_t function = pd_node_function(tree, node),
                  caller = shared[pd_node_parent(tree, node)];
