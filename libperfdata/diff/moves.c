@@ -17,13 +17,14 @@ struct call {
 };
 
 struct calls {
-    VEC(struct call) list;
+    struct call *list;
+    size_t count;
     uint32_t *of_node; /* from 1; 0 for the nodes of a one-sided function */
 };
 
 static void free_calls(struct calls *calls)
 {
-    VEC_FREE(&calls->list);
+    free(calls->list);
     free(calls->of_node);
 }
 
@@ -34,7 +35,7 @@ static perfdata_error *number_calls(const struct pd_comparison *comparison, stru
     AUTO(pd_map_free) struct pd_map index = {0};
     AUTO_FREE uint32_t *shared = calloc(pd_node_count(tree), sizeof *shared);
     TRY_ALLOC(shared);
-    TRY(VEC_PUSH(&calls->list, (struct call){0}));
+
     for (uint32_t node = 1; node < pd_node_count(tree); node++) {
         uint32_t function = pd_node_function(tree, node),
                  caller = shared[pd_node_parent(tree, node)];
@@ -44,8 +45,7 @@ static perfdata_error *number_calls(const struct pd_comparison *comparison, stru
         uint64_t key = (uint64_t)caller << 32 | function;
         if ((calls->of_node[node] = pd_map_get(&index, key)))
             continue;
-        calls->of_node[node] = calls->list.count;
-        TRY(VEC_PUSH(&calls->list, (struct call){0}));
+        calls->of_node[node] = ++calls->count;
         TRY(pd_map_add(&index, key, calls->of_node[node]));
     }
     return NULL;
@@ -60,7 +60,7 @@ static perfdata_error *weigh_calls(const struct pd_comparison *comparison, struc
     for (uint32_t node = pd_node_count(tree) - 1; node > 0; node--) {
         double cost = below[node] + comparison->nodes[side][node];
         below[pd_node_parent(tree, node)] += cost;
-        calls->list.items[calls->of_node[node]].cost[side] += cost;
+        calls->list[calls->of_node[node]].cost[side] += cost;
     }
     return NULL;
 }
@@ -77,10 +77,11 @@ static perfdata_error *find_owners(const struct pd_comparison *comparison, uint3
     AUTO(free_calls) struct calls calls = {0};
     TRY_ALLOC(calls.of_node = calloc(pd_node_count(tree), sizeof *calls.of_node));
     TRY(number_calls(comparison, &calls));
+    TRY_ALLOC(calls.list = calloc(calls.count + 1, sizeof *calls.list));
     TRY(weigh_calls(comparison, &calls, PD_BASE));
     TRY(weigh_calls(comparison, &calls, PD_HEAD));
     for (uint32_t node = 1; node < pd_node_count(tree); node++) {
-        const struct call *call = &calls.list.items[calls.of_node[node]];
+        const struct call *call = &calls.list[calls.of_node[node]];
         bool shared = calls.of_node[node] && !is_absent(&comparison->model, call, PD_BASE) &&
                       !is_absent(&comparison->model, call, PD_HEAD);
         owners[node] = shared ? pd_node_function(tree, node) : owners[pd_node_parent(tree, node)];
