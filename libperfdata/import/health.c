@@ -120,20 +120,22 @@ static perfdata_error *judge_stacks(struct pd_importer *importer)
                                        tally->stack_ends[ends[i].end], tally->samples, CERTAIN,
                                        ends[i].remedy},
                       "stacks", ends[i].what));
+    if (importer->options->unwind == PERFDATA_UNWIND_SKIP)
+        return NULL;
+    struct finding finding = {"no-stacks", .total = tally->samples, .impact = MINOR,
+                              .remedy = "record with -g or --call-graph dwarf"};
+    const char *what = "were recorded without callers";
     VEC_FOREACH (event, &importer->events) {
-        if (!event->attr || !event->cost.samples || event->unwind != PERFDATA_UNWIND_SKIP ||
-            importer->options->unwind == PERFDATA_UNWIND_SKIP)
+        if (!event->attr || !event->cost.samples || event->unwind != PERFDATA_UNWIND_SKIP)
             continue;
-        bool copied = event->attr->sample_type & SAMPLE_STACK_USER;
-        TRY(add(importer,
-                (struct finding){"no-stacks", .count = event->cost.samples, .total = tally->samples,
-                                 .impact = copied ? CERTAIN : MINOR,
-                                 .remedy = copied ? "record with -g"
-                                                  : "record with -g or --call-graph dwarf"},
-                "%s has no callers%s", event->attr->name,
-                copied ? ": its copied stacks are of a processor that cannot be unwound" : ""));
+        finding.count += event->cost.samples;
+        if (event->attr->sample_type & SAMPLE_STACK_USER) {
+            finding.impact = CERTAIN;
+            finding.remedy = "record with -g";
+            what = "have copied stacks of a processor that cannot be unwound";
+        }
     }
-    return NULL;
+    return add_share(importer, finding, "samples", what);
 }
 
 /* Item 0 of `by_object` is for addresses that nothing maps. */
