@@ -5,8 +5,6 @@ AM_CPPFLAGS = $(PUBLIC_CPPFLAGS) -I$(srcdir)/libperfdata -Ilibperfdata $(DEPS_CF
 	-DEMBED_ROOT='"$(srcdir)/libperfdata"'
 AM_CFLAGS = -std=gnu11 -pthread -fno-semantic-interposition $(WARNING_CFLAGS) $(SANITIZER_CFLAGS)
 
-BUILT_SOURCES =
-CLEANFILES =
 EXTRA_DIST = README.md bench scripts libperfdata/libperfdata.map libperfdata/store/schema.sql \
 	tests/data tests/pytest.ini tests/viewers/browser.js tests/viewers/package.json
 
@@ -18,13 +16,16 @@ dist-hook:
 include_HEADERS = libperfdata/include/perfdata.h
 pkginclude_HEADERS = \
 	libperfdata/include/perfdata/database.h \
+	libperfdata/include/perfdata/diff.h \
 	libperfdata/include/perfdata/error.h \
+	libperfdata/include/perfdata/export.h \
+	libperfdata/include/perfdata/filter.h \
 	libperfdata/include/perfdata/import.h \
-	libperfdata/include/perfdata/reader.h
+	libperfdata/include/perfdata/reader.h \
+	libperfdata/include/perfdata/report.h
 
 noinst_LTLIBRARIES = libinner.la
 libinner_la_LIBADD = $(DEPS_LIBS)
-nodist_libinner_la_SOURCES =
 libinner_la_SOURCES = \
 	libperfdata/base/arena.c libperfdata/base/arena.h libperfdata/base/base.h \
 	libperfdata/base/cursor.h libperfdata/base/embed.h libperfdata/base/error.c \
@@ -61,16 +62,56 @@ libinner_la_SOURCES = \
 	libperfdata/symbols/resolver.h libperfdata/symbols/symbolizer.c \
 	libperfdata/symbols/symbolizer.h libperfdata/symbols/table.c libperfdata/symbols/table.h \
 	libperfdata/store/database.c libperfdata/store/database.h libperfdata/store/descriptor_vfs.c \
-	libperfdata/store/descriptor_vfs.h libperfdata/store/rows.c libperfdata/store/schema.c \
-	libperfdata/store/schema.h libperfdata/store/sql.c libperfdata/store/sql.h \
-	libperfdata/store/target.c libperfdata/store/target.h libperfdata/store/writer.c \
-	libperfdata/store/writer.h \
+	libperfdata/store/descriptor_vfs.h libperfdata/store/load.c libperfdata/store/load.h \
+	libperfdata/store/pattern.c libperfdata/store/pattern.h libperfdata/store/rows.c \
+	libperfdata/store/rows.h libperfdata/store/schema.c libperfdata/store/schema.h \
+	libperfdata/store/sql.c libperfdata/store/sql.h libperfdata/store/stack_sql.c \
+	libperfdata/store/stack_sql.h libperfdata/store/target.c libperfdata/store/target.h \
+	libperfdata/store/writer.c libperfdata/store/writer.h \
 	libperfdata/import/deferred.c libperfdata/import/details.c libperfdata/import/gaps.c \
 	libperfdata/import/health.c libperfdata/import/import.c libperfdata/import/importer.h \
 	libperfdata/import/off_cpu.c libperfdata/import/samples.c libperfdata/import/tables.c \
-	libperfdata/import/tasks.c
+	libperfdata/import/tasks.c \
+	libperfdata/analysis/choice.c libperfdata/analysis/functions.c \
+	libperfdata/analysis/functions.h libperfdata/analysis/groups.c libperfdata/analysis/groups.h \
+	libperfdata/analysis/report.c libperfdata/analysis/report.h \
+	libperfdata/analysis/report_calls.c libperfdata/analysis/report_lists.c \
+	libperfdata/analysis/report_source.c libperfdata/analysis/report_tree.c \
+	libperfdata/analysis/selection.c libperfdata/analysis/selection.h \
+	libperfdata/analysis/tree.c libperfdata/analysis/tree.h \
+	libperfdata/export/export.c libperfdata/export/firefox.c libperfdata/export/flame.h \
+	libperfdata/export/flame_html.c libperfdata/export/flame_svg.c \
+	libperfdata/export/flamegraph.c libperfdata/export/folded.c libperfdata/export/formats.h \
+	libperfdata/export/output.c libperfdata/export/output.h libperfdata/export/pieces.c \
+	libperfdata/export/pieces.h libperfdata/export/pprof.c libperfdata/export/script.c \
+	libperfdata/export/speedscope.c \
+	libperfdata/diff/assertions.c libperfdata/diff/collect.c libperfdata/diff/diff.c \
+	libperfdata/diff/diff.h libperfdata/diff/explain.c libperfdata/diff/formats.h \
+	libperfdata/diff/json.c libperfdata/diff/judge.c libperfdata/diff/lines.c \
+	libperfdata/diff/lines.h libperfdata/diff/markup.c libperfdata/diff/markup.h \
+	libperfdata/diff/measure.c libperfdata/diff/moves.c libperfdata/diff/moves.h \
+	libperfdata/diff/names.c libperfdata/diff/names.h libperfdata/diff/page.c \
+	libperfdata/diff/stats.c libperfdata/diff/stats.h libperfdata/diff/summary.c \
+	libperfdata/diff/survey.c libperfdata/diff/tree.c libperfdata/diff/tree.h
+
+# Files that are compiled in, and generated code.
 
 libperfdata/store/schema.lo: libperfdata/store/schema.sql
+
+FLAME_PAGE = libperfdata/export/flame.css libperfdata/export/flame.html libperfdata/export/flame.js
+EXTRA_DIST += $(FLAME_PAGE)
+libperfdata/export/flame_html.lo: $(FLAME_PAGE)
+
+PPROF_CODE = libperfdata/export/pprof.pb-c.c libperfdata/export/pprof.pb-c.h
+nodist_libinner_la_SOURCES = $(PPROF_CODE)
+BUILT_SOURCES = $(PPROF_CODE)
+CLEANFILES = $(PPROF_CODE)
+EXTRA_DIST += libperfdata/export/pprof.proto
+
+libperfdata/export/pprof.pb-c.h: libperfdata/export/pprof.pb-c.c
+libperfdata/export/pprof.pb-c.c: libperfdata/export/pprof.proto
+	$(AM_V_GEN)$(MKDIR_P) libperfdata/export && \
+	$(PROTOC_C) -I$(srcdir)/libperfdata --c_out=libperfdata $(srcdir)/libperfdata/export/pprof.proto
 
 lib_LTLIBRARIES = libperfdata.la
 libperfdata_la_SOURCES =
@@ -89,8 +130,11 @@ bin_PROGRAMS = perfdata
 perfdata_CPPFLAGS = $(PUBLIC_CPPFLAGS) $(TOOL_CFLAGS)
 perfdata_LDADD = libinner.la $(TOOL_LIBS)
 perfdata_SOURCES = \
-	tools/cli.c tools/cli.h tools/dump.c tools/import.c tools/info.c tools/input.c tools/input.h \
-	tools/main.c tools/progress.c tools/progress.h tools/terminal.c tools/terminal.h
+	tools/cli.c tools/cli.h tools/diff.c tools/diff_budget.c tools/diff_budget.h tools/dump.c \
+	tools/export.c tools/filter.c tools/filter.h tools/import.c tools/info.c tools/input.c \
+	tools/input.h tools/main.c tools/output.c tools/output.h tools/progress.c tools/progress.h \
+	tools/query.c tools/report.c tools/report_text.c tools/report_text.h tools/subject.c \
+	tools/subject.h tools/table.c tools/table.h tools/terminal.c tools/terminal.h
 
 # The manual, and examples.
 
@@ -100,7 +144,8 @@ dist_man1_MANS = \
 	doc/man/perfdata-query.1 doc/man/perfdata-report.1 doc/man/perfdata-script.1
 
 nobase_dist_doc_DATA = README.md examples/frames.c examples/records.c \
-	doc/api.md doc/architecture.md doc/commands.md doc/exports.md doc/flamegraph.png \
+	doc/api.md doc/architecture.md doc/ci.md doc/ci/github-actions.yml doc/ci/perf-gate.sh \
+	doc/ci/perf.budget doc/commands.md doc/diff-method.md doc/exports.md doc/flamegraph.png \
 	doc/queries.md doc/recording.md doc/reports.md doc/schema.md
 
 completiondir = $(datadir)/bash-completion/completions
@@ -120,13 +165,12 @@ bench: all examples/records
 
 # Tests. pytest runs the unit test programs too.
 
-check_PROGRAMS =
 UNIT_LIBS = libinner.la $(CMOCKA_LIBS)
+LDADD = $(UNIT_LIBS)
+check_PROGRAMS = tests/unit/diff_names tests/unit/diff_stats
 
 check-local:
 	PYTHONDONTWRITEBYTECODE=1 PERFDATA_BUILD=$(abs_builddir) $(PYTEST) $(PYTEST_FLAGS) $(srcdir)/tests
 
-include report.am
-include diff.am
 include symbols.am
 include fuzz.am

@@ -227,4 +227,4 @@ def test_bad_requests(lab):
     for flag in "--min-change=-1", "--min-impact=1,5", "--alpha=5", "--noise=0", "--format=pdf":
         assert f"{flag.split('=')[0]} cannot be" in lab.refusal(db, db, flag)
     assert "cannot write" in lab.refusal(db, db, "-o", "/dev/full")
-    assert "one of the inputs" in lab.refusal(db, db, "-o", db)
+    assert "a recording or a database" in lab.refusal(db, db, "-o", db)

@@ -50,6 +50,23 @@ void *allocated(void *pointer)
     return pointer;
 }
 
+size_t length_of(const char *const *list)
+{
+    size_t count = 0;
+    while (list && list[count])
+        count++;
+    return count;
+}
+
+void append(const char *const **list, const char *item)
+{
+    size_t count = length_of(*list);
+    const char **grown = allocated(reallocarray((void *)*list, count + 2, sizeof *grown));
+    grown[count] = item;
+    grown[count + 1] = NULL;
+    *list = grown;
+}
+
 int parse_choice(const char *flag, const char *value, const char *const *names)
 {
     char choices[512] = "";

@@ -29,6 +29,10 @@ void check(perfdata_error *error);
 /* Fails if `pointer` is NULL, for want of memory. */
 __attribute__((returns_nonnull)) void *allocated(void *pointer);
 
+/* Of a list that ends in NULL, or is NULL. The caller frees the list. */
+size_t length_of(const char *const *list);
+void append(const char *const **list, const char *item);
+
 /* The index of `value` among `names`, which end in NULL. Fails with the choices of `flag`. */
 int parse_choice(const char *flag, const char *value, const char *const *names);
 

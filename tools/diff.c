@@ -2,13 +2,11 @@
 #include "diff_budget.h"
 #include "filter.h"
 #include "input.h"
+#include "output.h"
 
-#include <errno.h>
 #include <math.h>
-#include <perfdata/diff.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 enum {
     BASE = 0x100,
@@ -44,23 +42,6 @@ struct request {
 };
 
 static const char *const format_names[] = {"text", "json", "markdown", "html", NULL};
-
-static size_t length_of(const char *const *list)
-{
-    size_t count = 0;
-    while (list && list[count])
-        count++;
-    return count;
-}
-
-static void append(const char *const **list, const char *item)
-{
-    size_t count = length_of(*list);
-    const char **grown = allocated(reallocarray((void *)*list, count + 2, sizeof *grown));
-    grown[count] = item;
-    grown[count + 1] = NULL;
-    *list = grown;
-}
 
 /* The library takes 0 for the default, and a negative number for no limit. */
 static double parse_percent(const char *flag, const char *value, bool zero_allowed)
@@ -221,22 +202,10 @@ static enum perfdata_diff_format format_for(const char *path)
 static void write_result(const struct request *request, const perfdata_diff *diff)
 {
     const char *path = request->output;
-    FILE *out = path && strcmp(path, "-") != 0 ? fopen(path, "we") : stdout;
-    if (!out)
-        fail("cannot write %s: %s", path, strerror(errno));
+    FILE *out = open_output(path, request->head[0]);
     check(perfdata_diff_write(diff, request->format < 0 ? (int)format_for(path) : request->format,
                               out));
-    if (out != stdout && fclose(out))
-        fail("cannot write %s: %s", path, strerror(errno));
-}
-
-static perfdata_db *open_run(const struct request *request, const char *input)
-{
-    struct stat in, out;
-    if (request->output && !stat(request->output, &out) && !stat(input, &in) &&
-        in.st_dev == out.st_dev && in.st_ino == out.st_ino)
-        fail("%s is one of the inputs; give -o another name", request->output);
-    return open_input(input, &request->import);
+    close_output(out, path);
 }
 
 static perfdata_diff *compare(const struct request *request)
@@ -244,7 +213,8 @@ static perfdata_diff *compare(const struct request *request)
     size_t bases = length_of(request->base), count = bases + length_of(request->head);
     perfdata_db **dbs = allocated(calloc(count + 1, sizeof(perfdata_db *)));
     for (size_t i = 0; i < count; i++)
-        dbs[i] = open_run(request, i < bases ? request->base[i] : request->head[i - bases]);
+        dbs[i] =
+            open_input(i < bases ? request->base[i] : request->head[i - bases], &request->import);
     perfdata_diff *diff = NULL;
     check(
         perfdata_diff_run(dbs, bases, dbs + bases, count - bases, &request->rules.options, &diff));
@@ -277,6 +247,7 @@ static int run(int argc, char **argv)
             {&rule_flags, 0, "Judging:", 1}, {&import_flags, 0, NULL, 3}, {0}}};
     struct request request = {.format = -1};
     argp_parse(&parser, argc, argv, ARGP_IN_ORDER, NULL, &request);
+    check_output(request.output);
     perfdata_diff *diff = compare(&request);
     write_result(&request, diff);
     int status = perfdata_diff_result(diff)->failed ? EXIT_REGRESSION : EXIT_SUCCESS;

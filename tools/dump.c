@@ -80,4 +80,4 @@ static int run(int argc, char **argv)
     return EXIT_SUCCESS;
 }
 
-const struct command dump_command = {"dump", "print every record and header field, decoded", run};
+const struct command dump_command = {"dump", "Print every record and header field, decoded", run};

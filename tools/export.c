@@ -1,8 +1,10 @@
 /* `perfdata export`, `perfdata flamegraph` and `perfdata script`, which differ only in format. */
 #include "output.h"
+#include "subject.h"
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { FORMAT = 0x100 };
 
@@ -10,6 +12,24 @@ struct request {
     struct subject subject;
     const char *output, *format;
 };
+
+static void export_subject(struct subject *subject, enum perfdata_export_format format,
+                           const char *path)
+{
+    check_output(path);
+    if (is_standard_output(path) && format == PERFDATA_EXPORT_PPROF && isatty(STDOUT_FILENO))
+        fail("pprof's format is binary; name a file with -o");
+    open_subject(subject);
+    if (format != PERFDATA_EXPORT_SCRIPT) {
+        mention_event(subject);
+        if (!subject->summary->samples)
+            fail("%s", why_empty(subject));
+    }
+    FILE *out = open_output(path, subject->input);
+    check(perfdata_export(subject->selection, format, out));
+    close_output(out, path);
+    close_subject(subject);
+}
 
 static error_t parse(int key, char *arg, struct argp_state *state)
 {

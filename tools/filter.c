@@ -50,17 +50,6 @@ static void add_numbers(const int64_t **list, const char *flag, const char *valu
     free(copy);
 }
 
-static void add_pattern(const char *const **list, const char *pattern)
-{
-    size_t count = 0;
-    while (*list && (*list)[count])
-        count++;
-    const char **grown = allocated(reallocarray((void *)*list, count + 2, sizeof *grown));
-    grown[count] = pattern;
-    grown[count + 1] = NULL;
-    *list = grown;
-}
-
 static uint64_t parse_seconds(const char *flag, const char *value)
 {
     char *end;
@@ -93,10 +82,10 @@ static error_t parse(int key, char *arg, struct argp_state *state)
         add_numbers(&filter->cpus, "--cpu", arg);
         break;
     case COMM:
-        add_pattern(&filter->comms, arg);
+        append(&filter->comms, arg);
         break;
     case OBJECT:
-        add_pattern(&filter->objects, arg);
+        append(&filter->objects, arg);
         break;
     case FROM:
         filter->from_ns = parse_seconds("--from", arg);

@@ -81,4 +81,4 @@ static int run(int argc, char **argv)
     return EXIT_SUCCESS;
 }
 
-const struct command import_command = {"import", "turn recordings into a database", run};
+const struct command import_command = {"import", "Turn recordings into a database", run};

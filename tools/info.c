@@ -108,5 +108,5 @@ static int run(int argc, char **argv)
     return EXIT_SUCCESS;
 }
 
-const struct command info_command = {"info", "show what was recorded, and how far to trust it",
+const struct command info_command = {"info", "Show what was recorded, and how far to trust it",
                                      run};

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 enum { UNWIND = 0x1000, SYMFS, DEBUG_DIR, BUILDID_DIR, KALLSYMS, VMLINUX, DEBUGINFOD, JOBS };
-enum { DEBUGINFOD_SECONDS = 30, MOST_DEBUG_DIRS = 64 };
+enum { DEBUGINFOD_SECONDS = 30 };
 
 /* A warning is for what touches at least this share of a profile; `info` has the rest. */
 #define WORTH_A_WARNING "0.02"
@@ -27,19 +27,10 @@ static const struct argp_option flags[] = {
     {0},
 };
 
-static void add_debug_dir(struct perfdata_import_options *options, const char *folder)
-{
-    static const char *folders[MOST_DEBUG_DIRS + 1];
-    static size_t count;
-    if (count == MOST_DEBUG_DIRS)
-        fail("--debug-dir can be given %d times at most", MOST_DEBUG_DIRS);
-    folders[count++] = folder;
-    options->debug_dirs = folders;
-}
-
 static error_t parse(int key, char *arg, struct argp_state *state)
 {
     static const char *const modes[] = {"auto", "skip", "dwarf", "fp", "kernel-fp", "lbr", NULL};
+    static const char *const *debug_dirs; /* kept until the program ends */
     struct perfdata_import_options *options = state->input;
     switch (key) {
     case UNWIND:
@@ -49,7 +40,8 @@ static error_t parse(int key, char *arg, struct argp_state *state)
         options->symfs = arg;
         return 0;
     case DEBUG_DIR:
-        add_debug_dir(options, arg);
+        append(&debug_dirs, arg);
+        options->debug_dirs = debug_dirs;
         return 0;
     case BUILDID_DIR:
         options->buildid_dir = arg;

@@ -8,7 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static char draft[PATH_MAX]; /* the unfinished file, or empty */
+static char draft[PATH_MAX];  /* the unfinished file, or empty */
+static char target[PATH_MAX]; /* the name that it is to have */
 
 static void remove_draft(void)
 {
@@ -60,45 +61,48 @@ static FILE *open_draft(const char *path, mode_t mode)
     return fdopen(fd, "w");
 }
 
-static void export_to_file(const struct subject *subject, enum perfdata_export_format format,
-                           const char *path, const struct stat *existing)
+bool is_standard_output(const char *path)
 {
-    /* A link is followed, and a device or a pipe is written to as it is. */
-    char resolved[PATH_MAX];
-    bool in_place = existing && (!S_ISREG(existing->st_mode) || !realpath(path, resolved));
-    const char *target = existing && !in_place ? resolved : path;
-    mode_t mode = existing ? existing->st_mode & 0777 : new_file_mode(subject->input);
-    FILE *out = in_place ? fopen(path, "we") : open_draft(target, mode);
-    if (!out)
-        fail("cannot write %s: %s", path, strerror(errno));
-    check(perfdata_export(subject->selection, format, out));
-    if (fclose(out) || (!in_place && rename(draft, target)))
-        fail("cannot write %s: %s", path, strerror(errno));
-    *draft = '\0';
+    return !path || !strcmp(path, "-");
 }
 
-void export_subject(struct subject *subject, enum perfdata_export_format format, const char *path)
+void check_output(const char *path)
+{
+    struct stat status;
+    if (is_standard_output(path) || stat(path, &status))
+        return;
+    if (S_ISREG(status.st_mode) && holds_samples(path))
+        fail("%s is a recording or a database; give -o another name", path);
+    if (access(path, W_OK))
+        fail("cannot write %s: %s", path, strerror(errno));
+}
+
+FILE *open_output(const char *path, const char *input)
 {
     static char buffer[1 << 16];
-    struct stat status;
-    bool to_file = path && strcmp(path, "-") != 0, exists = to_file && !stat(path, &status);
-    if (exists && S_ISREG(status.st_mode) && holds_samples(path))
-        fail("%s is a recording or a database; give -o another name", path);
-    if (exists && access(path, W_OK))
-        fail("cannot write %s: %s", path, strerror(errno));
-    if (!to_file && format == PERFDATA_EXPORT_PPROF && isatty(STDOUT_FILENO))
-        fail("pprof's format is binary; name a file with -o");
-    setvbuf(stdout, buffer, _IOFBF, sizeof buffer);
-
-    open_subject(subject);
-    if (format != PERFDATA_EXPORT_SCRIPT) {
-        mention_event(subject);
-        if (!subject->summary->samples)
-            fail("%s", why_empty(subject));
+    if (is_standard_output(path)) {
+        setvbuf(stdout, buffer, _IOFBF, sizeof buffer);
+        return stdout;
     }
-    if (to_file)
-        export_to_file(subject, format, path, exists ? &status : NULL);
-    else
-        check(perfdata_export(subject->selection, format, stdout));
-    close_subject(subject);
+    /* A link is followed, and a device or a pipe is written to as it is. */
+    struct stat status;
+    FILE *out;
+    if (stat(path, &status)) {
+        snprintf(target, sizeof target, "%s", path);
+        out = open_draft(target, new_file_mode(input));
+    } else if (S_ISREG(status.st_mode) && realpath(path, target)) {
+        out = open_draft(target, status.st_mode & 0777);
+    } else {
+        out = fopen(path, "we");
+    }
+    if (!out)
+        fail("cannot write %s: %s", path, strerror(errno));
+    return out;
+}
+
+void close_output(FILE *out, const char *path)
+{
+    if (out != stdout && (fclose(out) || (*draft && rename(draft, target))))
+        fail("cannot write %s: %s", path, strerror(errno));
+    *draft = '\0';
 }

@@ -1,13 +1,18 @@
-/* Writing an export where the user asked for it. */
+/* Writing a command's result where the user asked for it. A NULL `path` or "-" is standard output.
+ *
+ * A file appears whole or not at all, and never in place of a recording or a database. */
 #ifndef TOOLS_OUTPUT_H
 #define TOOLS_OUTPUT_H
 
-#include "subject.h"
+#include "cli.h"
 
-/* Opens the subject, exports it and closes it. A NULL `path` or "-" is standard output.
- *
- * A file appears whole or not at all, never in place of a recording or a database, and is at first
- * no more widely readable than the input. */
-void export_subject(struct subject *subject, enum perfdata_export_format format, const char *path);
+/* Fails if `path` must not or cannot be replaced. To be called before any long work. */
+void check_output(const char *path);
+
+/* One file at a time. A new one is no more widely readable than `input`. */
+FILE *open_output(const char *path, const char *input);
+void close_output(FILE *out, const char *path);
+
+bool is_standard_output(const char *path);
 
 #endif

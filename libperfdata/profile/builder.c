@@ -242,7 +242,7 @@ static inline perfdata_error *descend(struct pd_builder *builder, uint32_t frame
 
 perfdata_error *pd_builder_label(struct pd_builder *builder, enum pd_label label, uint32_t *stack)
 {
-    uint32_t frame;
+    uint32_t frame = 0;
     TRY(intern_frame(builder, &(struct pd_frame){.offset = label, .kind = PD_FRAME_LABEL}, &frame));
     *stack = 0;
     return descend(builder, frame, stack);

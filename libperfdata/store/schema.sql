@@ -202,6 +202,7 @@ SELECT id,
     (SELECT fields FROM _fields WHERE sample_id = s.id) AS fields
 FROM _samples s;
 
+-- The columns of `samples` again. A view of both tables beneath the two would slow every aggregate.
 CREATE VIEW off_cpu AS
 SELECT id,
     (SELECT recording_id FROM _events WHERE id = s.event_id) AS recording_id,
