@@ -1,10 +1,14 @@
 """The container and its records, on recordings whose contents are known by construction."""
 import gzip
+import os
+import pty
 import re
+import select
+import subprocess
 
 import pytest
 import synth
-from support import imported, perfdata, record, run
+from support import PERFDATA, imported, perfdata, record, run
 from synth import Event, Recording
 
 EVERYTHING = (1 << 24) - 1
@@ -150,6 +154,25 @@ def test_other_files_are_named(tmp_path, content, seems):
     result = perfdata("import", tmp_path / "r", "-o", tmp_path / "db", status=2)
     assert "not a perf recording" in result.stderr and seems in result.stderr
     assert not (tmp_path / "db").exists()
+
+
+def test_progress_is_drawn_on_a_terminal_and_then_cleared(tmp_path):
+    recording = simple()
+    head, recording.records = recording.as_pipe(), []
+    for _ in range(2000):
+        recording.sample(7, 0x1234)
+    screen, terminal = pty.openpty()
+    os.set_blocking(screen, False)
+    shown = b""
+    with subprocess.Popen([PERFDATA, "import", "-", "-o", tmp_path / "db"], stdin=subprocess.PIPE,
+                          stderr=terminal) as child:
+        child.stdin.write(head)
+        while b" samples" not in shown and child.poll() is None:
+            child.stdin.write(b"".join(recording.records) + recording.frame(68, b""))
+            shown += os.read(screen, 4096) if select.select([screen], [], [], 0.05)[0] else b""
+    while b"imported" not in shown and select.select([screen], [], [], 10)[0]:
+        shown += os.read(screen, 4096)
+    assert child.returncode == 0 and re.search(rb"\r\d+ MB, \d+ samples.*\r\x1b\[Kperfdata: ", shown)
 
 
 @pytest.mark.parametrize("flags", [["-g"], ["-z", "-g"], ["--threads", "-g"], ["--call-graph", "dwarf,1024"],
