@@ -45,11 +45,11 @@ def test_tracepoints_agree_with_perf(tmp_path, pipe):
     data = record(tmp_path / "r", flags, *command)
     if pipe:
         data.write_bytes(run("perf", "record", "-q", "-o", "-", *flags, *command, text=False).stdout)
-    db = imported(data)
+    db, theirs = imported(data), re.findall("filename=.*", run("perf", "script", "-i", data).stdout)
     assert db.value("SELECT count(*) FROM samples WHERE fields ->> 'filename' = '/bin/true'") == 2
     assert db.column("SELECT printf('filename=%s pid=%d old_pid=%d', fields ->> 'filename', fields ->> 'pid', "
-                     "fields ->> 'old_pid') FROM samples") == re.findall(
-        "filename=.*", run("perf", "script", "-i", data).stdout)
+                     "fields ->> 'old_pid') FROM samples") == theirs
+    assert re.findall("filename=.*", perfdata("script", db.path).stdout) == theirs
 
 
 def switching(flags=0):

@@ -1,6 +1,6 @@
 /* The text of `perf script -F +pid` for a recording with call graphs:
  *
- *     comm pid/tid [cpu] seconds: period event:
+ *     comm pid/tid [cpu] seconds: period event: [field=value...]
  *             address function+0xoffset (object)
  *
  * Inlined functions have "(inlined)" for an object, and an empty line ends each sample. */
@@ -10,11 +10,13 @@
 struct script {
     const perfdata_selection *selection;
     struct pd_pieces tasks, events, frames;
+    sqlite3_stmt *fields; /* of a sample; NULL if none has any */
     FILE *out;
 };
 
 static void free_script(struct script *script)
 {
+    sqlite3_finalize(script->fields);
     pd_pieces_free(&script->tasks);
     pd_pieces_free(&script->events);
     pd_pieces_free(&script->frames);
@@ -37,7 +39,7 @@ static perfdata_error *format_task(const void *context, size_t number, FILE *out
 static perfdata_error *format_event(const void *context, size_t number, FILE *out)
 {
     pd_put_plain(out, ((const perfdata_selection *)context)->events.items[number].name, "");
-    fputs(": \n", out);
+    fputs(": ", out);
     return NULL;
 }
 
@@ -67,6 +69,26 @@ static perfdata_error *format_frame(const void *context, size_t number, FILE *ou
     return NULL;
 }
 
+static perfdata_error *prepare_fields(struct script *script)
+{
+    sqlite3 *sql = script->selection->db->sql;
+    int64_t any;
+    TRY(pd_sql_integer(sql, &any, "SELECT EXISTS (SELECT 1 FROM main._fields)"));
+    if (!any || script->selection->derived)
+        return NULL;
+    return pd_sql_prepare(sql, &script->fields,
+                          "SELECT group_concat(key || '=' || value, ' ') "
+                          "FROM main._fields, json_each(fields) WHERE sample_id = ?");
+}
+
+static perfdata_error *put_fields(const struct script *script, int64_t sample_id)
+{
+    sqlite3_bind_int64(script->fields, 1, sample_id);
+    if (sqlite3_step(script->fields) == SQLITE_ROW && pd_sql_text(script->fields, 0))
+        pd_put_plain(script->out, pd_sql_text(script->fields, 0), "");
+    return sqlite3_reset(script->fields) ? pd_sql_error(script->selection->db->sql) : NULL;
+}
+
 static perfdata_error *put_sample(void *context, const struct pd_loaded_sample *sample)
 {
     const struct script *script = context;
@@ -80,6 +102,9 @@ static perfdata_error *put_sample(void *context, const struct pd_loaded_sample *
     fprintf(out, "%5llu.%06llu: %10llu ", microseconds / 1000000, microseconds % 1000000,
             (unsigned long long)sample->period);
     pd_pieces_put(&script->events, sample->event - 1, out);
+    if (script->fields)
+        TRY(put_fields(script, sample->id));
+    putc_unlocked('\n', out);
     for (uint32_t stack = sample->stack; stack; stack = stacks[stack].parent)
         pd_pieces_put(&script->frames, stacks[stack].frame, out);
     putc_unlocked('\n', out);
@@ -91,6 +116,7 @@ perfdata_error *pd_export_script(perfdata_selection *selection, FILE *out)
     const struct pd_loaded *loaded = &selection->loaded;
     AUTO(free_script) struct script script = {.selection = selection, .out = out};
     TRY(pd_selection_load(selection));
+    TRY(prepare_fields(&script));
     TRY(pd_pieces_format(&script.tasks, loaded->tasks.count, format_task, loaded));
     TRY(pd_pieces_format(&script.events, selection->events.count, format_event, selection));
     TRY(pd_pieces_format(&script.frames, loaded->profile.frames.count, format_frame, loaded));

@@ -249,6 +249,7 @@ static perfdata_error *read_sample(void *context, sqlite3_stmt *row)
 {
     const struct sample_reader *reader = context;
     struct pd_loaded_sample sample = {
+        .id = sqlite3_column_int64(row, 6),
         .time_ns = integer_or(row, 3, PD_UNKNOWN),
         .cpu = integer_or(row, 4, PD_UNKNOWN),
         .period = sqlite3_column_int64(row, 5),
@@ -260,8 +261,8 @@ static perfdata_error *read_sample(void *context, sqlite3_stmt *row)
 }
 
 #define SAMPLES_IN_RANGE                                                                           \
-    "SELECT event_id, task_id, stack_id, time_ns, cpu, period FROM main.%s WHERE id > %lld AND "   \
-    "id <= %lld"
+    "SELECT event_id, task_id, stack_id, time_ns, cpu, period, id FROM main.%s "                   \
+    "WHERE id > %lld AND id <= %lld"
 
 perfdata_error *pd_load_samples(perfdata_db *db, const struct pd_loaded *loaded, bool derived,
                                 const char *where, pd_loaded_sample_fn *visit, void *context)

@@ -25,6 +25,7 @@ struct pd_loaded_task {
 };
 
 struct pd_loaded_sample {
+    int64_t id; /* in the database */
     int64_t time_ns, cpu;
     uint64_t period;
     uint32_t event;       /* the recording's first is 1 */
