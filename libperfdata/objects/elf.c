@@ -5,6 +5,7 @@
 #include <elfutils/libdwelf.h>
 #include <errno.h>
 #include <libdeflate.h>
+#include <stdio.h>
 #include <sys/mman.h>
 #include <zstd.h>
 
@@ -68,13 +69,35 @@ Elf_Scn *pd_elf_section(Elf *elf, const char *name, GElf_Shdr *header)
     return NULL;
 }
 
-struct pd_cursor pd_section_bytes(Elf *elf, Elf_Scn *section)
+static bool is_foreign(Elf *elf)
 {
     const char *identity = elf_getident(elf, NULL);
-    bool swap = identity && (identity[EI_DATA] == ELFDATA2MSB) != HOST_IS_BIG_ENDIAN;
+    return identity && (identity[EI_DATA] == ELFDATA2MSB) != HOST_IS_BIG_ENDIAN;
+}
+
+struct pd_cursor pd_elf_bytes(Elf *elf, uint64_t offset)
+{
+    size_t size = 0;
+    const char *bytes = elf_rawfile(elf, &size);
+    return offset < size ? pd_cursor(bytes + offset, size - offset, is_foreign(elf))
+                         : pd_cursor(NULL, 0, false);
+}
+
+struct pd_cursor pd_section_bytes(Elf *elf, Elf_Scn *section)
+{
+    bool swap = is_foreign(elf);
     const Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
     return data && data->d_buf ? pd_cursor(data->d_buf, data->d_size, swap)
                                : pd_cursor(NULL, 0, swap);
+}
+
+struct pd_cursor pd_debug_bytes(Elf *elf, const char *kind)
+{
+    char name[32], packed_name[32];
+    snprintf(name, sizeof name, ".debug_%s", kind);
+    snprintf(packed_name, sizeof packed_name, ".zdebug_%s", kind);
+    Elf_Scn *section = pd_elf_section(elf, name, NULL);
+    return pd_section_bytes(elf, section ? section : pd_elf_section(elf, packed_name, NULL));
 }
 
 struct pd_build_id pd_elf_build_id(Elf *elf)

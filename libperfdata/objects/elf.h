@@ -33,6 +33,12 @@ Elf_Scn *pd_elf_section(Elf *elf, const char *name, GElf_Shdr *header);
 /* The bytes of such a section, in the file's byte order; none if it is missing. */
 struct pd_cursor pd_section_bytes(Elf *elf, Elf_Scn *section);
 
+/* Those of .debug_KIND or .zdebug_KIND. `elf` may be NULL. */
+struct pd_cursor pd_debug_bytes(Elf *elf, const char *kind);
+
+/* The file's bytes from `offset` on. */
+struct pd_cursor pd_elf_bytes(Elf *elf, uint64_t offset);
+
 struct pd_build_id pd_elf_build_id(Elf *elf);
 bool pd_elf_has_dwarf(Elf *elf);
 

@@ -28,8 +28,12 @@ struct pd_arch {
     /* The possible widths of an address under a pointer's signature, widest first, ending in 0. */
     uint8_t signed_address_bits[6];
 
-    /* How many bytes a stub has pushed at `offset` of a .plt section without unwind rules. */
-    unsigned (*pushed_in_plt)(uint64_t offset);
+    /* How many bytes a stub has pushed at `offset` of `plt`, a .plt without unwind rules. */
+    unsigned (*pushed_in_plt)(struct pd_cursor plt, uint64_t offset);
+
+    /* With a link register: whether `code` is the rest of a prologue that has yet to set the frame
+     * pointer. The rules tell only that the old one is saved. */
+    bool (*sets_frame_pointer)(struct pd_cursor code);
 
     /* Optional, for a signal trampoline without unwind rules. If the stack holds a signal frame,
      * restores the interrupted registers and returns true. */
@@ -49,10 +53,19 @@ static inline bool pd_read_stack(const struct pd_cpu *cpu, uint64_t address, siz
     return true;
 }
 
-/* Both x86 kinds have a first entry that pushes once more, and later ones that push at byte 6. */
-static inline unsigned pd_x86_plt_pushes(uint64_t offset)
+/* On both kinds of x86, a lazy stub pushes its number, after a jump or after endbr, and goes to the
+ * first entry, which pushes once more. */
+static inline unsigned pd_x86_plt_pushes(struct pd_cursor plt, uint64_t offset)
 {
-    return offset < 16 ? 1 + (offset >= 6) : offset % 16 >= 11;
+    enum { ENTRY = 16, JUMP = 6, ENDBR = 4, PUSH = 5, PUSH_CODE = 0x68 };
+    pd_take(&plt, offset - offset % ENTRY);
+    const uint8_t *entry = pd_take(&plt, ENTRY);
+    if (!entry)
+        return 0;
+    if (offset < ENTRY && entry[0] == 0xff && (entry[1] == 0x35 || entry[1] == 0xb3))
+        return 1 + (offset >= JUMP);
+    size_t push = entry[0] == 0xf3 ? ENDBR : JUMP;
+    return entry[push] == PUSH_CODE && offset % ENTRY >= push + PUSH;
 }
 
 #endif

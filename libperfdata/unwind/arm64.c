@@ -5,10 +5,33 @@
 
 enum { REGISTERS = 32 }; /* x0 to x30, and sp */
 
-/* Only the first entry, which calls the dynamic linker, pushes: two registers, at its start. */
-static unsigned pushed_in_plt(uint64_t offset)
+/* Only the first entry, which calls the dynamic linker, pushes: two registers, at its start or
+ * after bti. */
+static unsigned pushed_in_plt(struct pd_cursor plt, uint64_t offset)
 {
-    return offset >= 4 && offset < 32 ? 16 : 0;
+    static const uint32_t stp_x16_x30 = 0xa9bf7bf0;
+    enum { FIRST_ENTRY = 32 };
+    plt.swap = HOST_IS_BIG_ENDIAN;
+    for (uint64_t at = 0; at < offset && offset < FIRST_ENTRY; at += 4)
+        if (pd_u32(&plt) == stp_x16_x30)
+            return 16;
+    return 0;
+}
+
+/* Looks for `add x29, sp, N` before the next branch. */
+static bool sets_frame_pointer(struct pd_cursor code)
+{
+    enum { LONGEST_PROLOGUE = 16 };
+    code.swap = HOST_IS_BIG_ENDIAN;
+    for (int i = 0; i < LONGEST_PROLOGUE; i++) {
+        uint32_t instruction = pd_u32(&code);
+        if ((instruction & 0xffc003ff) == 0x910003fd)
+            return true;
+        bool is_system = (instruction & 0xffc00000) == 0xd5000000;
+        if ((instruction & 0x1c000000) == 0x14000000 && !is_system)
+            break;
+    }
+    return false;
 }
 
 /* The kernel's trampoline has no unwind rules, and its vdso may not be at hand. The frame is known
@@ -41,5 +64,6 @@ const struct pd_arch pd_arm64 = {
                     16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31},
     .signed_address_bits = {52, 48, 47, 42, 39},
     .pushed_in_plt = pushed_in_plt,
+    .sets_frame_pointer = sets_frame_pointer,
     .leave_signal_frame = leave_signal_frame,
 };

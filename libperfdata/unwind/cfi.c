@@ -43,6 +43,11 @@ void pd_cfi_free(struct pd_cfi *cfi)
     free(cfi);
 }
 
+bool pd_cfi_has_tables(const struct pd_cfi *cfi)
+{
+    return cfi->eh_frame || cfi->debug_frame;
+}
+
 static perfdata_error *open_debug_frame(struct pd_cfi *cfi)
 {
     cfi->tried_debug_frame = true;
@@ -97,7 +102,7 @@ static perfdata_error *keep(struct pd_cfi *cfi, const struct pd_rules *head,
     return NULL;
 }
 
-static perfdata_error *convert(struct pd_cfi *cfi, Dwarf_Frame *frame,
+static perfdata_error *convert(struct pd_cfi *cfi, Dwarf_Frame *frame, uint64_t offset,
                                const struct pd_rules **result)
 {
     const struct pd_arch *arch = cfi->arch;
@@ -129,6 +134,8 @@ static perfdata_error *convert(struct pd_cfi *cfi, Dwarf_Frame *frame,
         list[head.count].target = number;
         TRY(reduce(cfi, ops, length, is_value, &list[head.count++]));
     }
+    head.in_prologue =
+        arch->sets_frame_pointer && arch->sets_frame_pointer(pd_elf_bytes(cfi->file.elf, offset));
     return keep(cfi, &head, list, result);
 }
 
@@ -140,12 +147,11 @@ static perfdata_error *describe_stub(struct pd_cfi *cfi, uint64_t address,
     const struct pd_arch *arch = cfi->arch;
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         GElf_Shdr section;
-        if (!pd_elf_section(cfi->file.elf, names[i], &section) ||
-            address - section.sh_addr >= section.sh_size)
+        Elf_Scn *stubs = pd_elf_section(cfi->file.elf, names[i], &section);
+        if (!stubs || address - section.sh_addr >= section.sh_size)
             continue;
-        /* A static program's .plt has no entry for the dynamic linker, and pushes nothing. */
-        bool lazy = i == 0 && pd_elf_section(cfi->file.elf, ".dynsym", NULL);
-        int32_t pushed = lazy ? (int32_t)arch->pushed_in_plt(address - section.sh_addr) : 0;
+        struct pd_cursor code = pd_section_bytes(cfi->file.elf, stubs);
+        int32_t pushed = i ? 0 : (int32_t)arch->pushed_in_plt(code, address - section.sh_addr);
         bool on_stack = !arch->has_link_register;
         struct pd_rules head = {
             .frame = {.kind = PD_RULE_REGISTER,
@@ -168,12 +174,12 @@ static perfdata_error *look_up(struct pd_cfi *cfi, uint64_t offset, const struct
         return NULL;
     AUTO_FREE Dwarf_Frame *frame = NULL;
     if (!dwarf_cfi_addrframe(cfi->eh_frame, address, &frame))
-        return convert(cfi, frame, rules);
+        return convert(cfi, frame, offset, rules);
     TRY(describe_stub(cfi, address, rules));
     if (!*rules && !cfi->tried_debug_frame)
         TRY(open_debug_frame(cfi));
     if (!*rules && !dwarf_cfi_addrframe(cfi->debug_frame, address, &frame))
-        return convert(cfi, frame, rules);
+        return convert(cfi, frame, offset, rules);
     return NULL;
 }
 

@@ -11,6 +11,8 @@ perfdata_error *pd_cfi_open(struct pd_binary *binary, const struct pd_arch *arch
                             struct pd_cfi **cfi);
 void pd_cfi_free(struct pd_cfi *cfi);
 
+bool pd_cfi_has_tables(const struct pd_cfi *cfi);
+
 /* Sets `*rules` to NULL where there are none. They live as long as `cfi`. */
 perfdata_error *pd_cfi_rules(struct pd_cfi *cfi, uint64_t offset, const struct pd_rules **rules);
 

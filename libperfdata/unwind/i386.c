@@ -3,9 +3,9 @@
 
 #include <elf.h>
 
-static unsigned pushed_in_plt(uint64_t offset)
+static unsigned pushed_in_plt(struct pd_cursor plt, uint64_t offset)
 {
-    return 4 * pd_x86_plt_pushes(offset);
+    return 4 * pd_x86_plt_pushes(plt, offset);
 }
 
 const struct pd_arch pd_i386 = {

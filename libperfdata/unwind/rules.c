@@ -1,7 +1,17 @@
 #include "unwind/rules.h"
 
-static enum pd_step apply(const struct pd_cpu *cpu, const struct pd_rule *rule, uint64_t frame,
-                          uint64_t *value)
+/* Compilers do not update a register's rule when an epilogue pops it. The slot is then below the
+ * stack or, if it is found through the frame pointer and that was popped too, anywhere else. */
+static bool was_popped(const struct pd_cpu *cpu, const struct pd_rules *rules,
+                       const struct pd_rule *rule, uint64_t slot, uint64_t frame)
+{
+    return cpu->exact && cpu->known & BIT(rule->target) && rule->target != rules->return_address &&
+           (slot < cpu->stack_address ||
+            (rule->kind == PD_RULE_SAVED_AT && !rules->signal && slot >= frame));
+}
+
+static enum pd_step apply(const struct pd_cpu *cpu, const struct pd_rules *rules,
+                          const struct pd_rule *rule, uint64_t frame, uint64_t *value)
 {
     if (rule->kind == PD_RULE_REGISTER) {
         *value = cpu->registers[rule->source] + rule->offset;
@@ -14,9 +24,7 @@ static enum pd_step apply(const struct pd_cpu *cpu, const struct pd_rule *rule, 
         if (step != PD_STEP_DONE || rule->kind == PD_RULE_VALUE)
             return step;
     }
-    /* An epilogue has popped the register, and compilers do not update the rule for that. */
-    if (address < cpu->stack_address && cpu->exact && cpu->known & BIT(rule->target) &&
-        rule->target != cpu->arch->return_address) {
+    if (was_popped(cpu, rules, rule, address, frame)) {
         *value = cpu->registers[rule->target];
         return PD_STEP_DONE;
     }
@@ -35,7 +43,7 @@ static enum pd_step frame_address(const struct pd_cpu *cpu, const struct pd_rule
             return PD_STEP_DONE;
         }
     }
-    return apply(cpu, &rules->frame, 0, frame);
+    return apply(cpu, rules, &rules->frame, 0, frame);
 }
 
 enum pd_step pd_step_by_rules(struct pd_cpu *cpu, const struct pd_rules *rules)
@@ -55,7 +63,7 @@ enum pd_step pd_step_by_rules(struct pd_cpu *cpu, const struct pd_rules *rules)
     for (size_t i = 0; i < rules->count; i++) {
         const struct pd_rule *rule = &rules->rules[i];
         values[i] = 0;
-        step = apply(cpu, rule, frame, &values[i]);
+        step = apply(cpu, rules, rule, frame, &values[i]);
         if (step != PD_STEP_DONE && rule->target == rules->return_address)
             return step;
         known = step == PD_STEP_DONE ? known | BIT(rule->target) : known & ~BIT(rule->target);

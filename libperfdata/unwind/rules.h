@@ -27,6 +27,7 @@ struct pd_rules {
     bool outermost;
     bool signal;       /* a signal trampoline: the caller was interrupted, not calling */
     bool saves_return; /* false if the return address is still in its register */
+    bool in_prologue;  /* it is saved, but no frame pointer leads to it yet */
     uint8_t return_address, count;
     struct pd_rule rules[];
 };

@@ -31,7 +31,9 @@ static perfdata_error *find_rules(struct pd_unwinder *unwinder, const struct pd_
         TRY(pd_finder_binary(unwinder->finder, mapping->object, &binary));
         TRY(pd_cfi_open(binary, arch, cfi));
     }
-    return pd_cfi_rules(*cfi, entry->address - mapping->bias, &entry->rules);
+    TRY(pd_cfi_rules(*cfi, entry->address - mapping->bias, &entry->rules));
+    entry->has_tables = pd_cfi_has_tables(*cfi);
+    return NULL;
 }
 
 static inline perfdata_error *rules_at(struct pd_unwinder *unwinder,
@@ -109,6 +111,11 @@ perfdata_error *pd_walk_stack(struct pd_unwinder *unwinder, const struct pd_proc
         } else {
             step = rules ? pd_step_by_rules(&cpu, rules) : pd_step_by_frame_pointer(&cpu);
         }
+        /* A null frame pointer ends a chain of them, or marks an entry point that its object has no
+         * rules for. In other code the register merely holds zero. */
+        if (step == PD_STEP_OUTERMOST && !rules &&
+            (trace->count == first || (had_rules && !here->has_tables)))
+            step = PD_STEP_FAILED;
         pd_trace_add(trace, pc, MODE_USER, is_return);
         had_rules = rules;
         in_place = cpu.registers[arch->stack_pointer] > top ? in_place : in_place + 1;
@@ -138,7 +145,8 @@ perfdata_error *pd_caller_in_register(struct pd_unwinder *unwinder,
         return NULL;
     const struct pd_cached_rules *here;
     TRY(rules_at(unwinder, process, arch, pc, &here));
-    if (here->rules && !here->rules->saves_return && !here->rules->outermost)
+    if (here->rules && (!here->rules->saves_return || here->rules->in_prologue) &&
+        !here->rules->outermost)
         *caller = without_signature(process, arch, link);
     return NULL;
 }

@@ -15,6 +15,7 @@ struct pd_unwinder {
         uint64_t address, stamp;
         const struct pd_rules *rules;
         bool mapped;
+        bool has_tables; /* its object has rules, if not for this address */
     } cache[PD_RULE_CACHE_SIZE];
 };
 
