@@ -98,18 +98,36 @@ static perfdata_error *judge_sampling(struct pd_importer *importer)
                      "times off the CPU", "have no stack");
 }
 
-static perfdata_error *judge_stacks(struct pd_importer *importer)
+static bool uses_mode(const struct pd_importer *importer, enum perfdata_unwind mode)
 {
-    static const struct {
+    VEC_FOREACH (event, &importer->events)
+        if (event->cost.samples && event->unwind == mode)
+            return true;
+    return false;
+}
+
+static const char *remedy_for_depth(const struct pd_importer *importer)
+{
+    return uses_mode(importer, PERFDATA_UNWIND_LBR)
+               ? "the processor keeps few calls: record with --call-graph dwarf or -g"
+               : "raise kernel.perf_event_max_stack, and record with --call-graph fp,DEPTH";
+}
+
+static perfdata_error *judge_stack_ends(struct pd_importer *importer)
+{
+    const struct {
         enum pd_stack_end end;
         const char *problem, *reason, *what, *remedy;
     } ends[] = {
         {PD_END_TRUNCATED, "truncated", "stack-size", "are truncated where the copied stack ends",
          "record with --call-graph dwarf,65528, or build with frame pointers and record with -g"},
         {PD_END_DEPTH_LIMIT, "truncated", "depth-limit", "are truncated at the depth limit",
-         "raise kernel.perf_event_max_stack, and record with --call-graph fp,DEPTH"},
+         remedy_for_depth(importer)},
         {PD_END_NO_UNWIND_INFO, "broken-stacks", "no-unwind-info",
-         "end in code with no unwind information", "supply the binaries that are missing"},
+         "end in code with no unwind information",
+         uses_mode(importer, PERFDATA_UNWIND_FP)
+             ? "build with -fno-omit-frame-pointer, or import with --unwind dwarf"
+             : "supply the binaries that are missing, and keep their unwind tables"},
         {PD_END_BAD_FRAME, "broken-stacks", "bad-frame", "end at a frame that leads nowhere",
          "check hand-written assembly for unwind information, or record with -g"},
     };
@@ -120,6 +138,13 @@ static perfdata_error *judge_stacks(struct pd_importer *importer)
                                        tally->stack_ends[ends[i].end], tally->samples, CERTAIN,
                                        ends[i].remedy},
                       "stacks", ends[i].what));
+    return NULL;
+}
+
+static perfdata_error *judge_stacks(struct pd_importer *importer)
+{
+    const struct pd_tally *tally = &importer->tally;
+    TRY(judge_stack_ends(importer));
     if (importer->options->unwind == PERFDATA_UNWIND_SKIP)
         return NULL;
     struct finding finding = {"no-stacks", .total = tally->samples, .impact = MINOR,
@@ -174,15 +199,22 @@ static perfdata_error *count_frames(struct pd_importer *importer, struct frame_c
     return NULL;
 }
 
+static const char *remedy_for_kernel(const struct pd_resolver *kernel)
+{
+    if (!kernel->kallsyms.restricted)
+        return "give the recorded machine's /proc/kallsyms with --kallsyms, or its --vmlinux";
+    if (kernel->binary->finder->options->kallsyms)
+        return "copy /proc/kallsyms as root";
+    return "import as root, or set kernel.kptr_restrict=0 and kernel.perf_event_paranoid=1";
+}
+
 static const char *remedy_for(const struct pd_resolver *resolver)
 {
     bool found = resolver->file.path;
     switch (resolver->binary->object->kind) {
     case PD_OBJECT_KERNEL:
     case PD_OBJECT_MODULE:
-        if (resolver->kallsyms.restricted)
-            return "import as root, or set kernel.kptr_restrict=0 and kernel.perf_event_paranoid=1";
-        return "give the recorded machine's /proc/kallsyms with --kallsyms, or its --vmlinux";
+        return remedy_for_kernel(resolver->kernel ? resolver->kernel : resolver);
     case PD_OBJECT_JIT:
         return found
                    ? "have the runtime describe all its code, as node --perf-prof does"
@@ -240,13 +272,13 @@ static perfdata_error *judge_sources(struct pd_importer *importer,
     if (shortfall)
         TRY(add(importer, finding, "inlined functions of %s are not shown: %s", object->path,
                 shortfall));
-    if (object->kind == PD_OBJECT_KERNEL && options->vmlinux && !resolver->binary->file.path &&
+    if (object->kind == PD_OBJECT_KERNEL && options->vmlinux && resolver->listed &&
         resolver->file.path)
         TRY(add(importer,
                 (struct finding){"unused-file", object->path, "mismatched", .impact = CERTAIN,
                                  .remedy = "give the vmlinux of the recorded kernel"},
                 "--vmlinux is not used: %s",
-                resolver->binary->file.why ? resolver->binary->file.why : "it cannot be read"));
+                resolver->vmlinux_unused ? resolver->vmlinux_unused : "it cannot be read"));
     if (!resolver->ambiguous_frames)
         return NULL;
     return add(importer,
@@ -283,12 +315,15 @@ perfdata_error *pd_write_health(struct pd_importer *importer)
         TRY(add(importer,
                 (struct finding){warning->problem, .impact = CERTAIN, .remedy = warning->remedy},
                 "%s", warning->detail));
-    if (pd_debuginfod_timed_out(importer->finder.debuginfod))
+    int failure = pd_debuginfod_failure(importer->finder.debuginfod);
+    char meaning[128];
+    if (failure)
         TRY(add(importer,
                 (struct finding){"debuginfod", .impact = CERTAIN,
                                  .remedy = "check DEBUGINFOD_URLS, or wait longer with "
                                            "--debuginfod=SECONDS"},
-                "the debuginfod server did not answer in time"));
+                "a request to the debuginfod server failed: %s",
+                strerror_r(failure, meaning, sizeof meaning)));
     TRY(judge_sampling(importer));
     TRY(judge_stacks(importer));
     return judge_objects(importer);

@@ -170,6 +170,15 @@ static void try_cache(struct search *search, const char *folder, const char *id)
     try(search, GUESSED, "%s/.build-id/%s", folder, id);
 }
 
+static void try_server(struct search *search, bool debug)
+{
+    AUTO_FREE char *fetched =
+        is_over(search) ? NULL
+                        : pd_debuginfod_fetch(search->finder->debuginfod, &search->wanted, debug);
+    if (fetched)
+        try(search, GUESSED, "%s", fetched);
+}
+
 static void try_by_build_id(struct search *search)
 {
     const struct pd_finder *finder = search->finder;
@@ -181,17 +190,16 @@ static void try_by_build_id(struct search *search)
         try_cache(search, finder->cache, id);
     VEC_FOREACH (folder, &finder->debug_dirs)
         try_cache(search, *folder, id);
-    /* A debug file alone has no code and no unwind rules, but it still gives names. */
-    for (int debug = 0; debug <= 1; debug++) {
-        VEC_FOREACH (folder, &finder->debug_dirs)
-            if (debug)
-                try(search, GUESSED, "%s/.build-id/%s.debug", *folder, id);
-        AUTO_FREE char *fetched =
-            is_over(search) ? NULL
-                            : pd_debuginfod_fetch(finder->debuginfod, &search->wanted, debug);
-        if (fetched)
-            try(search, GUESSED, "%s", fetched);
+    try_server(search, false);
+
+    /* A debug file alone has no code and no .eh_frame, but it still gives names. */
+    if (finder->cache)
+        try(search, GUESSED, "%s/.build-id/%s/debug", finder->cache, id);
+    VEC_FOREACH (folder, &finder->debug_dirs) {
+        try(search, GUESSED, "%s/.build-id/%s.debug", *folder, id);
+        try(search, GUESSED, "%s/%s.debug", *folder, basename(search->binary->object->path));
     }
+    try_server(search, true);
 }
 
 /* If the table describes a namesake of the recorded file, it says nothing of that file. */

@@ -11,14 +11,37 @@ struct search {
     const struct pd_finder *finder;
     struct pd_build_id id;
     uint32_t checksum;
-    ino_t own_inode; /* a debug link can have its binary's name */
+    struct stat own; /* a debug link can have its binary's name */
     char found[2 * PATH_MAX];
-    bool done;
+    bool done; /* not if `found` has only symbols, as a better file may come */
 };
+
+/* DWARF 5 has the same section in a file and in its supplement, with a checksum for an id. */
+static struct pd_build_id read_debug_sup(Elf *elf, bool of_supplement, const char **name)
+{
+    struct pd_cursor link = pd_debug_bytes(elf, "sup");
+    pd_take(&link, 2); /* version */
+    bool is_supplement = pd_u8(&link);
+    *name = pd_text(&link);
+    pd_take(&link, 1); /* the checksum's size */
+    return pd_build_id(link.at, is_supplement == of_supplement ? pd_left(&link) : 0);
+}
+
+static struct pd_build_id read_supplement_link(Elf *elf, const char **name)
+{
+    struct pd_cursor link = pd_section_bytes(elf, pd_elf_section(elf, ".gnu_debugaltlink", NULL));
+    if (!pd_left(&link))
+        return read_debug_sup(elf, false, name);
+    *name = pd_text(&link);
+    return pd_build_id(link.at, pd_left(&link));
+}
 
 static bool is_match(const struct search *search, struct pd_elf *file)
 {
     struct pd_build_id id = pd_elf_build_id(file->elf);
+    const char *name;
+    if (!id.size)
+        id = read_debug_sup(file->elf, true, &name);
     if (search->id.size)
         return pd_same_build_id(&id, &search->id);
     size_t size = 0;
@@ -30,15 +53,19 @@ PRINTF_LIKE(2, 3) static void try(struct search *search, const char *format, ...
 {
     if (search->done)
         return;
+    char path[sizeof search->found];
     va_list args;
     va_start(args, format);
-    vsnprintf(search->found, sizeof search->found, format, args);
+    vsnprintf(path, sizeof path, format, args);
     va_end(args);
     AUTO(pd_elf_close) struct pd_elf file = {0};
-    search->done = pd_elf_open(&file, search->found) && file.status.st_ino != search->own_inode &&
-                   is_match(search, &file) &&
-                   (pd_elf_has_dwarf(file.elf) || pd_elf_section(file.elf, ".symtab", NULL) ||
-                    pd_elf_section(file.elf, ".debug_str", NULL));
+    if (!pd_elf_open(&file, path) ||
+        (file.status.st_ino == search->own.st_ino && file.status.st_dev == search->own.st_dev) ||
+        !is_match(search, &file))
+        return;
+    search->done = pd_elf_has_dwarf(file.elf) || pd_elf_section(file.elf, ".debug_str", NULL);
+    if (search->done || (!*search->found && pd_elf_section(file.elf, ".symtab", NULL)))
+        memcpy(search->found, path, sizeof path);
 }
 
 static void try_by_build_id(struct search *search)
@@ -49,8 +76,10 @@ static void try_by_build_id(struct search *search)
     pd_id_path(id, &search->id);
     VEC_FOREACH (folder, &search->finder->debug_dirs)
         try(search, "%s/.build-id/%s.debug", *folder, id);
-    if (search->finder->cache)
+    if (search->finder->cache) {
         try(search, "%s/.build-id/%s/debug", search->finder->cache, id);
+        try(search, "%s/.build-id/%s/elf", search->finder->cache, id); /* from before a strip */
+    }
 }
 
 static void try_server(struct search *search)
@@ -84,7 +113,7 @@ static perfdata_error *search_for(struct pd_binary *binary, struct pd_elf *file)
         binary->debug_path = binary->file.path;
         return NULL;
     }
-    struct search search = {binary->finder, binary->build_id, .own_inode = file->status.st_ino};
+    struct search search = {binary->finder, binary->build_id, .own = file->status};
     try_by_build_id(&search);
     struct pd_cursor link =
         pd_section_bytes(file->elf, pd_elf_section(file->elf, ".gnu_debuglink", NULL));
@@ -101,7 +130,7 @@ static perfdata_error *search_for(struct pd_binary *binary, struct pd_elf *file)
         try_by_name(&search, binary, base);
     }
     try_server(&search);
-    if (search.done)
+    if (*search.found)
         TRY_ALLOC(binary->debug_path = pd_arena_printf(&binary->arena, "%s", search.found));
     return NULL;
 }
@@ -124,10 +153,8 @@ perfdata_error *pd_binary_open_debug(struct pd_binary *binary, struct pd_elf *fi
 bool pd_binary_open_supplement(const struct pd_binary *binary, struct pd_elf *debug,
                                struct pd_elf *file)
 {
-    struct pd_cursor link =
-        pd_section_bytes(debug->elf, pd_elf_section(debug->elf, ".gnu_debugaltlink", NULL));
-    const char *name = pd_text(&link), *symfs = binary->finder->options->symfs;
-    struct search search = {binary->finder, pd_build_id(link.at, pd_left(&link))};
+    const char *name, *symfs = binary->finder->options->symfs;
+    struct search search = {binary->finder, read_supplement_link(debug->elf, &name)};
     if (!search.id.size)
         return true;
     try_by_build_id(&search);

@@ -5,6 +5,7 @@
 
 #include <dlfcn.h>
 #include <elfutils/debuginfod.h>
+#include <errno.h>
 #include <pthread.h>
 #include <time.h>
 
@@ -20,6 +21,7 @@ struct pd_debuginfod {
     long received;
     time_t deadline;
     bool timed_out;
+    int failure; /* the errno value of the last request that got no answer */
 };
 
 /* The progress function has no argument of ours, and runs on the thread that fetches. */
@@ -90,14 +92,18 @@ char *pd_debuginfod_fetch(struct pd_debuginfod *client, const struct pd_build_id
             client->session, id->bytes, id->size, &path);
         if (fd < 0)
             path = NULL;
+        if (fd < 0 && fd != -ENOENT)
+            client->failure = -fd;
     }
     pthread_mutex_unlock(&client->lock);
     return path;
 }
 
-bool pd_debuginfod_timed_out(const struct pd_debuginfod *client)
+int pd_debuginfod_failure(const struct pd_debuginfod *client)
 {
-    return client && client->timed_out;
+    if (!client)
+        return 0;
+    return client->timed_out ? ETIMEDOUT : client->failure;
 }
 
 #else
@@ -120,10 +126,10 @@ char *pd_debuginfod_fetch(struct pd_debuginfod *client, const struct pd_build_id
     return NULL;
 }
 
-bool pd_debuginfod_timed_out(const struct pd_debuginfod *client)
+int pd_debuginfod_failure(const struct pd_debuginfod *client)
 {
     (void)client;
-    return false;
+    return 0;
 }
 
 #endif

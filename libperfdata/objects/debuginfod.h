@@ -14,6 +14,7 @@ void pd_debuginfod_close(struct pd_debuginfod *client);
  * one request has timed out, no more are made. */
 char *pd_debuginfod_fetch(struct pd_debuginfod *client, const struct pd_build_id *id, bool debug);
 
-bool pd_debuginfod_timed_out(const struct pd_debuginfod *client);
+/* Why a request failed, other than for a file that no server has: an errno value, or 0. */
+int pd_debuginfod_failure(const struct pd_debuginfod *client);
 
 #endif

@@ -38,6 +38,7 @@ struct pd_dwarf {
     struct pd_binary *binary;
     struct pd_elf file, supplement;
     struct pd_line_sections sections;
+    struct pd_cursor info;
     VEC(struct unit) units;
     pd_ranges ranges;
     const char *shortfall, *remedy;
@@ -88,6 +89,7 @@ perfdata_error *pd_dwarf_open(struct pd_binary *binary, struct pd_elf *debug,
     pd_elf_release_descriptor(&dwarf->file);
     pd_elf_release_descriptor(&dwarf->supplement);
     dwarf->sections = pd_line_sections(dwarf->file.elf, dwarf->supplement.elf);
+    dwarf->info = pd_debug_bytes(dwarf->file.elf, "info");
     return dwarf->file.dwarf ? index_units(dwarf) : NULL;
 }
 
@@ -118,11 +120,51 @@ const char *pd_dwarf_shortfall(const struct pd_dwarf *dwarf, const char **remedy
     return dwarf->shortfall;
 }
 
-/* The attribute may be on the declaration or the abstract function that `die` refers to. */
-static const char *text_of(Dwarf_Die *die, unsigned name)
+static uint64_t offset_in(const struct pd_dwarf *dwarf, const Dwarf_Attribute *attribute)
 {
+    uint8_t size = attribute->form == DW_FORM_ref_sup8 ? 8 : 4;
+    if (attribute->form != DW_FORM_ref_sup4 && attribute->form != DW_FORM_ref_sup8)
+        dwarf_cu_info(attribute->cu, NULL, NULL, NULL, NULL, NULL, NULL, &size);
+    struct pd_cursor info = dwarf->info;
+    pd_take(&info, (uintptr_t)attribute->valp - (uintptr_t)info.at);
+    uint64_t offset = pd_unsigned(&info, size);
+    return info.failed ? UINT64_MAX : offset;
+}
+
+/* libdw does not open a supplementary file that has only strings. */
+static const char *as_text(const struct pd_dwarf *dwarf, Dwarf_Attribute *attribute)
+{
+    if (dwarf->supplement.dwarf ||
+        (attribute->form != DW_FORM_GNU_strp_alt && attribute->form != DW_FORM_strp_sup))
+        return dwarf_formstring(attribute);
+    struct pd_cursor strings = dwarf->sections.shared_strings;
+    pd_take(&strings, offset_in(dwarf, attribute));
+    const char *text = pd_text(&strings);
+    return strings.failed ? NULL : text;
+}
+
+/* libdw follows DWARF 5's references to a supplementary file into the wrong file. */
+static Dwarf_Die *follow(const struct pd_dwarf *dwarf, Dwarf_Attribute *attribute, Dwarf_Die *die)
+{
+    if (attribute->form != DW_FORM_ref_sup4 && attribute->form != DW_FORM_ref_sup8)
+        return dwarf_formref_die(attribute, die);
+    return dwarf_offdie(dwarf->supplement.dwarf, offset_in(dwarf, attribute), die);
+}
+
+/* The attribute may be on the declaration or the abstract function that `die` refers to. */
+static const char *text_of(const struct pd_dwarf *dwarf, Dwarf_Die die, unsigned name)
+{
+    enum { MOST_REFERENCES = 16 };
     Dwarf_Attribute attribute;
-    return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+    for (int i = 0; i < MOST_REFERENCES; i++) {
+        if (dwarf_attr(&die, name, &attribute))
+            return as_text(dwarf, &attribute);
+        if ((!dwarf_attr(&die, DW_AT_abstract_origin, &attribute) &&
+             !dwarf_attr(&die, DW_AT_specification, &attribute)) ||
+            !follow(dwarf, &attribute, &die))
+            break;
+    }
+    return NULL;
 }
 
 static uint64_t number_of(Dwarf_Die *die, unsigned name, uint64_t otherwise)
@@ -144,8 +186,8 @@ static bool is_special_file(const char *folder, const char *middle, const char *
 /* libdw opens the .dwo itself, beside the binary or where it was compiled, even if it is a FIFO. */
 static perfdata_error *find_split_unit(struct pd_dwarf *dwarf, struct unit *unit, const char *home)
 {
-    const char *name = text_of(&unit->die, DW_AT_dwo_name);
-    if (!name && !(name = text_of(&unit->die, DW_AT_GNU_dwo_name)))
+    const char *name = text_of(dwarf, unit->die, DW_AT_dwo_name);
+    if (!name && !(name = text_of(dwarf, unit->die, DW_AT_GNU_dwo_name)))
         return NULL;
     AUTO_FREE char *folder = realpath(dwarf->binary->debug_path, NULL);
     Dwarf_Die split = {0};
@@ -192,7 +234,7 @@ static perfdata_error *index_functions(struct unit *unit, Dwarf_Die *parent, int
 static perfdata_error *read_unit(struct pd_dwarf *dwarf, struct unit *unit)
 {
     if (unit->indexed++ == UNREAD) {
-        const char *home = text_of(&unit->die, DW_AT_comp_dir);
+        const char *home = text_of(dwarf, unit->die, DW_AT_comp_dir);
         TRY(find_split_unit(dwarf, unit, home));
         TRY(pd_line_table_read(&unit->lines, &dwarf->sections,
                                number_of(&unit->die, DW_AT_stmt_list, UINT64_MAX), home));
@@ -223,24 +265,26 @@ static perfdata_error *index_scopes(struct function *function, Dwarf_Die *parent
     return NULL;
 }
 
-static perfdata_error *describe(struct unit *unit, struct scope *scope)
+static perfdata_error *describe(const struct pd_dwarf *dwarf, struct unit *unit,
+                                struct scope *scope)
 {
     scope->described = true;
-    const char *name = text_of(&scope->die, DW_AT_linkage_name);
+    const char *name = text_of(dwarf, scope->die, DW_AT_linkage_name);
     if (!name)
-        name = text_of(&scope->die, DW_AT_MIPS_linkage_name);
+        name = text_of(dwarf, scope->die, DW_AT_MIPS_linkage_name);
     /* In C a linkage name is an assembler alias, such as glibc's __GI_ ones. */
     const char *plain = name && name[0] == '_' && (name[1] == 'Z' || name[1] == 'R')
                             ? NULL
-                            : text_of(&scope->die, DW_AT_name);
+                            : text_of(dwarf, scope->die, DW_AT_name);
     scope->call.function = plain ? plain : name;
     scope->call.line = number_of(&scope->die, DW_AT_call_line, 0);
     return pd_line_table_file(&unit->lines, number_of(&scope->die, DW_AT_call_file, UINT64_MAX),
                               &scope->call.file);
 }
 
-static perfdata_error *add_chain(struct unit *unit, struct function *function, uint64_t address,
-                                 struct pd_place place, pd_places *places)
+static perfdata_error *add_chain(const struct pd_dwarf *dwarf, struct unit *unit,
+                                 struct function *function, uint64_t address, struct pd_place place,
+                                 pd_places *places)
 {
     if (!function->scopes.count) {
         TRY(VEC_PUSH(&function->scopes, (struct scope){.die = function->die}));
@@ -253,7 +297,7 @@ static perfdata_error *add_chain(struct unit *unit, struct function *function, u
             scope = &scopes[range->value];
     for (;; scope = &scopes[scope->parent]) {
         if (!scope->described)
-            TRY(describe(unit, scope));
+            TRY(describe(dwarf, unit, scope));
         place.function = scope->call.function;
         TRY(VEC_PUSH(places, place));
         if (scope == scopes)
@@ -279,6 +323,6 @@ perfdata_error *pd_dwarf_places(struct pd_dwarf *dwarf, uint64_t address, pd_pla
     struct pd_place place = {0};
     TRY(pd_line_table_find(&unit->lines, address, &place.file, &place.line));
     if (found)
-        return add_chain(unit, &unit->functions.items[found->value], address, place, places);
+        return add_chain(dwarf, unit, &unit->functions.items[found->value], address, place, places);
     return place.file ? VEC_PUSH(places, place) : NULL;
 }

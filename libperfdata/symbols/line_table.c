@@ -14,22 +14,10 @@ struct program {
     size_t sequence_start;
 };
 
-static struct pd_cursor debug_section(Elf *elf, const char *name, const char *old_packed_name)
-{
-    if (!elf)
-        return pd_cursor(NULL, 0, false);
-    Elf_Scn *section = pd_elf_section(elf, name, NULL);
-    return pd_section_bytes(elf, section ? section : pd_elf_section(elf, old_packed_name, NULL));
-}
-
 struct pd_line_sections pd_line_sections(Elf *elf, Elf *supplement)
 {
-    return (struct pd_line_sections){
-        debug_section(elf, ".debug_line", ".zdebug_line"),
-        debug_section(elf, ".debug_line_str", ".zdebug_line_str"),
-        debug_section(elf, ".debug_str", ".zdebug_str"),
-        debug_section(supplement, ".debug_str", ".zdebug_str"),
-    };
+    return (struct pd_line_sections){pd_debug_bytes(elf, "line"), pd_debug_bytes(elf, "line_str"),
+                                     pd_debug_bytes(elf, "str"), pd_debug_bytes(supplement, "str")};
 }
 
 static uint64_t read_leb(struct pd_cursor *in, bool is_signed)

@@ -23,6 +23,19 @@ static const char *imported_name(Elf *elf, const GElf_Shdr *relocations, size_t 
     return elf_strptr(elf, header.sh_link, symbol.st_name);
 }
 
+static uint32_t word_at(Elf *elf, uint64_t address)
+{
+    GElf_Phdr segment;
+    for (int i = 0; i < UINT16_MAX && gelf_getphdr(elf, i, &segment); i++) {
+        if (segment.p_type == PT_LOAD && address - segment.p_vaddr < segment.p_filesz) {
+            struct pd_cursor bytes =
+                pd_elf_bytes(elf, address - segment.p_vaddr + segment.p_offset);
+            return pd_u32(&bytes);
+        }
+    }
+    return 0;
+}
+
 static bool read_relocation(Elf_Data *data, int index, GElf_Rela *relocation)
 {
     GElf_Rel plain;
@@ -36,6 +49,8 @@ static bool read_relocation(Elf_Data *data, int index, GElf_Rela *relocation)
 
 static bool is_indirect(const struct plt *plt, uint64_t type)
 {
+    if (plt->machine == EM_386)
+        return type == R_386_IRELATIVE;
     return type == (plt->machine == EM_X86_64 ? R_X86_64_IRELATIVE : R_AARCH64_IRELATIVE);
 }
 
@@ -50,6 +65,8 @@ static void name_slots(struct plt *plt, Elf_Scn *section, const GElf_Shdr *heade
         if (slot && GELF_R_SYM(relocation.r_info)) {
             name = imported_name(plt->elf, header, GELF_R_SYM(relocation.r_info));
         } else if (slot && is_indirect(plt, GELF_R_TYPE(relocation.r_info))) {
+            if (header->sh_type == SHT_REL) /* the addend is in the slot */
+                relocation.r_addend = word_at(plt->elf, relocation.r_offset);
             const struct pd_symbol *chooser = pd_symbols_find(plt->table, relocation.r_addend);
             name = chooser ? chooser->name : NULL;
         }
@@ -146,6 +163,10 @@ static perfdata_error *name_stubs(struct plt *plt, stub_list *stubs)
         const char *name = pd_map_get_pointer(&plt->names, stub->slot);
         if (!name || !*name)
             continue;
+        /* lld can move an indirect function's own symbol to its stub. mold adds NAME$plt. */
+        const struct pd_symbol *own = pd_symbols_find(plt->table, stub->start);
+        if (own && own->start == stub->start && !strchr(own->name, '$'))
+            name = own->name;
         TRY_ALLOC(
             name = pd_arena_printf(&plt->table->arena, "%.*s@plt", (int)strcspn(name, "@"), name));
         TRY(pd_symbols_add(plt->table, (struct pd_symbol){stub->start, stub->size, .name = name}));

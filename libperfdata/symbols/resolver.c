@@ -68,6 +68,7 @@ static perfdata_error *load_kernel(struct pd_resolver *resolver)
     if (resolver->file.path)
         resolver->file = (struct pd_finding){
             PD_MISMATCHED, NULL, "the recording does not show where its vmlinux was loaded"};
+    resolver->vmlinux_unused = resolver->file.why;
     TRY(load_kallsyms(resolver));
     resolver->debug_path = NULL;
     resolver->listed = &resolver->kallsyms.kernel;
@@ -83,8 +84,12 @@ static perfdata_error *load_module(struct pd_resolver *resolver)
     struct pd_resolver *kernel = resolver->kernel;
     const struct pd_object *module = resolver->binary->object;
     TRY(load_kallsyms(kernel));
-    if (!pd_kallsyms_has_module(&kernel->kallsyms, module))
-        return load_elf(resolver);
+    if (!pd_kallsyms_has_module(&kernel->kallsyms, module)) {
+        TRY(load_elf(resolver));
+        if (!resolver->file.path && kernel->kallsyms.file.why)
+            resolver->file = kernel->kallsyms.file;
+        return NULL;
+    }
     resolver->listed = &kernel->kallsyms.modules;
     resolver->slide = -module->first.start;
     resolver->file = kernel->kallsyms.file;

@@ -21,6 +21,7 @@ struct pd_resolver {
     struct pd_dwarf *dwarf;
     struct pd_kallsyms kallsyms;
     bool searched_kallsyms;
+    const char *vmlinux_unused;           /* why, if one was found */
     const struct pd_symbol_table *listed; /* the part of kallsyms in use, if one is */
     uint64_t slide; /* of kernel code, from the addresses of its symbols to its offsets */
     uint64_t jit_frames, ambiguous_frames;

@@ -1,0 +1,204 @@
+"""Unwind modes, the joining of kernel and user frames, and why stacks end."""
+import collections
+
+import pytest
+
+import synth
+from images import PID, X86_64_REGISTERS, Image, dwarf_event, health, load, words
+from support import DATA, compile_c, imported, perfdata, record
+from synth import CONTEXT_KERNEL, CONTEXT_USER, KERNEL
+
+STACK, KERNEL_TEXT, JIT = 0x7ffc0000, 0xffffffff81000000, 0x10000000
+LBR_CALL_STACK = 1 << 11
+
+
+@pytest.fixture(scope="module")
+def image():
+    return Image(DATA / "snapshots/x86_64-bfd.elf")
+
+
+def lbr_event():
+    return synth.Event(sample_type=synth.USUAL | synth.BRANCH_STACK, branch_type=LBR_CALL_STACK)
+
+
+def registers(pc, frame=0):
+    return [0] * 6 + [frame, STACK, pc] + [0] * 11
+
+
+def root(image):
+    """The return address of the call in _start."""
+    return image["calls_run"] + 5
+
+
+def walked(folder, image, pc, stack, *flags, frame=0):
+    recording = image.map(synth.Recording(dwarf_event()))
+    recording.mmap(PID, JIT, 0x1000, "//anon")
+    recording.mmap(PID, JIT + 0x1000, 0x1000, "/missing")
+    recording.sample(PID, pc, chain=[], regs=registers(pc, frame), stack=words(*stack))
+    return load(folder, recording, *flags)
+
+
+def ending(db):
+    return db.stacks()[0], db.value("SELECT stack_end FROM samples")
+
+
+@pytest.mark.parametrize("mode, expected", [
+    ("auto", "_start;leaf"), ("dwarf", "_start;leaf"), ("fp", "run;leaf"), ("kernel-fp", "handler;leaf"),
+    ("lbr", "realigned;leaf"), ("skip", "leaf")])
+def test_each_mode_uses_its_own_source(tmp_path, image, mode, expected):
+    event = synth.Event(sample_type=dwarf_event().sample_type | synth.BRANCH_STACK, regs_user=X86_64_REGISTERS,
+                        branch_type=LBR_CALL_STACK)
+    recording = image.map(synth.Recording(event))
+    recording.sample(PID, image["leaf"], [image["handler"] + 1], branches=[(image["realigned"], image["leaf"], 0)],
+                     regs=registers(image["leaf"], STACK + 8), stack=words(root(image), 0, image["run"] + 1))
+    db = load(tmp_path, recording, "--unwind", mode)
+    assert db.stacks() == [expected]
+    assert db.value("SELECT unwind FROM events") == mode.replace("auto", "dwarf")
+    assert db.rows("SELECT * FROM health") == []
+
+
+def test_auto_picks_for_each_event(tmp_path, image):
+    events = dwarf_event(), lbr_event(), synth.Event(), synth.Event(sample_type=synth.USUAL & ~synth.CALLCHAIN)
+    recording = image.map(synth.Recording(*events))
+    for number, event in enumerate(events):
+        event.name = f"event{number}"
+        recording.sample(PID, image["leaf"], event=event)
+    db = load(tmp_path, recording)
+    assert db.column("SELECT unwind FROM events ORDER BY name") == ["dwarf", "lbr", "kernel-fp", "skip"]
+    assert "-g" in health(db, "no-stacks")[2]
+
+
+@pytest.mark.parametrize("mode, event, flag", [
+    ("dwarf", synth.Event, "--call-graph dwarf"), ("fp", synth.Event, "--call-graph dwarf"),
+    ("kernel-fp", dwarf_event, "--call-graph fp"), ("lbr", dwarf_event, "--call-graph lbr"),
+    ("lbr", lambda: synth.Event(sample_type=synth.USUAL | synth.BRANCH_STACK, branch_type=8), "--call-graph lbr")])
+def test_a_mode_that_the_recording_cannot_serve(tmp_path, mode, event, flag):
+    recording = synth.Recording(event())
+    recording.sample(PID, 1)
+    result = perfdata("import", recording.write(tmp_path / "perf.data"), "--unwind", mode, cwd=tmp_path, status=2)
+    assert f"perf record {flag}" in result.stderr
+    assert not (tmp_path / "perf.db").exists()
+
+
+def test_a_processor_that_cannot_be_unwound(tmp_path):
+    recording = synth.Recording(dwarf_event(), arch="riscv64")
+    recording.sample(PID, 1, chain=[], regs=registers(1), stack=bytes(8))
+    assert "processor" in health(load(tmp_path, recording), "no-stacks")[1]
+
+
+@pytest.mark.parametrize("mode", ["dwarf", "kernel-fp", "lbr", "skip"])
+def test_kernel_and_user_frames_are_joined(tmp_path, image, mode):
+    recording = image.map(synth.Recording({"dwarf": dwarf_event, "lbr": lbr_event}.get(mode, synth.Event)()))
+    chain = [CONTEXT_KERNEL, KERNEL_TEXT, KERNEL_TEXT + 9]
+    if mode in ("kernel-fp", "skip"):
+        chain += [CONTEXT_USER, image["leaf"], root(image)]
+    recording.sample(PID, KERNEL_TEXT, mode=KERNEL, chain=chain, regs=registers(image["leaf"]),
+                     stack=words(root(image)), branches=[(image["calls_run"], image["leaf"], 0)])
+    caller = (image["calls_run"], "ip") if mode == "lbr" else (root(image), "return")
+    db = load(tmp_path, recording, "--unwind", mode)
+    assert db.rows("SELECT address, kind FROM sample_frames ORDER BY depth") == [
+        (KERNEL_TEXT - 2**64, "ip"), (KERNEL_TEXT - 2**64 + 9, "return"),
+        *([] if mode == "skip" else [(image["leaf"], "ip"), caller])]
+
+
+def test_a_kernel_thread_has_no_user_stack(tmp_path):
+    recording = synth.Recording(dwarf_event())
+    recording.sample(0, KERNEL_TEXT, [KERNEL_TEXT + 9], mode=KERNEL)
+    assert ending(load(tmp_path, recording)) == ("?;?", "no-user-stack")
+
+
+def test_frame_pointers_lead_through_code_without_rules(tmp_path, image):
+    stack = [JIT + 8, 0, STACK + 32, JIT + 0x1008, 0, root(image)]
+    assert ending(walked(tmp_path, image, image["leaf"], stack, frame=STACK + 16)) == ("_start;?;?;leaf", "complete")
+
+
+def test_a_stack_that_runs_out(tmp_path, image):
+    db = walked(tmp_path, image, image["leaf"], [image["tail_calls"] + 1])
+    assert ending(db) == ("[truncated];tail_calls;leaf", "truncated")
+    assert db.rows("SELECT kind, address, object FROM sample_frames WHERE depth = 2") == [("label", None, None)]
+    reason, _, remedy = health(db, "truncated")
+    assert reason == "stack-size" and "dwarf,65528" in remedy and db.stderr.count(remedy) == 1
+
+
+def test_only_the_filled_part_of_a_copy_counts(tmp_path, image):
+    recording = image.map(synth.Recording(dwarf_event()))
+    recording.sample(PID, image["leaf"], chain=[], regs=registers(image["leaf"]), stack=words(root(image)), dyn_size=0)
+    assert ending(load(tmp_path, recording)) == ("[truncated];leaf", "truncated")
+
+
+def test_a_return_address_that_nothing_maps(tmp_path, image):
+    db = walked(tmp_path, image, image["leaf"], [0xdead0000])
+    assert ending(db) == ("leaf", "bad-frame")
+    assert health(db, "broken-stacks")[0] == "bad-frame"
+
+
+@pytest.mark.parametrize("frame", [0, 1, STACK - 8, 2**64 - 8])
+def test_a_missing_file_never_makes_a_complete_stack(tmp_path, image, frame):
+    assert ending(walked(tmp_path, image, JIT + 0x1008, [0], frame=frame)) == ("?", "no-unwind-info")
+    db = walked(tmp_path, image, image["leaf"], [JIT + 0x1008], frame=frame)
+    assert ending(db) == ("?;leaf", "no-unwind-info")
+    assert "binaries" in health(db, "broken-stacks")[2]
+
+
+def test_a_loop_of_frame_pointers_ends(tmp_path, image):
+    db = walked(tmp_path, image, image["leaf"], [STACK, image["run"] + 1], "--unwind=fp", frame=STACK)
+    assert ending(db) == ("run;leaf", "no-unwind-info")
+    assert "-fno-omit-frame-pointer" in health(db, "broken-stacks")[2]
+
+
+def test_a_loop_of_signal_frames_ends(tmp_path, image):
+    stack = [0] * 20 + [STACK, image["restorer"]]
+    assert ending(walked(tmp_path, image, image["restorer"], stack))[1] == "bad-frame"
+
+
+@pytest.mark.parametrize("max_stack, depth, end", [(0, 126, "callchain"), (0, 127, "depth-limit"),
+                                                   (8, 8, "depth-limit"), (200, 127, "callchain")])
+def test_the_kernels_depth_limit(tmp_path, image, max_stack, depth, end):
+    recording = image.map(synth.Recording(synth.Event(max_stack=max_stack)))
+    recording.sample(PID, image["leaf"], [image["run"] + 1] * (depth - 1))
+    db = load(tmp_path, recording)
+    assert ending(db) == ("[truncated];" * (end == "depth-limit") + "run;" * (depth - 1) + "leaf", end)
+    if end == "depth-limit":
+        assert "perf_event_max_stack" in health(db, "truncated")[2]
+
+
+def test_a_full_lbr(tmp_path, image):
+    recording = image.map(synth.Recording(lbr_event()))
+    recording.sample(PID, image["leaf"] + 1, chain=[], branches=[(image["run"], image["leaf"], 0)] * 32)
+    db = load(tmp_path, recording)
+    assert ending(db) == ("[truncated];" + "run;" * 32 + "leaf", "depth-limit")
+    assert "--call-graph dwarf" in health(db, "truncated")[2]
+
+
+LIVE = r"""
+#include <signal.h>
+#include <stdlib.h>
+#include <time.h>
+#define APART __attribute__((noinline))
+static volatile int sink;
+APART static void ask_time(void) {
+    struct timespec now;
+    for (int i = 0; i < 2000000; i++)
+        clock_gettime(CLOCK_MONOTONIC, &now);
+    sink++;
+}
+APART static void handler(int number) { ask_time(); sink += number; }
+APART static int compare(const void *a, const void *b) { raise(SIGUSR1); return a < b; }
+int main(void) {
+    int pair[2] = {0};
+    signal(SIGUSR1, handler);
+    qsort(pair, 2, sizeof *pair, compare);
+    return 0;
+}
+"""
+
+
+def test_live_through_the_vdso_a_signal_and_the_c_library(tmp_path):
+    program = compile_c(tmp_path / "prog", LIVE, "-O2", "-fomit-frame-pointer")
+    db = imported(record(tmp_path / "perf.data", ["-e", "cpu-clock:u", "--call-graph", "dwarf,32768"], program))
+    rows = zip(db.stacks(), db.rows("SELECT object, stack_end FROM samples ORDER BY id"))
+    inside = [(stack, row) for stack, row in rows if row[0] == "[vdso]" or "ask_time" in stack]
+    assert collections.Counter(row[0] for _, row in inside)["[vdso]"]
+    for stack, (_, end) in inside:
+        own = [name for name in stack.split(";") if name in ("_start", "main", "compare", "handler", "ask_time")]
+        assert (own, end) == (["_start", "main", "compare", "handler", "ask_time"], "complete")
