@@ -63,6 +63,11 @@ def our_chains(db, path):
     return chains
 
 
+def same_file(ours, theirs):
+    """llvm-symbolizer 14 puts a relative compilation folder before itself."""
+    return os.path.normpath(theirs) in (os.path.normpath(ours), os.path.normpath(f"{os.path.dirname(ours)}/{ours}"))
+
+
 def compare(db, path, file, debug_file):
     """The number of an object's distinct frames that have debug information, and those that differ."""
     chains = our_chains(db, path)
@@ -84,7 +89,7 @@ def compare(db, path, file, debug_file):
                 allowed.add(source["FunctionName"])
         if len(ours) != len(theirs) or not all(
                 function in allowed and (line or 0) == level["Line"]
-                and os.path.normpath(source or "") == os.path.normpath(level["FileName"])
+                and same_file(source or "", level["FileName"])
                 for (function, source, line), allowed, level in zip(ours, names, theirs)):
             differing.append((hex(address), ours, [(spelling[level["FunctionName"]], level["FileName"], level["Line"])
                                                    for level in theirs]))
