@@ -5,7 +5,7 @@ import pytest
 
 import synth
 from images import PID, X86_64_REGISTERS, Image, dwarf_event, health, load, words
-from support import DATA, compile_c, imported, perfdata, record
+from support import DATA, compile_c, imported, need, perfdata, record, run
 from synth import CONTEXT_KERNEL, CONTEXT_USER, KERNEL
 
 STACK, KERNEL_TEXT, JIT = 0x7ffc0000, 0xffffffff81000000, 0x10000000
@@ -149,6 +149,26 @@ def test_a_loop_of_frame_pointers_ends(tmp_path, image):
 def test_a_loop_of_signal_frames_ends(tmp_path, image):
     stack = [0] * 20 + [STACK, image["restorer"]]
     assert ending(walked(tmp_path, image, image["restorer"], stack))[1] == "bad-frame"
+
+
+@pytest.mark.parametrize("other_stack", [0x1000, STACK + 2**40])
+def test_a_handler_on_a_stack_of_its_own(tmp_path, image, other_stack):
+    db = walked(tmp_path, image, image["handler"], [image["restorer"], *[0] * 20, other_stack, image["interrupted"]])
+    assert ending(db) == ("[truncated];interrupted;restorer;handler", "truncated")
+
+
+@pytest.mark.parametrize("before, expected", [("nopl 0(%rax)", ("planted;leaf", "complete")),
+                                              ("call leaf", ("bare;leaf", "no-unwind-info"))])
+def test_a_coroutine_returns_to_the_start_of_a_function(tmp_path, before, expected):
+    need("x86_64-linux-gnu-gcc")
+    (tmp_path / "prog.s").write_text(f"""
+        leaf: .cfi_startproc; ret; .cfi_endproc
+        bare: .skip 8, 0x90; {before}
+        planted: .cfi_startproc; hlt; .cfi_endproc""")
+    run("x86_64-linux-gnu-gcc", "-nostdlib", "-static", "-eleaf", "-o", "prog", "prog.s", cwd=tmp_path)
+    image = Image(tmp_path / "prog")
+    assert ending(walked(tmp_path, image, image["leaf"], [image["planted"]], frame=1)) == expected
+    assert ending(walked(tmp_path, image, image["planted"] - 1, [0], frame=1)) == ("bare", "no-unwind-info")
 
 
 @pytest.mark.parametrize("max_stack, depth, end", [(0, 126, "callchain"), (0, 127, "depth-limit"),

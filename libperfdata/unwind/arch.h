@@ -4,7 +4,7 @@
 
 #include "format/record.h"
 
-enum { PD_MAX_REGISTERS = 33 };
+enum { PD_MAX_REGISTERS = 33, PD_LONGEST_CALL = 7 };
 
 /* The registers of one frame, and the copied stack. */
 struct pd_cpu {
@@ -31,6 +31,9 @@ struct pd_arch {
     /* How many bytes a stub has pushed at `offset` of `plt`, a .plt without unwind rules. */
     unsigned (*pushed_in_plt)(struct pd_cursor plt, uint64_t offset);
 
+    /* Optional: whether a call may be the last instruction of `code`. */
+    bool (*may_end_in_call)(const uint8_t code[PD_LONGEST_CALL]);
+
     /* With a link register: whether `code` is the rest of a prologue that has yet to set the frame
      * pointer. The rules tell only that the old one is saved. */
     bool (*sets_frame_pointer)(struct pd_cursor code);
@@ -51,21 +54,6 @@ static inline bool pd_read_stack(const struct pd_cpu *cpu, uint64_t address, siz
         return false;
     *value = pd_load(cpu->stack.at + offset, size, cpu->stack.swap);
     return true;
-}
-
-/* On both kinds of x86, a lazy stub pushes its number, after a jump or after endbr, and goes to the
- * first entry, which pushes once more. */
-static inline unsigned pd_x86_plt_pushes(struct pd_cursor plt, uint64_t offset)
-{
-    enum { ENTRY = 16, JUMP = 6, ENDBR = 4, PUSH = 5, PUSH_CODE = 0x68 };
-    pd_take(&plt, offset - offset % ENTRY);
-    const uint8_t *entry = pd_take(&plt, ENTRY);
-    if (!entry)
-        return 0;
-    if (offset < ENTRY && entry[0] == 0xff && (entry[1] == 0x35 || entry[1] == 0xb3))
-        return 1 + (offset >= JUMP);
-    size_t push = entry[0] == 0xf3 ? ENDBR : JUMP;
-    return entry[push] == PUSH_CODE && offset % ENTRY >= push + PUSH;
 }
 
 #endif

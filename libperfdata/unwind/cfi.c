@@ -167,6 +167,16 @@ static perfdata_error *describe_stub(struct pd_cfi *cfi, uint64_t address,
     return NULL;
 }
 
+/* makecontext() starts a stack with the address of a function, for the coroutine to return to. */
+static bool precedes_planted_address(struct pd_cfi *cfi, uint64_t offset, uint64_t address)
+{
+    struct pd_cursor before = pd_elf_bytes(cfi->file.elf, offset + 1 - PD_LONGEST_CALL);
+    const uint8_t *code = pd_take(&before, PD_LONGEST_CALL);
+    AUTO_FREE Dwarf_Frame *next = NULL;
+    return code && cfi->arch->may_end_in_call && !cfi->arch->may_end_in_call(code) &&
+           !dwarf_cfi_addrframe(cfi->eh_frame, address + 1, &next);
+}
+
 static perfdata_error *look_up(struct pd_cfi *cfi, uint64_t offset, const struct pd_rules **rules)
 {
     uint64_t address;
@@ -180,6 +190,9 @@ static perfdata_error *look_up(struct pd_cfi *cfi, uint64_t offset, const struct
         TRY(open_debug_frame(cfi));
     if (!*rules && !dwarf_cfi_addrframe(cfi->debug_frame, address, &frame))
         return convert(cfi, frame, offset, rules);
+    static const struct pd_rules planted = {.outermost = true, .planted = true};
+    if (!*rules && precedes_planted_address(cfi, offset, address))
+        *rules = &planted;
     return NULL;
 }
 

@@ -1,5 +1,5 @@
 /* 32-bit x86, under a kernel of either width. */
-#include "unwind/arch.h"
+#include "unwind/x86.h"
 
 #include <elf.h>
 
@@ -19,4 +19,5 @@ const struct pd_arch pd_i386 = {
     /* eax, ecx, edx, ebx, esp, ebp, esi, edi, eip */
     .perf_number = {0, 2, 3, 1, 7, 6, 4, 5, 8},
     .pushed_in_plt = pushed_in_plt,
+    .may_end_in_call = pd_x86_may_end_in_call,
 };

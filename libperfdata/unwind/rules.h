@@ -25,6 +25,7 @@ struct pd_rule {
 struct pd_rules {
     struct pd_rule frame; /* gives the canonical frame address */
     bool outermost;
+    bool planted;      /* only for a return address: no call left it, and it starts a function */
     bool signal;       /* a signal trampoline: the caller was interrupted, not calling */
     bool saves_return; /* false if the return address is still in its register */
     bool in_prologue;  /* it is saved, but no frame pointer leads to it yet */

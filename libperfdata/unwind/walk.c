@@ -81,50 +81,82 @@ static enum pd_stack_end end_after(enum pd_step step, bool had_rules)
     return had_rules ? PD_END_BAD_FRAME : PD_END_NO_UNWIND_INFO;
 }
 
+struct walk {
+    struct pd_cpu cpu;
+    bool use_rules;
+    size_t depth;
+    bool had_rules; /* in the last step */
+};
+
+/* Corrects why a step from the frame at `top` led to no caller. */
+static enum pd_step reconsider(const struct walk *walk, const struct pd_cached_rules *here,
+                               bool by_rules, enum pd_step step, uint64_t top)
+{
+    /* A null frame pointer ends a chain of them, or marks an entry point that its object has no
+     * rules for. In other code the register merely holds zero. */
+    if (step == PD_STEP_OUTERMOST && !by_rules &&
+        (!walk->depth || (walk->had_rules && !here->has_tables)))
+        return PD_STEP_FAILED;
+    /* A handler ran on a stack of its own, and the interrupted one was not copied. */
+    if (step == PD_STEP_FAILED && walk->cpu.exact &&
+        top - walk->cpu.stack_address > pd_left(&walk->cpu.stack))
+        return PD_STEP_OFF_THE_COPY;
+    return step;
+}
+
+/* Adds the current frame, unless its address is nonsense, and moves to its caller. */
+static inline enum pd_step take_step(struct walk *walk, const struct pd_cached_rules *here,
+                                     struct pd_trace *trace)
+{
+    struct pd_cpu *cpu = &walk->cpu;
+    uint64_t pc = cpu->pc, top = cpu->registers[cpu->arch->stack_pointer];
+    const struct pd_rules *rules = walk->use_rules ? here->rules : NULL;
+    if (rules && rules->planted && cpu->exact)
+        rules = NULL;
+    bool is_return = !cpu->exact && !(rules && (rules->signal || rules->planted));
+    enum pd_step step = PD_STEP_DONE;
+    if (!rules && cpu->arch->leave_signal_frame && cpu->arch->leave_signal_frame(cpu)) {
+        is_return = false;
+        cpu->exact = true;
+    } else if (!here->mapped && walk->depth) {
+        return pc ? PD_STEP_FAILED : PD_STEP_OUTERMOST;
+    } else {
+        step = rules ? pd_step_by_rules(cpu, rules) : pd_step_by_frame_pointer(cpu);
+    }
+    pd_trace_add(trace, pc, MODE_USER, is_return);
+    if (step != PD_STEP_DONE)
+        step = reconsider(walk, here, rules, step, top);
+    walk->had_rules = rules;
+    walk->depth++;
+    return step;
+}
+
 perfdata_error *pd_walk_stack(struct pd_unwinder *unwinder, const struct pd_process *process,
                               const struct pd_sample *sample, bool use_rules,
                               struct pd_trace *trace)
 {
     const struct pd_arch *arch =
         pd_arch_of(unwinder->finder->header, sample->attr, sample->user.abi);
-    struct pd_cpu cpu = {.exact = true, .stack = sample->stack, .arch = arch};
+    struct walk walk = {{.exact = true, .stack = sample->stack, .arch = arch}, use_rules};
+    struct pd_cpu *cpu = &walk.cpu;
     trace->end = PD_END_NO_USER_STACK;
-    if (!arch || !load_registers(&cpu, sample))
+    if (!arch || !load_registers(cpu, sample))
         return NULL;
 
     /* Only a leaf or a signal frame fails to move up the stack, so many such steps are a loop. */
     enum { MOST_IN_PLACE = 16 };
-    bool had_rules = false;
-    for (size_t first = trace->count, in_place = 0; trace->count < PD_MAX_DEPTH;) {
+    for (size_t in_place = 0; trace->count < PD_MAX_DEPTH;) {
         const struct pd_cached_rules *here;
-        uint64_t pc = cpu.pc, top = cpu.registers[arch->stack_pointer];
-        TRY(rules_at(unwinder, process, arch, pc - !cpu.exact, &here));
-        const struct pd_rules *rules = use_rules ? here->rules : NULL;
-        bool is_return = !cpu.exact && !(rules && rules->signal);
-        enum pd_step step = PD_STEP_DONE;
-        if (!rules && arch->leave_signal_frame && arch->leave_signal_frame(&cpu)) {
-            is_return = false;
-            cpu.exact = true;
-        } else if (!here->mapped && trace->count > first) {
-            trace->end = end_after(pc ? PD_STEP_FAILED : PD_STEP_OUTERMOST, had_rules);
-            return NULL;
-        } else {
-            step = rules ? pd_step_by_rules(&cpu, rules) : pd_step_by_frame_pointer(&cpu);
-        }
-        /* A null frame pointer ends a chain of them, or marks an entry point that its object has no
-         * rules for. In other code the register merely holds zero. */
-        if (step == PD_STEP_OUTERMOST && !rules &&
-            (trace->count == first || (had_rules && !here->has_tables)))
-            step = PD_STEP_FAILED;
-        pd_trace_add(trace, pc, MODE_USER, is_return);
-        had_rules = rules;
-        in_place = cpu.registers[arch->stack_pointer] > top ? in_place : in_place + 1;
+        uint64_t top = cpu->registers[arch->stack_pointer];
+        TRY(rules_at(unwinder, process, arch, cpu->pc - !cpu->exact, &here));
+        enum pd_step step = take_step(&walk, here, trace);
+        in_place += cpu->registers[arch->stack_pointer] <= top;
         if (step != PD_STEP_DONE || in_place > MOST_IN_PLACE) {
-            trace->end = end_after(step, had_rules);
+            trace->end = end_after(step, walk.had_rules);
             return NULL;
         }
         if (*arch->signed_address_bits)
-            cpu.pc = without_signature(process, arch, cpu.pc);
+            cpu->pc = without_signature(process, arch, cpu->pc);
     }
     trace->end = PD_END_DEPTH_LIMIT;
     return NULL;
