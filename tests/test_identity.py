@@ -8,7 +8,7 @@ import pytest
 
 import synth
 from images import CHAIN, CHAIN_PLACES, PID, build, by_id, functions, health, load, places, split_debug
-from support import imported, run
+from support import imported, need, run
 
 OTHER = CHAIN.replace("outer", "alien")
 ELSEWHERE = "/opt/no-such-folder/prog"
@@ -115,8 +115,9 @@ def test_a_copy_with_only_symbols_does_not_hide_the_debug_file(tmp_path, image):
 
 
 @pytest.mark.parametrize("flag, folder, suffix", DEBUG_PLACES + [("--debug-dir", "", None)])
-@pytest.mark.parametrize("layout", ["-Wl,-z,separate-code", "-Wl,-z,noseparate-code", "-no-pie", "-fuse-ld=gold"])
+@pytest.mark.parametrize("layout", ["-Wl,-z,separate-code", "-Wl,-z,noseparate-code", "-no-pie", "-fuse-ld=lld"])
 def test_a_debug_file_alone(tmp_path, layout, flag, folder, suffix):
+    need("ld.lld" if "lld" in layout else "ld")
     image, files = build(tmp_path / "prog", CHAIN, layout), tmp_path / "files"
     split_debug(image, by_id(files / folder, image.build_id, suffix) if suffix else files / "prog.debug")
     assert places(load(tmp_path, one_sample(image, ELSEWHERE, build_id=image.build_id), flag, files)) == CHAIN_PLACES

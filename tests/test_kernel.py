@@ -7,7 +7,7 @@ import pytest
 
 import synth
 from images import CHAIN, CHAIN_PLACES, PID, Image, build, by_id, functions, health, load, places, split_debug
-from support import run
+from support import imported, run
 
 TEXT, MODULE, SLIDE = 0xffffffff81000000, 0xffffffffc0000000, 0x1e00000
 KALLSYMS = f"""\
@@ -52,6 +52,13 @@ def test_kallsyms_from_the_cache(tmp_path):
     by_id(tmp_path / "cache", KERNEL_ID, "/kallsyms").write_text(KALLSYMS)
     db = load(tmp_path, kernel([TEXT + 0x200], SLIDE, build_id=KERNEL_ID), "--buildid-dir", tmp_path / "cache")
     assert db.rows("SELECT function, status FROM samples, objects") == [("schedule", "verified")]
+
+
+def test_kallsyms_of_perf_record_kcore(tmp_path):
+    (tmp_path / "perf.data/kcore_dir").mkdir(parents=True)
+    (tmp_path / "perf.data/kcore_dir/kallsyms").write_text(KALLSYMS)
+    kernel([TEXT + 0x200]).write(tmp_path / "perf.data/data")
+    assert functions(imported(tmp_path / "perf.data")) == ["schedule"]
 
 
 @pytest.mark.parametrize("header", [{}, {"build_id": KERNEL_ID, "hostname": os.uname().nodename,

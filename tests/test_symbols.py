@@ -148,6 +148,13 @@ def test_stubs(tmp_path, command):
     assert functions(at(tmp_path, image, *calls, *(call + 4 for call in calls))) == 2 * names
 
 
+def test_a_stub_is_named_after_the_function_not_its_resolver(tmp_path):
+    image = build(tmp_path / "prog", IMPORTS.replace("choose", "r").replace("own", "function"))
+    start, size = (int(number, 16) for number in
+                   re.search(r" \.plt +\w+ +(\w+) \w+ (\w+)", run("readelf", "-SW", image.path).stdout).groups())
+    assert "function@plt" in functions(at(tmp_path, image, *range(image.bias + start, image.bias + start + size, 4)))
+
+
 @pytest.mark.parametrize("linker", ["bfd", "lld"])
 def test_several_text_segments(tmp_path, linker):
     source = CHAIN.replace("noinline,", 'noinline, section(".far"),')

@@ -77,6 +77,7 @@ static perfdata_error *read_table(struct reading *reading, Elf_Scn *section,
             .limit = home->end,
             .name = is_function || type == STT_NOTYPE ? name : NULL,
             .binding = binding_of(&entry, is_full ? NULL : reading->versions, i),
+            .indirect = type == STT_GNU_IFUNC,
         };
         if (reading->header.e_machine == EM_ARM)
             symbol.start &= ~UINT64_C(1); /* the mark of Thumb code */

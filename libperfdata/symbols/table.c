@@ -24,15 +24,17 @@ perfdata_error *pd_symbols_sort(struct pd_symbol_table *table)
     return pd_ranges_sort(&table->ranges);
 }
 
-/* A lower rank is better: a current name, few leading underscores, public, short. */
+/* A lower rank is better: a current name, that of an indirect function and not of its resolver, few
+ * leading underscores, public, short. */
 static uint64_t rank(const struct pd_symbol *symbol)
 {
     const char *version = strchr(symbol->name, '@');
     bool obsolete = symbol->binding == PD_OBSOLETE ||
                     (version && version[1] != '@' && strcmp(version, "@plt") != 0);
     size_t underscores = pd_starts_with(symbol->name, "_Z") ? 0 : strspn(symbol->name, "_");
-    return (uint64_t)obsolete << 56 | MIN(underscores, 255) << 48 |
-           (uint64_t)symbol->binding << 40 | strcspn(symbol->name, "@");
+    return (uint64_t)obsolete << 57 | (uint64_t)!symbol->indirect << 56 |
+           MIN(underscores, 255) << 48 | (uint64_t)symbol->binding << 40 |
+           strcspn(symbol->name, "@");
 }
 
 const struct pd_symbol *pd_symbols_find(const struct pd_symbol_table *table, uint64_t address)

@@ -14,6 +14,7 @@ struct pd_symbol {
     uint64_t limit;
     const char *name; /* may end in @VERSION; NULL only marks where others end */
     enum pd_binding binding;
+    bool indirect; /* the name of a function, at the address of the resolver that chooses it */
 };
 
 struct pd_symbol_table {

@@ -9,7 +9,7 @@ struct pd_cfi {
     struct pd_elf file, debug;
     Dwarf_CFI *eh_frame, *debug_frame;
     bool tried_debug_frame;
-    struct pd_map by_offset; /* the value is `cfi` itself where there are no rules */
+    struct pd_map by_offset;
     struct pd_arena arena;
 };
 
@@ -198,10 +198,11 @@ static perfdata_error *look_up(struct pd_cfi *cfi, uint64_t offset, const struct
 
 perfdata_error *pd_cfi_rules(struct pd_cfi *cfi, uint64_t offset, const struct pd_rules **rules)
 {
+    static const char none;
     const void *known = pd_map_get_pointer(&cfi->by_offset, offset);
-    *rules = known == cfi ? NULL : known;
+    *rules = known == &none ? NULL : known;
     if (known)
         return NULL;
     TRY(look_up(cfi, offset, rules));
-    return pd_map_add_pointer(&cfi->by_offset, offset, *rules ? (const void *)*rules : cfi);
+    return pd_map_add_pointer(&cfi->by_offset, offset, *rules ? (const void *)*rules : &none);
 }
