@@ -19,6 +19,9 @@ static inline struct pd_lines pd_lines(char *text, size_t size)
 /* The next line without the blanks around it, or NULL after the last. */
 static inline char *pd_next_line(struct pd_lines *lines)
 {
+    /* A file that was emptied while its writer went on starts with a hole, of any size. */
+    while (lines->at < lines->end && !*lines->at)
+        lines->at++;
     if (lines->at >= lines->end)
         return NULL;
     char *line = lines->at, *end = line + strcspn(line, "\r\n");

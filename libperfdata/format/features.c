@@ -85,6 +85,7 @@ static perfdata_error *read_command_line(struct pd_header *header, struct pd_cur
         end = stpcpy(end, pd_sized_text(in));
     }
     header->command_line = line;
+    header->tail_synthesize = strstr(line, " --tail-synthesize");
     return NULL;
 }
 
@@ -108,19 +109,19 @@ static perfdata_error *read_event_names(struct pd_header *header, struct pd_curs
 
 static void read_groups(struct pd_header *header, struct pd_cursor *in)
 {
-    uint64_t next = 0;
     for (uint32_t count = pd_u32(in); count && !in->failed; count--) {
         pd_sized_text(in);
         uint64_t leader = pd_u32(in), end = leader + pd_u32(in);
-        if (leader < next || end > header->attrs.count)
+        if (leader < header->attrs_grouped || end > header->attrs.count)
             return;
         bool counters = false;
         for (uint64_t i = leader; i < end; i++)
             counters |= header->attrs.items[i]->branch_counters;
-        for (next = leader; next < end; next++) {
-            header->attrs.items[next]->leader = header->attrs.items[leader];
-            header->attrs.items[next]->branch_counters = counters;
+        for (uint64_t i = leader; i < end; i++) {
+            header->attrs.items[i]->leader = header->attrs.items[leader];
+            header->attrs.items[i]->branch_counters = counters;
         }
+        header->attrs_grouped = end;
     }
 }
 

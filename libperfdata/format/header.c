@@ -16,6 +16,7 @@ void pd_header_free(struct pd_header *header)
     VEC_FREE(&header->fields);
     VEC_FREE(&header->warnings);
     pd_map_free(&header->attr_by_id);
+    pd_map_free(&header->attr_by_tracepoint);
     pd_map_free(&header->build_ids);
     pd_arena_free(&header->arena);
 }
@@ -91,6 +92,16 @@ static void decode_attr(struct pd_cursor *in, struct pd_attr *attr)
     attr->branch_counters = attr->branch_type & BRANCH_COUNTERS;
 }
 
+static perfdata_error *index_tracepoint(struct pd_header *header, struct pd_attr *attr)
+{
+    struct pd_attr *first = pd_map_get_pointer(&header->attr_by_tracepoint, attr->config);
+    if (!first)
+        return pd_map_add_pointer(&header->attr_by_tracepoint, attr->config, attr);
+    attr->same_tracepoint = first->same_tracepoint;
+    first->same_tracepoint = attr;
+    return NULL;
+}
+
 perfdata_error *pd_header_add_attr(struct pd_header *header, struct pd_cursor in,
                                    struct pd_cursor ids)
 {
@@ -104,6 +115,9 @@ perfdata_error *pd_header_add_attr(struct pd_header *header, struct pd_cursor in
     attr->index = header->attrs.count;
     TRY_ALLOC(attr->name = generic_name(&header->arena, attr));
     TRY(VEC_PUSH(&header->attrs, attr));
+    header->longest_trailer = MAX(header->longest_trailer, pd_trailer_size(attr));
+    if (attr->type == EVENT_TRACEPOINT)
+        TRY(index_tracepoint(header, attr));
     while (pd_left(&ids) >= 8)
         TRY(pd_header_add_id(header, attr, pd_u64(&ids)));
     return NULL;

@@ -16,7 +16,8 @@ struct pd_build_id {
 /* One event, from its perf_event_attr. */
 struct pd_attr {
     const char *name;
-    const struct pd_attr *leader; /* of its group, or NULL */
+    const struct pd_attr *leader;    /* of its group, or NULL */
+    struct pd_attr *same_tracepoint; /* the next event of it, or NULL */
     uint64_t config, period, sample_type, read_format, flags, branch_type, user_regs, intr_regs;
     uint32_t index, type, stack_size;
     int32_t clock;
@@ -28,6 +29,15 @@ struct pd_attr {
 static inline bool pd_counts_time(const struct pd_attr *attr)
 {
     return attr->type == EVENT_SOFTWARE && attr->config <= SOFTWARE_TASK_CLOCK;
+}
+
+static inline size_t pd_trailer_size(const struct pd_attr *attr)
+{
+    uint64_t fields =
+        SAMPLE_TID | SAMPLE_TIME | SAMPLE_ID | SAMPLE_STREAM_ID | SAMPLE_CPU | SAMPLE_IDENTIFIER;
+    return attr && attr->flags & ATTR_SAMPLE_ID_ALL
+               ? 8 * (size_t)__builtin_popcountll(attr->sample_type & fields)
+               : 0;
 }
 
 struct pd_warning {
@@ -48,9 +58,13 @@ struct pd_header {
     const char *path;   /* for messages */
     const char *format; /* "file", "pipe" or "directory" */
     bool swap, compressed, incomplete, counts_only, hardware_trace, has_wall_clock;
+    bool tail_synthesize; /* perf's command line has that flag */
 
     VEC(struct pd_attr *) attrs;
     struct pd_map attr_by_id;
+    struct pd_map attr_by_tracepoint; /* the first of each config */
+    size_t longest_trailer;           /* of any event's records, in bytes */
+    size_t attrs_grouped;             /* those before it cannot join a group any more */
 
     /* NULL or 0 where the feature is absent. */
     const char *hostname, *os_release, *perf_version, *arch, *cpu_description, *cpu_id;

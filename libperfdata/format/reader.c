@@ -42,6 +42,7 @@ void perfdata_reader_close(perfdata_reader *reader)
     pd_header_free(&reader->header);
     pd_close_descriptor(&reader->fd);
     VEC_FREE(&reader->parts);
+    VEC_FREE(&reader->queue);
     VEC_FREE(&reader->callchain);
     free(reader);
 }
@@ -95,12 +96,8 @@ static perfdata_error *add_simpleperf_ids(struct pd_header *header, struct pd_cu
 /* Old pipes name events by their config. */
 static perfdata_error *name_by_config(struct pd_header *header, struct pd_cursor in)
 {
-    uint64_t config = pd_u64(&in);
-    const char *name = pd_text(&in);
-    VEC_FOREACH (attr, &header->attrs)
-        if ((*attr)->type == EVENT_TRACEPOINT && (*attr)->config == config)
-            return pd_header_name_attr(header, *attr, name, false);
-    return NULL;
+    struct pd_attr *attr = pd_map_get_pointer(&header->attr_by_tracepoint, pd_u64(&in));
+    return pd_header_name_attr(header, attr, pd_text(&in), false);
 }
 
 static perfdata_error *update_event(struct pd_header *header, struct pd_cursor in)
@@ -170,22 +167,52 @@ static perfdata_error *read_from(perfdata_reader *reader, struct pd_stream *stre
     return record->type == RECORD_SAMPLE ? NULL : apply(reader, record);
 }
 
+static bool comes_before(const struct pd_part *a, const struct pd_part *b)
+{
+    return a->head.time != b->head.time ? a->head.time < b->head.time : a < b;
+}
+
+static void sift_down(struct pd_part **heap, size_t count, size_t place)
+{
+    for (size_t child; (child = 2 * place + 1) < count; place = child) {
+        child += child + 1 < count && comes_before(heap[child + 1], heap[child]);
+        if (comes_before(heap[place], heap[child]))
+            return;
+        struct pd_part *part = heap[place];
+        heap[place] = heap[child];
+        heap[child] = part;
+    }
+}
+
+static perfdata_error *start_merging(perfdata_reader *reader)
+{
+    reader->merging = true;
+    VEC_FOREACH (part, &reader->parts) {
+        TRY(read_from(reader, &part->stream, &part->head));
+        if (part->head.type)
+            TRY(VEC_PUSH(&reader->queue, part));
+    }
+    for (size_t place = reader->queue.count / 2; place--;)
+        sift_down(reader->queue.items, reader->queue.count, place);
+    return NULL;
+}
+
 /* Each part is one ring buffer, and so very nearly in order by itself. */
 static perfdata_error *read_earliest_part(perfdata_reader *reader, struct pd_record *record)
 {
-    struct pd_part *earliest = NULL;
-    VEC_FOREACH (part, &reader->parts) {
-        if (!part->has_head && !part->stream.finished) {
-            TRY(read_from(reader, &part->stream, &part->head));
-            part->has_head = part->head.type;
-        }
-        if (part->has_head && (!earliest || part->head.time < earliest->head.time))
-            earliest = part;
+    __auto_type queue = &reader->queue;
+    if (!reader->merging) {
+        TRY(start_merging(reader));
+    } else if (queue->count) {
+        struct pd_part *last_used = queue->items[0];
+        TRY(read_from(reader, &last_used->stream, &last_used->head));
+        if (!last_used->head.type)
+            queue->items[0] = queue->items[--queue->count];
+        sift_down(queue->items, queue->count, 0);
     }
-    if (earliest) {
-        earliest->has_head = false;
-        reader->current = &earliest->stream;
-        *record = earliest->head;
+    if (queue->count) {
+        reader->current = &queue->items[0]->stream;
+        *record = queue->items[0]->head;
     }
     return NULL;
 }

@@ -11,7 +11,6 @@
 struct pd_part {
     struct pd_stream stream;
     struct pd_record head;
-    bool has_head;
 };
 
 struct perfdata_reader {
@@ -24,6 +23,8 @@ struct perfdata_reader {
     /* Read in this order: simpleperf's initial maps, the data, then the parts merged by time. */
     struct pd_stream preamble, data;
     VEC(struct pd_part) parts;
+    VEC(struct pd_part *) queue; /* a heap of the unfinished parts, earliest head first */
+    bool merging;
     struct pd_stream *current;
     bool ended;
 

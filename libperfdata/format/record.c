@@ -3,19 +3,9 @@
 
 #include <sys/mman.h>
 
-enum {
-    TRAILER_FIELDS =
-        SAMPLE_TID | SAMPLE_TIME | SAMPLE_ID | SAMPLE_STREAM_ID | SAMPLE_CPU | SAMPLE_IDENTIFIER,
-};
-
 static size_t bytes_of(const struct pd_attr *attr, uint64_t fields)
 {
     return 8 * (size_t)__builtin_popcountll(attr->sample_type & fields);
-}
-
-static size_t trailer_size(const struct pd_attr *attr)
-{
-    return attr && attr->flags & ATTR_SAMPLE_ID_ALL ? bytes_of(attr, TRAILER_FIELDS) : 0;
 }
 
 /* An offset that went below zero is past the end too, and yields 0. */
@@ -38,7 +28,7 @@ static uint64_t id_of(const struct pd_header *header, const struct pd_record *re
         return word_at(header, record,
                        leads ? 0
                              : bytes_of(first, SAMPLE_IP | SAMPLE_TID | SAMPLE_TIME | SAMPLE_ADDR));
-    if (!trailer_size(first))
+    if (!pd_trailer_size(first))
         return 0;
     return word_at(header, record,
                    record->size - 8 - (leads ? 0 : bytes_of(first, SAMPLE_STREAM_ID | SAMPLE_CPU)));
@@ -57,10 +47,8 @@ static void trim_overstated(const struct pd_header *header, struct pd_record *re
         if (record->type == RECORD_KSYMBOL)
             pd_text(&in);
     }
-    size_t longest = 0;
-    VEC_FOREACH (attr, &header->attrs)
-        longest = MAX(longest, trailer_size(*attr));
-    record->size = MIN(record->size, roundup(record->size - pd_left(&in), 8) + longest);
+    record->size =
+        MIN(record->size, roundup(record->size - pd_left(&in), 8) + header->longest_trailer);
 }
 
 void pd_record_identify(const struct pd_header *header, struct pd_record *record)
@@ -81,9 +69,9 @@ void pd_record_identify(const struct pd_header *header, struct pd_record *record
     if (record->type == RECORD_SAMPLE)
         record->time =
             word_at(header, record, bytes_of(attr, SAMPLE_IDENTIFIER | SAMPLE_IP | SAMPLE_TID));
-    else if (trailer_size(attr) && trailer_size(attr) <= record->size)
-        record->time =
-            word_at(header, record, record->size - trailer_size(attr) + bytes_of(attr, SAMPLE_TID));
+    else if (pd_trailer_size(attr) && pd_trailer_size(attr) <= record->size)
+        record->time = word_at(header, record,
+                               record->size - pd_trailer_size(attr) + bytes_of(attr, SAMPLE_TID));
     if (record->time == UINT64_MAX)
         record->time = 0;
 }
@@ -91,7 +79,7 @@ void pd_record_identify(const struct pd_header *header, struct pd_record *record
 struct pd_origin pd_record_origin(const struct pd_header *header, const struct pd_record *record)
 {
     struct pd_origin origin = {-1, -1, -1, false};
-    size_t size = trailer_size(record->attr);
+    size_t size = pd_trailer_size(record->attr);
     if (!size || size > record->size)
         return origin;
     struct pd_cursor in = pd_cursor(record->body + record->size - size, size, header->swap);

@@ -178,9 +178,22 @@ static perfdata_error *start_payload(struct pd_stream *stream, const struct pd_r
         TRY_ALLOC(stream->zstd = ZSTD_createDStream());
     stream->source->header->compressed = true;
     stream->packed = (ZSTD_inBuffer){in.at, pd_left(&in), 0};
-    stream->packed_bytes += pd_left(&in);
+    stream->source->packed_bytes += pd_left(&in);
     stream->zstd_has_more = true;
     return NULL;
+}
+
+static perfdata_error *check_growth(const struct pd_source *source)
+{
+    if (source->unpacked_bytes <=
+            UNPACKED_BYTES_ALLOWED + UNPACKED_BYTES_RATIO * source->packed_bytes &&
+        source->unpacked_records <=
+            UNPACKED_RECORDS_ALLOWED + UNPACKED_RECORDS_RATIO * source->packed_bytes)
+        return NULL;
+    return pd_error(PERFDATA_ERROR_UNSUPPORTED,
+                    "%s unpacks to more than a real recording does (%" PRIu64 " bytes from %" PRIu64
+                    "); record without -z",
+                    source->header->path, source->unpacked_bytes, source->packed_bytes);
 }
 
 static perfdata_error *unpack(struct pd_stream *stream)
@@ -190,18 +203,10 @@ static perfdata_error *unpack(struct pd_stream *stream)
     ZSTD_outBuffer out = {window->chunk->bytes, PD_CHUNK_SIZE, window->end};
     if (ZSTD_isError(ZSTD_decompressStream(stream->zstd, &out, &stream->packed)))
         return give_up(stream, "has damaged compressed data");
-    stream->unpacked_bytes += out.pos - window->end;
+    stream->source->unpacked_bytes += out.pos - window->end;
     window->end = out.pos;
     stream->zstd_has_more = stream->packed.pos < stream->packed.size || out.pos == out.size;
-    if (stream->unpacked_bytes >
-            UNPACKED_BYTES_ALLOWED + UNPACKED_BYTES_RATIO * stream->packed_bytes ||
-        stream->unpacked_records >
-            UNPACKED_RECORDS_ALLOWED + UNPACKED_RECORDS_RATIO * stream->packed_bytes)
-        return pd_error(PERFDATA_ERROR_UNSUPPORTED,
-                        "%s unpacks to more than a real recording does (%" PRIu64
-                        " bytes from %" PRIu64 "); record without -z",
-                        stream->name, stream->unpacked_bytes, stream->packed_bytes);
-    return NULL;
+    return check_growth(stream->source);
 }
 
 perfdata_error *pd_stream_next(struct pd_stream *stream, struct pd_record *record)
@@ -213,7 +218,7 @@ perfdata_error *pd_stream_next(struct pd_stream *stream, struct pd_record *recor
                 return give_up(stream, "has damaged compressed data");
             if (size <= unread(&stream->unpacked)) {
                 stream->unpacked.start += size;
-                stream->unpacked_records++;
+                stream->source->unpacked_records++;
                 return NULL;
             }
             if (stream->zstd_has_more) {

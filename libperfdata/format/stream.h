@@ -22,7 +22,7 @@ struct pd_source {
     struct pd_header *header;
     struct pd_chunk *free_chunks;
     size_t chunks_in_use;
-    uint64_t bytes_read;
+    uint64_t bytes_read, packed_bytes, unpacked_bytes, unpacked_records;
     /* Optional: called when a signal interrupts a read, to say whether to go on. */
     perfdata_error *(*interrupted)(void *context);
     void *context;
@@ -45,7 +45,6 @@ struct pd_stream {
     ZSTD_DStream *zstd;
     ZSTD_inBuffer packed;
     bool zstd_has_more;
-    uint64_t packed_bytes, unpacked_bytes, unpacked_records;
 };
 
 void pd_chunk_release(struct pd_source *source, struct pd_chunk *chunk);

@@ -6,6 +6,9 @@
 #include <stdio.h>
 #include <traceevent/event-parse.h>
 
+#define WORD "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
+enum { LONGEST_DECLARATIONS = 1 << 14, LONGEST_SYSTEM = 255 };
+
 struct field {
     const char *name;
     uint32_t offset, size, element_size;
@@ -49,10 +52,29 @@ static perfdata_error *keep_event(struct pd_header *header, const struct tep_eve
     struct pd_tracepoint *tracepoint = copy_fields(&header->arena, event);
     const char *name = pd_arena_printf(&header->arena, "%s:%s", event->system, event->name);
     TRY_ALLOC(tracepoint && name);
-    VEC_FOREACH (attr, &header->attrs)
-        if ((*attr)->type == EVENT_TRACEPOINT && (*attr)->config == (uint64_t)event->id)
-            TRY(pd_header_name_attr(header, *attr, name, false));
+    struct pd_attr *attr = pd_map_get_pointer(&header->attr_by_tracepoint, event->id);
+    for (; attr; attr = attr->same_tracepoint)
+        TRY(pd_header_name_attr(header, attr, name, false));
     return pd_map_add_pointer(&header->tracing->by_id, event->id, tracepoint);
+}
+
+/* Whether this is "TYPE NAME", "TYPE NAME[LENGTH]" or "__data_loc TYPE[] NAME". */
+static bool is_plain_declaration(const char *text)
+{
+    static const char attribute[] = "__attribute__((";
+    bool is_dynamic = pd_starts_with(text, "__data_loc ") || pd_starts_with(text, "__rel_loc ");
+    const char *at = text;
+    size_t words = 0;
+    for (; strspn(at, WORD); at += strspn(at, " *")) {
+        bool is_attribute = words && pd_starts_with(at, attribute) && strstr(at, ")) ");
+        at = is_attribute ? strstr(at, ")) ") + 2 : at + strspn(at, WORD);
+        words += !is_attribute;
+    }
+    if (words < 2 || *at != '[')
+        return words >= 2 && !*at;
+    if (pd_starts_with(at, "[] "))
+        return is_dynamic && at[3] && !at[3 + strspn(at + 3, WORD)];
+    return !strcmp(at + 1 + strcspn(at + 1, "[]"), "]");
 }
 
 /* Whether a line is one that the kernel writes. libtraceevent trusts its input, so it is given
@@ -67,8 +89,7 @@ static bool is_plain_field(const char *line)
                declaration, &end, &end) != 1 ||
         !end || line[end] != '\n')
         return false;
-    const char *open = strrchr(declaration, '[');
-    return strchr(declaration, ' ') && (!open || strchr(open, ']'));
+    return is_plain_declaration(declaration);
 }
 
 /* The part of a format that declares fields, with an empty "print fmt": that expression language
@@ -76,9 +97,10 @@ static bool is_plain_field(const char *line)
 static perfdata_error *declarations(struct pd_cursor format, char **plain)
 {
     static const char tail[] = "print fmt: \"\"\n";
-    AUTO_FREE char *text = calloc(1, pd_left(&format) + sizeof tail);
+    size_t size = MIN(pd_left(&format), LONGEST_DECLARATIONS);
+    AUTO_FREE char *text = calloc(1, size + sizeof tail);
     TRY_ALLOC(text);
-    memcpy(text, format.at, pd_left(&format));
+    memcpy(text, format.at, size);
     int start = 0;
     *plain = NULL;
     if (sscanf(text, "name: %*[A-Za-z0-9_-]\nID: %*9[0-9]\nformat:%n", &start) || !start ||
@@ -94,6 +116,12 @@ static perfdata_error *declarations(struct pd_cursor format, char **plain)
     return NULL;
 }
 
+static perfdata_error *warn_unreadable(struct pd_header *header, const char *system)
+{
+    return pd_header_warn(header, "damaged-header", "its samples have no fields",
+                          "the format of a %s tracepoint is unreadable", system);
+}
+
 static perfdata_error *read_format(struct pd_header *header, const char *system, int long_size,
                                    struct pd_cursor *in)
 {
@@ -102,9 +130,7 @@ static perfdata_error *read_format(struct pd_header *header, const char *system,
     AUTO_FREE char *text = NULL;
     TRY(declarations(pd_take_cursor(in, pd_u64(in)), &text));
     if (!text)
-        return in->failed ? NULL
-                          : pd_header_warn(header, "damaged-header", "its samples have no fields",
-                                           "the format of a %s tracepoint is unreadable", system);
+        return in->failed ? NULL : warn_unreadable(header, system);
     struct tep_handle *parser = tep_alloc();
     TRY_ALLOC(parser);
     tep_set_long_size(parser, long_size);
@@ -112,7 +138,7 @@ static perfdata_error *read_format(struct pd_header *header, const char *system,
     pthread_mutex_lock(&parser_lock);
     bool parsed = !tep_parse_format(parser, &event, text, strlen(text), system);
     pthread_mutex_unlock(&parser_lock);
-    perfdata_error *error = parsed ? keep_event(header, event) : NULL;
+    perfdata_error *error = parsed ? keep_event(header, event) : warn_unreadable(header, system);
     tep_free(parser);
     return error;
 }
@@ -139,6 +165,7 @@ perfdata_error *pd_tracing_read(struct pd_header *header, struct pd_cursor *in)
         TRY(read_format(header, "ftrace", long_size, in));
     for (uint32_t systems = pd_u32(in); systems && !in->failed; systems--) {
         const char *system = pd_text(in);
+        in->failed |= strlen(system) > LONGEST_SYSTEM;
         for (uint32_t formats = pd_u32(in); formats && !in->failed; formats--)
             TRY(read_format(header, system, long_size, in));
     }
@@ -227,12 +254,16 @@ perfdata_error *pd_tracepoint_json(const struct pd_header *header,
     json_object_put(header->tracing->last);
     struct json_object *object = header->tracing->last = json_object_new_object();
     TRY_ALLOC(object);
+    /* Real fields hardly overlap. Those of a damaged format could each repeat the whole payload. */
+    size_t allowance = 2 * pd_left(&payload);
     for (size_t i = 0; i < tracepoint->count; i++) {
         const struct field *field = &tracepoint->fields[i];
         struct pd_cursor bytes = bytes_of(field, payload);
         struct json_object *value = NULL;
-        if (!bytes.failed)
+        if (!bytes.failed && pd_left(&bytes) <= allowance) {
+            allowance -= pd_left(&bytes);
             TRY_ALLOC(value = field_value(field, bytes));
+        }
         if (json_object_object_add_ex(object, field->name, value, JSON_C_OBJECT_KEY_IS_CONSTANT)) {
             json_object_put(value);
             return pd_no_memory();

@@ -148,15 +148,11 @@ static perfdata_error *intern_frame(struct pd_builder *builder, const struct pd_
 static perfdata_error *find_placement(struct pd_builder *builder, struct pd_process *process,
                                       const struct pd_mapping *mapping, uint32_t *placement)
 {
-    uint32_t object = mapping->object->id;
-    *placement = 0;
-    VEC_FOREACH (known, &process->placements) {
-        if (known->object == object && known->bias == mapping->bias)
-            return NULL;
-        *placement += known->object == object;
-    }
-    TRY(VEC_PUSH(&process->placements, (struct pd_placement){object, mapping->bias}));
-    return builder->placed(builder->context, process->space_id, object, *placement, mapping->bias);
+    bool is_new;
+    TRY(pd_process_placement(process, mapping, placement, &is_new));
+    return is_new ? builder->placed(builder->context, process->space_id, mapping->object->id,
+                                    *placement, mapping->bias)
+                  : NULL;
 }
 
 static perfdata_error *place_user_frame(struct pd_builder *builder, struct pd_process *process,

@@ -18,7 +18,8 @@ static void clear_space(struct pd_process *process)
 {
     pd_space_release(TAKE(process->code));
     pd_space_release(TAKE(process->data));
-    VEC_FREE(&process->placements);
+    pd_map_free(&process->placements);
+    pd_map_free(&process->placement_counts);
     process->program = process->jit = NULL;
     process->jitdump = NULL;
 }

@@ -10,12 +10,6 @@
 
 enum { PD_NAMESPACE_COUNT = 7, PD_NAMESPACE_MOUNT = 5 };
 
-/* A process's nth distinct bias for an object is its placement n. */
-struct pd_placement {
-    uint32_t object;
-    uint64_t bias;
-};
-
 struct pd_process {
     size_t threads;
     uint32_t id; /* that of its first thread */
@@ -25,8 +19,8 @@ struct pd_process {
     struct pd_space *code;
     struct pd_space *data; /* all mappings; kept only if samples have data addresses */
     const struct pd_object *program, *jit;
-    const char *jitdump; /* the path that it announced */
-    VEC(struct pd_placement) placements;
+    const char *jitdump;                        /* the path that it announced */
+    struct pd_map placements, placement_counts; /* by object and bias; by object */
 };
 
 struct pd_thread {
@@ -84,6 +78,10 @@ perfdata_error *pd_machine_map(struct pd_machine *machine, const struct pd_recor
 perfdata_error *pd_machine_jit(struct pd_machine *machine, struct pd_process *process,
                                const struct pd_object *forked_from);
 perfdata_error *pd_machine_kernel(struct pd_machine *machine);
+
+/* A process's nth distinct bias for an object, from 0, is its placement n. */
+perfdata_error *pd_process_placement(struct pd_process *process, const struct pd_mapping *mapping,
+                                     uint32_t *placement, bool *is_new);
 
 /* Forgets the threads that are left, in the order in which they appeared. */
 perfdata_error *pd_machine_finish(struct pd_machine *machine);

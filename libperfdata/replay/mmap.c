@@ -1,7 +1,7 @@
 /* What a mapping record means: a file, JIT code, a copy of text on huge pages, or kernel code. */
 #include "replay/machine.h"
 
-enum { HUGE_PAGE = 2 << 20, KSYMBOL_REMOVED = 1 };
+enum { HUGE_PAGE = 2 << 20, KSYMBOL_REMOVED = 1, MOST_COPIES = 16 };
 
 static const char kernel_name[] = "[kernel.kallsyms]";
 
@@ -22,6 +22,23 @@ perfdata_error *pd_machine_jit(struct pd_machine *machine, struct pd_process *pr
                               .first = {.pid = process->pid, .path = "//anon"},
                               .forked_from = forked_from};
     return pd_objects_add(&machine->objects, &model, &process->jit);
+}
+
+perfdata_error *pd_process_placement(struct pd_process *process, const struct pd_mapping *mapping,
+                                     uint32_t *placement, bool *is_new)
+{
+    /* For one object, equal keys mean equal biases. */
+    uint64_t object = mapping->object->id, key = pd_hash(object) + mapping->bias;
+    *is_new = false;
+    MAP_FOREACH_MATCH (slot, &process->placements, key) {
+        *placement = (uint32_t)slot->value;
+        if (slot->value >> 32 == object)
+            return NULL;
+    }
+    *is_new = true;
+    *placement = pd_map_get(&process->placement_counts, object);
+    TRY(pd_map_set(&process->placement_counts, object, (uint64_t)*placement + 1));
+    return pd_map_add(&process->placements, key, object << 32 | *placement);
 }
 
 static uint64_t end_of(const struct pd_mmap *mmap)
@@ -104,6 +121,19 @@ static bool is_copy_of(const struct pd_process *process, const struct pd_mapping
             (is_on_huge_pages(start, end) && old->start <= start && end <= old->end));
 }
 
+/* The last mapping that anonymous code from `start` to `end` is a copy of; all zero if none. */
+static struct pd_mapping last_copied(const struct pd_process *process, uint64_t start, uint64_t end)
+{
+    const struct pd_mapping *old;
+    for (uint64_t below = end; below > start; below = old->start) {
+        if (!(old = pd_space_before(process->code, below - 1)) || old->end <= start)
+            break;
+        if (is_copy_of(process, old, start, end))
+            return *old;
+    }
+    return (struct pd_mapping){0};
+}
+
 static perfdata_error *map_anonymous(struct pd_machine *machine, struct pd_process *process,
                                      uint64_t start, uint64_t end)
 {
@@ -112,12 +142,10 @@ static perfdata_error *map_anonymous(struct pd_machine *machine, struct pd_proce
     if (old && !old->object && end <= old->end)
         return NULL; /* a JIT changes the protection of its pages all the time */
     process->stamp = ++machine->stamp_count;
-    while (start < end) {
-        size_t before = process->code ? VEC_COUNT_UP_TO(&process->code->mappings, end - 1) : 0;
-        while (before && (old = &process->code->mappings.items[before - 1])->end > start &&
-               !is_copy_of(process, old, start, end))
-            before--;
-        struct pd_mapping kept = before && old->end > start ? *old : (struct pd_mapping){0};
+    /* A program's text is in a few pieces. Keeping any number would cost as much every time. */
+    for (int copies = 0; start < end; copies++) {
+        struct pd_mapping kept =
+            copies < MOST_COPIES ? last_copied(process, start, end) : (struct pd_mapping){0};
         TRY(pd_space_insert(&process->code, (struct pd_mapping){MAX(start, kept.end), end}));
         end = kept.start;
     }

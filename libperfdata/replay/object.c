@@ -33,17 +33,29 @@ static bool is_same(const struct pd_object *object, enum pd_object_kind kind,
            !memcmp(&a->build_id, &b->build_id, sizeof a->build_id) && !strcmp(a->path, b->path);
 }
 
+static const struct pd_object *find(const struct pd_objects *objects, uint64_t hash,
+                                    enum pd_object_kind kind, const struct pd_mmap *mmap)
+{
+    MAP_FOREACH_MATCH (slot, &objects->index, hash)
+        if (is_same(slot->pointer, kind, mmap))
+            return slot->pointer;
+    return NULL;
+}
+
 perfdata_error *pd_objects_intern(struct pd_objects *objects, enum pd_object_kind kind,
                                   const struct pd_mmap *mmap, const struct pd_object **object)
 {
     uint64_t hash = pd_hash_pair(pd_hash_bytes(mmap->path, strlen(mmap->path)) +
                                      pd_hash_bytes(&mmap->build_id, sizeof mmap->build_id),
                                  variant(kind, mmap));
-    MAP_FOREACH_MATCH (slot, &objects->index, hash) {
-        if (is_same(slot->pointer, kind, mmap)) {
-            *object = slot->pointer;
+    hash = pd_hash_pair(hash + kind, (uint64_t)mmap->major << 32 | mmap->minor);
+    if ((*object = find(objects, hash, kind, mmap)))
+        return NULL;
+    /* An inode's first generation is filed without it, so that a mapping that has none finds it. */
+    if (pd_map_get(&objects->index, hash)) {
+        hash = pd_hash_pair(hash, mmap->generation);
+        if ((*object = find(objects, hash, kind, mmap)))
             return NULL;
-        }
     }
     TRY(pd_objects_add(objects, &(struct pd_object){.kind = kind, .first = *mmap}, object));
     return pd_map_add_pointer(&objects->index, hash, *object);

@@ -132,7 +132,7 @@ static perfdata_error *release(struct pd_order *order, uint64_t limit)
 /* With these flags the processes that the samples need are described last. */
 static bool snapshot_comes_last(const struct pd_header *header)
 {
-    return (header->command_line && strstr(header->command_line, " --tail-synthesize")) ||
+    return header->tail_synthesize ||
            (header->attrs.count && header->attrs.items[0]->flags & ATTR_WRITE_BACKWARD);
 }
 

@@ -1,5 +1,32 @@
 #include "replay/space.h"
 
+/* A change rewrites what is left of two blocks, and one new mapping. */
+enum { BLOCK_SIZE = 128, MOST_REWRITTEN = 2 * BLOCK_SIZE + 1, MOST_NEW_BLOCKS = 3 };
+
+struct block {
+    size_t holders, count; /* never empty */
+    struct pd_mapping items[];
+};
+
+struct entry {
+    uint64_t start; /* of the block's first mapping */
+    struct block *block;
+};
+
+struct pd_space {
+    size_t holders;
+    VEC(struct entry) blocks;
+};
+
+const struct pd_mapping *pd_space_before(const struct pd_space *space, uint64_t address)
+{
+    size_t before = space ? VEC_COUNT_UP_TO(&space->blocks, address) : 0;
+    if (!before)
+        return NULL;
+    const struct block *block = space->blocks.items[before - 1].block;
+    return &block->items[VEC_COUNT_UP_TO(block, address) - 1];
+}
+
 struct pd_space *pd_space_share(struct pd_space *space)
 {
     if (space)
@@ -7,11 +34,19 @@ struct pd_space *pd_space_share(struct pd_space *space)
     return space;
 }
 
+static void release_blocks(const struct entry *entries, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (!--entries[i].block->holders)
+            free(entries[i].block);
+}
+
 void pd_space_release(struct pd_space *space)
 {
     if (!space || --space->holders)
         return;
-    VEC_FREE(&space->mappings);
+    release_blocks(space->blocks.items, space->blocks.count);
+    VEC_FREE(&space->blocks);
     free(space);
 }
 
@@ -23,13 +58,65 @@ static perfdata_error *make_private(struct pd_space **space)
     AUTO_FREE struct pd_space *copy = calloc(1, sizeof *copy);
     TRY_ALLOC(copy);
     copy->holders = 1;
-    if (shared && shared->mappings.count) {
-        TRY(VEC_EXTEND(&copy->mappings, shared->mappings.count));
-        memcpy(copy->mappings.items, shared->mappings.items,
-               shared->mappings.count * sizeof(struct pd_mapping));
+    size_t count = shared ? shared->blocks.count : 0;
+    TRY(VEC_RESERVE(&copy->blocks, count + MOST_NEW_BLOCKS));
+    for (size_t i = 0; i < count; i++) {
+        copy->blocks.items[i] = shared->blocks.items[i];
+        copy->blocks.items[i].block->holders++;
     }
+    copy->blocks.count = count;
     pd_space_release(shared);
     *space = TAKE(copy);
+    return NULL;
+}
+
+/* These copy the part of a block on one side of an address, and return the end of the copy. */
+static struct pd_mapping *copy_below(struct pd_mapping *to, const struct block *block, uint64_t end)
+{
+    size_t count = end ? VEC_COUNT_UP_TO(block, end - 1) : 0;
+    memcpy(to, block->items, count * sizeof *to);
+    if (count)
+        to[count - 1].end = MIN(to[count - 1].end, end);
+    return to + count;
+}
+
+static struct pd_mapping *copy_from(struct pd_mapping *to, const struct block *block,
+                                    uint64_t start)
+{
+    size_t first = VEC_COUNT_UP_TO(block, start);
+    first -= first && block->items[first - 1].end > start;
+    size_t count = block->count - first;
+    memcpy(to, block->items + first, count * sizeof *to);
+    if (count)
+        to->start = MAX(to->start, start);
+    return to + count;
+}
+
+/* Puts `count` mappings, in blocks of even size, in place of the blocks from `first` to `last`. */
+static perfdata_error *rewrite(struct pd_space *space, size_t first, size_t last,
+                               const struct pd_mapping *mappings, size_t count)
+{
+    struct entry fresh[MOST_NEW_BLOCKS];
+    size_t blocks = howmany(count, BLOCK_SIZE);
+    TRY(VEC_RESERVE(&space->blocks, space->blocks.count + MOST_NEW_BLOCKS));
+    for (size_t i = 0; i < blocks; i++) {
+        size_t from = count * i / blocks, size = count * (i + 1) / blocks - from;
+        struct block *block = malloc(sizeof *block + size * sizeof *mappings);
+        if (!block) {
+            release_blocks(fresh, i);
+            return pd_no_memory();
+        }
+        *block = (struct block){1, size};
+        memcpy(block->items, mappings + from, size * sizeof *mappings);
+        fresh[i] = (struct entry){mappings[from].start, block};
+    }
+    struct entry *entries = space->blocks.items;
+    release_blocks(entries + first, last - first);
+    if (first + blocks != last)
+        memmove(entries + first + blocks, entries + last,
+                (space->blocks.count - last) * sizeof *entries);
+    memcpy(entries + first, fresh, blocks * sizeof *entries);
+    space->blocks.count += blocks - (last - first);
     return NULL;
 }
 
@@ -40,27 +127,20 @@ static perfdata_error *replace(struct pd_space **space, uint64_t start, uint64_t
     if (start >= end)
         return NULL;
     TRY(make_private(space));
-    __auto_type list = &(*space)->mappings;
-    TRY(VEC_RESERVE(list, list->count + 2));
-    size_t first = VEC_COUNT_UP_TO(list, start), last = VEC_COUNT_UP_TO(list, end - 1), count = 0;
-    if (first && list->items[first - 1].end > start)
-        first--;
+    __auto_type blocks = &(*space)->blocks;
+    /* What lies below every block joins the first one. */
+    size_t first = VEC_COUNT_UP_TO(blocks, start), last = VEC_COUNT_UP_TO(blocks, end - 1);
+    first -= first > 0;
+    last += !last && blocks->count;
 
-    struct pd_mapping pieces[3];
-    if (first < last && list->items[first].start < start) {
-        pieces[count] = list->items[first];
-        pieces[count++].end = start;
-    }
+    struct pd_mapping result[MOST_REWRITTEN], *to = result;
+    if (last)
+        to = copy_below(to, blocks->items[first].block, start);
     if (mapping)
-        pieces[count++] = *mapping;
-    if (first < last && list->items[last - 1].end > end) {
-        pieces[count] = list->items[last - 1];
-        pieces[count++].start = end;
-    }
-    memmove(&list->items[first + count], &list->items[last], (list->count - last) * sizeof *pieces);
-    memcpy(&list->items[first], pieces, count * sizeof *pieces);
-    list->count += count - (last - first);
-    return NULL;
+        *to++ = *mapping;
+    if (last)
+        to = copy_from(to, blocks->items[last - 1].block, end);
+    return rewrite(*space, first, last, result, to - result);
 }
 
 perfdata_error *pd_space_insert(struct pd_space **space, struct pd_mapping mapping)

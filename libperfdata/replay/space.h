@@ -1,7 +1,9 @@
 /* An address space: sorted mappings that do not overlap. NULL is an empty one.
  *
- * Unmapping is never recorded, so a new mapping evicts what it covers. A forked child shares its
- * parent's space until one of them changes it. */
+ * Unmapping is never recorded, so a new mapping evicts what it covers. The mappings lie in small
+ * blocks that never change, and a change makes new blocks of the few that it touches. A forked
+ * child so shares most of its parent's space for good, and a change costs little in a large space.
+ */
 #ifndef PD_REPLAY_SPACE_H
 #define PD_REPLAY_SPACE_H
 
@@ -14,15 +16,14 @@ struct pd_mapping {
     const struct pd_object *object; /* NULL for anonymous code */
 };
 
-struct pd_space {
-    size_t holders;
-    VEC(struct pd_mapping) mappings;
-};
+struct pd_space;
+
+/* The last mapping that starts at or before `address`, or NULL. Valid until the space changes. */
+const struct pd_mapping *pd_space_before(const struct pd_space *space, uint64_t address);
 
 static inline const struct pd_mapping *pd_space_find(const struct pd_space *space, uint64_t address)
 {
-    size_t before = space ? VEC_COUNT_UP_TO(&space->mappings, address) : 0;
-    const struct pd_mapping *mapping = before ? &space->mappings.items[before - 1] : NULL;
+    const struct pd_mapping *mapping = pd_space_before(space, address);
     return mapping && address < mapping->end ? mapping : NULL;
 }
 
