@@ -6,7 +6,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 
-enum { READ_STEP = 1 << 16 };
+enum { READ_STEP = 1 << 16, LARGEST_READ_WHOLE = 1 << 30 };
 
 int pd_open_regular(const char *path, struct stat *status)
 {
@@ -24,6 +24,10 @@ int pd_open_regular(const char *path, struct stat *status)
 
 perfdata_error *pd_read_all(int fd, const char *path, char **text, size_t *size)
 {
+    struct stat status;
+    if (!fstat(fd, &status) && status.st_size > LARGEST_READ_WHOLE)
+        return pd_error(PERFDATA_ERROR_UNSUPPORTED,
+                        "%s is larger than 1 GiB; check that it is the right file", path);
     AUTO_VEC VEC(char) bytes = {0};
     for (ssize_t got = 1; got;) {
         TRY(VEC_RESERVE(&bytes, bytes.count + READ_STEP));

@@ -7,7 +7,7 @@
 
 struct pd_range {
     uint64_t start, end;
-    uint64_t reach; /* the greatest end up to here, in sorted order */
+    uint64_t wider; /* the place, from 1, of the nearest range before it that ends later; or 0 */
     uint64_t value;
 };
 
@@ -22,10 +22,24 @@ static inline perfdata_error *pd_ranges_add(pd_ranges *ranges, uint64_t start, u
 static inline perfdata_error *pd_ranges_sort(pd_ranges *ranges)
 {
     TRY(VEC_SORT(ranges));
-    uint64_t reach = 0;
-    VEC_FOREACH (range, ranges)
-        range->reach = reach = MAX(reach, range->end);
+    struct pd_range *items = ranges->items;
+    for (size_t i = 0; i < ranges->count; i++) {
+        size_t wider = i;
+        while (wider && items[wider - 1].end <= items[i].end)
+            wider = items[wider - 1].wider;
+        items[i].wider = wider;
+    }
     return NULL;
+}
+
+/* The last of the first `count` ranges that ends after `address`, or NULL. The cost is the depth of
+ * nesting, however many small ranges a large one holds. */
+static inline const struct pd_range *pd_ranges_last_past(const pd_ranges *ranges, size_t count,
+                                                         uint64_t address)
+{
+    while (count && ranges->items[count - 1].end <= address)
+        count = ranges->items[count - 1].wider;
+    return count ? &ranges->items[count - 1] : NULL;
 }
 
 /* The next range that covers `address` after `previous`, which is NULL at first. Those that start
@@ -34,10 +48,7 @@ static inline const struct pd_range *pd_ranges_find(const pd_ranges *ranges, uin
                                                     const struct pd_range *previous)
 {
     size_t i = previous ? (size_t)(previous - ranges->items) : VEC_COUNT_UP_TO(ranges, address);
-    while (i-- && ranges->items[i].reach > address)
-        if (ranges->items[i].end > address)
-            return &ranges->items[i];
-    return NULL;
+    return pd_ranges_last_past(ranges, i, address);
 }
 
 #define RANGES_FOREACH(range, ranges, address)                                                     \

@@ -15,6 +15,7 @@
 enum {
     FEWEST_TO_INFER = 100, /* a shorter map shows too little of its order: its last line wins */
     MOST_COMPARED = 1024,
+    MOST_GENERATIONS = 16,
     LARGEST_MAP = 1 << 30,
 };
 
@@ -34,11 +35,12 @@ void pd_jit_advance(struct pd_jit *jit, uint64_t time)
 
 static bool is_gone(const struct pd_jit *jit, const struct pd_range *code)
 {
-    const struct pd_range *ranges = jit->ranges.items;
-    for (size_t i = VEC_COUNT_UP_TO(&jit->ranges, code->end - 1), left = MOST_COMPARED;
-         i-- && left-- && ranges[i].reach > code->start;)
-        if (ranges[i].end > code->start && ranges[i].value > code->value &&
-            ranges[i].value <= jit->known_written)
+    size_t count = VEC_COUNT_UP_TO(&jit->ranges, code->end - 1);
+    const struct pd_range *other;
+    for (size_t left = MOST_COMPARED;
+         left-- && (other = pd_ranges_last_past(&jit->ranges, count, code->start));
+         count = other - jit->ranges.items)
+        if (other->value > code->value && other->value <= jit->known_written)
             return true;
     return false;
 }
@@ -170,7 +172,7 @@ perfdata_error *pd_jit_read(struct pd_jit *jit, const struct pd_finder *finder,
         return NULL;
     AUTO_CLOSE int map = -1;
     /* A forked child that compiles nothing has no map, and runs its parent's code. */
-    for (; object && map < 0; object = object->forked_from) {
+    for (int left = MOST_GENERATIONS; left-- && object && map < 0; object = object->forked_from) {
         char path[64];
         snprintf(path, sizeof path, "/tmp/perf-%" PRId32 ".map", object->first.pid);
         TRY(open_file(jit, finder, path, &map));
