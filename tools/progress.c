@@ -11,17 +11,20 @@
 enum { BAR_WIDTH = 24, DRAIN_SECONDS = 2 };
 
 static const int stopping_signals[] = {SIGINT, SIGTERM, SIGHUP};
-static atomic_int caught, overdue;
+static atomic_int caught, seconds_since;
 
-/* The same signal again ends the program at once, which leaves the database whole too. */
+/* A signal that comes just before a read of an idle pipe does not interrupt it, so alarms follow.
+ */
 static void on_signal(int number)
 {
     if (number == SIGALRM)
-        overdue = true;
+        seconds_since++;
     else
         caught = number;
+    alarm(1);
 }
 
+/* The same signal again ends the program at once, which leaves the database whole too. */
 static void catch_signal(int number)
 {
     struct sigaction action = {.sa_handler = on_signal, .sa_flags = SA_RESETHAND}, before;
@@ -40,6 +43,7 @@ void begin_progress(struct progress *progress)
 {
     *progress =
         (struct progress){.width = terminal_width(stderr), .next_draw = seconds_now() + 0.2};
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = on_signal}, NULL);
     for (size_t i = 0; i < COUNT_OF(stopping_signals); i++)
         catch_signal(stopping_signals[i]);
 }
@@ -62,16 +66,10 @@ static void draw(struct progress *progress, const struct perfdata_progress *stat
 
 /* Ctrl-C is also how `perf record -o - | perfdata import -` is ended. The recorder then writes what
  * it has and closes the pipe, so an import from a pipe waits a moment for that. */
-static bool keeps_draining(struct progress *progress, const struct perfdata_progress *state)
+static bool keeps_draining(const struct perfdata_progress *state)
 {
-    if (caught != SIGINT || state->bytes_total || !state->bytes_read || overdue)
-        return false;
-    if (!progress->draining)
-        catch_signal(SIGALRM);
-    if (!progress->draining || state->recording_id)
-        alarm(state->recording_id ? 0 : DRAIN_SECONDS);
-    progress->draining = true;
-    return true;
+    return caught == SIGINT && !state->bytes_total && state->bytes_read &&
+           (state->recording_id || seconds_since < DRAIN_SECONDS);
 }
 
 int show_progress(void *context, const struct perfdata_progress *state)
@@ -83,17 +81,17 @@ int show_progress(void *context, const struct perfdata_progress *state)
         draw(progress, state);
         progress->next_draw = seconds_now() + 0.1;
     }
-    return caught && !keeps_draining(progress, state);
+    return caught && !keeps_draining(state);
 }
 
 void end_progress(struct progress *progress, const perfdata_error *error)
 {
-    alarm(0);
     if (progress->drawn)
         fputs("\r\033[K", stderr);
     for (size_t i = 0; i < COUNT_OF(stopping_signals); i++)
         if (signal(stopping_signals[i], SIG_DFL) == SIG_IGN)
             signal(stopping_signals[i], SIG_IGN);
+    signal(SIGALRM, SIG_IGN);
     if (error && caught) {
         notice("%s", perfdata_error_message(error));
         raise(caught);

@@ -155,7 +155,7 @@ static perfdata_error *read_records(struct pd_importer *importer)
 static perfdata_error *run(struct pd_importer *importer, struct pd_target *target, const char *path)
 {
     TRY(pd_reader_open(path, report_progress, importer, &importer->reader));
-    pd_target_restrict(target, &importer->reader->status);
+    TRY(pd_target_restrict(target, &importer->reader->status));
     TRY(pd_writer_create(target->sql, importer->options->jobs > 1, &importer->writer));
     TRY(read_records(importer));
     importer->progress->recording_id = pd_recording_id(importer).integer;

@@ -8,7 +8,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
-#include <sys/file.h>
 #include <sys/random.h>
 
 enum { LOCK_POLL_MS = 50 };
@@ -32,15 +31,20 @@ static int open_folder(const char *path, int flags)
     const char *slash = strrchr(path, '/');
     char folder[PATH_MAX];
     snprintf(folder, sizeof folder, "%.*s.", slash ? (int)(slash - path) + 1 : 0, path);
-    return open(folder, flags | O_CLOEXEC, 0600);
+    return open(folder, flags | O_CLOEXEC, DEFFILEMODE);
+}
+
+static uint32_t random_number(void)
+{
+    uint32_t number = getpid();
+    (void)!getrandom(&number, sizeof number, GRND_NONBLOCK);
+    return number;
 }
 
 static perfdata_error *choose_temporary_name(struct pd_target *target)
 {
-    uint32_t salt = getpid();
-    (void)!getrandom(&salt, sizeof salt, GRND_NONBLOCK);
     char *name;
-    TRY_ALLOC(asprintf(&name, "%s.%08x.part", target->resolved, salt) > 0);
+    TRY_ALLOC(asprintf(&name, "%s.%08x.part", target->resolved, random_number()) > 0);
     target->temporary = name;
     return NULL;
 }
@@ -90,15 +94,30 @@ static perfdata_error *begin_append(struct pd_target *target)
     return status ? pd_sql_error(target->sql) : pd_schema_check(target->sql, target->path);
 }
 
+/* A folder takes only shared locks, so one counts as held if nobody else turns out to have it. */
+static bool try_name_lock(int folder, const char *name)
+{
+    off_t place = (off_t)(pd_hash_bytes(name, strlen(name)) >> 2);
+    struct flock own = {.l_type = F_RDLCK, .l_start = place, .l_len = 1}, other = own;
+    other.l_type = F_WRLCK;
+    if (fcntl(folder, F_OFD_SETLK, &own) || fcntl(folder, F_OFD_GETLK, &other) ||
+        other.l_type == F_UNLCK)
+        return true; /* without locks, the later import finds the name taken, and says so */
+    own.l_type = F_UNLCK;
+    fcntl(folder, F_OFD_SETLK, &own);
+    return false;
+}
+
 /* Of several appends to a database that does not exist yet, one must create it while the others
- * wait. There is no file to lock, so they take turns on the folder. */
+ * wait. There is no file to lock, so they take turns on a byte of the folder that stands for its
+ * name. Two that collide both step back, for different times. */
 static perfdata_error *wait_for_creator(struct pd_target *target)
 {
     target->folder_lock = open_folder(target->path, O_RDONLY | O_DIRECTORY);
-    while (access(target->path, F_OK) && target->folder_lock >= 0 &&
-           flock(target->folder_lock, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK) {
+    while (access(target->path, F_OK) &&
+           !try_name_lock(target->folder_lock, basename(target->path))) {
         TRY(target->waiting(target->context));
-        sqlite3_sleep(LOCK_POLL_MS);
+        sqlite3_sleep(LOCK_POLL_MS / 2 + (int)(random_number() % LOCK_POLL_MS));
     }
     return NULL;
 }
@@ -128,33 +147,69 @@ perfdata_error *pd_target_open(struct pd_target *target)
     return begin_new(target);
 }
 
-void pd_target_restrict(struct pd_target *target, const struct stat *recording)
+static mode_t allowed_mode(const struct pd_target *target, const struct stat *own)
+{
+    mode_t mode = target->permissions | S_IRWXU;
+    return own->st_gid == target->group || mode & S_IROTH ? mode : mode & ~S_IRWXG;
+}
+
+static perfdata_error *cannot_make_private(const struct pd_target *target)
+{
+    return pd_system_error(errno, "cannot make %s as private as the recording (chmod)",
+                           target->path);
+}
+
+/* An append writes to the file long before it commits, and can be killed at any time. */
+static perfdata_error *restrict_existing(struct pd_target *target)
+{
+    struct stat own;
+    if (stat(target->path, &own))
+        return cannot_write(target, errno);
+    mode_t allowed = allowed_mode(target, &own);
+    if (!(own.st_mode & ~allowed & (S_IRGRP | S_IROTH)))
+        return NULL;
+    if (chmod(target->path, own.st_mode & allowed))
+        return cannot_make_private(target);
+    if (!target->former_mode)
+        target->former_mode = own.st_mode;
+    return NULL;
+}
+
+perfdata_error *pd_target_restrict(struct pd_target *target, const struct stat *recording)
 {
     target->permissions &= S_ISREG(recording->st_mode) ? recording->st_mode : 0;
     if (target->group != NO_GROUP && target->group != recording->st_gid)
         target->permissions &= ~S_IRWXG;
     target->group = recording->st_gid;
+    return target->path && target->fd < 0 ? restrict_existing(target) : NULL;
 }
 
-static mode_t allowed_mode(const struct pd_target *target, const struct stat *own)
+static bool was_replaced(const struct pd_target *target)
 {
-    mode_t mode = target->permissions | S_IRUSR | S_IWUSR;
-    return own->st_gid == target->group || mode & S_IROTH ? mode : mode & ~S_IRWXG;
+    int moved = 0;
+    sqlite3_file_control(target->sql, "main", SQLITE_FCNTL_HAS_MOVED, &moved);
+    return moved;
 }
 
 static perfdata_error *commit_append(struct pd_target *target)
 {
-    struct stat own;
-    int moved = 0;
-    sqlite3_file_control(target->sql, "main", SQLITE_FCNTL_HAS_MOVED, &moved);
-    if (moved || stat(target->path, &own))
+    if (was_replaced(target))
         return pd_error(PERFDATA_ERROR_SYSTEM, "%s was replaced meanwhile; import again",
                         target->path);
-    mode_t allowed = allowed_mode(target, &own);
-    if (own.st_mode & ~allowed & (S_IRGRP | S_IROTH) && chmod(target->path, own.st_mode & allowed))
-        return pd_system_error(errno, "cannot make %s as private as the recording (chmod)",
-                               target->path);
-    return pd_sql_run(target->sql, "COMMIT");
+    TRY(pd_sql_run(target->sql, "COMMIT"));
+    target->former_mode = 0;
+    return NULL;
+}
+
+static void undo_append(const struct pd_target *target)
+{
+    sqlite3_exec(target->sql, "ROLLBACK", NULL, NULL, NULL);
+    /* After a failed write SQLite leaves the journal to the next reader; this is that reader.
+     * Unless it gets to read, the file may hold rows of this import or of the next, and stays
+     * private. */
+    bool undone = !sqlite3_exec(target->sql, "PRAGMA user_version", NULL, NULL, NULL);
+    if (undone && target->former_mode && !was_replaced(target))
+        chmod(target->path, target->former_mode & ALLPERMS);
 }
 
 static int give_name(const struct pd_target *target, const char *name)
@@ -183,6 +238,9 @@ static perfdata_error *put_in_place(struct pd_target *target)
         if (!target->temporary && !give_name(target, target->resolved))
             return NULL;
     }
+    /* Unlike renaming, linking cannot replace a file that has just appeared. */
+    if (!replaces && target->temporary && !link(target->temporary, target->resolved))
+        return NULL;
     if (!replaces && !access(target->resolved, F_OK))
         return exists_already(target);
     if (!target->temporary) {
@@ -202,8 +260,12 @@ static perfdata_error *commit_new(struct pd_target *target)
 {
     TRY(pd_sql_run(target->sql, "COMMIT"));
     struct stat own;
-    if (!fstat(target->fd, &own))
-        fchmod(target->fd, allowed_mode(target, &own)); /* failing, it stays the owner's alone */
+    if (fstat(target->fd, &own))
+        return cannot_write(target, errno);
+    /* A file without a name was created with all that the umask allows, and one with a name for its
+     * owner alone. */
+    if (!target->temporary && fchmod(target->fd, own.st_mode & allowed_mode(target, &own)))
+        return cannot_make_private(target);
     if (fsync(target->fd))
         return cannot_write(target, errno);
     TRY(put_in_place(target));
@@ -220,7 +282,13 @@ perfdata_error *pd_target_commit(struct pd_target *target, perfdata_db **db)
         return db ? pd_db_wrap(TAKE(target->sql), db) : NULL;
     }
     TRY(target->fd < 0 ? commit_append(target) : commit_new(target));
-    return db ? perfdata_db_open(target->path, db) : NULL;
+    if (!db)
+        return NULL;
+    TRY(perfdata_db_open(target->path, db));
+    /* The next append may hold the lock for long. Giving up would look as if this one had failed.
+     */
+    sqlite3_busy_timeout((*db)->sql, INT_MAX);
+    return NULL;
 }
 
 perfdata_error *pd_target_close(struct pd_target *target, perfdata_error *error)
@@ -229,11 +297,8 @@ perfdata_error *pd_target_close(struct pd_target *target, perfdata_error *error)
         perfdata_error_free(error);
         error = cannot_write(target, target->vfs.error);
     }
-    /* After a failed write SQLite leaves the journal to the next reader; this is that reader. */
-    if (error && target->fd < 0 && target->sql) {
-        sqlite3_exec(target->sql, "ROLLBACK", NULL, NULL, NULL);
-        sqlite3_exec(target->sql, "PRAGMA user_version", NULL, NULL, NULL);
-    }
+    if (error && target->fd < 0 && target->sql)
+        undo_append(target);
     pd_descriptor_vfs_close(&target->vfs, TAKE(target->sql));
     pd_close_descriptor(&target->fd);
     pd_close_descriptor(&target->folder_lock);

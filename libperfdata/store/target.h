@@ -25,13 +25,14 @@ struct pd_target {
     char *temporary;    /* a name that the new file has for now */
     mode_t permissions; /* the most that the recordings allow */
     gid_t group;        /* whom their group permissions are for */
+    mode_t former_mode; /* of a database that an append made more private, else 0 */
 };
 
 /* Leaves `sql` in a transaction. Closing undoes an opening that failed too. */
 perfdata_error *pd_target_open(struct pd_target *target);
 
 /* Makes the database no more readable than this recording. */
-void pd_target_restrict(struct pd_target *target, const struct stat *recording);
+perfdata_error *pd_target_restrict(struct pd_target *target, const struct stat *recording);
 
 /* `db` may be NULL. */
 perfdata_error *pd_target_commit(struct pd_target *target, perfdata_db **db);
