@@ -1,0 +1,86 @@
+"""First inputs for the targets of tests/fuzz. `python3 seeds.py FOLDER` writes them to FOLDER/TARGET/."""
+import pathlib
+import struct
+import sys
+
+import scenes
+import synth
+
+
+def recordings():
+    for scene in scenes.SCENES:
+        yield from (scene().as_file(), scene().as_pipe(), scene(">").as_file(killed=True), scene(">").as_pipe(81))
+    described = scenes.processes()
+    described.features.update({number: described.pack("II", 1, 8) + b"word".ljust(48, b"\0") for number in range(7, 34)
+                               if number not in (12, 19, 24)})
+    for kind in (8, 11, 12, 13, 15, 18, 20, 65, 69, 70, 71, 78, 79, 90, 32774):
+        described.raw(kind, described.words([0, 1, 100, 0, 0, 0, 0, 0]))
+    yield from (described.as_file(), described.as_pipe(), described.as_file(83))
+
+
+def compressed():
+    records = b"".join(scenes.processes().records)
+    for framing in (b"\0\x10", b"\1\xff"):
+        yield framing + records
+        yield framing + b"".join(synth.zstd_stream(records, 100))
+
+
+def tracing():
+    for order in "<>":
+        yield scenes.tracing_data(synth.Recording(order=order), scenes.SWITCH_FORMAT)
+
+
+def jitdump():
+    for order, cycles, code in (("<", 0, b"\xc3"), ("<", 1, b"\x90\xc3"), (">", 0, b"\x90\xc3")):
+        bodies = ((2, struct.pack(order + "QQQII4sQII2s", 0x1000, 2, 0x1000, 3, 0, b"a.c", 0x1001, 4, 0, b"\xff")),
+                  (0, struct.pack(order + "IIQQQQ2s", 1, 1, 0x1000, 0x1000, len(code), 1, b"f") + code),
+                  (1, struct.pack(order + "IIQQQQQ", 1, 1, 0x2000, 0x1000, 0x2000, len(code), 1)), (3, b""))
+        yield struct.pack(order + "6IQQ", 0x4A695444, 1, 40, 62, 0, 1, 0, cycles) + b"".join(
+            struct.pack(order + "IIQ", kind, 16 + len(body), 100 * time) + body
+            for time, (kind, body) in enumerate(bodies))
+
+
+def perf_map():
+    yield b"\xef\xbb\xbf1000 20 one two\r\n0x1010 0x8 inner\nffffffffffffff00 ff last"
+    yield b"".join(b"%x 18 f%d\n" % (0x10 * (index * 7 % 40), index % 9) for index in range(120))
+
+
+def kallsyms():
+    yield (b"0000000000000000 A percpu\nffffffff81000000 T _text\nffffffff81000000 t __alias\nffffffff81000040 W weak\n"
+           b"ffffffff81000080 T _etext\nffffffff81000100 D data\nffffffffc0000000 t init\t[a_b]\n")
+
+
+def line_table():
+    for order in "<>":
+        program = (b"\0\x09\x02" + struct.pack(order + "Q", 0x1000)
+                   + b"\x01\x21\x02\x04\x03\x7f\x04\x01\x08\x09\x01\x01\x05\x02\x01\x02\x01\0\x01\x01")
+        entries = {4: b"src\0\0a.c\0\1\0\0\0",
+                   5: b"\1\1\x08\2/home\0src\0" + b"\3\1\x1f\2\x0f\5\x1e\2" + (bytes(4) + b"\1" + bytes(16)) * 2}
+        for version, listed in entries.items():
+            header = b"\1\1\1\xfb\x0e\x0d\0\1\1\1\1\0\0\0\1\0\0\1" + listed
+            unit = (struct.pack(order + "H", version) + b"\x08\0" * (version == 5)
+                    + struct.pack(order + "I", len(header)) + header + program)
+            yield bytes([order == ">"]) + struct.pack(order + "I", len(unit)) + unit
+
+
+def unwind():
+    stack = b"".join(struct.pack("<QQ", 0x7010 + 16 * frame, 0x1000) for frame in range(40))
+    for processor, pointer, link in ((0, 7, 16), (1, 4, 8), (2, 31, 30)):
+        # The frame is at the stack pointer plus 16, by rule and by expression, and holds the return address.
+        for frame in (bytes([1, 0, pointer, 16, 0]), bytes([2, 0, 0, 0, 3, 0x92, pointer, 8, 0x38, 0, 0, 0x22, 0, 0])):
+            yield bytes([0x24, processor, *[0] * 34, 4, link, 1]) + frame + bytes([0, link, 0, 0xf8, 0]) + stack
+
+
+SEEDS = {"import": recordings, "reader": recordings, "replay": recordings, **{make.__name__: make for make in (
+    compressed, tracing, jitdump, perf_map, kallsyms, line_table, unwind)}}
+
+
+def write(target, folder):
+    folder.mkdir(parents=True, exist_ok=True)
+    for index, seed in enumerate(SEEDS[target]()):
+        (folder / f"seed-{index}").write_bytes(seed)
+
+
+if __name__ == "__main__":
+    for name in SEEDS:
+        write(name, pathlib.Path(sys.argv[1]) / name)
