@@ -21,10 +21,12 @@ def snapshots_of(variant):
     return Image(DATA / "snapshots" / f"{variant}.elf"), snapshots
 
 
-def unwound(folder, variant, image, snapshots, *flags, kernel=None, **mapping):
+def unwound(folder, variant, image, snapshots, *flags, kernel=None, hidden=(), **mapping):
     arch = variant.split("-")[0]
     recording = synth.Recording(dwarf_event(MASKS[kernel or arch]), arch=kernel or arch.replace("i386", "i686"))
     image.map(recording, **mapping)
+    for name in hidden:
+        recording.mmap(PID, image[name], image.end(name) - image[name], "/missing")
     for snapshot in snapshots:
         registers = snapshot["registers"] + [0] * (4 if kernel else 0)
         recording.sample(PID, snapshot["pc"], chain=[], regs=registers, abi=1 if arch == "i386" else 2,
@@ -82,6 +84,16 @@ def test_frame_pointers(tmp_path, variant, how):
           unwound(tmp_path, variant, image, snapshots, path="/missing"))
     assert wrong(db, snapshots) == []
     assert db.column("SELECT DISTINCT stack_end FROM samples") == ["complete"]
+
+
+@pytest.mark.parametrize("variant", ["x86_64-frame-pointer", "i386-frame-pointer", "aarch64-bfd-pac"])
+def test_rules_take_over_from_frame_pointers(tmp_path, variant):
+    """On arm64 a frame pointer does not tell where the caller's stack pointer was."""
+    image, snapshots = snapshots_of(variant)
+    snapshots = [snapshot for snapshot in snapshots if image["leaf"] <= snapshot["pc"] < image.end("leaf")]
+    db = unwound(tmp_path, variant, image, snapshots, hidden=["recursive", "realigned"])
+    assert "_start;run;?;?;?;leaf" in db.stacks()
+    assert wrong(db, snapshots) == []
 
 
 @pytest.mark.parametrize("variant", ["x86_64-bfd", "i386-bfd", "aarch64-bfd-pac"])
