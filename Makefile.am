@@ -52,7 +52,7 @@ libinner_la_SOURCES = \
 	libperfdata/unwind/cfi.h libperfdata/unwind/expression.c libperfdata/unwind/i386.c \
 	libperfdata/unwind/rules.c libperfdata/unwind/rules.h libperfdata/unwind/unwind.c \
 	libperfdata/unwind/unwind.h libperfdata/unwind/walk.c libperfdata/unwind/walk.h \
-	libperfdata/unwind/x86_64.c \
+	libperfdata/unwind/x86.h libperfdata/unwind/x86_64.c \
 	libperfdata/profile/builder.c libperfdata/profile/builder.h libperfdata/profile/profile.c \
 	libperfdata/profile/profile.h libperfdata/profile/totals.c libperfdata/profile/totals.h \
 	libperfdata/symbols/demangle.c libperfdata/symbols/demangle.h libperfdata/symbols/dwarf.c \
@@ -146,7 +146,7 @@ dist_man1_MANS = \
 nobase_dist_doc_DATA = README.md examples/frames.c examples/records.c \
 	doc/api.md doc/architecture.md doc/ci.md doc/ci/github-actions.yml doc/ci/perf-gate.sh \
 	doc/ci/perf.budget doc/commands.md doc/diff-method.md doc/exports.md doc/flamegraph.png \
-	doc/queries.md doc/recording.md doc/reports.md doc/schema.md
+	doc/queries.md doc/recording.md doc/reports.md doc/schema.md doc/symbols.md
 
 completiondir = $(datadir)/bash-completion/completions
 dist_completion_DATA = completion/perfdata
@@ -170,7 +170,6 @@ LDADD = $(UNIT_LIBS)
 check_PROGRAMS = tests/unit/diff_names tests/unit/diff_stats
 
 check-local:
-	PYTHONDONTWRITEBYTECODE=1 PERFDATA_BUILD=$(abs_builddir) $(PYTEST) $(PYTEST_FLAGS) $(srcdir)/tests
+	PYTHONDONTWRITEBYTECODE=1 PERFDATA_BUILD=. $(PYTEST) $(PYTEST_FLAGS) $(srcdir)/tests
 
-include symbols.am
 include fuzz.am
