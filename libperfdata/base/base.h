@@ -28,7 +28,7 @@
 #define TRY_ALLOC(allocation)                                                                      \
     do {                                                                                           \
         if (!(allocation))                                                                         \
-            return pd_no_memory();                                                                 \
+            return pd_failure(pd_no_memory());                                                     \
     } while (0)
 
 NEVER_NULL perfdata_error *pd_no_memory(void);
@@ -36,6 +36,14 @@ NEVER_NULL perfdata_error *pd_error(enum perfdata_error_kind kind, const char *f
     PRINTF_LIKE(2, 3);
 /* The message is followed by the meaning of the errno value `number`. */
 NEVER_NULL perfdata_error *pd_system_error(int number, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* Tells the static analyser, which overlooks NEVER_NULL, that this is no success. */
+static inline perfdata_error *pd_failure(perfdata_error *error)
+{
+    if (!error)
+        __builtin_unreachable();
+    return error;
+}
 
 /* Of two outcomes, returns the earlier failure and frees the other. */
 perfdata_error *pd_first_error(perfdata_error *first, perfdata_error *second);

@@ -59,7 +59,7 @@ static perfdata_error *make_private(struct pd_space **space)
     TRY_ALLOC(copy);
     copy->holders = 1;
     size_t count = shared ? shared->blocks.count : 0;
-    TRY(VEC_RESERVE(&copy->blocks, count + MOST_NEW_BLOCKS));
+    TRY(VEC_RESERVE(&copy->blocks, count));
     for (size_t i = 0; i < count; i++) {
         copy->blocks.items[i] = shared->blocks.items[i];
         copy->blocks.items[i].block->holders++;
