@@ -12,7 +12,7 @@ format:
 \tfield:char prev_comm[8];\toffset:8;\tsize:8;\tsigned:1;
 \tfield:long prev_state;\toffset:16;\tsize:8;\tsigned:1;
 \tfield:__data_loc char[] path;\toffset:24;\tsize:4;\tsigned:1;
-\tfield:u16 pair[2];\toffset:28;\tsize:4;\tsigned:0;
+\tfield:u16 __attribute__((user)) pair[2];\toffset:28;\tsize:4;\tsigned:0;
 
 print fmt: "%s", REC->prev_comm
 """

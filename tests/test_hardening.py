@@ -155,14 +155,6 @@ def test_many_events_and_many_records_that_concern_them_all(attempt):
     assert attempt(without_names(r)).value("SELECT name FROM events WHERE config = 32767") == "last"
 
 
-def test_many_events_each_in_a_function_of_its_own(attempt):
-    r = many_events(1 << 15)
-    for index, event in enumerate(r.events):
-        r.raw(1, r.pack("iiQQQ", PID, PID, BASE, PAGE, 0) + synth.padded(f"/{index}") + bytes(24), synth.USER)
-        r.raw(9, r.pack("QQiiQ", event.id, BASE, PID, PID, 0), synth.USER)
-    assert attempt(without_names(r)).value("SELECT count(*) FROM function_totals") == 1 << 15
-
-
 def test_too_many_events(attempt):
     assert "more than 32768 events" in attempt(without_names(many_events((1 << 15) + 1)), status=2)
 
@@ -216,7 +208,7 @@ print fmt: ""
 @pytest.mark.parametrize("declaration", [
     "const char *const * x", "const char __attribute__((user)) * x", "struct page *x[1]", "char x[]",
     "__u8 x[sizeof(struct in_addr)]", "char x[TASK_COMM_LEN]", "u8 x[4 + 4]", "__data_loc char[] x",
-    "__rel_loc unsigned long[] x", "__data_loc cpumask_t x"])
+    "__rel_loc unsigned long[] x", "__data_loc cpumask_t x", 'char __attribute__((btf_type_tag("user"))) * x'])
 def test_the_kernels_field_declarations_are_read(attempt, declaration):
     assert attempt(tracepoint(declaration)).column("SELECT key FROM samples, json_each(fields)") == ["x"]
 

@@ -61,14 +61,12 @@ static perfdata_error *keep_event(struct pd_header *header, const struct tep_eve
 /* Whether this is "TYPE NAME", "TYPE NAME[LENGTH]" or "__data_loc TYPE[] NAME". */
 static bool is_plain_declaration(const char *text)
 {
-    static const char attribute[] = "__attribute__((";
     bool is_dynamic = pd_starts_with(text, "__data_loc ") || pd_starts_with(text, "__rel_loc ");
     const char *at = text;
     size_t words = 0;
-    for (; strspn(at, WORD); at += strspn(at, " *")) {
-        bool is_attribute = words && pd_starts_with(at, attribute) && strstr(at, ")) ");
-        at = is_attribute ? strstr(at, ")) ") + 2 : at + strspn(at, WORD);
-        words += !is_attribute;
+    for (; strspn(at, WORD); words++) {
+        at += strspn(at, WORD);
+        at += strspn(at, " *");
     }
     if (words < 2 || *at != '[')
         return words >= 2 && !*at;
@@ -92,6 +90,13 @@ static bool is_plain_field(const char *line)
     return is_plain_declaration(declaration);
 }
 
+/* Attributes say nothing of a field's layout, and libtraceevent leaks memory on them. */
+static void blank_attributes(char *text)
+{
+    for (char *end; (text = strstr(text, "__attribute__((")) && (end = strstr(text, ")) "));)
+        memset(text, ' ', MIN((size_t)(end + 2 - text), strcspn(text, ";\n")));
+}
+
 /* The part of a format that declares fields, with an empty "print fmt": that expression language
  * is not needed. Sets `*plain` to NULL if the text is not a format. */
 static perfdata_error *declarations(struct pd_cursor format, char **plain)
@@ -101,6 +106,7 @@ static perfdata_error *declarations(struct pd_cursor format, char **plain)
     AUTO_FREE char *text = calloc(1, size + sizeof tail);
     TRY_ALLOC(text);
     memcpy(text, format.at, size);
+    blank_attributes(text);
     int start = 0;
     *plain = NULL;
     if (sscanf(text, "name: %*[A-Za-z0-9_-]\nID: %*9[0-9]\nformat:%n", &start) || !start ||
@@ -221,6 +227,7 @@ static struct json_object *text_value(struct pd_cursor bytes)
 {
     struct pd_arena arena = {0};
     const char *start = (const char *)bytes.at;
+    /* NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): a cursor is never at NULL */
     const char *text = pd_valid_text(&arena, start, strnlen(start, pd_left(&bytes)));
     struct json_object *value = text ? json_object_new_string(text) : NULL;
     pd_arena_free(&arena);
