@@ -159,7 +159,8 @@ CLEANFILES += $(EXTRA_PROGRAMS)
 BENCH_DIR = bench-data
 
 .PHONY: bench
-bench: all examples/records
+bench: all
+	$(MAKE) $(AM_MAKEFLAGS) examples/records$(EXEEXT)
 	$(srcdir)/bench/record $(BENCH_DIR)
 	$(srcdir)/bench/run . $(BENCH_DIR)
 

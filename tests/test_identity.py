@@ -187,6 +187,17 @@ def test_a_namesake_of_a_containers_file(tmp_path):
     assert outcome(imported(recording, "--symfs", tmp_path / "copy")) == ("outer", "unverified")
 
 
+@pytest.mark.parametrize("device, inode_step, expected", [
+    ((0, 77), 1, ("?", "mismatched")), ((0, 77), 0, ("outer", "verified")), ((250, 77), 1, ("outer", "verified"))])
+def test_a_namesake_of_a_file_on_an_overlay(tmp_path, image, device, inode_step, expected):
+    if not image.inode[0]:
+        pytest.skip("the temporary folder is not on a disk")
+    recording = synth.Recording(hostname=socket.gethostname(), release=os.uname().release)
+    recording.records = one_sample(image, inode=(*device, image.inode[2] + inode_step, 0)).records
+    recording.build_id(str(image.path), image.build_id)
+    assert outcome(load(tmp_path, recording)) == expected
+
+
 @pytest.mark.parametrize("listed, expected", [(None, ("outer", "unverified")), ("same", ("outer", "verified")),
                                               ("other", ("?", "mismatched"))])
 @pytest.mark.parametrize("same_number", [False, True])

@@ -53,10 +53,21 @@ static bool predates_recording(const struct search *search, struct timespec time
     return pd_nanoseconds(time) <= search->finder->recorded_until;
 }
 
+/* A container's files are mostly on an overlay or in memory, whose devices have the major number 0.
+ * A file on one of this machine's disks is none of those, unless an overlay passed its inode on. */
+static bool is_outside_container(const struct search *search, const struct pd_elf *file)
+{
+    const struct pd_mmap *mmap = search->mmap;
+    return search->finder->own_host && search->finder->runs_recorded_kernel && !mmap->major &&
+           mmap->minor && major(file->status.st_dev) &&
+           (uint32_t)file->status.st_ino != (uint32_t)mmap->inode;
+}
+
 /* The process saw another file under this name. */
 static bool is_namesake(const struct search *search, const struct pd_elf *file)
 {
-    return on_recorded_device(search, file) && !has_recorded_inode(search, file) &&
+    return (on_recorded_device(search, file) ? !has_recorded_inode(search, file)
+                                             : is_outside_container(search, file)) &&
            predates_recording(search, file->status.st_ctim);
 }
 
