@@ -168,7 +168,7 @@ bench: all
 
 UNIT_LIBS = libinner.la $(CMOCKA_LIBS)
 LDADD = $(UNIT_LIBS)
-check_PROGRAMS = tests/unit/diff_names tests/unit/diff_stats
+check_PROGRAMS = tests/unit/diff_names tests/unit/diff_stats tests/unit/expression
 
 check-local:
 	PYTHONDONTWRITEBYTECODE=1 PERFDATA_BUILD=. $(PYTEST) $(PYTEST_FLAGS) $(srcdir)/tests
