@@ -55,6 +55,10 @@ perfdata_error *pd_copy_options(void *ours, size_t size, const void *theirs);
  * and TLB misses. */
 void pd_prefer_huge_pages(void *memory, size_t size);
 
+/* Zeroed memory that is used at random, on huge pages if it is large. NULL when there is none. */
+void *pd_table_alloc(size_t size);
+void pd_table_free(void *memory, size_t size);
+
 /* A variable marked with one of these is released when it goes out of scope. */
 #define AUTO(destructor) __attribute__((cleanup(destructor)))
 #define AUTO_FREE AUTO(pd_free_pointer)

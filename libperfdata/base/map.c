@@ -26,11 +26,10 @@ static void place(struct pd_map *map, struct pd_map_slot entry)
 static perfdata_error *grow(struct pd_map *map)
 {
     struct pd_map grown = {.capacity = MAX(16, map->capacity * 2)};
-    TRY_ALLOC(grown.slots = calloc(grown.capacity, sizeof *grown.slots));
-    pd_prefer_huge_pages(grown.slots, grown.capacity * sizeof *grown.slots);
+    TRY_ALLOC(grown.slots = pd_table_alloc(grown.capacity * sizeof *grown.slots));
     MAP_FOREACH (slot, map)
         place(&grown, *slot);
-    free(map->slots);
+    pd_table_free(map->slots, map->capacity * sizeof *map->slots);
     *map = grown;
     return NULL;
 }
@@ -83,6 +82,6 @@ void pd_map_remove(struct pd_map *map, uint64_t key)
 
 void pd_map_free(struct pd_map *map)
 {
-    free(map->slots);
+    pd_table_free(map->slots, map->capacity * sizeof *map->slots);
     *map = (struct pd_map){0};
 }

@@ -3,6 +3,8 @@
 
 #include <sys/mman.h>
 
+enum { HUGE_PAGE = 2 << 20 };
+
 perfdata_error *pd_vec_grow(void *items, size_t *capacity, size_t needed, size_t item_size)
 {
     size_t grown = MAX(MAX(needed, 4), *capacity + *capacity / 2);
@@ -16,8 +18,27 @@ perfdata_error *pd_vec_grow(void *items, size_t *capacity, size_t needed, size_t
 
 void pd_prefer_huge_pages(void *memory, size_t size)
 {
-    enum { HUGE_PAGE = 2 << 20 };
     size_t skipped = -(uintptr_t)memory % HUGE_PAGE;
     if (size >= skipped + HUGE_PAGE)
         madvise((char *)memory + skipped, (size - skipped) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
+}
+
+/* malloc() would reuse memory that already has small pages. */
+void *pd_table_alloc(size_t size)
+{
+    if (size < HUGE_PAGE)
+        return calloc(1, size);
+    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (memory == MAP_FAILED)
+        return NULL;
+    madvise(memory, size, MADV_HUGEPAGE);
+    return memory;
+}
+
+void pd_table_free(void *memory, size_t size)
+{
+    if (size < HUGE_PAGE)
+        free(memory);
+    else if (memory)
+        munmap(memory, size);
 }

@@ -3,7 +3,7 @@
  * first child is nearly always the next node, so only the other children need the hash table. */
 #include "profile/builder.h"
 
-enum { CACHE_SIZE = 1 << 16, RECENT_STACKS = 64, MAX_ITEMS = INT32_MAX };
+enum { CACHE_SIZE = 1 << 18, RECENT_STACKS = 64, MAX_ITEMS = INT32_MAX };
 
 struct pd_cached_frame {
     uint64_t address;
@@ -26,7 +26,7 @@ struct pd_recent_stack {
 perfdata_error *pd_builder_init(struct pd_builder *builder)
 {
     builder->jit_epoch = 1;
-    TRY_ALLOC(builder->cache = calloc(CACHE_SIZE, sizeof *builder->cache));
+    TRY_ALLOC(builder->cache = pd_table_alloc(CACHE_SIZE * sizeof *builder->cache));
     TRY_ALLOC(builder->recent = calloc(RECENT_STACKS, sizeof *builder->recent));
     return NULL;
 }
@@ -36,7 +36,7 @@ static void free_tables(struct pd_builder *builder)
     for (size_t i = 0; builder->recent && i < RECENT_STACKS; i++)
         VEC_FREE(&builder->recent[i].steps);
     free(TAKE(builder->recent));
-    free(TAKE(builder->cache));
+    pd_table_free(TAKE(builder->cache), CACHE_SIZE * sizeof *builder->cache);
     pd_map_free(&builder->frames);
     pd_map_free(&builder->branches);
 }
