@@ -146,7 +146,8 @@ dist_man1_MANS = \
 nobase_dist_doc_DATA = README.md examples/frames.c examples/records.c \
 	doc/api.md doc/architecture.md doc/ci.md doc/ci/github-actions.yml doc/ci/perf-gate.sh \
 	doc/ci/perf.budget doc/commands.md doc/diff-method.md doc/exports.md doc/flamegraph.png \
-	doc/queries.md doc/recording.md doc/reports.md doc/schema.md doc/symbols.md
+	doc/limits.md doc/performance.md doc/queries.md doc/recording.md doc/reports.md \
+	doc/schema.md doc/symbols.md
 
 completiondir = $(datadir)/bash-completion/completions
 dist_completion_DATA = completion/perfdata
@@ -166,11 +167,31 @@ bench: all
 
 # Tests. pytest runs the unit test programs too.
 
-UNIT_LIBS = libinner.la $(CMOCKA_LIBS)
-LDADD = $(UNIT_LIBS)
-check_PROGRAMS = tests/unit/diff_names tests/unit/diff_stats tests/unit/expression
+LDADD = libinner.la $(CMOCKA_LIBS)
+check_PROGRAMS = \
+	tests/cuts tests/unit/containers tests/unit/diff_names tests/unit/diff_stats \
+	tests/unit/expression tests/unit/order tests/unit/pool tests/unit/space tests/unit/totals
+EXTRA_DIST += tests/unit/random.h
+
+# The driver is an archive, so that libFuzzer's main() takes its place when scripts/fuzz links it.
+check_LTLIBRARIES = tests/fuzz/libdriver.la
+tests_fuzz_libdriver_la_SOURCES = tests/fuzz/driver.c tests/fuzz/fuzz.h tests/fuzz/jit.h
+FUZZ_LIBS = tests/fuzz/libdriver.la libinner.la
+
+check_PROGRAMS += \
+	tests/fuzz/compressed tests/fuzz/import tests/fuzz/jitdump tests/fuzz/kallsyms \
+	tests/fuzz/line_table tests/fuzz/perf_map tests/fuzz/reader tests/fuzz/replay \
+	tests/fuzz/tracing tests/fuzz/unwind
+tests_fuzz_compressed_LDADD = $(FUZZ_LIBS)
+tests_fuzz_import_LDADD = $(FUZZ_LIBS)
+tests_fuzz_jitdump_LDADD = $(FUZZ_LIBS)
+tests_fuzz_kallsyms_LDADD = $(FUZZ_LIBS)
+tests_fuzz_line_table_LDADD = $(FUZZ_LIBS)
+tests_fuzz_perf_map_LDADD = $(FUZZ_LIBS)
+tests_fuzz_reader_LDADD = $(FUZZ_LIBS)
+tests_fuzz_replay_LDADD = $(FUZZ_LIBS)
+tests_fuzz_tracing_LDADD = $(FUZZ_LIBS)
+tests_fuzz_unwind_LDADD = $(FUZZ_LIBS)
 
 check-local:
 	PYTHONDONTWRITEBYTECODE=1 PERFDATA_BUILD=. $(PYTEST) $(PYTEST_FLAGS) $(srcdir)/tests
-
-include fuzz.am
