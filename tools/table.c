@@ -3,7 +3,7 @@
 
 #include "terminal.h"
 
-#include <json.h>
+#include <json-c/json.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>

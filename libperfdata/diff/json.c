@@ -3,7 +3,7 @@
 
 #include "export/output.h"
 
-#include <json.h>
+#include <json-c/json.h>
 #include <math.h>
 
 /* Remembers a failed allocation, so that building goes on without a check at each step. */

@@ -1,7 +1,7 @@
 #include "export/output.h"
 
 #include <errno.h>
-#include <json.h>
+#include <json-c/json.h>
 #include <unictype.h>
 #include <unistr.h>
 
