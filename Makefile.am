@@ -5,7 +5,7 @@ AM_CPPFLAGS = $(PUBLIC_CPPFLAGS) -I$(srcdir)/libperfdata -Ilibperfdata $(DEPS_CF
 	-DEMBED_ROOT='"$(srcdir)/libperfdata"'
 AM_CFLAGS = -std=gnu11 -pthread -fno-semantic-interposition $(WARNING_CFLAGS) $(SANITIZER_CFLAGS)
 
-EXTRA_DIST = README.md bench scripts libperfdata/libperfdata.map libperfdata/store/schema.sql \
+EXTRA_DIST = README.md scripts libperfdata/libperfdata.map libperfdata/store/schema.sql \
 	tests/data tests/pytest.ini tests/viewers/browser.js tests/viewers/package.json
 
 dist-hook:
@@ -157,6 +157,7 @@ dist_completion_DATA = completion/perfdata
 EXTRA_PROGRAMS = examples/records
 examples_records_LDADD = libinner.la
 CLEANFILES += $(EXTRA_PROGRAMS)
+EXTRA_DIST += bench/record bench/run bench/workload.js bench/workload.py bench/workload.sh
 BENCH_DIR = bench-data
 
 .PHONY: bench
