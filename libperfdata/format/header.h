@@ -28,7 +28,8 @@ struct pd_attr {
 
 static inline bool pd_counts_time(const struct pd_attr *attr)
 {
-    return attr->type == EVENT_SOFTWARE && attr->config <= SOFTWARE_TASK_CLOCK;
+    return attr->type == EVENT_SOFTWARE &&
+           (attr->config == SOFTWARE_CPU_CLOCK || attr->config == SOFTWARE_TASK_CLOCK);
 }
 
 static inline size_t pd_trailer_size(const struct pd_attr *attr)
