@@ -46,7 +46,10 @@ AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as er
 AC_ARG_ENABLE([sanitizers],
     [AS_HELP_STRING([--enable-sanitizers=LIST], [build with -fsanitize=LIST])])
 WARNING_CFLAGS="-Wall -Wextra -Wshadow -Wformat=2 -Wmissing-prototypes -Wstrict-prototypes -Wvla"
-WARNING_CFLAGS="$WARNING_CFLAGS -Wno-missing-field-initializers -Wno-format-truncation"
+WARNING_CFLAGS="$WARNING_CFLAGS -Wno-missing-field-initializers"
+# Paths and messages are cut to their buffers on purpose. Not every compiler has the warning.
+AS_IF([$CC -Werror -Wformat-truncation -E -x c /dev/null >/dev/null 2>&1],
+    [WARNING_CFLAGS="$WARNING_CFLAGS -Wno-format-truncation"])
 AS_IF([test "$enable_werror" = yes], [WARNING_CFLAGS="$WARNING_CFLAGS -Werror"])
 AS_CASE([$enable_sanitizers], [yes], [enable_sanitizers=address,undefined])
 AS_CASE([$enable_sanitizers], [""|no], [],
