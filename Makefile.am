@@ -41,13 +41,13 @@ libinner_la_SOURCES = \
 	libperfdata/format/record.c libperfdata/format/record.h libperfdata/format/sample.c \
 	libperfdata/format/sniff.c libperfdata/format/stream.c libperfdata/format/stream.h \
 	libperfdata/format/tracing.c libperfdata/format/tracing.h \
-	libperfdata/replay/machine.c libperfdata/replay/machine.h libperfdata/replay/mmap.c \
-	libperfdata/replay/object.c libperfdata/replay/object.h libperfdata/replay/order.c \
-	libperfdata/replay/order.h libperfdata/replay/space.c libperfdata/replay/space.h \
+	libperfdata/replay/kernel_map.c libperfdata/replay/kernel_map.h libperfdata/replay/machine.c \
+	libperfdata/replay/machine.h libperfdata/replay/mmap.c libperfdata/replay/object.c \
+	libperfdata/replay/object.h libperfdata/replay/order.c libperfdata/replay/order.h \
+	libperfdata/replay/space.c libperfdata/replay/space.h \
 	libperfdata/objects/binary.c libperfdata/objects/debug_file.c \
 	libperfdata/objects/debuginfod.c libperfdata/objects/debuginfod.h libperfdata/objects/elf.c \
 	libperfdata/objects/elf.h libperfdata/objects/finder.c libperfdata/objects/finder.h \
-	libperfdata/objects/jit.c libperfdata/objects/jit.h libperfdata/objects/jitdump.c \
 	libperfdata/unwind/arch.h libperfdata/unwind/arm64.c libperfdata/unwind/cfi.c \
 	libperfdata/unwind/cfi.h libperfdata/unwind/expression.c libperfdata/unwind/i386.c \
 	libperfdata/unwind/rules.c libperfdata/unwind/rules.h libperfdata/unwind/unwind.c \
@@ -56,43 +56,19 @@ libinner_la_SOURCES = \
 	libperfdata/profile/builder.c libperfdata/profile/builder.h libperfdata/profile/profile.c \
 	libperfdata/profile/profile.h libperfdata/profile/totals.c libperfdata/profile/totals.h \
 	libperfdata/symbols/demangle.c libperfdata/symbols/demangle.h libperfdata/symbols/dwarf.c \
-	libperfdata/symbols/dwarf.h libperfdata/symbols/elf_symbols.c libperfdata/symbols/kallsyms.c \
-	libperfdata/symbols/kallsyms.h libperfdata/symbols/line_table.c \
-	libperfdata/symbols/line_table.h libperfdata/symbols/plt.c libperfdata/symbols/resolver.c \
-	libperfdata/symbols/resolver.h libperfdata/symbols/symbolizer.c \
-	libperfdata/symbols/symbolizer.h libperfdata/symbols/table.c libperfdata/symbols/table.h \
-	libperfdata/store/database.c libperfdata/store/database.h libperfdata/store/descriptor_vfs.c \
-	libperfdata/store/descriptor_vfs.h libperfdata/store/load.c libperfdata/store/load.h \
-	libperfdata/store/pattern.c libperfdata/store/pattern.h libperfdata/store/rows.c \
-	libperfdata/store/rows.h libperfdata/store/schema.c libperfdata/store/schema.h \
-	libperfdata/store/sql.c libperfdata/store/sql.h libperfdata/store/stack_sql.c \
-	libperfdata/store/stack_sql.h libperfdata/store/target.c libperfdata/store/target.h \
-	libperfdata/store/writer.c libperfdata/store/writer.h \
-	libperfdata/import/deferred.c libperfdata/import/details.c libperfdata/import/gaps.c \
-	libperfdata/import/health.c libperfdata/import/import.c libperfdata/import/importer.h \
-	libperfdata/import/off_cpu.c libperfdata/import/samples.c libperfdata/import/tables.c \
-	libperfdata/import/tasks.c \
-	libperfdata/analysis/choice.c libperfdata/analysis/functions.c \
-	libperfdata/analysis/functions.h libperfdata/analysis/groups.c libperfdata/analysis/groups.h \
-	libperfdata/analysis/report.c libperfdata/analysis/report.h \
-	libperfdata/analysis/report_calls.c libperfdata/analysis/report_lists.c \
-	libperfdata/analysis/report_source.c libperfdata/analysis/report_tree.c \
-	libperfdata/analysis/selection.c libperfdata/analysis/selection.h \
-	libperfdata/analysis/tree.c libperfdata/analysis/tree.h \
-	libperfdata/export/export.c libperfdata/export/firefox.c libperfdata/export/flame.h \
-	libperfdata/export/flame_html.c libperfdata/export/flame_svg.c \
-	libperfdata/export/flamegraph.c libperfdata/export/folded.c libperfdata/export/formats.h \
-	libperfdata/export/output.c libperfdata/export/output.h libperfdata/export/pieces.c \
-	libperfdata/export/pieces.h libperfdata/export/pprof.c libperfdata/export/script.c \
-	libperfdata/export/speedscope.c \
-	libperfdata/diff/assertions.c libperfdata/diff/collect.c libperfdata/diff/diff.c \
-	libperfdata/diff/diff.h libperfdata/diff/explain.c libperfdata/diff/formats.h \
-	libperfdata/diff/json.c libperfdata/diff/judge.c libperfdata/diff/lines.c \
-	libperfdata/diff/lines.h libperfdata/diff/markup.c libperfdata/diff/markup.h \
-	libperfdata/diff/measure.c libperfdata/diff/moves.c libperfdata/diff/moves.h \
-	libperfdata/diff/names.c libperfdata/diff/names.h libperfdata/diff/page.c \
-	libperfdata/diff/stats.c libperfdata/diff/stats.h libperfdata/diff/summary.c \
-	libperfdata/diff/survey.c libperfdata/diff/tree.c libperfdata/diff/tree.h
+	libperfdata/symbols/dwarf.h libperfdata/symbols/elf_symbols.c \
+	libperfdata/symbols/jit_names.c libperfdata/symbols/jit_names.h \
+	libperfdata/symbols/line_table.c libperfdata/symbols/line_table.h \
+	libperfdata/symbols/native.c libperfdata/symbols/native.h libperfdata/symbols/place.h \
+	libperfdata/symbols/plt.c libperfdata/symbols/resolver.c libperfdata/symbols/resolver.h \
+	libperfdata/symbols/symbolizer.c libperfdata/symbols/symbolizer.h \
+	libperfdata/symbols/table.c libperfdata/symbols/table.h \
+	libperfdata/import/deferred.c libperfdata/import/details.c libperfdata/import/findings.c \
+	libperfdata/import/findings.h libperfdata/import/gaps.c libperfdata/import/health.c \
+	libperfdata/import/health_jit.c libperfdata/import/health_kernel.c \
+	libperfdata/import/import.c libperfdata/import/importer.h libperfdata/import/off_cpu.c \
+	libperfdata/import/recording.c libperfdata/import/recording.h libperfdata/import/samples.c \
+	libperfdata/import/tables.c libperfdata/import/tasks.c
 
 # Files that are compiled in, and generated code.
 
@@ -130,11 +106,7 @@ bin_PROGRAMS = perfdata
 perfdata_CPPFLAGS = $(PUBLIC_CPPFLAGS) $(TOOL_CFLAGS)
 perfdata_LDADD = libinner.la $(TOOL_LIBS)
 perfdata_SOURCES = \
-	tools/cli.c tools/cli.h tools/diff.c tools/diff_budget.c tools/diff_budget.h tools/dump.c \
-	tools/export.c tools/filter.c tools/filter.h tools/import.c tools/info.c tools/input.c \
-	tools/input.h tools/main.c tools/output.c tools/output.h tools/progress.c tools/progress.h \
-	tools/query.c tools/report.c tools/report_text.c tools/report_text.h tools/subject.c \
-	tools/subject.h tools/table.c tools/table.h tools/terminal.c tools/terminal.h
+	tools/info.c tools/input.c tools/input.h
 
 # The manual, and examples.
 
@@ -196,3 +168,7 @@ tests_fuzz_unwind_LDADD = $(FUZZ_LIBS)
 
 check-local:
 	PYTHONDONTWRITEBYTECODE=1 PERFDATA_BUILD=. $(PYTEST) $(PYTEST_FLAGS) $(srcdir)/tests
+
+include am/front.am
+include am/jit.am
+include am/kernel.am

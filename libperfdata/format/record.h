@@ -63,6 +63,11 @@ struct pd_mmap {
     struct pd_build_id build_id;
 };
 
+static inline uint64_t pd_mmap_end(const struct pd_mmap *mmap)
+{
+    return mmap->start + MIN(mmap->length, UINT64_MAX - mmap->start);
+}
+
 static inline struct pd_cursor pd_record_body(const struct pd_header *header,
                                               const struct pd_record *record)
 {

@@ -3,6 +3,8 @@
  * first child is nearly always the next node, so only the other children need the hash table. */
 #include "profile/builder.h"
 
+#include "replay/kernel_map.h"
+
 enum { CACHE_SIZE = 1 << 18, RECENT_STACKS = 64, MAX_ITEMS = INT32_MAX };
 
 struct pd_cached_frame {

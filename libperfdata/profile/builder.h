@@ -2,7 +2,7 @@
 #ifndef PD_PROFILE_BUILDER_H
 #define PD_PROFILE_BUILDER_H
 
-#include "objects/jit.h"
+#include "jit/jit.h"
 #include "profile/profile.h"
 #include "unwind/unwind.h"
 
@@ -42,6 +42,12 @@ void pd_builder_free(struct pd_builder *builder);
 
 /* Brings a process's JIT code up to the machine's time. To be called once for each sample. */
 perfdata_error *pd_builder_advance(struct pd_builder *builder, struct pd_process *process);
+
+/* What is known of the code of a JIT object that has frames. */
+static inline const struct pd_jit *pd_builder_jit(const struct pd_builder *builder, uint32_t object)
+{
+    return &builder->jits.items[object]->jit;
+}
 
 perfdata_error *pd_builder_frame(struct pd_builder *builder, struct pd_process *process,
                                  struct pd_address address, uint32_t *frame);

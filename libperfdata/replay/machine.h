@@ -74,10 +74,9 @@ perfdata_error *pd_machine_thread(struct pd_machine *machine, int32_t pid, int32
 /* Applies an MMAP, MMAP2 or KSYMBOL record. */
 perfdata_error *pd_machine_map(struct pd_machine *machine, const struct pd_record *record);
 
-/* The object of a process's anonymous code, and of the kernel, made on first use. */
+/* The object of a process's anonymous code, made on first use. */
 perfdata_error *pd_machine_jit(struct pd_machine *machine, struct pd_process *process,
                                const struct pd_object *forked_from);
-perfdata_error *pd_machine_kernel(struct pd_machine *machine);
 
 /* A process's nth distinct bias for an object, from 0, is its placement n. */
 perfdata_error *pd_process_placement(struct pd_process *process, const struct pd_mapping *mapping,

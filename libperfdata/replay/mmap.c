@@ -1,17 +1,7 @@
-/* What a mapping record means: a file, JIT code, a copy of text on huge pages, or kernel code. */
-#include "replay/machine.h"
+/* What a mapping record means: a file, JIT code, or a copy of text on huge pages. */
+#include "replay/kernel_map.h"
 
-enum { HUGE_PAGE = 2 << 20, KSYMBOL_REMOVED = 1, MOST_COPIES = 16 };
-
-static const char kernel_name[] = "[kernel.kallsyms]";
-
-perfdata_error *pd_machine_kernel(struct pd_machine *machine)
-{
-    if (machine->kernel)
-        return NULL;
-    struct pd_object model = {.kind = PD_OBJECT_KERNEL, .first.path = kernel_name};
-    return pd_objects_add(&machine->objects, &model, &machine->kernel);
-}
+enum { HUGE_PAGE = 2 << 20, MOST_COPIES = 16 };
 
 perfdata_error *pd_machine_jit(struct pd_machine *machine, struct pd_process *process,
                                const struct pd_object *forked_from)
@@ -39,55 +29,6 @@ perfdata_error *pd_process_placement(struct pd_process *process, const struct pd
     *placement = pd_map_get(&process->placement_counts, object);
     TRY(pd_map_set(&process->placement_counts, object, (uint64_t)*placement + 1));
     return pd_map_add(&process->placements, key, object << 32 | *placement);
-}
-
-static uint64_t end_of(const struct pd_mmap *mmap)
-{
-    return mmap->start + MIN(mmap->length, UINT64_MAX - mmap->start);
-}
-
-static perfdata_error *map_kernel_code(struct pd_machine *machine, enum pd_object_kind kind,
-                                       const struct pd_mmap *mmap)
-{
-    struct pd_mapping mapping = {mmap->start, end_of(mmap), mmap->start, NULL};
-    TRY(pd_objects_intern(&machine->objects, kind, mmap, &mapping.object));
-    machine->kernel_stamp = ++machine->stamp_count;
-    return pd_space_insert(&machine->modules, mapping);
-}
-
-/* The kernel's own map is often wrong about its extent, so it stands for all that no module has. */
-static perfdata_error *map_kernel(struct pd_machine *machine, const struct pd_mmap *mmap)
-{
-    if (!pd_starts_with(mmap->path, kernel_name)) {
-        /* The entry trampolines are aliases of kernel text; kptr_restrict zeroes the starts. */
-        bool is_module = mmap->start && (*mmap->path == '/' || *mmap->path == '[');
-        return is_module ? map_kernel_code(machine, PD_OBJECT_MODULE, mmap) : NULL;
-    }
-    if (machine->kernel && machine->kernel->anchor)
-        return NULL;
-    struct pd_object model = {
-        .kind = PD_OBJECT_KERNEL, .first = *mmap, .anchor = mmap->path + strlen(kernel_name)};
-    model.first.path = kernel_name;
-    TRY(pd_strings_intern(&machine->names, &model.anchor));
-    machine->kernel_stamp = ++machine->stamp_count;
-    return pd_objects_add(&machine->objects, &model, &machine->kernel);
-}
-
-static perfdata_error *on_ksymbol(struct pd_machine *machine, const struct pd_record *record)
-{
-    struct pd_cursor in = pd_record_body(&machine->reader->header, record);
-    struct pd_mmap mmap = {.start = pd_u64(&in)};
-    mmap.length = pd_u32(&in);
-    pd_take(&in, 2); /* kind */
-    bool removed = pd_u16(&in) & KSYMBOL_REMOVED;
-    mmap.path = pd_text(&in);
-    machine->reader->damaged_records += in.failed;
-    if (in.failed)
-        return NULL;
-    if (!removed)
-        return map_kernel_code(machine, PD_OBJECT_BPF, &mmap);
-    machine->kernel_stamp = ++machine->stamp_count;
-    return pd_space_erase(&machine->modules, mmap.start, end_of(&mmap));
 }
 
 static bool is_anonymous(const struct pd_mmap *mmap)
@@ -177,7 +118,7 @@ static perfdata_error *map_user(struct pd_machine *machine, const struct pd_mmap
         return NULL;
     }
     bool anonymous = is_anonymous(mmap), vdso = pd_starts_with(mmap->path, "[vdso");
-    struct pd_mapping mapping = {mmap->start, end_of(mmap),
+    struct pd_mapping mapping = {mmap->start, pd_mmap_end(mmap),
                                  mmap->start - (vdso || anonymous ? 0 : mmap->pgoff), NULL};
     if (machine->keeps_data || (mmap->executable && !anonymous))
         TRY(pd_objects_intern(&machine->objects, vdso ? PD_OBJECT_VDSO : PD_OBJECT_USER, mmap,
@@ -198,7 +139,7 @@ static perfdata_error *map_user(struct pd_machine *machine, const struct pd_mmap
 perfdata_error *pd_machine_map(struct pd_machine *machine, const struct pd_record *record)
 {
     if (record->type == RECORD_KSYMBOL)
-        return on_ksymbol(machine, record);
+        return pd_machine_ksymbol(machine, record);
     struct pd_mmap mmap;
     if (!pd_decode_mmap(&machine->reader->header, record, &mmap)) {
         machine->reader->damaged_records++;
@@ -207,11 +148,11 @@ perfdata_error *pd_machine_map(struct pd_machine *machine, const struct pd_recor
     TRY(machine->observer.mapped(machine->observer.context, &mmap, record->time));
     switch (record->misc & MISC_MODE) {
     case MODE_KERNEL:
-        return map_kernel(machine, &mmap);
+        return pd_machine_map_kernel(machine, &mmap);
     case MODE_GUEST_KERNEL:
     case MODE_GUEST_USER:
         return NULL; /* a guest's addresses stay unnamed */
     default:
-        return mmap.pid == -1 ? map_kernel(machine, &mmap) : map_user(machine, &mmap);
+        return mmap.pid == -1 ? pd_machine_map_kernel(machine, &mmap) : map_user(machine, &mmap);
     }
 }

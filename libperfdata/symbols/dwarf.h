@@ -4,14 +4,7 @@
 #define PD_SYMBOLS_DWARF_H
 
 #include "objects/finder.h"
-
-/* One level of an inline chain. Either part may be unknown. */
-struct pd_place {
-    const char *function, *file;
-    uint32_t line;
-};
-
-typedef VEC(struct pd_place) pd_places;
+#include "symbols/place.h"
 
 struct pd_dwarf;
 

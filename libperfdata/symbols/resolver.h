@@ -2,31 +2,20 @@
 #ifndef PD_SYMBOLS_RESOLVER_H
 #define PD_SYMBOLS_RESOLVER_H
 
-#include "objects/jit.h"
 #include "profile/profile.h"
-#include "symbols/dwarf.h"
-#include "symbols/kallsyms.h"
+#include "symbols/jit_names.h"
+#include "symbols/kernel.h"
 
-/* Set the first members and zero the rest. */
+/* Set the binary, and the first members of the part for its kind. Zero the rest. */
 struct pd_resolver {
     struct pd_binary *binary;
-    const struct pd_jit *jit;   /* of JIT code */
-    struct pd_resolver *kernel; /* of a module; it is used on the same thread */
+    struct pd_native native;
+    struct pd_kernel_names kernel;
+    struct pd_jit_names jit;
 
     bool loaded;
     struct pd_finding file; /* where the names come from */
     const char *debug_path;
-    struct pd_elf elf, debug, mini;
-    struct pd_symbol_table symbols;
-    struct pd_dwarf *dwarf;
-    struct pd_kallsyms kallsyms;
-    bool searched_kallsyms;
-    const char *vmlinux_unused;           /* why, if one was found */
-    const struct pd_symbol_table *listed; /* the part of kallsyms in use, if one is */
-    uint64_t slide; /* of kernel code, from the addresses of its symbols to its offsets */
-    uint64_t jit_frames, ambiguous_frames;
-    struct pd_map demangled; /* by the address of a mangled name */
-    struct pd_arena arena;
 };
 
 /* Appends the inline chain of a frame, innermost first: at least one place, with a NULL function if

@@ -1,5 +1,7 @@
 #include "symbols/symbolizer.h"
 
+#include "replay/kernel_map.h"
+
 struct request {
     struct pd_frame frame;
     uint32_t id;
@@ -72,11 +74,12 @@ static perfdata_error *subject_of(struct pd_symbolizer *symbolizer, uint32_t id,
     struct pd_machine *machine = symbolizer->builder->machine;
     const struct pd_object *object = machine->objects.list.items[id - 1];
     TRY(pd_finder_binary(symbolizer->builder->finder, object, &subject->resolver.binary));
+    subject->resolver.kernel.binary = subject->resolver.binary;
     if (object->kind == PD_OBJECT_MODULE) {
         struct pd_subject *kernel;
         TRY(pd_machine_kernel(machine));
         TRY(subject_of(symbolizer, machine->kernel->id, &kernel));
-        subject->resolver.kernel = &kernel->resolver;
+        subject->resolver.kernel.kernel = &kernel->resolver.kernel;
     }
     return NULL;
 }
@@ -127,7 +130,7 @@ static perfdata_error *submit_jit(struct pd_symbolizer *symbolizer)
         struct pd_subject *subject = symbolizer->subjects.items[id];
         if (!subject || !subject->next_batch)
             continue;
-        subject->resolver.jit = &builder->jits.items[id]->jit;
+        subject->resolver.jit.jit = pd_builder_jit(builder, id);
         VEC_FOREACH (request, &subject->next_batch->requests)
             request->frame = builder->profile->frames.items[request->id];
         TRY(submit(symbolizer, subject));

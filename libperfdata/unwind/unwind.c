@@ -4,23 +4,6 @@
 
 enum { DEFAULT_MAX_STACK = 127, LARGEST_LBR = 32 };
 
-perfdata_error *pd_unwinder_create(struct pd_finder *finder, struct pd_unwinder **unwinder)
-{
-    TRY_ALLOC(*unwinder = calloc(1, sizeof **unwinder));
-    (*unwinder)->finder = finder;
-    return NULL;
-}
-
-void pd_unwinder_free(struct pd_unwinder *unwinder)
-{
-    if (!unwinder)
-        return;
-    VEC_FOREACH (cfi, &unwinder->by_object)
-        pd_cfi_free(*cfi);
-    VEC_FREE(&unwinder->by_object);
-    free(unwinder);
-}
-
 bool pd_can_unwind(const struct pd_header *header, const struct pd_attr *attr,
                    enum perfdata_unwind mode)
 {

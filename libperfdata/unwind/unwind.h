@@ -35,9 +35,6 @@ struct pd_trace {
 
 struct pd_unwinder;
 
-perfdata_error *pd_unwinder_create(struct pd_finder *finder, struct pd_unwinder **unwinder);
-void pd_unwinder_free(struct pd_unwinder *unwinder);
-
 /* Whether an event recorded what a mode needs, and the best mode that it did. */
 bool pd_can_unwind(const struct pd_header *header, const struct pd_attr *attr,
                    enum perfdata_unwind mode);

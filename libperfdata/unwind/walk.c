@@ -1,5 +1,22 @@
 #include "unwind/walk.h"
 
+perfdata_error *pd_unwinder_create(struct pd_finder *finder, struct pd_unwinder **unwinder)
+{
+    TRY_ALLOC(*unwinder = calloc(1, sizeof **unwinder));
+    (*unwinder)->finder = finder;
+    return NULL;
+}
+
+void pd_unwinder_free(struct pd_unwinder *unwinder)
+{
+    if (!unwinder)
+        return;
+    VEC_FOREACH (cfi, &unwinder->by_object)
+        pd_cfi_free(*cfi);
+    VEC_FREE(&unwinder->by_object);
+    free(unwinder);
+}
+
 const struct pd_arch *pd_arch_of(const struct pd_header *header, const struct pd_attr *attr,
                                  uint64_t abi)
 {

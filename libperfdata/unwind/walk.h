@@ -19,6 +19,9 @@ struct pd_unwinder {
     } cache[PD_RULE_CACHE_SIZE];
 };
 
+perfdata_error *pd_unwinder_create(struct pd_finder *finder, struct pd_unwinder **unwinder);
+void pd_unwinder_free(struct pd_unwinder *unwinder);
+
 /* NULL for a processor that we cannot unwind. `abi` is a sample's, or REGS_NONE for the native. */
 const struct pd_arch *pd_arch_of(const struct pd_header *header, const struct pd_attr *attr,
                                  uint64_t abi);

@@ -4,7 +4,7 @@
 
 #include "fuzz.h"
 
-#include "objects/jit.h"
+#include "jit/jit.h"
 
 static inline void look_up(struct pd_jit *jit, uint64_t address)
 {

@@ -4,7 +4,7 @@
  * lines are in the order of compilation. A sample in one shows that all before it were written, and
  * so that whatever those overlap is gone. Each address therefore goes to its earliest function that
  * is not known to be gone, which in turn moves what is known on. */
-#include "objects/jit.h"
+#include "jit/jit.h"
 
 #include "base/file.h"
 #include "base/lines.h"

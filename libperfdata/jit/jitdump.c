@@ -1,5 +1,5 @@
 /* The jitdump format: a header, then records that each start with a kind, a size and a time. */
-#include "objects/jit.h"
+#include "jit/jit.h"
 
 #include "base/file.h"
 

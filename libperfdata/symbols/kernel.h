@@ -1,0 +1,32 @@
+/* The names of the kernel, of a module, or of code that the kernel generated. All of them are used
+ * on one thread, since they share the kernel's kallsyms. */
+#ifndef PD_SYMBOLS_KERNEL_H
+#define PD_SYMBOLS_KERNEL_H
+
+#include "symbols/kallsyms.h"
+#include "symbols/native.h"
+
+/* Set the first members and zero the rest. */
+struct pd_kernel_names {
+    struct pd_binary *binary;
+    struct pd_kernel_names *kernel; /* of a module */
+
+    struct pd_finding file; /* where the names come from */
+    const char *debug_path;
+    struct pd_native native;
+    struct pd_kallsyms kallsyms;
+    bool searched_kallsyms;
+    const char *vmlinux_unused;           /* why, if one was found */
+    const struct pd_symbol_table *listed; /* the part of kallsyms in use, if one is */
+    uint64_t slide;                       /* from the addresses of its symbols to its offsets */
+};
+
+perfdata_error *pd_kernel_names_load(struct pd_kernel_names *names);
+
+/* Appends the inline chain at a frame's offset, as pd_native_places() does. */
+perfdata_error *pd_kernel_places(struct pd_kernel_names *names, uint64_t offset, pd_places *places,
+                                 uint32_t *symbol_offset);
+
+void pd_kernel_names_free(struct pd_kernel_names *names);
+
+#endif
