@@ -69,6 +69,14 @@ def need(*programs):
             pytest.skip(f"{program} is not installed")
 
 
+def conda(name, path):
+    """A file of an environment that scripts/runtimes makes, or skips the test."""
+    found = pathlib.Path(os.environ.get("PERFDATA_RUNTIMES", ROOT / "build-runtimes")) / name / path
+    if not found.exists():
+        pytest.skip(f"{name} is not installed; run scripts/runtimes")
+    return found
+
+
 def compile_c(output, source, *flags, compiler="gcc", suffix=".c"):
     """Builds `source`, a text, with debug information, and returns `output`."""
     need(compiler)

@@ -22,6 +22,14 @@ int pd_open_regular(const char *path, struct stat *status)
     return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
 }
 
+perfdata_error *pd_shortage(int number)
+{
+    if (number == EMFILE || number == ENFILE)
+        return pd_error(PERFDATA_ERROR_SYSTEM, "too many files are open; raise the limit with "
+                                               "`ulimit -n`, or use fewer --jobs");
+    return number == ENOMEM ? pd_no_memory() : NULL;
+}
+
 perfdata_error *pd_read_all(int fd, const char *path, char **text, size_t *size)
 {
     struct stat status;

@@ -10,6 +10,10 @@
  * descriptor, or -1 with errno set. `status` may be NULL. */
 int pd_open_regular(const char *path, struct stat *status);
 
+/* The error for an errno value that means that this process is short of memory or descriptors, and
+ * NULL for any other. Such a failure says nothing about the file, so a search must not go on. */
+perfdata_error *pd_shortage(int number);
+
 /* Reads a file to its end, whatever size it claims, and adds a NUL. The caller frees `*text`. */
 perfdata_error *pd_read_all(int fd, const char *path, char **text, size_t *size);
 
