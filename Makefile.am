@@ -33,7 +33,8 @@ libinner_la_SOURCES = \
 	libperfdata/base/map.c libperfdata/base/map.h libperfdata/base/memory.c \
 	libperfdata/base/pool.c libperfdata/base/pool.h libperfdata/base/ranges.h \
 	libperfdata/base/sort.c libperfdata/base/sort.h libperfdata/base/text.c \
-	libperfdata/base/text.h libperfdata/base/vec.h \
+	libperfdata/base/text.h libperfdata/base/unpack.c libperfdata/base/unpack.h \
+	libperfdata/base/vec.h \
 	libperfdata/format/abi.h libperfdata/format/container.c libperfdata/format/data_source.c \
 	libperfdata/format/data_source.h libperfdata/format/describe.c libperfdata/format/features.c \
 	libperfdata/format/header.c libperfdata/format/header.h libperfdata/format/layout.c \
@@ -48,27 +49,73 @@ libinner_la_SOURCES = \
 	libperfdata/objects/binary.c libperfdata/objects/debug_file.c \
 	libperfdata/objects/debuginfod.c libperfdata/objects/debuginfod.h libperfdata/objects/elf.c \
 	libperfdata/objects/elf.h libperfdata/objects/finder.c libperfdata/objects/finder.h \
+	libperfdata/objects/folder_index.c libperfdata/objects/folder_index.h \
+	libperfdata/objects/go_table.c libperfdata/objects/go_table.h libperfdata/objects/module.c \
+	libperfdata/objects/module.h libperfdata/objects/pinned_file.c \
+	libperfdata/objects/pinned_file.h libperfdata/objects/section.c \
+	libperfdata/objects/section.h libperfdata/objects/segments.c libperfdata/objects/segments.h \
+	libperfdata/objects/zip.c libperfdata/objects/zip.h \
+	libperfdata/jit/jit.c libperfdata/jit/jit.h libperfdata/jit/jitdump.c \
 	libperfdata/unwind/arch.h libperfdata/unwind/arm64.c libperfdata/unwind/cfi.c \
-	libperfdata/unwind/cfi.h libperfdata/unwind/expression.c libperfdata/unwind/i386.c \
-	libperfdata/unwind/rules.c libperfdata/unwind/rules.h libperfdata/unwind/unwind.c \
-	libperfdata/unwind/unwind.h libperfdata/unwind/walk.c libperfdata/unwind/walk.h \
-	libperfdata/unwind/x86.h libperfdata/unwind/x86_64.c \
+	libperfdata/unwind/cfi.h libperfdata/unwind/expression.c libperfdata/unwind/frame_table.c \
+	libperfdata/unwind/frame_table.h libperfdata/unwind/i386.c libperfdata/unwind/rules.c \
+	libperfdata/unwind/rules.h libperfdata/unwind/unwind.c libperfdata/unwind/unwind.h \
+	libperfdata/unwind/walk.c libperfdata/unwind/walk.h libperfdata/unwind/x86.h \
+	libperfdata/unwind/x86_64.c \
 	libperfdata/profile/builder.c libperfdata/profile/builder.h libperfdata/profile/profile.c \
 	libperfdata/profile/profile.h libperfdata/profile/totals.c libperfdata/profile/totals.h \
-	libperfdata/symbols/demangle.c libperfdata/symbols/demangle.h libperfdata/symbols/dwarf.c \
-	libperfdata/symbols/dwarf.h libperfdata/symbols/elf_symbols.c \
+	libperfdata/dwarf/code_ranges.c libperfdata/dwarf/code_ranges.h \
+	libperfdata/dwarf/containers.c libperfdata/dwarf/containers.h libperfdata/dwarf/dwarf.c \
+	libperfdata/dwarf/dwarf.h libperfdata/dwarf/entry.c libperfdata/dwarf/entry.h \
+	libperfdata/dwarf/file.c libperfdata/dwarf/file.h libperfdata/dwarf/form.c \
+	libperfdata/dwarf/form.h libperfdata/dwarf/line_table.c libperfdata/dwarf/line_table.h \
+	libperfdata/dwarf/split.c libperfdata/dwarf/split.h \
+	libperfdata/symbols/demangle.c libperfdata/symbols/demangle.h \
+	libperfdata/symbols/dwarf_names.c libperfdata/symbols/dwarf_names.h \
+	libperfdata/symbols/elf_symbols.c libperfdata/symbols/iberty.c libperfdata/symbols/iberty.h \
 	libperfdata/symbols/jit_names.c libperfdata/symbols/jit_names.h \
-	libperfdata/symbols/line_table.c libperfdata/symbols/line_table.h \
-	libperfdata/symbols/native.c libperfdata/symbols/native.h libperfdata/symbols/place.h \
-	libperfdata/symbols/plt.c libperfdata/symbols/resolver.c libperfdata/symbols/resolver.h \
+	libperfdata/symbols/kallsyms.c libperfdata/symbols/kallsyms.h libperfdata/symbols/kernel.c \
+	libperfdata/symbols/kernel.h libperfdata/symbols/name_buffer.h \
+	libperfdata/symbols/namesakes.c libperfdata/symbols/namesakes.h libperfdata/symbols/native.c \
+	libperfdata/symbols/native.h libperfdata/symbols/place.h libperfdata/symbols/plt.c \
+	libperfdata/symbols/qualified.c libperfdata/symbols/qualified.h \
+	libperfdata/symbols/resolver.c libperfdata/symbols/resolver.h \
 	libperfdata/symbols/symbolizer.c libperfdata/symbols/symbolizer.h \
 	libperfdata/symbols/table.c libperfdata/symbols/table.h \
+	libperfdata/store/database.c libperfdata/store/database.h libperfdata/store/descriptor_vfs.c \
+	libperfdata/store/descriptor_vfs.h libperfdata/store/load.c libperfdata/store/load.h \
+	libperfdata/store/pattern.c libperfdata/store/pattern.h libperfdata/store/rows.c \
+	libperfdata/store/rows.h libperfdata/store/schema.c libperfdata/store/schema.h \
+	libperfdata/store/sql.c libperfdata/store/sql.h libperfdata/store/stack_sql.c \
+	libperfdata/store/stack_sql.h libperfdata/store/target.c libperfdata/store/target.h \
+	libperfdata/store/writer.c libperfdata/store/writer.h \
 	libperfdata/import/deferred.c libperfdata/import/details.c libperfdata/import/findings.c \
 	libperfdata/import/findings.h libperfdata/import/gaps.c libperfdata/import/health.c \
 	libperfdata/import/health_jit.c libperfdata/import/health_kernel.c \
 	libperfdata/import/import.c libperfdata/import/importer.h libperfdata/import/off_cpu.c \
 	libperfdata/import/recording.c libperfdata/import/recording.h libperfdata/import/samples.c \
-	libperfdata/import/tables.c libperfdata/import/tasks.c
+	libperfdata/import/tables.c libperfdata/import/tasks.c \
+	libperfdata/analysis/choice.c libperfdata/analysis/functions.c \
+	libperfdata/analysis/functions.h libperfdata/analysis/groups.c libperfdata/analysis/groups.h \
+	libperfdata/analysis/report.c libperfdata/analysis/report.h \
+	libperfdata/analysis/report_calls.c libperfdata/analysis/report_lists.c \
+	libperfdata/analysis/report_source.c libperfdata/analysis/report_tree.c \
+	libperfdata/analysis/selection.c libperfdata/analysis/selection.h \
+	libperfdata/analysis/tree.c libperfdata/analysis/tree.h \
+	libperfdata/export/export.c libperfdata/export/firefox.c libperfdata/export/flame.h \
+	libperfdata/export/flame_html.c libperfdata/export/flame_svg.c \
+	libperfdata/export/flamegraph.c libperfdata/export/folded.c libperfdata/export/formats.h \
+	libperfdata/export/output.c libperfdata/export/output.h libperfdata/export/pieces.c \
+	libperfdata/export/pieces.h libperfdata/export/pprof.c libperfdata/export/script.c \
+	libperfdata/export/speedscope.c \
+	libperfdata/diff/assertions.c libperfdata/diff/collect.c libperfdata/diff/diff.c \
+	libperfdata/diff/diff.h libperfdata/diff/explain.c libperfdata/diff/formats.h \
+	libperfdata/diff/json.c libperfdata/diff/judge.c libperfdata/diff/lines.c \
+	libperfdata/diff/lines.h libperfdata/diff/markup.c libperfdata/diff/markup.h \
+	libperfdata/diff/measure.c libperfdata/diff/moves.c libperfdata/diff/moves.h \
+	libperfdata/diff/names.c libperfdata/diff/names.h libperfdata/diff/page.c \
+	libperfdata/diff/stats.c libperfdata/diff/stats.h libperfdata/diff/summary.c \
+	libperfdata/diff/survey.c libperfdata/diff/tree.c libperfdata/diff/tree.h
 
 # Files that are compiled in, and generated code.
 
@@ -106,7 +153,11 @@ bin_PROGRAMS = perfdata
 perfdata_CPPFLAGS = $(PUBLIC_CPPFLAGS) $(TOOL_CFLAGS)
 perfdata_LDADD = libinner.la $(TOOL_LIBS)
 perfdata_SOURCES = \
-	tools/info.c tools/input.c tools/input.h
+	tools/cli.c tools/cli.h tools/diff.c tools/diff_budget.c tools/diff_budget.h tools/dump.c \
+	tools/export.c tools/filter.c tools/filter.h tools/import.c tools/info.c tools/input.c \
+	tools/input.h tools/main.c tools/output.c tools/output.h tools/progress.c tools/progress.h \
+	tools/query.c tools/report.c tools/report_text.c tools/report_text.h tools/subject.c \
+	tools/subject.h tools/table.c tools/table.h tools/terminal.c tools/terminal.h
 
 # The manual, and examples.
 
@@ -153,13 +204,13 @@ FUZZ_LIBS = tests/fuzz/libdriver.la libinner.la
 
 check_PROGRAMS += \
 	tests/fuzz/compressed tests/fuzz/import tests/fuzz/jitdump tests/fuzz/kallsyms \
-	tests/fuzz/line_table tests/fuzz/perf_map tests/fuzz/reader tests/fuzz/replay \
+	tests/fuzz/dwarf tests/fuzz/perf_map tests/fuzz/reader tests/fuzz/replay \
 	tests/fuzz/tracing tests/fuzz/unwind
 tests_fuzz_compressed_LDADD = $(FUZZ_LIBS)
 tests_fuzz_import_LDADD = $(FUZZ_LIBS)
 tests_fuzz_jitdump_LDADD = $(FUZZ_LIBS)
 tests_fuzz_kallsyms_LDADD = $(FUZZ_LIBS)
-tests_fuzz_line_table_LDADD = $(FUZZ_LIBS)
+tests_fuzz_dwarf_LDADD = $(FUZZ_LIBS)
 tests_fuzz_perf_map_LDADD = $(FUZZ_LIBS)
 tests_fuzz_reader_LDADD = $(FUZZ_LIBS)
 tests_fuzz_replay_LDADD = $(FUZZ_LIBS)
@@ -168,7 +219,3 @@ tests_fuzz_unwind_LDADD = $(FUZZ_LIBS)
 
 check-local:
 	PYTHONDONTWRITEBYTECODE=1 PERFDATA_BUILD=. $(PYTEST) $(PYTEST_FLAGS) $(srcdir)/tests
-
-include am/front.am
-include am/jit.am
-include am/kernel.am

@@ -4,7 +4,9 @@ Run as `agreement.py DB` to measure a recording of your own.
 
 Both sides' names are spelled by one demangler, c++filt. Where several symbols cover an address,
 each is a right name for the outermost function. An inlined C function may go by its name in the
-source, where llvm-symbolizer gives an assembler alias.
+source, where llvm-symbolizer gives an assembler alias. Where a function has no linkage name,
+llvm-symbolizer gives its bare name, which ours must hold as a whole part. A part such as `.cold`
+has its function's name, and the word that tells namesakes apart is ignored.
 """
 import collections
 import json
@@ -20,7 +22,16 @@ def demangled(names):
     names = sorted(set(names))
     mangled = [name for name in names if name.startswith(("_Z", "_R"))]
     plain = run("c++filt", "--no-verbose", "--no-recurse-limit", input="\n".join(mangled) + "\n").stdout.split("\n")
-    return {name: name.split("@")[0] for name in names} | dict(zip(mangled, plain))
+    spelled = {name: name.split("@")[0] for name in names} | dict(zip(mangled, plain))
+    return {name: re.sub(r"( \[clone )?\.(cold|part\.\d).*", "", text) for name, text in spelled.items()}
+
+
+def same_function(ours, allowed, theirs):
+    """gcc spells the arguments of a template in another way than the demangler, so they do not count."""
+    ours = ours and re.sub(r" \[[\w.-]+(:\d+(#\d+)?)?\]$", "", ours)
+    bare = theirs["FunctionName"]
+    return ours in allowed or bool(ours and not bare.startswith(("_Z", "_R"))
+                                   and re.search(rf"(^|::| ){re.escape(bare.split('<')[0])}([<(]|$)", ours))
 
 
 def address_of(path):
@@ -88,7 +99,7 @@ def compare(db, path, file, debug_file):
             if not level["FunctionName"].startswith(("_Z", "_R")):
                 allowed.add(source["FunctionName"])
         if len(ours) != len(theirs) or not all(
-                function in allowed and (line or 0) == level["Line"]
+                same_function(function, allowed, level) and (line or 0) == level["Line"]
                 and same_file(source or "", level["FileName"])
                 for (function, source, line), allowed, level in zip(ours, names, theirs)):
             differing.append((hex(address), ours, [(spelling[level["FunctionName"]], level["FileName"], level["Line"])

@@ -1,10 +1,14 @@
 """First inputs for the targets of tests/fuzz. `python3 seeds.py FOLDER` writes them to FOLDER/TARGET/."""
 import pathlib
 import struct
+import subprocess
 import sys
+import tempfile
 
 import scenes
 import synth
+
+DATA = pathlib.Path(__file__).parent / "data"
 
 
 def recordings():
@@ -50,17 +54,18 @@ def kallsyms():
            b"ffffffff81000080 T _etext\nffffffff81000100 D data\nffffffffc0000000 t init\t[a_b]\n")
 
 
-def line_table():
-    for order in "<>":
-        program = (b"\0\x09\x02" + struct.pack(order + "Q", 0x1000)
-                   + b"\x01\x21\x02\x04\x03\x7f\x04\x01\x08\x09\x01\x01\x05\x02\x01\x02\x01\0\x01\x01")
-        entries = {4: b"src\0\0a.c\0\1\0\0\0",
-                   5: b"\1\1\x08\2/home\0src\0" + b"\3\1\x1f\2\x0f\5\x1e\2" + (bytes(4) + b"\1" + bytes(16)) * 2}
-        for version, listed in entries.items():
-            header = b"\1\1\1\xfb\x0e\x0d\0\1\1\1\1\0\0\0\1\0\0\1" + listed
-            unit = (struct.pack(order + "H", version) + b"\x08\0" * (version == 5)
-                    + struct.pack(order + "I", len(header)) + header + program)
-            yield bytes([order == ">"]) + struct.pack(order + "I", len(unit)) + unit
+def dwarf():
+    for name in "x86_64-debug-frame", "i386-debug-frame":
+        yield (DATA / "snapshots" / f"{name}.elf").read_bytes()
+    with tempfile.TemporaryDirectory() as folder:
+        source, program = pathlib.Path(folder, "a.cc"), pathlib.Path(folder, "a")
+        source.write_text("""volatile long sink;
+            namespace { struct S { void f(const S &, void (*)(long)) const { sink++; } }; }
+            extern "C" void _start() { S().f(S(), 0); [](unsigned short n) { while (n--) sink--; }(sink); }""")
+        for flags in ["-gdwarf-4"], ["-gdwarf-5", "-flto"], ["-gz"], ["-c"]:
+            subprocess.run(["g++", "-g", "-O2", "-nostdlib", "-static", "-Wl,-n", *flags, source, "-o", program],
+                           check=True)
+            yield program.read_bytes()
 
 
 def unwind():
@@ -72,7 +77,7 @@ def unwind():
 
 
 SEEDS = {"import": recordings, "reader": recordings, "replay": recordings, **{make.__name__: make for make in (
-    compressed, tracing, jitdump, perf_map, kallsyms, line_table, unwind)}}
+    compressed, tracing, jitdump, perf_map, kallsyms, dwarf, unwind)}}
 
 
 def write(target, folder):

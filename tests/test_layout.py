@@ -3,7 +3,7 @@ import re
 
 from support import ROOT
 
-STAGES = "base format replay objects jit unwind profile symbols store import analysis export diff".split()
+STAGES = "base format replay objects jit unwind profile dwarf symbols store import analysis export diff".split()
 
 
 def includes(folder):

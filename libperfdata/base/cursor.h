@@ -104,6 +104,25 @@ static inline uint64_t pd_u64(struct pd_cursor *cursor)
     return pd_unsigned(cursor, 8);
 }
 
+/* An integer in groups of seven bits, lowest first: LEB128. */
+static inline uint64_t pd_leb(struct pd_cursor *in, bool is_signed)
+{
+    uint64_t value = 0;
+    unsigned shift = 0;
+    uint8_t byte;
+    do {
+        byte = pd_u8(in);
+        value |= shift < 64 ? (uint64_t)(byte & 0x7f) << shift : 0;
+        shift += shift < 64 ? 7 : 0;
+    } while (byte & 0x80);
+    return is_signed && byte & 0x40 && shift < 64 ? value | UINT64_MAX << shift : value;
+}
+
+static inline uint64_t pd_uleb(struct pd_cursor *in)
+{
+    return pd_leb(in, false);
+}
+
 /* `count` groups of `width` words. */
 static inline struct pd_words pd_take_words(struct pd_cursor *cursor, uint64_t count, size_t width)
 {

@@ -192,7 +192,8 @@ static perfdata_error *open_file(perfdata_reader *reader, uint64_t file_size, bo
                           "%s is cut short, at %" PRIu64 " bytes", header->path, file_size);
 }
 
-/* A file with sections cannot be read from its start alone, so a piped one is saved first. */
+/* A file with sections cannot be read from its start alone, so a piped or compressed one is saved
+ * first. */
 static perfdata_error *spool(perfdata_reader *reader, uint64_t *size)
 {
     AUTO_CLOSE int scratch = -1;
@@ -205,6 +206,7 @@ static perfdata_error *spool(perfdata_reader *reader, uint64_t *size)
             return pd_scratch_error(errno);
         *size += pd_left(&bytes);
         TRY(pd_stream_take(&reader->data, pd_left(&bytes), NULL));
+        TRY(reader->source.interrupted ? reader->source.interrupted(reader->source.context) : NULL);
     } while (pd_left(&bytes));
     int input = reader->fd;
     reader->fd = scratch;
@@ -285,6 +287,14 @@ static perfdata_error *open_descriptor(perfdata_reader *reader, const char *path
     return NULL;
 }
 
+static struct timespec birth_time(int fd)
+{
+    struct statx details;
+    return statx(fd, "", AT_EMPTY_PATH, STATX_BTIME, &details) || !(details.stx_mask & STATX_BTIME)
+               ? (struct timespec){0}
+               : (struct timespec){details.stx_btime.tv_sec, details.stx_btime.tv_nsec};
+}
+
 /* Returns false if these are not the first bytes of a recording. */
 static bool read_magic(struct pd_cursor in, bool *swap)
 {
@@ -308,6 +318,8 @@ perfdata_error *pd_container_open(perfdata_reader *reader, const char *path)
     reader->preamble = stream_over(reader, (struct section){0, 0});
     reader->data = stream_over(reader, (struct section){0, UINT64_MAX});
     reader->data.seekable = false;
+    reader->born = birth_time(reader->fd);
+    TRY(pd_stream_detect_compression(&reader->data));
 
     struct pd_cursor start;
     TRY(pd_stream_peek(&reader->data, PIPE_HEADER_SIZE, &start));
@@ -322,7 +334,7 @@ perfdata_error *pd_container_open(perfdata_reader *reader, const char *path)
         header->format = "pipe";
         return pd_stream_take(&reader->data, PIPE_HEADER_SIZE, NULL);
     }
-    if (!is_regular)
+    if (!is_regular || reader->data.unpacker)
         TRY(spool(reader, &size));
     pd_stream_free(&reader->data);
     TRY(open_file(reader, size, &has_parts));

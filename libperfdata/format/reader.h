@@ -18,6 +18,7 @@ struct perfdata_reader {
     struct pd_source source;
     int fd;
     struct stat status;   /* of the file, or of a directory's main file */
+    struct timespec born; /* when that was created; zero if unknown */
     uint64_t bytes_total; /* 0 for a pipe */
 
     /* Read in this order: simpleperf's initial maps, the data, then the parts merged by time. */

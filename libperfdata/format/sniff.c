@@ -5,9 +5,9 @@ static const struct {
     size_t offset;
     const char *magic, *what;
 } signatures[] = {
-    {0, "\x1f\x8b", "gzip data; unpack it, or pipe it in with `zcat FILE | perfdata import -`"},
-    {0, "\x28\xb5\x2f\xfd", "zstd data; unpack it with `zstd -d`"},
-    {0, "\xfd\x37zXZ", "xz data; unpack it with `xz -d`"},
+    {0, "\x1f\x8b", "gzip data that is damaged, or was compressed twice; unpack it"},
+    {0, "\x28\xb5\x2f\xfd", "zstd data that was compressed twice; unpack it"},
+    {0, "\xfd\x37zXZ", "xz data that was compressed twice; unpack it"},
     {0, "BZh",
      "a bzip2 archive; unpack it. What `perf archive` makes holds binaries only: unpack that "
      "into a folder for --buildid-dir"},

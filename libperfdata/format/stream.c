@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <zstd_errors.h>
 
 enum {
     RECORD_HEADER_SIZE = 8,
@@ -34,7 +35,9 @@ void pd_stream_free(struct pd_stream *stream)
 {
     pd_chunk_release(stream->source, TAKE(stream->plain.chunk));
     pd_chunk_release(stream->source, TAKE(stream->unpacked.chunk));
+    pd_chunk_release(stream->source, TAKE(stream->archived.chunk));
     ZSTD_freeDStream(TAKE(stream->zstd));
+    pd_unpacker_free(TAKE(stream->unpacker));
 }
 
 static size_t unread(const struct pd_window *window)
@@ -67,27 +70,90 @@ static perfdata_error *make_room(struct pd_source *source, struct pd_window *win
     return NULL;
 }
 
-static perfdata_error *fill(struct pd_stream *stream, size_t size)
+/* Adds at most `most` bytes of the file to a window. Sets `*got` to 0 at its end. */
+static perfdata_error *read_into(struct pd_stream *stream, struct pd_window *window, uint64_t most,
+                                 size_t *got)
 {
     struct pd_source *source = stream->source;
+    TRY(make_room(source, window));
+    uint8_t *to = window->chunk->bytes + window->end;
+    size_t room = MIN(PD_CHUNK_SIZE - window->end, most);
+    ssize_t result;
+    while ((result = stream->seekable ? pread(stream->fd, to, room, (off_t)stream->next_read)
+                                      : read(stream->fd, to, room)) < 0) {
+        if (errno != EINTR)
+            return pd_system_error(errno, "cannot read %s", stream->name);
+        TRY(source->interrupted ? source->interrupted(source->context) : NULL);
+    }
+    *got = result;
+    window->end += result;
+    source->bytes_read += result;
+    return NULL;
+}
+
+/* Damage may show only in a checksum at the end, so nothing before it can be trusted. */
+static perfdata_error *check_unpacking(struct pd_stream *stream, bool ended)
+{
+    struct pd_header *header = stream->source->header;
+    enum pd_unpack_state state = pd_unpack_state(stream->unpacker);
+    if (state == PD_UNPACK_DAMAGED)
+        return pd_error(PERFDATA_ERROR_FORMAT,
+                        "%s has damaged compressed data; copy or compress it again", stream->name);
+    if (stream->next_read >
+        UNPACKED_BYTES_ALLOWED + UNPACKED_BYTES_RATIO * stream->source->bytes_read)
+        return pd_error(PERFDATA_ERROR_UNSUPPORTED,
+                        "%s unpacks to more than a real recording does; if it is one, unpack it "
+                        "first",
+                        stream->name);
+    if (!ended || state == PD_UNPACK_BETWEEN)
+        return NULL;
+    header->incomplete = true;
+    return pd_header_warn(header, "incomplete", "its whole records are used; copy it again",
+                          "the compressed data of %s is cut short", stream->name);
+}
+
+static perfdata_error *unpack_into(struct pd_stream *stream, struct pd_window *window, size_t *got)
+{
+    TRY(make_room(stream->source, window));
+    for (size_t more = 1; more;) {
+        struct pd_cursor in = view(stream, &stream->archived);
+        *got = PD_CHUNK_SIZE - window->end;
+        TRY(pd_unpack(stream->unpacker, &in, window->chunk->bytes + window->end, got));
+        size_t taken = unread(&stream->archived) - pd_left(&in);
+        stream->archived.start += taken;
+        window->end += *got;
+        if (*got || pd_unpack_state(stream->unpacker) == PD_UNPACK_DAMAGED)
+            break;
+        if (!taken)
+            TRY(read_into(stream, &stream->archived, UINT64_MAX, &more));
+    }
+    return check_unpacking(stream, !*got);
+}
+
+static perfdata_error *fill(struct pd_stream *stream, size_t size)
+{
     struct pd_window *window = &stream->plain;
     while (unread(window) < size && stream->next_read < stream->limit) {
-        TRY(make_room(source, window));
-        uint8_t *to = window->chunk->bytes + window->end;
-        size_t room = MIN(PD_CHUNK_SIZE - window->end, stream->limit - stream->next_read);
-        ssize_t got = stream->seekable ? pread(stream->fd, to, room, (off_t)stream->next_read)
-                                       : read(stream->fd, to, room);
-        if (got < 0 && errno != EINTR)
-            return pd_system_error(errno, "cannot read %s", stream->name);
-        if (got < 0) {
-            TRY(source->interrupted ? source->interrupted(source->context) : NULL);
-            continue;
-        }
+        size_t got = 0;
+        TRY(stream->unpacker ? unpack_into(stream, window, &got)
+                             : read_into(stream, window, stream->limit - stream->next_read, &got));
         if (!got)
             stream->limit = stream->next_read;
-        window->end += got;
         stream->next_read += got;
-        source->bytes_read += got;
+    }
+    return NULL;
+}
+
+perfdata_error *pd_stream_detect_compression(struct pd_stream *stream)
+{
+    enum { LONGEST_MAGIC = 6 };
+    TRY(fill(stream, LONGEST_MAGIC));
+    TRY(pd_unpacker_create(view(stream, &stream->plain), &stream->unpacker));
+    if (stream->unpacker) {
+        stream->archived = stream->plain;
+        stream->plain = (struct pd_window){0};
+        stream->next_read = 0;
+        stream->limit = UINT64_MAX;
     }
     return NULL;
 }
@@ -201,7 +267,9 @@ static perfdata_error *unpack(struct pd_stream *stream)
     struct pd_window *window = &stream->unpacked;
     TRY(make_room(stream->source, window));
     ZSTD_outBuffer out = {window->chunk->bytes, PD_CHUNK_SIZE, window->end};
-    if (ZSTD_isError(ZSTD_decompressStream(stream->zstd, &out, &stream->packed)))
+    size_t status = ZSTD_decompressStream(stream->zstd, &out, &stream->packed);
+    TRY_ALLOC(ZSTD_getErrorCode(status) != ZSTD_error_memory_allocation);
+    if (ZSTD_isError(status))
         return give_up(stream, "has damaged compressed data");
     stream->source->unpacked_bytes += out.pos - window->end;
     window->end = out.pos;

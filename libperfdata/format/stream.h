@@ -5,6 +5,7 @@
 #ifndef PD_FORMAT_STREAM_H
 #define PD_FORMAT_STREAM_H
 
+#include "base/unpack.h"
 #include "format/record.h"
 
 #include <zstd.h>
@@ -42,6 +43,9 @@ struct pd_stream {
     uint64_t next_read, limit; /* file offsets; UINT64_MAX is no limit */
     uint64_t record_offset;    /* of the last plain record */
     struct pd_window plain, unpacked;
+    /* Of a file that was compressed as a whole. Offsets are then those in its unpacked form. */
+    struct pd_unpacker *unpacker;
+    struct pd_window archived;
     ZSTD_DStream *zstd;
     ZSTD_inBuffer packed;
     bool zstd_has_more;
@@ -55,6 +59,9 @@ void pd_stream_free(struct pd_stream *stream);
 
 /* The next `size` bytes, at most 64 KiB, or those that are left. They are not consumed. */
 perfdata_error *pd_stream_peek(struct pd_stream *stream, size_t size, struct pd_cursor *bytes);
+
+/* If the stream starts with gzip, zstd or xz data, makes it yield what that unpacks to. */
+perfdata_error *pd_stream_detect_compression(struct pd_stream *stream);
 
 /* Consumes bytes that lie between records, copying them unless `copy` is NULL. */
 perfdata_error *pd_stream_take(struct pd_stream *stream, uint64_t size, uint8_t *copy);

@@ -154,13 +154,7 @@ static perfdata_error *judge_native(struct pd_importer *importer,
             found ? "install the kernel's debug symbols"
                   : "run `perf archive` where it was recorded, and unpack that for --buildid-dir";
     TRY(pd_add_unnamed(importer, resolver, counts, NULL, NULL, remedy));
-    struct pd_health finding = {"no-inline-frames", object->path, .impact = counts->weight};
-    const struct pd_dwarf *dwarf = resolver->native.dwarf;
-    const char *shortfall = dwarf ? pd_dwarf_shortfall(dwarf, &finding.remedy) : NULL;
-    return shortfall
-               ? pd_add_finding(importer, finding, "inlined functions of %s are not shown: %s",
-                                object->path, shortfall)
-               : NULL;
+    return NULL;
 }
 
 static perfdata_error *judge_objects(struct pd_importer *importer)

@@ -5,6 +5,7 @@
  * inode counts only on the recording's own host and device. */
 #include "objects/debuginfod.h"
 #include "objects/finder.h"
+#include "objects/zip.h"
 
 #include <errno.h>
 #include <linux/fs.h>
@@ -25,6 +26,8 @@ struct search {
     const struct pd_finder *finder;
     const struct pd_mmap *mmap;
     struct pd_build_id wanted;
+    uint64_t generation;    /* of the inode; 0 if unknown */
+    int64_t existed_before; /* the file that ran was written by then; 0 if unknown */
     perfdata_error *error;
 };
 
@@ -36,21 +39,21 @@ struct verdict {
 static bool on_recorded_device(const struct search *search, const struct pd_elf *file)
 {
     return search->finder->own_host && search->mmap->inode &&
-           file->status.st_dev == makedev(search->mmap->major, search->mmap->minor);
+           file->file.status.st_dev == makedev(search->mmap->major, search->mmap->minor);
 }
 
 /* File systems reuse the numbers of inodes, and count a generation up when they do. */
 static bool has_recorded_inode(const struct search *search, const struct pd_elf *file)
 {
     long generation = 0;
-    return on_recorded_device(search, file) && file->status.st_ino == search->mmap->inode &&
-           (!search->mmap->generation || ioctl(file->fd, FS_IOC_GETVERSION, &generation) ||
-            (uint32_t)generation == (uint32_t)search->mmap->generation);
+    return on_recorded_device(search, file) && file->file.status.st_ino == search->mmap->inode &&
+           (!search->generation || ioctl(file->file.fd, FS_IOC_GETVERSION, &generation) ||
+            (uint32_t)generation == (uint32_t)search->generation);
 }
 
 static bool predates_recording(const struct search *search, struct timespec time)
 {
-    return pd_nanoseconds(time) <= search->finder->recorded_until;
+    return pd_nanoseconds(time) <= search->existed_before;
 }
 
 /* A container's files are mostly on an overlay or in memory, whose devices have the major number 0.
@@ -59,8 +62,8 @@ static bool is_outside_container(const struct search *search, const struct pd_el
 {
     const struct pd_mmap *mmap = search->mmap;
     return search->finder->own_host && search->finder->runs_recorded_kernel && !mmap->major &&
-           mmap->minor && major(file->status.st_dev) &&
-           (uint32_t)file->status.st_ino != (uint32_t)mmap->inode;
+           mmap->minor && major(file->file.status.st_dev) &&
+           (uint32_t)file->file.status.st_ino != (uint32_t)mmap->inode;
 }
 
 /* The process saw another file under this name. */
@@ -68,22 +71,21 @@ static bool is_namesake(const struct search *search, const struct pd_elf *file)
 {
     return (on_recorded_device(search, file) ? !has_recorded_inode(search, file)
                                              : is_outside_container(search, file)) &&
-           predates_recording(search, file->status.st_ctim);
+           predates_recording(search, file->file.status.st_ctim);
 }
 
 static struct verdict judge(const struct search *search, const struct pd_elf *file, enum lead lead)
 {
-    struct pd_build_id id = pd_elf_build_id(file->elf);
     bool same_inode = has_recorded_inode(search, file);
-    if (same_inode && predates_recording(search, file->status.st_ctim))
+    if (same_inode && predates_recording(search, file->file.status.st_ctim))
         return (struct verdict){PD_VERIFIED};
     if (search->wanted.size)
-        return pd_same_build_id(&id, &search->wanted)
+        return pd_same_build_id(&file->build_id, &search->wanted)
                    ? (struct verdict){PD_VERIFIED}
                    : (struct verdict){PD_MISMATCHED, "has another build id than the one recorded"};
     /* A new link or mode moves the change time, but not the time of writing. */
     if (same_inode)
-        return !search->finder->recorded_until || predates_recording(search, file->status.st_mtim)
+        return !search->existed_before || predates_recording(search, file->file.status.st_mtim)
                    ? (struct verdict){PD_VERIFIED}
                    : (struct verdict){PD_MISMATCHED, "was rewritten after the recording"};
     if (lead == AT_RECORDED_PATH && is_namesake(search, file))
@@ -94,68 +96,66 @@ static struct verdict judge(const struct search *search, const struct pd_elf *fi
     return (struct verdict){lead == GUESSED ? PD_MISSING : PD_UNVERIFIED};
 }
 
-/* A debug file's segments have lost their offsets. If it has one of code, and that is as long as
- * the mapping, the mapping says where it was. */
-static perfdata_error *place_debug_segment(struct pd_binary *binary)
+static perfdata_error *note_unreadable(struct pd_binary *binary, const char *path, int failure)
 {
-    const struct pd_mmap *mmap = &binary->object->first;
-    struct pd_segment code = binary->segments.items[0];
-    bool single = binary->segments.count == 1;
-    binary->segments.count = 0;
-    for (uint64_t page = 1 << 12; single && page <= 1 << 16; page <<= 2) {
-        uint64_t first = code.address & -page;
-        if (roundup(code.address + code.size, page) - first == mmap->length)
-            return VEC_PUSH(&binary->segments,
-                            (struct pd_segment){mmap->pgoff, mmap->length, first});
-    }
+    if (failure == ENOENT || binary->file.why)
+        return NULL;
+    errno = failure;
+    TRY_ALLOC(binary->file.why =
+                  failure == ENOEXEC || failure == EINVAL
+                      ? pd_arena_printf(&binary->arena, "%s is not an ELF file", path)
+                      : pd_arena_printf(&binary->arena, "%s: %m", path));
+    binary->unreadable = failure;
     return NULL;
 }
 
-static perfdata_error *read_segments(struct pd_binary *binary, Elf *elf)
+/* Opens `*path` or, if that is a zip, the member that was mapped, and changes `*path` to name it.
+ */
+static perfdata_error *open_candidate(const struct search *search, const char **path,
+                                      struct pd_elf *file, uint64_t *member_offset)
 {
-    bool hollow = false;
-    GElf_Phdr segment;
-    for (int i = 0; i < UINT16_MAX && gelf_getphdr(elf, i, &segment); i++) {
-        if (segment.p_type != PT_LOAD || !(segment.p_flags & PF_X))
-            continue;
-        hollow |= segment.p_filesz < segment.p_memsz && !pd_elf_section(elf, ".text", NULL);
-        TRY(VEC_PUSH(&binary->segments,
-                     (struct pd_segment){segment.p_offset, segment.p_memsz, segment.p_vaddr}));
-    }
-    if (hollow)
-        return place_debug_segment(binary);
-    /* A program can make any of its segments executable. */
-    for (int i = 0; i < UINT16_MAX && gelf_getphdr(elf, i, &segment); i++)
-        if (segment.p_type == PT_LOAD && !(segment.p_flags & PF_X))
-            TRY(VEC_PUSH(&binary->segments,
-                         (struct pd_segment){segment.p_offset, segment.p_filesz, segment.p_vaddr}));
-    return NULL;
+    TRY(pd_elf_open(file, *path));
+    if (file->file.failure != ENOEXEC || !search->mmap->pgoff)
+        return NULL;
+    AUTO(pd_pinned_close) struct pd_pinned_file zip = {0};
+    struct pd_zip_member member = {.size = 0};
+    if (pd_pinned_open(&zip, *path))
+        TRY(pd_zip_find(&zip, NULL, search->mmap->pgoff, &member));
+    if (!member.size)
+        return pd_shortage(zip.failure);
+    TRY_ALLOC(*path = pd_arena_printf(&search->binary->arena, "%s!/%s", *path, member.name));
+    *member_offset = member.offset;
+    return pd_elf_open(file, *path);
 }
 
 static perfdata_error *consider(struct search *search, const char *path, enum lead lead)
 {
     struct pd_binary *binary = search->binary;
     AUTO(pd_elf_close) struct pd_elf file = {0};
-    if (!pd_elf_open(&file, path)) {
-        if (lead != GUESSED && errno != ENOENT && !binary->file.why)
-            TRY_ALLOC(binary->file.why =
-                          errno == ENOEXEC || errno == EINVAL
-                              ? pd_arena_printf(&binary->arena, "%s is not an ELF file", path)
-                              : pd_arena_printf(&binary->arena, "%s: %m", path));
-        return NULL;
-    }
+    uint64_t member_offset = 0;
+    TRY(open_candidate(search, &path, &file, &member_offset));
+    if (!file.elf)
+        return lead == GUESSED ? NULL : note_unreadable(binary, path, file.file.failure);
     struct verdict verdict = judge(search, &file, lead);
+    if (verdict.status >= PD_UNVERIFIED && !pd_is_kernel_object(binary->object)) {
+        TRY(pd_segments_read(&binary->segments, &file, search->mmap));
+        if (!binary->segments.count && pd_is_debug_file(&file))
+            verdict = (struct verdict){PD_MISMATCHED, "has no code of the size that was mapped"};
+    }
     if (verdict.status <= binary->file.status)
         return NULL;
     binary->file = (struct pd_finding){verdict.status};
+    binary->unreadable = 0;
     if (verdict.status == PD_MISMATCHED) {
         TRY_ALLOC(binary->file.why = pd_arena_printf(&binary->arena, "%s %s", path, verdict.why));
         return NULL;
     }
     TRY_ALLOC(binary->file.path = pd_arena_copy(&binary->arena, path, strlen(path)));
-    binary->status = file.status;
-    binary->build_id = pd_elf_build_id(file.elf);
-    return read_segments(binary, file.elf);
+    binary->status = file.file.status;
+    binary->build_id = file.build_id;
+    binary->member_offset = member_offset;
+    binary->is_debug_file = pd_is_debug_file(&file);
+    return NULL;
 }
 
 static bool is_over(const struct search *search)
@@ -190,6 +190,16 @@ static void try_server(struct search *search, bool debug)
         try(search, GUESSED, "%s", fetched);
 }
 
+static void try_named_folders(struct search *search)
+{
+    const char *path = NULL;
+    if (!is_over(search))
+        search->error = pd_folder_index_find(&search->binary->finder->named_files, &search->wanted,
+                                             false, &path);
+    if (path)
+        try(search, GUESSED, "%s", path);
+}
+
 static void try_by_build_id(struct search *search)
 {
     const struct pd_finder *finder = search->finder;
@@ -202,46 +212,64 @@ static void try_by_build_id(struct search *search)
     VEC_FOREACH (folder, &finder->debug_dirs)
         try_cache(search, *folder, id);
     try_server(search, false);
+    try_named_folders(search);
 
     /* A debug file alone has no code and no .eh_frame, but it still gives names. */
     if (finder->cache)
         try(search, GUESSED, "%s/.build-id/%s/debug", finder->cache, id);
-    VEC_FOREACH (folder, &finder->debug_dirs) {
+    VEC_FOREACH (folder, &finder->debug_dirs)
         try(search, GUESSED, "%s/.build-id/%s.debug", *folder, id);
-        try(search, GUESSED, "%s/%s.debug", *folder, basename(search->binary->object->path));
+}
+
+/* A module's debug file is not compressed, and may have the module's own name. */
+static void try_debug_files_by_name(struct search *search)
+{
+    const char *path = search->binary->plain_path, *suffix = pd_compression_suffix(path);
+    const struct perfdata_import_options *options = search->finder->options;
+    char bare[PATH_MAX];
+    snprintf(bare, sizeof bare, "%.*s", (int)(suffix ? suffix - path : PATH_MAX), path);
+    for (const char *const *folder = options->debug_dirs; folder && *folder; folder++) {
+        try(search, SUPPLIED, "%s%s.debug", *folder, bare);
+        try(search, SUPPLIED, "%s/%s.debug", *folder, basename(bare));
+        try(search, SUPPLIED, "%s/%s", *folder, basename(bare));
     }
-    try_server(search, true);
+    if (!search->wanted.size || *bare != '/')
+        return;
+    try(search, GUESSED, "%s%s.debug", options->symfs ? options->symfs : "", bare);
+    VEC_FOREACH (folder, &search->finder->debug_dirs) {
+        try(search, GUESSED, "%s%s.debug", *folder, bare);
+        try(search, GUESSED, "%s%s", *folder, bare);
+    }
 }
 
 /* If the table describes a namesake of the recorded file, it says nothing of that file. */
-static void distrust_table(struct search *search, const char *path)
+static perfdata_error *distrust_table(struct search *search, const char *path)
 {
     AUTO(pd_elf_close) struct pd_elf file = {0};
-    if (!pd_elf_open(&file, path) || !is_namesake(search, &file))
-        return;
-    struct pd_build_id id = pd_elf_build_id(file.elf);
-    if (pd_same_build_id(&id, &search->wanted))
+    if (search->wanted.size && !pd_compression_suffix(path))
+        TRY(pd_elf_open(&file, path));
+    if (file.elf && is_namesake(search, &file) && pd_same_build_id(&file.build_id, &search->wanted))
         search->wanted = search->binary->build_id = (struct pd_build_id){0};
+    return NULL;
 }
 
 static void try_by_path(struct search *search)
 {
-    static const char deleted[] = " (deleted)";
     const struct perfdata_import_options *options = search->finder->options;
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s", search->binary->object->path);
-    if (pd_ends_with(path, deleted))
-        path[strlen(path) - strlen(deleted)] = '\0';
-    if (*path != '/')
+    const char *path = search->binary->plain_path;
+    if (*path == '/' && !search->binary->in_memory) {
+        search->error = distrust_table(search, path);
+        if (options->symfs)
+            try(search, SUPPLIED, "%s%s", options->symfs, path);
+        try(search, options->symfs ? GUESSED : AT_RECORDED_PATH, "%s", path);
+    }
+    if (!*basename(path))
         return;
-    distrust_table(search, path);
-    if (options->symfs)
-        try(search, SUPPLIED, "%s%s", options->symfs, path);
-    try(search, options->symfs ? GUESSED : AT_RECORDED_PATH, "%s", path);
     if (options->symfs)
         try(search, GUESSED, "%s/%s", options->symfs, basename(path));
     for (const char *const *folder = options->debug_dirs; folder && *folder; folder++) {
-        try(search, SUPPLIED, "%s%s", *folder, path);
+        if (*path == '/')
+            try(search, SUPPLIED, "%s%s", *folder, path);
         try(search, SUPPLIED, "%s/%s", *folder, basename(path));
     }
 }
@@ -276,7 +304,15 @@ static void try_own_vdso(struct search *search)
 static perfdata_error *search_for(struct pd_binary *binary)
 {
     const struct pd_object *object = binary->object;
-    struct search search = {binary, binary->finder, &object->first};
+    /* `perf inject` writes these files after the samples were taken, and makes up a generation. */
+    bool injected = pd_starts_with(basename(object->path), "jitted-");
+    struct search search = {
+        .binary = binary,
+        .finder = binary->finder,
+        .mmap = &object->first,
+        .generation = injected ? 0 : object->first.generation,
+        .existed_before = injected ? binary->finder->written_at : binary->finder->recorded_until,
+    };
     search.wanted = object->first.build_id.size ? object->first.build_id : binary->listed;
     binary->build_id = search.wanted;
     if (object->kind == PD_OBJECT_KERNEL)
@@ -286,6 +322,9 @@ static perfdata_error *search_for(struct pd_binary *binary)
     else
         try_by_path(&search);
     try_by_build_id(&search);
+    if (object->kind != PD_OBJECT_KERNEL && object->kind != PD_OBJECT_VDSO)
+        try_debug_files_by_name(&search);
+    try_server(&search, true);
     return search.error;
 }
 
@@ -296,9 +335,7 @@ perfdata_error *pd_binary_open(struct pd_binary *binary, struct pd_elf *file)
     binary->searched = true;
     pthread_mutex_unlock(&binary->lock);
     /* The verdict was on one file, which a running build may have replaced since. */
-    if (!error && binary->file.path && pd_elf_open(file, binary->file.path) &&
-        (file->status.st_ino != binary->status.st_ino ||
-         pd_nanoseconds(file->status.st_mtim) != pd_nanoseconds(binary->status.st_mtim)))
-        pd_elf_close(file);
-    return error;
+    return error || !binary->file.path
+               ? error
+               : pd_open_unchanged(file, binary->file.path, &binary->status);
 }

@@ -43,31 +43,35 @@ static perfdata_error *list_folders(struct pd_finder *finder, const char *record
     return NULL;
 }
 
-static struct pd_build_id running_kernel_id(void)
+static perfdata_error *read_running_kernel_id(struct pd_build_id *id)
 {
     uint8_t notes[4096];
     AUTO_CLOSE int fd = pd_open_regular("/sys/kernel/notes", NULL);
-    ssize_t size = fd < 0 ? 0 : pd_read_at(fd, notes, sizeof notes, 0);
+    if (fd < 0)
+        return pd_shortage(errno);
+    ssize_t size = pd_read_at(fd, notes, sizeof notes, 0);
     for (struct pd_cursor in = pd_cursor(notes, MAX(size, 0), false); pd_left(&in);) {
         uint64_t name_size = pd_u32(&in), body_size = pd_u32(&in), type = pd_u32(&in);
         const uint8_t *name = pd_take(&in, roundup(name_size, 4));
         const uint8_t *body = pd_take(&in, roundup(body_size, 4));
-        if (name && type == NT_GNU_BUILD_ID && name_size == 4 && !memcmp(name, "GNU", 4))
-            return pd_build_id(body, body_size);
+        if (name && type == NT_GNU_BUILD_ID && name_size == 4 && !memcmp(name, "GNU", 4) &&
+            !id->size)
+            *id = pd_build_id(body, body_size);
     }
-    return (struct pd_build_id){0};
+    return NULL;
 }
 
 /* A recording whose header is lost is taken for this machine's until something speaks against it.
  */
-static void compare_machines(struct pd_finder *finder, const struct pd_object *kernel)
+static perfdata_error *compare_machines(struct pd_finder *finder, const struct pd_object *kernel)
 {
     const struct pd_header *header = finder->header;
     struct utsname here = {0};
     uname(&here);
     finder->own_host = !header->hostname || !strcmp(header->hostname, here.nodename);
     finder->release = header->os_release;
-    struct pd_build_id running = running_kernel_id();
+    struct pd_build_id running = {0};
+    TRY(read_running_kernel_id(&running));
     const struct pd_build_id *recorded = kernel && kernel->first.build_id.size
                                              ? &kernel->first.build_id
                                              : pd_header_build_id(header, "[kernel.kallsyms]");
@@ -76,6 +80,7 @@ static void compare_machines(struct pd_finder *finder, const struct pd_object *k
     else
         finder->runs_recorded_kernel =
             header->hostname && finder->own_host && pd_same_text(header->os_release, here.release);
+    return NULL;
 }
 
 static int64_t now(clockid_t clock)
@@ -93,13 +98,10 @@ static int64_t recorded_until(const perfdata_reader *reader)
     if (!S_ISREG(reader->status.st_mode))
         return 0;
     int64_t written = pd_nanoseconds(reader->status.st_mtim), uptime = now(CLOCK_MONOTONIC);
-    struct statx details;
-    if (!header->last_sample_time || statx(reader->fd, "", AT_EMPTY_PATH, STATX_BTIME, &details) ||
-        !(details.stx_mask & STATX_BTIME) ||
+    int64_t born = pd_nanoseconds(reader->born);
+    if (!header->last_sample_time || !born ||
         (!header->has_wall_clock && header->last_sample_time > (uint64_t)uptime))
         return written;
-    int64_t born =
-        pd_nanoseconds((struct timespec){details.stx_btime.tv_sec, details.stx_btime.tv_nsec});
     uint64_t offset =
         header->has_wall_clock ? header->wall_offset : (uint64_t)(now(CLOCK_REALTIME) - uptime);
     int64_t ended = (int64_t)(header->last_sample_time + offset + CLOCK_SLACK_NS);
@@ -108,13 +110,15 @@ static int64_t recorded_until(const perfdata_reader *reader)
     return is_copy ? ended : written;
 }
 
-/* As a file, the vdso needs no special treatment. Its section headers come last. */
+/* As a file, the vdso needs no special treatment. Its section headers come last. Returns the
+ * descriptor, or an errno value below zero. */
 static int copy_vdso(void)
 {
     const ElfW(Ehdr) *image = (const void *)getauxval(AT_SYSINFO_EHDR); // NOLINT(*-int-to-ptr)
     int fd = image ? memfd_create("vdso", MFD_CLOEXEC) : -1;
-    if (fd >= 0)
-        pd_write_at(fd, image, image->e_shoff + (size_t)image->e_shnum * image->e_shentsize, 0);
+    if (fd < 0)
+        return image ? -errno : -ENOENT;
+    pd_write_at(fd, image, image->e_shoff + (size_t)image->e_shnum * image->e_shentsize, 0);
     return fd;
 }
 
@@ -126,8 +130,13 @@ perfdata_error *pd_finder_init(struct pd_finder *finder, const perfdata_reader *
     *finder = (struct pd_finder){.options = options,
                                  .header = &reader->header,
                                  .recorded_until = recorded_until(reader),
-                                 .vdso = copy_vdso()};
-    compare_machines(finder, kernel);
+                                 .vdso = copy_vdso(),
+                                 .named_files = {options->debug_dirs, PTHREAD_MUTEX_INITIALIZER}};
+    if (finder->vdso < 0)
+        TRY(pd_shortage(-finder->vdso));
+    if (S_ISREG(reader->status.st_mode))
+        finder->written_at = pd_nanoseconds(reader->status.st_mtim);
+    TRY(compare_machines(finder, kernel));
     TRY(list_folders(finder, reader->header.path));
     return options->debuginfod_seconds
                ? pd_debuginfod_open(options->debuginfod_seconds, &finder->debuginfod)
@@ -150,7 +159,30 @@ void pd_finder_free(struct pd_finder *finder)
     pd_close_descriptor(&finder->vdso);
     VEC_FREE(&finder->binaries);
     VEC_FREE(&finder->debug_dirs);
+    pd_folder_index_free(&finder->named_files);
     pd_arena_free(&finder->arena);
+}
+
+static perfdata_error *make_plain_path(struct pd_finder *finder, struct pd_binary *binary)
+{
+    static const char deleted[] = " (deleted)", memfd[] = "/memfd:";
+    const char *path = binary->object->path;
+    binary->in_memory = pd_starts_with(path, memfd);
+    if (binary->in_memory)
+        path += strlen(memfd);
+    size_t length = strlen(path) - (pd_ends_with(path, deleted) ? strlen(deleted) : 0);
+    TRY_ALLOC(binary->plain_path = pd_arena_copy(&finder->arena, path, length));
+    return NULL;
+}
+
+perfdata_error *pd_open_unchanged(struct pd_elf *file, const char *path, const struct stat *status)
+{
+    TRY(pd_elf_open(file, path));
+    if (!file->elf || !pd_same_contents(&file->file.status, status)) {
+        pd_elf_close(file);
+        file->file.failure = PD_FILE_CHANGED;
+    }
+    return NULL;
 }
 
 perfdata_error *pd_finder_binary(struct pd_finder *finder, const struct pd_object *object,
@@ -163,6 +195,7 @@ perfdata_error *pd_finder_binary(struct pd_finder *finder, const struct pd_objec
         (*binary)->object = object;
         (*binary)->finder = finder;
         pthread_mutex_init(&(*binary)->lock, NULL);
+        TRY(make_plain_path(finder, *binary));
         /* The table's [vdso] is that of perf's own word size. */
         bool narrow_vdso = object->kind == PD_OBJECT_VDSO && object->first.start <= UINT32_MAX;
         const struct pd_build_id *listed =

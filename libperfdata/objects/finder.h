@@ -4,7 +4,8 @@
 #define PD_OBJECTS_FINDER_H
 
 #include "format/reader.h"
-#include "objects/elf.h"
+#include "objects/folder_index.h"
+#include "objects/segments.h"
 #include "replay/object.h"
 
 #include <perfdata/import.h>
@@ -19,26 +20,29 @@ struct pd_finding {
     const char *path, *why;
 };
 
-struct pd_segment {
-    uint64_t offset, size, address;
-};
-
 /* The files of one object. Any thread may call the functions below on it. */
 struct pd_binary {
     const struct pd_object *object;
     struct pd_finder *finder;
+    const char *plain_path;    /* the recorded one, less " (deleted)" and "/memfd:" */
+    bool in_memory;            /* it was a memfd, which has no place on a disk */
     struct pd_build_id listed; /* in the header's table */
     pthread_mutex_t lock;
     struct pd_arena arena;
 
     bool searched;
     struct pd_finding file;
+    int unreadable; /* the errno value behind `file.why`, or 0 */
     struct stat status;
     struct pd_build_id build_id; /* the file's, or else the one that was wanted */
-    VEC(struct pd_segment) segments;
+    pd_segments segments;
+    uint64_t member_offset; /* to take from an offset, if the file was mapped as a part of a zip */
+    bool is_debug_file;     /* the file has no code, and no unwind tables */
 
     bool searched_debug;
     const char *debug_path; /* may be the file's own */
+    struct stat debug_status;
+    const char *debug_rejected; /* what was wrong with a debug file that is not used, or NULL */
 };
 
 /* It does not change once made, except for `binaries`, which are the importing thread's. */
@@ -48,10 +52,12 @@ struct pd_finder {
     const char *cache;          /* perf's, or NULL */
     const char *kcore_kallsyms; /* in a `perf record --kcore` directory, or NULL */
     VEC(const char *) debug_dirs;
-    bool own_host;       /* the recording was, or may have been, made here */
-    const char *release; /* of the recorded kernel, or NULL */
+    struct pd_folder_index named_files; /* those in the folders that the user named */
+    bool own_host;                      /* the recording was, or may have been, made here */
+    const char *release;                /* of the recorded kernel, or NULL */
     bool runs_recorded_kernel;
     int64_t recorded_until; /* nanoseconds since 1970; 0 if unknown */
+    int64_t written_at;     /* of the recording's file, likewise */
     int vdso;               /* a copy of ours, or -1 */
     struct pd_debuginfod *debuginfod;
     VEC(struct pd_binary *) binaries;
@@ -68,27 +74,34 @@ void pd_finder_free(struct pd_finder *finder);
 perfdata_error *pd_finder_binary(struct pd_finder *finder, const struct pd_object *object,
                                  struct pd_binary **binary);
 
-/* Each searches on its first call, then opens what was found. `file` stays closed if nothing was.
- */
+/* Each searches on its first call, then opens what was found. `file` stays closed if nothing was,
+ * or if it has changed since, which its `failure` then says. */
 perfdata_error *pd_binary_open(struct pd_binary *binary, struct pd_elf *file);
-perfdata_error *pd_binary_open_debug(struct pd_binary *binary, struct pd_elf *file);
+/* `own` is the binary's file, in its first phase. If that has debug information, no other is
+ * opened. */
+perfdata_error *pd_binary_open_debug(struct pd_binary *binary, struct pd_elf *own,
+                                     struct pd_elf *file);
 
-/* Opens the file that dwz moved the shared part of `debug` to, if there is one. Returns false if
- * there should be one, and it is missing. */
-bool pd_binary_open_supplement(const struct pd_binary *binary, struct pd_elf *debug,
-                               struct pd_elf *file);
+/* Opens the file that dwz moved the shared part of `debug` to. Sets `*wanted` to its name as
+ * `debug` gives it, or to NULL if there should be none. */
+perfdata_error *pd_binary_open_supplement(const struct pd_binary *binary, struct pd_elf *debug,
+                                          struct pd_elf *file, const char **wanted);
 
-/* From an offset in the opened file to the address that its symbols use. */
+/* From an offset in the object to the address that its symbols use. */
 static inline bool pd_binary_address(const struct pd_binary *binary, uint64_t offset,
                                      uint64_t *address)
 {
-    VEC_FOREACH (segment, &binary->segments) {
-        if (offset - segment->offset < segment->size) {
-            *address = offset - segment->offset + segment->address;
-            return true;
-        }
-    }
-    return false;
+    return pd_segments_address(&binary->segments, offset - binary->member_offset, address);
+}
+
+/* Opens the file that a search found, unless it has changed since it had `status`. */
+perfdata_error *pd_open_unchanged(struct pd_elf *file, const char *path, const struct stat *status);
+
+/* Of the part of a path up to its last slash. */
+static inline int pd_folder_length(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? (int)(slash - path) + 1 : 0;
 }
 
 /* Writes "xx/rest" for an id, as build-id directories name it. */

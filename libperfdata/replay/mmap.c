@@ -1,6 +1,8 @@
 /* What a mapping record means: a file, JIT code, or a copy of text on huge pages. */
 #include "replay/kernel_map.h"
 
+#include <sys/mman.h>
+
 enum { HUGE_PAGE = 2 << 20, MOST_COPIES = 16 };
 
 perfdata_error *pd_machine_jit(struct pd_machine *machine, struct pd_process *process,
@@ -35,7 +37,11 @@ static bool is_anonymous(const struct pd_mmap *mmap)
 {
     static const char *const prefixes[] = {"//anon", "/anon_hugepage", "/dev/zero",
                                            "/SYSV",  "[heap]",         "[stack",
-                                           "[anon",  "/memfd:",        "/dev/ashmem/"};
+                                           "[anon",  "/dev/ashmem/"};
+    /* A JIT shares a memfd between two mappings, one to write and one to run. A loader that is given
+     * one maps it privately, like any library. */
+    if (pd_starts_with(mmap->path, "/memfd:") && !mmap->build_id.size)
+        return !(mmap->flags & MAP_PRIVATE) || mmap->protection & PROT_WRITE;
     for (size_t i = 0; i < COUNT_OF(prefixes) && !mmap->build_id.size; i++)
         if (pd_starts_with(mmap->path, prefixes[i]))
             return true;

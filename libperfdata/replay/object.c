@@ -13,13 +13,21 @@ perfdata_error *pd_objects_add(struct pd_objects *objects, const struct pd_objec
     return NULL;
 }
 
-/* What tells objects of one path apart: the kernel's by their place, and a 32-bit process's vdso
- * from a 64-bit one's by its being low in memory. */
+static bool is_archive(const char *path)
+{
+    return pd_ends_with(path, ".apk") || pd_ends_with(path, ".zip") || pd_ends_with(path, ".jar");
+}
+
+/* What tells objects of one path apart: the kernel's by their place, a 32-bit process's vdso from a
+ * 64-bit one's by its being low in memory, and the libraries in an archive by their offset. A file's
+ * data is apart from its code, so that the first mapping of an object with frames is one of code. */
 static uint64_t variant(enum pd_object_kind kind, const struct pd_mmap *mmap)
 {
     if (kind == PD_OBJECT_VDSO)
         return mmap->start <= UINT32_MAX;
-    return kind == PD_OBJECT_USER ? mmap->inode : mmap->start;
+    if (kind != PD_OBJECT_USER)
+        return mmap->start;
+    return pd_hash_pair(mmap->inode, is_archive(mmap->path) ? mmap->pgoff : 0) << 1 | mmap->executable;
 }
 
 static bool is_same(const struct pd_object *object, enum pd_object_kind kind,

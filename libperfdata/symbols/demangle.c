@@ -1,54 +1,175 @@
-/* libiberty's callback interface, which neither allocates nor exits. */
 #include "symbols/demangle.h"
 
-#define HAVE_DECL_BASENAME 1
-#include <libiberty/demangle.h>
-#include <setjmp.h>
+#include "base/text.h"
+#include "symbols/iberty.h"
 
-/* The demanglers use stack in proportion to a name's length, and a short name can expand without
- * bound. Past these sizes a name stays mangled. */
-enum { LONGEST_MANGLED = 1 << 13, LONGEST_DEMANGLED = 1 << 16 };
+#include <ctype.h>
 
-struct output {
-    jmp_buf too_long;
-    size_t length;
-    char text[LONGEST_DEMANGLED];
-};
+/* Past this a name stays mangled, as the demanglers use stack in proportion. */
+enum { LONGEST_MANGLED = 1 << 13 };
 
-static void append(const char *text, size_t length, void *context)
+static bool is_digit(char c)
 {
-    struct output *output = context;
-    if (length > sizeof output->text - output->length)
-        longjmp(output->too_long, 1);
-    memcpy(output->text + output->length, text, length);
-    output->length += length;
+    return c >= '0' && c <= '9';
 }
 
-static bool demangle(const char *name, struct output *output)
+const char *pd_part_suffix(const char *name)
 {
-    if (setjmp(output->too_long))
-        return false;
-    output->length = 0;
-    if (rust_demangle_callback(name, 0, append, output))
-        return true;
-    output->length = 0;
-    return cplus_demangle_v3_callback(name, DMGL_PARAMS | DMGL_ANSI | DMGL_NO_RECURSE_LIMIT, append,
-                                      output);
-}
-
-const char *pd_demangle(struct pd_arena *arena, const char *name)
-{
-    /* Go's names can hold an @ of their own; a version has no / or blank after it. */
-    const char *at = strchr(name, '@');
-    bool is_versioned = at && at > name && !strpbrk(at, "/ ") && !memchr(name, '/', at - name);
-    size_t length = is_versioned ? (size_t)(at - name) : strlen(name);
-    const char *suffix = is_versioned && !strcmp(at, "@plt") ? at : "";
-    if (name[0] == '_' && (name[1] == 'Z' || name[1] == 'R') && length < LONGEST_MANGLED) {
-        char bare[LONGEST_MANGLED];
-        *(char *)mempcpy(bare, name, length) = '\0';
-        struct output output;
-        if (demangle(bare, &output))
-            return pd_arena_printf(arena, "%.*s%s", (int)output.length, output.text, suffix);
+    static const char *const suffixes[] = {".cold", ".warm", ".eh", ".part.", ".__part."};
+    for (const char *dot = name; *dot && (dot = strchr(dot + 1, '.'));) {
+        for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
+            if (!pd_starts_with(dot, suffixes[i]))
+                continue;
+            const char *end = dot + strlen(suffixes[i]);
+            if (end[-1] == '.' ? is_digit(*end) : !*end || *end == '.')
+                return dot;
+        }
     }
-    return is_versioned && !*suffix ? pd_arena_copy(arena, name, length) : name;
+    return NULL;
+}
+
+bool pd_is_legacy_rust(const char *name)
+{
+    enum { HASH_DIGITS = 16 };
+    for (const char *at = name; pd_starts_with(name, "_ZN") && (at = strstr(at + 1, "17h"));)
+        if (strspn(at + 3, "0123456789abcdef") == HASH_DIGITS && at[3 + HASH_DIGITS] == 'E')
+            return true;
+    return false;
+}
+
+/* camlList__map_123 is List.map_123, and $3e is the byte of that value. The number stays, as it is
+ * all that tells a module's anonymous functions apart. */
+static bool demangle_ocaml(const char *name, struct pd_name_buffer *output)
+{
+    if (!pd_starts_with(name, "caml") || name[4] < 'A' || name[4] > 'Z')
+        return false;
+    for (const char *at = name + 4; *at; at++) {
+        char byte = *at;
+        if (at[0] == '_' && at[1] == '_') {
+            byte = '.';
+            at++;
+        } else if (*at == '$' && isxdigit((unsigned char)at[1]) && isxdigit((unsigned char)at[2])) {
+            byte = (char)strtol((char[]){at[1], at[2], '\0'}, NULL, 16);
+            at += 2;
+        }
+        pd_name_add_bytes(output, &byte, byte != '\0');
+    }
+    return true;
+}
+
+/* gfortran's __grid_MOD_smooth is grid::smooth. It writes the names themselves in lower case. */
+static bool demangle_fortran(const char *name, struct pd_name_buffer *output)
+{
+    const char *mark = pd_starts_with(name, "__") ? strstr(name, "_MOD_") : NULL;
+    if (!mark || name[2] < 'a' || name[2] > 'z')
+        return false;
+    pd_name_add_bytes(output, name + 2, mark - name - 2);
+    pd_name_add(output, "::");
+    pd_name_add(output, mark + strlen("_MOD_"));
+    return true;
+}
+
+/* Adds the Java type that `at` starts with. Returns what follows it, or NULL if there is none. */
+static const char *add_java_type(const char *at, struct pd_name_buffer *output)
+{
+    static const char codes[] = "BCDFIJSZV";
+    static const char *const names[] = {"byte", "char",  "double",  "float", "int",
+                                        "long", "short", "boolean", "void"};
+    size_t dimensions = strspn(at, "[");
+    at += dimensions;
+    if (*at == 'L' && strchr(at, ';')) {
+        while (*++at != ';')
+            pd_name_add_bytes(output, *at == '/' ? "." : at, 1);
+    } else if (*at && strchr(codes, *at)) {
+        pd_name_add(output, names[strchr(codes, *at) - codes]);
+    } else {
+        return NULL;
+    }
+    while (dimensions--)
+        pd_name_add(output, "[]");
+    return at + 1;
+}
+
+/* Ljava/lang/String;indexOf(II)I is java.lang.String.indexOf(int, int). */
+static bool demangle_java(const char *name, struct pd_name_buffer *output)
+{
+    const char *method = *name == 'L' ? add_java_type(name, output) : NULL;
+    const char *at = method ? strchr(method, '(') : NULL;
+    if (!at || *method == ':')
+        return false;
+    pd_name_add(output, ".");
+    pd_name_add_bytes(output, method, ++at - method);
+    for (const char *gap = ""; at && *at != ')'; gap = ", ") {
+        pd_name_add(output, gap);
+        at = add_java_type(at, output);
+    }
+    pd_name_add(output, ")");
+    size_t length = output->length;
+    at = at ? add_java_type(at + 1, output) : NULL; /* the result's type is not shown */
+    output->length = length;
+    return at && !*at;
+}
+
+/* `name` may be changed, and is whole again afterwards. */
+static enum pd_iberty_result demangle(char *name, enum pd_mangling mangling,
+                                      struct pd_name_buffer *output)
+{
+    if (pd_is_mangled(name))
+        return pd_iberty_demangle(name, PD_IBERTY_CXX_OR_RUST, output);
+    if (mangling == PD_MANGLING_JIT)
+        return demangle_java(name, output) ? PD_IBERTY_DONE : PD_IBERTY_REFUSED;
+    if (demangle_ocaml(name, output) || demangle_fortran(name, output))
+        return PD_IBERTY_DONE;
+    if (mangling != PD_MANGLING_ADA && !pd_starts_with(name, "_D"))
+        return PD_IBERTY_REFUSED;
+    /* These two do not know the suffixes of clones. */
+    char *clone = strchrnul(name, '.'), first = *clone;
+    *clone = '\0';
+    enum pd_iberty_result result =
+        pd_iberty_demangle(name, pd_starts_with(name, "_D") ? PD_IBERTY_D : PD_IBERTY_ADA, output);
+    *clone = first;
+    pd_name_add(output, is_digit(clone[first != '\0']) ? "" : clone);
+    return result;
+}
+
+/* The length of a name without its version. Go's names can hold an @ of their own, but a version
+ * has no / or blank in it or before it. */
+static size_t unversioned_length(const char *name)
+{
+    const char *at = strchr(name, '@');
+    return at && at > name && !strpbrk(name, "/ ") ? (size_t)(at - name) : strlen(name);
+}
+
+const char *pd_demangle(struct pd_arena *arena, const char *name, enum pd_mangling mangling)
+{
+    bool is_symbol = mangling != PD_MANGLING_JIT;
+    size_t length = is_symbol ? unversioned_length(name) : strlen(name);
+    if (mangling == PD_MANGLING_NONE || length >= LONGEST_MANGLED)
+        return name;
+    const char *suffix = strcmp(name + length, "@plt") ? "" : "@plt";
+    char bare[LONGEST_MANGLED];
+    *(char *)mempcpy(bare, name, length) = '\0';
+    const char *part = is_symbol ? pd_part_suffix(bare) : NULL;
+    if (part)
+        bare[length = part - bare] = '\0';
+
+    struct pd_name_buffer output;
+    pd_name_clear(&output);
+    enum pd_iberty_result result = demangle(bare, mangling, &output);
+    if (result == PD_IBERTY_NO_MEMORY)
+        return NULL;
+    pd_name_add(&output, suffix);
+    if (result == PD_IBERTY_DONE && !output.overflowed)
+        return pd_arena_copy(arena, output.text, output.length);
+    return !name[length] || *suffix ? name : pd_arena_copy(arena, name, length);
+}
+
+const char *pd_demangle_scope(struct pd_arena *arena, const char *name)
+{
+    struct pd_name_buffer output;
+    pd_name_clear(&output);
+    return strlen(name) < LONGEST_MANGLED &&
+                   pd_iberty_demangle(name, PD_IBERTY_CXX_SCOPE, &output) == PD_IBERTY_DONE
+               ? pd_arena_copy(arena, output.text, output.length)
+               : name;
 }

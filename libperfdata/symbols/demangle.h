@@ -1,11 +1,35 @@
-/* Symbol names as people write them. */
+/* From the name of a symbol to the name in the source. */
 #ifndef PD_SYMBOLS_DEMANGLE_H
 #define PD_SYMBOLS_DEMANGLE_H
 
-#include "base/text.h"
+#include "base/arena.h"
 
-/* Demangles C++ and both schemes of Rust, and drops a symbol's version but not "@plt". The result
- * is `name` itself or lies in the arena. NULL when memory runs out. */
-const char *pd_demangle(struct pd_arena *arena, const char *name);
+/* How a name is to be read. */
+enum pd_mangling {
+    PD_MANGLING_SYMBOL, /* C, or a language that its prefix shows: C++, Rust, D, OCaml or Fortran */
+    PD_MANGLING_ADA,    /* whose names look like C's */
+    PD_MANGLING_JIT,    /* free text, unless it is a name of C++ or Rust, or a Java descriptor */
+    PD_MANGLING_NONE,
+};
+
+/* Also drops a symbol's version, and the suffix of a part such as `.cold`. Returns `name` itself if
+ * there is nothing to change, and NULL when memory runs out. */
+const char *pd_demangle(struct pd_arena *arena, const char *name, enum pd_mangling mangling);
+
+/* A C++ function as the scope of something local to it: without its return type. */
+const char *pd_demangle_scope(struct pd_arena *arena, const char *name);
+
+/* Where the suffix starts that marks a piece which the compiler moved out of a function, or NULL.
+ */
+const char *pd_part_suffix(const char *name);
+
+/* Of C++ or Rust. */
+static inline bool pd_is_mangled(const char *name)
+{
+    return name && name[0] == '_' && (name[1] == 'Z' || name[1] == 'R');
+}
+
+/* Rust's older scheme, in which a function's instances and closures differ only by a hash. */
+bool pd_is_legacy_rust(const char *name);
 
 #endif

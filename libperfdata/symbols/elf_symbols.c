@@ -1,7 +1,8 @@
 /* Reading the function symbols of an ELF file. */
 #include "symbols/table.h"
 
-#include <lzma.h>
+#include "base/unpack.h"
+#include "objects/module.h"
 
 enum { VERSION_HIDDEN = 0x8000, LARGEST_MINI = 1 << 28 };
 
@@ -12,28 +13,31 @@ struct section {
 
 struct reading {
     struct pd_symbol_table *table;
-    Elf *elf;
-    GElf_Ehdr header;
+    struct pd_elf *file;
     VEC(struct section) sections;
     Elf_Data *versions;
+    uint32_t source; /* the file that local symbols now belong to */
 };
 
-/* The kernel lays a module's code out section after section, and drops that for initialising. */
 static perfdata_error *survey_sections(struct reading *reading)
 {
-    bool is_module = reading->header.e_type == ET_REL;
-    uint64_t used = 0;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(reading->elf, section));) {
+    struct pd_elf *file = reading->file;
+    AUTO_FREE uint64_t *layout = NULL;
+    size_t count = 0;
+    if (file->header.e_type == ET_REL)
+        TRY(pd_module_layout(file, &layout, &count));
+    SECTIONS_FOREACH (section, file) {
         GElf_Shdr header;
-        const char *name = pd_section_name(reading->elf, section, &header);
+        size_t index = elf_ndxscn(section);
+        pd_section_name(file, section, &header);
         if (header.sh_type == SHT_GNU_versym)
-            reading->versions = elf_getdata(section, NULL);
-        if (!(header.sh_flags & SHF_EXECINSTR) || (is_module && pd_starts_with(name, ".init")))
+            reading->versions = pd_section_data(file, section);
+        uint64_t start = index < count ? layout[index] : header.sh_addr;
+        if (!(header.sh_flags & SHF_EXECINSTR) || start == PD_NOT_LOADED)
             continue;
-        uint64_t base = is_module ? roundup(used, MAX(header.sh_addralign, 1)) : 0;
-        used = base + header.sh_addr + header.sh_size;
-        TRY(VEC_EXTEND(&reading->sections, elf_ndxscn(section) + 1));
-        *VEC_LAST(&reading->sections) = (struct section){base, used};
+        TRY(VEC_EXTEND(&reading->sections, index + 1));
+        *VEC_LAST(&reading->sections) =
+            (struct section){layout ? start : 0, start + header.sh_size};
     }
     return NULL;
 }
@@ -48,40 +52,55 @@ static enum pd_binding binding_of(const GElf_Sym *symbol, Elf_Data *versions, in
     return GELF_ST_BIND(symbol->st_info) == STB_WEAK ? PD_WEAK : PD_GLOBAL;
 }
 
+static perfdata_error *add_symbol(struct reading *reading, const GElf_Sym *entry, const char *name,
+                                  enum pd_binding binding, bool is_full)
+{
+    int type = GELF_ST_TYPE(entry->st_info);
+    if (entry->st_shndx >= reading->sections.count || type == STT_SECTION)
+        return NULL;
+    const struct section *home = &reading->sections.items[entry->st_shndx];
+    bool is_function = type == STT_FUNC || type == STT_GNU_IFUNC;
+    /* Arm marks the kinds of instructions with $ names. Without a size, an exported symbol would
+     * claim the unexported functions after it. */
+    if (!home->end || !*name || (!is_function && (*name == '$' || *name == '.')) ||
+        (!entry->st_size && !is_full))
+        return NULL;
+    bool is_static = binding == PD_LOCAL && GELF_ST_VISIBILITY(entry->st_other) == STV_DEFAULT;
+    struct pd_symbol symbol = {
+        .start = home->base + entry->st_value,
+        .size = entry->st_size,
+        .limit = home->end,
+        .name = is_function || type == STT_NOTYPE ? name : NULL,
+        .file = is_static ? reading->source : 0,
+        .binding = binding,
+        .indirect = type == STT_GNU_IFUNC,
+    };
+    if (reading->file->header.e_machine == EM_ARM)
+        symbol.start &= ~UINT64_C(1); /* the mark of Thumb code */
+    return pd_symbols_add(reading->table, symbol);
+}
+
 static perfdata_error *read_table(struct reading *reading, Elf_Scn *section,
                                   const GElf_Shdr *header)
 {
+    struct pd_symbol_table *table = reading->table;
     bool is_full = header->sh_type == SHT_SYMTAB;
-    Elf_Data *data = elf_getdata(section, NULL);
+    Elf_Data *data = pd_section_data(reading->file, section);
     struct pd_cursor names =
-        pd_section_bytes(reading->elf, elf_getscn(reading->elf, header->sh_link));
+        pd_section_bytes(reading->file, elf_getscn(reading->file->elf, header->sh_link));
     if (!pd_left(&names) || names.end[-1])
         return NULL;
     GElf_Sym entry;
     for (int i = 1; data && gelf_getsym(data, i, &entry); i++) {
-        int type = GELF_ST_TYPE(entry.st_info);
-        if (entry.st_shndx >= reading->sections.count || entry.st_name >= pd_left(&names) ||
-            !reading->sections.items[entry.st_shndx].end || type == STT_SECTION)
-            continue;
-        const struct section *home = &reading->sections.items[entry.st_shndx];
-        const char *name = (const char *)names.at + entry.st_name;
-        bool is_function = type == STT_FUNC || type == STT_GNU_IFUNC;
-        /* Arm marks the kinds of instructions with $ names. Without a size, an exported symbol
-         * would claim the unexported functions after it. */
-        if (!*name || (!is_function && (*name == '$' || *name == '.')) ||
-            (!entry.st_size && !is_full))
-            continue;
-        struct pd_symbol symbol = {
-            .start = home->base + entry.st_value,
-            .size = entry.st_size,
-            .limit = home->end,
-            .name = is_function || type == STT_NOTYPE ? name : NULL,
-            .binding = binding_of(&entry, is_full ? NULL : reading->versions, i),
-            .indirect = type == STT_GNU_IFUNC,
-        };
-        if (reading->header.e_machine == EM_ARM)
-            symbol.start &= ~UINT64_C(1); /* the mark of Thumb code */
-        TRY(pd_symbols_add(reading->table, symbol));
+        const char *name =
+            entry.st_name < pd_left(&names) ? (const char *)names.at + entry.st_name : "";
+        table->has_ada |= pd_starts_with(name, "__gnat_");
+        if (GELF_ST_TYPE(entry.st_info) == STT_FILE) {
+            TRY(VEC_PUSH(&table->files, basename(name)));
+            reading->source = *name ? table->files.count : 0;
+        }
+        TRY(add_symbol(reading, &entry, name,
+                       binding_of(&entry, is_full ? NULL : reading->versions, i), is_full));
     }
     return NULL;
 }
@@ -89,7 +108,7 @@ static perfdata_error *read_table(struct reading *reading, Elf_Scn *section,
 static perfdata_error *read_tables(struct reading *reading)
 {
     TRY(survey_sections(reading));
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(reading->elf, section));) {
+    SECTIONS_FOREACH (section, reading->file) {
         GElf_Shdr header;
         if (gelf_getshdr(section, &header) &&
             (header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM))
@@ -98,34 +117,22 @@ static perfdata_error *read_tables(struct reading *reading)
     return NULL;
 }
 
-perfdata_error *pd_symbols_read_elf(struct pd_symbol_table *table, Elf *elf)
+perfdata_error *pd_symbols_read_elf(struct pd_symbol_table *table, struct pd_elf *file)
 {
-    struct reading reading = {table, elf};
-    if (!elf || !gelf_getehdr(elf, &reading.header))
-        return NULL;
-    perfdata_error *error = read_tables(&reading);
+    struct reading reading = {.table = table, .file = file};
+    perfdata_error *error = file->elf ? read_tables(&reading) : NULL;
     VEC_FREE(&reading.sections);
     return error;
 }
 
-perfdata_error *pd_symbols_read_mini(struct pd_symbol_table *table, Elf *elf, struct pd_elf *inner)
+perfdata_error *pd_symbols_read_mini(struct pd_symbol_table *table, struct pd_elf *file,
+                                     struct pd_elf *inner)
 {
-    struct pd_cursor packed = pd_section_bytes(elf, pd_elf_section(elf, ".gnu_debugdata", NULL));
-    for (size_t room = 16 * pd_left(&packed); room && room <= LARGEST_MINI; room *= 4) {
-        AUTO_FREE uint8_t *image = malloc(room);
-        TRY_ALLOC(image);
-        uint64_t memory_limit = LARGEST_MINI;
-        size_t consumed = 0, size = 0;
-        lzma_ret status = lzma_stream_buffer_decode(&memory_limit, 0, NULL, packed.at, &consumed,
-                                                    pd_left(&packed), image, &size, room);
-        if (status == LZMA_BUF_ERROR)
-            continue;
-        if (status != LZMA_OK)
-            break;
-        TRY(VEC_PUSH(&inner->buffers, image));
-        inner->fd = -1;
-        inner->elf = elf_memory((char *)TAKE(image), size);
-        return pd_symbols_read_elf(table, inner->elf);
-    }
-    return NULL;
+    uint8_t *image = NULL;
+    size_t size = 0;
+    TRY(pd_unpack_bytes(pd_section_bytes(file, pd_elf_section(file, ".gnu_debugdata", NULL)),
+                        LARGEST_MINI, &image, &size));
+    if (image)
+        TRY(pd_elf_adopt(inner, image, size));
+    return pd_symbols_read_elf(table, inner);
 }

@@ -1,71 +1,104 @@
 #include "symbols/native.h"
 
-#include "symbols/demangle.h"
+static perfdata_error *read_symbols(struct pd_native *native)
+{
+    struct pd_symbol_table *symbols = &native->symbols;
+    TRY(pd_symbols_read_elf(symbols, &native->elf));
+    TRY(pd_symbols_read_elf(symbols, &native->debug));
+    if (!native->debug.elf && !pd_elf_has_dwarf(&native->elf))
+        TRY(pd_symbols_read_mini(symbols, &native->elf, &native->mini));
+    TRY(pd_symbols_sort(symbols));
+    TRY(pd_symbols_read_plt(symbols, &native->elf));
+    return pd_symbols_sort(symbols);
+}
 
 perfdata_error *pd_native_load(struct pd_native *native, struct pd_binary *binary)
 {
-    struct pd_symbol_table *symbols = &native->symbols;
     TRY(pd_binary_open(binary, &native->elf));
-    Elf *elf = native->elf.elf;
-    if (!elf)
+    if (!native->elf.elf)
         return NULL;
-    pd_elf_release_descriptor(&native->elf);
-    TRY(pd_binary_open_debug(binary, &native->debug));
-
-    TRY(pd_symbols_read_elf(symbols, elf));
-    if (binary->debug_path != binary->file.path)
-        TRY(pd_symbols_read_elf(symbols, native->debug.elf));
-    if (!native->debug.elf)
-        TRY(pd_symbols_read_mini(symbols, elf, &native->mini));
-    TRY(pd_symbols_sort(symbols));
-    TRY(pd_symbols_read_plt(symbols, elf));
-    TRY(pd_symbols_sort(symbols));
-
-    /* A module's debug information would have to be relocated first. */
-    if (native->debug.elf && pd_elf_has_dwarf(native->debug.elf) &&
-        binary->object->kind != PD_OBJECT_MODULE)
-        TRY(pd_dwarf_open(binary, &native->debug, &native->dwarf));
-    pd_elf_release_descriptor(&native->debug);
+    TRY(pd_binary_open_debug(binary, &native->elf, &native->debug));
+    TRY(read_symbols(native));
+    TRY(pd_go_table_open(&native->go, &native->elf));
+    struct pd_elf *debug = native->debug.elf ? &native->debug : &native->elf;
+    native->dwarf.symbols = &native->symbols;
+    if (pd_elf_has_dwarf(debug))
+        TRY(pd_dwarf_open(binary, debug, &native->dwarf.dwarf));
+    TRY(pd_elf_rest(&native->elf));
+    TRY(pd_elf_rest(&native->debug));
+    TRY(pd_elf_rest(&native->mini));
+    /* libelf may have read parts of another file. */
+    if (native->elf.file.failure || (native->debug.elf && native->debug.file.failure)) {
+        pd_symbols_free(&native->symbols);
+        pd_go_table_free(&native->go);
+        pd_dwarf_free(TAKE(native->dwarf.dwarf));
+    }
     return NULL;
 }
 
-static perfdata_error *demangle(struct pd_native *native, const char **name)
+static perfdata_error *add_go_places(struct pd_native *native, uint64_t address, pd_places *places,
+                                     uint32_t *symbol_offset)
 {
-    if (!*name)
-        return NULL;
-    uint64_t key = (uintptr_t)*name;
-    const char *known = pd_map_get_pointer(&native->demangled, key);
-    TRY_ALLOC(*name = known ? known : pd_demangle(&native->arena, *name));
-    return known ? NULL : pd_map_add_pointer(&native->demangled, key, *name);
+    enum { MOST_LEVELS = 1024 };
+    struct pd_go_function function;
+    bool more = pd_go_function(&native->go, address, &function);
+    if (more)
+        *symbol_offset = address - function.start;
+    for (int level = 0; more && level < MOST_LEVELS; level++) {
+        struct pd_go_place place;
+        more = pd_go_place(&native->go, &function, &address, &place);
+        TRY(VEC_PUSH(places,
+                     (struct pd_place){place.function, place.file, place.line, PD_MANGLING_NONE}));
+    }
+    return pd_elf_rest(&native->elf);
 }
 
-/* The outermost function takes its name from the symbol table, which knows the public one among
- * aliases, and tells a function's clones apart. */
+/* A symbol table lists a file's local symbols after its name. Rust's files there are not those of
+ * the source, and the instances of a generic function are meant to share a row. */
+static perfdata_error *name_after_symbol(struct pd_native *native, const struct pd_symbol *symbol,
+                                         struct pd_place *place)
+{
+    place->function = symbol->name;
+    place->mangling = native->symbols.has_ada ? PD_MANGLING_ADA : PD_MANGLING_SYMBOL;
+    if ((place->declaration = pd_map_get_pointer(&native->declarations, (uintptr_t)symbol)))
+        return NULL;
+    struct pd_declaration declaration = {.of_part = pd_part_suffix(symbol->name)};
+    if (!pd_is_legacy_rust(symbol->name) && !pd_starts_with(symbol->name, "_R"))
+        declaration.file = symbol->file ? native->symbols.files.items[symbol->file - 1] : NULL;
+    else if (strstr(symbol->name, "closure$u7d$$u7d$17h"))
+        declaration.address = symbol->start;
+    if (!declaration.file && !declaration.address)
+        return NULL;
+    TRY_ALLOC(place->declaration = pd_arena_copy(&native->arena, &declaration, sizeof declaration));
+    return pd_map_add_pointer(&native->declarations, (uintptr_t)symbol, place->declaration);
+}
+
 perfdata_error *pd_native_places(struct pd_native *native, uint64_t address, pd_places *places,
                                  uint32_t *symbol_offset)
 {
     size_t first = places->count;
-    const struct pd_symbol *symbol = pd_symbols_find(&native->symbols, address);
-    if (native->dwarf)
-        TRY(pd_dwarf_places(native->dwarf, address, places));
+    if (native->dwarf.dwarf)
+        TRY(pd_dwarf_places(&native->dwarf, address, places));
+    if (places->count == first && native->go.count)
+        TRY(add_go_places(native, address, places, symbol_offset));
     if (places->count == first)
         TRY(VEC_PUSH(places, (struct pd_place){0}));
-    if (symbol) {
-        VEC_LAST(places)->function = symbol->name;
+    const struct pd_symbol *symbol = pd_symbols_find(&native->symbols, address);
+    if (symbol)
         *symbol_offset = address - symbol->start;
-    }
-    for (size_t i = first; i < places->count; i++)
-        TRY(demangle(native, &places->items[i].function));
-    return NULL;
+    return symbol && !VEC_LAST(places)->function
+               ? name_after_symbol(native, symbol, VEC_LAST(places))
+               : NULL;
 }
 
 void pd_native_free(struct pd_native *native)
 {
-    pd_dwarf_free(native->dwarf);
+    pd_dwarf_names_free(&native->dwarf);
+    pd_go_table_free(&native->go);
     pd_symbols_free(&native->symbols);
     pd_elf_close(&native->elf);
     pd_elf_close(&native->debug);
     pd_elf_close(&native->mini);
-    pd_map_free(&native->demangled);
+    pd_map_free(&native->declarations);
     pd_arena_free(&native->arena);
 }

@@ -2,24 +2,26 @@
 #ifndef PD_SYMBOLS_NATIVE_H
 #define PD_SYMBOLS_NATIVE_H
 
-#include "symbols/dwarf.h"
-#include "symbols/table.h"
+#include "objects/go_table.h"
+#include "symbols/dwarf_names.h"
 
-/* All zero is empty, and names nothing. */
+/* All zero is empty, and names nothing. It must not move once it is loaded. */
 struct pd_native {
     struct pd_elf elf, debug, mini;
     struct pd_symbol_table symbols;
-    struct pd_dwarf *dwarf;
-    struct pd_map demangled; /* by the address of a mangled name */
+    struct pd_dwarf_names dwarf;
+    struct pd_go_table go;
+    struct pd_map declarations; /* of functions without debug information, by their symbols */
     struct pd_arena arena;
 };
 
-/* Searches for the files, and reads their symbols. The binary says what was found. */
+/* Searches for the files, and reads their symbols. The binary says what was found. If a file then
+ * fails to be read, it names nothing, and its `failure` says why. */
 perfdata_error *pd_native_load(struct pd_native *native, struct pd_binary *binary);
 
-/* Appends the inline chain at an address of the file's, innermost first: at least one place, with a
- * NULL function if it has no name. In a kernel module, addresses count from the start of its code.
- */
+/* Appends the inline chain at an address of the file's, innermost first and not yet demangled: at
+ * least one place, with a NULL function if it has no name. In a kernel module, addresses count from
+ * the start of its code. */
 perfdata_error *pd_native_places(struct pd_native *native, uint64_t address, pd_places *places,
                                  uint32_t *symbol_offset);
 

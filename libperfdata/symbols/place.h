@@ -3,11 +3,23 @@
 #define PD_SYMBOLS_PLACE_H
 
 #include "base/vec.h"
+#include "symbols/demangle.h"
 
-/* One level of an inline chain. Either part may be unknown. */
+/* Tells a function from others of its name. */
+struct pd_declaration {
+    const char *file; /* without its folder; NULL if only the address is known */
+    uint32_t line;    /* or 0 */
+    uint32_t number;  /* from 1, among the closures of a function; or 0 */
+    uint64_t address;
+    bool of_part; /* it is that of a part, which may be filed elsewhere than the rest */
+};
+
+/* One level of an inline chain. Any member may be unknown. */
 struct pd_place {
     const char *function, *file;
     uint32_t line;
+    enum pd_mangling mangling;
+    const struct pd_declaration *declaration;
 };
 
 typedef VEC(struct pd_place) pd_places;

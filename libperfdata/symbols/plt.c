@@ -6,45 +6,34 @@
 
 struct plt {
     struct pd_symbol_table *table;
-    Elf *elf;
+    struct pd_elf *file;
     int machine;
     uint64_t got;
     struct pd_map names; /* by the address of a slot */
 };
 
-static const char *imported_name(Elf *elf, const GElf_Shdr *relocations, size_t index)
+static const char *imported_name(struct pd_elf *file, const GElf_Shdr *relocations, size_t index)
 {
-    Elf_Scn *section = elf_getscn(elf, relocations->sh_link);
-    Elf_Data *symbols = elf_getdata(section, NULL);
+    Elf_Scn *section = elf_getscn(file->elf, relocations->sh_link);
     GElf_Shdr header;
     GElf_Sym symbol;
-    if (!symbols || !gelf_getshdr(section, &header) || !gelf_getsym(symbols, (int)index, &symbol))
+    if (!gelf_getshdr(section, &header) ||
+        !gelf_getsym(pd_section_data(file, section), (int)index, &symbol))
         return NULL;
-    return elf_strptr(elf, header.sh_link, symbol.st_name);
+    struct pd_cursor names = pd_section_bytes(file, elf_getscn(file->elf, header.sh_link));
+    pd_take(&names, symbol.st_name);
+    return pd_text(&names);
 }
 
-static uint32_t word_at(Elf *elf, uint64_t address)
+static uint32_t word_at(struct pd_elf *file, uint64_t address)
 {
     GElf_Phdr segment;
-    for (int i = 0; i < UINT16_MAX && gelf_getphdr(elf, i, &segment); i++) {
-        if (segment.p_type == PT_LOAD && address - segment.p_vaddr < segment.p_filesz) {
-            struct pd_cursor bytes =
-                pd_elf_bytes(elf, address - segment.p_vaddr + segment.p_offset);
-            return pd_u32(&bytes);
-        }
-    }
+    uint8_t word[4];
+    LOADS_FOREACH (segment, file)
+        if (address - segment.p_vaddr < segment.p_filesz &&
+            pd_elf_read(file, word, sizeof word, address - segment.p_vaddr + segment.p_offset))
+            return pd_load(word, sizeof word, file->swap);
     return 0;
-}
-
-static bool read_relocation(Elf_Data *data, int index, GElf_Rela *relocation)
-{
-    GElf_Rel plain;
-    if (data->d_type == ELF_T_RELA)
-        return gelf_getrela(data, index, relocation);
-    if (!gelf_getrel(data, index, &plain))
-        return false;
-    *relocation = (GElf_Rela){plain.r_offset, plain.r_info, 0};
-    return true;
 }
 
 static bool is_indirect(const struct plt *plt, uint64_t type)
@@ -57,16 +46,16 @@ static bool is_indirect(const struct plt *plt, uint64_t type)
 /* `names` holds the slots that stubs use, so that only their names are looked up. */
 static void name_slots(struct plt *plt, Elf_Scn *section, const GElf_Shdr *header)
 {
-    Elf_Data *data = elf_getdata(section, NULL);
+    Elf_Data *data = pd_section_data(plt->file, section);
     GElf_Rela relocation;
-    for (int i = 0; data && read_relocation(data, i, &relocation); i++) {
+    for (int i = 0; pd_elf_relocation(data, i, &relocation); i++) {
         struct pd_map_slot *slot = pd_map_match(&plt->names, relocation.r_offset, NULL);
         const char *name = NULL;
         if (slot && GELF_R_SYM(relocation.r_info)) {
-            name = imported_name(plt->elf, header, GELF_R_SYM(relocation.r_info));
+            name = imported_name(plt->file, header, GELF_R_SYM(relocation.r_info));
         } else if (slot && is_indirect(plt, GELF_R_TYPE(relocation.r_info))) {
             if (header->sh_type == SHT_REL) /* the addend is in the slot */
-                relocation.r_addend = word_at(plt->elf, relocation.r_offset);
+                relocation.r_addend = word_at(plt->file, relocation.r_offset);
             const struct pd_symbol *chooser = pd_symbols_find(plt->table, relocation.r_addend);
             name = chooser ? chooser->name : NULL;
         }
@@ -142,11 +131,11 @@ static perfdata_error *find_arm64_stubs(struct pd_cursor code, uint64_t address,
 static perfdata_error *name_stubs(struct plt *plt, stub_list *stubs)
 {
     GElf_Shdr header;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(plt->elf, section));) {
-        const char *name = pd_section_name(plt->elf, section, &header);
+    SECTIONS_FOREACH (section, plt->file) {
+        const char *name = pd_section_name(plt->file, section, &header);
         if (!pd_starts_with(name, ".plt") && strcmp(name, ".iplt") != 0)
             continue;
-        struct pd_cursor code = pd_section_bytes(plt->elf, section);
+        struct pd_cursor code = pd_section_bytes(plt->file, section);
         if (plt->machine == EM_AARCH64)
             TRY(find_arm64_stubs(code, header.sh_addr, stubs));
         else if (plt->machine == EM_X86_64 || plt->machine == EM_386)
@@ -155,8 +144,8 @@ static perfdata_error *name_stubs(struct plt *plt, stub_list *stubs)
     VEC_FOREACH (stub, stubs)
         if (!pd_map_get(&plt->names, stub->slot))
             TRY(pd_map_add_pointer(&plt->names, stub->slot, ""));
-    for (Elf_Scn *section = NULL; stubs->count && (section = elf_nextscn(plt->elf, section));)
-        if (gelf_getshdr(section, &header) && header.sh_flags & SHF_ALLOC &&
+    SECTIONS_FOREACH (section, plt->file)
+        if (stubs->count && gelf_getshdr(section, &header) && header.sh_flags & SHF_ALLOC &&
             (header.sh_type == SHT_RELA || header.sh_type == SHT_REL))
             name_slots(plt, section, &header);
     VEC_FOREACH (stub, stubs) {
@@ -174,14 +163,11 @@ static perfdata_error *name_stubs(struct plt *plt, stub_list *stubs)
     return NULL;
 }
 
-perfdata_error *pd_symbols_read_plt(struct pd_symbol_table *table, Elf *elf)
+perfdata_error *pd_symbols_read_plt(struct pd_symbol_table *table, struct pd_elf *file)
 {
-    GElf_Ehdr header;
     GElf_Shdr got;
-    if (!gelf_getehdr(elf, &header))
-        return NULL;
-    struct plt plt = {table, elf, header.e_machine};
-    if (pd_elf_section(elf, ".got.plt", &got) || pd_elf_section(elf, ".got", &got))
+    struct plt plt = {.table = table, .file = file, .machine = file->header.e_machine};
+    if (pd_elf_section(file, ".got.plt", &got) || pd_elf_section(file, ".got", &got))
         plt.got = got.sh_addr;
     AUTO_VEC stub_list stubs = {0};
     perfdata_error *error = name_stubs(&plt, &stubs);

@@ -14,8 +14,23 @@ static perfdata_error *load(struct pd_resolver *resolver)
         TRY(pd_native_load(&resolver->native, binary));
         resolver->file = binary->file;
         resolver->debug_path = binary->debug_path;
+        if (resolver->native.elf.file.failure)
+            resolver->file = (struct pd_finding){PD_MISMATCHED};
     }
     return NULL;
+}
+
+static perfdata_error *demangle(struct pd_resolver *resolver, struct pd_place *place)
+{
+    if (!place->function)
+        return NULL;
+    if (resolver->binary->object->kind == PD_OBJECT_JIT)
+        place->mangling = PD_MANGLING_JIT;
+    uint64_t key = (uintptr_t)place->function;
+    const char *known = pd_map_get_pointer(&resolver->demangled, key);
+    TRY_ALLOC(place->function =
+                  known ?: pd_demangle(&resolver->arena, place->function, place->mangling));
+    return known ? NULL : pd_map_add_pointer(&resolver->demangled, key, place->function);
 }
 
 perfdata_error *pd_resolve(struct pd_resolver *resolver, const struct pd_frame *frame,
@@ -26,6 +41,7 @@ perfdata_error *pd_resolve(struct pd_resolver *resolver, const struct pd_frame *
         TRY(load(resolver));
     bool is_return = frame->kind == PD_FRAME_RETURN;
     uint64_t offset = frame->offset - is_return, address;
+    size_t first = places->count;
     *symbol_offset = 0;
     if (object->kind == PD_OBJECT_JIT)
         TRY(pd_jit_places(&resolver->jit, frame->placement, offset, places, symbol_offset));
@@ -35,6 +51,8 @@ perfdata_error *pd_resolve(struct pd_resolver *resolver, const struct pd_frame *
         TRY(pd_native_places(&resolver->native, address, places, symbol_offset));
     else
         TRY(VEC_PUSH(places, (struct pd_place){0}));
+    for (size_t i = first; i < places->count; i++)
+        TRY(demangle(resolver, &places->items[i]));
     *symbol_offset += is_return;
     return NULL;
 }
@@ -44,4 +62,6 @@ void pd_resolver_free(struct pd_resolver *resolver)
     pd_native_free(&resolver->native);
     pd_kernel_names_free(&resolver->kernel);
     pd_jit_names_free(&resolver->jit);
+    pd_map_free(&resolver->demangled);
+    pd_arena_free(&resolver->arena);
 }

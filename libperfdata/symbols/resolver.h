@@ -16,6 +16,8 @@ struct pd_resolver {
     bool loaded;
     struct pd_finding file; /* where the names come from */
     const char *debug_path;
+    struct pd_map demangled; /* by the address of a mangled name */
+    struct pd_arena arena;
 };
 
 /* Appends the inline chain of a frame, innermost first: at least one place, with a NULL function if

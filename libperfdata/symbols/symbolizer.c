@@ -1,6 +1,7 @@
 #include "symbols/symbolizer.h"
 
 #include "replay/kernel_map.h"
+#include "symbols/namesakes.h"
 
 struct request {
     struct pd_frame frame;
@@ -188,9 +189,10 @@ static perfdata_error *merge_all(struct pd_symbolizer *symbolizer, struct merge 
             TRY(add_places(merge, (struct answer){id, 1, 0}, &place));
     }
     VEC_FOREACH (item, &symbolizer->subjects) {
-        const struct pd_subject *subject = *item;
+        struct pd_subject *subject = *item;
         if (!subject)
             continue;
+        TRY(pd_tell_namesakes_apart(&subject->places, &subject->resolver.arena));
         const struct pd_object *object = subject->resolver.binary->object;
         merge->object = object->id;
         TRY(pd_strings_add(&profile->paths, object->path, &merge->object_path));

@@ -33,27 +33,36 @@ static uint64_t rank(const struct pd_symbol *symbol)
                     (version && version[1] != '@' && strcmp(version, "@plt") != 0);
     size_t underscores = pd_starts_with(symbol->name, "_Z") ? 0 : strspn(symbol->name, "_");
     return (uint64_t)obsolete << 57 | (uint64_t)!symbol->indirect << 56 |
-           MIN(underscores, 255) << 48 | (uint64_t)symbol->binding << 40 |
+           (uint64_t)MIN(underscores, 255) << 48 | (uint64_t)symbol->binding << 40 |
            strcspn(symbol->name, "@");
+}
+
+const struct pd_symbol *pd_symbols_find_if(const struct pd_symbol_table *table, uint64_t address,
+                                           pd_symbol_test *accept, const void *context)
+{
+    const struct pd_symbol *best = NULL, *innermost = NULL;
+    RANGES_FOREACH (range, &table->ranges, address) {
+        const struct pd_symbol *symbol = &table->symbols.items[range->value];
+        if (innermost && symbol->start != innermost->start)
+            break;
+        innermost = symbol;
+        if ((!accept || accept(symbol, context)) &&
+            (!best || rank(symbol) < rank(best) ||
+             (rank(symbol) == rank(best) && strcmp(symbol->name, best->name) < 0)))
+            best = symbol;
+    }
+    return best;
 }
 
 const struct pd_symbol *pd_symbols_find(const struct pd_symbol_table *table, uint64_t address)
 {
-    const struct pd_symbol *best = NULL;
-    RANGES_FOREACH (range, &table->ranges, address) {
-        const struct pd_symbol *symbol = &table->symbols.items[range->value];
-        if (best && symbol->start != best->start)
-            break;
-        if (!best || rank(symbol) < rank(best) ||
-            (rank(symbol) == rank(best) && strcmp(symbol->name, best->name) < 0))
-            best = symbol;
-    }
-    return best;
+    return pd_symbols_find_if(table, address, NULL, NULL);
 }
 
 void pd_symbols_free(struct pd_symbol_table *table)
 {
     VEC_FREE(&table->symbols);
     VEC_FREE(&table->ranges);
+    VEC_FREE(&table->files);
     pd_arena_free(&table->arena);
 }

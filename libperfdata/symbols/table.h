@@ -13,13 +13,16 @@ struct pd_symbol {
     uint64_t size; /* 0: it reaches to the next symbol, but not past `limit` */
     uint64_t limit;
     const char *name; /* may end in @VERSION; NULL only marks where others end */
-    enum pd_binding binding;
-    bool indirect; /* the name of a function, at the address of the resolver that chooses it */
+    uint32_t file;    /* of a local symbol, from 1, in the table's `files`; or 0 */
+    uint8_t binding;  /* enum pd_binding */
+    bool indirect;    /* the name of a function, at the address of the resolver that chooses it */
 };
 
 struct pd_symbol_table {
     VEC(struct pd_symbol) symbols;
     pd_ranges ranges;
+    VEC(const char *) files;
+    bool has_ada;          /* the program uses Ada's run-time library */
     struct pd_arena arena; /* for names that no file holds */
 };
 
@@ -35,16 +38,24 @@ perfdata_error *pd_symbols_sort(struct pd_symbol_table *table);
  * a programmer would write. */
 const struct pd_symbol *pd_symbols_find(const struct pd_symbol_table *table, uint64_t address);
 
+/* The same among the aliases that `accept` returns true for. */
+typedef bool pd_symbol_test(const struct pd_symbol *symbol, const void *context);
+const struct pd_symbol *pd_symbols_find_if(const struct pd_symbol_table *table, uint64_t address,
+                                           pd_symbol_test *accept, const void *context);
+
 void pd_symbols_free(struct pd_symbol_table *table);
+
+/* These read a file in its first phase, or nothing from one that is closed. */
 
 /* Adds the functions of a file's .symtab and .dynsym, whose names stay in the file. In a kernel
  * module, addresses count from the start of its code. */
-perfdata_error *pd_symbols_read_elf(struct pd_symbol_table *table, Elf *elf);
+perfdata_error *pd_symbols_read_elf(struct pd_symbol_table *table, struct pd_elf *file);
 
 /* Adds those of .gnu_debugdata, which is unpacked into `inner`. */
-perfdata_error *pd_symbols_read_mini(struct pd_symbol_table *table, Elf *elf, struct pd_elf *inner);
+perfdata_error *pd_symbols_read_mini(struct pd_symbol_table *table, struct pd_elf *file,
+                                     struct pd_elf *inner);
 
 /* Adds NAME@plt for each stub. The table must be sorted before, and again after. */
-perfdata_error *pd_symbols_read_plt(struct pd_symbol_table *table, Elf *elf);
+perfdata_error *pd_symbols_read_plt(struct pd_symbol_table *table, struct pd_elf *file);
 
 #endif

@@ -4,7 +4,7 @@
 
 #include "format/record.h"
 
-enum { PD_MAX_REGISTERS = 33, PD_LONGEST_CALL = 7 };
+enum { PD_MAX_REGISTERS = 33, PD_LONGEST_CALL = 7, PD_LONGEST_PROLOGUE = 64 };
 
 /* The registers of one frame, and the copied stack. */
 struct pd_cpu {
@@ -33,6 +33,10 @@ struct pd_arch {
 
     /* Optional: whether a call may be the last instruction of `code`. */
     bool (*may_end_in_call)(const uint8_t code[PD_LONGEST_CALL]);
+
+    /* Optional: the instruction that makes a system call, whose result is in register 0, and for
+     * how many bytes after it glibc's clone() leaves the stack alone. */
+    uint8_t system_call[2], bytes_after_clone;
 
     /* With a link register: whether `code` is the rest of a prologue that has yet to set the frame
      * pointer. The rules tell only that the old one is saved. */

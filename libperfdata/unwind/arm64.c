@@ -21,9 +21,8 @@ static unsigned pushed_in_plt(struct pd_cursor plt, uint64_t offset)
 /* Looks for `add x29, sp, N` before the next branch. */
 static bool sets_frame_pointer(struct pd_cursor code)
 {
-    enum { LONGEST_PROLOGUE = 16 };
     code.swap = HOST_IS_BIG_ENDIAN;
-    for (int i = 0; i < LONGEST_PROLOGUE; i++) {
+    while (pd_left(&code)) {
         uint32_t instruction = pd_u32(&code);
         if ((instruction & 0xffc003ff) == 0x910003fd)
             return true;

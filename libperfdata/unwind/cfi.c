@@ -1,16 +1,24 @@
-/* Rules come from .eh_frame, else from .debug_frame, else from knowing what a PLT stub does. */
+/* Rules come from the first of these that has them: .eh_frame, knowing what a PLT stub does, Go's
+ * own table, .debug_frame, and knowing two places that glibc leaves without. */
 #include "unwind/cfi.h"
 
-#include <dwarf.h>
+#include "objects/go_table.h"
+#include "unwind/frame_table.h"
 
 struct pd_cfi {
-    struct pd_binary *binary;
+    struct pd_binary *binary; /* NULL for code without a file */
     const struct pd_arch *arch;
-    struct pd_elf file, debug;
-    Dwarf_CFI *eh_frame, *debug_frame;
+    struct pd_elf file;
+    struct pd_frame_table eh_frame, debug_frame;
+    struct pd_go_table go;
     bool tried_debug_frame;
     struct pd_map by_offset;
     struct pd_arena arena;
+};
+
+/* A place in the object's code. */
+struct place {
+    uint64_t offset, address; /* in the ELF file, and as its tables have it */
 };
 
 perfdata_error *pd_cfi_open(struct pd_binary *binary, const struct pd_arch *arch,
@@ -21,23 +29,37 @@ perfdata_error *pd_cfi_open(struct pd_binary *binary, const struct pd_arch *arch
     cfi->binary = binary;
     cfi->arch = arch;
     TRY(pd_binary_open(binary, &cfi->file));
-    GElf_Ehdr header;
-    if (cfi->file.elf && gelf_getehdr(cfi->file.elf, &header)->e_machine != arch->elf_machine)
+    if (cfi->file.elf && cfi->file.header.e_machine != arch->elf_machine)
         pd_elf_close(&cfi->file);
-    if (cfi->file.elf)
-        cfi->eh_frame = dwarf_getcfi_elf(cfi->file.elf);
-    pd_elf_release_descriptor(&cfi->file);
+    if (!cfi->file.elf)
+        return NULL;
+    TRY(pd_frame_table_of_file(&cfi->eh_frame, &cfi->file));
+    TRY(pd_go_table_open(&cfi->go, &cfi->file));
+    TRY(pd_elf_rest(&cfi->file));
+    if (cfi->file.file.failure) {
+        pd_frame_table_free(&cfi->eh_frame);
+        pd_go_table_free(&cfi->go);
+    }
     return NULL;
+}
+
+perfdata_error *pd_cfi_open_frames(const struct pd_arch *arch, struct pd_cursor eh_frame,
+                                   uint64_t address, struct pd_cfi **result)
+{
+    struct pd_cfi *cfi = *result = calloc(1, sizeof *cfi);
+    TRY_ALLOC(cfi);
+    cfi->arch = arch;
+    return pd_frame_table_of_bytes(&cfi->eh_frame, arch, eh_frame, false, address);
 }
 
 void pd_cfi_free(struct pd_cfi *cfi)
 {
     if (!cfi)
         return;
-    if (cfi->eh_frame)
-        dwarf_cfi_end(cfi->eh_frame);
+    pd_frame_table_free(&cfi->eh_frame);
+    pd_frame_table_free(&cfi->debug_frame);
+    pd_go_table_free(&cfi->go);
     pd_elf_close(&cfi->file);
-    pd_elf_close(&cfi->debug);
     pd_map_free(&cfi->by_offset);
     pd_arena_free(&cfi->arena);
     free(cfi);
@@ -45,155 +67,165 @@ void pd_cfi_free(struct pd_cfi *cfi)
 
 bool pd_cfi_has_tables(const struct pd_cfi *cfi)
 {
-    return cfi->eh_frame || cfi->debug_frame;
+    return cfi->eh_frame.cfi || cfi->debug_frame.cfi || cfi->go.count;
 }
 
 static perfdata_error *open_debug_frame(struct pd_cfi *cfi)
 {
     cfi->tried_debug_frame = true;
-    /* Go and others keep it in a file that has no other debug information. */
-    if (pd_elf_section(cfi->file.elf, ".debug_frame", NULL))
-        TRY(pd_binary_open(cfi->binary, &cfi->debug));
-    else
-        TRY(pd_binary_open_debug(cfi->binary, &cfi->debug));
-    if (cfi->debug.elf)
-        TRY(pd_elf_begin_dwarf(&cfi->debug, PD_DWARF_FRAMES));
-    pd_elf_release_descriptor(&cfi->debug);
-    cfi->debug_frame = dwarf_getcfi(cfi->debug.dwarf);
+    AUTO(pd_elf_close) struct pd_elf own = {0}, debug = {0};
+    TRY(pd_binary_open(cfi->binary, &own));
+    /* Some programs keep it in a file that has no other debug information. */
+    if (own.elf && !pd_debug_section(&own, "frame"))
+        TRY(pd_binary_open_debug(cfi->binary, &own, &debug));
+    struct pd_elf *file = debug.elf ? &debug : &own;
+    AUTO(pd_section_free) struct pd_section section = {0};
+    TRY(pd_section_open(&section, file, pd_debug_section(file, "frame")));
+    TRY(pd_frame_table_of_bytes(&cfi->debug_frame, cfi->arch,
+                                pd_section_at(&section, 0, section.size), true, 0));
+    TRY(pd_elf_rest(&own));
+    return pd_elf_rest(&debug);
+}
+
+/* As much of `size` bytes of code as the file has. */
+static struct pd_cursor read_code(struct pd_cfi *cfi, uint8_t *code, size_t size, uint64_t offset)
+{
+    size = offset < cfi->file.size ? MIN(size, cfi->file.size - offset) : 0;
+    return pd_cursor(code, pd_elf_read(&cfi->file, code, size, offset) ? size : 0, cfi->file.swap);
+}
+
+static perfdata_error *from_table(struct pd_cfi *cfi, const struct pd_frame_table *table,
+                                  struct place place, struct pd_rules **rules)
+{
+    uint8_t code[PD_LONGEST_PROLOGUE];
+    TRY(pd_frame_table_rules(table, cfi->arch, place.address, &cfi->arena, rules));
+    if (*rules && cfi->arch->sets_frame_pointer)
+        (*rules)->in_prologue =
+            cfi->arch->sets_frame_pointer(read_code(cfi, code, sizeof code, place.offset));
     return NULL;
 }
 
-static bool fits(uint64_t offset)
-{
-    return (int64_t)offset == (int32_t)offset;
-}
-
-/* libdw gives every rule as an expression; the common ones are recognised here. */
-static perfdata_error *reduce(struct pd_cfi *cfi, const Dwarf_Op *ops, size_t length, bool is_value,
-                              struct pd_rule *rule)
-{
-    bool from_register =
-        length == 1 && (ops->atom == DW_OP_regx || (ops->atom == DW_OP_bregx && is_value));
-    uint64_t offset = length == 2 ? ops[1].number : 0;
-    if (from_register && ops->number < cfi->arch->register_count && fits(ops->number2)) {
-        rule->kind = PD_RULE_REGISTER;
-        rule->source = ops->number;
-        rule->offset = ops->atom == DW_OP_bregx ? (int32_t)ops->number2 : 0;
-    } else if (!is_value && ops->atom == DW_OP_call_frame_cfa && fits(offset) &&
-               (length == 1 || (length == 2 && ops[1].atom == DW_OP_plus_uconst))) {
-        rule->kind = PD_RULE_SAVED;
-        rule->offset = (int32_t)offset;
-    } else {
-        rule->kind = is_value ? PD_RULE_VALUE : PD_RULE_SAVED_AT;
-        rule->length = length <= UINT16_MAX ? length : 0;
-        TRY_ALLOC(rule->expression = pd_arena_copy(&cfi->arena, ops, rule->length * sizeof *ops));
-    }
-    return NULL;
-}
-
-static perfdata_error *keep(struct pd_cfi *cfi, const struct pd_rules *head,
-                            const struct pd_rule *list, const struct pd_rules **result)
-{
-    struct pd_rules *rules = pd_arena_alloc(&cfi->arena, sizeof *head + head->count * sizeof *list);
-    TRY_ALLOC(rules);
-    *rules = *head;
-    memcpy(rules->rules, list, head->count * sizeof *list);
-    *result = rules;
-    return NULL;
-}
-
-static perfdata_error *convert(struct pd_cfi *cfi, Dwarf_Frame *frame, uint64_t offset,
-                               const struct pd_rules **result)
+/* The rules of code that has moved the stack pointer down by `size` since it was called. The return
+ * address is at `saved_at` from the frame's address, or with 0 in the link register. */
+static perfdata_error *plain_frame(struct pd_cfi *cfi, int32_t size, int32_t saved_at,
+                                   struct pd_rules **rules)
 {
     const struct pd_arch *arch = cfi->arch;
-    struct pd_rules head = {0};
-    struct pd_rule list[PD_MAX_REGISTERS] = {0};
-    Dwarf_Op *ops, memory[3] = {0};
-    size_t length;
-    int return_address = dwarf_frame_info(frame, NULL, NULL, &head.signal);
-    if (return_address < 0 || return_address >= arch->register_count ||
-        dwarf_frame_cfa(frame, &ops, &length) || !length)
-        return NULL;
-    head.return_address = return_address;
-    TRY(reduce(cfi, ops, length, true, &head.frame));
-
-    for (int number = 0; number < arch->register_count; number++) {
-        if (dwarf_frame_register(frame, number, memory, &ops, &length))
-            continue;
-        /* libdw calls some registers undefined that were merely not saved, so only the return
-         * address is believed to be. */
-        if (!length) {
-            head.outermost |= ops && number == return_address;
-            continue;
-        }
-        bool is_value = ops[length - 1].atom == DW_OP_stack_value;
-        if (number == arch->stack_pointer && is_value && length == 2 &&
-            ops->atom == DW_OP_call_frame_cfa)
-            continue;
-        head.saves_return |= number == return_address;
-        list[head.count].target = number;
-        TRY(reduce(cfi, ops, length, is_value, &list[head.count++]));
+    if (!arch->has_link_register) {
+        size += arch->word_size;
+        saved_at = -arch->word_size;
     }
-    head.in_prologue =
-        arch->sets_frame_pointer && arch->sets_frame_pointer(pd_elf_bytes(cfi->file.elf, offset));
-    return keep(cfi, &head, list, result);
+    struct pd_rules head = {
+        .frame = {.kind = PD_RULE_REGISTER, .source = arch->stack_pointer, .offset = size},
+        .saves_return = saved_at,
+        .return_address = arch->return_address,
+        .count = saved_at != 0,
+    };
+    struct pd_rule saved = {PD_RULE_SAVED, arch->return_address, .offset = saved_at};
+    TRY_ALLOC(*rules = pd_rules_copy(&cfi->arena, &head, &saved));
+    return NULL;
 }
 
 /* Of the linkers, only GNU ld describes its stubs, and only for x86. */
-static perfdata_error *describe_stub(struct pd_cfi *cfi, uint64_t address,
-                                     const struct pd_rules **result)
+static perfdata_error *describe_stub(struct pd_cfi *cfi, struct place place,
+                                     struct pd_rules **rules)
 {
     static const char *const names[] = {".plt", ".plt.sec", ".plt.got", ".iplt"};
-    const struct pd_arch *arch = cfi->arch;
+    enum { STUB = 16, FIRST_STUBS = 2 * STUB };
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         GElf_Shdr section;
-        Elf_Scn *stubs = pd_elf_section(cfi->file.elf, names[i], &section);
-        if (!stubs || address - section.sh_addr >= section.sh_size)
+        if (!pd_elf_section(&cfi->file, names[i], &section) ||
+            place.address - section.sh_addr >= section.sh_size)
             continue;
-        struct pd_cursor code = pd_section_bytes(cfi->file.elf, stubs);
-        int32_t pushed = i ? 0 : (int32_t)arch->pushed_in_plt(code, address - section.sh_addr);
-        bool on_stack = !arch->has_link_register;
-        struct pd_rules head = {
-            .frame = {.kind = PD_RULE_REGISTER,
-                      .source = arch->stack_pointer,
-                      .offset = pushed + (on_stack ? arch->word_size : 0)},
-            .saves_return = on_stack,
-            .return_address = arch->return_address,
-            .count = on_stack,
-        };
-        struct pd_rule saved = {PD_RULE_SAVED, arch->return_address, .offset = -arch->word_size};
-        return keep(cfi, &head, &saved, result);
+        /* Only the first stubs are special, so any later one is read as if it were the third. */
+        uint64_t offset = place.address - section.sh_addr;
+        uint64_t skipped = offset < FIRST_STUBS ? 0 : offset - offset % STUB - FIRST_STUBS;
+        uint8_t bytes[FIRST_STUBS + STUB];
+        struct pd_cursor code = read_code(cfi, bytes, sizeof bytes, section.sh_offset + skipped);
+        return plain_frame(cfi, i ? 0 : (int32_t)cfi->arch->pushed_in_plt(code, offset - skipped),
+                           0, rules);
+    }
+    return NULL;
+}
+
+/* Go's .debug_frame does not say where a stack starts, or where the runtime changes to another. */
+static perfdata_error *describe_go(struct pd_cfi *cfi, uint64_t address, struct pd_rules **rules)
+{
+    enum { LARGEST_FRAME = 1 << 30 };
+    struct pd_go_function function;
+    int32_t size = pd_go_function(&cfi->go, address, &function)
+                       ? pd_go_frame_size(&cfi->go, &function, address)
+                       : -1;
+    if (size < 0 || size > LARGEST_FRAME)
+        return NULL;
+    TRY(plain_frame(cfi, size, -size, rules));
+    (*rules)->outermost = function.outermost;
+    (*rules)->switches_stack = function.switches_stack;
+    return NULL;
+}
+
+/* glibc ends the rules of clone() before its system call, as they would be wrong for the child.
+ * They still hold for the parent. */
+static perfdata_error *describe_clone(struct pd_cfi *cfi, struct place place,
+                                      struct pd_rules **rules)
+{
+    const struct pd_arch *arch = cfi->arch;
+    uint8_t bytes[sizeof arch->system_call];
+    for (size_t back = 0; arch->bytes_after_clone && back < sizeof bytes + arch->bytes_after_clone;
+         back++) {
+        if (!pd_elf_read(&cfi->file, bytes, sizeof bytes, place.offset - back) ||
+            memcmp(bytes, arch->system_call, sizeof bytes) != 0)
+            continue;
+        TRY(pd_frame_table_rules(&cfi->eh_frame, arch, place.address - back, &cfi->arena, rules));
+        if (*rules) { /* that system call is in another function */
+            *rules = NULL;
+            return NULL;
+        }
+        TRY(pd_frame_table_rules(&cfi->eh_frame, arch, place.address - back - 1, &cfi->arena,
+                                 rules));
+        if (*rules)
+            (*rules)->after_clone = true;
+        break;
     }
     return NULL;
 }
 
 /* makecontext() starts a stack with the address of a function, for the coroutine to return to. */
-static bool precedes_planted_address(struct pd_cfi *cfi, uint64_t offset, uint64_t address)
+static perfdata_error *describe_planted(struct pd_cfi *cfi, struct place place,
+                                        struct pd_rules **rules)
 {
-    struct pd_cursor before = pd_elf_bytes(cfi->file.elf, offset + 1 - PD_LONGEST_CALL);
-    const uint8_t *code = pd_take(&before, PD_LONGEST_CALL);
-    AUTO_FREE Dwarf_Frame *next = NULL;
-    return code && cfi->arch->may_end_in_call && !cfi->arch->may_end_in_call(code) &&
-           !dwarf_cfi_addrframe(cfi->eh_frame, address + 1, &next);
+    uint8_t code[PD_LONGEST_CALL];
+    if (!cfi->arch->may_end_in_call ||
+        !pd_elf_read(&cfi->file, code, sizeof code, place.offset + 1 - sizeof code) ||
+        cfi->arch->may_end_in_call(code))
+        return NULL;
+    TRY(pd_frame_table_rules(&cfi->eh_frame, cfi->arch, place.address + 1, &cfi->arena, rules));
+    if (*rules)
+        **rules = (struct pd_rules){.outermost = true, .planted = true};
+    return NULL;
 }
 
-static perfdata_error *look_up(struct pd_cfi *cfi, uint64_t offset, const struct pd_rules **rules)
+static perfdata_error *look_up(struct pd_cfi *cfi, uint64_t offset, struct pd_rules **rules)
 {
-    uint64_t address;
-    if (!cfi->file.elf || !pd_binary_address(cfi->binary, offset, &address))
+    if (!cfi->binary)
+        return pd_frame_table_rules(&cfi->eh_frame, cfi->arch, offset, &cfi->arena, rules);
+    struct place place = {.offset = offset - cfi->binary->member_offset};
+    if (!cfi->file.elf || !pd_binary_address(cfi->binary, offset, &place.address))
         return NULL;
-    AUTO_FREE Dwarf_Frame *frame = NULL;
-    if (!dwarf_cfi_addrframe(cfi->eh_frame, address, &frame))
-        return convert(cfi, frame, offset, rules);
-    TRY(describe_stub(cfi, address, rules));
+    TRY(from_table(cfi, &cfi->eh_frame, place, rules));
+    if (!*rules)
+        TRY(describe_stub(cfi, place, rules));
+    if (!*rules)
+        TRY(describe_go(cfi, place.address, rules));
     if (!*rules && !cfi->tried_debug_frame)
         TRY(open_debug_frame(cfi));
-    if (!*rules && !dwarf_cfi_addrframe(cfi->debug_frame, address, &frame))
-        return convert(cfi, frame, offset, rules);
-    static const struct pd_rules planted = {.outermost = true, .planted = true};
-    if (!*rules && precedes_planted_address(cfi, offset, address))
-        *rules = &planted;
-    return NULL;
+    if (!*rules)
+        TRY(from_table(cfi, &cfi->debug_frame, place, rules));
+    if (!*rules)
+        TRY(describe_clone(cfi, place, rules));
+    if (!*rules)
+        TRY(describe_planted(cfi, place, rules));
+    return pd_elf_rest(&cfi->file);
 }
 
 perfdata_error *pd_cfi_rules(struct pd_cfi *cfi, uint64_t offset, const struct pd_rules **rules)
@@ -203,6 +235,8 @@ perfdata_error *pd_cfi_rules(struct pd_cfi *cfi, uint64_t offset, const struct p
     *rules = known == &none ? NULL : known;
     if (known)
         return NULL;
-    TRY(look_up(cfi, offset, rules));
-    return pd_map_add_pointer(&cfi->by_offset, offset, *rules ? (const void *)*rules : &none);
+    struct pd_rules *found = NULL;
+    TRY(look_up(cfi, offset, &found));
+    *rules = found;
+    return pd_map_add_pointer(&cfi->by_offset, offset, found ? (const void *)found : &none);
 }

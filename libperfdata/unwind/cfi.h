@@ -9,6 +9,10 @@ struct pd_cfi;
 
 perfdata_error *pd_cfi_open(struct pd_binary *binary, const struct pd_arch *arch,
                             struct pd_cfi **cfi);
+/* For code without a file: copies an .eh_frame that counts as lying at `address`. Offsets are then
+ * addresses in the same space. */
+perfdata_error *pd_cfi_open_frames(const struct pd_arch *arch, struct pd_cursor eh_frame,
+                                   uint64_t address, struct pd_cfi **cfi);
 void pd_cfi_free(struct pd_cfi *cfi);
 
 bool pd_cfi_has_tables(const struct pd_cfi *cfi);

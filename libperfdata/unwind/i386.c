@@ -19,5 +19,7 @@ const struct pd_arch pd_i386 = {
     /* eax, ecx, edx, ebx, esp, ebp, esi, edi, eip */
     .perf_number = {0, 2, 3, 1, 7, 6, 4, 5, 8},
     .pushed_in_plt = pushed_in_plt,
+    .system_call = {0xcd, 0x80},
+    .bytes_after_clone = 1,
     .may_end_in_call = pd_x86_may_end_in_call,
 };

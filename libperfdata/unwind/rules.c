@@ -1,5 +1,16 @@
 #include "unwind/rules.h"
 
+struct pd_rules *pd_rules_copy(struct pd_arena *arena, const struct pd_rules *head,
+                               const struct pd_rule *list)
+{
+    struct pd_rules *rules = pd_arena_alloc(arena, sizeof *head + head->count * sizeof *list);
+    if (rules) {
+        *rules = *head;
+        memcpy(rules->rules, list, head->count * sizeof *list);
+    }
+    return rules;
+}
+
 /* Compilers do not update a register's rule when an epilogue pops it. The slot is then below the
  * stack or, if it is found through the frame pointer and that was popped too, anywhere else. */
 static bool was_popped(const struct pd_cpu *cpu, const struct pd_rules *rules,
@@ -48,8 +59,10 @@ static enum pd_step frame_address(const struct pd_cpu *cpu, const struct pd_rule
 
 enum pd_step pd_step_by_rules(struct pd_cpu *cpu, const struct pd_rules *rules)
 {
-    if (rules->outermost)
+    if (rules->outermost || (rules->after_clone && !cpu->registers[0]))
         return PD_STEP_OUTERMOST;
+    if (rules->switches_stack)
+        return PD_STEP_OFF_THE_COPY;
     const struct pd_arch *arch = cpu->arch;
     uint64_t frame, values[PD_MAX_REGISTERS], known = cpu->known | BIT(arch->stack_pointer);
     enum pd_step step = frame_address(cpu, rules, &frame);

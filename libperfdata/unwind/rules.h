@@ -25,13 +25,19 @@ struct pd_rule {
 struct pd_rules {
     struct pd_rule frame; /* gives the canonical frame address */
     bool outermost;
-    bool planted;      /* only for a return address: no call left it, and it starts a function */
-    bool signal;       /* a signal trampoline: the caller was interrupted, not calling */
-    bool saves_return; /* false if the return address is still in its register */
-    bool in_prologue;  /* it is saved, but no frame pointer leads to it yet */
+    bool planted;        /* only for a return address: no call left it, and it starts a function */
+    bool switches_stack; /* the caller is on another stack, which was not copied */
+    bool after_clone;    /* where the system call's result is 0, this is a new thread's start */
+    bool signal;         /* a signal trampoline: the caller was interrupted, not calling */
+    bool saves_return;   /* false if the return address is still in its register */
+    bool in_prologue;    /* it is saved, but no frame pointer leads to it yet */
     uint8_t return_address, count;
     struct pd_rule rules[];
 };
+
+/* A copy of `head` with its `count` rules from `list`, or NULL when memory runs out. */
+struct pd_rules *pd_rules_copy(struct pd_arena *arena, const struct pd_rules *head,
+                               const struct pd_rule *list);
 
 enum pd_step {
     PD_STEP_DONE,

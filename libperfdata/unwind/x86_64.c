@@ -19,5 +19,7 @@ const struct pd_arch pd_x86_64 = {
     /* rax, rdx, rcx, rbx, rsi, rdi, rbp, rsp, r8 to r15, rip */
     .perf_number = {0, 3, 2, 1, 4, 5, 6, 7, 16, 17, 18, 19, 20, 21, 22, 23, 8},
     .pushed_in_plt = pushed_in_plt,
+    .system_call = {0x0f, 0x05},
+    .bytes_after_clone = 8,
     .may_end_in_call = pd_x86_may_end_in_call,
 };

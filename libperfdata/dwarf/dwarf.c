@@ -1,0 +1,265 @@
+#include "dwarf/dwarf.h"
+
+#include "dwarf/code_ranges.h"
+#include "dwarf/line_table.h"
+#include "dwarf/split.h"
+#include "objects/module.h"
+
+enum { MOST_LEVELS = 1024 };
+
+/* A function, or one inlined into it. */
+struct scope {
+    struct pd_entry entry;
+    uint32_t parent, depth;
+    int nesting; /* of its entry below the function's */
+    bool located;
+    uint32_t call_line; /* in its parent */
+    const char *call_file;
+};
+
+struct function {
+    struct pd_entry entry;
+    uint64_t address;
+    uint32_t line;            /* of its declaration */
+    VEC(struct scope) scopes; /* the function itself first */
+    pd_ranges ranges;
+};
+
+/* A unit that has code. */
+struct unit_index {
+    struct pd_unit *unit;
+    struct pd_unit *tree; /* holds the functions: the unit, or the split one that it stands for */
+    VEC(struct function) functions;
+    pd_ranges ranges;
+    struct pd_map copies; /* the addresses of functions, by the key of their declaration */
+};
+
+struct pd_dwarf {
+    struct pd_dwarf_file file, supplement;
+    struct pd_elf supplement_elf;
+    const char *missing_supplement;
+    struct pd_split_files split;
+    VEC(struct unit_index) units;
+    pd_ranges ranges;
+    struct unit_index *last_found;
+};
+
+static perfdata_error *add_unit(struct pd_dwarf *dwarf, struct pd_unit *unit)
+{
+    struct pd_entry root;
+    if (!pd_unit_root(unit, &root))
+        return NULL;
+    size_t before = dwarf->ranges.count;
+    TRY(pd_add_code_ranges(&dwarf->ranges, &root, dwarf->units.count));
+    /* `perf inject` writes one unit, and does not say where its code is. */
+    if (!root.shape->has_code && dwarf->file.units.count == 1)
+        TRY(pd_ranges_add(&dwarf->ranges, 0, UINT64_MAX, 0));
+    return dwarf->ranges.count > before ? VEC_PUSH(&dwarf->units, (struct unit_index){.unit = unit})
+                                        : NULL;
+}
+
+perfdata_error *pd_dwarf_open(const struct pd_binary *binary, struct pd_elf *debug,
+                              struct pd_dwarf **result)
+{
+    struct pd_dwarf *dwarf = *result = calloc(1, sizeof *dwarf);
+    TRY_ALLOC(dwarf);
+    dwarf->split.binary = binary;
+    TRY(pd_dwarf_file_open(&dwarf->file, debug, false));
+    const char *wanted;
+    TRY(pd_binary_open_supplement(binary, debug, &dwarf->supplement_elf, &wanted));
+    if (dwarf->supplement_elf.elf) {
+        dwarf->file.supplement = &dwarf->supplement;
+        TRY(pd_dwarf_file_open(&dwarf->supplement, &dwarf->supplement_elf, false));
+        pd_dwarf_list_units(&dwarf->supplement);
+    } else {
+        dwarf->missing_supplement = wanted;
+    }
+    pd_dwarf_list_units(&dwarf->file);
+    VEC_FOREACH (item, &dwarf->file.units)
+        TRY(add_unit(dwarf, item->unit));
+    TRY(pd_ranges_sort(&dwarf->ranges));
+    return pd_dwarf_rest(dwarf);
+}
+
+void pd_dwarf_free(struct pd_dwarf *dwarf)
+{
+    if (!dwarf)
+        return;
+    VEC_FOREACH (index, &dwarf->units) {
+        VEC_FOREACH (function, &index->functions) {
+            VEC_FREE(&function->scopes);
+            VEC_FREE(&function->ranges);
+        }
+        VEC_FREE(&index->functions);
+        VEC_FREE(&index->ranges);
+        pd_map_free(&index->copies);
+    }
+    VEC_FREE(&dwarf->units);
+    VEC_FREE(&dwarf->ranges);
+    pd_split_files_free(&dwarf->split);
+    pd_dwarf_file_free(&dwarf->file);
+    pd_dwarf_file_free(&dwarf->supplement);
+    pd_elf_close(&dwarf->supplement_elf);
+    free(dwarf);
+}
+
+static perfdata_error *index_functions(struct pd_dwarf *dwarf, struct unit_index *index)
+{
+    TRY(pd_find_split_unit(&dwarf->split, index->unit, &index->tree));
+    if (!index->tree)
+        index->tree = index->unit;
+    struct pd_entry entry;
+    if (!pd_unit_root(index->tree, &entry))
+        return NULL;
+    for (int depth = 0; pd_entry_next(&entry, &depth);) {
+        if (!entry.shape->has_code || pd_entry_tag(&entry) != DW_TAG_subprogram)
+            continue;
+        size_t first = index->ranges.count;
+        TRY(pd_add_code_ranges(&index->ranges, &entry, index->functions.count));
+        if (index->ranges.count > first)
+            TRY(VEC_PUSH(
+                &index->functions,
+                (struct function){.entry = entry, .address = index->ranges.items[first].start}));
+    }
+    return pd_ranges_sort(&index->ranges);
+}
+
+static perfdata_error *index_scopes(struct function *function)
+{
+    struct pd_entry entry = function->entry;
+    if (pd_entry_inherit(&entry, DW_AT_decl_line))
+        function->line = pd_entry_number(&entry, DW_AT_decl_line, 0);
+    entry = function->entry;
+    TRY(VEC_PUSH(&function->scopes, (struct scope){.entry = entry}));
+    uint32_t owner = 0;
+    int foreign = INT_MAX; /* the depth of a nested function, whose entries are not this one's */
+    for (int depth = 0; pd_entry_next(&entry, &depth);) {
+        if (depth > foreign)
+            continue;
+        foreign = pd_entry_tag(&entry) == DW_TAG_subprogram ? depth : INT_MAX;
+        while (function->scopes.items[owner].nesting >= depth)
+            owner = function->scopes.items[owner].parent;
+        if (pd_entry_tag(&entry) != DW_TAG_inlined_subroutine)
+            continue;
+        struct scope scope = {.entry = entry,
+                              .parent = owner,
+                              .depth = function->scopes.items[owner].depth + 1,
+                              .nesting = depth};
+        if (scope.depth == MOST_LEVELS)
+            continue;
+        owner = function->scopes.count;
+        TRY(VEC_PUSH(&function->scopes, scope));
+        TRY(pd_add_code_ranges(&function->ranges, &entry, owner));
+    }
+    return pd_ranges_sort(&function->ranges);
+}
+
+static perfdata_error *add_levels(struct function *function, struct pd_line_table *lines,
+                                  uint64_t address, struct pd_dwarf_level level,
+                                  struct pd_dwarf_chain *chain)
+{
+    struct scope *scopes = function->scopes.items, *scope = scopes;
+    RANGES_FOREACH (range, &function->ranges, address)
+        if (scopes[range->value].depth > scope->depth)
+            scope = &scopes[range->value];
+    for (;; scope = &scopes[scope->parent]) {
+        level.function = scope->entry;
+        TRY(VEC_PUSH(&chain->levels, level));
+        if (scope == scopes)
+            return NULL;
+        if (!scope->located) {
+            scope->located = true;
+            scope->call_line = pd_entry_number(&scope->entry, DW_AT_call_line, 0);
+            TRY(pd_line_table_file(lines,
+                                   pd_entry_number(&scope->entry, DW_AT_call_file, PD_NO_OFFSET),
+                                   &scope->call_file));
+        }
+        level = (struct pd_dwarf_level){.file = scope->call_file, .line = scope->call_line};
+    }
+}
+
+/* Where the linker kept one of several copies of a function, the first unit has the true one. */
+static struct unit_index *find_unit(struct pd_dwarf *dwarf, uint64_t address, bool *folded)
+{
+    struct unit_index *first = NULL;
+    RANGES_FOREACH (range, &dwarf->ranges, address) {
+        *folded = first;
+        if (!first || &dwarf->units.items[range->value] < first)
+            first = &dwarf->units.items[range->value];
+    }
+    return first;
+}
+
+perfdata_error *pd_dwarf_find(struct pd_dwarf *dwarf, uint64_t address,
+                              struct pd_dwarf_chain *chain)
+{
+    chain->levels.count = 0;
+    chain->folded = false;
+    if (dwarf->file.elf->header.e_type == ET_REL)
+        address += PD_MODULE_BASE;
+    struct unit_index *index = dwarf->last_found = find_unit(dwarf, address, &chain->folded);
+    if (!index)
+        return NULL;
+    if (!index->tree)
+        TRY(index_functions(dwarf, index));
+    chain->language = index->tree->language;
+    const struct pd_range *range = pd_ranges_find(&index->ranges, address, NULL);
+    struct function *function = range ? &index->functions.items[range->value] : NULL;
+    if (function && !function->scopes.count)
+        TRY(index_scopes(function));
+    chain->folded |= range && pd_ranges_find(&index->ranges, address, range);
+
+    struct pd_line_table *lines;
+    struct pd_dwarf_level level = {0};
+    TRY(pd_line_table(index->unit, true, &lines));
+    TRY(pd_line_table_find(lines, address, function ? function->line : 0, &level.file,
+                           &level.line));
+    if (function)
+        return add_levels(function, lines, address, level, chain);
+    return level.file ? VEC_PUSH(&chain->levels, level) : NULL;
+}
+
+perfdata_error *pd_dwarf_copy_of(struct pd_dwarf *dwarf, struct pd_entry function,
+                                 uint64_t *address)
+{
+    struct unit_index *index = dwarf->last_found;
+    for (size_t i = index->copies.count; i < index->functions.count; i++) {
+        struct pd_entry declaration = index->functions.items[i].entry;
+        pd_entry_inherit(&declaration, 0);
+        TRY(pd_map_add(&index->copies, pd_entry_key(&declaration),
+                       index->functions.items[i].address));
+    }
+    pd_entry_inherit(&function, 0);
+    *address = pd_map_get(&index->copies, pd_entry_key(&function));
+    return NULL;
+}
+
+perfdata_error *pd_dwarf_rest(struct pd_dwarf *dwarf)
+{
+    if (dwarf->last_found && dwarf->last_found->tree)
+        TRY(pd_elf_rest(dwarf->last_found->tree->file->elf));
+    TRY(pd_elf_rest(&dwarf->supplement_elf));
+    return pd_elf_rest(dwarf->file.elf);
+}
+
+static void note_failure(struct pd_dwarf_gaps *gaps, const struct pd_dwarf_file *file)
+{
+    if (gaps->failed_file || !file->elf || (!file->elf->file.failure && !*file->damage))
+        return;
+    gaps->failed_file = file->elf->file.path;
+    gaps->failure = file->elf->file.failure;
+    gaps->damage = file->damage;
+}
+
+struct pd_dwarf_gaps pd_dwarf_gaps(const struct pd_dwarf *dwarf)
+{
+    struct pd_dwarf_gaps gaps = {.missing_supplement = dwarf->missing_supplement,
+                                 .missing_split_file = dwarf->split.missing,
+                                 .stale_split_file = dwarf->split.stale};
+    note_failure(&gaps, &dwarf->file);
+    note_failure(&gaps, &dwarf->supplement);
+    const struct pd_dwarf_file *split;
+    for (size_t i = 0; (split = pd_split_file(&dwarf->split, i)); i++)
+        note_failure(&gaps, split);
+    return gaps;
+}

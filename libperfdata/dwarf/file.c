@@ -1,0 +1,102 @@
+#include "dwarf/file.h"
+
+#include "dwarf/line_table.h"
+
+#include <dwarf.h>
+#include <stdio.h>
+
+static const char *const kinds[PD_DEBUG_KINDS] = {
+    [PD_DEBUG_INFO] = "info",     [PD_DEBUG_ABBREV] = "abbrev",
+    [PD_DEBUG_STR] = "str",       [PD_DEBUG_STR_OFFSETS] = "str_offsets",
+    [PD_DEBUG_LINE] = "line",     [PD_DEBUG_LINE_STR] = "line_str",
+    [PD_DEBUG_RANGES] = "ranges", [PD_DEBUG_RNGLISTS] = "rnglists",
+    [PD_DEBUG_ADDR] = "addr",     [PD_DEBUG_CU_INDEX] = "cu_index",
+};
+
+bool pd_dwarf_damaged(struct pd_dwarf_file *file, enum pd_debug_kind kind, const char *how)
+{
+    if (!*file->damage)
+        snprintf(file->damage, sizeof file->damage, "its .debug_%s %s", kinds[kind], how);
+    return false;
+}
+
+bool pd_dwarf_out_of_memory(struct pd_dwarf_file *file)
+{
+    file->elf->file.failure = ENOMEM;
+    return false;
+}
+
+perfdata_error *pd_dwarf_file_open(struct pd_dwarf_file *file, struct pd_elf *elf, bool split)
+{
+    file->elf = elf;
+    for (enum pd_debug_kind kind = 0; kind < PD_DEBUG_KINDS; kind++) {
+        if (split && kind == PD_DEBUG_LINE)
+            continue; /* the lines of code are in the skeleton's file */
+        char name[32];
+        snprintf(name, sizeof name, "%s%s", kinds[kind],
+                 split && kind != PD_DEBUG_CU_INDEX ? ".dwo" : "");
+        TRY(pd_section_open(&file->sections[kind], elf, pd_debug_section(elf, name)));
+        if (file->sections[kind].damage)
+            pd_dwarf_damaged(file, kind, file->sections[kind].damage);
+    }
+    return NULL;
+}
+
+void pd_dwarf_file_free(struct pd_dwarf_file *file)
+{
+    VEC_FOREACH (item, &file->units) {
+        if (item->unit->lines)
+            pd_line_table_free(item->unit->lines);
+        VEC_FREE(&item->unit->containers);
+    }
+    for (size_t i = 0; i < PD_DEBUG_KINDS; i++)
+        pd_section_free(&file->sections[i]);
+    VEC_FREE(&file->units);
+    pd_map_free(&file->abbreviations);
+    pd_arena_free(&file->arena);
+}
+
+static bool read_header(struct pd_unit *unit)
+{
+    enum { LONGEST_HEADER = 48 };
+    struct pd_dwarf_file *file = unit->file;
+    struct pd_section *info = &file->sections[PD_DEBUG_INFO];
+    struct pd_cursor in = pd_section_at(info, unit->offset, LONGEST_HEADER);
+    const uint8_t *start = in.at;
+    uint64_t length = pd_initial_length(&in, &unit->offset_size);
+    unit->end = unit->offset + (in.at - start);
+    if (in.failed || length > info->size - unit->end)
+        return pd_dwarf_damaged(file, PD_DEBUG_INFO, "is cut short");
+    unit->end += length;
+    unit->version = pd_u16(&in);
+    if (unit->version < 2 || unit->version > 5)
+        return pd_dwarf_damaged(file, PD_DEBUG_INFO, "has a unit that is not DWARF 2 to 5");
+    uint8_t type = unit->version >= 5 ? pd_u8(&in) : DW_UT_compile;
+    if (unit->version >= 5)
+        unit->address_size = pd_u8(&in);
+    unit->abbreviations_offset = pd_unsigned(&in, unit->offset_size);
+    if (unit->version < 5)
+        unit->address_size = pd_u8(&in);
+    if (type == DW_UT_skeleton || type == DW_UT_split_compile)
+        unit->id = pd_u64(&in);
+    else if (type == DW_UT_type || type == DW_UT_split_type)
+        pd_take(&in, 8 + unit->offset_size); /* a signature, and the offset of the type */
+    unit->root = unit->offset + (in.at - start);
+    return (!in.failed && unit->root <= unit->end &&
+            (unit->address_size == 4 || unit->address_size == 8)) ||
+           pd_dwarf_damaged(file, PD_DEBUG_INFO, "has a damaged unit");
+}
+
+struct pd_unit *pd_dwarf_add_unit(struct pd_dwarf_file *file, uint64_t offset)
+{
+    struct pd_unit header = {.file = file, .offset = offset, .lines_offset = PD_NO_OFFSET};
+    if (!read_header(&header))
+        return NULL;
+    struct pd_unit *unit = pd_arena_copy(&file->arena, &header, sizeof header);
+    if (!unit || VEC_EXTEND(&file->units, file->units.count + 1)) {
+        pd_dwarf_out_of_memory(file);
+        return NULL;
+    }
+    VEC_LAST(&file->units)->offset = offset;
+    return VEC_LAST(&file->units)->unit = unit;
+}

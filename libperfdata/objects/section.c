@@ -1,0 +1,160 @@
+#include "objects/section.h"
+
+#include "objects/module.h"
+
+#include <libdeflate.h>
+#include <zstd.h>
+#include <zstd_errors.h>
+
+enum { PAGE = 4096, READ_AT_ONCE = 1 << 16 };
+enum { COMPRESS_ZSTD = 2 };
+/* No data packs tighter than this. */
+enum { LARGEST_ZLIB_RATIO = 1100, LARGEST_ZSTD_RATIO = 1 << 15 };
+
+static void give_up(struct pd_section *section, const char *damage)
+{
+    pd_section_free(section);
+    section->damage = damage;
+}
+
+struct packing {
+    uint32_t type;
+    uint64_t size;
+};
+
+/* A .zdebug section, from before compression was standard, has a header of its own. */
+static struct packing read_packing(const struct pd_elf *file, bool standard, struct pd_cursor *in)
+{
+    if (!standard) {
+        const uint8_t *magic = pd_take(in, 4);
+        in->swap = !HOST_IS_BIG_ENDIAN;
+        return (struct packing){magic && !memcmp(magic, "ZLIB", 4) ? ELFCOMPRESS_ZLIB : 0,
+                                pd_u64(in)};
+    }
+    size_t word = file->header.e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4;
+    struct packing packing = {.type = pd_u32(in)};
+    pd_take(in, word - 4);
+    packing.size = pd_unsigned(in, word);
+    pd_take(in, word); /* alignment */
+    return packing;
+}
+
+/* libdeflate is several times faster than the zlib that libelf would use, and older libelf does not
+ * know zstd. */
+static perfdata_error *inflate_into(uint8_t *to, struct packing packing, struct pd_cursor in,
+                                    bool *sound)
+{
+    if (packing.type == COMPRESS_ZSTD) {
+        size_t result = ZSTD_decompress(to, packing.size, in.at, pd_left(&in));
+        TRY_ALLOC(ZSTD_getErrorCode(result) != ZSTD_error_memory_allocation);
+        *sound = result == packing.size;
+        return NULL;
+    }
+    struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
+    TRY_ALLOC(inflater);
+    *sound = !libdeflate_zlib_decompress(inflater, in.at, pd_left(&in), to, packing.size, NULL);
+    libdeflate_free_decompressor(inflater);
+    return NULL;
+}
+
+static perfdata_error *unpack(struct pd_section *section, bool standard)
+{
+    AUTO_FREE uint8_t *packed = TAKE(section->bytes);
+    struct pd_cursor in = pd_cursor(packed, section->size, section->file->swap);
+    struct packing packing = read_packing(section->file, standard, &in);
+    if (packing.type != ELFCOMPRESS_ZLIB && packing.type != COMPRESS_ZSTD) {
+        give_up(section, "is compressed in a way that is not known here");
+        return NULL;
+    }
+    bool sound = false;
+    uint64_t ratio = packing.type == COMPRESS_ZSTD ? LARGEST_ZSTD_RATIO : LARGEST_ZLIB_RATIO;
+    if (packing.size / ratio <= pd_left(&in) && packing.size < SIZE_MAX) {
+        TRY_ALLOC(section->bytes = malloc(packing.size + 1));
+        /* Faulting small pages in one by one takes a good part of the time that unpacking does. */
+        pd_prefer_huge_pages(section->bytes, packing.size);
+        section->size = packing.size;
+        TRY(inflate_into(section->bytes, packing, in, &sound));
+    }
+    if (!sound)
+        give_up(section, "does not unpack");
+    return NULL;
+}
+
+perfdata_error *pd_section_open(struct pd_section *section, struct pd_elf *file, Elf_Scn *source)
+{
+    GElf_Shdr header;
+    const char *name = pd_section_name(file, source, &header);
+    *section =
+        (struct pd_section){.file = file, .offset = header.sh_offset, .size = header.sh_size};
+    if (section->offset > file->size || section->size > file->size - section->offset)
+        give_up(section, "is cut short");
+    if (!section->size)
+        return NULL;
+    TRY_ALLOC(section->size < SIZE_MAX && (section->bytes = malloc(section->size)));
+    bool standard = header.sh_flags & SHF_COMPRESSED, relocatable = file->header.e_type == ET_REL;
+    bool packed = standard || pd_starts_with(name, ".zdebug");
+    /* Split DWARF is in object files too, but has no relocations. */
+    relocatable &= !pd_ends_with(name, ".dwo");
+    if (!packed && !relocatable && section->size > READ_AT_ONCE) {
+        TRY_ALLOC(section->present = calloc(section->size / PAGE + 1, sizeof *section->present));
+        return NULL;
+    }
+    if (!pd_elf_read(file, section->bytes, section->size, section->offset))
+        give_up(section, NULL); /* the file has the reason */
+    else if (packed)
+        TRY(unpack(section, standard));
+    bool understood = true;
+    if (relocatable && section->size)
+        TRY(pd_module_relocate(file, source, section->bytes, section->size, &understood));
+    if (!understood)
+        give_up(section, "has relocations of a processor that is not known here");
+    return NULL;
+}
+
+void pd_section_free(struct pd_section *section)
+{
+    free(section->bytes);
+    free(section->present);
+    *section = (struct pd_section){0};
+}
+
+/* Reads each run of missing pages at once. */
+static bool fill(struct pd_section *section, size_t page, size_t last_page)
+{
+    for (; page <= last_page; page++) {
+        size_t first = page;
+        while (page <= last_page && !section->present[page])
+            page++;
+        if (page == first)
+            continue;
+        uint64_t start = (uint64_t)first * PAGE, end = MIN((uint64_t)page * PAGE, section->size);
+        if (!pd_elf_read(section->file, section->bytes + start, end - start,
+                         section->offset + start))
+            return false;
+        memset(section->present + first, true, page - first);
+    }
+    return true;
+}
+
+struct pd_cursor pd_section_at(struct pd_section *section, uint64_t offset, uint64_t size)
+{
+    if (offset < section->size) {
+        size = MIN(size, section->size - offset);
+        if (!section->present || !size || fill(section, offset / PAGE, (offset + size - 1) / PAGE))
+            return pd_cursor(section->bytes + offset, size, section->file->swap);
+    }
+    struct pd_cursor none = pd_cursor(NULL, 0, false);
+    none.failed = true;
+    return none;
+}
+
+const char *pd_section_text(struct pd_section *section, uint64_t offset)
+{
+    for (uint64_t at = offset;; at += PAGE - at % PAGE) {
+        struct pd_cursor page = pd_section_at(section, at, PAGE - at % PAGE);
+        if (page.failed)
+            return NULL;
+        if (memchr(page.at, '\0', pd_left(&page)))
+            return (const char *)section->bytes + offset;
+    }
+}

@@ -1,0 +1,34 @@
+/* From the offsets that a recording gives to the addresses that a file's symbols use. */
+#ifndef PD_OBJECTS_SEGMENTS_H
+#define PD_OBJECTS_SEGMENTS_H
+
+#include "format/record.h"
+#include "objects/elf.h"
+
+struct pd_segment {
+    uint64_t offset, size, address;
+};
+
+typedef VEC(struct pd_segment) pd_segments;
+
+/* Whether the file is a debug file alone, which has the program's headers but not its code. */
+bool pd_is_debug_file(const struct pd_elf *file);
+
+/* Adds the segments of a file that `mmap` maps code of. A debug file that cannot be of that mapping
+ * gets none. */
+perfdata_error *pd_segments_read(pd_segments *segments, const struct pd_elf *file,
+                                 const struct pd_mmap *mmap);
+
+static inline bool pd_segments_address(const pd_segments *segments, uint64_t offset,
+                                       uint64_t *address)
+{
+    VEC_FOREACH (segment, segments) {
+        if (offset - segment->offset < segment->size) {
+            *address = offset - segment->offset + segment->address;
+            return true;
+        }
+    }
+    return false;
+}
+
+#endif
