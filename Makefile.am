@@ -55,7 +55,11 @@ libinner_la_SOURCES = \
 	libperfdata/objects/pinned_file.h libperfdata/objects/section.c \
 	libperfdata/objects/section.h libperfdata/objects/segments.c libperfdata/objects/segments.h \
 	libperfdata/objects/zip.c libperfdata/objects/zip.h \
-	libperfdata/jit/jit.c libperfdata/jit/jit.h libperfdata/jit/jitdump.c \
+	libperfdata/jit/file.c libperfdata/jit/file.h libperfdata/jit/jit.c libperfdata/jit/jit.h \
+	libperfdata/jit/jitdump.c libperfdata/jit/jitdump.h libperfdata/jit/perf_map.c \
+	libperfdata/jit/perf_map.h libperfdata/jit/runtime.c libperfdata/jit/runtime.h \
+	libperfdata/jit/source.c libperfdata/jit/source.h libperfdata/jit/view.c \
+	libperfdata/jit/view.h \
 	libperfdata/unwind/arch.h libperfdata/unwind/arm64.c libperfdata/unwind/cfi.c \
 	libperfdata/unwind/cfi.h libperfdata/unwind/expression.c libperfdata/unwind/frame_table.c \
 	libperfdata/unwind/frame_table.h libperfdata/unwind/i386.c libperfdata/unwind/rules.c \

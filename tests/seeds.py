@@ -37,6 +37,7 @@ def tracing():
 def jitdump():
     for order, cycles, code in (("<", 0, b"\xc3"), ("<", 1, b"\x90\xc3"), (">", 0, b"\x90\xc3")):
         bodies = ((2, struct.pack(order + "QQQII4sQII2s", 0x1000, 2, 0x1000, 3, 0, b"a.c", 0x1001, 4, 0, b"\xff")),
+                  (4, struct.pack(order + "QQQ12x", 12, 4, 0)),
                   (0, struct.pack(order + "IIQQQQ2s", 1, 1, 0x1000, 0x1000, len(code), 1, b"f") + code),
                   (1, struct.pack(order + "IIQQQQQ", 1, 1, 0x2000, 0x1000, 0x2000, len(code), 1)), (3, b""))
         yield struct.pack(order + "6IQQ", 0x4A695444, 1, 40, 62, 0, 1, 0, cycles) + b"".join(

@@ -10,7 +10,7 @@ struct program {
     int8_t line_base;
     const uint8_t *operand_counts;
     struct pd_cursor entries, code;
-    bool open_ended;
+    bool injected;
     struct pd_line_row row;
     struct pd_line_sequence sequence;
 };
@@ -77,16 +77,34 @@ static inline perfdata_error *add_row(struct program *program)
     return VEC_PUSH(rows, program->row);
 }
 
+/* `perf inject` ends its one sequence at the start of the last row. It also copies the skew that V8
+ * and LLVM give to the lines in a jitdump, which shows as it does there. */
+static void mend_injected(const struct program *program)
+{
+    const struct pd_elf *file = program->sizes.file->elf;
+    __auto_type rows = &program->table->rows;
+    GElf_Shdr text;
+    if (!rows->count || program->sequence.first_row || !pd_elf_section(file, ".text", &text))
+        return;
+    uint64_t skewed_start = text.sh_addr + file->header.e_ehsize;
+    if (rows->items->address == skewed_start ||
+        (rows->items->address > skewed_start && program->row.address > text.sh_addr + text.sh_size))
+        VEC_FOREACH (row, rows)
+            row->address -= file->header.e_ehsize;
+}
+
 /* Linkers point discarded code at address 0 or 1, or at the very top. */
 static perfdata_error *end_sequence(struct program *program)
 {
     struct pd_line_table *table = program->table;
     size_t first = program->sequence.first_row;
+    if (program->injected)
+        mend_injected(program);
     program->sequence.row_count = table->rows.count - first;
     if (table->rows.count > first && table->rows.items[first].address > 1 &&
         table->rows.count <= UINT32_MAX) {
         TRY(pd_ranges_add(&table->ranges, table->rows.items[first].address,
-                          program->open_ended ? UINT64_MAX : program->row.address,
+                          program->injected ? UINT64_MAX : program->row.address,
                           table->sequences.count));
         TRY(VEC_PUSH(&table->sequences, program->sequence));
     } else {
@@ -105,8 +123,7 @@ static perfdata_error *run_extended(struct program *program, struct pd_cursor in
             program->row.address = pd_unsigned(&in, pd_left(&in));
         return NULL;
     case DW_LNE_define_file:
-        /* Only `perf inject` writes this. It ends its one sequence at the start of the last row. */
-        program->open_ended = true;
+        program->injected = true; /* nothing else writes this */
         return read_old_file(program->table, &in);
     case DW_LNE_end_sequence:
         return end_sequence(program);

@@ -2,6 +2,7 @@
 #include "format/record.h"
 
 #include <sys/mman.h>
+#include <sys/stat.h>
 
 static size_t bytes_of(const struct pd_attr *attr, uint64_t fields)
 {
@@ -98,7 +99,7 @@ bool pd_decode_mmap(const struct pd_header *header, const struct pd_record *reco
                     struct pd_mmap *mmap)
 {
     struct pd_cursor in = pd_record_body(header, record);
-    *mmap = (struct pd_mmap){.executable = !(record->misc & MISC_MMAP_DATA)};
+    *mmap = (struct pd_mmap){.time = record->time, .executable = !(record->misc & MISC_MMAP_DATA)};
     mmap->pid = pd_i32(&in);
     mmap->tid = pd_i32(&in);
     mmap->start = pd_u64(&in);
@@ -119,6 +120,9 @@ bool pd_decode_mmap(const struct pd_header *header, const struct pd_record *reco
         mmap->has_protection = true;
         mmap->protection = pd_u32(&in);
         mmap->flags = pd_u32(&in);
+        /* `perf inject -j` writes the mode of its file here, which depends on the umask. */
+        if (S_ISREG(mmap->protection))
+            mmap->protection = PROT_READ | PROT_EXEC;
         /* perf gives the kernel's maps, and some kernels anonymous ones, no protection bits. */
         if (mmap->protection)
             mmap->executable = mmap->protection & PROT_EXEC;

@@ -55,6 +55,7 @@ struct pd_branch {
 
 struct pd_mmap {
     int32_t pid, tid;
+    uint64_t time; /* 0 if it has none */
     uint64_t start, length, pgoff;
     const char *path;
     bool executable, has_protection, has_inode;

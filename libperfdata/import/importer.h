@@ -44,6 +44,7 @@ struct pd_importer {
     bool started; /* the header is whole, and the stages below are set up */
     struct pd_machine machine;
     struct pd_finder finder;
+    struct pd_jits jits;
     struct pd_unwinder *unwinder;
     struct pd_profile profile;
     struct pd_builder builder;

@@ -58,12 +58,18 @@ static perfdata_error *start(struct pd_importer *importer)
     const struct perfdata_import_options *options = importer->options;
     perfdata_reader *reader = importer->reader;
     TRY(check_unwind_mode(&reader->header, options->unwind));
-    TRY(pd_finder_init(&importer->finder, reader, options, importer->machine.kernel));
-    TRY(pd_unwinder_create(&importer->finder, &importer->unwinder));
+    TRY(pd_finder_init(&importer->finder, reader, options, importer->machine.kernel,
+                       importer->machine.now));
+    importer->jits = (struct pd_jits){
+        .machine = &importer->machine, .finder = &importer->finder, .live = !reader->bytes_total};
+    TRY(pd_unwinder_create(&importer->finder, &importer->jits, &importer->unwinder));
     TRY_ALLOC(importer->trace = malloc(sizeof *importer->trace));
-    importer->builder =
-        (struct pd_builder){&importer->profile,   &importer->machine, &importer->finder,
-                            !reader->bytes_total, keep_placement,     importer};
+    importer->builder = (struct pd_builder){.profile = &importer->profile,
+                                            .machine = &importer->machine,
+                                            .finder = &importer->finder,
+                                            .jits = &importer->jits,
+                                            .placed = keep_placement,
+                                            .context = importer};
     importer->symbolizer.builder = &importer->builder;
     TRY(pd_builder_init(&importer->builder));
     return pd_pool_create(options->jobs > 1 ? options->jobs : 0, SIZE_MAX,
@@ -175,6 +181,7 @@ static void free_importer(struct pd_importer *importer)
     pd_builder_free(&importer->builder);
     pd_profile_free(&importer->profile);
     pd_unwinder_free(importer->unwinder);
+    pd_jits_free(&importer->jits);
     pd_finder_free(&importer->finder);
     pd_machine_free(&importer->machine);
     pd_free_deferred(importer);

@@ -125,7 +125,7 @@ perfdata_error *pd_import_sample(struct pd_importer *importer, const struct pd_s
     struct pd_thread *thread;
     TRY(pd_machine_thread(&importer->machine, sample->origin.pid, sample->origin.tid, &thread));
     TRY(pd_import_task(importer, thread, sample->origin.has_thread, sample->cgroup, &row.task));
-    TRY(pd_builder_advance(&importer->builder, thread->process));
+    TRY(pd_jits_advance(&importer->jits, thread->process));
     TRY(pd_unwind(importer->unwinder, thread->process, sample, deferred, event->unwind,
                   importer->trace));
     TRY(pd_builder_stack(&importer->builder, thread, importer->trace, &row.stack));

@@ -1,186 +1,342 @@
-/* The table of JIT code, and perf maps.
- *
- * A JIT reuses memory, so a map can list several functions for one address, with no times. But its
- * lines are in the order of compilation. A sample in one shows that all before it were written, and
- * so that whatever those overlap is gone. Each address therefore goes to its earliest function that
- * is not known to be gone, which in turn moves what is known on. */
 #include "jit/jit.h"
-
-#include "base/file.h"
-#include "base/lines.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 
-enum {
-    FEWEST_TO_INFER = 100, /* a shorter map shows too little of its order: its last line wins */
-    MOST_COMPARED = 1024,
-    MOST_GENERATIONS = 16,
-    LARGEST_MAP = 1 << 30,
-};
+/* A piece has room for 64 views. A child takes over the nearest of its ancestors'. */
+enum { MOST_VIEWS = 48, MOST_INHERITED = 32 };
 
-perfdata_error *pd_jit_add(struct pd_jit *jit, struct pd_jit_code code)
+static struct pd_jit_file *file_of(const struct pd_jit_view *view)
 {
-    TRY(pd_strings_intern(&jit->strings, &code.name));
-    TRY(VEC_PUSH(&jit->codes, code));
-    return pd_ranges_add(&jit->ranges, code.start, code.start + code.size, jit->codes.count);
+    return (struct pd_jit_file *)view->source;
 }
 
-void pd_jit_advance(struct pd_jit *jit, uint64_t time)
+static perfdata_error *add_file(struct pd_jits *jits, struct pd_jit_file model,
+                                struct pd_jit_file **file)
 {
-    while (jit->timed && jit->known_written < jit->codes.count &&
-           jit->codes.items[jit->known_written].time <= time)
-        jit->known_written++;
+    TRY(VEC_RESERVE(&jits->files, jits->files.count + 1));
+    TRY_ALLOC(*file = malloc(sizeof **file));
+    **file = model;
+    TRY(VEC_PUSH(&jits->files, *file));
+    return pd_strings_intern(&(*file)->source.strings, &(*file)->source.path);
 }
 
-static bool is_gone(const struct pd_jit *jit, const struct pd_range *code)
+static perfdata_error *add_view(struct pd_jit *jit, struct pd_jit_file *file, bool inherited)
 {
-    size_t count = VEC_COUNT_UP_TO(&jit->ranges, code->end - 1);
-    const struct pd_range *other;
-    for (size_t left = MOST_COMPARED;
-         left-- && (other = pd_ranges_last_past(&jit->ranges, count, code->start));
-         count = other - jit->ranges.items)
-        if (other->value > code->value && other->value <= jit->known_written)
+    jit->has_dump |= file->source.is_dump;
+    return jit->views.count < MOST_VIEWS
+               ? VEC_PUSH(&jit->views,
+                          (struct pd_jit_view){.source = &file->source, .inherited = inherited})
+               : NULL;
+}
+
+/* A process keeps its map across an exec, and several children can name one parent's. */
+static perfdata_error *add_map(struct pd_jits *jits, struct pd_jit *jit, int32_t pid,
+                               int32_t named_after, bool inherited)
+{
+    char path[32];
+    snprintf(path, sizeof path, "/tmp/perf-%" PRId32 ".map", named_after);
+    uint64_t key = (uint64_t)(uint32_t)pid << 32 | (uint32_t)named_after;
+    struct pd_jit_file *file = pd_map_get_pointer(&jits->maps, key);
+    if (!file) {
+        /* This machine's file under an inner id is the process's only if they share /tmp. */
+        struct pd_jit_file model = {
+            .source.path = path,
+            .living_pid = jit->lives ? pid : 0,
+            .started_since = !inherited && (jit->object->started_since || pid != named_after),
+            .supplied_only = pid != named_after,
+        };
+        TRY(add_file(jits, model, &file));
+        TRY(pd_map_add_pointer(&jits->maps, key, file));
+    }
+    return add_view(jit, file, inherited);
+}
+
+static perfdata_error *add_inner_map(struct pd_jits *jits, struct pd_jit *jit, int32_t inner_pid)
+{
+    if (!inner_pid || inner_pid == jit->object->first.pid || jit->inner_pid)
+        return NULL;
+    jit->inner_pid = inner_pid;
+    return add_map(jits, jit, jit->object->first.pid, inner_pid, false);
+}
+
+static perfdata_error *jit_of(struct pd_jits *jits, const struct pd_object *object,
+                              struct pd_jit **result)
+{
+    if ((*result = pd_jit_of(jits, object->id)))
+        return NULL;
+    TRY(VEC_EXTEND(&jits->by_object, (size_t)object->id + 1));
+    struct pd_jit *jit = *result = calloc(1, sizeof *jit);
+    TRY_ALLOC(jits->by_object.items[object->id] = jit);
+    jit->object = object;
+    int32_t inner_pid, pid = object->first.pid;
+    TRY(pd_living_process(jits->finder, object, &inner_pid));
+    jit->lives = inner_pid;
+    TRY(add_map(jits, jit, pid, pid, false));
+    TRY(add_inner_map(jits, jit, inner_pid));
+    /* A process that was forked before the recording may still run its parent's code. */
+    return object->earlier_parent > 1
+               ? add_map(jits, jit, object->earlier_parent, object->earlier_parent, true)
+               : NULL;
+}
+
+/* A program that still runs has described all code that the samples so far can be in. */
+static perfdata_error *update(struct pd_jits *jits, struct pd_jit_view *view, uint64_t time)
+{
+    struct pd_jit_file *file = file_of(view);
+    size_t codes = file->source.codes.count, written = view->written;
+    uint64_t input = jits->live ? jits->machine->reader->source.bytes_read : 1;
+    if (file->input_at_reading != input) {
+        file->input_at_reading = input;
+        TRY(pd_jit_file_read(file, jits->finder, !jits->live));
+    }
+    TRY(pd_jit_view_advance(view, time));
+    jits->epoch += file->source.codes.count != codes || view->written != written;
+    return NULL;
+}
+
+static perfdata_error *on_fork(struct pd_jits *jits, struct pd_jit *child,
+                               const struct pd_jit_event *event)
+{
+    struct pd_jit *parent;
+    TRY(jit_of(jits, event->parent, &parent));
+    child->has_dump |= parent->has_dump;
+    for (size_t i = 0; i < MIN(parent->views.count, MOST_INHERITED); i++) {
+        struct pd_jit_view *view = &parent->views.items[i];
+        if (view->source->is_dump)
+            TRY(update(jits, view, event->time));
+        TRY(VEC_RESERVE(&child->views, child->views.count + 1));
+        TRY(VEC_PUSH(&child->views, pd_jit_view_fork(view)));
+    }
+    return NULL;
+}
+
+/* The name of a jitdump has the id that the process knows itself by. */
+static perfdata_error *on_dump(struct pd_jits *jits, struct pd_jit *jit, const char *path)
+{
+    VEC_FOREACH (view, &jit->views)
+        if (!strcmp(view->source->path, path) && !view->inherited)
+            return NULL;
+    if (jit->views.count >= MOST_VIEWS)
+        return NULL;
+    struct pd_jit_file *file;
+    struct pd_jit_file model = {.source = {.is_dump = true, .path = path},
+                                .living_pid = jit->lives ? jit->object->first.pid : 0};
+    TRY(add_file(jits, model, &file));
+    TRY(add_view(jit, file, false));
+    int32_t named_after = (int32_t)strtol(basename(path) + strlen("jit-"), NULL, 10);
+    jits->epoch++;
+    return named_after == jit->object->earlier_parent ? NULL
+                                                      : add_inner_map(jits, jit, named_after);
+}
+
+static perfdata_error *apply(struct pd_jits *jits, const struct pd_jit_event *event)
+{
+    struct pd_jit *jit;
+    TRY(jit_of(jits, event->jit, &jit));
+    if (event->kind == PD_JIT_FORKED)
+        return on_fork(jits, jit, event);
+    if (event->kind == PD_JIT_ANNOUNCED)
+        return on_dump(jits, jit, event->path);
+    VEC_FOREACH (view, &jit->views) {
+        if (event->kind == PD_JIT_REPLACED) {
+            pd_jit_view_free(view);
+        } else if (view->source->is_dump) {
+            TRY(update(jits, view, event->time));
+            TRY(pd_space_erase(&view->current, event->start, event->end));
+        }
+    }
+    return NULL;
+}
+
+perfdata_error *pd_jits_advance(struct pd_jits *jits, struct pd_process *process)
+{
+    struct pd_machine *machine = jits->machine;
+    VEC_FOREACH (event, &machine->jit_events)
+        TRY(apply(jits, event));
+    machine->jit_events.count = 0;
+    struct pd_jit *jit = process->jit ? pd_jit_of(jits, process->jit->id) : NULL;
+    if (jit && (jit->runtime || jit->has_dump))
+        VEC_FOREACH (view, &jit->views)
+            TRY(update(jits, view, machine->now));
+    return NULL;
+}
+
+static uint32_t piece_of(const struct pd_jit *jit, const struct pd_jit_view *view, uint32_t number)
+{
+    return number ? (uint32_t)(view - jit->views.items) << PD_JIT_NUMBER_BITS | number : 0;
+}
+
+/* Whether the process has a jitdump with times, and all such have run out. */
+static bool is_past_dumps(const struct pd_jit *jit)
+{
+    bool any = false;
+    VEC_FOREACH (view, &jit->views) {
+        if (pd_jit_rank(view) == PD_JIT_OWN_DUMP && view->written < view->source->codes.count)
+            return false;
+        any |= pd_jit_rank(view) == PD_JIT_OWN_DUMP && view->source->timed;
+    }
+    return any;
+}
+
+/* A runtime can give up its jitdump and go on with its map, which then knows what has replaced the
+ * dump's last code at an address. */
+static uint32_t newer_in_map(const struct pd_jit *jit, uint64_t address, uint32_t piece)
+{
+    VEC_FOREACH (view, &jit->views) {
+        uint32_t number =
+            pd_jit_rank(view) == PD_JIT_OWN_MAP ? pd_jit_latest(view->source, address) : 0;
+        const struct pd_jit_code *code = number ? pd_jit_code(view->source, number) : NULL;
+        if (code && code->reused && strcmp(code->name, pd_piece_code(jit, piece)->name) != 0)
+            return piece_of(jit, view, number);
+    }
+    return piece;
+}
+
+static perfdata_error *find_piece(struct pd_jits *jits, struct pd_jit *jit, uint64_t address,
+                                  bool only_timed, uint32_t *piece)
+{
+    for (enum pd_jit_rank rank = 0; rank < PD_JIT_RANKS && !*piece; rank++) {
+        VEC_FOREACH (view, &jit->views) {
+            if (*piece || pd_jit_rank(view) != rank || (only_timed && !view->source->timed))
+                continue;
+            uint32_t number, written = view->written;
+            TRY(pd_jit_view_find(view, address, &number));
+            jits->epoch += view->written != written;
+            *piece = piece_of(jit, view, number);
+        }
+    }
+    if (*piece && jit->has_dump && !only_timed && is_past_dumps(jit)) {
+        if (pd_piece_source(jit, *piece)->is_dump)
+            *piece = newer_in_map(jit, address, *piece);
+        jit->past_dump +=
+            pd_jit_rank(&jit->views.items[*piece >> PD_JIT_NUMBER_BITS]) == PD_JIT_OWN_MAP;
+    }
+    return NULL;
+}
+
+/* .NET maps its precompiled code from files of Windows's format. */
+static perfdata_error *has_own_names(struct pd_jits *jits, const struct pd_object *object,
+                                     bool *has_names)
+{
+    struct pd_binary *binary;
+    TRY(pd_finder_binary(jits->finder, object, &binary));
+    TRY(pd_binary_search(binary));
+    *has_names = binary->file.path ||
+                 (binary->unreadable != ENOEXEC && !pd_ends_with(binary->plain_path, ".dll") &&
+                  !pd_ends_with(object->path, " (deleted)"));
+    return NULL;
+}
+
+perfdata_error *pd_jits_find(struct pd_jits *jits, struct pd_process *process,
+                             const struct pd_mapping *mapping, uint64_t address, uint32_t *piece)
+{
+    bool has_names = false;
+    *piece = 0;
+    if (mapping->object && !process->jit)
+        return NULL;
+    if (mapping->object)
+        TRY(has_own_names(jits, mapping->object, &has_names));
+    if (has_names && !process->has_jitdump)
+        return NULL;
+    struct pd_jit *jit;
+    TRY(pd_machine_jit(jits->machine, process));
+    TRY(jit_of(jits, process->jit, &jit));
+    if (!jit->runtime) {
+        jit->runtime = pd_runtime_of(process->code);
+        TRY(pd_jits_advance(jits, process));
+    }
+    jit->in_pid_namespace |= process->in_pid_namespace;
+    return find_piece(jits, jit, address, has_names, piece);
+}
+
+perfdata_error *pd_jits_finish(struct pd_jits *jits)
+{
+    VEC_FOREACH (file, &jits->files)
+        if (jits->live && (*file)->input_at_reading)
+            TRY(pd_jit_file_read(*file, jits->finder, true));
+    return NULL;
+}
+
+static bool is_taken(const struct pd_jits *jits, const char *path, size_t own_files)
+{
+    for (size_t i = 0; i < own_files; i++)
+        if (jits->files.items[i]->source.codes.count &&
+            !strcmp(basename(jits->files.items[i]->source.found), basename(path)))
             return true;
     return false;
 }
 
-uint32_t pd_jit_find(struct pd_jit *jit, uint64_t address)
+static perfdata_error *read_strays(struct pd_jits *jits)
 {
-    const struct pd_range *written = NULL, *next = NULL, *last = NULL;
-    RANGES_FOREACH (range, &jit->ranges, address) {
-        if (range->value <= jit->known_written && (!written || range->value > written->value))
-            written = range;
-        if (range->value > jit->known_written && (!next || range->value < next->value))
-            next = range;
-        if (!last || range->value > last->value)
-            last = range;
-    }
-    if (jit->timed || !next)
-        return written ? written->value : 0;
-    if (jit->codes.count < FEWEST_TO_INFER)
-        return last->value;
-    if (written && !is_gone(jit, written))
-        return written->value;
-    return jit->known_written = next->value;
-}
-
-bool pd_jit_is_ambiguous(const struct pd_jit *jit, uint64_t address)
-{
-    const char *name = NULL;
-    RANGES_FOREACH (range, &jit->ranges, address) {
-        if (jit->timed || (name && name != jit->codes.items[range->value - 1].name))
-            return !jit->timed;
-        name = jit->codes.items[range->value - 1].name;
-    }
-    return false;
-}
-
-const struct pd_jit_line *pd_jit_line(const struct pd_jit *jit, const struct pd_jit_code *code,
-                                      uint64_t address)
-{
-    if (!code->line_count)
-        return NULL;
-    const struct pd_jit_line *lines = &jit->lines.items[code->first_line];
-    size_t before = pd_count_up_to(lines, code->line_count, sizeof *lines, address - code->start);
-    return before ? &lines[before - 1] : NULL;
-}
-
-void pd_jit_free(struct pd_jit *jit)
-{
-    VEC_FREE(&jit->codes);
-    VEC_FREE(&jit->lines);
-    VEC_FREE(&jit->ranges);
-    pd_map_free(&jit->code_at);
-    pd_strings_free(&jit->strings);
-}
-
-/* Such a file has only its name to identify it, so it is never more than unverified. */
-static perfdata_error *open_file(struct pd_jit *jit, const struct pd_finder *finder,
-                                 const char *path, int *fd)
-{
-    const struct perfdata_import_options *options = finder->options;
-    char candidate[2 * PATH_MAX];
-    *fd = -1;
-    if (options->symfs) {
-        snprintf(candidate, sizeof candidate, "%s%s", options->symfs, path);
-        *fd = pd_open_regular(candidate, NULL);
-    }
-    for (const char *const *folder = options->debug_dirs; *fd < 0 && folder && *folder; folder++) {
-        snprintf(candidate, sizeof candidate, "%s/%s", *folder, basename(path));
-        *fd = pd_open_regular(candidate, NULL);
-    }
-    if (*fd < 0) {
-        snprintf(candidate, sizeof candidate, "%s", path);
-        *fd = pd_open_regular(candidate, NULL);
-    }
-    const char *text = candidate;
-    if (*fd >= 0) {
-        TRY(pd_strings_intern(&jit->strings, &text));
-        jit->file = (struct pd_finding){PD_UNVERIFIED, text, NULL};
-    } else if (!jit->file.why) {
-        snprintf(candidate, sizeof candidate, "%s: %m", path);
-        TRY(pd_strings_intern(&jit->strings, &text));
-        jit->file.why = text;
+    AUTO(pd_strings_free) struct pd_strings paths = {0};
+    jits->first_stray = jits->files.count;
+    TRY(pd_list_perf_maps(jits->finder, &paths));
+    VEC_FOREACH (path, &paths.list) {
+        struct pd_jit_file *file;
+        if (is_taken(jits, *path, jits->first_stray))
+            continue;
+        TRY(add_file(jits, (struct pd_jit_file){.source.path = *path, .path_is_final = true},
+                     &file));
+        TRY(pd_jit_file_read(file, jits->finder, true));
     }
     return NULL;
 }
 
-perfdata_error *pd_jit_parse_map(struct pd_jit *jit, char *text, size_t size)
+/* Each process has its code at random addresses, so they tell whose a map is. */
+static perfdata_error *adopt_stray(struct pd_jits *jits, struct pd_jit *jit,
+                                   const uint64_t *addresses, size_t count)
 {
-    struct pd_lines lines = pd_lines(text, size);
-    for (char *line; (line = pd_next_line(&lines));) {
-        struct pd_jit_code code = {0};
-        if (pd_take_hex(&line, &code.start) && pd_take_hex(&line, &code.size) && *line) {
-            code.name = line;
-            TRY(pd_jit_add(jit, code));
-        }
+    if (!jits->first_stray)
+        TRY(read_strays(jits));
+    struct pd_jit_file *found = NULL;
+    for (size_t i = jits->first_stray; i < jits->files.count; i++) {
+        size_t covered = 0;
+        for (size_t j = 0; j < count; j++)
+            covered += pd_jit_latest(&jits->files.items[i]->source, addresses[j]) != 0;
+        if (2 * covered <= count)
+            continue;
+        if (found)
+            return NULL;
+        found = jits->files.items[i];
     }
-    return pd_ranges_sort(&jit->ranges);
+    return found ? add_view(jit, found, false) : NULL;
 }
 
-static perfdata_error *read_map(struct pd_jit *jit, int fd, bool to_the_end)
+perfdata_error *pd_jits_find_late(struct pd_jits *jits, uint32_t object, uint64_t *addresses,
+                                  size_t count)
 {
-    struct stat status;
-    if (fstat(fd, &status) || (uint64_t)status.st_size <= jit->read_until)
-        return NULL;
-    if (status.st_size > LARGEST_MAP) {
-        jit->file = (struct pd_finding){PD_MISSING, NULL, "its perf map is larger than 1 GiB"};
-        return NULL;
+    struct pd_jit *jit = pd_jit_of(jits, object);
+    bool has_map = false;
+    VEC_FOREACH (view, &jit->views)
+        has_map |= !view->source->is_dump && !view->inherited && view->source->codes.count;
+    if (!has_map)
+        TRY(adopt_stray(jits, jit, addresses, count));
+    for (size_t i = 0; i < count; i++) {
+        uint32_t piece = 0;
+        VEC_FOREACH (view, &jit->views)
+            if (!piece && !view->source->timed)
+                piece = piece_of(jit, view, pd_jit_latest(view->source, addresses[i]));
+        addresses[i] = piece;
     }
-    AUTO_FREE char *text = malloc(status.st_size - jit->read_until + 1);
-    TRY_ALLOC(text);
-    ssize_t size = pd_read_at(fd, text, status.st_size - jit->read_until, jit->read_until);
-    size = MAX(size, 0);
-    while (!to_the_end && size && text[size - 1] != '\n')
-        size--; /* the line is still being written */
-    text[size] = '\0';
-    jit->read_until += size;
-    return pd_jit_parse_map(jit, text, size);
-}
-
-perfdata_error *pd_jit_read(struct pd_jit *jit, const struct pd_finder *finder,
-                            const struct pd_object *object, const char *jitdump, bool is_final)
-{
-    if (jitdump && (jit->is_dump || !jit->codes.count)) {
-        AUTO_CLOSE int dump = -1;
-        TRY(open_file(jit, finder, jitdump, &dump));
-        if (dump >= 0)
-            TRY(pd_jit_parse_dump(jit, finder->header, dump));
-    }
-    if (jit->is_dump)
-        return NULL;
-    AUTO_CLOSE int map = -1;
-    /* A forked child that compiles nothing has no map, and runs its parent's code. */
-    for (int left = MOST_GENERATIONS; left-- && object && map < 0; object = object->forked_from) {
-        char path[64];
-        snprintf(path, sizeof path, "/tmp/perf-%" PRId32 ".map", object->first.pid);
-        TRY(open_file(jit, finder, path, &map));
-    }
-    if (map >= 0)
-        TRY(read_map(jit, map, is_final));
-    if (jit->read_until && !jit->codes.count)
-        jit->file = (struct pd_finding){
-            PD_MISSING, NULL, "its perf map has no line of the form `START SIZE NAME`, in UTF-8"};
     return NULL;
+}
+
+void pd_jits_free(struct pd_jits *jits)
+{
+    VEC_FOREACH (jit, &jits->by_object) {
+        if (!*jit)
+            continue;
+        VEC_FOREACH (view, &(*jit)->views)
+            pd_jit_view_free(view);
+        VEC_FREE(&(*jit)->views);
+        free(*jit);
+    }
+    VEC_FOREACH (file, &jits->files) {
+        pd_jit_file_free(*file);
+        free(*file);
+    }
+    VEC_FREE(&jits->by_object);
+    VEC_FREE(&jits->files);
+    pd_map_free(&jits->maps);
 }

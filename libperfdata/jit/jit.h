@@ -1,69 +1,75 @@
-/* What a JIT compiler wrote down about its code: a perf map, which has no times, or a jitdump. */
-#ifndef PD_OBJECTS_JIT_H
-#define PD_OBJECTS_JIT_H
+/* The JIT code of all recorded processes, each from every source that it has.
+ *
+ * A process's own jitdumps come first, then its perf map, then what it inherited from its
+ * ancestors. A source that lacks an address passes it on to the next. Only the importing thread
+ * changes anything here, and others may read once pd_jits_finish() has returned. */
+#ifndef PD_JIT_JIT_H
+#define PD_JIT_JIT_H
 
-#include "base/ranges.h"
-#include "objects/finder.h"
+#include "jit/file.h"
+#include "jit/runtime.h"
+#include "jit/view.h"
+#include "replay/machine.h"
 
-struct pd_jit_line {
-    uint64_t offset; /* from the start of the code */
-    const char *file;
-    uint32_t line;
-};
-
-struct pd_jit_code {
-    uint64_t start, size;
-    uint64_t time; /* on the samples' clock; 0 if unknown */
-    const char *name;
-    uint32_t first_line, line_count;
-};
-
-/* All zero is empty. */
+/* The code of one JIT object. A piece of it is a view's index << PD_JIT_NUMBER_BITS | the number of
+ * a code in that view's source, and 0 is none. */
 struct pd_jit {
-    VEC(struct pd_jit_code) codes; /* in the order written */
-    VEC(struct pd_jit_line) lines;
-    pd_ranges ranges; /* of codes */
-    struct pd_strings strings;
-    struct pd_finding file;
-
-    uint64_t read_until;  /* a running program may still add to the file */
-    size_t known_written; /* how many codes the samples so far show to have existed */
-
-    /* Of a jitdump. */
-    struct pd_map code_at; /* the number of the last code at each start */
-    uint64_t lines_address;
-    uint32_t pending_lines, line_skew;
-    bool is_dump, swap, counts_cycles, timed;
+    const struct pd_object *object;
+    VEC(struct pd_jit_view) views;
+    bool has_dump;
+    bool in_pid_namespace;
+    int32_t inner_pid;  /* its id in that namespace, if known */
+    bool lives;         /* it still runs on this machine */
+    uint64_t past_dump; /* addresses that only its perf map had, after its jitdump's last record */
+    const struct pd_runtime *runtime; /* NULL until an address is looked up */
 };
 
-/* Reads what is new in the file of a JIT object: `jitdump` if there is such a file, or else the
- * process's perf map. `is_final` says that the program has stopped writing. */
-perfdata_error *pd_jit_read(struct pd_jit *jit, const struct pd_finder *finder,
-                            const struct pd_object *object, const char *jitdump, bool is_final);
+/* Set the first members and zero the rest. */
+struct pd_jits {
+    struct pd_machine *machine;
+    struct pd_finder *finder;
+    bool live; /* the recorded programs may still be running */
 
-/* Adds the lines of a perf map. Those that are not "START SIZE NAME" are passed over. */
-perfdata_error *pd_jit_parse_map(struct pd_jit *jit, char *text, size_t size);
+    uint32_t epoch; /* new whenever an address of JIT code may have changed its meaning */
+    VEC(struct pd_jit *) by_object;
+    VEC(struct pd_jit_file *) files;
+    struct pd_map maps; /* their files, by pid */
+    size_t first_stray; /* in `files`, of the perf maps that may be any process's; 0 until read */
+};
 
-/* Adds the whole records of a jitdump that lie past `read_until`. */
-perfdata_error *pd_jit_parse_dump(struct pd_jit *jit, const struct pd_header *header, int fd);
+/* Brings a process's code up to the machine's time. To be called once for each sample. */
+perfdata_error *pd_jits_advance(struct pd_jits *jits, struct pd_process *process);
 
-/* Moves `known_written` up to a sample's time, if the codes have times. */
-void pd_jit_advance(struct pd_jit *jit, uint64_t time);
+/* Sets `*piece` to the code at an address in `mapping`. Over a file, only a jitdump with times is
+ * believed, unless the file has no names of its own. The answer holds until the epoch changes, and
+ * over a file without a jitdump, 0 holds for good. */
+perfdata_error *pd_jits_find(struct pd_jits *jits, struct pd_process *process,
+                             const struct pd_mapping *mapping, uint64_t address, uint32_t *piece);
 
-/* The number, from 1, of the code that a sample at `address` is in, or 0. Samples must come in time
- * order. Answers can change whenever `known_written` does, which this may raise. */
-uint32_t pd_jit_find(struct pd_jit *jit, uint64_t address);
+/* Reads what the programs wrote as they exited. */
+perfdata_error *pd_jits_finish(struct pd_jits *jits);
 
-/* Whether `address` has held several functions, with no times to tell them apart. */
-bool pd_jit_is_ambiguous(const struct pd_jit *jit, uint64_t address);
+/* After that, replaces each of the addresses that had no piece by the one that it has now, or by 0.
+ * A process without any source gets the one perf map that has most of these addresses, if there is
+ * one: in a pid namespace, it named its map after another id. */
+perfdata_error *pd_jits_find_late(struct pd_jits *jits, uint32_t object, uint64_t *addresses,
+                                  size_t count);
 
-/* NULL if the code has no line for the address. */
-const struct pd_jit_line *pd_jit_line(const struct pd_jit *jit, const struct pd_jit_code *code,
-                                      uint64_t address);
+void pd_jits_free(struct pd_jits *jits);
 
-void pd_jit_free(struct pd_jit *jit);
+static inline struct pd_jit *pd_jit_of(const struct pd_jits *jits, uint32_t object)
+{
+    return object < jits->by_object.count ? jits->by_object.items[object] : NULL;
+}
 
-/* For the two parsers. */
-perfdata_error *pd_jit_add(struct pd_jit *jit, struct pd_jit_code code);
+static inline const struct pd_jit_source *pd_piece_source(const struct pd_jit *jit, uint32_t piece)
+{
+    return jit->views.items[piece >> PD_JIT_NUMBER_BITS].source;
+}
+
+static inline const struct pd_jit_code *pd_piece_code(const struct pd_jit *jit, uint32_t piece)
+{
+    return pd_jit_code(pd_piece_source(jit, piece), piece % BIT(PD_JIT_NUMBER_BITS));
+}
 
 #endif

@@ -301,6 +301,18 @@ static void try_own_vdso(struct search *search)
         search->binary->file = (struct pd_finding){PD_MISSING, NULL, "another kernel is running"};
 }
 
+/* A pipe has no end to go by, but a file was there before it was mapped. The slack is for two
+ * clocks that drift apart. */
+static int64_t existed_before(const struct pd_binary *binary)
+{
+    enum { SLACK_NS = 500000000 };
+    const struct pd_finder *finder = binary->finder;
+    uint64_t mapped = binary->object->first.time;
+    return finder->pipe_offset && mapped
+               ? (int64_t)(mapped + (uint64_t)finder->pipe_offset + SLACK_NS)
+               : finder->recorded_until;
+}
+
 static perfdata_error *search_for(struct pd_binary *binary)
 {
     const struct pd_object *object = binary->object;
@@ -311,7 +323,7 @@ static perfdata_error *search_for(struct pd_binary *binary)
         .finder = binary->finder,
         .mmap = &object->first,
         .generation = injected ? 0 : object->first.generation,
-        .existed_before = injected ? binary->finder->written_at : binary->finder->recorded_until,
+        .existed_before = injected ? binary->finder->written_at : existed_before(binary),
     };
     search.wanted = object->first.build_id.size ? object->first.build_id : binary->listed;
     binary->build_id = search.wanted;
@@ -328,14 +340,18 @@ static perfdata_error *search_for(struct pd_binary *binary)
     return search.error;
 }
 
-perfdata_error *pd_binary_open(struct pd_binary *binary, struct pd_elf *file)
+perfdata_error *pd_binary_search(struct pd_binary *binary)
 {
     pthread_mutex_lock(&binary->lock);
     perfdata_error *error = binary->searched ? NULL : search_for(binary);
     binary->searched = true;
     pthread_mutex_unlock(&binary->lock);
+    return error;
+}
+
+perfdata_error *pd_binary_open(struct pd_binary *binary, struct pd_elf *file)
+{
+    TRY(pd_binary_search(binary));
     /* The verdict was on one file, which a running build may have replaced since. */
-    return error || !binary->file.path
-               ? error
-               : pd_open_unchanged(file, binary->file.path, &binary->status);
+    return binary->file.path ? pd_open_unchanged(file, binary->file.path, &binary->status) : NULL;
 }

@@ -110,6 +110,20 @@ static int64_t recorded_until(const perfdata_reader *reader)
     return is_copy ? ended : written;
 }
 
+/* perf creates its file just before it starts, and writes to it until the end. Any other file is a
+ * copy, which does not say when the recording began. */
+static int64_t recorded_since(const perfdata_reader *reader)
+{
+    const struct pd_header *header = &reader->header;
+    int64_t born = pd_nanoseconds(reader->born);
+    int64_t open_for = (int64_t)((uint64_t)pd_nanoseconds(reader->status.st_mtim) - (uint64_t)born);
+    uint64_t span = header->last_sample_time - header->first_sample_time;
+    bool is_original = S_ISREG(reader->status.st_mode) && born > 0 && span && open_for > 0 &&
+                       (uint64_t)open_for + CLOCK_SLACK_NS / 10 >= span &&
+                       pd_nanoseconds(reader->status.st_mtim) == recorded_until(reader);
+    return is_original ? born - CLOCK_SLACK_NS : 0;
+}
+
 /* As a file, the vdso needs no special treatment. Its section headers come last. Returns the
  * descriptor, or an errno value below zero. */
 static int copy_vdso(void)
@@ -124,7 +138,7 @@ static int copy_vdso(void)
 
 perfdata_error *pd_finder_init(struct pd_finder *finder, const perfdata_reader *reader,
                                const struct perfdata_import_options *options,
-                               const struct pd_object *kernel)
+                               const struct pd_object *kernel, uint64_t time)
 {
     elf_version(EV_CURRENT);
     *finder = (struct pd_finder){.options = options,
@@ -137,6 +151,10 @@ perfdata_error *pd_finder_init(struct pd_finder *finder, const perfdata_reader *
     if (S_ISREG(reader->status.st_mode))
         finder->written_at = pd_nanoseconds(reader->status.st_mtim);
     TRY(compare_machines(finder, kernel));
+    if (!S_ISREG(reader->status.st_mode) && time)
+        finder->pipe_offset = (int64_t)((uint64_t)now(CLOCK_REALTIME) - time);
+    if (finder->own_host)
+        finder->recorded_since = recorded_since(reader);
     TRY(list_folders(finder, reader->header.path));
     return options->debuginfod_seconds
                ? pd_debuginfod_open(options->debuginfod_seconds, &finder->debuginfod)

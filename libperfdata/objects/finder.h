@@ -57,6 +57,8 @@ struct pd_finder {
     const char *release;                /* of the recorded kernel, or NULL */
     bool runs_recorded_kernel;
     int64_t recorded_until; /* nanoseconds since 1970; 0 if unknown */
+    int64_t recorded_since; /* likewise; known only on the recording's own host */
+    int64_t pipe_offset;    /* a pipe's records were made no later than their time plus this */
     int64_t written_at;     /* of the recording's file, likewise */
     int vdso;               /* a copy of ours, or -1 */
     struct pd_debuginfod *debuginfod;
@@ -64,15 +66,19 @@ struct pd_finder {
     struct pd_arena arena;
 };
 
-/* To be called when the header is whole, which in a pipe it is by the first sample. */
+/* To be called when the header is whole, which in a pipe it is by the first sample. `time` is
+ * that of the latest record. */
 perfdata_error *pd_finder_init(struct pd_finder *finder, const perfdata_reader *reader,
                                const struct perfdata_import_options *options,
-                               const struct pd_object *kernel);
+                               const struct pd_object *kernel, uint64_t time);
 void pd_finder_free(struct pd_finder *finder);
 
 /* Only the importing thread calls this. It does not search yet. */
 perfdata_error *pd_finder_binary(struct pd_finder *finder, const struct pd_object *object,
                                  struct pd_binary **binary);
+
+/* Searches for the file, unless that was done. */
+perfdata_error *pd_binary_search(struct pd_binary *binary);
 
 /* Each searches on its first call, then opens what was found. `file` stays closed if nothing was,
  * or if it has changed since, which its `failure` then says. */

@@ -81,6 +81,10 @@ perfdata_error *pd_segments_read(pd_segments *segments, const struct pd_elf *fil
 {
     if (pd_is_debug_file(file))
         return place_debug_segments(segments, file, mmap);
+    /* `perf inject` used to write files with sections alone. */
+    GElf_Shdr text;
+    if (!file->header.e_phnum && pd_elf_section(file, ".text", &text))
+        return VEC_PUSH(segments, (struct pd_segment){text.sh_offset, text.sh_size, text.sh_addr});
     /* A program can make any of its segments executable, but those that are come first. */
     GElf_Phdr segment;
     for (int code = 1; code >= 0; code--)

@@ -11,7 +11,7 @@ struct pd_cached_frame {
     uint64_t address;
     uint64_t tag; /* the stamp of the mappings, the mode and the kind */
     uint32_t frame;
-    uint32_t jit_epoch; /* of a JIT frame, else 0 */
+    uint32_t jit_epoch; /* plus 1, where JIT code may come or go; else 0 */
 };
 
 struct step {
@@ -27,13 +27,12 @@ struct pd_recent_stack {
 
 perfdata_error *pd_builder_init(struct pd_builder *builder)
 {
-    builder->jit_epoch = 1;
     TRY_ALLOC(builder->cache = pd_table_alloc(CACHE_SIZE * sizeof *builder->cache));
     TRY_ALLOC(builder->recent = calloc(RECENT_STACKS, sizeof *builder->recent));
     return NULL;
 }
 
-static void free_tables(struct pd_builder *builder)
+void pd_builder_free(struct pd_builder *builder)
 {
     for (size_t i = 0; builder->recent && i < RECENT_STACKS; i++)
         VEC_FREE(&builder->recent[i].steps);
@@ -43,35 +42,36 @@ static void free_tables(struct pd_builder *builder)
     pd_map_free(&builder->branches);
 }
 
-perfdata_error *pd_builder_finish(struct pd_builder *builder)
+/* Asks again for the JIT frames that have no name, an object at a time. */
+static perfdata_error *name_late(struct pd_builder *builder)
 {
-    free_tables(builder);
-    if (!builder->live)
-        return NULL;
-    /* Some runtimes write their map only as they exit. */
-    VEC_FOREACH (state, &builder->jits)
-        if (*state)
-            TRY(pd_jit_read(&(*state)->jit, builder->finder, (*state)->object, (*state)->jitdump,
-                            true));
-    VEC_FOREACH (frame, &builder->profile->frames) {
-        struct pd_jit_state *state =
-            frame->object < builder->jits.count ? builder->jits.items[frame->object] : NULL;
-        if (state && !frame->placement && !state->jit.timed)
-            frame->placement =
-                pd_jit_find(&state->jit, frame->offset - (frame->kind == PD_FRAME_RETURN));
+    struct pd_frame *frames = builder->profile->frames.items;
+    AUTO_VEC VEC(struct pd_map_slot) by_object = {0};
+    AUTO_VEC VEC(uint64_t) addresses = {0};
+    for (size_t i = 1; i < builder->profile->frames.count; i++)
+        if (!frames[i].placement && pd_jit_of(builder->jits, frames[i].object))
+            TRY(VEC_PUSH(&by_object, (struct pd_map_slot){frames[i].object, {i}}));
+    TRY(VEC_SORT(&by_object));
+    for (size_t first = 0, end; first < by_object.count; first = end) {
+        end = VEC_COUNT_UP_TO(&by_object, by_object.items[first].key);
+        addresses.count = 0;
+        for (size_t i = first; i < end; i++) {
+            const struct pd_frame *frame = &frames[by_object.items[i].value];
+            TRY(VEC_PUSH(&addresses, frame->offset - (frame->kind == PD_FRAME_RETURN)));
+        }
+        TRY(pd_jits_find_late(builder->jits, by_object.items[first].key, addresses.items,
+                              addresses.count));
+        for (size_t i = first; i < end; i++)
+            frames[by_object.items[i].value].placement = addresses.items[i - first];
     }
     return NULL;
 }
 
-void pd_builder_free(struct pd_builder *builder)
+perfdata_error *pd_builder_finish(struct pd_builder *builder)
 {
-    free_tables(builder);
-    VEC_FOREACH (state, &builder->jits) {
-        if (*state)
-            pd_jit_free(&(*state)->jit);
-        free(*state);
-    }
-    VEC_FREE(&builder->jits);
+    pd_builder_free(builder);
+    TRY(pd_jits_finish(builder->jits));
+    return name_late(builder);
 }
 
 static perfdata_error *too_many(const char *things)
@@ -79,51 +79,6 @@ static perfdata_error *too_many(const char *things)
     return pd_error(PERFDATA_ERROR_UNSUPPORTED,
                     "the recording has more than %d distinct %s; record for a shorter time",
                     MAX_ITEMS, things);
-}
-
-/* A program that still runs has described all code that the samples so far can be in. */
-static perfdata_error *update_jit(struct pd_builder *builder, struct pd_process *process,
-                                  struct pd_jit_state *state)
-{
-    struct pd_jit *jit = &state->jit;
-    size_t codes = jit->codes.count, written = jit->known_written;
-    uint64_t input = builder->live ? builder->machine->reader->source.bytes_read : 1;
-    if (state->input_at_reading != input || state->jitdump != process->jitdump) {
-        state->input_at_reading = input;
-        state->jitdump = process->jitdump;
-        TRY(pd_jit_read(jit, builder->finder, state->object, state->jitdump, !builder->live));
-    }
-    pd_jit_advance(jit, builder->machine->now);
-    if (jit->codes.count != codes || jit->known_written != written)
-        builder->jit_epoch++;
-    return NULL;
-}
-
-perfdata_error *pd_builder_advance(struct pd_builder *builder, struct pd_process *process)
-{
-    if (!process->jit || process->jit->id >= builder->jits.count)
-        return NULL;
-    struct pd_jit_state *state = builder->jits.items[process->jit->id];
-    return state ? update_jit(builder, process, state) : NULL;
-}
-
-static perfdata_error *place_jit_frame(struct pd_builder *builder, struct pd_process *process,
-                                       uint64_t inside, struct pd_frame *frame)
-{
-    TRY(pd_machine_jit(builder->machine, process, NULL));
-    frame->object = process->jit->id;
-    TRY(VEC_EXTEND(&builder->jits, (size_t)frame->object + 1));
-    struct pd_jit_state **state = &builder->jits.items[frame->object];
-    if (!*state) {
-        TRY_ALLOC(*state = calloc(1, sizeof **state));
-        (*state)->object = process->jit;
-        TRY(update_jit(builder, process, *state));
-    }
-    size_t written = (*state)->jit.known_written;
-    frame->placement = pd_jit_find(&(*state)->jit, inside);
-    if ((*state)->jit.known_written != written)
-        builder->jit_epoch++;
-    return NULL;
 }
 
 static perfdata_error *intern_frame(struct pd_builder *builder, const struct pd_frame *frame,
@@ -157,19 +112,36 @@ static perfdata_error *find_placement(struct pd_builder *builder, struct pd_proc
                   : NULL;
 }
 
+/* A runtime can start a stack with the address of a function, for the outermost one to return to.
+ * No call left that, so the byte before it belongs to code that never ran. */
+static perfdata_error *recognise_planted(struct pd_builder *builder, struct pd_process *process,
+                                         struct pd_address *outermost)
+{
+    const struct pd_mapping *mapping = pd_space_find(process->code, outermost->value);
+    uint32_t piece = 0;
+    if (mapping && !mapping->object && outermost->mode == MODE_USER)
+        TRY(pd_jits_find(builder->jits, process, mapping, outermost->value, &piece));
+    if (piece &&
+        pd_piece_code(pd_jit_of(builder->jits, process->jit->id), piece)->start == outermost->value)
+        outermost->is_return = false;
+    return NULL;
+}
+
 static perfdata_error *place_user_frame(struct pd_builder *builder, struct pd_process *process,
                                         uint64_t inside, struct pd_frame *frame)
 {
     const struct pd_mapping *mapping = pd_space_find(process->code, inside);
     if (!mapping)
         return NULL;
-    if (mapping->object) {
-        frame->object = mapping->object->id;
-        frame->offset -= mapping->bias;
-        frame->address = 0;
-        return find_placement(builder, process, mapping, &frame->placement);
+    TRY(pd_jits_find(builder->jits, process, mapping, inside, &frame->placement));
+    if (frame->placement || !mapping->object) {
+        frame->object = process->jit->id;
+        return NULL;
     }
-    return place_jit_frame(builder, process, inside, frame);
+    frame->object = mapping->object->id;
+    frame->offset -= mapping->bias;
+    frame->address = 0;
+    return find_placement(builder, process, mapping, &frame->placement);
 }
 
 static perfdata_error *find_frame(struct pd_builder *builder, struct pd_process *process,
@@ -199,11 +171,12 @@ static inline perfdata_error *cached_frame(struct pd_builder *builder, struct pd
     uint64_t tag = (stamp + 1) << 4 | address.mode << 1 | address.is_return;
     struct pd_cached_frame *entry = &builder->cache[pd_hash(address.value) % CACHE_SIZE];
     if (entry->address != address.value || entry->tag != tag ||
-        (entry->jit_epoch && entry->jit_epoch != builder->jit_epoch)) {
+        (entry->jit_epoch && entry->jit_epoch != builder->jits->epoch + 1)) {
         TRY(find_frame(builder, process, address, &entry->frame));
         bool is_jit =
             process->jit && builder->profile->frames.items[entry->frame].object == process->jit->id;
-        entry->jit_epoch = is_jit ? builder->jit_epoch : 0;
+        bool may_change = is_jit || (process->has_jitdump && address.mode == MODE_USER);
+        entry->jit_epoch = may_change ? builder->jits->epoch + 1 : 0;
         entry->address = address.value;
         entry->tag = tag;
     }
@@ -256,14 +229,14 @@ perfdata_error *pd_builder_stack(struct pd_builder *builder, const struct pd_thr
 
     struct pd_recent_stack *recent = &builder->recent[thread->id % RECENT_STACKS];
     bool comparable = recent->stamp == process->stamp && recent->root == stack &&
-                      recent->jit_epoch == builder->jit_epoch &&
+                      recent->jit_epoch == builder->jits->epoch &&
                       recent->kernel_stamp == builder->machine->kernel_stamp;
     size_t depth = 0, shared = comparable ? MIN(recent->steps.count, trace->count) : 0;
     TRY(VEC_RESERVE(&recent->steps, trace->count));
     recent->stamp = process->stamp;
     recent->kernel_stamp = builder->machine->kernel_stamp;
     recent->root = stack;
-    recent->jit_epoch = builder->jit_epoch;
+    recent->jit_epoch = builder->jits->epoch;
     recent->steps.count = trace->count;
 
     struct step *steps = recent->steps.items;
@@ -272,7 +245,10 @@ perfdata_error *pd_builder_stack(struct pd_builder *builder, const struct pd_thr
         stack = steps[depth++].stack;
     for (; depth < trace->count; depth++) {
         uint32_t frame;
-        TRY(cached_frame(builder, process, *(outermost - depth), &frame));
+        struct pd_address address = *(outermost - depth);
+        if (!stack && process->jit && address.is_return)
+            TRY(recognise_planted(builder, process, &address));
+        TRY(cached_frame(builder, process, address, &frame));
         TRY(descend(builder, frame, &stack));
         steps[depth] = (struct step){*(outermost - depth), stack};
     }

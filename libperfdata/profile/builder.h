@@ -9,29 +9,20 @@
 /* A label frame has its number as its offset. */
 enum pd_label { PD_LABEL_TRUNCATED, PD_LABEL_BLOCKED, PD_LABEL_PREEMPTED };
 
-struct pd_jit_state {
-    struct pd_jit jit;
-    const struct pd_object *object;
-    const char *jitdump;
-    uint64_t input_at_reading; /* how much of the recording had arrived when its file was read */
-};
-
 /* Set the first members, zero the rest and call pd_builder_init(). */
 struct pd_builder {
     struct pd_profile *profile;
     struct pd_machine *machine;
     struct pd_finder *finder;
-    bool live; /* the recorded programs may still be running */
+    struct pd_jits *jits;
     /* Called when a process first shows a frame of an object under some bias. */
     perfdata_error *(*placed)(void *context, uint32_t space_id, uint32_t object, uint32_t placement,
                               uint64_t bias);
     void *context;
 
-    uint32_t jit_epoch; /* new whenever an address of JIT code may have changed its meaning */
     struct pd_map frames, branches;
     struct pd_cached_frame *cache;
     struct pd_recent_stack *recent;
-    VEC(struct pd_jit_state *) jits; /* by object */
 };
 
 perfdata_error *pd_builder_init(struct pd_builder *builder);
@@ -39,15 +30,6 @@ perfdata_error *pd_builder_init(struct pd_builder *builder);
 /* Ends the adding, and frees what only that needs, which is most of its memory. */
 perfdata_error *pd_builder_finish(struct pd_builder *builder);
 void pd_builder_free(struct pd_builder *builder);
-
-/* Brings a process's JIT code up to the machine's time. To be called once for each sample. */
-perfdata_error *pd_builder_advance(struct pd_builder *builder, struct pd_process *process);
-
-/* What is known of the code of a JIT object that has frames. */
-static inline const struct pd_jit *pd_builder_jit(const struct pd_builder *builder, uint32_t object)
-{
-    return &builder->jits.items[object]->jit;
-}
 
 perfdata_error *pd_builder_frame(struct pd_builder *builder, struct pd_process *process,
                                  struct pd_address address, uint32_t *frame);

@@ -21,7 +21,7 @@ static void clear_space(struct pd_process *process)
     pd_map_free(&process->placements);
     pd_map_free(&process->placement_counts);
     process->program = process->jit = NULL;
-    process->jitdump = NULL;
+    process->has_jitdump = false;
 }
 
 static void start_space(struct pd_machine *machine, struct pd_process *process)
@@ -40,10 +40,19 @@ static void free_thread(struct pd_thread *thread)
     free(thread);
 }
 
+static perfdata_error *end_jit(struct pd_machine *machine, struct pd_process *process)
+{
+    return process->jit
+               ? pd_machine_jit_event(machine, process, (struct pd_jit_event){PD_JIT_REPLACED})
+               : NULL;
+}
+
 static perfdata_error *forget(struct pd_machine *machine, struct pd_thread *thread)
 {
     if (!thread)
         return NULL;
+    if (thread->process->threads == 1)
+        TRY(end_jit(machine, thread->process));
     perfdata_error *error = machine->observer.forgotten(machine->observer.context, thread);
     pd_map_remove(&machine->threads, key_of(thread->process->pid, thread->tid));
     free_thread(thread);
@@ -105,6 +114,9 @@ static perfdata_error *on_comm(struct pd_machine *machine, const struct pd_recor
     thread->task = 0;
     bool exec = record->misc & MISC_COMM_EXEC;
     if (exec) {
+        TRY(end_jit(machine, thread->process));
+        thread->process->earlier_parent = 0;
+        thread->process->started_since = true;
         start_space(machine, thread->process);
         /* A thread that execs takes over the id of its leader, which was reported dead. */
         thread->dead = false;
@@ -123,9 +135,11 @@ static perfdata_error *inherit(struct pd_machine *machine, struct pd_thread *chi
         to->code = pd_space_share(from->code);
         to->data = pd_space_share(from->data);
         to->program = from->program;
-        to->jitdump = from->jitdump;
+        to->has_jitdump = from->has_jitdump;
+        to->in_pid_namespace = from->in_pid_namespace;
         if (from->jit)
-            TRY(pd_machine_jit(machine, to, from->jit));
+            TRY(pd_machine_jit_event(machine, to,
+                                     (struct pd_jit_event){PD_JIT_FORKED, .parent = from->jit}));
     }
     if (!child->comm)
         return NULL;
@@ -149,6 +163,10 @@ static perfdata_error *on_fork(struct pd_machine *machine, const struct pd_recor
     TRY(pd_machine_thread(machine, pid, tid, &child));
     child->parent_pid = parent_pid;
     child->parent_id = parent && parent != child ? parent->id : 0;
+    if (pid == tid) {
+        child->process->earlier_parent = real ? 0 : parent_pid;
+        child->process->started_since = real;
+    }
     if (!real)
         return NULL;
     child->start = record->time ? record->time : time;
@@ -209,6 +227,9 @@ static perfdata_error *on_namespaces(struct pd_machine *machine, const struct pd
     struct pd_thread *thread;
     TRY(pd_machine_thread(machine, pid, tid, &thread));
     thread->mount_namespace = inodes[PD_NAMESPACE_MOUNT];
+    if (!machine->pid_namespace)
+        machine->pid_namespace = inodes[PD_NAMESPACE_PID];
+    thread->process->in_pid_namespace = inodes[PD_NAMESPACE_PID] != machine->pid_namespace;
     thread->task = 0;
     return machine->observer.entered(machine->observer.context, thread, record->time, inodes);
 }
@@ -259,6 +280,7 @@ void pd_machine_free(struct pd_machine *machine)
         free_thread(slot->pointer);
     pd_map_free(&machine->threads);
     VEC_FREE(&machine->dead);
+    VEC_FREE(&machine->jit_events);
     pd_strings_free(&machine->names);
     pd_space_release(machine->modules);
     pd_objects_free(&machine->objects);

@@ -8,7 +8,7 @@
 #include "format/reader.h"
 #include "replay/space.h"
 
-enum { PD_NAMESPACE_COUNT = 7, PD_NAMESPACE_MOUNT = 5 };
+enum { PD_NAMESPACE_COUNT = 7, PD_NAMESPACE_PID = 3, PD_NAMESPACE_MOUNT = 5 };
 
 struct pd_process {
     size_t threads;
@@ -19,7 +19,8 @@ struct pd_process {
     struct pd_space *code;
     struct pd_space *data; /* all mappings; kept only if samples have data addresses */
     const struct pd_object *program, *jit;
-    const char *jitdump;                        /* the path that it announced */
+    bool has_jitdump, started_since, in_pid_namespace;
+    int32_t earlier_parent;
     struct pd_map placements, placement_counts; /* by object and bias; by object */
 };
 
@@ -33,6 +34,19 @@ struct pd_thread {
     /* For the observer. `task` is cleared when the name or the namespace changes. */
     uint32_t task, task_space;
     uint64_t task_cgroup;
+};
+
+/* What befell a process's JIT code. Its files cannot be read until the first sample. */
+struct pd_jit_event {
+    enum {
+        PD_JIT_FORKED,    /* it starts as a copy of `parent` */
+        PD_JIT_ANNOUNCED, /* the process mapped the jitdump at `path` */
+        PD_JIT_COVERED,   /* a file was mapped from `start` to `end` */
+        PD_JIT_REPLACED,  /* by an exec, or at the process's end */
+    } kind;
+    const struct pd_object *jit, *parent;
+    uint64_t time, start, end;
+    const char *path;
 };
 
 struct pd_observer {
@@ -56,6 +70,9 @@ struct pd_machine {
     struct pd_space *modules; /* and the kernel's generated code */
     uint64_t kernel_stamp;
 
+    VEC(struct pd_jit_event) jit_events; /* whoever handles them empties this */
+    uint64_t pid_namespace;              /* the first that was seen */
+
     struct pd_map threads; /* by pid and tid */
     VEC(uint64_t) dead;    /* keys of `threads` */
     size_t next_reaping;
@@ -75,8 +92,11 @@ perfdata_error *pd_machine_thread(struct pd_machine *machine, int32_t pid, int32
 perfdata_error *pd_machine_map(struct pd_machine *machine, const struct pd_record *record);
 
 /* The object of a process's anonymous code, made on first use. */
-perfdata_error *pd_machine_jit(struct pd_machine *machine, struct pd_process *process,
-                               const struct pd_object *forked_from);
+perfdata_error *pd_machine_jit(struct pd_machine *machine, struct pd_process *process);
+
+/* Adds an event for the process's JIT code, at the machine's time. */
+perfdata_error *pd_machine_jit_event(struct pd_machine *machine, struct pd_process *process,
+                                     struct pd_jit_event event);
 
 /* A process's nth distinct bias for an object, from 0, is its placement n. */
 perfdata_error *pd_process_placement(struct pd_process *process, const struct pd_mapping *mapping,

@@ -5,15 +5,26 @@
 
 enum { HUGE_PAGE = 2 << 20, MOST_COPIES = 16 };
 
-perfdata_error *pd_machine_jit(struct pd_machine *machine, struct pd_process *process,
-                               const struct pd_object *forked_from)
+perfdata_error *pd_machine_jit(struct pd_machine *machine, struct pd_process *process)
 {
     if (process->jit)
         return NULL;
     struct pd_object model = {.kind = PD_OBJECT_JIT,
                               .first = {.pid = process->pid, .path = "//anon"},
-                              .forked_from = forked_from};
+                              .program = process->program,
+                              .started_since = process->started_since,
+                              .earlier_parent = process->earlier_parent};
+    process->stamp = ++machine->stamp_count;
     return pd_objects_add(&machine->objects, &model, &process->jit);
+}
+
+perfdata_error *pd_machine_jit_event(struct pd_machine *machine, struct pd_process *process,
+                                     struct pd_jit_event event)
+{
+    TRY(pd_machine_jit(machine, process));
+    event.jit = process->jit;
+    event.time = machine->now;
+    return VEC_PUSH(&machine->jit_events, event);
 }
 
 perfdata_error *pd_process_placement(struct pd_process *process, const struct pd_mapping *mapping,
@@ -35,11 +46,10 @@ perfdata_error *pd_process_placement(struct pd_process *process, const struct pd
 
 static bool is_anonymous(const struct pd_mmap *mmap)
 {
-    static const char *const prefixes[] = {"//anon", "/anon_hugepage", "/dev/zero",
-                                           "/SYSV",  "[heap]",         "[stack",
-                                           "[anon",  "/dev/ashmem/"};
-    /* A JIT shares a memfd between two mappings, one to write and one to run. A loader that is given
-     * one maps it privately, like any library. */
+    static const char *const prefixes[] = {"//anon", "/anon_hugepage", "/dev/zero", "/SYSV",
+                                           "[heap]", "[stack",         "[anon",     "/dev/ashmem/"};
+    /* A JIT shares a memfd between two mappings, one to write and one to run. A loader that is
+     * given one maps it privately, like any library. */
     if (pd_starts_with(mmap->path, "/memfd:") && !mmap->build_id.size)
         return !(mmap->flags & MAP_PRIVATE) || mmap->protection & PROT_WRITE;
     for (size_t i = 0; i < COUNT_OF(prefixes) && !mmap->build_id.size; i++)
@@ -84,7 +94,7 @@ static struct pd_mapping last_copied(const struct pd_process *process, uint64_t 
 static perfdata_error *map_anonymous(struct pd_machine *machine, struct pd_process *process,
                                      uint64_t start, uint64_t end)
 {
-    TRY(pd_machine_jit(machine, process, NULL));
+    TRY(pd_machine_jit(machine, process));
     const struct pd_mapping *old = pd_space_find(process->code, start);
     if (old && !old->object && end <= old->end)
         return NULL; /* a JIT changes the protection of its pages all the time */
@@ -119,9 +129,10 @@ static perfdata_error *map_user(struct pd_machine *machine, const struct pd_mmap
     if (is_jitdump(mmap->path)) {
         const char *path = mmap->path;
         TRY(pd_strings_intern(&machine->names, &path));
-        process->jitdump = path;
+        process->has_jitdump = true;
         process->stamp = ++machine->stamp_count;
-        return NULL;
+        return pd_machine_jit_event(machine, process,
+                                    (struct pd_jit_event){PD_JIT_ANNOUNCED, .path = path});
     }
     bool anonymous = is_anonymous(mmap), vdso = pd_starts_with(mmap->path, "[vdso");
     struct pd_mapping mapping = {mmap->start, pd_mmap_end(mmap),
@@ -137,6 +148,13 @@ static perfdata_error *map_user(struct pd_machine *machine, const struct pd_mmap
         return map_anonymous(machine, process, mapping.start, mapping.end);
     if (!process->program && !vdso)
         process->program = mapping.object;
+    /* A program changes the protection of its pages, which maps them again. */
+    const struct pd_mapping *old =
+        process->has_jitdump ? pd_space_find(process->code, mapping.start) : NULL;
+    if (process->has_jitdump && (!old || old->object != mapping.object))
+        TRY(pd_machine_jit_event(
+            machine, process,
+            (struct pd_jit_event){PD_JIT_COVERED, .start = mapping.start, .end = mapping.end}));
     fill_hole_before(process, &mapping);
     process->stamp = ++machine->stamp_count;
     return pd_space_insert(&process->code, mapping);

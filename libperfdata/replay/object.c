@@ -19,15 +19,17 @@ static bool is_archive(const char *path)
 }
 
 /* What tells objects of one path apart: the kernel's by their place, a 32-bit process's vdso from a
- * 64-bit one's by its being low in memory, and the libraries in an archive by their offset. A file's
- * data is apart from its code, so that the first mapping of an object with frames is one of code. */
+ * 64-bit one's by its being low in memory, and the libraries in an archive by their offset. A
+ * file's data is apart from its code, so that the first mapping of an object with frames is one of
+ * code. */
 static uint64_t variant(enum pd_object_kind kind, const struct pd_mmap *mmap)
 {
     if (kind == PD_OBJECT_VDSO)
         return mmap->start <= UINT32_MAX;
     if (kind != PD_OBJECT_USER)
         return mmap->start;
-    return pd_hash_pair(mmap->inode, is_archive(mmap->path) ? mmap->pgoff : 0) << 1 | mmap->executable;
+    return pd_hash_pair(mmap->inode, is_archive(mmap->path) ? mmap->pgoff : 0) << 1 |
+           mmap->executable;
 }
 
 static bool is_same(const struct pd_object *object, enum pd_object_kind kind,

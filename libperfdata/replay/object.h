@@ -21,8 +21,10 @@ struct pd_object {
     struct pd_mmap first; /* the first mapping of it */
     /* Of the kernel: the symbol whose run-time address is `first.pgoff`. */
     const char *anchor;
-    /* Of JIT code: that of the process which this one was forked from. */
-    const struct pd_object *forked_from;
+    /* Of JIT code, about its process. */
+    const struct pd_object *program; /* may be NULL */
+    bool started_since;              /* the recording began */
+    int32_t earlier_parent;          /* its parent, if it was forked before that; else 0 */
 };
 
 struct pd_objects {

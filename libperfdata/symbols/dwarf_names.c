@@ -111,7 +111,8 @@ static perfdata_error *function_of(struct pd_dwarf_names *names, struct pd_entry
     return pd_map_add_pointer(&names->functions, pd_entry_key(&function->entry), function);
 }
 
-/* Versions do not count, and C++ gives one constructor or destructor names that differ in a digit. */
+/* Versions do not count, and C++ gives one constructor or destructor names that differ in a digit.
+ */
 static bool differs(const struct pd_symbol *symbol, const void *other)
 {
     const char *a = symbol->name, *b = ((const struct pd_symbol *)other)->name;
@@ -119,7 +120,8 @@ static bool differs(const struct pd_symbol *symbol, const void *other)
     if (strcspn(b, "@") != length)
         return true;
     for (size_t i = 0; i < length; i++)
-        if (a[i] != b[i] && !(i && pd_is_mangled(a) && strchr("CD", a[i - 1]) && strchr("12", a[i])))
+        if (a[i] != b[i] &&
+            !(i && pd_is_mangled(a) && strchr("CD", a[i - 1]) && strchr("12", a[i])))
             return true;
     return false;
 }
@@ -187,8 +189,8 @@ static bool is_symbol_of(const struct pd_symbol *symbol, const void *context)
     /* A symbol of these kinds is made to be another name for a function. */
     bool is_alias = !pd_is_mangled(symbol->name) &&
                     (symbol->binding == PD_WEAK || symbol->indirect || strchr(symbol->name, '@'));
-    return is_alias || is_called(symbol->name, function->linkage) || is_called(symbol->name, function->plain) ||
-           abridges(symbol->name, function->plain);
+    return is_alias || is_called(symbol->name, function->linkage) ||
+           is_called(symbol->name, function->plain) || abridges(symbol->name, function->plain);
 }
 
 /* The symbol table has the public name among aliases, and tells a function's clones apart. But

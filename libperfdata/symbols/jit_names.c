@@ -2,25 +2,30 @@
 
 struct pd_finding pd_jit_names_file(const struct pd_jit_names *names)
 {
-    return names->jit->file;
+    const struct pd_jit_view *best = NULL;
+    VEC_FOREACH (view, &names->jit->views)
+        if (view->source->codes.count && (!best || pd_jit_rank(view) < pd_jit_rank(best)))
+            best = view;
+    return best ? (struct pd_finding){PD_UNVERIFIED, best->source->found}
+                : (struct pd_finding){PD_MISSING};
 }
 
-perfdata_error *pd_jit_places(struct pd_jit_names *names, uint32_t number, uint64_t address,
+perfdata_error *pd_jit_places(struct pd_jit_names *names, uint32_t piece, uint64_t address,
                               pd_places *places, uint32_t *symbol_offset)
 {
-    const struct pd_jit *jit = names->jit;
     names->frames++;
-    names->ambiguous_frames += pd_jit_is_ambiguous(jit, address);
-    if (!number)
+    if (!piece)
         return VEC_PUSH(places, (struct pd_place){0});
-    const struct pd_jit_code *code = &jit->codes.items[number - 1];
-    const struct pd_jit_line *line = pd_jit_line(jit, code, address);
+    const struct pd_jit_source *source = pd_piece_source(names->jit, piece);
+    const struct pd_jit_code *code = pd_piece_code(names->jit, piece);
+    const struct pd_jit_line *line = pd_jit_line(source, code, address);
+    if (code->reused && !source->timed) {
+        names->ambiguous_frames++;
+        names->ambiguous_source = source;
+    }
     *symbol_offset = address - code->start;
-    return VEC_PUSH(places,
-                    (struct pd_place){code->name, line ? line->file : NULL, line ? line->line : 0});
-}
-
-void pd_jit_names_free(struct pd_jit_names *names)
-{
-    *names = (struct pd_jit_names){0};
+    return VEC_PUSH(places, (struct pd_place){.function = code->name,
+                                              .file = line ? line->file : NULL,
+                                              .line = line ? line->line : 0,
+                                              .mangling = PD_MANGLING_JIT});
 }

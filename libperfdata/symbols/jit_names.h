@@ -8,16 +8,16 @@
 /* Set the first member and zero the rest. */
 struct pd_jit_names {
     const struct pd_jit *jit;
-    uint64_t frames, ambiguous_frames;
+    uint64_t frames;
+    uint64_t ambiguous_frames; /* at addresses that were reused, with no times to go by */
+    const struct pd_jit_source *ambiguous_source;
 };
 
-/* Where the names come from. */
+/* Where the names come from: the first source that has any. */
 struct pd_finding pd_jit_names_file(const struct pd_jit_names *names);
 
-/* Appends the place of `address` in the piece of code that a frame's placement numbers. */
-perfdata_error *pd_jit_places(struct pd_jit_names *names, uint32_t number, uint64_t address,
+/* Appends the place of `address` in a piece of the code. */
+perfdata_error *pd_jit_places(struct pd_jit_names *names, uint32_t piece, uint64_t address,
                               pd_places *places, uint32_t *symbol_offset);
-
-void pd_jit_names_free(struct pd_jit_names *names);
 
 #endif

@@ -24,8 +24,6 @@ static perfdata_error *demangle(struct pd_resolver *resolver, struct pd_place *p
 {
     if (!place->function)
         return NULL;
-    if (resolver->binary->object->kind == PD_OBJECT_JIT)
-        place->mangling = PD_MANGLING_JIT;
     uint64_t key = (uintptr_t)place->function;
     const char *known = pd_map_get_pointer(&resolver->demangled, key);
     TRY_ALLOC(place->function =
@@ -61,7 +59,6 @@ void pd_resolver_free(struct pd_resolver *resolver)
 {
     pd_native_free(&resolver->native);
     pd_kernel_names_free(&resolver->kernel);
-    pd_jit_names_free(&resolver->jit);
     pd_map_free(&resolver->demangled);
     pd_arena_free(&resolver->arena);
 }

@@ -131,7 +131,7 @@ static perfdata_error *submit_jit(struct pd_symbolizer *symbolizer)
         struct pd_subject *subject = symbolizer->subjects.items[id];
         if (!subject || !subject->next_batch)
             continue;
-        subject->resolver.jit.jit = pd_builder_jit(builder, id);
+        subject->resolver.jit.jit = pd_jit_of(builder->jits, id);
         VEC_FOREACH (request, &subject->next_batch->requests)
             request->frame = builder->profile->frames.items[request->id];
         TRY(submit(symbolizer, subject));

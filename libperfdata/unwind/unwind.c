@@ -116,8 +116,7 @@ static void add_lbr(struct pd_trace *trace, const struct pd_sample *sample, size
     trace->end = count >= LARGEST_LBR ? PD_END_DEPTH_LIMIT : PD_END_CALLCHAIN;
 }
 
-static perfdata_error *add_missed_caller(struct pd_unwinder *unwinder,
-                                         const struct pd_process *process,
+static perfdata_error *add_missed_caller(struct pd_unwinder *unwinder, struct pd_process *process,
                                          const struct pd_sample *sample, size_t leaf,
                                          struct pd_trace *trace)
 {
@@ -130,7 +129,7 @@ static perfdata_error *add_missed_caller(struct pd_unwinder *unwinder,
     return NULL;
 }
 
-perfdata_error *pd_unwind(struct pd_unwinder *unwinder, const struct pd_process *process,
+perfdata_error *pd_unwind(struct pd_unwinder *unwinder, struct pd_process *process,
                           const struct pd_sample *sample, const struct pd_words *deferred,
                           enum perfdata_unwind mode, struct pd_trace *trace)
 {

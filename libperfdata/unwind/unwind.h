@@ -41,7 +41,7 @@ bool pd_can_unwind(const struct pd_header *header, const struct pd_attr *attr,
 enum perfdata_unwind pd_best_unwind(const struct pd_header *header, const struct pd_attr *attr);
 
 /* `deferred` holds the user frames that came in a later record, if any. */
-perfdata_error *pd_unwind(struct pd_unwinder *unwinder, const struct pd_process *process,
+perfdata_error *pd_unwind(struct pd_unwinder *unwinder, struct pd_process *process,
                           const struct pd_sample *sample, const struct pd_words *deferred,
                           enum perfdata_unwind mode, struct pd_trace *trace);
 

@@ -1,9 +1,11 @@
 #include "unwind/walk.h"
 
-perfdata_error *pd_unwinder_create(struct pd_finder *finder, struct pd_unwinder **unwinder)
+perfdata_error *pd_unwinder_create(struct pd_finder *finder, struct pd_jits *jits,
+                                   struct pd_unwinder **unwinder)
 {
     TRY_ALLOC(*unwinder = calloc(1, sizeof **unwinder));
     (*unwinder)->finder = finder;
+    (*unwinder)->jits = jits;
     return NULL;
 }
 
@@ -14,6 +16,9 @@ void pd_unwinder_free(struct pd_unwinder *unwinder)
     VEC_FOREACH (cfi, &unwinder->by_object)
         pd_cfi_free(*cfi);
     VEC_FREE(&unwinder->by_object);
+    MAP_FOREACH (slot, &unwinder->by_jit_frames)
+        pd_cfi_free(slot->pointer);
+    pd_map_free(&unwinder->by_jit_frames);
     free(unwinder);
 }
 
@@ -34,12 +39,41 @@ const struct pd_arch *pd_arch_of(const struct pd_header *header, const struct pd
     return NULL;
 }
 
-static perfdata_error *find_rules(struct pd_unwinder *unwinder, const struct pd_process *process,
+/* A jitdump's rules are written for a file in which they follow the code, at a multiple of 8. */
+static perfdata_error *find_jit_rules(struct pd_unwinder *unwinder, struct pd_process *process,
+                                      const struct pd_arch *arch, const struct pd_mapping *mapping,
+                                      struct pd_cached_rules *entry)
+{
+    enum { CODE_ADDRESS = 0x1000 };
+    uint32_t piece;
+    TRY(pd_jits_find(unwinder->jits, process, mapping, entry->address, &piece));
+    entry->jit_epoch = unwinder->jits->epoch + 1;
+    const struct pd_jit *jit = pd_jit_of(unwinder->jits, process->jit->id);
+    const struct pd_jit_code *code = piece ? pd_piece_code(jit, piece) : NULL;
+    if (!code || !code->frames)
+        return NULL;
+    struct pd_cursor frames = pd_piece_source(jit, piece)->frames.items[code->frames - 1];
+    struct pd_cfi *cfi = pd_map_get_pointer(&unwinder->by_jit_frames, (uintptr_t)frames.at);
+    if (!cfi) {
+        perfdata_error *error =
+            pd_cfi_open_frames(arch, frames, CODE_ADDRESS + roundup(code->size, 8), &cfi);
+        if (error ||
+            (error = pd_map_add_pointer(&unwinder->by_jit_frames, (uintptr_t)frames.at, cfi))) {
+            pd_cfi_free(cfi);
+            return error;
+        }
+    }
+    return pd_cfi_rules(cfi, entry->address - code->start + CODE_ADDRESS, &entry->rules);
+}
+
+static perfdata_error *find_rules(struct pd_unwinder *unwinder, struct pd_process *process,
                                   const struct pd_arch *arch, struct pd_cached_rules *entry)
 {
     const struct pd_mapping *mapping = pd_space_find(process->code, entry->address);
     entry->mapped = mapping;
-    if (!mapping || !mapping->object)
+    if (mapping && process->has_jitdump)
+        TRY(find_jit_rules(unwinder, process, arch, mapping, entry));
+    if (!mapping || !mapping->object || entry->rules)
         return NULL;
     TRY(VEC_EXTEND(&unwinder->by_object, (size_t)mapping->object->id + 1));
     struct pd_cfi **cfi = &unwinder->by_object.items[mapping->object->id];
@@ -53,13 +87,14 @@ static perfdata_error *find_rules(struct pd_unwinder *unwinder, const struct pd_
     return NULL;
 }
 
-static inline perfdata_error *rules_at(struct pd_unwinder *unwinder,
-                                       const struct pd_process *process, const struct pd_arch *arch,
-                                       uint64_t address, const struct pd_cached_rules **result)
+static inline perfdata_error *rules_at(struct pd_unwinder *unwinder, struct pd_process *process,
+                                       const struct pd_arch *arch, uint64_t address,
+                                       const struct pd_cached_rules **result)
 {
     struct pd_cached_rules *entry = &unwinder->cache[pd_hash(address) % PD_RULE_CACHE_SIZE];
     *result = entry;
-    if (entry->address == address && entry->stamp == process->stamp)
+    if (entry->address == address && entry->stamp == process->stamp &&
+        (!entry->jit_epoch || entry->jit_epoch == unwinder->jits->epoch + 1))
         return NULL;
     *entry = (struct pd_cached_rules){address, process->stamp};
     return find_rules(unwinder, process, arch, entry);
@@ -148,7 +183,7 @@ static inline enum pd_step take_step(struct walk *walk, const struct pd_cached_r
     return step;
 }
 
-perfdata_error *pd_walk_stack(struct pd_unwinder *unwinder, const struct pd_process *process,
+perfdata_error *pd_walk_stack(struct pd_unwinder *unwinder, struct pd_process *process,
                               const struct pd_sample *sample, bool use_rules,
                               struct pd_trace *trace)
 {
@@ -179,8 +214,7 @@ perfdata_error *pd_walk_stack(struct pd_unwinder *unwinder, const struct pd_proc
     return NULL;
 }
 
-perfdata_error *pd_caller_in_register(struct pd_unwinder *unwinder,
-                                      const struct pd_process *process,
+perfdata_error *pd_caller_in_register(struct pd_unwinder *unwinder, struct pd_process *process,
                                       const struct pd_sample *sample, uint64_t pc, uint64_t *caller)
 {
     *caller = 0;

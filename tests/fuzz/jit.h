@@ -1,32 +1,35 @@
-/* Look-ups in a table of JIT code, for both of its parsers. */
+/* Look-ups in a source of JIT code, for both of its parsers. */
 #ifndef TESTS_FUZZ_JIT_H
 #define TESTS_FUZZ_JIT_H
 
 #include "fuzz.h"
 
-#include "jit/jit.h"
+#include "jit/view.h"
 
-static inline void look_up(struct pd_jit *jit, uint64_t address)
+static inline void look_up(struct pd_jit_view *view, uint64_t address)
 {
-    uint32_t number = pd_jit_find(jit, address);
-    pd_jit_is_ambiguous(jit, address);
-    REQUIRE(number <= jit->codes.count);
+    uint32_t number;
+    must(pd_jit_view_find(view, address, &number));
+    REQUIRE(number <= view->source->codes.count);
     if (!number)
         return;
-    const struct pd_jit_code *code = &jit->codes.items[number - 1];
+    const struct pd_jit_code *code = pd_jit_code(view->source, number);
     REQUIRE(address - code->start < code->size);
+    REQUIRE(code->frames <= view->source->frames.count);
     touch(code->name);
-    const struct pd_jit_line *line = pd_jit_line(jit, code, address);
+    const struct pd_jit_line *line = pd_jit_line(view->source, code, address);
     touch(line ? line->file : NULL);
 }
 
-static inline void look_up_all(struct pd_jit *jit)
+static inline void look_up_all(struct pd_jit_view *view)
 {
-    VEC_FOREACH (code, &jit->codes) {
-        pd_jit_advance(jit, code->time);
-        look_up(jit, code->start);
-        look_up(jit, code->start + code->size - 1);
-        look_up(jit, code->start + code->size);
+    AUTO(pd_jit_view_free) struct pd_jit_view child = pd_jit_view_fork(view);
+    VEC_FOREACH (code, &view->source->codes) {
+        must(pd_jit_view_advance(view, code->time));
+        look_up(view, code->start);
+        look_up(view, code->start + code->size - 1);
+        look_up(view, code->start + code->size);
+        look_up(&child, code->start);
     }
 }
 

@@ -1,6 +1,8 @@
 /* A jitdump, read once when half written and again when whole. */
 #include "jit.h"
 
+#include "jit/jitdump.h"
+
 #include <time.h>
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -11,14 +13,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                            .clock = CLOCK_MONOTONIC};
     struct pd_header header = {.cycles = {10, 1000, 7}};
     must(VEC_PUSH(&header.attrs, &attr));
-    struct pd_jit jit = {0};
+    AUTO(pd_jitdump_free) struct pd_jitdump dump = {0};
+    AUTO(pd_jit_source_free) struct pd_jit_source source = {.is_dump = true};
+    AUTO(pd_jit_view_free) struct pd_jit_view view = {.source = &source};
     AUTO_CLOSE int fd = memory_file(data, size / 2).fd;
-    must(pd_jit_parse_dump(&jit, &header, fd));
-    look_up_all(&jit);
+    must(pd_read_jitdump(&dump, &source, &header, fd, size / 2));
+    look_up_all(&view);
     REQUIRE(pd_write_at(fd, data, size, 0));
-    must(pd_jit_parse_dump(&jit, &header, fd));
-    look_up_all(&jit);
-    pd_jit_free(&jit);
+    must(pd_read_jitdump(&dump, &source, &header, fd, size));
+    look_up_all(&view);
     pd_header_free(&header);
     return 0;
 }

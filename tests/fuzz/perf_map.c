@@ -1,18 +1,16 @@
-/* A perf map, in two parts as when its program is still running. */
+/* A perf map, read once when half written and again when whole. */
 #include "jit.h"
 
-static void add(struct pd_jit *jit, const uint8_t *data, size_t size)
-{
-    AUTO_FREE char *text = text_of(data, size);
-    must(pd_jit_parse_map(jit, text, size));
-    look_up_all(jit);
-}
+#include "jit/perf_map.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    struct pd_jit jit = {0};
-    add(&jit, data, size / 2);
-    add(&jit, data + size / 2, size - size / 2);
-    pd_jit_free(&jit);
+    AUTO(pd_jit_source_free) struct pd_jit_source source = {0};
+    AUTO(pd_jit_view_free) struct pd_jit_view view = {.source = &source};
+    AUTO_CLOSE int fd = memory_file(data, size).fd;
+    must(pd_read_perf_map(&source, fd, size / 2, false));
+    look_up_all(&view);
+    must(pd_read_perf_map(&source, fd, size, true));
+    look_up_all(&view);
     return 0;
 }

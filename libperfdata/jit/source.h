@@ -1,0 +1,83 @@
+/* What one file of a JIT compiler says about its code: a perf map, which has no times, or a
+ * jitdump.
+ *
+ * A source is read once, and shared by every process that has its code. It only grows. Its pieces
+ * of code are numbered from 1 in the order in which they were written. */
+#ifndef PD_JIT_SOURCE_H
+#define PD_JIT_SOURCE_H
+
+#include "replay/space.h"
+
+enum { PD_JIT_NUMBER_BITS = 26 };
+
+struct pd_jit_line {
+    uint64_t offset; /* from the start of the code, plus the source's skew */
+    const char *file;
+    uint32_t line;
+};
+
+struct pd_jit_code {
+    uint64_t start, size;
+    uint64_t time; /* on the samples' clock; 0 if unknown */
+    const char *name;
+    uint32_t first_line, line_count;
+    uint32_t frames; /* the number, from 1, of its unwind rules in the source; or 0 */
+    bool reused;     /* some of its addresses have held another function too */
+};
+
+enum pd_jit_fault {
+    PD_JIT_SOUND,
+    PD_JIT_MISSING,
+    PD_JIT_UNREADABLE, /* `error_number` says why */
+    PD_JIT_EMPTY,
+    PD_JIT_FOREIGN,   /* it is not in the format */
+    PD_JIT_CUT_SHORT, /* inside a record */
+    PD_JIT_DAMAGED,   /* a record makes no sense, so those after it cannot be found */
+    PD_JIT_TOO_LARGE,
+    PD_JIT_STALE, /* it is from before the process started */
+};
+
+/* All zero is empty. */
+struct pd_jit_source {
+    bool is_dump;
+    bool timed;        /* its times can be compared with the samples' */
+    const char *path;  /* as the process saw it */
+    const char *found; /* where it was read, or NULL */
+    enum pd_jit_fault fault;
+    int error_number;
+    uint64_t read_until; /* a running program may still add to the file */
+
+    VEC(struct pd_jit_code) codes;
+    struct pd_space *latest; /* the last code at each address, with its number as the bias */
+    VEC(struct pd_jit_line) lines;
+    uint64_t line_skew;
+    VEC(struct pd_cursor) frames; /* each is an .eh_frame that follows its code */
+    struct pd_strings strings;    /* its arena holds the frames too */
+};
+
+/* Interns the name. */
+perfdata_error *pd_jit_source_add(struct pd_jit_source *source, struct pd_jit_code code);
+
+/* Puts a code into a space like `latest`. */
+perfdata_error *pd_jit_place(struct pd_space **space, const struct pd_jit_source *source,
+                             uint32_t number);
+
+/* The number of the last code at `address`, or 0. */
+static inline uint32_t pd_jit_latest(const struct pd_jit_source *source, uint64_t address)
+{
+    const struct pd_mapping *piece = pd_space_find(source->latest, address);
+    return piece ? piece->bias : 0;
+}
+
+static inline struct pd_jit_code *pd_jit_code(const struct pd_jit_source *source, uint32_t number)
+{
+    return &source->codes.items[number - 1];
+}
+
+/* NULL if the code has no line for the address. */
+const struct pd_jit_line *pd_jit_line(const struct pd_jit_source *source,
+                                      const struct pd_jit_code *code, uint64_t address);
+
+void pd_jit_source_free(struct pd_jit_source *source);
+
+#endif
