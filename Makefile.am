@@ -61,11 +61,12 @@ libinner_la_SOURCES = \
 	libperfdata/jit/source.c libperfdata/jit/source.h libperfdata/jit/view.c \
 	libperfdata/jit/view.h \
 	libperfdata/unwind/arch.h libperfdata/unwind/arm64.c libperfdata/unwind/cfi.c \
-	libperfdata/unwind/cfi.h libperfdata/unwind/expression.c libperfdata/unwind/frame_table.c \
-	libperfdata/unwind/frame_table.h libperfdata/unwind/i386.c libperfdata/unwind/rules.c \
-	libperfdata/unwind/rules.h libperfdata/unwind/unwind.c libperfdata/unwind/unwind.h \
-	libperfdata/unwind/walk.c libperfdata/unwind/walk.h libperfdata/unwind/x86.h \
-	libperfdata/unwind/x86_64.c \
+	libperfdata/unwind/cfi.h libperfdata/unwind/depth.c libperfdata/unwind/depth.h \
+	libperfdata/unwind/expression.c libperfdata/unwind/frame_table.c \
+	libperfdata/unwind/frame_table.h libperfdata/unwind/i386.c libperfdata/unwind/powerpc.c \
+	libperfdata/unwind/rules.c libperfdata/unwind/rules.h libperfdata/unwind/unwind.c \
+	libperfdata/unwind/unwind.h libperfdata/unwind/walk.c libperfdata/unwind/walk.h \
+	libperfdata/unwind/x86.h libperfdata/unwind/x86_64.c \
 	libperfdata/profile/builder.c libperfdata/profile/builder.h libperfdata/profile/profile.c \
 	libperfdata/profile/profile.h libperfdata/profile/totals.c libperfdata/profile/totals.h \
 	libperfdata/dwarf/code_ranges.c libperfdata/dwarf/code_ranges.h \
@@ -95,10 +96,11 @@ libinner_la_SOURCES = \
 	libperfdata/store/writer.c libperfdata/store/writer.h \
 	libperfdata/import/deferred.c libperfdata/import/details.c libperfdata/import/findings.c \
 	libperfdata/import/findings.h libperfdata/import/gaps.c libperfdata/import/health.c \
-	libperfdata/import/health_jit.c libperfdata/import/health_kernel.c \
+	libperfdata/import/health_files.c libperfdata/import/health_jit.c \
+	libperfdata/import/health_kernel.c libperfdata/import/health_stacks.c \
 	libperfdata/import/import.c libperfdata/import/importer.h libperfdata/import/off_cpu.c \
-	libperfdata/import/recording.c libperfdata/import/recording.h libperfdata/import/samples.c \
-	libperfdata/import/tables.c libperfdata/import/tasks.c \
+	libperfdata/import/off_cpu.h libperfdata/import/recording.c libperfdata/import/recording.h \
+	libperfdata/import/samples.c libperfdata/import/tables.c libperfdata/import/tasks.c \
 	libperfdata/analysis/choice.c libperfdata/analysis/functions.c \
 	libperfdata/analysis/functions.h libperfdata/analysis/groups.c libperfdata/analysis/groups.h \
 	libperfdata/analysis/report.c libperfdata/analysis/report.h \

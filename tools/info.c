@@ -54,17 +54,22 @@ static void print_section(perfdata_rows *rows)
     perfdata_rows_free(rows);
 }
 
+/* Findings that have one remedy stand together, above it. */
 static void print_health(perfdata_db *db, long long id)
 {
-    perfdata_rows *rows = query(db,
-                                "SELECT problem || coalesce(' (' || reason || ')', '') || ': ' || "
-                                "detail, remedy FROM health WHERE recording_id = %lld "
-                                "ORDER BY impact DESC",
-                                id);
+    perfdata_rows *rows =
+        query(db,
+              "SELECT problem || coalesce(' (' || reason || ')', '') || ': ' || detail, "
+              "coalesce(remedy, ''), lead(remedy) OVER ordered IS remedy FROM ("
+              "SELECT *, sum(impact) OVER (PARTITION BY remedy) AS together FROM health "
+              "WHERE recording_id = %lld) "
+              "WINDOW ordered AS (ORDER BY together DESC, remedy, impact DESC, detail) "
+              "ORDER BY together DESC, remedy, impact DESC, detail",
+              id);
     bool any = false;
     puts("\nHealth, worst first");
     while (next_row(rows)) {
-        for (size_t i = 0; i < 2; i++) {
+        for (size_t i = 0; i < (perfdata_rows_integer(rows, 2) ? 1 : 2); i++) {
             fputs(i ? "    remedy: " : "  ", stdout);
             put_visible(stdout, perfdata_rows_text(rows, i) ? perfdata_rows_text(rows, i) : "");
             putchar('\n');

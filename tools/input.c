@@ -66,14 +66,17 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 
 const struct argp import_flags = {.options = flags, .parser = parse};
 
-/* Two at most, and one of each kind, however many recordings share it. */
+/* Two at most, and one for each remedy, however many findings and recordings share it. */
 static void print_warnings(perfdata_db *db, int64_t first_id)
 {
-    perfdata_rows *rows = query(db,
-                                "SELECT detail, remedy, max(impact) AS worst FROM health "
-                                "WHERE recording_id >= %lld AND impact >= " WORTH_A_WARNING " "
-                                "GROUP BY problem, reason ORDER BY worst DESC, problem = 'unnamed'",
-                                (long long)first_id);
+    perfdata_rows *rows = query(
+        db,
+        "SELECT detail || iif(findings > 1, ', and ' || (findings - 1) || ' more like it', ''), "
+        "remedy, max(together) AS worst FROM (SELECT detail, remedy, problem, max(impact), "
+        "sum(impact) AS together, count(*) AS findings FROM health WHERE recording_id >= %lld "
+        "GROUP BY recording_id, remedy) WHERE together >= " WORTH_A_WARNING " "
+        "GROUP BY remedy ORDER BY worst DESC, problem = 'unnamed'",
+        (long long)first_id);
     int count = 0;
     while (next_row(rows))
         if (++count <= 2)

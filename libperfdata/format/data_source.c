@@ -23,9 +23,9 @@ static int hit_or_miss(uint64_t bits)
 struct pd_data_source pd_decode_data_source(uint64_t word)
 {
     static const char *const numbered_levels[16] = {
-        [1] = "L1",   [2] = "L2",       [3] = "L3",    [4] = "L4",   [5] = "L2 buffer",
-        [6] = "MSC",  [8] = "uncached", [9] = "CXL",   [10] = "I/O", [11] = "cache",
-        [12] = "LFB", [13] = "RAM",     [14] = "PMEM",
+        [1] = "L1",     [2] = "L2",   [3] = "L3",       [4] = "L4",    [5] = "L2 buffer",
+        [6] = "MSC",    [7] = "L0",   [8] = "uncached", [9] = "CXL",   [10] = "I/O",
+        [11] = "cache", [12] = "LFB", [13] = "RAM",     [14] = "PMEM",
     };
     static const char *const tlb_levels[8] = {
         NULL, "L1", "L2", "L1 or L2", "walker", "L1 or walker", "L2 or walker", "L1, L2 or walker",

@@ -194,6 +194,16 @@ static void read_clock(struct pd_header *header, struct pd_cursor *in)
     header->wall_offset = wall - clock;
 }
 
+static void read_capabilities(struct pd_header *header, struct pd_cursor *in)
+{
+    for (uint32_t count = pd_u32(in); count && !in->failed; count--) {
+        const char *name = pd_sized_text(in);
+        uint32_t value = strtoul(pd_sized_text(in), NULL, 10);
+        if (!strcmp(name, "branches") && value)
+            header->lbr_size = header->lbr_size ? MIN(header->lbr_size, value) : value;
+    }
+}
+
 static perfdata_error *decode(struct pd_header *header, uint64_t number, struct pd_cursor *in)
 {
     switch (number) {
@@ -234,6 +244,15 @@ static perfdata_error *decode(struct pd_header *header, uint64_t number, struct 
     case FEATURE_CLOCK_DATA:
         read_clock(header, in);
         break;
+    case FEATURE_CPU_PMU_CAPS:
+        read_capabilities(header, in);
+        return NULL;
+    case FEATURE_PMU_CAPS:
+        for (uint32_t count = pd_u32(in); count && !in->failed; count--) {
+            read_capabilities(header, in);
+            pd_sized_text(in); /* the name of the PMU */
+        }
+        return NULL;
     case FEATURE_STAT:
         header->counts_only = true;
         break;

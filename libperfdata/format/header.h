@@ -71,6 +71,7 @@ struct pd_header {
     const char *hostname, *os_release, *perf_version, *arch, *cpu_description, *cpu_id;
     const char *command_line;
     uint32_t cpus_available, cpus_online;
+    uint32_t lbr_size; /* the least of any kind of core */
     uint64_t total_memory_kb, first_sample_time, last_sample_time;
     uint64_t wall_offset; /* from sample times to nanoseconds since 1970 */
     struct {

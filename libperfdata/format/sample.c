@@ -35,10 +35,10 @@ struct pd_counter pd_sample_counter(const struct pd_sample *sample, size_t index
                                pd_word(&sample->counters, first)};
 }
 
-static void read_branches(struct pd_cursor *in, struct pd_sample *sample)
+static void read_branches(struct pd_cursor *in, struct pd_sample *sample, bool index_if_empty)
 {
     uint64_t count = pd_u64(in);
-    optional(in, sample->attr->branch_type & BRANCH_HW_INDEX);
+    optional(in, sample->attr->branch_type & BRANCH_HW_INDEX && (count || index_if_empty));
     sample->branches = pd_take_words(in, count, 3);
     if (sample->attr->branch_counters)
         pd_take_words(in, count, 1);
@@ -119,8 +119,10 @@ static void read_fixed_fields(struct pd_cursor *in, uint64_t type, struct pd_sam
     sample->period = type & SAMPLE_PERIOD ? pd_u64(in) : sample->attr->period;
 }
 
-bool pd_decode_sample(const struct pd_header *header, const struct pd_record *record,
-                      struct pd_sample *sample)
+/* Returns what is left of the record. */
+static inline struct pd_cursor decode(const struct pd_header *header,
+                                      const struct pd_record *record, struct pd_sample *sample,
+                                      bool index_if_empty)
 {
     const struct pd_attr *attr = record->attr;
     uint64_t type = attr->sample_type;
@@ -138,7 +140,7 @@ bool pd_decode_sample(const struct pd_header *header, const struct pd_record *re
     if (type & SAMPLE_RAW)
         sample->raw = pd_take_cursor(&in, pd_u32(&in));
     if (type & SAMPLE_BRANCH_STACK)
-        read_branches(&in, sample);
+        read_branches(&in, sample, index_if_empty);
     if (type & SAMPLE_REGS_USER)
         read_registers(&in, attr->user_regs, &sample->user);
     if (type & SAMPLE_STACK_USER)
@@ -157,5 +159,22 @@ bool pd_decode_sample(const struct pd_header *header, const struct pd_record *re
         sample->aux_size = optional(&in, type & SAMPLE_AUX);
         pd_take(&in, sample->aux_size);
     }
-    return !in.failed;
+    return in;
+}
+
+/* An empty branch stack has its index if the driver gave one, and none if it gave no stack at all.
+ * Only the record's size tells which. */
+bool pd_decode_sample(const struct pd_header *header, const struct pd_record *record,
+                      struct pd_sample *sample)
+{
+    struct pd_cursor rest = decode(header, record, sample, true);
+    if (!(record->attr->branch_type & BRANCH_HW_INDEX) || sample->branches.count ||
+        (!rest.failed && !pd_left(&rest)))
+        return !rest.failed;
+    struct pd_sample other;
+    struct pd_cursor other_rest = decode(header, record, &other, false);
+    if (other_rest.failed || (pd_left(&other_rest) && !rest.failed))
+        return !rest.failed;
+    *sample = other;
+    return true;
 }

@@ -1,6 +1,6 @@
 /* A kernel can put off walking the user stack until the thread leaves the kernel. The callchain of
  * each sample until then ends in a cookie, and one later record with that cookie has the frames. */
-#include "import/importer.h"
+#include "import/off_cpu.h"
 
 /* Past this, a thread's samples go without their user frames. */
 enum { MOST_WAITING = 1 << 16 };
@@ -60,6 +60,7 @@ perfdata_error *pd_receive_sample(struct pd_importer *importer, const struct pd_
         importer->reader->damaged_records++;
         return NULL;
     }
+    TRY(pd_off_cpu_sample(importer, &sample));
     const struct pd_words *chain = &sample.callchain;
     if (chain->count >= 2 && pd_word(chain, chain->count - 2) == CONTEXT_USER_DEFERRED)
         return hold(importer, *record, sample.origin.tid, pd_word(chain, chain->count - 1));

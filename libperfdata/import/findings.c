@@ -55,6 +55,20 @@ perfdata_error *pd_add_unnamed(struct pd_importer *importer, const struct pd_res
         why = resolver->file.why;
     if (!why)
         why = resolver->file.path ? "no symbol covers them" : "its file is missing";
-    return pd_add_finding(importer, finding, "%.1f%% of the frames in %s have no name: %s",
-                          100 * pd_share(counts->unnamed, counts->all), finding.object, why);
+    /* With it, the right file can be asked for. */
+    const struct pd_binary *binary = resolver->binary;
+    const struct pd_build_id *id = binary->build_id.size ? &binary->build_id : &binary->listed;
+    char hex[2 * PD_BUILD_ID_SIZE + 1];
+    return pd_add_finding(importer, finding, "%.1f%% of the frames in %s have no name: %s%s%s%s",
+                          100 * pd_share(counts->unnamed, counts->all), finding.object, why,
+                          id->size ? " (build id " : "", pd_hex(hex, id->bytes, id->size),
+                          id->size ? ")" : "");
+}
+
+bool pd_uses_unwind(const struct pd_importer *importer, enum perfdata_unwind mode)
+{
+    VEC_FOREACH (event, &importer->events)
+        if (event->cost.samples && event->unwind == mode)
+            return true;
+    return false;
 }

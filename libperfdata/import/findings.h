@@ -12,6 +12,15 @@
 #define PD_MINOR 0.0
 #define PD_CERTAIN 1.0
 
+/* Remedies that several findings share. */
+#define PD_LARGER_BUFFER "record with a larger buffer (-m 1024) or a lower rate (-F)"
+#define PD_FRAME_POINTERS                                                                          \
+    "code without frame pointers is on the stack: build with -fno-omit-frame-pointer, or record "  \
+    "with --call-graph dwarf"
+#define PD_NO_MAPPINGS                                                                             \
+    "none is needed for a few, taken during an exec; else record as a user who may read "          \
+    "/proc/PID/maps, without --synth"
+
 struct pd_health {
     const char *problem, *object, *reason;
     uint64_t count, total;
@@ -43,13 +52,28 @@ perfdata_error *pd_add_unnamed(struct pd_importer *importer, const struct pd_res
                                const struct pd_frame_counts *counts, const char *reason,
                                const char *why, const char *remedy);
 
-/* Each adds the findings about the names of one object of its kind. */
-perfdata_error *pd_judge_jit(struct pd_importer *importer, const struct pd_resolver *resolver,
-                             const struct pd_frame_counts *counts);
-perfdata_error *pd_judge_kernel(struct pd_importer *importer, const struct pd_resolver *resolver,
-                                const struct pd_frame_counts *counts);
+/* Whether any samples were unwound in that way. */
+bool pd_uses_unwind(const struct pd_importer *importer, enum perfdata_unwind mode);
 
-/* Adds the findings about stacks that were cut at a depth limit. */
-perfdata_error *pd_judge_depth(struct pd_importer *importer);
+/* Each adds the findings about the names of one object of its kind. */
+typedef perfdata_error *pd_judge_fn(struct pd_importer *importer,
+                                    const struct pd_resolver *resolver,
+                                    const struct pd_frame_counts *counts);
+pd_judge_fn pd_judge_native, pd_judge_jit, pd_judge_kernel;
+
+/* Adds those about debug information that was found, and could not be used. */
+perfdata_error *pd_judge_debug_information(struct pd_importer *importer,
+                                           const struct pd_resolver *resolver,
+                                           const struct pd_native *native,
+                                           const struct pd_frame_counts *counts);
+
+/* How to get the file that an object of user code was mapped from. */
+const char *pd_remedy_for_file(const struct pd_resolver *resolver);
+
+perfdata_error *pd_judge_stacks(struct pd_importer *importer);
+
+/* `counts` are of the frames that have no object. */
+perfdata_error *pd_judge_unmapped(struct pd_importer *importer,
+                                  const struct pd_frame_counts *counts, uint64_t all_frames);
 
 #endif

@@ -1,4 +1,5 @@
-/* Findings about sampling, stacks and the files of user code. */
+/* The findings of a recording: those about its sampling are here, and those about each object are
+ * asked for from here. */
 #include "import/findings.h"
 #include "objects/debuginfod.h"
 
@@ -8,11 +9,10 @@ static perfdata_error *judge_sampling(struct pd_importer *importer)
 {
     const struct pd_tally *tally = &importer->tally;
     uint64_t lost = pd_lost_samples(tally), missed = tally->throttled_samples;
-    TRY(pd_add_share(
-        importer,
-        (struct pd_health){"lost", .count = lost, .total = lost + tally->samples, PD_CERTAIN,
-                           "record with a larger buffer (-m 1024) or a lower rate (-F)"},
-        "samples", "were lost"));
+    TRY(pd_add_share(importer,
+                     (struct pd_health){"lost", .count = lost, .total = lost + tally->samples,
+                                        PD_CERTAIN, PD_LARGER_BUFFER},
+                     "samples", "were lost"));
     if (tally->throttles)
         TRY(pd_add_finding(
             importer,
@@ -45,63 +45,6 @@ static perfdata_error *judge_sampling(struct pd_importer *importer)
                                            tally->intervals, PD_MINOR,
                                            "record with -g -e sched:sched_switch too"},
                         "times off the CPU", "have no stack");
-}
-
-static bool uses_mode(const struct pd_importer *importer, enum perfdata_unwind mode)
-{
-    VEC_FOREACH (event, &importer->events)
-        if (event->cost.samples && event->unwind == mode)
-            return true;
-    return false;
-}
-
-static perfdata_error *judge_stack_ends(struct pd_importer *importer)
-{
-    const struct {
-        enum pd_stack_end end;
-        const char *problem, *reason, *what, *remedy;
-    } ends[] = {
-        {PD_END_TRUNCATED, "truncated", "stack-size", "are truncated where the copied stack ends",
-         "record with --call-graph dwarf,65528, or build with frame pointers and record with -g"},
-        {PD_END_NO_UNWIND_INFO, "broken-stacks", "no-unwind-info",
-         "end in code with no unwind information",
-         uses_mode(importer, PERFDATA_UNWIND_FP)
-             ? "build with -fno-omit-frame-pointer, or import with --unwind dwarf"
-             : "supply the binaries that are missing, and keep their unwind tables"},
-        {PD_END_BAD_FRAME, "broken-stacks", "bad-frame", "end at a frame that leads nowhere",
-         "check hand-written assembly for unwind information, or record with -g"},
-    };
-    const struct pd_tally *tally = &importer->tally;
-    for (size_t i = 0; i < COUNT_OF(ends); i++)
-        TRY(pd_add_share(importer,
-                         (struct pd_health){ends[i].problem, NULL, ends[i].reason,
-                                            tally->stack_ends[ends[i].end], tally->samples,
-                                            PD_CERTAIN, ends[i].remedy},
-                         "stacks", ends[i].what));
-    return NULL;
-}
-
-static perfdata_error *judge_stacks(struct pd_importer *importer)
-{
-    const struct pd_tally *tally = &importer->tally;
-    TRY(judge_stack_ends(importer));
-    TRY(pd_judge_depth(importer));
-    if (importer->options->unwind == PERFDATA_UNWIND_SKIP)
-        return NULL;
-    struct pd_health finding = {"no-stacks", .total = tally->samples, .impact = PD_MINOR,
-                                .remedy = "record with -g or --call-graph dwarf"};
-    const char *what = "were recorded without callers";
-    VEC_FOREACH (event, &importer->events) {
-        if (!event->attr || !event->cost.samples || event->unwind != PERFDATA_UNWIND_SKIP)
-            continue;
-        finding.count += event->cost.samples;
-        if (event->attr->sample_type & SAMPLE_STACK_USER) {
-            finding.impact = PD_CERTAIN;
-            finding.remedy = "record with -g";
-            what = "have copied stacks of a processor that cannot be unwound";
-        }
-    }
-    return pd_add_share(importer, finding, "samples", what);
 }
 
 /* Item 0 of `by_object` is for addresses that nothing maps. */
@@ -140,23 +83,6 @@ static perfdata_error *count_frames(struct pd_importer *importer, struct pd_fram
     return NULL;
 }
 
-static perfdata_error *judge_native(struct pd_importer *importer,
-                                    const struct pd_resolver *resolver,
-                                    const struct pd_frame_counts *counts)
-{
-    const struct pd_object *object = resolver->binary->object;
-    bool found = resolver->file.path;
-    const char *remedy =
-        found ? "install its debug symbols, or use --debug-dir or --debuginfod"
-              : "supply the file that ran with --symfs, --debug-dir or --buildid-dir";
-    if (object->kind == PD_OBJECT_VDSO)
-        remedy =
-            found ? "install the kernel's debug symbols"
-                  : "run `perf archive` where it was recorded, and unpack that for --buildid-dir";
-    TRY(pd_add_unnamed(importer, resolver, counts, NULL, NULL, remedy));
-    return NULL;
-}
-
 static perfdata_error *judge_objects(struct pd_importer *importer)
 {
     size_t count = importer->machine.objects.list.count + 1;
@@ -170,23 +96,13 @@ static perfdata_error *judge_objects(struct pd_importer *importer)
         own->weight = pd_share(own->all, all_frames);
         own->unnamed_impact = MAX(pd_share(own->unnamed, all_frames),
                                   pd_share(own->innermost_unnamed, importer->tally.samples));
-        if (!resolver && own->unnamed)
-            TRY(pd_add_finding(
-                importer,
-                (struct pd_health){"unnamed", NULL, "unmapped", own->unnamed, all_frames,
-                                   own->unnamed_impact,
-                                   "if they are callers, code lacks frame pointers: build with "
-                                   "-fno-omit-frame-pointer, or record with --call-graph dwarf"},
-                "%.1f%% of frames are at addresses that nothing maps",
-                100 * pd_share(own->unnamed, all_frames)));
-        else if (resolver && resolver->binary->object->kind == PD_OBJECT_JIT)
-            TRY(pd_judge_jit(importer, resolver, own));
-        else if (resolver && pd_is_kernel_object(resolver->binary->object))
-            TRY(pd_judge_kernel(importer, resolver, own));
-        else if (resolver)
-            TRY(judge_native(importer, resolver, own));
+        if (!resolver)
+            continue;
+        const struct pd_object *object = resolver->binary->object;
+        pd_judge_fn *judge = pd_is_kernel_object(object) ? pd_judge_kernel : pd_judge_native;
+        TRY((object->kind == PD_OBJECT_JIT ? pd_judge_jit : judge)(importer, resolver, own));
     }
-    return NULL;
+    return pd_judge_unmapped(importer, counts, all_frames);
 }
 
 perfdata_error *pd_write_health(struct pd_importer *importer)
@@ -207,6 +123,6 @@ perfdata_error *pd_write_health(struct pd_importer *importer)
                            "a request to the debuginfod server failed: %s",
                            strerror_r(failure, meaning, sizeof meaning)));
     TRY(judge_sampling(importer));
-    TRY(judge_stacks(importer));
+    TRY(pd_judge_stacks(importer));
     return judge_objects(importer);
 }

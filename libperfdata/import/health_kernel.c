@@ -1,13 +1,27 @@
-/* Findings about the kernel's names, and about the depth at which it cuts stacks. */
+/* Findings about the names of the kernel and of its modules. */
 #include "import/findings.h"
 
-static const char *remedy_for(const struct pd_kernel_names *kernel)
+static const char *remedy_for(const struct pd_kernel_names *names)
 {
-    if (!kernel->kallsyms.restricted)
-        return "give the recorded machine's /proc/kallsyms with --kallsyms, or its --vmlinux";
-    if (kernel->binary->finder->options->kallsyms)
-        return "copy /proc/kallsyms as root";
-    return "import as root, or set kernel.kptr_restrict=0 and kernel.perf_event_paranoid=1";
+    const struct pd_kernel_names *kernel = names->kernel ? names->kernel : names;
+    const struct pd_object *image = kernel->binary->object;
+    if (kernel->kallsyms.restricted)
+        return kernel->binary->finder->options->kallsyms
+                   ? "copy /proc/kallsyms as root"
+                   : "import as root, or set kernel.kptr_restrict=0 and "
+                     "kernel.perf_event_paranoid=1";
+    if (names->kernel && !names->file.path)
+        return "give the module's file with --symfs or --debug-dir, or with --kallsyms a "
+               "/proc/kallsyms from when it was loaded";
+    if (names->kernel)
+        return "give with --kallsyms a /proc/kallsyms from when the module was loaded";
+    if (names->file.path)
+        return "give with --kallsyms a /proc/kallsyms from when that code was loaded, and record "
+               "without --no-bpf-event";
+    if (image->anchor && !image->first.pgoff)
+        return "record as root or with kernel.kptr_restrict=0, or give that boot's /proc/kallsyms "
+               "with --kallsyms";
+    return "give the recorded machine's /proc/kallsyms with --kallsyms, or its --vmlinux";
 }
 
 perfdata_error *pd_judge_kernel(struct pd_importer *importer, const struct pd_resolver *resolver,
@@ -15,29 +29,28 @@ perfdata_error *pd_judge_kernel(struct pd_importer *importer, const struct pd_re
 {
     const struct pd_kernel_names *names = &resolver->kernel;
     const struct pd_object *object = names->binary->object;
-    TRY(pd_add_unnamed(importer, resolver, counts, NULL, NULL,
-                       remedy_for(names->kernel ? names->kernel : names)));
+    const char *why = "they are outside its code, in a module or a BPF program that is gone";
+    TRY(pd_add_unnamed(importer, resolver, counts, names->file.path ? "no-symbol" : NULL,
+                       names->file.path && !names->kernel ? why : NULL, remedy_for(names)));
+    TRY(pd_judge_debug_information(importer, resolver, &names->native, counts));
+    struct pd_health finding = {.object = object->path};
+    if (names->successor) {
+        finding.problem = "replaced-module";
+        finding.impact = counts->weight;
+        finding.remedy = "if that happened during the recording, record again without unloading "
+                         "modules";
+        TRY(pd_add_finding(importer, finding,
+                           "%s was unloaded, and kallsyms has %s in its place, whose samples would "
+                           "count as its",
+                           object->path, names->successor));
+    }
     if (object->kind != PD_OBJECT_KERNEL || !importer->options->vmlinux || !names->listed ||
         !names->file.path)
         return NULL;
-    return pd_add_finding(importer,
-                          (struct pd_health){"unused-file", object->path, "mismatched",
-                                             .impact = PD_CERTAIN,
-                                             .remedy = "give the vmlinux of the recorded kernel"},
-                          "--vmlinux is not used: %s",
+    finding.problem = "unused-file";
+    finding.reason = "mismatched";
+    finding.impact = PD_CERTAIN;
+    finding.remedy = "give the vmlinux of the recorded kernel";
+    return pd_add_finding(importer, finding, "--vmlinux is not used: %s",
                           names->vmlinux_unused ? names->vmlinux_unused : "it cannot be read");
-}
-
-perfdata_error *pd_judge_depth(struct pd_importer *importer)
-{
-    const char *remedy = "raise kernel.perf_event_max_stack, and record with --call-graph fp,DEPTH";
-    VEC_FOREACH (event, &importer->events)
-        if (event->cost.samples && event->unwind == PERFDATA_UNWIND_LBR)
-            remedy = "the processor keeps few calls: record with --call-graph dwarf or -g";
-    const struct pd_tally *tally = &importer->tally;
-    return pd_add_share(importer,
-                        (struct pd_health){"truncated", NULL, "depth-limit",
-                                           tally->stack_ends[PD_END_DEPTH_LIMIT], tally->samples,
-                                           PD_CERTAIN, remedy},
-                        "stacks", "are truncated at the depth limit");
 }

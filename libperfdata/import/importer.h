@@ -29,7 +29,7 @@ struct pd_row {
 
 /* What the health of a recording is judged by. */
 struct pd_tally {
-    uint64_t samples, first_time, last_time, stack_ends[PD_END_COUNT];
+    uint64_t samples, first_time, last_time, guest_samples, cuts[PD_CUT_COUNT];
     uint64_t lost_records, lost_by_event, lost_in_hardware;
     uint64_t throttles, throttled_ns, throttled_samples;
     uint64_t stragglers, unfinished_intervals, stackless_intervals, intervals;
@@ -56,11 +56,14 @@ struct pd_importer {
     uint32_t off_cpu_event, task_count;
     size_t attrs_met, stacks_written;
     bool records_switches;
-    struct pd_map counters;    /* the last value read of each */
-    struct pd_map deferred;    /* by tid: the samples that wait for their user frames */
-    struct pd_map sleepers;    /* by tid: the threads that are off the CPU */
-    struct pd_map throttled;   /* by stream: since when */
-    struct pd_map last_on_cpu; /* the time of each CPU's last sample */
+    struct pd_map counters;  /* the last value read of each */
+    struct pd_map deferred;  /* by tid: the samples that wait for their user frames */
+    struct pd_map sleepers;  /* by tid: the threads that are off the CPU */
+    struct pd_map stackless; /* their intervals that have ended, and wait for a stack */
+    uint64_t intervals_started;
+    struct pd_map broken_stacks; /* samples, by stack * PD_END_COUNT + how it ends */
+    struct pd_map throttled;     /* by stream: since when */
+    struct pd_map last_on_cpu;   /* the time of each CPU's last sample */
     struct pd_map cgroups;
     struct pd_tally tally;
 };
@@ -106,13 +109,6 @@ struct pd_observer pd_import_observer(struct pd_importer *importer);
 perfdata_error *pd_import_task(struct pd_importer *importer, struct pd_thread *thread,
                                bool identified, uint64_t cgroup, uint32_t *task);
 perfdata_error *pd_import_cgroup(struct pd_importer *importer, const struct pd_record *record);
-
-/* off_cpu.c */
-perfdata_error *pd_off_cpu_sample(struct pd_importer *importer, const struct pd_thread *thread,
-                                  const struct pd_sample *sample, const struct pd_row *row);
-perfdata_error *pd_off_cpu_switch(struct pd_importer *importer, const struct pd_record *record);
-perfdata_error *pd_off_cpu_finish(struct pd_importer *importer);
-void pd_off_cpu_free(struct pd_importer *importer);
 
 /* gaps.c: lost and throttled samples. */
 perfdata_error *pd_import_gap(struct pd_importer *importer, const struct pd_record *record);

@@ -1,51 +1,52 @@
-/* Time off the CPU, from context switches.
- *
- * A sample of sched:sched_switch, or of every context switch, gives the stack that a thread left
- * with. A switch record, or a sched_switch that names it as the next thread, says when it returned.
- * An interval whose end was not recorded is dropped and counted, never guessed. */
+#include "import/off_cpu.h"
+
 #include "format/tracing.h"
-#include "import/importer.h"
 
 enum { STATE_ASLEEP = 0xff }; /* the bits of prev_state that are not "preempted" */
 
-struct sleeper {
+/* It is numbered as it starts, so that ids are in time order though rows are written as they end.
+ */
+struct interval {
+    uint64_t number, end;
     struct pd_row row; /* without a stack, it gets a label */
     bool preempted;
     bool switched_out; /* a switch record has confirmed the sample */
+    bool awaits_stack;
 };
 
-static void drop(struct pd_importer *importer, uint32_t tid)
+static struct interval *take(struct pd_map *map, uint64_t key)
 {
-    free(pd_map_get_pointer(&importer->sleepers, tid));
-    pd_map_remove(&importer->sleepers, tid);
+    struct interval *interval = pd_map_get_pointer(map, key);
+    pd_map_remove(map, key);
+    return interval;
 }
 
-static perfdata_error *fall_asleep(struct pd_importer *importer, uint32_t tid, struct sleeper state)
+static uint64_t key_of(uint32_t tid, uint64_t start)
 {
-    struct sleeper *earlier = pd_map_get_pointer(&importer->sleepers, tid);
+    return pd_hash_pair(tid, start);
+}
+
+static perfdata_error *fall_asleep(struct pd_importer *importer, uint32_t tid,
+                                   struct interval state)
+{
+    state.number = ++importer->intervals_started;
+    struct interval *earlier = pd_map_get_pointer(&importer->sleepers, tid);
     if (earlier) {
         importer->tally.unfinished_intervals++;
         *earlier = state;
         return NULL;
     }
-    AUTO_FREE struct sleeper *sleeper = malloc(sizeof *sleeper);
-    TRY_ALLOC(sleeper);
-    *sleeper = state;
-    TRY(pd_map_add_pointer(&importer->sleepers, tid, sleeper));
-    sleeper = NULL;
+    AUTO_FREE struct interval *interval = malloc(sizeof *interval);
+    TRY_ALLOC(interval);
+    *interval = state;
+    TRY(pd_map_add_pointer(&importer->sleepers, tid, interval));
+    interval = NULL;
     return NULL;
 }
 
-static perfdata_error *wake(struct pd_importer *importer, uint32_t tid, uint64_t time)
+static perfdata_error *write_interval(struct pd_importer *importer, const struct interval *interval)
 {
-    const struct sleeper *sleeper = pd_map_get_pointer(&importer->sleepers, tid);
-    if (!sleeper)
-        return NULL;
-    struct pd_row row = sleeper->row;
-    bool preempted = sleeper->preempted;
-    drop(importer, tid);
-    if (time <= row.time)
-        return NULL;
+    struct pd_row row = interval->row;
     if (!importer->off_cpu_event) {
         TRY(VEC_PUSH(&importer->events, (struct pd_event){.unwind = PERFDATA_UNWIND_SKIP}));
         importer->off_cpu_event = importer->events.count;
@@ -56,38 +57,77 @@ static perfdata_error *wake(struct pd_importer *importer, uint32_t tid, uint64_t
     importer->tally.intervals++;
     importer->tally.stackless_intervals += !row.stack;
     if (!row.stack)
-        TRY(pd_builder_label(&importer->builder, preempted ? PD_LABEL_PREEMPTED : PD_LABEL_BLOCKED,
+        TRY(pd_builder_label(&importer->builder,
+                             interval->preempted ? PD_LABEL_PREEMPTED : PD_LABEL_BLOCKED,
                              &row.stack));
     row.event = importer->off_cpu_event;
-    row.period = time - row.time;
+    row.period = interval->end - row.time;
     TRY(pd_count_row(importer, &row));
-    return PD_INSERT(importer->writer, PD_INTERVALS, PD_ROW_CELLS(importer, &row), INT(preempted));
+    return PD_INSERT(importer->writer, PD_INTERVALS,
+                     pd_id(importer, PD_INTERVALS, interval->number), PD_ROW_CELLS(importer, &row),
+                     INT(interval->preempted));
 }
 
-perfdata_error *pd_off_cpu_sample(struct pd_importer *importer, const struct pd_thread *thread,
-                                  const struct pd_sample *sample, const struct pd_row *row)
+static perfdata_error *wake(struct pd_importer *importer, uint32_t tid, uint64_t time)
 {
-    const struct pd_event *event = &importer->events.items[row->event - 1];
-    if (event->role != PD_ROLE_SWITCH) {
+    AUTO_FREE struct interval *interval = take(&importer->sleepers, tid);
+    if (!interval || time <= interval->row.time)
+        return NULL;
+    interval->end = time;
+    if (!interval->awaits_stack)
+        return write_interval(importer, interval);
+    TRY(pd_map_add_pointer(&importer->stackless, key_of(tid, interval->row.time), interval));
+    interval = NULL;
+    return NULL;
+}
+
+perfdata_error *pd_off_cpu_sample(struct pd_importer *importer, const struct pd_sample *sample)
+{
+    uint32_t number;
+    TRY(pd_import_event(importer, sample->attr, &number));
+    const struct pd_tracepoint *tracepoint = importer->events.items[number - 1].tracepoint;
+    int32_t tid = sample->origin.tid;
+    if (importer->events.items[number - 1].role != PD_ROLE_SWITCH) {
         /* It runs, so its return went unrecorded. */
-        if (!importer->records_switches && pd_map_get(&importer->sleepers, (uint32_t)thread->tid)) {
+        if (!importer->records_switches && pd_map_get(&importer->sleepers, (uint32_t)tid)) {
             importer->tally.unfinished_intervals++;
-            drop(importer, thread->tid);
+            free(take(&importer->sleepers, (uint32_t)tid));
         }
         return NULL;
     }
-    const struct pd_tracepoint *tracepoint = event->tracepoint;
     int64_t previous, next, state = STATE_ASLEEP;
     pd_tracepoint_integer(tracepoint, sample->raw, "prev_state", &state);
     /* The tracepoint's ids are those of the root pid namespace, which perf's may not be. */
     if (pd_tracepoint_integer(tracepoint, sample->raw, "prev_pid", &previous) &&
-        (previous == thread->tid || thread->tid == -1) &&
+        (previous == tid || tid == -1) &&
         pd_tracepoint_integer(tracepoint, sample->raw, "next_pid", &next))
-        TRY(wake(importer, next, row->time));
-    if (thread->tid <= 0 || thread->dead || !row->time ||
+        TRY(wake(importer, next, sample->time));
+    struct pd_thread *thread;
+    TRY(pd_machine_thread(&importer->machine, sample->origin.pid, tid, &thread));
+    if (tid <= 0 || thread->dead || !sample->time || sample->time >= PD_FAKE_TIMES ||
         (!tracepoint && !importer->records_switches))
         return NULL;
-    return fall_asleep(importer, thread->tid, (struct sleeper){*row, !(state & STATE_ASLEEP)});
+    return fall_asleep(importer, tid,
+                       (struct interval){.row.time = sample->time,
+                                         .preempted = !(state & STATE_ASLEEP),
+                                         .awaits_stack = true});
+}
+
+perfdata_error *pd_off_cpu_stack(struct pd_importer *importer, const struct pd_sample *sample,
+                                 const struct pd_row *row)
+{
+    uint32_t tid = sample->origin.tid;
+    struct interval *open = pd_map_get_pointer(&importer->sleepers, tid);
+    if (open && open->awaits_stack && open->row.time == row->time) {
+        open->row = *row;
+        open->awaits_stack = false;
+        return NULL;
+    }
+    AUTO_FREE struct interval *ended = take(&importer->stackless, key_of(tid, row->time));
+    if (!ended)
+        return NULL;
+    ended->row = *row;
+    return write_interval(importer, ended);
 }
 
 perfdata_error *pd_off_cpu_switch(struct pd_importer *importer, const struct pd_record *record)
@@ -98,7 +138,7 @@ perfdata_error *pd_off_cpu_switch(struct pd_importer *importer, const struct pd_
     if (!(record->misc & MISC_SWITCH_OUT))
         return wake(importer, origin.tid, record->time);
     bool preempted = record->misc & MISC_SWITCH_PREEMPTED;
-    struct sleeper *sampled = pd_map_get_pointer(&importer->sleepers, origin.tid);
+    struct interval *sampled = pd_map_get_pointer(&importer->sleepers, origin.tid);
     if (sampled && !sampled->switched_out) {
         sampled->switched_out = true;
         sampled->preempted |= preempted;
@@ -110,7 +150,8 @@ perfdata_error *pd_off_cpu_switch(struct pd_importer *importer, const struct pd_
         return NULL;
     struct pd_row row = {.time = record->time, .cpu = origin.cpu, .end = PD_END_NO_USER_STACK};
     TRY(pd_import_task(importer, thread, true, 0, &row.task));
-    return fall_asleep(importer, origin.tid, (struct sleeper){row, preempted, true});
+    return fall_asleep(importer, origin.tid,
+                       (struct interval){.row = row, .preempted = preempted, .switched_out = true});
 }
 
 /* With switch records, a thread that has not returned was off the CPU to the recording's end. */
@@ -118,13 +159,13 @@ perfdata_error *pd_off_cpu_finish(struct pd_importer *importer)
 {
     if (!importer->records_switches)
         return NULL;
-    AUTO_VEC VEC(struct pd_map_slot) by_time = {0};
+    AUTO_VEC VEC(struct pd_map_slot) in_order = {0};
     MAP_FOREACH (slot, &importer->sleepers)
         TRY(VEC_PUSH(
-            &by_time,
-            (struct pd_map_slot){((const struct sleeper *)slot->pointer)->row.time, {slot->key}}));
-    TRY(VEC_SORT(&by_time));
-    VEC_FOREACH (sleeper, &by_time)
+            &in_order,
+            (struct pd_map_slot){((const struct interval *)slot->pointer)->number, {slot->key}}));
+    TRY(VEC_SORT(&in_order));
+    VEC_FOREACH (sleeper, &in_order)
         TRY(wake(importer, sleeper->value, importer->machine.now));
     return NULL;
 }
@@ -133,5 +174,8 @@ void pd_off_cpu_free(struct pd_importer *importer)
 {
     MAP_FOREACH (slot, &importer->sleepers)
         free(slot->pointer);
+    MAP_FOREACH (slot, &importer->stackless)
+        free(slot->pointer);
     pd_map_free(&importer->sleepers);
+    pd_map_free(&importer->stackless);
 }

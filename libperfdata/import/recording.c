@@ -2,7 +2,7 @@
  * frames and write rows. */
 #include "import/recording.h"
 
-#include "import/importer.h"
+#include "import/off_cpu.h"
 #include "replay/order.h"
 #include "unwind/walk.h"
 
@@ -191,6 +191,7 @@ static void free_importer(struct pd_importer *importer)
     VEC_FREE(&importer->events);
     VEC_FREE(&importer->event_of_attr);
     pd_map_free(&importer->counters);
+    pd_map_free(&importer->broken_stacks);
     pd_map_free(&importer->throttled);
     pd_map_free(&importer->last_on_cpu);
     pd_map_free(&importer->cgroups);

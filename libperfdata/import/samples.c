@@ -1,6 +1,6 @@
 /* From a decoded sample to its rows. */
 #include "format/tracing.h"
-#include "import/importer.h"
+#include "import/off_cpu.h"
 
 static perfdata_error *add_event(struct pd_importer *importer, const struct pd_attr *attr)
 {
@@ -47,7 +47,13 @@ static perfdata_error *write_sample(struct pd_importer *importer, struct pd_thre
 {
     struct pd_tally *tally = &importer->tally;
     tally->samples++;
-    tally->stack_ends[row->end]++;
+    tally->cuts[importer->trace->cut]++;
+    tally->guest_samples += sample->mode >= MODE_HYPERVISOR;
+    if (row->end == PD_END_NO_UNWIND_INFO || row->end == PD_END_BAD_FRAME) {
+        uint64_t key = (uint64_t)row->stack * PD_END_COUNT + row->end;
+        TRY(pd_map_set(&importer->broken_stacks, key,
+                       pd_map_get(&importer->broken_stacks, key) + 1));
+    }
     if (row->time) {
         tally->first_time = tally->first_time ? MIN(tally->first_time, row->time) : row->time;
         tally->last_time = MAX(tally->last_time, row->time);
@@ -90,8 +96,9 @@ static perfdata_error *write_counters(struct pd_importer *importer, struct pd_th
     return NULL;
 }
 
-/* Newer `perf record --off-cpu` puts the real values inside the raw data. */
-static void unpack_off_cpu(struct pd_sample *sample)
+/* Newer `perf record --off-cpu` puts the real values inside the raw data. Some versions have the
+ * thread's id first in the samples that they write during the recording, which have real times. */
+static void unpack_off_cpu(const struct pd_machine *machine, struct pd_sample *sample)
 {
     struct pd_cursor in = sample->raw;
     struct pd_sample real = *sample;
@@ -102,6 +109,12 @@ static void unpack_off_cpu(struct pd_sample *sample)
     real.cgroup = pd_u64(&in);
     if (in.failed)
         return;
+    int32_t first = real.origin.pid, second = real.origin.tid;
+    if (!pd_machine_has_thread(machine, first, second) &&
+        (pd_machine_has_thread(machine, second, first) || sample->time < PD_FAKE_TIMES)) {
+        real.origin.pid = second;
+        real.origin.tid = first;
+    }
     real.mode = MODE_USER;
     real.ip = real.callchain.count > 1 ? pd_word(&real.callchain, 1) : 0;
     *sample = real;
@@ -116,7 +129,7 @@ perfdata_error *pd_import_sample(struct pd_importer *importer, const struct pd_s
     struct pd_sample unpacked;
     if (event->role == PD_ROLE_BPF_OFF_CPU) {
         unpacked = *sample;
-        unpack_off_cpu(&unpacked);
+        unpack_off_cpu(&importer->machine, &unpacked);
         sample = &unpacked;
         event->unwind = importer->options->unwind == PERFDATA_UNWIND_SKIP
                             ? PERFDATA_UNWIND_SKIP
@@ -135,8 +148,8 @@ perfdata_error *pd_import_sample(struct pd_importer *importer, const struct pd_s
     row.has_ip = sample->attr->sample_type & SAMPLE_IP;
     row.cpu = sample->origin.cpu;
     row.end = importer->trace->end;
-    if (event->role == PD_ROLE_SWITCH || importer->sleepers.count)
-        TRY(pd_off_cpu_sample(importer, thread, sample, &row));
+    if (event->role == PD_ROLE_SWITCH)
+        TRY(pd_off_cpu_stack(importer, sample, &row));
     return sample->counter_count ? write_counters(importer, thread, sample, row)
                                  : write_sample(importer, thread, sample, &row);
 }

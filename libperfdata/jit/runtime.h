@@ -8,6 +8,7 @@ struct pd_runtime {
     const char *file;    /* a pattern for the name of a file that it maps */
     const char *for_map; /* what to do for a perf map, or NULL if it writes none */
     const char *for_dump;
+    const char *for_stacks; /* for a way through its frames */
 };
 
 /* One with general advice if the code is that of no runtime known here. */

@@ -256,6 +256,7 @@ static perfdata_error *distrust_table(struct search *search, const char *path)
 static void try_by_path(struct search *search)
 {
     const struct perfdata_import_options *options = search->finder->options;
+    static const char *const suffixes[] = {".xz", ".zst", ".gz"};
     const char *path = search->binary->plain_path;
     if (*path == '/' && !search->binary->in_memory) {
         search->error = distrust_table(search, path);
@@ -271,6 +272,8 @@ static void try_by_path(struct search *search)
         if (*path == '/')
             try(search, SUPPLIED, "%s%s", *folder, path);
         try(search, SUPPLIED, "%s/%s", *folder, basename(path));
+        for (size_t i = 0; i < COUNT_OF(suffixes) && pd_ends_with(path, ".ko"); i++)
+            try(search, SUPPLIED, "%s/%s%s", *folder, basename(path), suffixes[i]);
     }
 }
 

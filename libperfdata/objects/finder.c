@@ -11,7 +11,7 @@
 #include <sys/utsname.h>
 #include <time.h>
 
-enum { CLOCK_SLACK_NS = 100000000 };
+enum { CLOCK_SLACK_NS = 100000000, LONGEST_START_S = 3600 };
 
 char *pd_id_path(char path[PD_ID_PATH_SIZE], const struct pd_build_id *id)
 {
@@ -118,7 +118,12 @@ static int64_t recorded_since(const perfdata_reader *reader)
     int64_t born = pd_nanoseconds(reader->born);
     int64_t open_for = (int64_t)((uint64_t)pd_nanoseconds(reader->status.st_mtim) - (uint64_t)born);
     uint64_t span = header->last_sample_time - header->first_sample_time;
-    bool is_original = S_ISREG(reader->status.st_mode) && born > 0 && span && open_for > 0 &&
+    uint64_t offset = header->has_wall_clock
+                          ? header->wall_offset
+                          : (uint64_t)(now(CLOCK_REALTIME) - now(CLOCK_MONOTONIC));
+    uint64_t lead = header->first_sample_time + offset + CLOCK_SLACK_NS - (uint64_t)born;
+    bool is_original = lead < LONGEST_START_S * UINT64_C(1000000000) &&
+                       S_ISREG(reader->status.st_mode) && born > 0 && span && open_for > 0 &&
                        (uint64_t)open_for + CLOCK_SLACK_NS / 10 >= span &&
                        pd_nanoseconds(reader->status.st_mtim) == recorded_until(reader);
     return is_original ? born - CLOCK_SLACK_NS : 0;
@@ -189,7 +194,10 @@ static perfdata_error *make_plain_path(struct pd_finder *finder, struct pd_binar
     if (binary->in_memory)
         path += strlen(memfd);
     size_t length = strlen(path) - (pd_ends_with(path, deleted) ? strlen(deleted) : 0);
-    TRY_ALLOC(binary->plain_path = pd_arena_copy(&finder->arena, path, length));
+    bool by_name = binary->object->kind == PD_OBJECT_MODULE && *path == '[' && length > 2;
+    TRY_ALLOC(binary->plain_path =
+                  by_name ? pd_arena_printf(&finder->arena, "%.*s.ko", (int)length - 2, path + 1)
+                          : pd_arena_copy(&finder->arena, path, length));
     return NULL;
 }
 

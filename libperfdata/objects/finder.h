@@ -24,7 +24,7 @@ struct pd_finding {
 struct pd_binary {
     const struct pd_object *object;
     struct pd_finder *finder;
-    const char *plain_path;    /* the recorded one, less " (deleted)" and "/memfd:" */
+    const char *plain_path;    /* the recorded one, less " (deleted)" and "/memfd:"; a.ko for [a] */
     bool in_memory;            /* it was a memfd, which has no place on a disk */
     struct pd_build_id listed; /* in the header's table */
     pthread_mutex_t lock;

@@ -1,6 +1,6 @@
 #include "replay/kernel_map.h"
 
-enum { KSYMBOL_REMOVED = 1 };
+enum { KSYMBOL_REMOVED = 1, PAGE = 1 << 12, LARGEST_PAGE = 1 << 16 };
 
 static const char kernel_name[] = "[kernel.kallsyms]";
 
@@ -39,6 +39,16 @@ perfdata_error *pd_machine_map_kernel(struct pd_machine *machine, const struct p
     return pd_objects_add(&machine->objects, &model, &machine->kernel);
 }
 
+/* perf describes the BPF programs that are already loaded, and then the trampolines, for which it
+ * makes up a length of one page. They share pages with the programs. */
+static void end_before_next(const struct pd_machine *machine, struct pd_mmap *mmap)
+{
+    const struct pd_mapping *next;
+    while ((next = pd_space_before(machine->modules, pd_mmap_end(mmap) - 1)) &&
+           next->start > mmap->start)
+        mmap->length = next->start - mmap->start;
+}
+
 perfdata_error *pd_machine_ksymbol(struct pd_machine *machine, const struct pd_record *record)
 {
     struct pd_cursor in = pd_record_body(&machine->reader->header, record);
@@ -50,6 +60,10 @@ perfdata_error *pd_machine_ksymbol(struct pd_machine *machine, const struct pd_r
     machine->reader->damaged_records += in.failed;
     if (in.failed)
         return NULL;
+    if (!record->time && mmap.length && mmap.length % PAGE == 0 && mmap.length <= LARGEST_PAGE &&
+        (pd_starts_with(mmap.path, "bpf_trampoline_") ||
+         pd_starts_with(mmap.path, "bpf_dispatcher_")))
+        end_before_next(machine, &mmap);
     if (!removed)
         return map_kernel_code(machine, PD_OBJECT_BPF, &mmap);
     machine->kernel_stamp = ++machine->stamp_count;

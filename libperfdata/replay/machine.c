@@ -14,6 +14,11 @@ static struct pd_thread *find(const struct pd_machine *machine, int32_t pid, int
     return pd_map_get_pointer(&machine->threads, key_of(pid, tid));
 }
 
+bool pd_machine_has_thread(const struct pd_machine *machine, int32_t pid, int32_t tid)
+{
+    return find(machine, pid, tid);
+}
+
 static void clear_space(struct pd_process *process)
 {
     pd_space_release(TAKE(process->code));

@@ -88,6 +88,8 @@ perfdata_error *pd_machine_apply(struct pd_machine *machine, const struct pd_rec
 perfdata_error *pd_machine_thread(struct pd_machine *machine, int32_t pid, int32_t tid,
                                   struct pd_thread **thread);
 
+bool pd_machine_has_thread(const struct pd_machine *machine, int32_t pid, int32_t tid);
+
 /* Applies an MMAP, MMAP2 or KSYMBOL record. */
 perfdata_error *pd_machine_map(struct pd_machine *machine, const struct pd_record *record);
 

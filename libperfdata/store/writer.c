@@ -21,8 +21,7 @@ static const struct {
     [PD_TASKS] = {"_tasks"},
     [PD_SAMPLES] = {"_samples",
                     "(event_id, time_ns, task_id, cpu, period, ip, frame_id, stack_id, stack_end)"},
-    [PD_INTERVALS] = {"_intervals", "(event_id, time_ns, task_id, cpu, period, ip, frame_id, "
-                                    "stack_id, stack_end, preempted)"},
+    [PD_INTERVALS] = {"_intervals"},
     [PD_RANGES] = {"_ranges"},
     [PD_HEADERS] = {"_headers"},
     [PD_HEALTH] = {"_health"},
@@ -171,7 +170,9 @@ perfdata_error *pd_writer_add(struct pd_writer *writer, enum pd_table table,
         if (row[i].type == SQLITE_TEXT && row[i].text)
             TRY_ALLOC(row[i].text = pd_valid_text(&batch->texts, row[i].text, strlen(row[i].text)));
     }
-    writer->rows[table]++;
+    writer->rows[table] = table == PD_INTERVALS
+                              ? MAX(writer->rows[table], cells->integer - writer->base[table])
+                              : writer->rows[table] + 1;
     return ++batch->rows == batch->capacity ? submit(writer, table) : NULL;
 }
 

@@ -65,8 +65,9 @@ void pd_writer_free(struct pd_writer *writer);
 /* A recording numbers its rows from 1. This is the id of one in the database, or NULL for 0. */
 struct pd_cell pd_writer_id(const struct pd_writer *writer, enum pd_table table, uint64_t number);
 
-/* Adds a row with a cell for each column. Stacks, samples and intervals leave out the id, which is
- * the next one: SQLite appends such rows without a search. */
+/* Adds a row with a cell for each column. Stacks and samples leave out the id, which is
+ * the next one: SQLite appends such rows without a search. Intervals may come in any order, and
+ * skip ids. */
 perfdata_error *pd_writer_add(struct pd_writer *writer, enum pd_table table,
                               const struct pd_cell *cells, size_t count);
 

@@ -6,10 +6,9 @@
 #include <stdio.h>
 
 /* The list has no sizes, so the last function before a hole would reach across it. */
-enum { LARGEST_FUNCTION = 1 << 18 };
+enum { LARGEST_FUNCTION = 1 << 18, PAGE = 4096 };
 
-/* A module is "[a_b]" in the list, and "[a_b]" or ".../a-b.ko.xz" in a recording. */
-static uint64_t hash_module(const char *path)
+uint64_t pd_module_hash(const char *path)
 {
     const char *name = basename(path);
     uint64_t hash = 0;
@@ -41,9 +40,16 @@ static perfdata_error *add_line(struct pd_kallsyms *kallsyms, char *line, const 
     };
     if (!*line)
         return pd_symbols_add(&kallsyms->kernel, symbol);
-    uint64_t module = hash_module(line), lowest = pd_map_get(&kallsyms->module_starts, module);
-    if (is_code && (!lowest || address < lowest))
-        TRY(pd_map_set(&kallsyms->module_starts, module, address));
+    uint64_t hash = pd_module_hash(line);
+    if (!(symbol.file = pd_map_get(&kallsyms->module_numbers, hash))) {
+        TRY(VEC_PUSH(&kallsyms->module_list, (struct pd_listed_module){line, UINT64_MAX, 0}));
+        TRY(pd_map_add(&kallsyms->module_numbers, hash, symbol.file = kallsyms->module_list.count));
+    }
+    struct pd_listed_module *module = &kallsyms->module_list.items[symbol.file - 1];
+    if (is_code) {
+        module->lowest = MIN(module->lowest, address);
+        module->highest = MAX(module->highest, address);
+    }
     return pd_symbols_add(&kallsyms->modules, symbol);
 }
 
@@ -63,7 +69,8 @@ static void clear(struct pd_kallsyms *kallsyms)
     free(TAKE(kallsyms->text));
     pd_symbols_free(&kallsyms->kernel);
     pd_symbols_free(&kallsyms->modules);
-    pd_map_free(&kallsyms->module_starts);
+    VEC_FREE(&kallsyms->module_list);
+    pd_map_free(&kallsyms->module_numbers);
     kallsyms->anchor = 0;
 }
 
@@ -99,7 +106,7 @@ static perfdata_error *try(struct pd_kallsyms *kallsyms, const struct pd_object 
         return NULL;
     AUTO_CLOSE int fd = pd_open_regular(path, NULL);
     if (fd < 0)
-        return NULL;
+        return pd_shortage(errno);
     char *text = NULL;
     size_t size = 0;
     TRY(pd_read_all(fd, path, &text, &size));
@@ -141,7 +148,17 @@ perfdata_error *pd_kallsyms_find(struct pd_kallsyms *kallsyms, const struct pd_b
 
 bool pd_kallsyms_has_module(const struct pd_kallsyms *kallsyms, const struct pd_object *module)
 {
-    enum { PAGE = 4096 };
-    uint64_t lowest = pd_map_get(&kallsyms->module_starts, hash_module(module->path));
-    return lowest && lowest - module->first.start < MIN(module->first.length, PAGE);
+    uint64_t number = pd_map_get(&kallsyms->module_numbers, pd_module_hash(module->path));
+    return number && kallsyms->module_list.items[number - 1].lowest - module->first.start <
+                         MIN(module->first.length, PAGE);
+}
+
+/* A module's code takes whole pages, and its last function is taken to end in its first one. */
+const struct pd_listed_module *pd_kallsyms_module_at(const struct pd_kallsyms *kallsyms,
+                                                     uint64_t address)
+{
+    const struct pd_symbol *symbol = pd_symbols_find(&kallsyms->modules, address);
+    const struct pd_listed_module *module =
+        symbol ? &kallsyms->module_list.items[symbol->file - 1] : NULL;
+    return module && !kallsyms->slide && address / PAGE <= module->highest / PAGE ? module : NULL;
 }

@@ -1,9 +1,16 @@
 #include "symbols/kernel.h"
 
+#include "base/lines.h"
+
+#include <stdio.h>
+
 static perfdata_error *load_elf(struct pd_kernel_names *names)
 {
     TRY(pd_native_load(&names->native, names->binary));
-    names->file = names->binary->file;
+    names->file =
+        names->native.elf.file.failure
+            ? (struct pd_finding){PD_MISMATCHED, NULL, "its file changed during the import"}
+            : names->binary->file;
     names->debug_path = names->binary->debug_path;
     return NULL;
 }
@@ -45,18 +52,22 @@ static perfdata_error *load_kernel(struct pd_kernel_names *names)
 
 static perfdata_error *load_module(struct pd_kernel_names *names)
 {
-    struct pd_kernel_names *kernel = names->kernel;
+    const struct pd_kallsyms *kallsyms = &names->kernel->kallsyms;
     const struct pd_object *module = names->binary->object;
-    TRY(load_kallsyms(kernel));
-    if (!pd_kallsyms_has_module(&kernel->kallsyms, module)) {
-        TRY(load_elf(names));
-        if (!names->file.path && kernel->kallsyms.file.why)
-            names->file = kernel->kallsyms.file;
+    TRY(load_kallsyms(names->kernel));
+    TRY(load_elf(names));
+    if (pd_kallsyms_has_module(kallsyms, module)) {
+        names->listed = &kallsyms->modules;
+        names->slide = -module->first.start;
+        if (!names->native.dwarf.dwarf)
+            names->file = kallsyms->file;
         return NULL;
     }
-    names->listed = &kernel->kallsyms.modules;
-    names->slide = -module->first.start;
-    names->file = kernel->kallsyms.file;
+    const struct pd_listed_module *other = pd_kallsyms_module_at(kallsyms, module->first.start);
+    if (other && pd_module_hash(other->name) != pd_module_hash(module->path))
+        names->successor = other->name;
+    if (!names->file.path && kallsyms->file.why)
+        names->file = kallsyms->file;
     return NULL;
 }
 
@@ -82,9 +93,49 @@ perfdata_error *pd_kernel_places(struct pd_kernel_names *names, uint64_t offset,
     if (!names->listed)
         return pd_native_places(&names->native, address, places, symbol_offset);
     const struct pd_symbol *symbol = pd_symbols_find(names->listed, address);
+    /* A module's file adds lines where it agrees with kallsyms on where the function starts. */
+    if (symbol && names->kernel && names->native.dwarf.dwarf) {
+        const struct pd_symbol *own = pd_symbols_find(&names->native.symbols, offset);
+        if (own && offset - own->start == address - symbol->start)
+            return pd_native_places(&names->native, offset, places, symbol_offset);
+    }
     if (symbol)
         *symbol_offset = address - symbol->start;
     return VEC_PUSH(places, (struct pd_place){.function = symbol ? symbol->name : NULL});
+}
+
+perfdata_error *pd_kernel_late_module(struct pd_kernel_names *kernel, uint64_t address,
+                                      const struct pd_listed_module **module)
+{
+    TRY(load_kallsyms(kernel));
+    *module = pd_kallsyms_module_at(&kernel->kallsyms, address);
+    return NULL;
+}
+
+perfdata_error *pd_kernel_module_path(struct pd_kernel_names *kernel, const char *name,
+                                      const char **path)
+{
+    const struct pd_finder *finder = kernel->binary->finder;
+    char list[2 * PATH_MAX];
+    *path = name;
+    if (!finder->release || (!finder->options->symfs && !finder->runs_recorded_kernel))
+        return NULL;
+    snprintf(list, sizeof list, "%s/lib/modules/%s/modules.dep", finder->options->symfs ?: "",
+             finder->release);
+    AUTO_CLOSE int fd = pd_open_regular(list, NULL);
+    if (fd < 0)
+        return pd_shortage(errno);
+    AUTO_FREE char *text = NULL;
+    size_t size = 0;
+    TRY(pd_read_all(fd, list, &text, &size));
+    struct pd_lines lines = pd_lines(text, size);
+    for (char *line; *path == name && (line = pd_next_line(&lines));) {
+        *strchrnul(line, ':') = '\0';
+        if (pd_module_hash(line) == pd_module_hash(name))
+            TRY_ALLOC(*path = pd_arena_printf(&kernel->kallsyms.arena, "/lib/modules/%s/%s",
+                                              finder->release, line));
+    }
+    return NULL;
 }
 
 void pd_kernel_names_free(struct pd_kernel_names *names)

@@ -19,6 +19,7 @@ struct pd_kernel_names {
     const char *vmlinux_unused;           /* why, if one was found */
     const struct pd_symbol_table *listed; /* the part of kallsyms in use, if one is */
     uint64_t slide;                       /* from the addresses of its symbols to its offsets */
+    const char *successor; /* of a module: another that kallsyms has in its place, or NULL */
 };
 
 perfdata_error *pd_kernel_names_load(struct pd_kernel_names *names);
@@ -26,6 +27,16 @@ perfdata_error *pd_kernel_names_load(struct pd_kernel_names *names);
 /* Appends the inline chain at a frame's offset, as pd_native_places() does. */
 perfdata_error *pd_kernel_places(struct pd_kernel_names *names, uint64_t offset, pd_places *places,
                                  uint32_t *symbol_offset);
+
+/* A module that is loaded during a recording leaves no record, so its code is first taken for the
+ * kernel's. Sets `*module` to the one that kallsyms has at such an address, or to NULL. */
+perfdata_error *pd_kernel_late_module(struct pd_kernel_names *kernel, uint64_t address,
+                                      const struct pd_listed_module **module);
+
+/* Sets `*path` to what perf would have called a module: its file, if modules.dep lists one, and
+ * else its name. */
+perfdata_error *pd_kernel_module_path(struct pd_kernel_names *kernel, const char *name,
+                                      const char **path);
 
 void pd_kernel_names_free(struct pd_kernel_names *names);
 

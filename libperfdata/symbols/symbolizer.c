@@ -85,25 +85,20 @@ static perfdata_error *subject_of(struct pd_symbolizer *symbolizer, uint32_t id,
     return NULL;
 }
 
-static perfdata_error *collect(struct pd_symbolizer *symbolizer)
+static perfdata_error *ask(struct pd_symbolizer *symbolizer, uint32_t id)
 {
-    const struct pd_profile *profile = symbolizer->builder->profile;
-    for (; symbolizer->frames_seen < profile->frames.count; symbolizer->frames_seen++) {
-        struct request request = {profile->frames.items[symbolizer->frames_seen],
-                                  symbolizer->frames_seen};
-        if (!request.frame.object)
-            continue;
-        struct pd_subject *subject;
-        TRY(subject_of(symbolizer, request.frame.object, &subject));
-        if (!subject->next_batch) {
-            TRY_ALLOC(subject->next_batch = calloc(1, sizeof *subject->next_batch));
-            *subject->next_batch = (struct batch){.task.run = run_batch, .subject = subject};
-            if (subject->resolver.binary->object->kind != PD_OBJECT_JIT)
-                TRY(VEC_PUSH(&symbolizer->waiting, subject));
-        }
-        TRY(VEC_PUSH(&subject->next_batch->requests, request));
+    struct request request = {symbolizer->builder->profile->frames.items[id], id};
+    if (!request.frame.object)
+        return NULL;
+    struct pd_subject *subject;
+    TRY(subject_of(symbolizer, request.frame.object, &subject));
+    if (!subject->next_batch) {
+        TRY_ALLOC(subject->next_batch = calloc(1, sizeof *subject->next_batch));
+        *subject->next_batch = (struct batch){.task.run = run_batch, .subject = subject};
+        if (subject->resolver.binary->object->kind != PD_OBJECT_JIT)
+            TRY(VEC_PUSH(&symbolizer->waiting, subject));
     }
-    return NULL;
+    return VEC_PUSH(&subject->next_batch->requests, request);
 }
 
 static perfdata_error *submit(struct pd_symbolizer *symbolizer, struct pd_subject *subject)
@@ -116,7 +111,8 @@ static perfdata_error *submit(struct pd_symbolizer *symbolizer, struct pd_subjec
 
 perfdata_error *pd_symbolizer_feed(struct pd_symbolizer *symbolizer)
 {
-    TRY(collect(symbolizer));
+    while (symbolizer->frames_seen < symbolizer->builder->profile->frames.count)
+        TRY(ask(symbolizer, symbolizer->frames_seen++));
     VEC_FOREACH (subject, &symbolizer->waiting)
         TRY(submit(symbolizer, *subject));
     symbolizer->waiting.count = 0;
@@ -137,6 +133,40 @@ static perfdata_error *submit_jit(struct pd_symbolizer *symbolizer)
         TRY(submit(symbolizer, subject));
     }
     return NULL;
+}
+
+/* Moves the kernel's unnamed frames that are in a module to that module, and asks for them again.
+ * The pool must be idle. */
+static perfdata_error *find_late_modules(struct pd_symbolizer *symbolizer)
+{
+    struct pd_machine *machine = symbolizer->builder->machine;
+    struct pd_subject *kernel = NULL;
+    if (machine->kernel)
+        TRY(subject_of(symbolizer, machine->kernel->id, &kernel));
+    AUTO(pd_map_free) struct pd_map objects = {0};
+    for (size_t i = 0, place = 0; kernel && i < kernel->answers.count; i++) {
+        struct answer answer = kernel->answers.items[i];
+        struct pd_frame *frame = &symbolizer->builder->profile->frames.items[answer.frame];
+        const struct pd_listed_module *module = NULL;
+        if (!kernel->places.items[place].function)
+            TRY(pd_kernel_late_module(&kernel->resolver.kernel,
+                                      frame->offset - (frame->kind == PD_FRAME_RETURN), &module));
+        place += answer.levels;
+        if (!module)
+            continue;
+        const struct pd_object *object = pd_map_get_pointer(&objects, (uintptr_t)module);
+        if (!object) {
+            struct pd_mmap mmap = {.start = module->lowest,
+                                   .length = module->highest + 1 - module->lowest};
+            TRY(pd_kernel_module_path(&kernel->resolver.kernel, module->name, &mmap.path));
+            TRY(pd_objects_intern(&machine->objects, PD_OBJECT_MODULE, &mmap, &object));
+            TRY(pd_map_add_pointer(&objects, (uintptr_t)module, object));
+        }
+        frame->object = object->id;
+        frame->offset -= object->first.start;
+        TRY(ask(symbolizer, answer.frame));
+    }
+    return pd_symbolizer_feed(symbolizer);
 }
 
 static perfdata_error *intern_function(struct merge *merge, const char *name, uint32_t *function)
@@ -200,7 +230,8 @@ static perfdata_error *merge_all(struct pd_symbolizer *symbolizer, struct merge 
         pd_map_free(&merge->by_file);
         const struct pd_place *places = subject->places.items;
         VEC_FOREACH (answer, &subject->answers) {
-            TRY(add_places(merge, *answer, places));
+            if (profile->frames.items[answer->frame].object == object->id)
+                TRY(add_places(merge, *answer, places));
             places += answer->levels;
         }
     }
@@ -211,6 +242,8 @@ perfdata_error *pd_symbolizer_finish(struct pd_symbolizer *symbolizer)
 {
     TRY(pd_symbolizer_feed(symbolizer));
     TRY(submit_jit(symbolizer));
+    TRY(pd_pool_wait(symbolizer->pool));
+    TRY(find_late_modules(symbolizer));
     TRY(pd_pool_wait(symbolizer->pool));
     struct merge merge = {.profile = symbolizer->builder->profile};
     perfdata_error *error = merge_all(symbolizer, &merge);

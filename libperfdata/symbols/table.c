@@ -24,17 +24,28 @@ perfdata_error *pd_symbols_sort(struct pd_symbol_table *table)
     return pd_ranges_sort(&table->ranges);
 }
 
-/* A lower rank is better: a current name, that of an indirect function and not of its resolver, few
- * leading underscores, public, short. */
+/* The kernel's linker script marks where each kind of code starts and ends. */
+static bool is_marker(const char *name)
+{
+    static const char *const ends[] = {"text", "_start", "_end", "_begin", "_array"};
+    for (size_t i = 0; i < COUNT_OF(ends); i++)
+        if (pd_ends_with(name, ends[i]))
+            return *name == '_';
+    return pd_starts_with(name, "__start_") || pd_starts_with(name, "__end_") ||
+           pd_starts_with(name, "__stop_");
+}
+
+/* A lower rank is better: no marker, a current name, that of an indirect function and not of its
+ * resolver, few leading underscores, public, short. */
 static uint64_t rank(const struct pd_symbol *symbol)
 {
     const char *version = strchr(symbol->name, '@');
     bool obsolete = symbol->binding == PD_OBSOLETE ||
                     (version && version[1] != '@' && strcmp(version, "@plt") != 0);
     size_t underscores = pd_starts_with(symbol->name, "_Z") ? 0 : strspn(symbol->name, "_");
-    return (uint64_t)obsolete << 57 | (uint64_t)!symbol->indirect << 56 |
-           (uint64_t)MIN(underscores, 255) << 48 | (uint64_t)symbol->binding << 40 |
-           strcspn(symbol->name, "@");
+    return (uint64_t)(!symbol->size && is_marker(symbol->name)) << 58 | (uint64_t)obsolete << 57 |
+           (uint64_t)!symbol->indirect << 56 | (uint64_t)MIN(underscores, 255) << 48 |
+           (uint64_t)symbol->binding << 40 | strcspn(symbol->name, "@");
 }
 
 const struct pd_symbol *pd_symbols_find_if(const struct pd_symbol_table *table, uint64_t address,

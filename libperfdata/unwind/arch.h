@@ -47,7 +47,7 @@ struct pd_arch {
     bool (*leave_signal_frame)(struct pd_cpu *cpu);
 };
 
-extern const struct pd_arch pd_x86_64, pd_i386, pd_arm64;
+extern const struct pd_arch pd_x86_64, pd_i386, pd_arm64, pd_ppc, pd_ppc64;
 
 /* Returns false if the copied stack does not have `size` bytes at `address`. */
 static inline bool pd_read_stack(const struct pd_cpu *cpu, uint64_t address, size_t size,

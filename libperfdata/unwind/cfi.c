@@ -132,7 +132,7 @@ static perfdata_error *describe_stub(struct pd_cfi *cfi, struct place place,
 {
     static const char *const names[] = {".plt", ".plt.sec", ".plt.got", ".iplt"};
     enum { STUB = 16, FIRST_STUBS = 2 * STUB };
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
+    for (size_t i = 0; i < COUNT_OF(names) && cfi->arch->pushed_in_plt; i++) {
         GElf_Shdr section;
         if (!pd_elf_section(&cfi->file, names[i], &section) ||
             place.address - section.sh_addr >= section.sh_size)

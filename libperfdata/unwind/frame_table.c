@@ -156,12 +156,18 @@ static perfdata_error *convert(const struct pd_arch *arch, struct pd_arena *aren
     Dwarf_Op *ops, memory[3] = {0};
     size_t length;
     int return_address = dwarf_frame_info(frame, NULL, NULL, &head.signal);
-    if (return_address < 0 || return_address >= arch->register_count ||
+    if (return_address < 0 ||
+        (return_address >= arch->register_count && return_address != arch->return_address) ||
         dwarf_frame_cfa(frame, &ops, &length) || !length)
         return NULL;
     head.return_address = return_address;
     TRY(reduce(arch, arena, ops, length, true, &head.frame));
 
+    /* PowerPC's link register is none of those that are followed. On its way to the stack it passes
+     * through another. */
+    if (return_address >= arch->register_count &&
+        !dwarf_frame_register(frame, return_address, memory, &ops, &length))
+        head.saves_return = length && ops->atom != DW_OP_regx;
     for (int number = 0; number < arch->register_count; number++) {
         if (dwarf_frame_register(frame, number, memory, &ops, &length))
             continue;

@@ -62,7 +62,7 @@ enum pd_step pd_step_by_rules(struct pd_cpu *cpu, const struct pd_rules *rules)
     if (rules->outermost || (rules->after_clone && !cpu->registers[0]))
         return PD_STEP_OUTERMOST;
     if (rules->switches_stack)
-        return PD_STEP_OFF_THE_COPY;
+        return PD_STEP_OTHER_STACK;
     const struct pd_arch *arch = cpu->arch;
     uint64_t frame, values[PD_MAX_REGISTERS], known = cpu->known | BIT(arch->stack_pointer);
     enum pd_step step = frame_address(cpu, rules, &frame);

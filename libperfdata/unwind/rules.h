@@ -43,6 +43,7 @@ enum pd_step {
     PD_STEP_DONE,
     PD_STEP_OUTERMOST,
     PD_STEP_OFF_THE_COPY, /* the caller's frame is beyond the copied stack */
+    PD_STEP_OTHER_STACK,  /* it is on another one */
     PD_STEP_FAILED,
 };
 

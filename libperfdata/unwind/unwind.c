@@ -2,8 +2,6 @@
  * names. */
 #include "unwind/walk.h"
 
-enum { DEFAULT_MAX_STACK = 127, LARGEST_LBR = 32 };
-
 bool pd_can_unwind(const struct pd_header *header, const struct pd_attr *attr,
                    enum perfdata_unwind mode)
 {
@@ -113,7 +111,6 @@ static void add_lbr(struct pd_trace *trace, const struct pd_sample *sample, size
         pd_trace_add(trace, pd_sample_branch(sample, 0).to, MODE_USER, false);
     for (size_t i = 0; i < count; i++)
         pd_trace_add(trace, pd_sample_branch(sample, i).from, MODE_USER, false);
-    trace->end = count >= LARGEST_LBR ? PD_END_DEPTH_LIMIT : PD_END_CALLCHAIN;
 }
 
 static perfdata_error *add_missed_caller(struct pd_unwinder *unwinder, struct pd_process *process,
@@ -129,25 +126,73 @@ static perfdata_error *add_missed_caller(struct pd_unwinder *unwinder, struct pd
     return NULL;
 }
 
+static void drop(struct pd_trace *trace, size_t index)
+{
+    if (index < trace->count)
+        memmove(&trace->addresses[index], &trace->addresses[index + 1],
+                (--trace->count - index) * sizeof *trace->addresses);
+}
+
+/* On PowerPC the second address of a chain is the link register, and the third is the return
+ * address that is saved in the frame above the stack pointer's. A function that has a frame has
+ * either saved its return address, and the register is stale, or not yet, and the frame's slot is.
+ * In its own chains the kernel has put a zero for the one that it could tell. */
+static perfdata_error *mend_powerpc(struct pd_unwinder *unwinder, struct pd_process *process,
+                                    struct pd_trace *trace)
+{
+    for (size_t i = trace->count; i--;) {
+        const struct pd_address *at = &trace->addresses[i];
+        const struct pd_rules *rules = NULL;
+        if (at->mode == MODE_KERNEL && at->is_return && !at->value)
+            drop(trace, i);
+        if (at->mode != MODE_USER || at->is_return || i + 1 >= trace->count || !at[1].is_return)
+            continue;
+        TRY(pd_rules_at(unwinder, process, unwinder->powerpc, at->value, &rules));
+        bool has_third = i + 2 < trace->count && at[2].is_return;
+        bool has_frame = rules && (rules->frame.kind != PD_RULE_REGISTER || rules->frame.offset);
+        if (rules ? has_frame && rules->saves_return : has_third && at[1].value == at[2].value)
+            drop(trace, i + 1);
+        else if (has_frame && has_third)
+            drop(trace, i + 2);
+    }
+    return NULL;
+}
+
+static void cut_at_limit(struct pd_unwinder *unwinder, const struct pd_sample *sample,
+                         enum pd_depth_kind kind, size_t depth, struct pd_trace *trace)
+{
+    static const enum pd_cut cuts[] = {[PD_DEPTH_CALLCHAIN] = PD_CUT_CALLCHAIN,
+                                       [PD_DEPTH_DEFERRED] = PD_CUT_DEFERRED,
+                                       [PD_DEPTH_BPF] = PD_CUT_BPF,
+                                       [PD_DEPTH_LBR] = PD_CUT_LBR};
+    if (!pd_depth_is_limit(&unwinder->depths, kind, sample->attr, depth))
+        return;
+    trace->end = PD_END_DEPTH_LIMIT;
+    trace->cut = cuts[kind];
+}
+
 perfdata_error *pd_unwind(struct pd_unwinder *unwinder, struct pd_process *process,
                           const struct pd_sample *sample, const struct pd_words *deferred,
                           enum perfdata_unwind mode, struct pd_trace *trace)
 {
     trace->count = 0;
+    trace->end = PD_END_CALLCHAIN;
+    trace->cut = PD_CUT_NONE;
     size_t walked =
         add_chain(trace, &sample->callchain, sample->mode == MODE_KERNEL ? MODE_KERNEL : MODE_USER);
-    if (deferred)
-        walked = add_chain(trace, deferred, MODE_USER);
+    size_t walked_later = deferred ? add_chain(trace, deferred, MODE_USER) : 0;
+    if (unwinder->powerpc)
+        TRY(mend_powerpc(unwinder, process, trace));
     size_t first_user = first_user_frame(trace);
-    size_t limit = sample->attr->max_stack ? sample->attr->max_stack : DEFAULT_MAX_STACK;
 
     switch (mode) {
     case PERFDATA_UNWIND_KERNEL_FP:
-        trace->end = walked == limit ? PD_END_DEPTH_LIMIT : PD_END_CALLCHAIN;
+        cut_at_limit(unwinder, sample, PD_DEPTH_DEFERRED, walked_later, trace);
         TRY(add_missed_caller(unwinder, process, sample, first_user, trace));
         break;
     case PERFDATA_UNWIND_LBR:
         add_lbr(trace, sample, first_user);
+        cut_at_limit(unwinder, sample, PD_DEPTH_LBR, sample->branches.count / 3, trace);
         break;
     case PERFDATA_UNWIND_DWARF:
     case PERFDATA_UNWIND_FP:
@@ -158,6 +203,13 @@ perfdata_error *pd_unwind(struct pd_unwinder *unwinder, struct pd_process *proce
         trace->count = first_user;
         trace->end = PD_END_NO_USER_STACK;
     }
+    /* Whatever the user frames come from, the kernel's own can have been cut. */
+    bool is_from_bpf = sample->attr->type == EVENT_SOFTWARE &&
+                       sample->attr->config == SOFTWARE_BPF_OUTPUT &&
+                       pd_starts_with(sample->attr->name, "offcpu-time");
+    if (mode == PERFDATA_UNWIND_KERNEL_FP || first_user >= walked)
+        cut_at_limit(unwinder, sample, is_from_bpf ? PD_DEPTH_BPF : PD_DEPTH_CALLCHAIN, walked,
+                     trace);
     put_sampled_address_first(trace, sample);
     return NULL;
 }

@@ -20,6 +20,20 @@ enum pd_stack_end {
     PD_END_COUNT,
 };
 
+/* What cut a stack that is truncated or at a depth limit. */
+enum pd_cut {
+    PD_CUT_NONE,
+    PD_CUT_COPY_FULL,
+    PD_CUT_COPY_SHORT, /* the kernel copied less than was asked for */
+    PD_CUT_OTHER_STACK,
+    PD_CUT_CALLCHAIN,
+    PD_CUT_DEFERRED,
+    PD_CUT_BPF,
+    PD_CUT_LBR,
+    PD_CUT_OURS,
+    PD_CUT_COUNT,
+};
+
 struct pd_address {
     uint64_t value;
     uint32_t mode;      /* enum pd_cpu_mode */
@@ -30,6 +44,7 @@ struct pd_address {
 struct pd_trace {
     size_t count;
     enum pd_stack_end end;
+    enum pd_cut cut;
     struct pd_address addresses[PD_MAX_DEPTH];
 };
 

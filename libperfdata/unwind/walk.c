@@ -6,7 +6,10 @@ perfdata_error *pd_unwinder_create(struct pd_finder *finder, struct pd_jits *jit
     TRY_ALLOC(*unwinder = calloc(1, sizeof **unwinder));
     (*unwinder)->finder = finder;
     (*unwinder)->jits = jits;
-    return NULL;
+    const char *arch = finder->header->arch;
+    if (arch && pd_starts_with(arch, "ppc"))
+        (*unwinder)->powerpc = pd_starts_with(arch, "ppc64") ? &pd_ppc64 : &pd_ppc;
+    return pd_depths_init(&(*unwinder)->depths, finder);
 }
 
 void pd_unwinder_free(struct pd_unwinder *unwinder)
@@ -100,6 +103,16 @@ static inline perfdata_error *rules_at(struct pd_unwinder *unwinder, struct pd_p
     return find_rules(unwinder, process, arch, entry);
 }
 
+perfdata_error *pd_rules_at(struct pd_unwinder *unwinder, struct pd_process *process,
+                            const struct pd_arch *arch, uint64_t address,
+                            const struct pd_rules **rules)
+{
+    const struct pd_cached_rules *here;
+    TRY(rules_at(unwinder, process, arch, address, &here));
+    *rules = here->rules;
+    return NULL;
+}
+
 /* The recording does not say how wide addresses were, so the widest that is mapped is taken. */
 static uint64_t without_signature(const struct pd_process *process, const struct pd_arch *arch,
                                   uint64_t address)
@@ -128,7 +141,7 @@ static enum pd_stack_end end_after(enum pd_step step, bool had_rules)
 {
     if (step == PD_STEP_OUTERMOST)
         return PD_END_COMPLETE;
-    if (step == PD_STEP_OFF_THE_COPY)
+    if (step == PD_STEP_OFF_THE_COPY || step == PD_STEP_OTHER_STACK)
         return PD_END_TRUNCATED;
     return had_rules ? PD_END_BAD_FRAME : PD_END_NO_UNWIND_INFO;
 }
@@ -152,7 +165,7 @@ static enum pd_step reconsider(const struct walk *walk, const struct pd_cached_r
     /* A handler ran on a stack of its own, and the interrupted one was not copied. */
     if (step == PD_STEP_FAILED && walk->cpu.exact &&
         top - walk->cpu.stack_address > pd_left(&walk->cpu.stack))
-        return PD_STEP_OFF_THE_COPY;
+        return PD_STEP_OTHER_STACK;
     return step;
 }
 
@@ -205,12 +218,17 @@ perfdata_error *pd_walk_stack(struct pd_unwinder *unwinder, struct pd_process *p
         in_place += cpu->registers[arch->stack_pointer] <= top;
         if (step != PD_STEP_DONE || in_place > MOST_IN_PLACE) {
             trace->end = end_after(step, walk.had_rules);
+            if (step == PD_STEP_OFF_THE_COPY)
+                trace->cut = sample->stack_is_full ? PD_CUT_COPY_FULL : PD_CUT_COPY_SHORT;
+            else if (step == PD_STEP_OTHER_STACK)
+                trace->cut = PD_CUT_OTHER_STACK;
             return NULL;
         }
         if (*arch->signed_address_bits)
             cpu->pc = without_signature(process, arch, cpu->pc);
     }
     trace->end = PD_END_DEPTH_LIMIT;
+    trace->cut = PD_CUT_OURS;
     return NULL;
 }
 

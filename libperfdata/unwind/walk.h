@@ -4,6 +4,7 @@
 
 #include "jit/jit.h"
 #include "unwind/cfi.h"
+#include "unwind/depth.h"
 #include "unwind/unwind.h"
 
 enum { PD_RULE_CACHE_SIZE = 1 << 14 };
@@ -11,6 +12,8 @@ enum { PD_RULE_CACHE_SIZE = 1 << 14 };
 struct pd_unwinder {
     struct pd_finder *finder;
     struct pd_jits *jits;
+    struct pd_depths depths;
+    const struct pd_arch *powerpc; /* if it was recorded on one */
     VEC(struct pd_cfi *) by_object;
     struct pd_map by_jit_frames; /* by the address of their bytes */
     /* What recent addresses led to, in the process state with that stamp. */
@@ -41,6 +44,11 @@ perfdata_error *pd_walk_stack(struct pd_unwinder *unwinder, struct pd_process *p
 perfdata_error *pd_caller_in_register(struct pd_unwinder *unwinder, struct pd_process *process,
                                       const struct pd_sample *sample, uint64_t pc,
                                       uint64_t *caller);
+
+/* Sets `*rules` to those at a user address, or to NULL. */
+perfdata_error *pd_rules_at(struct pd_unwinder *unwinder, struct pd_process *process,
+                            const struct pd_arch *arch, uint64_t address,
+                            const struct pd_rules **rules);
 
 static inline void pd_trace_add(struct pd_trace *trace, uint64_t address, enum pd_cpu_mode mode,
                                 bool is_return)
