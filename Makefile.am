@@ -29,12 +29,13 @@ libinner_la_LIBADD = $(DEPS_LIBS)
 libinner_la_SOURCES = \
 	libperfdata/base/arena.c libperfdata/base/arena.h libperfdata/base/base.h \
 	libperfdata/base/cursor.h libperfdata/base/embed.h libperfdata/base/error.c \
-	libperfdata/base/file.c libperfdata/base/file.h libperfdata/base/lines.h \
+	libperfdata/base/escape.c libperfdata/base/escape.h libperfdata/base/file.c \
+	libperfdata/base/file.h libperfdata/base/lines.h libperfdata/base/locale.h \
 	libperfdata/base/map.c libperfdata/base/map.h libperfdata/base/memory.c \
 	libperfdata/base/pool.c libperfdata/base/pool.h libperfdata/base/ranges.h \
-	libperfdata/base/sort.c libperfdata/base/sort.h libperfdata/base/text.c \
-	libperfdata/base/text.h libperfdata/base/unpack.c libperfdata/base/unpack.h \
-	libperfdata/base/vec.h \
+	libperfdata/base/sort.c libperfdata/base/sort.h libperfdata/base/suffix.c \
+	libperfdata/base/suffix.h libperfdata/base/text.c libperfdata/base/text.h \
+	libperfdata/base/unpack.c libperfdata/base/unpack.h libperfdata/base/vec.h \
 	libperfdata/format/abi.h libperfdata/format/container.c libperfdata/format/data_source.c \
 	libperfdata/format/data_source.h libperfdata/format/describe.c libperfdata/format/features.c \
 	libperfdata/format/header.c libperfdata/format/header.h libperfdata/format/layout.c \
@@ -87,12 +88,14 @@ libinner_la_SOURCES = \
 	libperfdata/symbols/resolver.c libperfdata/symbols/resolver.h \
 	libperfdata/symbols/symbolizer.c libperfdata/symbols/symbolizer.h \
 	libperfdata/symbols/table.c libperfdata/symbols/table.h \
-	libperfdata/store/database.c libperfdata/store/database.h libperfdata/store/descriptor_vfs.c \
+	libperfdata/store/append_vfs.c libperfdata/store/append_vfs.h libperfdata/store/database.c \
+	libperfdata/store/database.h libperfdata/store/descriptor_vfs.c \
 	libperfdata/store/descriptor_vfs.h libperfdata/store/load.c libperfdata/store/load.h \
-	libperfdata/store/pattern.c libperfdata/store/pattern.h libperfdata/store/rows.c \
-	libperfdata/store/rows.h libperfdata/store/schema.c libperfdata/store/schema.h \
-	libperfdata/store/sql.c libperfdata/store/sql.h libperfdata/store/stack_sql.c \
-	libperfdata/store/stack_sql.h libperfdata/store/target.c libperfdata/store/target.h \
+	libperfdata/store/pattern.c libperfdata/store/pattern.h libperfdata/store/plain_file.h \
+	libperfdata/store/rows.c libperfdata/store/rows.h libperfdata/store/schema.c \
+	libperfdata/store/schema.h libperfdata/store/sql.c libperfdata/store/sql.h \
+	libperfdata/store/stack_sql.c libperfdata/store/stack_sql.h libperfdata/store/target.c \
+	libperfdata/store/target.h libperfdata/store/wait.c libperfdata/store/wait.h \
 	libperfdata/store/writer.c libperfdata/store/writer.h \
 	libperfdata/import/deferred.c libperfdata/import/details.c libperfdata/import/findings.c \
 	libperfdata/import/findings.h libperfdata/import/gaps.c libperfdata/import/health.c \
@@ -161,9 +164,10 @@ perfdata_LDADD = libinner.la $(TOOL_LIBS)
 perfdata_SOURCES = \
 	tools/cli.c tools/cli.h tools/diff.c tools/diff_budget.c tools/diff_budget.h tools/dump.c \
 	tools/export.c tools/filter.c tools/filter.h tools/import.c tools/info.c tools/input.c \
-	tools/input.h tools/main.c tools/output.c tools/output.h tools/progress.c tools/progress.h \
-	tools/query.c tools/report.c tools/report_text.c tools/report_text.h tools/subject.c \
-	tools/subject.h tools/table.c tools/table.h tools/terminal.c tools/terminal.h
+	tools/input.h tools/lock_notice.c tools/lock_notice.h tools/main.c tools/output.c \
+	tools/output.h tools/progress.c tools/progress.h tools/query.c tools/report.c \
+	tools/report_text.c tools/report_text.h tools/subject.c tools/subject.h tools/table.c \
+	tools/table.h tools/terminal.c tools/terminal.h
 
 # The manual, and examples.
 

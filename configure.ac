@@ -26,7 +26,7 @@ perfdata_require([unistr.h], [unistring], [u8_check], [libunistring-dev])
 DEPS_LIBS="$DEPS_LIBS -lm -pthread"
 
 PKG_CHECK_MODULES([TOOL], [json-c])
-TOOL_LIBS="$TOOL_LIBS -lunistring -lm"
+TOOL_LIBS="$TOOL_LIBS -lunistring -lm -pthread"
 
 AC_CHECK_PROGS([PROTOC_C], [protoc-c])
 AS_IF([test -z "$PROTOC_C"], [AC_MSG_ERROR([protoc-c is missing; install protobuf-c-compiler])])

@@ -11,15 +11,17 @@ __attribute__((format(printf, 1, 0))) static void say(const char *format, va_lis
 {
     char message[8192];
     vsnprintf(message, sizeof message, format, args);
-    fflush(stdout);
+    flockfile(stderr);
     fputs("perfdata: ", stderr);
     put_visible(stderr, message);
     fputc('\n', stderr);
+    funlockfile(stderr);
 }
 
 void fail(const char *format, ...)
 {
     va_list args;
+    fflush(stdout);
     va_start(args, format);
     say(format, args);
     va_end(args);
@@ -29,9 +31,25 @@ void fail(const char *format, ...)
 void notice(const char *format, ...)
 {
     va_list args;
+    fflush(stdout);
     va_start(args, format);
     say(format, args);
     va_end(args);
+}
+
+void notice_aside(const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    say(format, args);
+    va_end(args);
+}
+
+void parse_arguments(const struct argp *parser, int argc, char **argv, unsigned flags, void *input)
+{
+    error_t number = argp_parse(parser, argc, argv, flags, NULL, input);
+    if (number)
+        fail("cannot read the arguments: %s", strerror(number));
 }
 
 void check(perfdata_error *error)

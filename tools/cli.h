@@ -1,6 +1,7 @@
 /* What the commands share: the command table's entry, diagnostics and exit statuses.
  *
- * The program uses the library through its public header only. A failure ends it at once. */
+ * The program uses the library through its public header only, but for escaping text. A failure
+ * ends it at once. */
 #ifndef TOOLS_CLI_H
 #define TOOLS_CLI_H
 
@@ -22,6 +23,11 @@ struct command {
 /* These write "perfdata: ..." and a newline to stderr, with control characters made visible. */
 __attribute__((noreturn, format(printf, 1, 2))) void fail(const char *format, ...);
 __attribute__((format(printf, 1, 2))) void notice(const char *format, ...);
+
+/* For another thread than the one that writes to stdout. */
+__attribute__((format(printf, 1, 2))) void notice_aside(const char *format, ...);
+
+void parse_arguments(const struct argp *parser, int argc, char **argv, unsigned flags, void *input);
 
 /* Fails with the error's message, if there is one. */
 void check(perfdata_error *error);

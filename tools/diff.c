@@ -74,8 +74,10 @@ static const struct argp_option rule_options[] = {
     {"ignore", IGNORE, "FUNCTION", 0, "Leave out this function and what it calls (repeatable)"},
     {"only", ONLY, "FUNCTION", 0, "Judge only these functions and their total (repeatable)"},
     {"assert", ASSERT, "SQL", 0, "Fail unless this SELECT is true (repeatable)"},
-    {"base-label", BASE_LABEL, "LABEL", 0, "The base is the recordings with this label or id"},
-    {"head-label", HEAD_LABEL, "LABEL", 0, "The head is the recordings with this label or id"},
+    {"base-label", BASE_LABEL, "LABEL", 0,
+     "The base is the recordings with this label, or else this id"},
+    {"head-label", HEAD_LABEL, "LABEL", 0,
+     "The head is the recordings with this label, or else this id"},
     {0},
 };
 
@@ -246,7 +248,7 @@ static int run(int argc, char **argv)
         (const struct argp_child[]){
             {&rule_flags, 0, "Judging:", 1}, {&import_flags, 0, NULL, 3}, {0}}};
     struct request request = {.format = -1};
-    argp_parse(&parser, argc, argv, ARGP_IN_ORDER, NULL, &request);
+    parse_arguments(&parser, argc, argv, ARGP_IN_ORDER, &request);
     check_output(request.output);
     perfdata_diff *diff = compare(&request);
     write_result(&request, diff);

@@ -125,7 +125,7 @@ static void apply_line(struct budget *budget, char *line)
              name);
     budget->flags = end + 1;
     char *words[] = {(char *)budget->path, flag, NULL};
-    argp_parse(budget->parser, 2, words, ARGP_NO_HELP, NULL, budget->input);
+    parse_arguments(budget->parser, 2, words, ARGP_NO_HELP, budget->input);
 }
 
 char *read_budget(const char *path, const struct argp *parser, void *input)

@@ -62,7 +62,7 @@ static int run(int argc, char **argv)
         "Print a recording's records, one to a line in the order written, and then its header, "
         "which a piped recording carries in its records. The text is for people, and may change."};
     const char *path = "perf.data";
-    argp_parse(&parser, argc, argv, 0, NULL, &path);
+    parse_arguments(&parser, argc, argv, 0, &path);
 
     perfdata_reader *reader;
     check(perfdata_reader_open(path, &reader));

@@ -54,7 +54,7 @@ static struct request parse_request(int argc, char **argv, const struct argp_opt
 {
     struct request request = {0};
     struct argp parser = {options, parse, NULL, help, subject_children};
-    argp_parse(&parser, argc, argv, 0, NULL, &request);
+    parse_arguments(&parser, argc, argv, 0, &request);
     return request;
 }
 

@@ -63,7 +63,7 @@ static int run(int argc, char **argv)
         "--threads` directory, or - for standard input; the default is perf.data.",
         children};
     struct request request = {.output = "perf.db", .recordings = usual, .count = 1};
-    argp_parse(&parser, argc, argv, 0, NULL, &request);
+    parse_arguments(&parser, argc, argv, 0, &request);
 
     double start = seconds_now();
     int64_t first_id;

@@ -89,7 +89,7 @@ static int run(int argc, char **argv)
         "Show what was recorded and how far to trust it. INPUT is a recording or a database.",
         children};
     struct request request = {0};
-    argp_parse(&parser, argc, argv, 0, NULL, &request);
+    parse_arguments(&parser, argc, argv, 0, &request);
 
     perfdata_db *db = open_input(request.input, &request.options);
     perfdata_rows *recordings = query(db, "SELECT id FROM recordings ORDER BY id");

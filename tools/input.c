@@ -1,5 +1,6 @@
 #include "input.h"
 
+#include "lock_notice.h"
 #include "progress.h"
 
 #include <sys/resource.h>
@@ -122,6 +123,7 @@ perfdata_db *open_input(const char *input, const struct perfdata_import_options 
         input = access("perf.data", F_OK) && !access("perf.db", F_OK) ? "perf.db" : "perf.data";
     if (!perfdata_is_database(input))
         return import_recordings(&input, 1, NULL, options, NULL);
+    watch_for_lock(input);
     perfdata_db *db;
     check(perfdata_db_open(input, &db));
     return db;

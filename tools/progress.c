@@ -3,6 +3,7 @@
 #include "cli.h"
 #include "terminal.h"
 
+#include <math.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <time.h>
@@ -41,8 +42,9 @@ double seconds_now(void)
 
 void begin_progress(struct progress *progress)
 {
-    *progress =
-        (struct progress){.width = terminal_width(stderr), .next_draw = seconds_now() + 0.2};
+    *progress = (struct progress){.width = terminal_width(stderr),
+                                  .next_draw = seconds_now() + 0.2,
+                                  .next_notice = seconds_now() + 1};
     sigaction(SIGALRM, &(struct sigaction){.sa_handler = on_signal}, NULL);
     for (size_t i = 0; i < COUNT_OF(stopping_signals); i++)
         catch_signal(stopping_signals[i]);
@@ -77,7 +79,11 @@ int show_progress(void *context, const struct perfdata_progress *state)
     struct progress *progress = context;
     if (!progress->first_id)
         progress->first_id = state->recording_id;
-    if (progress->width && seconds_now() >= progress->next_draw) {
+    if (state->waiting && seconds_now() >= progress->next_notice) {
+        notice("waiting for another program, which has locked the database");
+        progress->next_notice = INFINITY;
+    }
+    if (!state->waiting && progress->width && seconds_now() >= progress->next_draw) {
         draw(progress, state);
         progress->next_draw = seconds_now() + 0.1;
     }

@@ -7,7 +7,7 @@
 
 struct progress {
     size_t width; /* of the terminal; 0 without one */
-    double next_draw;
+    double next_draw, next_notice;
     bool drawn;
     int64_t first_id; /* of the recordings imported so far */
 };

@@ -136,7 +136,7 @@ static int run(int argc, char **argv)
         "stack_depth(stack_id).",
         children};
     struct request request = {0};
-    argp_parse(&parser, argc, argv, 0, NULL, &request);
+    parse_arguments(&parser, argc, argv, 0, &request);
     char *text = request.file ? read_sql(request.file) : NULL;
     perfdata_db *db = open_input(request.input, &request.import);
     run_statements(db, text ? text : request.sql, request.format);

@@ -104,7 +104,7 @@ static int run(int argc, char **argv)
         "what it calls.",
         subject_children};
     struct request request = {.report.size = sizeof request.report};
-    argp_parse(&parser, argc, argv, 0, NULL, &request);
+    parse_arguments(&parser, argc, argv, 0, &request);
     enum perfdata_report_kind kind = request.report.kind;
     if (is_tree(kind) && !request.has_min_percent && !request.has_limit)
         request.report.min_percent = tree_min_percent;

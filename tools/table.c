@@ -173,9 +173,8 @@ static void print_json(perfdata_rows *rows, size_t count, bool more)
         json_object *object = allocated(json_object_new_object());
         for (size_t i = 0; i < count; i++)
             add_member(object, perfdata_rows_name(rows, i), i, json_value(rows, i));
-        fputs(allocated(
-                  (char *)json_object_to_json_string_ext(object, JSON_C_TO_STRING_NOSLASHESCAPE)),
-              stdout);
+        if (!pd_put_json_value(stdout, object, PD_JSON_COMPACT))
+            fail("out of memory");
         json_object_put(object);
         more = next_row(rows);
         fputs(more ? ",\n" : "\n", stdout);

@@ -15,16 +15,16 @@ static perfdata_error *consider_recording(void *context, sqlite3_stmt *row)
     return pd_load_text(&selection->loaded.texts, row, 4, &selection->summary.label);
 }
 
-/* An id goes before a label that looks like one, so that every recording can be named. */
-static perfdata_error *choose_recording(perfdata_selection *selection)
+/* A recording may hold switches and no sample. Its time then starts with the first interval. */
+static perfdata_error *choose_recording(perfdata_selection *selection, const char *id)
 {
-    static const char query[] = "SELECT id, first_time_ns, wall_offset_ns, path, label "
-                                "FROM _recordings WHERE %s IS %Q ORDER BY id DESC";
-    const char *wanted = selection->filter.recording;
-    sqlite3 *sql = selection->db->sql;
-    TRY(pd_sql_each(sql, consider_recording, selection, query, wanted ? "id" : "NULL", wanted));
-    if (!selection->summary.recording_id)
-        TRY(pd_sql_each(sql, consider_recording, selection, query, "label", wanted));
+    static const char query[] = "SELECT id, coalesce(first_time_ns, (SELECT min(time_ns) FROM "
+                                "off_cpu WHERE recording_id = r.id)), wall_offset_ns, path, label "
+                                "FROM _recordings r WHERE %s IS %Q ORDER BY id DESC";
+    const char *wanted = id ?: selection->filter.recording, *column = "id";
+    if (!id)
+        TRY(pd_recording_key(&selection->db, 1, wanted, &column));
+    TRY(pd_sql_each(selection->db->sql, consider_recording, selection, query, column, wanted));
     if (selection->summary.recording_id)
         return NULL;
     if (!wanted)
@@ -171,9 +171,9 @@ static perfdata_error *choose_event(perfdata_selection *selection)
     return NULL;
 }
 
-perfdata_error *pd_selection_choose(perfdata_selection *selection)
+perfdata_error *pd_selection_choose(perfdata_selection *selection, const char *id)
 {
-    TRY(choose_recording(selection));
+    TRY(choose_recording(selection, id));
     TRY(pd_load_names(selection->db, selection->summary.recording_id, &selection->loaded));
     TRY(load_events(selection));
     return choose_event(selection);

@@ -131,16 +131,35 @@ static bool is_in_time(const perfdata_selection *selection, int64_t time_ns)
            (!filter->to_ns || elapsed < filter->to_ns);
 }
 
+/* Cuts an interval down to the time range. Returns false if none of it is there. */
+static bool clip(const perfdata_selection *selection, struct pd_loaded_sample *interval)
+{
+    const struct perfdata_filter *filter = &selection->filter;
+    if (!interval->period || interval->time_ns == PD_UNKNOWN)
+        return is_in_time(selection, interval->time_ns);
+    __int128 start = interval->time_ns, end = start + interval->period,
+             first = selection->first_time_ns;
+    if (filter->from_ns)
+        start = MAX(start, first + filter->from_ns);
+    if (filter->to_ns)
+        end = MIN(end, first + filter->to_ns);
+    interval->time_ns = (int64_t)start;
+    interval->period = (uint64_t)(end - start);
+    return start < end;
+}
+
 static perfdata_error *visit_if_kept(void *context, const struct pd_loaded_sample *sample)
 {
     const struct visitor *visitor = context;
     const perfdata_selection *selection = visitor->selection;
-    bool kept = (visitor->all_events || selection->events.items[sample->event - 1].chosen) &&
-                selection->kept_tasks[sample->task] &&
-                (!selection->kept_stacks || selection->kept_stacks[sample->stack]) &&
-                is_listed(selection->filter.cpus, sample->cpu) &&
-                is_in_time(selection, sample->time_ns);
-    return kept ? visitor->visit(visitor->context, sample) : NULL;
+    struct pd_loaded_sample clipped = *sample;
+    bool kept =
+        (visitor->all_events || selection->events.items[sample->event - 1].chosen) &&
+        selection->kept_tasks[sample->task] &&
+        (!selection->kept_stacks || selection->kept_stacks[sample->stack]) &&
+        is_listed(selection->filter.cpus, sample->cpu) &&
+        (selection->derived ? clip(selection, &clipped) : is_in_time(selection, sample->time_ns));
+    return kept ? visitor->visit(visitor->context, &clipped) : NULL;
 }
 
 perfdata_error *pd_selection_visit(perfdata_selection *selection, bool all_events,
@@ -179,29 +198,36 @@ bool pd_selection_is_filtered(const perfdata_selection *selection)
            filter->from_ns || filter->to_ns || filter->below || filter->where;
 }
 
-static perfdata_error *start(perfdata_selection *selection, const struct perfdata_filter *filter)
+static perfdata_error *start(perfdata_selection *selection, const char *id,
+                             const struct perfdata_filter *filter)
 {
     TRY(pd_copy_options(&selection->filter, sizeof selection->filter, filter));
     if (selection->filter.to_ns && selection->filter.to_ns <= selection->filter.from_ns)
         return pd_error(PERFDATA_ERROR_ARGUMENT, "the time range must end after it starts");
-    TRY(pd_selection_choose(selection));
+    TRY(pd_selection_choose(selection, id));
     selection->summary.samples = selection->summary.event_samples;
     selection->summary.period = selection->summary.event_period;
     return pd_selection_is_filtered(selection) ? pd_selection_weigh(selection) : NULL;
 }
 
-perfdata_error *perfdata_select(perfdata_db *db, const struct perfdata_filter *filter,
-                                perfdata_selection **result)
+perfdata_error *pd_select(perfdata_db *db, const char *id, const struct perfdata_filter *filter,
+                          perfdata_selection **result)
 {
     perfdata_selection *selection = calloc(1, sizeof *selection);
     TRY_ALLOC(selection);
     selection->db = db;
-    perfdata_error *error = start(selection, filter);
+    perfdata_error *error = start(selection, id, filter);
     if (error)
         perfdata_selection_free(selection);
     else
         *result = selection;
     return error;
+}
+
+perfdata_error *perfdata_select(perfdata_db *db, const struct perfdata_filter *filter,
+                                perfdata_selection **result)
+{
+    return pd_select(db, NULL, filter, result);
 }
 
 const struct perfdata_summary *perfdata_selection_summary(const perfdata_selection *selection)

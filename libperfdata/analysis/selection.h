@@ -56,6 +56,11 @@ static inline uint64_t pd_selection_elapsed(const perfdata_selection *selection,
 }
 
 /* The first step of perfdata_select(): finds the recording, loads its names, and marks events. */
-perfdata_error *pd_selection_choose(perfdata_selection *selection);
+perfdata_error *pd_selection_choose(perfdata_selection *selection, const char *id);
+
+/* As perfdata_select(), but an `id` that is not NULL takes the place of the filter's `recording`.
+ */
+perfdata_error *pd_select(perfdata_db *db, const char *id, const struct perfdata_filter *filter,
+                          perfdata_selection **result);
 
 #endif

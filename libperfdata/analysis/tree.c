@@ -26,7 +26,9 @@ struct builder {
     pd_tree *tree;
     VEC(struct candidate) heap, children;
     uint32_t *child_of;      /* by function: its place in `children`, from 1 */
-    uint64_t *heat;          /* by location */
+    uint32_t *line_of;       /* by location: the location that stands for its line */
+    struct pd_map lines;     /* the same, by file and line */
+    uint64_t *heat;          /* by such a location */
     struct branch *branches; /* by stack; top-down only */
 };
 
@@ -159,21 +161,39 @@ static perfdata_error *queue_children(struct builder *builder)
     return NULL;
 }
 
+/* Each instruction has its own location. The first that is met on a line stands for the line. */
+static perfdata_error *number_lines(struct builder *builder, const struct candidate *chosen)
+{
+    const struct pd_location *locations = builder->profile->locations.items;
+    VEC_FOREACH (cursor, &chosen->cursors) {
+        uint32_t *line = &builder->line_of[cursor->location];
+        if (*line)
+            continue;
+        uint64_t key =
+            (uint64_t)locations[cursor->location].file << 32 | locations[cursor->location].line;
+        if (!(*line = pd_map_get(&builder->lines, key)))
+            TRY(pd_map_add(&builder->lines, key, *line = cursor->location));
+    }
+    return NULL;
+}
+
 static const struct cursor *hottest(const struct builder *builder, const struct candidate *chosen)
 {
     const struct cursor *best = chosen->cursors.items;
+    const uint32_t *line_of = builder->line_of;
     VEC_FOREACH (cursor, &chosen->cursors) {
-        builder->heat[cursor->location] += cursor->cost.period;
-        if (builder->heat[cursor->location] > builder->heat[best->location])
+        builder->heat[line_of[cursor->location]] += cursor->cost.period;
+        if (builder->heat[line_of[cursor->location]] > builder->heat[line_of[best->location]])
             best = cursor;
     }
     VEC_FOREACH (cursor, &chosen->cursors)
-        builder->heat[cursor->location] = 0;
+        builder->heat[line_of[cursor->location]] = 0;
     return best;
 }
 
 static perfdata_error *add_node(struct builder *builder, const struct candidate *chosen)
 {
+    TRY(number_lines(builder, chosen));
     const struct cursor *best = hottest(builder, chosen);
     TRY(VEC_PUSH(builder->tree,
                  (struct pd_tree_node){
@@ -207,6 +227,7 @@ static perfdata_error *build(struct builder *builder, const struct pd_weights *w
     const struct pd_profile *profile = builder->profile;
     TRY_ALLOC(builder->child_of = calloc(profile->functions.count, sizeof *builder->child_of));
     TRY_ALLOC(builder->heat = calloc(profile->locations.count, sizeof *builder->heat));
+    TRY_ALLOC(builder->line_of = calloc(profile->locations.count, sizeof *builder->line_of));
     TRY(add_root(builder, weights));
     size_t most = builder->options.max_nodes ? builder->options.max_nodes : UINT32_MAX - 1;
     while (builder->heap.count && builder->tree->count <= most) {
@@ -231,6 +252,8 @@ perfdata_error *pd_tree_build(const struct pd_profile *profile, const struct pd_
     VEC_FREE(&builder.children);
     free(builder.child_of);
     free(builder.heat);
+    free(builder.line_of);
+    pd_map_free(&builder.lines);
     free(builder.branches);
     return error;
 }

@@ -95,3 +95,18 @@ perfdata_error *pd_scratch_file(int *fd)
     unlink(path);
     return NULL;
 }
+
+int pd_open_folder(const char *path, int flags)
+{
+    const char *slash = strrchr(path, '/');
+    char folder[PATH_MAX];
+    snprintf(folder, sizeof folder, "%.*s.", slash ? (int)(slash - path) + 1 : 0, path);
+    return open(folder, flags | O_CLOEXEC, DEFFILEMODE);
+}
+
+void pd_sync_folder(const char *path)
+{
+    AUTO_CLOSE int folder = pd_open_folder(path, O_RDONLY | O_DIRECTORY);
+    if (folder >= 0)
+        fsync(folder);
+}

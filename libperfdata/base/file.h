@@ -23,6 +23,11 @@ ssize_t pd_read_at(int fd, void *buffer, size_t size, uint64_t offset);
 /* Returns false with errno set on failure. */
 bool pd_write_at(int fd, const void *bytes, size_t size, uint64_t offset);
 
+/* These take the folder that holds `path`. Syncing it makes a new name last, where that can be
+ * done. */
+int pd_open_folder(const char *path, int flags);
+void pd_sync_folder(const char *path);
+
 /* A private file in $TMPDIR that is gone once it is closed. */
 perfdata_error *pd_scratch_file(int *fd);
 NEVER_NULL perfdata_error *pd_scratch_error(int number);

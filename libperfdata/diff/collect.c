@@ -71,10 +71,9 @@ static perfdata_error *collect_run(perfdata_diff *diff, struct pd_comparison *co
                                    const struct pd_run *run, struct pd_run_cost *cost)
 {
     struct perfdata_filter filter = diff->filter;
-    filter.recording = run->id;
     filter.event = pd_map_get_pointer(&run->events, comparison - diff->comparisons.items + 1);
     AUTO(pd_selection_cleanup) perfdata_selection *selection = NULL;
-    TRY(perfdata_select(run->db, &filter, &selection));
+    TRY(pd_select(run->db, run->id, &filter, &selection));
     TRY(pd_selection_weigh(selection));
     comparison->model.exhaustive = selection->derived;
 

@@ -1,6 +1,7 @@
 /* The public face of a diff: its options, the order of its steps, and its result. */
 #include "diff/formats.h"
 
+#include "base/locale.h"
 #include "export/output.h"
 
 #include <math.h>
@@ -47,8 +48,7 @@ static perfdata_error *take_options(perfdata_diff *diff, const struct perfdata_d
 static perfdata_error *add_side(perfdata_diff *diff, enum pd_side side, perfdata_db *const *dbs,
                                 size_t count)
 {
-    for (size_t i = 0; i < count; i++)
-        TRY(pd_diff_add_runs(diff, side, dbs[i]));
+    TRY(pd_diff_add_runs(diff, side, dbs, count));
     if (diff->run_counts[side])
         return NULL;
     return pd_error(PERFDATA_ERROR_ARGUMENT,
@@ -86,6 +86,8 @@ perfdata_error *perfdata_diff_run(perfdata_db *const *base, size_t base_count,
                                   const struct perfdata_diff_options *options,
                                   perfdata_diff **result)
 {
+    AUTO(pd_locale_restore) struct pd_locale locale = pd_locale_plain();
+    TRY_ALLOC(locale.plain);
     perfdata_diff *diff = calloc(1, sizeof *diff);
     TRY_ALLOC(diff);
     perfdata_error *error = take_options(diff, options);
@@ -110,6 +112,8 @@ const struct perfdata_diff_result *perfdata_diff_result(const perfdata_diff *dif
 perfdata_error *perfdata_diff_write(const perfdata_diff *diff, enum perfdata_diff_format format,
                                     FILE *out)
 {
+    AUTO(pd_locale_restore) struct pd_locale locale = pd_locale_plain();
+    TRY_ALLOC(locale.plain);
     switch (format) {
     case PERFDATA_DIFF_TEXT:
     case PERFDATA_DIFF_MARKDOWN:

@@ -15,7 +15,7 @@
 struct pd_run {
     perfdata_db *db;
     enum pd_side side;
-    const char *id;           /* of the recording, as a filter takes it */
+    const char *id;           /* of the recording */
     const char *label, *path; /* the label may be NULL */
     struct pd_map events;     /* from the number of a comparison to the run's name for its event */
 };
@@ -76,7 +76,8 @@ static inline void pd_selection_cleanup(perfdata_selection **selection)
 /* Adds a note, unless it is there already. */
 perfdata_error *pd_diff_note(perfdata_diff *diff, const char *format, ...) PRINTF_LIKE(2, 3);
 
-perfdata_error *pd_diff_add_runs(perfdata_diff *diff, enum pd_side side, perfdata_db *db);
+perfdata_error *pd_diff_add_runs(perfdata_diff *diff, enum pd_side side, perfdata_db *const *dbs,
+                                 size_t count);
 
 /* Says which run an error is about. Takes `error`, which may be NULL. */
 perfdata_error *pd_run_error(const struct pd_run *run, perfdata_error *error);

@@ -159,10 +159,9 @@ perfdata_error *pd_diff_write_json(const struct perfdata_diff_result *result, FI
     struct builder builder = {0};
     json_object *root = made(&builder, json_object_new_object());
     add_result(&builder, root, result);
-    int flags = JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED | JSON_C_TO_STRING_NOSLASHESCAPE;
-    const char *text = builder.failed ? NULL : json_object_to_json_string_ext(root, flags);
-    if (text)
-        fprintf(out, "%s\n", text);
+    bool written = !builder.failed && pd_put_json_value(out, root, PD_JSON_PRETTY);
     json_object_put(root);
-    return text ? pd_finish_output(out) : pd_no_memory();
+    TRY_ALLOC(written);
+    fputc('\n', out);
+    return pd_finish_output(out);
 }

@@ -48,7 +48,7 @@ void pd_markup_text(const struct pd_markup *markup, const char *text)
         pd_put_plain(markup->out, text, markup->format == PERFDATA_DIFF_MARKDOWN ? "<[@&" : "");
 }
 
-void pd_markup_name(const struct pd_markup *markup, const char *name)
+static void put_name(const struct pd_markup *markup, const char *name, bool in_table)
 {
     char shortened[LONGEST_NAME + sizeof "..."];
     if (strlen(name) > LONGEST_NAME) {
@@ -59,14 +59,22 @@ void pd_markup_name(const struct pd_markup *markup, const char *name)
         name = shortened;
     }
     if (markup->format == PERFDATA_DIFF_MARKDOWN) {
-        fputc('`', markup->out);
-        pd_put_plain(markup->out, *name ? name : " ", "`|");
-        fputc('`', markup->out);
+        pd_put_markdown_code(markup->out, name, in_table);
     } else {
         fputs(markup->format == PERFDATA_DIFF_HTML ? "<code>" : "", markup->out);
         pd_markup_text(markup, name);
         fputs(markup->format == PERFDATA_DIFF_HTML ? "</code>" : "", markup->out);
     }
+}
+
+void pd_markup_name(const struct pd_markup *markup, const char *name)
+{
+    put_name(markup, name, false);
+}
+
+void pd_markup_name_in_cell(const struct pd_markup *markup, const char *name)
+{
+    put_name(markup, name, true);
 }
 
 static void put_cell(const struct pd_markup *markup, const struct pd_column *column,

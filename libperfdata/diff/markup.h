@@ -33,6 +33,7 @@ void pd_markup_close(const struct pd_markup *markup, enum pd_element element);
 /* Untrusted text: as prose, or as code that is cut short if it is very long. */
 void pd_markup_text(const struct pd_markup *markup, const char *text);
 void pd_markup_name(const struct pd_markup *markup, const char *name);
+void pd_markup_name_in_cell(const struct pd_markup *markup, const char *name);
 
 /* Starts a cell of a row with `text`, which is trusted. The caller may add to the last cell. */
 void pd_markup_cell(const struct pd_markup *markup, const struct pd_column *column,

@@ -1,5 +1,6 @@
 #include "diff/names.h"
 
+#include "base/suffix.h"
 #include "base/text.h"
 
 static const char digits[] = "0123456789", hex_digits[] = "0123456789abcdef";
@@ -9,40 +10,6 @@ enum { HASH_DIGITS = 16, SHORTEST_CRATE_HASH = 8 };
 static void cut(char *from, size_t length)
 {
     memmove(from, from + length, strlen(from + length) + 1);
-}
-
-/* The length of the one suffix, such as .isra.0, that `text` starts with; or 0. */
-static size_t suffix_length(const char *text)
-{
-    static const char *const suffixes[] = {
-        ".constprop", ".isra",   ".part",   ".cold",    ".llvm",        ".lto_priv",
-        ".clone",     ".__uniq", ".__part", ".argelim", ".specialized", ".localalias",
-    };
-    for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
-        if (!pd_starts_with(text, suffixes[i]))
-            continue;
-        const char *end = text + strlen(suffixes[i]);
-        if (*end == '.' && end[1] && strchr("0123456789ABCDEF", end[1]))
-            end += 1 + strspn(end + 1, "0123456789ABCDEF");
-        if (!*end || *end == '.' || *end == ')')
-            return end - text;
-    }
-    return 0;
-}
-
-/* Only a run of suffixes that ends the name counts: Go and Java have dots in ordinary names. */
-static void drop_suffixes(char *name)
-{
-    for (char *dot = name; *dot && (dot = strchr(dot + 1, '.'));) {
-        const char *end = dot;
-        for (size_t length; (length = suffix_length(end));)
-            end += length;
-        bool bracketed = dot - name > 2 && !strncmp(dot - 2, " (", 2) && !strcmp(end, ")");
-        if (end > dot && (!*end || bracketed)) {
-            dot[bracketed ? -2 : 0] = '\0';
-            return;
-        }
-    }
 }
 
 static void drop_from(char *name, const char *mark)
@@ -105,10 +72,10 @@ void pd_stabilize_function(char *name, bool jit)
 {
     if (jit)
         drop_jit_details(name);
-    drop_from(name, " [clone .");
     drop_from(name, "@@");
     drop_from(name, "@GLIBC");
-    drop_suffixes(name);
+    if (!jit)
+        name[pd_stem_length(name)] = '\0';
     drop_rust_hashes(name);
     drop_bpf_tag(name);
 }

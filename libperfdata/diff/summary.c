@@ -64,22 +64,23 @@ static enum kind kind_of(const struct perfdata_diff_change *change)
     return change->presence == PERFDATA_DIFF_NEW ? NEW : VANISHED;
 }
 
-static void put_subject(const struct pd_markup *markup, const struct perfdata_diff_change *change)
+static void put_subject(const struct pd_markup *markup, const struct perfdata_diff_change *change,
+                        void (*put_name)(const struct pd_markup *, const char *))
 {
     if (!change->function) {
         fputs("(total)", markup->out);
         return;
     }
-    pd_markup_name(markup, change->function);
+    put_name(markup, change->function);
     if (change->inclusive)
         fputs(" with callees", markup->out);
     if (change->object) {
         fputs(" in ", markup->out);
-        pd_markup_name(markup, basename(change->object));
+        put_name(markup, basename(change->object));
     }
     if (change->moved_from) {
         fputs(", from ", markup->out);
-        pd_markup_name(markup, change->moved_from);
+        put_name(markup, change->moved_from);
     }
 }
 
@@ -102,7 +103,7 @@ static void put_row(const struct pd_markup *markup, const struct perfdata_diff_e
     pd_markup_open(markup, PD_ROW);
     for (size_t i = 0; i < COUNT_OF(columns); i++)
         pd_markup_cell(markup, &columns[i], cells[i]);
-    put_subject(markup, change);
+    put_subject(markup, change, pd_markup_name_in_cell);
     pd_markup_close(markup, PD_ROW);
 }
 
@@ -161,7 +162,7 @@ static void put_explanation(const struct pd_markup *markup, const struct perfdat
                             const struct perfdata_diff_change *change)
 {
     pd_markup_open(markup, PD_PARAGRAPH);
-    put_subject(markup, change);
+    put_subject(markup, change, pd_markup_name);
     fprintf(markup->out, " gained %s a run (p = %.1g)",
             amount(event, change->head - change->base).at, change->p_value);
     pd_markup_close(markup, PD_PARAGRAPH);

@@ -9,6 +9,7 @@ static const double notable_loss = 0.01; /* of a run's samples */
 struct listing {
     perfdata_diff *diff;
     struct pd_run run;
+    bool by_id;
 };
 
 perfdata_error *pd_run_error(const struct pd_run *run, perfdata_error *error)
@@ -39,6 +40,11 @@ static perfdata_error *add_run(void *context, sqlite3_stmt *row)
     TRY(copy_column(diff, row, 0, &run.id));
     TRY(copy_column(diff, row, 1, &run.label));
     TRY(copy_column(diff, row, 2, &run.path));
+    if (listing->by_id && run.label && pd_looks_like_id(run.label))
+        TRY(pd_diff_note(
+            diff,
+            "No run has the label %s, so the %s is the run with that id, which is labelled %s.",
+            run.id, pd_side_name(run.side), run.label));
     if (sqlite3_column_int(row, 3))
         TRY(pd_diff_note(diff, "The %s run %s was cut short, so it may look cheaper than it was.",
                          pd_side_name(run.side), run.path));
@@ -51,7 +57,8 @@ static perfdata_error *add_run(void *context, sqlite3_stmt *row)
     return VEC_PUSH(&diff->runs, run);
 }
 
-perfdata_error *pd_diff_add_runs(perfdata_diff *diff, enum pd_side side, perfdata_db *db)
+perfdata_error *pd_diff_add_runs(perfdata_diff *diff, enum pd_side side, perfdata_db *const *dbs,
+                                 size_t count)
 {
     static const char query[] =
         "SELECT id, label, coalesce(path, id), complete = 0, "
@@ -59,11 +66,12 @@ perfdata_error *pd_diff_add_runs(perfdata_diff *diff, enum pd_side side, perfdat
     const char *label = side == PD_BASE ? diff->options.base_label : diff->options.head_label;
     if (!label)
         label = diff->filter.recording;
-    struct listing listing = {diff, {.db = db, .side = side}};
-    size_t before = diff->runs.count;
-    TRY(pd_sql_each(db->sql, add_run, &listing, query, label ? "id" : "NULL", label));
-    if (label && diff->runs.count == before)
-        TRY(pd_sql_each(db->sql, add_run, &listing, query, "label", label));
+    const char *column;
+    TRY(pd_recording_key(dbs, count, label, &column));
+    for (size_t i = 0; i < count; i++) {
+        struct listing listing = {diff, {.db = dbs[i], .side = side}, !strcmp(column, "id")};
+        TRY(pd_sql_each(dbs[i]->sql, add_run, &listing, query, column, label));
+    }
     return NULL;
 }
 
@@ -145,9 +153,9 @@ static perfdata_error *has_callers(const struct pd_run *run, const struct pd_loa
 static perfdata_error *survey_run(perfdata_diff *diff, struct pd_run *run, bool first_pass,
                                   size_t *with_callers)
 {
-    struct perfdata_filter filter = {sizeof filter, run->id, diff->filter.event};
+    struct perfdata_filter filter = {sizeof filter, .event = diff->filter.event};
     AUTO(pd_selection_cleanup) perfdata_selection *selection = NULL;
-    TRY(perfdata_select(run->db, &filter, &selection));
+    TRY(pd_select(run->db, run->id, &filter, &selection));
     if (!selection->summary.samples && !*selection->summary.other_events)
         return pd_error(PERFDATA_ERROR_ARGUMENT,
                         "it has no samples, so it cannot be judged; check that the program ran, "

@@ -1,6 +1,6 @@
 #include "export/formats.h"
 
-#include <locale.h>
+#include "base/locale.h"
 #include <perfdata/export.h>
 
 static pd_export_fn *const writers[] = {
@@ -18,12 +18,8 @@ perfdata_error *perfdata_export(perfdata_selection *selection, enum perfdata_exp
 {
     if ((size_t)format >= COUNT_OF(writers))
         return pd_error(PERFDATA_ERROR_ARGUMENT, "there is no export format %d", format);
-    /* The caller's locale might write a decimal comma. */
-    locale_t plain = newlocale(LC_ALL_MASK, "C", NULL);
-    TRY_ALLOC(plain);
-    locale_t callers = uselocale(plain);
-    perfdata_error *error = writers[format](selection, out);
-    uselocale(callers);
-    freelocale(plain);
-    return error ? error : pd_finish_output(out);
+    AUTO(pd_locale_restore) struct pd_locale locale = pd_locale_plain();
+    TRY_ALLOC(locale.plain);
+    TRY(writers[format](selection, out));
+    return pd_finish_output(out);
 }

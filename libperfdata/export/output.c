@@ -2,60 +2,36 @@
 
 #include <errno.h>
 #include <json-c/json.h>
-#include <unictype.h>
-#include <unistr.h>
 
-perfdata_error *pd_put_json(FILE *out, const char *text)
+static perfdata_error *put_string(FILE *out, const char *text, enum pd_json_style style)
 {
     json_object *string = text ? json_object_new_string(text) : NULL;
     TRY_ALLOC(string || !text);
-    const char *json = json_object_to_json_string_ext(string, JSON_C_TO_STRING_NOSLASHESCAPE);
-    for (const char *at = json; at && *at; at++) {
-        if (*at == '<')
-            fputs("\\u003c", out);
-        else
-            putc_unlocked(*at, out);
-    }
+    bool written = pd_put_json_value(out, string, style);
     json_object_put(string);
-    return json ? NULL : pd_no_memory();
+    return written ? NULL : pd_no_memory();
 }
 
-perfdata_error *pd_put_json_strings(FILE *out, const struct pd_strings *strings)
+perfdata_error *pd_put_json(FILE *out, const char *text)
+{
+    return put_string(out, text, PD_JSON_COMPACT);
+}
+
+perfdata_error *pd_put_page_json(FILE *out, const char *text)
+{
+    return put_string(out, text, PD_JSON_IN_PAGE);
+}
+
+perfdata_error *pd_put_json_strings(FILE *out, const struct pd_strings *strings,
+                                    enum pd_json_style style)
 {
     fputc('[', out);
     VEC_FOREACH (text, &strings->list) {
         fputs(text == strings->list.items ? "" : ",", out);
-        TRY(pd_put_json(out, *text));
+        TRY(put_string(out, *text, style));
     }
     fputc(']', out);
     return NULL;
-}
-
-static void put_escaped(FILE *out, const char *text, const char *reserved, bool as_entities)
-{
-    ucs4_t character;
-    for (const uint8_t *at = (const uint8_t *)text, *next; (next = u8_next(&character, at));
-         at = next) {
-        bool is_reserved = character < 0x80 && strchr(reserved, (int)character);
-        if (is_reserved && as_entities)
-            fprintf(out, "&#%u;", character);
-        else if (is_reserved || uc_is_cntrl(character) || uc_is_property_not_a_character(character))
-            for (; at < next; at++)
-                fprintf(out, "\\x%02x", *at);
-        else
-            for (; at < next; at++)
-                putc_unlocked(*at, out);
-    }
-}
-
-void pd_put_markup(FILE *out, const char *text)
-{
-    put_escaped(out, text, "<>&\"'", true);
-}
-
-void pd_put_plain(FILE *out, const char *text, const char *reserved)
-{
-    put_escaped(out, text, reserved, false);
 }
 
 void pd_put_item(FILE *out, bool first, uint64_t number)

@@ -1,24 +1,21 @@
-/* What the writers share: names, and text that stays text in each syntax.
+/* What the writers share.
  *
  * Text must be valid UTF-8. A failed write is left in the stream, for pd_finish_output(). */
 #ifndef PD_EXPORT_OUTPUT_H
 #define PD_EXPORT_OUTPUT_H
 
 #include "analysis/selection.h"
+#include "base/escape.h"
 
 #include <stdio.h>
 
-/* A JSON string, or null, that is also safe inside an HTML script element. */
+/* A JSON string, or null: for a file, and for a page's script element. */
 perfdata_error *pd_put_json(FILE *out, const char *text);
+perfdata_error *pd_put_page_json(FILE *out, const char *text);
 
 /* A JSON array of all the strings, in which the one numbered 1 comes first. */
-perfdata_error *pd_put_json_strings(FILE *out, const struct pd_strings *strings);
-
-/* Text for an HTML or XML element or attribute. Control characters are spelled \xNN. */
-void pd_put_markup(FILE *out, const char *text);
-
-/* Text for a format of lines. Control characters and the ASCII in `reserved` are spelled \xNN. */
-void pd_put_plain(FILE *out, const char *text, const char *reserved);
+perfdata_error *pd_put_json_strings(FILE *out, const struct pd_strings *strings,
+                                    enum pd_json_style style);
 
 /* Writes a number, after a comma unless it is the first of its list. Much quicker than fprintf. */
 void pd_put_item(FILE *out, bool first, uint64_t number);

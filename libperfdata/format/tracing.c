@@ -1,6 +1,7 @@
 /* libtraceevent parses each format; the payloads are read here, through a bounded cursor. */
 #include "format/tracing.h"
 
+#include <errno.h>
 #include <json-c/json_object.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -276,7 +277,9 @@ perfdata_error *pd_tracepoint_json(const struct pd_header *header,
             return pd_no_memory();
         }
     }
-    TRY_ALLOC(*json = json_object_to_json_string_ext(object, JSON_C_TO_STRING_NOSLASHESCAPE));
+    errno = 0; /* json-c leaves out what it has no memory for */
+    *json = json_object_to_json_string_ext(object, JSON_C_TO_STRING_NOSLASHESCAPE);
+    TRY_ALLOC(*json && errno != ENOMEM);
     return NULL;
 }
 

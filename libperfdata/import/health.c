@@ -1,5 +1,6 @@
 /* The findings of a recording: those about its sampling are here, and those about each object are
  * asked for from here. */
+#include "base/locale.h"
 #include "import/findings.h"
 #include "objects/debuginfod.h"
 
@@ -107,6 +108,8 @@ static perfdata_error *judge_objects(struct pd_importer *importer)
 
 perfdata_error *pd_write_health(struct pd_importer *importer)
 {
+    AUTO(pd_locale_restore) struct pd_locale locale = pd_locale_plain();
+    TRY_ALLOC(locale.plain);
     VEC_FOREACH (warning, &importer->reader->header.warnings)
         TRY(pd_add_finding(
             importer,

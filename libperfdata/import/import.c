@@ -58,7 +58,7 @@ perfdata_error *perfdata_import(const char *const *recordings, size_t count, con
     TRY(settle_options(&options, given));
     if (!count)
         return pd_error(PERFDATA_ERROR_ARGUMENT, "there is no recording to import; name one");
-    struct wait wait = {&options, {.path = recordings[0]}};
+    struct wait wait = {&options, {.path = recordings[0], .waiting = true}};
     struct pd_target target = {
         .path = path, .existing = options.existing, .waiting = report_wait, .context = &wait};
     perfdata_error *error = pd_target_open(&target);

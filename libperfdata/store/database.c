@@ -80,7 +80,7 @@ perfdata_error *perfdata_db_open(const char *path, perfdata_db **db)
         return pd_error(PERFDATA_ERROR_FORMAT,
                         "%s is not a database; make one with `perfdata import`", path);
     sqlite3 *sql = NULL;
-    TRY(pd_schema_open(path, false, &sql));
+    TRY(pd_schema_open(path, NULL, &sql));
     perfdata_error *error = pd_schema_check(sql, path);
     if (error) {
         sqlite3_close(sql);
@@ -96,6 +96,21 @@ void perfdata_db_close(perfdata_db *db)
     sqlite3_close_v2(db->sql);
     pd_stack_sql_free(db);
     free(db);
+}
+
+perfdata_error *pd_recording_key(perfdata_db *const *dbs, size_t count, const char *name,
+                                 const char **column)
+{
+    *column = name ? "label" : "NULL";
+    if (!name || !pd_looks_like_id(name))
+        return NULL;
+    int64_t labelled = 0;
+    for (size_t i = 0; i < count && !labelled; i++)
+        TRY(pd_sql_integer(dbs[i]->sql, &labelled,
+                           "SELECT count(*) FROM _recordings WHERE label = %Q", name));
+    if (!labelled)
+        *column = "id";
+    return NULL;
 }
 
 perfdata_error *pd_db_range(perfdata_db *db, int64_t recording_id, const char *table,

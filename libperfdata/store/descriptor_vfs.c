@@ -1,6 +1,7 @@
 #include "store/descriptor_vfs.h"
 
 #include "base/file.h"
+#include "store/plain_file.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -58,48 +59,16 @@ static int file_size(sqlite3_file *file, sqlite3_int64 *size)
     return *size < 0 ? failure(owner_of(file)) : SQLITE_OK;
 }
 
-/* The owner closes and syncs the file, and nobody else can see it. */
-static int zero(sqlite3_file *file)
-{
-    (void)file;
-    return 0;
-}
-
-static int ignore(sqlite3_file *file, int argument)
-{
-    (void)file, (void)argument;
-    return SQLITE_OK;
-}
-
-static int is_reserved(sqlite3_file *file, int *reserved)
-{
-    *reserved = 0;
-    return zero(file);
-}
-
-static int control(sqlite3_file *file, int operation, void *argument)
-{
-    (void)file, (void)operation, (void)argument;
-    return SQLITE_NOTFOUND;
-}
-
 static int open_file(sqlite3_vfs *vfs, const char *name, sqlite3_file *file, int flags,
                      int *granted)
 {
     static const sqlite3_io_methods methods = {
-        .iVersion = 1,
-        .xClose = zero,
+        .xClose = pd_file_zero,
         .xRead = read_file,
         .xWrite = write_file,
         .xTruncate = truncate_file,
-        .xSync = ignore,
         .xFileSize = file_size,
-        .xLock = ignore,
-        .xUnlock = ignore,
-        .xCheckReservedLock = is_reserved,
-        .xFileControl = control,
-        .xSectorSize = zero,
-        .xDeviceCharacteristics = zero,
+        PD_PLAIN_FILE_METHODS,
     };
     (void)name;
     if (!(flags & SQLITE_OPEN_MAIN_DB))

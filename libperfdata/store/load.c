@@ -271,11 +271,16 @@ perfdata_error *pd_load_samples(perfdata_db *db, const struct pd_loaded *loaded,
     struct pd_id_range ids;
     TRY(pd_db_range(db, loaded->recording_id, table, &ids));
     struct sample_reader reader = {loaded, visit, context};
-    /* The line ends after the condition, which may end in a comment. */
-    const char *query = where ? SAMPLES_IN_RANGE " AND id IN (SELECT id FROM %s WHERE id > %lld "
-                                                 "AND id <= %lld AND (%s\n)) ORDER BY id"
-                              : SAMPLES_IN_RANGE " ORDER BY id";
+    /* The ids of intervals need not follow time: the first release gave them as intervals ended. */
+    const char *order = derived ? "time_ns, id" : "id";
     long long base = ids.base, last = ids.base + ids.count;
-    return pd_sql_each(db->sql, read_sample, &reader, query, table, base, last,
-                       derived ? "off_cpu" : "samples", base, last, where);
+    if (!where)
+        return pd_sql_each(db->sql, read_sample, &reader, SAMPLES_IN_RANGE " ORDER BY %s", table,
+                           base, last, order);
+    /* The line ends after the condition, which may end in a comment. */
+    return pd_sql_each(
+        db->sql, read_sample, &reader,
+        SAMPLES_IN_RANGE
+        " AND id IN (SELECT id FROM %s WHERE id > %lld AND id <= %lld AND (%s\n)) ORDER BY %s",
+        table, base, last, derived ? "off_cpu" : "samples", base, last, where, order);
 }

@@ -1,14 +1,16 @@
 #include "store/pattern.h"
 
-/* With `parameters`, the text may go on with a parenthesis. */
-static bool match(const char *pattern, const char *text, bool parameters)
+#include "base/suffix.h"
+
+/* A function's name has a `stem_end`. The match may end there, or before a parenthesis. */
+static bool match(const char *pattern, const char *text, const char *stem_end)
 {
     const char *after_star = NULL, *retry = NULL;
     for (;;) {
         if (*pattern == '*') {
             after_star = ++pattern;
             retry = text;
-        } else if (!*pattern && (!*text || (parameters && *text == '('))) {
+        } else if (!*pattern && (!*text || text == stem_end || (stem_end && *text == '('))) {
             return true;
         } else if (*pattern == *text) {
             pattern++, text++;
@@ -23,7 +25,7 @@ static bool match(const char *pattern, const char *text, bool parameters)
 
 bool pd_matches(const char *pattern, const char *text)
 {
-    return text && match(pattern, text, false);
+    return text && match(pattern, text, NULL);
 }
 
 struct pd_function_pattern pd_function_pattern(const struct pd_profile *profile, const char *text)
@@ -36,8 +38,13 @@ struct pd_function_pattern pd_function_pattern(const struct pd_profile *profile,
 
 bool pd_function_matches(struct pd_function_pattern pattern, const char *name)
 {
-    return name &&
-           (pattern.literal ? !strcmp(pattern.text, name) : match(pattern.text, name, true));
+    if (!name)
+        return false;
+    size_t stem = pd_stem_length(name);
+    if (!pattern.literal)
+        return match(pattern.text, name, name + stem);
+    return !strcmp(pattern.text, name) ||
+           (!strncmp(pattern.text, name, stem) && !pattern.text[stem]);
 }
 
 perfdata_error *pd_mark_functions(const struct pd_profile *profile, const char *pattern,

@@ -8,8 +8,9 @@
 /* A NULL `text` matches nothing. */
 bool pd_matches(const char *pattern, const char *text);
 
-/* A function's pattern may leave out the parameters. It is taken literally where it is some
- * function's whole name, since names have stars too: `f(char*)`, `JS:*f`. */
+/* A function's pattern may leave out the parameters, and what base/suffix.h lists. It is taken
+ * literally where it is some function's whole name, since names have stars too: `f(char*)`,
+ * `JS:*f`. */
 struct pd_function_pattern {
     const char *text;
     bool literal;

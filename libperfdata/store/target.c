@@ -4,13 +4,13 @@
 #include "base/text.h"
 #include "store/database.h"
 #include "store/schema.h"
+#include "store/wait.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/random.h>
 
-enum { LOCK_POLL_MS = 50 };
 #define NO_GROUP ((gid_t)-1)
 
 static perfdata_error *cannot_write(const struct pd_target *target, int number)
@@ -24,14 +24,6 @@ static perfdata_error *exists_already(const struct pd_target *target)
                     "%s exists; use --force to replace it, --append to add to it, or -o to name "
                     "another",
                     target->path);
-}
-
-static int open_folder(const char *path, int flags)
-{
-    const char *slash = strrchr(path, '/');
-    char folder[PATH_MAX];
-    snprintf(folder, sizeof folder, "%.*s.", slash ? (int)(slash - path) + 1 : 0, path);
-    return open(folder, flags | O_CLOEXEC, DEFFILEMODE);
 }
 
 static uint32_t random_number(void)
@@ -56,7 +48,7 @@ static perfdata_error *create_file(struct pd_target *target)
         TRY_ALLOC(target->resolved = strdup(target->path));
     /* A file without a name is linked through /proc, and not every file system has them. */
     if (!access("/proc/self/fd", X_OK))
-        target->fd = open_folder(target->resolved, O_TMPFILE | O_RDWR);
+        target->fd = pd_open_folder(target->resolved, O_TMPFILE | O_RDWR);
     if (target->fd < 0) {
         TRY(choose_temporary_name(target));
         target->fd = open(target->temporary, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
@@ -77,6 +69,17 @@ static perfdata_error *begin_new(struct pd_target *target)
     return pd_schema_create(target->sql);
 }
 
+static perfdata_error *wait_a_little(struct pd_target *target, struct pd_wait *wait)
+{
+    TRY(target->waiting(target->context));
+    if (pd_wait_more(wait, target->path))
+        return NULL;
+    return pd_error(PERFDATA_ERROR_SYSTEM,
+                    "another program has kept %s locked for too long, so nothing was added; end "
+                    "that program or its query, and import again",
+                    target->path);
+}
+
 /* The exclusive lock is taken up front: SQLite would otherwise keep a whole import in memory for as
  * long as someone reads. */
 static perfdata_error *begin_append(struct pd_target *target)
@@ -84,14 +87,18 @@ static perfdata_error *begin_append(struct pd_target *target)
     if (!perfdata_is_database(target->path) && !access(target->path, R_OK))
         return pd_error(PERFDATA_ERROR_FORMAT, "%s is not a database; name another with -o",
                         target->path);
-    TRY(pd_schema_open(target->path, true, &target->sql));
+    TRY(pd_append_vfs_register(&target->append_vfs));
+    TRY(pd_schema_open(target->path, target->append_vfs.name, &target->sql));
+    struct pd_wait wait = {0};
     int status;
-    while ((status = sqlite3_exec(target->sql, "BEGIN EXCLUSIVE", NULL, NULL, NULL)) ==
-           SQLITE_BUSY) {
-        TRY(target->waiting(target->context));
-        sqlite3_sleep(LOCK_POLL_MS);
-    }
-    return status ? pd_sql_error(target->sql) : pd_schema_check(target->sql, target->path);
+    while ((status = sqlite3_exec(target->sql, "BEGIN EXCLUSIVE", NULL, NULL, NULL)) == SQLITE_BUSY)
+        TRY(wait_a_little(target, &wait));
+    if (status)
+        return pd_sql_error(target->sql);
+    TRY(pd_sql_integer(target->sql, &target->append_vfs.old_size,
+                       "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"));
+    TRY(pd_schema_check(target->sql, target->path));
+    return pd_schema_stamp(target->sql);
 }
 
 /* A folder takes only shared locks, so one counts as held if nobody else turns out to have it. */
@@ -110,14 +117,14 @@ static bool try_name_lock(int folder, const char *name)
 
 /* Of several appends to a database that does not exist yet, one must create it while the others
  * wait. There is no file to lock, so they take turns on a byte of the folder that stands for its
- * name. Two that collide both step back, for different times. */
+ * name. */
 static perfdata_error *wait_for_creator(struct pd_target *target)
 {
-    target->folder_lock = open_folder(target->path, O_RDONLY | O_DIRECTORY);
+    target->folder_lock = pd_open_folder(target->path, O_RDONLY | O_DIRECTORY);
+    struct pd_wait wait = {0};
     while (access(target->path, F_OK) &&
            !try_name_lock(target->folder_lock, basename(target->path))) {
-        TRY(target->waiting(target->context));
-        sqlite3_sleep(LOCK_POLL_MS / 2 + (int)(random_number() % LOCK_POLL_MS));
+        TRY(wait_a_little(target, &wait));
     }
     return NULL;
 }
@@ -196,13 +203,15 @@ static perfdata_error *commit_append(struct pd_target *target)
     if (was_replaced(target))
         return pd_error(PERFDATA_ERROR_SYSTEM, "%s was replaced meanwhile; import again",
                         target->path);
+    target->append_vfs.committing = true;
     TRY(pd_sql_run(target->sql, "COMMIT"));
     target->former_mode = 0;
     return NULL;
 }
 
-static void undo_append(const struct pd_target *target)
+static void undo_append(struct pd_target *target)
 {
+    target->append_vfs.committing = false;
     sqlite3_exec(target->sql, "ROLLBACK", NULL, NULL, NULL);
     /* After a failed write SQLite leaves the journal to the next reader; this is that reader.
      * Unless it gets to read, the file may hold rows of this import or of the next, and stays
@@ -269,9 +278,7 @@ static perfdata_error *commit_new(struct pd_target *target)
     if (fsync(target->fd))
         return cannot_write(target, errno);
     TRY(put_in_place(target));
-    AUTO_CLOSE int folder = open_folder(target->resolved, O_RDONLY | O_DIRECTORY);
-    if (folder >= 0)
-        fsync(folder);
+    pd_sync_folder(target->resolved);
     return NULL;
 }
 
@@ -282,24 +289,28 @@ perfdata_error *pd_target_commit(struct pd_target *target, perfdata_db **db)
         return db ? pd_db_wrap(TAKE(target->sql), db) : NULL;
     }
     TRY(target->fd < 0 ? commit_append(target) : commit_new(target));
-    if (!db)
+    perfdata_error *error = db ? perfdata_db_open(target->path, db) : NULL;
+    if (!error)
         return NULL;
-    TRY(perfdata_db_open(target->path, db));
-    /* The next append may hold the lock for long. Giving up would look as if this one had failed.
-     */
-    sqlite3_busy_timeout((*db)->sql, INT_MAX);
-    return NULL;
+    perfdata_error *told = pd_error(
+        perfdata_error_kind(error),
+        "the import is done, and must not be repeated; but opening %s afterwards failed: %s",
+        target->path, perfdata_error_message(error));
+    perfdata_error_free(error);
+    return told;
 }
 
 perfdata_error *pd_target_close(struct pd_target *target, perfdata_error *error)
 {
-    if (error && target->vfs.error) {
+    int failure = target->vfs.error ?: target->append_vfs.error;
+    if (error && failure) {
         perfdata_error_free(error);
-        error = cannot_write(target, target->vfs.error);
+        error = cannot_write(target, failure);
     }
     if (error && target->fd < 0 && target->sql)
         undo_append(target);
     pd_descriptor_vfs_close(&target->vfs, TAKE(target->sql));
+    pd_append_vfs_unregister(&target->append_vfs);
     pd_close_descriptor(&target->fd);
     pd_close_descriptor(&target->folder_lock);
     if (target->temporary)

@@ -5,6 +5,7 @@
 #ifndef PD_STORE_TARGET_H
 #define PD_STORE_TARGET_H
 
+#include "store/append_vfs.h"
 #include "store/descriptor_vfs.h"
 
 #include <perfdata/import.h>
@@ -19,6 +20,7 @@ struct pd_target {
 
     sqlite3 *sql;
     struct pd_descriptor_vfs vfs;
+    struct pd_append_vfs append_vfs;
     int fd; /* of a new file, or -1 */
     int folder_lock;
     char *resolved;     /* `path`, past any symbolic link */

@@ -1,5 +1,6 @@
 #include "symbols/demangle.h"
 
+#include "base/suffix.h"
 #include "base/text.h"
 #include "symbols/iberty.h"
 
@@ -11,21 +12,6 @@ enum { LONGEST_MANGLED = 1 << 13 };
 static bool is_digit(char c)
 {
     return c >= '0' && c <= '9';
-}
-
-const char *pd_part_suffix(const char *name)
-{
-    static const char *const suffixes[] = {".cold", ".warm", ".eh", ".part.", ".__part."};
-    for (const char *dot = name; *dot && (dot = strchr(dot + 1, '.'));) {
-        for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
-            if (!pd_starts_with(dot, suffixes[i]))
-                continue;
-            const char *end = dot + strlen(suffixes[i]);
-            if (end[-1] == '.' ? is_digit(*end) : !*end || *end == '.')
-                return dot;
-        }
-    }
-    return NULL;
 }
 
 bool pd_is_legacy_rust(const char *name)

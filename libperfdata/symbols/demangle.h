@@ -19,10 +19,6 @@ const char *pd_demangle(struct pd_arena *arena, const char *name, enum pd_mangli
 /* A C++ function as the scope of something local to it: without its return type. */
 const char *pd_demangle_scope(struct pd_arena *arena, const char *name);
 
-/* Where the suffix starts that marks a piece which the compiler moved out of a function, or NULL.
- */
-const char *pd_part_suffix(const char *name);
-
 /* Of C++ or Rust. */
 static inline bool pd_is_mangled(const char *name)
 {

@@ -1,5 +1,7 @@
 #include "symbols/native.h"
 
+#include "base/suffix.h"
+
 static perfdata_error *read_symbols(struct pd_native *native)
 {
     struct pd_symbol_table *symbols = &native->symbols;

@@ -21,7 +21,8 @@ struct perfdata_diff_options {
     size_t size;
     /* Applies to every run. Without an event, all that were sampled are compared. */
     const struct perfdata_filter *filter;
-    /* The label or id of a side's runs. By default the filter's `recording`, or else all. */
+    /* The label, or else the id, of a side's runs. By default the filter's `recording`, or else
+     * all. */
     const char *base_label, *head_label;
     /* A regression is at least `min_change` of its own cost (0.05) and `min_impact` of the total
      * (0.005). A negative number sets no limit. */

@@ -14,10 +14,11 @@ extern "C" {
 /* A sample is kept if it meets every member that is set, and any item of a list.
  *
  * In a pattern, `*` stands for any text and nothing else is special. A function's pattern may leave
- * out the parameters, and one that is some function's exact name matches no other name. */
+ * out the parameters, a clone's suffix such as `.isra.0`, and a namesake's `[file.c]`. One that is
+ * some function's exact name matches only that name, with or without such an ending. */
 struct perfdata_filter {
     size_t size;
-    const char *recording; /* a label or an id; by default the one imported last */
+    const char *recording; /* a label, or else an id; by default the one imported last */
     /* By default the first that has samples. Modifiers may be left out. On a hybrid processor,
      * "cycles" stands for the cycles of all its kinds of core. */
     const char *event;

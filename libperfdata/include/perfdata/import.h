@@ -34,6 +34,7 @@ struct perfdata_progress {
     uint64_t bytes_total; /* 0 for a pipe */
     uint64_t samples;     /* so far */
     int64_t recording_id; /* 0 until all of the recording is read; then its id in the database */
+    int waiting;          /* not 0: another program has locked the database */
 };
 
 /* Called on the importing thread, many times a second, and when a signal interrupts a wait.

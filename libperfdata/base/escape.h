@@ -1,0 +1,34 @@
+/* Untrusted text, for a terminal or a file. The program uses this too, so that all outputs agree.
+ *
+ * These characters are hidden ones: controls, those that reorder text or break lines,
+ * non-characters, and bytes that are not UTF-8. They are spelled \xNN, a byte at a time. */
+#ifndef PD_BASE_ESCAPE_H
+#define PD_BASE_ESCAPE_H
+
+#include <stdbool.h>
+#include <stdio.h>
+
+struct json_object;
+
+/* The ASCII in `reserved` is spelled out too. Returns the columns that the text takes; with a NULL
+ * `out` it only counts them. */
+size_t pd_put_plain(FILE *out, const char *text, const char *reserved);
+
+/* For an HTML or XML element or attribute. */
+void pd_put_markup(FILE *out, const char *text);
+
+/* As a Markdown code span, which in a table must not end its cell. */
+void pd_put_markdown_code(FILE *out, const char *text, bool in_table);
+
+enum pd_json_style {
+    PD_JSON_COMPACT, /* hidden characters keep their value, as \uNNNN */
+    PD_JSON_PRETTY,
+    PD_JSON_IN_PAGE, /* safe in a script element, and with hidden characters spelled for display */
+};
+
+/* The strings in `value` must be UTF-8. Returns false, having written nothing, when memory runs
+ * out.
+ */
+bool pd_put_json_value(FILE *out, struct json_object *value, enum pd_json_style style);
+
+#endif
