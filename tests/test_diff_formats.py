@@ -34,8 +34,9 @@ def test_text(sides):
 def test_markdown(sides):
     text = output(sides, "markdown")
     assert text.startswith("### FAIL")
-    assert {line.count("|") for line in text.splitlines() if line.startswith("|")} == {8}
-    assert "`</script><b>\\x7c\\x60a\\x60\\x1b[2J\"&`" in text and "<" not in re.sub("`.*?`", "", text)
+    assert {line.count("|") - line.count("\\|") for line in text.splitlines() if line.startswith("|")} == {8}
+    assert "| `` </script><b>\\|`a`\\x1b[2J\"& ``" in text and "> `` </script><b>|`a`" in text
+    assert "<" not in re.sub("`` .*? ``", "", text)
 
 
 def test_json(sides):

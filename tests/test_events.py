@@ -78,6 +78,19 @@ def test_off_cpu_from_sched_switch_alone(tmp_path):
     assert "--switch-events" in db.value("SELECT remedy FROM health WHERE reason = 'no-return' AND count = 1")
 
 
+@pytest.mark.parametrize("window, expected", [
+    ([], [(1, 1000, 8000), (2, 2000, 1000)]), (["--from", "0.0015", "--to", "0.005"], [(1, 2500, 3500), (2, 2500, 500)]),
+    (["--from", "0.002"], [(1, 3000, 6000)]), (["--to", "0.001"], [(1, 1000, 1000)])])
+def test_intervals_are_clipped_and_in_time_order(tmp_path, window, expected):
+    """Times are in microseconds, and the recording starts at 1000."""
+    r, switch = switching()
+    for time, pid, next_pid in (1000, 1, 2), (2000, 2, 0), (3000, 0, 2), (9000, 0, 1):
+        switch(time * 1000, pid, next_pid, 1)
+    text = perfdata("script", r.write(tmp_path / "r"), "--event", "off-cpu", *window).stdout
+    assert [(int(tid), int(time), int(period) // 1000) for tid, time, period in
+            re.findall(r"(\d+) +\[\d+\] +0\.(\d{6})\d*: +(\d+) off-cpu", text)] == expected
+
+
 def test_off_cpu_from_switch_records(tmp_path):
     r, switch = switching(CONTEXT_SWITCH)
     switch(100, 1, 9, 1)

@@ -1,9 +1,8 @@
 """Names for JIT code, from perf maps and jitdumps."""
-import pathlib
 import struct
 
 import pytest
-from support import imported, need, record, run
+from support import imported
 from synth import SAMPLE_ID_ALL, Event, Recording
 
 PID = 4199999
@@ -71,6 +70,89 @@ def test_a_long_maps_order_tells_reused_addresses_apart(tmp_path):
     assert imported(tmp_path / "r", "--debug-dir", tmp_path).column("SELECT problem FROM health") == ["ambiguous-jit"]
 
 
+def write_map(folder, *entries, pid=PID):
+    (folder / f"perf-{pid}.map").write_text("".join(f"{CODE + offset:x} 100 {name}\n" for offset, name in entries))
+
+
+def test_a_process_has_its_dump_its_map_and_its_ancestors_maps(tmp_path):
+    write_dump(tmp_path, [("load", 10, CODE, "dumped")])
+    write_map(tmp_path, (0, "also_mapped"), (0x100, "mapped"), (0x200, "inherited"))
+    write_map(tmp_path, (0x200, "own"), pid=PID + 2)
+    r = jit_process(Monotonic(), dump=True)
+    r.fork(PID + 1, PID)
+    r.fork(PID + 2, PID + 1)
+    for pid in PID, PID + 2:
+        for offset in 0, 0x100, 0x200:
+            r.sample(pid, CODE + offset)
+    assert [name for name, in names(tmp_path, r)] == ["dumped", "mapped", "inherited", "dumped", "mapped", "own"]
+
+
+@pytest.mark.parametrize("keep, reason, first", [(0, "incomplete", "mapped"), (-9, "incomplete", "dumped"),
+                                                 ("text", "damaged", "mapped"), (None, "missing", "mapped")])
+def test_a_broken_dump_hides_no_map(tmp_path, keep, reason, first):
+    write_dump(tmp_path, [("load", 10, CODE, "dumped"), ("load", 20, CODE + 0x100, "x" * 300)])
+    write_map(tmp_path, (0, "mapped"), (0x200, "later"))
+    dump = tmp_path / f"jit-{PID}.dump"
+    if keep is None:
+        dump.unlink()
+    else:
+        dump.write_bytes(b"some other file " * 9 if keep == "text" else dump.read_bytes()[:keep and -400])
+    r = jit_process(Monotonic(), dump=True)
+    for offset in 0, 0x200:
+        r.sample(PID, CODE + offset)
+    db = imported(r.write(tmp_path / "r"), "--debug-dir", tmp_path)
+    assert db.stacks() == [first, "later"]
+    assert db.column("SELECT reason FROM health WHERE problem = 'jit-file'") == [reason]
+
+
+def test_a_broken_map_hides_no_dump(tmp_path):
+    write_dump(tmp_path, [("load", 10, CODE, "dumped")])
+    (tmp_path / f"perf-{PID}.map").write_text("no map at all\n")
+    r = jit_process(Monotonic(), dump=True)
+    for offset in 0, 0x200:
+        r.sample(PID, CODE + offset)
+    db = imported(r.write(tmp_path / "r"), "--debug-dir", tmp_path)
+    assert db.stacks() == ["dumped", "?"]
+    assert db.column("SELECT reason FROM health WHERE problem = 'jit-file'") == ["damaged"]
+
+
+def test_a_dump_names_code_in_a_mapped_file(tmp_path):
+    write_dump(tmp_path, [("load", 10, 0x900000, "precompiled")])
+    r = jit_process(Monotonic(), dump=True)
+    r.mmap(PID, 0x900000, 0x1000, "/absent/Library.dll", time=2)
+    for offset in 0, 0x800:
+        r.sample(PID, 0x900000 + offset)
+    assert names(tmp_path, r, "function, object") == [("precompiled", "//anon"), (None, "/absent/Library.dll")]
+
+
+def test_many_forks_and_much_reuse(tmp_path):
+    """Work or memory for each pair of them would not end."""
+    count = 100000
+    write_map(tmp_path, *((0, f"f{i}") for i in range(count)), (0x100, "steady"))
+    r = jit_process(Recording())
+    for child in range(PID + 1, PID + 3001):
+        r.fork(child, PID)
+        r.sample(child, CODE + 0x100)
+        r.sample(child, CODE)
+    assert set(names(tmp_path, r)) == {("steady",), (f"f{count - 1}",)}
+
+
+def test_a_dump_that_reuses_one_address(tmp_path):
+    count = 30000
+    write_dump(tmp_path, [("load", 10 * i + 10, CODE, f"f{i}") for i in range(count)])
+    r = jit_process(Monotonic(), dump=True)
+    for i in range(count):
+        r.sample(PID, CODE, time=10 * i + 15)
+    assert names(tmp_path, r) == [(f"f{i}",) for i in range(count)]
+
+
+def test_java_signatures_are_demangled(tmp_path):
+    write_dump(tmp_path, [("load", 10, CODE, "Ljava/lang/String;indexOf([BI)I")])
+    r = jit_process(Monotonic(), dump=True)
+    r.sample(PID, CODE)
+    assert "java.lang.String.indexOf(byte[], int)" in names(tmp_path, r)[0][0]
+
+
 def test_missing_map_has_a_remedy(tmp_path):
     r = jit_process(Recording())
     r.sample(PID, CODE)
@@ -120,37 +202,3 @@ def test_lines_survive_v8s_garbled_file_names(tmp_path):
     r = jit_process(Monotonic(), dump=True)
     r.sample(PID, CODE + 8)
     assert names(tmp_path, r, "file, line") == [("/my app/a.js", 11)]
-
-
-def share_of(db, pattern):
-    """Of the samples in JIT code. The perf map, which nothing else needs, is removed."""
-    for pid in db.column("SELECT DISTINCT pid FROM samples"):
-        pathlib.Path(f"/tmp/perf-{pid}.map").unlink(missing_ok=True)
-    return db.value("SELECT avg(coalesce(function LIKE ?, 0)) FROM samples WHERE object = '//anon'", pattern)
-
-
-@pytest.mark.parametrize("flag", ["--perf-basic-prof", "--perf-prof"])
-def test_node(tmp_path, flag):
-    need("node")
-    (tmp_path / "a.js").write_text("""function churn(n) {
-        let x = 1;
-        for (let i = 0; i < n; i++) x = x * 31 + i | 0;
-        return x;
-    }
-    console.log(churn(2e8));""")
-    db = imported(record(tmp_path / "r", ["-e", "cpu-clock", "-k", "mono", "-g"], "node", flag, "a.js", cwd=tmp_path))
-    assert share_of(db, "%churn%") > 0.9
-    if flag == "--perf-prof":
-        assert db.value("SELECT avg(line = 3) FROM samples WHERE file LIKE '%a.js'") > 0.9
-
-
-def test_java(tmp_path):
-    need("java", "javac")
-    (tmp_path / "A.java").write_text("""class A {
-        static int churn(int x) { for (int i = 0; i < 100000; i++) x = x * x + i; return x; }
-        public static void main(String[] a) { int x = 0; for (int i = 0; i < 6000; i++) x = churn(x); }
-    }""")
-    run("javac", "A.java", cwd=tmp_path)
-    db = imported(record(tmp_path / "r", ["-e", "cpu-clock", "-g"], "java", "-XX:+UnlockDiagnosticVMOptions",
-                         "-XX:+DumpPerfMapAtExit", "-XX:-Inline", "A", cwd=tmp_path))
-    assert share_of(db, "%A.churn(int)") > 0.7

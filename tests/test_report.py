@@ -14,6 +14,7 @@ import unicodedata
 
 import profiles
 import pytest
+from images import build, line_of, load
 from profiles import HOSTILE_TEXT, MS, costs, damage, from_stacks, report
 from support import PERFDATA, compile_c, imported, perfdata, record, run
 from synth import Event, Recording, write_stacks
@@ -260,3 +261,13 @@ def test_self_percentages_equal_perfs(tmp_path):
     theirs = {name: float(share) for share, name in re.findall(r"([\d.]+)%\s+\[\.\] (light|heavy)\b", text)}
     ours = {row["function"]: row["self_percent"] for row in report(recording, "--no-inline")}
     assert len(theirs) == 2 and theirs == pytest.approx({name: ours[name] for name in theirs}, abs=0.0051)
+
+
+def test_the_costliest_line_of_a_tree_is_not_that_of_the_costliest_instruction(tmp_path):
+    source = """int main(void) {
+        __asm__ volatile("single: nop");
+        __asm__ volatile("spread: nop; nop; nop");
+    }"""
+    image = build(tmp_path / "prog", source)
+    db = load(tmp_path, image.recording([image["single"]] * 3 + [image["spread"] + n for n in range(3)] * 2))
+    assert f"prog.c:{line_of(source, 'spread')}" in perfdata("report", db.path, "--tree").stdout

@@ -8,13 +8,14 @@ import signal
 import sqlite3
 import stat
 import subprocess
+import sys
 import termios
 import time
 
 import pytest
 import scenes
 from scenes import assert_sound, contents
-from support import PERFDATA, Database, imported, need, perfdata, run
+from support import PERFDATA, Database, compile_c, imported, need, perfdata, run
 
 MANY = 120000  # samples; their rows do not fit in SQLite's cache, and so reach the file before the commit
 
@@ -105,8 +106,9 @@ def test_a_signal_leaves_things_as_they_were(db, flags, long_stream, number):
         assert process.wait(120) == -number
         assert number == signal.SIGKILL or b"nothing was written" in process.stderr.read()
     if number == signal.SIGKILL and "--append" in flags:
-        assert mode(db) == 0o600  # it holds rows from a pipe until the next reader undoes them
-        perfdata("info", db)
+        assert mode(db) == 0o600  # it holds rows from a pipe past its end
+        assert sample_counts(db) == [6]
+        os.truncate(db, len(before[db.name]))
     assert files_beside(db) == before
 
 
@@ -127,10 +129,65 @@ def test_ctrl_c_keeps_what_a_finishing_recorder_wrote(db, long_stream):
     assert sample_counts(db) == [MANY + 1]
 
 
-def test_force_after_a_killed_append_is_not_undone_by_its_journal(db, small, long_stream):
+def test_an_append_after_a_killed_one(db, small, long_stream):
     size = imported(small, output=db).path.stat().st_size
     with importing(db, "-", "--append", stream=long_stream):
         wait_until(lambda: db.stat().st_size > size)
+    perfdata("import", small, "-o", db, "--append")
+    assert sample_counts(db) == [6, 6] and db.stat().st_size < 2 * size
+
+
+@pytest.mark.parametrize("killed", [False, True])
+def test_a_connection_to_a_replaced_database_cannot_harm_an_append(db, small, long_stream, killed):
+    """SQLite has it delete whatever journal has its database's name."""
+    old = imported(small, output=db)
+    old.rows("SELECT * FROM recordings")
+    size = imported(small, output=db).path.stat().st_size
+    with importing(db, "-", "--append", stream=long_stream) as process:
+        wait_until(lambda: db.stat().st_size > size)
+        old.rows("SELECT * FROM recordings")
+        if not killed:
+            finish(process)
+    assert sample_counts(db) == [6] + [MANY] * (not killed)
+
+
+@pytest.mark.parametrize("command", ["import", "report"])
+def test_a_wait_for_a_lock_is_told(db, small, command):
+    holder = imported(small, output=db).sql
+    holder.execute("BEGIN EXCLUSIVE")
+    arguments = [small, "--append", "-o", db] if command == "import" else [db]
+    with subprocess.Popen([PERFDATA, command, *arguments], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        assert b"waiting for" in process.stderr.readline()
+        holder.rollback()
+        finish(process)
+
+
+@pytest.mark.parametrize("command", ["import", "report"])
+def test_a_wait_for_a_lock_ends(tmp_path, db, small, command):
+    fast_clock = compile_c(tmp_path / "clock.so", """#include <time.h>
+    int clock_gettime(clockid_t id, struct timespec *now) { static long s; *now = (struct timespec){s += 5}; return 0; }
+    """, "-shared", "-fPIC")
+    holder = imported(small, output=db).sql
+    holder.execute("BEGIN EXCLUSIVE")
+    arguments = [small, "--append", "-o", db] if command == "import" else [db]
+    environment = {**os.environ, "LD_PRELOAD": str(fast_clock), "ASAN_OPTIONS": "verify_asan_link_order=0"}
+    assert "locked" in perfdata(command, *arguments, status=2, env=environment).stderr
+
+
+def test_a_database_that_was_dumped_and_loaded_again(db, small):
+    copy = db.with_name("copy.db")
+    sqlite3.connect(copy).executescript("\n".join(imported(small, output=db).sql.iterdump()))
+    assert perfdata("report", copy).stdout == perfdata("report", db).stdout
+    perfdata("import", small, "-o", copy, "--append")
+    assert sample_counts(copy) == [6, 6] and Database(copy).value("PRAGMA user_version") == 1
+
+
+def test_force_is_not_undone_by_the_journal_of_a_killed_writer(db, small):
+    imported(small, output=db)
+    run(sys.executable, "-c", f"""import os, sqlite3
+sql = sqlite3.connect({str(db)!r})
+sql.executescript('PRAGMA cache_size = 1; BEGIN; DELETE FROM _samples; CREATE TABLE t AS SELECT zeroblob(1e7)')
+os._exit(0)""")
     assert len(files_beside(db)) == 2
     perfdata("import", small, small, "-o", db, "--force")
     assert sample_counts(db) == [6, 6] and len(files_beside(db)) == 1

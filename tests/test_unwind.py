@@ -4,7 +4,7 @@ import collections
 import pytest
 
 import synth
-from images import PID, X86_64_REGISTERS, Image, dwarf_event, health, load, words
+from images import PID, X86_64_REGISTERS, Image, build, dwarf_event, health, load, words
 from support import DATA, compile_c, imported, need, perfdata, record, run
 from synth import CONTEXT_KERNEL, CONTEXT_USER, KERNEL
 
@@ -188,6 +188,46 @@ def test_a_full_lbr(tmp_path, image):
     db = load(tmp_path, recording)
     assert ending(db) == ("[truncated];" + "run;" * 32 + "leaf", "depth-limit")
     assert "--call-graph dwarf" in health(db, "truncated")[2]
+
+
+@pytest.mark.parametrize("model, depth, end", [(63, 16, "depth-limit"), (63, 15, None), (85, 16, None)])
+def test_older_processors_keep_fewer_calls(tmp_path, image, model, depth, end):
+    recording = image.map(synth.Recording(lbr_event()))
+    recording.features[9] = recording.string(f"GenuineIntel,6,{model},2")
+    recording.sample(PID, image["leaf"] + 1, chain=[], branches=[(image["run"], image["leaf"], 0)] * depth)
+    assert (ending(load(tmp_path, recording))[1] == "depth-limit") == bool(end)
+
+
+@pytest.mark.parametrize("depth", [509, 510])
+def test_a_deferred_callchain_ends_with_its_page(tmp_path, image, depth):
+    recording = image.map(synth.Recording(synth.Event(flags=synth.SAMPLE_ID_ALL | 3 << 38, max_stack=1000)))
+    recording.sample(PID, image["leaf"], chain=[synth.CONTEXT_DEFERRED, 7])
+    recording.add(22, words(7, depth, image["leaf"], *[image["run"] + 1] * (depth - 1)), pid=PID)
+    assert (ending(load(tmp_path, recording))[1] == "depth-limit") == (depth == 510)
+
+
+@pytest.mark.parametrize("has_index", [False, True])
+def test_an_empty_branch_stack_with_a_hardware_index(tmp_path, has_index):
+    """The kernel writes no index for an event that has no branch stack at that moment."""
+    event = synth.Event(sample_type=synth.IP | synth.TID | synth.BRANCH_STACK | synth.DATA_SRC, branch_type=1 << 17)
+    recording = synth.Recording(event)
+    recording.raw(9, words(0x1000, PID << 32 | PID, 0, *[5] * has_index, 0x42), synth.USER)
+    assert load(tmp_path, recording).rows("SELECT ip, data_src FROM samples JOIN memory_samples USING (id)") == [
+        (0x1000, 0x42)]
+
+
+def test_powerpcs_link_register(tmp_path):
+    need("clang", "ld.lld")
+    source = """#define MARK(name) __asm__ volatile(#name ": nop")
+    __attribute__((noinline)) void leaf(void) { MARK(in_leaf); }
+    __attribute__((noinline)) void middle(void) { leaf(); MARK(in_middle); }
+    void top(void) { middle(); MARK(in_top); }"""
+    image = build(tmp_path / "prog", source, "--target=powerpc64le-linux-gnu", "-nostdlib", "-static", "-etop",
+                  "-fuse-ld=lld", "-fasynchronous-unwind-tables", compiler="clang")
+    recording = image.map(synth.Recording(arch="ppc64le"))
+    recording.sample(PID, image["in_leaf"], [image["in_middle"], image["in_top"]])
+    recording.sample(PID, image["in_middle"] + 4, [image["in_middle"], image["in_top"]])
+    assert load(tmp_path, recording).stacks() == ["top;middle;leaf", "top;middle"]
 
 
 LIVE = r"""

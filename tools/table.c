@@ -173,7 +173,7 @@ static void print_json(perfdata_rows *rows, size_t count, bool more)
         json_object *object = allocated(json_object_new_object());
         for (size_t i = 0; i < count; i++)
             add_member(object, perfdata_rows_name(rows, i), i, json_value(rows, i));
-        if (!pd_put_json_value(stdout, object, PD_JSON_COMPACT))
+        if (!pd_put_json_value(stdout, object, false))
             fail("out of memory");
         json_object_put(object);
         more = next_row(rows);

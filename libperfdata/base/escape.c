@@ -32,7 +32,7 @@ static void spell(FILE *out, const uint8_t *bytes, int size, ucs4_t character, b
         fprintf(out, "&#%u;", character);
     else if (is_reserved && syntax == BACKSLASHES)
         fprintf(out, "\\%c", *bytes);
-    else if (syntax >= JSON && character == '\n')
+    else if (syntax == JSON && character == '\n')
         putc_unlocked('\n', out); /* between values, as json-c has escaped those in strings */
     else if (syntax == JSON || (syntax == JSON_IN_PAGE && is_reserved))
         put_json_escape(out, character);
@@ -93,15 +93,21 @@ void pd_put_markdown_code(FILE *out, const char *text, bool in_table)
         fputc('`', out);
 }
 
-bool pd_put_json_value(FILE *out, struct json_object *value, enum pd_json_style style)
+void pd_put_page_string(FILE *out, const char *text)
 {
-    int flags = style == PD_JSON_PRETTY ? JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED : 0;
+    fputc('"', out);
+    put(out, text, "\"\\<", JSON_IN_PAGE);
+    fputc('"', out);
+}
+
+bool pd_put_json_value(FILE *out, struct json_object *value, bool pretty)
+{
+    int flags = pretty ? JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED : 0;
     errno = 0; /* json-c leaves out what it has no memory for, and says nothing */
     const char *text =
         json_object_to_json_string_ext(value, flags | JSON_C_TO_STRING_NOSLASHESCAPE);
     if (!text || errno == ENOMEM)
         return false;
-    put(out, text, style == PD_JSON_IN_PAGE ? "<" : "",
-        style == PD_JSON_IN_PAGE ? JSON_IN_PAGE : JSON);
+    put(out, text, "", JSON);
     return true;
 }

@@ -20,15 +20,11 @@ void pd_put_markup(FILE *out, const char *text);
 /* As a Markdown code span, which in a table must not end its cell. */
 void pd_put_markdown_code(FILE *out, const char *text, bool in_table);
 
-enum pd_json_style {
-    PD_JSON_COMPACT, /* hidden characters keep their value, as \uNNNN */
-    PD_JSON_PRETTY,
-    PD_JSON_IN_PAGE, /* safe in a script element, and with hidden characters spelled for display */
-};
+/* As a JSON string for a page to show, which is safe in a script element. */
+void pd_put_page_string(FILE *out, const char *text);
 
-/* The strings in `value` must be UTF-8. Returns false, having written nothing, when memory runs
- * out.
- */
-bool pd_put_json_value(FILE *out, struct json_object *value, enum pd_json_style style);
+/* Here hidden characters keep their value, as \uNNNN. The strings in `value` must be UTF-8. Returns
+ * false, having written nothing, when memory runs out. */
+bool pd_put_json_value(FILE *out, struct json_object *value, bool pretty);
 
 #endif

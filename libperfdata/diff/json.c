@@ -159,7 +159,7 @@ perfdata_error *pd_diff_write_json(const struct perfdata_diff_result *result, FI
     struct builder builder = {0};
     json_object *root = made(&builder, json_object_new_object());
     add_result(&builder, root, result);
-    bool written = !builder.failed && pd_put_json_value(out, root, PD_JSON_PRETTY);
+    bool written = !builder.failed && pd_put_json_value(out, root, true);
     json_object_put(root);
     TRY_ALLOC(written);
     fputc('\n', out);

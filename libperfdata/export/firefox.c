@@ -252,7 +252,7 @@ static perfdata_error *put_tables(const perfdata_selection *selection, const uin
     put_table(out, "resourceTable", &thread.tables[RESOURCES], resource_columns);
     put_table(out, "markers", &(struct table){0}, marker_columns);
     fputs(",\n\"stringArray\":", out);
-    return pd_put_json_strings(out, &thread.strings, PD_JSON_COMPACT);
+    return pd_put_json_strings(out, &thread.strings, false);
 }
 
 static perfdata_error *put_library(const struct pd_loaded_object *object, FILE *out)

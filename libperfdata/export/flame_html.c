@@ -38,7 +38,7 @@ static perfdata_error *put_frames(const struct pd_flame *flame, FILE *out)
                 file, frame->line, frame->kind);
     }
     fputs("],\n\"strings\":", out);
-    return pd_put_json_strings(out, &strings, PD_JSON_IN_PAGE);
+    return pd_put_json_strings(out, &strings, true);
 }
 
 static void put_tree(const struct pd_flame *flame, const char *key, const pd_flame_tree *tree,
@@ -58,7 +58,7 @@ static perfdata_error *put_view(const struct pd_flame *flame, const struct pd_fl
                                 FILE *out)
 {
     fputs("{\"name\":", out);
-    TRY(pd_put_page_json(out, view->name));
+    pd_put_page_string(out, view->name);
     put_tree(flame, "topDown", &view->top_down, out);
     put_tree(flame, "bottomUp", &view->bottom_up, out);
     fputs(",\n\"functions\":[", out);

@@ -3,32 +3,24 @@
 #include <errno.h>
 #include <json-c/json.h>
 
-static perfdata_error *put_string(FILE *out, const char *text, enum pd_json_style style)
+perfdata_error *pd_put_json(FILE *out, const char *text)
 {
     json_object *string = text ? json_object_new_string(text) : NULL;
     TRY_ALLOC(string || !text);
-    bool written = pd_put_json_value(out, string, style);
+    bool written = pd_put_json_value(out, string, false);
     json_object_put(string);
     return written ? NULL : pd_no_memory();
 }
 
-perfdata_error *pd_put_json(FILE *out, const char *text)
-{
-    return put_string(out, text, PD_JSON_COMPACT);
-}
-
-perfdata_error *pd_put_page_json(FILE *out, const char *text)
-{
-    return put_string(out, text, PD_JSON_IN_PAGE);
-}
-
-perfdata_error *pd_put_json_strings(FILE *out, const struct pd_strings *strings,
-                                    enum pd_json_style style)
+perfdata_error *pd_put_json_strings(FILE *out, const struct pd_strings *strings, bool in_page)
 {
     fputc('[', out);
     VEC_FOREACH (text, &strings->list) {
         fputs(text == strings->list.items ? "" : ",", out);
-        TRY(put_string(out, *text, style));
+        if (in_page)
+            pd_put_page_string(out, *text);
+        else
+            TRY(pd_put_json(out, *text));
     }
     fputc(']', out);
     return NULL;

@@ -9,13 +9,11 @@
 
 #include <stdio.h>
 
-/* A JSON string, or null: for a file, and for a page's script element. */
+/* A JSON string, or null. */
 perfdata_error *pd_put_json(FILE *out, const char *text);
-perfdata_error *pd_put_page_json(FILE *out, const char *text);
 
 /* A JSON array of all the strings, in which the one numbered 1 comes first. */
-perfdata_error *pd_put_json_strings(FILE *out, const struct pd_strings *strings,
-                                    enum pd_json_style style);
+perfdata_error *pd_put_json_strings(FILE *out, const struct pd_strings *strings, bool in_page);
 
 /* Writes a number, after a comma unless it is the first of its list. Much quicker than fprintf. */
 void pd_put_item(FILE *out, bool first, uint64_t number);

@@ -193,8 +193,8 @@ perfdata_error *pd_judge_unmapped(struct pd_importer *importer,
     finding.impact = MAX(pd_share(finding.count, all_frames),
                          pd_share(counts->innermost_unnamed, tally->samples));
     if (finding.count)
-        TRY(pd_add_finding(importer, finding, "%.1f%% of frames are %s",
-                           100 * pd_share(finding.count, all_frames),
+        TRY(pd_add_finding(importer, finding, "%" PRIu64 " of %" PRIu64 " frames (%.1f%%) are %s",
+                           finding.count, all_frames, 100 * pd_share(finding.count, all_frames),
                            in_guests ? "in a virtual machine or its hypervisor"
                                      : "in code that the recording has no mapping record for"));
     /* Only a chain of frame pointers goes on through addresses that are not code. */

@@ -101,12 +101,16 @@ static perfdata_error *on_fork(struct pd_jits *jits, struct pd_jit *child,
     struct pd_jit *parent;
     TRY(jit_of(jits, event->parent, &parent));
     child->has_dump |= parent->has_dump;
-    for (size_t i = 0; i < MIN(parent->views.count, MOST_INHERITED); i++) {
-        struct pd_jit_view *view = &parent->views.items[i];
-        if (view->source->is_dump)
-            TRY(update(jits, view, event->time));
-        TRY(VEC_RESERVE(&child->views, child->views.count + 1));
-        TRY(VEC_PUSH(&child->views, pd_jit_view_fork(view)));
+    size_t taken = 0;
+    for (enum pd_jit_rank rank = 0; rank < PD_JIT_RANKS; rank++) {
+        VEC_FOREACH (view, &parent->views) {
+            if (pd_jit_rank(view) != rank || taken++ >= MOST_INHERITED)
+                continue;
+            if (view->source->is_dump)
+                TRY(update(jits, view, event->time));
+            TRY(VEC_RESERVE(&child->views, child->views.count + 1));
+            TRY(VEC_PUSH(&child->views, pd_jit_view_fork(view)));
+        }
     }
     return NULL;
 }

@@ -100,9 +100,13 @@ static int sync_database(sqlite3_file *file, int flags)
     return status ? status : vfs->usual_methods->xSync(file, flags);
 }
 
+/* After a failed write SQLite does not roll back, but leaves that to whoever finds the journal. It
+ * still holds its lock here. */
 static int close_journal(sqlite3_file *file)
 {
     struct pd_append_vfs *vfs = ((struct journal *)file)->vfs;
+    if (!vfs->journal_is_on_disk && vfs->old_size)
+        vfs->usual_methods->xTruncate(vfs->database, vfs->old_size);
     vfs->journal_is_open = vfs->journal_is_on_disk = false;
     VEC_FREE(&vfs->journal);
     drop_held(vfs);
@@ -161,6 +165,7 @@ static int open_file(sqlite3_vfs *base, const char *name, sqlite3_file *file, in
     if (status || !(flags & SQLITE_OPEN_MAIN_DB))
         return status;
     vfs->path = name;
+    vfs->database = file;
     vfs->usual_methods = file->pMethods;
     vfs->methods = *file->pMethods;
     vfs->methods.iVersion = MIN(vfs->methods.iVersion, 2); /* a mapping would miss the held pages */

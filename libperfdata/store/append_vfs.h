@@ -4,7 +4,8 @@
  * been replaced takes the journal of the new file for one of its own, and deletes it. So here the
  * journal stays in memory, and so do the few changes to pages that the database already had. New
  * pages go to the end of the file, which is no part of the database until its first page says so.
- * Only the commit, which takes a moment, has a journal on disk. */
+ * Only the commit, which takes a moment, has a journal on disk. The connection must sync its
+ * commits. */
 #ifndef PD_STORE_APPEND_VFS_H
 #define PD_STORE_APPEND_VFS_H
 
@@ -17,7 +18,8 @@ struct pd_append_vfs {
     sqlite3_vfs vfs;
     sqlite3_vfs *usual;
     char name[48];
-    sqlite3_io_methods methods; /* of the database's file */
+    sqlite3_file *database;
+    sqlite3_io_methods methods; /* of that file */
     const sqlite3_io_methods *usual_methods;
     const char *path, *journal_path;
 

@@ -91,7 +91,8 @@ static perfdata_error *begin_append(struct pd_target *target)
     TRY(pd_schema_open(target->path, target->append_vfs.name, &target->sql));
     struct pd_wait wait = {0};
     int status;
-    while ((status = sqlite3_exec(target->sql, "BEGIN EXCLUSIVE", NULL, NULL, NULL)) == SQLITE_BUSY)
+    while ((status = sqlite3_exec(target->sql, "PRAGMA synchronous = FULL; BEGIN EXCLUSIVE", NULL,
+                                  NULL, NULL)) == SQLITE_BUSY)
         TRY(wait_a_little(target, &wait));
     if (status)
         return pd_sql_error(target->sql);
