@@ -179,8 +179,8 @@ dist_man1_MANS = \
 nobase_dist_doc_DATA = README.md examples/frames.c examples/records.c \
 	doc/api.md doc/architecture.md doc/ci.md doc/ci/github-actions.yml doc/ci/perf-gate.sh \
 	doc/ci/perf.budget doc/commands.md doc/diff-method.md doc/exports.md doc/flamegraph.png \
-	doc/limits.md doc/performance.md doc/queries.md doc/recording.md doc/reports.md \
-	doc/schema.md doc/symbols.md
+	doc/kernel.md doc/limits.md doc/performance.md doc/queries.md doc/recording.md \
+	doc/reports.md doc/schema.md doc/symbols.md
 
 completiondir = $(datadir)/bash-completion/completions
 dist_completion_DATA = completion/perfdata

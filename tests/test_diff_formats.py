@@ -67,7 +67,8 @@ def test_html(sides):
     tree = data["views"][0]["topDown"]
     boxes = {data["strings"][data["frames"][5 * frame] - 1]: (base, head)
              for frame, head, base in zip(tree[1::4], tree[2::4], tree[3::4])}
-    assert data["differential"] and boxes["main"] == (5e5, 7e5) and boxes[NASTY] == (2e5, 4e5)
+    assert data["differential"] and boxes["main"] == (5e5, 7e5)
+    assert boxes[NASTY.replace("\x1b", "\\x1b")] == (2e5, 4e5)
 
 
 @pytest.mark.parametrize("name, format", [("a.md", "markdown"), ("a.json", "json"), ("a.html", "html"), ("a", "text")])

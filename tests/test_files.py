@@ -71,7 +71,7 @@ def test_libraries_in_a_zip(tmp_path):
             image.map(recording, archive.filename).sample(PID, image["in_inner"])
             expected.append((f"{archive.filename}!/lib/{name}.so", name))
     db = load(tmp_path, recording)
-    assert list(zip(db.column("SELECT names_from FROM objects ORDER BY 1"), functions(db))) == expected
+    assert list(zip(db.column("SELECT file FROM objects ORDER BY 1"), functions(db))) == expected
 
 
 def zstd(data):

@@ -148,5 +148,5 @@ def test_dotnet(tmp_path, profile):
         '{"runtimeOptions": {"framework": {"name": "Microsoft.NETCore.App", "version": "%s"}}}' % framework.name)
     db = profile([*MONOTONIC, "-g"], dotnet, "a.dll", DOTNET_PerfMapEnabled="1", DOTNET_PerfMapStubGranularity="2",
                  DOTNET_TieredCompilation="0", **variables)
-    assert any(re.search(r"Shop::Main.*System\.Guid.*PreJIT", stack) for stack in db.stacks())
+    assert share_of(db, "%System.Guid::%[PreJIT]") > 0.5 and any("Shop::Main" in stack for stack in db.stacks())
     assert db.value("SELECT avg(function IS NULL) FROM samples WHERE object = '//anon' OR object LIKE '%.dll'") < 0.05

@@ -137,7 +137,7 @@ def test_a_missing_file_never_makes_a_complete_stack(tmp_path, image, frame):
     assert ending(walked(tmp_path, image, JIT + 0x1008, [0], frame=frame)) == ("?", "no-unwind-info")
     db = walked(tmp_path, image, image["leaf"], [JIT + 0x1008], frame=frame)
     assert ending(db) == ("?;leaf", "no-unwind-info")
-    assert "binaries" in health(db, "broken-stacks")[2]
+    assert "the file that ran" in health(db, "broken-stacks")[2]
 
 
 def test_a_loop_of_frame_pointers_ends(tmp_path, image):
@@ -212,8 +212,7 @@ def test_an_empty_branch_stack_with_a_hardware_index(tmp_path, has_index):
     event = synth.Event(sample_type=synth.IP | synth.TID | synth.BRANCH_STACK | synth.DATA_SRC, branch_type=1 << 17)
     recording = synth.Recording(event)
     recording.raw(9, words(0x1000, PID << 32 | PID, 0, *[5] * has_index, 0x42), synth.USER)
-    assert load(tmp_path, recording).rows("SELECT ip, data_src FROM samples JOIN memory_samples USING (id)") == [
-        (0x1000, 0x42)]
+    assert load(tmp_path, recording).rows("SELECT data_src FROM memory_accesses") == [(0x42,)]
 
 
 def test_powerpcs_link_register(tmp_path):

@@ -67,13 +67,15 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 
 const struct argp import_flags = {.options = flags, .parser = parse};
 
-/* Two at most, and one for each remedy, however many findings and recordings share it. */
+/* Two at most, and one for each remedy, however many findings and recordings share it. Lost
+ * records speak for what they caused. */
 static void print_warnings(perfdata_db *db, int64_t first_id)
 {
     perfdata_rows *rows = query(
         db,
         "SELECT detail || iif(findings > 1, ', and ' || (findings - 1) || ' more like it', ''), "
-        "remedy, max(together) AS worst FROM (SELECT detail, remedy, problem, max(impact), "
+        "remedy, max(together) AS worst FROM (SELECT detail, remedy, problem, "
+        "max(impact + (problem = 'lost')), "
         "sum(impact) AS together, count(*) AS findings FROM health WHERE recording_id >= %lld "
         "GROUP BY recording_id, remedy) WHERE together >= " WORTH_A_WARNING " "
         "GROUP BY remedy ORDER BY worst DESC, problem = 'unnamed'",

@@ -74,8 +74,7 @@ void pd_stabilize_function(char *name, bool jit)
         drop_jit_details(name);
     drop_from(name, "@@");
     drop_from(name, "@GLIBC");
-    if (!jit)
-        name[pd_stem_length(name)] = '\0';
+    name[pd_stem_length(name)] = '\0';
     drop_rust_hashes(name);
     drop_bpf_tag(name);
 }

@@ -100,13 +100,19 @@ static int sync_database(sqlite3_file *file, int flags)
     return status ? status : vfs->usual_methods->xSync(file, flags);
 }
 
-/* After a failed write SQLite does not roll back, but leaves that to whoever finds the journal. It
- * still holds its lock here. */
+/* They are of an append that was killed, or whose write failed: SQLite then leaves the rollback to
+ * whoever finds the journal. It holds its lock for as long as the journal is open. */
+static void drop_trailing_pages(const struct pd_append_vfs *vfs)
+{
+    if (vfs->old_size)
+        vfs->usual_methods->xTruncate(vfs->database, vfs->old_size);
+}
+
 static int close_journal(sqlite3_file *file)
 {
     struct pd_append_vfs *vfs = ((struct journal *)file)->vfs;
-    if (!vfs->journal_is_on_disk && vfs->old_size)
-        vfs->usual_methods->xTruncate(vfs->database, vfs->old_size);
+    if (!vfs->journal_is_on_disk)
+        drop_trailing_pages(vfs);
     vfs->journal_is_open = vfs->journal_is_on_disk = false;
     VEC_FREE(&vfs->journal);
     drop_held(vfs);
@@ -159,6 +165,7 @@ static int open_file(sqlite3_vfs *base, const char *name, sqlite3_file *file, in
         *(struct journal *)file = (struct journal){{&journal_methods}, vfs};
         vfs->journal_path = name;
         vfs->journal_is_open = true;
+        drop_trailing_pages(vfs);
         return SQLITE_OK;
     }
     int status = vfs->usual->xOpen(vfs->usual, name, file, flags, granted);
