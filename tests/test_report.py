@@ -270,4 +270,4 @@ def test_the_costliest_line_of_a_tree_is_not_that_of_the_costliest_instruction(t
     }"""
     image = build(tmp_path / "prog", source)
     db = load(tmp_path, image.recording([image["single"]] * 3 + [image["spread"] + n for n in range(3)] * 2))
-    assert f"prog.c:{line_of(source, 'spread')}" in perfdata("report", db.path, "--top-down").stdout
+    assert f"prog.c,{line_of(source, 'spread')}" in perfdata("report", db.path, "--top-down", "--format", "csv").stdout

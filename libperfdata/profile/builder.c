@@ -164,6 +164,21 @@ static perfdata_error *find_frame(struct pd_builder *builder, struct pd_process 
     return intern_frame(builder, &frame, id);
 }
 
+/* Kept apart, so that the loop over a stack has only the lookup in it. */
+__attribute__((noinline)) static perfdata_error *fill_entry(struct pd_builder *builder,
+                                                            struct pd_process *process,
+                                                            struct pd_address address,
+                                                            struct pd_cached_frame *entry)
+{
+    TRY(find_frame(builder, process, address, &entry->frame));
+    bool is_jit =
+        process->jit && builder->profile->frames.items[entry->frame].object == process->jit->id;
+    bool may_change = is_jit || (process->has_jitdump && address.mode == MODE_USER);
+    entry->jit_epoch = may_change ? builder->jits->epoch + 1 : 0;
+    entry->address = address.value;
+    return NULL;
+}
+
 static inline perfdata_error *cached_frame(struct pd_builder *builder, struct pd_process *process,
                                            struct pd_address address, uint32_t *frame)
 {
@@ -172,12 +187,7 @@ static inline perfdata_error *cached_frame(struct pd_builder *builder, struct pd
     struct pd_cached_frame *entry = &builder->cache[pd_hash(address.value) % CACHE_SIZE];
     if (entry->address != address.value || entry->tag != tag ||
         (entry->jit_epoch && entry->jit_epoch != builder->jits->epoch + 1)) {
-        TRY(find_frame(builder, process, address, &entry->frame));
-        bool is_jit =
-            process->jit && builder->profile->frames.items[entry->frame].object == process->jit->id;
-        bool may_change = is_jit || (process->has_jitdump && address.mode == MODE_USER);
-        entry->jit_epoch = may_change ? builder->jits->epoch + 1 : 0;
-        entry->address = address.value;
+        TRY(fill_entry(builder, process, address, entry));
         entry->tag = tag;
     }
     *frame = entry->frame;
