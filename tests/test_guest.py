@@ -3,7 +3,8 @@ import lzma
 import re
 
 import pytest
-from images import line_of
+import synth
+from images import line_of, load
 from support import DATA, imported
 
 GUEST = DATA / "guest"
@@ -66,6 +67,17 @@ def test_modules_have_lines(tmp_path):
 def test_a_compressed_module_needs_no_kallsyms(tmp_path):
     stacks = guest_db(tmp_path, "system", kallsyms=False, modules=True).stacks()
     assert sum(stack.endswith("early_set;early_spin;stir") for stack in stacks) > 100
+
+
+def test_a_debug_package_serves_a_module_that_has_no_build_id(tmp_path):
+    """perf records the ids of sampled files only, and not those of their callers."""
+    recording, path = synth.Recording(), "/lib/modules/6.12/kernel/early.ko"
+    (tmp_path / path[1:]).parent.mkdir(parents=True)
+    (tmp_path / path[1:]).write_bytes(lzma.decompress((GUEST / "early.ko.xz").read_bytes()))
+    recording.kernel_mmap(0xffffffffc0000000, 0x4000, path + ".xz", 0)
+    recording.sample(1, 0xffffffffc0000018, mode=synth.KERNEL)
+    assert load(tmp_path, recording, "--debug-dir", tmp_path).rows(
+        "SELECT function, line > 0 FROM sample_frames WHERE NOT inlined") == [("early_set", 1)]
 
 
 def test_a_late_module_is_an_object_of_its_own(tmp_path):

@@ -1,5 +1,6 @@
 """Unwind modes, the joining of kernel and user frames, and why stacks end."""
 import collections
+import os
 
 import pytest
 
@@ -227,6 +228,37 @@ def test_powerpcs_link_register(tmp_path):
     recording.sample(PID, image["in_leaf"], [image["in_middle"], image["in_top"]])
     recording.sample(PID, image["in_middle"] + 4, [image["in_middle"], image["in_top"]])
     assert load(tmp_path, recording).stacks() == ["top;middle;leaf", "top;middle"]
+
+
+# Asks for deferred callchains on behalf of a perf that is too old to.
+DEFERRING = r"""
+#include <dlfcn.h>
+#include <sys/syscall.h>
+long syscall(long number, long *a, long b, long c, long d, long e, long f) {
+    if (number == SYS_perf_event_open && a[3] & 1 << 5)
+        a[5] |= 3L << 38;
+    return ((long (*)(long, ...))dlsym(RTLD_NEXT, "syscall"))(number, a, b, c, d, e, f);
+}"""
+
+
+@pytest.mark.parametrize("depth", [5, 2000])
+def test_deferred_callchains_of_a_real_kernel(tmp_path, depth):
+    program = compile_c(tmp_path / "prog", """#include <fcntl.h>
+    #include <unistd.h>
+    static void ask(void) { static char b[1 << 20]; read(open("/dev/urandom", O_RDONLY), b, sizeof b); }
+    static void dive(int n) { if (n) dive(n - 1); else for (int i = 0; i < 60; i++) ask(); }
+    int main(void) { dive(DEPTH); }""", f"-DDEPTH={depth}", "-O0")
+    shim = compile_c(tmp_path / "shim.so", DEFERRING, "-shared", "-fPIC", "-D_GNU_SOURCE")
+    need("perf")
+    made = run("perf", "record", "-q", "-B", "-N", "-e", "cpu-clock", "-F", "999", "-g", "-o", tmp_path / "r", program,
+               env={**os.environ, "LD_PRELOAD": str(shim)}, status=None)
+    if made.returncode or words(synth.CONTEXT_DEFERRED) not in (tmp_path / "r").read_bytes():
+        pytest.skip("this kernel does not defer callchains")
+    db = imported(tmp_path / "r")
+    stacks = [stack for stack in db.stacks() if "dive;" in stack]
+    assert len(stacks) > 0.8 * db.value("SELECT count(*) FROM samples")
+    assert all(stack.startswith("[truncated];dive;") if depth > 1000 else "main;" + "dive;" * 6 in stack
+               for stack in stacks)
 
 
 LIVE = r"""

@@ -231,6 +231,7 @@ static void try_debug_files_by_name(struct search *search)
     for (const char *const *folder = options->debug_dirs; folder && *folder; folder++) {
         try(search, SUPPLIED, "%s%s.debug", *folder, bare);
         try(search, SUPPLIED, "%s/%s.debug", *folder, basename(bare));
+        try(search, SUPPLIED, "%s%s", *folder, bare);
         try(search, SUPPLIED, "%s/%s", *folder, basename(bare));
     }
     if (!search->wanted.size || *bare != '/')
