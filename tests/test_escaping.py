@@ -52,7 +52,8 @@ def test_a_locale_with_a_decimal_comma(tmp_path, sides):
         pytest.skip("the sources of locales are not installed")
     setter = compile_c(tmp_path / "setter.so", """#include <locale.h>
     #include <stdlib.h>
-    __attribute__((constructor)) static void set(void) { if (!setlocale(LC_ALL, "de")) abort(); }""", "-shared", "-fPIC")
+    __attribute__((constructor)) static void set(void) { if (!setlocale(LC_ALL, "de")) abort(); }
+    """, "-shared", "-fPIC")
     environment = {**os.environ, "LOCPATH": str(tmp_path), "LD_PRELOAD": str(setter),
                    "ASAN_OPTIONS": "verify_asan_link_order=0:detect_leaks=0"}
     for command in (["diff", *sides, "--format", "json"], ["diff", *sides, "--format", "html"],

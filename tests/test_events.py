@@ -79,7 +79,8 @@ def test_off_cpu_from_sched_switch_alone(tmp_path):
 
 
 @pytest.mark.parametrize("window, expected", [
-    ([], [(1, 1000, 8000), (2, 2000, 1000)]), (["--from", "0.0015", "--to", "0.005"], [(1, 2500, 3500), (2, 2500, 500)]),
+    ([], [(1, 1000, 8000), (2, 2000, 1000)]),
+    (["--from", "0.0015", "--to", "0.005"], [(1, 2500, 3500), (2, 2500, 500)]),
     (["--from", "0.002"], [(1, 3000, 6000)]), (["--to", "0.001"], [(1, 1000, 1000)])])
 def test_intervals_are_clipped_and_in_time_order(tmp_path, window, expected):
     """Times are in microseconds, and the recording starts at 1000."""

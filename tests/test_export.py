@@ -110,8 +110,14 @@ def firefox_functions(profile, folder):
     program = npm_file(".bin/profiler-cli")
     environment = {**os.environ, "PROFILER_CLI_NO_SYMBOLICATE": "1", "PROFILER_CLI_SESSION_DIR": str(folder)}
     try:
-        run(program, "load", profile, "--session", "s", env=environment)
-        answer = json.loads(run(program, "thread", "functions", "--json", "--session", "s", env=environment).stdout)
+        # It waits only half a second for its daemon, which on a busy machine starts later all the same.
+        loading = run(program, "load", profile, "--session", "s", env=environment, status=None)
+        assert not loading.returncode or "did not become ready" in loading.stderr, loading.stderr
+        for _ in range(60):
+            asked = run(program, "thread", "functions", "--json", "--session", "s", env=environment, status=None)
+            if not asked.returncode:
+                break
+        answer = json.loads(asked.stdout)
     finally:
         run(program, "stop", "s", env=environment, status=None)
     return {row["name"]: (row["totalSamples"], row["selfSamples"]) for row in answer["functions"]}

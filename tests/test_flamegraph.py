@@ -99,16 +99,16 @@ def test_table_and_thread_picker(page):
 
 
 def test_names_stay_text(browser, tmp_path):
+    shown = {name.replace("\x1b", r"\x1b").replace("\x07", r"\x07") for name in HOSTILE_TEXT}
     database = profiles.hostile(tmp_path)
     profiles.damage(database, "UPDATE _recordings SET label = '</title><img src=x>' || x'ff'")
     browser.open(draw(database).as_uri())
     assert browser("title") == r"</title><img src=x>\xff"
-    assert {row[4] for row in browser.cells("#rows tr")} == {"main", *HOSTILE_TEXT}
-    assert {tooltip(browser, (index + 0.5) / 8, 2)[0] for index in range(8)} == set(HOSTILE_TEXT)
+    assert {row[4] for row in browser.cells("#rows tr")} == {"main", *shown}
+    assert {tooltip(browser, (index + 0.5) / 8, 2)[0] for index in range(8)} == shown
     assert browser("evaluate", "document.querySelectorAll('img, script').length") == 2
     picture = ElementTree.parse(draw(database, "flame.svg"))
-    assert {title.text.rsplit(" (", 1)[0] for title in picture.iter(SVG + "title")} == {
-        "all", "main", *(name.replace("\x1b", r"\x1b").replace("\x07", r"\x07") for name in HOSTILE_TEXT)}
+    assert {title.text.rsplit(" (", 1)[0] for title in picture.iter(SVG + "title")} == {"all", "main", *shown}
 
 
 def test_a_large_profile_is_cut_but_exact(tmp_path):

@@ -192,7 +192,7 @@ def test_rusts_closures(tmp_path, split):
                                                        ("clang", "llvm-dwp", 5)])
 def test_a_dwp_file(tmp_path, compiler, packer, version):
     need(compiler, packer)
-    (tmp_path / "first.c").write_text("static inline int twice(int n) { return 2 * n; } int f(int n) { return twice(n); }")
+    (tmp_path / "first.c").write_text("static int twice(int n) { return 2 * n; } int f(int n) { return twice(n); }")
     (tmp_path / "prog.c").write_text(CHAIN)
     run(compiler, "-g", "-O2", "-gsplit-dwarf", f"-gdwarf-{version}", "-c", "first.c", "prog.c", cwd=tmp_path)
     run(compiler, "-o", "prog", "first.o", "prog.o", cwd=tmp_path)
@@ -247,7 +247,7 @@ def test_go_with_and_without_its_symbols(tmp_path, go_build):
 
 def test_a_stripped_go_program_as_it_runs(tmp_path, go_build):
     go_build("-ldflags=-s -w")
-    db = imported(record(tmp_path / "r", ["-e", "cpu-clock:u", "-F", "499", "--call-graph", "dwarf"], tmp_path / "prog"))
+    db = imported(record(tmp_path / "r", ["-e", "cpu-clock:u", "-F499", "--call-graph", "dwarf"], tmp_path / "prog"))
     stacks = db.stacks()
     assert sum("runtime.main;main.main" in stack for stack in stacks) > 0.8 * len(stacks)
     assert db.value("SELECT avg(stack_end = 'complete') FROM samples") > 0.9

@@ -147,7 +147,8 @@ def test_perf_stat_file_is_explained(tmp_path):
 
 @pytest.mark.parametrize("content, seems", [
     (b"", "empty file"), (b"prog 12 [000] 1.5: 1 cycles:\n\t400 main\n", "perf script"),
-    (gzip.compress(gzip.compress(b"PERFILE2", mtime=0), mtime=0), "gzip"), (b"BZh91AY", "perf archive"), (bytes(257) + b"ustar", "tar archive"),
+    (gzip.compress(gzip.compress(b"PERFILE2", mtime=0), mtime=0), "gzip"),
+    (b"BZh91AY", "perf archive"), (bytes(257) + b"ustar", "tar archive"),
     (b"\x7fELF\2\1\1" + bytes(64), "a program"), (bytes(range(200)), "other binary")])
 def test_other_files_are_named(tmp_path, content, seems):
     (tmp_path / "r").write_bytes(content)

@@ -63,7 +63,9 @@ def test_exports_are_the_declared_functions(prefix):
         assert declared == set(re.findall(r" [A-TV-Z] (?!PERFDATA_)(\w+)", exported))
     for library in prefix.rglob("libperfdata.a"):
         names = re.findall(r" [A-TV-Z] (\w+)", run("nm", "-g", "--defined-only", library).stdout)
-        assert [name for name in names if not name.startswith(("perfdata_", "pd_", "__odr_asan"))] == []
+        # libiberty's allocator would exit, so symbols/iberty.c replaces it, with weak symbols.
+        assert {name for name in names if not name.startswith(("perfdata_", "pd_", "__odr_asan"))} == {
+            "xmalloc", "xrealloc"}
 
 
 def test_installed_program_manual_and_completion(prefix, tmp_path):

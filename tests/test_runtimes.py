@@ -77,7 +77,7 @@ def test_a_container(tmp_path, profile, script):
     if run(*contain, "mount --bind inside /tmp", cwd=tmp_path, status=None).returncode:
         pytest.skip("namespaces cannot be made here")
     shutil.copy(tmp_path / script, tmp_path / "inside")
-    db = profile([*MONOTONIC, "-g"], *contain, f"mount --bind inside /tmp && cd /tmp && node --perf-basic-prof {script}")
+    db = profile(MONOTONIC, *contain, f"mount --bind inside /tmp && cd /tmp && node --perf-basic-prof {script}")
     assert share_of(db, "%churn%") == 0 and "container" in remedy(db)
     assert share_of(imported(tmp_path / "r", "--debug-dir", tmp_path / "inside"), "%churn%") > 0.9
 
@@ -123,7 +123,8 @@ def test_erlang(tmp_path, profile, mode):
     run("erlc", "shop.erl", cwd=tmp_path)
     db = profile([*MONOTONIC, "-g"], "erl", "+JPperf", mode, "-noinput", "-s", "shop", "main")
     stacks = [stack for stack in db.stacks() if "shop:churn/2" in stack]
-    assert len(stacks) > 50 and sum(stack.split(";")[0].endswith("normal_exit/0") for stack in stacks) > 0.9 * len(stacks)
+    assert len(stacks) > 50
+    assert sum(stack.split(";")[0].endswith("normal_exit/0") for stack in stacks) > 0.9 * len(stacks)
 
 
 def test_llvm(tmp_path, profile):

@@ -73,7 +73,8 @@ def test_little_address_space(unsanitized, recording):
     sizes = [size << 18 for size in range(16, 200)]
     loads = [size for size in sizes[::8]
              if perfdata("--version", status=None, preexec_fn=limit(resource.RLIMIT_AS, size)).returncode == 0]
-    results = [check_import(recording, preexec_fn=limit(resource.RLIMIT_AS, size)) for size in sizes if size >= loads[0]]
+    results = [check_import(recording, preexec_fn=limit(resource.RLIMIT_AS, size))
+               for size in sizes if size >= loads[0]]
     assert results[-1].returncode == 0
 
 

@@ -32,12 +32,12 @@ static perfdata_error *survey_sections(struct reading *reading)
         pd_section_name(file, section, &header);
         if (header.sh_type == SHT_GNU_versym)
             reading->versions = pd_section_data(file, section);
-        uint64_t start = index < count ? layout[index] : header.sh_addr;
+        uint64_t start = layout && index < count ? layout[index] : header.sh_addr;
         if (!(header.sh_flags & SHF_EXECINSTR) || start == PD_NOT_LOADED)
             continue;
-        TRY(VEC_EXTEND(&reading->sections, index + 1));
-        *VEC_LAST(&reading->sections) =
-            (struct section){layout ? start : 0, start + header.sh_size};
+        TRY(VEC_EXTEND(&reading->sections, index));
+        TRY(VEC_PUSH(&reading->sections,
+                     (struct section){layout ? start : 0, start + header.sh_size}));
     }
     return NULL;
 }

@@ -9,8 +9,12 @@ static perfdata_error *unless_out_of_memory(void)
     return errno == ENOMEM ? pd_no_memory() : NULL;
 }
 
+/* Without that section libdw goes by the segments, for which libelf reads the whole file and leaks
+ * the sections that it has read. That is worth it only for a file that has none. */
 perfdata_error *pd_frame_table_of_file(struct pd_frame_table *table, struct pd_elf *file)
 {
+    if (elf_getscn(file->elf, 1) && !pd_elf_section(file, ".eh_frame", NULL))
+        return NULL;
     errno = 0;
     table->cfi = dwarf_getcfi_elf(file->elf);
     return unless_out_of_memory();
