@@ -131,20 +131,25 @@ static bool is_in_time(const perfdata_selection *selection, int64_t time_ns)
            (!filter->to_ns || elapsed < filter->to_ns);
 }
 
+static uint64_t time_after(uint64_t time, uint64_t span)
+{
+    return time + MIN(span, UINT64_MAX - time);
+}
+
 /* Cuts an interval down to the time range. Returns false if none of it is there. */
 static bool clip(const perfdata_selection *selection, struct pd_loaded_sample *interval)
 {
     const struct perfdata_filter *filter = &selection->filter;
     if (!interval->period || interval->time_ns == PD_UNKNOWN)
         return is_in_time(selection, interval->time_ns);
-    __int128 start = interval->time_ns, end = start + interval->period,
-             first = selection->first_time_ns;
+    uint64_t first = selection->first_time_ns, start = interval->time_ns;
+    uint64_t end = time_after(start, interval->period);
     if (filter->from_ns)
-        start = MAX(start, first + filter->from_ns);
+        start = MAX(start, time_after(first, filter->from_ns));
     if (filter->to_ns)
-        end = MIN(end, first + filter->to_ns);
+        end = MIN(end, time_after(first, filter->to_ns));
     interval->time_ns = (int64_t)start;
-    interval->period = (uint64_t)(end - start);
+    interval->period = end - start;
     return start < end;
 }
 

@@ -104,6 +104,13 @@ static inline uint64_t pd_u64(struct pd_cursor *cursor)
     return pd_unsigned(cursor, 8);
 }
 
+/* Writes the low `size` bytes of `value`. */
+static inline void pd_store(uint8_t *place, size_t size, uint64_t value, bool big_endian)
+{
+    for (size_t i = 0; i < size; i++)
+        place[big_endian ? size - 1 - i : i] = value >> 8 * i;
+}
+
 /* An integer in groups of seven bits, lowest first: LEB128. */
 static inline uint64_t pd_leb(struct pd_cursor *in, bool is_signed)
 {

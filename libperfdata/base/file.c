@@ -98,9 +98,8 @@ perfdata_error *pd_scratch_file(int *fd)
 
 int pd_open_folder(const char *path, int flags)
 {
-    const char *slash = strrchr(path, '/');
     char folder[PATH_MAX];
-    snprintf(folder, sizeof folder, "%.*s.", slash ? (int)(slash - path) + 1 : 0, path);
+    snprintf(folder, sizeof folder, "%.*s.", pd_folder_length(path), path);
     return open(folder, flags | O_CLOEXEC, DEFFILEMODE);
 }
 

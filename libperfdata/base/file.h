@@ -23,6 +23,13 @@ ssize_t pd_read_at(int fd, void *buffer, size_t size, uint64_t offset);
 /* Returns false with errno set on failure. */
 bool pd_write_at(int fd, const void *bytes, size_t size, uint64_t offset);
 
+/* Of the part of a path up to its last slash. */
+static inline int pd_folder_length(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? (int)(slash - path) + 1 : 0;
+}
+
 /* These take the folder that holds `path`. Syncing it makes a new name last, where that can be
  * done. */
 int pd_open_folder(const char *path, int flags);

@@ -13,10 +13,8 @@ struct wait {
 
 static perfdata_error *report_wait(void *context)
 {
-    struct wait *wait = context;
-    if (wait->options->progress && wait->options->progress(wait->options->context, &wait->progress))
-        return pd_error(PERFDATA_ERROR_CANCELLED, "the import was stopped; nothing was written");
-    return NULL;
+    const struct wait *wait = context;
+    return pd_tell_progress(wait->options, &wait->progress);
 }
 
 static perfdata_error *check_path(const char *flag, const char *path, bool is_folder)

@@ -6,19 +6,24 @@
 #include "replay/order.h"
 #include "unwind/walk.h"
 
+perfdata_error *pd_tell_progress(const struct perfdata_import_options *options,
+                                 const struct perfdata_progress *progress)
+{
+    if (options->progress && options->progress(options->context, progress))
+        return pd_error(PERFDATA_ERROR_CANCELLED, "the import was stopped; nothing was written");
+    return NULL;
+}
+
 static perfdata_error *report_progress(void *context)
 {
     const struct pd_importer *importer = context;
     struct perfdata_progress *progress = importer->progress;
-    const struct perfdata_import_options *options = importer->options;
     if (importer->reader) {
         progress->bytes_total = importer->reader->bytes_total;
         progress->bytes_read = importer->reader->source.bytes_read;
         progress->samples = importer->tally.samples;
     }
-    if (options->progress && options->progress(options->context, progress))
-        return pd_error(PERFDATA_ERROR_CANCELLED, "the import was stopped; nothing was written");
-    return NULL;
+    return pd_tell_progress(importer->options, progress);
 }
 
 static perfdata_error *keep_placement(void *context, uint32_t space_id, uint32_t object,

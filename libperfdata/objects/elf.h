@@ -60,6 +60,11 @@ struct pd_cursor pd_section_bytes(struct pd_elf *file, Elf_Scn *section);
 /* Reads an entry of a REL or RELA section. Returns false past the last. */
 bool pd_elf_relocation(Elf_Data *data, int index, GElf_Rela *relocation);
 
+static inline size_t pd_elf_word_size(const struct pd_elf *file)
+{
+    return file->header.e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4;
+}
+
 static inline bool pd_elf_has_dwarf(const struct pd_elf *file)
 {
     return pd_debug_section(file, "info");

@@ -103,13 +103,6 @@ static inline bool pd_binary_address(const struct pd_binary *binary, uint64_t of
 /* Opens the file that a search found, unless it has changed since it had `status`. */
 perfdata_error *pd_open_unchanged(struct pd_elf *file, const char *path, const struct stat *status);
 
-/* Of the part of a path up to its last slash. */
-static inline int pd_folder_length(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? (int)(slash - path) + 1 : 0;
-}
-
 /* Writes "xx/rest" for an id, as build-id directories name it. */
 enum { PD_ID_PATH_SIZE = 2 * PD_BUILD_ID_SIZE + 2 };
 char *pd_id_path(char path[PD_ID_PATH_SIZE], const struct pd_build_id *id);

@@ -10,11 +10,6 @@ enum { CALLS_STREAM = 2, TREE_DATA = 3 };
 /* The numbers of words in the record of a module. */
 enum { LOWEST_ADDRESS = 20, TEXT = 22, TREES_BEFORE_1_20 = 38, TREES = 40 };
 
-static size_t word_size(const struct pd_elf *file)
-{
-    return file->header.e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4;
-}
-
 static uint32_t u32_at(struct pd_section *section, uint64_t offset)
 {
     struct pd_cursor in = pd_section_at(section, offset, 4);
@@ -23,7 +18,7 @@ static uint32_t u32_at(struct pd_section *section, uint64_t offset)
 
 static bool read_header(struct pd_go_table *table, uint64_t offset)
 {
-    size_t word = word_size(table->section.file);
+    size_t word = pd_elf_word_size(table->section.file);
     struct pd_cursor in = pd_section_at(&table->section, offset, 8 + 8 * word);
     uint32_t magic = pd_u32(&in);
     if ((magic != MAGIC_1_18 && magic != MAGIC_1_20) || pd_u16(&in))
@@ -113,7 +108,7 @@ perfdata_error *pd_go_table_open(struct pd_go_table *table, struct pd_elf *file)
     if (address && !home)
         home = pd_elf_section(file, ".noptrdata", &header);
     if (home) {
-        struct data data = {pd_section_bytes(file, home), header.sh_addr, word_size(file),
+        struct data data = {pd_section_bytes(file, home), header.sh_addr, pd_elf_word_size(file),
                             pd_section_data(file, pd_elf_section(file, ".rela.dyn", NULL))};
         uint64_t module = find_pointer(&data, address);
         uint64_t trees = table->before_1_20 ? TREES_BEFORE_1_20 : TREES;

@@ -53,12 +53,6 @@ static uint64_t address_of(const struct relocating *state, const GElf_Sym *symbo
     return PD_MODULE_BASE + (offset == PD_NOT_LOADED ? ELSEWHERE : offset) + symbol->st_value;
 }
 
-static void store(uint8_t *place, size_t width, uint64_t value, bool big_endian)
-{
-    for (size_t i = 0; i < width; i++)
-        place[big_endian ? width - 1 - i : i] = value >> 8 * i;
-}
-
 static void apply(const struct relocating *state, Elf_Scn *relocations, const GElf_Shdr *header)
 {
     struct pd_elf *file = state->file;
@@ -75,7 +69,8 @@ static void apply(const struct relocating *state, Elf_Scn *relocations, const GE
         uint8_t *place = state->bytes + entry.r_offset;
         uint64_t addend = header->sh_type == SHT_RELA ? (uint64_t)entry.r_addend
                                                       : pd_load(place, width, file->swap);
-        store(place, width, address_of(state, &symbol) + addend, file->swap != HOST_IS_BIG_ENDIAN);
+        pd_store(place, width, address_of(state, &symbol) + addend,
+                 file->swap != HOST_IS_BIG_ENDIAN);
     }
 }
 

@@ -31,7 +31,7 @@ static struct packing read_packing(const struct pd_elf *file, bool standard, str
         return (struct packing){magic && !memcmp(magic, "ZLIB", 4) ? ELFCOMPRESS_ZLIB : 0,
                                 pd_u64(in)};
     }
-    size_t word = file->header.e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4;
+    size_t word = pd_elf_word_size(file);
     struct packing packing = {.type = pd_u32(in)};
     pd_take(in, word - 4);
     packing.size = pd_unsigned(in, word);

@@ -28,8 +28,8 @@ struct image_writer {
 
 static void put(struct image_writer *out, size_t size, uint64_t value)
 {
-    for (size_t i = 0; i < size; i++)
-        *out->at++ = value >> 8 * (out->big_endian ? size - 1 - i : i);
+    pd_store(out->at, size, value, out->big_endian);
+    out->at += size;
 }
 
 static void put_section(struct image_writer *out, GElf_Shdr header)
