@@ -5,7 +5,7 @@ AM_CPPFLAGS = $(PUBLIC_CPPFLAGS) -I$(srcdir)/libperfdata -Ilibperfdata $(DEPS_CF
 	-DEMBED_ROOT='"$(srcdir)/libperfdata"'
 AM_CFLAGS = -std=gnu11 -pthread -fno-semantic-interposition $(WARNING_CFLAGS) $(SANITIZER_CFLAGS)
 
-EXTRA_DIST = README.md scripts libperfdata/libperfdata.map libperfdata/store/schema.sql \
+EXTRA_DIST = README.md scripts libperfdata/libperfdata.map \
 	tests/data tests/pytest.ini tests/viewers/browser.js tests/viewers/package.json
 
 dist-hook:
@@ -20,22 +20,35 @@ pkginclude_HEADERS = \
 	libperfdata/include/perfdata/error.h \
 	libperfdata/include/perfdata/export.h \
 	libperfdata/include/perfdata/filter.h \
+	libperfdata/include/perfdata/history.h \
 	libperfdata/include/perfdata/import.h \
 	libperfdata/include/perfdata/reader.h \
-	libperfdata/include/perfdata/report.h
+	libperfdata/include/perfdata/report.h \
+	libperfdata/include/perfdata/samples.h
 
 noinst_LTLIBRARIES = libinner.la
 libinner_la_LIBADD = $(DEPS_LIBS)
 libinner_la_SOURCES = \
 	libperfdata/base/arena.c libperfdata/base/arena.h libperfdata/base/base.h \
-	libperfdata/base/cursor.h libperfdata/base/embed.h libperfdata/base/error.c \
-	libperfdata/base/escape.c libperfdata/base/escape.h libperfdata/base/file.c \
-	libperfdata/base/file.h libperfdata/base/lines.h libperfdata/base/locale.h \
+	libperfdata/base/bytes.h libperfdata/base/cursor.h libperfdata/base/embed.h \
+	libperfdata/base/error.c libperfdata/base/escape.c libperfdata/base/escape.h \
+	libperfdata/base/file.c libperfdata/base/file.h libperfdata/base/json.c \
+	libperfdata/base/json.h libperfdata/base/lines.h libperfdata/base/locale.h \
 	libperfdata/base/map.c libperfdata/base/map.h libperfdata/base/memory.c \
-	libperfdata/base/pool.c libperfdata/base/pool.h libperfdata/base/ranges.h \
-	libperfdata/base/sort.c libperfdata/base/sort.h libperfdata/base/suffix.c \
-	libperfdata/base/suffix.h libperfdata/base/text.c libperfdata/base/text.h \
-	libperfdata/base/unpack.c libperfdata/base/unpack.h libperfdata/base/vec.h \
+	libperfdata/base/pool.c libperfdata/base/pool.h libperfdata/base/progress.h \
+	libperfdata/base/ranges.h libperfdata/base/sort.c libperfdata/base/sort.h \
+	libperfdata/base/stop.h libperfdata/base/suffix.c libperfdata/base/suffix.h \
+	libperfdata/base/tabulate.c libperfdata/base/tabulate.h libperfdata/base/text.c \
+	libperfdata/base/text.h libperfdata/base/unpack.c libperfdata/base/unpack.h \
+	libperfdata/base/vec.h \
+	libperfdata/model/calls.c libperfdata/model/calls.h libperfdata/model/event_names.c \
+	libperfdata/model/event_names.h libperfdata/model/facts.h libperfdata/model/object.c \
+	libperfdata/model/object.h libperfdata/model/pattern.c libperfdata/model/pattern.h \
+	libperfdata/model/profile.c libperfdata/model/profile.h libperfdata/model/recording.h \
+	libperfdata/model/samples.c libperfdata/model/samples.h libperfdata/model/shown.c \
+	libperfdata/model/shown.h libperfdata/model/sink.h libperfdata/model/snapshot.c \
+	libperfdata/model/snapshot.h libperfdata/model/stacks.h libperfdata/model/sum.c \
+	libperfdata/model/sum.h libperfdata/model/value.h libperfdata/model/weights.h \
 	libperfdata/format/abi.h libperfdata/format/container.c libperfdata/format/data_source.c \
 	libperfdata/format/data_source.h libperfdata/format/describe.c libperfdata/format/features.c \
 	libperfdata/format/header.c libperfdata/format/header.h libperfdata/format/layout.c \
@@ -44,9 +57,8 @@ libinner_la_SOURCES = \
 	libperfdata/format/sniff.c libperfdata/format/stream.c libperfdata/format/stream.h \
 	libperfdata/format/tracing.c libperfdata/format/tracing.h \
 	libperfdata/replay/kernel_map.c libperfdata/replay/kernel_map.h libperfdata/replay/machine.c \
-	libperfdata/replay/machine.h libperfdata/replay/mmap.c libperfdata/replay/object.c \
-	libperfdata/replay/object.h libperfdata/replay/order.c libperfdata/replay/order.h \
-	libperfdata/replay/space.c libperfdata/replay/space.h \
+	libperfdata/replay/machine.h libperfdata/replay/mmap.c libperfdata/replay/order.c \
+	libperfdata/replay/order.h libperfdata/replay/space.c libperfdata/replay/space.h \
 	libperfdata/objects/binary.c libperfdata/objects/debug_file.c \
 	libperfdata/objects/debuginfod.c libperfdata/objects/debuginfod.h libperfdata/objects/elf.c \
 	libperfdata/objects/elf.h libperfdata/objects/finder.c libperfdata/objects/finder.h \
@@ -57,19 +69,17 @@ libinner_la_SOURCES = \
 	libperfdata/objects/section.h libperfdata/objects/segments.c libperfdata/objects/segments.h \
 	libperfdata/objects/zip.c libperfdata/objects/zip.h \
 	libperfdata/jit/file.c libperfdata/jit/file.h libperfdata/jit/jit.c libperfdata/jit/jit.h \
-	libperfdata/jit/jitdump.c libperfdata/jit/jitdump.h libperfdata/jit/perf_map.c \
-	libperfdata/jit/perf_map.h libperfdata/jit/runtime.c libperfdata/jit/runtime.h \
-	libperfdata/jit/source.c libperfdata/jit/source.h libperfdata/jit/view.c \
-	libperfdata/jit/view.h \
-	libperfdata/unwind/arch.h libperfdata/unwind/arm64.c libperfdata/unwind/cfi.c \
-	libperfdata/unwind/cfi.h libperfdata/unwind/depth.c libperfdata/unwind/depth.h \
-	libperfdata/unwind/expression.c libperfdata/unwind/frame_table.c \
-	libperfdata/unwind/frame_table.h libperfdata/unwind/i386.c libperfdata/unwind/powerpc.c \
-	libperfdata/unwind/rules.c libperfdata/unwind/rules.h libperfdata/unwind/unwind.c \
-	libperfdata/unwind/unwind.h libperfdata/unwind/walk.c libperfdata/unwind/walk.h \
-	libperfdata/unwind/x86.h libperfdata/unwind/x86_64.c \
-	libperfdata/profile/builder.c libperfdata/profile/builder.h libperfdata/profile/profile.c \
-	libperfdata/profile/profile.h libperfdata/profile/totals.c libperfdata/profile/totals.h \
+	libperfdata/jit/jitdump.c libperfdata/jit/jitdump.h libperfdata/jit/late.c \
+	libperfdata/jit/late.h libperfdata/jit/perf_map.c libperfdata/jit/perf_map.h \
+	libperfdata/jit/runtime.c libperfdata/jit/runtime.h libperfdata/jit/source.c \
+	libperfdata/jit/source.h libperfdata/jit/view.c libperfdata/jit/view.h \
+	libperfdata/unwind/arch.h libperfdata/unwind/arm64.c libperfdata/unwind/builder.c \
+	libperfdata/unwind/builder.h libperfdata/unwind/cfi.c libperfdata/unwind/cfi.h \
+	libperfdata/unwind/depth.c libperfdata/unwind/depth.h libperfdata/unwind/expression.c \
+	libperfdata/unwind/frame_table.c libperfdata/unwind/frame_table.h libperfdata/unwind/i386.c \
+	libperfdata/unwind/powerpc.c libperfdata/unwind/rules.c libperfdata/unwind/rules.h \
+	libperfdata/unwind/unwind.c libperfdata/unwind/unwind.h libperfdata/unwind/walk.c \
+	libperfdata/unwind/walk.h libperfdata/unwind/x86.h libperfdata/unwind/x86_64.c \
 	libperfdata/dwarf/code_ranges.c libperfdata/dwarf/code_ranges.h \
 	libperfdata/dwarf/containers.c libperfdata/dwarf/containers.h libperfdata/dwarf/dwarf.c \
 	libperfdata/dwarf/dwarf.h libperfdata/dwarf/entry.c libperfdata/dwarf/entry.h \
@@ -81,35 +91,56 @@ libinner_la_SOURCES = \
 	libperfdata/symbols/elf_symbols.c libperfdata/symbols/iberty.c libperfdata/symbols/iberty.h \
 	libperfdata/symbols/jit_names.c libperfdata/symbols/jit_names.h \
 	libperfdata/symbols/kallsyms.c libperfdata/symbols/kallsyms.h libperfdata/symbols/kernel.c \
-	libperfdata/symbols/kernel.h libperfdata/symbols/name_buffer.h \
-	libperfdata/symbols/namesakes.c libperfdata/symbols/namesakes.h libperfdata/symbols/native.c \
-	libperfdata/symbols/native.h libperfdata/symbols/place.h libperfdata/symbols/plt.c \
-	libperfdata/symbols/qualified.c libperfdata/symbols/qualified.h \
-	libperfdata/symbols/resolver.c libperfdata/symbols/resolver.h \
-	libperfdata/symbols/symbolizer.c libperfdata/symbols/symbolizer.h \
-	libperfdata/symbols/table.c libperfdata/symbols/table.h \
-	libperfdata/store/append_vfs.c libperfdata/store/append_vfs.h libperfdata/store/database.c \
+	libperfdata/symbols/kernel.h libperfdata/symbols/name_buffer.h libperfdata/symbols/names.c \
+	libperfdata/symbols/names.h libperfdata/symbols/namesakes.c libperfdata/symbols/namesakes.h \
+	libperfdata/symbols/native.c libperfdata/symbols/native.h libperfdata/symbols/place.h \
+	libperfdata/symbols/plt.c libperfdata/symbols/qualified.c libperfdata/symbols/qualified.h \
+	libperfdata/symbols/resolver.c libperfdata/symbols/resolver.h libperfdata/symbols/shelf.c \
+	libperfdata/symbols/shelf.h libperfdata/symbols/symbolizer.c \
+	libperfdata/symbols/symbolizer.h libperfdata/symbols/table.c libperfdata/symbols/table.h \
+	libperfdata/health/evidence.h libperfdata/health/files.c libperfdata/health/files.h \
+	libperfdata/health/findings.c libperfdata/health/findings.h libperfdata/health/health.c \
+	libperfdata/health/health.h libperfdata/health/jit.c libperfdata/health/jit.h \
+	libperfdata/health/kernel.c libperfdata/health/kernel.h libperfdata/health/sampling.c \
+	libperfdata/health/sampling.h libperfdata/health/stacks.c libperfdata/health/stacks.h \
+	libperfdata/health/unnamed.c libperfdata/health/unnamed.h \
+	libperfdata/store/append_vfs.c libperfdata/store/append_vfs.h libperfdata/store/change.c \
+	libperfdata/store/change.h libperfdata/store/choice.c libperfdata/store/choice.h \
+	libperfdata/store/copy.c libperfdata/store/copy.h libperfdata/store/database.c \
 	libperfdata/store/database.h libperfdata/store/descriptor_vfs.c \
-	libperfdata/store/descriptor_vfs.h libperfdata/store/load.c libperfdata/store/load.h \
-	libperfdata/store/pattern.c libperfdata/store/pattern.h libperfdata/store/plain_file.h \
-	libperfdata/store/rows.c libperfdata/store/rows.h libperfdata/store/schema.c \
-	libperfdata/store/schema.h libperfdata/store/sql.c libperfdata/store/sql.h \
-	libperfdata/store/stack_sql.c libperfdata/store/stack_sql.h libperfdata/store/target.c \
-	libperfdata/store/target.h libperfdata/store/wait.c libperfdata/store/wait.h \
-	libperfdata/store/writer.c libperfdata/store/writer.h \
-	libperfdata/import/deferred.c libperfdata/import/details.c libperfdata/import/findings.c \
-	libperfdata/import/findings.h libperfdata/import/gaps.c libperfdata/import/health.c \
-	libperfdata/import/health_files.c libperfdata/import/health_jit.c \
-	libperfdata/import/health_kernel.c libperfdata/import/health_stacks.c \
-	libperfdata/import/import.c libperfdata/import/importer.h libperfdata/import/off_cpu.c \
-	libperfdata/import/off_cpu.h libperfdata/import/recording.c libperfdata/import/recording.h \
-	libperfdata/import/samples.c libperfdata/import/tables.c libperfdata/import/tasks.c \
-	libperfdata/analysis/choice.c libperfdata/analysis/functions.c \
+	libperfdata/store/descriptor_vfs.h libperfdata/store/dictionary.c \
+	libperfdata/store/dictionary.h libperfdata/store/format1.c libperfdata/store/format1.h \
+	libperfdata/store/handle.c libperfdata/store/handle.h libperfdata/store/history.c \
+	libperfdata/store/index.c libperfdata/store/index.h libperfdata/store/load.c \
+	libperfdata/store/load.h libperfdata/store/open.c libperfdata/store/open.h \
+	libperfdata/store/pack.c libperfdata/store/pack.h libperfdata/store/plain_file.h \
+	libperfdata/store/presence.c libperfdata/store/presence.h libperfdata/store/questions.c \
+	libperfdata/store/questions.h libperfdata/store/read.c libperfdata/store/read.h \
+	libperfdata/store/rewrite.c libperfdata/store/rewrite.h libperfdata/store/rows.c \
+	libperfdata/store/rows.h libperfdata/store/save.c libperfdata/store/save.h \
+	libperfdata/store/schema.c libperfdata/store/schema.h libperfdata/store/script.h \
+	libperfdata/store/sql.c libperfdata/store/sql.h libperfdata/store/stack_sql.c \
+	libperfdata/store/stack_sql.h libperfdata/store/store.c libperfdata/store/store.h \
+	libperfdata/store/tables.c libperfdata/store/tables.h libperfdata/store/target.c \
+	libperfdata/store/target.h libperfdata/store/upgrade.c libperfdata/store/upgrade.h \
+	libperfdata/store/views.c libperfdata/store/views.h libperfdata/store/wait.c \
+	libperfdata/store/wait.h libperfdata/store/writer.c libperfdata/store/writer.h \
+	libperfdata/import/deferred.c libperfdata/import/deferred.h libperfdata/import/describe.c \
+	libperfdata/import/describe.h libperfdata/import/details.c libperfdata/import/details.h \
+	libperfdata/import/events.c libperfdata/import/events.h libperfdata/import/gaps.c \
+	libperfdata/import/gaps.h libperfdata/import/import.c libperfdata/import/off_cpu.c \
+	libperfdata/import/off_cpu.h libperfdata/import/options.c libperfdata/import/options.h \
+	libperfdata/import/recording.c libperfdata/import/recording.h libperfdata/import/samples.c \
+	libperfdata/import/samples.h libperfdata/import/stream.c libperfdata/import/symbolize.c \
+	libperfdata/import/tasks.c libperfdata/import/tasks.h \
+	libperfdata/analysis/events.c libperfdata/analysis/events.h libperfdata/analysis/functions.c \
 	libperfdata/analysis/functions.h libperfdata/analysis/groups.c libperfdata/analysis/groups.h \
 	libperfdata/analysis/report.c libperfdata/analysis/report.h \
 	libperfdata/analysis/report_calls.c libperfdata/analysis/report_lists.c \
 	libperfdata/analysis/report_source.c libperfdata/analysis/report_tree.c \
-	libperfdata/analysis/selection.c libperfdata/analysis/selection.h \
+	libperfdata/analysis/samples.c libperfdata/analysis/selection.c \
+	libperfdata/analysis/selection.h libperfdata/analysis/totals.c libperfdata/analysis/totals.h \
+	libperfdata/analysis/transform.c libperfdata/analysis/transform.h \
 	libperfdata/analysis/tree.c libperfdata/analysis/tree.h \
 	libperfdata/export/export.c libperfdata/export/firefox.c libperfdata/export/flame.h \
 	libperfdata/export/flame_html.c libperfdata/export/flame_svg.c \
@@ -117,18 +148,25 @@ libinner_la_SOURCES = \
 	libperfdata/export/output.c libperfdata/export/output.h libperfdata/export/pieces.c \
 	libperfdata/export/pieces.h libperfdata/export/pprof.c libperfdata/export/script.c \
 	libperfdata/export/speedscope.c \
-	libperfdata/diff/assertions.c libperfdata/diff/collect.c libperfdata/diff/diff.c \
-	libperfdata/diff/diff.h libperfdata/diff/explain.c libperfdata/diff/formats.h \
-	libperfdata/diff/json.c libperfdata/diff/judge.c libperfdata/diff/lines.c \
-	libperfdata/diff/lines.h libperfdata/diff/markup.c libperfdata/diff/markup.h \
-	libperfdata/diff/measure.c libperfdata/diff/moves.c libperfdata/diff/moves.h \
+	libperfdata/diff/assertions.c libperfdata/diff/assertions.h libperfdata/diff/collect.c \
+	libperfdata/diff/collect.h libperfdata/diff/diff.c libperfdata/diff/explain.c \
+	libperfdata/diff/explain.h libperfdata/diff/joint.c libperfdata/diff/joint.h \
+	libperfdata/diff/json.c libperfdata/diff/json.h libperfdata/diff/judge.c \
+	libperfdata/diff/judge.h libperfdata/diff/lines.c libperfdata/diff/lines.h \
+	libperfdata/diff/markup.c libperfdata/diff/markup.h libperfdata/diff/measure.c \
+	libperfdata/diff/measure.h libperfdata/diff/moves.c libperfdata/diff/moves.h \
 	libperfdata/diff/names.c libperfdata/diff/names.h libperfdata/diff/page.c \
+	libperfdata/diff/page.h libperfdata/diff/state.c libperfdata/diff/state.h \
 	libperfdata/diff/stats.c libperfdata/diff/stats.h libperfdata/diff/summary.c \
-	libperfdata/diff/survey.c libperfdata/diff/tree.c libperfdata/diff/tree.h
+	libperfdata/diff/summary.h libperfdata/diff/survey.c libperfdata/diff/survey.h
 
 # Files that are compiled in, and generated code.
 
-libperfdata/store/schema.lo: libperfdata/store/schema.sql
+SQL_FILES = libperfdata/store/format1.sql libperfdata/store/format1_views.sql \
+	libperfdata/store/schema.sql libperfdata/store/views.sql
+EXTRA_DIST += $(SQL_FILES)
+libperfdata/store/format1.lo libperfdata/store/schema.lo libperfdata/store/views.lo: $(SQL_FILES)
+$(extension_perfdata_la_OBJECTS): $(SQL_FILES)
 
 FLAME_PAGE = libperfdata/export/flame.css libperfdata/export/flame.html libperfdata/export/flame.js
 EXTRA_DIST += $(FLAME_PAGE)
@@ -148,9 +186,28 @@ libperfdata/export/pprof.pb-c.c: libperfdata/export/pprof.proto
 lib_LTLIBRARIES = libperfdata.la
 libperfdata_la_SOURCES =
 libperfdata_la_LIBADD = libinner.la
-libperfdata_la_LDFLAGS = -version-info 1:0:0 \
+libperfdata_la_LDFLAGS = -version-info 2:0:1 \
 	-Wl,--version-script=$(srcdir)/libperfdata/libperfdata.map
 EXTRA_libperfdata_la_DEPENDENCIES = libperfdata/libperfdata.map
+
+# The SQLite extension. It links with no SQLite of its own.
+
+if SHARED
+pkglib_LTLIBRARIES = extension/perfdata.la
+endif
+extension_perfdata_la_CPPFLAGS = $(AM_CPPFLAGS) -DPD_EXTENSION
+extension_perfdata_la_LIBADD = -lunistring
+extension_perfdata_la_LDFLAGS = -module -shared -avoid-version -no-undefined \
+	-export-symbols-regex '^sqlite3_perfdata_init$$'
+extension_perfdata_la_SOURCES = libperfdata/extension/extension.c \
+	libperfdata/base/arena.c libperfdata/base/error.c libperfdata/base/map.c \
+	libperfdata/base/memory.c libperfdata/base/sort.c libperfdata/base/suffix.c \
+	libperfdata/base/text.c libperfdata/model/event_names.c libperfdata/model/object.c \
+	libperfdata/model/pattern.c libperfdata/model/profile.c libperfdata/model/samples.c \
+	libperfdata/model/snapshot.c libperfdata/store/format1.c libperfdata/store/handle.c \
+	libperfdata/store/load.c libperfdata/store/pack.c libperfdata/store/read.c \
+	libperfdata/store/schema.c libperfdata/store/sql.c libperfdata/store/stack_sql.c \
+	libperfdata/store/tables.c libperfdata/store/views.c
 
 pkgconfigdir = $(libdir)/pkgconfig
 pkgconfig_DATA = libperfdata/libperfdata.pc
@@ -159,15 +216,15 @@ pkgconfig_DATA = libperfdata/libperfdata.pc
 # wherever it is installed.
 
 bin_PROGRAMS = perfdata
-perfdata_CPPFLAGS = $(PUBLIC_CPPFLAGS) $(TOOL_CFLAGS)
+perfdata_CPPFLAGS = $(PUBLIC_CPPFLAGS)
 perfdata_LDADD = libinner.la $(TOOL_LIBS)
 perfdata_SOURCES = \
 	tools/cli.c tools/cli.h tools/diff.c tools/diff_budget.c tools/diff_budget.h tools/dump.c \
-	tools/export.c tools/filter.c tools/filter.h tools/import.c tools/info.c tools/input.c \
-	tools/input.h tools/lock_notice.c tools/lock_notice.h tools/main.c tools/output.c \
-	tools/output.h tools/progress.c tools/progress.h tools/query.c tools/report.c \
-	tools/report_text.c tools/report_text.h tools/subject.c tools/subject.h tools/table.c \
-	tools/table.h tools/terminal.c tools/terminal.h
+	tools/export.c tools/filter.c tools/filter.h tools/history.c tools/import.c tools/info.c \
+	tools/input.c tools/input.h tools/lock_notice.c tools/lock_notice.h tools/main.c \
+	tools/output.c tools/output.h tools/progress.c tools/progress.h tools/query.c tools/report.c \
+	tools/report_text.c tools/report_text.h tools/subject.c tools/subject.h tools/symbolize.c \
+	tools/table.c tools/table.h tools/terminal.c tools/terminal.h
 
 # The manual, and examples.
 

@@ -11,6 +11,7 @@ AC_USE_SYSTEM_EXTENSIONS
 AC_SYS_LARGEFILE
 AM_PROG_AR
 LT_INIT
+AM_CONDITIONAL([SHARED], [test "$enable_shared" = yes])
 
 PKG_CHECK_MODULES([DEPS], [libelf libdw >= 0.186 sqlite3 >= 3.37 libzstd liblzma zlib
                            libtraceevent json-c libprotobuf-c])
@@ -25,8 +26,7 @@ perfdata_require([libdeflate.h], [deflate], [libdeflate_zlib_decompress], [libde
 perfdata_require([unistr.h], [unistring], [u8_check], [libunistring-dev])
 DEPS_LIBS="$DEPS_LIBS -lm -pthread"
 
-PKG_CHECK_MODULES([TOOL], [json-c])
-TOOL_LIBS="$TOOL_LIBS -lunistring -lm -pthread"
+AC_SUBST([TOOL_LIBS], ["-lunistring -lm -pthread"])
 
 AC_CHECK_PROGS([PROTOC_C], [protoc-c])
 AS_IF([test -z "$PROTOC_C"], [AC_MSG_ERROR([protoc-c is missing; install protobuf-c-compiler])])

@@ -3,7 +3,8 @@ import re
 
 from support import ROOT
 
-STAGES = "base format replay objects jit unwind profile dwarf symbols store import analysis export diff".split()
+STAGES = ("base model format replay objects jit unwind dwarf symbols health store extension import analysis export "
+          "diff").split()
 
 
 def includes(folder):

@@ -127,3 +127,12 @@ bool next_row(perfdata_rows *rows)
     check(perfdata_rows_next(rows, &found));
     return found;
 }
+
+double parse_min_percent(const char *value)
+{
+    char *end;
+    double percent = strtod(value, &end);
+    if (end == value || *end || !(percent >= 0 && percent <= 100))
+        fail("--min-percent cannot be '%s'; use a number from 0 to 100", value);
+    return percent;
+}

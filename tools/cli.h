@@ -1,6 +1,7 @@
 /* What the commands share: the command table's entry, diagnostics and exit statuses.
  *
- * The program uses the library through its public header only, but for escaping text. A failure
+ * The program uses the library through its public header only, but for escaping text and for
+ * writing tables. A failure
  * ends it at once. */
 #ifndef TOOLS_CLI_H
 #define TOOLS_CLI_H
@@ -44,9 +45,17 @@ int parse_choice(const char *flag, const char *value, const char *const *names);
 
 long long parse_integer(const char *flag, const char *value, long long least, long long most);
 
+/* The value of --min-percent. */
+double parse_min_percent(const char *value);
+
 /* Runs one statement, formatted as by printf. The caller frees the rows. */
 __attribute__((format(printf, 2, 3))) perfdata_rows *query(perfdata_db *db, const char *format,
                                                            ...);
+
+static inline const char *plural(uint64_t count)
+{
+    return count == 1 ? "" : "s";
+}
 
 /* Moves to the next row, and returns false after the last. */
 bool next_row(perfdata_rows *rows);

@@ -15,6 +15,9 @@ enum {
     FORMAT,
     BASE_LABEL,
     HEAD_LABEL,
+    BASE_TAG,
+    HEAD_TAG,
+    TITLE,
     MIN_CHANGE,
     MIN_IMPACT,
     ALPHA,
@@ -39,6 +42,7 @@ struct request {
     char *budget;
     const char *output;
     int format; /* -1 until it is chosen */
+    struct perfdata_diff_write_options writing;
 };
 
 static const char *const format_names[] = {"text", "json", "markdown", "html", NULL};
@@ -78,6 +82,10 @@ static const struct argp_option rule_options[] = {
      "The base is the recordings with this label, or else this id"},
     {"head-label", HEAD_LABEL, "LABEL", 0,
      "The head is the recordings with this label, or else this id"},
+    {"base-tag", BASE_TAG, "KEY[=VALUE]", 0,
+     "The base is the recordings with this tag (repeatable)"},
+    {"head-tag", HEAD_TAG, "KEY[=VALUE]", 0,
+     "The head is the recordings with this tag (repeatable)"},
     {0},
 };
 
@@ -118,6 +126,12 @@ static error_t parse_rule(int key, char *arg, struct argp_state *state)
     case BASE_LABEL:
         options->base_label = arg;
         break;
+    case BASE_TAG:
+        append(&options->base_tags, arg);
+        break;
+    case HEAD_TAG:
+        append(&options->head_tags, arg);
+        break;
     case HEAD_LABEL:
         options->head_label = arg;
         break;
@@ -137,21 +151,24 @@ static const struct argp_option request_options[] = {
     {"budget", BUDGET, "FILE", 0, "Read flags for judging and choosing samples from this file"},
     {"format", FORMAT, "FORMAT", 0, "text, json, markdown or html (default: by the name of -o)"},
     {"output", 'o', "FILE", 0, "Write to this file, not to standard output"},
+    {"title", TITLE, "TEXT", 0, "Put this before the verdict"},
+    {"limit", 'n', "ROWS", 0, "The most rows for each verdict (15); JSON has all"},
     {0},
 };
 
-/* Two bare inputs are the sides. One is both, if labels tell them apart. */
+/* Two bare inputs are the sides. One is both, if labels or tags tell them apart. */
 static void settle_sides(struct request *request)
 {
     const struct perfdata_diff_options *options = &request->rules.options;
     size_t loose = length_of(request->loose);
-    bool labelled = options->base_label && options->head_label;
+    bool labelled =
+        (options->base_label || options->base_tags) && (options->head_label || options->head_tags);
     if (!request->base && !request->head && (loose == 2 || (loose == 1 && labelled))) {
         append(&request->base, request->loose[0]);
         append(&request->head, request->loose[loose - 1]);
     } else if (loose || !request->base || !request->head) {
         fail("diff needs two sides: give BASE HEAD, or --base INPUT... --head INPUT..., or one "
-             "database with --base-label and --head-label");
+             "database with --base-label and --head-label, or --base-tag and --head-tag");
     }
 }
 
@@ -179,6 +196,12 @@ static error_t parse_request(int key, char *arg, struct argp_state *state)
     case FORMAT:
         request->format = parse_choice("--format", arg, format_names);
         break;
+    case TITLE:
+        request->writing.title = arg;
+        break;
+    case 'n':
+        request->writing.limit = parse_integer("--limit", arg, 0, INT32_MAX) ?: INT32_MAX;
+        break;
     case 'o':
         request->output = arg;
         break;
@@ -205,8 +228,10 @@ static void write_result(const struct request *request, const perfdata_diff *dif
 {
     const char *path = request->output;
     FILE *out = open_output(path, request->head[0]);
-    check(perfdata_diff_write(diff, request->format < 0 ? (int)format_for(path) : request->format,
-                              out));
+    struct perfdata_diff_write_options options = request->writing;
+    options.size = sizeof options;
+    options.format = request->format < 0 ? (int)format_for(path) : request->format;
+    check(perfdata_diff_write_with_options(diff, &options, out));
     close_output(out, path);
 }
 
@@ -229,8 +254,9 @@ static perfdata_diff *compare(const struct request *request)
 static void free_request(struct request *request)
 {
     const struct perfdata_diff_options *options = &request->rules.options;
-    const char *const *lists[] = {request->base,   request->head, request->loose,
-                                  options->ignore, options->only, options->assertions};
+    const char *const *lists[] = {request->base,      request->head,     request->loose,
+                                  options->ignore,    options->only,     options->assertions,
+                                  options->base_tags, options->head_tags};
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         free((void *)lists[i]);
     free_filter(&request->rules.filter);
@@ -245,8 +271,9 @@ static int run(int argc, char **argv)
         "database in which each recording is a run. Without --event, every sampled event is "
         "compared.\vExit status: 0 no regression, 1 a regression or a failed assertion, 2 any "
         "error.",
-        (const struct argp_child[]){
-            {&rule_flags, 0, "Judging:", 1}, {&import_flags, 0, NULL, 3}, {0}}};
+        (const struct argp_child[]){{&rule_flags, 0, "Judging:", 1},
+                                    {&import_flags, 0, "When INPUT is a recording:", 3},
+                                    {0}}};
     struct request request = {.format = -1};
     parse_arguments(&parser, argc, argv, ARGP_IN_ORDER, &request);
     check_output(request.output);

@@ -6,16 +6,20 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { FORMAT = 0x100 };
+enum { FORMAT = 0x100, TITLE, MIN_PERCENT };
 
 struct request {
     struct subject subject;
     const char *output, *format;
+    struct perfdata_export_options options;
 };
 
-static void export_subject(struct subject *subject, enum perfdata_export_format format,
+static void export_subject(struct request *request, enum perfdata_export_format format,
                            const char *path)
 {
+    struct subject *subject = &request->subject;
+    request->options.size = sizeof request->options;
+    request->options.format = format;
     check_output(path);
     if (is_standard_output(path) && format == PERFDATA_EXPORT_PPROF && isatty(STDOUT_FILENO))
         fail("pprof's format is binary; name a file with -o");
@@ -26,7 +30,7 @@ static void export_subject(struct subject *subject, enum perfdata_export_format 
             fail("%s", why_empty(subject));
     }
     FILE *out = open_output(path, subject->input);
-    check(perfdata_export(subject->selection, format, out));
+    check(perfdata_export_with_options(subject->selection, &request->options, out));
     close_output(out, path);
     close_subject(subject);
 }
@@ -43,6 +47,12 @@ static error_t parse(int key, char *arg, struct argp_state *state)
         return 0;
     case FORMAT:
         request->format = arg;
+        return 0;
+    case TITLE:
+        request->options.title = arg;
+        return 0;
+    case MIN_PERCENT:
+        request->options.min_percent = parse_min_percent(arg);
         return 0;
     default:
         return ARGP_ERR_UNKNOWN;
@@ -76,8 +86,7 @@ static int run_export(int argc, char **argv)
         parse_request(argc, argv, options, "Write samples in the format of another viewer.");
     if (!request.format)
         fail("choose a --format: folded, pprof, speedscope or firefox");
-    export_subject(&request.subject, parse_choice("--format", request.format, formats),
-                   request.output);
+    export_subject(&request, parse_choice("--format", request.format, formats), request.output);
     return EXIT_SUCCESS;
 }
 
@@ -85,6 +94,9 @@ static int run_flamegraph(int argc, char **argv)
 {
     static const struct argp_option options[] = {
         {"output", 'o', "FILE", 0, "A page, or a picture if named .svg (default: flamegraph.html)"},
+        {"title", TITLE, "TEXT", 0,
+         "Its heading (default: the label, or the name of the recording)"},
+        {"min-percent", MIN_PERCENT, "PERCENT", 0, "Leave out the boxes with a smaller share"},
         {0},
     };
     struct request request =
@@ -92,8 +104,7 @@ static int run_flamegraph(int argc, char **argv)
     const char *path = request.output ? request.output : "flamegraph.html";
     const char *suffix = strrchr(path, '.');
     bool is_svg = suffix && !strcasecmp(suffix, ".svg");
-    export_subject(&request.subject,
-                   is_svg ? PERFDATA_EXPORT_FLAME_SVG : PERFDATA_EXPORT_FLAME_HTML, path);
+    export_subject(&request, is_svg ? PERFDATA_EXPORT_FLAME_SVG : PERFDATA_EXPORT_FLAME_HTML, path);
     if (!request.output)
         notice("wrote %s", path);
     return EXIT_SUCCESS;
@@ -108,7 +119,7 @@ static int run_script(int argc, char **argv)
     struct request request = parse_request(
         argc, argv, options,
         "Print each sample and its stack as `perf script` does: of all events, or of --event.");
-    export_subject(&request.subject, PERFDATA_EXPORT_SCRIPT, request.output);
+    export_subject(&request, PERFDATA_EXPORT_SCRIPT, request.output);
     return EXIT_SUCCESS;
 }
 

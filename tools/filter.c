@@ -4,11 +4,44 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { RECORDING = 0x1100, EVENT, PID, TID, COMM, CPU, FROM, TO, OBJECT, BELOW, WHERE, NO_INLINE };
+enum {
+    RECORDING = 0x1100,
+    TAG,
+    EVENT,
+    PID,
+    TID,
+    COMM,
+    CPU,
+    FROM,
+    TO,
+    OBJECT,
+    BELOW,
+    WHERE,
+    NO_INLINE
+};
 enum { LONGEST_RANGE = 1 << 16 };
 
+static const struct argp_option choice_options[] = {
+    {"recording", RECORDING, "LABEL|ID", 0, "Only the recordings with this label, or else this id"},
+    {"tag", TAG, "KEY[=VALUE]", 0, "Only the recordings with this tag (repeatable)"},
+    {0},
+};
+
+static error_t parse_choice_flag(int key, char *arg, struct argp_state *state)
+{
+    struct perfdata_filter *filter = state->input;
+    if (key == RECORDING)
+        filter->recording = arg;
+    else if (key == TAG)
+        append(&filter->tags, arg);
+    else
+        return ARGP_ERR_UNKNOWN;
+    return 0;
+}
+
+const struct argp choice_flags = {.options = choice_options, .parser = parse_choice_flag};
+
 static const struct argp_option options[] = {
-    {"recording", RECORDING, "LABEL|ID", 0, "One of a database's recordings"},
     {"event", EVENT, "NAME", 0, "The event (default: the first that has samples)"},
     {"pid", PID, "LIST", 0, "Only these processes, such as 12,40-43"},
     {"tid", TID, "LIST", 0, "Only these threads"},
@@ -65,9 +98,7 @@ static error_t parse(int key, char *arg, struct argp_state *state)
     switch (key) {
     case ARGP_KEY_INIT:
         filter->size = sizeof *filter;
-        break;
-    case RECORDING:
-        filter->recording = arg;
+        state->child_inputs[0] = filter;
         break;
     case EVENT:
         filter->event = arg;
@@ -109,7 +140,9 @@ static error_t parse(int key, char *arg, struct argp_state *state)
     return 0;
 }
 
-const struct argp filter_flags = {.options = options, .parser = parse};
+const struct argp filter_flags = {.options = options,
+                                  .parser = parse,
+                                  .children = (const struct argp_child[]){{&choice_flags}, {0}}};
 
 void free_filter(struct perfdata_filter *filter)
 {
@@ -118,4 +151,5 @@ void free_filter(struct perfdata_filter *filter)
     free((void *)filter->cpus);
     free((void *)filter->comms);
     free((void *)filter->objects);
+    free((void *)filter->tags);
 }

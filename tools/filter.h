@@ -8,6 +8,9 @@
  * It may parse into one filter more than once. */
 extern const struct argp filter_flags;
 
+/* The part of those that chooses recordings, with the same input: --recording and --tag. */
+extern const struct argp choice_flags;
+
 /* Frees the lists that the parser made. */
 void free_filter(struct perfdata_filter *filter);
 

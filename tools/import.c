@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-enum { APPEND = 0x100, LABEL };
+enum { APPEND = 0x100, LABEL, TAG };
 
 struct request {
     struct perfdata_import_options options;
@@ -18,6 +18,7 @@ static const struct argp_option flags[] = {
     {"force", 'f', NULL, 0, "Replace the database if it exists"},
     {"append", APPEND, NULL, 0, "Add to the database if it exists"},
     {"label", LABEL, "TEXT", 0, "A label to select these recordings by"},
+    {"tag", TAG, "KEY=VALUE", 0, "A tag to select them by, such as commit=4f2a9c1 (repeatable)"},
     {0},
 };
 
@@ -44,6 +45,9 @@ static error_t parse(int key, char *arg, struct argp_state *state)
     case LABEL:
         request->options.label = arg;
         return 0;
+    case TAG:
+        append(&request->options.tags, arg);
+        return 0;
     case ARGP_KEY_ARGS:
         request->recordings = (const char *const *)&state->argv[state->next];
         request->count = state->argc - state->next;
@@ -56,28 +60,32 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 static int run(int argc, char **argv)
 {
     static const char *const usual[] = {"perf.data"};
-    static const struct argp_child children[] = {{&import_flags}, {0}};
+    static const struct argp_child children[] = {{&import_flags, 0, "Reading a recording:", 1},
+                                                 {0}};
     static const struct argp parser = {
         flags, parse, "[RECORDING...]",
         "Import recordings into an SQLite database. A RECORDING is a file, a `perf record "
-        "--threads` directory, or - for standard input; the default is perf.data.",
+        "--threads` directory, or - for standard input; the default is perf.data. Another database "
+        "in its place has all its recordings copied.",
         children};
-    struct request request = {.output = "perf.db", .recordings = usual, .count = 1};
+    struct request request = {.output = DEFAULT_DATABASE, .recordings = usual, .count = 1};
     parse_arguments(&parser, argc, argv, 0, &request);
 
     double start = seconds_now();
-    int64_t first_id;
-    perfdata_db *db = import_recordings(request.recordings, request.count, request.output,
-                                        &request.options, &first_id);
+    perfdata_db *db =
+        import_recordings(request.recordings, request.count, request.output, &request.options);
+    char *ids = join_ids(perfdata_db_new_recordings(db));
     perfdata_rows *rows = query(db,
                                 "SELECT printf('%%,d', sum(samples)) FROM recordings "
-                                "WHERE id BETWEEN %lld AND %lld",
-                                (long long)first_id, (long long)(first_id + request.count - 1));
+                                "WHERE id IN (%s)",
+                                ids);
     next_row(rows);
     notice("imported %s samples into %s in %.2f s", perfdata_rows_text(rows, 0), request.output,
            seconds_now() - start);
     perfdata_rows_free(rows);
     perfdata_db_close(db);
+    free(ids);
+    free((void *)request.options.tags);
     return EXIT_SUCCESS;
 }
 

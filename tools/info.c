@@ -1,25 +1,40 @@
 /* perfdata info: what was recorded, and how far to trust it. */
+#include "filter.h"
 #include "input.h"
 #include "table.h"
 #include "terminal.h"
 
 #include <stdlib.h>
 
+enum { TAGS_COLUMN = 3 }; /* of perfdata_list() */
+
 struct request {
     struct perfdata_import_options options;
+    struct perfdata_filter choice;
     const char *input;
 };
 
 static error_t parse(int key, char *arg, struct argp_state *state)
 {
     struct request *request = state->input;
-    if (key == ARGP_KEY_INIT)
-        state->child_inputs[0] = &request->options;
-    else if (key == ARGP_KEY_ARG && !request->input)
+    if (key == ARGP_KEY_INIT) {
+        state->child_inputs[0] = &request->choice;
+        state->child_inputs[1] = &request->options;
+    } else if (key == ARGP_KEY_ARG && !request->input) {
         request->input = arg;
-    else
+    } else {
         return ARGP_ERR_UNKNOWN;
+    }
     return 0;
+}
+
+static void print_field(const char *name, const char *text)
+{
+    if (!text)
+        return;
+    printf("%-11s", name);
+    put_visible(stdout, text);
+    putchar('\n');
 }
 
 static void print_header(perfdata_db *db, long long id)
@@ -32,25 +47,22 @@ static void print_header(perfdata_db *db, long long id)
               "format || iif(compressed, ', compressed', '') || coalesce(', perf ' || "
               "perf_version, '') || "
               "iif(complete, '', ', incomplete') AS Format, "
-              "datetime((first_time_ns + wall_offset_ns) / 1e9, 'unixepoch') || ' UTC' AS Started, "
+              "date || ' UTC' || CASE date_source WHEN 'file' THEN ', by the time of its file' "
+              "WHEN 'import' THEN ', by the time of its import' WHEN 'database' THEN ' or earlier' "
+              "ELSE '' END AS Started, "
               "printf('%%,d', samples) || iif(last_time_ns IS NULL, '', "
               "printf(' over %%.3f s', (last_time_ns - first_time_ns) / 1e9)) || "
               "printf(', %%,d lost', lost_samples) AS Samples FROM recordings WHERE id = %lld",
               id);
-    for (size_t i = next_row(rows) ? 0 : SIZE_MAX; i < perfdata_rows_columns(rows); i++) {
-        if (!perfdata_rows_text(rows, i))
-            continue;
-        printf("%-11s", perfdata_rows_name(rows, i));
-        put_visible(stdout, perfdata_rows_text(rows, i));
-        putchar('\n');
-    }
+    for (size_t i = next_row(rows) ? 0 : SIZE_MAX; i < perfdata_rows_columns(rows); i++)
+        print_field(perfdata_rows_name(rows, i), perfdata_rows_text(rows, i));
     perfdata_rows_free(rows);
 }
 
 static void print_section(perfdata_rows *rows)
 {
     putchar('\n');
-    print_rows(rows, TABLE_TEXT);
+    print_rows(rows, PD_TABLE_TEXT);
     perfdata_rows_free(rows);
 }
 
@@ -83,7 +95,10 @@ static void print_health(perfdata_db *db, long long id)
 
 static int run(int argc, char **argv)
 {
-    static const struct argp_child children[] = {{&import_flags}, {0}};
+    static const struct argp_child children[] = {
+        {&choice_flags, 0, "Which recordings (default: all):", 1},
+        {&import_flags, 0, "When INPUT is a recording:", 2},
+        {0}};
     static const struct argp parser = {
         NULL, parse, "[INPUT]",
         "Show what was recorded and how far to trust it. INPUT is a recording or a database.",
@@ -92,11 +107,14 @@ static int run(int argc, char **argv)
     parse_arguments(&parser, argc, argv, 0, &request);
 
     perfdata_db *db = open_input(request.input, &request.options);
-    perfdata_rows *recordings = query(db, "SELECT id FROM recordings ORDER BY id");
-    for (const char *gap = ""; next_row(recordings); gap = "\n") {
+    perfdata_rows *recordings;
+    check(perfdata_list(db, request.choice.recording, request.choice.tags, &recordings));
+    const char *gap = "";
+    for (; next_row(recordings); gap = "\n") {
         long long id = perfdata_rows_integer(recordings, 0);
         fputs(gap, stdout);
         print_header(db, id);
+        print_field("Tags", perfdata_rows_text(recordings, TAGS_COLUMN));
         print_section(query(db,
                             "SELECT name AS event, samples, period, unit, unwind FROM events "
                             "WHERE recording_id = %lld ORDER BY samples DESC",
@@ -108,6 +126,11 @@ static int run(int argc, char **argv)
                             id));
         print_health(db, id);
     }
+    if (!*gap)
+        fail("%s", request.choice.recording || request.choice.tags
+                       ? "no recording has that label, id or tag; `perfdata list` shows them"
+                       : "the database has no recording; import one");
+    free_filter(&request.choice);
     perfdata_rows_free(recordings);
     perfdata_db_close(db);
     return EXIT_SUCCESS;

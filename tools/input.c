@@ -3,6 +3,7 @@
 #include "lock_notice.h"
 #include "progress.h"
 
+#include <stdlib.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -13,8 +14,6 @@ enum { DEBUGINFOD_SECONDS = 30 };
 #define WORTH_A_WARNING "0.02"
 
 static const struct argp_option flags[] = {
-    {NULL, 0, NULL, 0, "Reading a recording:", 20},
-    {"unwind", UNWIND, "MODE", 0, "auto (the default), skip, dwarf, fp, kernel-fp or lbr"},
     {"symfs", SYMFS, "DIR", 0, "Look for files under DIR, a copy of the recorded machine's root"},
     {"debug-dir", DEBUG_DIR, "DIR", 0,
      "Look in DIR for binaries, debug files and JIT maps too; may be repeated"},
@@ -30,13 +29,9 @@ static const struct argp_option flags[] = {
 
 static error_t parse(int key, char *arg, struct argp_state *state)
 {
-    static const char *const modes[] = {"auto", "skip", "dwarf", "fp", "kernel-fp", "lbr", NULL};
     static const char *const *debug_dirs; /* kept until the program ends */
     struct perfdata_import_options *options = state->input;
     switch (key) {
-    case UNWIND:
-        options->unwind = parse_choice("--unwind", arg, modes);
-        return 0;
     case SYMFS:
         options->symfs = arg;
         return 0;
@@ -65,21 +60,57 @@ static error_t parse(int key, char *arg, struct argp_state *state)
     }
 }
 
-const struct argp import_flags = {.options = flags, .parser = parse};
+const struct argp symbol_flags = {.options = flags, .parser = parse};
+
+static error_t parse_unwind(int key, char *arg, struct argp_state *state)
+{
+    static const char *const modes[] = {"auto", "skip", "dwarf", "fp", "kernel-fp", "lbr", NULL};
+    struct perfdata_import_options *options = state->input;
+    if (key == ARGP_KEY_INIT)
+        state->child_inputs[0] = options;
+    else if (key == UNWIND)
+        options->unwind = parse_choice("--unwind", arg, modes);
+    else
+        return ARGP_ERR_UNKNOWN;
+    return 0;
+}
+
+const struct argp import_flags = {
+    .options =
+        (const struct argp_option[]){
+            {"unwind", UNWIND, "MODE", 0, "auto (the default), skip, dwarf, fp, kernel-fp or lbr"},
+            {0}},
+    .parser = parse_unwind,
+    .children = (const struct argp_child[]){{&symbol_flags}, {0}},
+};
+
+char *join_ids(const int64_t *ids)
+{
+    size_t count = 0;
+    while (ids[count])
+        count++;
+    char *text = allocated(calloc(count + 1, sizeof ",-9223372036854775808")), *end = text;
+    for (size_t i = 0; i < count; i++)
+        end += sprintf(end, "%s%lld", i ? "," : "", (long long)ids[i]);
+    return text;
+}
 
 /* Two at most, and one for each remedy, however many findings and recordings share it. Lost
  * records speak for what they caused. */
-static void print_warnings(perfdata_db *db, int64_t first_id)
+void print_warnings(perfdata_db *db, const int64_t *ids, const char *condition)
 {
+    char *list = join_ids(ids);
     perfdata_rows *rows = query(
         db,
         "SELECT detail || iif(findings > 1, ', and ' || (findings - 1) || ' more like it', ''), "
         "remedy, max(together) AS worst FROM (SELECT detail, remedy, problem, "
         "max(impact + (problem = 'lost')), "
-        "sum(impact) AS together, count(*) AS findings FROM health WHERE recording_id >= %lld "
+        "sum(impact) AS together, count(*) AS findings FROM health WHERE recording_id IN (%s) AND "
+        "%s "
         "GROUP BY recording_id, remedy) WHERE together >= " WORTH_A_WARNING " "
         "GROUP BY remedy ORDER BY worst DESC, problem = 'unnamed'",
-        (long long)first_id);
+        list, condition);
+    free(list);
     int count = 0;
     while (next_row(rows))
         if (++count <= 2)
@@ -99,34 +130,75 @@ static void allow_many_files(void)
     }
 }
 
+static const char *first_symbol_flag(const struct perfdata_import_options *options)
+{
+    const struct {
+        const char *flag;
+        bool given;
+    } used[] = {{"--symfs", options->symfs},
+                {"--debug-dir", options->debug_dirs},
+                {"--buildid-dir", options->buildid_dir},
+                {"--kallsyms", options->kallsyms},
+                {"--vmlinux", options->vmlinux},
+                {"--debuginfod", options->debuginfod_seconds}};
+    for (size_t i = 0; i < COUNT_OF(used); i++)
+        if (used[i].given)
+            return used[i].flag;
+    return NULL;
+}
+
+/* Once, however many databases there are. */
+static void mention_unused_flags(const char *database,
+                                 const struct perfdata_import_options *options)
+{
+    static bool mentioned;
+    const char *flag = first_symbol_flag(options);
+    if (flag && !mentioned)
+        notice("warning: %s has no effect on %s, as a database has its names; to add more, run "
+               "`perfdata symbolize %s` with the same flags",
+               flag, database, database);
+    if (options->unwind && !mentioned)
+        notice("warning: --unwind has no effect on %s, as a database has its stacks; import the "
+               "recording again",
+               database);
+    mentioned = true;
+}
+
 perfdata_db *import_recordings(const char *const *recordings, size_t count, const char *path,
-                               const struct perfdata_import_options *given, int64_t *first_id)
+                               const struct perfdata_import_options *given)
 {
     struct perfdata_import_options options = given ? *given : (struct perfdata_import_options){0};
     struct progress progress;
     options.size = sizeof options;
     options.progress = show_progress;
     options.context = &progress;
+    for (size_t i = 0; i < count; i++)
+        if (perfdata_is_database(recordings[i]))
+            mention_unused_flags(recordings[i], &options);
     allow_many_files();
     begin_progress(&progress);
     perfdata_db *db = NULL;
-    perfdata_error *error = perfdata_import(recordings, count, path, &options, &db);
-    end_progress(&progress, error);
-    check(error);
-    print_warnings(db, progress.first_id);
-    if (first_id)
-        *first_id = progress.first_id;
+    end_progress(&progress, perfdata_import(recordings, count, path, &options, &db));
+    print_warnings(db, perfdata_db_new_recordings(db), "true");
+    return db;
+}
+
+perfdata_db *open_database(const char *path)
+{
+    if (perfdata_is_database(path))
+        watch_for_lock(path);
+    perfdata_db *db;
+    check(perfdata_db_open(path, &db));
     return db;
 }
 
 perfdata_db *open_input(const char *input, const struct perfdata_import_options *options)
 {
     if (!input)
-        input = access("perf.data", F_OK) && !access("perf.db", F_OK) ? "perf.db" : "perf.data";
+        input = access("perf.data", F_OK) && !access(DEFAULT_DATABASE, F_OK) ? DEFAULT_DATABASE
+                                                                             : "perf.data";
     if (!perfdata_is_database(input))
-        return import_recordings(&input, 1, NULL, options, NULL);
-    watch_for_lock(input);
-    perfdata_db *db;
-    check(perfdata_db_open(input, &db));
-    return db;
+        return import_recordings(&input, 1, NULL, options);
+    mention_unused_flags(input, options);
+    return open_database(input);
 }

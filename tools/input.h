@@ -8,11 +8,24 @@
  * struct perfdata_import_options. Its keys are 0x1000 to 0x10ff. */
 extern const struct argp import_flags;
 
+/* The part of those that says where symbols are, with the same input. */
+extern const struct argp symbol_flags;
+
+#define DEFAULT_DATABASE "perf.db"
+
+/* Prints the warnings that matter most, of the findings that meet the SQL `condition` in these
+ * recordings. The ids end in 0. */
+void print_warnings(perfdata_db *db, const int64_t *ids, const char *condition);
+
+/* The ids, which end in 0, as "1,2,3". The caller frees the text. */
+char *join_ids(const int64_t *ids);
+
 /* Imports with a progress bar on a terminal, stops cleanly on a signal, and prints the warnings
- * that matter most. A NULL `path` makes a temporary database. Unless it is NULL, `*first_id` is set
- * to the id of the first recording. */
+ * that matter most. A NULL `path` makes a temporary database. */
 perfdata_db *import_recordings(const char *const *recordings, size_t count, const char *path,
-                               const struct perfdata_import_options *options, int64_t *first_id);
+                               const struct perfdata_import_options *options);
+
+perfdata_db *open_database(const char *path);
 
 /* Opens a database, or imports a recording into a temporary one. NULL means perf.data, or perf.db
  * if only that exists. */

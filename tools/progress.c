@@ -62,6 +62,9 @@ static void draw(struct progress *progress, const struct perfdata_progress *stat
     snprintf(line + length, sizeof line - length, "%llu MB, %llu samples%s",
              (unsigned long long)state->bytes_read / 1000000, (unsigned long long)state->samples,
              state->recording_id ? ", naming" : "");
+    if (!state->bytes_read) /* the work is on a database */
+        snprintf(line, sizeof line, "working on %s",
+                 state->recording_id ? "names" : "the database");
     fprintf(stderr, "\r%.*s\033[K", (int)progress->width - 1, line);
     progress->drawn = true;
 }
@@ -77,8 +80,6 @@ static bool keeps_draining(const struct perfdata_progress *state)
 int show_progress(void *context, const struct perfdata_progress *state)
 {
     struct progress *progress = context;
-    if (!progress->first_id)
-        progress->first_id = state->recording_id;
     if (state->waiting && seconds_now() >= progress->next_notice) {
         notice("waiting for another program, which has locked the database");
         progress->next_notice = INFINITY;
@@ -90,7 +91,7 @@ int show_progress(void *context, const struct perfdata_progress *state)
     return caught && !keeps_draining(state);
 }
 
-void end_progress(struct progress *progress, const perfdata_error *error)
+void end_progress(struct progress *progress, perfdata_error *error)
 {
     if (progress->drawn)
         fputs("\r\033[K", stderr);
@@ -102,4 +103,5 @@ void end_progress(struct progress *progress, const perfdata_error *error)
         notice("%s", perfdata_error_message(error));
         raise(caught);
     }
+    check(error);
 }

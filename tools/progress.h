@@ -1,4 +1,4 @@
-/* The progress bar of an import, and stopping the import on a signal. */
+/* The progress bar of an import or another change to a database, and stopping that on a signal. */
 #ifndef TOOLS_PROGRESS_H
 #define TOOLS_PROGRESS_H
 
@@ -9,14 +9,13 @@ struct progress {
     size_t width; /* of the terminal; 0 without one */
     double next_draw, next_notice;
     bool drawn;
-    int64_t first_id; /* of the recordings imported so far */
 };
 
 void begin_progress(struct progress *progress);
 perfdata_progress_fn show_progress;
 
-/* If a signal cancelled the import, this says so and lets the signal end the program. */
-void end_progress(struct progress *progress, const perfdata_error *error);
+/* Fails with `error`, if there is one. If a signal was its cause, that ends the program. */
+void end_progress(struct progress *progress, perfdata_error *error);
 
 double seconds_now(void);
 

@@ -13,11 +13,12 @@ enum { FORMAT = 0x100, SCHEMA };
 static const char list_views[] =
     "SELECT name AS view,"
     " (SELECT group_concat(name, ', ') FROM pragma_table_info(v.name)) AS columns "
-    "FROM sqlite_schema v WHERE type = 'view' AND name NOT GLOB '_*' ORDER BY name";
+    "FROM (SELECT DISTINCT name FROM pragma_table_list WHERE type = 'view') v WHERE name NOT GLOB "
+    "'_*' ORDER BY name";
 
 struct request {
     const char *input, *sql, *file;
-    enum table_format format;
+    enum pd_table_format format;
     struct perfdata_import_options import;
 };
 
@@ -107,7 +108,7 @@ static char *read_sql(const char *path)
     return text;
 }
 
-static void run_statements(perfdata_db *db, const char *sql, enum table_format format)
+static void run_statements(perfdata_db *db, const char *sql, enum pd_table_format format)
 {
     size_t statements = 0, results = 0;
     for (;; statements++) {

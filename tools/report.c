@@ -13,7 +13,7 @@ static const double tree_min_percent = 0.5;
 struct request {
     struct subject subject;
     struct perfdata_report_options report;
-    enum table_format format;
+    enum pd_table_format format;
     bool has_kind, has_limit, has_min_percent;
 };
 
@@ -39,15 +39,6 @@ static void set_kind(struct request *request, enum perfdata_report_kind kind, co
     request->has_kind = true;
     request->report.kind = kind;
     request->report.function = function;
-}
-
-static double parse_percent(const char *value)
-{
-    char *end;
-    double percent = strtod(value, &end);
-    if (end == value || *end || !(percent >= 0 && percent <= 100))
-        fail("--min-percent cannot be '%s'; use a number from 0 to 100", value);
-    return percent;
 }
 
 static error_t parse(int key, char *arg, struct argp_state *state)
@@ -84,7 +75,7 @@ static error_t parse(int key, char *arg, struct argp_state *state)
         request->has_limit = true;
         break;
     case MIN_PERCENT:
-        request->report.min_percent = parse_percent(arg);
+        request->report.min_percent = parse_min_percent(arg);
         request->has_min_percent = true;
         break;
     case FORMAT:
@@ -117,7 +108,7 @@ static int run(int argc, char **argv)
         notice("%s", why_empty(&request.subject));
     perfdata_rows *rows;
     check(perfdata_report(request.subject.selection, &request.report, &rows));
-    if (request.format == TABLE_TEXT)
+    if (request.format == PD_TABLE_TEXT)
         print_report(request.subject.summary, kind, rows, fits_screen ? SCREENFUL : 0);
     else
         print_rows(rows, request.format);

@@ -5,6 +5,14 @@
 
 #include <string.h>
 
+enum { SUM = 0x1200 };
+
+static const struct argp_option options[] = {
+    {"sum", SUM, NULL, 0,
+     "Add up all recordings that --recording and --tag allow (default: take the last)"},
+    {0},
+};
+
 static error_t parse(int key, char *arg, struct argp_state *state)
 {
     struct subject *subject = state->input;
@@ -12,6 +20,9 @@ static error_t parse(int key, char *arg, struct argp_state *state)
     case ARGP_KEY_INIT:
         state->child_inputs[0] = &subject->filter;
         state->child_inputs[1] = &subject->import;
+        return 0;
+    case SUM:
+        subject->filter.sum = true;
         return 0;
     case ARGP_KEY_ARG:
         if (subject->input)
@@ -24,6 +35,7 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 }
 
 static const struct argp parser = {
+    .options = options,
     .parser = parse,
     .args_doc = "[INPUT]",
     .children = (const struct argp_child[]){{&filter_flags, 0, "Filters:", 1},
@@ -33,14 +45,26 @@ static const struct argp parser = {
 
 const struct argp_child subject_children[] = {{&parser}, {0}};
 
+static void mention_recordings(const struct subject *subject)
+{
+    const struct perfdata_summary *summary = subject->summary;
+    if (subject->filter.sum && summary->other_recordings)
+        notice("adding up %zu of %zu recordings; the others have no event %s", summary->recordings,
+               summary->recordings + summary->other_recordings, summary->event);
+    else if (subject->filter.sum)
+        notice("adding up %zu recording%s", summary->recordings, plural(summary->recordings));
+    else if (summary->other_recordings)
+        notice("showing recording %lld, the last of %zu; --recording chooses another, and --sum "
+               "adds them up",
+               (long long)summary->recording_id, summary->other_recordings + 1);
+}
+
 void open_subject(struct subject *subject)
 {
     subject->db = open_input(subject->input, &subject->import);
     check(perfdata_select(subject->db, &subject->filter, &subject->selection));
     subject->summary = perfdata_selection_summary(subject->selection);
-    if (subject->summary->other_recordings)
-        notice("showing recording %lld, the last of %zu; --recording chooses another",
-               (long long)subject->summary->recording_id, subject->summary->other_recordings + 1);
+    mention_recordings(subject);
 }
 
 void close_subject(struct subject *subject)

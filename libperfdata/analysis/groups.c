@@ -7,7 +7,7 @@ struct grouper {
     struct pd_map numbers;
 };
 
-static uint64_t key_of(const struct pd_loaded_task *task, enum pd_grouping grouping)
+static uint64_t key_of(const struct pd_task *task, enum pd_grouping grouping)
 {
     switch (grouping) {
     case PD_BY_THREAD:
@@ -21,10 +21,10 @@ static uint64_t key_of(const struct pd_loaded_task *task, enum pd_grouping group
     }
 }
 
-static perfdata_error *add_sample(void *context, const struct pd_loaded_sample *sample)
+static perfdata_error *add_sample(struct grouper *grouper, const struct pd_sample_origin *origin,
+                                  const struct pd_sample *sample)
 {
-    struct grouper *grouper = context;
-    const struct pd_loaded_task *task = &grouper->selection->loaded.tasks.items[sample->task];
+    const struct pd_task *task = &grouper->selection->snapshot->tasks.items[sample->task];
     uint64_t key = key_of(task, grouper->grouping), number = pd_map_get(&grouper->numbers, key);
     if (!number) {
         number = grouper->groups->count + 1;
@@ -33,10 +33,16 @@ static perfdata_error *add_sample(void *context, const struct pd_loaded_sample *
     }
     struct pd_group *group = &grouper->groups->items[number - 1];
     group->task = task;
-    pd_cost_add(&group->cost, (struct pd_cost){1, sample->period});
-    uint64_t elapsed = pd_selection_elapsed(grouper->selection, sample->time_ns);
-    return VEC_PUSH(&group->samples,
-                    (struct pd_timed_stack){elapsed, sample->period, sample->stack});
+    pd_cost_add(&group->cost, (struct pd_cost){.samples = 1, .period = sample->period});
+    uint64_t elapsed = pd_elapsed(origin, sample->time_ns);
+    return VEC_PUSH(&group->samples, (struct pd_timed_stack){.elapsed_ns = elapsed,
+                                                             .period = sample->period,
+                                                             .stack = sample->stack});
+}
+
+static void free_grouper(struct grouper *grouper)
+{
+    pd_map_free(&grouper->numbers);
 }
 
 static int compare_groups(const void *first, const void *second)
@@ -50,12 +56,17 @@ static int compare_groups(const void *first, const void *second)
 perfdata_error *pd_groups_build(perfdata_selection *selection, enum pd_grouping grouping,
                                 pd_groups *groups)
 {
+    AUTO(free_grouper)
     struct grouper grouper = {.selection = selection, .grouping = grouping, .groups = groups};
-    perfdata_error *error = pd_selection_visit(selection, false, add_sample, &grouper);
-    pd_map_free(&grouper.numbers);
+    AUTO(pd_scan_free) struct pd_scan scan = {.selection = selection};
+    do {
+        TRY(pd_scan_next(&scan));
+        VEC_FOREACH (sample, &scan.samples)
+            TRY(add_sample(&grouper, scan.origin, sample));
+    } while (scan.origin);
     if (groups->count)
         qsort(groups->items, groups->count, sizeof *groups->items, compare_groups);
-    return error;
+    return NULL;
 }
 
 void pd_groups_free(pd_groups *groups)
@@ -65,9 +76,12 @@ void pd_groups_free(pd_groups *groups)
     VEC_FREE(groups);
 }
 
-perfdata_error *pd_group_weigh(const struct pd_group *group, struct pd_weights *weights)
+perfdata_error *pd_group_weigh(perfdata_selection *selection, const struct pd_group *group,
+                               pd_weights *weights)
 {
+    TRY(pd_stop_check(selection->stop));
     VEC_FOREACH (sample, &group->samples)
-        TRY(pd_weights_add(weights, sample->stack, (struct pd_cost){1, sample->period}));
+        TRY(pd_weigh(weights, &selection->weight_index, sample->stack, 0,
+                     (struct pd_cost){.samples = 1, .period = sample->period}));
     return NULL;
 }

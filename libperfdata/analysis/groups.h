@@ -17,7 +17,7 @@ struct pd_timed_stack {
 };
 
 struct pd_group {
-    const struct pd_loaded_task *task; /* of the last sample */
+    const struct pd_task *task; /* of the last sample */
     struct pd_cost cost;
     VEC(struct pd_timed_stack) samples; /* in time order */
 };
@@ -29,7 +29,8 @@ perfdata_error *pd_groups_build(perfdata_selection *selection, enum pd_grouping 
                                 pd_groups *groups);
 void pd_groups_free(pd_groups *groups);
 
-/* Adds a group's samples to `weights`. */
-perfdata_error *pd_group_weigh(const struct pd_group *group, struct pd_weights *weights);
+/* Fills empty `weights` with a group's samples. */
+perfdata_error *pd_group_weigh(perfdata_selection *selection, const struct pd_group *group,
+                               pd_weights *weights);
 
 #endif

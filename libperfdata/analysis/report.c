@@ -1,41 +1,57 @@
 /* What all reports share: their columns, their order and their limits. */
 #include "analysis/report.h"
 
-#include "store/pattern.h"
+#include "model/pattern.h"
 
 #include <math.h>
 
-#define COSTS "self_percent total_percent self_samples self_period total_samples total_period "
-enum { COST_COLUMNS = 6 };
+static const char *const cost_columns[] = {"self_percent", "total_percent", "self_samples",
+                                           "self_period",  "total_samples", "total_period"};
 
-static const struct {
-    pd_report_fn *add_rows;
-    const char *columns;
-} kinds[] = {
-    [PERFDATA_REPORT_FUNCTIONS] = {pd_report_functions, COSTS "function object"},
-    [PERFDATA_REPORT_LINES] = {pd_report_lines, COSTS "function object file line"},
-    [PERFDATA_REPORT_FILES] = {pd_report_files, COSTS "file"},
-    [PERFDATA_REPORT_OBJECTS] = {pd_report_objects, COSTS "object"},
-    [PERFDATA_REPORT_THREADS] = {pd_report_tasks, COSTS "comm pid tid"},
-    [PERFDATA_REPORT_PROCESSES] = {pd_report_tasks, COSTS "comm pid"},
-    [PERFDATA_REPORT_TOP_DOWN] = {pd_report_tree, COSTS "function object file line inlined depth"},
-    [PERFDATA_REPORT_BOTTOM_UP] = {pd_report_tree, COSTS "function object file line inlined depth"},
-    [PERFDATA_REPORT_CALLS] = {pd_report_calls, COSTS "function object relation"},
-    [PERFDATA_REPORT_SOURCE] = {pd_report_source, COSTS "file line source"},
+enum { COST_COLUMNS = COUNT_OF(cost_columns), MOST_LABELS = 6 };
+
+/* A column after the costs. */
+struct label {
+    const char *name;
+    size_t offset; /* in a row */
 };
+
+// clang-format off
+#define LABEL(member) {#member, offsetof(struct pd_report_row, member)}
+#define PLACE LABEL(function), LABEL(object), LABEL(file), LABEL(line)
+
+static const struct kind {
+    pd_report_fn *add_rows;
+    struct label labels[MOST_LABELS + 1];
+} kinds[] = {
+    [PERFDATA_REPORT_FUNCTIONS] = {pd_report_functions, {LABEL(function), LABEL(object)}},
+    [PERFDATA_REPORT_LINES] = {pd_report_lines, {PLACE}},
+    [PERFDATA_REPORT_FILES] = {pd_report_files, {LABEL(file)}},
+    [PERFDATA_REPORT_OBJECTS] = {pd_report_objects, {LABEL(object)}},
+    [PERFDATA_REPORT_THREADS] = {pd_report_tasks, {LABEL(comm), LABEL(pid), LABEL(tid)}},
+    [PERFDATA_REPORT_PROCESSES] = {pd_report_tasks, {LABEL(comm), LABEL(pid)}},
+    [PERFDATA_REPORT_TOP_DOWN] = {pd_report_tree, {PLACE, LABEL(inlined), LABEL(depth)}},
+    [PERFDATA_REPORT_BOTTOM_UP] = {pd_report_tree, {PLACE, LABEL(inlined), LABEL(depth)}},
+    [PERFDATA_REPORT_CALLS] = {pd_report_calls, {LABEL(function), LABEL(object), LABEL(relation)}},
+    [PERFDATA_REPORT_SOURCE] = {pd_report_source, {LABEL(file), LABEL(line), LABEL(source)}},
+};
+// clang-format on
+
+static struct pd_value label_of(const struct pd_report_row *row, const struct label *label)
+{
+    return *(const struct pd_value *)((const char *)row + label->offset);
+}
 
 struct pd_report_row pd_report_row(const struct pd_report *report, struct pd_total cost,
                                    struct pd_location location)
 {
-    const struct pd_loaded *loaded = &report->selection->loaded;
+    const struct pd_profile *profile = report->selection->profile;
     return (struct pd_report_row){
-        cost,
-        {
-            pd_text_value(loaded->profile.functions.items[location.function].name),
-            pd_text_value(pd_function_object(loaded, location.function)->path),
-            pd_text_value(pd_strings_get(&loaded->profile.paths, location.file)),
-            location.line ? pd_integer_value(location.line) : (struct pd_value){0},
-        },
+        .cost = cost,
+        .function = pd_string(profile->functions.items[location.function].name),
+        .object = pd_string(pd_function_object(profile, location.function)->path),
+        .file = pd_string(pd_strings_get(&profile->paths, location.file)),
+        .line = pd_nonzero(location.line),
     };
 }
 
@@ -49,21 +65,27 @@ static int compare_values(struct pd_value a, struct pd_value b)
 {
     if (a.type != b.type)
         return a.type > b.type ? -1 : 1;
-    if (a.type == PERFDATA_TEXT)
+    if (a.type == PD_TEXT)
         return strcmp(a.text, b.text);
-    return a.type == PERFDATA_INTEGER ? (a.integer > b.integer) - (a.integer < b.integer) : 0;
+    return a.type == PD_INTEGER ? (a.integer > b.integer) - (a.integer < b.integer) : 0;
 }
 
-static int compare_rows(const void *first, const void *second, void *by_total)
+struct ranking {
+    const struct label *labels; /* which break ties */
+    bool by_total;
+};
+
+static int compare_rows(const void *first, const void *second, void *context)
 {
+    const struct ranking *ranking = context;
     const struct pd_report_row *a = first, *b = second;
     int self =
         (a->cost.self.period < b->cost.self.period) - (a->cost.self.period > b->cost.self.period);
     int total = (a->cost.total.period < b->cost.total.period) -
                 (a->cost.total.period > b->cost.total.period);
-    int order = (*(bool *)by_total && total) || !self ? total : self;
-    for (size_t i = 0; !order && i < PD_REPORT_LABELS; i++)
-        order = compare_values(a->labels[i], b->labels[i]);
+    int order = (ranking->by_total && total) || !self ? total : self;
+    for (const struct label *label = ranking->labels; !order && label->name; label++)
+        order = compare_values(label_of(a, label), label_of(b, label));
     return order;
 }
 
@@ -76,16 +98,19 @@ void pd_report_rank(struct pd_report *report, size_t first, bool by_total)
         if (rows[i].cost.total.samples && rows[i].cost.total.period >= least)
             rows[first + kept++] = rows[i];
     if (kept)
-        qsort_r(rows + first, kept, sizeof *rows, compare_rows, &by_total);
+        qsort_r(
+            rows + first, kept, sizeof *rows, compare_rows,
+            &(struct ranking){.labels = kinds[report->options.kind].labels, .by_total = by_total});
     report->rows.count = first + (report->options.limit ? MIN(kept, report->options.limit) : kept);
 }
 
 perfdata_error *pd_report_marks(struct pd_report *report, bool **marks)
 {
-    const struct pd_profile *profile = &report->selection->loaded.profile;
     const char *pattern = report->options.function;
     if (!pattern)
         return pd_error(PERFDATA_ERROR_ARGUMENT, "this report needs a function");
+    TRY(pd_selection_load(report->selection));
+    const struct pd_profile *profile = report->selection->profile;
     TRY(pd_mark_functions(profile, pattern, marks));
     if (!memchr(*marks, true, profile->functions.count))
         return pd_error(PERFDATA_ERROR_ARGUMENT,
@@ -94,19 +119,31 @@ perfdata_error *pd_report_marks(struct pd_report *report, bool **marks)
     return pd_selection_weigh(report->selection);
 }
 
+static perfdata_error *make_rows(const struct pd_report *report, perfdata_rows **rows)
+{
+    const char *names[COST_COLUMNS + MOST_LABELS];
+    size_t count = COST_COLUMNS;
+    memcpy(names, cost_columns, sizeof cost_columns);
+    for (const struct label *label = kinds[report->options.kind].labels; label->name; label++)
+        names[count++] = label->name;
+    return pd_rows_new(report->selection->db, names, count, rows);
+}
+
 static perfdata_error *copy_rows(const struct pd_report *report, perfdata_rows *rows)
 {
+    const struct label *labels = kinds[report->options.kind].labels;
     double whole = (double)MAX(report->selection->summary.period, 1);
     VEC_FOREACH (row, &report->rows) {
-        struct pd_value values[COST_COLUMNS + PD_REPORT_LABELS] = {
-            pd_real_value(100 * (double)row->cost.self.period / whole),
-            pd_real_value(100 * (double)row->cost.total.period / whole),
-            pd_integer_value((int64_t)row->cost.self.samples),
-            pd_integer_value((int64_t)row->cost.self.period),
-            pd_integer_value((int64_t)row->cost.total.samples),
-            pd_integer_value((int64_t)row->cost.total.period),
+        struct pd_value values[COST_COLUMNS + MOST_LABELS] = {
+            pd_real(100 * (double)row->cost.self.period / whole),
+            pd_real(100 * (double)row->cost.total.period / whole),
+            pd_integer(row->cost.self.samples),
+            pd_integer(row->cost.self.period),
+            pd_integer(row->cost.total.samples),
+            pd_integer(row->cost.total.period),
         };
-        memcpy(values + COST_COLUMNS, row->labels, sizeof row->labels);
+        for (size_t i = 0; labels[i].name; i++)
+            values[COST_COLUMNS + i] = label_of(row, &labels[i]);
         TRY(pd_rows_add(rows, values));
     }
     return NULL;
@@ -131,7 +168,7 @@ perfdata_error *perfdata_report(perfdata_selection *selection,
         return pd_error(PERFDATA_ERROR_ARGUMENT, "the least percentage must be from 0 to 100");
     TRY(kinds[kind].add_rows(&report));
     perfdata_rows *rows = NULL;
-    TRY(pd_rows_new(selection->db, kinds[kind].columns, &rows));
+    TRY(make_rows(&report, &rows));
     perfdata_error *error = copy_rows(&report, rows);
     if (error)
         perfdata_rows_free(rows);

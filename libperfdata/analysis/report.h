@@ -2,16 +2,16 @@
 #ifndef PD_ANALYSIS_REPORT_H
 #define PD_ANALYSIS_REPORT_H
 
-#include "analysis/selection.h"
+#include "analysis/functions.h"
 #include "store/rows.h"
 
 #include <perfdata/report.h>
 
-enum { PD_REPORT_LABELS = 6 };
-
+/* A kind of report shows some of the members after the cost, and leaves the others unknown. */
 struct pd_report_row {
     struct pd_total cost;
-    struct pd_value labels[PD_REPORT_LABELS]; /* the columns of its kind */
+    struct pd_value function, object, file, line, inlined, depth, relation, source;
+    struct pd_value comm, pid, tid;
 };
 
 struct pd_report {
@@ -25,7 +25,7 @@ typedef perfdata_error *pd_report_fn(struct pd_report *report);
 pd_report_fn pd_report_functions, pd_report_lines, pd_report_files, pd_report_objects,
     pd_report_tasks, pd_report_tree, pd_report_calls, pd_report_source;
 
-/* A row whose labels start with the function, object, file and line of `location`. */
+/* A row with the function, object, file and line of `location`. */
 struct pd_report_row pd_report_row(const struct pd_report *report, struct pd_total cost,
                                    struct pd_location location);
 
@@ -40,13 +40,13 @@ void pd_report_rank(struct pd_report *report, size_t first, bool by_total);
 perfdata_error *pd_report_marks(struct pd_report *report, bool **marks);
 
 /* Costs by any part of a location: `simplify` zeroes the members that make no difference. */
-struct pd_place {
+struct pd_location_cost {
     struct pd_location location;
     struct pd_total cost;
 };
-typedef VEC(struct pd_place) pd_places;
+typedef VEC(struct pd_location_cost) pd_location_costs;
 typedef struct pd_location pd_simplify_fn(const void *context, struct pd_location location);
-perfdata_error *pd_sum_by_place(perfdata_selection *selection, pd_simplify_fn *simplify,
-                                const void *context, pd_places *places);
+perfdata_error *pd_sum_by_location(perfdata_selection *selection, pd_simplify_fn *simplify,
+                                   const void *context, pd_location_costs *places);
 
 #endif

@@ -3,7 +3,7 @@
  * A row's total is the cost of the samples that have the call anywhere in their stack, counted
  * once. Its self cost is that of the samples in which the called function was running. */
 #include "analysis/report.h"
-#include "store/pattern.h"
+#include "model/pattern.h"
 
 enum relation { CALLER, SELF, CALLEE, RELATIONS };
 
@@ -73,7 +73,7 @@ static perfdata_error *add_rows(struct pd_report *report, const struct census *c
     for (uint32_t i = 1; i < census->profile->functions.count; i++) {
         struct pd_report_row row = pd_report_row(report, census->tallies[i][relation].cost,
                                                  (struct pd_location){.function = i});
-        row.labels[2] = pd_text_value(names[relation]);
+        row.relation = pd_string(names[relation]);
         TRY(VEC_PUSH(&report->rows, row));
     }
     pd_report_rank(report, first, true);
@@ -82,18 +82,21 @@ static perfdata_error *add_rows(struct pd_report *report, const struct census *c
 
 perfdata_error *pd_report_calls(struct pd_report *report)
 {
-    const struct pd_profile *profile = &report->selection->loaded.profile;
     AUTO_FREE bool *marks = NULL;
     TRY(pd_report_marks(report, &marks));
+    const struct pd_profile *profile = report->selection->profile;
     AUTO_FREE struct tally(*tallies)[RELATIONS] = calloc(profile->functions.count, sizeof *tallies);
     AUTO_FREE uint32_t *nearest = calloc(profile->stacks.count, sizeof *nearest);
     TRY_ALLOC(tallies && nearest);
-    struct census census = {profile, marks, tallies, nearest};
+    struct census census = {
+        .profile = profile, .marks = marks, .tallies = tallies, .nearest = nearest};
     find_nearest(&census);
-    VEC_FOREACH (weight, &report->selection->weights.list)
+    VEC_FOREACH (weight, &report->selection->weights) {
+        TRY(pd_stop_check_at(report->selection->stop, weight - report->selection->weights.items));
         for (uint32_t stack = nearest[weight->stack]; stack;
              stack = nearest[profile->stacks.items[stack].parent])
             count_calls(&census, weight, stack);
+    }
     for (enum relation relation = CALLER; relation < RELATIONS; relation++)
         TRY(add_rows(report, &census, relation));
     return NULL;

@@ -1,5 +1,4 @@
 /* The flat reports: by function, line, file, object, thread and process. */
-#include "analysis/functions.h"
 #include "analysis/groups.h"
 #include "analysis/report.h"
 
@@ -9,18 +8,67 @@ static perfdata_error *ranked(struct pd_report *report)
     return NULL;
 }
 
+struct stored_rows {
+    struct pd_report *report;
+    struct pd_map places; /* from 1, by the id of a function */
+};
+
+static perfdata_error *copy_text(struct pd_report *report, const char *text, struct pd_value *copy)
+{
+    if (text)
+        TRY_ALLOC(text = pd_arena_copy(&report->arena, text, strlen(text)));
+    *copy = pd_string(text);
+    return NULL;
+}
+
+static perfdata_error *add_stored(void *context, const struct pd_stored_total *total)
+{
+    struct stored_rows *stored = context;
+    struct pd_report *report = stored->report;
+    const struct pd_event_choice *choice = &report->selection->choice;
+    if (total->event > choice->events.count || !choice->events.items[total->event - 1].chosen)
+        return NULL;
+    size_t place = pd_map_get(&stored->places, total->function_id);
+    if (!place) {
+        struct pd_report_row row = {0};
+        TRY(copy_text(report, total->name, &row.function));
+        TRY(copy_text(report, total->object, &row.object));
+        TRY(VEC_PUSH(&report->rows, row));
+        TRY(pd_map_add(&stored->places, total->function_id, place = report->rows.count));
+    }
+    pd_cost_add(&report->rows.items[place - 1].cost.self, total->cost.self);
+    pd_cost_add(&report->rows.items[place - 1].cost.total, total->cost.total);
+    return NULL;
+}
+
+/* The totals that the import summed need no stack. */
+static perfdata_error *report_stored(struct pd_report *report)
+{
+    const perfdata_selection *selection = report->selection;
+    struct stored_rows stored = {.report = report};
+    perfdata_error *error =
+        pd_stored_totals(selection->db, selection->summary.recording_id, add_stored, &stored);
+    pd_map_free(&stored.places);
+    return error ?: ranked(report);
+}
+
 perfdata_error *pd_report_functions(struct pd_report *report)
 {
+    perfdata_selection *selection = report->selection;
+    if (!pd_selection_is_filtered(selection) && !selection->filter.no_inline &&
+        selection->recordings.count == 1)
+        return report_stored(report);
     AUTO_FREE struct pd_total *totals = NULL;
-    TRY(pd_function_totals(report->selection, &totals));
-    for (uint32_t i = 1; i < report->selection->loaded.profile.functions.count; i++)
+    TRY(pd_selection_weigh(selection));
+    TRY(pd_sum_by_function(selection, &selection->weights, &totals));
+    for (uint32_t i = 1; i < report->selection->profile->functions.count; i++)
         TRY(VEC_PUSH(&report->rows,
                      pd_report_row(report, totals[i], (struct pd_location){.function = i})));
     return ranked(report);
 }
 
 /* A key is a place's position in `places`, counted from 1. */
-static perfdata_error *find_place(pd_places *places, struct pd_map *index,
+static perfdata_error *find_place(pd_location_costs *places, struct pd_map *index,
                                   struct pd_location location, uint32_t *key)
 {
     uint64_t hash = pd_hash_bytes(&location, sizeof location);
@@ -29,16 +77,16 @@ static perfdata_error *find_place(pd_places *places, struct pd_map *index,
         if (!memcmp(&places->items[*key - 1].location, &location, sizeof location))
             return NULL;
     }
-    TRY(VEC_PUSH(places, (struct pd_place){.location = location}));
+    TRY(VEC_PUSH(places, (struct pd_location_cost){.location = location}));
     *key = places->count;
     return pd_map_add(index, hash, *key);
 }
 
-perfdata_error *pd_sum_by_place(perfdata_selection *selection, pd_simplify_fn *simplify,
-                                const void *context, pd_places *places)
+perfdata_error *pd_sum_by_location(perfdata_selection *selection, pd_simplify_fn *simplify,
+                                   const void *context, pd_location_costs *places)
 {
-    const struct pd_profile *profile = &selection->loaded.profile;
     TRY(pd_selection_weigh(selection));
+    const struct pd_profile *profile = selection->profile;
     AUTO(pd_map_free) struct pd_map index = {0};
     AUTO_FREE uint32_t *keys = calloc(profile->locations.count, sizeof *keys);
     TRY_ALLOC(keys);
@@ -51,17 +99,13 @@ perfdata_error *pd_sum_by_place(perfdata_selection *selection, pd_simplify_fn *s
     return NULL;
 }
 
-/* `first_label` is the first of a location's labels that the report shows. */
 static perfdata_error *report_places(struct pd_report *report, pd_simplify_fn *simplify,
-                                     const void *context, size_t first_label)
+                                     const void *context)
 {
-    AUTO_VEC pd_places places = {0};
-    TRY(pd_sum_by_place(report->selection, simplify, context, &places));
-    VEC_FOREACH (place, &places) {
-        struct pd_report_row row = pd_report_row(report, place->cost, place->location);
-        row.labels[0] = row.labels[first_label];
-        TRY(VEC_PUSH(&report->rows, row));
-    }
+    AUTO_VEC pd_location_costs places = {0};
+    TRY(pd_sum_by_location(report->selection, simplify, context, &places));
+    VEC_FOREACH (place, &places)
+        TRY(VEC_PUSH(&report->rows, pd_report_row(report, place->cost, place->location)));
     return ranked(report);
 }
 
@@ -73,7 +117,7 @@ static struct pd_location keep_all(const void *unused, struct pd_location locati
 
 perfdata_error *pd_report_lines(struct pd_report *report)
 {
-    return report_places(report, keep_all, NULL, 0);
+    return report_places(report, keep_all, NULL);
 }
 
 static struct pd_location keep_file(const void *unused, struct pd_location location)
@@ -84,7 +128,7 @@ static struct pd_location keep_file(const void *unused, struct pd_location locat
 
 perfdata_error *pd_report_files(struct pd_report *report)
 {
-    return report_places(report, keep_file, NULL, 2);
+    return report_places(report, keep_file, NULL);
 }
 
 static struct pd_location keep_object(const void *stand_ins, struct pd_location location)
@@ -95,22 +139,25 @@ static struct pd_location keep_object(const void *stand_ins, struct pd_location 
 /* The first function with each object path stands in for all the others. */
 perfdata_error *pd_report_objects(struct pd_report *report)
 {
-    const struct pd_loaded *loaded = &report->selection->loaded;
+    TRY(pd_selection_load(report->selection));
+    const struct pd_profile *profile = report->selection->profile;
     AUTO(pd_map_free) struct pd_map firsts = {0};
-    AUTO_FREE uint32_t *stand_ins = calloc(loaded->profile.functions.count, sizeof *stand_ins);
+    AUTO(pd_strings_free) struct pd_strings paths = {0};
+    AUTO_FREE uint32_t *stand_ins = calloc(profile->functions.count, sizeof *stand_ins);
     TRY_ALLOC(stand_ins);
-    for (uint32_t i = 1; i < loaded->profile.functions.count; i++) {
-        uintptr_t path = (uintptr_t)pd_function_object(loaded, i)->path;
+    for (uint32_t i = 1; i < profile->functions.count; i++) {
+        uint32_t path;
+        TRY(pd_strings_add(&paths, pd_function_object(profile, i)->path, &path));
         if (!pd_map_get(&firsts, path))
             TRY(pd_map_add(&firsts, path, i));
         stand_ins[i] = pd_map_get(&firsts, path);
     }
-    return report_places(report, keep_object, stand_ins, 1);
+    return report_places(report, keep_object, stand_ins);
 }
 
 static struct pd_value known(int64_t number)
 {
-    return number == PD_UNKNOWN ? (struct pd_value){0} : pd_integer_value(number);
+    return number == PD_UNKNOWN ? (struct pd_value){0} : pd_integer(number);
 }
 
 perfdata_error *pd_report_tasks(struct pd_report *report)
@@ -119,11 +166,13 @@ perfdata_error *pd_report_tasks(struct pd_report *report)
     AUTO(pd_groups_free) pd_groups groups = {0};
     TRY(pd_groups_build(report->selection, by_process ? PD_BY_PROCESS : PD_BY_THREAD, &groups));
     VEC_FOREACH (group, &groups) {
-        const struct pd_loaded_task *task = group->task;
-        struct pd_value comm = pd_text_value(by_process ? task->process_comm : task->comm);
+        const struct pd_task *task = group->task;
+        struct pd_value comm = pd_string(by_process ? task->process_comm : task->comm);
         TRY(VEC_PUSH(&report->rows,
-                     (struct pd_report_row){{group->cost, group->cost},
-                                            {comm, known(task->pid), known(task->tid)}}));
+                     (struct pd_report_row){.cost = {.self = group->cost, .total = group->cost},
+                                            .comm = comm,
+                                            .pid = known(task->pid),
+                                            .tid = known(task->tid)}));
     }
     return ranked(report);
 }

@@ -72,11 +72,9 @@ static perfdata_error *read_lines(struct pd_report *report, const char *path, li
 static perfdata_error *add_line(struct pd_report *report, const char *path, const line_list *lines,
                                 size_t line, struct pd_total cost)
 {
-    struct pd_report_row row = {cost, {pd_text_value(path)}};
-    if (line)
-        row.labels[1] = pd_integer_value((int64_t)line);
+    struct pd_report_row row = {.cost = cost, .file = pd_string(path), .line = pd_nonzero(line)};
     if (line && line <= lines->count)
-        row.labels[2] = pd_text_value(lines->items[line - 1]);
+        row.source = pd_string(lines->items[line - 1]);
     return VEC_PUSH(&report->rows, row);
 }
 
@@ -89,11 +87,10 @@ static perfdata_error *add_context(struct pd_report *report, const char *path,
 }
 
 /* `places` are of one file, in order. */
-static perfdata_error *add_file(struct pd_report *report, const struct pd_place *places,
+static perfdata_error *add_file(struct pd_report *report, const struct pd_location_cost *places,
                                 size_t count)
 {
-    const char *path =
-        pd_strings_get(&report->selection->loaded.profile.paths, places->location.file);
+    const char *path = pd_strings_get(&report->selection->profile->paths, places->location.file);
     AUTO_VEC line_list lines = {0};
     TRY(read_lines(report, path, &lines));
     int64_t previous = 0;
@@ -113,8 +110,8 @@ perfdata_error *pd_report_source(struct pd_report *report)
 {
     AUTO_FREE bool *marks = NULL;
     TRY(pd_report_marks(report, &marks));
-    AUTO_VEC pd_places places = {0};
-    TRY(pd_sum_by_place(report->selection, keep_marked_line, marks, &places));
+    AUTO_VEC pd_location_costs places = {0};
+    TRY(pd_sum_by_location(report->selection, keep_marked_line, marks, &places));
     size_t count = 0;
     VEC_FOREACH (place, &places)
         if (place->location.file && place->cost.total.samples)

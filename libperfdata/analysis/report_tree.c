@@ -24,12 +24,13 @@ static void place_rows(const pd_tree *tree, struct position *positions)
 
 perfdata_error *pd_report_tree(struct pd_report *report)
 {
-    const struct pd_profile *profile = &report->selection->loaded.profile;
     TRY(pd_selection_weigh(report->selection));
+    const struct pd_profile *profile = report->selection->profile;
     struct pd_tree_options options = {
         .bottom_up = report->options.kind == PERFDATA_REPORT_BOTTOM_UP,
         .min_period = pd_report_min_period(report),
         .max_nodes = report->options.limit,
+        .stop = report->selection->stop,
     };
     AUTO_VEC pd_tree tree = {0};
     TRY(pd_tree_build(profile, &report->selection->weights, options, &tree));
@@ -39,13 +40,13 @@ perfdata_error *pd_report_tree(struct pd_report *report)
     TRY(VEC_EXTEND(&report->rows, tree.count - 1));
     for (size_t i = 1; i < tree.count; i++) {
         const struct pd_tree_node *node = &tree.items[i];
-        struct pd_total cost = {node->self, node->total};
+        struct pd_total cost = {.self = node->self, .total = node->total};
         if (options.bottom_up) /* only the first function of a path was running */
             cost.self = node->parent ? (struct pd_cost){0} : node->total;
         struct pd_report_row *row = &report->rows.items[positions[i].row - 1];
         *row = pd_report_row(report, cost, profile->locations.items[node->location]);
-        row->labels[4] = pd_integer_value(node->inlined);
-        row->labels[5] = pd_integer_value(positions[i].depth - 1);
+        row->inlined = pd_integer(node->inlined);
+        row->depth = pd_integer(positions[i].depth - 1);
     }
     return NULL;
 }

@@ -1,6 +1,9 @@
 #include "analysis/selection.h"
 
-#include "store/pattern.h"
+#include "base/sort.h"
+#include "model/pattern.h"
+#include "model/sum.h"
+#include "store/load.h"
 
 static bool is_listed(const int64_t *list, int64_t number)
 {
@@ -11,122 +14,63 @@ static bool is_listed(const int64_t *list, int64_t number)
     return *list >= 0;
 }
 
-static bool matches_any(const char *const *patterns, const char *text)
-{
-    while (*patterns && !pd_matches(*patterns, text))
-        patterns++;
-    return *patterns;
-}
-
-static perfdata_error *mark_tasks(perfdata_selection *selection)
+static perfdata_error *mark_tasks(perfdata_selection *selection, const struct pd_snapshot *snapshot)
 {
     const struct perfdata_filter *filter = &selection->filter;
-    TRY_ALLOC(selection->kept_tasks = calloc(selection->loaded.tasks.count, sizeof(bool)));
-    for (size_t i = 0; i < selection->loaded.tasks.count; i++) {
-        const struct pd_loaded_task *task = &selection->loaded.tasks.items[i];
+    TRY_ALLOC(selection->kept_tasks = calloc(snapshot->tasks.count, sizeof(bool)));
+    for (size_t i = 0; i < snapshot->tasks.count; i++) {
+        const struct pd_task *task = &snapshot->tasks.items[i];
         selection->kept_tasks[i] = is_listed(filter->pids, task->pid) &&
                                    is_listed(filter->tids, task->tid) &&
-                                   (!filter->comms || matches_any(filter->comms, task->comm));
+                                   (!filter->comms || pd_matches_any(filter->comms, task->comm));
     }
     return NULL;
 }
 
-/* Makes a root of each stack that enters a marked function, and marks what is below. */
-static perfdata_error *cut_callers(struct pd_profile *profile, const bool *marks, bool *kept)
+static perfdata_error *find_kept_ids(perfdata_selection *selection)
 {
-    size_t frame_count = profile->frames.count;
-    AUTO_FREE uint32_t *as_root = calloc(frame_count, sizeof *as_root);
-    TRY_ALLOC(as_root);
-    for (uint32_t i = 1; i < frame_count; i++) {
-        struct pd_frame cut = profile->frames.items[i];
-        cut.levels = pd_marked_levels(profile, marks, i);
-        if (cut.levels == profile->frames.items[i].levels) {
-            as_root[i] = i;
-        } else if (cut.levels) {
-            as_root[i] = profile->frames.count;
-            TRY(VEC_PUSH(&profile->frames, cut));
-        }
-    }
-    for (size_t i = 1; i < profile->stacks.count; i++) {
-        struct pd_stack *stack = &profile->stacks.items[i];
-        kept[i] = kept[stack->parent] || as_root[stack->frame];
-        if (kept[i] && !kept[stack->parent])
-            *stack = (struct pd_stack){.frame = as_root[stack->frame]};
-    }
-    return NULL;
+    VEC_FOREACH (id, &selection->recordings)
+        TRY(pd_samples_where(selection->db, *id, selection->choice.derived, selection->filter.where,
+                             selection->stop, &selection->kept_ids));
+    return VEC_SORT(&selection->kept_ids);
 }
 
-static perfdata_error *keep_objects(perfdata_selection *selection)
+static void unload(perfdata_selection *selection)
 {
-    const struct pd_loaded *loaded = &selection->loaded;
-    AUTO_FREE bool *wanted = calloc(loaded->objects.count, sizeof *wanted);
-    TRY_ALLOC(wanted);
-    for (size_t i = 1; i < loaded->objects.count; i++) {
-        const char *path = loaded->objects.items[i].path;
-        wanted[i] = path && (matches_any(selection->filter.objects, path) ||
-                             matches_any(selection->filter.objects, basename(path)));
-    }
-    for (size_t i = 0; i < loaded->profile.stacks.count; i++) {
-        const struct pd_frame *frame =
-            &loaded->profile.frames.items[loaded->profile.stacks.items[i].frame];
-        selection->kept_stacks[i] =
-            wanted[frame->object] && (!selection->filter.below || selection->kept_stacks[i]);
-    }
-    return NULL;
-}
-
-static perfdata_error *mark_stacks(perfdata_selection *selection)
-{
-    struct pd_profile *profile = &selection->loaded.profile;
-    TRY_ALLOC(selection->kept_stacks = calloc(profile->stacks.count, sizeof(bool)));
-    if (selection->filter.below) {
-        AUTO_FREE bool *marks = NULL;
-        TRY(pd_mark_functions(profile, selection->filter.below, &marks));
-        TRY(cut_callers(profile, marks, selection->kept_stacks));
-    }
-    return selection->filter.objects ? keep_objects(selection) : NULL;
-}
-
-static void drop_inlined(struct pd_profile *profile)
-{
-    VEC_FOREACH (frame, &profile->frames) {
-        if (frame->levels) {
-            frame->first_location += frame->levels - 1;
-            frame->levels = 1;
-        }
-    }
+    pd_transformed_free(&selection->transformed);
+    free(TAKE(selection->kept_tasks));
+    VEC_FREE(&selection->kept_ids);
+    pd_snapshot_release(TAKE(selection->snapshot));
 }
 
 perfdata_error *pd_selection_load(perfdata_selection *selection)
 {
-    if (selection->is_loaded)
+    if (selection->profile)
         return NULL;
-    if (selection->load_started)
-        return pd_error(PERFDATA_ERROR_ARGUMENT, "the selection failed to load; make a new one");
-    selection->load_started = true;
-    TRY(pd_load_stacks(selection->db, &selection->loaded));
-    if (selection->filter.no_inline)
-        drop_inlined(&selection->loaded.profile);
-    TRY(mark_tasks(selection));
-    if (selection->filter.below || selection->filter.objects)
-        TRY(mark_stacks(selection));
-    selection->is_loaded = true;
+    unload(selection); /* what a failure left */
+    if (selection->recordings.count > 1)
+        selection->snapshot = pd_snapshot_share(selection->outline);
+    else
+        TRY(pd_load_snapshot(selection->db, selection->recordings.items[0], selection->stop,
+                             &selection->snapshot));
+    if (selection->snapshot->recording.events.count != selection->choice.events.count)
+        return pd_damaged("the events of recording %lld have changed",
+                          (long long)selection->summary.recording_id);
+    TRY(pd_transform(&selection->snapshot->recording.profile, &selection->filter,
+                     &selection->transformed));
+    TRY(mark_tasks(selection, selection->snapshot));
+    if (selection->filter.where)
+        TRY(find_kept_ids(selection));
+    selection->profile = &selection->transformed.profile;
     return NULL;
 }
 
-struct visitor {
-    const perfdata_selection *selection;
-    bool all_events;
-    pd_loaded_sample_fn *visit;
-    void *context;
-};
-
-static bool is_in_time(const perfdata_selection *selection, int64_t time_ns)
+static bool is_in_time(const struct pd_scan *scan, int64_t time_ns)
 {
-    const struct perfdata_filter *filter = &selection->filter;
+    const struct perfdata_filter *filter = &scan->selection->filter;
     if (!filter->from_ns && !filter->to_ns)
         return true;
-    uint64_t elapsed = pd_selection_elapsed(selection, time_ns);
+    uint64_t elapsed = pd_elapsed(scan->origin, time_ns);
     return time_ns != PD_UNKNOWN && elapsed >= filter->from_ns &&
            (!filter->to_ns || elapsed < filter->to_ns);
 }
@@ -137,12 +81,12 @@ static uint64_t time_after(uint64_t time, uint64_t span)
 }
 
 /* Cuts an interval down to the time range. Returns false if none of it is there. */
-static bool clip(const perfdata_selection *selection, struct pd_loaded_sample *interval)
+static bool clip(const struct pd_scan *scan, struct pd_sample *interval)
 {
-    const struct perfdata_filter *filter = &selection->filter;
+    const struct perfdata_filter *filter = &scan->selection->filter;
     if (!interval->period || interval->time_ns == PD_UNKNOWN)
-        return is_in_time(selection, interval->time_ns);
-    uint64_t first = selection->first_time_ns, start = interval->time_ns;
+        return is_in_time(scan, interval->time_ns);
+    uint64_t first = scan->origin->start_ns, start = interval->time_ns;
     uint64_t end = time_after(start, interval->period);
     if (filter->from_ns)
         start = MAX(start, time_after(first, filter->from_ns));
@@ -153,43 +97,76 @@ static bool clip(const perfdata_selection *selection, struct pd_loaded_sample *i
     return start < end;
 }
 
-static perfdata_error *visit_if_kept(void *context, const struct pd_loaded_sample *sample)
+static bool meets_condition(const struct pd_scan *scan, const struct pd_sample *sample)
 {
-    const struct visitor *visitor = context;
-    const perfdata_selection *selection = visitor->selection;
-    struct pd_loaded_sample clipped = *sample;
-    bool kept =
-        (visitor->all_events || selection->events.items[sample->event - 1].chosen) &&
-        selection->kept_tasks[sample->task] &&
-        (!selection->kept_stacks || selection->kept_stacks[sample->stack]) &&
-        is_listed(selection->filter.cpus, sample->cpu) &&
-        (selection->derived ? clip(selection, &clipped) : is_in_time(selection, sample->time_ns));
-    return kept ? visitor->visit(visitor->context, &clipped) : NULL;
+    const pd_sample_ids *ids = &scan->selection->kept_ids;
+    uint64_t id = scan->origin->id_base + sample->number;
+    size_t up_to = VEC_COUNT_UP_TO(ids, id);
+    return up_to && ids->items[up_to - 1] == id;
 }
 
-perfdata_error *pd_selection_visit(perfdata_selection *selection, bool all_events,
-                                   pd_loaded_sample_fn *visit, void *context)
+static bool keep(const struct pd_scan *scan, struct pd_sample *sample)
 {
+    const perfdata_selection *selection = scan->selection;
+    const bool *kept_stacks = selection->transformed.kept_stacks;
+    return (scan->all_events || selection->choice.events.items[sample->event - 1].chosen) &&
+           selection->kept_tasks[sample->task] && (!kept_stacks || kept_stacks[sample->stack]) &&
+           is_listed(selection->filter.cpus, sample->cpu) &&
+           (!selection->filter.where || meets_condition(scan, sample)) &&
+           (selection->choice.derived ? clip(scan, sample) : is_in_time(scan, sample->time_ns));
+}
+
+/* An interval that began before the time range can reach into it. */
+static bool is_out_of_time(const perfdata_selection *selection, const struct pd_sample_block *block)
+{
+    const struct perfdata_filter *filter = &selection->filter;
+    return !selection->choice.derived &&
+           (pd_elapsed(&block->origin, block->latest_ns) < filter->from_ns ||
+            (filter->to_ns && pd_elapsed(&block->origin, block->earliest_ns) >= filter->to_ns));
+}
+
+perfdata_error *pd_scan_next(struct pd_scan *scan)
+{
+    perfdata_selection *selection = scan->selection;
+    scan->samples.count = 0;
+    scan->origin = NULL;
     TRY(pd_selection_load(selection));
-    struct visitor visitor = {selection, all_events, visit, context};
-    return pd_load_samples(selection->db, &selection->loaded, selection->derived,
-                           selection->filter.where, visit_if_kept, &visitor);
-}
-
-static perfdata_error *weigh_sample(void *weights, const struct pd_loaded_sample *sample)
-{
-    return pd_weights_add(weights, sample->stack, (struct pd_cost){1, sample->period});
+    TRY(pd_stop_check(selection->stop));
+    const struct pd_samples *all =
+        selection->choice.derived ? &selection->snapshot->intervals : &selection->snapshot->samples;
+    while (scan->next_block < all->blocks.count &&
+           is_out_of_time(selection, &all->blocks.items[scan->next_block]))
+        scan->next_block++;
+    if (scan->next_block == all->blocks.count)
+        return NULL;
+    const struct pd_sample_block *block = &all->blocks.items[scan->next_block];
+    perfdata_error *error =
+        pd_block_read(block, pd_snapshot_limits(selection->snapshot), &scan->samples);
+    scan->origin = &block->origin;
+    size_t kept = 0;
+    VEC_FOREACH (sample, &scan->samples)
+        if (!error && keep(scan, sample))
+            scan->samples.items[kept++] = *sample;
+    scan->samples.count = kept;
+    scan->next_block += !error;
+    return error;
 }
 
 perfdata_error *pd_selection_weigh(perfdata_selection *selection)
 {
     if (selection->is_weighed)
         return NULL;
-    pd_weights_free(&selection->weights);
-    TRY(pd_selection_visit(selection, false, weigh_sample, &selection->weights));
+    AUTO(pd_scan_free) struct pd_scan scan = {.selection = selection};
     struct pd_cost sum = {0};
-    VEC_FOREACH (weight, &selection->weights.list)
-        pd_cost_add(&sum, weight->cost);
+    selection->weights.count = 0;
+    do {
+        TRY(pd_scan_next(&scan));
+        VEC_FOREACH (sample, &scan.samples) {
+            struct pd_cost cost = {.samples = 1, .period = sample->period};
+            TRY(pd_weigh(&selection->weights, &selection->weight_index, sample->stack, 0, cost));
+            pd_cost_add(&sum, cost);
+        }
+    } while (scan.origin);
     selection->summary.samples = sum.samples;
     selection->summary.period = sum.period;
     selection->is_weighed = true;
@@ -203,25 +180,77 @@ bool pd_selection_is_filtered(const perfdata_selection *selection)
            filter->from_ns || filter->to_ns || filter->below || filter->where;
 }
 
-static perfdata_error *start(perfdata_selection *selection, const char *id,
-                             const struct perfdata_filter *filter)
+static perfdata_error *open_one(perfdata_selection *selection)
 {
-    TRY(pd_copy_options(&selection->filter, sizeof selection->filter, filter));
-    if (selection->filter.to_ns && selection->filter.to_ns <= selection->filter.from_ns)
+    selection->summary.recordings = 1;
+    TRY(pd_load_outline(selection->db, selection->recordings.items[0], &selection->outline));
+    return pd_choose_events(&selection->choice, &selection->outline->recording,
+                            &selection->summary);
+}
+
+static perfdata_error *open_sum(perfdata_selection *selection)
+{
+    AUTO(pd_sum_free) struct pd_sum sum = {0};
+    VEC_FOREACH (id, &selection->recordings) {
+        AUTO_SNAPSHOT const struct pd_snapshot *part = NULL;
+        TRY(pd_stop_check(selection->stop));
+        TRY(pd_load_snapshot(selection->db, *id, selection->stop, &part));
+        TRY(pd_sum_add(&sum, part));
+    }
+    selection->outline = TAKE(sum.snapshot);
+    TRY(pd_choose_events(&selection->choice, &selection->outline->recording, &selection->summary));
+    for (size_t i = 0; i < sum.recordings_with.count; i++)
+        if (selection->choice.events.items[i].chosen)
+            selection->summary.recordings =
+                MAX(selection->summary.recordings, sum.recordings_with.items[i]);
+    return NULL;
+}
+
+/* An `only_id` that is not 0 takes the place of the filter's choice. */
+static perfdata_error *choose_recordings(perfdata_selection *selection, int64_t only_id,
+                                         size_t *allowed)
+{
+    pd_recording_ids *ids = &selection->recordings;
+    struct pd_choice choice = {.name = selection->filter.recording, .tags = selection->filter.tags};
+    TRY(only_id ? VEC_PUSH(ids, only_id) : pd_db_find_recordings(selection->db, choice, ids));
+    if (!(*allowed = ids->count))
+        return pd_nothing_chosen(choice);
+    if (!selection->filter.sum) {
+        ids->items[0] = *VEC_LAST(ids);
+        ids->count = 1;
+    }
+    return NULL;
+}
+
+static perfdata_error *start(perfdata_selection *selection, int64_t only_id,
+                             const struct perfdata_filter *given)
+{
+    struct perfdata_filter *filter = &selection->filter;
+    struct perfdata_summary *summary = &selection->summary;
+    size_t allowed = 0;
+    TRY(pd_copy_options(filter, sizeof *filter, given));
+    if (filter->to_ns && filter->to_ns <= filter->from_ns)
         return pd_error(PERFDATA_ERROR_ARGUMENT, "the time range must end after it starts");
-    TRY(pd_selection_choose(selection, id));
-    selection->summary.samples = selection->summary.event_samples;
-    selection->summary.period = selection->summary.event_period;
+    selection->stop = (struct pd_stop){.wanted = filter->stop, .context = filter->stop_context};
+    selection->choice.wanted = filter->event;
+    TRY(choose_recordings(selection, only_id, &allowed));
+    TRY(selection->recordings.count > 1 ? open_sum(selection) : open_one(selection));
+    summary->recording_id = selection->outline->recording.id;
+    summary->label = pd_string_of(selection->outline->recording.description.label);
+    summary->other_recordings = allowed - summary->recordings;
+    summary->samples = summary->event_samples;
+    summary->period = summary->event_period;
     return pd_selection_is_filtered(selection) ? pd_selection_weigh(selection) : NULL;
 }
 
-perfdata_error *pd_select(perfdata_db *db, const char *id, const struct perfdata_filter *filter,
-                          perfdata_selection **result)
+perfdata_error *pd_select_recording(perfdata_db *db, int64_t recording_id,
+                                    const struct perfdata_filter *filter,
+                                    perfdata_selection **result)
 {
     perfdata_selection *selection = calloc(1, sizeof *selection);
     TRY_ALLOC(selection);
     selection->db = db;
-    perfdata_error *error = start(selection, id, filter);
+    perfdata_error *error = start(selection, recording_id, filter);
     if (error)
         perfdata_selection_free(selection);
     else
@@ -232,7 +261,7 @@ perfdata_error *pd_select(perfdata_db *db, const char *id, const struct perfdata
 perfdata_error *perfdata_select(perfdata_db *db, const struct perfdata_filter *filter,
                                 perfdata_selection **result)
 {
-    return pd_select(db, NULL, filter, result);
+    return pd_select_recording(db, 0, filter, result);
 }
 
 const struct perfdata_summary *perfdata_selection_summary(const perfdata_selection *selection)
@@ -244,13 +273,12 @@ void perfdata_selection_free(perfdata_selection *selection)
 {
     if (!selection)
         return;
-    pd_loaded_free(&selection->loaded);
-    pd_weights_free(&selection->weights);
-    VEC_FREE(&selection->events);
-    VEC_FREE(&selection->parts);
-    VEC_FREE(&selection->other_events);
-    free(selection->kept_tasks);
-    free(selection->kept_stacks);
+    unload(selection);
+    pd_snapshot_release(selection->outline);
+    pd_event_choice_free(&selection->choice);
+    VEC_FREE(&selection->recordings);
+    VEC_FREE(&selection->weights);
+    VEC_FREE(&selection->weight_index);
     free(selection->ranks);
     free(selection);
 }

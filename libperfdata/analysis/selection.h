@@ -1,66 +1,80 @@
-/* The samples of one event of one recording that pass a filter.
+/* A selection: the samples of one event that pass a filter, as a view of a snapshot.
  *
- * perfdata_select() loads the stacks only if it must count filtered samples, so that the plain
- * report can be quick. Anything else calls pd_selection_load() or pd_selection_weigh() first.
+ * The snapshot is shared and never changes. The selection adds what is its own: which events, tasks
+ * and stacks are kept, and `profile`, which is the snapshot's as `below` and `no_inline` transform
+ * it. So nothing later knows of those two. One thread at a time uses a selection.
  *
- * `below` and `no_inline` are applied to the loaded profile itself, so nothing later knows them. */
+ * perfdata_select() loads the snapshot only if it must count samples, so that the plain report can
+ * be quick. Anything else calls pd_selection_load() or pd_selection_weigh() first. */
 #ifndef PD_ANALYSIS_SELECTION_H
 #define PD_ANALYSIS_SELECTION_H
 
-#include "profile/totals.h"
-#include "store/load.h"
-
-#include <perfdata/filter.h>
-
-struct pd_selected_event {
-    const char *name, *unit;
-    const char *family; /* the name without a hybrid processor's kind of core */
-    struct pd_cost cost;
-    bool derived, chosen;
-};
+#include "analysis/events.h"
+#include "analysis/transform.h"
+#include "store/choice.h"
+#include "store/questions.h"
 
 struct perfdata_selection {
     perfdata_db *db;
     struct perfdata_filter filter;
+    struct pd_stop stop;
+    pd_recording_ids recordings;
+    const struct pd_snapshot
+        *outline; /* has the description, the events and the objects at least */
+    struct pd_event_choice choice;
     struct perfdata_summary summary;
-    struct pd_loaded loaded;
-    struct pd_weights weights; /* after pd_selection_weigh(); stack 0 is a sample without one */
 
-    VEC(struct pd_selected_event) events; /* a sample's is at its `event` - 1 */
-    VEC(const char *) parts, other_events;
-    bool derived;
-    const char *path;                      /* of the recording */
-    int64_t first_time_ns, wall_offset_ns; /* 0 if unknown */
+    /* After pd_selection_load(). */
+    const struct pd_snapshot *snapshot;
+    const struct pd_profile *profile;
+    struct pd_transformed transformed;
+    bool *kept_tasks;
+    pd_sample_ids kept_ids; /* in order; only if the filter has a `where` */
 
-    bool load_started, is_loaded, is_weighed;
-    bool *kept_tasks, *kept_stacks; /* NULL keeps all */
-    uint32_t *ranks;                /* of the stacks, once totals need them */
+    /* After pd_selection_weigh(). Stack 0 is that of a sample without one. */
+    bool is_weighed;
+    pd_weights weights;
+
+    pd_weight_index weight_index; /* scratch space for weighing */
+    uint32_t *ranks;              /* of the stacks, once totals need them */
 };
+
+/* As perfdata_select(), of one recording. The filter's `recording`, `tags` and `sum` are ignored.
+ */
+perfdata_error *pd_select_recording(perfdata_db *db, int64_t recording_id,
+                                    const struct perfdata_filter *filter,
+                                    perfdata_selection **result);
 
 /* Whether the filter can leave out samples of the event. */
 bool pd_selection_is_filtered(const perfdata_selection *selection);
 
-/* Each does its work once. Weighing loads too. */
+/* Each does its work once, and can be called again if it failed. Weighing loads too. */
 perfdata_error *pd_selection_load(perfdata_selection *selection);
 perfdata_error *pd_selection_weigh(perfdata_selection *selection);
 
-/* Loads, then visits the selected samples in time order. With `all_events` it visits those of the
- * other recorded events too. */
-perfdata_error *pd_selection_visit(perfdata_selection *selection, bool all_events,
-                                   pd_loaded_sample_fn *visit, void *context);
+/* Goes through the selected samples in the snapshot's order, a block at a time. Set the first
+ * members and zero the rest. */
+struct pd_scan {
+    perfdata_selection *selection;
+    bool all_events; /* those of the other recorded events too */
 
-/* Nanoseconds since the recording's first sample; 0 for a time that is earlier or unknown. */
-static inline uint64_t pd_selection_elapsed(const perfdata_selection *selection, int64_t time_ns)
+    const struct pd_sample_origin *origin; /* of the samples; NULL at the end */
+    pd_sample_list samples;                /* intervals are cut down to the time range */
+    size_t next_block;
+};
+
+/* Loads the selection, and moves to the next samples, the first included. There may be none. */
+perfdata_error *pd_scan_next(struct pd_scan *scan);
+
+static inline void pd_scan_free(struct pd_scan *scan)
 {
-    return time_ns > selection->first_time_ns ? (uint64_t)time_ns - selection->first_time_ns : 0;
+    VEC_FREE(&scan->samples);
 }
 
-/* The first step of perfdata_select(): finds the recording, loads its names, and marks events. */
-perfdata_error *pd_selection_choose(perfdata_selection *selection, const char *id);
-
-/* As perfdata_select(), but an `id` that is not NULL takes the place of the filter's `recording`.
- */
-perfdata_error *pd_select(perfdata_db *db, const char *id, const struct perfdata_filter *filter,
-                          perfdata_selection **result);
+/* Nanoseconds since a recording's first sample; 0 for a time that is earlier or unknown. */
+static inline uint64_t pd_elapsed(const struct pd_sample_origin *origin, int64_t time_ns)
+{
+    return time_ns > origin->start_ns ? (uint64_t)time_ns - origin->start_ns : 0;
+}
 
 #endif

@@ -44,17 +44,17 @@ static uint32_t outermost(const struct pd_frame *frame)
 
 /* Each weight adds a run of new branches, from its stack up to one that is known. Going through
  * the runs backwards therefore meets every child before its parent. */
-static perfdata_error *grow_branches(struct builder *builder, const struct pd_weights *weights)
+static perfdata_error *grow_branches(struct builder *builder, const pd_weights *weights)
 {
     const struct pd_stack *stacks = builder->profile->stacks.items;
     struct branch *branches = calloc(builder->profile->stacks.count, sizeof *branches);
     TRY_ALLOC(builder->branches = branches);
-    AUTO_FREE uint32_t *lengths = calloc(weights->list.count + 1, sizeof *lengths);
+    AUTO_FREE uint32_t *lengths = calloc(weights->count + 1, sizeof *lengths);
     TRY_ALLOC(lengths);
-    for (size_t i = 0; i < weights->list.count; i++) {
-        uint32_t stack = weights->list.items[i].stack;
+    for (size_t i = 0; i < weights->count; i++) {
+        uint32_t stack = weights->items[i].stack;
         bool known = branches[stack].first_child;
-        branches[stack].total = weights->list.items[i].cost;
+        branches[stack].total = weights->items[i].cost;
         for (; stack && !known; stack = stacks[stack].parent, lengths[i]++) {
             struct branch *parent = &branches[stacks[stack].parent];
             known = parent->first_child || parent->total.samples;
@@ -62,9 +62,8 @@ static perfdata_error *grow_branches(struct builder *builder, const struct pd_we
             parent->first_child = stack;
         }
     }
-    for (size_t i = weights->list.count; i--;)
-        for (uint32_t stack = weights->list.items[i].stack; lengths[i]--;
-             stack = stacks[stack].parent)
+    for (size_t i = weights->count; i--;)
+        for (uint32_t stack = weights->items[i].stack; lengths[i]--; stack = stacks[stack].parent)
             pd_cost_add(&branches[stacks[stack].parent].total, branches[stack].total);
     return NULL;
 }
@@ -199,6 +198,7 @@ static perfdata_error *add_node(struct builder *builder, const struct candidate 
                  (struct pd_tree_node){
                      .total = chosen->total,
                      .parent = chosen->parent,
+                     .stack = best->stack,
                      .location = best->location,
                      .inlined = best->location != outermost(frame_of(builder, best->stack)),
                  }));
@@ -207,10 +207,10 @@ static perfdata_error *add_node(struct builder *builder, const struct candidate 
     return queue_children(builder);
 }
 
-static perfdata_error *add_root(struct builder *builder, const struct pd_weights *weights)
+static perfdata_error *add_root(struct builder *builder, const pd_weights *weights)
 {
     TRY(VEC_EXTEND(builder->tree, 1));
-    VEC_FOREACH (weight, &weights->list) {
+    VEC_FOREACH (weight, weights) {
         pd_cost_add(&builder->tree->items[0].total, weight->cost);
         if (builder->options.bottom_up)
             TRY(add_innermost(builder, weight->stack, weight->cost));
@@ -222,7 +222,7 @@ static perfdata_error *add_root(struct builder *builder, const struct pd_weights
     return queue_children(builder);
 }
 
-static perfdata_error *build(struct builder *builder, const struct pd_weights *weights)
+static perfdata_error *build(struct builder *builder, const pd_weights *weights)
 {
     const struct pd_profile *profile = builder->profile;
     TRY_ALLOC(builder->child_of = calloc(profile->functions.count, sizeof *builder->child_of));
@@ -231,6 +231,7 @@ static perfdata_error *build(struct builder *builder, const struct pd_weights *w
     TRY(add_root(builder, weights));
     size_t most = builder->options.max_nodes ? builder->options.max_nodes : UINT32_MAX - 1;
     while (builder->heap.count && builder->tree->count <= most) {
+        TRY(pd_stop_check_at(builder->options.stop, builder->tree->count - 1));
         struct candidate chosen = pop(builder);
         perfdata_error *error = add_node(builder, &chosen);
         VEC_FREE(&chosen.cursors);
@@ -239,7 +240,7 @@ static perfdata_error *build(struct builder *builder, const struct pd_weights *w
     return NULL;
 }
 
-perfdata_error *pd_tree_build(const struct pd_profile *profile, const struct pd_weights *weights,
+perfdata_error *pd_tree_build(const struct pd_profile *profile, const pd_weights *weights,
                               struct pd_tree_options options, pd_tree *tree)
 {
     struct builder builder = {.profile = profile, .options = options, .tree = tree};

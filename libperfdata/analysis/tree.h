@@ -2,12 +2,13 @@
 #ifndef PD_ANALYSIS_TREE_H
 #define PD_ANALYSIS_TREE_H
 
-#include "profile/totals.h"
+#include "analysis/totals.h"
 
 struct pd_tree_node {
     struct pd_cost total;
     struct pd_cost self; /* of the paths that end here */
     uint32_t parent;
+    uint32_t stack;    /* one that leads here */
     uint32_t location; /* the costliest in this function on this path */
     bool inlined;      /* at that location */
 };
@@ -20,10 +21,11 @@ struct pd_tree_options {
     bool bottom_up;      /* start from the running functions, and go on to their callers */
     uint64_t min_period; /* leave out cheaper nodes */
     size_t max_nodes;    /* keep only the costliest; 0 keeps all */
+    struct pd_stop stop;
 };
 
 /* Fills an empty tree. The time follows what is kept, not the size of the full tree. */
-perfdata_error *pd_tree_build(const struct pd_profile *profile, const struct pd_weights *weights,
+perfdata_error *pd_tree_build(const struct pd_profile *profile, const pd_weights *weights,
                               struct pd_tree_options options, pd_tree *tree);
 
 #endif

@@ -37,6 +37,11 @@ NEVER_NULL perfdata_error *pd_error(enum perfdata_error_kind kind, const char *f
 /* The message is followed by the meaning of the errno value `number`. */
 NEVER_NULL perfdata_error *pd_system_error(int number, const char *format, ...) PRINTF_LIKE(2, 3);
 
+/* For a database whose contents make no sense. */
+#define pd_damaged(format, ...)                                                                    \
+    pd_error(PERFDATA_ERROR_FORMAT,                                                                \
+             "the database is damaged: " format "; import its recordings again", __VA_ARGS__)
+
 /* Tells the static analyser, which overlooks NEVER_NULL, that this is no success. */
 static inline perfdata_error *pd_failure(perfdata_error *error)
 {

@@ -1,7 +1,5 @@
 #include "base/escape.h"
 
-#include <errno.h>
-#include <json-c/json.h>
 #include <string.h>
 #include <unictype.h>
 #include <unistr.h>
@@ -100,14 +98,7 @@ void pd_put_page_string(FILE *out, const char *text)
     fputc('"', out);
 }
 
-bool pd_put_json_value(FILE *out, struct json_object *value, bool pretty)
+void pd_put_json_document(FILE *out, const char *text)
 {
-    int flags = pretty ? JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED : 0;
-    errno = 0; /* json-c leaves out what it has no memory for, and says nothing */
-    const char *text =
-        json_object_to_json_string_ext(value, flags | JSON_C_TO_STRING_NOSLASHESCAPE);
-    if (!text || errno == ENOMEM)
-        return false;
     put(out, text, "", JSON);
-    return true;
 }

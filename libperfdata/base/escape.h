@@ -8,8 +8,6 @@
 #include <stdbool.h>
 #include <stdio.h>
 
-struct json_object;
-
 /* The ASCII in `reserved` is spelled out too. Returns the columns that the text takes; with a NULL
  * `out` it only counts them. */
 size_t pd_put_plain(FILE *out, const char *text, const char *reserved);
@@ -23,8 +21,7 @@ void pd_put_markdown_code(FILE *out, const char *text, bool in_table);
 /* As a JSON string for a page to show, which is safe in a script element. */
 void pd_put_page_string(FILE *out, const char *text);
 
-/* Here hidden characters keep their value, as \uNNNN. The strings in `value` must be UTF-8. Returns
- * false, having written nothing, when memory runs out. */
-bool pd_put_json_value(FILE *out, struct json_object *value, bool pretty);
+/* A whole JSON document, in which hidden characters keep their value, as \uNNNN. */
+void pd_put_json_document(FILE *out, const char *text);
 
 #endif

@@ -6,18 +6,19 @@
 
 #include <ctype.h>
 
-struct pd_lines {
+struct pd_line_reader {
     char *at, *end;
 };
 
 /* A NUL must follow the text. */
-static inline struct pd_lines pd_lines(char *text, size_t size)
+static inline struct pd_line_reader pd_line_reader(char *text, size_t size)
 {
-    return (struct pd_lines){text + (pd_starts_with(text, "\xef\xbb\xbf") ? 3 : 0), text + size};
+    return (struct pd_line_reader){text + (pd_starts_with(text, "\xef\xbb\xbf") ? 3 : 0),
+                                   text + size};
 }
 
 /* The next line without the blanks around it, or NULL after the last. */
-static inline char *pd_next_line(struct pd_lines *lines)
+static inline char *pd_next_line(struct pd_line_reader *lines)
 {
     /* A file that was emptied while its writer went on starts with a hole, of any size. */
     while (lines->at < lines->end && !*lines->at)

@@ -27,19 +27,19 @@ static void make_ready(struct pd_pool *pool, struct pd_lane *lane)
 static void run_next(struct pd_pool *pool)
 {
     struct pd_lane *lane = pool->first_ready;
-    struct pd_task *task = lane->first;
+    struct pd_job *job = lane->first;
     pool->first_ready = lane->next_ready;
-    lane->first = task->next;
+    lane->first = job->next;
     bool skip = pool->skipping;
     pthread_mutex_unlock(&pool->lock);
-    perfdata_error *error = task->run(task, skip);
+    perfdata_error *error = job->run(job, skip);
     pthread_mutex_lock(&pool->lock);
     pool->skipping |= error != NULL;
     pool->error = pd_first_error(pool->error, error);
     lane->active = lane->first;
     if (lane->active)
         make_ready(pool, lane);
-    /* Waking the submitter for every task would cost more than small tasks do. */
+    /* Waking the submitter for every job would cost more than small jobs do. */
     if (--pool->unfinished <= pool->backlog / 2)
         pthread_cond_signal(&pool->progress);
 }
@@ -83,14 +83,14 @@ perfdata_error *pd_pool_create(unsigned threads, size_t backlog, struct pd_pool 
     return NULL;
 }
 
-perfdata_error *pd_pool_submit(struct pd_pool *pool, struct pd_lane *lane, struct pd_task *task)
+perfdata_error *pd_pool_submit(struct pd_pool *pool, struct pd_lane *lane, struct pd_job *job)
 {
     pthread_mutex_lock(&pool->lock);
     while (pool->unfinished >= pool->backlog)
         pthread_cond_wait(&pool->progress, &pool->lock);
-    task->next = NULL;
-    *(lane->first ? &lane->last->next : &lane->first) = task;
-    lane->last = task;
+    job->next = NULL;
+    *(lane->first ? &lane->last->next : &lane->first) = job;
+    lane->last = job;
     pool->unfinished++;
     if (!lane->active) {
         lane->active = true;

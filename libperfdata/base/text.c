@@ -31,11 +31,32 @@ perfdata_error *pd_strings_intern(struct pd_strings *strings, const char **text)
     return NULL;
 }
 
+perfdata_error *pd_strings_add_valid(struct pd_strings *strings, const char *text, uint32_t *id)
+{
+    AUTO(pd_arena_free) struct pd_arena scratch = {0};
+    if (text && !pd_is_valid_text(text))
+        TRY_ALLOC(text = pd_valid_text(&scratch, text, strlen(text)));
+    return pd_strings_add(strings, text, id);
+}
+
+perfdata_error *pd_strings_intern_valid(struct pd_strings *strings, const char **text)
+{
+    uint32_t id;
+    TRY(pd_strings_add_valid(strings, *text, &id));
+    *text = pd_strings_get(strings, id);
+    return NULL;
+}
+
 void pd_strings_free(struct pd_strings *strings)
 {
     VEC_FREE(&strings->list);
     pd_map_free(&strings->index);
     pd_arena_free(&strings->arena);
+}
+
+bool pd_is_valid_text(const char *text)
+{
+    return !u8_check((const uint8_t *)text, strlen(text));
 }
 
 char *pd_valid_text(struct pd_arena *arena, const char *bytes, size_t size)

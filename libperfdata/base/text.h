@@ -15,8 +15,12 @@ struct pd_strings {
 
 perfdata_error *pd_strings_add(struct pd_strings *strings, const char *text, uint32_t *id);
 
-/* Replaces `*text` by the interned copy. */
+/* The same for any bytes, which are made valid as by pd_valid_text(). */
+perfdata_error *pd_strings_add_valid(struct pd_strings *strings, const char *text, uint32_t *id);
+
+/* These replace `*text` by the interned copy. */
 perfdata_error *pd_strings_intern(struct pd_strings *strings, const char **text);
+perfdata_error *pd_strings_intern_valid(struct pd_strings *strings, const char **text);
 
 static inline const char *pd_strings_get(const struct pd_strings *strings, uint32_t id)
 {
@@ -24,6 +28,8 @@ static inline const char *pd_strings_get(const struct pd_strings *strings, uint3
 }
 
 void pd_strings_free(struct pd_strings *strings);
+
+bool pd_is_valid_text(const char *text);
 
 /* A copy that is valid UTF-8, with each stray byte spelled \xNN. NULL when memory runs out. */
 char *pd_valid_text(struct pd_arena *arena, const char *bytes, size_t size);

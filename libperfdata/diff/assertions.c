@@ -1,5 +1,6 @@
-/* A user's conditions in SQL, over a database in memory that holds both sides. */
-#include "diff/diff.h"
+#include "diff/assertions.h"
+
+#include "store/database.h"
 
 static const char tables[] =
     "CREATE TABLE functions (event TEXT, object TEXT, function TEXT, base_self REAL, "
@@ -81,7 +82,7 @@ static perfdata_error *make_database(const perfdata_diff *diff, perfdata_db **db
         error = error ?: insert_runs(sql, diff, comparison);
     }
     if (!error)
-        return pd_db_wrap(sql, db);
+        return pd_db_wrap(sql, NULL, db);
     sqlite3_close(sql);
     return error;
 }

@@ -1,9 +1,7 @@
-/* Puts one event's samples from every run on one call tree, applies the function patterns, and
- * refuses sides whose comparison would mean nothing. */
-#include "diff/diff.h"
+#include "diff/collect.h"
 
 #include "analysis/selection.h"
-#include "store/pattern.h"
+#include "model/pattern.h"
 
 #include <math.h>
 
@@ -11,17 +9,17 @@
 static const double notable_blindness = 0.05, worst_blindness = 0.2;
 
 /* Marks the stacks of a run that have a function that matches. The caller frees the marks. */
-static perfdata_error *mark_stacks(const struct pd_graft *graft, const char *const *patterns,
+static perfdata_error *mark_stacks(const struct pd_run_map *map, const char *const *patterns,
                                    bool **result)
 {
-    const struct pd_profile *profile = &graft->loaded->profile;
+    const struct pd_profile *profile = map->profile;
     AUTO_FREE bool *own = calloc(profile->functions.count, sizeof *own);
     TRY_ALLOC(own);
     for (; *patterns; patterns++) {
-        struct pd_function_pattern pattern = pd_function_pattern(&graft->tree->profile, *patterns);
+        struct pd_function_pattern pattern = pd_function_pattern(&map->tree->profile, *patterns);
         for (size_t i = 1; i < profile->functions.count; i++)
-            own[i] = own[i] ||
-                     pd_function_matches(pattern, pd_joint_name(graft->tree, graft->functions[i]));
+            own[i] =
+                own[i] || pd_function_matches(pattern, pd_joint_name(map->tree, map->functions[i]));
     }
     bool *marks = *result = calloc(profile->stacks.count, sizeof *marks);
     TRY_ALLOC(marks);
@@ -33,15 +31,15 @@ static perfdata_error *mark_stacks(const struct pd_graft *graft, const char *con
 }
 
 /* Empties the weights that the patterns leave out. Ignored cost is no part of the whole either. */
-static perfdata_error *apply_patterns(const perfdata_diff *diff, const struct pd_graft *graft,
-                                      struct pd_weights *weights, double *whole)
+static perfdata_error *apply_patterns(const perfdata_diff *diff, const struct pd_run_map *map,
+                                      pd_weights *weights, double *whole)
 {
     AUTO_FREE bool *ignored = NULL, *wanted = NULL;
     if (diff->options.ignore)
-        TRY(mark_stacks(graft, diff->options.ignore, &ignored));
+        TRY(mark_stacks(map, diff->options.ignore, &ignored));
     if (diff->options.only)
-        TRY(mark_stacks(graft, diff->options.only, &wanted));
-    VEC_FOREACH (weight, &weights->list) {
+        TRY(mark_stacks(map, diff->options.only, &wanted));
+    VEC_FOREACH (weight, weights) {
         if (ignored && ignored[weight->stack])
             *whole -= (double)weight->cost.period;
         if ((ignored && ignored[weight->stack]) || (wanted && !wanted[weight->stack]))
@@ -50,20 +48,20 @@ static perfdata_error *apply_patterns(const perfdata_diff *diff, const struct pd
     return NULL;
 }
 
-static perfdata_error *graft_weights(struct pd_graft *graft, const struct pd_weights *weights,
-                                     struct pd_run_cost *cost)
+static perfdata_error *map_weights(struct pd_run_map *map, pd_weight_index *index,
+                                   const pd_weights *weights, struct pd_run_cost *cost)
 {
     double squares = 0;
-    VEC_FOREACH (weight, &weights->list) {
+    VEC_FOREACH (weight, weights) {
         if (!weight->cost.period)
             continue;
         uint32_t node;
-        TRY(pd_graft_stack(graft, weight->stack, &node));
-        TRY(pd_weights_add(&cost->weights, node, weight->cost));
+        TRY(pd_run_map_stack(map, weight->stack, &node));
+        TRY(pd_weigh(&cost->weights, index, node, 0, weight->cost));
         pd_cost_add(&cost->sum, weight->cost);
         squares += pow((double)weight->cost.period, 2) / (double)weight->cost.samples;
     }
-    cost->grain = cost->sum.period ? squares / (double)cost->sum.period : 0;
+    cost->sample_period = cost->sum.period ? squares / (double)cost->sum.period : 0;
     return NULL;
 }
 
@@ -73,20 +71,22 @@ static perfdata_error *collect_run(perfdata_diff *diff, struct pd_comparison *co
     struct perfdata_filter filter = diff->filter;
     filter.event = pd_map_get_pointer(&run->events, comparison - diff->comparisons.items + 1);
     AUTO(pd_selection_cleanup) perfdata_selection *selection = NULL;
-    TRY(pd_select(run->db, run->id, &filter, &selection));
+    TRY(pd_select_recording(run->db, run->id, &filter, &selection));
     TRY(pd_selection_weigh(selection));
-    comparison->model.exhaustive = selection->derived;
+    comparison->model.exhaustive = selection->choice.derived;
 
-    AUTO(pd_graft_free)
-    struct pd_graft graft = {&comparison->tree, &diff->object_keys, &selection->loaded,
-                             diff->without_callers};
-    TRY(pd_graft_start(&graft));
+    AUTO(pd_run_map_free)
+    struct pd_run_map map = {.tree = &comparison->tree,
+                             .keys = &diff->object_keys,
+                             .profile = selection->profile,
+                             .without_callers = diff->without_callers};
+    TRY(pd_run_map_start(&map));
     cost->side = run->side;
     double whole = (double)selection->summary.event_period;
-    TRY(apply_patterns(diff, &graft, &selection->weights, &whole));
-    TRY(graft_weights(&graft, &selection->weights, cost));
+    TRY(apply_patterns(diff, &map, &selection->weights, &whole));
+    TRY(map_weights(&map, &comparison->weight_index, &selection->weights, cost));
     cost->scale = diff->options.shares ? 1 / fmax(whole, 1) : 1;
-    return pd_lines_add(&comparison->lines, &graft, &selection->weights, run->side,
+    return pd_lines_add(&comparison->lines, &map, &selection->weights, run->side,
                         cost->scale / (double)diff->run_counts[run->side]);
 }
 
@@ -109,7 +109,7 @@ static void measure_coverage(const struct pd_comparison *comparison, struct cove
     const struct pd_joint_tree *tree = &comparison->tree;
     double totals[] = {side_period(comparison, PD_BASE), side_period(comparison, PD_HEAD)};
     VEC_FOREACH (run, &comparison->runs) {
-        VEC_FOREACH (weight, &run->weights.list) {
+        VEC_FOREACH (weight, &run->weights) {
             uint32_t number = pd_node_function(tree, weight->stack);
             const struct pd_function *function = &tree->profile.functions.items[number];
             const char *path = tree->functions.items[number].object;

@@ -1,26 +1,18 @@
 /* The public face of a diff: its options, the order of its steps, and its result. */
-#include "diff/formats.h"
-
 #include "base/locale.h"
+#include "diff/assertions.h"
+#include "diff/collect.h"
+#include "diff/json.h"
+#include "diff/judge.h"
+#include "diff/measure.h"
+#include "diff/page.h"
+#include "diff/summary.h"
+#include "diff/survey.h"
 #include "export/output.h"
 
 #include <math.h>
-#include <stdarg.h>
 
-perfdata_error *pd_diff_note(perfdata_diff *diff, const char *format, ...)
-{
-    char text[1024];
-    va_list args;
-    va_start(args, format);
-    vsnprintf(text, sizeof text, format, args);
-    va_end(args);
-    const char *note = pd_valid_text(&diff->arena, text, strlen(text));
-    TRY_ALLOC(note);
-    VEC_FOREACH (earlier, &diff->notes)
-        if (!strcmp(*earlier, note))
-            return NULL;
-    return VEC_PUSH(&diff->notes, note);
-}
+enum { DEFAULT_LIMIT = 15 };
 
 static double or_default(double value, double fallback)
 {
@@ -52,7 +44,8 @@ static perfdata_error *add_side(perfdata_diff *diff, enum pd_side side, perfdata
     if (diff->run_counts[side])
         return NULL;
     return pd_error(PERFDATA_ERROR_ARGUMENT,
-                    "the %s has no runs; `perfdata info` lists a database's recordings and labels",
+                    "the %s has no runs; `perfdata list` shows a database's recordings, with their "
+                    "labels and tags",
                     pd_side_name(side));
 }
 
@@ -61,7 +54,7 @@ static perfdata_error *compare(perfdata_diff *diff)
     TRY(pd_diff_survey(diff));
     VEC_FOREACH (comparison, &diff->comparisons) {
         TRY(pd_diff_collect(diff, comparison));
-        TRY(pd_diff_measure(comparison));
+        TRY(pd_diff_measure(comparison, pd_diff_stop(diff)));
         TRY(pd_diff_judge(diff, comparison, diff->options.alpha / (double)diff->comparisons.count));
         TRY(VEC_PUSH(&diff->events, &comparison->event));
     }
@@ -109,22 +102,33 @@ const struct perfdata_diff_result *perfdata_diff_result(const perfdata_diff *dif
     return &diff->result;
 }
 
-perfdata_error *perfdata_diff_write(const perfdata_diff *diff, enum perfdata_diff_format format,
-                                    FILE *out)
+perfdata_error *perfdata_diff_write_with_options(const perfdata_diff *diff,
+                                                 const struct perfdata_diff_write_options *given,
+                                                 FILE *out)
 {
+    struct perfdata_diff_write_options options;
+    TRY(pd_copy_options(&options, sizeof options, given));
+    options.limit = options.limit ?: DEFAULT_LIMIT;
     AUTO(pd_locale_restore) struct pd_locale locale = pd_locale_plain();
     TRY_ALLOC(locale.plain);
-    switch (format) {
+    switch (options.format) {
     case PERFDATA_DIFF_TEXT:
     case PERFDATA_DIFF_MARKDOWN:
-        pd_diff_write_summary(&diff->result, format, out);
+        TRY(pd_diff_write_summary(&diff->result, &options, out));
         return pd_finish_output(out);
     case PERFDATA_DIFF_JSON:
         return pd_diff_write_json(&diff->result, out);
     case PERFDATA_DIFF_HTML:
-        return pd_diff_write_page(diff, out);
+        return pd_diff_write_page(diff, &options, out);
     }
-    return pd_error(PERFDATA_ERROR_ARGUMENT, "%d is not a format of a diff", format);
+    return pd_error(PERFDATA_ERROR_ARGUMENT, "%d is not a format of a diff", options.format);
+}
+
+perfdata_error *perfdata_diff_write(const perfdata_diff *diff, enum perfdata_diff_format format,
+                                    FILE *out)
+{
+    struct perfdata_diff_write_options options = {.size = sizeof options, .format = format};
+    return perfdata_diff_write_with_options(diff, &options, out);
 }
 
 static void free_comparison(struct pd_comparison *comparison)
@@ -132,8 +136,9 @@ static void free_comparison(struct pd_comparison *comparison)
     pd_joint_tree_free(&comparison->tree);
     pd_lines_free(&comparison->lines);
     VEC_FOREACH (run, &comparison->runs)
-        pd_weights_free(&run->weights);
+        VEC_FREE(&run->weights);
     VEC_FREE(&comparison->runs);
+    VEC_FREE(&comparison->weight_index);
     free(comparison->functions[PD_SELF]);
     free(comparison->functions[PD_INCLUSIVE]);
     free(comparison->nodes[PD_BASE]);
@@ -155,6 +160,7 @@ void perfdata_diff_free(perfdata_diff *diff)
     VEC_FREE(&diff->assertions);
     VEC_FREE(&diff->notes);
     pd_object_keys_free(&diff->object_keys);
+    pd_strings_free(&diff->processors);
     pd_arena_free(&diff->arena);
     free(diff);
 }

@@ -1,8 +1,9 @@
-/* Tests the total and every cost large enough to matter, and gives each a verdict.
- *
- * Self costs go first. Inclusive costs follow from the smallest up, each without the stacks that an
+/* Self costs go first. Inclusive costs follow from the smallest up, each without the stacks that an
  * earlier verdict explains, so that a regression is not reported again for each of its callers.
  * Improvements are found in the same way, with the sides exchanged. */
+#include "diff/judge.h"
+
+#include "diff/explain.h"
 #include "diff/moves.h"
 
 #include <math.h>
@@ -31,8 +32,8 @@ struct judge {
     double whole_alpha; /* of all events */
     VEC(struct test) tests;
     struct pd_moves moves;
-    bool *decided;                      /* for each function */
-    bool *claimed, *explained, *listed; /* for each node; `listed` is cost reported as moved */
+    bool *decided;                     /* for each function */
+    bool *tested, *explained, *listed; /* for each node; `listed` is cost reported as moved */
 };
 
 static void free_judge(struct judge *judge)
@@ -40,7 +41,7 @@ static void free_judge(struct judge *judge)
     VEC_FREE(&judge->tests);
     pd_moves_free(&judge->moves);
     free(judge->decided);
-    free(judge->claimed);
+    free(judge->tested);
     free(judge->explained);
     free(judge->listed);
 }
@@ -134,15 +135,15 @@ static bool has_grown(const struct pd_comparison *comparison, const struct pd_se
     return pd_has_grown(comparison, series, to, pd_mean(&comparison->model, series, !to), alpha);
 }
 
-static void claim_nodes(struct judge *judge, const struct test *test)
+static void mark_tested_nodes(struct judge *judge, const struct test *test)
 {
     const struct pd_joint_tree *tree = &judge->comparison->tree;
-    bool *claimed = judge->claimed, inclusive = test->measure == PD_INCLUSIVE;
+    bool *tested = judge->tested, inclusive = test->measure == PD_INCLUSIVE;
     for (uint32_t node = 1; node < pd_node_count(tree); node++)
-        claimed[node] = pd_node_function(tree, node) == test->function ||
-                        (inclusive && claimed[pd_node_parent(tree, node)]);
+        tested[node] = pd_node_function(tree, node) == test->function ||
+                       (inclusive && tested[pd_node_parent(tree, node)]);
     for (uint32_t node = 1; inclusive && node < pd_node_count(tree); node++)
-        claimed[node] = claimed[node] && !judge->explained[node];
+        tested[node] = tested[node] && !judge->explained[node];
 }
 
 static void add_marks(const struct judge *judge, bool *marks, const bool *more)
@@ -153,15 +154,15 @@ static void add_marks(const struct judge *judge, bool *marks, const bool *more)
 
 /* Where cost went is worth saying once, and where it came from is said with it. */
 static void list_as_moved(struct judge *judge, const struct test *test,
-                          const struct pd_claim *claim, uint32_t loser)
+                          const struct pd_growth *growth, uint32_t loser)
 {
     const struct pd_comparison *comparison = judge->comparison;
     double unlisted = 0;
     for (uint32_t node = 1; node < pd_node_count(&comparison->tree); node++)
-        if (claim->nodes[node] && !judge->listed[node])
-            unlisted += pd_node_gain(comparison, node, claim->to);
-    add_marks(judge, judge->listed, claim->nodes);
-    if (claim->to == PD_HEAD && unlisted >= claim->gain / 2) {
+        if (growth->nodes[node] && !judge->listed[node])
+            unlisted += pd_node_gain(comparison, node, growth->to);
+    add_marks(judge, judge->listed, growth->nodes);
+    if (growth->to == PD_HEAD && unlisted >= growth->gain / 2) {
         test->change->verdict = PERFDATA_DIFF_MOVED;
         test->change->moved_from = loser ? pd_joint_name(&comparison->tree, loser) : NULL;
     }
@@ -173,24 +174,27 @@ static perfdata_error *decide(struct judge *judge, const struct test *test, enum
     if (judge->decided[test->function] || !has_grown(comparison, test->series, to, test->alpha))
         return NULL;
     judge->decided[test->function] = true;
-    claim_nodes(judge, test);
-    struct pd_series left = pd_measure_nodes(comparison, judge->claimed);
+    mark_tested_nodes(judge, test);
+    struct pd_series left = pd_measure_nodes(comparison, judge->tested);
     if (!has_grown(comparison, &left, to, test->alpha))
         return NULL;
-    struct pd_claim claim = {
-        test->function, test->measure, to, judge->claimed, pd_gain(comparison, &left, to),
-        test->alpha};
+    struct pd_growth growth = {.function = test->function,
+                               .measure = test->measure,
+                               .to = to,
+                               .nodes = judge->tested,
+                               .gain = pd_gain(comparison, &left, to),
+                               .alpha = test->alpha};
     uint32_t loser = 0;
-    enum pd_outcome outcome = pd_trace_gain(&judge->moves, &claim, &loser);
+    enum pd_outcome outcome = pd_trace_gain(&judge->moves, &growth, &loser);
     if (outcome == PD_GAIN_TRADED)
         add_marks(judge, judge->explained, judge->moves.group);
     if (outcome == PD_GAIN_TRADED || outcome == PD_GAIN_MOVED)
-        list_as_moved(judge, test, &claim, loser);
+        list_as_moved(judge, test, &growth, loser);
     if (outcome != PD_GAIN_ADDED)
         return NULL;
-    add_marks(judge, judge->explained, judge->claimed);
+    add_marks(judge, judge->explained, judge->tested);
     test->change->verdict = to == PD_HEAD ? PERFDATA_DIFF_REGRESSION : PERFDATA_DIFF_IMPROVEMENT;
-    return to == PD_HEAD ? pd_diff_explain(comparison, test->function, judge->claimed, judge->arena,
+    return to == PD_HEAD ? pd_diff_explain(comparison, test->function, judge->tested, judge->arena,
                                            test->change)
                          : NULL;
 }
@@ -245,7 +249,7 @@ static perfdata_error *judge_functions(struct judge *judge)
     const struct pd_comparison *comparison = judge->comparison;
     size_t nodes = pd_node_count(&comparison->tree);
     TRY_ALLOC(judge->decided = calloc(comparison->tree.functions.count, sizeof(bool)));
-    TRY_ALLOC(judge->claimed = calloc(nodes, sizeof(bool)));
+    TRY_ALLOC(judge->tested = calloc(nodes, sizeof(bool)));
     TRY_ALLOC(judge->explained = calloc(nodes, sizeof(bool)));
     TRY_ALLOC(judge->listed = calloc(nodes, sizeof(bool)));
     TRY(pd_moves_init(&judge->moves));

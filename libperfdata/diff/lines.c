@@ -20,12 +20,12 @@ struct costly_line {
 typedef VEC(struct costly_line) costly_lines;
 
 /* Sets `*number` to the line's place in the list, counted from 1. */
-static perfdata_error *find_line(struct pd_lines *lines, const struct pd_graft *graft,
+static perfdata_error *find_line(struct pd_lines *lines, const struct pd_run_map *map,
                                  const struct pd_location *location, uint32_t *number)
 {
-    struct pd_strings *paths = &graft->tree->profile.paths;
-    struct pd_line line = {.function = graft->functions[location->function],
-                           .path = pd_strings_get(&graft->loaded->profile.paths, location->file)};
+    struct pd_strings *paths = &map->tree->profile.paths;
+    struct pd_line line = {.function = map->functions[location->function],
+                           .path = pd_strings_get(&map->profile->paths, location->file)};
     uint32_t file;
     TRY(pd_strings_intern(paths, &line.path));
     TRY(pd_strings_add(paths, basename(line.path), &file));
@@ -44,17 +44,17 @@ static perfdata_error *find_line(struct pd_lines *lines, const struct pd_graft *
     return pd_map_add(&lines->index, hash, *number);
 }
 
-perfdata_error *pd_lines_add(struct pd_lines *lines, const struct pd_graft *graft,
-                             struct pd_weights *weights, enum pd_side side, double scale)
+perfdata_error *pd_lines_add(struct pd_lines *lines, const struct pd_run_map *map,
+                             pd_weights *weights, enum pd_side side, double scale)
 {
-    const struct pd_profile *profile = &graft->loaded->profile;
+    const struct pd_profile *profile = map->profile;
     AUTO_FREE uint32_t *keys = calloc(profile->locations.count, sizeof *keys);
     TRY_ALLOC(keys);
     /* Code without lines has the key 1, or its cost would go to the line that called it. */
     for (size_t i = 1; i < profile->locations.count; i++) {
         const struct pd_location *location = &profile->locations.items[i];
         if (location->file && location->line)
-            TRY(find_line(lines, graft, location, &keys[i]));
+            TRY(find_line(lines, map, location, &keys[i]));
         keys[i]++;
     }
     if (!lines->list.count)
@@ -63,7 +63,10 @@ perfdata_error *pd_lines_add(struct pd_lines *lines, const struct pd_graft *graf
     AUTO_FREE uint32_t *ranks = NULL;
     TRY_ALLOC(totals);
     TRY(pd_rank_stacks(profile, &ranks));
-    TRY(pd_totals(profile, ranks, weights, keys, lines->list.count + 2, totals));
+    TRY(pd_totals(
+        (struct pd_summing){
+            .profile = profile, .ranks = ranks, .keys = keys, .key_count = lines->list.count + 2},
+        weights, totals));
     for (size_t i = 0; i < lines->list.count; i++) {
         lines->list.items[i].cost[PD_SELF][side] += scale * (double)totals[i + 2].self.period;
         lines->list.items[i].cost[PD_INCLUSIVE][side] += scale * (double)totals[i + 2].total.period;

@@ -2,8 +2,8 @@
 #ifndef PD_DIFF_LINES_H
 #define PD_DIFF_LINES_H
 
-#include "diff/tree.h"
-#include "profile/totals.h"
+#include "analysis/totals.h"
+#include "diff/joint.h"
 
 #include <perfdata/diff.h>
 
@@ -23,8 +23,8 @@ struct pd_lines {
 };
 
 /* Adds `scale` times the cost of a run's lines. `weights` are those of the run's own stacks. */
-perfdata_error *pd_lines_add(struct pd_lines *lines, const struct pd_graft *graft,
-                             struct pd_weights *weights, enum pd_side side, double scale);
+perfdata_error *pd_lines_add(struct pd_lines *lines, const struct pd_run_map *map,
+                             pd_weights *weights, enum pd_side side, double scale);
 
 /* The few lines of a function that gained at least `least`, in a list that ends in NULL. */
 perfdata_error *pd_lines_that_gained(const struct pd_lines *lines, uint32_t function,

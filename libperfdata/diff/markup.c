@@ -11,23 +11,17 @@ static const struct {
                             [PD_HEADING] = {"\n", "\n"},
                             [PD_PARAGRAPH] = {"\n", "\n"},
                             [PD_LIST] = {"", ""},
-                            [PD_ITEM] = {"  ", "\n"},
-                            [PD_TABLE] = {"", ""},
-                            [PD_ROW] = {"", "\n"}},
+                            [PD_ITEM] = {"  ", "\n"}},
     [PERFDATA_DIFF_MARKDOWN] = {[PD_TITLE] = {"### ", "\n"},
                                 [PD_HEADING] = {"\n#### ", "\n"},
                                 [PD_PARAGRAPH] = {"\n", "\n"},
                                 [PD_LIST] = {"\n", ""},
-                                [PD_ITEM] = {"- ", "\n"},
-                                [PD_TABLE] = {"\n", ""},
-                                [PD_ROW] = {"", " |\n"}},
+                                [PD_ITEM] = {"- ", "\n"}},
     [PERFDATA_DIFF_HTML] = {[PD_TITLE] = {"<h2>", "</h2>\n"},
                             [PD_HEADING] = {"<h3>", "</h3>\n"},
                             [PD_PARAGRAPH] = {"<p>", "</p>\n"},
                             [PD_LIST] = {"<ul>\n", "</ul>\n"},
-                            [PD_ITEM] = {"<li>", "</li>\n"},
-                            [PD_TABLE] = {"<table>\n", "</table>\n"},
-                            [PD_ROW] = {"<tr>", "</tr>\n"}},
+                            [PD_ITEM] = {"<li>", "</li>\n"}},
 };
 
 void pd_markup_open(const struct pd_markup *markup, enum pd_element element)
@@ -75,34 +69,4 @@ void pd_markup_name(const struct pd_markup *markup, const char *name)
 void pd_markup_name_in_cell(const struct pd_markup *markup, const char *name)
 {
     put_name(markup, name, true);
-}
-
-static void put_cell(const struct pd_markup *markup, const struct pd_column *column,
-                     const char *tag, const char *text)
-{
-    if (markup->format == PERFDATA_DIFF_HTML)
-        fprintf(markup->out, "<%s%s>%s", tag, column->width > 0 ? " class=\"number\"" : "", text);
-    else if (markup->format == PERFDATA_DIFF_MARKDOWN)
-        fprintf(markup->out, "| %s%s", text, column->width ? " " : "");
-    else
-        fprintf(markup->out, "  %*s", column->width, text);
-}
-
-void pd_markup_cell(const struct pd_markup *markup, const struct pd_column *column,
-                    const char *text)
-{
-    put_cell(markup, column, "td", text);
-}
-
-void pd_markup_header(const struct pd_markup *markup, const struct pd_column *columns, size_t count)
-{
-    pd_markup_open(markup, PD_ROW);
-    for (size_t i = 0; i < count; i++)
-        put_cell(markup, &columns[i], "th", columns[i].title);
-    pd_markup_close(markup, PD_ROW);
-    if (markup->format != PERFDATA_DIFF_MARKDOWN)
-        return;
-    for (size_t i = 0; i < count; i++)
-        put_cell(markup, &columns[i], "th", columns[i].width > 0 ? "---:" : "---");
-    pd_markup_close(markup, PD_ROW);
 }

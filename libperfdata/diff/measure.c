@@ -1,5 +1,4 @@
-/* From the runs' weights to series that can be tested. */
-#include "diff/diff.h"
+#include "diff/measure.h"
 
 #include <math.h>
 
@@ -9,8 +8,8 @@ static void add_cost(struct pd_series *series, const struct pd_run_cost *run, st
     if (!cost.samples)
         return;
     double period = (double)cost.period;
-    double grain = fmax(period / (double)cost.samples, fmin(run->grain, period));
-    pd_series_add(series, run->side, period * run->scale, grain * run->scale);
+    double sample_period = fmax(period / (double)cost.samples, fmin(run->sample_period, period));
+    pd_series_add(series, run->side, period * run->scale, sample_period * run->scale);
 }
 
 struct pd_series pd_measure_nodes(const struct pd_comparison *comparison, const bool *marks)
@@ -18,7 +17,7 @@ struct pd_series pd_measure_nodes(const struct pd_comparison *comparison, const 
     struct pd_series series = {0};
     VEC_FOREACH (run, &comparison->runs) {
         struct pd_cost sum = {0};
-        VEC_FOREACH (weight, &run->weights.list)
+        VEC_FOREACH (weight, &run->weights)
             if (marks[weight->stack])
                 pd_cost_add(&sum, weight->cost);
         add_cost(&series, run, sum);
@@ -27,35 +26,36 @@ struct pd_series pd_measure_nodes(const struct pd_comparison *comparison, const 
 }
 
 static perfdata_error *measure_run(struct pd_comparison *comparison, struct pd_run_cost *run,
-                                   const uint32_t *ranks, const uint32_t *keys)
+                                   struct pd_summing summing)
 {
     size_t count = comparison->tree.functions.count;
     AUTO_FREE struct pd_total *totals = calloc(count, sizeof *totals);
     TRY_ALLOC(totals);
-    TRY(pd_totals(&comparison->tree.profile, ranks, &run->weights, keys, count, totals));
+    TRY(pd_totals(summing, &run->weights, totals));
     for (size_t i = 1; i < count; i++) {
         add_cost(&comparison->functions[PD_SELF][i], run, totals[i].self);
         add_cost(&comparison->functions[PD_INCLUSIVE][i], run, totals[i].total);
     }
     add_cost(&comparison->total, run, run->sum);
     double scale = run->scale / (double)comparison->model.runs[run->side];
-    VEC_FOREACH (weight, &run->weights.list)
+    VEC_FOREACH (weight, &run->weights)
         comparison->nodes[run->side][weight->stack] += scale * (double)weight->cost.period;
     return NULL;
 }
 
 /* A side without samples is taken to have been sampled like the other. */
-static void settle_grains(struct pd_comparison *comparison)
+static void settle_sample_periods(struct pd_comparison *comparison)
 {
     for (int side = 0; side < PD_SIDES; side++) {
-        const struct pd_tally *tally = &comparison->total.side[side];
-        if (tally->sum <= 0)
-            tally = &comparison->total.side[!side];
-        comparison->model.grain[side] = tally->sum > 0 ? tally->counting / tally->sum : 1;
+        const struct pd_moments *moments = &comparison->total.side[side];
+        if (moments->sum <= 0)
+            moments = &comparison->total.side[!side];
+        comparison->model.sample_period[side] =
+            moments->sum > 0 ? moments->counting / moments->sum : 1;
     }
 }
 
-perfdata_error *pd_diff_measure(struct pd_comparison *comparison)
+perfdata_error *pd_diff_measure(struct pd_comparison *comparison, struct pd_stop stop)
 {
     const struct pd_joint_tree *tree = &comparison->tree;
     size_t count = tree->functions.count;
@@ -68,8 +68,10 @@ perfdata_error *pd_diff_measure(struct pd_comparison *comparison)
     for (size_t i = 0; i < count; i++)
         keys[i] = i;
     TRY(pd_rank_stacks(&tree->profile, &ranks));
+    struct pd_summing summing = {
+        .profile = &tree->profile, .ranks = ranks, .keys = keys, .key_count = count, .stop = stop};
     VEC_FOREACH (run, &comparison->runs)
-        TRY(measure_run(comparison, run, ranks, keys));
-    settle_grains(comparison);
+        TRY(measure_run(comparison, run, summing));
+    settle_sample_periods(comparison);
     return NULL;
 }

@@ -67,8 +67,8 @@ static perfdata_error *weigh_calls(const struct pd_comparison *comparison, struc
 
 static bool is_absent(const struct pd_model *model, const struct call *call, enum pd_side side)
 {
-    return call->cost[side] <= 0 &&
-           call->cost[!side] * (double)model->runs[side] >= SAMPLES_TO_MISS * model->grain[side];
+    return call->cost[side] <= 0 && call->cost[!side] * (double)model->runs[side] >=
+                                        SAMPLES_TO_MISS * model->sample_period[side];
 }
 
 static perfdata_error *find_owners(const struct pd_comparison *comparison, uint32_t *owners)
@@ -127,16 +127,16 @@ static uint32_t largest_sum(const struct pd_moves *moves)
 }
 
 /* Groups all the cost of the owners that hold most of the gain. Returns the foremost. */
-static uint32_t group_owners(struct pd_moves *moves, const struct pd_claim *claim)
+static uint32_t group_owners(struct pd_moves *moves, const struct pd_growth *growth)
 {
     size_t nodes = pd_node_count(&moves->comparison->tree);
     clear_scratch(moves);
     for (uint32_t node = 0; node < nodes; node++)
-        if (claim->nodes[node])
-            moves->sums[moves->owners[node]] += pd_node_gain(moves->comparison, node, claim->to);
+        if (growth->nodes[node])
+            moves->sums[moves->owners[node]] += pd_node_gain(moves->comparison, node, growth->to);
     uint32_t foremost = largest_sum(moves);
     double covered = 0;
-    for (int i = 0; i < MOST_OWNERS && covered < owners_coverage * claim->gain; i++) {
+    for (int i = 0; i < MOST_OWNERS && covered < owners_coverage * growth->gain; i++) {
         uint32_t owner = largest_sum(moves);
         covered += moves->sums[owner];
         moves->sums[owner] = 0;
@@ -148,27 +148,27 @@ static uint32_t group_owners(struct pd_moves *moves, const struct pd_claim *clai
 }
 
 /* The function was inlined into a caller, or is no longer, at some of its call sites. */
-static void group_callers(struct pd_moves *moves, const struct pd_claim *claim)
+static void group_callers(struct pd_moves *moves, const struct pd_growth *growth)
 {
     const struct pd_joint_tree *tree = &moves->comparison->tree;
     for (uint32_t node = 1; node < pd_node_count(tree); node++)
-        moves->group[pd_node_parent(tree, node)] |= claim->nodes[node];
+        moves->group[pd_node_parent(tree, node)] |= growth->nodes[node];
 }
 
-static void group_callees(struct pd_moves *moves, const struct pd_claim *claim)
+static void group_callees(struct pd_moves *moves, const struct pd_growth *growth)
 {
     const struct pd_joint_tree *tree = &moves->comparison->tree;
     for (uint32_t node = 1; node < pd_node_count(tree); node++)
-        moves->group[node] = claim->nodes[pd_node_parent(tree, node)];
+        moves->group[node] = growth->nodes[pd_node_parent(tree, node)];
 }
 
 /* The compiler interleaves the functions that it inlines, and samples stray among them. */
-static void group_inlined_together(struct pd_moves *moves, const struct pd_claim *claim)
+static void group_inlined_together(struct pd_moves *moves, const struct pd_growth *growth)
 {
     const struct pd_joint_tree *tree = &moves->comparison->tree;
     bool *group = moves->group;
     for (uint32_t node = pd_node_count(tree) - 1; node > 0; node--) {
-        group[node] |= claim->nodes[node];
+        group[node] |= growth->nodes[node];
         group[pd_node_parent(tree, node)] |= group[node] && tree->inlined.items[node];
     }
     for (uint32_t node = 1; node < pd_node_count(tree); node++)
@@ -178,52 +178,53 @@ static void group_inlined_together(struct pd_moves *moves, const struct pd_claim
 /* Without call stacks, or where frame pointers skip a caller, the function that code was taken out
  * of or put into appears beside it. Two that both sides have are never taken for such a pair.
  * Other new functions join the group, so that a rename's loss is not counted twice. */
-static void group_replaced_siblings(struct pd_moves *moves, const struct pd_claim *claim)
+static void group_replaced_siblings(struct pd_moves *moves, const struct pd_growth *growth)
 {
     const struct pd_comparison *comparison = moves->comparison;
     const struct pd_joint_tree *tree = &comparison->tree;
-    bool is_new = pd_is_one_sided(comparison, claim->function);
+    bool is_new = pd_is_one_sided(comparison, growth->function);
     for (uint32_t i = 1; i < tree->functions.count; i++) {
         const struct pd_series *series = &comparison->functions[PD_SELF][i];
-        moves->chosen[i] = pd_is_one_sided(comparison, i) ||
-                           (is_new && -pd_gain(comparison, series, claim->to) > claim->gain / 10 &&
-                            pd_p_value(&comparison->model, series, !claim->to) < loss_alpha);
+        moves->chosen[i] =
+            pd_is_one_sided(comparison, i) ||
+            (is_new && -pd_gain(comparison, series, growth->to) > growth->gain / 10 &&
+             pd_p_value(&comparison->model, series, !growth->to) < loss_alpha);
     }
-    group_callers(moves, claim);
+    group_callers(moves, growth);
     for (uint32_t node = pd_node_count(tree) - 1; node > 0; node--)
         moves->group[node] =
             moves->group[pd_node_parent(tree, node)] && moves->chosen[pd_node_function(tree, node)];
     moves->group[0] = false;
 }
 
-static bool group_has_grown(const struct pd_moves *moves, const struct pd_claim *claim,
+static bool group_has_grown(const struct pd_moves *moves, const struct pd_growth *growth,
                             const struct pd_series *group)
 {
     const struct pd_comparison *comparison = moves->comparison;
-    double before = pd_mean(&comparison->model, group, !claim->to);
-    return pd_has_grown(comparison, group, claim->to, fmin(before, claim->gain), claim->alpha);
+    double before = pd_mean(&comparison->model, group, !growth->to);
+    return pd_has_grown(comparison, group, growth->to, fmin(before, growth->gain), growth->alpha);
 }
 
-/* Whether the rest of the group clearly lost about as much as the claim gained. */
-static bool is_traded(struct pd_moves *moves, const struct pd_claim *claim)
+/* Whether the rest of the group clearly lost about as much as was gained. */
+static bool is_traded(struct pd_moves *moves, const struct pd_growth *growth)
 {
     const struct pd_comparison *comparison = moves->comparison;
     for (uint32_t node = 0; node < pd_node_count(&comparison->tree); node++) {
-        moves->rest[node] = moves->group[node] && !claim->nodes[node];
-        moves->group[node] |= claim->nodes[node];
+        moves->rest[node] = moves->group[node] && !growth->nodes[node];
+        moves->group[node] |= growth->nodes[node];
     }
     struct pd_series rest = pd_measure_nodes(comparison, moves->rest);
-    double loss = -pd_gain(comparison, &rest, claim->to);
-    if (loss < claim->gain / 2 || loss > claim->gain * 2 ||
-        pd_p_value(&comparison->model, &rest, !claim->to) >= loss_alpha)
+    double loss = -pd_gain(comparison, &rest, growth->to);
+    if (loss < growth->gain / 2 || loss > growth->gain * 2 ||
+        pd_p_value(&comparison->model, &rest, !growth->to) >= loss_alpha)
         return false;
     struct pd_series group = pd_measure_nodes(comparison, moves->group);
-    return !group_has_grown(moves, claim, &group);
+    return !group_has_grown(moves, growth, &group);
 }
 
 /* Several functions of a group can have moved at once, so the likeliest source is the one whose
  * loss is most like the gain. That of an inclusive gain is among the group's other callers. */
-static uint32_t find_loser(struct pd_moves *moves, const struct pd_claim *claim)
+static uint32_t find_loser(struct pd_moves *moves, const struct pd_growth *growth)
 {
     const struct pd_comparison *comparison = moves->comparison;
     const struct pd_joint_tree *tree = &comparison->tree;
@@ -231,45 +232,46 @@ static uint32_t find_loser(struct pd_moves *moves, const struct pd_claim *claim)
     memset(moves->rest, 0, pd_node_count(tree) * sizeof *moves->rest);
     for (uint32_t node = pd_node_count(tree) - 1; node > 0; node--) {
         uint32_t function = pd_node_function(tree, node);
-        if (claim->nodes[node] || !(moves->group[node] || moves->rest[node]))
+        if (growth->nodes[node] || !(moves->group[node] || moves->rest[node]))
             continue;
-        if (claim->measure == PD_SELF) {
-            losses[function] -= pd_node_gain(comparison, node, claim->to);
+        if (growth->measure == PD_SELF) {
+            losses[function] -= pd_node_gain(comparison, node, growth->to);
         } else {
             losses[function] =
-                -pd_gain(comparison, &comparison->functions[PD_INCLUSIVE][function], claim->to);
+                -pd_gain(comparison, &comparison->functions[PD_INCLUSIVE][function], growth->to);
             moves->rest[pd_node_parent(tree, node)] = true;
         }
     }
     uint32_t best = 0;
     for (uint32_t i = 1; i < tree->functions.count; i++)
         if (losses[i] > 0 &&
-            (!best || fabs(log(losses[i] / claim->gain)) < fabs(log(losses[best] / claim->gain))))
+            (!best || fabs(log(losses[i] / growth->gain)) < fabs(log(losses[best] / growth->gain))))
             best = i;
     return best;
 }
 
-enum pd_outcome pd_trace_gain(struct pd_moves *moves, const struct pd_claim *claim, uint32_t *loser)
+enum pd_outcome pd_trace_gain(struct pd_moves *moves, const struct pd_growth *growth,
+                              uint32_t *loser)
 {
-    static void (*const relatives[])(struct pd_moves *, const struct pd_claim *) = {
+    static void (*const relatives[])(struct pd_moves *, const struct pd_growth *) = {
         group_callers, group_callees, group_inlined_together, group_replaced_siblings};
     const struct pd_comparison *comparison = moves->comparison;
-    uint32_t owner = group_owners(moves, claim);
+    uint32_t owner = group_owners(moves, growth);
     struct pd_series owned = pd_measure_nodes(comparison, moves->group);
-    bool grown = group_has_grown(moves, claim, &owned);
-    if (!grown && pd_gain(comparison, &owned, claim->to) < claim->gain / 2) {
-        *loser = find_loser(moves, claim);
+    bool grown = group_has_grown(moves, growth, &owned);
+    if (!grown && pd_gain(comparison, &owned, growth->to) < growth->gain / 2) {
+        *loser = find_loser(moves, growth);
         return PD_GAIN_MOVED;
     }
-    for (size_t i = 0; claim->measure == PD_SELF && i < COUNT_OF(relatives); i++) {
+    for (size_t i = 0; growth->measure == PD_SELF && i < COUNT_OF(relatives); i++) {
         clear_scratch(moves);
-        relatives[i](moves, claim);
-        if (is_traded(moves, claim)) {
-            *loser = find_loser(moves, claim);
+        relatives[i](moves, growth);
+        if (is_traded(moves, growth)) {
+            *loser = find_loser(moves, growth);
             return PD_GAIN_TRADED;
         }
     }
-    bool in_new_calls = claim->measure == PD_SELF ? owner != claim->function
-                                                  : pd_is_one_sided(comparison, claim->function);
+    bool in_new_calls = growth->measure == PD_SELF ? owner != growth->function
+                                                   : pd_is_one_sided(comparison, growth->function);
     return grown || !in_new_calls ? PD_GAIN_ADDED : PD_GAIN_UNPROVEN;
 }

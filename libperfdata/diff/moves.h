@@ -2,7 +2,7 @@
 #ifndef PD_DIFF_MOVES_H
 #define PD_DIFF_MOVES_H
 
-#include "diff/diff.h"
+#include "diff/measure.h"
 
 /* The caller sets `comparison`. */
 struct pd_moves {
@@ -16,7 +16,7 @@ struct pd_moves {
 };
 
 /* A significant gain of a function. */
-struct pd_claim {
+struct pd_growth {
     uint32_t function;
     enum pd_measure measure;
     enum pd_side to; /* the side that gained */
@@ -36,7 +36,7 @@ perfdata_error *pd_moves_init(struct pd_moves *moves);
 void pd_moves_free(struct pd_moves *moves);
 
 /* Sets `*loser` to the likeliest source, or 0, if the cost moved or was traded. */
-enum pd_outcome pd_trace_gain(struct pd_moves *moves, const struct pd_claim *claim,
+enum pd_outcome pd_trace_gain(struct pd_moves *moves, const struct pd_growth *growth,
                               uint32_t *loser);
 
 /* Whether only one side ever ran the function. */

@@ -1,6 +1,7 @@
-/* The HTML page: the summary, above a flame graph of the head that is coloured by its change. */
-#include "diff/formats.h"
+#include "diff/page.h"
 
+#include "analysis/tree.h"
+#include "diff/summary.h"
 #include "export/flame.h"
 
 static const double least_width = 1e-4; /* of the graph; narrower boxes are left out */
@@ -13,7 +14,8 @@ static perfdata_error *add_frame(struct pd_flame *flame, const struct pd_joint_t
                                                [PD_CODE_JIT] = PD_FLAME_JIT};
     uint32_t number = pd_node_function(tree, node);
     const struct pd_joint_function *function = &tree->functions.items[number];
-    struct pd_flame_frame frame = {node ? pd_joint_name(tree, number) : "all", function->object};
+    struct pd_flame_frame frame = {.name = node ? pd_joint_name(tree, number) : "all",
+                                   .object = function->object};
     frame.kind = function->object ? kinds[function->kind] : PD_FLAME_OTHER;
     return VEC_PUSH(&flame->frames, frame);
 }
@@ -31,48 +33,67 @@ static double *sum_subtrees(const struct pd_comparison *comparison, enum pd_side
     return sums;
 }
 
+/* The call tree of the head's mean run. Its weights are whole numbers, so they are parts of 2^48.
+ */
+static perfdata_error *build_tree(const struct pd_comparison *comparison, double whole,
+                                  pd_tree *tree)
+{
+    AUTO_VEC pd_weights weights = {0};
+    for (uint32_t node = 1; node < pd_node_count(&comparison->tree); node++) {
+        double cost = comparison->nodes[PD_HEAD][node];
+        if (cost > 0)
+            TRY(VEC_PUSH(&weights,
+                         (struct pd_weight){
+                             .stack = node,
+                             .cost = {.samples = 1, .period = (uint64_t)(cost / whole * 0x1p48)}}));
+    }
+    struct pd_tree_options options = {.min_period = (uint64_t)(least_width * 0x1p48)};
+    return pd_tree_build(&comparison->tree.profile, &weights, options, tree);
+}
+
 static perfdata_error *add_view(struct pd_flame *flame, const struct pd_comparison *comparison)
 {
-    const struct pd_joint_tree *tree = &comparison->tree;
     AUTO_FREE double *base = sum_subtrees(comparison, PD_BASE);
     AUTO_FREE double *head = sum_subtrees(comparison, PD_HEAD);
-    AUTO_FREE uint32_t *boxes = calloc(pd_node_count(tree), sizeof *boxes);
     AUTO(pd_map_free) struct pd_map frames = {0};
-    TRY_ALLOC(base && head && boxes);
+    AUTO_VEC pd_tree tree = {0};
+    TRY_ALLOC(base && head);
+    TRY(build_tree(comparison, head[0], &tree));
     TRY(VEC_PUSH(&flame->views, (struct pd_flame_view){.name = comparison->event.name}));
-    pd_flame_tree *graph = &VEC_LAST(&flame->views)->top_down;
-    for (uint32_t node = 0; node < pd_node_count(tree); node++) {
-        if (node && head[node] <= least_width * head[0])
-            continue;
-        uint32_t function = pd_node_function(tree, node);
+    VEC_FOREACH (node, &tree) {
+        uint32_t function = pd_node_function(&comparison->tree, node->stack);
         if (!pd_map_get(&frames, function)) {
-            TRY(add_frame(flame, tree, node));
+            TRY(add_frame(flame, &comparison->tree, node->stack));
             TRY(pd_map_add(&frames, function, flame->frames.count));
         }
-        boxes[node] = graph->count;
-        TRY(VEC_PUSH(graph, (struct pd_flame_node){boxes[pd_node_parent(tree, node)],
-                                                   pd_map_get(&frames, function) - 1, head[node],
-                                                   base[node]}));
+        TRY(VEC_PUSH(&VEC_LAST(&flame->views)->top_down,
+                     (struct pd_flame_node){.parent = node->parent,
+                                            .frame = pd_map_get(&frames, function) - 1,
+                                            .value = head[node->stack],
+                                            .base = base[node->stack]}));
     }
     return NULL;
 }
 
-static perfdata_error *write_introduction(const perfdata_diff *diff, char **html)
+static perfdata_error *write_introduction(const perfdata_diff *diff, size_t limit, char **html)
 {
     size_t size;
     FILE *memory = open_memstream(html, &size);
     TRY_ALLOC(memory);
-    pd_diff_write_summary(&diff->result, PERFDATA_DIFF_HTML, memory);
+    struct perfdata_diff_write_options options = {.format = PERFDATA_DIFF_HTML, .limit = limit};
+    perfdata_error *error = pd_diff_write_summary(&diff->result, &options, memory);
     fputs("<h3>Flame graph: as wide as the head, and coloured by the change</h3>\n", memory);
     bool failed = ferror(memory);
-    return fclose(memory) || failed ? pd_no_memory() : NULL;
+    return pd_first_error(error, fclose(memory) || failed || !*html ? pd_no_memory() : NULL);
 }
 
-perfdata_error *pd_diff_write_page(const perfdata_diff *diff, FILE *out)
+perfdata_error *pd_diff_write_page(const perfdata_diff *diff,
+                                   const struct perfdata_diff_write_options *options, FILE *out)
 {
     AUTO_FREE char *html = NULL;
-    TRY(write_introduction(diff, &html));
-    AUTO(pd_flame_free) struct pd_flame flame = {.title = "perfdata diff", .differential = true};
+    TRY(write_introduction(diff, options->limit, &html));
+    AUTO(pd_flame_free)
+    struct pd_flame flame = {.title = options->title ?: "perfdata diff", .differential = true};
     flame.html = html;
     flame.unit = diff->comparisons.items[0].event.unit;
     VEC_FOREACH (comparison, &diff->comparisons) {

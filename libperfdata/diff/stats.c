@@ -20,7 +20,7 @@ static const double power_quantile = 0.8416; /* of the normal distribution, at 8
 
 /* A series with its noise settled. */
 struct fit {
-    double mean[PD_SIDES], grain[PD_SIDES], runs[PD_SIDES];
+    double mean[PD_SIDES], sample_period[PD_SIDES], runs[PD_SIDES];
     double dispersion;
     double freedom; /* of the t distribution that its statistic follows */
 };
@@ -69,13 +69,13 @@ static double critical_value(double alpha, double freedom)
     return high;
 }
 
-void pd_series_add(struct pd_series *series, enum pd_side side, double cost, double grain)
+void pd_series_add(struct pd_series *series, enum pd_side side, double cost, double sample_period)
 {
-    struct pd_tally *tally = &series->side[side];
-    tally->sum += cost;
-    tally->squares += cost * cost;
-    tally->counting += cost * grain;
-    tally->present += cost > 0;
+    struct pd_moments *moments = &series->side[side];
+    moments->sum += cost;
+    moments->squares += cost * cost;
+    moments->counting += cost * sample_period;
+    moments->present += cost > 0;
 }
 
 /* One long wait in every run is a measurement. One that comes and goes is a matter of counting. */
@@ -91,12 +91,13 @@ static bool is_steady(const struct pd_model *model, const struct pd_series *seri
 
 static double grain_of(const struct pd_model *model, const struct pd_series *series, int side)
 {
-    const struct pd_tally *tally = &series->side[side];
-    double grain = tally->sum > 0 ? tally->counting / tally->sum : model->grain[side];
+    const struct pd_moments *moments = &series->side[side];
+    double sample_period =
+        moments->sum > 0 ? moments->counting / moments->sum : model->sample_period[side];
     if (!model->exhaustive || !is_steady(model, series))
-        return grain;
+        return sample_period;
     double larger = fmax(pd_mean(model, series, PD_BASE), pd_mean(model, series, PD_HEAD));
-    return larger > 0 ? fmin(grain, larger / 1000) : grain;
+    return larger > 0 ? fmin(sample_period, larger / 1000) : sample_period;
 }
 
 /* A side with few samples says little about the machine's noise, so it gets little weight. */
@@ -182,7 +183,7 @@ static struct fit fit_series(const struct pd_model *model, const struct pd_serie
     struct fit fit;
     for (int side = 0; side < PD_SIDES; side++) {
         fit.mean[side] = pd_mean(model, series, side);
-        fit.grain[side] = grain_of(model, series, side);
+        fit.sample_period[side] = grain_of(model, series, side);
         fit.runs[side] = (double)model->runs[side];
     }
     settle_noise(&fit, model, series, weigh_evidence(model, series));
@@ -191,24 +192,25 @@ static struct fit fit_series(const struct pd_model *model, const struct pd_serie
 
 static double deviance(const struct fit *fit, int side, double expected)
 {
-    double seen = fit->mean[side], grain = fit->grain[side], dispersion = fit->dispersion;
-    double counted = seen > 0 ? seen / grain * log(seen / expected) : 0;
-    double spread = log1p(dispersion * (seen - expected) / (grain + dispersion * expected));
-    return 2 * fit->runs[side] * (counted - (seen / grain + 1 / dispersion) * spread);
+    double seen = fit->mean[side], sample_period = fit->sample_period[side],
+           dispersion = fit->dispersion;
+    double counted = seen > 0 ? seen / sample_period * log(seen / expected) : 0;
+    double spread = log1p(dispersion * (seen - expected) / (sample_period + dispersion * expected));
+    return 2 * fit->runs[side] * (counted - (seen / sample_period + 1 / dispersion) * spread);
 }
 
 /* How many standard errors the head lies above `ratio` times the base. */
 static double statistic(const struct fit *fit, double ratio)
 {
-    const double *mean = fit->mean, *grain = fit->grain, *runs = fit->runs;
+    const double *mean = fit->mean, *sample_period = fit->sample_period, *runs = fit->runs;
     if (mean[PD_BASE] <= 0 && mean[PD_HEAD] <= 0)
         return 0;
     /* The likeliest base under that ratio is the positive root of a x^2 - b x - c. */
     double a = fit->dispersion * ratio * (runs[PD_BASE] + runs[PD_HEAD]);
-    double b = runs[PD_BASE] * (mean[PD_BASE] * fit->dispersion * ratio - grain[PD_HEAD]) +
-               runs[PD_HEAD] * (mean[PD_HEAD] * fit->dispersion - ratio * grain[PD_BASE]);
-    double c = runs[PD_BASE] * mean[PD_BASE] * grain[PD_HEAD] +
-               runs[PD_HEAD] * mean[PD_HEAD] * grain[PD_BASE];
+    double b = runs[PD_BASE] * (mean[PD_BASE] * fit->dispersion * ratio - sample_period[PD_HEAD]) +
+               runs[PD_HEAD] * (mean[PD_HEAD] * fit->dispersion - ratio * sample_period[PD_BASE]);
+    double c = runs[PD_BASE] * mean[PD_BASE] * sample_period[PD_HEAD] +
+               runs[PD_HEAD] * mean[PD_HEAD] * sample_period[PD_BASE];
     double root = sqrt(b * b + 4 * a * c);
     double base = b < 0 ? 2 * c / (root - b) : (b + root) / (2 * a);
     double both = deviance(fit, PD_BASE, base) + deviance(fit, PD_HEAD, ratio * base);

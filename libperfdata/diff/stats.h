@@ -1,7 +1,7 @@
 /* Whether a cost differs between two sets of runs. doc/diff-method.md explains the model.
  *
- * A run's cost has the variance grain * mean + dispersion * mean^2. The first term is the noise of
- * counting samples, each worth `grain`; the second is the machine's. */
+ * A run's cost has the variance sample_period * mean + dispersion * mean^2. The first term is the
+ * noise of counting samples, each worth `sample_period`; the second is the machine's. */
 #ifndef PD_DIFF_STATS_H
 #define PD_DIFF_STATS_H
 
@@ -11,7 +11,7 @@ enum pd_side { PD_BASE, PD_HEAD, PD_SIDES };
 
 /* One cost over the runs of both sides. A run that is never added counts as 0. */
 struct pd_series {
-    struct pd_tally {
+    struct pd_moments {
         double sum, squares;
         double counting; /* the variance of `sum` that counting causes */
         size_t present;  /* runs with any cost */
@@ -20,12 +20,12 @@ struct pd_series {
 
 /* What the series of one comparison share. */
 struct pd_model {
-    size_t runs[PD_SIDES];  /* at least 1 */
-    double grain[PD_SIDES]; /* for a series with no samples on that side; above 0 */
-    double prior;           /* the total's dispersion, as assumed before seeing any run */
-    double typical;         /* the dispersion that these runs show */
-    double whole;           /* pd_size() of the total */
-    bool exhaustive;        /* costs were measured in full, not sampled */
+    size_t runs[PD_SIDES];          /* at least 1 */
+    double sample_period[PD_SIDES]; /* for a series with no samples on that side; above 0 */
+    double prior;                   /* the total's dispersion, as assumed before seeing any run */
+    double typical;                 /* the dispersion that these runs show */
+    double whole;                   /* pd_size() of the total */
+    bool exhaustive;                /* costs were measured in full, not sampled */
 };
 
 /* Changes are fractions of the base: 0.1 is 10% more. They can be infinite. */
@@ -33,7 +33,7 @@ struct pd_interval {
     double low, high;
 };
 
-void pd_series_add(struct pd_series *series, enum pd_side side, double cost, double grain);
+void pd_series_add(struct pd_series *series, enum pd_side side, double cost, double sample_period);
 
 static inline double pd_mean(const struct pd_model *model, const struct pd_series *series,
                              enum pd_side side)

@@ -1,11 +1,11 @@
-/* What a person reads: the verdict, a table for each event, and why each regression happened. */
-#include "diff/formats.h"
+#include "diff/summary.h"
 
+#include "base/tabulate.h"
 #include "diff/markup.h"
 
 #include <math.h>
 
-enum { MOST_ROWS = 15, MOST_OTHER_ROWS = 3, MOST_CALLERS = 6 };
+enum { MOST_OTHER_ROWS = 3, MOST_CALLERS = 6 };
 
 /* The table's rows are in this order. */
 enum kind { REGRESSION, IMPROVEMENT, MOVED, NEW, VANISHED, OTHER, KINDS };
@@ -13,10 +13,8 @@ enum kind { REGRESSION, IMPROVEMENT, MOVED, NEW, VANISHED, OTHER, KINDS };
 static const char *const kind_names[KINDS] = {"REGRESSION", "improvement", "moved",
                                               "new",        "vanished",    "-"};
 
-static const struct pd_column columns[] = {
-    {"Verdict", -11}, {"Base", 8},        {"Head", 8},     {"Change", 7},
-    {"Interval", 16}, {"Detectable", 10}, {"Function", 0},
-};
+static const char *const titles[] = {"Verdict",  "Base",       "Head",    "Change",
+                                     "Interval", "Detectable", "Function"};
 
 struct text {
     char at[48];
@@ -84,27 +82,40 @@ static void put_subject(const struct pd_markup *markup, const struct perfdata_di
     }
 }
 
-static void put_row(const struct pd_markup *markup, const struct perfdata_diff_event *event,
-                    const struct perfdata_diff_change *change)
+/* Sets `*text` to the subject as a cell has it. The caller frees that even on failure. */
+static perfdata_error *subject_cell(enum perfdata_diff_format format,
+                                    const struct perfdata_diff_change *change, char **text)
+{
+    size_t size;
+    struct pd_markup markup = {.out = open_memstream(text, &size), .format = format};
+    TRY_ALLOC(markup.out);
+    put_subject(&markup, change, pd_markup_name_in_cell);
+    bool failed = ferror(markup.out);
+    return fclose(markup.out) || failed || !*text ? pd_no_memory() : NULL;
+}
+
+static perfdata_error *put_row(struct pd_tabulator *table, enum perfdata_diff_format format,
+                               const struct perfdata_diff_event *event,
+                               const struct perfdata_diff_change *change)
 {
     struct text base = amount(event, change->base), head = amount(event, change->head);
     struct text growth = percent(change->change), detectable = percent(change->detectable);
     char interval[2 * sizeof(struct text)];
     snprintf(interval, sizeof interval, "%s to %s", percent(change->low).at,
              percent(change->high).at);
+    AUTO_FREE char *subject = NULL;
+    TRY(subject_cell(format, change, &subject));
     bool is_new = isinf(change->change);
-    const char *cells[] = {kind_names[kind_of(change)],
-                           base.at,
-                           head.at,
-                           is_new ? "new" : growth.at,
-                           is_new || change->head <= 0 ? "" : interval,
-                           is_new ? "" : detectable.at,
-                           ""};
-    pd_markup_open(markup, PD_ROW);
-    for (size_t i = 0; i < COUNT_OF(columns); i++)
-        pd_markup_cell(markup, &columns[i], cells[i]);
-    put_subject(markup, change, pd_markup_name_in_cell);
-    pd_markup_close(markup, PD_ROW);
+    const struct pd_cell cells[] = {
+        {PD_CELL_TEXT, kind_names[kind_of(change)]},
+        {PD_CELL_NUMBER, base.at},
+        {PD_CELL_NUMBER, head.at},
+        {PD_CELL_NUMBER, is_new ? "new" : growth.at},
+        {PD_CELL_NUMBER, is_new || change->head <= 0 ? NULL : interval},
+        {PD_CELL_NUMBER, is_new ? NULL : detectable.at},
+        {PD_CELL_MARKUP, subject},
+    };
+    return pd_tabulate_row(table, cells) ? NULL : pd_no_memory();
 }
 
 /* An inclusive cost without a verdict is shown only to say that a mere caller came or went. */
@@ -122,26 +133,40 @@ static bool is_shown(const struct perfdata_diff_event *event,
     return true;
 }
 
-/* Returns how many rows found no room. */
-static size_t put_table(const struct pd_markup *markup, const struct perfdata_diff_event *event)
+/* Counts in `*left_out` the rows that found no room. */
+static perfdata_error *put_rows(struct pd_tabulator *table,
+                                const struct perfdata_diff_write_options *options,
+                                const struct perfdata_diff_event *event, size_t *left_out)
 {
-    size_t left_out = 0;
-    pd_markup_open(markup, PD_TABLE);
-    pd_markup_header(markup, columns, COUNT_OF(columns));
-    put_row(markup, event, event->changes[0]);
+    TRY(put_row(table, options->format, event, event->changes[0]));
     for (enum kind kind = 0; kind < KINDS; kind++) {
         size_t count = 0;
         for (__auto_type change = event->changes + 1; *change; change++) {
             if (kind_of(*change) != kind || !is_shown(event, *change))
                 continue;
-            if (++count <= (kind == OTHER ? MOST_OTHER_ROWS : MOST_ROWS))
-                put_row(markup, event, *change);
+            if (++count <= (kind == OTHER ? MIN(options->limit, MOST_OTHER_ROWS) : options->limit))
+                TRY(put_row(table, options->format, event, *change));
             else
-                left_out += kind != OTHER;
+                *left_out += kind != OTHER;
         }
     }
-    pd_markup_close(markup, PD_TABLE);
-    return left_out;
+    return NULL;
+}
+
+static perfdata_error *put_table(FILE *out, const struct perfdata_diff_write_options *options,
+                                 const struct perfdata_diff_event *event, size_t *left_out)
+{
+    static const enum pd_table_format formats[] = {[PERFDATA_DIFF_TEXT] = PD_TABLE_TEXT,
+                                                   [PERFDATA_DIFF_MARKDOWN] = PD_TABLE_MARKDOWN,
+                                                   [PERFDATA_DIFF_HTML] = PD_TABLE_HTML};
+    struct pd_tabulator table = {.out = out,
+                                 .format = formats[options->format],
+                                 .titles = titles,
+                                 .columns = COUNT_OF(titles),
+                                 .indent = 2};
+    fputs(options->format == PERFDATA_DIFF_MARKDOWN ? "\n" : "", out);
+    perfdata_error *error = put_rows(&table, options, event, left_out);
+    return pd_first_error(error, pd_tabulate_end(&table) ? NULL : pd_no_memory());
 }
 
 static void put_path(const struct pd_markup *markup, const char *const *path)
@@ -200,8 +225,10 @@ static const char *plural(size_t count)
     return count == 1 ? "" : "s";
 }
 
-static void put_event(const struct pd_markup *markup, const struct perfdata_diff_result *result,
-                      const struct perfdata_diff_event *event)
+static perfdata_error *put_event(const struct pd_markup *markup,
+                                 const struct perfdata_diff_write_options *options,
+                                 const struct perfdata_diff_result *result,
+                                 const struct perfdata_diff_event *event)
 {
     pd_markup_open(markup, PD_HEADING);
     pd_markup_name(markup, event->name);
@@ -209,19 +236,22 @@ static void put_event(const struct pd_markup *markup, const struct perfdata_diff
             event->base_runs, plural(event->base_runs), event->head_runs, plural(event->head_runs),
             100 * result->confidence);
     pd_markup_close(markup, PD_HEADING);
-    size_t left_out = put_table(markup, event), explained = 0;
+    size_t left_out = 0, explained = 0;
+    TRY(put_table(markup->out, options, event, &left_out));
     if (left_out) {
         pd_markup_open(markup, PD_PARAGRAPH);
         fprintf(markup->out, "The JSON format has %zu more.", left_out);
         pd_markup_close(markup, PD_PARAGRAPH);
     }
     for (__auto_type change = event->changes + 1; *change; change++)
-        if (kind_of(*change) == REGRESSION && ++explained <= MOST_ROWS)
+        if (kind_of(*change) == REGRESSION && ++explained <= options->limit)
             put_explanation(markup, event, *change);
     put_sensitivity(markup, event);
+    return NULL;
 }
 
-static void put_verdict(const struct pd_markup *markup, const struct perfdata_diff_result *result)
+static void put_verdict(const struct pd_markup *markup, const char *title,
+                        const struct perfdata_diff_result *result)
 {
     size_t regressions = 0, broken = 0;
     for (__auto_type event = result->events; *event; event++)
@@ -230,6 +260,10 @@ static void put_verdict(const struct pd_markup *markup, const struct perfdata_di
     for (__auto_type assertion = result->assertions; *assertion; assertion++)
         broken += !(*assertion)->holds;
     pd_markup_open(markup, PD_TITLE);
+    if (title) {
+        pd_markup_text(markup, title);
+        fputs(": ", markup->out);
+    }
     fputs(result->failed ? "FAIL: " : "PASS: ", markup->out);
     if (regressions)
         fprintf(markup->out, "%zu regression%s", regressions, plural(regressions));
@@ -272,15 +306,16 @@ static void put_notes(const struct pd_markup *markup, const char *const *note)
     pd_markup_close(markup, PD_LIST);
 }
 
-void pd_diff_write_summary(const struct perfdata_diff_result *result,
-                           enum perfdata_diff_format format, FILE *out)
+perfdata_error *pd_diff_write_summary(const struct perfdata_diff_result *result,
+                                      const struct perfdata_diff_write_options *options, FILE *out)
 {
-    const struct pd_markup markup = {out, format};
-    put_verdict(&markup, result);
+    const struct pd_markup markup = {.out = out, .format = options->format};
+    put_verdict(&markup, options->title, result);
     for (__auto_type event = result->events; *event; event++)
-        put_event(&markup, result, *event);
+        TRY(put_event(&markup, options, result, *event));
     if (*result->assertions)
         put_assertions(&markup, result->assertions);
     if (*result->notes)
         put_notes(&markup, result->notes);
+    return NULL;
 }

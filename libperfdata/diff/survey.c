@@ -1,76 +1,73 @@
-/* A first, quick look at every run: it finds the events to compare and the objects of each side,
- * and notes what makes a run less trustworthy. */
-#include "diff/diff.h"
+#include "diff/survey.h"
 
 #include "analysis/selection.h"
+#include "store/load.h"
 
 static const double notable_loss = 0.01; /* of a run's samples */
 
-struct listing {
-    perfdata_diff *diff;
-    struct pd_run run;
-    bool by_id;
-};
-
-perfdata_error *pd_run_error(const struct pd_run *run, perfdata_error *error)
+static perfdata_error *copy_text(perfdata_diff *diff, struct pd_value value, const char **copy)
 {
-    if (!error || perfdata_error_kind(error) == PERFDATA_ERROR_MEMORY)
-        return error;
-    perfdata_error *placed =
-        pd_error(perfdata_error_kind(error), "%s run %s: %s", pd_side_name(run->side), run->path,
-                 perfdata_error_message(error));
-    perfdata_error_free(error);
-    return placed;
-}
-
-static perfdata_error *copy_column(perfdata_diff *diff, sqlite3_stmt *row, int column,
-                                   const char **copy)
-{
-    const char *text = pd_sql_text(row, column);
+    const char *text = pd_string_of(value);
     if (text)
-        TRY_ALLOC(*copy = pd_valid_text(&diff->arena, text, strlen(text)));
+        TRY_ALLOC(*copy = pd_arena_copy(&diff->arena, text, strlen(text)));
     return NULL;
 }
 
-static perfdata_error *add_run(void *context, sqlite3_stmt *row)
+static perfdata_error *note_faults(perfdata_diff *diff, const struct pd_run *run,
+                                   const struct pd_description *description)
 {
-    const struct listing *listing = context;
-    perfdata_diff *diff = listing->diff;
-    struct pd_run run = listing->run;
-    TRY(copy_column(diff, row, 0, &run.id));
-    TRY(copy_column(diff, row, 1, &run.label));
-    TRY(copy_column(diff, row, 2, &run.path));
-    if (listing->by_id && run.label && pd_looks_like_id(run.label))
-        TRY(pd_diff_note(
-            diff,
-            "No run has the label %s, so the %s is the run with that id, which is labelled %s.",
-            run.id, pd_side_name(run.side), run.label));
-    if (sqlite3_column_int(row, 3))
+    double lost = (double)pd_integer_of(description->lost_samples);
+    double share = lost / (lost + (double)pd_integer_of(description->samples));
+    if (description->complete.type && !pd_integer_of(description->complete))
         TRY(pd_diff_note(diff, "The %s run %s was cut short, so it may look cheaper than it was.",
-                         pd_side_name(run.side), run.path));
-    double lost = sqlite3_column_double(row, 4);
-    if (lost > notable_loss)
+                         pd_side_name(run->side), run->path));
+    if (share > notable_loss)
         TRY(pd_diff_note(
             diff, "The %s run %s lost %.0f%% of its samples, so it looks cheaper than it was.",
-            pd_side_name(run.side), run.path, 100 * lost));
+            pd_side_name(run->side), run->path, 100 * share));
+    return pd_strings_add(&diff->processors, pd_string_of(description->cpu_description),
+                          &(uint32_t){0});
+}
+
+static perfdata_error *add_run(perfdata_diff *diff, struct pd_run run, bool by_id)
+{
+    AUTO_SNAPSHOT const struct pd_snapshot *outline = NULL;
+    TRY(pd_load_outline(run.db, run.id, &outline));
+    const struct pd_description *description = &outline->recording.description;
+    TRY(copy_text(diff, description->label, &run.label));
+    TRY(copy_text(diff, description->path, &run.path));
+    TRY_ALLOC(run.path = run.path ?: pd_arena_printf(&diff->arena, "%lld", (long long)run.id));
+    if (by_id && run.label && pd_looks_like_id(run.label))
+        TRY(pd_diff_note(
+            diff,
+            "No run has the label %lld, so the %s is the run with that id, which is labelled %s.",
+            (long long)run.id, pd_side_name(run.side), run.label));
+    TRY(note_faults(diff, &run, description));
     diff->run_counts[run.side]++;
     return VEC_PUSH(&diff->runs, run);
 }
 
+/* A label in any of the databases wins over an id in all. */
 perfdata_error *pd_diff_add_runs(perfdata_diff *diff, enum pd_side side, perfdata_db *const *dbs,
                                  size_t count)
 {
-    static const char query[] =
-        "SELECT id, label, coalesce(path, id), complete = 0, "
-        "1.0 * lost_samples / (lost_samples + samples) FROM _recordings WHERE %s IS %Q ORDER BY id";
+    const char *const *lists[] = {diff->filter.tags, side == PD_BASE ? diff->options.base_tags
+                                                                     : diff->options.head_tags};
+    AUTO_VEC VEC(const char *) tags = {0};
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        for (const char *const *tag = lists[i]; tag && *tag; tag++)
+            TRY(VEC_PUSH(&tags, *tag));
+    TRY(VEC_PUSH(&tags, NULL));
     const char *label = side == PD_BASE ? diff->options.base_label : diff->options.head_label;
-    if (!label)
-        label = diff->filter.recording;
-    const char *column;
-    TRY(pd_recording_key(dbs, count, label, &column));
+    struct pd_choice choice = {.name = label ?: diff->filter.recording, .tags = tags.items};
+    for (size_t i = 0; choice.name && i < count; i++)
+        TRY(pd_db_has_label(dbs[i], choice.name, &choice.name_is_label));
     for (size_t i = 0; i < count; i++) {
-        struct listing listing = {diff, {.db = dbs[i], .side = side}, !strcmp(column, "id")};
-        TRY(pd_sql_each(dbs[i]->sql, add_run, &listing, query, column, label));
+        AUTO_VEC pd_recording_ids ids = {0};
+        TRY(pd_db_find_recordings(dbs[i], choice, &ids));
+        VEC_FOREACH (id, &ids)
+            TRY(add_run(diff, (struct pd_run){.db = dbs[i], .side = side, .id = *id},
+                        choice.name && !choice.name_is_label));
     }
     return NULL;
 }
@@ -106,7 +103,7 @@ static size_t find_comparison(const perfdata_diff *diff, const char *name, const
 static perfdata_error *enlist_events(perfdata_diff *diff, struct pd_run *run,
                                      const perfdata_selection *selection, bool first_pass)
 {
-    VEC_FOREACH (event, &selection->events) {
+    VEC_FOREACH (event, &selection->choice.events) {
         if (diff->filter.event && !event->chosen)
             continue;
         const char *name = comparable_name(&diff->arena, event->family);
@@ -139,23 +136,13 @@ static perfdata_error *check_events(const perfdata_diff *diff, const struct pd_r
     return NULL;
 }
 
-static perfdata_error *has_callers(const struct pd_run *run, const struct pd_loaded *loaded,
-                                   int64_t *found)
-{
-    struct pd_id_range stacks;
-    TRY(pd_db_range(run->db, loaded->recording_id, "_stacks", &stacks));
-    return pd_sql_integer(run->db->sql, found,
-                          "SELECT 1 FROM _stacks WHERE id > %lld AND id <= %lld AND parent_id "
-                          "LIMIT 1",
-                          (long long)stacks.base, (long long)stacks.base + stacks.count);
-}
-
 static perfdata_error *survey_run(perfdata_diff *diff, struct pd_run *run, bool first_pass,
                                   size_t *with_callers)
 {
-    struct perfdata_filter filter = {sizeof filter, .event = diff->filter.event};
+    struct perfdata_filter filter = {.size = sizeof filter, .event = diff->filter.event};
+    TRY(pd_stop_check(pd_diff_stop(diff)));
     AUTO(pd_selection_cleanup) perfdata_selection *selection = NULL;
-    TRY(pd_select(run->db, run->id, &filter, &selection));
+    TRY(pd_select_recording(run->db, run->id, &filter, &selection));
     if (!selection->summary.samples && !*selection->summary.other_events)
         return pd_error(PERFDATA_ERROR_ARGUMENT,
                         "it has no samples, so it cannot be judged; check that the program ran, "
@@ -163,27 +150,11 @@ static perfdata_error *survey_run(perfdata_diff *diff, struct pd_run *run, bool 
     TRY(enlist_events(diff, run, selection, first_pass));
     if (!first_pass)
         return check_events(diff, run, &selection->summary);
-    int64_t found;
-    TRY(has_callers(run, &selection->loaded, &found));
+    bool found = false;
+    TRY(pd_has_callers(run->db, run->id, &found));
     *with_callers += found;
-    return pd_object_keys_add(&diff->object_keys, &selection->loaded, run->side);
-}
-
-static perfdata_error *keep_processor(void *context, sqlite3_stmt *row)
-{
-    return pd_strings_add(context, pd_sql_text(row, 0), &(uint32_t){0});
-}
-
-static perfdata_error *note_processors(perfdata_diff *diff)
-{
-    AUTO(pd_strings_free) struct pd_strings processors = {0};
-    VEC_FOREACH (run, &diff->runs)
-        TRY(pd_sql_each(run->db->sql, keep_processor, &processors,
-                        "SELECT cpu_description FROM _recordings WHERE id = %Q", run->id));
-    if (processors.list.count < 2)
-        return NULL;
-    return pd_diff_note(diff, "The runs come from different processors: %s and %s.",
-                        processors.list.items[0], processors.list.items[1]);
+    return pd_object_keys_add(&diff->object_keys, &selection->outline->recording.profile.objects,
+                              run->side);
 }
 
 perfdata_error *pd_diff_survey(perfdata_diff *diff)
@@ -195,5 +166,8 @@ perfdata_error *pd_diff_survey(perfdata_diff *diff)
     diff->without_callers = with_callers && with_callers < diff->runs.count;
     if (diff->without_callers)
         TRY(pd_diff_note(diff, "Only some runs have call stacks, so callers are left out of all."));
-    return note_processors(diff);
+    if (diff->processors.list.count < 2)
+        return NULL;
+    return pd_diff_note(diff, "The runs come from different processors: %s and %s.",
+                        diff->processors.list.items[0], diff->processors.list.items[1]);
 }

@@ -58,6 +58,11 @@ static perfdata_error *add_unit(struct pd_dwarf *dwarf, struct pd_unit *unit)
                                         : NULL;
 }
 
+void pd_dwarf_set_binary(struct pd_dwarf *dwarf, const struct pd_binary *binary)
+{
+    dwarf->split.binary = binary;
+}
+
 perfdata_error *pd_dwarf_open(const struct pd_binary *binary, struct pd_elf *debug,
                               struct pd_dwarf **result)
 {

@@ -37,6 +37,9 @@ perfdata_error *pd_dwarf_open(const struct pd_binary *binary, struct pd_elf *deb
                               struct pd_dwarf **dwarf);
 void pd_dwarf_free(struct pd_dwarf *dwarf);
 
+/* From now on, split files are sought for another binary that has the same files. */
+void pd_dwarf_set_binary(struct pd_dwarf *dwarf, const struct pd_binary *binary);
+
 /* Replaces the chain's levels. There are none where there is no debug information. */
 perfdata_error *pd_dwarf_find(struct pd_dwarf *dwarf, uint64_t address,
                               struct pd_dwarf_chain *chain);

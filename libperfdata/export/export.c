@@ -1,7 +1,6 @@
 #include "export/formats.h"
 
 #include "base/locale.h"
-#include <perfdata/export.h>
 
 static pd_export_fn *const writers[] = {
     [PERFDATA_EXPORT_FOLDED] = pd_export_folded,
@@ -13,13 +12,38 @@ static pd_export_fn *const writers[] = {
     [PERFDATA_EXPORT_FLAME_SVG] = pd_export_svg,
 };
 
+static const char *default_title(const perfdata_selection *selection)
+{
+    const char *path = pd_string_of(selection->outline->recording.description.path);
+    if (selection->recordings.count > 1)
+        return selection->filter.recording ?: "recordings";
+    if (selection->summary.label)
+        return selection->summary.label;
+    return path && *basename(path) ? basename(path) : "recording";
+}
+
+perfdata_error *perfdata_export_with_options(perfdata_selection *selection,
+                                             const struct perfdata_export_options *given, FILE *out)
+{
+    struct perfdata_export_options options;
+    TRY(pd_copy_options(&options, sizeof options, given));
+    if ((size_t)options.format >= COUNT_OF(writers))
+        return pd_error(PERFDATA_ERROR_ARGUMENT, "there is no export format %d", options.format);
+    if (!(options.min_percent >= 0 && options.min_percent <= 100))
+        return pd_error(PERFDATA_ERROR_ARGUMENT, "the least percentage must be from 0 to 100");
+    AUTO(pd_strings_free) struct pd_strings texts = {0};
+    options.title = options.title ?: default_title(selection);
+    TRY(pd_strings_intern_valid(&texts, &options.title));
+    AUTO(pd_locale_restore) struct pd_locale locale = pd_locale_plain();
+    TRY_ALLOC(locale.plain);
+    TRY(pd_selection_load(selection));
+    TRY(writers[options.format](selection, &options, out));
+    return pd_finish_output(out);
+}
+
 perfdata_error *perfdata_export(perfdata_selection *selection, enum perfdata_export_format format,
                                 FILE *out)
 {
-    if ((size_t)format >= COUNT_OF(writers))
-        return pd_error(PERFDATA_ERROR_ARGUMENT, "there is no export format %d", format);
-    AUTO(pd_locale_restore) struct pd_locale locale = pd_locale_plain();
-    TRY_ALLOC(locale.plain);
-    TRY(writers[format](selection, out));
-    return pd_finish_output(out);
+    struct perfdata_export_options options = {.size = sizeof options, .format = format};
+    return perfdata_export_with_options(selection, &options, out);
 }

@@ -25,7 +25,7 @@ struct table {
 enum { STACKS, FRAMES, FUNCTIONS, RESOURCES, TABLES };
 
 struct thread {
-    const struct pd_loaded *loaded;
+    const struct pd_profile *profile;
     const uint32_t *files; /* by function */
     struct table tables[TABLES];
     struct pd_strings strings;
@@ -66,26 +66,25 @@ static perfdata_error *find_string(struct thread *thread, const char *text, int6
     return NULL;
 }
 
-static const char *library_name(const struct pd_loaded_object *object)
+static const char *library_name(const struct pd_object *object)
 {
     return object->path ? basename(object->path) : "[unknown]";
 }
 
 static perfdata_error *add_function(struct thread *thread, uint32_t function)
 {
-    const struct pd_loaded *loaded = thread->loaded;
+    const struct pd_profile *profile = thread->profile;
     struct table *resources = &thread->tables[RESOURCES];
-    uint32_t object = loaded->profile.functions.items[function].object;
+    uint32_t object = profile->functions.items[function].object;
     int64_t name, file;
     if (row_of(resources, object) == NONE) {
-        TRY(find_string(thread, library_name(&loaded->objects.items[object]), &name));
+        TRY(find_string(thread, library_name(pd_object_of(profile, object)), &name));
         TRY(ADD_ROW(resources, object, object, name));
     }
-    const char *title = pd_function_title(&thread->strings.arena, loaded, function);
+    const char *title = pd_function_title(&thread->strings.arena, profile, function);
     TRY_ALLOC(title);
     TRY(find_string(thread, title, &name));
-    TRY(find_string(thread, pd_strings_get(&loaded->profile.paths, thread->files[function]),
-                    &file));
+    TRY(find_string(thread, pd_strings_get(&profile->paths, thread->files[function]), &file));
     return ADD_ROW(&thread->tables[FUNCTIONS], function, name, row_of(resources, object), file,
                    object);
 }
@@ -94,25 +93,24 @@ static perfdata_error *add_function(struct thread *thread, uint32_t function)
 static perfdata_error *add_frame(struct thread *thread, const struct pd_frame *frame,
                                  uint32_t level)
 {
-    const struct pd_location *chain =
-        &thread->loaded->profile.locations.items[frame->first_location];
+    const struct pd_location *chain = &thread->profile->locations.items[frame->first_location];
     const struct table *functions = &thread->tables[FUNCTIONS];
     uint32_t function = chain[level].function;
     if (row_of(functions, function) == NONE)
         TRY(add_function(thread, function));
-    const struct pd_loaded_object *object = pd_function_object(thread->loaded, function);
+    const struct pd_object *object = pd_function_object(thread->profile, function);
     bool has_line = chain[level].line && chain[level].file == thread->files[function];
-    return ADD_ROW(&thread->tables[FRAMES], frame->first_location + level,
-                   frame->levels - 1 - level, object->path ? (int)object->kind : CATEGORY_OTHER,
-                   row_of(functions, function),
-                   row_of(functions, chain[frame->levels - 1].function),
-                   has_line ? (int64_t)chain[level].line : NONE);
+    return ADD_ROW(
+        &thread->tables[FRAMES], frame->first_location + level, frame->levels - 1 - level,
+        object->path ? (int)pd_code_kind(object) : CATEGORY_OTHER, row_of(functions, function),
+        row_of(functions, chain[frame->levels - 1].function),
+        has_line ? (int64_t)chain[level].line : NONE);
 }
 
 /* A stack's row is that of its innermost inlined function. */
 static perfdata_error *add_stack(struct thread *thread, uint32_t stack)
 {
-    const struct pd_profile *profile = &thread->loaded->profile;
+    const struct pd_profile *profile = thread->profile;
     const struct pd_frame *frame = &profile->frames.items[profile->stacks.items[stack].frame];
     struct table *stacks = &thread->tables[STACKS], *frames = &thread->tables[FRAMES];
     int64_t prefix = row_of(stacks, profile->stacks.items[stack].parent);
@@ -127,7 +125,7 @@ static perfdata_error *add_stack(struct thread *thread, uint32_t stack)
 static perfdata_error *add_with_callers(struct thread *thread, uint32_t stack)
 {
     for (; stack && row_of(&thread->tables[STACKS], stack) == NONE;
-         stack = thread->loaded->profile.stacks.items[stack].parent)
+         stack = thread->profile->stacks.items[stack].parent)
         TRY(VEC_PUSH(&thread->new_stacks, stack));
     while (thread->new_stacks.count)
         TRY(add_stack(thread, thread->new_stacks.items[--thread->new_stacks.count]));
@@ -139,7 +137,7 @@ static void put_cell(FILE *out, bool first, int64_t cell)
     if (cell == NONE)
         fputs(first ? "null" : ",null", out);
     else
-        pd_put_item(out, first, cell);
+        pd_json_put_item(out, first, cell);
 }
 
 struct column {
@@ -193,7 +191,7 @@ static const struct column marker_columns[] = {
 
 static void put_milliseconds(FILE *out, bool first, uint64_t nanoseconds)
 {
-    pd_put_item(out, first, nanoseconds / 1000000);
+    pd_json_put_item(out, first, nanoseconds / 1000000);
     fprintf(out, ".%06u", (unsigned)(nanoseconds % 1000000));
 }
 
@@ -210,13 +208,12 @@ static void put_samples(const struct thread *thread, const struct pd_group *grou
         put_milliseconds(out, sample == first, sample->elapsed_ns);
     fputs("],\"weight\":[", out);
     VEC_FOREACH (sample, &group->samples)
-        (is_time ? put_milliseconds : pd_put_item)(out, sample == first, sample->period);
+        (is_time ? put_milliseconds : pd_json_put_item)(out, sample == first, sample->period);
     fputs("]}", out);
 }
 
 /* The viewer needs numbers that are unique, so a reused one gets a suffix. */
-static perfdata_error *put_identity(const struct pd_loaded_task *task, struct pd_map *tids,
-                                    FILE *out)
+static perfdata_error *put_identity(const struct pd_task *task, struct pd_map *tids, FILE *out)
 {
     long long tid = pd_known_or_minus_one(task->tid);
     unsigned long long uses = pd_map_get(tids, tid);
@@ -240,10 +237,12 @@ static perfdata_error *put_identity(const struct pd_loaded_task *task, struct pd
 static perfdata_error *put_tables(const perfdata_selection *selection, const uint32_t *files,
                                   struct pd_group *group, FILE *out)
 {
-    AUTO(free_thread) struct thread thread = {.loaded = &selection->loaded, .files = files};
+    AUTO(free_thread) struct thread thread = {.profile = selection->profile, .files = files};
     TRY(VEC_SORT(&group->samples)); /* the viewer searches them, and a recording may have strays */
-    VEC_FOREACH (sample, &group->samples)
+    VEC_FOREACH (sample, &group->samples) {
+        TRY(pd_stop_check_at(selection->stop, sample - group->samples.items));
         TRY(add_with_callers(&thread, sample->stack));
+    }
     put_samples(&thread, group, pd_is_time(selection), out);
     put_table(out, "stackTable", &thread.tables[STACKS], stack_columns);
     put_table(out, "frameTable", &thread.tables[FRAMES], frame_columns);
@@ -255,14 +254,14 @@ static perfdata_error *put_tables(const perfdata_selection *selection, const uin
     return pd_put_json_strings(out, &thread.strings, false);
 }
 
-static perfdata_error *put_library(const struct pd_loaded_object *object, FILE *out)
+static perfdata_error *put_library(const struct pd_object *object, FILE *out)
 {
     const char *name = library_name(object), *path = object->path ? object->path : "";
     const char *const members[][2] = {{"name", name},
                                       {"debugName", name},
                                       {"path", path},
                                       {"debugPath", path},
-                                      {"codeId", object->build_id}};
+                                      {"codeId", object->files.build_id}};
     fputs("{\"arch\":\"\",\"breakpadId\":\"\"", out);
     for (size_t i = 0; i < COUNT_OF(members); i++) {
         fprintf(out, ",\"%s\":", members[i][0]);
@@ -272,10 +271,10 @@ static perfdata_error *put_library(const struct pd_loaded_object *object, FILE *
     return NULL;
 }
 
-static perfdata_error *put_meta(const perfdata_selection *selection, FILE *out)
+static perfdata_error *put_meta(const perfdata_selection *selection, const char *title, FILE *out)
 {
     const struct perfdata_summary *summary = &selection->summary;
-    bool has_interval = pd_is_time(selection) && !selection->derived && summary->period;
+    bool has_interval = pd_is_time(selection) && !selection->choice.derived && summary->period;
     fputs("\"meta\":{\"preprocessedProfileVersion\":55,\"version\":24,\"processType\":0,"
           "\"stackwalk\":1,\"symbolicated\":true,\"markerSchema\":[],\"interval\":",
           out);
@@ -284,24 +283,25 @@ static perfdata_error *put_meta(const perfdata_selection *selection, FILE *out)
     fputs(",\"startTime\":", out);
     put_milliseconds(out, true, pd_start_since_epoch(selection));
     fprintf(out, ",\"categories\":%s,\"product\":", categories);
-    TRY(pd_put_json(out, pd_recording_title(selection)));
+    TRY(pd_put_json(out, title));
     fputc('}', out);
     return NULL;
 }
 
-perfdata_error *pd_export_firefox(perfdata_selection *selection, FILE *out)
+perfdata_error *pd_export_firefox(perfdata_selection *selection,
+                                  const struct perfdata_export_options *options, FILE *out)
 {
     AUTO(pd_groups_free) pd_groups threads = {0};
     AUTO(pd_map_free) struct pd_map tids = {0};
     TRY(pd_groups_build(selection, PD_BY_THREAD, &threads));
-    AUTO_FREE uint32_t *files = pd_function_files(&selection->loaded.profile);
+    AUTO_FREE uint32_t *files = pd_function_files(selection->profile);
     TRY_ALLOC(files);
     fputc('{', out);
-    TRY(put_meta(selection, out));
+    TRY(put_meta(selection, options->title, out));
     fputs(",\n\"libs\":[", out);
-    VEC_FOREACH (object, &selection->loaded.objects) {
-        fputs(object == selection->loaded.objects.items ? "" : ",\n", out);
-        TRY(put_library(object, out));
+    for (uint32_t i = 0; i <= selection->profile->objects.list.count; i++) {
+        fputs(i ? ",\n" : "", out);
+        TRY(put_library(pd_object_of(selection->profile, i), out));
     }
     fputs("],\n\"threads\":[", out);
     VEC_FOREACH (thread, &threads) {

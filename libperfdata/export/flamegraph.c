@@ -20,6 +20,7 @@ enum {
 
 struct grapher {
     perfdata_selection *selection;
+    const struct perfdata_export_options *options;
     struct pd_flame flame;
     struct pd_map frames;
 };
@@ -30,26 +31,26 @@ static void free_grapher(struct grapher *grapher)
     pd_map_free(&grapher->frames);
 }
 
-static enum pd_flame_kind kind_of(const struct pd_loaded_object *object, bool inlined)
+static enum pd_flame_kind kind_of(const struct pd_object *object, bool inlined)
 {
     if (!object->path)
         return PD_FLAME_OTHER;
     if (inlined)
         return PD_FLAME_INLINED;
-    return object->kind == PD_CODE_KERNEL ? PD_FLAME_KERNEL
-           : object->kind == PD_CODE_JIT  ? PD_FLAME_JIT
-                                          : PD_FLAME_USER;
+    return pd_code_kind(object) == PD_CODE_KERNEL ? PD_FLAME_KERNEL
+           : pd_code_kind(object) == PD_CODE_JIT  ? PD_FLAME_JIT
+                                                  : PD_FLAME_USER;
 }
 
 /* Frame 0 is the root's, so the map holds no zero. */
 static perfdata_error *find_frame(struct grapher *grapher, struct pd_location location,
                                   bool inlined, uint32_t *number)
 {
-    const struct pd_loaded *loaded = &grapher->selection->loaded;
-    const struct pd_loaded_object *object = pd_function_object(loaded, location.function);
+    const struct pd_profile *profile = grapher->selection->profile;
+    const struct pd_object *object = pd_function_object(profile, location.function);
     struct pd_flame_frame frame = {
         .object = object->path,
-        .file = pd_strings_get(&loaded->profile.paths, location.file),
+        .file = pd_strings_get(&profile->paths, location.file),
         .line = location.line,
         .kind = kind_of(object, inlined),
     };
@@ -59,17 +60,23 @@ static perfdata_error *find_frame(struct grapher *grapher, struct pd_location lo
         if (known->file == frame.file && known->kind == frame.kind)
             return NULL;
     }
-    TRY_ALLOC(frame.name = pd_function_title(&grapher->flame.arena, loaded, location.function));
+    TRY_ALLOC(frame.name = pd_function_title(&grapher->flame.arena, profile, location.function));
     *number = grapher->flame.frames.count;
     TRY(VEC_PUSH(&grapher->flame.frames, frame));
     return pd_map_add(&grapher->frames, key, *number);
 }
 
-static perfdata_error *add_tree(struct grapher *grapher, const struct pd_weights *weights,
+static perfdata_error *add_tree(struct grapher *grapher, const pd_weights *weights,
                                 struct pd_tree_options options, pd_flame_tree *result)
 {
-    const struct pd_profile *profile = &grapher->selection->loaded.profile;
+    const struct pd_profile *profile = grapher->selection->profile;
     AUTO_VEC pd_tree tree = {0};
+    double period = 0;
+    VEC_FOREACH (weight, weights)
+        period += (double)weight->cost.period;
+    options.min_period = MAX(options.min_period,
+                             (uint64_t)MIN(period * grapher->options->min_percent / 100, 0x1p63));
+    options.stop = grapher->selection->stop;
     TRY(pd_tree_build(profile, weights, options, &tree));
     VEC_FOREACH (node, &tree) {
         struct pd_flame_node box = {.parent = node->parent, .value = (double)node->total.period};
@@ -93,13 +100,13 @@ static int by_total(const void *first, const void *second)
     return (a->total < b->total) - (a->total > b->total);
 }
 
-static perfdata_error *add_functions(struct grapher *grapher, struct pd_weights *weights,
+static perfdata_error *add_functions(struct grapher *grapher, pd_weights *weights,
                                      struct pd_flame_view *view)
 {
     AUTO_FREE struct pd_total *totals = NULL;
     TRY(pd_sum_by_function(grapher->selection, weights, &totals));
     /* Until the list is cut, `frame` holds the function. */
-    for (uint32_t i = 1; i < grapher->selection->loaded.profile.functions.count; i++)
+    for (uint32_t i = 1; i < grapher->selection->profile->functions.count; i++)
         if (totals[i].total.samples)
             TRY(VEC_PUSH(&view->functions,
                          (struct pd_flame_function){i, (double)totals[i].self.period,
@@ -119,7 +126,7 @@ static perfdata_error *add_functions(struct grapher *grapher, struct pd_weights 
 
 /* `share` is the view's part of the whole cost, and so of the nodes. */
 static perfdata_error *add_view(struct grapher *grapher, const char *name, double share,
-                                struct pd_weights *weights)
+                                pd_weights *weights)
 {
     TRY_ALLOC(name);
     TRY(VEC_PUSH(&grapher->flame.views, (struct pd_flame_view){.name = name}));
@@ -138,8 +145,8 @@ static perfdata_error *add_threads(struct grapher *grapher)
     TRY(pd_groups_build(grapher->selection, PD_BY_THREAD, &threads));
     for (size_t i = 0; threads.count > 1 && i < MIN(threads.count, LISTED_THREADS); i++) {
         const struct pd_group *thread = &threads.items[i];
-        AUTO(pd_weights_free) struct pd_weights weights = {0};
-        TRY(pd_group_weigh(thread, &weights));
+        AUTO_VEC pd_weights weights = {0};
+        TRY(pd_group_weigh(grapher->selection, thread, &weights));
         double share =
             (double)thread->cost.period / (double)MAX(grapher->selection->summary.period, 1);
         TRY(add_view(grapher, pd_thread_title(&grapher->flame.arena, thread->task), MIN(share, 1),
@@ -153,31 +160,37 @@ static perfdata_error *start(struct grapher *grapher)
     const struct perfdata_summary *summary = &grapher->selection->summary;
     struct pd_flame *flame = &grapher->flame;
     TRY(pd_selection_weigh(grapher->selection));
-    flame->title = pd_recording_title(grapher->selection);
+    flame->title = grapher->options->title;
     flame->unit = summary->unit;
+    const char *sum = summary->recordings > 1 ? pd_arena_printf(&flame->arena, " in %zu recordings",
+                                                                summary->recordings)
+                                              : "";
+    TRY_ALLOC(sum);
     TRY_ALLOC(flame->subtitle = pd_arena_printf(
-                  &flame->arena, "%llu samples of %s%s%s", (unsigned long long)summary->samples,
-                  summary->event, summary->parts[1] ? " on all kinds of core" : "",
+                  &flame->arena, "%llu samples of %s%s%s%s", (unsigned long long)summary->samples,
+                  summary->event, summary->parts[1] ? " on all kinds of core" : "", sum,
                   pd_selection_is_filtered(grapher->selection) ? ", filtered" : ""));
     return VEC_PUSH(&flame->frames, (struct pd_flame_frame){.name = "all", .kind = PD_FLAME_OTHER});
 }
 
-perfdata_error *pd_export_html(perfdata_selection *selection, FILE *out)
+perfdata_error *pd_export_html(perfdata_selection *selection,
+                               const struct perfdata_export_options *options, FILE *out)
 {
-    AUTO(free_grapher) struct grapher grapher = {.selection = selection};
+    AUTO(free_grapher) struct grapher grapher = {.selection = selection, .options = options};
     TRY(start(&grapher));
     TRY(add_view(&grapher, "All threads", 1, &selection->weights));
     TRY(add_threads(&grapher));
     return pd_flame_write_html(&grapher.flame, out);
 }
 
-perfdata_error *pd_export_svg(perfdata_selection *selection, FILE *out)
+perfdata_error *pd_export_svg(perfdata_selection *selection,
+                              const struct perfdata_export_options *options, FILE *out)
 {
-    AUTO(free_grapher) struct grapher grapher = {.selection = selection};
+    AUTO(free_grapher) struct grapher grapher = {.selection = selection, .options = options};
     TRY(start(&grapher));
     TRY(VEC_EXTEND(&grapher.flame.views, 1));
-    struct pd_tree_options options = {.min_period = selection->summary.period / SVG_FINEST_SHARE,
-                                      .max_nodes = SVG_NODES};
-    TRY(add_tree(&grapher, &selection->weights, options, &grapher.flame.views.items[0].top_down));
+    struct pd_tree_options limits = {.min_period = selection->summary.period / SVG_FINEST_SHARE,
+                                     .max_nodes = SVG_NODES};
+    TRY(add_tree(&grapher, &selection->weights, limits, &grapher.flame.views.items[0].top_down));
     return pd_flame_write_svg(&grapher.flame, out);
 }

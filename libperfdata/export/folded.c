@@ -4,25 +4,27 @@
 #include "export/formats.h"
 #include "export/pieces.h"
 
-static perfdata_error *format_function(const void *loaded, size_t function, FILE *out)
+static perfdata_error *format_function(const void *profile, size_t function, FILE *out)
 {
     AUTO(pd_arena_free) struct pd_arena arena = {0};
-    const char *title = pd_function_title(&arena, loaded, function);
+    const char *title = pd_function_title(&arena, profile, function);
     TRY_ALLOC(title);
     fputc(';', out);
     pd_put_plain(out, title, ";");
     return NULL;
 }
 
-static perfdata_error *put_group(const struct pd_profile *profile, const struct pd_pieces *names,
+static perfdata_error *put_group(perfdata_selection *selection, const struct pd_pieces *names,
                                  const struct pd_group *group, FILE *out)
 {
-    AUTO(pd_weights_free) struct pd_weights weights = {0};
+    const struct pd_profile *profile = selection->profile;
+    AUTO_VEC pd_weights weights = {0};
     AUTO_VEC pd_tree tree = {0};
     AUTO_VEC VEC(uint32_t) functions = {0};
-    TRY(pd_group_weigh(group, &weights));
-    TRY(pd_tree_build(profile, &weights, (struct pd_tree_options){0}, &tree));
+    TRY(pd_group_weigh(selection, group, &weights));
+    TRY(pd_tree_build(profile, &weights, (struct pd_tree_options){.stop = selection->stop}, &tree));
     VEC_FOREACH (leaf, &tree) {
+        TRY(pd_stop_check_at(selection->stop, leaf - tree.items));
         if (!leaf->self.samples)
             continue;
         for (const struct pd_tree_node *node = leaf; node->location;
@@ -36,14 +38,16 @@ static perfdata_error *put_group(const struct pd_profile *profile, const struct 
     return pd_finish_output(out);
 }
 
-perfdata_error *pd_export_folded(perfdata_selection *selection, FILE *out)
+perfdata_error *pd_export_folded(perfdata_selection *selection,
+                                 const struct perfdata_export_options *options, FILE *out)
 {
-    const struct pd_loaded *loaded = &selection->loaded;
+    (void)options;
+    const struct pd_profile *profile = selection->profile;
     AUTO(pd_groups_free) pd_groups groups = {0};
     AUTO(pd_pieces_free) struct pd_pieces names = {0};
     TRY(pd_groups_build(selection, PD_BY_COMM, &groups));
-    TRY(pd_pieces_format(&names, loaded->profile.functions.count, format_function, loaded));
+    TRY(pd_pieces_format(&names, profile->functions.count, format_function, profile));
     VEC_FOREACH (group, &groups)
-        TRY(put_group(&loaded->profile, &names, group, out));
+        TRY(put_group(selection, &names, group, out));
     return NULL;
 }

@@ -87,7 +87,7 @@ static perfdata_error *put_sample_type(struct pprof *pprof, const char *name, co
 static perfdata_error *put_sample(struct pprof *pprof, PdPprof__Sample sample,
                                   const struct pd_weight *weight)
 {
-    const struct pd_stack *stacks = pprof->selection->loaded.profile.stacks.items;
+    const struct pd_stack *stacks = pprof->selection->profile->stacks.items;
     pprof->stack.count = 0;
     for (uint32_t stack = weight->stack; stack; stack = stacks[stack].parent) {
         pprof->used_frames.items[stacks[stack].frame] = true;
@@ -116,34 +116,35 @@ static perfdata_error *put_task(struct pprof *pprof, const struct pd_group *grou
         TRY(find_string(pprof, texts[i][0], &labels[i].key));
         TRY(find_string(pprof, texts[i][1], &labels[i].str));
     }
-    AUTO(pd_weights_free) struct pd_weights weights = {0};
-    TRY(pd_group_weigh(group, &weights));
-    VEC_FOREACH (weight, &weights.list)
+    AUTO_VEC pd_weights weights = {0};
+    TRY(pd_group_weigh(pprof->selection, group, &weights));
+    VEC_FOREACH (weight, &weights) {
+        TRY(pd_stop_check_at(pprof->selection->stop, weight - weights.items));
         TRY(put_sample(pprof, sample, weight));
+    }
     pprof->duration_ns = MAX(pprof->duration_ns, VEC_LAST(&group->samples)->elapsed_ns);
     return NULL;
 }
 
 static perfdata_error *find_function(struct pprof *pprof, struct pd_location location, uint64_t *id)
 {
-    const struct pd_loaded *loaded = &pprof->selection->loaded;
+    const struct pd_profile *profile = pprof->selection->profile;
     uint64_t key = (uint64_t)location.function << 32 | location.file;
     if ((*id = pd_map_get(&pprof->functions, key)))
         return NULL;
     PdPprof__Function function = PD_PPROF__FUNCTION__INIT;
     *id = function.id = pprof->functions.count + 1;
-    const char *title = pd_function_title(&pprof->strings.arena, loaded, location.function);
+    const char *title = pd_function_title(&pprof->strings.arena, profile, location.function);
     TRY_ALLOC(title);
     TRY(find_string(pprof, title, &function.name));
-    TRY(find_string(pprof, pd_strings_get(&loaded->profile.paths, location.file),
-                    &function.filename));
+    TRY(find_string(pprof, pd_strings_get(&profile->paths, location.file), &function.filename));
     TRY(pd_map_add(&pprof->functions, key, function.id));
     return PUT_ITEM(pprof, function, &function);
 }
 
 static perfdata_error *put_location(struct pprof *pprof, uint32_t number)
 {
-    const struct pd_profile *profile = &pprof->selection->loaded.profile;
+    const struct pd_profile *profile = pprof->selection->profile;
     const struct pd_frame *frame = &profile->frames.items[number];
     AUTO_FREE PdPprof__Line *lines = calloc(frame->levels, sizeof *lines);
     AUTO_FREE PdPprof__Line **pointers = calloc(frame->levels, sizeof(PdPprof__Line *));
@@ -166,30 +167,30 @@ static perfdata_error *put_location(struct pprof *pprof, uint32_t number)
 /* It claims to have everything, or pprof would look for the binary to add the rest. */
 static perfdata_error *put_mapping(struct pprof *pprof, uint32_t number)
 {
-    const struct pd_loaded_object *object = &pprof->selection->loaded.objects.items[number];
+    const struct pd_object *object = pd_object_of(pprof->selection->profile, number);
     PdPprof__Mapping mapping = PD_PPROF__MAPPING__INIT;
     mapping.id = number;
     mapping.memory_limit = UINT64_MAX;
     mapping.has_functions = mapping.has_filenames = true;
     mapping.has_line_numbers = mapping.has_inline_frames = true;
     TRY(find_string(pprof, object->path, &mapping.filename));
-    TRY(find_string(pprof, object->build_id, &mapping.build_id));
+    TRY(find_string(pprof, object->files.build_id, &mapping.build_id));
     return PUT_ITEM(pprof, mapping, &mapping);
 }
 
-static bool is_program(const struct pd_loaded_object *object)
+static bool is_program(const struct pd_object *object)
 {
-    return object->kind == PD_CODE_USER && object->path && *object->path == '/' &&
+    return pd_code_kind(object) == PD_CODE_USER && object->path && *object->path == '/' &&
            !strstr(basename(object->path), ".so");
 }
 
 /* pprof names a profile after its first mapping, so programs go first. */
 static perfdata_error *put_mappings(struct pprof *pprof)
 {
-    const struct pd_loaded *loaded = &pprof->selection->loaded;
+    const struct pd_profile *profile = pprof->selection->profile;
     for (int programs = 1; programs >= 0; programs--)
-        for (uint32_t i = 1; i < loaded->objects.count; i++)
-            if (is_program(&loaded->objects.items[i]) == programs)
+        for (uint32_t i = 1; i <= profile->objects.list.count; i++)
+            if (is_program(pd_object_of(profile, i)) == programs)
                 TRY(put_mapping(pprof, i));
     return NULL;
 }
@@ -212,12 +213,14 @@ static perfdata_error *put_profile(struct pprof *pprof, const pd_groups *tasks)
     return put_part(pprof, &times);
 }
 
-perfdata_error *pd_export_pprof(perfdata_selection *selection, FILE *out)
+perfdata_error *pd_export_pprof(perfdata_selection *selection,
+                                const struct perfdata_export_options *options, FILE *out)
 {
+    (void)options;
     AUTO(pd_groups_free) pd_groups tasks = {0};
     AUTO(free_pprof) struct pprof pprof = {.selection = selection, .out = out};
     TRY(pd_groups_build(selection, PD_BY_TASK, &tasks));
-    TRY(VEC_EXTEND(&pprof.used_frames, selection->loaded.profile.frames.count));
+    TRY(VEC_EXTEND(&pprof.used_frames, selection->profile->frames.count));
     TRY_ALLOC(deflateInit2(&pprof.gzip, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW, MEMORY_LEVEL,
                            Z_DEFAULT_STRATEGY) == Z_OK);
     TRY(put_profile(&pprof, &tasks));

@@ -10,13 +10,13 @@
 struct script {
     const perfdata_selection *selection;
     struct pd_pieces tasks, events, frames;
-    sqlite3_stmt *fields; /* of a sample; NULL if none has any */
+    struct pd_fields fields;
     FILE *out;
 };
 
 static void free_script(struct script *script)
 {
-    sqlite3_finalize(script->fields);
+    pd_fields_close(&script->fields);
     pd_pieces_free(&script->tasks);
     pd_pieces_free(&script->events);
     pd_pieces_free(&script->frames);
@@ -24,7 +24,7 @@ static void free_script(struct script *script)
 
 static perfdata_error *format_task(const void *context, size_t number, FILE *out)
 {
-    const struct pd_loaded_task *task = &((const struct pd_loaded *)context)->tasks.items[number];
+    const struct pd_task *task = &((const struct pd_snapshot *)context)->tasks.items[number];
     const char *comm = task->comm ? task->comm + strspn(task->comm, " ") : "";
     long long tid = pd_known_or_minus_one(task->tid);
     /* Readers take a line that starts with a space for a frame, and with # for a comment. */
@@ -38,22 +38,22 @@ static perfdata_error *format_task(const void *context, size_t number, FILE *out
 
 static perfdata_error *format_event(const void *context, size_t number, FILE *out)
 {
-    pd_put_plain(out, ((const perfdata_selection *)context)->events.items[number].name, "");
+    pd_put_plain(out, ((const perfdata_selection *)context)->choice.events.items[number].name, "");
     fputs(": ", out);
     return NULL;
 }
 
 static perfdata_error *format_frame(const void *context, size_t number, FILE *out)
 {
-    const struct pd_loaded *loaded = context;
-    const struct pd_frame *frame = &loaded->profile.frames.items[number];
-    const struct pd_loaded_object *object = &loaded->objects.items[frame->object];
+    const struct pd_profile *profile = context;
+    const struct pd_frame *frame = &profile->frames.items[number];
+    const struct pd_object *object = pd_object_of(profile, frame->object);
     /* Like perf, give user code's offset in its file. */
-    bool has_file = object->path && object->kind == PD_CODE_USER;
+    bool has_file = object->path && pd_code_kind(object) == PD_CODE_USER;
     unsigned long long address = has_file || !frame->address ? frame->offset : frame->address;
     for (uint32_t level = 0; level < frame->levels; level++) {
-        uint32_t function = loaded->profile.locations.items[frame->first_location + level].function;
-        const char *name = loaded->profile.functions.items[function].name;
+        uint32_t function = profile->locations.items[frame->first_location + level].function;
+        const char *name = profile->functions.items[function].name;
         fprintf(out, "\t%16llx ", address);
         pd_put_plain(out, name ? name : "[unknown]", "");
         if (name && frame->kind != PD_FRAME_LABEL)
@@ -69,30 +69,10 @@ static perfdata_error *format_frame(const void *context, size_t number, FILE *ou
     return NULL;
 }
 
-static perfdata_error *prepare_fields(struct script *script)
+static perfdata_error *put_sample(struct script *script, const struct pd_sample_origin *origin,
+                                  const struct pd_sample *sample)
 {
-    sqlite3 *sql = script->selection->db->sql;
-    int64_t any;
-    TRY(pd_sql_integer(sql, &any, "SELECT EXISTS (SELECT 1 FROM main._fields)"));
-    if (!any || script->selection->derived)
-        return NULL;
-    return pd_sql_prepare(sql, &script->fields,
-                          "SELECT group_concat(key || '=' || value, ' ') "
-                          "FROM main._fields, json_each(fields) WHERE sample_id = ?");
-}
-
-static perfdata_error *put_fields(const struct script *script, int64_t sample_id)
-{
-    sqlite3_bind_int64(script->fields, 1, sample_id);
-    if (sqlite3_step(script->fields) == SQLITE_ROW && pd_sql_text(script->fields, 0))
-        pd_put_plain(script->out, pd_sql_text(script->fields, 0), "");
-    return sqlite3_reset(script->fields) ? pd_sql_error(script->selection->db->sql) : NULL;
-}
-
-static perfdata_error *put_sample(void *context, const struct pd_loaded_sample *sample)
-{
-    const struct script *script = context;
-    const struct pd_stack *stacks = script->selection->loaded.profile.stacks.items;
+    const struct pd_stack *stacks = script->selection->profile->stacks.items;
     FILE *out = script->out;
     pd_pieces_put(&script->tasks, sample->task, out);
     if (sample->cpu >= 0)
@@ -102,8 +82,9 @@ static perfdata_error *put_sample(void *context, const struct pd_loaded_sample *
     fprintf(out, "%5llu.%06llu: %10llu ", microseconds / 1000000, microseconds % 1000000,
             (unsigned long long)sample->period);
     pd_pieces_put(&script->events, sample->event - 1, out);
-    if (script->fields)
-        TRY(put_fields(script, sample->id));
+    const char *fields;
+    TRY(pd_fields_of(&script->fields, origin->id_base + sample->number, &fields));
+    pd_put_plain(out, fields ?: "", "");
     putc_unlocked('\n', out);
     for (uint32_t stack = sample->stack; stack; stack = stacks[stack].parent)
         pd_pieces_put(&script->frames, stacks[stack].frame, out);
@@ -111,14 +92,24 @@ static perfdata_error *put_sample(void *context, const struct pd_loaded_sample *
     return ferror_unlocked(out) ? pd_finish_output(out) : NULL;
 }
 
-perfdata_error *pd_export_script(perfdata_selection *selection, FILE *out)
+perfdata_error *pd_export_script(perfdata_selection *selection,
+                                 const struct perfdata_export_options *options, FILE *out)
 {
-    const struct pd_loaded *loaded = &selection->loaded;
+    (void)options;
+    const struct pd_profile *profile = selection->profile;
     AUTO(free_script) struct script script = {.selection = selection, .out = out};
-    TRY(pd_selection_load(selection));
-    TRY(prepare_fields(&script));
-    TRY(pd_pieces_format(&script.tasks, loaded->tasks.count, format_task, loaded));
-    TRY(pd_pieces_format(&script.events, selection->events.count, format_event, selection));
-    TRY(pd_pieces_format(&script.frames, loaded->profile.frames.count, format_frame, loaded));
-    return pd_selection_visit(selection, !selection->filter.event, put_sample, &script);
+    if (!selection->choice.derived)
+        TRY(pd_fields_open(&script.fields, selection->db, false));
+    TRY(pd_pieces_format(&script.tasks, selection->snapshot->tasks.count, format_task,
+                         selection->snapshot));
+    TRY(pd_pieces_format(&script.events, selection->choice.events.count, format_event, selection));
+    TRY(pd_pieces_format(&script.frames, profile->frames.count, format_frame, profile));
+    AUTO(pd_scan_free)
+    struct pd_scan scan = {.selection = selection, .all_events = !selection->filter.event};
+    do {
+        TRY(pd_scan_next(&scan));
+        VEC_FOREACH (sample, &scan.samples)
+            TRY(put_sample(&script, scan.origin, sample));
+    } while (scan.origin);
+    return NULL;
 }

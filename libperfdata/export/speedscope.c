@@ -3,16 +3,15 @@
 #include "analysis/groups.h"
 #include "export/formats.h"
 
-static perfdata_error *put_frames(const struct pd_loaded *loaded, FILE *out)
+static perfdata_error *put_frames(const struct pd_profile *profile, FILE *out)
 {
-    const struct pd_profile *profile = &loaded->profile;
     AUTO(pd_arena_free) struct pd_arena arena = {0};
     AUTO_FREE uint32_t *files = pd_function_files(profile);
     TRY_ALLOC(files);
     for (uint32_t i = 0; i < profile->functions.count; i++) {
-        const char *title = pd_function_title(&arena, loaded, i);
+        const char *title = pd_function_title(&arena, profile, i);
         const char *file = files[i] ? pd_strings_get(&profile->paths, files[i])
-                                    : pd_function_object(loaded, i)->path;
+                                    : pd_function_object(profile, i)->path;
         TRY_ALLOC(title);
         fputs(i ? ",\n{\"name\":" : "{\"name\":", out);
         TRY(pd_put_json(out, title));
@@ -37,21 +36,24 @@ static void join_repeats(struct pd_group *thread)
     thread->samples.count = last - thread->samples.items + 1;
 }
 
-static perfdata_error *put_samples(const struct pd_profile *profile, const struct pd_group *thread,
-                                   FILE *out)
+static perfdata_error *put_samples(const perfdata_selection *selection,
+                                   const struct pd_group *thread, FILE *out)
 {
+    const struct pd_profile *profile = selection->profile;
     AUTO_VEC pd_path path = {0};
     fputs("\"samples\":[", out);
     VEC_FOREACH (sample, &thread->samples) {
+        TRY(pd_stop_check_at(selection->stop, sample - thread->samples.items));
         TRY(pd_stack_path(profile, sample->stack, &path));
         fputs(sample == thread->samples.items ? "[" : ",\n[", out);
         for (size_t i = path.count; i--;)
-            pd_put_item(out, i == path.count - 1, profile->locations.items[path.items[i]].function);
+            pd_json_put_item(out, i == path.count - 1,
+                             profile->locations.items[path.items[i]].function);
         fputs(path.count ? "]" : "0]", out); /* function 0 is [unknown] */
     }
     fputs("],\n\"weights\":[", out);
     VEC_FOREACH (sample, &thread->samples)
-        pd_put_item(out, sample == thread->samples.items, sample->period);
+        pd_json_put_item(out, sample == thread->samples.items, sample->period);
     fputc(']', out);
     return NULL;
 }
@@ -68,21 +70,22 @@ static perfdata_error *put_thread(const perfdata_selection *selection, struct pd
             pd_is_time(selection) ? "nanoseconds" : "none",
             (unsigned long long)thread->cost.period);
     join_repeats(thread);
-    TRY(put_samples(&selection->loaded.profile, thread, out));
+    TRY(put_samples(selection, thread, out));
     fputc('}', out);
     return NULL;
 }
 
-perfdata_error *pd_export_speedscope(perfdata_selection *selection, FILE *out)
+perfdata_error *pd_export_speedscope(perfdata_selection *selection,
+                                     const struct perfdata_export_options *options, FILE *out)
 {
     AUTO(pd_groups_free) pd_groups threads = {0};
     TRY(pd_groups_build(selection, PD_BY_THREAD, &threads));
     fputs("{\"$schema\":\"https://www.speedscope.app/file-format-schema.json\","
           "\"exporter\":\"perfdata@" PACKAGE_VERSION "\",\"activeProfileIndex\":0,\"name\":",
           out);
-    TRY(pd_put_json(out, pd_recording_title(selection)));
+    TRY(pd_put_json(out, options->title));
     fputs(",\n\"shared\":{\"frames\":[", out);
-    TRY(put_frames(&selection->loaded, out));
+    TRY(put_frames(selection->profile, out));
     fputs("]},\n\"profiles\":[", out);
     VEC_FOREACH (thread, &threads) {
         fputs(thread == threads.items ? "" : ",\n", out);

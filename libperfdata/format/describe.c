@@ -62,7 +62,7 @@ const char *pd_record_type_name(uint32_t type)
     return type < COUNT_OF(types) ? types[type].name : NULL;
 }
 
-static perfdata_error *publish_sample(perfdata_reader *reader, const struct pd_sample *sample)
+static perfdata_error *publish_sample(perfdata_reader *reader, const struct pd_perf_sample *sample)
 {
     TRY(VEC_RESERVE(&reader->callchain, sample->callchain.count));
     for (size_t i = 0; i < sample->callchain.count; i++)
@@ -77,7 +77,7 @@ static perfdata_error *publish_sample(perfdata_reader *reader, const struct pd_s
 perfdata_error *perfdata_reader_next(perfdata_reader *reader, const struct perfdata_record **result)
 {
     struct pd_record *record = &reader->record;
-    struct pd_sample sample;
+    struct pd_perf_sample sample;
     for (;; reader->damaged_records++) {
         TRY(pd_reader_next(reader, record));
         if (!record->type) {
@@ -139,7 +139,7 @@ static void visit_words(const struct pd_visitor *visitor, const char *name,
         pd_visit(visitor, name, "0x%" PRIx64, pd_word(words, i));
 }
 
-static void visit_scalars(const struct pd_visitor *visitor, const struct pd_sample *sample)
+static void visit_scalars(const struct pd_visitor *visitor, const struct pd_perf_sample *sample)
 {
     const struct {
         const char *name;
@@ -169,7 +169,8 @@ static void visit_scalars(const struct pd_visitor *visitor, const struct pd_samp
 }
 
 static perfdata_error *visit_sample(const struct pd_visitor *visitor,
-                                    const struct pd_header *header, const struct pd_sample *sample)
+                                    const struct pd_header *header,
+                                    const struct pd_perf_sample *sample)
 {
     visit_scalars(visitor, sample);
     for (size_t i = 0; i < sample->counter_count; i++) {
@@ -200,7 +201,7 @@ perfdata_error *perfdata_reader_record_fields(perfdata_reader *reader, perfdata_
     const struct pd_visitor visitor = {visit, context};
     const struct pd_record *record = &reader->record;
     struct pd_cursor in = pd_record_body(&reader->header, record);
-    struct pd_sample sample;
+    struct pd_perf_sample sample;
     struct pd_mmap mmap;
     if (record->type == RECORD_SAMPLE && pd_decode_sample(&reader->header, record, &sample))
         return visit_sample(&visitor, &reader->header, &sample);

@@ -5,13 +5,9 @@
 #include "base/cursor.h"
 #include "base/text.h"
 #include "format/abi.h"
+#include "model/object.h"
 
-enum { PD_MAX_EVENTS = 1 << 15, PD_BUILD_ID_SIZE = 20 };
-
-struct pd_build_id {
-    uint8_t size; /* 0 if there is none */
-    uint8_t bytes[PD_BUILD_ID_SIZE];
-};
+enum { PD_MAX_EVENTS = 1 << 15 };
 
 /* One event, from its perf_event_attr. */
 struct pd_attr {
@@ -111,21 +107,4 @@ perfdata_error *pd_header_add_build_id(struct pd_header *header, uint16_t misc,
 const struct pd_build_id *pd_header_build_id(const struct pd_header *header, const char *path);
 
 /* Old tables pad short ids with zeros, and the kernel cuts long ones. */
-static inline bool pd_same_build_id(const struct pd_build_id *a, const struct pd_build_id *b)
-{
-    return a->size && b->size && !memcmp(a->bytes, b->bytes, sizeof a->bytes);
-}
-
-static inline struct pd_build_id pd_build_id(const uint8_t *bytes, size_t size)
-{
-    struct pd_build_id id = {.size = bytes ? MIN(size, PD_BUILD_ID_SIZE) : 0};
-    if (id.size)
-        memcpy(id.bytes, bytes, id.size);
-    /* perf writes zeros for a file that it could not read. */
-    static const uint8_t zeros[PD_BUILD_ID_SIZE];
-    if (!memcmp(id.bytes, zeros, sizeof zeros))
-        id.size = 0;
-    return id;
-}
-
 #endif

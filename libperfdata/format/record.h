@@ -25,7 +25,7 @@ struct pd_registers {
     struct pd_words values; /* one for each bit of the mask */
 };
 
-struct pd_sample {
+struct pd_perf_sample {
     const struct pd_attr *attr;
     struct pd_origin origin;
     enum pd_cpu_mode mode;
@@ -53,22 +53,6 @@ struct pd_branch {
     const char *type; /* or NULL */
 };
 
-struct pd_mmap {
-    int32_t pid, tid;
-    uint64_t time; /* 0 if it has none */
-    uint64_t start, length, pgoff;
-    const char *path;
-    bool executable, has_protection, has_inode;
-    uint32_t protection, flags, major, minor;
-    uint64_t inode, generation;
-    struct pd_build_id build_id;
-};
-
-static inline uint64_t pd_mmap_end(const struct pd_mmap *mmap)
-{
-    return mmap->start + MIN(mmap->length, UINT64_MAX - mmap->start);
-}
-
 static inline struct pd_cursor pd_record_body(const struct pd_header *header,
                                               const struct pd_record *record)
 {
@@ -83,12 +67,12 @@ struct pd_origin pd_record_origin(const struct pd_header *header, const struct p
 
 /* These return false if the record is too short for its fields. */
 bool pd_decode_sample(const struct pd_header *header, const struct pd_record *record,
-                      struct pd_sample *sample);
+                      struct pd_perf_sample *sample);
 bool pd_decode_mmap(const struct pd_header *header, const struct pd_record *record,
                     struct pd_mmap *mmap);
 
-struct pd_counter pd_sample_counter(const struct pd_sample *sample, size_t index);
-struct pd_branch pd_sample_branch(const struct pd_sample *sample, size_t index);
+struct pd_counter pd_sample_counter(const struct pd_perf_sample *sample, size_t index);
+struct pd_branch pd_sample_branch(const struct pd_perf_sample *sample, size_t index);
 
 /* Returns false if perf's register `number` was not sampled. */
 static inline bool pd_register(const struct pd_registers *registers, unsigned number,

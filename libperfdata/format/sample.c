@@ -11,7 +11,7 @@ static size_t words_of(uint64_t format, uint64_t fields)
     return __builtin_popcountll(format & fields);
 }
 
-static void read_counters(struct pd_cursor *in, struct pd_sample *sample)
+static void read_counters(struct pd_cursor *in, struct pd_perf_sample *sample)
 {
     uint64_t format = sample->attr->read_format, count = 1;
     size_t times = words_of(format, READ_TIME_ENABLED | READ_TIME_RUNNING);
@@ -26,7 +26,7 @@ static void read_counters(struct pd_cursor *in, struct pd_sample *sample)
     sample->counter_count = sample->counters.count / width;
 }
 
-struct pd_counter pd_sample_counter(const struct pd_sample *sample, size_t index)
+struct pd_counter pd_sample_counter(const struct pd_perf_sample *sample, size_t index)
 {
     uint64_t format = sample->attr->read_format;
     size_t width = sample->counters.count / sample->counter_count, first = index * width;
@@ -35,7 +35,7 @@ struct pd_counter pd_sample_counter(const struct pd_sample *sample, size_t index
                                pd_word(&sample->counters, first)};
 }
 
-static void read_branches(struct pd_cursor *in, struct pd_sample *sample, bool index_if_empty)
+static void read_branches(struct pd_cursor *in, struct pd_perf_sample *sample, bool index_if_empty)
 {
     uint64_t count = pd_u64(in);
     optional(in, sample->attr->branch_type & BRANCH_HW_INDEX && (count || index_if_empty));
@@ -50,7 +50,7 @@ static unsigned bit_field(uint64_t word, bool big_endian, unsigned first, unsign
     return word >> (big_endian ? 64 - first - width : first) & (BIT(width) - 1);
 }
 
-struct pd_branch pd_sample_branch(const struct pd_sample *sample, size_t index)
+struct pd_branch pd_sample_branch(const struct pd_perf_sample *sample, size_t index)
 {
     static const char *const types[16] = {
         NULL,     "cond",      "uncond",   "ind",  "call", "ind_call", "ret",   "syscall",
@@ -87,7 +87,7 @@ static void read_registers(struct pd_cursor *in, uint64_t mask, struct pd_regist
     pd_take_words(in, counts[0] * counts[1] + counts[2] * counts[3], 1);
 }
 
-static void read_stack(struct pd_cursor *in, struct pd_sample *sample)
+static void read_stack(struct pd_cursor *in, struct pd_perf_sample *sample)
 {
     uint64_t size = pd_u64(in);
     if (!size)
@@ -98,7 +98,7 @@ static void read_stack(struct pd_cursor *in, struct pd_sample *sample)
     sample->stack = pd_take_cursor(&sample->stack, MIN(valid, size));
 }
 
-static void read_fixed_fields(struct pd_cursor *in, uint64_t type, struct pd_sample *sample)
+static void read_fixed_fields(struct pd_cursor *in, uint64_t type, struct pd_perf_sample *sample)
 {
     sample->id = optional(in, type & SAMPLE_IDENTIFIER);
     sample->ip = optional(in, type & SAMPLE_IP);
@@ -121,17 +121,17 @@ static void read_fixed_fields(struct pd_cursor *in, uint64_t type, struct pd_sam
 
 /* Returns what is left of the record. */
 static inline struct pd_cursor decode(const struct pd_header *header,
-                                      const struct pd_record *record, struct pd_sample *sample,
+                                      const struct pd_record *record, struct pd_perf_sample *sample,
                                       bool index_if_empty)
 {
     const struct pd_attr *attr = record->attr;
     uint64_t type = attr->sample_type;
     struct pd_cursor in = pd_record_body(header, record), empty = pd_cursor(NULL, 0, header->swap);
-    *sample = (struct pd_sample){.attr = attr,
-                                 .origin = {-1, -1, -1, false},
-                                 .mode = record->misc & MISC_MODE,
-                                 .raw = empty,
-                                 .stack = empty};
+    *sample = (struct pd_perf_sample){.attr = attr,
+                                      .origin = {-1, -1, -1, false},
+                                      .mode = record->misc & MISC_MODE,
+                                      .raw = empty,
+                                      .stack = empty};
     read_fixed_fields(&in, type, sample);
     if (type & SAMPLE_READ)
         read_counters(&in, sample);
@@ -165,13 +165,13 @@ static inline struct pd_cursor decode(const struct pd_header *header,
 /* An empty branch stack has its index if the driver gave one, and none if it gave no stack at all.
  * Only the record's size tells which. */
 bool pd_decode_sample(const struct pd_header *header, const struct pd_record *record,
-                      struct pd_sample *sample)
+                      struct pd_perf_sample *sample)
 {
     struct pd_cursor rest = decode(header, record, sample, true);
     if (!(record->attr->branch_type & BRANCH_HW_INDEX) || sample->branches.count ||
         (!rest.failed && !pd_left(&rest)))
         return !rest.failed;
-    struct pd_sample other;
+    struct pd_perf_sample other;
     struct pd_cursor other_rest = decode(header, record, &other, false);
     if (other_rest.failed || (pd_left(&other_rest) && !rest.failed))
         return !rest.failed;

@@ -1,8 +1,8 @@
 /* libtraceevent parses each format; the payloads are read here, through a bounded cursor. */
 #include "format/tracing.h"
 
-#include <errno.h>
-#include <json-c/json_object.h>
+#include "base/json.h"
+
 #include <pthread.h>
 #include <stdio.h>
 #include <traceevent/event-parse.h>
@@ -24,7 +24,7 @@ struct pd_tracepoint {
 
 struct pd_tracing {
     struct pd_map by_id;
-    struct json_object *last;
+    struct pd_json last;
 };
 
 static struct pd_tracepoint *copy_fields(struct pd_arena *arena, const struct tep_event *event)
@@ -183,7 +183,7 @@ void pd_tracing_free(struct pd_tracing *tracing)
 {
     if (!tracing)
         return;
-    json_object_put(tracing->last);
+    pd_json_clear(&tracing->last);
     pd_map_free(&tracing->by_id);
     free(tracing);
 }
@@ -224,62 +224,54 @@ static struct pd_cursor bytes_of(const struct field *field, struct pd_cursor pay
     return pd_take_cursor(&at, place >> 16);
 }
 
-static struct json_object *text_value(struct pd_cursor bytes)
+static void add_text(struct pd_json *json, const char *key, struct pd_cursor bytes)
 {
-    struct pd_arena arena = {0};
+    AUTO(pd_arena_free) struct pd_arena arena = {0};
     const char *start = (const char *)bytes.at;
     /* NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): a cursor is never at NULL */
     const char *text = pd_valid_text(&arena, start, strnlen(start, pd_left(&bytes)));
-    struct json_object *value = text ? json_object_new_string(text) : NULL;
-    pd_arena_free(&arena);
-    return value;
+    json->failed |= !text;
+    pd_json_text(json, json->root, key, text);
 }
 
-static struct json_object *field_value(const struct field *field, struct pd_cursor bytes)
+static void add_field(struct pd_json *json, const struct field *field, struct pd_cursor bytes)
 {
     bool is_signed = field->flags & TEP_FIELD_IS_SIGNED;
     bool is_array = field->flags & (TEP_FIELD_IS_ARRAY | TEP_FIELD_IS_DYNAMIC) || !field->size;
-    if (is_array && field->holds_char)
-        return text_value(bytes);
-    if (!is_array && is_integer_size(field->size))
-        return json_object_new_int64(read_integer(&bytes, field->size, is_signed));
-    size_t size = is_array && is_integer_size(field->element_size) ? field->element_size : 1;
-    struct json_object *array = json_object_new_array();
-    while (array && pd_left(&bytes) >= size) {
-        struct json_object *item = json_object_new_int64(read_integer(&bytes, size, is_signed));
-        if (!item || json_object_array_add(array, item)) {
-            json_object_put(item);
-            json_object_put(TAKE(array));
-        }
+    if (is_array && field->holds_char) {
+        add_text(json, field->name, bytes);
+    } else if (!is_array && is_integer_size(field->size)) {
+        pd_json_integer(json, json->root, field->name,
+                        read_integer(&bytes, field->size, is_signed));
+    } else {
+        size_t size = is_array && is_integer_size(field->element_size) ? field->element_size : 1;
+        pd_json_value *array = pd_json_array(json, json->root, field->name);
+        while (array && pd_left(&bytes) >= size)
+            pd_json_integer(json, array, NULL, read_integer(&bytes, size, is_signed));
     }
-    return array;
 }
 
 perfdata_error *pd_tracepoint_json(const struct pd_header *header,
                                    const struct pd_tracepoint *tracepoint, struct pd_cursor payload,
-                                   const char **json)
+                                   const char **text)
 {
-    json_object_put(header->tracing->last);
-    struct json_object *object = header->tracing->last = json_object_new_object();
-    TRY_ALLOC(object);
+    struct pd_json *json = &header->tracing->last;
+    json->keys_last = true;
+    pd_json_clear(json);
+    pd_json_object(json, NULL, NULL);
     /* Real fields hardly overlap. Those of a damaged format could each repeat the whole payload. */
     size_t allowance = 2 * pd_left(&payload);
     for (size_t i = 0; i < tracepoint->count; i++) {
         const struct field *field = &tracepoint->fields[i];
         struct pd_cursor bytes = bytes_of(field, payload);
-        struct json_object *value = NULL;
-        if (!bytes.failed && pd_left(&bytes) <= allowance) {
+        if (bytes.failed || pd_left(&bytes) > allowance) {
+            pd_json_text(json, json->root, field->name, NULL);
+        } else {
             allowance -= pd_left(&bytes);
-            TRY_ALLOC(value = field_value(field, bytes));
-        }
-        if (json_object_object_add_ex(object, field->name, value, JSON_C_OBJECT_KEY_IS_CONSTANT)) {
-            json_object_put(value);
-            return pd_no_memory();
+            add_field(json, field, bytes);
         }
     }
-    errno = 0; /* json-c leaves out what it has no memory for */
-    *json = json_object_to_json_string_ext(object, JSON_C_TO_STRING_NOSLASHESCAPE);
-    TRY_ALLOC(*json && errno != ENOMEM);
+    TRY_ALLOC(*text = pd_json_line(json));
     return NULL;
 }
 

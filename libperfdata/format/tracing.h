@@ -15,7 +15,7 @@ const struct pd_tracepoint *pd_tracepoint(const struct pd_header *header,
 /* A payload as a JSON object, valid until the next call with this header. */
 perfdata_error *pd_tracepoint_json(const struct pd_header *header,
                                    const struct pd_tracepoint *tracepoint, struct pd_cursor payload,
-                                   const char **json);
+                                   const char **text);
 
 /* Returns false if the payload has no such integer field. */
 bool pd_tracepoint_integer(const struct pd_tracepoint *tracepoint, struct pd_cursor payload,

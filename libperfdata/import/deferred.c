@@ -1,6 +1,4 @@
-/* A kernel can put off walking the user stack until the thread leaves the kernel. The callchain of
- * each sample until then ends in a cookie, and one later record with that cookie has the frames. */
-#include "import/off_cpu.h"
+#include "import/deferred.h"
 
 /* Past this, a thread's samples go without their user frames. */
 enum { MOST_WAITING = 1 << 16 };
@@ -19,33 +17,33 @@ static void free_waiting(struct waiting *waiting)
     free(waiting);
 }
 
-static perfdata_error *release(struct pd_importer *importer, uint32_t tid,
+static perfdata_error *release(struct pd_deferred *deferred, uint32_t tid,
                                const struct pd_words *frames)
 {
-    struct waiting *waiting = pd_map_get_pointer(&importer->deferred, tid);
+    struct waiting *waiting = pd_map_get_pointer(&deferred->waiting, tid);
     perfdata_error *error = NULL;
     VEC_FOREACH (record, &waiting->records) {
-        struct pd_sample sample;
-        if (!error && pd_decode_sample(&importer->reader->header, record, &sample))
-            error = pd_import_sample(importer, &sample, frames);
+        struct pd_perf_sample sample;
+        if (!error && pd_decode_sample(&deferred->reader->header, record, &sample))
+            error = pd_sampler_add(deferred->sampler, &sample, frames);
     }
-    pd_map_remove(&importer->deferred, tid);
+    pd_map_remove(&deferred->waiting, tid);
     free_waiting(waiting);
     return error;
 }
 
-static perfdata_error *hold(struct pd_importer *importer, struct pd_record record, uint32_t tid,
+static perfdata_error *hold(struct pd_deferred *deferred, struct pd_record record, uint32_t tid,
                             uint64_t cookie)
 {
-    struct waiting *waiting = pd_map_get_pointer(&importer->deferred, tid);
+    struct waiting *waiting = pd_map_get_pointer(&deferred->waiting, tid);
     if (waiting && (waiting->cookie != cookie || waiting->records.count == MOST_WAITING)) {
-        TRY(release(importer, tid, NULL));
+        TRY(release(deferred, tid, NULL));
         waiting = NULL;
     }
     if (!waiting) {
         AUTO_FREE struct waiting *fresh = calloc(1, sizeof *fresh);
         TRY_ALLOC(fresh);
-        TRY(pd_map_add_pointer(&importer->deferred, tid, fresh));
+        TRY(pd_map_add_pointer(&deferred->waiting, tid, fresh));
         waiting = TAKE(fresh);
         waiting->cookie = cookie;
     }
@@ -53,45 +51,45 @@ static perfdata_error *hold(struct pd_importer *importer, struct pd_record recor
     return VEC_PUSH(&waiting->records, record);
 }
 
-perfdata_error *pd_receive_sample(struct pd_importer *importer, const struct pd_record *record)
+perfdata_error *pd_deferred_sample(struct pd_deferred *deferred, const struct pd_record *record)
 {
-    struct pd_sample sample;
-    if (!pd_decode_sample(&importer->reader->header, record, &sample)) {
-        importer->reader->damaged_records++;
+    struct pd_perf_sample sample;
+    if (!pd_decode_sample(&deferred->reader->header, record, &sample)) {
+        deferred->reader->damaged_records++;
         return NULL;
     }
-    TRY(pd_off_cpu_sample(importer, &sample));
+    TRY(pd_off_cpu_sample(deferred->sampler->off_cpu, &sample));
     const struct pd_words *chain = &sample.callchain;
     if (chain->count >= 2 && pd_word(chain, chain->count - 2) == CONTEXT_USER_DEFERRED)
-        return hold(importer, *record, sample.origin.tid, pd_word(chain, chain->count - 1));
-    return pd_import_sample(importer, &sample, NULL);
+        return hold(deferred, *record, sample.origin.tid, pd_word(chain, chain->count - 1));
+    return pd_sampler_add(deferred->sampler, &sample, NULL);
 }
 
-perfdata_error *pd_receive_callchain(struct pd_importer *importer, const struct pd_record *record)
+perfdata_error *pd_deferred_callchain(struct pd_deferred *deferred, const struct pd_record *record)
 {
-    const struct pd_header *header = &importer->reader->header;
+    const struct pd_header *header = &deferred->reader->header;
     struct pd_cursor in = pd_record_body(header, record);
     uint64_t cookie = pd_u64(&in);
     struct pd_words frames = pd_take_words(&in, pd_u64(&in), 1);
-    importer->reader->damaged_records += in.failed;
+    deferred->reader->damaged_records += in.failed;
     uint32_t tid = pd_record_origin(header, record).tid;
-    const struct waiting *waiting = pd_map_get_pointer(&importer->deferred, tid);
-    return waiting ? release(importer, tid, waiting->cookie == cookie ? &frames : NULL) : NULL;
+    const struct waiting *waiting = pd_map_get_pointer(&deferred->waiting, tid);
+    return waiting ? release(deferred, tid, waiting->cookie == cookie ? &frames : NULL) : NULL;
 }
 
-perfdata_error *pd_flush_deferred(struct pd_importer *importer)
+perfdata_error *pd_deferred_finish(struct pd_deferred *deferred)
 {
     AUTO_VEC VEC(uint32_t) tids = {0};
-    MAP_FOREACH (slot, &importer->deferred)
+    MAP_FOREACH (slot, &deferred->waiting)
         TRY(VEC_PUSH(&tids, slot->key));
     VEC_FOREACH (tid, &tids)
-        TRY(release(importer, *tid, NULL));
+        TRY(release(deferred, *tid, NULL));
     return NULL;
 }
 
-void pd_free_deferred(struct pd_importer *importer)
+void pd_deferred_free(struct pd_deferred *deferred)
 {
-    MAP_FOREACH (slot, &importer->deferred)
+    MAP_FOREACH (slot, &deferred->waiting)
         free_waiting(slot->pointer);
-    pd_map_free(&importer->deferred);
+    pd_map_free(&deferred->waiting);
 }

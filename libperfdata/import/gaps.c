@@ -1,22 +1,24 @@
-/* The stretches of time in which samples were lost, or were not taken because of throttling. */
-#include "import/importer.h"
+#include "import/gaps.h"
 
-/* perf ends a recording with each event's total of what the LOST records have already counted. */
-uint64_t pd_lost_samples(const struct pd_tally *tally)
-{
-    return MAX(tally->lost_records, tally->lost_by_event) + tally->lost_in_hardware;
-}
+struct gap {
+    const char *kind;
+    const struct pd_attr *attr; /* may be NULL */
+    int32_t cpu;                /* or -1 */
+    uint64_t start, end, lost;  /* 0 if unknown */
+};
 
-static perfdata_error *write_gap(struct pd_importer *importer, const char *kind,
-                                 const struct pd_attr *attr, int32_t cpu, uint64_t start,
-                                 uint64_t end, uint64_t lost)
+static perfdata_error *add_gap(struct pd_gaps *gaps, struct gap gap)
 {
     uint32_t event = 0;
-    if (attr)
-        TRY(pd_import_event(importer, attr, &event));
-    return PD_INSERT(importer->writer, PD_GAPS, pd_recording_id(importer), TEXT(kind),
-                     pd_id(importer, PD_EVENTS, event), INT_IF(cpu >= 0, cpu), pd_nonzero(start),
-                     pd_nonzero(end), pd_nonzero(lost));
+    if (gap.attr)
+        TRY(pd_event_of(gaps->events, gap.attr, &event));
+    return pd_sink_fact(gaps->sink,
+                        (struct pd_gap_fact){.kind = pd_string(gap.kind),
+                                             .event = pd_nonzero(event),
+                                             .cpu = PD_INTEGER_IF(gap.cpu >= 0, gap.cpu),
+                                             .start_ns = pd_nonzero(gap.start),
+                                             .end_ns = pd_nonzero(gap.end),
+                                             .lost = pd_nonzero(gap.lost)});
 }
 
 /* The samples that an event would have taken in `span`, where its rate says. */
@@ -27,63 +29,78 @@ static uint64_t samples_in(const struct pd_attr *attr, uint64_t span)
     return attr && pd_counts_time(attr) && attr->period ? span / attr->period : 0;
 }
 
-static perfdata_error *on_throttle(struct pd_importer *importer, const struct pd_record *record,
+static perfdata_error *on_throttle(struct pd_gaps *gaps, const struct pd_record *record,
                                    struct pd_cursor *in, int32_t cpu)
 {
     uint64_t time = pd_u64(in), id = pd_u64(in), stream = pd_u64(in);
     if (in->failed || !time)
         return NULL;
-    const struct pd_attr *attr = pd_map_get_pointer(&importer->reader->header.attr_by_id, id);
-    uint64_t since = pd_map_get(&importer->throttled, stream);
+    const struct pd_attr *attr = pd_map_get_pointer(&gaps->reader->header.attr_by_id, id);
+    uint64_t since = pd_map_get(&gaps->throttled, stream);
     if (record->type == RECORD_THROTTLE) {
-        importer->tally.throttles++;
+        gaps->losses.throttles++;
         if (since)
-            TRY(write_gap(importer, "throttled", attr, cpu, since, 0, 0));
-        return pd_map_set(&importer->throttled, stream, time);
+            TRY(add_gap(
+                gaps, (struct gap){.kind = "throttled", .attr = attr, .cpu = cpu, .start = since}));
+        return pd_map_set(&gaps->throttled, stream, time);
     }
-    pd_map_remove(&importer->throttled, stream);
+    pd_map_remove(&gaps->throttled, stream);
     if (!since || time < since)
         return NULL;
-    importer->tally.throttled_ns += time - since;
-    importer->tally.throttled_samples += samples_in(attr ? attr : record->attr, time - since);
-    return write_gap(importer, "throttled", attr ? attr : record->attr, cpu, since, time, 0);
+    gaps->losses.throttled_ns += time - since;
+    gaps->losses.throttled_samples += samples_in(attr ? attr : record->attr, time - since);
+    return add_gap(gaps, (struct gap){.kind = "throttled",
+                                      .attr = attr ?: record->attr,
+                                      .cpu = cpu,
+                                      .start = since,
+                                      .end = time});
 }
 
-static perfdata_error *on_loss(struct pd_importer *importer, const struct pd_record *record,
+static perfdata_error *on_loss(struct pd_gaps *gaps, const struct pd_record *record,
                                struct pd_cursor *in, int32_t cpu)
 {
-    struct pd_tally *tally = &importer->tally;
+    struct pd_losses *losses = &gaps->losses;
     if (record->type == RECORD_LOST)
         pd_take(in, 8); /* id */
     uint64_t lost = pd_u64(in);
     if (!lost || (record->type == RECORD_LOST_SAMPLES && record->misc & MISC_LOST_BY_FILTER))
         return NULL;
     if (record->type == RECORD_LOST_SAMPLES && !record->time) {
-        tally->lost_by_event += lost;
+        losses->lost_by_event += lost;
         return NULL;
     }
-    *(record->type == RECORD_LOST ? &tally->lost_records : &tally->lost_in_hardware) += lost;
+    *(record->type == RECORD_LOST ? &losses->lost_records : &losses->lost_in_hardware) += lost;
     /* A loss is reported when there is room again; it began after that buffer's last sample. */
-    return write_gap(importer, "lost", record->attr, cpu, pd_map_get(&importer->last_on_cpu, cpu),
-                     record->time, lost);
+    return add_gap(gaps, (struct gap){.kind = "lost",
+                                      .attr = record->attr,
+                                      .cpu = cpu,
+                                      .start = pd_map_get(&gaps->last_on_cpu, cpu),
+                                      .end = record->time,
+                                      .lost = lost});
 }
 
-perfdata_error *pd_import_gap(struct pd_importer *importer, const struct pd_record *record)
+perfdata_error *pd_gaps_add(struct pd_gaps *gaps, const struct pd_record *record)
 {
-    const struct pd_header *header = &importer->reader->header;
+    const struct pd_header *header = &gaps->reader->header;
     struct pd_cursor in = pd_record_body(header, record);
     int32_t cpu = pd_record_origin(header, record).cpu;
     if (record->type == RECORD_THROTTLE || record->type == RECORD_UNTHROTTLE)
-        TRY(on_throttle(importer, record, &in, cpu));
+        TRY(on_throttle(gaps, record, &in, cpu));
     else
-        TRY(on_loss(importer, record, &in, cpu));
-    importer->reader->damaged_records += in.failed;
+        TRY(on_loss(gaps, record, &in, cpu));
+    gaps->reader->damaged_records += in.failed;
     return NULL;
 }
 
-perfdata_error *pd_gaps_finish(struct pd_importer *importer)
+perfdata_error *pd_gaps_finish(struct pd_gaps *gaps)
 {
-    MAP_FOREACH (slot, &importer->throttled)
-        TRY(write_gap(importer, "throttled", NULL, -1, slot->value, 0, 0));
+    MAP_FOREACH (slot, &gaps->throttled)
+        TRY(add_gap(gaps, (struct gap){.kind = "throttled", .cpu = -1, .start = slot->value}));
     return NULL;
+}
+
+void pd_gaps_free(struct pd_gaps *gaps)
+{
+    pd_map_free(&gaps->throttled);
+    pd_map_free(&gaps->last_on_cpu);
 }

@@ -1,66 +1,127 @@
-/* The public entry to an import: its options, and the one transaction of all its recordings. */
+/* The public entry to an import: all its inputs go into a database in one change. */
+#include "import/options.h"
 #include "import/recording.h"
+#include "store/change.h"
+#include "store/copy.h"
+#include "store/save.h"
 
 #include <errno.h>
-#include <sched.h>
 
-enum { MOST_JOBS = 256, MOST_JOBS_BY_DEFAULT = 8 };
-
-struct wait {
-    const struct perfdata_import_options *options;
-    struct perfdata_progress progress;
+struct import {
+    struct perfdata_import_options options;
+    struct pd_change change;
+    struct pd_shelf *shelf;
+    pd_recording_ids new_ids;
 };
 
-static perfdata_error *report_wait(void *context)
+static perfdata_error *add_label_and_tags(const struct import *import, struct pd_sink *sink)
 {
-    const struct wait *wait = context;
-    return pd_tell_progress(wait->options, &wait->progress);
-}
-
-static perfdata_error *check_path(const char *flag, const char *path, bool is_folder)
-{
-    struct stat status;
-    if (!path)
-        return NULL;
-    if (stat(path, &status) || access(path, R_OK))
-        return pd_system_error(errno, "cannot use %s %s", flag, path);
-    if (is_folder ? !S_ISDIR(status.st_mode) : !S_ISREG(status.st_mode))
-        return pd_error(PERFDATA_ERROR_ARGUMENT, "%s needs a %s, and %s is not one", flag,
-                        is_folder ? "folder" : "regular file", path);
+    if (import->options.label)
+        sink->recording->description.label = pd_string(import->options.label);
+    for (const char *const *tag = import->options.tags; tag && *tag; tag++) {
+        AUTO_FREE char *key = strndup(*tag, strcspn(*tag, "="));
+        TRY_ALLOC(key);
+        TRY(pd_sink_fact(sink, (struct pd_tag_fact){.key = pd_string(key),
+                                                    .value = pd_string(*tag + strlen(key) + 1)}));
+    }
     return NULL;
 }
 
-static perfdata_error *settle_options(struct perfdata_import_options *options,
-                                      const struct perfdata_import_options *given)
+static perfdata_error *restrict_target(void *target, const struct stat *status)
 {
-    TRY(pd_copy_options(options, sizeof *options, given));
-    if ((unsigned)options->unwind > PERFDATA_UNWIND_LBR ||
-        (unsigned)options->existing > PERFDATA_EXISTING_APPEND)
-        return pd_error(PERFDATA_ERROR_ARGUMENT, "an import option has a value outside its enum");
-    cpu_set_t cpus;
-    if (!options->jobs && !sched_getaffinity(0, sizeof cpus, &cpus))
-        options->jobs = MIN(CPU_COUNT(&cpus), MOST_JOBS_BY_DEFAULT);
-    options->jobs = MIN(options->jobs, MOST_JOBS);
-    for (const char *const *folder = options->debug_dirs; folder && *folder; folder++)
-        TRY(check_path("--debug-dir", *folder, true));
-    TRY(check_path("--symfs", options->symfs, true));
-    TRY(check_path("--buildid-dir", options->buildid_dir, true));
-    TRY(check_path("--kallsyms", options->kallsyms, false));
-    return check_path("--vmlinux", options->vmlinux, false);
+    return pd_target_restrict(target, status);
+}
+
+static perfdata_error *import_recording(struct import *import, const char *path)
+{
+    AUTO(pd_saver_free) struct pd_saver saver = {0};
+    TRY(pd_saver_begin(&saver, &import->change.store));
+    TRY(add_label_and_tags(import, &saver.sink));
+    TRY(pd_import_perf(&(struct pd_perf_import){.path = path,
+                                                .options = &import->options,
+                                                .sink = &saver.sink,
+                                                .shelf = import->shelf,
+                                                .opened = restrict_target,
+                                                .context = &import->change.target}));
+    pd_shelf_tidy(import->shelf);
+    return VEC_PUSH(&import->new_ids, saver.recording.id);
+}
+
+static perfdata_error *copy_recording(struct import *import, const struct pd_copy_source *source,
+                                      int64_t id)
+{
+    AUTO(pd_saver_free) struct pd_saver saver = {0};
+    TRY(pd_saver_begin(&saver, &import->change.store));
+    TRY(pd_copy_recording(source, id, &saver.sink, pd_change_pulse(&import->change)));
+    TRY(add_label_and_tags(import, &saver.sink));
+    TRY(saver.sink.finish(&saver.sink));
+    struct perfdata_progress progress = {.path = import->change.subject,
+                                         .recording_id = saver.recording.id,
+                                         .samples =
+                                             pd_integer_of(saver.recording.description.samples)};
+    TRY(pd_tell_progress(import->options.progress, import->options.context, &progress));
+    return VEC_PUSH(&import->new_ids, saver.recording.id);
+}
+
+static perfdata_error *import_database(struct import *import, const char *path)
+{
+    AUTO(pd_copy_close) struct pd_copy_source source = {0};
+    struct stat status;
+    if (stat(path, &status))
+        return pd_system_error(errno, "cannot read %s", path);
+    TRY(pd_target_restrict(&import->change.target, &status));
+    import->change.subject = path;
+    TRY(pd_copy_open(&source, path, pd_change_pulse(&import->change)));
+    VEC_FOREACH (id, &source.recordings)
+        TRY(copy_recording(import, &source, *id));
+    return NULL;
+}
+
+/* This must be known before the database is locked: closing any descriptor of it ends the lock. */
+static perfdata_error *refuse_itself(const char *const *inputs, size_t count, const char *path)
+{
+    struct stat target, input;
+    for (size_t i = 0; path && i < count && (i || !stat(path, &target)); i++)
+        if (!stat(inputs[i], &input) && input.st_dev == target.st_dev &&
+            input.st_ino == target.st_ino && perfdata_is_database(path))
+            return pd_error(PERFDATA_ERROR_ARGUMENT,
+                            "%s cannot be appended to itself; name another with -o", inputs[i]);
+    return NULL;
+}
+
+static perfdata_error *import_all(struct import *import, const char *const *inputs, size_t count)
+{
+    TRY(pd_change_begin(&import->change));
+    if (count > 1)
+        TRY(pd_shelf_create(&import->shelf));
+    for (size_t i = 0; i < count; i++)
+        TRY((perfdata_is_database(inputs[i]) ? import_database : import_recording)(import,
+                                                                                   inputs[i]));
+    return VEC_PUSH(&import->new_ids, 0);
 }
 
 perfdata_error *perfdata_import(const char *const *recordings, size_t count, const char *path,
                                 const struct perfdata_import_options *given, perfdata_db **db)
 {
-    struct perfdata_import_options options;
-    TRY(settle_options(&options, given));
+    struct import import = {0};
+    TRY(pd_settle_options(&import.options, given));
+    TRY(pd_check_tags(import.options.tags));
     if (!count)
         return pd_error(PERFDATA_ERROR_ARGUMENT, "there is no recording to import; name one");
-    struct wait wait = {&options, {.path = recordings[0], .waiting = true}};
-    struct pd_target target = {
-        .path = path, .existing = options.existing, .waiting = report_wait, .context = &wait};
-    perfdata_error *error = pd_target_open(&target);
-    for (size_t i = 0; i < count && !error; i++)
-        error = pd_import_recording(&options, &target, recordings[i]);
-    return pd_target_close(&target, error ? error : pd_target_commit(&target, db));
+    if (import.options.existing == PERFDATA_EXISTING_APPEND)
+        TRY(refuse_itself(recordings, count, path));
+    import.change = (struct pd_change){
+        .target = {.path = path, .existing = import.options.existing},
+        .progress = import.options.progress,
+        .context = import.options.context,
+        .subject = recordings[0],
+        .threaded = import.options.jobs > 1,
+    };
+    perfdata_error *error = import_all(&import, recordings, count);
+    pd_shelf_free(import.shelf);
+    error = pd_change_end(&import.change, error, db);
+    if (!error && db)
+        (*db)->new_recordings = TAKE(import.new_ids.items);
+    VEC_FREE(&import.new_ids);
+    return error;
 }

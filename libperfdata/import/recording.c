@@ -1,94 +1,119 @@
-/* The course of importing one recording: this thread reads, replays and unwinds, while others name
- * frames and write rows. */
+/* The course of importing one recording. This thread reads, replays and unwinds, while others name
+ * frames. Each part below owns its state, and calls only parts that are listed before it. */
 #include "import/recording.h"
 
-#include "import/off_cpu.h"
+#include "base/progress.h"
+#include "health/health.h"
+#include "import/deferred.h"
 #include "replay/order.h"
 #include "unwind/walk.h"
 
-perfdata_error *pd_tell_progress(const struct perfdata_import_options *options,
-                                 const struct perfdata_progress *progress)
+struct importer {
+    const struct pd_perf_import *request;
+    struct perfdata_progress progress;
+    perfdata_reader *reader;
+
+    struct pd_events events;
+    struct pd_tasks tasks;
+    struct pd_machine machine;
+    struct pd_gaps gaps;
+    size_t attrs_met;
+
+    bool started; /* the header is whole, and the parts below can work */
+    struct pd_finder finder;
+    struct pd_jits jits;
+    struct pd_builder builder;
+    struct pd_off_cpu off_cpu;
+    struct pd_sampler sampler;
+    struct pd_deferred deferred;
+    struct pd_symbolizer symbolizer;
+};
+
+static void connect_parts(struct importer *importer)
 {
-    if (options->progress && options->progress(options->context, progress))
-        return pd_error(PERFDATA_ERROR_CANCELLED, "the import was stopped; nothing was written");
-    return NULL;
+    const struct pd_perf_import *request = importer->request;
+    struct pd_sink *sink = request->sink;
+    struct pd_profile *profile = &sink->recording->profile;
+    perfdata_reader *reader = importer->reader;
+    importer->events = (struct pd_events){.recording = sink->recording,
+                                          .header = &reader->header,
+                                          .wanted = request->options->unwind};
+    importer->tasks = (struct pd_tasks){.sink = sink};
+    importer->machine = (struct pd_machine){.reader = reader,
+                                            .objects = &profile->objects,
+                                            .observer = pd_tasks_observer(&importer->tasks)};
+    importer->gaps = (struct pd_gaps){.sink = sink, .events = &importer->events, .reader = reader};
+    importer->jits = (struct pd_jits){
+        .machine = &importer->machine, .finder = &importer->finder, .live = !reader->bytes_total};
+    importer->builder =
+        (struct pd_builder){.sink = sink, .machine = &importer->machine, .jits = &importer->jits};
+    importer->off_cpu = (struct pd_off_cpu){
+        .builder = &importer->builder, .events = &importer->events, .tasks = &importer->tasks};
+    importer->sampler = (struct pd_sampler){.builder = &importer->builder,
+                                            .events = &importer->events,
+                                            .tasks = &importer->tasks,
+                                            .gaps = &importer->gaps,
+                                            .off_cpu = &importer->off_cpu};
+    importer->deferred = (struct pd_deferred){.reader = reader, .sampler = &importer->sampler};
+    importer->symbolizer = (struct pd_symbolizer){.profile = profile,
+                                                  .finder = &importer->finder,
+                                                  .jits = &importer->jits,
+                                                  .shelf = request->shelf};
+}
+
+static void free_importer(struct importer *importer)
+{
+    pd_symbolizer_free(&importer->symbolizer);
+    pd_deferred_free(&importer->deferred);
+    pd_unwinder_free(importer->sampler.unwinder);
+    pd_sampler_free(&importer->sampler);
+    pd_off_cpu_free(&importer->off_cpu);
+    pd_builder_free(&importer->builder);
+    pd_jits_free(&importer->jits);
+    pd_finder_free(&importer->finder);
+    pd_gaps_free(&importer->gaps);
+    pd_machine_free(&importer->machine);
+    pd_tasks_free(&importer->tasks);
+    pd_events_free(&importer->events);
+    perfdata_reader_close(importer->reader);
 }
 
 static perfdata_error *report_progress(void *context)
 {
-    const struct pd_importer *importer = context;
-    struct perfdata_progress *progress = importer->progress;
+    struct importer *importer = context;
+    const struct perfdata_import_options *options = importer->request->options;
     if (importer->reader) {
-        progress->bytes_total = importer->reader->bytes_total;
-        progress->bytes_read = importer->reader->source.bytes_read;
-        progress->samples = importer->tally.samples;
+        importer->progress.bytes_total = importer->reader->bytes_total;
+        importer->progress.bytes_read = importer->reader->source.bytes_read;
+        importer->progress.samples = importer->sampler.extent.samples;
     }
-    return pd_tell_progress(importer->options, progress);
-}
-
-static perfdata_error *keep_placement(void *context, uint32_t space_id, uint32_t object,
-                                      uint32_t placement, uint64_t bias)
-{
-    struct pd_importer *importer = context;
-    return PD_INSERT(importer->writer, PD_PLACEMENTS, INT(space_id),
-                     pd_id(importer, PD_OBJECTS, object), INT(placement), INT(bias));
-}
-
-static perfdata_error *check_unwind_mode(const struct pd_header *header, enum perfdata_unwind mode)
-{
-    static const char *const needs[] = {
-        [PERFDATA_UNWIND_DWARF] = "dwarf needs copies of the stack, from x86 or arm64; record with "
-                                  "`perf record --call-graph dwarf`",
-        [PERFDATA_UNWIND_FP] = "fp needs copies of the stack, from x86 or arm64; record with `perf "
-                               "record --call-graph dwarf`, or use kernel-fp",
-        [PERFDATA_UNWIND_KERNEL_FP] = "kernel-fp needs the kernel's callchains; record with `perf "
-                                      "record --call-graph fp` (-g)",
-        [PERFDATA_UNWIND_LBR] = "lbr needs the processor's call stacks; record with `perf record "
-                                "--call-graph lbr`",
-    };
-    VEC_FOREACH (attr, &header->attrs)
-        if (pd_can_unwind(header, *attr, mode))
-            return NULL;
-    if (!needs[mode])
-        return NULL;
-    return pd_error(PERFDATA_ERROR_ARGUMENT, "%s: --unwind %s", header->path, needs[mode]);
+    return pd_tell_progress(options->progress, options->context, &importer->progress);
 }
 
 /* By the first sample or context switch, even a pipe has given its events and features. */
-static perfdata_error *start(struct pd_importer *importer)
+static perfdata_error *start(struct importer *importer)
 {
     if (importer->started)
         return NULL;
     importer->started = true;
-    const struct perfdata_import_options *options = importer->options;
-    perfdata_reader *reader = importer->reader;
-    TRY(check_unwind_mode(&reader->header, options->unwind));
-    TRY(pd_finder_init(&importer->finder, reader, options, importer->machine.kernel,
-                       importer->machine.now));
-    importer->jits = (struct pd_jits){
-        .machine = &importer->machine, .finder = &importer->finder, .live = !reader->bytes_total};
-    TRY(pd_unwinder_create(&importer->finder, &importer->jits, &importer->unwinder));
-    TRY_ALLOC(importer->trace = malloc(sizeof *importer->trace));
-    importer->builder = (struct pd_builder){.profile = &importer->profile,
-                                            .machine = &importer->machine,
-                                            .finder = &importer->finder,
-                                            .jits = &importer->jits,
-                                            .placed = keep_placement,
-                                            .context = importer};
-    importer->symbolizer.builder = &importer->builder;
+    struct pd_recording *recording = importer->request->sink->recording;
+    TRY(pd_events_check_unwind(&importer->events));
+    TRY(pd_describe_origin(recording, importer->reader, importer->machine.now));
+    TRY(pd_finder_init(&importer->finder, &recording->description, &importer->reader->header,
+                       importer->request->options));
+    TRY(pd_unwinder_create(&importer->finder, &importer->jits, &importer->sampler.unwinder));
     TRY(pd_builder_init(&importer->builder));
-    return pd_pool_create(options->jobs > 1 ? options->jobs : 0, SIZE_MAX,
-                          &importer->symbolizer.pool);
+    return pd_symbolizer_init(&importer->symbolizer);
 }
 
 /* Takes in the events that the header has gained. */
-static void meet_events(struct pd_importer *importer)
+static void meet_events(struct importer *importer)
 {
     const struct pd_header *header = &importer->reader->header;
     for (; importer->attrs_met < header->attrs.count; importer->attrs_met++) {
         const struct pd_attr *attr = header->attrs.items[importer->attrs_met];
         importer->machine.keeps_data |= (attr->sample_type & SAMPLE_ADDR) != 0;
-        importer->records_switches |= (attr->flags & ATTR_CONTEXT_SWITCH) != 0;
+        importer->off_cpu.records_switches |= (attr->flags & ATTR_CONTEXT_SWITCH) != 0;
         /* The samples of `perf record --off-cpu` come after every thread has exited. */
         importer->machine.keeps_dead |=
             attr->type == EVENT_SOFTWARE && attr->config == SOFTWARE_BPF_OUTPUT;
@@ -97,7 +122,7 @@ static void meet_events(struct pd_importer *importer)
 
 static perfdata_error *deliver(void *context, const struct pd_record *record)
 {
-    struct pd_importer *importer = context;
+    struct importer *importer = context;
     meet_events(importer);
     if (record->time < PD_FAKE_TIMES)
         importer->machine.now = MAX(importer->machine.now, record->time);
@@ -108,20 +133,20 @@ static perfdata_error *deliver(void *context, const struct pd_record *record)
             return NULL;
         }
         TRY(start(importer));
-        return pd_receive_sample(importer, record);
+        return pd_deferred_sample(&importer->deferred, record);
     case RECORD_CALLCHAIN_DEFERRED:
-        return pd_receive_callchain(importer, record);
+        return pd_deferred_callchain(&importer->deferred, record);
     case RECORD_SWITCH:
     case RECORD_SWITCH_CPU_WIDE:
         TRY(start(importer));
-        return pd_off_cpu_switch(importer, record);
+        return pd_off_cpu_switch(&importer->off_cpu, record);
     case RECORD_LOST:
     case RECORD_LOST_SAMPLES:
     case RECORD_THROTTLE:
     case RECORD_UNTHROTTLE:
-        return pd_import_gap(importer, record);
+        return pd_gaps_add(&importer->gaps, record);
     case RECORD_CGROUP:
-        return pd_import_cgroup(importer, record);
+        return pd_tasks_cgroup(&importer->tasks, importer->reader, record);
     default:
         return pd_machine_apply(&importer->machine, record);
     }
@@ -129,87 +154,70 @@ static perfdata_error *deliver(void *context, const struct pd_record *record)
 
 static perfdata_error *tick(void *context)
 {
-    struct pd_importer *importer = context;
-    if (importer->started) {
+    struct importer *importer = context;
+    struct pd_sink *sink = importer->request->sink;
+    if (!importer->started)
+        return report_progress(importer);
+    if (sink->wants_names_early) {
+        TRY(pd_events_describe(&importer->events));
+        TRY(pd_symbolizer_catch_up(&importer->symbolizer));
+    } else {
         TRY(pd_symbolizer_feed(&importer->symbolizer));
-        TRY(pd_write_stacks(importer));
     }
+    TRY(sink->grown(sink));
     return report_progress(importer);
 }
 
-static perfdata_error *read_records(struct pd_importer *importer)
+static perfdata_error *read_records(struct importer *importer, uint64_t *stragglers)
 {
     perfdata_reader *reader = importer->reader;
-    importer->machine =
-        (struct pd_machine){.reader = reader, .observer = pd_import_observer(importer)};
-    TRY(pd_profile_init(&importer->profile));
     struct pd_order order = {reader, PD_ORDER_MEMORY, deliver, tick, importer};
     TRY(pd_order_run(&order));
-    importer->tally.stragglers = order.stragglers;
+    *stragglers = order.stragglers;
     TRY(pd_reader_finish(reader));
-    if (reader->header.counts_only && !importer->tally.samples)
+    if (reader->header.counts_only && !importer->sampler.extent.samples)
         return pd_error(PERFDATA_ERROR_UNSUPPORTED,
                         "%s is from `perf stat record`, and holds counts but no samples; read it "
                         "with `perf stat report`, or record with `perf record`",
                         reader->header.path);
     TRY(start(importer));
-    TRY(pd_flush_deferred(importer));
-    TRY(pd_off_cpu_finish(importer));
-    TRY(pd_gaps_finish(importer));
-    TRY(pd_builder_finish(&importer->builder));
+    TRY(pd_deferred_finish(&importer->deferred));
+    TRY(pd_off_cpu_finish(&importer->off_cpu));
+    TRY(pd_gaps_finish(&importer->gaps));
+    pd_builder_free(&importer->builder); /* most of the memory, before names need theirs */
     return pd_machine_finish(&importer->machine);
 }
 
-static perfdata_error *run(struct pd_importer *importer, struct pd_target *target, const char *path)
+static perfdata_error *name_frames(struct importer *importer)
 {
-    TRY(pd_reader_open(path, report_progress, importer, &importer->reader));
-    TRY(pd_target_restrict(target, &importer->reader->status));
-    TRY(pd_writer_create(target->sql, importer->options->jobs > 1, &importer->writer));
-    TRY(read_records(importer));
-    importer->progress->recording_id = pd_recording_id(importer).integer;
+    struct pd_sink *sink = importer->request->sink;
+    importer->progress.recording_id = sink->recording->id;
     TRY(tick(importer));
     TRY(pd_symbolizer_finish(&importer->symbolizer));
     TRY(report_progress(importer));
-    TRY(pd_write_names(importer));
-    TRY(pd_write_totals(importer));
-    TRY(pd_write_health(importer));
-    TRY(pd_write_recording(importer, path));
-    TRY(pd_writer_finish(importer->writer));
-    return report_progress(importer);
+    TRY(pd_events_describe(&importer->events));
+    return sink->named(sink);
 }
 
-static void free_importer(struct pd_importer *importer)
+perfdata_error *pd_import_perf(const struct pd_perf_import *request)
 {
-    pd_pool_free(importer->symbolizer.pool);
-    pd_writer_free(importer->writer);
-    pd_symbolizer_free(&importer->symbolizer);
-    pd_builder_free(&importer->builder);
-    pd_profile_free(&importer->profile);
-    pd_unwinder_free(importer->unwinder);
-    pd_jits_free(&importer->jits);
-    pd_finder_free(&importer->finder);
-    pd_machine_free(&importer->machine);
-    pd_free_deferred(importer);
-    pd_off_cpu_free(importer);
-    VEC_FOREACH (event, &importer->events)
-        pd_weights_free(&event->weights);
-    VEC_FREE(&importer->events);
-    VEC_FREE(&importer->event_of_attr);
-    pd_map_free(&importer->counters);
-    pd_map_free(&importer->broken_stacks);
-    pd_map_free(&importer->throttled);
-    pd_map_free(&importer->last_on_cpu);
-    pd_map_free(&importer->cgroups);
-    free(importer->trace);
-    perfdata_reader_close(importer->reader);
-}
-
-perfdata_error *pd_import_recording(const struct perfdata_import_options *options,
-                                    struct pd_target *target, const char *path)
-{
-    struct perfdata_progress progress = {.path = path};
-    struct pd_importer importer = {.options = options, .progress = &progress};
-    perfdata_error *error = run(&importer, target, path);
-    free_importer(&importer);
-    return error;
+    AUTO(free_importer)
+    struct importer importer = {.request = request, .progress.path = request->path};
+    struct pd_sink *sink = request->sink;
+    TRY(pd_reader_open(request->path, report_progress, &importer, &importer.reader));
+    if (request->opened)
+        TRY(request->opened(request->context, &importer.reader->status));
+    connect_parts(&importer);
+    struct pd_evidence evidence = {.header = &importer.reader->header,
+                                   .losses = &importer.gaps.losses,
+                                   .stacks = &importer.sampler.faults,
+                                   .intervals = &importer.off_cpu.faults};
+    TRY(read_records(&importer, &evidence.stragglers));
+    TRY(name_frames(&importer));
+    TRY(pd_judge_health(sink, &importer.symbolizer, &evidence));
+    importer.sampler.extent.lost_samples = pd_lost_samples(&importer.gaps.losses);
+    sink->recording->description.path = pd_string(request->path);
+    TRY(pd_describe_whole(sink, importer.reader, importer.sampler.extent));
+    TRY(sink->finish(sink));
+    return report_progress(&importer);
 }

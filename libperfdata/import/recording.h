@@ -1,15 +1,20 @@
-/* Importing one recording. */
+/* The producer of perf's recordings: it reads one, and hands it to a sink. */
 #ifndef PD_IMPORT_RECORDING_H
 #define PD_IMPORT_RECORDING_H
 
-#include "store/target.h"
+#include "model/sink.h"
+#include "symbols/shelf.h"
 
-/* Calls the caller's progress function, and fails if that cancels the import. */
-perfdata_error *pd_tell_progress(const struct perfdata_import_options *options,
-                                 const struct perfdata_progress *progress);
+struct pd_perf_import {
+    const char *path;
+    const struct perfdata_import_options *options;
+    struct pd_sink *sink;
+    struct pd_shelf *shelf; /* may be NULL */
+    /* If not NULL, is told of the file before the sink gets any of its contents. */
+    perfdata_error *(*opened)(void *context, const struct stat *status);
+    void *context;
+};
 
-/* Writes the recording's rows in the target's open transaction. */
-perfdata_error *pd_import_recording(const struct perfdata_import_options *options,
-                                    struct pd_target *target, const char *path);
+perfdata_error *pd_import_perf(const struct pd_perf_import *request);
 
 #endif

@@ -1,107 +1,79 @@
-/* From a decoded sample to its rows. */
-#include "format/tracing.h"
-#include "import/off_cpu.h"
+#include "import/samples.h"
 
-static perfdata_error *add_event(struct pd_importer *importer, const struct pd_attr *attr)
-{
-    const struct pd_header *header = &importer->reader->header;
-    enum perfdata_unwind wanted = importer->options->unwind;
-    struct pd_event event = {
-        .attr = attr,
-        .tracepoint = pd_tracepoint(header, attr),
-        .unwind = pd_can_unwind(header, attr, wanted) ? wanted : pd_best_unwind(header, attr),
-    };
-    bool each_time = !(attr->flags & ATTR_FREQUENCY) && attr->period == 1;
-    if (attr->type == EVENT_TRACEPOINT ? pd_starts_with(attr->name, "sched:sched_switch")
-                                       : attr->type == EVENT_SOFTWARE && each_time &&
-                                             attr->config == SOFTWARE_CONTEXT_SWITCHES)
-        event.role = PD_ROLE_SWITCH;
-    else if (pd_starts_with(attr->name, "offcpu-time"))
-        event.role = PD_ROLE_BPF_OFF_CPU;
-    TRY(VEC_PUSH(&importer->events, event));
-    return VEC_PUSH(&importer->event_of_attr, importer->events.count);
-}
+#include "import/details.h"
 
-/* Events keep the order in which they were asked for, since the first is the one shown by default.
- */
-perfdata_error *pd_import_event(struct pd_importer *importer, const struct pd_attr *attr,
-                                uint32_t *number)
+static perfdata_error *note_faults(struct pd_sampler *sampler, const struct pd_perf_sample *from,
+                                   const struct pd_sample *sample)
 {
-    const struct pd_header *header = &importer->reader->header;
-    while (importer->event_of_attr.count < header->attrs.count)
-        TRY(add_event(importer, header->attrs.items[importer->event_of_attr.count]));
-    *number = importer->event_of_attr.items[attr->index];
-    return NULL;
-}
-
-perfdata_error *pd_count_row(struct pd_importer *importer, const struct pd_row *row)
-{
-    struct pd_event *event = &importer->events.items[row->event - 1];
-    struct pd_cost cost = {1, row->period};
-    pd_cost_add(&event->cost, cost);
-    return row->stack ? pd_weights_add(&event->weights, row->stack, cost) : NULL;
-}
-
-static perfdata_error *write_sample(struct pd_importer *importer, struct pd_thread *thread,
-                                    const struct pd_sample *sample, const struct pd_row *row)
-{
-    struct pd_tally *tally = &importer->tally;
-    tally->samples++;
-    tally->cuts[importer->trace->cut]++;
-    tally->guest_samples += sample->mode >= MODE_HYPERVISOR;
-    if (row->end == PD_END_NO_UNWIND_INFO || row->end == PD_END_BAD_FRAME) {
-        uint64_t key = (uint64_t)row->stack * PD_END_COUNT + row->end;
-        TRY(pd_map_set(&importer->broken_stacks, key,
-                       pd_map_get(&importer->broken_stacks, key) + 1));
+    struct pd_stack_faults *faults = &sampler->faults;
+    const struct pd_event_source *source = pd_event_source(sampler->events, sample->event);
+    faults->cuts[sampler->trace->cut]++;
+    faults->in_guests += from->mode >= MODE_HYPERVISOR;
+    if (source->unwind == PERFDATA_UNWIND_SKIP) {
+        faults->without_callers++;
+        faults->cannot_unwind |= (source->attr->sample_type & SAMPLE_STACK_USER) != 0;
     }
-    if (row->time) {
-        tally->first_time = tally->first_time ? MIN(tally->first_time, row->time) : row->time;
-        tally->last_time = MAX(tally->last_time, row->time);
-        if (row->cpu >= 0)
-            TRY(pd_map_set(&importer->last_on_cpu, row->cpu, row->time));
+    if (sample->end != PD_END_NO_UNWIND_INFO && sample->end != PD_END_BAD_FRAME)
+        return NULL;
+    uint64_t key = (uint64_t)sample->stack * PD_END_COUNT + sample->end;
+    return pd_map_set(&faults->broken, key, pd_map_get(&faults->broken, key) + 1);
+}
+
+static perfdata_error *hand_over(struct pd_sampler *sampler, struct pd_thread *thread,
+                                 const struct pd_perf_sample *from, struct pd_sample *sample)
+{
+    struct pd_extent *extent = &sampler->extent;
+    sample->number = (int64_t)++extent->samples;
+    TRY(note_faults(sampler, from, sample));
+    if (sample->time_ns != PD_UNKNOWN) {
+        extent->first_time = extent->first_time ? MIN(extent->first_time, from->time) : from->time;
+        extent->last_time = MAX(extent->last_time, from->time);
+        TRY(pd_gaps_note_sample(sampler->gaps, sample->cpu, from->time));
     }
-    TRY(pd_count_row(importer, row));
-    TRY(PD_INSERT(importer->writer, PD_SAMPLES, PD_ROW_CELLS(importer, row)));
-    const struct pd_event *event = &importer->events.items[row->event - 1];
-    return event->attr == sample->attr ? pd_import_details(importer, event, thread->process, sample)
-                                       : NULL;
+    TRY(pd_sink_sample(sampler->builder->sink, sample));
+    const struct pd_event_source *source = pd_event_source(sampler->events, sample->event);
+    if (source->attr != from->attr)
+        return NULL;
+    return pd_add_details(sampler->builder, source, thread->process, from, sample->number);
 }
 
 /* Counters only grow, so each member of a group gets a sample of what it gained, if anything. */
-static perfdata_error *write_counters(struct pd_importer *importer, struct pd_thread *thread,
-                                      const struct pd_sample *sample, struct pd_row row)
+static perfdata_error *hand_over_counters(struct pd_sampler *sampler, struct pd_thread *thread,
+                                          const struct pd_perf_sample *from,
+                                          struct pd_sample sample)
 {
-    const struct pd_header *header = &importer->reader->header;
-    bool per_thread = sample->attr->flags & ATTR_INHERIT && sample->origin.has_thread;
-    for (size_t i = 0; i < sample->counter_count; i++) {
-        struct pd_counter counter = pd_sample_counter(sample, i);
+    uint32_t leader = sample.event;
+    const struct pd_header *header = sampler->events->header;
+    bool per_thread = from->attr->flags & ATTR_INHERIT && from->origin.has_thread;
+    for (size_t i = 0; i < from->counter_count; i++) {
+        struct pd_counter counter = pd_sample_counter(from, i);
         const struct pd_attr *attr = pd_map_get_pointer(&header->attr_by_id, counter.id);
-        if (!attr && sample->attr->index + i < header->attrs.count)
-            attr = header->attrs.items[sample->attr->index + i];
+        if (!attr && from->attr->index + i < header->attrs.count)
+            attr = header->attrs.items[from->attr->index + i];
         if (!attr)
             continue;
         uint64_t key =
             pd_hash_pair(counter.id ? counter.id : attr->index, per_thread ? thread->id : 0);
-        uint64_t before = pd_map_get(&importer->counters, key);
+        uint64_t before = pd_map_get(&sampler->counters, key);
         if (counter.value == before || !counter.value)
             continue;
-        row.period = counter.value > before ? counter.value - before : counter.value;
-        TRY(pd_map_set(&importer->counters, key, counter.value));
-        TRY(pd_import_event(importer, attr, &row.event));
+        sample.period = counter.value > before ? counter.value - before : counter.value;
+        TRY(pd_map_set(&sampler->counters, key, counter.value));
+        TRY(pd_event_of(sampler->events, attr, &sample.event));
         /* A member has no stacks of its own, but shares its leader's. */
-        importer->events.items[row.event - 1].unwind =
-            importer->events.items[importer->event_of_attr.items[sample->attr->index] - 1].unwind;
-        TRY(write_sample(importer, thread, sample, &row));
+        pd_event_source(sampler->events, sample.event)->unwind =
+            pd_event_source(sampler->events, leader)->unwind;
+        TRY(hand_over(sampler, thread, from, &sample));
     }
     return NULL;
 }
 
 /* Newer `perf record --off-cpu` puts the real values inside the raw data. Some versions have the
  * thread's id first in the samples that they write during the recording, which have real times. */
-static void unpack_off_cpu(const struct pd_machine *machine, struct pd_sample *sample)
+static void unpack_off_cpu(const struct pd_machine *machine, struct pd_perf_sample *sample)
 {
     struct pd_cursor in = sample->raw;
-    struct pd_sample real = *sample;
+    struct pd_perf_sample real = *sample;
     real.origin.pid = pd_i32(&in);
     real.origin.tid = pd_i32(&in);
     real.period = pd_u64(&in);
@@ -120,36 +92,56 @@ static void unpack_off_cpu(const struct pd_machine *machine, struct pd_sample *s
     *sample = real;
 }
 
-perfdata_error *pd_import_sample(struct pd_importer *importer, const struct pd_sample *sample,
-                                 const struct pd_words *deferred)
+static perfdata_error *find_stack(struct pd_sampler *sampler, const struct pd_thread *thread,
+                                  const struct pd_perf_sample *from,
+                                  const struct pd_words *deferred, struct pd_sample *sample)
 {
-    struct pd_row row = {0};
-    TRY(pd_import_event(importer, sample->attr, &row.event));
-    struct pd_event *event = &importer->events.items[row.event - 1];
-    struct pd_sample unpacked;
-    if (event->role == PD_ROLE_BPF_OFF_CPU) {
-        unpacked = *sample;
-        unpack_off_cpu(&importer->machine, &unpacked);
-        sample = &unpacked;
-        event->unwind = importer->options->unwind == PERFDATA_UNWIND_SKIP
-                            ? PERFDATA_UNWIND_SKIP
-                            : PERFDATA_UNWIND_KERNEL_FP;
+    if (!sampler->trace)
+        TRY_ALLOC(sampler->trace = malloc(sizeof *sampler->trace));
+    TRY(pd_jits_advance(sampler->builder->jits, thread->process));
+    TRY(pd_unwind(sampler->unwinder, thread->process, from, deferred,
+                  pd_event_source(sampler->events, sample->event)->unwind, sampler->trace));
+    sample->end = sampler->trace->end;
+    return pd_builder_stack(sampler->builder, thread, sampler->trace, &sample->stack);
+}
+
+perfdata_error *pd_sampler_add(struct pd_sampler *sampler, const struct pd_perf_sample *from,
+                               const struct pd_words *deferred)
+{
+    struct pd_machine *machine = sampler->builder->machine;
+    uint32_t event;
+    TRY(pd_event_of(sampler->events, from->attr, &event));
+    struct pd_event_source *source = pd_event_source(sampler->events, event);
+    struct pd_perf_sample unpacked;
+    if (source->role == PD_ROLE_BPF_OFF_CPU) {
+        unpacked = *from;
+        unpack_off_cpu(machine, &unpacked);
+        from = &unpacked;
+        source->unwind = sampler->events->wanted == PERFDATA_UNWIND_SKIP
+                             ? PERFDATA_UNWIND_SKIP
+                             : PERFDATA_UNWIND_KERNEL_FP;
     }
+    struct pd_sample sample = {
+        .time_ns = from->time && from->time < PD_FAKE_TIMES ? (int64_t)from->time : PD_UNKNOWN,
+        .period = from->period,
+        .event = event,
+        .cpu = MAX(from->origin.cpu, -1),
+        .ip = from->ip,
+        .has_ip = from->attr->sample_type & SAMPLE_IP,
+    };
     struct pd_thread *thread;
-    TRY(pd_machine_thread(&importer->machine, sample->origin.pid, sample->origin.tid, &thread));
-    TRY(pd_import_task(importer, thread, sample->origin.has_thread, sample->cgroup, &row.task));
-    TRY(pd_jits_advance(&importer->jits, thread->process));
-    TRY(pd_unwind(importer->unwinder, thread->process, sample, deferred, event->unwind,
-                  importer->trace));
-    TRY(pd_builder_stack(&importer->builder, thread, importer->trace, &row.stack));
-    row.time = sample->time < PD_FAKE_TIMES ? sample->time : 0;
-    row.period = sample->period;
-    row.ip = sample->ip;
-    row.has_ip = sample->attr->sample_type & SAMPLE_IP;
-    row.cpu = sample->origin.cpu;
-    row.end = importer->trace->end;
-    if (event->role == PD_ROLE_SWITCH)
-        TRY(pd_off_cpu_stack(importer, sample, &row));
-    return sample->counter_count ? write_counters(importer, thread, sample, row)
-                                 : write_sample(importer, thread, sample, &row);
+    TRY(pd_machine_thread(machine, from->origin.pid, from->origin.tid, &thread));
+    TRY(pd_task_of(sampler->tasks, thread, from->origin.has_thread, from->cgroup, &sample.task));
+    TRY(find_stack(sampler, thread, from, deferred, &sample));
+    if (source->role == PD_ROLE_SWITCH)
+        TRY(pd_off_cpu_stack(sampler->off_cpu, from->origin.tid, &sample));
+    return from->counter_count ? hand_over_counters(sampler, thread, from, sample)
+                               : hand_over(sampler, thread, from, &sample);
+}
+
+void pd_sampler_free(struct pd_sampler *sampler)
+{
+    free(sampler->trace);
+    pd_map_free(&sampler->counters);
+    pd_map_free(&sampler->faults.broken);
 }

@@ -1,84 +1,115 @@
-/* The rows about threads, their namespaces and cgroups, and mappings. */
-#include "import/importer.h"
+#include "import/tasks.h"
 
-static perfdata_error *write_mapping(void *context, const struct pd_mmap *mmap, uint64_t time)
+static perfdata_error *add_mapping(void *context, const struct pd_mmap *mmap, uint64_t time)
 {
-    struct pd_importer *importer = context;
-    uint32_t path;
-    TRY(pd_strings_add(&importer->profile.paths, mmap->path, &path));
-    char id[2 * PD_BUILD_ID_SIZE + 1];
-    pd_hex(id, mmap->build_id.bytes, mmap->build_id.size);
-    return PD_INSERT(
-        importer->writer, PD_MAPPINGS, pd_recording_id(importer), INT(mmap->pid), INT(mmap->tid),
-        pd_nonzero(time), INT(mmap->start), INT(mmap->length), INT(mmap->pgoff),
-        pd_id(importer, PD_PATHS, path), INT_IF(mmap->has_protection, mmap->protection),
-        INT_IF(mmap->has_protection, mmap->flags), INT_IF(mmap->has_inode, mmap->major),
-        INT_IF(mmap->has_inode, mmap->minor), INT_IF(mmap->has_inode, mmap->inode),
-        INT_IF(mmap->has_inode, mmap->generation), TEXT(*id ? id : NULL));
+    const struct pd_tasks *tasks = context;
+    char id[PD_BUILD_ID_TEXT_SIZE];
+    return pd_sink_fact(tasks->sink,
+                        (struct pd_mapping_fact){
+                            .pid = pd_integer(mmap->pid),
+                            .tid = pd_integer(mmap->tid),
+                            .time_ns = pd_nonzero(time),
+                            .address = pd_integer(mmap->start),
+                            .length = pd_integer(mmap->length),
+                            .pgoff = pd_integer(mmap->pgoff),
+                            .path = pd_string(mmap->path),
+                            .protection = PD_INTEGER_IF(mmap->has_protection, mmap->protection),
+                            .flags = PD_INTEGER_IF(mmap->has_protection, mmap->flags),
+                            .major = PD_INTEGER_IF(mmap->has_inode, mmap->major),
+                            .minor = PD_INTEGER_IF(mmap->has_inode, mmap->minor),
+                            .inode = PD_INTEGER_IF(mmap->has_inode, mmap->inode),
+                            .generation = PD_INTEGER_IF(mmap->has_inode, mmap->generation),
+                            .build_id = pd_string(pd_build_id_text(id, &mmap->build_id)),
+                        });
 }
 
-static perfdata_error *write_name(void *context, const struct pd_thread *thread, uint64_t time,
-                                  bool exec)
+static perfdata_error *add_name(void *context, const struct pd_thread *thread, uint64_t time,
+                                bool exec)
 {
-    struct pd_importer *importer = context;
-    return PD_INSERT(importer->writer, PD_THREAD_NAMES, pd_id(importer, PD_THREADS, thread->id),
-                     pd_nonzero(time), TEXT(thread->comm), INT(exec));
+    const struct pd_tasks *tasks = context;
+    return pd_sink_fact(tasks->sink, (struct pd_thread_name_fact){.thread = pd_integer(thread->id),
+                                                                  .time_ns = pd_nonzero(time),
+                                                                  .comm = pd_string(thread->comm),
+                                                                  .exec = pd_integer(exec)});
 }
 
-static perfdata_error *write_namespaces(void *context, const struct pd_thread *thread,
-                                        uint64_t time, const uint64_t inodes[PD_NAMESPACE_COUNT])
+static perfdata_error *add_namespaces(void *context, const struct pd_thread *thread, uint64_t time,
+                                      const uint64_t inodes[PD_NAMESPACE_COUNT])
 {
-    struct pd_importer *importer = context;
-    struct pd_cell cells[2 + PD_NAMESPACE_COUNT] = {pd_id(importer, PD_THREADS, thread->id),
-                                                    pd_nonzero(time)};
+    const struct pd_tasks *tasks = context;
+    struct pd_namespaces_fact fact = {.thread = pd_integer(thread->id),
+                                      .time_ns = pd_nonzero(time)};
     for (size_t i = 0; i < PD_NAMESPACE_COUNT; i++)
-        cells[2 + i] = pd_nonzero(inodes[i]);
-    return pd_writer_add(importer->writer, PD_NAMESPACES, cells, COUNT_OF(cells));
+        fact.inodes[i] = pd_nonzero(inodes[i]);
+    return pd_sink_fact(tasks->sink, fact);
 }
 
-static perfdata_error *write_thread(void *context, const struct pd_thread *thread)
+static perfdata_error *add_thread(void *context, const struct pd_thread *thread)
 {
-    struct pd_importer *importer = context;
-    return PD_INSERT(importer->writer, PD_THREADS, pd_id(importer, PD_THREADS, thread->id),
-                     pd_recording_id(importer), pd_id(importer, PD_THREADS, thread->process->id),
-                     pd_id(importer, PD_THREADS, thread->parent_id), INT(thread->process->pid),
-                     INT(thread->tid), INT_IF(thread->parent_pid >= 0, thread->parent_pid),
-                     TEXT(thread->comm), pd_nonzero(thread->start), pd_nonzero(thread->end));
+    const struct pd_tasks *tasks = context;
+    return pd_sink_fact(
+        tasks->sink, (struct pd_thread_fact){
+                         .number = pd_integer(thread->id),
+                         .process = pd_nonzero(thread->process->id),
+                         .parent = pd_nonzero(thread->parent_id),
+                         .pid = pd_integer(thread->process->pid),
+                         .tid = pd_integer(thread->tid),
+                         .parent_pid = PD_INTEGER_IF(thread->parent_pid >= 0, thread->parent_pid),
+                         .comm = pd_string(thread->comm),
+                         .start_ns = pd_nonzero(thread->start),
+                         .end_ns = pd_nonzero(thread->end),
+                     });
 }
 
-struct pd_observer pd_import_observer(struct pd_importer *importer)
+struct pd_observer pd_tasks_observer(struct pd_tasks *tasks)
 {
-    return (struct pd_observer){write_mapping, write_name, write_namespaces, write_thread,
-                                importer};
+    return (struct pd_observer){.mapped = add_mapping,
+                                .named = add_name,
+                                .entered = add_namespaces,
+                                .forgotten = add_thread,
+                                .context = tasks};
 }
 
-perfdata_error *pd_import_task(struct pd_importer *importer, struct pd_thread *thread,
-                               bool identified, uint64_t cgroup, uint32_t *task)
+perfdata_error *pd_task_of(struct pd_tasks *tasks, struct pd_thread *thread, bool identified,
+                           uint64_t cgroup, uint32_t *task)
 {
     const struct pd_process *process = thread->process;
     bool current = thread->task && thread->task_space == process->space_id &&
                    (!cgroup || thread->task_cgroup == cgroup);
     if (!current) {
-        thread->task = ++importer->task_count;
+        thread->task = ++tasks->count;
         thread->task_space = process->space_id;
         thread->task_cgroup = cgroup ? cgroup : thread->task_cgroup;
-        TRY(PD_INSERT(importer->writer, PD_TASKS, pd_id(importer, PD_TASKS, thread->task),
-                      pd_id(importer, PD_THREADS, thread->id), INT_IF(identified, process->pid),
-                      INT_IF(identified, thread->tid), TEXT(thread->comm), INT(process->space_id),
-                      pd_nonzero(thread->mount_namespace), pd_nonzero(thread->task_cgroup)));
+        TRY(pd_sink_fact(tasks->sink, (struct pd_task_fact){
+                                          .number = pd_integer(thread->task),
+                                          .thread = pd_integer(thread->id),
+                                          .pid = PD_INTEGER_IF(identified, process->pid),
+                                          .tid = PD_INTEGER_IF(identified, thread->tid),
+                                          .comm = pd_string(thread->comm),
+                                          .space = pd_integer(process->space_id),
+                                          .mount_namespace = pd_nonzero(thread->mount_namespace),
+                                          .cgroup = pd_nonzero(thread->task_cgroup),
+                                      }));
     }
     *task = thread->task;
     return NULL;
 }
 
-perfdata_error *pd_import_cgroup(struct pd_importer *importer, const struct pd_record *record)
+perfdata_error *pd_tasks_cgroup(struct pd_tasks *tasks, perfdata_reader *reader,
+                                const struct pd_record *record)
 {
-    struct pd_cursor in = pd_record_body(&importer->reader->header, record);
+    struct pd_cursor in = pd_record_body(&reader->header, record);
     uint64_t id = pd_u64(&in);
     const char *path = pd_text(&in);
-    importer->reader->damaged_records += in.failed;
-    if (in.failed || pd_map_get(&importer->cgroups, id))
+    reader->damaged_records += in.failed;
+    if (in.failed || pd_map_get(&tasks->cgroups, id))
         return NULL;
-    TRY(pd_map_add(&importer->cgroups, id, true));
-    return PD_INSERT(importer->writer, PD_CGROUPS, pd_recording_id(importer), INT(id), TEXT(path));
+    TRY(pd_map_add(&tasks->cgroups, id, true));
+    return pd_sink_fact(tasks->sink,
+                        (struct pd_cgroup_fact){.cgroup = pd_integer(id), .path = pd_string(path)});
+}
+
+void pd_tasks_free(struct pd_tasks *tasks)
+{
+    pd_map_free(&tasks->cgroups);
 }

@@ -4,7 +4,7 @@
  *  - A function that can fail returns NULL on success, or an error that the caller frees. Its
  *    results are set only on success.
  *  - Handles are opaque. One thread at a time may use a handle; different handles are independent.
- *    Every destructor accepts NULL.
+ *    That holds for selections and rows of one database too. Every destructor accepts NULL.
  *  - An options struct starts with its size, which the caller sets with sizeof. Zero is the default
  *    of every other member, and NULL stands for all defaults.
  *  - A struct that the library hands out may gain members at its end, and an enum may gain values.
@@ -18,8 +18,10 @@
 #include <perfdata/error.h>
 #include <perfdata/export.h>
 #include <perfdata/filter.h>
+#include <perfdata/history.h>
 #include <perfdata/import.h>
 #include <perfdata/reader.h>
 #include <perfdata/report.h>
+#include <perfdata/samples.h>
 
 #endif

@@ -11,8 +11,8 @@ static struct pd_jit_file *file_of(const struct pd_jit_view *view)
     return (struct pd_jit_file *)view->source;
 }
 
-static perfdata_error *add_file(struct pd_jits *jits, struct pd_jit_file model,
-                                struct pd_jit_file **file)
+perfdata_error *pd_jits_add_file(struct pd_jits *jits, struct pd_jit_file model,
+                                 struct pd_jit_file **file)
 {
     TRY(VEC_RESERVE(&jits->files, jits->files.count + 1));
     TRY_ALLOC(*file = malloc(sizeof **file));
@@ -21,7 +21,7 @@ static perfdata_error *add_file(struct pd_jits *jits, struct pd_jit_file model,
     return pd_strings_intern(&(*file)->source.strings, &(*file)->source.path);
 }
 
-static perfdata_error *add_view(struct pd_jit *jit, struct pd_jit_file *file, bool inherited)
+perfdata_error *pd_jit_add_view(struct pd_jit *jit, struct pd_jit_file *file, bool inherited)
 {
     jit->has_dump |= file->source.is_dump;
     return jit->views.count < MOST_VIEWS
@@ -46,10 +46,10 @@ static perfdata_error *add_map(struct pd_jits *jits, struct pd_jit *jit, int32_t
             .started_since = !inherited && (jit->object->started_since || pid != named_after),
             .supplied_only = pid != named_after,
         };
-        TRY(add_file(jits, model, &file));
+        TRY(pd_jits_add_file(jits, model, &file));
         TRY(pd_map_add_pointer(&jits->maps, key, file));
     }
-    return add_view(jit, file, inherited);
+    return pd_jit_add_view(jit, file, inherited);
 }
 
 static perfdata_error *add_inner_map(struct pd_jits *jits, struct pd_jit *jit, int32_t inner_pid)
@@ -126,8 +126,8 @@ static perfdata_error *on_dump(struct pd_jits *jits, struct pd_jit *jit, const c
     struct pd_jit_file *file;
     struct pd_jit_file model = {.source = {.is_dump = true, .path = path},
                                 .living_pid = jit->lives ? jit->object->first.pid : 0};
-    TRY(add_file(jits, model, &file));
-    TRY(add_view(jit, file, false));
+    TRY(pd_jits_add_file(jits, model, &file));
+    TRY(pd_jit_add_view(jit, file, false));
     int32_t named_after = (int32_t)strtol(basename(path) + strlen("jit-"), NULL, 10);
     jits->epoch++;
     return named_after == jit->object->earlier_parent ? NULL
@@ -166,11 +166,6 @@ perfdata_error *pd_jits_advance(struct pd_jits *jits, struct pd_process *process
     return NULL;
 }
 
-static uint32_t piece_of(const struct pd_jit *jit, const struct pd_jit_view *view, uint32_t number)
-{
-    return number ? (uint32_t)(view - jit->views.items) << PD_JIT_NUMBER_BITS | number : 0;
-}
-
 /* Whether the process has a jitdump with times, and all such have run out. */
 static bool is_past_dumps(const struct pd_jit *jit)
 {
@@ -192,7 +187,7 @@ static uint32_t newer_in_map(const struct pd_jit *jit, uint64_t address, uint32_
             pd_jit_rank(view) == PD_JIT_OWN_MAP ? pd_jit_latest(view->source, address) : 0;
         const struct pd_jit_code *code = number ? pd_jit_code(view->source, number) : NULL;
         if (code && code->reused && strcmp(code->name, pd_piece_code(jit, piece)->name) != 0)
-            return piece_of(jit, view, number);
+            return pd_piece_of(jit, view, number);
     }
     return piece;
 }
@@ -207,7 +202,7 @@ static perfdata_error *find_piece(struct pd_jits *jits, struct pd_jit *jit, uint
             uint32_t number, written = view->written;
             TRY(pd_jit_view_find(view, address, &number));
             jits->epoch += view->written != written;
-            *piece = piece_of(jit, view, number);
+            *piece = pd_piece_of(jit, view, number);
         }
     }
     if (*piece && jit->has_dump && !only_timed && is_past_dumps(jit)) {
@@ -254,75 +249,16 @@ perfdata_error *pd_jits_find(struct pd_jits *jits, struct pd_process *process,
     return find_piece(jits, jit, address, has_names, piece);
 }
 
-perfdata_error *pd_jits_finish(struct pd_jits *jits)
+perfdata_error *pd_jits_recall(struct pd_jits *jits, const struct pd_object *object,
+                               const char *dump_path)
 {
-    VEC_FOREACH (file, &jits->files)
-        if (jits->live && (*file)->input_at_reading)
-            TRY(pd_jit_file_read(*file, jits->finder, true));
-    return NULL;
-}
-
-static bool is_taken(const struct pd_jits *jits, const char *path, size_t own_files)
-{
-    for (size_t i = 0; i < own_files; i++)
-        if (jits->files.items[i]->source.codes.count &&
-            !strcmp(basename(jits->files.items[i]->source.found), basename(path)))
-            return true;
-    return false;
-}
-
-static perfdata_error *read_strays(struct pd_jits *jits)
-{
-    AUTO(pd_strings_free) struct pd_strings paths = {0};
-    jits->first_stray = jits->files.count;
-    TRY(pd_list_perf_maps(jits->finder, &paths));
-    VEC_FOREACH (path, &paths.list) {
-        struct pd_jit_file *file;
-        if (is_taken(jits, *path, jits->first_stray))
-            continue;
-        TRY(add_file(jits, (struct pd_jit_file){.source.path = *path, .path_is_final = true},
-                     &file));
-        TRY(pd_jit_file_read(file, jits->finder, true));
-    }
-    return NULL;
-}
-
-/* Each process has its code at random addresses, so they tell whose a map is. */
-static perfdata_error *adopt_stray(struct pd_jits *jits, struct pd_jit *jit,
-                                   const uint64_t *addresses, size_t count)
-{
-    if (!jits->first_stray)
-        TRY(read_strays(jits));
-    struct pd_jit_file *found = NULL;
-    for (size_t i = jits->first_stray; i < jits->files.count; i++) {
-        size_t covered = 0;
-        for (size_t j = 0; j < count; j++)
-            covered += pd_jit_latest(&jits->files.items[i]->source, addresses[j]) != 0;
-        if (2 * covered <= count)
-            continue;
-        if (found)
-            return NULL;
-        found = jits->files.items[i];
-    }
-    return found ? add_view(jit, found, false) : NULL;
-}
-
-perfdata_error *pd_jits_find_late(struct pd_jits *jits, uint32_t object, uint64_t *addresses,
-                                  size_t count)
-{
-    struct pd_jit *jit = pd_jit_of(jits, object);
-    bool has_map = false;
+    struct pd_jit *jit;
+    TRY(jit_of(jits, object, &jit));
+    jit->runtime = pd_runtime_of(NULL);
+    if (dump_path)
+        TRY(on_dump(jits, jit, dump_path));
     VEC_FOREACH (view, &jit->views)
-        has_map |= !view->source->is_dump && !view->inherited && view->source->codes.count;
-    if (!has_map)
-        TRY(adopt_stray(jits, jit, addresses, count));
-    for (size_t i = 0; i < count; i++) {
-        uint32_t piece = 0;
-        VEC_FOREACH (view, &jit->views)
-            if (!piece && !view->source->timed)
-                piece = piece_of(jit, view, pd_jit_latest(view->source, addresses[i]));
-        addresses[i] = piece;
-    }
+        TRY(update(jits, view, 0));
     return NULL;
 }
 

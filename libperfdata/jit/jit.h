@@ -2,7 +2,7 @@
  *
  * A process's own jitdumps come first, then its perf map, then what it inherited from its
  * ancestors. A source that lacks an address passes it on to the next. Only the importing thread
- * changes anything here, and others may read once pd_jits_finish() has returned. */
+ * changes anything here, and others may read while it waits for them. */
 #ifndef PD_JIT_JIT_H
 #define PD_JIT_JIT_H
 
@@ -46,20 +46,27 @@ perfdata_error *pd_jits_advance(struct pd_jits *jits, struct pd_process *process
 perfdata_error *pd_jits_find(struct pd_jits *jits, struct pd_process *process,
                              const struct pd_mapping *mapping, uint64_t address, uint32_t *piece);
 
-/* Reads what the programs wrote as they exited. */
-perfdata_error *pd_jits_finish(struct pd_jits *jits);
+/* For a recording that is no longer at hand, which has no machine: reads the sources of a process,
+ * for pd_jits_find_late(). To be called for each jitdump that it mapped, or with NULL. */
+perfdata_error *pd_jits_recall(struct pd_jits *jits, const struct pd_object *object,
+                               const char *dump_path);
 
-/* After that, replaces each of the addresses that had no piece by the one that it has now, or by 0.
- * A process without any source gets the one perf map that has most of these addresses, if there is
- * one: in a pid namespace, it named its map after another id. */
-perfdata_error *pd_jits_find_late(struct pd_jits *jits, uint32_t object, uint64_t *addresses,
-                                  size_t count);
+/* Adds a copy of `model`, which is not yet read, and makes a file a source of a process. */
+perfdata_error *pd_jits_add_file(struct pd_jits *jits, struct pd_jit_file model,
+                                 struct pd_jit_file **file);
+perfdata_error *pd_jit_add_view(struct pd_jit *jit, struct pd_jit_file *file, bool inherited);
 
 void pd_jits_free(struct pd_jits *jits);
 
 static inline struct pd_jit *pd_jit_of(const struct pd_jits *jits, uint32_t object)
 {
     return object < jits->by_object.count ? jits->by_object.items[object] : NULL;
+}
+
+static inline uint32_t pd_piece_of(const struct pd_jit *jit, const struct pd_jit_view *view,
+                                   uint32_t number)
+{
+    return number ? (uint32_t)(view - jit->views.items) << PD_JIT_NUMBER_BITS | number : 0;
 }
 
 static inline const struct pd_jit_source *pd_piece_source(const struct pd_jit *jit, uint32_t piece)

@@ -25,7 +25,7 @@ perfdata_error *pd_read_perf_map(struct pd_jit_source *source, int fd, uint64_t 
         got--;
     text[got] = '\0';
     source->read_until += got;
-    struct pd_lines lines = pd_lines(text, got);
+    struct pd_line_reader lines = pd_line_reader(text, got);
     for (char *line; (line = pd_next_line(&lines));) {
         struct pd_jit_code code = {0};
         if (pd_take_hex(&line, &code.start) && pd_take_hex(&line, &code.size) && *line) {

@@ -6,6 +6,7 @@
 #ifndef PD_JIT_SOURCE_H
 #define PD_JIT_SOURCE_H
 
+#include "format/header.h"
 #include "replay/space.h"
 
 enum { PD_JIT_NUMBER_BITS = 26 };

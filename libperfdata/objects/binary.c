@@ -144,7 +144,7 @@ static perfdata_error *consider(struct search *search, const char *path, enum le
     }
     if (verdict.status <= binary->file.status)
         return NULL;
-    binary->file = (struct pd_finding){verdict.status};
+    binary->file = (struct pd_found){verdict.status};
     binary->unreadable = 0;
     if (verdict.status == PD_MISMATCHED) {
         TRY_ALLOC(binary->file.why = pd_arena_printf(&binary->arena, "%s %s", path, verdict.why));
@@ -302,7 +302,7 @@ static void try_own_vdso(struct search *search)
     if (finder->vdso >= 0 && same_width && (search->wanted.size || finder->runs_recorded_kernel))
         try(search, SUPPLIED, "/proc/self/fd/%d", finder->vdso);
     if (search->binary->file.status == PD_MISMATCHED)
-        search->binary->file = (struct pd_finding){PD_MISSING, NULL, "another kernel is running"};
+        search->binary->file = (struct pd_found){PD_MISSING, NULL, "another kernel is running"};
 }
 
 /* A pipe has no end to go by, but a file was there before it was mapped. The slack is for two

@@ -9,9 +9,6 @@
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/utsname.h>
-#include <time.h>
-
-enum { CLOCK_SLACK_NS = 100000000, LONGEST_START_S = 3600 };
 
 char *pd_id_path(char path[PD_ID_PATH_SIZE], const struct pd_build_id *id)
 {
@@ -21,7 +18,8 @@ char *pd_id_path(char path[PD_ID_PATH_SIZE], const struct pd_build_id *id)
     return path;
 }
 
-static perfdata_error *list_folders(struct pd_finder *finder, const char *recording)
+static perfdata_error *list_folders(struct pd_finder *finder,
+                                    const struct pd_description *description)
 {
     const struct perfdata_import_options *options = finder->options;
     for (const char *const *folder = options->debug_dirs; folder && *folder; folder++)
@@ -37,7 +35,8 @@ static perfdata_error *list_folders(struct pd_finder *finder, const char *record
     finder->cache = options->buildid_dir ? options->buildid_dir : secure_getenv("PERF_BUILDID_DIR");
     if (!finder->cache && home)
         TRY_ALLOC(finder->cache = pd_arena_printf(&finder->arena, "%s/.debug", home));
-    if (!strcmp(finder->header->format, "directory"))
+    const char *recording = pd_string_of(description->path);
+    if (recording && pd_same_text(pd_string_of(description->format), "directory"))
         TRY_ALLOC(finder->kcore_kallsyms =
                       pd_arena_printf(&finder->arena, "%s/kcore_dir/kallsyms", recording));
     return NULL;
@@ -63,70 +62,20 @@ static perfdata_error *read_running_kernel_id(struct pd_build_id *id)
 
 /* A recording whose header is lost is taken for this machine's until something speaks against it.
  */
-static perfdata_error *compare_machines(struct pd_finder *finder, const struct pd_object *kernel)
+static perfdata_error *compare_machines(struct pd_finder *finder, const char *kernel_build_id)
 {
-    const struct pd_header *header = finder->header;
     struct utsname here = {0};
     uname(&here);
-    finder->own_host = !header->hostname || !strcmp(header->hostname, here.nodename);
-    finder->release = header->os_release;
+    finder->own_host = !finder->hostname || !strcmp(finder->hostname, here.nodename);
     struct pd_build_id running = {0};
     TRY(read_running_kernel_id(&running));
-    const struct pd_build_id *recorded = kernel && kernel->first.build_id.size
-                                             ? &kernel->first.build_id
-                                             : pd_header_build_id(header, "[kernel.kallsyms]");
-    if (recorded && running.size)
-        finder->runs_recorded_kernel = pd_same_build_id(recorded, &running);
+    struct pd_build_id recorded = pd_parse_build_id(kernel_build_id);
+    if (recorded.size && running.size)
+        finder->runs_recorded_kernel = pd_same_build_id(&recorded, &running);
     else
         finder->runs_recorded_kernel =
-            header->hostname && finder->own_host && pd_same_text(header->os_release, here.release);
+            finder->hostname && finder->own_host && pd_same_text(finder->release, here.release);
     return NULL;
-}
-
-static int64_t now(clockid_t clock)
-{
-    struct timespec time;
-    clock_gettime(clock, &time);
-    return pd_nanoseconds(time);
-}
-
-/* A recording ended when its file was last written, unless the file is a copy: one that was written
- * faster than it was recorded, and was born after the samples' own clock says they ended. */
-static int64_t recorded_until(const perfdata_reader *reader)
-{
-    const struct pd_header *header = &reader->header;
-    if (!S_ISREG(reader->status.st_mode))
-        return 0;
-    int64_t written = pd_nanoseconds(reader->status.st_mtim), uptime = now(CLOCK_MONOTONIC);
-    int64_t born = pd_nanoseconds(reader->born);
-    if (!header->last_sample_time || !born ||
-        (!header->has_wall_clock && header->last_sample_time > (uint64_t)uptime))
-        return written;
-    uint64_t offset =
-        header->has_wall_clock ? header->wall_offset : (uint64_t)(now(CLOCK_REALTIME) - uptime);
-    int64_t ended = (int64_t)(header->last_sample_time + offset + CLOCK_SLACK_NS);
-    bool is_copy = ended < born && (uint64_t)written - (uint64_t)born <
-                                       header->last_sample_time - header->first_sample_time;
-    return is_copy ? ended : written;
-}
-
-/* perf creates its file just before it starts, and writes to it until the end. Any other file is a
- * copy, which does not say when the recording began. */
-static int64_t recorded_since(const perfdata_reader *reader)
-{
-    const struct pd_header *header = &reader->header;
-    int64_t born = pd_nanoseconds(reader->born);
-    int64_t open_for = (int64_t)((uint64_t)pd_nanoseconds(reader->status.st_mtim) - (uint64_t)born);
-    uint64_t span = header->last_sample_time - header->first_sample_time;
-    uint64_t offset = header->has_wall_clock
-                          ? header->wall_offset
-                          : (uint64_t)(now(CLOCK_REALTIME) - now(CLOCK_MONOTONIC));
-    uint64_t lead = header->first_sample_time + offset + CLOCK_SLACK_NS - (uint64_t)born;
-    bool is_original = lead < LONGEST_START_S * UINT64_C(1000000000) &&
-                       S_ISREG(reader->status.st_mode) && born > 0 && span && open_for > 0 &&
-                       (uint64_t)open_for + CLOCK_SLACK_NS / 10 >= span &&
-                       pd_nanoseconds(reader->status.st_mtim) == recorded_until(reader);
-    return is_original ? born - CLOCK_SLACK_NS : 0;
 }
 
 /* As a file, the vdso needs no special treatment. Its section headers come last. Returns the
@@ -141,26 +90,26 @@ static int copy_vdso(void)
     return fd;
 }
 
-perfdata_error *pd_finder_init(struct pd_finder *finder, const perfdata_reader *reader,
-                               const struct perfdata_import_options *options,
-                               const struct pd_object *kernel, uint64_t time)
+perfdata_error *pd_finder_init(struct pd_finder *finder, const struct pd_description *description,
+                               const struct pd_header *header,
+                               const struct perfdata_import_options *options)
 {
     elf_version(EV_CURRENT);
     *finder = (struct pd_finder){.options = options,
-                                 .header = &reader->header,
-                                 .recorded_until = recorded_until(reader),
+                                 .header = header,
+                                 .hostname = pd_string_of(description->hostname),
+                                 .release = pd_string_of(description->os_release),
+                                 .recorded_until = pd_integer_of(description->ended_ns),
+                                 .written_at = pd_integer_of(description->written_ns),
+                                 .pipe_offset = pd_integer_of(description->pipe_offset_ns),
                                  .vdso = copy_vdso(),
                                  .named_files = {options->debug_dirs, PTHREAD_MUTEX_INITIALIZER}};
     if (finder->vdso < 0)
         TRY(pd_shortage(-finder->vdso));
-    if (S_ISREG(reader->status.st_mode))
-        finder->written_at = pd_nanoseconds(reader->status.st_mtim);
-    TRY(compare_machines(finder, kernel));
-    if (!S_ISREG(reader->status.st_mode) && time)
-        finder->pipe_offset = (int64_t)((uint64_t)now(CLOCK_REALTIME) - time);
+    TRY(compare_machines(finder, pd_string_of(description->kernel_build_id)));
     if (finder->own_host)
-        finder->recorded_since = recorded_since(reader);
-    TRY(list_folders(finder, reader->header.path));
+        finder->recorded_since = pd_integer_of(description->began_ns);
+    TRY(list_folders(finder, description));
     return options->debuginfod_seconds
                ? pd_debuginfod_open(options->debuginfod_seconds, &finder->debuginfod)
                : NULL;
@@ -228,8 +177,7 @@ perfdata_error *pd_finder_binary(struct pd_finder *finder, const struct pd_objec
             narrow_vdso ? pd_header_build_id(finder->header, "[vdso32]") : NULL;
         if (!listed && !(narrow_vdso && finder->header->arch && strstr(finder->header->arch, "64")))
             listed = pd_header_build_id(finder->header, object->path);
-        if (listed)
-            (*binary)->listed = *listed;
+        (*binary)->listed = listed ? *listed : object->listed;
     }
     *result = *binary;
     return NULL;

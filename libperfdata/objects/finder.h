@@ -3,19 +3,17 @@
 #ifndef PD_OBJECTS_FINDER_H
 #define PD_OBJECTS_FINDER_H
 
-#include "format/reader.h"
+#include "format/header.h"
+#include "model/recording.h"
 #include "objects/folder_index.h"
 #include "objects/segments.h"
-#include "replay/object.h"
 
 #include <perfdata/import.h>
 #include <pthread.h>
 
-enum pd_status { PD_MISSING, PD_MISMATCHED, PD_UNVERIFIED, PD_VERIFIED };
-
 /* What came of a search. `why` says what was wrong with the most promising file that is not used.
  */
-struct pd_finding {
+struct pd_found {
     enum pd_status status;
     const char *path, *why;
 };
@@ -31,7 +29,7 @@ struct pd_binary {
     struct pd_arena arena;
 
     bool searched;
-    struct pd_finding file;
+    struct pd_found file;
     int unreadable; /* the errno value behind `file.why`, or 0 */
     struct stat status;
     struct pd_build_id build_id; /* the file's, or else the one that was wanted */
@@ -48,9 +46,10 @@ struct pd_binary {
 /* It does not change once made, except for `binaries`, which are the importing thread's. */
 struct pd_finder {
     const struct perfdata_import_options *options;
-    const struct pd_header *header;
-    const char *cache;          /* perf's, or NULL */
-    const char *kcore_kallsyms; /* in a `perf record --kcore` directory, or NULL */
+    const struct pd_header *header; /* empty if the recording is no longer at hand */
+    const char *hostname;           /* of the recorded machine, or NULL */
+    const char *cache;              /* perf's, or NULL */
+    const char *kcore_kallsyms;     /* in a `perf record --kcore` directory, or NULL */
     VEC(const char *) debug_dirs;
     struct pd_folder_index named_files; /* those in the folders that the user named */
     bool own_host;                      /* the recording was, or may have been, made here */
@@ -66,11 +65,10 @@ struct pd_finder {
     struct pd_arena arena;
 };
 
-/* To be called when the header is whole, which in a pipe it is by the first sample. `time` is
- * that of the latest record. */
-perfdata_error *pd_finder_init(struct pd_finder *finder, const perfdata_reader *reader,
-                               const struct perfdata_import_options *options,
-                               const struct pd_object *kernel, uint64_t time);
+/* All three must outlive the finder. */
+perfdata_error *pd_finder_init(struct pd_finder *finder, const struct pd_description *description,
+                               const struct pd_header *header,
+                               const struct perfdata_import_options *options);
 void pd_finder_free(struct pd_finder *finder);
 
 /* Only the importing thread calls this. It does not search yet. */

@@ -2,21 +2,11 @@
 
 enum { KSYMBOL_REMOVED = 1, PAGE = 1 << 12, LARGEST_PAGE = 1 << 16 };
 
-static const char kernel_name[] = "[kernel.kallsyms]";
-
-perfdata_error *pd_machine_kernel(struct pd_machine *machine)
-{
-    if (machine->kernel)
-        return NULL;
-    struct pd_object model = {.kind = PD_OBJECT_KERNEL, .first.path = kernel_name};
-    return pd_objects_add(&machine->objects, &model, &machine->kernel);
-}
-
 static perfdata_error *map_kernel_code(struct pd_machine *machine, enum pd_object_kind kind,
                                        const struct pd_mmap *mmap)
 {
     struct pd_mapping mapping = {mmap->start, pd_mmap_end(mmap), mmap->start, NULL};
-    TRY(pd_objects_intern(&machine->objects, kind, mmap, &mapping.object));
+    TRY(pd_objects_intern(machine->objects, kind, mmap, &mapping.object));
     machine->kernel_stamp = ++machine->stamp_count;
     return pd_space_insert(&machine->modules, mapping);
 }
@@ -24,19 +14,19 @@ static perfdata_error *map_kernel_code(struct pd_machine *machine, enum pd_objec
 /* The kernel's own map is often wrong about its extent, so it stands for all that no module has. */
 perfdata_error *pd_machine_map_kernel(struct pd_machine *machine, const struct pd_mmap *mmap)
 {
-    if (!pd_starts_with(mmap->path, kernel_name)) {
+    if (!pd_starts_with(mmap->path, PD_KERNEL_PATH)) {
         /* The entry trampolines are aliases of kernel text; kptr_restrict zeroes the starts. */
         bool is_module = mmap->start && (*mmap->path == '/' || *mmap->path == '[');
         return is_module ? map_kernel_code(machine, PD_OBJECT_MODULE, mmap) : NULL;
     }
-    if (machine->kernel && machine->kernel->anchor)
+    if (machine->objects->kernel && machine->objects->kernel->anchor)
         return NULL;
     struct pd_object model = {
-        .kind = PD_OBJECT_KERNEL, .first = *mmap, .anchor = mmap->path + strlen(kernel_name)};
-    model.first.path = kernel_name;
+        .kind = PD_OBJECT_KERNEL, .first = *mmap, .anchor = mmap->path + strlen(PD_KERNEL_PATH)};
+    model.first.path = PD_KERNEL_PATH;
     TRY(pd_strings_intern(&machine->names, &model.anchor));
     machine->kernel_stamp = ++machine->stamp_count;
-    return pd_objects_add(&machine->objects, &model, &machine->kernel);
+    return pd_objects_add(machine->objects, &model, &machine->objects->kernel);
 }
 
 /* perf describes the BPF programs that are already loaded, and then the trampolines, for which it

@@ -4,9 +4,6 @@
 
 #include "replay/machine.h"
 
-/* Makes the kernel's object, unless the recording has already described it. */
-perfdata_error *pd_machine_kernel(struct pd_machine *machine);
-
 perfdata_error *pd_machine_map_kernel(struct pd_machine *machine, const struct pd_mmap *mmap);
 perfdata_error *pd_machine_ksymbol(struct pd_machine *machine, const struct pd_record *record);
 

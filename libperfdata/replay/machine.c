@@ -288,5 +288,4 @@ void pd_machine_free(struct pd_machine *machine)
     VEC_FREE(&machine->jit_events);
     pd_strings_free(&machine->names);
     pd_space_release(machine->modules);
-    pd_objects_free(&machine->objects);
 }

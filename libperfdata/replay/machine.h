@@ -62,11 +62,10 @@ struct pd_observer {
 /* Set the first members and zero the rest. */
 struct pd_machine {
     perfdata_reader *reader;
+    struct pd_objects *objects; /* where those that are mapped are added */
     struct pd_observer observer;
     bool keeps_data, keeps_dead;
 
-    struct pd_objects objects;
-    const struct pd_object *kernel;
     struct pd_space *modules; /* and the kernel's generated code */
     uint64_t kernel_stamp;
 

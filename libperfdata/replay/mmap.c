@@ -15,7 +15,7 @@ perfdata_error *pd_machine_jit(struct pd_machine *machine, struct pd_process *pr
                               .started_since = process->started_since,
                               .earlier_parent = process->earlier_parent};
     process->stamp = ++machine->stamp_count;
-    return pd_objects_add(&machine->objects, &model, &process->jit);
+    return pd_objects_add(machine->objects, &model, &process->jit);
 }
 
 perfdata_error *pd_machine_jit_event(struct pd_machine *machine, struct pd_process *process,
@@ -138,7 +138,7 @@ static perfdata_error *map_user(struct pd_machine *machine, const struct pd_mmap
     struct pd_mapping mapping = {mmap->start, pd_mmap_end(mmap),
                                  mmap->start - (vdso || anonymous ? 0 : mmap->pgoff), NULL};
     if (machine->keeps_data || (mmap->executable && !anonymous))
-        TRY(pd_objects_intern(&machine->objects, vdso ? PD_OBJECT_VDSO : PD_OBJECT_USER, mmap,
+        TRY(pd_objects_intern(machine->objects, vdso ? PD_OBJECT_VDSO : PD_OBJECT_USER, mmap,
                               &mapping.object));
     if (machine->keeps_data)
         TRY(pd_space_insert(&process->data, mapping));

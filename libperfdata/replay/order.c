@@ -13,14 +13,14 @@ enum {
 };
 
 /* In the scratch file each record is its struct, then its body. */
-struct pd_run {
+struct pd_spilled_run {
     struct pd_record head;
     uint64_t start, next_read, end;
     size_t used, filled;
     uint8_t buffer[RUN_BUFFER_SIZE];
 };
 
-static perfdata_error *buffer_run(struct pd_order *order, struct pd_run *run, size_t size)
+static perfdata_error *buffer_run(struct pd_order *order, struct pd_spilled_run *run, size_t size)
 {
     if (run->filled - run->used >= size)
         return NULL;
@@ -38,14 +38,14 @@ static perfdata_error *buffer_run(struct pd_order *order, struct pd_run *run, si
 
 static perfdata_error *advance_run(struct pd_order *order, size_t index)
 {
-    struct pd_run *run = order->runs.items[index];
+    struct pd_spilled_run *run = order->runs.items[index];
     if (run->used == run->filled && run->next_read == run->end) {
         /* Only to give the space back early: failure changes nothing. */
         (void)fallocate(order->scratch, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
                         (off_t)run->start, (off_t)(run->end - run->start));
         free(run);
         memmove(&order->runs.items[index], &order->runs.items[index + 1],
-                (--order->runs.count - index) * sizeof(struct pd_run *));
+                (--order->runs.count - index) * sizeof(struct pd_spilled_run *));
         return NULL;
     }
     TRY(buffer_run(order, run, sizeof run->head));
@@ -68,7 +68,7 @@ static void drop_waiting(struct pd_order *order, size_t count)
             order->waiting.count * sizeof *order->waiting.items);
 }
 
-static perfdata_error *write_out(struct pd_order *order, struct pd_run *run)
+static perfdata_error *write_out(struct pd_order *order, struct pd_spilled_run *run)
 {
     if (!pd_write_at(order->scratch, run->buffer, run->filled, order->scratch_size))
         return pd_scratch_error(errno);
@@ -83,7 +83,7 @@ static perfdata_error *spill(struct pd_order *order)
         TRY(pd_scratch_file(&order->scratch));
     TRY(VEC_SORT(&order->waiting));
     TRY(VEC_EXTEND(&order->runs, order->runs.count + 1));
-    struct pd_run *run = *VEC_LAST(&order->runs) = calloc(1, sizeof *run);
+    struct pd_spilled_run *run = *VEC_LAST(&order->runs) = calloc(1, sizeof *run);
     TRY_ALLOC(run);
     run->start = run->next_read = order->scratch_size;
     VEC_FOREACH (record, &order->waiting) {

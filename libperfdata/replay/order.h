@@ -22,7 +22,7 @@ struct pd_order {
     uint64_t stragglers; /* the records that came too late for their place */
 
     VEC(struct pd_record) waiting;
-    VEC(struct pd_run *) runs; /* oldest first */
+    VEC(struct pd_spilled_run *) runs; /* oldest first */
     int scratch;
     uint64_t scratch_size;
     uint64_t newest, releasable, delivered;

@@ -8,7 +8,7 @@
 #define PD_REPLAY_SPACE_H
 
 #include "base/sort.h"
-#include "replay/object.h"
+#include "model/object.h"
 
 struct pd_mapping {
     uint64_t start, end;

@@ -3,14 +3,14 @@
  * Computed rows are bound in turn to `SELECT ?, ?...`, so that both kinds convert values alike. */
 #include "store/rows.h"
 
-#include "base/text.h"
-
 struct value {
     enum perfdata_type type;
     const char *text; /* of text and blobs */
 };
 
 struct perfdata_rows {
+    perfdata_db *db;
+    struct pd_stop stop;
     sqlite3_stmt *statement;
     struct pd_arena names, texts;  /* these last as long as the rows, and as one row */
     VEC(struct pd_value) computed; /* row after row */
@@ -23,7 +23,7 @@ struct perfdata_rows {
     } column[];
 };
 
-perfdata_error *pd_rows_wrap(sqlite3_stmt *statement, perfdata_rows **result)
+perfdata_error *pd_rows_wrap(perfdata_db *db, sqlite3_stmt *statement, perfdata_rows **result)
 {
     size_t columns = sqlite3_column_count(statement);
     perfdata_rows *rows = calloc(1, sizeof *rows + columns * sizeof *rows->column);
@@ -31,6 +31,7 @@ perfdata_error *pd_rows_wrap(sqlite3_stmt *statement, perfdata_rows **result)
         sqlite3_finalize(statement);
         return pd_no_memory();
     }
+    rows->db = db;
     rows->statement = statement;
     rows->columns = columns;
     for (size_t i = 0; i < columns; i++) {
@@ -47,6 +48,7 @@ perfdata_error *pd_rows_wrap(sqlite3_stmt *statement, perfdata_rows **result)
 perfdata_error *perfdata_db_query(perfdata_db *db, const char *sql, const char **rest,
                                   perfdata_rows **rows)
 {
+    PD_TAKE_TURN(db);
     AUTO_FINALIZE sqlite3_stmt *statement = NULL, *second = NULL;
     const char *tail;
     if (sqlite3_prepare_v2(db->sql, sql, -1, &statement, &tail))
@@ -57,26 +59,25 @@ perfdata_error *perfdata_db_query(perfdata_db *db, const char *sql, const char *
         return pd_error(PERFDATA_ERROR_ARGUMENT, "expected one SQL statement, but more follows: %s",
                         tail);
     if (statement)
-        return pd_rows_wrap(TAKE(statement), rows);
+        return pd_rows_wrap(db, TAKE(statement), rows);
     *rows = NULL;
     return NULL;
 }
 
-perfdata_error *pd_rows_new(perfdata_db *db, const char *names, perfdata_rows **rows)
+perfdata_error *pd_rows_new(perfdata_db *db, const char *const *names, size_t count,
+                            perfdata_rows **rows)
 {
+    PD_LOCK(db);
     sqlite3_str *select = sqlite3_str_new(db->sql);
-    for (const char *at = names; *at; at += strspn(at, " ")) {
-        int length = (int)strcspn(at, " ");
-        sqlite3_str_appendf(select, "%s ? AS \"%.*s\"", at == names ? "SELECT" : ",", length, at);
-        at += length;
-    }
+    for (size_t i = 0; i < count; i++)
+        sqlite3_str_appendf(select, "%s ? AS \"%w\"", i ? "," : "SELECT", names[i]);
     char *text = sqlite3_str_finish(select);
     TRY_ALLOC(text);
     sqlite3_stmt *statement = NULL;
     perfdata_error *error = pd_sql_prepare(db->sql, &statement, "%s", text);
     sqlite3_free(text);
     TRY(error);
-    TRY(pd_rows_wrap(statement, rows));
+    TRY(pd_rows_wrap(db, statement, rows));
     (*rows)->is_computed = true;
     return NULL;
 }
@@ -85,7 +86,7 @@ perfdata_error *pd_rows_add(perfdata_rows *rows, const struct pd_value *values)
 {
     for (size_t i = 0; i < rows->columns; i++) {
         struct pd_value value = values[i];
-        if (value.type == PERFDATA_TEXT)
+        if (value.type == PD_TEXT)
             TRY_ALLOC(value.text = pd_arena_copy(&rows->names, value.text, strlen(value.text)));
         TRY(VEC_PUSH(&rows->computed, value));
     }
@@ -97,17 +98,8 @@ static int step_computed(perfdata_rows *rows)
     sqlite3_reset(rows->statement);
     if (rows->next_computed == rows->computed.count)
         return SQLITE_DONE;
-    for (int column = 1; column <= (int)rows->columns; column++) {
-        struct pd_value value = rows->computed.items[rows->next_computed++];
-        if (value.type == PERFDATA_INTEGER)
-            sqlite3_bind_int64(rows->statement, column, value.integer);
-        else if (value.type == PERFDATA_REAL)
-            sqlite3_bind_double(rows->statement, column, value.real);
-        else if (value.type == PERFDATA_TEXT)
-            sqlite3_bind_text(rows->statement, column, value.text, -1, SQLITE_STATIC);
-        else
-            sqlite3_bind_null(rows->statement, column);
-    }
+    for (int column = 1; column <= (int)rows->columns; column++)
+        pd_sql_bind(rows->statement, column, rows->computed.items[rows->next_computed++]);
     return sqlite3_step(rows->statement);
 }
 
@@ -132,8 +124,15 @@ static perfdata_error *fetch(perfdata_rows *rows, int column, struct value *valu
     return NULL;
 }
 
+void perfdata_rows_set_stop(perfdata_rows *rows, perfdata_stop_fn *stop, void *context)
+{
+    rows->stop = (struct pd_stop){.wanted = stop, .context = context};
+}
+
 perfdata_error *perfdata_rows_next(perfdata_rows *rows, int *found)
 {
+    PD_LOCK(rows->db);
+    PD_WATCH(rows->db, rows->stop);
     int status = rows->done          ? SQLITE_DONE
                  : rows->is_computed ? step_computed(rows)
                                      : sqlite3_step(rows->statement);
@@ -166,11 +165,13 @@ enum perfdata_type perfdata_rows_type(const perfdata_rows *rows, size_t column)
 
 int64_t perfdata_rows_integer(const perfdata_rows *rows, size_t column)
 {
+    PD_LOCK(rows->db);
     return sqlite3_column_int64(rows->statement, (int)column);
 }
 
 double perfdata_rows_real(const perfdata_rows *rows, size_t column)
 {
+    PD_LOCK(rows->db);
     return sqlite3_column_double(rows->statement, (int)column);
 }
 
@@ -178,6 +179,7 @@ const char *perfdata_rows_text(const perfdata_rows *rows, size_t column)
 {
     if (perfdata_rows_type(rows, column) == PERFDATA_TEXT)
         return rows->column[column].value.text;
+    PD_LOCK(rows->db);
     return pd_sql_text(rows->statement, (int)column);
 }
 
@@ -185,6 +187,7 @@ void perfdata_rows_free(perfdata_rows *rows)
 {
     if (!rows)
         return;
+    PD_LOCK(rows->db);
     sqlite3_finalize(rows->statement);
     pd_arena_free(&rows->names);
     pd_arena_free(&rows->texts);

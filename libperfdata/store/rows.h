@@ -1,36 +1,15 @@
-/* Public rows that were computed in C instead of by a statement. */
+/* The public cursor over rows, which come from a statement or were computed in C. */
 #ifndef PD_STORE_ROWS_H
 #define PD_STORE_ROWS_H
 
-#include "store/database.h"
+#include "store/handle.h"
 
-/* All zero is NULL. */
-struct pd_value {
-    enum perfdata_type type;
-    union {
-        int64_t integer;
-        double real;
-        const char *text;
-    };
-};
+/* With the lock held. The statement is finalized on failure. */
+perfdata_error *pd_rows_wrap(perfdata_db *db, sqlite3_stmt *statement, perfdata_rows **rows);
 
-static inline struct pd_value pd_integer_value(int64_t integer)
-{
-    return (struct pd_value){PERFDATA_INTEGER, .integer = integer};
-}
-
-static inline struct pd_value pd_real_value(double real)
-{
-    return (struct pd_value){PERFDATA_REAL, .real = real};
-}
-
-static inline struct pd_value pd_text_value(const char *text)
-{
-    return (struct pd_value){text ? PERFDATA_TEXT : PERFDATA_NULL, .text = text};
-}
-
-/* Makes empty rows with the columns in `names`, such as "function object". */
-perfdata_error *pd_rows_new(perfdata_db *db, const char *names, perfdata_rows **rows);
+/* Makes empty rows with these columns. */
+perfdata_error *pd_rows_new(perfdata_db *db, const char *const *names, size_t count,
+                            perfdata_rows **rows);
 
 /* Copies one value for each column into a new last row. */
 perfdata_error *pd_rows_add(perfdata_rows *rows, const struct pd_value *values);

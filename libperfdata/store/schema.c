@@ -1,101 +1,142 @@
 #include "store/schema.h"
 
 #include "base/embed.h"
-#include "store/wait.h"
 
-#include <errno.h>
-
-enum {
-    APPLICATION_ID = 0x70657266, /* "perf" */
-    FORMAT_VERSION = 1,
-};
+enum { APPLICATION_ID = 0x70657266 }; /* "perf" */
 
 EMBED_TEXT(pd_schema_sql, "store/schema.sql");
 
-perfdata_error *pd_schema_stamp(sqlite3 *sql)
+static const char *const tables_of_format_1[] = {
+    "_recordings", "_ranges",  "_headers",   "_health",   "_events",
+    "_objects",    "_paths",   "_functions", "_frames",   "_placements",
+    "_locations",  "_stacks",  "_totals",    "_threads",  "_thread_names",
+    "_namespaces", "_cgroups", "_tasks",     "_mappings", "_samples",
+    "_intervals",  "_fields",  "_accesses",  "_branches", "_gaps"};
+
+bool pd_is_table_of_format_1(const char *name)
 {
+    for (size_t i = 0; i < COUNT_OF(tables_of_format_1); i++)
+        if (!strcmp(name, tables_of_format_1[i]))
+            return true;
+    return false;
+}
+
+perfdata_error *pd_setting(sqlite3 *sql, const char *name, int64_t *value)
+{
+    return pd_sql_integer(sql, value, "SELECT value FROM main._settings WHERE name = %Q", name);
+}
+
+perfdata_error *pd_set_setting(sqlite3 *sql, const char *name, int64_t value)
+{
+    return pd_sql_run(sql, "REPLACE INTO main._settings VALUES (%Q, %lld)", name, (long long)value);
+}
+
+perfdata_error *pd_schema_has(sqlite3 *sql, const struct pd_statement *statement, bool *found)
+{
+    int64_t count = 0;
+    TRY(pd_sql_integer(sql, &count,
+                       "SELECT 1 FROM main.sqlite_schema WHERE name = %Q AND sql = %.*Q",
+                       statement->name, statement->length, statement->text));
+    *found = count;
+    return NULL;
+}
+
+perfdata_error *pd_make_temporary(sqlite3 *sql, const struct pd_statement *view)
+{
+    int skipped = (int)strlen("CREATE ");
+    return pd_sql_run(sql, "CREATE TEMP %.*s", view->length - skipped, view->text + skipped);
+}
+
+static perfdata_error *create(sqlite3 *sql, const struct pd_statement *statement)
+{
+    int64_t is_taken = 0;
+    TRY(pd_sql_integer(sql, &is_taken,
+                       "SELECT 1 FROM main.sqlite_schema WHERE name = %Q COLLATE NOCASE",
+                       statement->name));
+    if (!is_taken)
+        return pd_sql_run(sql, "%.*s", statement->length, statement->text);
+    bool is_ours = false;
+    TRY(pd_schema_has(sql, statement, &is_ours));
+    if (is_ours || strcmp(statement->type, "TABLE") != 0)
+        return NULL;
+    return pd_error(
+        PERFDATA_ERROR_FORMAT,
+        "the database has a %s that is not perfdata's, so nothing was changed; if it is "
+        "yours, rename it, as names that start with _ are reserved",
+        statement->name);
+}
+
+perfdata_error *pd_schema_complete(sqlite3 *sql)
+{
+    STATEMENTS_FOREACH(statement, pd_schema_sql)
+    TRY(create(sql, &statement));
+    TRY(pd_set_setting(sql, "format", PD_FORMAT));
     return pd_sql_run(sql, "PRAGMA application_id = %d; PRAGMA user_version = %d", APPLICATION_ID,
-                      FORMAT_VERSION);
+                      PD_FORMAT);
 }
 
-perfdata_error *pd_schema_create(sqlite3 *sql)
+/* A view or a virtual table in the place of a table could run anything. */
+static perfdata_error *has_plain_table(sqlite3 *sql, const char *name, int64_t *found)
 {
-    TRY(pd_schema_stamp(sql));
-    return pd_sql_run(sql, "%s", pd_schema_sql);
+    return pd_sql_integer(
+        sql, found,
+        "SELECT 1 FROM main.sqlite_schema WHERE name = %Q AND sql LIKE 'CREATE TABLE %%'", name);
 }
 
-static int wait_to_read(void *sql, int earlier_tries)
+NEVER_NULL static perfdata_error *altered(const char *path, const char *table)
 {
-    static _Thread_local struct pd_wait wait;
-    if (!earlier_tries)
-        wait = (struct pd_wait){0};
-    return pd_wait_more(&wait, sqlite3_db_filename(sql, "main"));
+    return pd_error(PERFDATA_ERROR_FORMAT,
+                    "%s is damaged: %s is missing or was altered; import its recordings again",
+                    path, table);
 }
 
-perfdata_error *pd_schema_open(const char *path, const char *append_vfs, sqlite3 **sql)
+static perfdata_error *check_tables(sqlite3 *sql, const char *path, int format)
 {
-    if (access(path, append_vfs ? R_OK | W_OK : R_OK))
-        return pd_system_error(errno, "cannot %s %s", append_vfs ? "write to" : "read", path);
-    /* Anything but an absolute path could be taken for a URI. */
-    AUTO_FREE char *absolute = realpath(path, NULL);
-    if (!absolute)
-        return pd_system_error(errno, "cannot open %s", path);
-    /* Readers too ask for write access, which SQLite needs to undo an append that was killed. It
-     * does without where the file allows none. */
-    if (sqlite3_open_v2(absolute, sql, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, append_vfs)) {
-        perfdata_error *error = pd_sql_error(*sql);
-        sqlite3_close(TAKE(*sql));
-        return error;
+    for (size_t i = 0; format == 1 && i < COUNT_OF(tables_of_format_1); i++) {
+        int64_t found = 0;
+        TRY(has_plain_table(sql, tables_of_format_1[i], &found));
+        if (!found)
+            return altered(path, tables_of_format_1[i]);
     }
-    sqlite3_db_config(*sql, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
-    sqlite3_db_config(*sql, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
-    sqlite3_busy_handler(*sql, append_vfs ? NULL : wait_to_read, *sql);
-    return NULL;
-}
-
-/* Statements begin at the start of a line, and end with the only semicolon at the end of one. */
-static perfdata_error *check_statements(sqlite3 *sql, const char *path)
-{
-    AUTO_FINALIZE sqlite3_stmt *find = NULL;
-    TRY(pd_sql_prepare(sql, &find, "SELECT 1 FROM sqlite_schema WHERE sql = ?"));
-    for (const char *at = pd_schema_sql; (at = strstr(at, "\nCREATE "));) {
-        const char *start = at + 1;
-        at = strstr(start, ";\n");
-        sqlite3_bind_text(find, 1, start, (int)(at - start), SQLITE_STATIC);
-        int status = sqlite3_step(find);
-        if (status == SQLITE_DONE) {
-            const char *name = strchr(start + strlen("CREATE "), ' ') + 1;
-            return pd_error(PERFDATA_ERROR_FORMAT,
-                            "%s is damaged: %.*s is missing or was altered; import its recordings "
-                            "again",
-                            path, (int)strcspn(name, " "), name);
-        }
-        if (status != SQLITE_ROW)
-            return pd_sql_error(sql);
-        sqlite3_reset(find);
+    STATEMENTS_FOREACH(statement, pd_schema_sql)
+    {
+        bool found = format == 1 || strcmp(statement.type, "TABLE") != 0;
+        if (!found)
+            TRY(pd_schema_has(sql, &statement, &found));
+        if (!found)
+            return altered(path, statement.name);
     }
     return NULL;
 }
 
-perfdata_error *pd_schema_check(sqlite3 *sql, const char *path)
+/* 0 if it is not the dump of one of ours. */
+static perfdata_error *format_of_dump(sqlite3 *sql, int64_t *format)
+{
+    int64_t has_packs = 0, has_settings = 0;
+    TRY(has_plain_table(sql, "_ranges", format));
+    TRY(has_plain_table(sql, "_packs", &has_packs));
+    TRY(has_plain_table(sql, "_settings", &has_settings));
+    return *format && has_packs && has_settings ? pd_setting(sql, "format", format) : NULL;
+}
+
+perfdata_error *pd_schema_check(sqlite3 *sql, const char *path, int *format)
 {
     int64_t application, version;
-    TRY(pd_sql_run(sql, "PRAGMA cell_size_check = ON"));
-    TRY(pd_sql_integer(sql, &application, "PRAGMA application_id"));
-    TRY(pd_sql_integer(sql, &version, "PRAGMA user_version"));
-    int64_t was_dumped = 0;
-    if (!application && !version)
-        TRY(pd_sql_integer(sql, &was_dumped,
-                           "SELECT count(*) FROM sqlite_schema WHERE name = '_ranges'"));
-    if (!was_dumped && (application != APPLICATION_ID || version < 1))
+    TRY(pd_sql_integer(sql, &application, "PRAGMA main.application_id"));
+    TRY(pd_sql_integer(sql, &version, "PRAGMA main.user_version"));
+    bool may_be_dump = !application && !version;
+    if (may_be_dump)
+        TRY(format_of_dump(sql, &version));
+    if (version < 1 || (application != APPLICATION_ID && !may_be_dump))
         return pd_error(PERFDATA_ERROR_FORMAT,
                         "%s is an SQLite database, but not one of perfdata's; make one with "
                         "`perfdata import`",
                         path);
-    if (version > FORMAT_VERSION)
+    if (version > PD_FORMAT)
         return pd_error(PERFDATA_ERROR_UNSUPPORTED,
                         "%s has format version %lld, newer than version %d that perfdata %s reads; "
                         "upgrade perfdata",
-                        path, (long long)version, FORMAT_VERSION, PACKAGE_VERSION);
-    return check_statements(sql, path);
+                        path, (long long)version, PD_FORMAT, PACKAGE_VERSION);
+    *format = (int)version;
+    return check_tables(sql, path, *format);
 }

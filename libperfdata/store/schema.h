@@ -1,19 +1,32 @@
-/* The format of a database: creating it, and recognising it in someone else's file. */
+/* The format of a database: its tables, and recognising them in someone else's file. */
 #ifndef PD_STORE_SCHEMA_H
 #define PD_STORE_SCHEMA_H
 
+#include "store/script.h"
 #include "store/sql.h"
 
-perfdata_error *pd_schema_create(sqlite3 *sql);
+enum { PD_FORMAT = 2 };
 
-/* Writes the two numbers that name the format. A copy made by `sqlite3 .dump` lacks them. */
-perfdata_error *pd_schema_stamp(sqlite3 *sql);
+extern const char pd_schema_sql[];
 
-/* Opens an existing database, with nothing of its own able to run but our views. A reader
- * has no `append_vfs`, and waits for locks. */
-perfdata_error *pd_schema_open(const char *path, const char *append_vfs, sqlite3 **sql);
+/* Makes the tables and indexes that a database lacks, and marks it with this format. A copy made by
+ * `sqlite3 .dump` has lost part of that mark. */
+perfdata_error *pd_schema_complete(sqlite3 *sql);
 
-/* Fails unless the database has this format. Tables and views that a user added are allowed. */
-perfdata_error *pd_schema_check(sqlite3 *sql, const char *path);
+/* Sets `*format`, or fails unless this release can read the database. Tables and views that a user
+ * added are allowed. `path` is for messages. */
+perfdata_error *pd_schema_check(sqlite3 *sql, const char *path, int *format);
+
+bool pd_is_table_of_format_1(const char *name);
+
+/* Whether the database has exactly this table, index or view. */
+perfdata_error *pd_schema_has(sqlite3 *sql, const struct pd_statement *statement, bool *found);
+
+/* Makes a temporary view of the statement of a view. */
+perfdata_error *pd_make_temporary(sqlite3 *sql, const struct pd_statement *view);
+
+/* A row of _settings. One that is missing is 0. */
+perfdata_error *pd_setting(sqlite3 *sql, const char *name, int64_t *value);
+perfdata_error *pd_set_setting(sqlite3 *sql, const char *name, int64_t value);
 
 #endif

@@ -1,17 +1,29 @@
--- Format version 1. The views are the public interface; doc/schema.md describes them.
+-- The tables of format 2. They are private: views.sql is the public interface.
 --
--- A database is recognised by the exact text of these statements, so any change to one, even of
--- spacing or of a comment inside it, is a new format version and needs a migration.
+-- A database is recognised by the exact text of its tables, so any change to one, even of spacing,
+-- is a new format version and needs an upgrade. Indexes and views are no part of the format.
 --
--- Each recording has rows of its own in every table, with consecutive ids.
+-- A recording owns consecutive ids in each table that _ranges names. Paths, functions, code and
+-- source are shared by all recordings.
 
+-- 'format', 'views' (their revision) and 'last_recording' (the highest id ever given).
+CREATE TABLE _settings (name TEXT PRIMARY KEY, value INTEGER) WITHOUT ROWID;
+
+-- model/recording.h explains the columns up to pipe_offset_ns. The last three are reserved for a
+-- run's exact processor time, the run that it is paired with, and whether it has only _weights.
 CREATE TABLE _recordings (
     id INTEGER PRIMARY KEY, label TEXT, path TEXT, hostname TEXT, arch TEXT, complete INTEGER,
     lost_samples INTEGER, samples INTEGER, first_time_ns INTEGER, last_time_ns INTEGER,
     wall_offset_ns INTEGER, os_release TEXT, perf_version TEXT, command_line TEXT,
     cpu_description TEXT, cpu_id TEXT, cpus_online INTEGER, cpus_available INTEGER,
-    total_memory_kb INTEGER, format TEXT, compressed INTEGER
+    total_memory_kb INTEGER, format TEXT, compressed INTEGER, date_ns INTEGER, date_source TEXT,
+    kernel_build_id TEXT, began_ns INTEGER, ended_ns INTEGER, written_ns INTEGER,
+    pipe_offset_ns INTEGER, cpu_time_ns INTEGER, partner_id INTEGER, reduced INTEGER
 );
+
+CREATE TABLE _tags (
+    recording_id INTEGER, key TEXT, value TEXT, PRIMARY KEY (recording_id, key)
+) WITHOUT ROWID;
 
 -- The ids that a recording owns in the table called `name`. The range may be empty.
 CREATE TABLE _ranges (
@@ -21,16 +33,17 @@ CREATE TABLE _ranges (
 
 CREATE TABLE _headers (recording_id INTEGER, name TEXT, value TEXT);
 
+-- object_id is set in the findings about names, which new names outdate.
 CREATE TABLE _health (
     recording_id INTEGER, problem TEXT, object TEXT, reason TEXT, count INTEGER, total INTEGER,
-    impact REAL, detail TEXT, remedy TEXT
+    impact REAL, detail TEXT, remedy TEXT, object_id INTEGER
 );
 
 -- The samples of a derived event are in _intervals, and those of the others in _samples.
 CREATE TABLE _events (
     id INTEGER PRIMARY KEY, recording_id INTEGER, name TEXT, unit TEXT, derived INTEGER,
     type INTEGER, config INTEGER, frequency INTEGER, fixed_period INTEGER, leader_id INTEGER,
-    unwind TEXT, samples INTEGER, period INTEGER
+    unwind TEXT, samples INTEGER, period INTEGER, plain_name TEXT
 );
 
 CREATE TABLE _objects (
@@ -38,15 +51,23 @@ CREATE TABLE _objects (
     file TEXT, debug_file TEXT
 );
 
+-- What tells the file of an object that has frames from others. Most of it is its first mapping.
+CREATE TABLE _identities (
+    object_id INTEGER PRIMARY KEY, time_ns INTEGER, pid INTEGER, address INTEGER, length INTEGER,
+    pgoff INTEGER, major INTEGER, minor INTEGER, inode INTEGER, inode_generation INTEGER,
+    mapped_build_id TEXT, listed_build_id TEXT, anchor TEXT, started_since INTEGER,
+    parent_pid INTEGER
+);
+
 CREATE TABLE _paths (id INTEGER PRIMARY KEY, path TEXT);
 
-CREATE TABLE _functions (id INTEGER PRIMARY KEY, object_id INTEGER, name TEXT);
+CREATE TABLE _functions (id INTEGER PRIMARY KEY, object TEXT, name TEXT);
 
 -- `address` is set where all processes agree on it; elsewhere it is `offset` plus a bias from
 -- _placements.
 CREATE TABLE _frames (
     id INTEGER PRIMARY KEY, object_id INTEGER, kind INTEGER, offset INTEGER, address INTEGER,
-    placement INTEGER, levels INTEGER, symbol_offset INTEGER
+    placement INTEGER
 );
 
 CREATE TABLE _placements (
@@ -54,19 +75,14 @@ CREATE TABLE _placements (
     PRIMARY KEY (space_id, object_id, placement)
 ) WITHOUT ROWID;
 
--- A frame's inline chain. Level 0 is the innermost function.
+-- The names of a frame: its inline chain, in which level 0 is the innermost function.
 CREATE TABLE _locations (
     frame_id INTEGER, level INTEGER, function_id INTEGER, path_id INTEGER, line INTEGER,
-    PRIMARY KEY (frame_id, level)
+    inlined INTEGER, elf_address INTEGER, symbol_offset INTEGER, PRIMARY KEY (frame_id, level)
 ) WITHOUT ROWID;
 
 -- A prefix tree, in which parent_id < id.
 CREATE TABLE _stacks (id INTEGER PRIMARY KEY, parent_id INTEGER, frame_id INTEGER);
-
-CREATE TABLE _totals (
-    event_id INTEGER, function_id INTEGER, self_samples INTEGER, self_period INTEGER,
-    total_samples INTEGER, total_period INTEGER
-);
 
 -- A process has the id of its first thread.
 CREATE TABLE _threads (
@@ -130,175 +146,86 @@ CREATE TABLE _gaps (
     end_ns INTEGER, lost INTEGER
 );
 
--- The views take their columns from scalar subqueries, which SQLite runs only for the columns that
--- a query uses. It would run a join for every row of an aggregate.
+-- The index of a recording. store/index.c makes these tables from those above, and again whenever
+-- the names change.
 
-CREATE VIEW _places AS
-SELECT frame_id, level,
-    (SELECT o.path FROM _functions f JOIN _objects o ON o.id = f.object_id
-     WHERE f.id = function_id) AS object,
-    (SELECT name FROM _functions WHERE id = function_id) AS function,
-    (SELECT path FROM _paths WHERE id = path_id) AS file,
-    line
-FROM _locations;
+CREATE TABLE _totals (
+    event_id INTEGER, function_id INTEGER, self_samples INTEGER, self_period INTEGER,
+    total_samples INTEGER, total_period INTEGER
+);
 
-CREATE VIEW _stack_ends (id, name) AS
-VALUES (0, 'callchain'), (1, 'complete'), (2, 'truncated'), (3, 'depth-limit'),
-    (4, 'no-unwind-info'), (5, 'bad-frame'), (6, 'no-user-stack');
+CREATE TABLE _calls (
+    event_id INTEGER, caller_id INTEGER, callee_id INTEGER, samples INTEGER, period INTEGER
+);
 
-CREATE VIEW recordings AS SELECT * FROM _recordings;
+-- A stack that was sampled is in the block numbered stack_id >> 13, and has a bit there.
+CREATE TABLE _sampled (stack_id INTEGER PRIMARY KEY, recording_id INTEGER, bit INTEGER);
 
-CREATE VIEW headers AS SELECT * FROM _headers;
+-- Which of a block's stacks have a function. A byte of `bits` holds seven, so that SQL can read it
+-- as a character. The first `skipped` bytes, and those at the end, are zero and are left out.
+-- Where it is shorter, `bits` is instead text with the character bit + 1 for each, and `skipped`
+-- is NULL.
+CREATE TABLE _presence (
+    recording_id INTEGER, block INTEGER, function_id INTEGER, first_stack_id INTEGER,
+    last_stack_id INTEGER, skipped INTEGER, bits BLOB,
+    PRIMARY KEY (recording_id, block, function_id)
+) WITHOUT ROWID;
 
-CREATE VIEW health AS
-SELECT recording_id, problem, object, reason, count, total, 1.0 * count / total AS share, impact,
-    detail, remedy
-FROM _health;
+-- The frames, names, stacks and samples again, in a form that loads many times faster than rows.
+-- `part` is an enum pd_pack_part, and the times are those of a block of samples.
+CREATE TABLE _packs (
+    recording_id INTEGER, part INTEGER, earliest_ns INTEGER, latest_ns INTEGER, bytes BLOB
+);
 
-CREATE VIEW events AS
-SELECT recording_id, name, unit, derived, type, config, frequency, fixed_period,
-    (SELECT name FROM _events WHERE id = e.leader_id) AS group_leader, unwind, samples, period
-FROM _events e;
+-- Reserved, so that storing these needs no new format. They are empty.
 
-CREATE VIEW objects AS
-SELECT recording_id, path, kind, build_id, status, file, debug_file FROM _objects
-WHERE status IS NOT NULL;
+-- The machine code of functions and the text of source files, once for each content.
+CREATE TABLE _contents (id INTEGER PRIMARY KEY, hash INTEGER, compression TEXT, bytes BLOB);
 
-CREATE VIEW mappings AS
-SELECT recording_id, pid, tid, time_ns, address, length, pgoff,
-    (SELECT path FROM _paths WHERE id = path_id) AS path,
-    prot, flags, major, minor, inode, inode_generation, build_id
-FROM _mappings;
+-- A range of a function's code. Its fingerprint leaves out what depends on where it was placed.
+CREATE TABLE _code (
+    object_id INTEGER, offset INTEGER, placement INTEGER, size INTEGER, elf_address INTEGER,
+    function_id INTEGER, fingerprint INTEGER, content_id INTEGER,
+    PRIMARY KEY (object_id, offset, placement)
+) WITHOUT ROWID;
 
-CREATE VIEW function_totals AS
-SELECT e.recording_id, e.name AS event,
-    (SELECT path FROM _objects WHERE id = f.object_id) AS object, f.name AS function,
-    self_samples, self_period, total_samples, total_period
-FROM _totals t CROSS JOIN _events e ON e.id = t.event_id
-CROSS JOIN _functions f ON f.id = t.function_id;
+CREATE TABLE _sources (
+    object_id INTEGER, path_id INTEGER, checksum TEXT, built_ns INTEGER, content_id INTEGER,
+    PRIMARY KEY (object_id, path_id)
+) WITHOUT ROWID;
 
-CREATE VIEW samples AS
-SELECT id,
-    (SELECT recording_id FROM _events WHERE id = s.event_id) AS recording_id,
-    (SELECT name FROM _events WHERE id = s.event_id) AS event,
-    time_ns,
-    (SELECT pid FROM _tasks WHERE id = s.task_id) AS pid,
-    (SELECT tid FROM _tasks WHERE id = s.task_id) AS tid,
-    (SELECT comm FROM _tasks WHERE id = s.task_id) AS comm,
-    cpu, period, ip,
-    (SELECT object FROM _places WHERE frame_id = s.frame_id AND level = 0) AS object,
-    (SELECT function FROM _places WHERE frame_id = s.frame_id AND level = 0) AS function,
-    (SELECT file FROM _places WHERE frame_id = s.frame_id AND level = 0) AS file,
-    (SELECT line FROM _places WHERE frame_id = s.frame_id AND level = 0) AS line,
-    stack_id,
-    (SELECT name FROM _stack_ends WHERE id = s.stack_end) AS stack_end,
-    (SELECT thread_id FROM _tasks WHERE id = s.task_id) AS thread_id,
-    (SELECT mnt_ns FROM _tasks WHERE id = s.task_id) AS mnt_ns,
-    (SELECT c.path FROM _tasks t, _events e, _cgroups c
-     WHERE t.id = s.task_id AND e.id = s.event_id
-         AND c.recording_id = e.recording_id AND c.cgroup_id = t.cgroup_id) AS cgroup,
-    (SELECT s.time_ns + r.wall_offset_ns FROM _events e JOIN _recordings r ON r.id = e.recording_id
-     WHERE e.id = s.event_id) AS wall_time_ns,
-    (SELECT fields FROM _fields WHERE sample_id = s.id) AS fields
-FROM _samples s;
+-- How an interval ended. waker_kind tells a thread from an interrupt or a timer.
+CREATE TABLE _wakeups (
+    interval_id INTEGER PRIMARY KEY, sleep TEXT, runnable_ns INTEGER, waker_kind TEXT,
+    waker_task_id INTEGER, waker_stack_id INTEGER
+);
 
--- The columns of `samples` again. A view of both tables beneath the two would slow every aggregate.
-CREATE VIEW off_cpu AS
-SELECT id,
-    (SELECT recording_id FROM _events WHERE id = s.event_id) AS recording_id,
-    (SELECT name FROM _events WHERE id = s.event_id) AS event,
-    time_ns,
-    (SELECT pid FROM _tasks WHERE id = s.task_id) AS pid,
-    (SELECT tid FROM _tasks WHERE id = s.task_id) AS tid,
-    (SELECT comm FROM _tasks WHERE id = s.task_id) AS comm,
-    cpu, period, ip,
-    (SELECT object FROM _places WHERE frame_id = s.frame_id AND level = 0) AS object,
-    (SELECT function FROM _places WHERE frame_id = s.frame_id AND level = 0) AS function,
-    (SELECT file FROM _places WHERE frame_id = s.frame_id AND level = 0) AS file,
-    (SELECT line FROM _places WHERE frame_id = s.frame_id AND level = 0) AS line,
-    stack_id,
-    (SELECT name FROM _stack_ends WHERE id = s.stack_end) AS stack_end,
-    (SELECT thread_id FROM _tasks WHERE id = s.task_id) AS thread_id,
-    (SELECT mnt_ns FROM _tasks WHERE id = s.task_id) AS mnt_ns,
-    (SELECT c.path FROM _tasks t, _events e, _cgroups c
-     WHERE t.id = s.task_id AND e.id = s.event_id
-         AND c.recording_id = e.recording_id AND c.cgroup_id = t.cgroup_id) AS cgroup,
-    (SELECT s.time_ns + r.wall_offset_ns FROM _events e JOIN _recordings r ON r.id = e.recording_id
-     WHERE e.id = s.event_id) AS wall_time_ns,
-    time_ns + period AS end_ns,
-    iif(preempted, 'preempted', 'blocked') AS state
-FROM _intervals s;
+CREATE TABLE _syscalls (
+    recording_id INTEGER, position INTEGER, time_ns INTEGER, duration_ns INTEGER, task_id INTEGER,
+    cpu INTEGER, number INTEGER, name TEXT, result INTEGER, error TEXT, stack_id INTEGER,
+    PRIMARY KEY (recording_id, position)
+) WITHOUT ROWID;
 
--- SQLite does not push `WHERE sample_id = N` into a recursive view, so a correlated subquery walks
--- each stack and packs it into an array of (depth << 32 | frame id). SQL cannot raise an error by
--- itself: a JSON path that is not one reports a cycle.
-CREATE VIEW _walks AS
-SELECT id AS stack_id, (
-    WITH RECURSIVE walk (id, parent_id, frame_id, depth) AS (
-        SELECT leaf.id, leaf.parent_id, leaf.frame_id, 0
-        UNION ALL
-        SELECT s.id, s.parent_id, s.frame_id,
-            iif(s.id < walk.id, depth + (SELECT levels FROM _frames WHERE id = walk.frame_id),
-                json_extract('{}', 'damaged database: a cycle in stack ' || s.id))
-        FROM walk JOIN _stacks s ON s.id = walk.parent_id)
-    SELECT json_group_array(depth << 32 | frame_id) FROM walk) AS frames
-FROM _stacks leaf;
+-- What is left of the samples of a recording that was reduced.
+CREATE TABLE _weights (
+    event_id INTEGER, task_id INTEGER, stack_id INTEGER, samples INTEGER, period INTEGER,
+    PRIMARY KEY (event_id, task_id, stack_id)
+) WITHOUT ROWID;
 
-CREATE VIEW stack_frames AS
-SELECT w.stack_id, (j.value >> 32) + p.level AS depth,
-    CASE f.kind WHEN 0 THEN 'ip' WHEN 1 THEN 'return' ELSE 'label' END AS kind,
-    p.object, f.offset, p.function, p.file, p.line, p.level < f.levels - 1 AS inlined
-FROM _walks w CROSS JOIN json_each(w.frames) j
-CROSS JOIN _frames f ON f.id = j.value & 0xffffffff CROSS JOIN _places p ON p.frame_id = f.id;
+CREATE INDEX _functions_by_name ON _functions (name);
 
-CREATE VIEW sample_frames AS
-SELECT s.id AS sample_id, (j.value >> 32) + p.level AS depth, t.pid, t.comm, s.cpu, t.mnt_ns,
-    CASE f.kind WHEN 0 THEN 'ip' WHEN 1 THEN 'return' ELSE 'label' END AS kind,
-    coalesce(f.address, f.offset + (
-        SELECT bias FROM _placements
-        WHERE space_id = t.space_id AND object_id = f.object_id AND placement = f.placement
-    )) AS address,
-    p.object, f.offset, p.function, p.file, p.line, p.level < f.levels - 1 AS inlined
-FROM _samples s CROSS JOIN _tasks t ON t.id = s.task_id
-CROSS JOIN _walks w ON w.stack_id = s.stack_id CROSS JOIN json_each(w.frames) j
-CROSS JOIN _frames f ON f.id = j.value & 0xffffffff CROSS JOIN _places p ON p.frame_id = f.id;
+-- These find one recording's rows.
 
-CREATE VIEW branches AS
-SELECT sample_id, position, from_address,
-    a.object AS from_object, a.function AS from_function, a.file AS from_file, a.line AS from_line,
-    to_address,
-    b.object AS to_object, b.function AS to_function, b.file AS to_file, b.line AS to_line,
-    mispredicted, cycles, in_transaction, aborted, type
-FROM _branches CROSS JOIN _places a ON a.frame_id = from_frame_id AND a.level = 0
-CROSS JOIN _places b ON b.frame_id = to_frame_id AND b.level = 0;
-
-CREATE VIEW memory_accesses AS
-SELECT sample_id, address, (SELECT path FROM _paths WHERE id = path_id) AS mapping, offset,
-    physical_address, page_size, weight, instruction_latency, data_src, operation, level, hit,
-    remote, snoop, tlb, tlb_hit, locked
-FROM _accesses;
-
-CREATE VIEW threads AS
-SELECT id, recording_id, process_id, parent_id, pid, tid, comm, start_ns, end_ns FROM _threads;
-
-CREATE VIEW processes AS
-SELECT p.id, p.recording_id, p.pid,
-    (SELECT process_id FROM _threads WHERE id = p.parent_id) AS parent_id, p.parent_pid, p.comm,
-    p.start_ns, iif(count(t.end_ns) = count(*), max(t.end_ns), NULL) AS end_ns, count(*) AS threads
-FROM _threads t JOIN _threads p ON p.id = t.process_id GROUP BY p.id;
-
-CREATE VIEW thread_names AS
-SELECT t.recording_id, thread_id, t.pid, t.tid, time_ns, n.comm, exec
-FROM _thread_names n JOIN _threads t ON t.id = thread_id;
-
-CREATE VIEW namespaces AS
-SELECT t.recording_id, thread_id, t.pid, t.tid, time_ns, net_ns, uts_ns, ipc_ns, pid_ns, user_ns,
-    mnt_ns, cgroup_ns
-FROM _namespaces JOIN _threads t ON t.id = thread_id;
-
-CREATE VIEW cgroups AS SELECT * FROM _cgroups;
-
-CREATE VIEW gaps AS
-SELECT recording_id, kind, (SELECT name FROM _events WHERE id = event_id) AS event, cpu, start_ns,
-    end_ns, lost
-FROM _gaps;
+CREATE INDEX _headers_by_recording ON _headers (recording_id);
+CREATE INDEX _health_by_recording ON _health (recording_id);
+CREATE INDEX _events_by_recording ON _events (recording_id);
+CREATE INDEX _objects_by_recording ON _objects (recording_id);
+CREATE INDEX _placements_by_object ON _placements (object_id);
+CREATE INDEX _threads_by_recording ON _threads (recording_id);
+CREATE INDEX _thread_names_by_thread ON _thread_names (thread_id);
+CREATE INDEX _namespaces_by_thread ON _namespaces (thread_id);
+CREATE INDEX _mappings_by_recording ON _mappings (recording_id);
+CREATE INDEX _gaps_by_recording ON _gaps (recording_id);
+CREATE INDEX _totals_by_event ON _totals (event_id);
+CREATE INDEX _calls_by_event ON _calls (event_id);
+CREATE INDEX _packs_by_recording ON _packs (recording_id);

@@ -1,5 +1,7 @@
 #include "store/sql.h"
 
+#include "base/stop.h"
+
 #include <stdarg.h>
 
 perfdata_error *pd_sql_error(sqlite3 *sql)
@@ -25,6 +27,8 @@ perfdata_error *pd_sql_error(sqlite3 *sql)
         return pd_error(PERFDATA_ERROR_SYSTEM,
                         "%s; check the permissions and free space of the database and its folder",
                         message);
+    case SQLITE_INTERRUPT:
+        return pd_stopped();
     case SQLITE_AUTH:
         return pd_error(PERFDATA_ERROR_ARGUMENT,
                         "queries are read-only; use a TEMP table, or change a copy with sqlite3");

@@ -2,9 +2,16 @@
 #ifndef PD_STORE_SQL_H
 #define PD_STORE_SQL_H
 
-#include "base/base.h"
+#include "base/text.h"
+#include "model/value.h"
 
+/* The loadable extension must call the SQLite of the program that loads it. */
+#ifdef PD_EXTENSION
+#include <sqlite3ext.h>
+SQLITE_EXTENSION_INIT3
+#else
 #include <sqlite3.h>
+#endif
 
 #define AUTO_FINALIZE AUTO(pd_sql_finalize)
 
@@ -26,6 +33,45 @@ perfdata_error *pd_sql_integer(sqlite3 *sql, int64_t *value, const char *format,
 typedef perfdata_error *pd_sql_row_fn(void *context, sqlite3_stmt *row);
 perfdata_error *pd_sql_each(sqlite3 *sql, pd_sql_row_fn *visit, void *context, const char *format,
                             ...);
+
+/* Text and bytes last until the next row. */
+static inline perfdata_error *pd_sql_value(sqlite3_stmt *row, int column, struct pd_value *value)
+{
+    sqlite3_value *cell = sqlite3_column_value(row, column);
+    switch (sqlite3_value_type(cell)) {
+    case SQLITE_INTEGER:
+        *value = pd_integer(sqlite3_value_int64(cell));
+        return NULL;
+    case SQLITE_FLOAT:
+        *value = pd_real(sqlite3_value_double(cell));
+        return NULL;
+    case SQLITE_TEXT:
+        *value = pd_string((const char *)sqlite3_value_text(cell));
+        return value->text ? NULL : pd_no_memory();
+    case SQLITE_BLOB:
+        *value = pd_blob(sqlite3_value_blob(cell), 0);
+        value->size = value->bytes ? sqlite3_value_bytes(cell) : 0;
+        return NULL;
+    default:
+        *value = (struct pd_value){0};
+        return NULL;
+    }
+}
+
+/* Text and bytes must last until the statement is reset. */
+static inline void pd_sql_bind(sqlite3_stmt *statement, int place, struct pd_value value)
+{
+    if (value.type == PD_INTEGER)
+        sqlite3_bind_int64(statement, place, value.integer);
+    else if (value.type == PD_REAL)
+        sqlite3_bind_double(statement, place, value.real);
+    else if (value.type == PD_TEXT)
+        sqlite3_bind_text(statement, place, value.text, -1, SQLITE_STATIC);
+    else if (value.type == PD_BLOB)
+        sqlite3_bind_blob(statement, place, value.bytes, (int)value.size, SQLITE_STATIC);
+    else
+        sqlite3_bind_null(statement, place);
+}
 
 static inline const char *pd_sql_text(sqlite3_stmt *row, int column)
 {

@@ -1,38 +1,43 @@
-/* The first use of a recording's stack loads them all, for as long as the database is open. A walk
- * in memory is far quicker than one through the table. */
+/* The first use of a recording's stack loads its snapshot, which is kept until the database
+ * changes. A walk in memory is far quicker than one through the table. */
 #include "store/stack_sql.h"
 
+#include "model/pattern.h"
 #include "store/load.h"
-#include "store/pattern.h"
 
 struct call {
     sqlite3_context *context;
     int argument_count;
     sqlite3_value **arguments;
-    const struct pd_loaded *loaded;
+    const struct pd_snapshot *snapshot;
+    const struct pd_profile *profile;
     uint32_t stack;
 };
 
-static bool owns(const struct pd_loaded *loaded, int64_t id)
+static bool owns(const struct pd_snapshot *snapshot, int64_t id)
 {
-    return id > loaded->ids.stacks.base && id - loaded->ids.stacks.base <= loaded->ids.stacks.count;
+    return id > snapshot->stack_id_base &&
+           (uint64_t)(id - snapshot->stack_id_base) < snapshot->recording.profile.stacks.count;
 }
 
-static perfdata_error *load(perfdata_db *db, int64_t recording_id, struct pd_loaded *loaded)
+/* Rows mostly come a recording at a time, so the owner moves to the front. */
+static const struct pd_snapshot *find_pinned(perfdata_db *db, int64_t id)
 {
-    TRY(pd_load_names(db, recording_id, loaded));
-    TRY(pd_load_stacks(db, loaded));
-    return VEC_PUSH(&db->recordings, loaded);
-}
-
-static perfdata_error *find_owner(perfdata_db *db, int64_t id, const struct pd_loaded **owner)
-{
-    VEC_FOREACH (known, &db->recordings) {
-        if (owns(*known, id)) {
-            *owner = *known;
-            return NULL;
+    VEC_FOREACH (item, &db->pinned) {
+        const struct pd_snapshot *snapshot = *item;
+        if (owns(snapshot, id)) {
+            *item = db->pinned.items[0];
+            return db->pinned.items[0] = snapshot;
         }
     }
+    return NULL;
+}
+
+static perfdata_error *find_owner(perfdata_db *db, int64_t id, const struct pd_snapshot **owner)
+{
+    if (pd_handle_is_current(db) && (*owner = find_pinned(db, id)))
+        return NULL;
+    PD_TAKE_TURN(db);
     int64_t recording_id;
     TRY(pd_sql_integer(db->sql, &recording_id,
                        "SELECT recording_id FROM main._ranges "
@@ -40,14 +45,9 @@ static perfdata_error *find_owner(perfdata_db *db, int64_t id, const struct pd_l
                        (long long)id));
     if (!recording_id)
         return NULL;
-    AUTO_FREE struct pd_loaded *loaded = calloc(1, sizeof *loaded);
-    TRY_ALLOC(loaded);
-    perfdata_error *error = load(db, recording_id, loaded);
-    if (error)
-        pd_loaded_free(loaded);
-    else
-        *owner = TAKE(loaded);
-    return error;
+    TRY(VEC_RESERVE(&db->pinned, db->pinned.count + 1));
+    TRY(pd_load_snapshot(db, recording_id, (struct pd_stop){0}, owner));
+    return VEC_PUSH(&db->pinned, *owner);
 }
 
 static perfdata_error *append_names(const struct call *call, const char *separator,
@@ -55,10 +55,10 @@ static perfdata_error *append_names(const struct call *call, const char *separat
 {
     AUTO(pd_arena_free) struct pd_arena arena = {0};
     AUTO_VEC pd_path path = {0};
-    TRY(pd_stack_path(&call->loaded->profile, call->stack, &path));
+    TRY(pd_stack_path(call->profile, call->stack, &path));
     while (path.count--) {
-        uint32_t function = call->loaded->profile.locations.items[path.items[path.count]].function;
-        const char *title = pd_function_title(&arena, call->loaded, function);
+        uint32_t function = call->profile->locations.items[path.items[path.count]].function;
+        const char *title = pd_function_title(&arena, call->profile, function);
         TRY_ALLOC(title);
         sqlite3_str_appendall(text, title);
         sqlite3_str_appendall(text, path.count ? separator : "");
@@ -80,14 +80,14 @@ static perfdata_error *stack_text(const struct call *call)
 static perfdata_error *stack_depth(const struct call *call)
 {
     AUTO_VEC pd_path path = {0};
-    TRY(pd_stack_path(&call->loaded->profile, call->stack, &path));
+    TRY(pd_stack_path(call->profile, call->stack, &path));
     sqlite3_result_int64(call->context, (int64_t)path.count);
     return NULL;
 }
 
 static perfdata_error *stack_function(const struct call *call)
 {
-    const struct pd_profile *profile = &call->loaded->profile;
+    const struct pd_profile *profile = call->profile;
     AUTO_VEC pd_path path = {0};
     TRY(pd_stack_path(profile, call->stack, &path));
     int64_t depth = sqlite3_value_int64(call->arguments[1]);
@@ -96,25 +96,27 @@ static perfdata_error *stack_function(const struct call *call)
     if ((uint64_t)depth >= path.count)
         return NULL;
     uint32_t function = profile->locations.items[path.items[depth]].function;
-    sqlite3_result_text(call->context, profile->functions.items[function].name, -1, SQLITE_STATIC);
+    sqlite3_result_text(call->context, profile->functions.items[function].name, -1,
+                        SQLITE_TRANSIENT); // NOLINT(*-int-to-ptr)
     return NULL;
 }
 
 /* What is known about one pattern. SQLite keeps it for as long as the pattern is a constant. */
 struct answers {
-    const struct pd_loaded *loaded;
+    const struct pd_snapshot *snapshot;
     bool *by_stack; /* made for the second call, which shows that it will be of use */
 };
 
 static void free_answers(void *answers)
 {
+    pd_snapshot_release(((struct answers *)answers)->snapshot);
     free(((struct answers *)answers)->by_stack);
     free(answers);
 }
 
 static perfdata_error *answer_all(struct answers *answers, const char *pattern)
 {
-    const struct pd_profile *profile = &answers->loaded->profile;
+    const struct pd_profile *profile = &answers->snapshot->recording.profile;
     AUTO_FREE bool *marks = NULL;
     TRY(pd_mark_functions(profile, pattern, &marks));
     bool *found = answers->by_stack = calloc(profile->stacks.count, sizeof *found);
@@ -127,7 +129,7 @@ static perfdata_error *answer_all(struct answers *answers, const char *pattern)
 
 static perfdata_error *answer_one(const struct call *call, const char *text)
 {
-    const struct pd_profile *profile = &call->loaded->profile;
+    const struct pd_profile *profile = call->profile;
     struct pd_function_pattern pattern = pd_function_pattern(profile, text);
     AUTO_VEC pd_path path = {0};
     TRY(pd_stack_path(profile, call->stack, &path));
@@ -145,9 +147,9 @@ static perfdata_error *stack_contains(const struct call *call)
     const char *pattern = (const char *)sqlite3_value_text(call->arguments[1]);
     TRY_ALLOC(pattern);
     struct answers *answers = sqlite3_get_auxdata(call->context, 1);
-    if (!answers || answers->loaded != call->loaded) {
+    if (!answers || answers->snapshot != call->snapshot) {
         TRY_ALLOC(answers = calloc(1, sizeof *answers));
-        answers->loaded = call->loaded;
+        answers->snapshot = pd_snapshot_share(call->snapshot);
         sqlite3_set_auxdata(call->context, 1, answers, free_answers);
         return answer_one(call, pattern);
     }
@@ -178,19 +180,21 @@ static perfdata_error *run(const struct binding *binding, struct call *call)
         if (sqlite3_value_type(call->arguments[i]) == SQLITE_NULL)
             return NULL;
     int64_t id = sqlite3_value_int64(call->arguments[0]);
-    TRY(find_owner(binding->db, id, &call->loaded));
-    if (!call->loaded || !owns(call->loaded, id))
+    TRY(find_owner(binding->db, id, &call->snapshot));
+    if (!call->snapshot || !owns(call->snapshot, id))
         return pd_error(PERFDATA_ERROR_ARGUMENT,
                         "there is no stack %lld; give %s() a stack_id first", (long long)id,
                         binding->function->name);
-    call->stack = id - call->loaded->ids.stacks.base;
+    call->profile = &call->snapshot->recording.profile;
+    call->stack = id - call->snapshot->stack_id_base;
     return binding->function->run(call);
 }
 
 static void dispatch(sqlite3_context *context, int count, sqlite3_value **arguments)
 {
     perfdata_error *error =
-        run(sqlite3_user_data(context), &(struct call){context, count, arguments});
+        run(sqlite3_user_data(context),
+            &(struct call){.context = context, .argument_count = count, .arguments = arguments});
     if (error)
         sqlite3_result_error(context, perfdata_error_message(error), -1);
     perfdata_error_free(error);
@@ -202,20 +206,11 @@ perfdata_error *pd_stack_sql_register(perfdata_db *db)
         const struct sql_function *function = &sql_functions[i];
         struct binding *binding = malloc(sizeof *binding);
         TRY_ALLOC(binding);
-        *binding = (struct binding){db, function};
+        *binding = (struct binding){.db = db, .function = function};
         if (sqlite3_create_function_v2(db->sql, function->name, function->argument_count,
                                        SQLITE_UTF8 | SQLITE_DETERMINISTIC, binding, dispatch, NULL,
                                        NULL, free))
             return pd_sql_error(db->sql);
     }
     return NULL;
-}
-
-void pd_stack_sql_free(perfdata_db *db)
-{
-    VEC_FOREACH (loaded, &db->recordings) {
-        pd_loaded_free(*loaded);
-        free(*loaded);
-    }
-    VEC_FREE(&db->recordings);
 }

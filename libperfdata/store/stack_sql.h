@@ -2,11 +2,9 @@
 #ifndef PD_STORE_STACK_SQL_H
 #define PD_STORE_STACK_SQL_H
 
-#include "store/database.h"
+#include "store/handle.h"
 
+/* The handle must outlive all statements that call them. */
 perfdata_error *pd_stack_sql_register(perfdata_db *db);
-
-/* Frees the recordings that they loaded. */
-void pd_stack_sql_free(perfdata_db *db);
 
 #endif

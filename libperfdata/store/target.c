@@ -3,7 +3,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "store/database.h"
-#include "store/schema.h"
+#include "store/open.h"
 #include "store/wait.h"
 
 #include <errno.h>
@@ -15,7 +15,8 @@
 
 static perfdata_error *cannot_write(const struct pd_target *target, int number)
 {
-    return pd_system_error(number, "cannot write %s (choose another place with -o)", target->path);
+    return pd_system_error(number, "cannot write %s%s", target->path,
+                           target->must_exist ? "" : " (choose another place with -o)");
 }
 
 static perfdata_error *exists_already(const struct pd_target *target)
@@ -60,13 +61,10 @@ static perfdata_error *create_file(struct pd_target *target)
 
 static perfdata_error *begin_new(struct pd_target *target)
 {
-    if (target->path)
-        TRY(create_file(target));
-    else if (sqlite3_open_v2("", &target->sql, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL))
-        return pd_sql_error(target->sql);
-    TRY(pd_sql_run(target->sql, "PRAGMA page_size = 16384; PRAGMA journal_mode = OFF; "
-                                "PRAGMA secure_delete = OFF; BEGIN"));
-    return pd_schema_create(target->sql);
+    target->is_new = true;
+    TRY(target->path ? create_file(target) : pd_open_temporary(&target->sql));
+    return pd_sql_run(target->sql, "PRAGMA page_size = 16384; PRAGMA journal_mode = OFF; "
+                                   "PRAGMA secure_delete = OFF; BEGIN");
 }
 
 static perfdata_error *wait_a_little(struct pd_target *target, struct pd_wait *wait)
@@ -75,8 +73,8 @@ static perfdata_error *wait_a_little(struct pd_target *target, struct pd_wait *w
     if (pd_wait_more(wait, target->path))
         return NULL;
     return pd_error(PERFDATA_ERROR_SYSTEM,
-                    "another program has kept %s locked for too long, so nothing was added; end "
-                    "that program or its query, and import again",
+                    "another program has kept %s locked for too long, so nothing was changed; end "
+                    "that program or its query, and try again",
                     target->path);
 }
 
@@ -85,10 +83,11 @@ static perfdata_error *wait_a_little(struct pd_target *target, struct pd_wait *w
 static perfdata_error *begin_append(struct pd_target *target)
 {
     if (!perfdata_is_database(target->path) && !access(target->path, R_OK))
-        return pd_error(PERFDATA_ERROR_FORMAT, "%s is not a database; name another with -o",
-                        target->path);
+        return pd_error(PERFDATA_ERROR_FORMAT, "%s is not a database; %s", target->path,
+                        target->must_exist ? "make one with `perfdata import`"
+                                           : "name another with -o");
     TRY(pd_append_vfs_register(&target->append_vfs));
-    TRY(pd_schema_open(target->path, target->append_vfs.name, &target->sql));
+    TRY(pd_open_existing(target->path, target->append_vfs.name, &target->sql));
     struct pd_wait wait = {0};
     int status;
     while ((status = sqlite3_exec(target->sql, "PRAGMA synchronous = FULL; BEGIN EXCLUSIVE", NULL,
@@ -98,8 +97,7 @@ static perfdata_error *begin_append(struct pd_target *target)
         return pd_sql_error(target->sql);
     TRY(pd_sql_integer(target->sql, &target->append_vfs.old_size,
                        "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"));
-    TRY(pd_schema_check(target->sql, target->path));
-    return pd_schema_stamp(target->sql);
+    return pd_sql_run(target->sql, "PRAGMA secure_delete = OFF");
 }
 
 /* A folder takes only shared locks, so one counts as held if nobody else turns out to have it. */
@@ -135,6 +133,8 @@ perfdata_error *pd_target_open(struct pd_target *target)
     target->fd = target->folder_lock = -1;
     target->permissions = DEFFILEMODE;
     target->group = NO_GROUP;
+    if (target->must_exist)
+        return begin_append(target);
     if (target->path && target->existing == PERFDATA_EXISTING_APPEND)
         TRY(wait_for_creator(target));
     struct stat status;
@@ -202,7 +202,7 @@ static bool was_replaced(const struct pd_target *target)
 static perfdata_error *commit_append(struct pd_target *target)
 {
     if (was_replaced(target))
-        return pd_error(PERFDATA_ERROR_SYSTEM, "%s was replaced meanwhile; import again",
+        return pd_error(PERFDATA_ERROR_SYSTEM, "%s was replaced meanwhile; try again",
                         target->path);
     target->append_vfs.committing = true;
     TRY(pd_sql_run(target->sql, "COMMIT"));
@@ -287,7 +287,7 @@ perfdata_error *pd_target_commit(struct pd_target *target, perfdata_db **db)
 {
     if (!target->path) {
         TRY(pd_sql_run(target->sql, "COMMIT"));
-        return db ? pd_db_wrap(TAKE(target->sql), db) : NULL;
+        return db ? pd_db_wrap(TAKE(target->sql), "the temporary database", db) : NULL;
     }
     TRY(target->fd < 0 ? commit_append(target) : commit_new(target));
     perfdata_error *error = db ? perfdata_db_open(target->path, db) : NULL;

@@ -1,7 +1,8 @@
-/* The database that an import writes to. It takes all of the import, or none.
+/* The file of a database that is being changed. It takes all of the change, or none.
  *
  * A new one is written without a name and linked into place once it is on disk, so that not even
- * kill -9 leaves anything behind. An append is one transaction of SQLite's. */
+ * kill -9 leaves anything behind. A change to an existing one, or an append for short, is one
+ * transaction of SQLite's. */
 #ifndef PD_STORE_TARGET_H
 #define PD_STORE_TARGET_H
 
@@ -15,10 +16,12 @@
 struct pd_target {
     const char *path; /* NULL for a temporary database */
     enum perfdata_existing existing;
-    perfdata_error *(*waiting)(void *context); /* called while another import holds the lock */
+    bool must_exist;
+    perfdata_error *(*waiting)(void *context); /* called while another program holds the lock */
     void *context;
 
     sqlite3 *sql;
+    bool is_new; /* and so has no tables yet */
     struct pd_descriptor_vfs vfs;
     struct pd_append_vfs append_vfs;
     int fd; /* of a new file, or -1 */

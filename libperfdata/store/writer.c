@@ -3,55 +3,22 @@
 #include "base/pool.h"
 #include "base/text.h"
 
-#include <assert.h>
-
-enum { ROWS_IN_STATEMENT = 64, CELLS_IN_BATCH = 1 << 13, BATCHES_AHEAD = 128 };
-
-static const struct {
-    const char *name, *columns;
-} tables[PD_TABLE_COUNT] = {
-    [PD_RECORDINGS] = {"_recordings"},
-    [PD_EVENTS] = {"_events"},
-    [PD_OBJECTS] = {"_objects"},
-    [PD_PATHS] = {"_paths"},
-    [PD_FUNCTIONS] = {"_functions"},
-    [PD_FRAMES] = {"_frames"},
-    [PD_STACKS] = {"_stacks", "(parent_id, frame_id)"},
-    [PD_THREADS] = {"_threads"},
-    [PD_TASKS] = {"_tasks"},
-    [PD_SAMPLES] = {"_samples",
-                    "(event_id, time_ns, task_id, cpu, period, ip, frame_id, stack_id, stack_end)"},
-    [PD_INTERVALS] = {"_intervals"},
-    [PD_RANGES] = {"_ranges"},
-    [PD_HEADERS] = {"_headers"},
-    [PD_HEALTH] = {"_health"},
-    [PD_PLACEMENTS] = {"_placements"},
-    [PD_LOCATIONS] = {"_locations"},
-    [PD_TOTALS] = {"_totals"},
-    [PD_THREAD_NAMES] = {"_thread_names"},
-    [PD_NAMESPACES] = {"_namespaces"},
-    [PD_CGROUPS] = {"_cgroups"},
-    [PD_MAPPINGS] = {"_mappings"},
-    [PD_FIELDS] = {"_fields"},
-    [PD_ACCESSES] = {"_accesses"},
-    [PD_BRANCHES] = {"_branches"},
-    [PD_GAPS] = {"_gaps"},
-};
+enum { ROWS_IN_STATEMENT = 64, CELLS_IN_BATCH = 1 << 13, BYTES_IN_BATCH = 1 << 18 };
+enum { BATCHES_AHEAD = 128 };
 
 struct batch {
-    struct pd_task task;
+    struct pd_job job;
     struct pd_writer *writer;
     enum pd_table table;
-    size_t columns, rows, capacity;
-    struct pd_arena texts;
-    struct pd_cell cells[];
+    size_t width, rows, capacity, blob_bytes;
+    struct pd_arena copies; /* of text and blobs */
+    struct pd_value cells[];
 };
 
 struct pd_writer {
     struct pd_pool *pool;
     struct pd_lane lane;
     struct batch *filling[PD_TABLE_COUNT];
-    int64_t base[PD_LAST_NUMBERED + 1], rows[PD_TABLE_COUNT];
     /* The lane's. */
     sqlite3 *sql;
     sqlite3_stmt *single[PD_TABLE_COUNT], *multiple[PD_TABLE_COUNT];
@@ -62,22 +29,13 @@ perfdata_error *pd_writer_create(sqlite3 *sql, bool threaded, struct pd_writer *
     struct pd_writer *writer = *result = calloc(1, sizeof *writer);
     TRY_ALLOC(writer);
     writer->sql = sql;
-    for (int table = 0; table <= PD_LAST_NUMBERED; table++) {
-        int64_t *base = &writer->base[table];
-        TRY(pd_sql_integer(sql, base, "SELECT max(id) FROM %s", tables[table].name));
-        /* The views pack a frame's id into 32 bits. */
-        if (*base < 0 || *base > (table == PD_FRAMES ? INT32_MAX : INT64_MAX / 2))
-            return pd_error(PERFDATA_ERROR_UNSUPPORTED,
-                            "the database has no ids left in %s; import into a new one",
-                            tables[table].name);
-    }
     return pd_pool_create(threaded, BATCHES_AHEAD, &writer->pool);
 }
 
 static void free_batch(struct batch *batch)
 {
     if (batch)
-        pd_arena_free(&batch->texts);
+        pd_arena_free(&batch->copies);
     free(batch);
 }
 
@@ -94,19 +52,19 @@ void pd_writer_free(struct pd_writer *writer)
     free(writer);
 }
 
-struct pd_cell pd_writer_id(const struct pd_writer *writer, enum pd_table table, uint64_t number)
-{
-    return INT_IF(number, writer->base[table] + number);
-}
-
 /* OR FAIL spares SQLite a journal for undoing half a statement; a failure undoes everything. */
 static perfdata_error *prepare(const struct batch *batch, size_t rows, sqlite3_stmt **statement)
 {
+    const struct pd_table_shape *shape = &pd_tables[batch->table];
     sqlite3_str *text = sqlite3_str_new(NULL);
-    sqlite3_str_appendf(text, "INSERT OR FAIL INTO %s %s VALUES ", tables[batch->table].name,
-                        tables[batch->table].columns);
-    for (size_t cell = 0; cell < rows * batch->columns; cell++)
-        sqlite3_str_appendall(text, !cell ? "(?" : (cell % batch->columns ? ",?" : "),(?"));
+    sqlite3_str_appendf(text, "INSERT OR %s INTO main.%s (%s",
+                        shape->is_replaced ? "REPLACE" : "FAIL", shape->name,
+                        shape->has_recording_id ? "recording_id, " : "");
+    for (size_t i = shape->is_appended; i < shape->column_count; i++)
+        sqlite3_str_appendf(text, "%s%s", shape->columns[i].name,
+                            i + 1 < shape->column_count ? ", " : ") VALUES ");
+    for (size_t cell = 0; cell < rows * batch->width; cell++)
+        sqlite3_str_appendall(text, !cell ? "(?" : (cell % batch->width ? ",?" : "),(?"));
     char *sql = sqlite3_str_finish(text);
     TRY_ALLOC(sql);
     return pd_sql_prepare(batch->writer->sql, statement, "%z)", sql);
@@ -118,24 +76,16 @@ static perfdata_error *insert(const struct batch *batch, size_t first, size_t ro
     if (!*prepared)
         TRY(prepare(batch, rows, prepared));
     sqlite3_stmt *statement = *prepared;
-    const struct pd_cell *cell = &batch->cells[first * batch->columns];
-    for (int place = 1; place <= (int)(rows * batch->columns); place++, cell++) {
-        if (cell->type == SQLITE_INTEGER)
-            sqlite3_bind_int64(statement, place, cell->integer);
-        else if (cell->type == SQLITE_FLOAT)
-            sqlite3_bind_double(statement, place, cell->real);
-        else if (cell->type == SQLITE_TEXT)
-            sqlite3_bind_text(statement, place, cell->text, -1, SQLITE_STATIC);
-        else
-            sqlite3_bind_null(statement, place);
-    }
+    const struct pd_value *cells = &batch->cells[first * batch->width];
+    for (size_t i = 0; i < rows * batch->width; i++)
+        pd_sql_bind(statement, (int)i + 1, cells[i]);
     sqlite3_step(statement);
     return sqlite3_reset(statement) ? pd_sql_error(batch->writer->sql) : NULL;
 }
 
-static perfdata_error *write_batch(struct pd_task *task, bool skip)
+static perfdata_error *write_batch(struct pd_job *job, bool skip)
 {
-    struct batch *batch = (struct batch *)task;
+    struct batch *batch = (struct batch *)job;
     struct pd_writer *writer = batch->writer;
     perfdata_error *error = NULL;
     for (size_t row = 0, step; !skip && !error && row < batch->rows; row += step) {
@@ -150,38 +100,61 @@ static perfdata_error *write_batch(struct pd_task *task, bool skip)
 static perfdata_error *submit(struct pd_writer *writer, enum pd_table table)
 {
     struct batch *batch = TAKE(writer->filling[table]);
-    return batch ? pd_pool_submit(writer->pool, &writer->lane, &batch->task) : NULL;
+    return batch ? pd_pool_submit(writer->pool, &writer->lane, &batch->job) : NULL;
 }
 
-perfdata_error *pd_writer_add(struct pd_writer *writer, enum pd_table table,
-                              const struct pd_cell *cells, size_t count)
+static perfdata_error *start_batch(struct pd_writer *writer, enum pd_table table)
 {
+    const struct pd_table_shape *shape = &pd_tables[table];
+    size_t width = shape->has_recording_id + shape->column_count - shape->is_appended;
+    size_t capacity = roundup(CELLS_IN_BATCH / width, ROWS_IN_STATEMENT);
+    struct batch *batch = malloc(sizeof *batch + capacity * width * sizeof *batch->cells);
+    TRY_ALLOC(writer->filling[table] = batch);
+    *batch = (struct batch){.job.run = write_batch,
+                            .writer = writer,
+                            .table = table,
+                            .width = width,
+                            .capacity = capacity};
+    return NULL;
+}
+
+static perfdata_error *copy_contents(struct batch *batch, struct pd_value *cell)
+{
+    if (cell->type == PD_TEXT) {
+        TRY_ALLOC(cell->text = pd_valid_text(&batch->copies, cell->text, strlen(cell->text)));
+    } else {
+        TRY_ALLOC(cell->bytes = pd_arena_copy(&batch->copies, cell->bytes, cell->size));
+        batch->blob_bytes += cell->size;
+    }
+    return NULL;
+}
+
+perfdata_error *pd_writer_add(struct pd_writer *writer, enum pd_table table, struct pd_ids *ids,
+                              const struct pd_value *row)
+{
+    const struct pd_table_shape *shape = &pd_tables[table];
+    if (!writer->filling[table])
+        TRY(start_batch(writer, table));
     struct batch *batch = writer->filling[table];
-    if (!batch) {
-        size_t capacity = roundup(CELLS_IN_BATCH / count, ROWS_IN_STATEMENT);
-        TRY_ALLOC(batch = malloc(sizeof *batch + capacity * count * sizeof *cells));
-        *batch = (struct batch){{write_batch}, writer, table, count, 0, capacity};
-        writer->filling[table] = batch;
+    struct pd_value *cell = &batch->cells[batch->rows * batch->width];
+    if (shape->has_recording_id)
+        *cell++ = pd_integer(pd_recording_id(ids));
+    for (size_t i = shape->is_appended; i < shape->column_count; i++, cell++) {
+        enum pd_table target = shape->columns[i].refers_to;
+        *cell = row[i];
+        if (target && target <= PD_LAST_NUMBERED && cell->type == PD_INTEGER)
+            cell->integer += ids->in[target].base;
+        else if (cell->type >= PD_TEXT)
+            TRY(copy_contents(batch, cell));
     }
-    assert(batch->columns == count);
-    struct pd_cell *row = &batch->cells[batch->rows * count];
-    for (size_t i = 0; i < count; i++) {
-        row[i] = cells[i];
-        if (row[i].type == SQLITE_TEXT && row[i].text)
-            TRY_ALLOC(row[i].text = pd_valid_text(&batch->texts, row[i].text, strlen(row[i].text)));
-    }
-    writer->rows[table] = table == PD_INTERVALS
-                              ? MAX(writer->rows[table], cells->integer - writer->base[table])
-                              : writer->rows[table] + 1;
-    return ++batch->rows == batch->capacity ? submit(writer, table) : NULL;
+    if (table <= PD_LAST_NUMBERED)
+        ids->in[table].count = MAX(ids->in[table].count, row[0].integer);
+    bool is_full = ++batch->rows == batch->capacity || batch->blob_bytes >= BYTES_IN_BATCH;
+    return is_full ? submit(writer, table) : NULL;
 }
 
-perfdata_error *pd_writer_finish(struct pd_writer *writer)
+perfdata_error *pd_writer_flush(struct pd_writer *writer)
 {
-    for (int table = PD_EVENTS; table <= PD_LAST_NUMBERED; table++)
-        TRY(PD_INSERT(writer, PD_RANGES, pd_writer_id(writer, PD_RECORDINGS, 1),
-                      TEXT(tables[table].name), INT(writer->base[table] + 1),
-                      INT(writer->base[table] + writer->rows[table])));
     for (int table = 0; table < PD_TABLE_COUNT; table++)
         TRY(submit(writer, table));
     return pd_pool_wait(writer->pool);

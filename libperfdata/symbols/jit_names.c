@@ -1,13 +1,21 @@
 #include "symbols/jit_names.h"
 
-struct pd_finding pd_jit_names_file(const struct pd_jit_names *names)
+struct pd_found pd_jit_names_file(const struct pd_jit_names *names)
 {
     const struct pd_jit_view *best = NULL;
     VEC_FOREACH (view, &names->jit->views)
         if (view->source->codes.count && (!best || pd_jit_rank(view) < pd_jit_rank(best)))
             best = view;
-    return best ? (struct pd_finding){PD_UNVERIFIED, best->source->found}
-                : (struct pd_finding){PD_MISSING};
+    return best ? (struct pd_found){PD_UNVERIFIED, best->source->found}
+                : (struct pd_found){PD_MISSING};
+}
+
+bool pd_jit_names_any_file(const struct pd_jit_names *names)
+{
+    VEC_FOREACH (view, &names->jit->views)
+        if (view->source->found)
+            return true;
+    return false;
 }
 
 perfdata_error *pd_jit_places(struct pd_jit_names *names, uint32_t piece, uint64_t address,

@@ -14,7 +14,10 @@ struct pd_jit_names {
 };
 
 /* Where the names come from: the first source that has any. */
-struct pd_finding pd_jit_names_file(const struct pd_jit_names *names);
+struct pd_found pd_jit_names_file(const struct pd_jit_names *names);
+
+/* Whether any of its files exists, even if it is of no use. */
+bool pd_jit_names_any_file(const struct pd_jit_names *names);
 
 /* Appends the place of `address` in a piece of the code. */
 perfdata_error *pd_jit_places(struct pd_jit_names *names, uint32_t piece, uint64_t address,

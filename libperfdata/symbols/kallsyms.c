@@ -57,7 +57,7 @@ perfdata_error *pd_kallsyms_parse(struct pd_kallsyms *kallsyms, char *text, size
                                   const char *anchor)
 {
     kallsyms->text = text;
-    struct pd_lines lines = pd_lines(text, size);
+    struct pd_line_reader lines = pd_line_reader(text, size);
     for (char *line; (line = pd_next_line(&lines));)
         TRY(add_line(kallsyms, line, anchor));
     TRY(pd_symbols_sort(&kallsyms->kernel));
@@ -99,8 +99,9 @@ static const char *objection(struct pd_kallsyms *kallsyms, const struct pd_objec
     return NULL;
 }
 
-static perfdata_error *try(struct pd_kallsyms *kallsyms, const struct pd_object *kernel,
-                           const char *path, enum pd_status status, bool same_boot_only)
+static perfdata_error *try(struct pd_kallsyms *kallsyms, struct pd_shelf *shelf,
+                           const struct pd_object *kernel, const char *path, enum pd_status status,
+                           bool same_boot_only)
 {
     if (!path || kallsyms->file.path)
         return NULL;
@@ -109,7 +110,7 @@ static perfdata_error *try(struct pd_kallsyms *kallsyms, const struct pd_object 
         return pd_shortage(errno);
     char *text = NULL;
     size_t size = 0;
-    TRY(pd_read_all(fd, path, &text, &size));
+    TRY(pd_shelf_read_list(shelf, fd, path, &text, &size));
     TRY(pd_kallsyms_parse(kallsyms, text, size, kernel->anchor));
     const char *why = objection(kallsyms, kernel, status, same_boot_only);
     if (why) {
@@ -117,32 +118,33 @@ static perfdata_error *try(struct pd_kallsyms *kallsyms, const struct pd_object 
         kallsyms->file.status = PD_MISMATCHED;
         TRY_ALLOC(kallsyms->file.why = pd_arena_printf(&kallsyms->arena, "%s %s", path, why));
     } else {
-        kallsyms->file = (struct pd_finding){status};
+        kallsyms->file = (struct pd_found){status};
         TRY_ALLOC(kallsyms->file.path = pd_arena_printf(&kallsyms->arena, "%s", path));
     }
     return NULL;
 }
 
-perfdata_error *pd_kallsyms_find(struct pd_kallsyms *kallsyms, const struct pd_binary *binary)
+perfdata_error *pd_kallsyms_find(struct pd_kallsyms *kallsyms, const struct pd_binary *binary,
+                                 struct pd_shelf *shelf)
 {
     const struct pd_finder *finder = binary->finder;
     const struct pd_object *kernel = binary->object;
     if (finder->options->kallsyms)
-        return try(kallsyms, kernel, finder->options->kallsyms, PD_UNVERIFIED, false);
-    TRY(try(kallsyms, kernel, finder->kcore_kallsyms, PD_VERIFIED, false));
+        return try(kallsyms, shelf, kernel, finder->options->kallsyms, PD_UNVERIFIED, false);
+    TRY(try(kallsyms, shelf, kernel, finder->kcore_kallsyms, PD_VERIFIED, false));
     if (finder->runs_recorded_kernel)
-        TRY(try(kallsyms, kernel, "/proc/kallsyms", PD_VERIFIED, false));
+        TRY(try(kallsyms, shelf, kernel, "/proc/kallsyms", PD_VERIFIED, false));
     const struct pd_build_id *id =
         kernel->first.build_id.size ? &kernel->first.build_id : &binary->listed;
     if (id->size && finder->cache) {
         char name[PD_ID_PATH_SIZE], path[2 * PATH_MAX];
         snprintf(path, sizeof path, "%s/.build-id/%s/kallsyms", finder->cache,
                  pd_id_path(name, id));
-        TRY(try(kallsyms, kernel, path, PD_VERIFIED, false));
+        TRY(try(kallsyms, shelf, kernel, path, PD_VERIFIED, false));
     }
     /* With its header lost, a recording shows its kernel only by where that lay. */
-    if (!id->size && !finder->header->hostname)
-        TRY(try(kallsyms, kernel, "/proc/kallsyms", PD_UNVERIFIED, true));
+    if (!id->size && !finder->hostname)
+        TRY(try(kallsyms, shelf, kernel, "/proc/kallsyms", PD_UNVERIFIED, true));
     return NULL;
 }
 

@@ -2,8 +2,7 @@
 #ifndef PD_SYMBOLS_KALLSYMS_H
 #define PD_SYMBOLS_KALLSYMS_H
 
-#include "objects/finder.h"
-#include "symbols/table.h"
+#include "symbols/shelf.h"
 
 /* BPF programs and other generated code are listed as modules too. */
 struct pd_listed_module {
@@ -19,7 +18,7 @@ struct pd_kallsyms {
     struct pd_map module_numbers; /* from 1, by the hash of a name */
     uint64_t anchor;              /* the address of the symbol that the recording is anchored at */
     uint64_t slide;               /* from addresses here to those in the recording */
-    struct pd_finding file;
+    struct pd_found file;
     bool restricted; /* the addresses are all zero */
     struct pd_arena arena;
 };
@@ -29,7 +28,8 @@ perfdata_error *pd_kallsyms_parse(struct pd_kallsyms *kallsyms, char *text, size
                                   const char *anchor);
 
 /* Reads the first list that is of the recorded kernel. */
-perfdata_error *pd_kallsyms_find(struct pd_kallsyms *kallsyms, const struct pd_binary *kernel);
+perfdata_error *pd_kallsyms_find(struct pd_kallsyms *kallsyms, const struct pd_binary *kernel,
+                                 struct pd_shelf *shelf);
 
 /* Whether the list has this module where the recording has it. */
 bool pd_kallsyms_has_module(const struct pd_kallsyms *kallsyms, const struct pd_object *module);

@@ -6,11 +6,10 @@
 
 static perfdata_error *load_elf(struct pd_kernel_names *names)
 {
-    TRY(pd_native_load(&names->native, names->binary));
-    names->file =
-        names->native.elf.file.failure
-            ? (struct pd_finding){PD_MISMATCHED, NULL, "its file changed during the import"}
-            : names->binary->file;
+    TRY(pd_shelf_borrow(names->shelf, names->binary, &names->native));
+    names->file = names->native->elf.file.failure
+                      ? (struct pd_found){PD_MISMATCHED, NULL, "its file changed during the import"}
+                      : names->binary->file;
     names->debug_path = names->binary->debug_path;
     return NULL;
 }
@@ -20,7 +19,7 @@ static perfdata_error *load_kallsyms(struct pd_kernel_names *kernel)
     if (kernel->searched_kallsyms)
         return NULL;
     kernel->searched_kallsyms = true;
-    return pd_kallsyms_find(&kernel->kallsyms, kernel->binary);
+    return pd_kallsyms_find(&kernel->kallsyms, kernel->binary, kernel->shelf);
 }
 
 /* An image is of use only with the slide, which is known from the recording's anchor symbol. */
@@ -28,17 +27,18 @@ static perfdata_error *load_kernel(struct pd_kernel_names *names)
 {
     const struct pd_object *kernel = names->binary->object;
     const struct perfdata_import_options *options = names->binary->finder->options;
-    if (options->vmlinux || !options->kallsyms)
+    if (options->vmlinux || !options->kallsyms) {
         TRY(load_elf(names));
-    VEC_FOREACH (symbol, &names->native.symbols.symbols) {
-        if (kernel->first.pgoff && pd_same_text(symbol->name, kernel->anchor)) {
-            names->slide = kernel->first.pgoff - symbol->start;
-            return NULL;
+        VEC_FOREACH (symbol, &names->native->symbols.symbols) {
+            if (kernel->first.pgoff && pd_same_text(symbol->name, kernel->anchor)) {
+                names->slide = kernel->first.pgoff - symbol->start;
+                return NULL;
+            }
         }
     }
     if (names->file.path)
-        names->file = (struct pd_finding){
-            PD_MISMATCHED, NULL, "the recording does not show where its vmlinux was loaded"};
+        names->file = (struct pd_found){PD_MISMATCHED, NULL,
+                                        "the recording does not show where its vmlinux was loaded"};
     names->vmlinux_unused = names->file.why;
     TRY(load_kallsyms(names));
     names->debug_path = NULL;
@@ -59,7 +59,7 @@ static perfdata_error *load_module(struct pd_kernel_names *names)
     if (pd_kallsyms_has_module(kallsyms, module)) {
         names->listed = &kallsyms->modules;
         names->slide = -module->first.start;
-        if (!names->native.dwarf.dwarf)
+        if (!names->native->dwarf.dwarf)
             names->file = kallsyms->file;
         return NULL;
     }
@@ -91,13 +91,13 @@ perfdata_error *pd_kernel_places(struct pd_kernel_names *names, uint64_t offset,
         return VEC_PUSH(places, (struct pd_place){.function = object->path});
     }
     if (!names->listed)
-        return pd_native_places(&names->native, address, places, symbol_offset);
+        return pd_native_places(names->native, address, places, symbol_offset);
     const struct pd_symbol *symbol = pd_symbols_find(names->listed, address);
     /* A module's file adds lines where it agrees with kallsyms on where the function starts. */
-    if (symbol && names->kernel && names->native.dwarf.dwarf) {
-        const struct pd_symbol *own = pd_symbols_find(&names->native.symbols, offset);
+    if (symbol && names->kernel && names->native->dwarf.dwarf) {
+        const struct pd_symbol *own = pd_symbols_find(&names->native->symbols, offset);
         if (own && offset - own->start == address - symbol->start)
-            return pd_native_places(&names->native, offset, places, symbol_offset);
+            return pd_native_places(names->native, offset, places, symbol_offset);
     }
     if (symbol)
         *symbol_offset = address - symbol->start;
@@ -128,7 +128,7 @@ perfdata_error *pd_kernel_module_path(struct pd_kernel_names *kernel, const char
     AUTO_FREE char *text = NULL;
     size_t size = 0;
     TRY(pd_read_all(fd, list, &text, &size));
-    struct pd_lines lines = pd_lines(text, size);
+    struct pd_line_reader lines = pd_line_reader(text, size);
     for (char *line; *path == name && (line = pd_next_line(&lines));) {
         *strchrnul(line, ':') = '\0';
         if (pd_module_hash(line) == pd_module_hash(name))
@@ -140,6 +140,6 @@ perfdata_error *pd_kernel_module_path(struct pd_kernel_names *kernel, const char
 
 void pd_kernel_names_free(struct pd_kernel_names *names)
 {
-    pd_native_free(&names->native);
+    pd_shelf_return(names->shelf, names->native);
     pd_kallsyms_free(&names->kallsyms);
 }

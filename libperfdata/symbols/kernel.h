@@ -4,16 +4,16 @@
 #define PD_SYMBOLS_KERNEL_H
 
 #include "symbols/kallsyms.h"
-#include "symbols/native.h"
 
 /* Set the first members and zero the rest. */
 struct pd_kernel_names {
     struct pd_binary *binary;
+    struct pd_shelf *shelf;
     struct pd_kernel_names *kernel; /* of a module */
 
-    struct pd_finding file; /* where the names come from */
+    struct pd_found file; /* where the names come from */
     const char *debug_path;
-    struct pd_native native;
+    struct pd_native *native; /* NULL if no file was sought */
     struct pd_kallsyms kallsyms;
     bool searched_kallsyms;
     const char *vmlinux_unused;           /* why, if one was found */

@@ -14,12 +14,16 @@ static perfdata_error *read_symbols(struct pd_native *native)
     return pd_symbols_sort(symbols);
 }
 
-perfdata_error *pd_native_load(struct pd_native *native, struct pd_binary *binary)
+perfdata_error *pd_native_open(struct pd_native *native, struct pd_binary *binary)
 {
     TRY(pd_binary_open(binary, &native->elf));
+    return native->elf.elf ? pd_binary_open_debug(binary, &native->elf, &native->debug) : NULL;
+}
+
+perfdata_error *pd_native_read(struct pd_native *native, const struct pd_binary *binary)
+{
     if (!native->elf.elf)
         return NULL;
-    TRY(pd_binary_open_debug(binary, &native->elf, &native->debug));
     TRY(read_symbols(native));
     TRY(pd_go_table_open(&native->go, &native->elf));
     struct pd_elf *debug = native->debug.elf ? &native->debug : &native->elf;
@@ -95,6 +99,8 @@ perfdata_error *pd_native_places(struct pd_native *native, uint64_t address, pd_
 
 void pd_native_free(struct pd_native *native)
 {
+    if (!native)
+        return;
     pd_dwarf_names_free(&native->dwarf);
     pd_go_table_free(&native->go);
     pd_symbols_free(&native->symbols);
@@ -103,4 +109,5 @@ void pd_native_free(struct pd_native *native)
     pd_elf_close(&native->mini);
     pd_map_free(&native->declarations);
     pd_arena_free(&native->arena);
+    free(native);
 }

@@ -5,7 +5,7 @@
 #include "objects/go_table.h"
 #include "symbols/dwarf_names.h"
 
-/* All zero is empty, and names nothing. It must not move once it is loaded. */
+/* All zero is empty, and names nothing. It comes from calloc(), and never moves. */
 struct pd_native {
     struct pd_elf elf, debug, mini;
     struct pd_symbol_table symbols;
@@ -15,9 +15,12 @@ struct pd_native {
     struct pd_arena arena;
 };
 
-/* Searches for the files, and reads their symbols. The binary says what was found. If a file then
- * fails to be read, it names nothing, and its `failure` says why. */
-perfdata_error *pd_native_load(struct pd_native *native, struct pd_binary *binary);
+/* Searches for the files, and opens them. The binary says what was found. */
+perfdata_error *pd_native_open(struct pd_native *native, struct pd_binary *binary);
+
+/* Then reads their symbols. If a file fails to be read, it names nothing, and its `failure` says
+ * why. */
+perfdata_error *pd_native_read(struct pd_native *native, const struct pd_binary *binary);
 
 /* Appends the inline chain at an address of the file's, innermost first and not yet demangled: at
  * least one place, with a NULL function if it has no name. In a kernel module, addresses count from

@@ -11,11 +11,11 @@ static perfdata_error *load(struct pd_resolver *resolver)
         resolver->file = resolver->kernel.file;
         resolver->debug_path = resolver->kernel.debug_path;
     } else {
-        TRY(pd_native_load(&resolver->native, binary));
+        TRY(pd_shelf_borrow(resolver->shelf, binary, &resolver->native));
         resolver->file = binary->file;
         resolver->debug_path = binary->debug_path;
-        if (resolver->native.elf.file.failure)
-            resolver->file = (struct pd_finding){PD_MISMATCHED};
+        if (resolver->native->elf.file.failure)
+            resolver->file = (struct pd_found){PD_MISMATCHED};
     }
     return NULL;
 }
@@ -31,8 +31,18 @@ static perfdata_error *demangle(struct pd_resolver *resolver, struct pd_place *p
     return known ? NULL : pd_map_add_pointer(&resolver->demangled, key, place->function);
 }
 
+/* A module's addresses count from each section's start, and kallsyms is no ELF file. */
+static bool elf_address_of(const struct pd_resolver *resolver, uint64_t offset, uint64_t *address)
+{
+    const struct pd_object *object = resolver->binary->object;
+    if (object->kind == PD_OBJECT_USER || object->kind == PD_OBJECT_VDSO)
+        return pd_binary_address(resolver->binary, offset, address);
+    *address = offset - resolver->kernel.slide;
+    return object->kind == PD_OBJECT_KERNEL && !resolver->kernel.listed;
+}
+
 perfdata_error *pd_resolve(struct pd_resolver *resolver, const struct pd_frame *frame,
-                           pd_places *places, uint32_t *symbol_offset)
+                           pd_places *places, struct pd_answer *answer)
 {
     const struct pd_object *object = resolver->binary->object;
     if (!resolver->loaded)
@@ -40,24 +50,27 @@ perfdata_error *pd_resolve(struct pd_resolver *resolver, const struct pd_frame *
     bool is_return = frame->kind == PD_FRAME_RETURN;
     uint64_t offset = frame->offset - is_return, address;
     size_t first = places->count;
-    *symbol_offset = 0;
+    uint32_t *symbol_offset = &answer->symbol_offset;
     if (object->kind == PD_OBJECT_JIT)
         TRY(pd_jit_places(&resolver->jit, frame->placement, offset, places, symbol_offset));
     else if (pd_is_kernel_object(object))
         TRY(pd_kernel_places(&resolver->kernel, offset, places, symbol_offset));
     else if (pd_binary_address(resolver->binary, offset, &address))
-        TRY(pd_native_places(&resolver->native, address, places, symbol_offset));
+        TRY(pd_native_places(resolver->native, address, places, symbol_offset));
     else
         TRY(VEC_PUSH(places, (struct pd_place){0}));
     for (size_t i = first; i < places->count; i++)
         TRY(demangle(resolver, &places->items[i]));
-    *symbol_offset += is_return;
+    answer->symbol_offset += is_return;
+    answer->levels = places->count - first;
+    if (elf_address_of(resolver, offset, &address))
+        answer->elf_address = address + is_return;
     return NULL;
 }
 
 void pd_resolver_free(struct pd_resolver *resolver)
 {
-    pd_native_free(&resolver->native);
+    pd_shelf_return(resolver->shelf, resolver->native);
     pd_kernel_names_free(&resolver->kernel);
     pd_map_free(&resolver->demangled);
     pd_arena_free(&resolver->arena);

@@ -2,28 +2,30 @@
 #ifndef PD_SYMBOLS_RESOLVER_H
 #define PD_SYMBOLS_RESOLVER_H
 
-#include "profile/profile.h"
 #include "symbols/jit_names.h"
 #include "symbols/kernel.h"
+#include "symbols/names.h"
 
-/* Set the binary, and the first members of the part for its kind. Zero the rest. */
+/* Set the binary, the shelf and the first members of the part for its kind. Zero the rest. */
 struct pd_resolver {
     struct pd_binary *binary;
-    struct pd_native native;
+    struct pd_shelf *shelf;
+    struct pd_native *native; /* of user code, once loaded */
     struct pd_kernel_names kernel;
     struct pd_jit_names jit;
 
     bool loaded;
-    struct pd_finding file; /* where the names come from */
+    struct pd_found file; /* where the names come from */
     const char *debug_path;
     struct pd_map demangled; /* by the address of a mangled name */
     struct pd_arena arena;
 };
 
 /* Appends the inline chain of a frame, innermost first: at least one place, with a NULL function if
- * it has no name. The strings live as long as the resolver. */
+ * it has no name. The strings live as long as the resolver. Fills in the rest of a zeroed answer.
+ */
 perfdata_error *pd_resolve(struct pd_resolver *resolver, const struct pd_frame *frame,
-                           pd_places *places, uint32_t *symbol_offset);
+                           pd_places *places, struct pd_answer *answer);
 
 void pd_resolver_free(struct pd_resolver *resolver);
 

@@ -1,6 +1,7 @@
 #include "symbols/symbolizer.h"
 
-#include "replay/kernel_map.h"
+#include "jit/late.h"
+#include "symbols/names.h"
 #include "symbols/namesakes.h"
 
 struct request {
@@ -9,13 +10,9 @@ struct request {
 };
 
 struct batch {
-    struct pd_task task;
+    struct pd_job job;
     struct pd_subject *subject;
     VEC(struct request) requests;
-};
-
-struct answer {
-    uint32_t frame, levels, symbol_offset;
 };
 
 /* An object that has frames. */
@@ -24,16 +21,9 @@ struct pd_subject {
     struct pd_lane lane;
     /* The lane's, until the pool is idle. */
     struct pd_resolver resolver;
-    VEC(struct answer) answers;
+    VEC(struct pd_answer) answers;
     pd_places places;
-};
-
-/* The maps of a merge. Most names repeat, and their addresses are quicker to compare. */
-struct merge {
-    struct pd_profile *profile;
-    struct pd_map functions;        /* by the numbers of an object's path and of a name */
-    struct pd_map by_name, by_file; /* by the address of a string, within one object */
-    uint32_t object, object_path;
+    bool used; /* its answers are in the profile */
 };
 
 static void free_batch(struct batch *batch)
@@ -46,19 +36,16 @@ static void free_batch(struct batch *batch)
 static perfdata_error *answer_all(struct pd_subject *subject, const struct batch *batch)
 {
     VEC_FOREACH (request, &batch->requests) {
-        struct answer answer = {.frame = request->id};
-        size_t before = subject->places.count;
-        TRY(pd_resolve(&subject->resolver, &request->frame, &subject->places,
-                       &answer.symbol_offset));
-        answer.levels = subject->places.count - before;
+        struct pd_answer answer = {.frame = request->id};
+        TRY(pd_resolve(&subject->resolver, &request->frame, &subject->places, &answer));
         TRY(VEC_PUSH(&subject->answers, answer));
     }
     return NULL;
 }
 
-static perfdata_error *run_batch(struct pd_task *task, bool skip)
+static perfdata_error *run_batch(struct pd_job *job, bool skip)
 {
-    struct batch *batch = (struct batch *)task;
+    struct batch *batch = (struct batch *)job;
     perfdata_error *error = skip ? NULL : answer_all(batch->subject, batch);
     free_batch(batch);
     return error;
@@ -72,14 +59,16 @@ static perfdata_error *subject_of(struct pd_symbolizer *symbolizer, uint32_t id,
         return NULL;
     struct pd_subject *subject = *result = calloc(1, sizeof *subject);
     TRY_ALLOC(symbolizer->subjects.items[id] = subject);
-    struct pd_machine *machine = symbolizer->builder->machine;
-    const struct pd_object *object = machine->objects.list.items[id - 1];
-    TRY(pd_finder_binary(symbolizer->builder->finder, object, &subject->resolver.binary));
+    struct pd_objects *objects = &symbolizer->profile->objects;
+    struct pd_object *object = objects->list.items[id - 1];
+    TRY(pd_finder_binary(symbolizer->finder, object, &subject->resolver.binary));
+    object->listed = subject->resolver.binary->listed;
     subject->resolver.kernel.binary = subject->resolver.binary;
+    subject->resolver.kernel.shelf = subject->resolver.shelf = symbolizer->shelf;
     if (object->kind == PD_OBJECT_MODULE) {
         struct pd_subject *kernel;
-        TRY(pd_machine_kernel(machine));
-        TRY(subject_of(symbolizer, machine->kernel->id, &kernel));
+        TRY(pd_objects_kernel(objects));
+        TRY(subject_of(symbolizer, objects->kernel->id, &kernel));
         subject->resolver.kernel.kernel = &kernel->resolver.kernel;
     }
     return NULL;
@@ -87,14 +76,14 @@ static perfdata_error *subject_of(struct pd_symbolizer *symbolizer, uint32_t id,
 
 static perfdata_error *ask(struct pd_symbolizer *symbolizer, uint32_t id)
 {
-    struct request request = {symbolizer->builder->profile->frames.items[id], id};
+    struct request request = {symbolizer->profile->frames.items[id], id};
     if (!request.frame.object)
         return NULL;
     struct pd_subject *subject;
     TRY(subject_of(symbolizer, request.frame.object, &subject));
     if (!subject->next_batch) {
         TRY_ALLOC(subject->next_batch = calloc(1, sizeof *subject->next_batch));
-        *subject->next_batch = (struct batch){.task.run = run_batch, .subject = subject};
+        *subject->next_batch = (struct batch){.job.run = run_batch, .subject = subject};
         if (subject->resolver.binary->object->kind != PD_OBJECT_JIT)
             TRY(VEC_PUSH(&symbolizer->waiting, subject));
     }
@@ -106,12 +95,18 @@ static perfdata_error *submit(struct pd_symbolizer *symbolizer, struct pd_subjec
     bool shares_kallsyms = pd_is_kernel_object(subject->resolver.binary->object);
     return pd_pool_submit(symbolizer->pool,
                           shares_kallsyms ? &symbolizer->kernel_lane : &subject->lane,
-                          &TAKE(subject->next_batch)->task);
+                          &TAKE(subject->next_batch)->job);
+}
+
+perfdata_error *pd_symbolizer_init(struct pd_symbolizer *symbolizer)
+{
+    unsigned jobs = symbolizer->finder->options->jobs;
+    return pd_pool_create(jobs > 1 ? jobs : 0, SIZE_MAX, &symbolizer->pool);
 }
 
 perfdata_error *pd_symbolizer_feed(struct pd_symbolizer *symbolizer)
 {
-    while (symbolizer->frames_seen < symbolizer->builder->profile->frames.count)
+    while (symbolizer->frames_seen < symbolizer->profile->frames.count)
         TRY(ask(symbolizer, symbolizer->frames_seen++));
     VEC_FOREACH (subject, &symbolizer->waiting)
         TRY(submit(symbolizer, *subject));
@@ -119,17 +114,17 @@ perfdata_error *pd_symbolizer_feed(struct pd_symbolizer *symbolizer)
     return NULL;
 }
 
-/* JIT code waits for the end, as its table is the builder's until then. */
+/* JIT code waits until the end, or until the importing thread waits too, as that changes its
+ * tables. */
 static perfdata_error *submit_jit(struct pd_symbolizer *symbolizer)
 {
-    const struct pd_builder *builder = symbolizer->builder;
     for (size_t id = 0; id < symbolizer->subjects.count; id++) {
         struct pd_subject *subject = symbolizer->subjects.items[id];
         if (!subject || !subject->next_batch)
             continue;
-        subject->resolver.jit.jit = pd_jit_of(builder->jits, id);
+        subject->resolver.jit.jit = pd_jit_of(symbolizer->jits, id);
         VEC_FOREACH (request, &subject->next_batch->requests)
-            request->frame = builder->profile->frames.items[request->id];
+            request->frame = symbolizer->profile->frames.items[request->id];
         TRY(submit(symbolizer, subject));
     }
     return NULL;
@@ -139,29 +134,31 @@ static perfdata_error *submit_jit(struct pd_symbolizer *symbolizer)
  * The pool must be idle. */
 static perfdata_error *find_late_modules(struct pd_symbolizer *symbolizer)
 {
-    struct pd_machine *machine = symbolizer->builder->machine;
+    struct pd_objects *objects = &symbolizer->profile->objects;
     struct pd_subject *kernel = NULL;
-    if (machine->kernel)
-        TRY(subject_of(symbolizer, machine->kernel->id, &kernel));
-    AUTO(pd_map_free) struct pd_map objects = {0};
+    if (objects->kernel)
+        TRY(subject_of(symbolizer, objects->kernel->id, &kernel));
+    AUTO(pd_map_free) struct pd_map modules = {0};
     for (size_t i = 0, place = 0; kernel && i < kernel->answers.count; i++) {
-        struct answer answer = kernel->answers.items[i];
-        struct pd_frame *frame = &symbolizer->builder->profile->frames.items[answer.frame];
+        struct pd_answer answer = kernel->answers.items[i];
+        struct pd_frame *frame = &symbolizer->profile->frames.items[answer.frame];
         const struct pd_listed_module *module = NULL;
-        if (!kernel->places.items[place].function)
+        if (!kernel->places.items[place].function &&
+            !(symbolizer->earlier && pd_frame_detail(symbolizer->earlier, answer.frame)))
             TRY(pd_kernel_late_module(&kernel->resolver.kernel,
                                       frame->offset - (frame->kind == PD_FRAME_RETURN), &module));
         place += answer.levels;
         if (!module)
             continue;
-        const struct pd_object *object = pd_map_get_pointer(&objects, (uintptr_t)module);
+        const struct pd_object *object = pd_map_get_pointer(&modules, (uintptr_t)module);
         if (!object) {
             struct pd_mmap mmap = {.start = module->lowest,
                                    .length = module->highest + 1 - module->lowest};
             TRY(pd_kernel_module_path(&kernel->resolver.kernel, module->name, &mmap.path));
-            TRY(pd_objects_intern(&machine->objects, PD_OBJECT_MODULE, &mmap, &object));
-            TRY(pd_map_add_pointer(&objects, (uintptr_t)module, object));
+            TRY(pd_objects_intern(objects, PD_OBJECT_MODULE, &mmap, &object));
+            TRY(pd_map_add_pointer(&modules, (uintptr_t)module, object));
         }
+        TRY(VEC_PUSH(&symbolizer->profile->moved_frames, answer.frame));
         frame->object = object->id;
         frame->offset -= object->first.start;
         TRY(ask(symbolizer, answer.frame));
@@ -169,88 +166,155 @@ static perfdata_error *find_late_modules(struct pd_symbolizer *symbolizer)
     return pd_symbolizer_feed(symbolizer);
 }
 
-static perfdata_error *intern_function(struct merge *merge, const char *name, uint32_t *function)
+static const struct pd_location *outermost(const struct pd_profile *profile, uint32_t frame)
 {
-    struct pd_profile *profile = merge->profile;
-    if ((*function = pd_map_get(&merge->by_name, (uintptr_t)name)))
-        return NULL;
-    uint32_t number;
-    TRY(pd_strings_add(&profile->names, name, &number));
-    uint64_t key = (uint64_t)merge->object_path << 32 | number;
-    if (!(*function = pd_map_get(&merge->functions, key))) {
-        *function = profile->functions.count;
-        TRY(VEC_PUSH(&profile->functions,
-                     (struct pd_function){pd_strings_get(&profile->names, number), merge->object}));
-        TRY(pd_map_add(&merge->functions, key, *function));
-    }
-    return pd_map_add(&merge->by_name, (uintptr_t)name, *function);
+    const struct pd_frame *named = &profile->frames.items[frame];
+    return &profile->locations.items[named->first_location + named->levels - 1];
 }
 
-static perfdata_error *add_places(struct merge *merge, struct answer answer,
-                                  const struct pd_place *places)
+uint32_t pd_frame_detail(const struct pd_profile *profile, uint32_t frame)
 {
-    struct pd_profile *profile = merge->profile;
-    struct pd_frame *frame = &profile->frames.items[answer.frame];
-    frame->first_location = profile->locations.count;
-    frame->levels = answer.levels;
-    frame->symbol_offset = answer.symbol_offset;
-    for (const struct pd_place *place = places; place < places + answer.levels; place++) {
-        struct pd_location location = {.line = place->line};
-        TRY(intern_function(merge, place->function, &location.function));
-        if (place->file && !(location.file = pd_map_get(&merge->by_file, (uintptr_t)place->file))) {
-            TRY(pd_strings_add(&profile->paths, place->file, &location.file));
-            TRY(pd_map_add(&merge->by_file, (uintptr_t)place->file, location.file));
-        }
-        TRY(VEC_PUSH(&profile->locations, location));
+    const struct pd_location *location = outermost(profile, frame);
+    return !!profile->functions.items[location->function].name + !!location->line +
+           profile->frames.items[frame].levels - 1;
+}
+
+static uint32_t detail_of(struct pd_answer answer, const struct pd_place *places)
+{
+    const struct pd_place *last = &places[answer.levels - 1];
+    return !!last->function + !!last->line + answer.levels - 1;
+}
+
+/* Whether the files that were found now take the place of those that an object had. */
+static bool is_no_worse(const struct pd_symbolizer *symbolizer, const struct pd_subject *subject)
+{
+    const struct pd_resolver *resolver = &subject->resolver;
+    const struct pd_object *object = resolver->binary->object;
+    if (!object->files.sought)
+        return true;
+    enum pd_status before = object->files.status, now = resolver->file.status;
+    if (object->kind == PD_OBJECT_JIT) /* an import had the times of the samples to go by */
+        return before < PD_UNVERIFIED && pd_jit_names_any_file(&resolver->jit);
+    if (now < PD_UNVERIFIED)
+        return now >= before;
+    int64_t gain = 0;
+    const struct pd_place *places = subject->places.items;
+    VEC_FOREACH (answer, &subject->answers) {
+        gain += (int64_t)detail_of(*answer, places) -
+                pd_frame_detail(symbolizer->earlier, answer->frame);
+        places += answer->levels;
     }
+    return gain > 0 || (!gain && now >= before);
+}
+
+static perfdata_error *copy_text(struct pd_arena *arena, const char **text)
+{
+    if (*text)
+        TRY_ALLOC(*text = pd_arena_copy(arena, *text, strlen(*text)));
     return NULL;
 }
 
-static perfdata_error *merge_all(struct pd_symbolizer *symbolizer, struct merge *merge)
+static perfdata_error *note_files(struct pd_objects *objects, const struct pd_resolver *resolver)
+{
+    const struct pd_binary *binary = resolver->binary;
+    struct pd_object *object = objects->list.items[binary->object->id - 1];
+    const struct pd_build_id *id =
+        binary->build_id.size ? &binary->build_id : &object->first.build_id;
+    if (!id->size && !binary->searched)
+        id = &binary->listed;
+    char hex[PD_BUILD_ID_TEXT_SIZE];
+    struct pd_object_files files = {.sought = true,
+                                    .status = resolver->file.status,
+                                    .build_id = pd_build_id_text(hex, id),
+                                    .path = resolver->file.path,
+                                    .debug_path = resolver->debug_path};
+    if (files.path && pd_starts_with(files.path, "/proc/self/"))
+        files.path = "[vdso]";
+    TRY(copy_text(&objects->arena, &files.build_id));
+    TRY(copy_text(&objects->arena, &files.path));
+    TRY(copy_text(&objects->arena, &files.debug_path));
+    object->files = files;
+    return NULL;
+}
+
+static perfdata_error *merge_answers(struct pd_symbolizer *symbolizer, struct pd_subject *subject)
+{
+    struct pd_profile *profile = symbolizer->profile;
+    const struct pd_profile *earlier = symbolizer->earlier;
+    bool was_used = subject->used;
+    subject->used = !earlier || is_no_worse(symbolizer, subject);
+    if (subject->used && !was_used)
+        TRY(note_files(&profile->objects, &subject->resolver));
+    AUTO(pd_name_writer_free)
+    struct pd_name_writer writer = {.profile = profile,
+                                    .functions = &symbolizer->functions,
+                                    .object = subject->resolver.binary->object->id};
+    const struct pd_place *places = subject->places.items;
+    VEC_FOREACH (answer, &subject->answers) {
+        bool is_lost =
+            earlier && !detail_of(*answer, places) && pd_frame_detail(earlier, answer->frame);
+        if (profile->frames.items[answer->frame].object == writer.object) /* or it has moved */
+            TRY(subject->used && !is_lost ? pd_write_answer(&writer, *answer, places)
+                                          : pd_copy_names(&writer, earlier, answer->frame));
+        places += answer->levels;
+    }
+    subject->answers.count = subject->places.count = 0;
+    return NULL;
+}
+
+static perfdata_error *name_objectless(struct pd_symbolizer *symbolizer)
 {
     static const char *const labels[] = {[PD_LABEL_TRUNCATED] = "[truncated]",
                                          [PD_LABEL_BLOCKED] = "[blocked]",
                                          [PD_LABEL_PREEMPTED] = "[preempted]"};
-    struct pd_profile *profile = merge->profile;
-    for (uint32_t id = 1; id < profile->frames.count; id++) {
+    struct pd_profile *profile = symbolizer->profile;
+    AUTO(pd_name_writer_free)
+    struct pd_name_writer writer = {.profile = profile, .functions = &symbolizer->functions};
+    for (uint32_t id = MAX(symbolizer->frames_named, 1); id < profile->frames.count; id++) {
         const struct pd_frame *frame = &profile->frames.items[id];
-        struct pd_place place = {frame->kind == PD_FRAME_LABEL ? labels[frame->offset] : NULL};
-        if (!frame->object)
-            TRY(add_places(merge, (struct answer){id, 1, 0}, &place));
-    }
-    VEC_FOREACH (item, &symbolizer->subjects) {
-        struct pd_subject *subject = *item;
-        if (!subject)
+        if (frame->object)
             continue;
-        TRY(pd_tell_namesakes_apart(&subject->places, &subject->resolver.arena));
-        const struct pd_object *object = subject->resolver.binary->object;
-        merge->object = object->id;
-        TRY(pd_strings_add(&profile->paths, object->path, &merge->object_path));
-        pd_map_free(&merge->by_name);
-        pd_map_free(&merge->by_file);
-        const struct pd_place *places = subject->places.items;
-        VEC_FOREACH (answer, &subject->answers) {
-            if (profile->frames.items[answer->frame].object == object->id)
-                TRY(add_places(merge, *answer, places));
-            places += answer->levels;
+        if (symbolizer->earlier) {
+            TRY(pd_copy_names(&writer, symbolizer->earlier, id));
+            continue;
         }
+        struct pd_place place = {.function =
+                                     frame->kind == PD_FRAME_LABEL ? labels[frame->offset] : NULL};
+        TRY(pd_write_answer(&writer, (struct pd_answer){.frame = id, .levels = 1}, &place));
     }
+    symbolizer->frames_named = profile->frames.count;
     return NULL;
 }
 
-perfdata_error *pd_symbolizer_finish(struct pd_symbolizer *symbolizer)
+static perfdata_error *name_frames(struct pd_symbolizer *symbolizer, bool are_all)
 {
     TRY(pd_symbolizer_feed(symbolizer));
     TRY(submit_jit(symbolizer));
     TRY(pd_pool_wait(symbolizer->pool));
     TRY(find_late_modules(symbolizer));
     TRY(pd_pool_wait(symbolizer->pool));
-    struct merge merge = {.profile = symbolizer->builder->profile};
-    perfdata_error *error = merge_all(symbolizer, &merge);
-    pd_map_free(&merge.functions);
-    pd_map_free(&merge.by_name);
-    pd_map_free(&merge.by_file);
-    return error;
+    TRY(name_objectless(symbolizer));
+    VEC_FOREACH (item, &symbolizer->subjects) {
+        struct pd_subject *subject = *item;
+        if (!subject || !subject->answers.count)
+            continue;
+        if (are_all)
+            TRY(pd_tell_namesakes_apart(&subject->places, &subject->resolver.arena));
+        TRY(merge_answers(symbolizer, subject));
+    }
+    return NULL;
+}
+
+perfdata_error *pd_symbolizer_catch_up(struct pd_symbolizer *symbolizer)
+{
+    return name_frames(symbolizer, false);
+}
+
+perfdata_error *pd_symbolizer_finish(struct pd_symbolizer *symbolizer)
+{
+    TRY(pd_symbolizer_feed(symbolizer));
+    TRY(pd_jits_find_late(symbolizer->jits, symbolizer->profile));
+    return name_frames(symbolizer, true);
 }
 
 const struct pd_resolver *pd_symbolizer_resolver(const struct pd_symbolizer *symbolizer,
@@ -258,11 +322,13 @@ const struct pd_resolver *pd_symbolizer_resolver(const struct pd_symbolizer *sym
 {
     const struct pd_subject *subject =
         object < symbolizer->subjects.count ? symbolizer->subjects.items[object] : NULL;
-    return subject && subject->answers.count ? &subject->resolver : NULL;
+    return subject && subject->used ? &subject->resolver : NULL;
 }
 
 void pd_symbolizer_free(struct pd_symbolizer *symbolizer)
 {
+    pd_pool_free(TAKE(symbolizer->pool));
+    pd_function_index_free(&symbolizer->functions);
     VEC_FOREACH (item, &symbolizer->subjects) {
         struct pd_subject *subject = *item;
         if (!subject)

@@ -83,7 +83,7 @@ static void insert(struct pd_trace *trace, size_t index, struct pd_address addre
 
 /* The stack's innermost frame is the sampled address. With precise events the chain starts a little
  * later than that, perhaps already in the kernel. */
-static void put_sampled_address_first(struct pd_trace *trace, const struct pd_sample *sample)
+static void put_sampled_address_first(struct pd_trace *trace, const struct pd_perf_sample *sample)
 {
     if (!(sample->attr->sample_type & SAMPLE_IP))
         return;
@@ -102,7 +102,7 @@ static void put_sampled_address_first(struct pd_trace *trace, const struct pd_sa
 
 /* The processor keeps the address of each call itself, not the one after it. Where the innermost
  * user address is unknown, the target of the last call stands in. */
-static void add_lbr(struct pd_trace *trace, const struct pd_sample *sample, size_t first_user)
+static void add_lbr(struct pd_trace *trace, const struct pd_perf_sample *sample, size_t first_user)
 {
     size_t count = sample->branches.count / 3;
     if (first_user < trace->count)
@@ -114,7 +114,7 @@ static void add_lbr(struct pd_trace *trace, const struct pd_sample *sample, size
 }
 
 static perfdata_error *add_missed_caller(struct pd_unwinder *unwinder, struct pd_process *process,
-                                         const struct pd_sample *sample, size_t leaf,
+                                         const struct pd_perf_sample *sample, size_t leaf,
                                          struct pd_trace *trace)
 {
     uint64_t caller = 0;
@@ -158,7 +158,7 @@ static perfdata_error *mend_powerpc(struct pd_unwinder *unwinder, struct pd_proc
     return NULL;
 }
 
-static void cut_at_limit(struct pd_unwinder *unwinder, const struct pd_sample *sample,
+static void cut_at_limit(struct pd_unwinder *unwinder, const struct pd_perf_sample *sample,
                          enum pd_depth_kind kind, size_t depth, struct pd_trace *trace)
 {
     static const enum pd_cut cuts[] = {[PD_DEPTH_CALLCHAIN] = PD_CUT_CALLCHAIN,
@@ -172,7 +172,7 @@ static void cut_at_limit(struct pd_unwinder *unwinder, const struct pd_sample *s
 }
 
 perfdata_error *pd_unwind(struct pd_unwinder *unwinder, struct pd_process *process,
-                          const struct pd_sample *sample, const struct pd_words *deferred,
+                          const struct pd_perf_sample *sample, const struct pd_words *deferred,
                           enum perfdata_unwind mode, struct pd_trace *trace)
 {
     trace->count = 0;

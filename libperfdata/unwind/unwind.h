@@ -2,23 +2,12 @@
 #ifndef PD_UNWIND_UNWIND_H
 #define PD_UNWIND_UNWIND_H
 
+#include "model/samples.h"
 #include "objects/finder.h"
 #include "replay/machine.h"
 
 /* No record can hold more addresses than this. */
 enum { PD_MAX_DEPTH = 1 << 14 };
-
-/* Why a stack ends. The database stores these numbers. */
-enum pd_stack_end {
-    PD_END_CALLCHAIN,      /* the kernel or the processor gave no more */
-    PD_END_COMPLETE,       /* at the outermost frame */
-    PD_END_TRUNCATED,      /* the copied stack ran out */
-    PD_END_DEPTH_LIMIT,    /* the kernel's, the processor's or ours */
-    PD_END_NO_UNWIND_INFO, /* and no frame pointer to go on with */
-    PD_END_BAD_FRAME,      /* the rules led nowhere */
-    PD_END_NO_USER_STACK,  /* none was recorded, or none was wanted */
-    PD_END_COUNT,
-};
 
 /* What cut a stack that is truncated or at a depth limit. */
 enum pd_cut {
@@ -57,7 +46,7 @@ enum perfdata_unwind pd_best_unwind(const struct pd_header *header, const struct
 
 /* `deferred` holds the user frames that came in a later record, if any. */
 perfdata_error *pd_unwind(struct pd_unwinder *unwinder, struct pd_process *process,
-                          const struct pd_sample *sample, const struct pd_words *deferred,
+                          const struct pd_perf_sample *sample, const struct pd_words *deferred,
                           enum perfdata_unwind mode, struct pd_trace *trace);
 
 #endif

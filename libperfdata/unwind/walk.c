@@ -123,7 +123,7 @@ static uint64_t without_signature(const struct pd_process *process, const struct
     return address;
 }
 
-static bool load_registers(struct pd_cpu *cpu, const struct pd_sample *sample)
+static bool load_registers(struct pd_cpu *cpu, const struct pd_perf_sample *sample)
 {
     const struct pd_arch *arch = cpu->arch;
     uint64_t width = arch->word_size == 4 ? UINT32_MAX : UINT64_MAX;
@@ -197,7 +197,7 @@ static inline enum pd_step take_step(struct walk *walk, const struct pd_cached_r
 }
 
 perfdata_error *pd_walk_stack(struct pd_unwinder *unwinder, struct pd_process *process,
-                              const struct pd_sample *sample, bool use_rules,
+                              const struct pd_perf_sample *sample, bool use_rules,
                               struct pd_trace *trace)
 {
     const struct pd_arch *arch =
@@ -233,7 +233,8 @@ perfdata_error *pd_walk_stack(struct pd_unwinder *unwinder, struct pd_process *p
 }
 
 perfdata_error *pd_caller_in_register(struct pd_unwinder *unwinder, struct pd_process *process,
-                                      const struct pd_sample *sample, uint64_t pc, uint64_t *caller)
+                                      const struct pd_perf_sample *sample, uint64_t pc,
+                                      uint64_t *caller)
 {
     *caller = 0;
     if (!sample->user.values.count)

@@ -36,13 +36,13 @@ const struct pd_arch *pd_arch_of(const struct pd_header *header, const struct pd
 
 /* Adds the user frames, and says why they end. Without `use_rules` only frame pointers count. */
 perfdata_error *pd_walk_stack(struct pd_unwinder *unwinder, struct pd_process *process,
-                              const struct pd_sample *sample, bool use_rules,
+                              const struct pd_perf_sample *sample, bool use_rules,
                               struct pd_trace *trace);
 
 /* A chain of frame pointers misses the caller of a function whose return address is still in the
  * link register. Sets `*caller` to it, or to 0. */
 perfdata_error *pd_caller_in_register(struct pd_unwinder *unwinder, struct pd_process *process,
-                                      const struct pd_sample *sample, uint64_t pc,
+                                      const struct pd_perf_sample *sample, uint64_t pc,
                                       uint64_t *caller);
 
 /* Sets `*rules` to those at a user address, or to NULL. */

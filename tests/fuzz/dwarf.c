@@ -1,7 +1,7 @@
 /* An ELF file with debug information, or with Go's table: every name that it has is looked up. */
 #include "fuzz.h"
 
-#include "symbols/native.h"
+#include "symbols/shelf.h"
 
 enum { MOST_ADDRESSES = 2000 };
 
@@ -28,17 +28,17 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct pd_finder finder = {.options = &options, .vdso = -1};
     struct pd_object object = {.kind = PD_OBJECT_USER, .path = path};
     struct pd_binary binary = {.object = &object, .finder = &finder, .plain_path = path};
-    struct pd_native native = {0};
+    struct pd_native *native = NULL;
     elf_version(EV_CURRENT);
-    perfdata_error *error = pd_native_load(&native, &binary);
+    perfdata_error *error = pd_shelf_borrow(NULL, &binary, &native);
     size_t left = error ? 0 : MOST_ADDRESSES;
-    VEC_FOREACH (symbol, &native.symbols.symbols)
+    VEC_FOREACH (symbol, &native->symbols.symbols)
         for (uint64_t at = 0; at <= MIN(symbol->size, 256) && left; at += 3, left--)
-            look_up(&native, symbol->start + at);
-    for (uint64_t at = 0; native.go.count && left; at += 61, left--)
-        look_up(&native, native.go.text + at);
+            look_up(native, symbol->start + at);
+    for (uint64_t at = 0; native->go.count && left; at += 61, left--)
+        look_up(native, native->go.text + at);
     perfdata_error_free(error);
-    pd_native_free(&native);
+    pd_shelf_return(NULL, native);
     VEC_FREE(&binary.segments);
     pd_arena_free(&binary.arena);
     close(file.fd);

@@ -57,11 +57,16 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct memory_file file = memory_file(data, size);
     perfdata_reader *reader = NULL;
     if (accepted(perfdata_reader_open(file.path, &reader))) {
-        struct pd_machine machine = {reader, {mapped, named, entered, check_thread}, size % 2};
+        struct pd_objects objects = {0};
+        struct pd_machine machine = {.reader = reader,
+                                     .objects = &objects,
+                                     .observer = {mapped, named, entered, check_thread},
+                                     .keeps_data = size % 2};
         struct pd_order order = {reader, PD_ORDER_MEMORY, deliver, tick, &machine};
         if (accepted(pd_order_run(&order)))
             must(pd_machine_finish(&machine));
         pd_machine_free(&machine);
+        pd_objects_free(&objects);
     }
     perfdata_reader_close(reader);
     close(file.fd);

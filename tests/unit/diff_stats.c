@@ -50,10 +50,10 @@ static double poisson(unsigned short *seed, double mean)
 static void simulate(const struct world *world, unsigned short *seed, struct trial *trial)
 {
     *trial = (struct trial){.model = {.runs = {world->runs[PD_BASE], world->runs[PD_HEAD]},
-                                      .grain = {1, world->head_grain},
+                                      .sample_period = {1, world->head_grain},
                                       .prior = prior}};
     for (int side = 0; side < PD_SIDES; side++) {
-        double grain = trial->model.grain[side];
+        double sample_period = trial->model.sample_period[side];
         for (size_t run = 0; run < world->runs[side]; run++) {
             double speed = world->shared * normal(seed);
             for (int i = 0; i < FUNCTIONS; i++) {
@@ -61,7 +61,8 @@ static void simulate(const struct world *world, unsigned short *seed, struct tri
                 double cost = world->samples / 4 / (i + 1) * exp(speed + own);
                 if (side == PD_HEAD && i == WATCHED)
                     cost *= 1 + world->growth;
-                pd_series_add(&trial->series[i], side, grain * poisson(seed, cost / grain), grain);
+                pd_series_add(&trial->series[i], side,
+                              sample_period * poisson(seed, cost / sample_period), sample_period);
             }
         }
     }

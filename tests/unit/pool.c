@@ -9,23 +9,23 @@ struct lane {
     size_t submitted, ended;
 };
 
-struct task {
-    struct pd_task task;
+struct job {
+    struct pd_job job;
     struct lane *lane;
     size_t place, ended_before, calls;
     bool fails, skipped;
 };
 
 static struct lane lanes[LANES];
-static struct task tasks[TASKS];
+static struct job jobs[TASKS];
 
-static perfdata_error *run_task(struct pd_task *base, bool skip)
+static perfdata_error *run_task(struct pd_job *base, bool skip)
 {
-    struct task *task = (struct task *)base;
-    task->ended_before = task->lane->ended++;
-    task->calls++;
-    task->skipped = skip;
-    return task->fails && !skip ? pd_error(PERFDATA_ERROR_FORMAT, "failed") : NULL;
+    struct job *job = (struct job *)base;
+    job->ended_before = job->lane->ended++;
+    job->calls++;
+    job->skipped = skip;
+    return job->fails && !skip ? pd_error(PERFDATA_ERROR_FORMAT, "failed") : NULL;
 }
 
 static size_t count_error(perfdata_error *error)
@@ -43,20 +43,20 @@ static void run(unsigned threads, size_t backlog, size_t failing, bool waits)
     assert_null(pd_pool_create(threads, backlog, &pool));
     for (size_t i = 0; i < TASKS; i++) {
         struct lane *lane = &lanes[draw(LANES)];
-        tasks[i] = (struct task){{run_task}, lane, lane->submitted++, .fails = i == failing};
-        errors += count_error(pd_pool_submit(pool, &lane->lane, &tasks[i].task));
+        jobs[i] = (struct job){{run_task}, lane, lane->submitted++, .fails = i == failing};
+        errors += count_error(pd_pool_submit(pool, &lane->lane, &jobs[i].job));
     }
     if (waits)
         errors += count_error(pd_pool_wait(pool));
     pd_pool_free(pool);
     assert_int_equal(errors, failing != NO_TASK);
     for (size_t i = 0; i < TASKS; i++) {
-        assert_int_equal(tasks[i].calls, 1);
-        assert_int_equal(tasks[i].ended_before, tasks[i].place);
+        assert_int_equal(jobs[i].calls, 1);
+        assert_int_equal(jobs[i].ended_before, jobs[i].place);
         if (failing == NO_TASK)
-            assert_false(waits && tasks[i].skipped);
-        else if (tasks[i].lane == tasks[failing].lane)
-            assert_int_equal(tasks[i].skipped, i > failing);
+            assert_false(waits && jobs[i].skipped);
+        else if (jobs[i].lane == jobs[failing].lane)
+            assert_int_equal(jobs[i].skipped, i > failing);
     }
 }
 

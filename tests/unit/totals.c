@@ -1,5 +1,5 @@
 /* Self and total cost, against walking each sample's stack to its root. */
-#include "profile/totals.h"
+#include "analysis/totals.h"
 #include "random.h"
 
 enum { KEYS = 12, FRAMES = 30, MOST_LEVELS = 3, MOST_STACKS = 300, SAMPLES = 200, TRIALS = 200 };
@@ -46,19 +46,22 @@ static void totals_equal_a_plain_count(void **state)
     (void)state;
     for (size_t trial = 0; trial < TRIALS; trial++) {
         AUTO(pd_profile_free) struct pd_profile profile = {0};
-        AUTO(pd_weights_free) struct pd_weights weights = {0};
+        AUTO_VEC pd_weights weights = {0};
+        AUTO_VEC pd_weight_index index = {0};
         uint32_t keys[1 + FRAMES * MOST_LEVELS] = {0};
         struct pd_total totals[KEYS] = {0}, expected[KEYS] = {0};
         make_profile(&profile, keys);
         for (size_t samples = draw(SAMPLES); samples; samples--) {
             uint32_t stack = 1 + draw(profile.stacks.count - 1);
             struct pd_cost cost = {1, draw(1000)};
-            assert_null(pd_weights_add(&weights, stack, cost));
+            assert_null(pd_weigh(&weights, &index, stack, draw(2), cost));
             count_plainly(&profile, keys, stack, cost, expected);
         }
         AUTO_FREE uint32_t *ranks = NULL;
         assert_null(pd_rank_stacks(&profile, &ranks));
-        assert_null(pd_totals(&profile, ranks, &weights, keys, KEYS, totals));
+        struct pd_summing summing = {
+            .profile = &profile, .ranks = ranks, .keys = keys, .key_count = KEYS};
+        assert_null(pd_totals(summing, &weights, totals));
         assert_memory_equal(totals, expected, sizeof totals);
     }
 }

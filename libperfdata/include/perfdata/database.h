@@ -23,10 +23,14 @@ enum perfdata_type {
 /* Not 0 if `path` is an SQLite file, and so is for perfdata_db_open() and not for importing. */
 int perfdata_is_database(const char *path);
 
-/* Opens a database for reading. One of a newer format is refused. */
+/* Opens a database for reading, and never changes it. One of a newer format is refused. */
 perfdata_error *perfdata_db_open(const char *path, perfdata_db **db);
 
-/* Its rows must have been freed. */
+/* The ids of the recordings that perfdata_import() added when it made this handle, in order and
+ * ending in 0. Lives as long as the handle. */
+const int64_t *perfdata_db_new_recordings(const perfdata_db *db);
+
+/* Its rows and selections must have been freed. */
 void perfdata_db_close(perfdata_db *db);
 
 /* Prepares the first statement of `sql`, which may change nothing but temporary tables. `*rest` is
@@ -34,6 +38,9 @@ void perfdata_db_close(perfdata_db *db);
  * NULL if `sql` holds no statement. */
 perfdata_error *perfdata_db_query(perfdata_db *db, const char *sql, const char **rest,
                                   perfdata_rows **rows);
+
+/* Lets `stop` cancel perfdata_rows_next(), after which there are no more rows. */
+void perfdata_rows_set_stop(perfdata_rows *rows, perfdata_stop_fn *stop, void *context);
 
 /* Moves to the next row, the first included. Sets `*found` to 0 after the last. */
 perfdata_error *perfdata_rows_next(perfdata_rows *rows, int *found);

@@ -34,6 +34,8 @@ struct perfdata_diff_options {
     const char *const *ignore;     /* leave out these functions and all that they call */
     const char *const *only;       /* judge only these functions, and their total */
     const char *const *assertions; /* SQL conditions on `functions`, `totals` and `runs` */
+    /* The tags of a side's runs, as a filter's. They must have the filter's too. */
+    const char *const *base_tags, *const *head_tags;
 };
 
 enum perfdata_diff_verdict {
@@ -117,6 +119,19 @@ const struct perfdata_diff_result *perfdata_diff_result(const perfdata_diff *dif
 
 perfdata_error *perfdata_diff_write(const perfdata_diff *diff, enum perfdata_diff_format format,
                                     FILE *out);
+
+/* JSON has every change, and no title. */
+struct perfdata_diff_write_options {
+    size_t size;
+    enum perfdata_diff_format format;
+    const char *title; /* stands before the verdict, and is that of an HTML page */
+    size_t limit;      /* the most rows that a table has for each verdict (15) */
+};
+
+/* The same, with options. */
+perfdata_error *perfdata_diff_write_with_options(const perfdata_diff *diff,
+                                                 const struct perfdata_diff_write_options *options,
+                                                 FILE *out);
 
 void perfdata_diff_free(perfdata_diff *diff);
 

@@ -25,6 +25,10 @@ const char *perfdata_error_message(const perfdata_error *error);
 
 void perfdata_error_free(perfdata_error *error);
 
+/* Cancels long work by returning anything but 0. It is called many times a second, on the thread
+ * that does the work, and must not call the library. */
+typedef int perfdata_stop_fn(void *context);
+
 /* The release of the library in use, as "MAJOR.MINOR.PATCH". */
 const char *perfdata_version(void);
 

@@ -4,6 +4,7 @@
 
 #include <perfdata/error.h>
 #include <perfdata/filter.h>
+#include <stddef.h>
 #include <stdio.h>
 
 #ifdef __cplusplus
@@ -24,6 +25,20 @@ enum perfdata_export_format {
  * hold part of the result. */
 perfdata_error *perfdata_export(perfdata_selection *selection, enum perfdata_export_format format,
                                 FILE *out);
+
+struct perfdata_export_options {
+    size_t size;
+    enum perfdata_export_format format;
+    /* Of a flame graph, or of a speedscope or Firefox profile. By default the recording's label, or
+     * else the name of its file. */
+    const char *title;
+    double min_percent; /* a flame graph leaves out the boxes that have a smaller share */
+};
+
+/* The same, with options. */
+perfdata_error *perfdata_export_with_options(perfdata_selection *selection,
+                                             const struct perfdata_export_options *options,
+                                             FILE *out);
 
 #ifdef __cplusplus
 }

@@ -18,7 +18,7 @@ extern "C" {
  * some function's exact name matches only that name, with or without such an ending. */
 struct perfdata_filter {
     size_t size;
-    const char *recording; /* a label, or else an id; by default the one imported last */
+    const char *recording; /* a label, or else an id; of several, the one imported last */
     /* By default the first that has samples. Modifiers may be left out. On a hybrid processor,
      * "cycles" stands for the cycles of all its kinds of core. */
     const char *event;
@@ -30,21 +30,33 @@ struct perfdata_filter {
     const char *below;       /* a function's pattern: keeps stacks that have it, less its callers */
     const char *where;       /* an SQL condition on `samples`, or on `off_cpu` for that event */
     int no_inline;           /* not 0: charge inlined code to the function that holds it */
+    int reserved;            /* ignored */
+    /* Not 0: add up all recordings that `recording` and `tags` allow. Each one's time then counts
+     * from its own first sample. A diff takes each as a run anyway. */
+    int sum;
+    /* Only recordings that have all these tags: "KEY=VALUE", or "KEY" for any value. Ends in NULL.
+     */
+    const char *const *tags;
+    /* Can cancel any work on the selection, or the diff, that has this filter. */
+    perfdata_stop_fn *stop;
+    void *stop_context;
 };
 
-/* The samples of one event of one recording that pass a filter. */
+/* The samples of one event that pass a filter, from one recording or the sum of several. */
 typedef struct perfdata_selection perfdata_selection;
 
 struct perfdata_summary {
-    int64_t recording_id;
-    const char *label;               /* of the recording, or NULL */
-    size_t other_recordings;         /* that the filter allows too */
-    const char *event;               /* without the kind of core, if it stands for several */
-    const char *unit;                /* of periods: "nanoseconds" or "count" */
+    int64_t recording_id; /* of a sum, the last */
+    const char *label;    /* of the recording, or NULL */
+    size_t
+        other_recordings; /* that the filter allows too; a sum lacks them as they lack the event */
+    const char *event;    /* without the kind of core, if it stands for several */
+    const char *unit;     /* of periods: "nanoseconds" or "count" */
     const char *const *parts;        /* the recorded events that it stands for, ending in NULL */
     const char *const *other_events; /* that have samples, ending in NULL */
     uint64_t event_samples, event_period; /* before filtering */
     uint64_t samples, period;             /* after */
+    size_t recordings;                    /* that are in it */
 };
 
 /* The database, and everything that `filter` points to, must outlive the selection. */

@@ -55,17 +55,44 @@ struct perfdata_import_options {
     const char *kallsyms;          /* a copy of the recorded machine's /proc/kallsyms */
     const char *vmlinux;
     perfdata_progress_fn *progress;
-    void *context; /* for `progress` */
+    void *context;           /* for `progress` */
+    const char *const *tags; /* each is "KEY=VALUE"; ending in NULL */
 };
 
 /* Imports `count` recordings, named as for perfdata_reader_open(), into the database at `path`:
  * all of them, durably, or none. With a NULL `path` the database is temporary and ends with its
- * handle. If `db` is not NULL it receives a handle to the result.
+ * handle. If `db` is not NULL it receives a handle to the result, which knows the new ids.
+ *
+ * In the place of a recording may stand another database. All its recordings are then copied, with
+ * new ids. They keep their label and tags, except where the options give others.
  *
  * Missing binaries and damage that spares the samples are no errors: they are rows of the
  * database's `health` view. */
 perfdata_error *perfdata_import(const char *const *recordings, size_t count, const char *path,
                                 const struct perfdata_import_options *options, perfdata_db **db);
+
+struct perfdata_symbolize_options {
+    size_t size;
+    const char *recording;   /* a label, or else an id; by default all */
+    const char *const *tags; /* as a filter's */
+    /* Where to search, the jobs and the progress function. The other members must be zero. */
+    const struct perfdata_import_options *search;
+};
+
+/* The caller sets `size`. Frames are distinct places in the code, counted for each recording. */
+struct perfdata_symbolize_result {
+    size_t size;
+    uint64_t recordings;
+    uint64_t improved_frames; /* that gained a name, a line or inlined functions */
+    uint64_t unnamed_frames;  /* that still have no name */
+};
+
+/* Names the frames in the database at `path` from the files that can be found now, by the rules of
+ * an import: all of them, durably, or none. No frame loses its name. Stacks stay as they were
+ * unwound; the `health` view says what is still lacking. `result` may be NULL. */
+perfdata_error *perfdata_symbolize(const char *path,
+                                   const struct perfdata_symbolize_options *options,
+                                   struct perfdata_symbolize_result *result);
 
 #ifdef __cplusplus
 }

@@ -1,0 +1,126 @@
+#include "analysis/events.h"
+
+#include "model/event_names.h"
+
+/* Whether `name` is `wanted` followed by nothing but modifiers or terms. */
+static bool extends(const char *name, const char *wanted)
+{
+    if (!pd_starts_with(name, wanted))
+        return false;
+    const char *rest = name + strlen(wanted);
+    return *rest == '/' || *rest == ',' || pd_is_event_modifiers(rest);
+}
+
+enum fit { FIT_NONE, FIT_PREFIX, FIT_FAMILY, FIT_NAME };
+
+static enum fit fit_of(const struct pd_selected_event *event, const char *wanted)
+{
+    if (!wanted || !strcmp(event->family, wanted))
+        return FIT_FAMILY;
+    if (!strcmp(event->name, wanted))
+        return FIT_NAME;
+    return extends(event->family, wanted) ? FIT_PREFIX : FIT_NONE;
+}
+
+static int merit(const struct pd_selected_event *event, const char *wanted)
+{
+    return 4 * (int)fit_of(event, wanted) + (event->cost.samples ? 2 : 0) + !event->derived;
+}
+
+NEVER_NULL static perfdata_error *refuse_event(struct pd_event_choice *choice, const char *problem)
+{
+    const char *names = "";
+    VEC_FOREACH (event, &choice->events)
+        if (strlen(names) < 1000)
+            TRY_ALLOC(names = pd_arena_printf(&choice->arena, "%s%s%s", names, *names ? ", " : "",
+                                              event->name));
+    return pd_error(PERFDATA_ERROR_ARGUMENT, "%s '%s'; the recording has %s", problem,
+                    choice->wanted, names);
+}
+
+static struct pd_selected_event *best_event(const struct pd_event_choice *choice)
+{
+    struct pd_selected_event *best = choice->events.items;
+    for (size_t i = 1; i < choice->events.count; i++)
+        if (merit(&choice->events.items[i], choice->wanted) > merit(best, choice->wanted))
+            best = &choice->events.items[i];
+    return best;
+}
+
+static perfdata_error *check_fit(struct pd_event_choice *choice,
+                                 const struct pd_selected_event *best)
+{
+    const char *wanted = choice->wanted;
+    if (fit_of(best, wanted) == FIT_NONE)
+        return refuse_event(choice, "there is no event");
+    VEC_FOREACH (event, &choice->events)
+        if (fit_of(best, wanted) == FIT_PREFIX && merit(event, wanted) == merit(best, wanted) &&
+            strcmp(event->family, best->family) != 0)
+            return refuse_event(choice, "more than one event fits");
+    return NULL;
+}
+
+/* Other kinds of core counted the rest of the same work. An event that was given twice did not. */
+static bool completes(const struct pd_event_choice *choice, const struct pd_selected_event *event,
+                      const struct pd_selected_event *best)
+{
+    if (fit_of(best, choice->wanted) == FIT_NAME || event->family == event->name ||
+        best->family == best->name || strcmp(event->family, best->family) != 0)
+        return false;
+    VEC_FOREACH (other, &choice->events)
+        if (other->chosen && other->name == event->name)
+            return false;
+    return true;
+}
+
+static perfdata_error *choose_event(struct pd_event_choice *choice,
+                                    struct perfdata_summary *summary)
+{
+    struct pd_selected_event *best = best_event(choice);
+    TRY(check_fit(choice, best));
+    best->chosen = true;
+    VEC_FOREACH (event, &choice->events) {
+        event->chosen = event->chosen || completes(choice, event, best);
+        if (event->chosen) {
+            summary->event_samples += event->cost.samples;
+            summary->event_period += event->cost.period;
+            TRY(VEC_PUSH(&choice->parts, event->name));
+        } else if (event->cost.samples) {
+            TRY(VEC_PUSH(&choice->others, event->name));
+        }
+    }
+    choice->derived = best->derived;
+    summary->event = choice->parts.count > 1 ? best->family : best->name;
+    summary->unit = best->unit;
+    TRY(VEC_PUSH(&choice->parts, NULL));
+    TRY(VEC_PUSH(&choice->others, NULL));
+    summary->parts = choice->parts.items;
+    summary->other_events = choice->others.items;
+    return NULL;
+}
+
+perfdata_error *pd_choose_events(struct pd_event_choice *choice,
+                                 const struct pd_recording *recording,
+                                 struct perfdata_summary *summary)
+{
+    VEC_FOREACH (event, &recording->events) {
+        struct pd_selected_event selected = {.name = event->name,
+                                             .unit = pd_event_unit(event),
+                                             .cost = event->cost,
+                                             .derived = event->derived};
+        TRY_ALLOC(selected.family = pd_event_family(&choice->arena, event->name));
+        TRY(VEC_PUSH(&choice->events, selected));
+    }
+    if (!choice->events.count)
+        return pd_error(PERFDATA_ERROR_FORMAT, "recording %lld has no events; import it again",
+                        (long long)recording->id);
+    return choose_event(choice, summary);
+}
+
+void pd_event_choice_free(struct pd_event_choice *choice)
+{
+    VEC_FREE(&choice->events);
+    VEC_FREE(&choice->parts);
+    VEC_FREE(&choice->others);
+    pd_arena_free(&choice->arena);
+}

@@ -1,0 +1,33 @@
+/* Which of a recording's events a filter means. */
+#ifndef PD_ANALYSIS_EVENTS_H
+#define PD_ANALYSIS_EVENTS_H
+
+#include "model/recording.h"
+
+#include <perfdata/filter.h>
+
+struct pd_selected_event {
+    const char *name, *unit;
+    const char *family; /* the name without a hybrid processor's kind of core */
+    struct pd_cost cost;
+    bool derived, chosen;
+};
+
+/* Set the first member and zero the rest. */
+struct pd_event_choice {
+    const char *wanted; /* may be NULL */
+
+    VEC(struct pd_selected_event) events; /* a sample's is at its `event` - 1 */
+    bool derived;                         /* the chosen ones are */
+    VEC(const char *) parts, others;
+    struct pd_arena arena;
+};
+
+/* Marks the chosen events, and fills in what `summary` says of events. That has text of the
+ * choice's and of the recording's. */
+perfdata_error *pd_choose_events(struct pd_event_choice *choice,
+                                 const struct pd_recording *recording,
+                                 struct perfdata_summary *summary);
+void pd_event_choice_free(struct pd_event_choice *choice);
+
+#endif

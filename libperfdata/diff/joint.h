@@ -1,0 +1,74 @@
+/* One profile for all the runs of both builds, whose frames are functions and not addresses.
+ *
+ * Its stacks are called nodes. A function, its one frame and its one location share a number. A
+ * function that calls itself directly, or its own .part or .cold piece, is one node. */
+#ifndef PD_DIFF_JOINT_H
+#define PD_DIFF_JOINT_H
+
+#include "diff/stats.h"
+#include "model/profile.h"
+
+/* Decides which objects of the two builds are the same one. All zero is empty. */
+struct pd_object_keys {
+    struct pd_strings names; /* without directories and versions */
+    struct pd_map sides;     /* from a name's number to a bit for each side that has it */
+};
+
+perfdata_error *pd_object_keys_add(struct pd_object_keys *keys, const struct pd_objects *objects,
+                                   enum pd_side side);
+void pd_object_keys_free(struct pd_object_keys *keys);
+
+struct pd_joint_function {
+    const char *object; /* its path in the last run that had it; may be NULL */
+    enum pd_code_kind kind;
+};
+
+/* The `object` of a function in `profile` is a key. Objects that only one side has share the key 0,
+ * so that the functions of a renamed program still meet. */
+struct pd_joint_tree {
+    struct pd_profile profile;
+    VEC(struct pd_joint_function) functions;
+    VEC(bool) inlined; /* for each node, whether it was in any run */
+    struct pd_map function_index, node_index;
+};
+
+perfdata_error *pd_joint_tree_init(struct pd_joint_tree *tree);
+void pd_joint_tree_free(struct pd_joint_tree *tree);
+
+/* Maps the stacks of one run to nodes, which it adds as needed. The caller sets the first four
+ * members. */
+struct pd_run_map {
+    struct pd_joint_tree *tree;
+    struct pd_object_keys *keys;
+    const struct pd_profile *profile;
+    bool without_callers;
+    uint32_t *functions, *nodes; /* the tree's numbers for the run's functions and stacks */
+    VEC(uint32_t) pending;
+};
+
+perfdata_error *pd_run_map_start(struct pd_run_map *map);
+perfdata_error *pd_run_map_stack(struct pd_run_map *map, uint32_t stack, uint32_t *node);
+void pd_run_map_free(struct pd_run_map *map);
+
+static inline size_t pd_node_count(const struct pd_joint_tree *tree)
+{
+    return tree->profile.stacks.count;
+}
+
+static inline uint32_t pd_node_parent(const struct pd_joint_tree *tree, uint32_t node)
+{
+    return tree->profile.stacks.items[node].parent;
+}
+
+static inline uint32_t pd_node_function(const struct pd_joint_tree *tree, uint32_t node)
+{
+    return tree->profile.stacks.items[node].frame;
+}
+
+static inline const char *pd_joint_name(const struct pd_joint_tree *tree, uint32_t function)
+{
+    const char *name = tree->profile.functions.items[function].name;
+    return name ? name : "[unknown]";
+}
+
+#endif

@@ -1,0 +1,114 @@
+/* What the steps of a diff share: its runs, and a comparison for each event. diff.c takes the steps
+ * in order, and none of them calls an earlier one:
+ *
+ *     survey.h      which runs and events there are, and whether they can be compared
+ *     collect.h     for each event, the runs' costs on one joint profile
+ *     measure.h     their sums by function
+ *     judge.h       the tests and their verdicts, with moves.h and explain.h
+ *     assertions.h  the user's SQL
+ */
+#ifndef PD_DIFF_STATE_H
+#define PD_DIFF_STATE_H
+
+#include "diff/lines.h"
+
+/* The databases are the caller's, and serve only during perfdata_diff_run(). */
+struct pd_run {
+    perfdata_db *db;
+    enum pd_side side;
+    int64_t id;               /* of the recording */
+    const char *label, *path; /* the label may be NULL */
+    struct pd_map events;     /* from the number of a comparison to the run's name for its event */
+};
+
+/* What one run cost. */
+struct pd_run_cost {
+    pd_weights weights; /* of the tree's nodes */
+    enum pd_side side;
+    struct pd_cost sum;
+    double scale;         /* from periods to the unit of the comparison */
+    double sample_period; /* the period of a typical sample */
+};
+
+/* Everything about one event. */
+struct pd_comparison {
+    struct perfdata_diff_event event;
+    struct pd_joint_tree tree;
+    pd_weight_index weight_index; /* scratch space for the runs' weights */
+    struct pd_lines lines;
+    VEC(struct pd_run_cost) runs; /* as the diff's */
+    struct pd_model model;
+
+    struct pd_series total;
+    struct pd_series *functions[PD_MEASURES];
+    double *nodes[PD_SIDES]; /* the mean self cost of each */
+    bool *judged;            /* for each function; NULL if all are */
+
+    double min_change; /* a fraction */
+    double least_gain; /* in the unit of the comparison */
+};
+
+struct perfdata_diff {
+    struct perfdata_diff_options options; /* with the defaults filled in */
+    struct perfdata_filter filter;
+    struct pd_strings processors; /* that the runs were on */
+    struct perfdata_diff_result result;
+    struct pd_arena arena;
+
+    VEC(struct pd_run) runs; /* the base's first */
+    size_t run_counts[PD_SIDES];
+    bool without_callers; /* some runs have none, so none are used */
+    struct pd_object_keys object_keys;
+
+    VEC(struct pd_comparison) comparisons;
+    VEC(const struct perfdata_diff_event *) events;
+    VEC(const struct perfdata_diff_assertion *) assertions;
+    VEC(const char *) notes;
+};
+
+static inline const char *pd_side_name(enum pd_side side)
+{
+    return side == PD_BASE ? "base" : "head";
+}
+
+static inline void pd_selection_cleanup(perfdata_selection **selection)
+{
+    perfdata_selection_free(*selection);
+}
+
+static inline struct pd_stop pd_diff_stop(const perfdata_diff *diff)
+{
+    return (struct pd_stop){.wanted = diff->filter.stop, .context = diff->filter.stop_context};
+}
+
+/* Adds a note, unless it is there already. */
+perfdata_error *pd_diff_note(perfdata_diff *diff, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* Says which run an error is about. Takes `error`, which may be NULL. */
+perfdata_error *pd_run_error(const struct pd_run *run, perfdata_error *error);
+
+/* How much more a series or a node costs on the side `to` than on the other. */
+
+static inline double pd_gain(const struct pd_comparison *comparison, const struct pd_series *series,
+                             enum pd_side to)
+{
+    return pd_mean(&comparison->model, series, to) - pd_mean(&comparison->model, series, !to);
+}
+
+static inline double pd_node_gain(const struct pd_comparison *comparison, uint32_t node,
+                                  enum pd_side to)
+{
+    return comparison->nodes[to][node] - comparison->nodes[!to][node];
+}
+
+/* Whether a gain is both significant and large: in the total, and as a part of `reference`. */
+static inline bool pd_has_grown(const struct pd_comparison *comparison,
+                                const struct pd_series *series, enum pd_side to, double reference,
+                                double alpha)
+{
+    double gain = pd_gain(comparison, series, to);
+    return gain >= comparison->least_gain && gain >= comparison->min_change * reference &&
+           pd_p_value(&comparison->model, series, to) < alpha;
+}
+
+#endif

@@ -1,0 +1,12 @@
+/* What a person reads: the verdict, a table for each event, and why each regression happened. */
+#ifndef PD_DIFF_SUMMARY_H
+#define PD_DIFF_SUMMARY_H
+
+#include "diff/state.h"
+
+/* As text, as Markdown, or as a piece of HTML. The options have a limit. A failed write is left in
+ * the stream. */
+perfdata_error *pd_diff_write_summary(const struct perfdata_diff_result *result,
+                                      const struct perfdata_diff_write_options *options, FILE *out);
+
+#endif

@@ -1,0 +1,61 @@
+/* The stack functions as an extension that sqlite3 or any program with SQLite can load.
+ *
+ * It is built from the parts of the library that read snapshots, compiled again with PD_EXTENSION
+ * so that they call the SQLite of that program, on its connection. */
+#include "store/stack_sql.h"
+
+#include <perfdata/error.h>
+
+SQLITE_EXTENSION_INIT1
+
+int sqlite3_perfdata_init(sqlite3 *sql, char **message, const sqlite3_api_routines *api);
+
+static void free_handle(void *db)
+{
+    pd_handle_free(db);
+}
+
+static void give_version(sqlite3_context *context, int count, sqlite3_value **arguments)
+{
+    (void)count, (void)arguments;
+    sqlite3_result_text(context, perfdata_version(), -1, SQLITE_STATIC);
+}
+
+static perfdata_error *check_format(perfdata_db *db)
+{
+    PD_TAKE_TURN(db);
+    return NULL;
+}
+
+/* perfdata_version() owns the handle, which SQLite so frees with the connection. A second loading
+ * would free it under the other functions, and has nothing to add. */
+static perfdata_error *attach(sqlite3 *sql)
+{
+    AUTO_FINALIZE sqlite3_stmt *probe = NULL;
+    if (!sqlite3_prepare_v2(sql, "SELECT perfdata_version()", -1, &probe, NULL))
+        return NULL;
+    const char *path = sqlite3_db_filename(sql, "main");
+    perfdata_db *db = NULL;
+    TRY(pd_handle_new(sql, path && *path ? path : "the connection's main database", &db));
+    db->is_guest = true;
+    perfdata_error *error = check_format(db);
+    if (error) {
+        pd_handle_free(db);
+        return error;
+    }
+    if (sqlite3_create_function_v2(sql, "perfdata_version", 0, SQLITE_UTF8, db, give_version, NULL,
+                                   NULL, free_handle))
+        return pd_sql_error(sql);
+    return pd_stack_sql_register(db);
+}
+
+int sqlite3_perfdata_init(sqlite3 *sql, char **message, const sqlite3_api_routines *api)
+{
+    SQLITE_EXTENSION_INIT2(api)
+    perfdata_error *error = attach(sql);
+    if (!error)
+        return SQLITE_OK;
+    *message = sqlite3_mprintf("%s", perfdata_error_message(error));
+    perfdata_error_free(error);
+    return SQLITE_ERROR;
+}

@@ -1,0 +1,39 @@
+/* What an import counts as it goes, for the health of the recording to be judged by. */
+#ifndef PD_HEALTH_EVIDENCE_H
+#define PD_HEALTH_EVIDENCE_H
+
+#include "unwind/unwind.h"
+
+struct pd_losses {
+    uint64_t lost_records, lost_by_event, lost_in_hardware;
+    uint64_t throttles, throttled_ns, throttled_samples;
+};
+
+/* perf ends a recording with each event's total of what the LOST records have already counted. */
+static inline uint64_t pd_lost_samples(const struct pd_losses *losses)
+{
+    return MAX(losses->lost_records, losses->lost_by_event) + losses->lost_in_hardware;
+}
+
+/* Numbers of samples. */
+struct pd_stack_faults {
+    uint64_t cuts[PD_CUT_COUNT];
+    uint64_t in_guests, without_callers;
+    bool cannot_unwind;   /* some of those without callers have copied stacks */
+    struct pd_map broken; /* by stack * PD_END_COUNT + how it ends */
+};
+
+struct pd_interval_faults {
+    uint64_t written, stackless; /* the second are among the first */
+    uint64_t unfinished;
+};
+
+struct pd_evidence {
+    const struct pd_header *header;
+    const struct pd_losses *losses;
+    const struct pd_stack_faults *stacks;
+    const struct pd_interval_faults *intervals;
+    uint64_t stragglers; /* records that came too late for their place in time */
+};
+
+#endif

@@ -1,0 +1,203 @@
+#include "health/stacks.h"
+
+#include "health/files.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+/* What the recording shows of why mapping records are missing, or NULL. */
+static const char *remedy_for_mappings(const struct pd_judge *judge)
+{
+    VEC_FOREACH (attr, &judge->evidence->header->attrs)
+        if ((*attr)->flags & ATTR_WRITE_BACKWARD)
+            return "--overwrite has overwritten the mapping records: record with a larger buffer "
+                   "(-m), or use -p or -a and stop perf while the program still runs";
+    return pd_lost_samples(judge->evidence->losses) ? PD_LARGER_BUFFER : NULL;
+}
+
+static perfdata_error *judge_cuts(const struct pd_judge *judge)
+{
+    static const struct {
+        const char *reason, *what, *remedy;
+    } cuts[PD_CUT_COUNT] = {
+        [PD_CUT_COPY_FULL] = {"stack-size", "are truncated where the copied stack ends",
+                              "record with --call-graph dwarf,65528, or build with frame pointers "
+                              "and record with -g"},
+        [PD_CUT_COPY_SHORT] = {"not-copied",
+                               "are truncated where the kernel could not read the stack, as during "
+                               "an exec or a page fault on it",
+                               "none is needed unless there are many; then record with -e EVENT:u"},
+        [PD_CUT_OTHER_STACK] = {"other-stack", "go on in another stack, which was not copied",
+                                "build with frame pointers, which lead there, and record with -g"},
+        [PD_CUT_CALLCHAIN] = {"depth-limit", "are truncated at the kernel's depth limit",
+                              "raise kernel.perf_event_max_stack, and record with --call-graph "
+                              "fp,DEPTH"},
+        [PD_CUT_DEFERRED] = {"depth-limit", "are truncated at the limit of deferred callchains",
+                             "raise kernel.perf_event_max_stack, and record with --call-graph "
+                             "fp,DEPTH and without defer"},
+        [PD_CUT_BPF] = {"depth-limit", "are truncated at the 32 frames that --off-cpu keeps",
+                        "record with -g -e sched:sched_switch --switch-events instead"},
+        [PD_CUT_LBR] = {"depth-limit", "are truncated at the few calls that the processor keeps",
+                        "record with --call-graph dwarf or -g"},
+        [PD_CUT_OURS] = {"depth-limit", "are truncated at 16,384 frames",
+                         "none: that is the most that a stack can have here"},
+    };
+    for (enum pd_cut cut = PD_CUT_NONE + 1; cut < PD_CUT_COUNT; cut++) {
+        struct pd_finding finding = {.problem = "truncated",
+                                     .reason = cuts[cut].reason,
+                                     .count = judge->evidence->stacks->cuts[cut],
+                                     .total = judge->samples,
+                                     .impact = PD_CERTAIN,
+                                     .remedy = cuts[cut].remedy};
+        TRY(pd_add_share(judge, finding, "stacks", cuts[cut].what));
+    }
+    return NULL;
+}
+
+/* Why a walk failed in an object, and what to do. */
+struct cause {
+    const char *why, *remedy;
+};
+
+static struct cause cause_in(const struct pd_judge *judge, const struct pd_resolver *resolver,
+                             enum pd_stack_end end)
+{
+    const char *mappings = remedy_for_mappings(judge);
+    if (!resolver)
+        return (struct cause){"nothing maps it", mappings ?: PD_NO_MAPPINGS};
+    const struct pd_binary *binary = resolver->binary;
+    if (pd_uses_unwind(judge, "fp"))
+        return (struct cause){"it has no frame pointer",
+                              "build with -fno-omit-frame-pointer, or import with --unwind dwarf"};
+    if (binary->object->kind == PD_OBJECT_JIT)
+        return (struct cause){"the JIT code has no frame pointer, or has not set it yet",
+                              resolver->jit.jit->runtime->for_stacks};
+    if (!resolver->file.path)
+        return (struct cause){"the file that ran was not at hand", pd_remedy_for_file(resolver)};
+    if (binary->is_debug_file)
+        return (struct cause){"a debug file has no unwind tables", pd_remedy_for_file(resolver)};
+    if (end == PD_END_NO_UNWIND_INFO)
+        return (struct cause){
+            "it has no unwind rules there",
+            "build with -fasynchronous-unwind-tables, and give assembly code .cfi "
+            "directives"};
+    return (struct cause){"its unwind rules lead to no mapped code",
+                          mappings
+                              ?: "check the .cfi directives of its assembly code, or build with "
+                                 "frame pointers and record with -g"};
+}
+
+/* A broken stack is put down to the object of its outermost frame. */
+static perfdata_error *judge_breaks(const struct pd_judge *judge)
+{
+    const struct pd_profile *profile = &judge->sink->recording->profile;
+    AUTO_VEC VEC(struct pd_map_slot) breaks = {0};
+    MAP_FOREACH (slot, &judge->evidence->stacks->broken) {
+        const struct pd_stack *stack = &profile->stacks.items[slot->key / PD_END_COUNT];
+        while (stack->parent)
+            stack = &profile->stacks.items[stack->parent];
+        uint64_t object = profile->frames.items[stack->frame].object;
+        TRY(VEC_PUSH(&breaks, (struct pd_map_slot){object * PD_END_COUNT + slot->key % PD_END_COUNT,
+                                                   {slot->value}}));
+    }
+    TRY(VEC_SORT(&breaks));
+    uint64_t count = 0;
+    VEC_FOREACH (item, &breaks) {
+        count += item->value;
+        if (item < VEC_LAST(&breaks) && item[1].key == item->key)
+            continue;
+        enum pd_stack_end end = item->key % PD_END_COUNT;
+        const struct pd_resolver *resolver =
+            pd_symbolizer_resolver(judge->symbolizer, item->key / PD_END_COUNT);
+        struct cause cause = cause_in(judge, resolver, end);
+        struct pd_finding finding = {.problem = "broken-stacks",
+                                     .object = resolver ? resolver->binary->object->path : NULL,
+                                     .reason =
+                                         end == PD_END_BAD_FRAME ? "bad-frame" : "no-unwind-info",
+                                     .count = count,
+                                     .total = judge->samples,
+                                     .impact = PD_CERTAIN,
+                                     .remedy = cause.remedy};
+        char what[2 * PATH_MAX];
+        snprintf(what, sizeof what, "end early in %s: %s", finding.object ?: "unknown code",
+                 cause.why);
+        TRY(pd_add_share(judge, finding, "stacks", what));
+        count = 0;
+    }
+    return NULL;
+}
+
+static perfdata_error *judge_absence(const struct pd_judge *judge)
+{
+    struct pd_finding finding = {.problem = "no-stacks",
+                                 .total = judge->samples,
+                                 .impact = PD_MINOR,
+                                 .remedy = "record with -g or --call-graph dwarf"};
+    const char *what = "were recorded without callers";
+    finding.count = judge->evidence->stacks->without_callers;
+    if (judge->evidence->stacks->cannot_unwind) {
+        finding.impact = PD_CERTAIN;
+        finding.remedy = "record with -g";
+        what = "have copied stacks of a processor that cannot be unwound";
+    }
+    return pd_add_share(judge, finding, "samples", what);
+}
+
+perfdata_error *pd_judge_stacks(const struct pd_judge *judge)
+{
+    TRY(judge_cuts(judge));
+    TRY(judge_breaks(judge));
+    return judge->symbolizer->finder->options->unwind == PERFDATA_UNWIND_SKIP
+               ? NULL
+               : judge_absence(judge);
+}
+
+/* The processor really was at an exact address, so if nothing maps one, a record is missing, and
+ * that explains its callers too. Sets `*explained` to the frames of that kind. */
+static perfdata_error *count_without_records(const struct pd_judge *judge, uint64_t *explained)
+{
+    const struct pd_profile *profile = &judge->sink->recording->profile;
+    AUTO_FREE struct {
+        uint16_t count;
+        bool has_exact;
+    } *unmapped = calloc(profile->stacks.count, sizeof *unmapped);
+    TRY_ALLOC(unmapped);
+    for (size_t i = 1; i < profile->stacks.count; i++) {
+        const struct pd_frame *frame = &profile->frames.items[profile->stacks.items[i].frame];
+        unmapped[i] = unmapped[profile->stacks.items[i].parent];
+        unmapped[i].count += !frame->object && frame->kind != PD_FRAME_LABEL;
+        unmapped[i].has_exact |= !frame->object && frame->kind == PD_FRAME_IP;
+    }
+    VEC_FOREACH (weight, &judge->sink->weights)
+        if (unmapped[weight->stack].has_exact)
+            *explained += weight->cost.samples * unmapped[weight->stack].count;
+    return NULL;
+}
+
+perfdata_error *pd_judge_unmapped(const struct pd_judge *judge,
+                                  const struct pd_frame_counts *counts, uint64_t all_frames)
+{
+    struct pd_finding finding = {.problem = "unnamed", .reason = "unmapped", .total = all_frames};
+    if (counts->unnamed)
+        TRY(count_without_records(judge, &finding.count));
+    uint64_t callers = counts->unnamed - MIN(finding.count, counts->unnamed);
+    bool in_guests = 2 * judge->evidence->stacks->in_guests > counts->innermost_unnamed;
+    finding.remedy = in_guests ? "record inside the guest" : remedy_for_mappings(judge);
+    if (!finding.remedy)
+        finding.remedy = PD_NO_MAPPINGS;
+    finding.impact = MAX(pd_share(finding.count, all_frames),
+                         pd_share(counts->innermost_unnamed, judge->samples));
+    if (finding.count)
+        TRY(pd_add_finding(judge, finding, "%" PRIu64 " of %" PRIu64 " frames (%.1f%%) are %s",
+                           finding.count, all_frames, 100 * pd_share(finding.count, all_frames),
+                           in_guests ? "in a virtual machine or its hypervisor"
+                                     : "in code that the recording has no mapping record for"));
+    /* Only a chain of frame pointers goes on through addresses that are not code. */
+    finding.count = callers;
+    finding.impact = PD_CERTAIN;
+    if (!remedy_for_mappings(judge) || !counts->innermost_unnamed)
+        finding.remedy = PD_FRAME_POINTERS;
+    return pd_add_share(
+        judge, finding, "frames",
+        "are callers at addresses that nothing maps, though their callees are mapped");
+}

@@ -1,0 +1,20 @@
+/* The finding that frames of an object have no name, which every kind of object can have. */
+#ifndef PD_HEALTH_UNNAMED_H
+#define PD_HEALTH_UNNAMED_H
+
+#include "health/findings.h"
+
+/* The frames of one object, counted once for each sample that has them. */
+struct pd_frame_counts {
+    uint64_t all, unnamed, innermost_unnamed;
+    double weight;         /* the share of all frames that are the object's */
+    double unnamed_impact; /* of its frames that have no name */
+};
+
+/* Adds an `unnamed` finding, unless all of the object's frames have names. Where `reason` or
+ * `why` is NULL, the search for its file gives one. */
+perfdata_error *pd_add_unnamed(const struct pd_judge *judge, const struct pd_resolver *resolver,
+                               const struct pd_frame_counts *counts, const char *reason,
+                               const char *why, const char *remedy);
+
+#endif

@@ -1,0 +1,25 @@
+/* Takes in the records of samples, and holds back those whose user frames are yet to come.
+ *
+ * A kernel can put off walking the user stack until the thread leaves the kernel. The callchain of
+ * each sample until then ends in a cookie, and one later record with that cookie has the frames. */
+#ifndef PD_IMPORT_DEFERRED_H
+#define PD_IMPORT_DEFERRED_H
+
+#include "import/samples.h"
+
+/* Set the first members and zero the rest. */
+struct pd_deferred {
+    perfdata_reader *reader;
+    struct pd_sampler *sampler;
+
+    struct pd_map waiting; /* by tid */
+};
+
+perfdata_error *pd_deferred_sample(struct pd_deferred *deferred, const struct pd_record *record);
+perfdata_error *pd_deferred_callchain(struct pd_deferred *deferred, const struct pd_record *record);
+
+/* Lets those that still wait go without their user frames. */
+perfdata_error *pd_deferred_finish(struct pd_deferred *deferred);
+void pd_deferred_free(struct pd_deferred *deferred);
+
+#endif

@@ -1,0 +1,23 @@
+/* What a recording says of itself, and what its file tells of when it was made. */
+#ifndef PD_IMPORT_DESCRIBE_H
+#define PD_IMPORT_DESCRIBE_H
+
+#include "format/reader.h"
+#include "model/sink.h"
+
+/* Fills in what the search for files needs. To be called when the header is whole, which in a pipe
+ * it is by the first sample. `time` is that of the latest record. */
+perfdata_error *pd_describe_origin(struct pd_recording *recording, const perfdata_reader *reader,
+                                   uint64_t time);
+
+struct pd_extent {
+    uint64_t samples, lost_samples;
+    uint64_t first_time, last_time; /* 0 if unknown */
+};
+
+/* Then, after the last record: fills in the rest but the label, and gives the sink the header. The
+ * description has text of the reader's. */
+perfdata_error *pd_describe_whole(struct pd_sink *sink, perfdata_reader *reader,
+                                  struct pd_extent extent);
+
+#endif

@@ -1,0 +1,19 @@
+/* The parts of an event's name. These return NULL when memory runs out. */
+#ifndef PD_MODEL_EVENT_NAMES_H
+#define PD_MODEL_EVENT_NAMES_H
+
+#include "base/arena.h"
+
+/* Without a hybrid processor's kind of core: cpu_core/cycles/P and cpu_atom/cycles/P are both
+ * cycles:P. Returns `name` itself if it has none. */
+const char *pd_event_family(struct pd_arena *arena, const char *name);
+
+/* Without that, and without modifiers, terms or a duplicate's number: cpu-clock/freq=999/ is
+ * cpu-clock, and cpu/mem-loads,ldlat=30/P is mem-loads. An event that is known by its terms alone,
+ * as cpu/event=0x3c/u is, keeps them. */
+const char *pd_event_plain_name(struct pd_arena *arena, const char *name);
+
+/* Whether `text` is a colon and modifiers, such as ":upp". */
+bool pd_is_event_modifiers(const char *text);
+
+#endif

@@ -1,0 +1,74 @@
+#include "model/pattern.h"
+
+#include "base/suffix.h"
+
+/* A function's name has a `stem_end`. The match may end there, or before a parenthesis. */
+static bool match(const char *pattern, const char *text, const char *stem_end)
+{
+    const char *after_star = NULL, *retry = NULL;
+    for (;;) {
+        if (*pattern == '*') {
+            after_star = ++pattern;
+            retry = text;
+        } else if (!*pattern && (!*text || text == stem_end || (stem_end && *text == '('))) {
+            return true;
+        } else if (*pattern == *text) {
+            pattern++, text++;
+        } else if (after_star && *retry) {
+            pattern = after_star;
+            text = ++retry;
+        } else {
+            return false;
+        }
+    }
+}
+
+bool pd_matches(const char *pattern, const char *text)
+{
+    return text && match(pattern, text, NULL);
+}
+
+bool pd_matches_any(const char *const *patterns, const char *text)
+{
+    while (*patterns && !pd_matches(*patterns, text))
+        patterns++;
+    return *patterns;
+}
+
+struct pd_function_pattern pd_function_pattern(const struct pd_profile *profile, const char *text)
+{
+    MAP_FOREACH_MATCH (slot, &profile->names.index, pd_hash_bytes(text, strlen(text)))
+        if (pd_same_text(pd_strings_get(&profile->names, slot->value), text))
+            return (struct pd_function_pattern){text, true};
+    return (struct pd_function_pattern){text, false};
+}
+
+bool pd_function_matches(struct pd_function_pattern pattern, const char *name)
+{
+    if (!name)
+        return false;
+    size_t stem = pd_stem_length(name);
+    if (!pattern.literal)
+        return match(pattern.text, name, name + stem);
+    return !strcmp(pattern.text, name) ||
+           (!strncmp(pattern.text, name, stem) && !pattern.text[stem]);
+}
+
+perfdata_error *pd_mark_functions(const struct pd_profile *profile, const char *pattern,
+                                  bool **marks)
+{
+    struct pd_function_pattern compiled = pd_function_pattern(profile, pattern);
+    TRY_ALLOC(*marks = calloc(profile->functions.count, sizeof **marks));
+    for (size_t i = 1; i < profile->functions.count; i++)
+        (*marks)[i] = pd_function_matches(compiled, profile->functions.items[i].name);
+    return NULL;
+}
+
+uint32_t pd_marked_levels(const struct pd_profile *profile, const bool *marks, uint32_t frame)
+{
+    const struct pd_frame *place = &profile->frames.items[frame];
+    uint32_t levels = place->levels;
+    while (levels && !marks[profile->locations.items[place->first_location + levels - 1].function])
+        levels--;
+    return levels;
+}

@@ -1,0 +1,71 @@
+#include "model/profile.h"
+
+perfdata_error *pd_profile_init(struct pd_profile *profile)
+{
+    TRY(VEC_EXTEND(&profile->stacks, 1));
+    TRY(VEC_EXTEND(&profile->frames, 1));
+    TRY(VEC_EXTEND(&profile->locations, 1));
+    return VEC_EXTEND(&profile->functions, 1);
+}
+
+void pd_profile_free(struct pd_profile *profile)
+{
+    pd_objects_free(&profile->objects);
+    VEC_FREE(&profile->stacks);
+    VEC_FREE(&profile->frames);
+    VEC_FREE(&profile->moved_frames);
+    VEC_FREE(&profile->locations);
+    VEC_FREE(&profile->functions);
+    pd_strings_free(&profile->paths);
+    pd_strings_free(&profile->names);
+}
+
+const struct pd_object *pd_object_of(const struct pd_profile *profile, uint32_t object)
+{
+    static const struct pd_object none;
+    return object ? profile->objects.list.items[object - 1] : &none;
+}
+
+const char *pd_function_title(struct pd_arena *arena, const struct pd_profile *profile,
+                              uint32_t function)
+{
+    const char *name = profile->functions.items[function].name;
+    const char *path = pd_function_object(profile, function)->path;
+    if (name && *name)
+        return name;
+    if (!path)
+        return "[unknown]";
+    return *path == '[' ? path : pd_arena_printf(arena, "[%s]", basename(path));
+}
+
+perfdata_error *pd_stack_path(const struct pd_profile *profile, uint32_t stack, pd_path *path)
+{
+    for (path->count = 0; stack; stack = profile->stacks.items[stack].parent) {
+        const struct pd_frame *frame = &profile->frames.items[profile->stacks.items[stack].frame];
+        for (uint32_t level = 0; level < frame->levels; level++)
+            TRY(VEC_PUSH(path, frame->first_location + level));
+    }
+    return NULL;
+}
+
+perfdata_error *pd_intern_function(struct pd_profile *profile, struct pd_function_index *index,
+                                   uint32_t object, const char *name, uint32_t *function)
+{
+    uint32_t path, text;
+    TRY(pd_strings_add(&index->object_paths, pd_object_of(profile, object)->path, &path));
+    TRY(pd_strings_add(&profile->names, name, &text));
+    uint64_t key = (uint64_t)path << 32 | text;
+    if ((*function = pd_map_get(&index->numbers, key)))
+        return NULL;
+    *function = profile->functions.count;
+    TRY(VEC_PUSH(
+        &profile->functions,
+        (struct pd_function){.name = pd_strings_get(&profile->names, text), .object = object}));
+    return pd_map_add(&index->numbers, key, *function);
+}
+
+void pd_function_index_free(struct pd_function_index *index)
+{
+    pd_strings_free(&index->object_paths);
+    pd_map_free(&index->numbers);
+}

@@ -1,0 +1,102 @@
+/* The distinct stacks of one recording, and their names.
+ *
+ * A stack is a frame and the stack that called it. A frame is a place in an object's code. Those
+ * come from the recording, and only grow. Names are a layer on top, which can be replaced: they
+ * give each frame its locations, each of which is a function, a file and a line.
+ *
+ * Everything is numbered from 1 by its place in its array. Item 0 is all zero and means "none". */
+#ifndef PD_MODEL_PROFILE_H
+#define PD_MODEL_PROFILE_H
+
+#include "model/object.h"
+
+enum pd_frame_kind {
+    PD_FRAME_IP = 0,     /* an exact address */
+    PD_FRAME_RETURN = 1, /* looked up one byte earlier */
+    PD_FRAME_LABEL = 2,  /* no address, such as [truncated] */
+};
+
+/* A label frame has its number as its offset. */
+enum pd_label { PD_LABEL_TRUNCATED, PD_LABEL_BLOCKED, PD_LABEL_PREEMPTED };
+
+/* A stack is a node of a prefix tree. A parent's number is always below its child's. */
+struct pd_stack {
+    uint32_t parent; /* the callers; 0 at a root */
+    uint32_t frame;
+};
+
+/* One place in machine code. It is shared by all processes, wherever they loaded the object. */
+struct pd_frame {
+    uint64_t offset;  /* in the object's file; the address itself where there is no file */
+    uint64_t address; /* if it is the same in every process, else 0 */
+    uint32_t object;
+    /* Which of a process's copies of the object; in JIT code, which piece of it. */
+    uint32_t placement;
+    uint8_t kind; /* enum pd_frame_kind */
+
+    /* The rest belongs to the names. */
+    uint16_t levels;         /* at least 1 */
+    uint32_t first_location; /* `levels` of them, innermost first; all but the last are inlined */
+    uint32_t symbol_offset;  /* from the start of the last one's function */
+    uint64_t elf_address;    /* as the object's symbols count; 0 if its file was not found */
+};
+
+struct pd_location {
+    uint32_t function; /* never 0 */
+    uint32_t file;     /* in `paths` */
+    uint32_t line;
+};
+
+/* One for each object path and name. An object's unnamed frames share one with a NULL name. */
+struct pd_function {
+    const char *name;
+    uint32_t object; /* 0 for labels, and for addresses that no mapping covers */
+};
+
+struct pd_profile {
+    struct pd_objects objects;
+    VEC(struct pd_stack) stacks;
+    VEC(struct pd_frame) frames;
+    VEC(uint32_t) moved_frames; /* whose object turned out to be another once they had names */
+
+    VEC(struct pd_location) locations;
+    VEC(struct pd_function) functions;
+    struct pd_strings paths; /* of source files */
+    struct pd_strings names; /* owns the functions' names */
+};
+
+/* Adds the items numbered 0 to a zeroed profile. */
+perfdata_error *pd_profile_init(struct pd_profile *profile);
+void pd_profile_free(struct pd_profile *profile);
+
+/* Object 0 has no path. */
+const struct pd_object *pd_object_of(const struct pd_profile *profile, uint32_t object);
+
+static inline const struct pd_object *pd_function_object(const struct pd_profile *profile,
+                                                         uint32_t function)
+{
+    return pd_object_of(profile, profile->functions.items[function].object);
+}
+
+/* A function's name. One without is called after its object, as in [libc.so.6]. Returns NULL when
+ * memory runs out. */
+const char *pd_function_title(struct pd_arena *arena, const struct pd_profile *profile,
+                              uint32_t function);
+
+/* Sets `path` to the locations of a stack, the innermost first. */
+typedef VEC(uint32_t) pd_path;
+perfdata_error *pd_stack_path(const struct pd_profile *profile, uint32_t stack, pd_path *path);
+
+/* Finds the functions of a profile that is being named. All zero is empty. */
+struct pd_function_index {
+    struct pd_strings object_paths;
+    struct pd_map numbers; /* by the numbers of an object's path and of a name */
+};
+
+/* Sets `*function` to the one of that name in an object of that path, which is added if it is new.
+ * The name may be NULL. */
+perfdata_error *pd_intern_function(struct pd_profile *profile, struct pd_function_index *index,
+                                   uint32_t object, const char *name, uint32_t *function);
+void pd_function_index_free(struct pd_function_index *index);
+
+#endif

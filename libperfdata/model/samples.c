@@ -1,0 +1,130 @@
+/* A sample is a set of flags, the differences of its time and its stack, and then the differences
+ * of those other members that the flags say have changed. All are LEB128. This is a stored format.
+ */
+#include "model/samples.h"
+
+#include "base/sort.h"
+
+enum { SAMPLES_IN_BLOCK = 8192, MOST_INTEGERS = 8 };
+
+enum {
+    NEW_PERIOD = 1,
+    NEW_TASK = 2,
+    NEW_CPU = 4,
+    NEW_EVENT = 8,
+    NEW_NUMBER = 16, /* it is not the next one */
+};
+
+static void put_difference(pd_bytes *bytes, uint64_t now, uint64_t before)
+{
+    pd_put_uleb(bytes, pd_zigzag(now - before));
+}
+
+static void put_sample(pd_bytes *bytes, const struct pd_sample *sample,
+                       const struct pd_sample *last)
+{
+    unsigned flags = (sample->period != last->period ? NEW_PERIOD : 0) |
+                     (sample->task != last->task ? NEW_TASK : 0) |
+                     (sample->cpu != last->cpu ? NEW_CPU : 0) |
+                     (sample->event != last->event ? NEW_EVENT : 0) |
+                     (sample->number != last->number + 1 ? NEW_NUMBER : 0);
+    pd_put_uleb(bytes, flags);
+    put_difference(bytes, sample->time_ns, last->time_ns);
+    put_difference(bytes, sample->stack, last->stack);
+    if (flags & NEW_PERIOD)
+        put_difference(bytes, sample->period, last->period);
+    if (flags & NEW_TASK)
+        put_difference(bytes, sample->task, last->task);
+    if (flags & NEW_CPU)
+        put_difference(bytes, sample->cpu, last->cpu);
+    if (flags & NEW_EVENT)
+        put_difference(bytes, sample->event, last->event);
+    if (flags & NEW_NUMBER)
+        put_difference(bytes, sample->number, last->number);
+}
+
+perfdata_error *pd_samples_add(struct pd_samples *samples, const struct pd_sample *sample)
+{
+    if (!samples->room) {
+        TRY(VEC_PUSH(&samples->blocks,
+                     (struct pd_sample_block){.earliest_ns = INT64_MAX, .latest_ns = INT64_MIN}));
+        samples->last = (struct pd_sample){0};
+        samples->room = SAMPLES_IN_BLOCK;
+    }
+    struct pd_sample_block *block = VEC_LAST(&samples->blocks);
+    TRY(pd_reserve_lebs(&block->bytes, MOST_INTEGERS));
+    put_sample(&block->bytes, sample, &samples->last);
+    if (sample->time_ns != PD_UNKNOWN) {
+        block->earliest_ns = MIN(block->earliest_ns, sample->time_ns);
+        block->latest_ns = MAX(block->latest_ns, sample->time_ns);
+    }
+    samples->last = *sample;
+    samples->room--;
+    return NULL;
+}
+
+static inline uint64_t add_difference(struct pd_cursor *in, uint64_t before)
+{
+    return before + pd_unzigzag(pd_uleb(in));
+}
+
+perfdata_error *pd_block_read(const struct pd_sample_block *block, struct pd_sample_limits limits,
+                              pd_sample_list *list)
+{
+    struct pd_cursor in = pd_cursor(block->bytes.items, block->bytes.count, false);
+    struct pd_sample sample = {0};
+    for (list->count = 0; pd_left(&in);) {
+        uint64_t flags = pd_uleb(&in);
+        sample.time_ns = (int64_t)add_difference(&in, sample.time_ns);
+        sample.stack = add_difference(&in, sample.stack);
+        if (flags & NEW_PERIOD)
+            sample.period = add_difference(&in, sample.period);
+        if (flags & NEW_TASK)
+            sample.task = add_difference(&in, sample.task);
+        if (flags & NEW_CPU)
+            sample.cpu = (int32_t)add_difference(&in, sample.cpu);
+        if (flags & NEW_EVENT)
+            sample.event = add_difference(&in, sample.event);
+        sample.number = (uint32_t)(flags & NEW_NUMBER ? add_difference(&in, sample.number)
+                                                      : (uint64_t)sample.number + 1);
+        if (in.failed || !sample.event || sample.event > limits.events ||
+            sample.task > limits.tasks || sample.stack > limits.stacks ||
+            list->count == SAMPLES_IN_BLOCK)
+            return pd_damaged("the samples of recording %lld make no sense",
+                              (long long)block->origin.recording_id);
+        TRY(VEC_PUSH(list, sample));
+    }
+    return NULL;
+}
+
+struct keyed_sample {
+    uint64_t key;
+    struct pd_sample sample;
+};
+
+perfdata_error *pd_samples_sort(struct pd_samples *samples, struct pd_sample_limits limits)
+{
+    AUTO_VEC VEC(struct keyed_sample) all = {0};
+    AUTO_VEC pd_sample_list list = {0};
+    VEC_FOREACH (block, &samples->blocks) {
+        TRY(pd_block_read(block, limits, &list));
+        VEC_FOREACH (sample, &list)
+            TRY(VEC_PUSH(&all, (struct keyed_sample){.key = sample->number, .sample = *sample}));
+    }
+    TRY(VEC_SORT(&all)); /* so that equal times stay in the order of their numbers */
+    VEC_FOREACH (item, &all)
+        item->key = item->sample.time_ns;
+    TRY(VEC_SORT(&all));
+    pd_samples_free(samples);
+    VEC_FOREACH (item, &all)
+        TRY(pd_samples_add(samples, &item->sample));
+    return NULL;
+}
+
+void pd_samples_free(struct pd_samples *samples)
+{
+    VEC_FOREACH (block, &samples->blocks)
+        VEC_FREE(&block->bytes);
+    VEC_FREE(&samples->blocks);
+    samples->room = 0;
+}

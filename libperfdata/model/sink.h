@@ -1,0 +1,60 @@
+/* The way into the model. A producer, such as the importer of perf's files or the reader of another
+ * database, hands one recording to a sink, such as a database or a caller's function.
+ *
+ * The producer fills in `recording` and tells the sink as it goes, in this order:
+ *
+ *     pd_sink_fact, pd_sink_sample, grown    any number of times
+ *     named                                  once
+ *     pd_sink_fact                           any number of times
+ *     finish                                 once
+ *
+ * A sample may refer only to events, tasks and stacks that exist by then. One thread makes all the
+ * calls. Text need only last for its call, and may hold any bytes. */
+#ifndef PD_MODEL_SINK_H
+#define PD_MODEL_SINK_H
+
+#include "model/facts.h"
+#include "model/recording.h"
+#include "model/samples.h"
+
+/* To be embedded first in the sink's own struct. */
+struct pd_sink {
+    perfdata_error *(*fact)(struct pd_sink *sink, enum pd_fact kind, const struct pd_value *values);
+    perfdata_error *(*sample)(struct pd_sink *sink, const struct pd_sample *sample);
+    /* The profile may have new frames and stacks. */
+    perfdata_error *(*grown)(struct pd_sink *sink);
+    /* There are no more samples, all frames have names, and the objects have their files. */
+    perfdata_error *(*named)(struct pd_sink *sink);
+    /* The description and the events are whole. */
+    perfdata_error *(*finish)(struct pd_sink *sink);
+    bool wants_names_early; /* all frames and events have names at each call of `grown` */
+
+    struct pd_recording *recording;
+    pd_weights weights; /* of the samples so far that have a stack, by event */
+    pd_weight_index weight_index;
+};
+
+/* `fact` is one of the structs of model/facts.h. */
+#define pd_sink_fact(sink, ...)                                                                    \
+    ({                                                                                             \
+        __auto_type given = (__VA_ARGS__);                                                         \
+        (sink)->fact(sink, PD_FACT_KIND(given), (const struct pd_value *)&given);                  \
+    })
+
+/* Adds the sample to its event's cost and to the weights, and hands it over. */
+static inline perfdata_error *pd_sink_sample(struct pd_sink *sink, const struct pd_sample *sample)
+{
+    struct pd_cost cost = {.samples = 1, .period = sample->period};
+    pd_cost_add(&sink->recording->events.items[sample->event - 1].cost, cost);
+    if (sample->stack)
+        TRY(pd_weigh(&sink->weights, &sink->weight_index, sample->stack, sample->event, cost));
+    return sink->sample(sink, sample);
+}
+
+static inline void pd_sink_free(struct pd_sink *sink)
+{
+    VEC_FREE(&sink->weights);
+    VEC_FREE(&sink->weight_index);
+}
+
+#endif

@@ -1,0 +1,50 @@
+/* A snapshot: a recording in memory, with its samples, or the sum of several.
+ *
+ * Once made it never changes, so any number of threads may read it. It counts its users, and goes
+ * with the last. All its numbers are in range and all its text is UTF-8, so readers do not check.
+ */
+#ifndef PD_MODEL_SNAPSHOT_H
+#define PD_MODEL_SNAPSHOT_H
+
+#include "model/recording.h"
+#include "model/samples.h"
+
+#include <stdatomic.h>
+
+/* A thread under one name. */
+struct pd_task {
+    int64_t pid, tid;        /* or PD_UNKNOWN */
+    int64_t thread, process; /* tell apart those that got the same number; only to compare */
+    const char *comm, *process_comm; /* may be NULL */
+};
+
+struct pd_snapshot {
+    atomic_size_t users;
+    struct pd_recording recording;
+    VEC(struct pd_task) tasks; /* task 0 is that of a sample without one */
+    /* Samples are in the order of their ids, which is that of time but for those that reached the
+     * import too late. Intervals are in time order. A sum has one recording after another. */
+    struct pd_samples samples, intervals;
+    int64_t stack_id_base; /* from a stack's number to its id in the database; 0 in a sum */
+};
+
+/* Makes an empty one, with one user. */
+perfdata_error *pd_snapshot_new(struct pd_snapshot **snapshot);
+
+/* Adds a user. */
+const struct pd_snapshot *pd_snapshot_share(const struct pd_snapshot *snapshot);
+
+/* Accepts NULL. */
+void pd_snapshot_release(const struct pd_snapshot *snapshot);
+
+#define AUTO_SNAPSHOT AUTO(pd_snapshot_cleanup)
+void pd_snapshot_cleanup(void *variable);
+
+static inline struct pd_sample_limits pd_snapshot_limits(const struct pd_snapshot *snapshot)
+{
+    return (struct pd_sample_limits){.events = snapshot->recording.events.count,
+                                     .tasks = snapshot->tasks.count - 1,
+                                     .stacks = snapshot->recording.profile.stacks.count - 1};
+}
+
+#endif

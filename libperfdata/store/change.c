@@ -1,0 +1,54 @@
+#include "store/change.h"
+
+#include "base/progress.h"
+#include "store/schema.h"
+#include "store/views.h"
+
+static perfdata_error *tell_of_wait(void *context)
+{
+    const struct pd_change *change = context;
+    return pd_tell_progress(change->progress, change->context,
+                            &(struct perfdata_progress){.path = change->subject, .waiting = true});
+}
+
+static perfdata_error *tell_of_work(void *context)
+{
+    const struct pd_change *change = context;
+    return pd_tell_progress(change->progress, change->context,
+                            &(struct perfdata_progress){.path = change->subject});
+}
+
+struct pd_pulse pd_change_pulse(struct pd_change *change)
+{
+    return (struct pd_pulse){.beat = tell_of_work, .context = change};
+}
+
+perfdata_error *pd_change_begin(struct pd_change *change)
+{
+    struct pd_target *target = &change->target;
+    target->waiting = tell_of_wait;
+    target->context = change;
+    TRY(pd_target_open(target));
+    if (target->is_new) {
+        TRY(pd_schema_complete(target->sql));
+        TRY(pd_views_store(target->sql));
+    } else {
+        TRY(pd_upgrade(target->sql, target->path, pd_change_pulse(change)));
+    }
+    return pd_store_open(&change->store, target->sql, change->threaded);
+}
+
+perfdata_error *pd_change_begin_existing(struct pd_change *change, const char *path)
+{
+    change->subject = change->target.path = path;
+    change->target.existing = PERFDATA_EXISTING_APPEND;
+    change->target.must_exist = true;
+    return pd_change_begin(change);
+}
+
+perfdata_error *pd_change_end(struct pd_change *change, perfdata_error *error, perfdata_db **db)
+{
+    error = error ?: pd_store_flush(&change->store);
+    pd_store_close(&change->store);
+    return pd_target_close(&change->target, error ?: pd_target_commit(&change->target, db));
+}

@@ -1,0 +1,80 @@
+#include "store/copy.h"
+
+#include "store/open.h"
+#include "store/read.h"
+#include "store/schema.h"
+
+static perfdata_error *upgrade_copy(sqlite3 *original, sqlite3 **copy, const char *path,
+                                    struct pd_pulse pulse)
+{
+    TRY(pd_open_temporary(copy));
+    sqlite3_backup *backup = sqlite3_backup_init(*copy, "main", original, "main");
+    int status = backup ? sqlite3_backup_step(backup, -1) : SQLITE_ERROR;
+    if (sqlite3_backup_finish(backup) || status != SQLITE_DONE)
+        return pd_sql_error(*copy);
+    TRY(pd_sql_run(*copy, "BEGIN"));
+    return pd_upgrade(*copy, path, pulse);
+}
+
+/* The transaction lasts until it is closed, so that it is read as it was at one moment. */
+perfdata_error *pd_copy_open(struct pd_copy_source *source, const char *path, struct pd_pulse pulse)
+{
+    int format = 0;
+    TRY(pd_open_existing(path, NULL, &source->sql));
+    TRY(pd_sql_run(source->sql, "BEGIN"));
+    TRY(pd_schema_check(source->sql, path, &format));
+    if (format != PD_FORMAT) {
+        sqlite3 *original = TAKE(source->sql);
+        perfdata_error *error = upgrade_copy(original, &source->sql, path, pulse);
+        sqlite3_close(original);
+        TRY(error);
+    }
+    return pd_find_recordings(source->sql, (struct pd_choice){0}, &source->recordings);
+}
+
+void pd_copy_close(struct pd_copy_source *source)
+{
+    sqlite3_close(source->sql);
+    VEC_FREE(&source->recordings);
+}
+
+struct relay {
+    struct pd_sink *sink;
+    struct pd_pulse pulse;
+    enum pd_fact kind;
+};
+
+static perfdata_error *relay_fact(void *context, const struct pd_value *values)
+{
+    const struct relay *relay = context;
+    return relay->sink->fact(relay->sink, relay->kind, values);
+}
+
+static perfdata_error *relay_sample(void *context, const struct pd_sample *sample)
+{
+    const struct relay *relay = context;
+    if (sample->number % 4096 == 1)
+        TRY(relay->pulse.beat(relay->pulse.context));
+    return pd_sink_sample(relay->sink, sample);
+}
+
+perfdata_error *pd_copy_recording(const struct pd_copy_source *source, int64_t recording_id,
+                                  struct pd_sink *sink, struct pd_pulse pulse)
+{
+    struct pd_stored stored = {.sql = source->sql, .recording = sink->recording};
+    struct relay relay = {.sink = sink, .pulse = pulse};
+    int64_t new_id = sink->recording->id;
+    TRY(pd_read_outline(&stored, recording_id));
+    sink->recording->id = new_id;
+    VEC_FOREACH (event, &sink->recording->events)
+        event->cost = (struct pd_cost){0};
+    TRY(pd_read_identities(&stored));
+    TRY(pd_read_profile(&stored));
+    TRY(sink->grown(sink));
+    for (relay.kind = 0; relay.kind < PD_FACT_KINDS; relay.kind++)
+        TRY(pd_read_rows(source->sql, pd_fact_tables[relay.kind], &stored.ids, true, relay_fact,
+                         &relay));
+    TRY(pd_read_samples(&stored, PD_SAMPLES, relay_sample, &relay));
+    TRY(pd_read_samples(&stored, PD_INTERVALS, relay_sample, &relay));
+    return sink->named(sink);
+}

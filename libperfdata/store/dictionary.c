@@ -1,0 +1,90 @@
+#include "store/dictionary.h"
+
+/* A path is a key of one text. */
+static perfdata_error *key_of(struct pd_dictionary *dictionary, const char *first,
+                              const char *second, uint64_t *key)
+{
+    uint32_t high, low;
+    TRY(pd_strings_add_valid(&dictionary->texts, first, &high));
+    TRY(pd_strings_add_valid(&dictionary->texts, second, &low));
+    *key = (uint64_t)high << 32 | low;
+    return NULL;
+}
+
+struct reading {
+    struct pd_dictionary *dictionary;
+    struct pd_map *ids;
+    int64_t *last_id;
+};
+
+static perfdata_error *keep_entry(void *context, sqlite3_stmt *row)
+{
+    const struct reading *reading = context;
+    struct pd_value first, second;
+    int64_t id = sqlite3_column_int64(row, 0);
+    if (id < 1 || id > INT64_MAX / 2)
+        return pd_damaged("a name has the id %lld", (long long)id);
+    uint64_t key;
+    TRY(pd_sql_value(row, 1, &first));
+    TRY(pd_sql_value(row, 2, &second));
+    TRY(key_of(reading->dictionary, pd_string_of(first), pd_string_of(second), &key));
+    *reading->last_id = MAX(*reading->last_id, id);
+    return pd_map_get(reading->ids, key) ? NULL : pd_map_add(reading->ids, key, id);
+}
+
+perfdata_error *pd_dictionary_read(struct pd_dictionary *dictionary, sqlite3 *sql)
+{
+    struct reading paths = {
+        .dictionary = dictionary, .ids = &dictionary->paths, .last_id = &dictionary->last_path_id};
+    struct reading functions = {.dictionary = dictionary,
+                                .ids = &dictionary->functions,
+                                .last_id = &dictionary->last_function_id};
+    TRY(pd_sql_each(sql, keep_entry, &paths, "SELECT id, path, NULL FROM main._paths"));
+    return pd_sql_each(sql, keep_entry, &functions, "SELECT id, object, name FROM main._functions");
+}
+
+perfdata_error *pd_path_id(struct pd_dictionary *dictionary, const char *path, int64_t *id)
+{
+    uint64_t key;
+    TRY(key_of(dictionary, path, NULL, &key));
+    *id = path ? (int64_t)pd_map_get(&dictionary->paths, key) : 0;
+    if (*id || !path)
+        return NULL;
+    *id = ++dictionary->last_path_id;
+    TRY(pd_map_add(&dictionary->paths, key, *id));
+    return PD_WRITE(dictionary->writer, PD_PATHS, NULL,
+                    (struct pd_path_row){.id = pd_integer(*id), .path = pd_string(path)});
+}
+
+perfdata_error *pd_function_id(struct pd_dictionary *dictionary, const char *object,
+                               const char *name, int64_t *id)
+{
+    uint64_t key;
+    TRY(key_of(dictionary, object, name, &key));
+    if ((*id = (int64_t)pd_map_get(&dictionary->functions, key)))
+        return NULL;
+    *id = ++dictionary->last_function_id;
+    TRY(pd_map_add(&dictionary->functions, key, *id));
+    return PD_WRITE(dictionary->writer, PD_FUNCTIONS, NULL,
+                    (struct pd_function_row){.id = pd_integer(*id),
+                                             .object = pd_string(object),
+                                             .name = pd_string(name)});
+}
+
+void pd_dictionary_free(struct pd_dictionary *dictionary)
+{
+    pd_strings_free(&dictionary->texts);
+    pd_map_free(&dictionary->paths);
+    pd_map_free(&dictionary->functions);
+}
+
+/* The index of a recording has no names but those of its locations. */
+perfdata_error *pd_dictionary_sweep(sqlite3 *sql)
+{
+    return pd_sql_run(sql, "DELETE FROM _functions WHERE id NOT IN ("
+                           " SELECT function_id FROM _locations WHERE function_id NOTNULL);"
+                           "DELETE FROM _paths WHERE id NOT IN ("
+                           " SELECT path_id FROM _locations WHERE path_id NOTNULL UNION ALL"
+                           " SELECT path_id FROM _mappings WHERE path_id NOTNULL UNION ALL"
+                           " SELECT path_id FROM _accesses WHERE path_id NOTNULL)");
+}

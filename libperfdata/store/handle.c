@@ -1,0 +1,110 @@
+#include "store/handle.h"
+
+#include "store/format1.h"
+#include "store/schema.h"
+#include "store/views.h"
+
+enum { STEPS_BETWEEN_CHECKS = 10000 }; /* of SQLite's virtual machine */
+
+perfdata_error *pd_handle_new(sqlite3 *sql, const char *path, perfdata_db **result)
+{
+    AUTO_FREE perfdata_db *db = calloc(1, sizeof *db);
+    TRY_ALLOC(db);
+    if (path)
+        TRY_ALLOC(db->path = strdup(path));
+    db->sql = sql;
+    db->lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+    *result = TAKE(db);
+    return NULL;
+}
+
+static void forget_snapshots(perfdata_db *db)
+{
+    for (size_t i = 0; i < PD_RECENT_SNAPSHOTS; i++)
+        pd_snapshot_release(TAKE(db->recent[i]));
+    VEC_FOREACH (snapshot, &db->pinned)
+        pd_snapshot_release(*snapshot);
+    VEC_FREE(&db->pinned);
+}
+
+void pd_handle_free(perfdata_db *db)
+{
+    forget_snapshots(db);
+    free(db->new_recordings);
+    pthread_mutex_destroy(&db->lock);
+    free(db->path);
+    free(db);
+}
+
+perfdata_db *pd_lock(perfdata_db *db)
+{
+    pthread_mutex_lock(&db->lock);
+    return db;
+}
+
+void pd_unlock(perfdata_db *const *db)
+{
+    pthread_mutex_unlock(&(*db)->lock);
+}
+
+static unsigned data_version(sqlite3 *sql)
+{
+    unsigned version = 0;
+    sqlite3_file_control(sql, "main", SQLITE_FCNTL_DATA_VERSION, &version);
+    return version;
+}
+
+bool pd_handle_is_current(const perfdata_db *db)
+{
+    return db->format && data_version(db->sql) == db->data_version;
+}
+
+/* A guest leaves the public views as its host finds them. */
+static perfdata_error *fit_to_schema(perfdata_db *db)
+{
+    int format = 0;
+    TRY(pd_schema_check(db->sql, db->path, &format));
+    if (db->is_dressed && format != 1)
+        TRY(pd_format1_undress(db->sql));
+    if (!db->is_dressed && format == 1)
+        TRY(pd_format1_dress(db->sql, sqlite3_db_filename(db->sql, "main")));
+    db->is_dressed = format == 1;
+    if (!db->is_guest)
+        TRY(pd_views_overlay(db->sql, format, &db->has_overlay));
+    db->format = format;
+    return NULL;
+}
+
+/* SQLite keeps a file locked for as long as any statement on it has rows left. */
+perfdata_error *pd_begin_turn(perfdata_db *db, sqlite3_stmt **reading)
+{
+    if (!db->path)
+        return NULL;
+    TRY(pd_sql_prepare(db->sql, reading, "SELECT count(*) FROM main.sqlite_schema"));
+    if (sqlite3_step(*reading) != SQLITE_ROW)
+        return pd_sql_error(db->sql);
+    if (pd_handle_is_current(db))
+        return NULL;
+    forget_snapshots(db);
+    int64_t schema_version = 0;
+    TRY(pd_sql_integer(db->sql, &schema_version, "PRAGMA main.schema_version"));
+    if (!db->format || schema_version != db->schema_version)
+        TRY(fit_to_schema(db));
+    db->schema_version = schema_version;
+    db->data_version = data_version(db->sql);
+    return NULL;
+}
+
+perfdata_db *pd_watch(perfdata_db *db, struct pd_stop stop)
+{
+    if (!stop.wanted)
+        return NULL;
+    sqlite3_progress_handler(db->sql, STEPS_BETWEEN_CHECKS, stop.wanted, stop.context);
+    return db;
+}
+
+void pd_unwatch(perfdata_db *const *db)
+{
+    if (*db)
+        sqlite3_progress_handler((*db)->sql, 0, NULL, NULL);
+}

@@ -1,0 +1,58 @@
+/* The inside of a database handle, and taking turns on it.
+ *
+ * Selections and rows of one database may be used on different threads, and they share its
+ * connection. So whatever touches the connection holds the handle's lock. Another program may
+ * change the file between two turns; a turn notices that, and forgets what was loaded before. */
+#ifndef PD_STORE_HANDLE_H
+#define PD_STORE_HANDLE_H
+
+#include "base/stop.h"
+#include "model/snapshot.h"
+#include "store/sql.h"
+
+#include <perfdata/database.h>
+#include <pthread.h>
+
+enum { PD_RECENT_SNAPSHOTS = 4 };
+
+struct perfdata_db {
+    sqlite3 *sql;            /* can write to temporary tables only */
+    char *path;              /* NULL if it is a scratch database, with none of our tables */
+    bool is_guest;           /* the connection is that of a program that loaded the extension */
+    int64_t *new_recordings; /* that the import which made the handle added, and then 0 */
+
+    pthread_mutex_t lock; /* of the connection and all below; recursive */
+    int format;           /* 0 until it is checked */
+    unsigned data_version;
+    int64_t schema_version;
+    bool is_dressed, has_overlay;                          /* see format1.h and views.h */
+    const struct pd_snapshot *recent[PD_RECENT_SNAPSHOTS]; /* the latest first */
+    VEC(const struct pd_snapshot *) pinned;                /* by SQL functions */
+};
+
+/* `path` is copied. The connection stays the caller's. */
+perfdata_error *pd_handle_new(sqlite3 *sql, const char *path, perfdata_db **db);
+void pd_handle_free(perfdata_db *db);
+
+/* Holds the lock until the end of the scope. */
+#define PD_LOCK(db) AUTO(pd_unlock) __attribute__((unused)) perfdata_db *locked = pd_lock(db)
+perfdata_db *pd_lock(perfdata_db *db);
+void pd_unlock(perfdata_db *const *db);
+
+/* Holds the lock, and keeps the file from changing, until the end of the scope. */
+#define PD_TAKE_TURN(db)                                                                           \
+    PD_LOCK(db);                                                                                   \
+    AUTO_FINALIZE sqlite3_stmt *reading = NULL;                                                    \
+    TRY(pd_begin_turn(db, &reading))
+perfdata_error *pd_begin_turn(perfdata_db *db, sqlite3_stmt **reading);
+
+/* With the lock held: whether SQLite has seen no change since the last turn. */
+bool pd_handle_is_current(const perfdata_db *db);
+
+/* With the lock held: lets `stop` interrupt SQL until the end of the scope. */
+#define PD_WATCH(db, stop)                                                                         \
+    AUTO(pd_unwatch) __attribute__((unused)) perfdata_db *watched = pd_watch(db, stop)
+perfdata_db *pd_watch(perfdata_db *db, struct pd_stop stop);
+void pd_unwatch(perfdata_db *const *db);
+
+#endif

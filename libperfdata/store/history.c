@@ -1,0 +1,110 @@
+/* Keeping a history: listing the recordings of a database, removing them and relabelling them. */
+#include "store/change.h"
+#include "store/choice.h"
+#include "store/rows.h"
+
+#include <perfdata/history.h>
+
+perfdata_error *perfdata_list(perfdata_db *db, const char *recording, const char *const *tags,
+                              perfdata_rows **rows)
+{
+    static const char query[] =
+        "SELECT id, datetime(date_ns / 1000000000, 'unixepoch') AS date, label, "
+        "(SELECT group_concat(key || '=' || value, ' ') FROM _tags WHERE recording_id = r.id) AS "
+        "tags, "
+        "samples, round((last_time_ns - first_time_ns) / 1e9, 3) AS seconds, "
+        "(SELECT group_concat(e.name, ' ') FROM _ranges n JOIN _events e ON e.id BETWEEN first_id "
+        "AND last_id "
+        " WHERE n.recording_id = r.id AND n.name = '_events' AND e.samples) AS events, "
+        "hostname, path FROM _recordings r WHERE %z ORDER BY id";
+    PD_TAKE_TURN(db);
+    char *condition = NULL;
+    sqlite3_stmt *statement = NULL;
+    TRY(pd_choice_condition(db->sql, (struct pd_choice){.name = recording, .tags = tags},
+                            &condition));
+    TRY(pd_sql_prepare(db->sql, &statement, query, condition));
+    return pd_rows_wrap(db, statement, rows);
+}
+
+static perfdata_error *remove_recording(sqlite3 *sql, int64_t id)
+{
+    struct pd_ids ids;
+    TRY(pd_read_ids(sql, id, &ids));
+    for (enum pd_table table = PD_RECORDINGS; table < PD_TABLE_COUNT; table++)
+        if (table != PD_PATHS && table != PD_FUNCTIONS)
+            TRY(pd_delete_rows(sql, table, &ids));
+    return NULL;
+}
+
+static perfdata_error *relabel(sqlite3 *sql, int64_t id,
+                               const struct perfdata_edit_options *options)
+{
+    AUTO(pd_strings_free) struct pd_strings valid = {0};
+    const char *text = options->label;
+    TRY(pd_strings_intern_valid(&valid, &text));
+    if (text)
+        TRY(pd_sql_run(sql, "UPDATE _recordings SET label = nullif(%Q, '') WHERE id = %lld", text,
+                       (long long)id));
+    for (const char *const *key = options->unset_tags; key && *key; key++)
+        TRY(pd_sql_run(sql, "DELETE FROM _tags WHERE recording_id = %lld AND key = %Q",
+                       (long long)id, *key));
+    for (const char *const *tag = options->set_tags; tag && (text = *tag); tag++) {
+        TRY(pd_strings_intern_valid(&valid, &text));
+        int length = (int)strcspn(text, "=");
+        TRY(pd_sql_run(sql, "REPLACE INTO _tags VALUES (%lld, %.*Q, %Q)", (long long)id, length,
+                       text, text + length + 1));
+    }
+    return NULL;
+}
+
+static perfdata_error *check_edit(const struct perfdata_edit_options *options)
+{
+    bool relabels = options->label || options->set_tags || options->unset_tags;
+    if (!options->recording && !(options->tags && *options->tags))
+        return pd_error(PERFDATA_ERROR_ARGUMENT,
+                        "say which recordings are meant, with --recording or --tag");
+    if (relabels == !!options->remove)
+        return pd_error(PERFDATA_ERROR_ARGUMENT,
+                        relabels
+                            ? "recordings that are removed cannot be relabelled too; ask for one"
+                            : "there is nothing to change; give a label or tags");
+    for (const char *const *key = options->unset_tags; key && *key; key++)
+        if (strchr(*key, '='))
+            return pd_error(PERFDATA_ERROR_ARGUMENT,
+                            "a tag is taken off by its key alone, so '%s' must have no value",
+                            *key);
+    return pd_check_tags(options->set_tags);
+}
+
+/* Databases get sent to others, so what is removed is overwritten too. */
+static perfdata_error *edit(struct pd_change *change, const struct perfdata_edit_options *options,
+                            pd_recording_ids *ids)
+{
+    sqlite3 *sql = change->store.sql;
+    struct pd_choice choice = {.name = options->recording, .tags = options->tags};
+    struct pd_pulse pulse = pd_change_pulse(change);
+    TRY(pd_find_recordings(sql, choice, ids));
+    if (!ids->count)
+        return pd_nothing_chosen(choice);
+    TRY(pd_sql_run(sql, "PRAGMA secure_delete = ON"));
+    VEC_FOREACH (id, ids) {
+        TRY(pulse.beat(pulse.context));
+        TRY(options->remove ? remove_recording(sql, *id) : relabel(sql, *id, options));
+    }
+    return options->remove ? pd_dictionary_sweep(sql) : NULL;
+}
+
+perfdata_error *perfdata_edit(const char *path, const struct perfdata_edit_options *given,
+                              size_t *count)
+{
+    struct perfdata_edit_options options;
+    TRY(pd_copy_options(&options, sizeof options, given));
+    TRY(check_edit(&options));
+    AUTO_VEC pd_recording_ids ids = {0};
+    struct pd_change change = {.progress = options.progress, .context = options.context};
+    perfdata_error *error = pd_change_begin_existing(&change, path);
+    TRY(pd_change_end(&change, error ?: edit(&change, &options, &ids), NULL));
+    if (count)
+        *count = ids.count;
+    return NULL;
+}

@@ -1,0 +1,13 @@
+/* Opening someone else's file with SQLite, so that nothing in it can run but views. */
+#ifndef PD_STORE_OPEN_H
+#define PD_STORE_OPEN_H
+
+#include "store/sql.h"
+
+/* A reader has no `append_vfs`, and waits for locks. */
+perfdata_error *pd_open_existing(const char *path, const char *append_vfs, sqlite3 **sql);
+
+/* An empty database that ends with its connection. The caller closes that even on failure. */
+perfdata_error *pd_open_temporary(sqlite3 **sql);
+
+#endif

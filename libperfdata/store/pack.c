@@ -1,0 +1,146 @@
+/* Four lists follow each other, each after its length. Every number is LEB128.
+ *
+ *     functions  id, object
+ *     paths      id
+ *     frames     object, kind, offset, address, ELF address, symbol offset, levels, and for each
+ *                level: function, path, line
+ *     stacks     frame << 1 | whether the parent is not the stack before; if so, how far back it is
+ */
+#include "store/pack.h"
+
+#include "base/cursor.h"
+
+/* An address is mostly 0 or the offset. This exchanges the offset and 1, and so undoes itself. */
+static uint64_t shorten(uint64_t address, uint64_t offset)
+{
+    if (!offset)
+        return address;
+    return address == offset ? 1 : address == 1 ? offset : address;
+}
+
+static perfdata_error *pack_frame(const struct pd_profile *profile, const struct pd_frame *frame,
+                                  pd_bytes *bytes)
+{
+    uint64_t offset = frame->kind == PD_FRAME_LABEL ? 0 : frame->offset;
+    TRY(pd_reserve_lebs(bytes, 7 + 3 * (size_t)frame->levels));
+    pd_put_uleb(bytes, frame->object);
+    pd_put_uleb(bytes, frame->kind);
+    pd_put_uleb(bytes, offset);
+    pd_put_uleb(bytes, shorten(frame->address, offset));
+    pd_put_uleb(bytes, shorten(frame->elf_address, offset));
+    pd_put_uleb(bytes, frame->symbol_offset);
+    pd_put_uleb(bytes, frame->levels);
+    for (uint32_t level = 0; level < frame->levels; level++) {
+        struct pd_location location = profile->locations.items[frame->first_location + level];
+        pd_put_uleb(bytes, location.function);
+        pd_put_uleb(bytes, location.file);
+        pd_put_uleb(bytes, location.line);
+    }
+    return NULL;
+}
+
+perfdata_error *pd_pack_profile(const struct pd_profile *profile, const struct pd_name_ids *ids,
+                                pd_bytes *bytes)
+{
+    TRY(pd_reserve_lebs(bytes, 3 + 2 * ids->functions.count + ids->paths.count));
+    pd_put_uleb(bytes, ids->functions.count - 1);
+    for (size_t i = 1; i < ids->functions.count; i++) {
+        pd_put_uleb(bytes, ids->functions.items[i]);
+        pd_put_uleb(bytes, profile->functions.items[i].object);
+    }
+    pd_put_uleb(bytes, ids->paths.count - 1);
+    for (size_t i = 1; i < ids->paths.count; i++)
+        pd_put_uleb(bytes, ids->paths.items[i]);
+    pd_put_uleb(bytes, profile->frames.count - 1);
+    for (size_t i = 1; i < profile->frames.count; i++)
+        TRY(pack_frame(profile, &profile->frames.items[i], bytes));
+    TRY(pd_reserve_lebs(bytes, 1));
+    pd_put_uleb(bytes, profile->stacks.count - 1);
+    for (size_t i = 1; i < profile->stacks.count; i++) {
+        struct pd_stack stack = profile->stacks.items[i];
+        TRY(pd_reserve_lebs(bytes, 2));
+        pd_put_uleb(bytes, (uint64_t)stack.frame << 1 | (stack.parent != i - 1));
+        if (stack.parent != i - 1)
+            pd_put_uleb(bytes, i - stack.parent);
+    }
+    return NULL;
+}
+
+/* A number from `least` to `most`. Any other fails the cursor, and reads as 0. */
+static inline uint64_t take_number(struct pd_cursor *in, uint64_t least, uint64_t most)
+{
+    uint64_t number = pd_uleb(in);
+    in->failed |= number < least || number > most;
+    return in->failed ? 0 : number;
+}
+
+/* Each item takes a byte at least, so memory follows the bytes and not what they claim. */
+static size_t take_length(struct pd_cursor *in)
+{
+    return take_number(in, 0, MIN(pd_left(in), (size_t)INT32_MAX));
+}
+
+static perfdata_error *unpack_names(struct pd_cursor *in, struct pd_profile *profile,
+                                    struct pd_name_ids *ids)
+{
+    TRY(VEC_EXTEND(&ids->functions, 1));
+    TRY(VEC_EXTEND(&ids->paths, 1));
+    for (size_t left = take_length(in); left && !in->failed; left--) {
+        TRY(VEC_PUSH(&ids->functions, take_number(in, 1, INT64_MAX)));
+        TRY(VEC_PUSH(
+            &profile->functions,
+            (struct pd_function){.object = take_number(in, 0, profile->objects.list.count)}));
+    }
+    for (size_t left = take_length(in); left && !in->failed; left--)
+        TRY(VEC_PUSH(&ids->paths, take_number(in, 1, INT64_MAX)));
+    return NULL;
+}
+
+static perfdata_error *unpack_frame(struct pd_cursor *in, struct pd_profile *profile,
+                                    const struct pd_name_ids *ids)
+{
+    struct pd_frame frame = {.first_location = profile->locations.count};
+    frame.object = take_number(in, 0, profile->objects.list.count);
+    frame.kind = take_number(in, 0, PD_FRAME_LABEL);
+    frame.offset = pd_uleb(in);
+    frame.address = shorten(pd_uleb(in), frame.offset);
+    frame.elf_address = shorten(pd_uleb(in), frame.offset);
+    frame.symbol_offset = pd_uleb(in);
+    frame.levels = take_number(in, 1, MIN((uint32_t)UINT16_MAX, UINT32_MAX - frame.first_location));
+    for (uint32_t level = 0; level < frame.levels && !in->failed; level++) {
+        struct pd_location location = {.function = take_number(in, 1, ids->functions.count - 1)};
+        location.file = take_number(in, 0, ids->paths.count - 1);
+        location.line = pd_uleb(in);
+        TRY(VEC_PUSH(&profile->locations, location));
+    }
+    return VEC_PUSH(&profile->frames, frame);
+}
+
+static perfdata_error *unpack_stacks(struct pd_cursor *from, struct pd_profile *profile)
+{
+    struct pd_cursor in = *from; /* a copy can stay in registers */
+    size_t count = take_length(&in) + 1;
+    TRY(VEC_RESERVE(&profile->stacks, count));
+    struct pd_stack *stacks = profile->stacks.items;
+    pd_prefer_huge_pages(stacks, count * sizeof *stacks);
+    for (size_t i = 1; i < count; i++) {
+        uint64_t word = take_number(&in, 2, 2 * (uint64_t)profile->frames.count - 1);
+        stacks[i] = (struct pd_stack){.frame = word >> 1,
+                                      .parent = i - (word & 1 ? take_number(&in, 1, i) : 1)};
+    }
+    profile->stacks.count = count;
+    *from = in;
+    return NULL;
+}
+
+perfdata_error *pd_unpack_profile(const pd_bytes *bytes, struct pd_profile *profile,
+                                  struct pd_name_ids *ids)
+{
+    struct pd_cursor in = pd_cursor(bytes->items, bytes->count, false);
+    TRY(unpack_names(&in, profile, ids));
+    for (size_t left = take_length(&in); left && !in.failed; left--)
+        TRY(unpack_frame(&in, profile, ids));
+    TRY(unpack_stacks(&in, profile));
+    return in.failed || pd_left(&in) ? pd_damaged("%s", "a recording's stacks make no sense")
+                                     : NULL;
+}

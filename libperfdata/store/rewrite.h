@@ -1,0 +1,29 @@
+/* Replacing the names of a stored recording, and with them its index. Its samples, stacks and
+ * frames keep their ids. The store's writer must not be threaded.
+ *
+ *     pd_rewrite_open     reads the recording into the saver, whose names may then be changed
+ *     pd_rewrite_names    writes them; afterwards the saver's sink has the weights, and takes facts
+ */
+#ifndef PD_STORE_REWRITE_H
+#define PD_STORE_REWRITE_H
+
+#include "store/save.h"
+
+/* The caller frees the saver even on failure. */
+perfdata_error *pd_rewrite_open(struct pd_saver *saver, struct pd_store *store,
+                                int64_t recording_id);
+
+/* Visits the recording's facts of one kind. */
+perfdata_error *pd_rewrite_recall(const struct pd_saver *saver, enum pd_fact kind, pd_row_fn *visit,
+                                  void *context);
+
+/* These two are for an object whose names are new, and come before pd_rewrite_names(). The first
+ * drops the findings about its names. The second changes the remedy of those of another problem. */
+perfdata_error *pd_rewrite_drop_findings(const struct pd_saver *saver,
+                                         const struct pd_object *object);
+perfdata_error *pd_rewrite_remedy(const struct pd_saver *saver, const struct pd_object *object,
+                                  const char *problem, const char *remedy);
+
+perfdata_error *pd_rewrite_names(struct pd_saver *saver);
+
+#endif

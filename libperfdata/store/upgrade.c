@@ -1,0 +1,92 @@
+/* format1.sql shows the old tables in their new shape. Each of its views is copied aside, and then
+ * into a new table of its name. The big tables, of samples and stacks, are not touched. */
+#include "store/upgrade.h"
+
+#include "store/choice.h"
+#include "store/format1.h"
+#include "store/rewrite.h"
+#include "store/schema.h"
+#include "store/views.h"
+
+static perfdata_error *keep_statement(void *statements, sqlite3_stmt *row)
+{
+    uint32_t number;
+    return pd_strings_add(statements, pd_sql_text(row, 0), &number);
+}
+
+/* Adds the user's indexes and triggers on the table to `extras`, since they go with it. */
+static perfdata_error *drop_old_table(sqlite3 *sql, const struct pd_statement *view,
+                                      struct pd_strings *extras)
+{
+    if (!pd_is_table_of_format_1(view->name))
+        return NULL;
+    TRY(pd_sql_each(sql, keep_statement, extras,
+                    "SELECT sql FROM main.sqlite_schema WHERE tbl_name = %Q COLLATE NOCASE "
+                    "AND type IN ('index', 'trigger')",
+                    view->name));
+    return pd_sql_run(sql, "DROP TABLE main.%s", view->name);
+}
+
+/* Only the first statement of the text is run, as only that was when SQLite read the schema. One
+ * that names a column which is gone cannot be kept. */
+static perfdata_error *restore(sqlite3 *sql, const char *text)
+{
+    AUTO_FINALIZE sqlite3_stmt *statement = NULL;
+    int status = sqlite3_prepare_v2(sql, text, -1, &statement, NULL);
+    if (status == SQLITE_ERROR)
+        return NULL;
+    return status || sqlite3_step(statement) != SQLITE_DONE ? pd_sql_error(sql) : NULL;
+}
+
+static perfdata_error *reshape_tables(sqlite3 *sql, const char *path)
+{
+    AUTO(pd_strings_free) struct pd_strings extras = {0};
+    TRY(pd_format1_dress(sql, path));
+    STATEMENTS_FOREACH(view, pd_format1_sql)
+    TRY(pd_sql_run(sql, "CREATE TEMP TABLE _new%s AS SELECT * FROM temp.%s", view.name, view.name));
+    TRY(pd_format1_undress(sql));
+    STATEMENTS_FOREACH(view, pd_format1_sql)
+    TRY(drop_old_table(sql, &view, &extras));
+    TRY(pd_schema_complete(sql));
+    STATEMENTS_FOREACH(view, pd_format1_sql)
+    TRY(pd_sql_run(sql, "INSERT INTO main.%s SELECT * FROM temp._new%s; DROP TABLE temp._new%s",
+                   view.name, view.name, view.name));
+    VEC_FOREACH (text, &extras.list)
+        TRY(restore(sql, *text));
+    return pd_sql_run(sql, "DELETE FROM main._ranges WHERE name IN ('_paths', '_functions')");
+}
+
+static perfdata_error *index_recording(struct pd_store *store, int64_t id)
+{
+    AUTO(pd_saver_free) struct pd_saver saver = {0};
+    TRY(pd_rewrite_open(&saver, store, id));
+    return pd_rewrite_names(&saver);
+}
+
+/* Writing the names again also makes the recordings share them. */
+static perfdata_error *index_recordings(sqlite3 *sql, struct pd_pulse pulse)
+{
+    AUTO(pd_store_close) struct pd_store store = {0};
+    AUTO_VEC pd_recording_ids ids = {0};
+    TRY(pd_store_open(&store, sql, false));
+    TRY(pd_find_recordings(sql, (struct pd_choice){0}, &ids));
+    VEC_FOREACH (id, &ids) {
+        TRY(pulse.beat(pulse.context));
+        TRY(index_recording(&store, *id));
+    }
+    TRY(pd_store_flush(&store));
+    return pd_dictionary_sweep(sql);
+}
+
+perfdata_error *pd_upgrade(sqlite3 *sql, const char *path, struct pd_pulse pulse)
+{
+    int format = 0;
+    TRY(pd_schema_check(sql, path, &format));
+    if (format == 1) {
+        TRY(reshape_tables(sql, path));
+        TRY(index_recordings(sql, pulse));
+    } else {
+        TRY(pd_schema_complete(sql));
+    }
+    return pd_views_store(sql);
+}

@@ -1,0 +1,87 @@
+/* `perfdata symbolize`: names for a database, from files that turned up after the import. */
+#include "filter.h"
+#include "input.h"
+#include "progress.h"
+
+#include <stdlib.h>
+
+struct request {
+    const char *database;
+    struct perfdata_filter choice;
+    struct perfdata_import_options search;
+};
+
+static error_t parse(int key, char *arg, struct argp_state *state)
+{
+    struct request *request = state->input;
+    if (key == ARGP_KEY_INIT) {
+        state->child_inputs[0] = &request->choice;
+        state->child_inputs[1] = &request->search;
+    } else if (key == ARGP_KEY_ARG && !request->database) {
+        request->database = arg;
+    } else {
+        return ARGP_ERR_UNKNOWN;
+    }
+    return 0;
+}
+
+static void warn_of_what_is_left(const struct request *request)
+{
+    perfdata_db *db = open_database(request->database);
+    perfdata_rows *rows;
+    check(perfdata_list(db, request->choice.recording, request->choice.tags, &rows));
+    int64_t *ids = allocated(calloc(1, sizeof *ids));
+    for (size_t count = 0; next_row(rows); ids[++count] = 0) {
+        ids = allocated(reallocarray(ids, count + 2, sizeof *ids));
+        ids[count] = perfdata_rows_integer(rows, 0);
+    }
+    perfdata_rows_free(rows);
+    print_warnings(db, ids,
+                   "problem IN ('unnamed', 'broken-stacks', 'debug-info', 'no-inline-frames', "
+                   "'ambiguous-jit', "
+                   "'unused-file', 'debuginfod') AND reason IS NOT 'unmapped'");
+    free(ids);
+    perfdata_db_close(db);
+}
+
+static int run(int argc, char **argv)
+{
+    static const struct argp_child children[] = {
+        {&choice_flags, 0, "Which recordings (default: all):", 1},
+        {&symbol_flags, 0, "Where to search:", 2},
+        {0}};
+    static const struct argp parser = {
+        .parser = parse,
+        .args_doc = "[DB]",
+        .doc = "Name the frames of a database, by default perf.db, from files that the import did "
+               "not find. The recording is not needed.\v"
+               "No frame loses its name. A stack that ended at a missing file stays as short as it "
+               "is: only a new import can unwind it.",
+        .children = children,
+    };
+    struct request request = {0};
+    parse_arguments(&parser, argc, argv, 0, &request);
+    request.database = request.database ?: DEFAULT_DATABASE;
+
+    struct progress progress;
+    request.search.size = sizeof request.search;
+    request.search.progress = show_progress;
+    request.search.context = &progress;
+    struct perfdata_symbolize_options options = {.size = sizeof options,
+                                                 .recording = request.choice.recording,
+                                                 .tags = request.choice.tags,
+                                                 .search = &request.search};
+    struct perfdata_symbolize_result result = {.size = sizeof result};
+    begin_progress(&progress);
+    end_progress(&progress, perfdata_symbolize(request.database, &options, &result));
+    warn_of_what_is_left(&request);
+    notice("%llu frame%s of %llu recording%s gained names or lines; %llu still without a name",
+           (unsigned long long)result.improved_frames, plural(result.improved_frames),
+           (unsigned long long)result.recordings, plural(result.recordings),
+           (unsigned long long)result.unnamed_frames);
+    free_filter(&request.choice);
+    return EXIT_SUCCESS;
+}
+
+const struct command symbolize_command = {
+    "symbolize", "Add names to a database from files that turned up later", run};
