@@ -231,13 +231,15 @@ perfdata_SOURCES = \
 dist_man1_MANS = \
 	doc/man/perfdata.1 doc/man/perfdata-diff.1 doc/man/perfdata-dump.1 doc/man/perfdata-export.1 \
 	doc/man/perfdata-flamegraph.1 doc/man/perfdata-import.1 doc/man/perfdata-info.1 \
-	doc/man/perfdata-query.1 doc/man/perfdata-report.1 doc/man/perfdata-script.1
+	doc/man/perfdata-list.1 doc/man/perfdata-query.1 doc/man/perfdata-relabel.1 \
+	doc/man/perfdata-remove.1 doc/man/perfdata-report.1 doc/man/perfdata-script.1 \
+	doc/man/perfdata-symbolize.1
 
 nobase_dist_doc_DATA = README.md examples/frames.c examples/records.c \
 	doc/api.md doc/architecture.md doc/ci.md doc/ci/github-actions.yml doc/ci/perf-gate.sh \
 	doc/ci/perf.budget doc/commands.md doc/diff-method.md doc/exports.md doc/flamegraph.png \
-	doc/kernel.md doc/limits.md doc/performance.md doc/queries.md doc/recording.md \
-	doc/reports.md doc/schema.md doc/symbols.md
+	doc/history.md doc/kernel.md doc/limits.md doc/performance.md doc/queries.md \
+	doc/recording.md doc/reports.md doc/schema.md doc/symbols.md
 
 completiondir = $(datadir)/bash-completion/completions
 dist_completion_DATA = completion/perfdata
@@ -260,9 +262,10 @@ bench: all
 
 LDADD = libinner.la $(CMOCKA_LIBS)
 check_PROGRAMS = \
-	tests/cuts tests/unit/containers tests/unit/diff_names tests/unit/diff_stats \
-	tests/unit/expression tests/unit/order tests/unit/pool tests/unit/space tests/unit/totals
-EXTRA_DIST += tests/unit/random.h
+	tests/api/calls tests/api/samples tests/cuts tests/unit/containers tests/unit/diff_names \
+	tests/unit/diff_stats tests/unit/expression tests/unit/order tests/unit/pool tests/unit/space \
+	tests/unit/totals
+EXTRA_DIST += tests/api/first_release.c tests/unit/random.h
 
 # The driver is an archive, so that libFuzzer's main() takes its place when scripts/fuzz links it.
 check_LTLIBRARIES = tests/fuzz/libdriver.la
@@ -270,14 +273,16 @@ tests_fuzz_libdriver_la_SOURCES = tests/fuzz/driver.c tests/fuzz/fuzz.h tests/fu
 FUZZ_LIBS = tests/fuzz/libdriver.la libinner.la
 
 check_PROGRAMS += \
-	tests/fuzz/compressed tests/fuzz/import tests/fuzz/jitdump tests/fuzz/kallsyms \
-	tests/fuzz/dwarf tests/fuzz/perf_map tests/fuzz/reader tests/fuzz/replay \
-	tests/fuzz/tracing tests/fuzz/unwind
+	tests/fuzz/compressed tests/fuzz/database tests/fuzz/import tests/fuzz/jitdump \
+	tests/fuzz/kallsyms tests/fuzz/dwarf tests/fuzz/packs tests/fuzz/perf_map tests/fuzz/reader \
+	tests/fuzz/replay tests/fuzz/tracing tests/fuzz/unwind
 tests_fuzz_compressed_LDADD = $(FUZZ_LIBS)
+tests_fuzz_database_LDADD = $(FUZZ_LIBS)
 tests_fuzz_import_LDADD = $(FUZZ_LIBS)
 tests_fuzz_jitdump_LDADD = $(FUZZ_LIBS)
 tests_fuzz_kallsyms_LDADD = $(FUZZ_LIBS)
 tests_fuzz_dwarf_LDADD = $(FUZZ_LIBS)
+tests_fuzz_packs_LDADD = $(FUZZ_LIBS)
 tests_fuzz_perf_map_LDADD = $(FUZZ_LIBS)
 tests_fuzz_reader_LDADD = $(FUZZ_LIBS)
 tests_fuzz_replay_LDADD = $(FUZZ_LIBS)

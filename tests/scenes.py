@@ -108,7 +108,7 @@ def contents(db, recording=1):
                    if not name.endswith("_id") and name not in ("id", *left_out) or name == "build_id"]
         return db.rows(f"SELECT {', '.join(columns)} FROM {view} WHERE {where}", recording)
 
-    found = {"recordings": select("recordings", "id = ?", "path", "format", "compressed")}
+    found = {"recordings": select("recordings", "id = ?", "path", "format", "compressed", "date", "date_source")}
     for view in ("samples", "off_cpu", "events", "objects", "mappings", "function_totals", "threads", "processes",
                  "thread_names", "namespaces", "cgroups", "gaps", "health"):
         found[view] = select(view, "recording_id = ?")

@@ -77,8 +77,22 @@ def unwind():
             yield bytes([0x24, processor, *[0] * 34, 4, link, 1]) + frame + bytes([0, link, 0, 0xf8, 0]) + stack
 
 
+def packs():
+    """Two functions, a path, a frame with an inlined call and a label, and three stacks; then three samples."""
+    yield bytes([2, 5, 0, 9, 0, 1, 7, 2, 0, 1, 64, 1, 0, 4, 2, 1, 1, 10, 2, 1, 20, 0, 2, 0, 0, 0, 0, 1, 2, 0, 0,
+                 3, 2, 4, 5, 3])
+    yield bytes([15, 20, 2, 8, 2, 4, 2, 0, 10, 4, 24, 3, 1, 2, 6])
+
+
+def database():
+    """Each format and action with no damage, and then one change in each table."""
+    yield from (bytes([choice]) for choice in range(0, 40, 3))
+    for table in range(36):
+        yield bytes([table * 7 % 40, table, table // 3, 1, 0, table, 2, 0, 0])
+
+
 SEEDS = {"import": recordings, "reader": recordings, "replay": recordings, **{make.__name__: make for make in (
-    compressed, tracing, jitdump, perf_map, kallsyms, dwarf, unwind)}}
+    compressed, tracing, jitdump, perf_map, kallsyms, dwarf, unwind, packs, database)}}
 
 
 def write(target, folder):

@@ -3,6 +3,7 @@ import re
 
 from support import ROOT
 
+LIBRARY = ROOT / "libperfdata"
 STAGES = ("base model format replay objects jit unwind dwarf symbols health store extension import analysis export "
           "diff").split()
 
@@ -13,12 +14,22 @@ def includes(folder):
 
 
 def test_a_stage_includes_only_those_before_it():
-    library = ROOT / "libperfdata"
-    assert {path.name for path in library.iterdir() if path.is_dir()} == {*STAGES, "include"}
+    assert {path.name for path in LIBRARY.iterdir() if path.is_dir()} == {*STAGES, "include"}
     for index, stage in enumerate(STAGES):
         later = STAGES[index + 1:]
-        assert [pair for pair in includes(library / stage) if pair[1].split("/")[0] in later] == []
+        assert [pair for pair in includes(LIBRARY / stage) if pair[1].split("/")[0] in later] == []
+
+
+def test_the_model_knows_nothing_of_elf_or_sqlite():
+    assert [pair for pair in includes(LIBRARY / "model") if re.search("elf|dw|sqlite|linux", pair[1])] == []
+
+
+def test_only_the_store_names_private_tables():
+    tables = re.findall(r"CREATE TABLE (\w+)", (LIBRARY / "store" / "schema.sql").read_text())
+    private = re.compile(rf"\b({'|'.join(tables)})\b")
+    sources = [path for path in [*LIBRARY.glob("*/*.[ch]"), *ROOT.glob("tools/*")] if path.parent.name != "store"]
+    assert [(path.name, private.findall(path.read_text())) for path in sources if private.search(path.read_text())] == []
 
 
 def test_the_reader_knows_nothing_of_elf_or_sqlite():
-    assert [pair for pair in includes(ROOT / "libperfdata" / "format") if re.search("elf|dw|sqlite", pair[1])] == []
+    assert [pair for pair in includes(LIBRARY / "format") if re.search("elf|dw|sqlite", pair[1])] == []

@@ -6,9 +6,10 @@ import shutil
 import sqlite3
 
 import pytest
-from support import BUILD, DATA, ROOT, Database, imported, need, perfdata, run
+from support import BUILD, DATA, ROOT, Database, compile_c, imported, need, perfdata, run
 
-COMMANDS = ["import", "info", "report", "flamegraph", "diff", "query", "script", "export", "dump"]
+COMMANDS = ["import", "info", "report", "flamegraph", "diff", "query", "script", "export", "dump", "symbolize", "list",
+            "remove", "relabel"]
 DEMO_SAMPLES = 133
 
 
@@ -45,6 +46,29 @@ def test_examples_against_the_installed_library(prefix, tmp_path, static):
     frames = build_example(prefix, tmp_path / "frames", "frames", static)
     assert re.search(r"\nmain at /tmp/demo/demo.c:\d+\n_start at ",
                      run(frames, DATA / "demo.data", DATA).stdout)
+
+
+def test_a_program_of_the_first_release_runs_unchanged(prefix, tmp_path):
+    """It is compiled with that release's headers, and linked against a stand-in with its symbols and their versions."""
+    libraries = list(prefix.rglob("libperfdata.so"))
+    if not libraries:
+        pytest.skip("this kind of library was not built")
+    run("tar", "xf", DATA / "release-1" / "interface.tar.xz", cwd=tmp_path)
+    names = re.findall(r"perfdata_\w+", (tmp_path / "libperfdata.map").read_text())
+    compile_c(tmp_path / "libperfdata.so", "".join(f"void {name}(void) {{}}" for name in names), "-shared",
+              "-Wl,--version-script=libperfdata.map,-soname=libperfdata.so.1")
+    run("gcc", *configured("SANITIZER_CFLAGS"), "-o", "program", "-Iinclude", ROOT / "tests/api/first_release.c", "-L.",
+        "-lperfdata", cwd=tmp_path)
+    printed = run(tmp_path / "program", DATA, cwd=tmp_path, env={"LD_LIBRARY_PATH": libraries[0].parent}).stdout
+    assert printed == (DATA / "release-1" / "expected.txt").read_text()
+
+
+def test_the_installed_extension_loads(prefix):
+    if not list(prefix.rglob("libperfdata.so")):
+        pytest.skip("this kind of library was not built")
+    (extension,) = prefix.rglob("perfdata/perfdata.so")
+    assert run("sqlite3", "-readonly", DATA / "format-1.db", f".load {extension}",
+               "SELECT count(*) FROM samples WHERE stack_contains(stack_id, 'sort')").stdout == "103\n"
 
 
 @pytest.mark.parametrize("compiler, language, standard", [("gcc", "c", "c99"), ("g++", "c++", "c++11")])

@@ -10,7 +10,7 @@ from scenes import assert_sound
 from stored import answers, first_release_history, public_rows
 from support import DATA, Database, compile_c, imported, perfdata, record, run
 from test_guest import GUEST, unpacked
-from test_jit import jit_process, write_dump, write_map
+from test_jit import CODE, PID as JIT_PID, jit_process, write_dump, write_map
 
 
 def symbolize(db, *flags, **options):
@@ -82,30 +82,31 @@ def test_a_new_object_does_not_disturb_the_next_recording(tmp_path):
 
 def test_a_perf_map(tmp_path):
     r = jit_process(synth.Recording())
-    r.sample(PID, 0x10010, [0x10110, 0x10f00])
-    db = assert_equals_direct_import(r.write(tmp_path / "r"), ["--symfs", tmp_path], ["--symfs", tmp_path],
-                                     lambda: write_map(tmp_path, "10000 100 callee", "10100 100 caller"))
+    r.sample(JIT_PID, CODE + 0x10, [CODE + 0x110, CODE + 0xf00])
+    db = assert_equals_direct_import(r.write(tmp_path / "r"), ["--debug-dir", tmp_path],
+                                     between=lambda: write_map(tmp_path, (0, "callee"), (0x100, "caller")))
     assert db.stacks() == ["?;caller;callee"]
 
 
 def test_a_jitdump_with_a_reused_address_is_ambiguous(tmp_path):
     r = jit_process(synth.Recording(), dump=True)
-    r.sample(PID, 0x10010)
-    r.sample(PID, 0x10110)
-    db = load(tmp_path, r, "--symfs", tmp_path)
-    write_dump(tmp_path, @DUMP@)
-    assert "import the recording again" in symbolize(db, "--symfs", tmp_path)
+    r.sample(JIT_PID, CODE + 0x10)
+    r.sample(JIT_PID, CODE + 0x110)
+    db = load(tmp_path, r)
+    write_dump(tmp_path, [("load", 2, CODE, "only"), ("load", 3, CODE + 0x100, "first"),
+                          ("load", 4, CODE + 0x100, "second")])
+    assert "import the recording again" in symbolize(db, "--debug-dir", tmp_path)
     assert db.stacks() == ["only", "second"] and "1 of 2 addresses" in health(db, "ambiguous-jit")[1]
 
 
 def test_jit_names_from_the_order_of_samples_are_kept(tmp_path):
-    write_map(tmp_path, "10000 100 first", *(f"{0x10100 + 0x10 * i:x} 10 f{i}" for i in range(120)), "10000 100 last")
+    write_map(tmp_path, (0, "first"), *((0x100 * i, f"f{i}") for i in range(1, 121)), (0, "last"))
     r = jit_process(synth.Recording())
-    for address in 0x10010, 0x10100 + 0x10 * 119:
-        r.sample(PID, address)
-    db = load(tmp_path, r, "--symfs", tmp_path)
+    for offset in 0x10, 0x100 * 120:
+        r.sample(JIT_PID, CODE + offset)
+    db = load(tmp_path, r, "--debug-dir", tmp_path)
     before = public_rows(db.path)
-    symbolize(db, "--symfs", tmp_path)
+    symbolize(db, "--debug-dir", tmp_path)
     assert db.stacks()[0] == "first" and public_rows(db.path) == before
 
 
