@@ -1,4 +1,5 @@
 """The C interface, by the programs in tests/api. Run under ThreadSanitizer too."""
+import re
 import shutil
 import subprocess
 
@@ -33,7 +34,7 @@ def from_views(db, view="samples", where="1"):
 def printed(*arguments):
     """The offset of a frame that nothing maps is its address here, and NULL in the views."""
     found = []
-    for line in run(SAMPLES, *arguments).stdout.split("\n")[:-1]:
+    for line in re.split(r"\n(?=\t|\d+\|\d+\||$)", run(SAMPLES, *arguments, text=False).stdout.decode())[:-1]:
         if line.startswith("\t-|-|"):
             line = line.rsplit("|", 2)[0] + "|0|0"
         found[-1].append(line[1:]) if line.startswith("\t") else found.append([line])

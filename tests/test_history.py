@@ -198,6 +198,7 @@ ssize_t pread64(int fd, void *to, size_t size, off64_t at) {
     if (readlink(link, path, sizeof path - 1) > 0 && strstr(path, ".debug")) total += size;
     return syscall(SYS_pread64, fd, to, size, at);
 }
+ssize_t pread(int fd, void *to, size_t size, off_t at) { return pread64(fd, to, size, at); }
 """
 
 

@@ -98,7 +98,7 @@ def test_stack_functions_span_recordings(tmp_path):
         *3 * [("a;b", 1)], *3 * [("c", 0)]]
 
 
-def test_a_cycle_is_an_error(tmp_path):
+def test_damaged_stacks_are_an_error(tmp_path):
     database = from_stacks(tmp_path)
-    damage(database, "UPDATE _stacks SET parent_id = 2 WHERE id = 1")
-    assert "a cycle" in perfdata("query", database, "SELECT stack_text(stack_id) FROM samples", status=2).stderr
+    damage(database, "UPDATE _packs SET bytes = substr(bytes, 2)")
+    assert "is damaged" in perfdata("query", database, "SELECT stack_text(stack_id) FROM samples", status=2).stderr

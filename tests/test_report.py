@@ -213,11 +213,11 @@ def test_bad_requests(native, flags, message):
 
 
 @pytest.mark.parametrize("sql", [
-    "UPDATE _stacks SET parent_id = id WHERE id = 2", "UPDATE _stacks SET parent_id = 3 WHERE id = 1",
-    "UPDATE _stacks SET frame_id = 999", "UPDATE _stacks SET frame_id = NULL", "DELETE FROM _stacks WHERE id = 2",
-    "DELETE FROM _locations", "UPDATE _locations SET function_id = -1", "UPDATE _locations SET path_id = 999",
-    "UPDATE _functions SET object_id = 999", "UPDATE _samples SET stack_id = 999", "UPDATE _samples SET task_id = 0",
-    "UPDATE _samples SET event_id = NULL", "UPDATE _ranges SET last_id = 4000000000", "DELETE FROM _ranges"])
+    *(f"UPDATE _packs SET bytes = {value} WHERE part = {part}" for part in (0, 1)
+      for value in ("NULL", "'text'", "substr(bytes, 1, length(bytes) - 1)", "CAST(bytes || x'7f' AS BLOB)")),
+    "DELETE FROM _packs WHERE part = 0", "DELETE FROM _packs WHERE part = 1", "DELETE FROM _functions WHERE id = 2",
+    "DELETE FROM _objects", "DELETE FROM _tasks", "DELETE FROM _events",
+    "UPDATE _ranges SET last_id = 4000000000", "DELETE FROM _ranges"])
 def test_a_damaged_database_is_refused(tmp_path, sql):
     database = from_stacks(tmp_path)
     damage(database, sql)

@@ -179,7 +179,7 @@ def test_a_database_that_was_dumped_and_loaded_again(db, small):
     sqlite3.connect(copy).executescript("\n".join(imported(small, output=db).sql.iterdump()))
     assert perfdata("report", copy).stdout == perfdata("report", db).stdout
     perfdata("import", small, "-o", copy, "--append")
-    assert sample_counts(copy) == [6, 6] and Database(copy).value("PRAGMA user_version") == 1
+    assert sample_counts(copy) == [6, 6] and Database(copy).value("PRAGMA user_version") == 2
 
 
 def test_force_is_not_undone_by_the_journal_of_a_killed_writer(db, small):
@@ -335,14 +335,13 @@ def test_a_cycle_in_the_stacks_is_an_error(db, small, parent):
         assert "cycle" in perfdata("query", db, f"SELECT count(*) FROM {view}", status=2).stderr
         with pytest.raises(sqlite3.OperationalError, match="cycle"):
             Database(db).rows(f"SELECT * FROM {view}")
-    for command in (["script"], ["flamegraph", "-o", db.with_name("flame.svg")]):
+    for command in (["symbolize"], ["import", "-o", db.with_name("copy.db")]):
         assert "damaged" in perfdata(*command, db, status=2).stderr
 
 
 @pytest.mark.parametrize("script, named", [
-    ("PRAGMA user_version = 2", "format version 2, newer than version 1"),
+    ("PRAGMA user_version = 3", "format version 3, newer than version 2"),
     ("PRAGMA application_id = 7", "not one of perfdata's"),
-    ("DROP VIEW samples; CREATE VIEW samples AS SELECT 1 AS id", "samples is missing or was altered"),
     ("ALTER TABLE _stacks ADD COLUMN extra", "_stacks is missing or was altered"),
     ("DROP TABLE _gaps", "_gaps is missing or was altered")])
 def test_another_schema_is_refused_by_name(db, small, script, named):

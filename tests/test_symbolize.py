@@ -67,7 +67,7 @@ def test_a_real_kernel_with_a_module_that_only_kallsyms_knows(tmp_path, modules)
     data = shutil.copy(GUEST / "system.data.xz", tmp_path / "r")
     db = assert_equals_direct_import(data, ["--symfs", tmp_path, "--kallsyms", tmp_path / "kallsyms",
                                             *["--debug-dir", GUEST] * modules], ["--symfs", tmp_path])
-    assert db.rows("SELECT DISTINCT object FROM samples WHERE function = 'late_spin'") == [("[late]",)]
+    assert db.rows("SELECT DISTINCT object FROM sample_frames WHERE function = 'late_spin'") == [("[late]",)]
 
 
 def test_a_new_object_does_not_disturb_the_next_recording(tmp_path):

@@ -5,7 +5,7 @@
 
 #include "base/sort.h"
 
-enum { SAMPLES_IN_BLOCK = 8192, MOST_INTEGERS = 8 };
+enum { MOST_INTEGERS = 8 };
 
 enum {
     NEW_PERIOD = 1,
@@ -49,7 +49,7 @@ perfdata_error *pd_samples_add(struct pd_samples *samples, const struct pd_sampl
         TRY(VEC_PUSH(&samples->blocks,
                      (struct pd_sample_block){.earliest_ns = INT64_MAX, .latest_ns = INT64_MIN}));
         samples->last = (struct pd_sample){0};
-        samples->room = SAMPLES_IN_BLOCK;
+        samples->room = PD_SAMPLES_IN_BLOCK;
     }
     struct pd_sample_block *block = VEC_LAST(&samples->blocks);
     TRY(pd_reserve_lebs(&block->bytes, MOST_INTEGERS));
@@ -89,7 +89,7 @@ perfdata_error *pd_block_read(const struct pd_sample_block *block, struct pd_sam
                                                       : (uint64_t)sample.number + 1);
         if (in.failed || !sample.event || sample.event > limits.events ||
             sample.task > limits.tasks || sample.stack > limits.stacks ||
-            list->count == SAMPLES_IN_BLOCK)
+            list->count == PD_SAMPLES_IN_BLOCK)
             return pd_damaged("the samples of recording %lld make no sense",
                               (long long)block->origin.recording_id);
         TRY(VEC_PUSH(list, sample));

@@ -44,6 +44,8 @@ struct pd_sample {
     bool has_ip, preempted;
 };
 
+enum { PD_SAMPLES_IN_BLOCK = 8192 }; /* at most */
+
 /* Where the samples of a block come from. */
 struct pd_sample_origin {
     int64_t recording_id;

@@ -94,11 +94,19 @@ static perfdata_error *add_pack(void *context, const struct pd_value *values)
     return append(&VEC_LAST(&samples->blocks)->bytes, row->bytes);
 }
 
+static bool can_hold(const struct pd_samples *samples, struct pd_id_range ids)
+{
+    return (int64_t)samples->blocks.count * PD_SAMPLES_IN_BLOCK >= ids.count;
+}
+
 static perfdata_error *unpack(struct loader *loader)
 {
     struct pd_stored *stored = &loader->stored;
     AUTO(pd_name_ids_free) struct pd_name_ids names = {0};
     TRY(pd_read_rows(stored->sql, PD_PACKS, &stored->ids, false, add_pack, loader));
+    if (!can_hold(&loader->snapshot->samples, stored->ids.in[PD_SAMPLES]) ||
+        !can_hold(&loader->snapshot->intervals, stored->ids.in[PD_INTERVALS]))
+        return pd_damaged("rows of %s are missing", "_packs");
     TRY(pd_unpack_profile(&loader->packed_profile, &stored->recording->profile, &names));
     if ((int64_t)stored->recording->profile.stacks.count - 1 != stored->ids.in[PD_STACKS].count)
         return pd_damaged("rows of %s are missing", "_stacks");

@@ -185,6 +185,16 @@ static uint32_t detail_of(struct pd_answer answer, const struct pd_place *places
     return !!last->function + !!last->line + answer.levels - 1;
 }
 
+/* Where the recording cannot tell, the file that was there first is likelier to have run. */
+static bool was_rebuilt(const struct pd_resolver *resolver)
+{
+    const struct pd_object_files *before = &resolver->binary->object->files;
+    char hex[PD_BUILD_ID_TEXT_SIZE];
+    return resolver->file.status == PD_UNVERIFIED &&
+           pd_same_text(resolver->file.path, before->path) &&
+           !pd_same_text(pd_build_id_text(hex, &resolver->binary->build_id), before->build_id);
+}
+
 /* Whether the files that were found now take the place of those that an object had. */
 static bool is_no_worse(const struct pd_symbolizer *symbolizer, const struct pd_subject *subject)
 {
@@ -197,6 +207,8 @@ static bool is_no_worse(const struct pd_symbolizer *symbolizer, const struct pd_
         return before < PD_UNVERIFIED && pd_jit_names_any_file(&resolver->jit);
     if (now < PD_UNVERIFIED)
         return now >= before;
+    if (was_rebuilt(resolver))
+        return false;
     int64_t gain = 0;
     const struct pd_place *places = subject->places.items;
     VEC_FOREACH (answer, &subject->answers) {
