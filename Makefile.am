@@ -104,16 +104,17 @@ libinner_la_SOURCES = \
 	libperfdata/health/kernel.c libperfdata/health/kernel.h libperfdata/health/sampling.c \
 	libperfdata/health/sampling.h libperfdata/health/stacks.c libperfdata/health/stacks.h \
 	libperfdata/health/unnamed.c libperfdata/health/unnamed.h \
-	libperfdata/store/append_vfs.c libperfdata/store/append_vfs.h libperfdata/store/change.c \
-	libperfdata/store/change.h libperfdata/store/choice.c libperfdata/store/choice.h \
-	libperfdata/store/copy.c libperfdata/store/copy.h libperfdata/store/database.c \
-	libperfdata/store/database.h libperfdata/store/descriptor_vfs.c \
-	libperfdata/store/descriptor_vfs.h libperfdata/store/dictionary.c \
-	libperfdata/store/dictionary.h libperfdata/store/format1.c libperfdata/store/format1.h \
-	libperfdata/store/handle.c libperfdata/store/handle.h libperfdata/store/history.c \
-	libperfdata/store/index.c libperfdata/store/index.h libperfdata/store/load.c \
-	libperfdata/store/load.h libperfdata/store/open.c libperfdata/store/open.h \
-	libperfdata/store/pack.c libperfdata/store/pack.h libperfdata/store/plain_file.h \
+	libperfdata/store/append_vfs.c libperfdata/store/append_vfs.h libperfdata/store/census.c \
+	libperfdata/store/census.h libperfdata/store/change.c libperfdata/store/change.h \
+	libperfdata/store/choice.c libperfdata/store/choice.h libperfdata/store/copy.c \
+	libperfdata/store/copy.h libperfdata/store/database.c libperfdata/store/database.h \
+	libperfdata/store/descriptor_vfs.c libperfdata/store/descriptor_vfs.h \
+	libperfdata/store/dictionary.c libperfdata/store/dictionary.h libperfdata/store/format1.c \
+	libperfdata/store/format1.h libperfdata/store/handle.c libperfdata/store/handle.h \
+	libperfdata/store/history.c libperfdata/store/index.c libperfdata/store/index.h \
+	libperfdata/store/load.c libperfdata/store/load.h libperfdata/store/open.c \
+	libperfdata/store/open.h libperfdata/store/pack.c libperfdata/store/pack.h \
+	libperfdata/store/pages.c libperfdata/store/pages.h libperfdata/store/plain_file.h \
 	libperfdata/store/presence.c libperfdata/store/presence.h libperfdata/store/questions.c \
 	libperfdata/store/questions.h libperfdata/store/read.c libperfdata/store/read.h \
 	libperfdata/store/rewrite.c libperfdata/store/rewrite.h libperfdata/store/rows.c \
@@ -263,8 +264,8 @@ bench: all
 LDADD = libinner.la $(CMOCKA_LIBS)
 check_PROGRAMS = \
 	tests/api/calls tests/api/samples tests/cuts tests/unit/containers tests/unit/diff_names \
-	tests/unit/diff_stats tests/unit/expression tests/unit/order tests/unit/pool tests/unit/space \
-	tests/unit/totals
+	tests/unit/diff_stats tests/unit/expression tests/unit/order tests/unit/pages tests/unit/pool \
+	tests/unit/space tests/unit/totals
 EXTRA_DIST += tests/api/first_release.c tests/unit/random.h
 
 # The driver is an archive, so that libFuzzer's main() takes its place when scripts/fuzz links it.

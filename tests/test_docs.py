@@ -38,9 +38,12 @@ def database(tmp_path_factory):
 @pytest.mark.parametrize("query", QUERIES, ids=range(len(QUERIES)))
 def test_query_has_answers(database, query):
     need("sqlite3")
-    if "->>" in query and run("sqlite3", ":memory:", "SELECT '{}' ->> 'a'", status=None).returncode:
-        pytest.skip("->> needs SQLite 3.38")
     assert run("sqlite3", "-bail", database.path, query).stdout.strip("|\n")
+
+
+def test_every_query_has_a_title_for_the_benchmark():
+    parts = (ROOT / "doc" / "queries.md").read_text().split("\n### ")[1:]
+    assert [part.count("```sql") for part in parts] == [1] * len(QUERIES)
 
 
 def test_instructions_per_cycle(database):

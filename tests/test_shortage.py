@@ -9,7 +9,8 @@ import pytest
 import synth
 from diffing import Lab
 from images import CHAIN, CHAIN_PLACES, PID, build, by_id, dwarf_event, places, split_debug, words
-from support import PERFDATA, Database, compile_c, perfdata
+from stored import first_release_history, public_rows
+from support import BUILD, DATA, PERFDATA, Database, compile_c, imported, perfdata, run
 
 # Fails the allocation whose number is in $FAIL_AT. Without that it prints how many there were.
 FAILING_MALLOC = r"""
@@ -93,15 +94,52 @@ def test_any_allocation_of_an_import(unsanitized, tmp_path, recording):
     assert 2 in {attempt(environment).returncode for environment in failures(tmp_path, attempt)[1]}
 
 
-@pytest.mark.parametrize("command", [["report"], ["export", "--format", "firefox", "-o", "-"],
-                                     ["diff", "--format", "json"], ["flamegraph", "-o", "-"]], ids=lambda c: c[0])
-def test_any_allocation_of_a_reader(unsanitized, tmp_path, command):
-    db = Lab(tmp_path).side({"main;parse": 30, "main;draw": 20}, runs=2)
-
+def assert_whole_or_refused(tmp_path, *command):
     def attempt(environment):
-        return perfdata(*command, *[db] * (1 + (command[0] == "diff")), status=None, env=environment)
+        return run(*command, status=None, env=environment)
     whole, environments = failures(tmp_path, attempt)
+    assert whole.returncode == 0 and whole.stdout
     for environment in environments:
         result = attempt(environment)
         assert (result.returncode, result.stdout) == (0, whole.stdout) or (
             result.returncode == 2 and "memory" in result.stderr), (environment["FAIL_AT"], result.stderr)
+
+
+@pytest.mark.parametrize("command", [
+    ["report"], ["export", "--format", "firefox", "-o", "-"], ["diff", "--format", "json"], ["flamegraph", "-o", "-"],
+    ["list"], ["script", "--sum", "--below", "parse", "--where", "id % 2"]], ids=lambda command: command[0])
+def test_any_allocation_of_a_reader(unsanitized, tmp_path, command):
+    db = Lab(tmp_path).side({"main;parse": 30, "main;draw": 20}, runs=2)
+    assert_whole_or_refused(tmp_path, PERFDATA, *command, *[db] * (1 + (command[0] == "diff")))
+
+
+def test_any_allocation_of_a_cursor(unsanitized, tmp_path):
+    assert_whole_or_refused(tmp_path, BUILD / "tests" / "api" / "samples", "cursor", DATA / "format-1.db", "cpu-clock")
+
+
+def test_any_allocation_of_a_stream(unsanitized, tmp_path, recording):
+    assert_whole_or_refused(tmp_path, BUILD / "tests" / "api" / "samples", "stream", recording, tmp_path / "d")
+
+
+@pytest.mark.parametrize("words", [
+    "symbolize DB --debug-dir d --jobs 1", "remove DB --recording 1", "relabel DB --recording 1 --label new",
+    "import OLD --append -o DB --jobs 1", "relabel OLD --recording 1 --label new"])
+def test_any_allocation_of_a_change(unsanitized, tmp_path, recording, words):
+    """The database ends up as it was, or as it should be."""
+    sources = {"DB": imported(recording, recording).path, "OLD": first_release_history(tmp_path)}
+    changed = "DB" if "DB" in words else "OLD"
+    before = sources[changed].read_bytes()
+
+    def attempt(environment):
+        sources[changed].write_bytes(before)
+        return perfdata(*(sources.get(word, word) for word in words.split()), status=None, env=environment,
+                        cwd=tmp_path)
+    old = public_rows(sources[changed])
+    whole, environments = failures(tmp_path, attempt)
+    new = public_rows(sources[changed])
+    assert whole.returncode == 0 and new != old
+    for environment in environments[:TRIES // 3]:
+        result = attempt(environment)
+        assert result.returncode == 0 or (result.returncode == 2 and "memory" in result.stderr), result.stderr
+        done = result.returncode == 0 or "must not be repeated" in result.stderr
+        assert public_rows(sources[changed]) == (new if done else old), (environment["FAIL_AT"], result.stderr)

@@ -32,6 +32,14 @@ static inline size_t pd_left(const struct pd_cursor *cursor)
     return cursor->end - cursor->at;
 }
 
+/* Starts loading the first `size` bytes, or all that there are, into the processor's cache. */
+static inline void pd_prefetch(struct pd_cursor bytes, size_t size)
+{
+    enum { CACHE_LINE = 64 };
+    for (size_t at = 0; at < MIN(size, pd_left(&bytes)); at += CACHE_LINE)
+        __builtin_prefetch(bytes.at + at);
+}
+
 static inline const uint8_t *pd_take(struct pd_cursor *cursor, uint64_t size)
 {
     if (__builtin_expect(size > pd_left(cursor), 0)) {

@@ -115,7 +115,7 @@ perfdata_error *perfdata_import(const char *const *recordings, size_t count, con
         .progress = import.options.progress,
         .context = import.options.context,
         .subject = recordings[0],
-        .threaded = import.options.jobs > 1,
+        .jobs = import.options.jobs,
     };
     perfdata_error *error = import_all(&import, recordings, count);
     pd_shelf_free(import.shelf);

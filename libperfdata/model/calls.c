@@ -50,8 +50,7 @@ perfdata_error *pd_call_graph_build(struct pd_call_graph *graph)
     AUTO_FREE struct frame_calls *frames = calloc(profile->frames.count, sizeof *frames);
     graph->entering = pd_table_alloc(profile->stacks.count * sizeof *graph->entering);
     graph->inlining = calloc(profile->locations.count, sizeof *graph->inlining);
-    graph->listed_by = calloc(profile->functions.count, sizeof *graph->listed_by);
-    TRY_ALLOC(frames && graph->entering && graph->inlining && graph->listed_by);
+    TRY_ALLOC(frames && graph->entering && graph->inlining);
     TRY(number_inlined(graph, &numbers, frames));
     for (size_t i = 1; i < profile->stacks.count; i++) {
         struct frame_calls *frame = &frames[stacks[i].frame];
@@ -63,54 +62,113 @@ perfdata_error *pd_call_graph_build(struct pd_call_graph *graph)
         }
         graph->entering[i] = frame->last_call;
     }
-    TRY(VEC_RESERVE(&graph->listed_calls, graph->calls.count + 1));
-    return VEC_RESERVE(&graph->listed_functions, profile->functions.count + 1);
-}
-
-/* Whether a call is new to a stack cannot be foreseen, so this does without a branch: it always
- * writes the call after the list's end, and counts it if it was new. */
-static inline size_t list_call(struct pd_call_graph *graph, uint32_t listing, uint32_t call,
-                               size_t count)
-{
-    uint32_t *listed_by = &graph->calls.items[call].listed_by;
-    graph->listed_calls.items[count] = call;
-    count += *listed_by != listing;
-    *listed_by = listing;
-    return count;
-}
-
-void pd_list_calls(struct pd_call_graph *graph, uint32_t stack)
-{
-    const struct pd_profile *profile = graph->profile;
-    const struct pd_stack *stacks = profile->stacks.items;
-    uint32_t listing = ++graph->listings;
-    size_t calls = 0, functions = 0;
-    for (; stack; stack = stacks[stack].parent) {
-        uint32_t entering = graph->entering[stack];
-        calls = list_call(graph, listing, entering & ~HAS_INLINED, calls);
-        if (!(entering & HAS_INLINED))
-            continue;
-        const struct pd_frame *frame = &profile->frames.items[stacks[stack].frame];
-        for (uint32_t level = 0; level + 1 < frame->levels; level++)
-            calls =
-                list_call(graph, listing, graph->inlining[frame->first_location + level], calls);
-    }
-    for (size_t i = 0; i < calls; i++) {
-        uint32_t callee = graph->calls.items[graph->listed_calls.items[i]].callee;
-        graph->listed_functions.items[functions] = callee;
-        functions += graph->listed_by[callee] != listing;
-        graph->listed_by[callee] = listing;
-    }
-    graph->listed_calls.count = calls;
-    graph->listed_functions.count = functions;
+    return NULL;
 }
 
 void pd_call_graph_free(struct pd_call_graph *graph)
 {
     VEC_FREE(&graph->calls);
-    VEC_FREE(&graph->listed_calls);
-    VEC_FREE(&graph->listed_functions);
     pd_table_free(graph->entering, graph->profile->stacks.count * sizeof *graph->entering);
     free(graph->inlining);
-    free(graph->listed_by);
+}
+
+uint32_t pd_running_function(const struct pd_call_graph *graph, uint32_t stack)
+{
+    const struct pd_profile *profile = graph->profile;
+    if (!(graph->entering[stack] & HAS_INLINED)) /* this is in the cache, and the frame is not */
+        return graph->calls.items[graph->entering[stack]].callee;
+    const struct pd_frame *frame = &profile->frames.items[profile->stacks.items[stack].frame];
+    return profile->locations.items[frame->first_location].function;
+}
+
+/* Each list has a spare item at its end. */
+static perfdata_error *make_room(struct pd_changes *changes, uint32_t **depths, size_t count)
+{
+    TRY_ALLOC(*depths = calloc(count + 1, sizeof **depths));
+    TRY(VEC_RESERVE(&changes->left, count + 1));
+    return VEC_RESERVE(&changes->entered, count + 1);
+}
+
+perfdata_error *pd_call_walk_begin(struct pd_call_walk *walk)
+{
+    TRY(make_room(&walk->calls, &walk->call_depths, walk->graph->calls.count));
+    return make_room(&walk->functions, &walk->function_depths,
+                     walk->graph->profile->functions.count);
+}
+
+/* Adds `step`, 1 or -1, to a depth, and lists `item` if that was 0 or is now. This cannot be
+ * foreseen, so it does without a branch: it always writes after the list's end. */
+static inline size_t deepen(uint32_t *depth, int step, uint32_t item, uint32_t *list, size_t count)
+{
+    list[count] = item;
+    *depth += step;
+    return count + (*depth == (step > 0));
+}
+
+/* Enters or leaves the frames from `stack` up to its ancestor `end`. Returns how many calls it put
+ * in the list. */
+static inline size_t deepen_calls(const struct pd_call_walk *walk, uint32_t stack, uint32_t end,
+                                  int step, uint32_t *list)
+{
+    const struct pd_call_graph *graph = walk->graph;
+    const struct pd_profile *profile = graph->profile;
+    const struct pd_stack *stacks = profile->stacks.items;
+    size_t count = 0;
+    for (; stack != end; stack = stacks[stack].parent) {
+        uint32_t call = graph->entering[stack] & ~HAS_INLINED;
+        count = deepen(&walk->call_depths[call], step, call, list, count);
+        if (!(graph->entering[stack] & HAS_INLINED))
+            continue;
+        const struct pd_frame *frame = &profile->frames.items[stacks[stack].frame];
+        for (uint32_t level = 0; level + 1 < frame->levels; level++) {
+            call = graph->inlining[frame->first_location + level];
+            count = deepen(&walk->call_depths[call], step, call, list, count);
+        }
+    }
+    return count;
+}
+
+static inline size_t deepen_callees(const struct pd_call_walk *walk, const uint32_t *calls,
+                                    size_t call_count, int step, uint32_t *list)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < call_count; i++) {
+        uint32_t callee = walk->graph->calls.items[calls[i]].callee;
+        count = deepen(&walk->function_depths[callee], step, callee, list, count);
+    }
+    return count;
+}
+
+static uint32_t common_ancestor(const struct pd_stack *stacks, uint32_t a, uint32_t b)
+{
+    while (a != b) {
+        while (a > b)
+            a = stacks[a].parent;
+        while (b > a)
+            b = stacks[b].parent;
+    }
+    return a;
+}
+
+void pd_call_walk_move(struct pd_call_walk *walk, uint32_t stack)
+{
+    struct pd_changes *calls = &walk->calls, *functions = &walk->functions;
+    uint32_t fork = common_ancestor(walk->graph->profile->stacks.items, walk->stack, stack);
+    calls->left.count = deepen_calls(walk, walk->stack, fork, -1, calls->left.items);
+    calls->entered.count = deepen_calls(walk, stack, fork, 1, calls->entered.items);
+    functions->left.count =
+        deepen_callees(walk, calls->left.items, calls->left.count, -1, functions->left.items);
+    functions->entered.count = deepen_callees(walk, calls->entered.items, calls->entered.count, 1,
+                                              functions->entered.items);
+    walk->stack = stack;
+}
+
+void pd_call_walk_free(struct pd_call_walk *walk)
+{
+    VEC_FREE(&walk->calls.left);
+    VEC_FREE(&walk->calls.entered);
+    VEC_FREE(&walk->functions.left);
+    VEC_FREE(&walk->functions.entered);
+    free(walk->call_depths);
+    free(walk->function_depths);
 }

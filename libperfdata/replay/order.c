@@ -9,6 +9,7 @@
 enum {
     RUN_BUFFER_SIZE = 1 << 17, /* at least one record */
     TICK_RECORDS = 1 << 10,
+    PREFETCHED_BYTES = 1 << 10,
     DIRECTORY_ROUND = 1 << 10, /* records; more than a ring buffer is ever out of order by */
 };
 
@@ -117,6 +118,10 @@ static perfdata_error *release(struct pd_order *order, uint64_t limit)
             break;
         order->stragglers += next->time < order->delivered;
         order->delivered = MAX(order->delivered, next->time);
+        if (taken + 1 < order->waiting.count) { /* it has waited long enough to leave the cache */
+            const struct pd_record *later = &order->waiting.items[taken + 1];
+            pd_prefetch(pd_cursor(later->body, later->size, false), PREFETCHED_BYTES);
+        }
         TRY(order->deliver(order->context, next));
         if (from < order->runs.count)
             TRY(advance_run(order, from));

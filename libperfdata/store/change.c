@@ -35,7 +35,8 @@ perfdata_error *pd_change_begin(struct pd_change *change)
     } else {
         TRY(pd_upgrade(target->sql, target->path, pd_change_pulse(change)));
     }
-    return pd_store_open(&change->store, target->sql, change->threaded);
+    return pd_store_open(&change->store, target->sql,
+                         (struct pd_writer_options){.jobs = change->jobs, .in_pages = target->vfs});
 }
 
 perfdata_error *pd_change_begin_existing(struct pd_change *change, const char *path)
@@ -49,6 +50,7 @@ perfdata_error *pd_change_begin_existing(struct pd_change *change, const char *p
 perfdata_error *pd_change_end(struct pd_change *change, perfdata_error *error, perfdata_db **db)
 {
     error = error ?: pd_store_flush(&change->store);
+    error = error ?: pd_writer_finish(change->store.writer);
     pd_store_close(&change->store);
     return pd_target_close(&change->target, error ?: pd_target_commit(&change->target, db));
 }

@@ -12,7 +12,7 @@ struct pd_change {
     perfdata_progress_fn *progress; /* the caller's, or NULL */
     void *context;
     const char *subject; /* the path that its progress is told of */
-    bool threaded;
+    unsigned jobs;       /* threads for the work; 0 or 1 starts none */
 
     struct pd_store store;
 };

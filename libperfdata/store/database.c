@@ -2,6 +2,7 @@
 #include "store/database.h"
 
 #include "base/file.h"
+#include "store/descriptor_vfs.h"
 #include "store/open.h"
 #include "store/stack_sql.h"
 
@@ -102,5 +103,8 @@ void perfdata_db_close(perfdata_db *db)
     if (!db)
         return;
     sqlite3_close_v2(db->sql);
+    if (db->scratch)
+        close(db->scratch->fd);
+    pd_descriptor_vfs_free(db->scratch);
     pd_handle_free(db);
 }

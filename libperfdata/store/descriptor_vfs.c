@@ -41,7 +41,7 @@ static int write_file(sqlite3_file *file, const void *bytes, int size, sqlite3_i
     struct pd_descriptor_vfs *vfs = owner_of(file);
     if (!pd_write_at(vfs->fd, bytes, size, offset))
         return failure(vfs);
-    if ((vfs->unflushed += size) >= FLUSH_STEP) {
+    if (vfs->will_sync && (vfs->unflushed += size) >= FLUSH_STEP) {
         sync_file_range(vfs->fd, 0, 0, SYNC_FILE_RANGE_WRITE);
         vfs->unflushed = 0;
     }
@@ -70,9 +70,9 @@ static int open_file(sqlite3_vfs *vfs, const char *name, sqlite3_file *file, int
         .xFileSize = file_size,
         PD_PLAIN_FILE_METHODS,
     };
-    (void)name;
-    if (!(flags & SQLITE_OPEN_MAIN_DB))
-        return SQLITE_CANTOPEN;
+    sqlite3_vfs *usual = ((struct pd_descriptor_vfs *)vfs)->usual;
+    if (!(flags & SQLITE_OPEN_MAIN_DB)) /* temporary tables and sorts have files without names */
+        return name ? SQLITE_CANTOPEN : usual->xOpen(usual, NULL, file, flags, granted);
     *(struct file *)file = (struct file){{&methods}, (struct pd_descriptor_vfs *)vfs};
     if (granted)
         *granted = flags;
@@ -86,14 +86,18 @@ static int exists(sqlite3_vfs *vfs, const char *name, int flags, int *result)
     return SQLITE_OK;
 }
 
-perfdata_error *pd_descriptor_vfs_open(struct pd_descriptor_vfs *vfs, int fd, sqlite3 **sql)
+perfdata_error *pd_descriptor_vfs_open(int fd, bool will_sync, struct pd_descriptor_vfs **result,
+                                       sqlite3 **sql)
 {
-    const sqlite3_vfs *usual = sqlite3_vfs_find(NULL);
+    sqlite3_vfs *usual = sqlite3_vfs_find(NULL);
     TRY_ALLOC(usual);
-    *vfs = (struct pd_descriptor_vfs){.vfs = *usual, .fd = fd};
+    struct pd_descriptor_vfs *vfs = *result = malloc(sizeof *vfs);
+    TRY_ALLOC(vfs);
+    *vfs =
+        (struct pd_descriptor_vfs){.vfs = *usual, .usual = usual, .fd = fd, .will_sync = will_sync};
     snprintf(vfs->name, sizeof vfs->name, "perfdata-%d", fd);
     vfs->vfs.zName = vfs->name;
-    vfs->vfs.szOsFile = sizeof(struct file);
+    vfs->vfs.szOsFile = MAX(usual->szOsFile, (int)sizeof(struct file));
     vfs->vfs.xOpen = open_file;
     vfs->vfs.xAccess = exists;
     sqlite3_vfs_register(&vfs->vfs, false);
@@ -102,10 +106,9 @@ perfdata_error *pd_descriptor_vfs_open(struct pd_descriptor_vfs *vfs, int fd, sq
     return NULL;
 }
 
-void pd_descriptor_vfs_close(struct pd_descriptor_vfs *vfs, sqlite3 *sql)
+void pd_descriptor_vfs_free(struct pd_descriptor_vfs *vfs)
 {
-    sqlite3_close(sql);
-    if (vfs->vfs.zName)
+    if (vfs)
         sqlite3_vfs_unregister(&vfs->vfs);
-    vfs->vfs.zName = NULL;
+    free(vfs);
 }

@@ -16,8 +16,9 @@
 enum { PD_RECENT_SNAPSHOTS = 4 };
 
 struct perfdata_db {
-    sqlite3 *sql;            /* can write to temporary tables only */
-    char *path;              /* NULL if it is a scratch database, with none of our tables */
+    sqlite3 *sql; /* can write to temporary tables only */
+    char *path;   /* NULL if it is a scratch database, with none of our tables */
+    struct pd_descriptor_vfs *scratch; /* a temporary database's file, or NULL */
     bool is_guest;           /* the connection is that of a program that loaded the extension */
     int64_t *new_recordings; /* that the import which made the handle added, and then 0 */
 

@@ -4,8 +4,8 @@
  *     _sampled, _presence   which stacks have which functions, for the view stack_functions
  *     _totals, _calls       the cost of each function, and of each call
  *
- * What needs no names is written as the samples come. The rest takes one walk of each sampled stack
- * to its root. */
+ * This writes the packs: blocks of samples as they fill, and the profile once it has names.
+ * store/census.h makes the others. */
 #ifndef PD_STORE_INDEX_H
 #define PD_STORE_INDEX_H
 
@@ -20,11 +20,8 @@ struct pd_index {
     const struct pd_sink *sink; /* has the recording and its weights */
 
     struct pd_samples samples, intervals; /* those not yet written */
-    size_t weights_seen;
-    VEC(struct pd_stack_block) blocks;
 };
 
-/* To be called after the sample is in the weights. */
 perfdata_error *pd_index_add(struct pd_index *index, const struct pd_sample *sample);
 
 /* Once all frames have names. */

@@ -4,107 +4,147 @@
 
 #include <unistr.h>
 
-enum { BITS_IN_BYTE = 7, LONGEST_STRIDE = howmany(1 << PD_BLOCK_BITS, BITS_IN_BYTE) };
+enum { BITS_IN_BYTE = 7, MOST_BYTES = howmany(1 << PD_BLOCK_BITS, BITS_IN_BYTE) };
 
-/* Bits are in the order in which stacks were first sampled, which is nearly that of their numbers.
- * So the stacks from one bit to another lie between the first's `lowest` and the last's `highest`.
- */
-struct pd_bit_bounds {
-    uint32_t lowest;  /* stack of this bit and all later ones */
-    uint32_t highest; /* of this bit and all earlier ones */
+/* Consecutive stacks that have a function. */
+struct pd_bit_run {
+    uint16_t first, end; /* the end is excluded, and 0 while the run goes on */
+    uint32_t earlier;    /* of the same function */
 };
 
-void pd_presence_begin(struct pd_presence *presence, size_t stack_count)
+struct pd_kept_row {
+    struct pd_value bits;
+    uint32_t function, first_stack, last_stack, skipped;
+};
+
+static uint16_t next_bit(const struct pd_presence *presence)
 {
-    presence->stride = howmany(stack_count, BITS_IN_BYTE);
-    presence->bounds.count = presence->functions.count = presence->bits.count = 0;
+    return presence->stacks.count - presence->first_stack;
 }
 
-static perfdata_error *meet(struct pd_presence *presence, uint32_t function)
+static perfdata_error *begin_run(struct pd_presence *presence, uint32_t function, uint16_t bit)
 {
-    TRY(VEC_PUSH(&presence->functions,
-                 (struct pd_map_slot){.key = presence->names->functions.items[function],
-                                      .value = function}));
-    presence->places.items[function] = presence->functions.count;
-    return VEC_EXTEND(&presence->bits, presence->bits.count + presence->stride);
-}
-
-perfdata_error *pd_presence_add(struct pd_presence *presence, uint32_t stack,
-                                const uint32_t *functions, size_t count)
-{
-    size_t bit = presence->bounds.count, byte = bit / BITS_IN_BYTE, stride = presence->stride;
-    uint8_t mask = 1U << bit % BITS_IN_BYTE;
-    uint32_t highest = bit ? MAX(stack, VEC_LAST(&presence->bounds)->highest) : stack;
-    TRY(VEC_PUSH(&presence->bounds, (struct pd_bit_bounds){.lowest = stack, .highest = highest}));
-    TRY(VEC_EXTEND(&presence->places, presence->names->functions.count));
-    const uint32_t *places = presence->places.items;
-    for (size_t i = 0; i < count; i++) {
-        if (!places[functions[i]])
-            TRY(meet(presence, functions[i]));
-        presence->bits.items[(places[functions[i]] - 1) * stride + byte] |= mask;
+    uint32_t *last = &presence->last_runs.items[function];
+    if (!*last) {
+        TRY(VEC_PUSH(&presence->functions,
+                     (struct pd_map_slot){.key = presence->names->functions.items[function],
+                                          .value = function}));
+    } else if (presence->runs.items[*last].end == bit) {
+        presence->runs.items[*last].end = 0;
+        return NULL;
     }
+    TRY(VEC_PUSH(&presence->runs, (struct pd_bit_run){.first = bit, .earlier = *last}));
+    *last = presence->runs.count - 1;
     return NULL;
 }
 
-/* Writes the numbers of the set bits, plus 1, as characters. Returns false if that takes `room`
- * bytes or more. */
-static bool list_bits(const uint8_t *bits, size_t first, size_t last, char *text, size_t room)
+perfdata_error *pd_presence_add(struct pd_presence *presence, uint32_t stack,
+                                const struct pd_changes *functions)
+{
+    uint16_t bit = next_bit(presence);
+    TRY(VEC_PUSH(&presence->stacks, stack));
+    TRY(VEC_EXTEND(&presence->runs, 1));
+    TRY(VEC_EXTEND(&presence->last_runs, presence->names->functions.count));
+    VEC_FOREACH (function, &functions->left)
+        presence->runs.items[presence->last_runs.items[*function]].end = bit;
+    VEC_FOREACH (function, &functions->entered)
+        TRY(begin_run(presence, *function, bit));
+    return NULL;
+}
+
+/* The text has a character for each bit, of three bytes at most. Returns its length. */
+static size_t list_bits(const struct pd_bit_run *runs, uint32_t run, uint8_t *text)
 {
     size_t length = 0;
-    for (size_t byte = first; byte <= last; byte++) {
-        for (unsigned left = bits[byte]; left; left &= left - 1) {
-            ucs4_t character = byte * BITS_IN_BYTE + __builtin_ctz(left) + 1;
-            int size =
-                u8_uctomb((uint8_t *)text + length, character, (ptrdiff_t)(room - 1 - length));
-            if (size < 0)
-                return false;
-            length += size;
-        }
+    for (; run; run = runs[run].earlier)
+        for (ucs4_t bit = runs[run].first; bit < runs[run].end; bit++)
+            length += u8_uctomb(text + length, bit + 1, 3);
+    return length;
+}
+
+/* The bytes are zero. */
+static void set_bits(const struct pd_bit_run *runs, uint32_t run, uint8_t *bytes)
+{
+    for (; run; run = runs[run].earlier) {
+        unsigned first = runs[run].first, end = runs[run].end, byte = first / BITS_IN_BYTE;
+        unsigned mask = 0x7fU << first % BITS_IN_BYTE & 0x7f;
+        for (; byte < end / BITS_IN_BYTE; byte++, mask = 0x7f)
+            bytes[byte] |= mask;
+        bytes[byte] |= mask & ((1U << end % BITS_IN_BYTE) - 1);
     }
-    text[length] = '\0';
-    return true;
 }
 
-static perfdata_error *write_row(struct pd_presence *presence, int64_t block, uint32_t function)
+static perfdata_error *keep_row(struct pd_presence *presence, uint32_t function)
 {
-    const uint8_t *bits =
-        &presence->bits.items[(presence->places.items[function] - 1) * presence->stride];
-    size_t first = 0, last = presence->stride - 1;
-    while (!bits[first])
-        first++;
-    while (!bits[last])
-        last--;
-    size_t first_bit = first * BITS_IN_BYTE + __builtin_ctz(bits[first]);
-    size_t last_bit = last * BITS_IN_BYTE + 31 - __builtin_clz(bits[last]);
-    presence->places.items[function] = 0;
-    char list[LONGEST_STRIDE];
-    bool is_listed = list_bits(bits, first, last, list, last + 1 - first);
-    struct pd_presence_row row = {
-        .block = pd_integer(block),
-        .function_id = pd_integer(presence->names->functions.items[function]),
-        .first_stack = pd_integer(presence->bounds.items[first_bit].lowest),
-        .last_stack = pd_integer(presence->bounds.items[last_bit].highest),
-        .skipped = PD_INTEGER_IF(!is_listed, first),
-        .bits = is_listed ? pd_string(list) : pd_blob(bits + first, last + 1 - first),
-    };
-    return PD_WRITE(presence->writer, PD_PRESENCE, presence->ids, row);
+    struct pd_bit_run *runs = presence->runs.items;
+    uint32_t last_run = presence->last_runs.items[function];
+    presence->last_runs.items[function] = 0;
+    runs[last_run].end = runs[last_run].end ?: next_bit(presence);
+    size_t first = 0, last = runs[last_run].end - 1, count = 0;
+    for (uint32_t run = last_run; run; run = runs[run].earlier) {
+        count += runs[run].end - runs[run].first;
+        first = runs[run].first;
+    }
+    size_t skipped = first / BITS_IN_BYTE, size = last / BITS_IN_BYTE + 1 - skipped;
+    bool is_listed = 2 * count < size;
+    uint8_t bytes[2 * MOST_BYTES];
+    if (is_listed) {
+        size = list_bits(runs, last_run, bytes + skipped);
+    } else {
+        memset(bytes + skipped, 0, size + 1);
+        set_bits(runs, last_run, bytes);
+    }
+    const char *bits = pd_arena_copy(&presence->bits, bytes + skipped, size);
+    TRY_ALLOC(bits);
+    const uint32_t *stacks = &presence->stacks.items[presence->first_stack];
+    return VEC_PUSH(&presence->rows,
+                    (struct pd_kept_row){.bits = is_listed ? pd_string(bits) : pd_blob(bits, size),
+                                         .function = function,
+                                         .first_stack = stacks[first],
+                                         .last_stack = stacks[last],
+                                         .skipped = skipped});
 }
 
-perfdata_error *pd_presence_write(struct pd_presence *presence, int64_t block)
+perfdata_error *pd_presence_end_block(struct pd_presence *presence)
 {
-    struct pd_bit_bounds *bounds = presence->bounds.items;
-    for (size_t bit = presence->bounds.count; bit > 1; bit--)
-        bounds[bit - 2].lowest = MIN(bounds[bit - 2].lowest, bounds[bit - 1].lowest);
-    TRY(VEC_SORT(&presence->functions)); /* in the table's order, rows go in fastest */
+    TRY(VEC_SORT(&presence->functions));
     VEC_FOREACH (function, &presence->functions)
-        TRY(write_row(presence, block, function->value));
+        TRY(keep_row(presence, function->value));
+    presence->first_stack = presence->stacks.count;
+    presence->functions.count = presence->runs.count = 0;
+    return NULL;
+}
+
+perfdata_error *pd_presence_write(const struct pd_presence *presence, struct pd_writer *writer,
+                                  struct pd_ids *ids)
+{
+    int64_t bit = 0;
+    VEC_FOREACH (stack, &presence->stacks) {
+        if (bit && pd_block_of(ids, stack[-1]) != pd_block_of(ids, *stack))
+            bit = 0;
+        TRY(PD_WRITE(
+            writer, PD_SAMPLED, ids,
+            (struct pd_sampled_row){.stack = pd_integer(*stack), .bit = pd_integer(bit++)}));
+    }
+    VEC_FOREACH (row, &presence->rows)
+        TRY(PD_WRITE(writer, PD_PRESENCE, ids,
+                     (struct pd_presence_row){
+                         .block = pd_integer(pd_block_of(ids, row->first_stack)),
+                         .function_id = pd_integer(presence->names->functions.items[row->function]),
+                         .first_stack = pd_integer(row->first_stack),
+                         .last_stack = pd_integer(row->last_stack),
+                         .skipped = PD_INTEGER_IF(row->bits.type == PD_BLOB, row->skipped),
+                         .bits = row->bits,
+                     }));
     return NULL;
 }
 
 void pd_presence_free(struct pd_presence *presence)
 {
-    VEC_FREE(&presence->bounds);
+    VEC_FREE(&presence->stacks);
+    VEC_FREE(&presence->rows);
+    pd_arena_free(&presence->bits);
     VEC_FREE(&presence->functions);
-    VEC_FREE(&presence->places);
-    VEC_FREE(&presence->bits);
+    VEC_FREE(&presence->runs);
+    VEC_FREE(&presence->last_runs);
 }

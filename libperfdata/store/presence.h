@@ -1,32 +1,43 @@
-/* The rows of _presence for one block of stacks: for each function, which of them have it.
+/* The rows of _presence and _sampled: for each block of stacks and function, which of them have it.
  * schema.sql describes the table, and views.sql how it is read. */
 #ifndef PD_STORE_PRESENCE_H
 #define PD_STORE_PRESENCE_H
 
+#include "model/calls.h"
 #include "store/pack.h"
 #include "store/writer.h"
 
 enum { PD_BLOCK_BITS = 13 }; /* of a stack's id; the views have this number too */
 
-/* Set the first members and zero the rest. It serves one block after another. */
+/* Set the first member and zero the rest. It serves one block after another, and keeps their rows,
+ * so that it can work on any thread. */
 struct pd_presence {
-    struct pd_writer *writer;
-    struct pd_ids *ids;
     const struct pd_name_ids *names;
 
-    VEC(struct pd_bit_bounds) bounds;
-    VEC(struct pd_map_slot) functions; /* met in this block: their ids, and their numbers */
-    VEC(uint32_t) places;              /* by function: its place in that list, from 1; or 0 */
-    pd_bytes bits;                     /* `stride` bytes for each of them */
-    size_t stride;
+    VEC(uint32_t) stacks; /* of all blocks */
+    VEC(struct pd_kept_row) rows;
+    struct pd_arena bits;
+
+    /* Of the present block. */
+    size_t first_stack;                /* in `stacks` */
+    VEC(struct pd_map_slot) functions; /* their ids, and their numbers */
+    VEC(struct pd_bit_run) runs;       /* item 0 is none */
+    VEC(uint32_t) last_runs;           /* by function */
 };
 
-/* Each call adds the next of `stack_count` stacks, with its distinct functions. */
-void pd_presence_begin(struct pd_presence *presence, size_t stack_count);
+/* Adds the block's next sampled stack, in the order of their numbers, with the functions that
+ * changed on the way to it. The way to the first starts at stack 0. */
 perfdata_error *pd_presence_add(struct pd_presence *presence, uint32_t stack,
-                                const uint32_t *functions, size_t count);
-perfdata_error *pd_presence_write(struct pd_presence *presence, int64_t block);
+                                const struct pd_changes *functions);
+perfdata_error *pd_presence_end_block(struct pd_presence *presence);
 
+perfdata_error *pd_presence_write(const struct pd_presence *presence, struct pd_writer *writer,
+                                  struct pd_ids *ids);
 void pd_presence_free(struct pd_presence *presence);
+
+static inline int64_t pd_block_of(const struct pd_ids *ids, uint32_t stack)
+{
+    return (ids->in[PD_STACKS].base + stack) >> PD_BLOCK_BITS;
+}
 
 #endif

@@ -18,7 +18,6 @@ perfdata_error *pd_rewrite_open(struct pd_saver *saver, struct pd_store *store,
     TRY(pd_read_profile(&stored));
     saver->ids = stored.ids;
     saver->frames_written = stored.ids.in[PD_FRAMES].count;
-    saver->stacks_written = stored.ids.in[PD_STACKS].count;
     return NULL;
 }
 

@@ -1,8 +1,11 @@
 #include "store/save.h"
 
 #include "model/event_names.h"
+#include "store/census.h"
 
 #include <assert.h>
+
+enum { LONGEST_QUEUE = 2048 };
 
 #define SAVE(saver, table, ...) PD_WRITE((saver)->store->writer, table, &(saver)->ids, __VA_ARGS__)
 
@@ -23,27 +26,55 @@ static perfdata_error *save_fact(struct pd_sink *sink, enum pd_fact kind,
     return pd_writer_add(saver->store->writer, pd_fact_tables[kind], &saver->ids, row);
 }
 
+struct pd_queued_sample {
+    struct pd_sample sample;
+    uint32_t frame; /* the innermost */
+};
+
+static void make_sample_row(const void *item, int64_t number, struct pd_value *row)
+{
+    const struct pd_queued_sample *queued = item;
+    const struct pd_sample *sample = &queued->sample;
+    *(struct pd_sample_row *)row = (struct pd_sample_row){
+        .number = pd_integer(number),
+        .event = pd_integer(sample->event),
+        .time_ns = PD_INTEGER_IF(sample->time_ns != PD_UNKNOWN, sample->time_ns),
+        .task = pd_nonzero(sample->task),
+        .cpu = PD_INTEGER_IF(sample->cpu >= 0, sample->cpu),
+        .period = pd_integer(sample->period),
+        .ip = PD_INTEGER_IF(sample->has_ip, sample->ip),
+        .frame = pd_nonzero(queued->frame),
+        .stack = pd_nonzero(sample->stack),
+        .end = pd_integer(sample->end),
+        .preempted = pd_integer(sample->preempted),
+    };
+}
+
+static perfdata_error *save_queue(struct pd_saver *saver)
+{
+    struct pd_items items = {.items = saver->queue.items,
+                             .count = saver->queue.count,
+                             .item_size = sizeof *saver->queue.items,
+                             .make_row = make_sample_row};
+    saver->queue.count = 0;
+    return pd_writer_add_items(saver->store->writer, PD_SAMPLES, &saver->ids, items);
+}
+
 static perfdata_error *save_sample(struct pd_sink *sink, const struct pd_sample *sample)
 {
     struct pd_saver *saver = (struct pd_saver *)sink;
-    bool is_interval = saver->recording.events.items[sample->event - 1].derived;
-    if (!is_interval && sample->number != saver->ids.in[PD_SAMPLES].count + 1)
+    struct pd_queued_sample queued = {
+        .sample = *sample, .frame = saver->recording.profile.stacks.items[sample->stack].frame};
+    TRY(pd_index_add(&saver->index, sample));
+    if (saver->recording.events.items[sample->event - 1].derived) {
+        struct pd_value row[PD_MOST_COLUMNS];
+        make_sample_row(&queued, sample->number, row);
+        return pd_writer_add(saver->store->writer, PD_INTERVALS, &saver->ids, row);
+    }
+    if (sample->number != saver->ids.in[PD_SAMPLES].count + (int64_t)saver->queue.count + 1)
         return pd_damaged("rows of %s are missing", "_samples");
-    TRY(SAVE(saver, is_interval ? PD_INTERVALS : PD_SAMPLES,
-             (struct pd_sample_row){
-                 .number = pd_integer(sample->number),
-                 .event = pd_integer(sample->event),
-                 .time_ns = PD_INTEGER_IF(sample->time_ns != PD_UNKNOWN, sample->time_ns),
-                 .task = pd_nonzero(sample->task),
-                 .cpu = PD_INTEGER_IF(sample->cpu >= 0, sample->cpu),
-                 .period = pd_integer(sample->period),
-                 .ip = PD_INTEGER_IF(sample->has_ip, sample->ip),
-                 .frame = pd_nonzero(saver->recording.profile.stacks.items[sample->stack].frame),
-                 .stack = pd_nonzero(sample->stack),
-                 .end = pd_integer(sample->end),
-                 .preempted = pd_integer(sample->preempted),
-             }));
-    return pd_index_add(&saver->index, sample);
+    TRY(VEC_PUSH(&saver->queue, queued));
+    return saver->queue.count < LONGEST_QUEUE ? NULL : save_queue(saver);
 }
 
 static perfdata_error *save_frame(struct pd_saver *saver, uint32_t number)
@@ -61,20 +92,24 @@ static perfdata_error *save_frame(struct pd_saver *saver, uint32_t number)
                 });
 }
 
+static void make_stack_row(const void *item, int64_t number, struct pd_value *row)
+{
+    const struct pd_stack *stack = item;
+    *(struct pd_stack_row *)row = (struct pd_stack_row){.number = pd_integer(number),
+                                                        .parent = pd_nonzero(stack->parent),
+                                                        .frame = pd_integer(stack->frame)};
+}
+
 static perfdata_error *save_growth(struct pd_sink *sink)
 {
     struct pd_saver *saver = (struct pd_saver *)sink;
     const struct pd_profile *profile = &saver->recording.profile;
-    while (saver->frames_written + 1 < profile->frames.count)
-        TRY(save_frame(saver, ++saver->frames_written));
-    while (saver->stacks_written + 1 < profile->stacks.count) {
-        struct pd_stack stack = profile->stacks.items[++saver->stacks_written];
-        TRY(SAVE(saver, PD_STACKS,
-                 (struct pd_stack_row){.number = pd_integer(saver->stacks_written),
-                                       .parent = pd_nonzero(stack.parent),
-                                       .frame = pd_integer(stack.frame)}));
-    }
-    return NULL;
+    size_t next = saver->ids.in[PD_STACKS].count + 1;
+    return pd_writer_add_items(saver->store->writer, PD_STACKS, &saver->ids,
+                               (struct pd_items){.items = &profile->stacks.items[next],
+                                                 .count = profile->stacks.count - next,
+                                                 .item_size = sizeof(struct pd_stack),
+                                                 .make_row = make_stack_row});
 }
 
 static perfdata_error *save_identity(struct pd_saver *saver, const struct pd_object *object)
@@ -161,15 +196,22 @@ static perfdata_error *save_names(struct pd_sink *sink)
     struct pd_saver *saver = (struct pd_saver *)sink;
     const struct pd_profile *profile = &saver->recording.profile;
     AUTO(pd_name_ids_free) struct pd_name_ids ids = {0};
+    AUTO(pd_census_free) struct pd_census *census = NULL;
+    TRY(save_queue(saver));
     TRY(save_growth(sink));
+    TRY(find_name_ids(saver, &ids));
+    TRY(pd_census_start(sink, &ids, &saver->ids, saver->store->jobs, &census));
     VEC_FOREACH (moved, &profile->moved_frames)
-        TRY(save_frame(saver, *moved));
+        if (*moved <= saver->frames_written)
+            TRY(save_frame(saver, *moved));
+    while (saver->frames_written + 1 < profile->frames.count)
+        TRY(save_frame(saver, ++saver->frames_written));
     VEC_FOREACH (object, &profile->objects.list)
         TRY(save_object(saver, *object));
-    TRY(find_name_ids(saver, &ids));
     for (uint32_t i = 1; i < profile->frames.count; i++)
         TRY(save_locations(saver, &ids, i));
-    return pd_index_finish(&saver->index, &ids);
+    TRY(pd_index_finish(&saver->index, &ids));
+    return pd_census_write(census, saver->store->writer);
 }
 
 static perfdata_error *save_event(struct pd_saver *saver, uint32_t number)
@@ -243,6 +285,7 @@ perfdata_error *pd_saver_begin(struct pd_saver *saver, struct pd_store *store)
 
 void pd_saver_free(struct pd_saver *saver)
 {
+    VEC_FREE(&saver->queue);
     pd_index_free(&saver->index);
     pd_sink_free(&saver->sink);
     pd_recording_free(&saver->recording);

@@ -12,7 +12,8 @@ struct pd_saver {
     struct pd_store *store;
     struct pd_ids ids;
     struct pd_index index;
-    size_t frames_written, stacks_written;
+    size_t frames_written;
+    VEC(struct pd_queued_sample) queue; /* for the writer */
 };
 
 /* Makes the sink of a new recording, which has its id from now on. Freeing undoes a failure too. */

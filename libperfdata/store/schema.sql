@@ -159,11 +159,11 @@ CREATE TABLE _calls (
 );
 
 -- A stack that was sampled is in the block numbered stack_id >> 13, and has a bit there.
-CREATE TABLE _sampled (stack_id INTEGER PRIMARY KEY, recording_id INTEGER, bit INTEGER);
+CREATE TABLE _sampled (recording_id INTEGER, stack_id INTEGER PRIMARY KEY, bit INTEGER);
 
 -- Which of a block's stacks have a function. A byte of `bits` holds seven, so that SQL can read it
 -- as a character. The first `skipped` bytes, and those at the end, are zero and are left out.
--- Where it is shorter, `bits` is instead text with the character bit + 1 for each, and `skipped`
+-- Where few are set, `bits` is instead text with the character bit + 1 for each, and `skipped`
 -- is NULL.
 CREATE TABLE _presence (
     recording_id INTEGER, block INTEGER, function_id INTEGER, first_stack_id INTEGER,

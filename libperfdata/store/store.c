@@ -21,12 +21,14 @@ static perfdata_error *read_last_ids(struct pd_store *store)
     return NULL;
 }
 
-perfdata_error *pd_store_open(struct pd_store *store, sqlite3 *sql, bool threaded)
+perfdata_error *pd_store_open(struct pd_store *store, sqlite3 *sql,
+                              struct pd_writer_options options)
 {
     store->sql = sql;
+    store->jobs = options.jobs;
     TRY(read_last_ids(store));
     TRY(pd_dictionary_read(&store->dictionary, sql));
-    TRY(pd_writer_create(sql, threaded, &store->writer));
+    TRY(pd_writer_create(sql, options, &store->writer));
     store->dictionary.writer = store->writer;
     return NULL;
 }

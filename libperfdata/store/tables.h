@@ -52,6 +52,15 @@ enum pd_table {
 
 enum { PD_MOST_COLUMNS = 28 };
 
+/* What is known of the order in which an import writes a table's rows. A table whose rows are in
+ * the order of its key must suit store/pages.h: no index, short rows, and all columns listed. */
+enum pd_row_order {
+    PD_ANY_ORDER,
+    PD_BY_PRIMARY_KEY, /* of a table WITHOUT ROWID */
+    PD_BY_ROWID,       /* which is the first column */
+    PD_BY_NEXT_ROWID,  /* the same, and always the next one, which SQLite need not search for */
+};
+
 struct pd_column {
     const char *name;
     enum pd_table refers_to; /* with PD_PATHS, a fact has the text itself */
@@ -67,8 +76,8 @@ struct pd_table_shape {
     bool by_recording_id;
     size_t owner;
     const char *order; /* of a recording's rows, where that of the owner is not enough */
-    bool is_appended;  /* the first column is the next id, which SQLite then need not search for */
-    bool is_replaced;  /* a row takes the place of one with its key */
+    enum pd_row_order written;
+    bool is_replaced; /* a row takes the place of one with its key */
 };
 
 extern const struct pd_table_shape pd_tables[PD_TABLE_COUNT];

@@ -56,15 +56,31 @@ static perfdata_error *create_file(struct pd_target *target)
     }
     if (target->fd < 0)
         return cannot_write(target, errno);
-    return pd_descriptor_vfs_open(&target->vfs, target->fd, &target->sql);
+    return pd_descriptor_vfs_open(target->fd, true, &target->vfs, &target->sql);
+}
+
+/* SQLite's own temporary database is slower to fill, but needs no folder while it is small. */
+static perfdata_error *create_scratch(struct pd_target *target)
+{
+    perfdata_error_free(pd_scratch_file(&target->fd));
+    return target->fd < 0 ? pd_open_temporary(&target->sql)
+                          : pd_descriptor_vfs_open(target->fd, false, &target->vfs, &target->sql);
+}
+
+static perfdata_error *hand_over_scratch(struct pd_target *target, perfdata_db **db)
+{
+    TRY(pd_db_wrap(TAKE(target->sql), "the temporary database", db));
+    (*db)->scratch = TAKE(target->vfs);
+    target->fd = -1;
+    return NULL;
 }
 
 static perfdata_error *begin_new(struct pd_target *target)
 {
     target->is_new = true;
-    TRY(target->path ? create_file(target) : pd_open_temporary(&target->sql));
-    return pd_sql_run(target->sql, "PRAGMA page_size = 16384; PRAGMA journal_mode = OFF; "
-                                   "PRAGMA secure_delete = OFF; BEGIN");
+    TRY(target->path ? create_file(target) : create_scratch(target));
+    return pd_sql_run(target->sql, "PRAGMA page_size = 16384; PRAGMA auto_vacuum = NONE; "
+                                   "PRAGMA journal_mode = OFF; PRAGMA secure_delete = OFF; BEGIN");
 }
 
 static perfdata_error *wait_a_little(struct pd_target *target, struct pd_wait *wait)
@@ -287,7 +303,7 @@ perfdata_error *pd_target_commit(struct pd_target *target, perfdata_db **db)
 {
     if (!target->path) {
         TRY(pd_sql_run(target->sql, "COMMIT"));
-        return db ? pd_db_wrap(TAKE(target->sql), "the temporary database", db) : NULL;
+        return db ? hand_over_scratch(target, db) : NULL;
     }
     TRY(target->fd < 0 ? commit_append(target) : commit_new(target));
     perfdata_error *error = db ? perfdata_db_open(target->path, db) : NULL;
@@ -303,14 +319,15 @@ perfdata_error *pd_target_commit(struct pd_target *target, perfdata_db **db)
 
 perfdata_error *pd_target_close(struct pd_target *target, perfdata_error *error)
 {
-    int failure = target->vfs.error ?: target->append_vfs.error;
+    int failure = (target->vfs ? target->vfs->error : 0) ?: target->append_vfs.error;
     if (error && failure) {
         perfdata_error_free(error);
-        error = cannot_write(target, failure);
+        error = target->path ? cannot_write(target, failure) : pd_scratch_error(failure);
     }
     if (error && target->fd < 0 && target->sql)
         undo_append(target);
-    pd_descriptor_vfs_close(&target->vfs, TAKE(target->sql));
+    sqlite3_close(TAKE(target->sql));
+    pd_descriptor_vfs_free(TAKE(target->vfs));
     pd_append_vfs_unregister(&target->append_vfs);
     pd_close_descriptor(&target->fd);
     pd_close_descriptor(&target->folder_lock);

@@ -21,8 +21,8 @@ struct pd_target {
     void *context;
 
     sqlite3 *sql;
-    bool is_new; /* and so has no tables yet */
-    struct pd_descriptor_vfs vfs;
+    bool is_new;                   /* and so has no tables yet */
+    struct pd_descriptor_vfs *vfs; /* of a new file, which nobody else sees; else NULL */
     struct pd_append_vfs append_vfs;
     int fd; /* of a new file, or -1 */
     int folder_lock;

@@ -68,7 +68,7 @@ static perfdata_error *index_recordings(sqlite3 *sql, struct pd_pulse pulse)
 {
     AUTO(pd_store_close) struct pd_store store = {0};
     AUTO_VEC pd_recording_ids ids = {0};
-    TRY(pd_store_open(&store, sql, false));
+    TRY(pd_store_open(&store, sql, (struct pd_writer_options){0}));
     TRY(pd_find_recordings(sql, (struct pd_choice){0}, &ids));
     VEC_FOREACH (id, &ids) {
         TRY(pulse.beat(pulse.context));

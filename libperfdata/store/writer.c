@@ -2,6 +2,7 @@
 
 #include "base/pool.h"
 #include "base/text.h"
+#include "store/pages.h"
 
 enum { ROWS_IN_STATEMENT = 64, CELLS_IN_BATCH = 1 << 13, BYTES_IN_BATCH = 1 << 18 };
 enum { BATCHES_AHEAD = 128 };
@@ -10,6 +11,7 @@ struct batch {
     struct pd_job job;
     struct pd_writer *writer;
     enum pd_table table;
+    size_t first_column; /* 1 where SQLite is left to give the id */
     size_t width, rows, capacity, blob_bytes;
     struct pd_arena copies; /* of text and blobs */
     struct pd_value cells[];
@@ -22,14 +24,32 @@ struct pd_writer {
     /* The lane's. */
     sqlite3 *sql;
     sqlite3_stmt *single[PD_TABLE_COUNT], *multiple[PD_TABLE_COUNT];
+    struct pd_pages *pages;
+    struct pd_btree *trees[PD_TABLE_COUNT]; /* of the tables that are written as pages */
 };
 
-perfdata_error *pd_writer_create(sqlite3 *sql, bool threaded, struct pd_writer **result)
+static perfdata_error *open_trees(struct pd_writer *writer)
+{
+    TRY(pd_pages_create(writer->sql, &writer->pages));
+    for (int table = 0; table < PD_TABLE_COUNT; table++) {
+        const struct pd_table_shape *shape = &pd_tables[table];
+        int rowid_column = shape->written == PD_BY_PRIMARY_KEY ? -1 : shape->has_recording_id;
+        if (shape->written)
+            TRY(pd_pages_open_table(writer->pages, shape->name, rowid_column,
+                                    &writer->trees[table]));
+    }
+    return NULL;
+}
+
+perfdata_error *pd_writer_create(sqlite3 *sql, struct pd_writer_options options,
+                                 struct pd_writer **result)
 {
     struct pd_writer *writer = *result = calloc(1, sizeof *writer);
     TRY_ALLOC(writer);
     writer->sql = sql;
-    return pd_pool_create(threaded, BATCHES_AHEAD, &writer->pool);
+    if (options.in_pages)
+        TRY(open_trees(writer));
+    return pd_pool_create(options.jobs > 1, BATCHES_AHEAD, &writer->pool);
 }
 
 static void free_batch(struct batch *batch)
@@ -49,6 +69,7 @@ void pd_writer_free(struct pd_writer *writer)
         sqlite3_finalize(writer->single[table]);
         sqlite3_finalize(writer->multiple[table]);
     }
+    pd_pages_free(writer->pages);
     free(writer);
 }
 
@@ -60,7 +81,7 @@ static perfdata_error *prepare(const struct batch *batch, size_t rows, sqlite3_s
     sqlite3_str_appendf(text, "INSERT OR %s INTO main.%s (%s",
                         shape->is_replaced ? "REPLACE" : "FAIL", shape->name,
                         shape->has_recording_id ? "recording_id, " : "");
-    for (size_t i = shape->is_appended; i < shape->column_count; i++)
+    for (size_t i = batch->first_column; i < shape->column_count; i++)
         sqlite3_str_appendf(text, "%s%s", shape->columns[i].name,
                             i + 1 < shape->column_count ? ", " : ") VALUES ");
     for (size_t cell = 0; cell < rows * batch->width; cell++)
@@ -83,16 +104,34 @@ static perfdata_error *insert(const struct batch *batch, size_t first, size_t ro
     return sqlite3_reset(statement) ? pd_sql_error(batch->writer->sql) : NULL;
 }
 
+static perfdata_error *insert_all(const struct batch *batch)
+{
+    struct pd_writer *writer = batch->writer;
+    size_t row = 0;
+    for (; batch->rows - row >= ROWS_IN_STATEMENT; row += ROWS_IN_STATEMENT)
+        TRY(insert(batch, row, ROWS_IN_STATEMENT, &writer->multiple[batch->table]));
+    for (; row < batch->rows; row++)
+        TRY(insert(batch, row, 1, &writer->single[batch->table]));
+    return NULL;
+}
+
+static perfdata_error *add_to_tree(const struct batch *batch, struct pd_btree *tree)
+{
+    for (size_t row = 0; row < batch->rows; row++)
+        TRY(pd_btree_add(tree, &batch->cells[row * batch->width], batch->width));
+    return NULL;
+}
+
+static perfdata_error *write_rows(const struct batch *batch)
+{
+    struct pd_btree *tree = batch->writer->trees[batch->table];
+    return tree ? add_to_tree(batch, tree) : insert_all(batch);
+}
+
 static perfdata_error *write_batch(struct pd_job *job, bool skip)
 {
     struct batch *batch = (struct batch *)job;
-    struct pd_writer *writer = batch->writer;
-    perfdata_error *error = NULL;
-    for (size_t row = 0, step; !skip && !error && row < batch->rows; row += step) {
-        step = batch->rows - row >= ROWS_IN_STATEMENT ? ROWS_IN_STATEMENT : 1;
-        error =
-            insert(batch, row, step, &(step > 1 ? writer->multiple : writer->single)[batch->table]);
-    }
+    perfdata_error *error = skip ? NULL : write_rows(batch);
     free_batch(batch);
     return error;
 }
@@ -103,16 +142,19 @@ static perfdata_error *submit(struct pd_writer *writer, enum pd_table table)
     return batch ? pd_pool_submit(writer->pool, &writer->lane, &batch->job) : NULL;
 }
 
-static perfdata_error *start_batch(struct pd_writer *writer, enum pd_table table)
+static perfdata_error *start_batch(struct pd_writer *writer, enum pd_table table,
+                                   struct batch **result)
 {
     const struct pd_table_shape *shape = &pd_tables[table];
-    size_t width = shape->has_recording_id + shape->column_count - shape->is_appended;
+    size_t first_column = shape->written == PD_BY_NEXT_ROWID && !writer->trees[table];
+    size_t width = shape->has_recording_id + shape->column_count - first_column;
     size_t capacity = roundup(CELLS_IN_BATCH / width, ROWS_IN_STATEMENT);
     struct batch *batch = malloc(sizeof *batch + capacity * width * sizeof *batch->cells);
-    TRY_ALLOC(writer->filling[table] = batch);
+    TRY_ALLOC(*result = batch);
     *batch = (struct batch){.job.run = write_batch,
                             .writer = writer,
                             .table = table,
+                            .first_column = first_column,
                             .width = width,
                             .capacity = capacity};
     return NULL;
@@ -129,17 +171,15 @@ static perfdata_error *copy_contents(struct batch *batch, struct pd_value *cell)
     return NULL;
 }
 
-perfdata_error *pd_writer_add(struct pd_writer *writer, enum pd_table table, struct pd_ids *ids,
-                              const struct pd_value *row)
+/* The batch has room. */
+static inline perfdata_error *fill_row(struct batch *batch, const struct pd_ids *ids,
+                                       const struct pd_value *row)
 {
-    const struct pd_table_shape *shape = &pd_tables[table];
-    if (!writer->filling[table])
-        TRY(start_batch(writer, table));
-    struct batch *batch = writer->filling[table];
+    const struct pd_table_shape *shape = &pd_tables[batch->table];
     struct pd_value *cell = &batch->cells[batch->rows * batch->width];
     if (shape->has_recording_id)
         *cell++ = pd_integer(pd_recording_id(ids));
-    for (size_t i = shape->is_appended; i < shape->column_count; i++, cell++) {
+    for (size_t i = batch->first_column; i < shape->column_count; i++, cell++) {
         enum pd_table target = shape->columns[i].refers_to;
         *cell = row[i];
         if (target && target <= PD_LAST_NUMBERED && cell->type == PD_INTEGER)
@@ -147,10 +187,72 @@ perfdata_error *pd_writer_add(struct pd_writer *writer, enum pd_table table, str
         else if (cell->type >= PD_TEXT)
             TRY(copy_contents(batch, cell));
     }
+    batch->rows++;
+    return NULL;
+}
+
+perfdata_error *pd_writer_add(struct pd_writer *writer, enum pd_table table, struct pd_ids *ids,
+                              const struct pd_value *row)
+{
+    if (!writer->filling[table])
+        TRY(start_batch(writer, table, &writer->filling[table]));
+    struct batch *batch = writer->filling[table];
+    TRY(fill_row(batch, ids, row));
     if (table <= PD_LAST_NUMBERED)
         ids->in[table].count = MAX(ids->in[table].count, row[0].integer);
-    bool is_full = ++batch->rows == batch->capacity || batch->blob_bytes >= BYTES_IN_BATCH;
+    bool is_full = batch->rows == batch->capacity || batch->blob_bytes >= BYTES_IN_BATCH;
     return is_full ? submit(writer, table) : NULL;
+}
+
+/* Items that wait to become rows. */
+struct order {
+    struct pd_job job;
+    struct pd_writer *writer;
+    enum pd_table table;
+    struct pd_ids ids; /* as they were before these rows */
+    struct pd_items items;
+    max_align_t copies[];
+};
+
+static perfdata_error *make_rows(const struct order *order)
+{
+    AUTO_FREE struct batch *batch = NULL;
+    TRY(start_batch(order->writer, order->table, &batch));
+    for (size_t i = 0; i < order->items.count; i++) {
+        struct pd_value row[PD_MOST_COLUMNS];
+        order->items.make_row((const char *)order->copies + i * order->items.item_size,
+                              order->ids.in[order->table].count + 1 + (int64_t)i, row);
+        TRY(fill_row(batch, &order->ids, row));
+        if (batch->rows == ROWS_IN_STATEMENT) {
+            TRY(write_rows(batch));
+            batch->rows = 0;
+        }
+    }
+    return write_rows(batch);
+}
+
+static perfdata_error *run_order(struct pd_job *job, bool skip)
+{
+    AUTO_FREE struct order *order = (struct order *)job;
+    return skip ? NULL : make_rows(order);
+}
+
+perfdata_error *pd_writer_add_items(struct pd_writer *writer, enum pd_table table,
+                                    struct pd_ids *ids, struct pd_items items)
+{
+    for (size_t done = 0, count; done < items.count; done += count) {
+        count = MIN(items.count - done, BYTES_IN_BATCH / items.item_size);
+        struct order *order = malloc(sizeof *order + count * items.item_size);
+        TRY_ALLOC(order);
+        *order = (struct order){
+            .job.run = run_order, .writer = writer, .table = table, .ids = *ids, .items = items};
+        order->items.count = count;
+        memcpy(order->copies, (const char *)items.items + done * items.item_size,
+               count * items.item_size);
+        ids->in[table].count += (int64_t)count;
+        TRY(pd_pool_submit(writer->pool, &writer->lane, &order->job));
+    }
+    return NULL;
 }
 
 perfdata_error *pd_writer_flush(struct pd_writer *writer)
@@ -158,4 +260,9 @@ perfdata_error *pd_writer_flush(struct pd_writer *writer)
     for (int table = 0; table < PD_TABLE_COUNT; table++)
         TRY(submit(writer, table));
     return pd_pool_wait(writer->pool);
+}
+
+perfdata_error *pd_writer_finish(struct pd_writer *writer)
+{
+    return writer->pages ? pd_pages_finish(writer->pages) : NULL;
 }

@@ -144,12 +144,17 @@ __attribute__((noinline)) static perfdata_error *fill_entry(struct pd_builder *b
     return NULL;
 }
 
+static inline struct pd_cached_frame *entry_of(const struct pd_builder *builder, uint64_t address)
+{
+    return &builder->cache[pd_hash(address) % CACHE_SIZE];
+}
+
 static inline perfdata_error *cached_frame(struct pd_builder *builder, struct pd_process *process,
                                            struct pd_address address, uint32_t *frame)
 {
     uint64_t stamp = address.mode == MODE_USER ? process->stamp : builder->machine->kernel_stamp;
     uint64_t tag = (stamp + 1) << 4 | address.mode << 1 | address.is_return;
-    struct pd_cached_frame *entry = &builder->cache[pd_hash(address.value) % CACHE_SIZE];
+    struct pd_cached_frame *entry = entry_of(builder, address.value);
     if (entry->address != address.value || entry->tag != tag ||
         (entry->jit_epoch && entry->jit_epoch != builder->jits->epoch + 1)) {
         TRY(fill_entry(builder, process, address, entry));
@@ -197,6 +202,8 @@ perfdata_error *pd_builder_stack(struct pd_builder *builder, const struct pd_thr
     const struct pd_address *outermost = &trace->addresses[MAX(trace->count, 1) - 1];
     while (depth < shared && !memcmp(&steps[depth].address, outermost - depth, sizeof *outermost))
         stack = steps[depth++].stack;
+    for (size_t ahead = depth; ahead < trace->count; ahead++)
+        __builtin_prefetch(entry_of(builder, (outermost - ahead)->value));
     for (; depth < trace->count; depth++) {
         uint32_t frame;
         struct pd_address address = *(outermost - depth);

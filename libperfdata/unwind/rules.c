@@ -21,8 +21,10 @@ static bool was_popped(const struct pd_cpu *cpu, const struct pd_rules *rules,
             (rule->kind == PD_RULE_SAVED_AT && !rules->signal && slot >= frame));
 }
 
-static enum pd_step apply(const struct pd_cpu *cpu, const struct pd_rules *rules,
-                          const struct pd_rule *rule, uint64_t frame, uint64_t *value)
+__attribute__((always_inline)) static inline enum pd_step apply(const struct pd_cpu *cpu,
+                                                                const struct pd_rules *rules,
+                                                                const struct pd_rule *rule,
+                                                                uint64_t frame, uint64_t *value)
 {
     if (rule->kind == PD_RULE_REGISTER) {
         *value = cpu->registers[rule->source] + rule->offset;

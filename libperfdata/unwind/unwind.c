@@ -50,13 +50,14 @@ static size_t add_chain(struct pd_trace *trace, const struct pd_words *chain, en
 {
     size_t before = trace->count, count = MIN(chain->count, PD_MAX_DEPTH - before);
     struct pd_address *next = &trace->addresses[before];
+    struct pd_words words = *chain; /* a copy can stay in registers */
     bool is_return = false;
     for (size_t i = 0; i < count; i++) {
-        uint64_t entry = pd_word(chain, i);
-        if (entry == CONTEXT_USER_DEFERRED)
+        uint64_t entry = pd_word(&words, i);
+        if (__builtin_expect(entry < CONTEXT_LOWEST, 1))
+            *next++ = (struct pd_address){.value = entry, .mode = mode, .is_return = is_return};
+        else if (entry == CONTEXT_USER_DEFERRED)
             break; /* a cookie follows */
-        if (entry < CONTEXT_LOWEST)
-            *next++ = (struct pd_address){entry, mode, is_return};
         else
             mode = mode_after(entry);
         is_return = entry < CONTEXT_LOWEST;

@@ -207,6 +207,7 @@ perfdata_error *pd_walk_stack(struct pd_unwinder *unwinder, struct pd_process *p
     trace->end = PD_END_NO_USER_STACK;
     if (!arch || !load_registers(cpu, sample))
         return NULL;
+    pd_prefetch(sample->stack, 1 << 12);
 
     /* Only a leaf or a signal frame fails to move up the stack, so many such steps are a loop. */
     enum { MOST_IN_PLACE = 16 };

@@ -10,11 +10,13 @@ static void use_profile(const struct pd_profile *profile, const struct pd_name_i
 {
     AUTO(pd_call_graph_free) struct pd_call_graph graph = {.profile = profile};
     AUTO_VEC pd_path path = {0};
+    AUTO(pd_call_walk_free) struct pd_call_walk walk = {.graph = &graph};
     must(pd_call_graph_build(&graph));
+    must(pd_call_walk_begin(&walk));
     for (uint32_t stack = 1; stack < profile->stacks.count; stack++) {
         REQUIRE(profile->stacks.items[stack].parent < stack);
-        pd_list_calls(&graph, stack);
-        VEC_FOREACH (function, &graph.listed_functions)
+        pd_call_walk_move(&walk, stack);
+        VEC_FOREACH (function, &walk.functions.entered)
             REQUIRE(*function && *function < ids->functions.count);
     }
     must(pd_stack_path(profile, profile->stacks.count - 1, &path));

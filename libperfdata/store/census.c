@@ -1,0 +1,218 @@
+/* A function's total is what is spent between entering and leaving it. So a stack costs only as
+ * much work as it differs from the one before. The blocks of stacks are shared out among parts,
+ * whose costs are added up at the end. */
+#include "store/census.h"
+
+#include "base/pool.h"
+#include "base/sort.h"
+#include "store/presence.h"
+
+struct part {
+    struct pd_job job;
+    struct pd_lane lane;
+    const struct pd_census *census;
+    int64_t first_stack, end_stack;
+    struct pd_call_walk walk;
+    struct pd_presence presence;
+    /* Of the event that is being counted. */
+    struct pd_cost spent;
+    struct pd_total *functions;
+    struct pd_cost *calls;
+};
+
+struct pd_census {
+    const struct pd_sink *sink;
+    const struct pd_name_ids *names;
+    struct pd_ids ids;
+    uint32_t first_event; /* most recordings have only one, which the first walk counts */
+    struct pd_call_graph graph;
+    struct pd_pool *pool;
+    VEC(struct part) parts;
+};
+
+void pd_census_free(struct pd_census *const *variable)
+{
+    struct pd_census *census = *variable;
+    if (!census)
+        return;
+    pd_pool_free(census->pool);
+    VEC_FOREACH (part, &census->parts) {
+        pd_call_walk_free(&part->walk);
+        pd_presence_free(&part->presence);
+        free(part->functions);
+        free(part->calls);
+    }
+    VEC_FREE(&census->parts);
+    pd_call_graph_free(&census->graph);
+    free(census);
+}
+
+static void move_to(struct part *part, uint32_t stack)
+{
+    struct pd_call_walk *walk = &part->walk;
+    struct pd_cost spent = part->spent;
+    struct pd_cost negated = {.samples = -spent.samples, .period = -spent.period};
+    pd_call_walk_move(walk, stack);
+    VEC_FOREACH (function, &walk->functions.left)
+        pd_cost_add(&part->functions[*function].total, spent);
+    VEC_FOREACH (function, &walk->functions.entered)
+        pd_cost_add(&part->functions[*function].total, negated);
+    VEC_FOREACH (call, &walk->calls.left)
+        pd_cost_add(&part->calls[*call], spent);
+    VEC_FOREACH (call, &walk->calls.entered)
+        pd_cost_add(&part->calls[*call], negated);
+}
+
+/* The walk is at the weight's stack. */
+static void spend(struct part *part, const struct pd_weight *weight)
+{
+    uint32_t function = pd_running_function(&part->census->graph, weight->stack);
+    pd_cost_add(&part->functions[function].self, weight->cost);
+    pd_cost_add(&part->spent, weight->cost);
+}
+
+static perfdata_error *walk_stacks(struct pd_job *job, bool skip)
+{
+    struct part *part = (struct part *)job;
+    const struct pd_census *census = part->census;
+    const struct pd_sink *sink = census->sink;
+    for (int64_t stack = part->first_stack; !skip && stack < part->end_stack; stack++) {
+        if (!pd_weight_place(&sink->weights, &sink->weight_index, stack))
+            continue;
+        if (pd_block_of(&census->ids, stack) != pd_block_of(&census->ids, part->walk.stack)) {
+            TRY(pd_presence_end_block(&part->presence));
+            move_to(part, 0);
+        }
+        move_to(part, stack);
+        TRY(pd_presence_add(&part->presence, stack, &part->walk.functions));
+        const struct pd_weight *weight =
+            pd_find_weight(&sink->weights, &sink->weight_index, stack, census->first_event);
+        if (weight)
+            spend(part, weight);
+    }
+    move_to(part, 0);
+    return pd_presence_end_block(&part->presence);
+}
+
+static perfdata_error *start_part(struct pd_census *census, int64_t first_block, int64_t end_block)
+{
+    int64_t base = census->ids.in[PD_STACKS].base;
+    struct part *part = &census->parts.items[census->parts.count++];
+    *part = (struct part){.job.run = walk_stacks,
+                          .census = census,
+                          .first_stack = MAX((first_block << PD_BLOCK_BITS) - base, 1),
+                          .end_stack = MIN((end_block << PD_BLOCK_BITS) - base,
+                                           (int64_t)census->sink->weight_index.count),
+                          .walk.graph = &census->graph,
+                          .presence.names = census->names};
+    TRY(pd_call_walk_begin(&part->walk));
+    TRY_ALLOC(part->functions = calloc(census->names->functions.count, sizeof *part->functions));
+    TRY_ALLOC(part->calls = calloc(census->graph.calls.count, sizeof *part->calls));
+    return pd_pool_submit(census->pool, &part->lane, &part->job);
+}
+
+perfdata_error *pd_census_start(const struct pd_sink *sink, const struct pd_name_ids *names,
+                                const struct pd_ids *ids, unsigned jobs, struct pd_census **result)
+{
+    if (!sink->weights.count)
+        return NULL;
+    struct pd_census *census = *result = malloc(sizeof *census);
+    TRY_ALLOC(census);
+    *census = (struct pd_census){.sink = sink,
+                                 .names = names,
+                                 .ids = *ids,
+                                 .first_event = sink->weights.items[0].event,
+                                 .graph.profile = &sink->recording->profile};
+    TRY(pd_call_graph_build(&census->graph));
+    int64_t first = pd_block_of(ids, 1);
+    int64_t blocks = pd_block_of(ids, sink->weight_index.count - 1) + 1 - first;
+    int64_t parts = MIN(MAX(jobs, 1), blocks);
+    TRY(pd_pool_create(parts > 1 ? parts : 0, SIZE_MAX, &census->pool));
+    TRY(VEC_RESERVE(&census->parts, (size_t)parts));
+    for (int64_t i = 0; i < parts; i++)
+        TRY(start_part(census, first + blocks * i / parts, first + blocks * (i + 1) / parts));
+    return NULL;
+}
+
+/* Both of these leave the costs zero, for the next event. */
+
+static perfdata_error *write_totals(struct pd_census *census, struct pd_writer *writer,
+                                    uint32_t event)
+{
+    for (size_t i = 1; i < census->names->functions.count; i++) {
+        struct pd_total cost = {0};
+        VEC_FOREACH (part, &census->parts) {
+            pd_cost_add(&cost.self, part->functions[i].self);
+            pd_cost_add(&cost.total, part->functions[i].total);
+            part->functions[i] = (struct pd_total){0};
+        }
+        if (cost.total.samples)
+            TRY(PD_WRITE(writer, PD_TOTALS, &census->ids,
+                         (struct pd_total_row){
+                             .event = pd_integer(event),
+                             .function_id = pd_integer(census->names->functions.items[i]),
+                             .self_samples = pd_integer(cost.self.samples),
+                             .self_period = pd_integer(cost.self.period),
+                             .total_samples = pd_integer(cost.total.samples),
+                             .total_period = pd_integer(cost.total.period),
+                         }));
+    }
+    return NULL;
+}
+
+static perfdata_error *write_calls(struct pd_census *census, struct pd_writer *writer,
+                                   uint32_t event)
+{
+    const int64_t *ids = census->names->functions.items;
+    for (size_t i = 0; i < census->graph.calls.count; i++) {
+        struct pd_call call = census->graph.calls.items[i];
+        struct pd_cost cost = {0};
+        VEC_FOREACH (part, &census->parts) {
+            pd_cost_add(&cost, part->calls[i]);
+            part->calls[i] = (struct pd_cost){0};
+        }
+        if (cost.samples && call.caller)
+            TRY(PD_WRITE(writer, PD_CALLS, &census->ids,
+                         (struct pd_call_row){.event = pd_integer(event),
+                                              .caller_id = pd_integer(ids[call.caller]),
+                                              .callee_id = pd_integer(ids[call.callee]),
+                                              .samples = pd_integer(cost.samples),
+                                              .period = pd_integer(cost.period)}));
+    }
+    return NULL;
+}
+
+static perfdata_error *count_other_events(struct pd_census *census, struct pd_writer *writer)
+{
+    struct part *part = census->parts.items;
+    AUTO_VEC pd_weights others = {0};
+    VEC_FOREACH (weight, &census->sink->weights) {
+        if (weight->event != census->first_event) {
+            TRY(VEC_PUSH(&others, *weight));
+            VEC_LAST(&others)->rank = (uint64_t)weight->event << 32 | weight->stack;
+        }
+    }
+    TRY(VEC_SORT(&others));
+    VEC_FOREACH (weight, &others) {
+        move_to(part, weight->stack);
+        spend(part, weight);
+        if (weight != VEC_LAST(&others) && weight[1].event == weight->event)
+            continue;
+        move_to(part, 0);
+        TRY(write_totals(census, writer, weight->event));
+        TRY(write_calls(census, writer, weight->event));
+    }
+    return NULL;
+}
+
+perfdata_error *pd_census_write(struct pd_census *census, struct pd_writer *writer)
+{
+    if (!census)
+        return NULL;
+    TRY(pd_pool_wait(census->pool));
+    TRY(write_totals(census, writer, census->first_event));
+    TRY(write_calls(census, writer, census->first_event));
+    VEC_FOREACH (part, &census->parts)
+        TRY(pd_presence_write(&part->presence, writer, &census->ids));
+    return count_other_events(census, writer);
+}
