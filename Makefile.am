@@ -46,16 +46,19 @@ libinner_la_SOURCES = \
 	libperfdata/model/object.h libperfdata/model/pattern.c libperfdata/model/pattern.h \
 	libperfdata/model/profile.c libperfdata/model/profile.h libperfdata/model/recording.h \
 	libperfdata/model/samples.c libperfdata/model/samples.h libperfdata/model/shown.c \
-	libperfdata/model/shown.h libperfdata/model/sink.h libperfdata/model/snapshot.c \
-	libperfdata/model/snapshot.h libperfdata/model/stacks.h libperfdata/model/sum.c \
-	libperfdata/model/sum.h libperfdata/model/value.h libperfdata/model/weights.h \
-	libperfdata/format/abi.h libperfdata/format/container.c libperfdata/format/data_source.c \
-	libperfdata/format/data_source.h libperfdata/format/describe.c libperfdata/format/features.c \
-	libperfdata/format/header.c libperfdata/format/header.h libperfdata/format/layout.c \
-	libperfdata/format/layout.h libperfdata/format/reader.c libperfdata/format/reader.h \
-	libperfdata/format/record.c libperfdata/format/record.h libperfdata/format/sample.c \
-	libperfdata/format/sniff.c libperfdata/format/stream.c libperfdata/format/stream.h \
-	libperfdata/format/tracing.c libperfdata/format/tracing.h \
+	libperfdata/model/shown.h libperfdata/model/sink.c libperfdata/model/sink.h \
+	libperfdata/model/snapshot.c libperfdata/model/snapshot.h libperfdata/model/stacks.h \
+	libperfdata/model/sum.c libperfdata/model/sum.h libperfdata/model/value.h \
+	libperfdata/model/weights.h \
+	libperfdata/format/abi.h libperfdata/format/ahead.c libperfdata/format/ahead.h \
+	libperfdata/format/chunk.c libperfdata/format/chunk.h libperfdata/format/container.c \
+	libperfdata/format/data_source.c libperfdata/format/data_source.h \
+	libperfdata/format/describe.c libperfdata/format/features.c libperfdata/format/header.c \
+	libperfdata/format/header.h libperfdata/format/layout.c libperfdata/format/layout.h \
+	libperfdata/format/reader.c libperfdata/format/reader.h libperfdata/format/record.c \
+	libperfdata/format/record.h libperfdata/format/sample.c libperfdata/format/sniff.c \
+	libperfdata/format/stream.c libperfdata/format/stream.h libperfdata/format/tracing.c \
+	libperfdata/format/tracing.h \
 	libperfdata/replay/kernel_map.c libperfdata/replay/kernel_map.h libperfdata/replay/machine.c \
 	libperfdata/replay/machine.h libperfdata/replay/mmap.c libperfdata/replay/order.c \
 	libperfdata/replay/order.h libperfdata/replay/space.c libperfdata/replay/space.h \

@@ -38,7 +38,7 @@ void perfdata_reader_close(perfdata_reader *reader)
     }
     pd_stream_free(&reader->preamble);
     pd_stream_free(&reader->data);
-    pd_source_free(&reader->source);
+    pd_chunks_free(&reader->source.chunks);
     pd_header_free(&reader->header);
     pd_close_descriptor(&reader->fd);
     VEC_FREE(&reader->parts);

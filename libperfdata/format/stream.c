@@ -6,6 +6,7 @@
 
 enum {
     RECORD_HEADER_SIZE = 8,
+    PREFETCH_DISTANCE = 4096,
     /* What compressed data may unpack to: an allowance, and so much for each byte. */
     UNPACKED_BYTES_ALLOWED = 1 << 28,
     UNPACKED_BYTES_RATIO = 4096,
@@ -13,41 +14,21 @@ enum {
     UNPACKED_RECORDS_RATIO = 16,
 };
 
-void pd_chunk_release(struct pd_source *source, struct pd_chunk *chunk)
-{
-    if (!chunk || --chunk->holders)
-        return;
-    chunk->next_free = source->free_chunks;
-    source->free_chunks = chunk;
-    source->chunks_in_use--;
-}
-
-void pd_source_free(struct pd_source *source)
-{
-    while (source->free_chunks) {
-        struct pd_chunk *chunk = source->free_chunks;
-        source->free_chunks = chunk->next_free;
-        free(chunk);
-    }
-}
-
 void pd_stream_free(struct pd_stream *stream)
 {
-    pd_chunk_release(stream->source, TAKE(stream->plain.chunk));
-    pd_chunk_release(stream->source, TAKE(stream->unpacked.chunk));
-    pd_chunk_release(stream->source, TAKE(stream->archived.chunk));
+    if (!stream->source)
+        return;
+    pd_ahead_free(TAKE(stream->ahead));
+    pd_chunk_release(&stream->source->chunks, TAKE(stream->plain.chunk));
+    pd_chunk_release(&stream->source->chunks, TAKE(stream->unpacked.chunk));
+    pd_chunk_release(&stream->source->chunks, TAKE(stream->archived.chunk));
     ZSTD_freeDStream(TAKE(stream->zstd));
     pd_unpacker_free(TAKE(stream->unpacker));
 }
 
-static size_t unread(const struct pd_window *window)
-{
-    return window->end - window->start;
-}
-
 static struct pd_cursor view(const struct pd_stream *stream, const struct pd_window *window)
 {
-    return pd_cursor(window->chunk ? window->chunk->bytes + window->start : NULL, unread(window),
+    return pd_cursor(window->chunk ? window->chunk->bytes + window->start : NULL, pd_unread(window),
                      stream->source->header->swap);
 }
 
@@ -56,17 +37,12 @@ static perfdata_error *make_room(struct pd_source *source, struct pd_window *win
 {
     if (window->chunk && window->end < PD_CHUNK_SIZE)
         return NULL;
-    struct pd_chunk *chunk = source->free_chunks;
-    if (chunk)
-        source->free_chunks = chunk->next_free;
-    else
-        TRY_ALLOC(chunk = malloc(sizeof *chunk));
-    chunk->holders = 1;
-    source->chunks_in_use++;
+    struct pd_chunk *chunk = pd_chunk_take(&source->chunks);
+    TRY_ALLOC(chunk);
     if (window->chunk)
-        memcpy(chunk->bytes, window->chunk->bytes + window->start, unread(window));
-    pd_chunk_release(source, window->chunk);
-    *window = (struct pd_window){chunk, 0, unread(window)};
+        memcpy(chunk->bytes, window->chunk->bytes + window->start, pd_unread(window));
+    pd_chunk_release(&source->chunks, window->chunk);
+    *window = (struct pd_window){chunk, 0, pd_unread(window)};
     return NULL;
 }
 
@@ -119,7 +95,7 @@ static perfdata_error *unpack_into(struct pd_stream *stream, struct pd_window *w
         struct pd_cursor in = view(stream, &stream->archived);
         *got = PD_CHUNK_SIZE - window->end;
         TRY(pd_unpack(stream->unpacker, &in, window->chunk->bytes + window->end, got));
-        size_t taken = unread(&stream->archived) - pd_left(&in);
+        size_t taken = pd_unread(&stream->archived) - pd_left(&in);
         stream->archived.start += taken;
         window->end += *got;
         if (*got || pd_unpack_state(stream->unpacker) == PD_UNPACK_DAMAGED)
@@ -133,15 +109,30 @@ static perfdata_error *unpack_into(struct pd_stream *stream, struct pd_window *w
 static perfdata_error *fill(struct pd_stream *stream, size_t size)
 {
     struct pd_window *window = &stream->plain;
-    while (unread(window) < size && stream->next_read < stream->limit) {
+    while (pd_unread(window) < size && stream->next_read < stream->limit) {
         size_t got = 0;
-        TRY(stream->unpacker ? unpack_into(stream, window, &got)
-                             : read_into(stream, window, stream->limit - stream->next_read, &got));
+        if (stream->ahead) {
+            TRY(pd_ahead_fill(stream->ahead, window, &got));
+            stream->source->bytes_read += got;
+        } else if (stream->unpacker) {
+            TRY(unpack_into(stream, window, &got));
+        } else {
+            TRY(read_into(stream, window, stream->limit - stream->next_read, &got));
+        }
         if (!got)
             stream->limit = stream->next_read;
         stream->next_read += got;
     }
     return NULL;
+}
+
+perfdata_error *pd_stream_read_ahead(struct pd_stream *stream)
+{
+    struct pd_file_part part = {
+        .name = stream->name, .fd = stream->fd, .start = stream->next_read, .end = stream->limit};
+    if (!stream->seekable || stream->unpacker || part.end < part.start + PD_CHUNK_SIZE)
+        return NULL;
+    return pd_ahead_start(&stream->source->chunks, part, &stream->ahead);
 }
 
 perfdata_error *pd_stream_detect_compression(struct pd_stream *stream)
@@ -179,7 +170,7 @@ perfdata_error *pd_stream_take(struct pd_stream *stream, uint64_t size, uint8_t 
 {
     while (size) {
         TRY(fill(stream, 1));
-        size_t step = MIN(size, unread(&stream->plain));
+        size_t step = MIN(size, pd_unread(&stream->plain));
         if (!step)
             return give_up(stream, "is cut short in the record");
         if (copy)
@@ -213,13 +204,13 @@ static size_t frame(const struct pd_stream *stream, const struct pd_window *wind
 static perfdata_error *next_plain(struct pd_stream *stream, struct pd_record *record)
 {
     struct pd_window *window = &stream->plain;
-    stream->record_offset = stream->next_read - unread(window);
+    stream->record_offset = stream->next_read - pd_unread(window);
     size_t size;
-    while ((size = frame(stream, window, record)) > unread(window) && size <= UINT16_MAX) {
+    while ((size = frame(stream, window, record)) > pd_unread(window) && size <= UINT16_MAX) {
         TRY(fill(stream, size));
-        if (unread(window) >= size)
+        if (pd_unread(window) >= size)
             continue;
-        if (unread(window) || unread(&stream->unpacked))
+        if (pd_unread(window) || pd_unread(&stream->unpacked))
             return give_up(stream, "is cut short in the record");
         stream->finished = true;
         return NULL;
@@ -229,6 +220,11 @@ static perfdata_error *next_plain(struct pd_stream *stream, struct pd_record *re
     if (size > UINT16_MAX) /* one of simpleperf's, passed on without its body */
         return pd_stream_take(stream, size, NULL);
     window->start += size;
+    if (stream->ahead && pd_unread(window) > PREFETCH_DISTANCE) { /* it is in another cache */
+        struct pd_cursor later = view(stream, window);
+        later.at += PREFETCH_DISTANCE;
+        pd_prefetch(later, size <= PREFETCH_DISTANCE ? size : 0);
+    }
     return NULL;
 }
 
@@ -284,7 +280,7 @@ perfdata_error *pd_stream_next(struct pd_stream *stream, struct pd_record *recor
             size_t size = frame(stream, &stream->unpacked, record);
             if (!size || size > UINT16_MAX)
                 return give_up(stream, "has damaged compressed data");
-            if (size <= unread(&stream->unpacked)) {
+            if (size <= pd_unread(&stream->unpacked)) {
                 stream->unpacked.start += size;
                 stream->source->unpacked_records++;
                 return NULL;

@@ -158,15 +158,17 @@ static perfdata_error *count_without_records(const struct pd_judge *judge, uint6
 {
     const struct pd_profile *profile = &judge->sink->recording->profile;
     AUTO_FREE struct {
-        uint16_t count;
-        bool has_exact;
+        uint16_t count : 15, has_exact : 1;
     } *unmapped = calloc(profile->stacks.count, sizeof *unmapped);
-    TRY_ALLOC(unmapped);
+    AUTO_FREE uint8_t *kinds = calloc(profile->frames.count, 1); /* small enough for the cache */
+    TRY_ALLOC(unmapped && kinds);
+    for (size_t i = 1; i < profile->frames.count; i++)
+        kinds[i] = profile->frames.items[i].object ? PD_FRAME_LABEL : profile->frames.items[i].kind;
     for (size_t i = 1; i < profile->stacks.count; i++) {
-        const struct pd_frame *frame = &profile->frames.items[profile->stacks.items[i].frame];
+        uint8_t kind = kinds[profile->stacks.items[i].frame];
         unmapped[i] = unmapped[profile->stacks.items[i].parent];
-        unmapped[i].count += !frame->object && frame->kind != PD_FRAME_LABEL;
-        unmapped[i].has_exact |= !frame->object && frame->kind == PD_FRAME_IP;
+        unmapped[i].count += kind != PD_FRAME_LABEL;
+        unmapped[i].has_exact |= kind == PD_FRAME_IP;
     }
     VEC_FOREACH (weight, &judge->sink->weights)
         if (unmapped[weight->stack].has_exact)

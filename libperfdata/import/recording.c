@@ -172,6 +172,8 @@ static perfdata_error *read_records(struct importer *importer, uint64_t *straggl
 {
     perfdata_reader *reader = importer->reader;
     struct pd_order order = {reader, PD_ORDER_MEMORY, deliver, tick, importer};
+    if (importer->request->options->jobs > 1)
+        TRY(pd_stream_read_ahead(&reader->data));
     TRY(pd_order_run(&order));
     *stragglers = order.stragglers;
     TRY(pd_reader_finish(reader));
@@ -196,7 +198,7 @@ static perfdata_error *name_frames(struct importer *importer)
     TRY(pd_symbolizer_finish(&importer->symbolizer));
     TRY(report_progress(importer));
     TRY(pd_events_describe(&importer->events));
-    return sink->named(sink);
+    return pd_sink_named(sink);
 }
 
 perfdata_error *pd_import_perf(const struct pd_perf_import *request)

@@ -139,21 +139,23 @@ static inline size_t deepen_callees(const struct pd_call_walk *walk, const uint3
     return count;
 }
 
-static uint32_t common_ancestor(const struct pd_stack *stacks, uint32_t a, uint32_t b)
+/* The way up from `next` is not in the cache, and is walked again for its calls. */
+static uint32_t common_ancestor(const struct pd_call_graph *graph, uint32_t last, uint32_t next)
 {
-    while (a != b) {
-        while (a > b)
-            a = stacks[a].parent;
-        while (b > a)
-            b = stacks[b].parent;
+    const struct pd_stack *stacks = graph->profile->stacks.items;
+    while (last != next) {
+        while (last > next)
+            last = stacks[last].parent;
+        for (; next > last; next = stacks[next].parent)
+            __builtin_prefetch(&graph->entering[next]);
     }
-    return a;
+    return last;
 }
 
 void pd_call_walk_move(struct pd_call_walk *walk, uint32_t stack)
 {
     struct pd_changes *calls = &walk->calls, *functions = &walk->functions;
-    uint32_t fork = common_ancestor(walk->graph->profile->stacks.items, walk->stack, stack);
+    uint32_t fork = common_ancestor(walk->graph, walk->stack, stack);
     calls->left.count = deepen_calls(walk, walk->stack, fork, -1, calls->left.items);
     calls->entered.count = deepen_calls(walk, stack, fork, 1, calls->entered.items);
     functions->left.count =

@@ -4,7 +4,7 @@
  * The producer fills in `recording` and tells the sink as it goes, in this order:
  *
  *     pd_sink_fact, pd_sink_sample, grown    any number of times
- *     named                                  once
+ *     pd_sink_named                          once
  *     pd_sink_fact                           any number of times
  *     finish                                 once
  *
@@ -16,6 +16,8 @@
 #include "model/facts.h"
 #include "model/recording.h"
 #include "model/samples.h"
+
+enum { PD_UNWEIGHED = 256 };
 
 /* To be embedded first in the sink's own struct. */
 struct pd_sink {
@@ -30,8 +32,11 @@ struct pd_sink {
     bool wants_names_early; /* all frames and events have names at each call of `grown` */
 
     struct pd_recording *recording;
-    pd_weights weights; /* of the samples so far that have a stack, by event */
+    pd_weights weights; /* of the samples that have a stack, by event; whole at `named` */
     pd_weight_index weight_index;
+    /* Weighing misses the cache twice, and the misses of a batch overlap. */
+    struct pd_weight unweighed[PD_UNWEIGHED];
+    size_t unweighed_count;
 };
 
 /* `fact` is one of the structs of model/facts.h. */
@@ -42,19 +47,8 @@ struct pd_sink {
     })
 
 /* Adds the sample to its event's cost and to the weights, and hands it over. */
-static inline perfdata_error *pd_sink_sample(struct pd_sink *sink, const struct pd_sample *sample)
-{
-    struct pd_cost cost = {.samples = 1, .period = sample->period};
-    pd_cost_add(&sink->recording->events.items[sample->event - 1].cost, cost);
-    if (sample->stack)
-        TRY(pd_weigh(&sink->weights, &sink->weight_index, sample->stack, sample->event, cost));
-    return sink->sample(sink, sample);
-}
-
-static inline void pd_sink_free(struct pd_sink *sink)
-{
-    VEC_FREE(&sink->weights);
-    VEC_FREE(&sink->weight_index);
-}
+perfdata_error *pd_sink_sample(struct pd_sink *sink, const struct pd_sample *sample);
+perfdata_error *pd_sink_named(struct pd_sink *sink);
+void pd_sink_free(struct pd_sink *sink);
 
 #endif

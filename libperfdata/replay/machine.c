@@ -33,7 +33,7 @@ static void start_space(struct pd_machine *machine, struct pd_process *process)
 {
     clear_space(process);
     process->space_id = ++machine->space_count;
-    process->stamp = ++machine->stamp_count;
+    process->stamp = process->mapped_stamp = ++machine->stamp_count;
 }
 
 static void free_thread(struct pd_thread *thread)

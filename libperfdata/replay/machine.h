@@ -16,6 +16,8 @@ struct pd_process {
     int32_t pid;
     uint32_t space_id; /* new after each exec */
     uint64_t stamp;    /* unique, and new whenever an address may have changed its meaning */
+    uint64_t
+        mapped_stamp; /* the same for mapped addresses, which a growing JIT heap leaves alone */
     struct pd_space *code;
     struct pd_space *data; /* all mappings; kept only if samples have data addresses */
     const struct pd_object *program, *jit;

@@ -14,7 +14,7 @@ perfdata_error *pd_machine_jit(struct pd_machine *machine, struct pd_process *pr
                               .program = process->program,
                               .started_since = process->started_since,
                               .earlier_parent = process->earlier_parent};
-    process->stamp = ++machine->stamp_count;
+    process->stamp = process->mapped_stamp = ++machine->stamp_count;
     return pd_objects_add(machine->objects, &model, &process->jit);
 }
 
@@ -99,6 +99,8 @@ static perfdata_error *map_anonymous(struct pd_machine *machine, struct pd_proce
     if (old && !old->object && end <= old->end)
         return NULL; /* a JIT changes the protection of its pages all the time */
     process->stamp = ++machine->stamp_count;
+    if ((old = pd_space_before(process->code, end - 1)) && old->end > start)
+        process->mapped_stamp = process->stamp;
     /* A program's text is in a few pieces. Keeping any number would cost as much every time. */
     for (int copies = 0; start < end; copies++) {
         struct pd_mapping kept =
@@ -130,7 +132,7 @@ static perfdata_error *map_user(struct pd_machine *machine, const struct pd_mmap
         const char *path = mmap->path;
         TRY(pd_strings_intern(&machine->names, &path));
         process->has_jitdump = true;
-        process->stamp = ++machine->stamp_count;
+        process->stamp = process->mapped_stamp = ++machine->stamp_count;
         return pd_machine_jit_event(machine, process,
                                     (struct pd_jit_event){PD_JIT_ANNOUNCED, .path = path});
     }
@@ -156,7 +158,7 @@ static perfdata_error *map_user(struct pd_machine *machine, const struct pd_mmap
             machine, process,
             (struct pd_jit_event){PD_JIT_COVERED, .start = mapping.start, .end = mapping.end}));
     fill_hole_before(process, &mapping);
-    process->stamp = ++machine->stamp_count;
+    process->stamp = process->mapped_stamp = ++machine->stamp_count;
     return pd_space_insert(&process->code, mapping);
 }
 

@@ -63,7 +63,7 @@ static void drop_waiting(struct pd_order *order, size_t count)
     if (!count)
         return;
     for (size_t i = 0; i < count; i++)
-        pd_chunk_release(&order->reader->source, order->waiting.items[i].chunk);
+        pd_chunk_release(&order->reader->source.chunks, order->waiting.items[i].chunk);
     order->waiting.count -= count;
     memmove(order->waiting.items, order->waiting.items + count,
             order->waiting.count * sizeof *order->waiting.items);
@@ -162,7 +162,7 @@ static perfdata_error *admit(struct pd_order *order, const struct pd_record *rec
     order->newest = MAX(order->newest, record->time);
 
     /* Each stream holds up to two chunks of its own, and sorting needs a copy of the list. */
-    size_t chunks = order->reader->source.chunks_in_use;
+    size_t chunks = order->reader->source.chunks.in_use;
     chunks -= MIN(chunks, 2 * (order->reader->parts.count + 1));
     size_t memory = chunks * PD_CHUNK_SIZE + 2 * order->waiting.count * sizeof *record;
     return memory > order->memory ? spill(order) : NULL;

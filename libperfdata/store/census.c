@@ -1,17 +1,18 @@
 /* A function's total is what is spent between entering and leaving it. So a stack costs only as
- * much work as it differs from the one before. The blocks of stacks are shared out among parts,
- * whose costs are added up at the end. */
+ * much work as it differs from the one before. Each part takes the next block of stacks until none
+ * is left, and their costs are added up at the end. */
 #include "store/census.h"
 
 #include "base/pool.h"
 #include "base/sort.h"
 #include "store/presence.h"
 
+#include <stdatomic.h>
+
 struct part {
     struct pd_job job;
     struct pd_lane lane;
-    const struct pd_census *census;
-    int64_t first_stack, end_stack;
+    struct pd_census *census;
     struct pd_call_walk walk;
     struct pd_presence presence;
     /* Of the event that is being counted. */
@@ -21,6 +22,8 @@ struct part {
 };
 
 struct pd_census {
+    struct pd_job job; /* which makes the graph, and starts the parts */
+    struct pd_lane lane;
     const struct pd_sink *sink;
     const struct pd_name_ids *names;
     struct pd_ids ids;
@@ -28,6 +31,8 @@ struct pd_census {
     struct pd_call_graph graph;
     struct pd_pool *pool;
     VEC(struct part) parts;
+    VEC(struct pd_block_rows) blocks;
+    atomic_size_t next_block;
 };
 
 void pd_census_free(struct pd_census *const *variable)
@@ -43,6 +48,9 @@ void pd_census_free(struct pd_census *const *variable)
         free(part->calls);
     }
     VEC_FREE(&census->parts);
+    VEC_FOREACH (block, &census->blocks)
+        pd_block_rows_free(block);
+    VEC_FREE(&census->blocks);
     pd_call_graph_free(&census->graph);
     free(census);
 }
@@ -71,44 +79,56 @@ static void spend(struct part *part, const struct pd_weight *weight)
     pd_cost_add(&part->spent, weight->cost);
 }
 
-static perfdata_error *walk_stacks(struct pd_job *job, bool skip)
+static perfdata_error *walk_block(struct part *part, size_t number)
 {
-    struct part *part = (struct part *)job;
     const struct pd_census *census = part->census;
     const struct pd_sink *sink = census->sink;
-    for (int64_t stack = part->first_stack; !skip && stack < part->end_stack; stack++) {
+    struct pd_block_rows *block = &census->blocks.items[number];
+    int64_t first = ((pd_block_of(&census->ids, 1) + (int64_t)number) << PD_BLOCK_BITS) -
+                    census->ids.in[PD_STACKS].base;
+    int64_t end = MIN(first + (1 << PD_BLOCK_BITS), (int64_t)sink->weight_index.count);
+    for (int64_t stack = MAX(first, 1); stack < end; stack++) {
         if (!pd_weight_place(&sink->weights, &sink->weight_index, stack))
             continue;
-        if (pd_block_of(&census->ids, stack) != pd_block_of(&census->ids, part->walk.stack)) {
-            TRY(pd_presence_end_block(&part->presence));
-            move_to(part, 0);
-        }
         move_to(part, stack);
-        TRY(pd_presence_add(&part->presence, stack, &part->walk.functions));
+        TRY(pd_presence_add(&part->presence, block, stack, &part->walk.functions));
         const struct pd_weight *weight =
             pd_find_weight(&sink->weights, &sink->weight_index, stack, census->first_event);
         if (weight)
             spend(part, weight);
     }
     move_to(part, 0);
-    return pd_presence_end_block(&part->presence);
+    return pd_presence_end_block(&part->presence, block);
 }
 
-static perfdata_error *start_part(struct pd_census *census, int64_t first_block, int64_t end_block)
+static perfdata_error *walk_blocks(struct pd_job *job, bool skip)
 {
-    int64_t base = census->ids.in[PD_STACKS].base;
-    struct part *part = &census->parts.items[census->parts.count++];
-    *part = (struct part){.job.run = walk_stacks,
-                          .census = census,
-                          .first_stack = MAX((first_block << PD_BLOCK_BITS) - base, 1),
-                          .end_stack = MIN((end_block << PD_BLOCK_BITS) - base,
-                                           (int64_t)census->sink->weight_index.count),
-                          .walk.graph = &census->graph,
-                          .presence.names = census->names};
+    struct part *part = (struct part *)job;
+    struct pd_census *census = part->census;
+    if (skip)
+        return NULL;
     TRY(pd_call_walk_begin(&part->walk));
     TRY_ALLOC(part->functions = calloc(census->names->functions.count, sizeof *part->functions));
     TRY_ALLOC(part->calls = calloc(census->graph.calls.count, sizeof *part->calls));
-    return pd_pool_submit(census->pool, &part->lane, &part->job);
+    for (size_t number; (number = census->next_block++) < census->blocks.count;)
+        TRY(walk_block(part, number));
+    return NULL;
+}
+
+static perfdata_error *start_parts(struct pd_job *job, bool skip)
+{
+    struct pd_census *census = (struct pd_census *)job;
+    if (skip)
+        return NULL;
+    TRY(pd_call_graph_build(&census->graph));
+    VEC_FOREACH (part, &census->parts) {
+        *part = (struct part){.job.run = walk_blocks,
+                              .census = census,
+                              .walk.graph = &census->graph,
+                              .presence.names = census->names};
+        TRY(pd_pool_submit(census->pool, &part->lane, &part->job));
+    }
+    return NULL;
 }
 
 perfdata_error *pd_census_start(const struct pd_sink *sink, const struct pd_name_ids *names,
@@ -118,20 +138,18 @@ perfdata_error *pd_census_start(const struct pd_sink *sink, const struct pd_name
         return NULL;
     struct pd_census *census = *result = malloc(sizeof *census);
     TRY_ALLOC(census);
-    *census = (struct pd_census){.sink = sink,
+    *census = (struct pd_census){.job.run = start_parts,
+                                 .sink = sink,
                                  .names = names,
                                  .ids = *ids,
                                  .first_event = sink->weights.items[0].event,
                                  .graph.profile = &sink->recording->profile};
-    TRY(pd_call_graph_build(&census->graph));
-    int64_t first = pd_block_of(ids, 1);
-    int64_t blocks = pd_block_of(ids, sink->weight_index.count - 1) + 1 - first;
-    int64_t parts = MIN(MAX(jobs, 1), blocks);
+    size_t blocks = pd_block_of(ids, sink->weight_index.count - 1) + 1 - pd_block_of(ids, 1);
+    size_t parts = MIN(MAX(jobs, 1), blocks);
+    TRY(VEC_EXTEND(&census->blocks, blocks));
+    TRY(VEC_EXTEND(&census->parts, parts));
     TRY(pd_pool_create(parts > 1 ? parts : 0, SIZE_MAX, &census->pool));
-    TRY(VEC_RESERVE(&census->parts, (size_t)parts));
-    for (int64_t i = 0; i < parts; i++)
-        TRY(start_part(census, first + blocks * i / parts, first + blocks * (i + 1) / parts));
-    return NULL;
+    return pd_pool_submit(census->pool, &census->lane, &census->job);
 }
 
 /* Both of these leave the costs zero, for the next event. */
@@ -212,7 +230,7 @@ perfdata_error *pd_census_write(struct pd_census *census, struct pd_writer *writ
     TRY(pd_pool_wait(census->pool));
     TRY(write_totals(census, writer, census->first_event));
     TRY(write_calls(census, writer, census->first_event));
-    VEC_FOREACH (part, &census->parts)
-        TRY(pd_presence_write(&part->presence, writer, &census->ids));
+    VEC_FOREACH (block, &census->blocks)
+        TRY(pd_block_rows_write(block, writer, &census->ids));
     return count_other_events(census, writer);
 }

@@ -76,5 +76,5 @@ perfdata_error *pd_copy_recording(const struct pd_copy_source *source, int64_t r
                          &relay));
     TRY(pd_read_samples(&stored, PD_SAMPLES, relay_sample, &relay));
     TRY(pd_read_samples(&stored, PD_INTERVALS, relay_sample, &relay));
-    return sink->named(sink);
+    return pd_sink_named(sink);
 }

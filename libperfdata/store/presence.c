@@ -14,13 +14,9 @@ struct pd_bit_run {
 
 struct pd_kept_row {
     struct pd_value bits;
-    uint32_t function, first_stack, last_stack, skipped;
+    int64_t function_id;
+    uint32_t first_stack, last_stack, skipped;
 };
-
-static uint16_t next_bit(const struct pd_presence *presence)
-{
-    return presence->stacks.count - presence->first_stack;
-}
 
 static perfdata_error *begin_run(struct pd_presence *presence, uint32_t function, uint16_t bit)
 {
@@ -38,11 +34,11 @@ static perfdata_error *begin_run(struct pd_presence *presence, uint32_t function
     return NULL;
 }
 
-perfdata_error *pd_presence_add(struct pd_presence *presence, uint32_t stack,
-                                const struct pd_changes *functions)
+perfdata_error *pd_presence_add(struct pd_presence *presence, struct pd_block_rows *block,
+                                uint32_t stack, const struct pd_changes *functions)
 {
-    uint16_t bit = next_bit(presence);
-    TRY(VEC_PUSH(&presence->stacks, stack));
+    uint16_t bit = block->stacks.count;
+    TRY(VEC_PUSH(&block->stacks, stack));
     TRY(VEC_EXTEND(&presence->runs, 1));
     TRY(VEC_EXTEND(&presence->last_runs, presence->names->functions.count));
     VEC_FOREACH (function, &functions->left)
@@ -74,12 +70,13 @@ static void set_bits(const struct pd_bit_run *runs, uint32_t run, uint8_t *bytes
     }
 }
 
-static perfdata_error *keep_row(struct pd_presence *presence, uint32_t function)
+static perfdata_error *keep_row(struct pd_presence *presence, struct pd_block_rows *block,
+                                uint32_t function)
 {
     struct pd_bit_run *runs = presence->runs.items;
     uint32_t last_run = presence->last_runs.items[function];
     presence->last_runs.items[function] = 0;
-    runs[last_run].end = runs[last_run].end ?: next_bit(presence);
+    runs[last_run].end = runs[last_run].end ?: block->stacks.count;
     size_t first = 0, last = runs[last_run].end - 1, count = 0;
     for (uint32_t run = last_run; run; run = runs[run].earlier) {
         count += runs[run].end - runs[run].first;
@@ -94,43 +91,45 @@ static perfdata_error *keep_row(struct pd_presence *presence, uint32_t function)
         memset(bytes + skipped, 0, size + 1);
         set_bits(runs, last_run, bytes);
     }
-    const char *bits = pd_arena_copy(&presence->bits, bytes + skipped, size);
+    const char *bits = pd_arena_copy(&block->bits, bytes + skipped, size);
     TRY_ALLOC(bits);
-    const uint32_t *stacks = &presence->stacks.items[presence->first_stack];
-    return VEC_PUSH(&presence->rows,
+    const uint32_t *stacks = block->stacks.items;
+    return VEC_PUSH(&block->rows,
                     (struct pd_kept_row){.bits = is_listed ? pd_string(bits) : pd_blob(bits, size),
-                                         .function = function,
+                                         .function_id = presence->names->functions.items[function],
                                          .first_stack = stacks[first],
                                          .last_stack = stacks[last],
                                          .skipped = skipped});
 }
 
-perfdata_error *pd_presence_end_block(struct pd_presence *presence)
+perfdata_error *pd_presence_end_block(struct pd_presence *presence, struct pd_block_rows *block)
 {
     TRY(VEC_SORT(&presence->functions));
     VEC_FOREACH (function, &presence->functions)
-        TRY(keep_row(presence, function->value));
-    presence->first_stack = presence->stacks.count;
+        TRY(keep_row(presence, block, function->value));
     presence->functions.count = presence->runs.count = 0;
     return NULL;
 }
 
-perfdata_error *pd_presence_write(const struct pd_presence *presence, struct pd_writer *writer,
-                                  struct pd_ids *ids)
+void pd_presence_free(struct pd_presence *presence)
 {
-    int64_t bit = 0;
-    VEC_FOREACH (stack, &presence->stacks) {
-        if (bit && pd_block_of(ids, stack[-1]) != pd_block_of(ids, *stack))
-            bit = 0;
-        TRY(PD_WRITE(
-            writer, PD_SAMPLED, ids,
-            (struct pd_sampled_row){.stack = pd_integer(*stack), .bit = pd_integer(bit++)}));
-    }
-    VEC_FOREACH (row, &presence->rows)
+    VEC_FREE(&presence->functions);
+    VEC_FREE(&presence->runs);
+    VEC_FREE(&presence->last_runs);
+}
+
+perfdata_error *pd_block_rows_write(const struct pd_block_rows *block, struct pd_writer *writer,
+                                    struct pd_ids *ids)
+{
+    for (size_t bit = 0; bit < block->stacks.count; bit++)
+        TRY(PD_WRITE(writer, PD_SAMPLED, ids,
+                     (struct pd_sampled_row){.stack = pd_integer(block->stacks.items[bit]),
+                                             .bit = pd_integer(bit)}));
+    VEC_FOREACH (row, &block->rows)
         TRY(PD_WRITE(writer, PD_PRESENCE, ids,
                      (struct pd_presence_row){
                          .block = pd_integer(pd_block_of(ids, row->first_stack)),
-                         .function_id = pd_integer(presence->names->functions.items[row->function]),
+                         .function_id = pd_integer(row->function_id),
                          .first_stack = pd_integer(row->first_stack),
                          .last_stack = pd_integer(row->last_stack),
                          .skipped = PD_INTEGER_IF(row->bits.type == PD_BLOB, row->skipped),
@@ -139,12 +138,9 @@ perfdata_error *pd_presence_write(const struct pd_presence *presence, struct pd_
     return NULL;
 }
 
-void pd_presence_free(struct pd_presence *presence)
+void pd_block_rows_free(struct pd_block_rows *block)
 {
-    VEC_FREE(&presence->stacks);
-    VEC_FREE(&presence->rows);
-    pd_arena_free(&presence->bits);
-    VEC_FREE(&presence->functions);
-    VEC_FREE(&presence->runs);
-    VEC_FREE(&presence->last_runs);
+    VEC_FREE(&block->stacks);
+    VEC_FREE(&block->rows);
+    pd_arena_free(&block->bits);
 }

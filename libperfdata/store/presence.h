@@ -9,17 +9,17 @@
 
 enum { PD_BLOCK_BITS = 13 }; /* of a stack's id; the views have this number too */
 
-/* Set the first member and zero the rest. It serves one block after another, and keeps their rows,
- * so that it can work on any thread. */
+/* The rows of one block, kept so that they can be made on any thread. All zero is empty. */
+struct pd_block_rows {
+    VEC(uint32_t) stacks;
+    VEC(struct pd_kept_row) rows;
+    struct pd_arena bits;
+};
+
+/* Set the first member and zero the rest. It serves one block after another. */
 struct pd_presence {
     const struct pd_name_ids *names;
 
-    VEC(uint32_t) stacks; /* of all blocks */
-    VEC(struct pd_kept_row) rows;
-    struct pd_arena bits;
-
-    /* Of the present block. */
-    size_t first_stack;                /* in `stacks` */
     VEC(struct pd_map_slot) functions; /* their ids, and their numbers */
     VEC(struct pd_bit_run) runs;       /* item 0 is none */
     VEC(uint32_t) last_runs;           /* by function */
@@ -27,13 +27,14 @@ struct pd_presence {
 
 /* Adds the block's next sampled stack, in the order of their numbers, with the functions that
  * changed on the way to it. The way to the first starts at stack 0. */
-perfdata_error *pd_presence_add(struct pd_presence *presence, uint32_t stack,
-                                const struct pd_changes *functions);
-perfdata_error *pd_presence_end_block(struct pd_presence *presence);
-
-perfdata_error *pd_presence_write(const struct pd_presence *presence, struct pd_writer *writer,
-                                  struct pd_ids *ids);
+perfdata_error *pd_presence_add(struct pd_presence *presence, struct pd_block_rows *block,
+                                uint32_t stack, const struct pd_changes *functions);
+perfdata_error *pd_presence_end_block(struct pd_presence *presence, struct pd_block_rows *block);
 void pd_presence_free(struct pd_presence *presence);
+
+perfdata_error *pd_block_rows_write(const struct pd_block_rows *block, struct pd_writer *writer,
+                                    struct pd_ids *ids);
+void pd_block_rows_free(struct pd_block_rows *block);
 
 static inline int64_t pd_block_of(const struct pd_ids *ids, uint32_t stack)
 {

@@ -90,5 +90,5 @@ perfdata_error *pd_rewrite_names(struct pd_saver *saver)
     saver->sink.sample = index_sample;
     TRY(pd_read_samples(&stored, PD_SAMPLES, replay_sample, &saver->sink));
     TRY(pd_read_samples(&stored, PD_INTERVALS, replay_sample, &saver->sink));
-    return saver->sink.named(&saver->sink);
+    return pd_sink_named(&saver->sink);
 }

@@ -129,37 +129,50 @@ static perfdata_error *find_frame(struct pd_builder *builder, struct pd_process 
     return intern_frame(builder, &frame, id);
 }
 
-/* Kept apart, so that the loop over a stack has only the lookup in it. */
-__attribute__((noinline)) static perfdata_error *fill_entry(struct pd_builder *builder,
-                                                            struct pd_process *process,
-                                                            struct pd_address address,
-                                                            struct pd_cached_frame *entry)
+/* An address has a pair of entries, of which the first is the newer. */
+static inline struct pd_cached_frame *pair_of(const struct pd_builder *builder, uint64_t address)
 {
-    TRY(find_frame(builder, process, address, &entry->frame));
-    bool is_jit =
-        process->jit && builder->profile->frames.items[entry->frame].object == process->jit->id;
-    bool may_change = is_jit || (process->has_jitdump && address.mode == MODE_USER);
-    entry->jit_epoch = may_change ? builder->jits->epoch + 1 : 0;
-    entry->address = address.value;
-    return NULL;
+    return &builder->cache[pd_hash(address) % (CACHE_SIZE / 2) * 2];
 }
 
-static inline struct pd_cached_frame *entry_of(const struct pd_builder *builder, uint64_t address)
+static inline bool is_hit(const struct pd_builder *builder, const struct pd_cached_frame *entry,
+                          uint64_t address, uint64_t tag)
 {
-    return &builder->cache[pd_hash(address) % CACHE_SIZE];
+    return entry->address == address && entry->tag == tag &&
+           (!entry->jit_epoch || entry->jit_epoch == builder->jits->epoch + 1);
+}
+
+/* Kept apart, so that the loop over a stack has only the lookup in it. An address that nothing maps
+ * is not cached, since any new mapping can cover it. */
+__attribute__((noinline)) static perfdata_error *fill_entry(struct pd_builder *builder,
+                                                            struct pd_process *process,
+                                                            struct pd_address address, uint64_t tag)
+{
+    struct pd_cached_frame *pair = pair_of(builder, address.value), entry = pair[1];
+    if (!is_hit(builder, &entry, address.value, tag)) {
+        entry = (struct pd_cached_frame){.address = address.value, .tag = tag};
+        TRY(find_frame(builder, process, address, &entry.frame));
+        uint32_t object = builder->profile->frames.items[entry.frame].object;
+        if ((process->jit && object == process->jit->id) ||
+            (process->has_jitdump && address.mode == MODE_USER))
+            entry.jit_epoch = builder->jits->epoch + 1;
+        if (!object && address.mode == MODE_USER)
+            entry.tag = 0;
+    }
+    pair[1] = pair[0];
+    pair[0] = entry;
+    return NULL;
 }
 
 static inline perfdata_error *cached_frame(struct pd_builder *builder, struct pd_process *process,
                                            struct pd_address address, uint32_t *frame)
 {
-    uint64_t stamp = address.mode == MODE_USER ? process->stamp : builder->machine->kernel_stamp;
+    uint64_t stamp =
+        address.mode == MODE_USER ? process->mapped_stamp : builder->machine->kernel_stamp;
     uint64_t tag = (stamp + 1) << 4 | address.mode << 1 | address.is_return;
-    struct pd_cached_frame *entry = entry_of(builder, address.value);
-    if (entry->address != address.value || entry->tag != tag ||
-        (entry->jit_epoch && entry->jit_epoch != builder->jits->epoch + 1)) {
-        TRY(fill_entry(builder, process, address, entry));
-        entry->tag = tag;
-    }
+    const struct pd_cached_frame *entry = pair_of(builder, address.value);
+    if (!is_hit(builder, entry, address.value, tag))
+        TRY(fill_entry(builder, process, address, tag));
     *frame = entry->frame;
     return NULL;
 }
@@ -203,7 +216,7 @@ perfdata_error *pd_builder_stack(struct pd_builder *builder, const struct pd_thr
     while (depth < shared && !memcmp(&steps[depth].address, outermost - depth, sizeof *outermost))
         stack = steps[depth++].stack;
     for (size_t ahead = depth; ahead < trace->count; ahead++)
-        __builtin_prefetch(entry_of(builder, (outermost - ahead)->value));
+        __builtin_prefetch(pair_of(builder, (outermost - ahead)->value));
     for (; depth < trace->count; depth++) {
         uint32_t frame;
         struct pd_address address = *(outermost - depth);
