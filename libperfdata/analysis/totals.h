@@ -6,9 +6,6 @@
 #include "model/profile.h"
 #include "model/weights.h"
 
-/* Each stack's place in a depth-first walk of the tree. The caller frees the array. */
-perfdata_error *pd_rank_stacks(const struct pd_profile *profile, uint32_t **ranks);
-
 struct pd_summing {
     const struct pd_profile *profile;
     const uint32_t *ranks;

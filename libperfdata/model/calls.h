@@ -2,8 +2,8 @@
  *
  * A call is a pair of functions, one directly below the other in some stack, inlined or not. The
  * outermost function of a stack is called by function 0. Making the graph takes one pass over the
- * tree. A move costs the frames in which two stacks differ, which are few if their numbers are
- * near. */
+ * tree. A move costs the frames in which two stacks differ, which are few in the order of
+ * pd_rank_stacks(). */
 #ifndef PD_MODEL_CALLS_H
 #define PD_MODEL_CALLS_H
 

@@ -48,6 +48,27 @@ perfdata_error *pd_stack_path(const struct pd_profile *profile, uint32_t stack, 
     return NULL;
 }
 
+perfdata_error *pd_rank_stacks(const struct pd_profile *profile, uint32_t **ranks)
+{
+    const struct pd_stack *stacks = profile->stacks.items;
+    size_t count = profile->stacks.count;
+    uint32_t *rank = calloc(count, sizeof *rank);
+    TRY_ALLOC(rank);
+    pd_prefer_huge_pages(rank, count * sizeof *rank);
+    /* Going backwards, a node's item first sums its descendants, then becomes its distance from
+     * its parent in the walk. Going forwards, distances add up to places. */
+    for (size_t i = count - 1; i > 0; i--) {
+        uint32_t size = rank[i] + 1;
+        rank[i] = rank[stacks[i].parent] + 1;
+        rank[stacks[i].parent] += size;
+    }
+    rank[0] = 0;
+    for (size_t i = 1; i < count; i++)
+        rank[i] += rank[stacks[i].parent];
+    *ranks = rank;
+    return NULL;
+}
+
 perfdata_error *pd_intern_function(struct pd_profile *profile, struct pd_function_index *index,
                                    uint32_t object, const char *name, uint32_t *function)
 {

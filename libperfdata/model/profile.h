@@ -87,6 +87,9 @@ const char *pd_function_title(struct pd_arena *arena, const struct pd_profile *p
 typedef VEC(uint32_t) pd_path;
 perfdata_error *pd_stack_path(const struct pd_profile *profile, uint32_t stack, pd_path *path);
 
+/* Each stack's place in a depth-first walk of the tree. The caller frees the array. */
+perfdata_error *pd_rank_stacks(const struct pd_profile *profile, uint32_t **ranks);
+
 /* Finds the functions of a profile that is being named. All zero is empty. */
 struct pd_function_index {
     struct pd_strings object_paths;

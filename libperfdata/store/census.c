@@ -1,6 +1,7 @@
 /* A function's total is what is spent between entering and leaving it. So a stack costs only as
- * much work as it differs from the one before. Each part takes the next block of stacks until none
- * is left, and their costs are added up at the end. */
+ * much work as it differs from the one before, and a block's stacks are taken in the tree's order.
+ * Each part takes the next block of stacks until none is left, and their costs are added up at the
+ * end. */
 #include "store/census.h"
 
 #include "base/pool.h"
@@ -29,6 +30,7 @@ struct pd_census {
     struct pd_ids ids;
     uint32_t first_event; /* most recordings have only one, which the first walk counts */
     struct pd_call_graph graph;
+    uint32_t *ranks;
     struct pd_pool *pool;
     VEC(struct part) parts;
     VEC(struct pd_block_rows) blocks;
@@ -52,6 +54,7 @@ void pd_census_free(struct pd_census *const *variable)
         pd_block_rows_free(block);
     VEC_FREE(&census->blocks);
     pd_call_graph_free(&census->graph);
+    free(census->ranks);
     free(census);
 }
 
@@ -87,9 +90,14 @@ static perfdata_error *walk_block(struct part *part, size_t number)
     int64_t first = ((pd_block_of(&census->ids, 1) + (int64_t)number) << PD_BLOCK_BITS) -
                     census->ids.in[PD_STACKS].base;
     int64_t end = MIN(first + (1 << PD_BLOCK_BITS), (int64_t)sink->weight_index.count);
-    for (int64_t stack = MAX(first, 1); stack < end; stack++) {
-        if (!pd_weight_place(&sink->weights, &sink->weight_index, stack))
-            continue;
+    AUTO_VEC VEC(struct pd_map_slot) order = {0};
+    for (int64_t stack = MAX(first, 1); stack < end; stack++)
+        if (pd_weight_place(&sink->weights, &sink->weight_index, stack))
+            TRY(VEC_PUSH(&order,
+                         (struct pd_map_slot){.key = census->ranks[stack], .value = stack}));
+    TRY(VEC_SORT(&order));
+    VEC_FOREACH (next, &order) {
+        uint32_t stack = next->value;
         move_to(part, stack);
         TRY(pd_presence_add(&part->presence, block, stack, &part->walk.functions));
         const struct pd_weight *weight =
@@ -121,6 +129,7 @@ static perfdata_error *start_parts(struct pd_job *job, bool skip)
     if (skip)
         return NULL;
     TRY(pd_call_graph_build(&census->graph));
+    TRY(pd_rank_stacks(census->graph.profile, &census->ranks));
     VEC_FOREACH (part, &census->parts) {
         *part = (struct part){.job.run = walk_blocks,
                               .census = census,
@@ -207,7 +216,7 @@ static perfdata_error *count_other_events(struct pd_census *census, struct pd_wr
     VEC_FOREACH (weight, &census->sink->weights) {
         if (weight->event != census->first_event) {
             TRY(VEC_PUSH(&others, *weight));
-            VEC_LAST(&others)->rank = (uint64_t)weight->event << 32 | weight->stack;
+            VEC_LAST(&others)->rank = (uint64_t)weight->event << 32 | census->ranks[weight->stack];
         }
     }
     TRY(VEC_SORT(&others));

@@ -78,7 +78,12 @@ static perfdata_error *keep_row(struct pd_presence *presence, struct pd_block_ro
     presence->last_runs.items[function] = 0;
     runs[last_run].end = runs[last_run].end ?: block->stacks.count;
     size_t first = 0, last = runs[last_run].end - 1, count = 0;
+    uint32_t lowest = UINT32_MAX, highest = 0;
     for (uint32_t run = last_run; run; run = runs[run].earlier) {
+        for (size_t bit = runs[run].first; bit < runs[run].end; bit++) {
+            lowest = MIN(lowest, block->stacks.items[bit]);
+            highest = MAX(highest, block->stacks.items[bit]);
+        }
         count += runs[run].end - runs[run].first;
         first = runs[run].first;
     }
@@ -93,12 +98,11 @@ static perfdata_error *keep_row(struct pd_presence *presence, struct pd_block_ro
     }
     const char *bits = pd_arena_copy(&block->bits, bytes + skipped, size);
     TRY_ALLOC(bits);
-    const uint32_t *stacks = block->stacks.items;
     return VEC_PUSH(&block->rows,
                     (struct pd_kept_row){.bits = is_listed ? pd_string(bits) : pd_blob(bits, size),
                                          .function_id = presence->names->functions.items[function],
-                                         .first_stack = stacks[first],
-                                         .last_stack = stacks[last],
+                                         .first_stack = lowest,
+                                         .last_stack = highest,
                                          .skipped = skipped});
 }
 
@@ -121,10 +125,14 @@ void pd_presence_free(struct pd_presence *presence)
 perfdata_error *pd_block_rows_write(const struct pd_block_rows *block, struct pd_writer *writer,
                                     struct pd_ids *ids)
 {
+    AUTO_VEC VEC(struct pd_map_slot) bits = {0};
     for (size_t bit = 0; bit < block->stacks.count; bit++)
-        TRY(PD_WRITE(writer, PD_SAMPLED, ids,
-                     (struct pd_sampled_row){.stack = pd_integer(block->stacks.items[bit]),
-                                             .bit = pd_integer(bit)}));
+        TRY(VEC_PUSH(&bits, (struct pd_map_slot){.key = block->stacks.items[bit], .value = bit}));
+    TRY(VEC_SORT(&bits));
+    VEC_FOREACH (bit, &bits)
+        TRY(PD_WRITE(
+            writer, PD_SAMPLED, ids,
+            (struct pd_sampled_row){.stack = pd_integer(bit->key), .bit = pd_integer(bit->value)}));
     VEC_FOREACH (row, &block->rows)
         TRY(PD_WRITE(writer, PD_PRESENCE, ids,
                      (struct pd_presence_row){

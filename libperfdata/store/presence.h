@@ -25,7 +25,7 @@ struct pd_presence {
     VEC(uint32_t) last_runs;           /* by function */
 };
 
-/* Adds the block's next sampled stack, in the order of their numbers, with the functions that
+/* Gives a sampled stack the block's next bit, and notes the functions that
  * changed on the way to it. The way to the first starts at stack 0. */
 perfdata_error *pd_presence_add(struct pd_presence *presence, struct pd_block_rows *block,
                                 uint32_t stack, const struct pd_changes *functions);
