@@ -137,13 +137,13 @@ libinner_la_SOURCES = \
 	libperfdata/import/recording.c libperfdata/import/recording.h libperfdata/import/samples.c \
 	libperfdata/import/samples.h libperfdata/import/stream.c libperfdata/import/symbolize.c \
 	libperfdata/import/tasks.c libperfdata/import/tasks.h \
-	libperfdata/analysis/events.c libperfdata/analysis/events.h libperfdata/analysis/functions.c \
-	libperfdata/analysis/functions.h libperfdata/analysis/groups.c libperfdata/analysis/groups.h \
-	libperfdata/analysis/report.c libperfdata/analysis/report.h \
+	libperfdata/analysis/events.c libperfdata/analysis/events.h libperfdata/analysis/groups.c \
+	libperfdata/analysis/groups.h libperfdata/analysis/report.c libperfdata/analysis/report.h \
 	libperfdata/analysis/report_calls.c libperfdata/analysis/report_lists.c \
 	libperfdata/analysis/report_source.c libperfdata/analysis/report_tree.c \
 	libperfdata/analysis/samples.c libperfdata/analysis/selection.c \
-	libperfdata/analysis/selection.h libperfdata/analysis/totals.c libperfdata/analysis/totals.h \
+	libperfdata/analysis/selection.h libperfdata/analysis/subtree.c \
+	libperfdata/analysis/subtree.h libperfdata/analysis/totals.c libperfdata/analysis/totals.h \
 	libperfdata/analysis/transform.c libperfdata/analysis/transform.h \
 	libperfdata/analysis/tree.c libperfdata/analysis/tree.h \
 	libperfdata/export/export.c libperfdata/export/firefox.c libperfdata/export/flame.h \

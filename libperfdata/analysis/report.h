@@ -2,7 +2,8 @@
 #ifndef PD_ANALYSIS_REPORT_H
 #define PD_ANALYSIS_REPORT_H
 
-#include "analysis/functions.h"
+#include "analysis/selection.h"
+#include "analysis/totals.h"
 #include "store/rows.h"
 
 #include <perfdata/report.h>

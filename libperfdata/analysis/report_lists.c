@@ -59,8 +59,8 @@ perfdata_error *pd_report_functions(struct pd_report *report)
         selection->recordings.count == 1)
         return report_stored(report);
     AUTO_FREE struct pd_total *totals = NULL;
-    TRY(pd_selection_weigh(selection));
-    TRY(pd_sum_by_function(selection, &selection->weights, &totals));
+    TRY(pd_selection_reach(selection));
+    TRY(pd_sum_by_function(&selection->subtree, selection->stop, &totals));
     for (uint32_t i = 1; i < report->selection->profile->functions.count; i++)
         TRY(VEC_PUSH(&report->rows,
                      pd_report_row(report, totals[i], (struct pd_location){.function = i})));
@@ -85,7 +85,7 @@ static perfdata_error *find_place(pd_location_costs *places, struct pd_map *inde
 perfdata_error *pd_sum_by_location(perfdata_selection *selection, pd_simplify_fn *simplify,
                                    const void *context, pd_location_costs *places)
 {
-    TRY(pd_selection_weigh(selection));
+    TRY(pd_selection_reach(selection));
     const struct pd_profile *profile = selection->profile;
     AUTO(pd_map_free) struct pd_map index = {0};
     AUTO_FREE uint32_t *keys = calloc(profile->locations.count, sizeof *keys);
@@ -93,7 +93,9 @@ perfdata_error *pd_sum_by_location(perfdata_selection *selection, pd_simplify_fn
     for (size_t i = 1; i < profile->locations.count; i++)
         TRY(find_place(places, &index, simplify(context, profile->locations.items[i]), &keys[i]));
     AUTO_FREE struct pd_total *totals = NULL;
-    TRY(pd_sum_by_key(selection, &selection->weights, keys, places->count + 1, &totals));
+    TRY(pd_sum_by_key(&selection->subtree,
+                      (struct pd_keys){.of_location = keys, .count = places->count + 1},
+                      selection->stop, &totals));
     for (size_t i = 0; i < places->count; i++)
         places->items[i].cost = totals[i + 1];
     return NULL;

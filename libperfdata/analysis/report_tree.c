@@ -24,7 +24,7 @@ static void place_rows(const pd_tree *tree, struct position *positions)
 
 perfdata_error *pd_report_tree(struct pd_report *report)
 {
-    TRY(pd_selection_weigh(report->selection));
+    TRY(pd_selection_reach(report->selection));
     const struct pd_profile *profile = report->selection->profile;
     struct pd_tree_options options = {
         .bottom_up = report->options.kind == PERFDATA_REPORT_BOTTOM_UP,
@@ -33,7 +33,7 @@ perfdata_error *pd_report_tree(struct pd_report *report)
         .stop = report->selection->stop,
     };
     AUTO_VEC pd_tree tree = {0};
-    TRY(pd_tree_build(profile, &report->selection->weights, options, &tree));
+    TRY(pd_tree_build(&report->selection->subtree, options, &tree));
     AUTO_FREE struct position *positions = calloc(tree.count, sizeof *positions);
     TRY_ALLOC(positions);
     place_rows(&tree, positions);

@@ -173,6 +173,14 @@ perfdata_error *pd_selection_weigh(perfdata_selection *selection)
     return NULL;
 }
 
+perfdata_error *pd_selection_reach(perfdata_selection *selection)
+{
+    if (selection->subtree.sums.count)
+        return NULL;
+    TRY(pd_selection_weigh(selection));
+    return pd_subtree_build(&selection->subtree, selection->profile, &selection->weights);
+}
+
 bool pd_selection_is_filtered(const perfdata_selection *selection)
 {
     const struct perfdata_filter *filter = &selection->filter;
@@ -279,6 +287,6 @@ void perfdata_selection_free(perfdata_selection *selection)
     VEC_FREE(&selection->recordings);
     VEC_FREE(&selection->weights);
     VEC_FREE(&selection->weight_index);
-    free(selection->ranks);
+    pd_subtree_free(&selection->subtree);
     free(selection);
 }

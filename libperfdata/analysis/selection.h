@@ -5,11 +5,12 @@
  * it. So nothing later knows of those two. One thread at a time uses a selection.
  *
  * perfdata_select() loads the snapshot only if it must count samples, so that the plain report can
- * be quick. Anything else calls pd_selection_load() or pd_selection_weigh() first. */
+ * be quick. Anything else calls pd_selection_load(), or one of the two after it, first. */
 #ifndef PD_ANALYSIS_SELECTION_H
 #define PD_ANALYSIS_SELECTION_H
 
 #include "analysis/events.h"
+#include "analysis/subtree.h"
 #include "analysis/transform.h"
 #include "store/choice.h"
 #include "store/questions.h"
@@ -36,7 +37,8 @@ struct perfdata_selection {
     pd_weights weights;
 
     pd_weight_index weight_index; /* scratch space for weighing */
-    uint32_t *ranks;              /* of the stacks, once totals need them */
+
+    struct pd_subtree subtree; /* of the weights, after pd_selection_reach() */
 };
 
 /* As perfdata_select(), of one recording. The filter's `recording`, `tags` and `sum` are ignored.
@@ -48,9 +50,10 @@ perfdata_error *pd_select_recording(perfdata_db *db, int64_t recording_id,
 /* Whether the filter can leave out samples of the event. */
 bool pd_selection_is_filtered(const perfdata_selection *selection);
 
-/* Each does its work once, and can be called again if it failed. Weighing loads too. */
+/* Each does its work once, and can be called again if it failed. Each calls the one before. */
 perfdata_error *pd_selection_load(perfdata_selection *selection);
 perfdata_error *pd_selection_weigh(perfdata_selection *selection);
+perfdata_error *pd_selection_reach(perfdata_selection *selection);
 
 /* Goes through the selected samples in the snapshot's order, a block at a time. Set the first
  * members and zero the rest. */

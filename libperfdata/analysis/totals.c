@@ -1,99 +1,51 @@
-/* The weighted stacks are visited in depth-first order while a running sum of their cost is kept. A
- * key's total is what that sum gained while the key was on the current path, so recursion counts
- * once and no stack is walked to its root. */
+/* A key's total is the cost under each of its outermost nodes, so recursion counts once and no
+ * stack is walked to its root. */
 #include "analysis/totals.h"
 
-#include "base/sort.h"
-
-struct walk {
-    const struct pd_profile *profile;
-    const uint32_t *keys;
-    struct pd_total *totals;
-    uint32_t *on_path; /* how often each key is */
-    VEC(uint32_t) path;
-    struct pd_cost running;
-};
-
-static const struct pd_frame *frame_of(const struct walk *walk, uint32_t stack)
+static uint32_t innermost_key(const struct pd_subtree *subtree, const uint32_t *keys, uint32_t node)
 {
-    return &walk->profile->frames.items[walk->profile->stacks.items[stack].frame];
-}
-
-static void enter(struct walk *walk, uint32_t stack)
-{
-    const struct pd_frame *frame = frame_of(walk, stack);
-    for (uint32_t level = 0; level < frame->levels; level++) {
-        uint32_t key = walk->keys[frame->first_location + level];
-        if (key && !walk->on_path[key]++)
-            pd_cost_add(&walk->totals[key].total,
-                        (struct pd_cost){-walk->running.samples, -walk->running.period});
-    }
-}
-
-static void leave_down_to(struct walk *walk, uint32_t ancestor)
-{
-    for (; walk->path.count && *VEC_LAST(&walk->path) != ancestor; walk->path.count--) {
-        const struct pd_frame *frame = frame_of(walk, *VEC_LAST(&walk->path));
-        for (uint32_t level = 0; level < frame->levels; level++) {
-            uint32_t key = walk->keys[frame->first_location + level];
-            if (key && !--walk->on_path[key])
-                pd_cost_add(&walk->totals[key].total, walk->running);
-        }
-    }
-}
-
-static uint32_t innermost_key(const struct walk *walk)
-{
-    for (size_t depth = walk->path.count; depth--;) {
-        const struct pd_frame *frame = frame_of(walk, walk->path.items[depth]);
-        for (uint32_t level = 0; level < frame->levels; level++)
-            if (walk->keys[frame->first_location + level])
-                return walk->keys[frame->first_location + level];
+    for (; node; node = subtree->nodes[node].parent) {
+        const struct pd_subtree_node *at = &subtree->nodes[node];
+        for (uint32_t level = 0; level < at->levels; level++)
+            if (keys[at->first_location + level])
+                return keys[at->first_location + level];
     }
     return 0;
 }
 
-/* Makes the path end at `stack`, which comes later in the walk than its present end. */
-static perfdata_error *move_to(struct walk *walk, const uint32_t *ranks, uint32_t stack)
+perfdata_error *pd_sum_by_key(const struct pd_subtree *subtree, struct pd_keys keys,
+                              struct pd_stop stop, struct pd_total **result)
 {
-    const struct pd_stack *stacks = walk->profile->stacks.items;
-    uint32_t reached = walk->path.count ? ranks[*VEC_LAST(&walk->path)] : 0, shared = stack;
-    size_t fresh = 0;
-    for (; ranks[shared] > reached; fresh++)
-        shared = stacks[shared].parent;
-    leave_down_to(walk, shared);
-    TRY(VEC_RESERVE(&walk->path, walk->path.count + fresh));
-    walk->path.count += fresh;
-    for (size_t i = 1; i <= fresh; i++, stack = stacks[stack].parent) {
-        walk->path.items[walk->path.count - i] = stack;
-        enter(walk, stack);
+    AUTO_FREE struct pd_total *totals = calloc(keys.count, sizeof *totals);
+    AUTO_FREE uint32_t *counted_until = calloc(keys.count, sizeof *counted_until);
+    TRY_ALLOC(totals && counted_until);
+    counted_until[0] = UINT32_MAX;
+    for (uint32_t node = 0; node < subtree->count; node++) {
+        TRY(pd_stop_check_at(stop, node));
+        const struct pd_subtree_node *at = &subtree->nodes[node];
+        for (uint32_t level = 0; level < at->levels; level++) {
+            uint32_t key = keys.of_location[at->first_location + level];
+            if (counted_until[key] <= node) {
+                counted_until[key] = at->end;
+                pd_cost_add(&totals[key].total, pd_cost_under(subtree, node));
+            }
+        }
+        if (pd_has_weight(subtree, node))
+            pd_cost_add(&totals[innermost_key(subtree, keys.of_location, node)].self,
+                        pd_own_cost(subtree, node));
     }
+    *result = TAKE(totals);
     return NULL;
 }
 
-static perfdata_error *visit(struct walk *walk, struct pd_summing summing,
-                             const pd_weights *weights)
+perfdata_error *pd_sum_by_function(const struct pd_subtree *subtree, struct pd_stop stop,
+                                   struct pd_total **totals)
 {
-    VEC_FOREACH (weight, weights) {
-        TRY(pd_stop_check_at(summing.stop, weight - weights->items));
-        TRY(move_to(walk, summing.ranks, weight->stack));
-        pd_cost_add(&walk->totals[innermost_key(walk)].self, weight->cost);
-        pd_cost_add(&walk->running, weight->cost);
-    }
-    leave_down_to(walk, 0);
-    return NULL;
-}
-
-perfdata_error *pd_totals(struct pd_summing summing, pd_weights *weights, struct pd_total *totals)
-{
-    VEC_FOREACH (weight, weights)
-        weight->rank = summing.ranks[weight->stack];
-    TRY(VEC_SORT(weights));
-
-    struct walk walk = {.profile = summing.profile, .keys = summing.keys, .totals = totals};
-    TRY_ALLOC(walk.on_path = calloc(summing.key_count, sizeof *walk.on_path));
-    perfdata_error *error = visit(&walk, summing, weights);
-    free(walk.on_path);
-    VEC_FREE(&walk.path);
-    return error;
+    const struct pd_profile *profile = subtree->profile;
+    AUTO_FREE uint32_t *functions = calloc(profile->locations.count, sizeof *functions);
+    TRY_ALLOC(functions);
+    for (size_t i = 0; i < profile->locations.count; i++)
+        functions[i] = profile->locations.items[i].function;
+    struct pd_keys keys = {.of_location = functions, .count = profile->functions.count};
+    return pd_sum_by_key(subtree, keys, stop, totals);
 }

@@ -1,26 +1,23 @@
-/* Self and total cost, from the cost of each distinct stack. */
+/* Self and total cost, by function, by line or by any other key of a location. */
 #ifndef PD_ANALYSIS_TOTALS_H
 #define PD_ANALYSIS_TOTALS_H
 
+#include "analysis/subtree.h"
 #include "base/stop.h"
-#include "model/profile.h"
-#include "model/weights.h"
 
-struct pd_summing {
-    const struct pd_profile *profile;
-    const uint32_t *ranks;
-    /* Gives each of the profile's locations a key below `key_count`, such as its function or its
-     * line. A location with key 0 is passed over. */
-    const uint32_t *keys;
-    size_t key_count;
-    struct pd_stop stop;
+/* Gives each of a profile's locations a key below `count`. A location with key 0 is passed over. */
+struct pd_keys {
+    const uint32_t *of_location;
+    size_t count;
 };
 
-/* Sums `weights` by key into `totals`, which has `key_count` items.
- *
- * Self cost goes to a stack's innermost key, and total cost to each of its distinct keys once. The
- * time is linear in the tree nodes that `weights` reach. They are sorted, so nothing can be added
- * to them afterwards. */
-perfdata_error *pd_totals(struct pd_summing summing, pd_weights *weights, struct pd_total *totals);
+/* Makes an array by key, which the caller frees. Self cost goes to a stack's innermost key, and
+ * total cost to each of its distinct keys once. The time is linear in the subtree. */
+perfdata_error *pd_sum_by_key(const struct pd_subtree *subtree, struct pd_keys keys,
+                              struct pd_stop stop, struct pd_total **totals);
+
+/* The same with each location's function as its key. */
+perfdata_error *pd_sum_by_function(const struct pd_subtree *subtree, struct pd_stop stop,
+                                   struct pd_total **totals);
 
 #endif

@@ -3,9 +3,11 @@
  * costliest candidate is always taken next, so the tree can stop at any size. */
 #include "analysis/tree.h"
 
+enum { LOOKAHEAD = 16 }; /* cursors whose nodes are on their way to the cache */
+
 struct cursor {
     struct pd_cost cost;
-    uint32_t stack, location;
+    uint32_t node, location; /* the node is the subtree's */
 };
 
 struct candidate {
@@ -14,58 +16,21 @@ struct candidate {
     uint32_t parent, function;
 };
 
-/* A stack that the weights reach, as seen from its caller. */
-struct branch {
-    struct pd_cost total;
-    uint32_t first_child, next_sibling;
-};
-
 struct builder {
+    const struct pd_subtree *subtree;
     const struct pd_profile *profile;
     struct pd_tree_options options;
     pd_tree *tree;
     VEC(struct candidate) heap, children;
-    uint32_t *child_of;      /* by function: its place in `children`, from 1 */
-    uint32_t *line_of;       /* by location: the location that stands for its line */
-    struct pd_map lines;     /* the same, by file and line */
-    uint64_t *heat;          /* by such a location */
-    struct branch *branches; /* by stack; top-down only */
+    uint32_t *child_of;  /* by function: its place in `children`, from 1 */
+    uint32_t *line_of;   /* by location: the location that stands for its line */
+    struct pd_map lines; /* the same, by file and line */
+    uint64_t *heat;      /* by such a location */
 };
 
-static const struct pd_frame *frame_of(const struct builder *builder, uint32_t stack)
+static uint32_t outermost(const struct pd_subtree_node *node)
 {
-    return &builder->profile->frames.items[builder->profile->stacks.items[stack].frame];
-}
-
-static uint32_t outermost(const struct pd_frame *frame)
-{
-    return frame->first_location + frame->levels - 1;
-}
-
-/* Each weight adds a run of new branches, from its stack up to one that is known. Going through
- * the runs backwards therefore meets every child before its parent. */
-static perfdata_error *grow_branches(struct builder *builder, const pd_weights *weights)
-{
-    const struct pd_stack *stacks = builder->profile->stacks.items;
-    struct branch *branches = calloc(builder->profile->stacks.count, sizeof *branches);
-    TRY_ALLOC(builder->branches = branches);
-    AUTO_FREE uint32_t *lengths = calloc(weights->count + 1, sizeof *lengths);
-    TRY_ALLOC(lengths);
-    for (size_t i = 0; i < weights->count; i++) {
-        uint32_t stack = weights->items[i].stack;
-        bool known = branches[stack].first_child;
-        branches[stack].total = weights->items[i].cost;
-        for (; stack && !known; stack = stacks[stack].parent, lengths[i]++) {
-            struct branch *parent = &branches[stacks[stack].parent];
-            known = parent->first_child || parent->total.samples;
-            branches[stack].next_sibling = parent->first_child;
-            parent->first_child = stack;
-        }
-    }
-    for (size_t i = weights->count; i--;)
-        for (uint32_t stack = weights->items[i].stack; lengths[i]--; stack = stacks[stack].parent)
-            pd_cost_add(&branches[stacks[stack].parent].total, branches[stack].total);
-    return NULL;
+    return node->first_location + node->levels - 1;
 }
 
 static perfdata_error *add_cursor(struct builder *builder, struct cursor cursor)
@@ -78,35 +43,41 @@ static perfdata_error *add_cursor(struct builder *builder, struct cursor cursor)
     }
     struct candidate *child = &builder->children.items[builder->child_of[function] - 1];
     pd_cost_add(&child->total, cursor.cost);
-    return VEC_PUSH(&child->cursors, cursor);
-}
-
-static perfdata_error *add_callees(struct builder *builder, uint32_t stack)
-{
-    const struct branch *branches = builder->branches;
-    for (uint32_t child = branches[stack].first_child; child; child = branches[child].next_sibling)
-        TRY(add_cursor(builder, (struct cursor){branches[child].total, child,
-                                                outermost(frame_of(builder, child))}));
+    /* Going up, paths join. Cursors keep the subtree's order, so those that meet are neighbours. */
+    struct cursor *last = child->cursors.count ? VEC_LAST(&child->cursors) : NULL;
+    if (!last || last->node != cursor.node || last->location != cursor.location)
+        return VEC_PUSH(&child->cursors, cursor);
+    pd_cost_add(&last->cost, cursor.cost);
     return NULL;
 }
 
-static perfdata_error *add_innermost(struct builder *builder, uint32_t stack, struct pd_cost cost)
+static perfdata_error *add_callees(struct builder *builder, uint32_t node)
 {
-    if (!stack)
-        return NULL;
-    return add_cursor(builder,
-                      (struct cursor){cost, stack, frame_of(builder, stack)->first_location});
+    const struct pd_subtree *subtree = builder->subtree;
+    for (uint32_t child = node + 1; child < subtree->nodes[node].end;
+         child = subtree->nodes[child].end)
+        TRY(add_cursor(builder, (struct cursor){.cost = pd_cost_under(subtree, child),
+                                                .node = child,
+                                                .location = outermost(&subtree->nodes[child])}));
+    return NULL;
+}
+
+static perfdata_error *add_innermost(struct builder *builder, uint32_t node, struct pd_cost cost)
+{
+    uint32_t location = builder->subtree->nodes[node].first_location;
+    return node ? add_cursor(builder,
+                             (struct cursor){.cost = cost, .node = node, .location = location})
+                : NULL;
 }
 
 static perfdata_error *advance(struct builder *builder, struct cursor cursor)
 {
-    const struct pd_frame *frame = frame_of(builder, cursor.stack);
+    const struct pd_subtree_node *node = &builder->subtree->nodes[cursor.node];
     if (!builder->options.bottom_up) {
-        if (cursor.location-- == frame->first_location)
-            return add_callees(builder, cursor.stack);
-    } else if (cursor.location++ == outermost(frame)) {
-        return add_innermost(builder, builder->profile->stacks.items[cursor.stack].parent,
-                             cursor.cost);
+        if (cursor.location-- == node->first_location)
+            return add_callees(builder, cursor.node);
+    } else if (cursor.location++ == outermost(node)) {
+        return add_innermost(builder, node->parent, cursor.cost);
     }
     return add_cursor(builder, cursor);
 }
@@ -198,37 +169,36 @@ static perfdata_error *add_node(struct builder *builder, const struct candidate 
                  (struct pd_tree_node){
                      .total = chosen->total,
                      .parent = chosen->parent,
-                     .stack = best->stack,
                      .location = best->location,
-                     .inlined = best->location != outermost(frame_of(builder, best->stack)),
+                     .inlined = best->location != outermost(&builder->subtree->nodes[best->node]),
                  }));
-    VEC_FOREACH (cursor, &chosen->cursors)
+    VEC_FOREACH (cursor, &chosen->cursors) {
+        if (VEC_LAST(&chosen->cursors) - cursor >= LOOKAHEAD)
+            __builtin_prefetch(&builder->subtree->nodes[cursor[LOOKAHEAD].node]);
         TRY(advance(builder, *cursor));
+    }
     return queue_children(builder);
 }
 
-static perfdata_error *add_root(struct builder *builder, const pd_weights *weights)
+static perfdata_error *add_root(struct builder *builder)
 {
-    TRY(VEC_EXTEND(builder->tree, 1));
-    VEC_FOREACH (weight, weights) {
-        pd_cost_add(&builder->tree->items[0].total, weight->cost);
-        if (builder->options.bottom_up)
-            TRY(add_innermost(builder, weight->stack, weight->cost));
-    }
-    if (!builder->options.bottom_up) {
-        TRY(grow_branches(builder, weights));
+    const struct pd_subtree *subtree = builder->subtree;
+    TRY(VEC_PUSH(builder->tree, (struct pd_tree_node){.total = pd_cost_under(subtree, 0)}));
+    if (!builder->options.bottom_up)
         TRY(add_callees(builder, 0));
-    }
+    for (uint32_t node = 0; builder->options.bottom_up && node < subtree->count; node++)
+        if (pd_has_weight(subtree, node))
+            TRY(add_innermost(builder, node, pd_own_cost(subtree, node)));
     return queue_children(builder);
 }
 
-static perfdata_error *build(struct builder *builder, const pd_weights *weights)
+static perfdata_error *build(struct builder *builder)
 {
     const struct pd_profile *profile = builder->profile;
     TRY_ALLOC(builder->child_of = calloc(profile->functions.count, sizeof *builder->child_of));
     TRY_ALLOC(builder->heat = calloc(profile->locations.count, sizeof *builder->heat));
     TRY_ALLOC(builder->line_of = calloc(profile->locations.count, sizeof *builder->line_of));
-    TRY(add_root(builder, weights));
+    TRY(add_root(builder));
     size_t most = builder->options.max_nodes ? builder->options.max_nodes : UINT32_MAX - 1;
     while (builder->heap.count && builder->tree->count <= most) {
         TRY(pd_stop_check_at(builder->options.stop, builder->tree->count - 1));
@@ -240,11 +210,12 @@ static perfdata_error *build(struct builder *builder, const pd_weights *weights)
     return NULL;
 }
 
-perfdata_error *pd_tree_build(const struct pd_profile *profile, const pd_weights *weights,
-                              struct pd_tree_options options, pd_tree *tree)
+perfdata_error *pd_tree_build(const struct pd_subtree *subtree, struct pd_tree_options options,
+                              pd_tree *tree)
 {
-    struct builder builder = {.profile = profile, .options = options, .tree = tree};
-    perfdata_error *error = build(&builder, weights);
+    struct builder builder = {
+        .subtree = subtree, .profile = subtree->profile, .options = options, .tree = tree};
+    perfdata_error *error = build(&builder);
     VEC_FOREACH (candidate, &builder.heap)
         VEC_FREE(&candidate->cursors);
     VEC_FOREACH (candidate, &builder.children)
@@ -255,6 +226,5 @@ perfdata_error *pd_tree_build(const struct pd_profile *profile, const pd_weights
     free(builder.heat);
     free(builder.line_of);
     pd_map_free(&builder.lines);
-    free(builder.branches);
     return error;
 }

@@ -8,7 +8,6 @@ struct pd_tree_node {
     struct pd_cost total;
     struct pd_cost self; /* of the paths that end here */
     uint32_t parent;
-    uint32_t stack;    /* one that leads here */
     uint32_t location; /* the costliest in this function on this path */
     bool inlined;      /* at that location */
 };
@@ -25,7 +24,7 @@ struct pd_tree_options {
 };
 
 /* Fills an empty tree. The time follows what is kept, not the size of the full tree. */
-perfdata_error *pd_tree_build(const struct pd_profile *profile, const pd_weights *weights,
-                              struct pd_tree_options options, pd_tree *tree);
+perfdata_error *pd_tree_build(const struct pd_subtree *subtree, struct pd_tree_options options,
+                              pd_tree *tree);
 
 #endif

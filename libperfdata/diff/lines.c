@@ -45,7 +45,7 @@ static perfdata_error *find_line(struct pd_lines *lines, const struct pd_run_map
 }
 
 perfdata_error *pd_lines_add(struct pd_lines *lines, const struct pd_run_map *map,
-                             pd_weights *weights, enum pd_side side, double scale)
+                             const pd_weights *weights, enum pd_side side, double scale)
 {
     const struct pd_profile *profile = map->profile;
     AUTO_FREE uint32_t *keys = calloc(profile->locations.count, sizeof *keys);
@@ -59,14 +59,12 @@ perfdata_error *pd_lines_add(struct pd_lines *lines, const struct pd_run_map *ma
     }
     if (!lines->list.count)
         return NULL;
-    AUTO_FREE struct pd_total *totals = calloc(lines->list.count + 2, sizeof *totals);
-    AUTO_FREE uint32_t *ranks = NULL;
-    TRY_ALLOC(totals);
-    TRY(pd_rank_stacks(profile, &ranks));
-    TRY(pd_totals(
-        (struct pd_summing){
-            .profile = profile, .ranks = ranks, .keys = keys, .key_count = lines->list.count + 2},
-        weights, totals));
+    AUTO(pd_subtree_free) struct pd_subtree subtree = {0};
+    AUTO_FREE struct pd_total *totals = NULL;
+    TRY(pd_subtree_build(&subtree, profile, weights));
+    TRY(pd_sum_by_key(&subtree,
+                      (struct pd_keys){.of_location = keys, .count = lines->list.count + 2},
+                      (struct pd_stop){0}, &totals));
     for (size_t i = 0; i < lines->list.count; i++) {
         lines->list.items[i].cost[PD_SELF][side] += scale * (double)totals[i + 2].self.period;
         lines->list.items[i].cost[PD_INCLUSIVE][side] += scale * (double)totals[i + 2].total.period;

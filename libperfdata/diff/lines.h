@@ -24,7 +24,7 @@ struct pd_lines {
 
 /* Adds `scale` times the cost of a run's lines. `weights` are those of the run's own stacks. */
 perfdata_error *pd_lines_add(struct pd_lines *lines, const struct pd_run_map *map,
-                             pd_weights *weights, enum pd_side side, double scale);
+                             const pd_weights *weights, enum pd_side side, double scale);
 
 /* The few lines of a function that gained at least `least`, in a list that ends in NULL. */
 perfdata_error *pd_lines_that_gained(const struct pd_lines *lines, uint32_t function,

@@ -26,12 +26,13 @@ struct pd_series pd_measure_nodes(const struct pd_comparison *comparison, const 
 }
 
 static perfdata_error *measure_run(struct pd_comparison *comparison, struct pd_run_cost *run,
-                                   struct pd_summing summing)
+                                   struct pd_stop stop)
 {
     size_t count = comparison->tree.functions.count;
-    AUTO_FREE struct pd_total *totals = calloc(count, sizeof *totals);
-    TRY_ALLOC(totals);
-    TRY(pd_totals(summing, &run->weights, totals));
+    AUTO(pd_subtree_free) struct pd_subtree subtree = {0};
+    AUTO_FREE struct pd_total *totals = NULL;
+    TRY(pd_subtree_build(&subtree, &comparison->tree.profile, &run->weights));
+    TRY(pd_sum_by_function(&subtree, stop, &totals));
     for (size_t i = 1; i < count; i++) {
         add_cost(&comparison->functions[PD_SELF][i], run, totals[i].self);
         add_cost(&comparison->functions[PD_INCLUSIVE][i], run, totals[i].total);
@@ -63,15 +64,8 @@ perfdata_error *pd_diff_measure(struct pd_comparison *comparison, struct pd_stop
         TRY_ALLOC(comparison->functions[measure] = calloc(count, sizeof(struct pd_series)));
     for (int side = 0; side < PD_SIDES; side++)
         TRY_ALLOC(comparison->nodes[side] = calloc(pd_node_count(tree), sizeof(double)));
-    AUTO_FREE uint32_t *keys = calloc(count, sizeof *keys), *ranks = NULL;
-    TRY_ALLOC(keys);
-    for (size_t i = 0; i < count; i++)
-        keys[i] = i;
-    TRY(pd_rank_stacks(&tree->profile, &ranks));
-    struct pd_summing summing = {
-        .profile = &tree->profile, .ranks = ranks, .keys = keys, .key_count = count, .stop = stop};
     VEC_FOREACH (run, &comparison->runs)
-        TRY(measure_run(comparison, run, summing));
+        TRY(measure_run(comparison, run, stop));
     settle_sample_periods(comparison);
     return NULL;
 }

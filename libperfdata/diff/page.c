@@ -3,6 +3,7 @@
 #include "analysis/tree.h"
 #include "diff/summary.h"
 #include "export/flame.h"
+#include "model/stacks.h"
 
 static const double least_width = 1e-4; /* of the graph; narrower boxes are left out */
 
@@ -48,7 +49,9 @@ static perfdata_error *build_tree(const struct pd_comparison *comparison, double
                              .cost = {.samples = 1, .period = (uint64_t)(cost / whole * 0x1p48)}}));
     }
     struct pd_tree_options options = {.min_period = (uint64_t)(least_width * 0x1p48)};
-    return pd_tree_build(&comparison->tree.profile, &weights, options, tree);
+    AUTO(pd_subtree_free) struct pd_subtree subtree = {0};
+    TRY(pd_subtree_build(&subtree, &comparison->tree.profile, &weights));
+    return pd_tree_build(&subtree, options, tree);
 }
 
 static perfdata_error *add_view(struct pd_flame *flame, const struct pd_comparison *comparison)
@@ -60,17 +63,23 @@ static perfdata_error *add_view(struct pd_flame *flame, const struct pd_comparis
     TRY_ALLOC(base && head);
     TRY(build_tree(comparison, head[0], &tree));
     TRY(VEC_PUSH(&flame->views, (struct pd_flame_view){.name = comparison->event.name}));
+    AUTO_FREE uint32_t *stacks = calloc(tree.count, sizeof *stacks);
+    TRY_ALLOC(stacks);
     VEC_FOREACH (node, &tree) {
-        uint32_t function = pd_node_function(&comparison->tree, node->stack);
+        /* In the joint tree, a function is its own location and its own frame. */
+        uint32_t function = node->location, *stack = &stacks[node - tree.items];
+        if (function)
+            *stack = pd_child_stack(&comparison->tree.profile, &comparison->tree.node_index,
+                                    stacks[node->parent], function);
         if (!pd_map_get(&frames, function)) {
-            TRY(add_frame(flame, &comparison->tree, node->stack));
+            TRY(add_frame(flame, &comparison->tree, *stack));
             TRY(pd_map_add(&frames, function, flame->frames.count));
         }
         TRY(VEC_PUSH(&VEC_LAST(&flame->views)->top_down,
                      (struct pd_flame_node){.parent = node->parent,
                                             .frame = pd_map_get(&frames, function) - 1,
-                                            .value = head[node->stack],
-                                            .base = base[node->stack]}));
+                                            .value = head[*stack],
+                                            .base = base[*stack]}));
     }
     return NULL;
 }

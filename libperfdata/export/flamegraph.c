@@ -2,7 +2,6 @@
  *
  * A page cannot hold millions of stacks, so each tree keeps its costliest nodes. Every figure is
  * summed here from all the samples, and is exact whatever was left out. */
-#include "analysis/functions.h"
 #include "analysis/groups.h"
 #include "analysis/tree.h"
 #include "export/flame.h"
@@ -23,12 +22,14 @@ struct grapher {
     const struct perfdata_export_options *options;
     struct pd_flame flame;
     struct pd_map frames;
+    struct pd_subtree subtree; /* of the view that is being added */
 };
 
 static void free_grapher(struct grapher *grapher)
 {
     pd_flame_free(&grapher->flame);
     pd_map_free(&grapher->frames);
+    pd_subtree_free(&grapher->subtree);
 }
 
 static enum pd_flame_kind kind_of(const struct pd_object *object, bool inlined)
@@ -66,18 +67,16 @@ static perfdata_error *find_frame(struct grapher *grapher, struct pd_location lo
     return pd_map_add(&grapher->frames, key, *number);
 }
 
-static perfdata_error *add_tree(struct grapher *grapher, const pd_weights *weights,
-                                struct pd_tree_options options, pd_flame_tree *result)
+static perfdata_error *add_tree(struct grapher *grapher, struct pd_tree_options options,
+                                pd_flame_tree *result)
 {
     const struct pd_profile *profile = grapher->selection->profile;
     AUTO_VEC pd_tree tree = {0};
-    double period = 0;
-    VEC_FOREACH (weight, weights)
-        period += (double)weight->cost.period;
+    double period = (double)pd_cost_under(&grapher->subtree, 0).period;
     options.min_period = MAX(options.min_period,
                              (uint64_t)MIN(period * grapher->options->min_percent / 100, 0x1p63));
     options.stop = grapher->selection->stop;
-    TRY(pd_tree_build(profile, weights, options, &tree));
+    TRY(pd_tree_build(&grapher->subtree, options, &tree));
     VEC_FOREACH (node, &tree) {
         struct pd_flame_node box = {.parent = node->parent, .value = (double)node->total.period};
         if (node->location)
@@ -100,11 +99,10 @@ static int by_total(const void *first, const void *second)
     return (a->total < b->total) - (a->total > b->total);
 }
 
-static perfdata_error *add_functions(struct grapher *grapher, pd_weights *weights,
-                                     struct pd_flame_view *view)
+static perfdata_error *add_functions(struct grapher *grapher, struct pd_flame_view *view)
 {
     AUTO_FREE struct pd_total *totals = NULL;
-    TRY(pd_sum_by_function(grapher->selection, weights, &totals));
+    TRY(pd_sum_by_function(&grapher->subtree, grapher->selection->stop, &totals));
     /* Until the list is cut, `frame` holds the function. */
     for (uint32_t i = 1; i < grapher->selection->profile->functions.count; i++)
         if (totals[i].total.samples)
@@ -126,17 +124,18 @@ static perfdata_error *add_functions(struct grapher *grapher, pd_weights *weight
 
 /* `share` is the view's part of the whole cost, and so of the nodes. */
 static perfdata_error *add_view(struct grapher *grapher, const char *name, double share,
-                                pd_weights *weights)
+                                const pd_weights *weights)
 {
     TRY_ALLOC(name);
+    TRY(pd_subtree_build(&grapher->subtree, grapher->selection->profile, weights));
     TRY(VEC_PUSH(&grapher->flame.views, (struct pd_flame_view){.name = name}));
     struct pd_flame_view *view = VEC_LAST(&grapher->flame.views);
     struct pd_tree_options down = {.max_nodes = FEWEST_NODES + (size_t)(share * TOP_DOWN_NODES)};
     struct pd_tree_options up = {.bottom_up = true,
                                  .max_nodes = FEWEST_NODES + (size_t)(share * BOTTOM_UP_NODES)};
-    TRY(add_functions(grapher, weights, view));
-    TRY(add_tree(grapher, weights, down, &view->top_down));
-    return add_tree(grapher, weights, up, &view->bottom_up);
+    TRY(add_functions(grapher, view));
+    TRY(add_tree(grapher, down, &view->top_down));
+    return add_tree(grapher, up, &view->bottom_up);
 }
 
 static perfdata_error *add_threads(struct grapher *grapher)
@@ -191,6 +190,7 @@ perfdata_error *pd_export_svg(perfdata_selection *selection,
     TRY(VEC_EXTEND(&grapher.flame.views, 1));
     struct pd_tree_options limits = {.min_period = selection->summary.period / SVG_FINEST_SHARE,
                                      .max_nodes = SVG_NODES};
-    TRY(add_tree(&grapher, &selection->weights, limits, &grapher.flame.views.items[0].top_down));
+    TRY(pd_subtree_build(&grapher.subtree, selection->profile, &selection->weights));
+    TRY(add_tree(&grapher, limits, &grapher.flame.views.items[0].top_down));
     return pd_flame_write_svg(&grapher.flame, out);
 }

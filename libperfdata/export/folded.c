@@ -19,10 +19,12 @@ static perfdata_error *put_group(perfdata_selection *selection, const struct pd_
 {
     const struct pd_profile *profile = selection->profile;
     AUTO_VEC pd_weights weights = {0};
+    AUTO(pd_subtree_free) struct pd_subtree subtree = {0};
     AUTO_VEC pd_tree tree = {0};
     AUTO_VEC VEC(uint32_t) functions = {0};
     TRY(pd_group_weigh(selection, group, &weights));
-    TRY(pd_tree_build(profile, &weights, (struct pd_tree_options){.stop = selection->stop}, &tree));
+    TRY(pd_subtree_build(&subtree, profile, &weights));
+    TRY(pd_tree_build(&subtree, (struct pd_tree_options){.stop = selection->stop}, &tree));
     VEC_FOREACH (leaf, &tree) {
         TRY(pd_stop_check_at(selection->stop, leaf - tree.items));
         if (!leaf->self.samples)

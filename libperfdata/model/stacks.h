@@ -17,22 +17,29 @@ NEVER_NULL static inline perfdata_error *pd_too_many(const char *things)
                     things);
 }
 
+/* The child of `parent` with `frame`, or 0. */
+static inline uint32_t pd_child_stack(const struct pd_profile *profile,
+                                      const struct pd_map *branches, uint32_t parent,
+                                      uint32_t frame)
+{
+    if (parent + 1 == profile->stacks.count)
+        return 0;
+    struct pd_stack next = profile->stacks.items[parent + 1];
+    if (next.parent == parent && next.frame == frame)
+        return parent + 1;
+    return pd_map_get(branches, (uint64_t)parent << 32 | frame);
+}
+
 /* Moves `*stack` to its child with `frame`, which is added if it is new. */
 static inline perfdata_error *pd_descend(struct pd_profile *profile, struct pd_map *branches,
                                          uint32_t frame, uint32_t *stack)
 {
     __auto_type stacks = &profile->stacks;
-    uint32_t parent = *stack, next = parent + 1;
-    if (next < stacks->count) {
-        if (stacks->items[next].parent == parent && stacks->items[next].frame == frame) {
-            *stack = next;
-            return NULL;
-        }
-        uint64_t key = (uint64_t)parent << 32 | frame;
-        if ((*stack = pd_map_get(branches, key)))
-            return NULL;
-        TRY(pd_map_add(branches, key, stacks->count));
-    }
+    uint32_t parent = *stack;
+    if ((*stack = pd_child_stack(profile, branches, parent, frame)))
+        return NULL;
+    if (parent + 1 < stacks->count)
+        TRY(pd_map_add(branches, (uint64_t)parent << 32 | frame, stacks->count));
     if (stacks->count == PD_MOST_ITEMS)
         return pd_too_many("stack frames");
     *stack = stacks->count;

@@ -20,14 +20,13 @@ static inline void pd_cost_add(struct pd_cost *sum, struct pd_cost cost)
 }
 
 struct pd_weight {
-    uint64_t rank; /* scratch space, as a key for sorting */
     struct pd_cost cost;
     uint32_t stack;
     uint32_t event;   /* 0 where events are not told apart */
     uint32_t earlier; /* the place, from 1, of the stack's weight for another event; or 0 */
 };
 
-/* In the order in which the stacks were first met, until someone sorts them. */
+/* In the order in which the stacks were first met. */
 typedef VEC(struct pd_weight) pd_weights;
 
 /* For each stack, the place from 1 of its last weight in a list. A place counts only if that weight
@@ -40,8 +39,6 @@ static inline uint32_t pd_weight_place(const pd_weights *weights, const pd_weigh
     uint32_t place = stack < index->count ? index->items[stack] : 0;
     return place && place <= weights->count && weights->items[place - 1].stack == stack ? place : 0;
 }
-
-/* For both of these, the list must not have been sorted. */
 
 /* NULL if there is none. */
 static inline struct pd_weight *pd_find_weight(const pd_weights *weights,

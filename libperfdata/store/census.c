@@ -212,18 +212,18 @@ static perfdata_error *write_calls(struct pd_census *census, struct pd_writer *w
 static perfdata_error *count_other_events(struct pd_census *census, struct pd_writer *writer)
 {
     struct part *part = census->parts.items;
-    AUTO_VEC pd_weights others = {0};
+    AUTO_VEC VEC(struct pd_map_slot) others = {0};
     VEC_FOREACH (weight, &census->sink->weights) {
-        if (weight->event != census->first_event) {
-            TRY(VEC_PUSH(&others, *weight));
-            VEC_LAST(&others)->rank = (uint64_t)weight->event << 32 | census->ranks[weight->stack];
-        }
+        uint64_t order = (uint64_t)weight->event << 32 | census->ranks[weight->stack];
+        if (weight->event != census->first_event)
+            TRY(VEC_PUSH(&others, (struct pd_map_slot){.key = order, .pointer = weight}));
     }
     TRY(VEC_SORT(&others));
-    VEC_FOREACH (weight, &others) {
+    VEC_FOREACH (next, &others) {
+        const struct pd_weight *weight = next->pointer;
         move_to(part, weight->stack);
         spend(part, weight);
-        if (weight != VEC_LAST(&others) && weight[1].event == weight->event)
+        if (next != VEC_LAST(&others) && next[1].key >> 32 == weight->event)
             continue;
         move_to(part, 0);
         TRY(write_totals(census, writer, weight->event));

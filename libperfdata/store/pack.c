@@ -1,14 +1,19 @@
-/* Four lists follow each other, each after its length. Every number is LEB128.
+/* Five lists follow each other, each after its length. Every number is LEB128, except in `stacks`.
  *
  *     functions  id, object
  *     paths      id
  *     frames     object, kind, offset, address, ELF address, symbol offset, levels, and for each
  *                level: function, path, line
- *     stacks     frame << 1 | whether the parent is not the stack before; if so, how far back it is
+ *     stacks     the frame, in as many bits as the last frame's number has and at least 8, lowest
+ *                first. Eight bytes of padding follow the last whole byte.
+ *     branches   for each stack whose parent is not the stack before it: how far it is from the
+ * last such stack, and how far back its parent is
  */
 #include "store/pack.h"
 
 #include "base/cursor.h"
+
+#include <endian.h>
 
 /* An address is mostly 0 or the offset. This exchanges the offset and 1, and so undoes itself. */
 static uint64_t shorten(uint64_t address, uint64_t offset)
@@ -39,6 +44,45 @@ static perfdata_error *pack_frame(const struct pd_profile *profile, const struct
     return NULL;
 }
 
+static unsigned bits_in_frame(const struct pd_profile *profile)
+{
+    return 64 - __builtin_clzll((profile->frames.count - 1) | 0x80);
+}
+
+static perfdata_error *pack_stacks(const struct pd_profile *profile, pd_bytes *bytes)
+{
+    uint64_t width = bits_in_frame(profile), count = profile->stacks.count - 1, word = 0;
+    TRY(pd_reserve_lebs(bytes, 1));
+    pd_put_uleb(bytes, count);
+    size_t start = bytes->count;
+    TRY(VEC_EXTEND(bytes, start + count * width / 8 + sizeof word));
+    for (uint64_t i = 0, bit = 0; i < count; i++, bit += width) {
+        word |= (uint64_t)profile->stacks.items[i + 1].frame << bit % 8;
+        uint64_t stored = htole64(word);
+        memcpy(&bytes->items[start + bit / 8], &stored, sizeof stored);
+        word >>= (bit % 8 + width) / 8 * 8;
+    }
+    return NULL;
+}
+
+static perfdata_error *pack_branches(const struct pd_profile *profile, pd_bytes *bytes)
+{
+    const struct pd_stack *stacks = profile->stacks.items;
+    size_t count = 0;
+    for (size_t i = 1; i < profile->stacks.count; i++)
+        count += stacks[i].parent != i - 1;
+    TRY(pd_reserve_lebs(bytes, 1 + 2 * count));
+    pd_put_uleb(bytes, count);
+    for (size_t i = 1, last = 0; i < profile->stacks.count; i++) {
+        if (stacks[i].parent != i - 1) {
+            pd_put_uleb(bytes, i - last);
+            pd_put_uleb(bytes, i - stacks[i].parent);
+            last = i;
+        }
+    }
+    return NULL;
+}
+
 perfdata_error *pd_pack_profile(const struct pd_profile *profile, const struct pd_name_ids *ids,
                                 pd_bytes *bytes)
 {
@@ -54,16 +98,8 @@ perfdata_error *pd_pack_profile(const struct pd_profile *profile, const struct p
     pd_put_uleb(bytes, profile->frames.count - 1);
     for (size_t i = 1; i < profile->frames.count; i++)
         TRY(pack_frame(profile, &profile->frames.items[i], bytes));
-    TRY(pd_reserve_lebs(bytes, 1));
-    pd_put_uleb(bytes, profile->stacks.count - 1);
-    for (size_t i = 1; i < profile->stacks.count; i++) {
-        struct pd_stack stack = profile->stacks.items[i];
-        TRY(pd_reserve_lebs(bytes, 2));
-        pd_put_uleb(bytes, (uint64_t)stack.frame << 1 | (stack.parent != i - 1));
-        if (stack.parent != i - 1)
-            pd_put_uleb(bytes, i - stack.parent);
-    }
-    return NULL;
+    TRY(pack_stacks(profile, bytes));
+    return pack_branches(profile, bytes);
 }
 
 /* A number from `least` to `most`. Any other fails the cursor, and reads as 0. */
@@ -116,21 +152,34 @@ static perfdata_error *unpack_frame(struct pd_cursor *in, struct pd_profile *pro
     return VEC_PUSH(&profile->frames, frame);
 }
 
-static perfdata_error *unpack_stacks(struct pd_cursor *from, struct pd_profile *profile)
+static perfdata_error *unpack_stacks(struct pd_cursor *in, struct pd_profile *profile)
 {
-    struct pd_cursor in = *from; /* a copy can stay in registers */
-    size_t count = take_length(&in) + 1;
-    TRY(VEC_RESERVE(&profile->stacks, count));
+    uint64_t width = bits_in_frame(profile), count = take_length(in), highest = 0;
+    const uint8_t *bytes = pd_take(in, count * width / 8 + sizeof(uint64_t));
+    if (!bytes || !count)
+        return NULL;
+    TRY(VEC_RESERVE(&profile->stacks, count + 1));
     struct pd_stack *stacks = profile->stacks.items;
     pd_prefer_huge_pages(stacks, count * sizeof *stacks);
-    for (size_t i = 1; i < count; i++) {
-        uint64_t word = take_number(&in, 2, 2 * (uint64_t)profile->frames.count - 1);
-        stacks[i] = (struct pd_stack){.frame = word >> 1,
-                                      .parent = i - (word & 1 ? take_number(&in, 1, i) : 1)};
+    for (uint64_t i = 0, bit = 0; i < count; i++, bit += width) {
+        uint64_t word = pd_load(&bytes[bit / 8], 8, HOST_IS_BIG_ENDIAN);
+        uint64_t frame = word >> bit % 8 & (BIT(width) - 1);
+        highest = MAX(highest, frame - 1); /* frame 0 counts as too high */
+        stacks[i + 1] = (struct pd_stack){.parent = i, .frame = frame};
     }
-    profile->stacks.count = count;
-    *from = in;
+    in->failed |= highest >= profile->frames.count - 1;
+    profile->stacks.count = count + 1;
     return NULL;
+}
+
+static void unpack_branches(struct pd_cursor *from, struct pd_profile *profile)
+{
+    struct pd_cursor in = *from; /* a copy can stay in registers */
+    for (size_t left = take_length(&in), stack = 0; left && !in.failed; left--) {
+        stack += take_number(&in, 1, profile->stacks.count - 1 - stack);
+        profile->stacks.items[stack].parent = stack - take_number(&in, 1, stack);
+    }
+    *from = in;
 }
 
 perfdata_error *pd_unpack_profile(const pd_bytes *bytes, struct pd_profile *profile,
@@ -141,6 +190,7 @@ perfdata_error *pd_unpack_profile(const pd_bytes *bytes, struct pd_profile *prof
     for (size_t left = take_length(&in); left && !in.failed; left--)
         TRY(unpack_frame(&in, profile, ids));
     TRY(unpack_stacks(&in, profile));
+    unpack_branches(&in, profile);
     return in.failed || pd_left(&in) ? pd_damaged("%s", "a recording's stacks make no sense")
                                      : NULL;
 }

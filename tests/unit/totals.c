@@ -49,20 +49,20 @@ static void totals_equal_a_plain_count(void **state)
         AUTO_VEC pd_weights weights = {0};
         AUTO_VEC pd_weight_index index = {0};
         uint32_t keys[1 + FRAMES * MOST_LEVELS] = {0};
-        struct pd_total totals[KEYS] = {0}, expected[KEYS] = {0};
+        struct pd_total expected[KEYS] = {0};
         make_profile(&profile, keys);
         for (size_t samples = draw(SAMPLES); samples; samples--) {
-            uint32_t stack = 1 + draw(profile.stacks.count - 1);
+            uint32_t stack = draw(profile.stacks.count);
             struct pd_cost cost = {1, draw(1000)};
-            assert_null(pd_weigh(&weights, &index, stack, draw(2), cost));
+            assert_null(pd_weigh(&weights, &index, stack, 0, cost));
             count_plainly(&profile, keys, stack, cost, expected);
         }
-        AUTO_FREE uint32_t *ranks = NULL;
-        assert_null(pd_rank_stacks(&profile, &ranks));
-        struct pd_summing summing = {
-            .profile = &profile, .ranks = ranks, .keys = keys, .key_count = KEYS};
-        assert_null(pd_totals(summing, &weights, totals));
-        assert_memory_equal(totals, expected, sizeof totals);
+        AUTO(pd_subtree_free) struct pd_subtree subtree = {0};
+        AUTO_FREE struct pd_total *totals = NULL;
+        assert_null(pd_subtree_build(&subtree, &profile, &weights));
+        assert_null(pd_sum_by_key(&subtree, (struct pd_keys){.of_location = keys, .count = KEYS},
+                                  (struct pd_stop){0}, &totals));
+        assert_memory_equal(totals, expected, sizeof expected);
     }
 }
 
