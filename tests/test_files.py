@@ -141,5 +141,5 @@ def test_the_child_of_posix_spawn(tmp_path):
         for (int i = 0, child; i < 3000; i++)
             posix_spawn(&child, "/absent", 0, 0, (char *[]){"absent", 0}, 0);
     }""")
-    db = imported(record(tmp_path / "r", ["-e", "cpu-clock", "-F", "499", "--call-graph", "dwarf"], program))
+    db = imported(record(tmp_path / "r", ["-e", "cpu-clock", "-F", "4999", "--call-graph", "dwarf"], program))
     assert db.value("SELECT avg(stack_end IN ('bad-frame', 'no-unwind-info')) FROM samples") < 0.02

@@ -141,5 +141,5 @@ def test_any_allocation_of_a_change(unsanitized, tmp_path, recording, words):
     for environment in environments[:TRIES // 3]:
         result = attempt(environment)
         assert result.returncode == 0 or (result.returncode == 2 and "memory" in result.stderr), result.stderr
-        done = result.returncode == 0 or "must not be repeated" in result.stderr
+        done = result.returncode == 0 or "repeat" in result.stderr
         assert public_rows(sources[changed]) == (new if done else old), (environment["FAIL_AT"], result.stderr)

@@ -18,6 +18,20 @@ __attribute__((format(printf, 1, 0))) static void say(const char *format, va_lis
     funlockfile(stderr);
 }
 
+static const char *finished_work;
+
+void note_finished(const char *what)
+{
+    finished_work = what;
+}
+
+__attribute__((noreturn)) static void exit_failed(void)
+{
+    if (finished_work)
+        notice("%s before that, so do not repeat it", finished_work);
+    exit(EXIT_ERROR);
+}
+
 void fail(const char *format, ...)
 {
     va_list args;
@@ -25,7 +39,7 @@ void fail(const char *format, ...)
     va_start(args, format);
     say(format, args);
     va_end(args);
-    exit(EXIT_ERROR);
+    exit_failed();
 }
 
 void notice(const char *format, ...)
@@ -58,7 +72,7 @@ void check(perfdata_error *error)
         return;
     notice("%s", perfdata_error_message(error));
     perfdata_error_free(error);
-    exit(EXIT_ERROR);
+    exit_failed();
 }
 
 void *allocated(void *pointer)

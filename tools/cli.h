@@ -1,8 +1,7 @@
 /* What the commands share: the command table's entry, diagnostics and exit statuses.
  *
  * The program uses the library through its public header only, but for escaping text and for
- * writing tables. A failure
- * ends it at once. */
+ * writing tables. A failure ends it at once. */
 #ifndef TOOLS_CLI_H
 #define TOOLS_CLI_H
 
@@ -24,6 +23,9 @@ struct command {
 /* These write "perfdata: ..." and a newline to stderr, with control characters made visible. */
 __attribute__((noreturn, format(printf, 1, 2))) void fail(const char *format, ...);
 __attribute__((format(printf, 1, 2))) void notice(const char *format, ...);
+
+/* From now on a failure also says this, such as "the import was done". */
+void note_finished(const char *what);
 
 /* For another thread than the one that writes to stdout. */
 __attribute__((format(printf, 1, 2))) void notice_aside(const char *format, ...);

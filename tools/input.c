@@ -179,6 +179,8 @@ perfdata_db *import_recordings(const char *const *recordings, size_t count, cons
     begin_progress(&progress);
     perfdata_db *db = NULL;
     end_progress(&progress, perfdata_import(recordings, count, path, &options, &db));
+    if (path)
+        note_finished("the import was done");
     print_warnings(db, perfdata_db_new_recordings(db), "true");
     return db;
 }

@@ -74,6 +74,7 @@ static int run(int argc, char **argv)
     struct perfdata_symbolize_result result = {.size = sizeof result};
     begin_progress(&progress);
     end_progress(&progress, perfdata_symbolize(request.database, &options, &result));
+    note_finished("adding names was done");
     warn_of_what_is_left(&request);
     notice("%llu frame%s of %llu recording%s gained names or lines; %llu still without a name",
            (unsigned long long)result.improved_frames, plural(result.improved_frames),
