@@ -41,6 +41,11 @@ libinner_la_SOURCES = \
 	libperfdata/base/tabulate.c libperfdata/base/tabulate.h libperfdata/base/text.c \
 	libperfdata/base/text.h libperfdata/base/unpack.c libperfdata/base/unpack.h \
 	libperfdata/base/vec.h \
+	libperfdata/names/brackets.c libperfdata/names/brackets.h libperfdata/names/captions.c \
+	libperfdata/names/captions.h libperfdata/names/copied.c libperfdata/names/copied.h \
+	libperfdata/names/pieces.c libperfdata/names/pieces.h libperfdata/names/scripts.c \
+	libperfdata/names/scripts.h libperfdata/names/short.c libperfdata/names/short.h \
+	libperfdata/names/tidy.c libperfdata/names/tidy.h \
 	libperfdata/model/calls.c libperfdata/model/calls.h libperfdata/model/event_names.c \
 	libperfdata/model/event_names.h libperfdata/model/facts.h libperfdata/model/object.c \
 	libperfdata/model/object.h libperfdata/model/pattern.c libperfdata/model/pattern.h \
@@ -137,15 +142,18 @@ libinner_la_SOURCES = \
 	libperfdata/import/recording.c libperfdata/import/recording.h libperfdata/import/samples.c \
 	libperfdata/import/samples.h libperfdata/import/stream.c libperfdata/import/symbolize.c \
 	libperfdata/import/tasks.c libperfdata/import/tasks.h \
-	libperfdata/analysis/events.c libperfdata/analysis/events.h libperfdata/analysis/groups.c \
-	libperfdata/analysis/groups.h libperfdata/analysis/report.c libperfdata/analysis/report.h \
-	libperfdata/analysis/report_calls.c libperfdata/analysis/report_lists.c \
-	libperfdata/analysis/report_source.c libperfdata/analysis/report_tree.c \
-	libperfdata/analysis/samples.c libperfdata/analysis/selection.c \
+	libperfdata/analysis/draft.c libperfdata/analysis/draft.h libperfdata/analysis/events.c \
+	libperfdata/analysis/events.h libperfdata/analysis/groups.c libperfdata/analysis/groups.h \
+	libperfdata/analysis/regroup.c libperfdata/analysis/regroup.h libperfdata/analysis/report.c \
+	libperfdata/analysis/report.h libperfdata/analysis/report_calls.c \
+	libperfdata/analysis/report_lists.c libperfdata/analysis/report_source.c \
+	libperfdata/analysis/report_tree.c libperfdata/analysis/reshape.c \
+	libperfdata/analysis/reshape.h libperfdata/analysis/samples.c libperfdata/analysis/search.c \
+	libperfdata/analysis/search.h libperfdata/analysis/selection.c \
 	libperfdata/analysis/selection.h libperfdata/analysis/subtree.c \
-	libperfdata/analysis/subtree.h libperfdata/analysis/totals.c libperfdata/analysis/totals.h \
-	libperfdata/analysis/transform.c libperfdata/analysis/transform.h \
-	libperfdata/analysis/tree.c libperfdata/analysis/tree.h \
+	libperfdata/analysis/subtree.h libperfdata/analysis/system.c libperfdata/analysis/system.h \
+	libperfdata/analysis/totals.c libperfdata/analysis/totals.h libperfdata/analysis/transform.c \
+	libperfdata/analysis/transform.h libperfdata/analysis/tree.c libperfdata/analysis/tree.h \
 	libperfdata/export/export.c libperfdata/export/firefox.c libperfdata/export/flame.h \
 	libperfdata/export/flame_html.c libperfdata/export/flame_svg.c \
 	libperfdata/export/flamegraph.c libperfdata/export/folded.c libperfdata/export/formats.h \
@@ -206,7 +214,9 @@ extension_perfdata_la_LDFLAGS = -module -shared -avoid-version -no-undefined \
 extension_perfdata_la_SOURCES = libperfdata/extension/extension.c \
 	libperfdata/base/arena.c libperfdata/base/error.c libperfdata/base/map.c \
 	libperfdata/base/memory.c libperfdata/base/sort.c libperfdata/base/suffix.c \
-	libperfdata/base/text.c libperfdata/model/event_names.c libperfdata/model/object.c \
+	libperfdata/base/text.c libperfdata/names/brackets.c libperfdata/names/pieces.c \
+	libperfdata/names/scripts.c libperfdata/names/short.c libperfdata/names/tidy.c \
+	libperfdata/model/event_names.c libperfdata/model/object.c \
 	libperfdata/model/pattern.c libperfdata/model/profile.c libperfdata/model/samples.c \
 	libperfdata/model/snapshot.c libperfdata/store/format1.c libperfdata/store/handle.c \
 	libperfdata/store/load.c libperfdata/store/pack.c libperfdata/store/read.c \

@@ -18,6 +18,7 @@ enum {
     BASE_TAG,
     HEAD_TAG,
     TITLE,
+    FULL_NAMES,
     MIN_CHANGE,
     MIN_IMPACT,
     ALPHA,
@@ -153,6 +154,7 @@ static const struct argp_option request_options[] = {
     {"output", 'o', "FILE", 0, "Write to this file, not to standard output"},
     {"title", TITLE, "TEXT", 0, "Put this before the verdict"},
     {"limit", 'n', "ROWS", 0, "The most rows for each verdict (15); JSON has all"},
+    FULL_NAMES_OPTION(FULL_NAMES),
     {0},
 };
 
@@ -195,6 +197,9 @@ static error_t parse_request(int key, char *arg, struct argp_state *state)
         break;
     case FORMAT:
         request->format = parse_choice("--format", arg, format_names);
+        break;
+    case FULL_NAMES:
+        request->writing.full_names = true;
         break;
     case TITLE:
         request->writing.title = arg;

@@ -1,4 +1,5 @@
 /* `perfdata export`, `perfdata flamegraph` and `perfdata script`, which differ only in format. */
+#include "filter.h"
 #include "output.h"
 #include "subject.h"
 
@@ -6,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { FORMAT = 0x100, TITLE, MIN_PERCENT };
+enum { FORMAT = 0x100, TITLE, MIN_PERCENT, FULL_NAMES };
 
 struct request {
     struct subject subject;
@@ -50,6 +51,9 @@ static error_t parse(int key, char *arg, struct argp_state *state)
         return 0;
     case TITLE:
         request->options.title = arg;
+        return 0;
+    case FULL_NAMES:
+        request->options.full_names = true;
         return 0;
     case MIN_PERCENT:
         request->options.min_percent = parse_min_percent(arg);
@@ -97,6 +101,7 @@ static int run_flamegraph(int argc, char **argv)
         {"title", TITLE, "TEXT", 0,
          "Its heading (default: the label, or the name of the recording)"},
         {"min-percent", MIN_PERCENT, "PERCENT", 0, "Leave out the boxes with a smaller share"},
+        FULL_NAMES_OPTION(FULL_NAMES),
         {0},
     };
     struct request request =
@@ -104,6 +109,8 @@ static int run_flamegraph(int argc, char **argv)
     const char *path = request.output ? request.output : "flamegraph.html";
     const char *suffix = strrchr(path, '.');
     bool is_svg = suffix && !strcasecmp(suffix, ".svg");
+    if (!request.options.full_names)
+        read_by_people(&request.subject);
     export_subject(&request, is_svg ? PERFDATA_EXPORT_FLAME_SVG : PERFDATA_EXPORT_FLAME_HTML, path);
     if (!request.output)
         notice("wrote %s", path);

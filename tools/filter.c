@@ -17,7 +17,14 @@ enum {
     OBJECT,
     BELOW,
     WHERE,
-    NO_INLINE
+    DROP,
+    NO_INLINE,
+    HIDE,
+    SHOW,
+    MY_CODE,
+    FOLD,
+    MERGE_TEMPLATES,
+    SPLIT_UNNAMED,
 };
 enum { LONGEST_RANGE = 1 << 16 };
 
@@ -51,8 +58,16 @@ static const struct argp_option options[] = {
     {"from", FROM, "SECONDS", 0, "Start this long after the first sample"},
     {"to", TO, "SECONDS", 0, "Stop this long after the first sample"},
     {"below", BELOW, "FUNCTION", 0, "Only this function and what it calls"},
+    {"drop", DROP, "PATTERN", 0, "Not the samples under this function or object (repeatable)"},
     {"where", WHERE, "SQL", 0, "Only rows of `samples` that meet this condition"},
     {"no-inline", NO_INLINE, NULL, 0, "Charge inlined code to the function that holds it"},
+    {"hide", HIDE, "PATTERN", 0, "Charge this function or object to its callers (repeatable)"},
+    {"show", SHOW, "PATTERN", 0, "Hide all but this function or object (repeatable)"},
+    {"my-code", MY_CODE, NULL, 0, "Hide the kernel, and the system's libraries and headers"},
+    {"fold", FOLD, "FUNCTION", 0, "Fold this function's recursion; '*' is all (repeatable)"},
+    {"merge-templates", MERGE_TEMPLATES, NULL, 0,
+     "Take all instances of a template as one function"},
+    {"split-unnamed", SPLIT_UNNAMED, NULL, 0, "List code without a name by its range of addresses"},
     {0},
 };
 
@@ -131,6 +146,27 @@ static error_t parse(int key, char *arg, struct argp_state *state)
     case WHERE:
         filter->where = arg;
         break;
+    case DROP:
+        append(&filter->drop, arg);
+        break;
+    case HIDE:
+        append(&filter->hide, arg);
+        break;
+    case SHOW:
+        append(&filter->show, arg);
+        break;
+    case FOLD:
+        append(&filter->fold, arg);
+        break;
+    case MY_CODE:
+        filter->my_code = true;
+        break;
+    case MERGE_TEMPLATES:
+        filter->merge = PERFDATA_MERGE_INSTANCES;
+        break;
+    case SPLIT_UNNAMED:
+        filter->split_unnamed = true;
+        break;
     case NO_INLINE:
         filter->no_inline = true;
         break;
@@ -152,4 +188,8 @@ void free_filter(struct perfdata_filter *filter)
     free((void *)filter->comms);
     free((void *)filter->objects);
     free((void *)filter->tags);
+    free((void *)filter->drop);
+    free((void *)filter->hide);
+    free((void *)filter->show);
+    free((void *)filter->fold);
 }

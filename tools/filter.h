@@ -11,6 +11,12 @@ extern const struct argp filter_flags;
 /* The part of those that chooses recordings, with the same input: --recording and --tag. */
 extern const struct argp choice_flags;
 
+#define FULL_NAMES_OPTION(key)                                                                     \
+    {                                                                                              \
+        "full-names", key, NULL, 0,                                                                \
+            "Show names with their parameters, template arguments and tiers"                       \
+    }
+
 /* Frees the lists that the parser made. */
 void free_filter(struct perfdata_filter *filter);
 

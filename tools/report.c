@@ -1,11 +1,23 @@
 /* `perfdata report`: its flags. */
+#include "filter.h"
 #include "report_text.h"
 #include "table.h"
 
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { BY = 0x100, TOP_DOWN, BOTTOM_UP, CALLS, SOURCE, SOURCE_DIR, SORT, MIN_PERCENT, FORMAT };
+enum {
+    BY = 0x100,
+    TOP_DOWN,
+    BOTTOM_UP,
+    CALLS,
+    SOURCE,
+    SOURCE_DIR,
+    SORT,
+    MIN_PERCENT,
+    FORMAT,
+    FULL_NAMES
+};
 enum { SCREENFUL = 40 };
 
 static const double tree_min_percent = 0.5;
@@ -14,7 +26,7 @@ struct request {
     struct subject subject;
     struct perfdata_report_options report;
     enum pd_table_format format;
-    bool has_kind, has_limit, has_min_percent;
+    bool has_kind, has_limit, has_min_percent, full_names;
 };
 
 static const struct argp_option options[] = {
@@ -29,6 +41,7 @@ static const struct argp_option options[] = {
      "Only the costliest; 0 is all (default: 40 for a list on a terminal)"},
     {"min-percent", MIN_PERCENT, "PERCENT", 0, "Hide smaller totals (default: 0.5 for a tree)"},
     {"format", FORMAT, "FORMAT", 0, "table (the default), csv or json"},
+    FULL_NAMES_OPTION(FULL_NAMES),
     {0},
 };
 
@@ -78,6 +91,9 @@ static error_t parse(int key, char *arg, struct argp_state *state)
         request->report.min_percent = parse_min_percent(arg);
         request->has_min_percent = true;
         break;
+    case FULL_NAMES:
+        request->full_names = true;
+        break;
     case FORMAT:
         request->format = parse_table_format(arg);
         break;
@@ -102,6 +118,8 @@ static int run(int argc, char **argv)
     bool fits_screen =
         kind <= PERFDATA_REPORT_PROCESSES && !request.has_limit && isatty(STDOUT_FILENO);
 
+    if (request.format == PD_TABLE_TEXT && !request.full_names)
+        read_by_people(&request.subject);
     open_subject(&request.subject);
     mention_event(&request.subject);
     if (!request.subject.summary->samples)
@@ -109,7 +127,10 @@ static int run(int argc, char **argv)
     perfdata_rows *rows;
     check(perfdata_report(request.subject.selection, &request.report, &rows));
     if (request.format == PD_TABLE_TEXT)
-        print_report(request.subject.summary, kind, rows, fits_screen ? SCREENFUL : 0);
+        print_report(request.subject.summary, rows,
+                     (struct report_style){.kind = kind,
+                                           .most_rows = fits_screen ? SCREENFUL : 0,
+                                           .full_names = request.full_names});
     else
         print_rows(rows, request.format);
     perfdata_rows_free(rows);

@@ -1,13 +1,13 @@
 /* Every line is some costs, a name and a detail. The name gets the room first. */
 #include "report_text.h"
 
+#include "../libperfdata/names/captions.h"
 #include "terminal.h"
 
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
-#include <unistr.h>
 
 /* The columns of a report's rows. */
 enum {
@@ -26,6 +26,7 @@ enum { SOURCE_FILE = LABELS, SOURCE_LINE, SOURCE_TEXT };
 enum {
     COSTS_WIDTH = 27,
     WIDEST_NAME = 72, /* that others are padded to */
+    PIPE_WIDTH = 160, /* that short names are made to fit */
     TAB = 4,
 };
 
@@ -52,6 +53,8 @@ struct page {
     size_t count, capacity;
     char *section; /* the last heading */
     long long source_line;
+    bool full_names;
+    struct pd_captions *captions;
 };
 
 __attribute__((format(printf, 1, 2))) static char *text_of(const char *format, ...)
@@ -82,6 +85,9 @@ static void describe_function(struct page *page, const perfdata_rows *rows, stru
     bool has_place = page->kind == PERFDATA_REPORT_LINES && perfdata_rows_text(rows, FILE_NAME);
     bool inlined = is_tree(page->kind) && perfdata_rows_integer(rows, INLINED);
     line->name = text_of("%s", label(rows, FUNCTION, "[unknown]"));
+    if (!page->full_names)
+        check(pd_captions_add(&page->captions, line->name,
+                              perfdata_rows_text(rows, perfdata_rows_columns(rows) - 1)));
     if (has_place)
         line->detail =
             text_of("%s:%s", basename(label(rows, FILE_NAME, "")), label(rows, LINE, "?"));
@@ -159,31 +165,6 @@ static void set_style(const struct page *page, const char *style)
         fputs(style ? style : "\033[0m", stdout);
 }
 
-/* Writes at most `room` columns, and returns how many. A path loses its start, not its end. */
-static size_t put_clipped(const char *text, size_t room)
-{
-    /* A byte takes at most four columns, so short text needs no measuring. */
-    size_t width = strlen(text) <= room / 4 ? 0 : put_visible(NULL, text);
-    if (width <= room)
-        return put_visible(stdout, text);
-    if (room < 4)
-        return 0;
-    size_t used = 0, position = 0, first = *text == '/' ? width - (room - 3) : 0;
-    fputs(first ? "..." : "", stdout);
-    for (int size; (size = u8_strmblen((const uint8_t *)text)) > 0; text += size) {
-        char letter[8] = "";
-        memcpy(letter, text, size);
-        size_t columns = put_visible(NULL, letter);
-        if (used + columns > room - 3)
-            break;
-        if (position >= first)
-            used += put_visible(stdout, letter);
-        position += columns;
-    }
-    fputs(first ? "" : "...", stdout);
-    return used + 3;
-}
-
 static void put_percent(const struct page *page, double percent, bool shown)
 {
     if (!shown) {
@@ -201,7 +182,9 @@ static void put_names(const struct page *page, const char *name, const char *det
     bool has_detail = detail && *detail;
     size_t wanted = has_detail ? 2 + MIN(put_visible(NULL, detail), room / 3) : 0;
     size_t name_room = name_width && page->width ? name_width : room - MIN(wanted, room / 3);
-    size_t used = put_clipped(name, name_room), padded = MAX(used, name_width) + 2;
+    size_t used = page->kind == PERFDATA_REPORT_SOURCE ? put_start(name, name_room)
+                                                       : put_clipped(name, name_room);
+    size_t padded = MAX(used, name_width) + 2;
     if (has_detail && room > padded + 3) {
         printf("%*s", (int)(padded - used), "");
         set_style(page, detail_style);
@@ -216,17 +199,25 @@ static size_t room_for_names(const struct page *page)
     return page->width ? MAX(page->width, COSTS_WIDTH + 8) - COSTS_WIDTH : SIZE_MAX;
 }
 
-/* The width that aligns the details of a list. */
-static size_t measure_names(const struct page *page)
+/* The most columns that a name can have beside its detail, on a page of some width. */
+static size_t room_beside_details(const struct page *page, size_t width)
 {
-    size_t names = strlen("Function"), details = 0, room = room_for_names(page);
-    for (size_t i = 0; i < page->count && (page->width || names < WIDEST_NAME); i++) {
-        names = MAX(names, put_visible(NULL, page->lines[i].name));
+    size_t details = 0, room = MAX(width, COSTS_WIDTH + 8) - COSTS_WIDTH;
+    for (size_t i = 0; i < page->count; i++)
         if (page->lines[i].detail)
             details =
                 MAX(details, 2 + MAX(put_visible(NULL, page->lines[i].detail), strlen("Object")));
-    }
-    return MIN(names, page->width ? room - MIN(details, room / 3) : WIDEST_NAME);
+    return room - MIN(details, room / 3);
+}
+
+/* The width that aligns the details of a list. */
+static size_t measure_names(const struct page *page)
+{
+    size_t names = strlen("Function");
+    size_t most = page->width ? room_beside_details(page, page->width) : WIDEST_NAME;
+    for (size_t i = 0; i < page->count && names < most; i++)
+        names = MAX(names, put_visible(NULL, pd_caption(page->captions, page->lines[i].name)));
+    return MIN(names, most);
 }
 
 /* Returns an array, by depth, for put_branches(). */
@@ -303,7 +294,8 @@ static void put_lines(struct page *page)
         const struct line *line = &page->lines[i];
         put_costs(page, line);
         size_t indent = is_tree(page->kind) ? put_branches(page, i, levels, open) : 0;
-        put_names(page, line->name, line->detail, room - indent, name_width, FAINT);
+        put_names(page, pd_caption(page->captions, line->name), line->detail, room - indent,
+                  name_width, FAINT);
     }
     free(levels);
     free(open);
@@ -323,24 +315,38 @@ static void put_summary(const struct perfdata_summary *summary)
     fputs("\n\n", stdout);
 }
 
-void print_report(const struct perfdata_summary *summary, enum perfdata_report_kind kind,
-                  perfdata_rows *rows, size_t most_rows)
+static void offer_merging(const struct page *page)
+{
+    enum { WORTH_MERGING = 3 };
+    size_t instances;
+    const char *name = pd_most_instantiated(page->captions, &instances);
+    if (page->width && instances >= WORTH_MERGING)
+        notice("%zu rows are instances of %s; --merge-templates makes them one", instances, name);
+}
+
+void print_report(const struct perfdata_summary *summary, perfdata_rows *rows,
+                  struct report_style style)
 {
     const char *no_colour = getenv("NO_COLOR"), *terminal = getenv("TERM");
-    struct page page = {.kind = kind, .width = terminal_width(stdout)};
+    struct page page = {
+        .kind = style.kind, .width = terminal_width(stdout), .full_names = style.full_names};
     page.has_colour =
         page.width && !(no_colour && *no_colour) && terminal && strcmp(terminal, "dumb") != 0;
     size_t hidden = 0;
     while (next_row(rows)) {
-        if (most_rows && page.count == most_rows)
+        if (style.most_rows && page.count == style.most_rows)
             hidden++;
         else
             add_line(&page, rows);
     }
+    check(pd_captions_settle(page.captions, room_beside_details(&page, page.width ?: PIPE_WIDTH)));
     put_summary(summary);
     put_lines(&page);
     if (hidden)
         printf("\n%zu more; --limit 0 shows all.\n", hidden);
+    if (page.kind == PERFDATA_REPORT_FUNCTIONS)
+        offer_merging(&page);
+    pd_captions_free(&page.captions);
     for (size_t i = 0; i < page.count; i++) {
         free(page.lines[i].heading);
         free(page.lines[i].name);

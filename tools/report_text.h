@@ -9,8 +9,13 @@ static inline bool is_tree(enum perfdata_report_kind kind)
     return kind == PERFDATA_REPORT_TOP_DOWN || kind == PERFDATA_REPORT_BOTTOM_UP;
 }
 
-/* If `most_rows` is not 0, rows beyond it are only counted. */
-void print_report(const struct perfdata_summary *summary, enum perfdata_report_kind kind,
-                  perfdata_rows *rows, size_t most_rows);
+struct report_style {
+    enum perfdata_report_kind kind;
+    size_t most_rows; /* if not 0, rows beyond it are only counted */
+    bool full_names;
+};
+
+void print_report(const struct perfdata_summary *summary, perfdata_rows *rows,
+                  struct report_style style);
 
 #endif

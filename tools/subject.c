@@ -59,12 +59,19 @@ static void mention_recordings(const struct subject *subject)
                (long long)summary->recording_id, summary->other_recordings + 1);
 }
 
+void read_by_people(struct subject *subject)
+{
+    subject->filter.merge = subject->filter.merge ?: PERFDATA_MERGE_COPIES;
+}
+
 void open_subject(struct subject *subject)
 {
     subject->db = open_input(subject->input, &subject->import);
     check(perfdata_select(subject->db, &subject->filter, &subject->selection));
     subject->summary = perfdata_selection_summary(subject->selection);
     mention_recordings(subject);
+    if (subject->summary->advice)
+        notice("%s", subject->summary->advice);
 }
 
 void close_subject(struct subject *subject)
@@ -96,6 +103,8 @@ void mention_event(const struct subject *subject)
 
 const char *why_empty(const struct subject *subject)
 {
+    if (subject->summary->advice)
+        return "no sample passes the filters";
     if (subject->summary->event_samples)
         return "no sample passes the filters; a name must match in full, or have a * as in "
                "'*part*'";

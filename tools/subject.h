@@ -18,6 +18,9 @@ struct subject {
  * first one's input is a zeroed struct subject. */
 extern const struct argp_child subject_children[];
 
+/* Before it is opened: takes the tiers and clones of a function as one, as short names do. */
+void read_by_people(struct subject *subject);
+
 /* Says on stderr which recording it took, if there was a choice. */
 void open_subject(struct subject *subject);
 void close_subject(struct subject *subject);

@@ -10,6 +10,11 @@ static inline size_t put_visible(FILE *out, const char *text)
     return pd_put_plain(out, text, "");
 }
 
+/* These write at most `room` columns to stdout, and return how many. A name or a path that is cut
+ * keeps its end, and a line of text its start. */
+size_t put_clipped(const char *text, size_t room);
+size_t put_start(const char *text, size_t room);
+
 /* The columns of the terminal behind `stream`, or 0 if there is none. */
 size_t terminal_width(FILE *stream);
 

@@ -1,14 +1,12 @@
 /* What all reports share: their columns, their order and their limits. */
 #include "analysis/report.h"
 
-#include "model/pattern.h"
-
 #include <math.h>
 
 static const char *const cost_columns[] = {"self_percent", "total_percent", "self_samples",
                                            "self_period",  "total_samples", "total_period"};
 
-enum { COST_COLUMNS = COUNT_OF(cost_columns), MOST_LABELS = 6 };
+enum { COST_COLUMNS = COUNT_OF(cost_columns), MOST_LABELS = 7 };
 
 /* A column after the costs. */
 struct label {
@@ -18,21 +16,23 @@ struct label {
 
 // clang-format off
 #define LABEL(member) {#member, offsetof(struct pd_report_row, member)}
+#define SHORT LABEL(short_function)
 #define PLACE LABEL(function), LABEL(object), LABEL(file), LABEL(line)
 
 static const struct kind {
     pd_report_fn *add_rows;
     struct label labels[MOST_LABELS + 1];
 } kinds[] = {
-    [PERFDATA_REPORT_FUNCTIONS] = {pd_report_functions, {LABEL(function), LABEL(object)}},
-    [PERFDATA_REPORT_LINES] = {pd_report_lines, {PLACE}},
+    [PERFDATA_REPORT_FUNCTIONS] = {pd_report_functions, {LABEL(function), LABEL(object), SHORT}},
+    [PERFDATA_REPORT_LINES] = {pd_report_lines, {PLACE, SHORT}},
     [PERFDATA_REPORT_FILES] = {pd_report_files, {LABEL(file)}},
     [PERFDATA_REPORT_OBJECTS] = {pd_report_objects, {LABEL(object)}},
     [PERFDATA_REPORT_THREADS] = {pd_report_tasks, {LABEL(comm), LABEL(pid), LABEL(tid)}},
     [PERFDATA_REPORT_PROCESSES] = {pd_report_tasks, {LABEL(comm), LABEL(pid)}},
-    [PERFDATA_REPORT_TOP_DOWN] = {pd_report_tree, {PLACE, LABEL(inlined), LABEL(depth)}},
-    [PERFDATA_REPORT_BOTTOM_UP] = {pd_report_tree, {PLACE, LABEL(inlined), LABEL(depth)}},
-    [PERFDATA_REPORT_CALLS] = {pd_report_calls, {LABEL(function), LABEL(object), LABEL(relation)}},
+    [PERFDATA_REPORT_TOP_DOWN] = {pd_report_tree, {PLACE, LABEL(inlined), LABEL(depth), SHORT}},
+    [PERFDATA_REPORT_BOTTOM_UP] = {pd_report_tree, {PLACE, LABEL(inlined), LABEL(depth), SHORT}},
+    [PERFDATA_REPORT_CALLS] = {pd_report_calls,
+                               {LABEL(function), LABEL(object), LABEL(relation), SHORT}},
     [PERFDATA_REPORT_SOURCE] = {pd_report_source, {LABEL(file), LABEL(line), LABEL(source)}},
 };
 // clang-format on
@@ -49,6 +49,7 @@ struct pd_report_row pd_report_row(const struct pd_report *report, struct pd_tot
     return (struct pd_report_row){
         .cost = cost,
         .function = pd_string(profile->functions.items[location.function].name),
+        .short_function = pd_string(profile->functions.items[location.function].short_name),
         .object = pd_string(pd_function_object(profile, location.function)->path),
         .file = pd_string(pd_strings_get(&profile->paths, location.file)),
         .line = pd_nonzero(location.line),
@@ -110,12 +111,7 @@ perfdata_error *pd_report_marks(struct pd_report *report, bool **marks)
     if (!pattern)
         return pd_error(PERFDATA_ERROR_ARGUMENT, "this report needs a function");
     TRY(pd_selection_load(report->selection));
-    const struct pd_profile *profile = report->selection->profile;
-    TRY(pd_mark_functions(profile, pattern, marks));
-    if (!memchr(*marks, true, profile->functions.count))
-        return pd_error(PERFDATA_ERROR_ARGUMENT,
-                        "no function is called '%s'; to match part of a name, use '*%s*'", pattern,
-                        pattern);
+    TRY(pd_require_functions(&report->selection->transformed, pattern, marks));
     return pd_selection_weigh(report->selection);
 }
 

@@ -11,7 +11,7 @@
 /* A kind of report shows some of the members after the cost, and leaves the others unknown. */
 struct pd_report_row {
     struct pd_total cost;
-    struct pd_value function, object, file, line, inlined, depth, relation, source;
+    struct pd_value function, short_function, object, file, line, inlined, depth, relation, source;
     struct pd_value comm, pid, tid;
 };
 

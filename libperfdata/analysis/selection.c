@@ -61,7 +61,8 @@ perfdata_error *pd_selection_load(perfdata_selection *selection)
     TRY(mark_tasks(selection, selection->snapshot));
     if (selection->filter.where)
         TRY(find_kept_ids(selection));
-    selection->profile = &selection->transformed.profile;
+    selection->profile = &selection->transformed.draft.profile;
+    selection->summary.advice = selection->transformed.advice;
     return NULL;
 }
 
@@ -144,9 +145,13 @@ perfdata_error *pd_scan_next(struct pd_scan *scan)
         pd_block_read(block, pd_snapshot_limits(selection->snapshot), &scan->samples);
     scan->origin = &block->origin;
     size_t kept = 0;
-    VEC_FOREACH (sample, &scan->samples)
-        if (!error && keep(scan, sample))
-            scan->samples.items[kept++] = *sample;
+    const uint32_t *new_stacks = selection->transformed.draft.new_stacks;
+    VEC_FOREACH (sample, &scan->samples) {
+        if (error || !keep(scan, sample))
+            continue;
+        sample->stack = new_stacks ? new_stacks[sample->stack] : sample->stack;
+        scan->samples.items[kept++] = *sample;
+    }
     scan->samples.count = kept;
     scan->next_block += !error;
     return error;
@@ -185,7 +190,7 @@ bool pd_selection_is_filtered(const perfdata_selection *selection)
 {
     const struct perfdata_filter *filter = &selection->filter;
     return filter->pids || filter->tids || filter->cpus || filter->comms || filter->objects ||
-           filter->from_ns || filter->to_ns || filter->below || filter->where;
+           filter->from_ns || filter->to_ns || filter->below || filter->drop || filter->where;
 }
 
 static perfdata_error *open_one(perfdata_selection *selection)
@@ -239,6 +244,8 @@ static perfdata_error *start(perfdata_selection *selection, int64_t only_id,
     TRY(pd_copy_options(filter, sizeof *filter, given));
     if (filter->to_ns && filter->to_ns <= filter->from_ns)
         return pd_error(PERFDATA_ERROR_ARGUMENT, "the time range must end after it starts");
+    if ((unsigned)filter->merge > PERFDATA_MERGE_INSTANCES)
+        return pd_error(PERFDATA_ERROR_ARGUMENT, "%d is no way to merge functions", filter->merge);
     selection->stop = (struct pd_stop){.wanted = filter->stop, .context = filter->stop_context};
     selection->choice.wanted = filter->event;
     TRY(choose_recordings(selection, only_id, &allowed));
@@ -248,6 +255,8 @@ static perfdata_error *start(perfdata_selection *selection, int64_t only_id,
     summary->other_recordings = allowed - summary->recordings;
     summary->samples = summary->event_samples;
     summary->period = summary->event_period;
+    if (pd_has_patterns(filter))
+        TRY(pd_selection_load(selection));
     return pd_selection_is_filtered(selection) ? pd_selection_weigh(selection) : NULL;
 }
 

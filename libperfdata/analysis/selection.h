@@ -1,8 +1,8 @@
 /* A selection: the samples of one event that pass a filter, as a view of a snapshot.
  *
  * The snapshot is shared and never changes. The selection adds what is its own: which events, tasks
- * and stacks are kept, and `profile`, which is the snapshot's as `below` and `no_inline` transform
- * it. So nothing later knows of those two. One thread at a time uses a selection.
+ * and stacks are kept, and `profile`, which is the snapshot's as the filter transforms it. So
+ * nothing later knows of transforms. One thread at a time uses a selection.
  *
  * perfdata_select() loads the snapshot only if it must count samples, so that the plain report can
  * be quick. Anything else calls pd_selection_load(), or one of the two after it, first. */

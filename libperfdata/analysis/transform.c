@@ -1,100 +1,175 @@
 #include "analysis/transform.h"
 
+#include "analysis/regroup.h"
+#include "analysis/reshape.h"
+#include "analysis/search.h"
+#include "analysis/system.h"
 #include "model/pattern.h"
 
-/* Replaces a borrowed vector's items by a copy. */
-#define COPY_ITEMS(vec, owned)                                                                     \
-    do {                                                                                           \
-        void *copy = malloc((vec)->count * sizeof *(vec)->items);                                  \
-        TRY_ALLOC(copy);                                                                           \
-        (vec)->items = memcpy(copy, (vec)->items, (vec)->count * sizeof *(vec)->items);            \
-        (vec)->capacity = (vec)->count;                                                            \
-        (owned) = true;                                                                            \
-    } while (0)
-
-static void drop_inlined(struct pd_profile *profile)
+bool pd_has_patterns(const struct perfdata_filter *filter)
 {
-    VEC_FOREACH (frame, &profile->frames) {
-        if (frame->levels) {
-            frame->first_location += frame->levels - 1;
-            frame->levels = 1;
-        }
-    }
+    return filter->below || filter->drop || filter->hide || filter->show || filter->fold;
 }
 
-/* Makes a root of each stack that enters a marked function, and marks what is below. */
-static perfdata_error *cut_callers(struct pd_profile *profile, const bool *marks, bool *kept)
+bool pd_changes_stacks(const struct perfdata_filter *filter)
 {
-    size_t frame_count = profile->frames.count;
-    AUTO_FREE uint32_t *as_root = calloc(frame_count, sizeof *as_root);
-    TRY_ALLOC(as_root);
-    for (uint32_t i = 1; i < frame_count; i++) {
-        struct pd_frame cut = profile->frames.items[i];
-        cut.levels = pd_marked_levels(profile, marks, i);
-        if (cut.levels == profile->frames.items[i].levels) {
-            as_root[i] = i;
-        } else if (cut.levels) {
-            as_root[i] = profile->frames.count;
-            TRY(VEC_PUSH(&profile->frames, cut));
-        }
+    return pd_has_patterns(filter) || filter->no_inline || filter->my_code || filter->split_unnamed;
+}
+
+static bool object_matches(const char *pattern, const struct pd_object *object)
+{
+    return object->path &&
+           (pd_matches(pattern, object->path) || pd_matches(pattern, basename(object->path)));
+}
+
+static void mark_merged(const struct pd_draft *draft, bool *marks)
+{
+    for (size_t i = 1; i < draft->merged_count; i++)
+        marks[draft->merged_into[i]] |= marks[i];
+}
+
+enum scope { FUNCTIONS, FUNCTIONS_AND_OBJECTS };
+
+/* `patterns` end in NULL, or are NULL. The caller frees the marks. */
+static perfdata_error *mark(struct pd_transformed *result, const char *const *patterns,
+                            enum scope scope, bool **marks)
+{
+    const struct pd_profile *profile = &result->draft.profile;
+    TRY_ALLOC(*marks = calloc(profile->functions.count, sizeof **marks));
+    for (; patterns && *patterns; patterns++) {
+        bool found = false;
+        TRY(pd_search_functions(profile, *patterns, *marks, &found));
+        for (size_t i = 1; scope == FUNCTIONS_AND_OBJECTS && i < profile->functions.count; i++)
+            if (object_matches(*patterns, pd_function_object(profile, i)))
+                found = (*marks)[i] = true;
+        if (!found && !result->advice)
+            TRY_ALLOC(result->advice = pd_describe_miss(
+                          &result->draft.arena, profile,
+                          scope == FUNCTIONS ? "function" : "function or object", *patterns));
     }
-    for (size_t i = 1; i < profile->stacks.count; i++) {
-        struct pd_stack *stack = &profile->stacks.items[i];
-        kept[i] = kept[stack->parent] || as_root[stack->frame];
-        if (kept[i] && !kept[stack->parent])
-            *stack = (struct pd_stack){.frame = as_root[stack->frame]};
+    mark_merged(&result->draft, *marks);
+    return NULL;
+}
+
+/* Keeps the stacks that have a marked function, or those that have none. */
+static perfdata_error *keep_by_functions(struct pd_transformed *result, const bool *marks,
+                                         bool wanted)
+{
+    const struct pd_profile *profile = &result->draft.profile;
+    AUTO_FREE bool *frames = calloc(profile->frames.count, sizeof *frames);
+    AUTO_FREE bool *stacks = calloc(profile->stacks.count, sizeof *stacks);
+    TRY_ALLOC(frames && stacks);
+    for (size_t i = 1; i < profile->frames.count; i++)
+        frames[i] = pd_marked_levels(profile, marks, i);
+    for (size_t i = 0; i < profile->stacks.count; i++) {
+        stacks[i] =
+            stacks[profile->stacks.items[i].parent] || frames[profile->stacks.items[i].frame];
+        result->kept_stacks[i] &= stacks[i] == wanted;
     }
     return NULL;
 }
 
-static perfdata_error *keep_below(struct pd_transformed *result, const char *pattern)
+static perfdata_error *keep_by_objects(struct pd_transformed *result, const char *const *patterns)
 {
-    AUTO_FREE bool *marks = NULL;
-    COPY_ITEMS(&result->profile.stacks, result->owns_stacks);
-    TRY(pd_mark_functions(&result->profile, pattern, &marks));
-    return cut_callers(&result->profile, marks, result->kept_stacks);
-}
-
-static perfdata_error *keep_objects(struct pd_transformed *result,
-                                    const struct perfdata_filter *filter)
-{
-    const struct pd_profile *profile = &result->profile;
+    const struct pd_profile *profile = &result->draft.profile;
     AUTO_FREE bool *wanted = calloc(profile->objects.list.count + 1, sizeof *wanted);
     TRY_ALLOC(wanted);
-    for (size_t i = 1; i <= profile->objects.list.count; i++) {
-        const char *path = pd_object_of(profile, i)->path;
-        wanted[i] = pd_matches_any(filter->objects, path) ||
-                    pd_matches_any(filter->objects, basename(path));
-    }
-    for (size_t i = 0; i < profile->stacks.count; i++) {
-        const struct pd_frame *frame = &profile->frames.items[profile->stacks.items[i].frame];
-        result->kept_stacks[i] =
-            wanted[frame->object] && (!filter->below || result->kept_stacks[i]);
-    }
+    for (; *patterns; patterns++)
+        for (size_t i = 1; i <= profile->objects.list.count; i++)
+            wanted[i] |= object_matches(*patterns, pd_object_of(profile, i));
+    for (size_t i = 0; i < profile->stacks.count; i++)
+        result->kept_stacks[i] &=
+            wanted[profile->frames.items[profile->stacks.items[i].frame].object];
     return NULL;
+}
+
+static perfdata_error *choose_stacks(struct pd_transformed *result,
+                                     const struct perfdata_filter *filter)
+{
+    AUTO_FREE bool *dropped = NULL, *roots = NULL;
+    size_t count = result->draft.profile.stacks.count;
+    TRY_ALLOC(result->kept_stacks = malloc(count));
+    memset(result->kept_stacks, true, count);
+    if (filter->objects)
+        TRY(keep_by_objects(result, filter->objects));
+    if (filter->drop) {
+        TRY(mark(result, filter->drop, FUNCTIONS_AND_OBJECTS, &dropped));
+        TRY(keep_by_functions(result, dropped, false));
+    }
+    if (!filter->below)
+        return NULL;
+    TRY(mark(result, (const char *const[]){filter->below, NULL}, FUNCTIONS, &roots));
+    TRY(keep_by_functions(result, roots, true));
+    return pd_cut_callers(&result->draft, roots);
+}
+
+/* What is asked for by name is shown even if it is the system's. */
+static perfdata_error *hide(struct pd_transformed *result, const struct perfdata_filter *filter)
+{
+    const struct pd_profile *profile = &result->draft.profile;
+    AUTO_FREE bool *unwanted = NULL, *wanted = NULL;
+    AUTO_FREE bool *hidden = calloc(profile->locations.count, sizeof *hidden);
+    AUTO(pd_map_free)
+    struct pd_map known = {0}; /* 1 + whether the system's, by function and file */
+    TRY_ALLOC(hidden);
+    TRY(mark(result, filter->hide, FUNCTIONS_AND_OBJECTS, &unwanted));
+    TRY(mark(result, filter->show, FUNCTIONS_AND_OBJECTS, &wanted));
+    for (size_t i = 1; i < profile->locations.count; i++) {
+        struct pd_location location = profile->locations.items[i];
+        uint64_t key = (uint64_t)location.function << 32 | location.file;
+        if (filter->my_code && !pd_map_get(&known, key))
+            TRY(pd_map_add(&known, key, 1 + pd_is_system_location(profile, location)));
+        bool by_default = filter->my_code ? pd_map_get(&known, key) > 1 : !!filter->show;
+        hidden[i] = unwanted[location.function] || (by_default && !wanted[location.function]);
+    }
+    return pd_hide_locations(&result->draft, hidden);
+}
+
+static perfdata_error *fold(struct pd_transformed *result, const struct perfdata_filter *filter)
+{
+    AUTO_FREE bool *marks = NULL;
+    TRY(mark(result, filter->fold, FUNCTIONS, &marks));
+    return pd_fold_recursion(
+        &result->draft, marks,
+        (struct pd_stop){.wanted = filter->stop, .context = filter->stop_context});
 }
 
 perfdata_error *pd_transform(const struct pd_profile *shared, const struct perfdata_filter *filter,
                              struct pd_transformed *result)
 {
-    result->profile = *shared;
-    if (filter->no_inline || filter->below)
-        COPY_ITEMS(&result->profile.frames, result->owns_frames);
+    result->draft.profile = *shared;
     if (filter->no_inline)
-        drop_inlined(&result->profile);
-    if (filter->below || filter->objects)
-        TRY_ALLOC(result->kept_stacks = calloc(shared->stacks.count, sizeof(bool)));
-    if (filter->below)
-        TRY(keep_below(result, filter->below));
-    return filter->objects ? keep_objects(result, filter) : NULL;
+        TRY(pd_drop_inlined(&result->draft));
+    if (filter->split_unnamed)
+        TRY(pd_split_unnamed(&result->draft));
+    if (filter->objects || filter->drop || filter->below)
+        TRY(choose_stacks(result, filter));
+    if (filter->hide || filter->show || filter->my_code)
+        TRY(hide(result, filter));
+    if (filter->merge)
+        TRY(pd_merge_functions(&result->draft, filter->merge));
+    return filter->fold ? fold(result, filter) : NULL;
 }
 
 void pd_transformed_free(struct pd_transformed *transformed)
 {
-    if (transformed->owns_frames)
-        VEC_FREE(&transformed->profile.frames);
-    if (transformed->owns_stacks)
-        VEC_FREE(&transformed->profile.stacks);
-    free(transformed->kept_stacks);
-    *transformed = (struct pd_transformed){0};
+    pd_draft_free(&transformed->draft);
+    free(TAKE(transformed->kept_stacks));
+    transformed->advice = NULL;
+}
+
+perfdata_error *pd_require_functions(const struct pd_transformed *transformed, const char *pattern,
+                                     bool **marks)
+{
+    const struct pd_profile *profile = &transformed->draft.profile;
+    AUTO(pd_arena_free) struct pd_arena arena = {0};
+    bool found = false;
+    TRY_ALLOC(*marks = calloc(profile->functions.count, sizeof **marks));
+    TRY(pd_search_functions(profile, pattern, *marks, &found));
+    mark_merged(&transformed->draft, *marks);
+    if (found)
+        return NULL;
+    const char *message = pd_describe_miss(&arena, profile, "function", pattern);
+    TRY_ALLOC(message);
+    return pd_error(PERFDATA_ERROR_ARGUMENT, "%s", message);
 }

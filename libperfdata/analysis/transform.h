@@ -1,23 +1,35 @@
-/* A shared profile as a filter shows it. Stacks keep their numbers, so the samples need no change.
- * Only the arrays that a transform changes are copied. */
+/* A shared profile as a filter shows it.
+ *
+ * The members that leave out samples look at a stack as it was recorded, but for `no_inline` and
+ * `split_unnamed`. Then come `below`, hiding, merging and folding, in that order. */
 #ifndef PD_ANALYSIS_TRANSFORM_H
 #define PD_ANALYSIS_TRANSFORM_H
 
-#include "model/profile.h"
+#include "analysis/draft.h"
 
 #include <perfdata/filter.h>
 
 /* All zero is empty. */
 struct pd_transformed {
-    struct pd_profile profile; /* borrows all that it does not own */
-    bool owns_frames, owns_stacks;
-    bool *kept_stacks; /* NULL keeps all */
+    struct pd_draft draft;
+    bool *kept_stacks;  /* by their numbers before `new_stacks`; NULL keeps all */
+    const char *advice; /* on the first pattern that matched nothing, or NULL */
 };
 
-/* Applies the filter's `no_inline`, `below` and `objects`. `shared` must outlive the result, which
- * the caller frees even on failure. */
+/* Whether the filter has a pattern that is tried on the profile, and whether it changes that at
+ * all.
+ */
+bool pd_has_patterns(const struct perfdata_filter *filter);
+bool pd_changes_stacks(const struct perfdata_filter *filter);
+
+/* `shared` must outlive the result, which the caller frees even on failure. */
 perfdata_error *pd_transform(const struct pd_profile *shared, const struct perfdata_filter *filter,
                              struct pd_transformed *result);
 void pd_transformed_free(struct pd_transformed *transformed);
+
+/* Marks the functions that a pattern names, or that those were merged into. It is an error if there
+ * are none. The caller frees the array, even then. */
+perfdata_error *pd_require_functions(const struct pd_transformed *transformed, const char *pattern,
+                                     bool **marks);
 
 #endif

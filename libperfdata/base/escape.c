@@ -70,6 +70,18 @@ size_t pd_put_plain(FILE *out, const char *text, const char *reserved)
     return put(out, text, reserved, PLAIN);
 }
 
+const char *pd_end_that_fits(const char *text, size_t columns)
+{
+    for (size_t width = pd_put_plain(NULL, text, ""); width > columns;) {
+        char letter[8] = "";
+        int size = u8_strmblen((const uint8_t *)text);
+        memcpy(letter, text, size < 1 ? 1 : size);
+        text += strlen(letter);
+        width -= pd_put_plain(NULL, letter, "");
+    }
+    return text;
+}
+
 void pd_put_markup(FILE *out, const char *text)
 {
     put(out, text, "<>&\"'", ENTITIES);

@@ -12,6 +12,9 @@
  * `out` it only counts them. */
 size_t pd_put_plain(FILE *out, const char *text, const char *reserved);
 
+/* The longest end of the text that takes at most so many columns there. */
+const char *pd_end_that_fits(const char *text, size_t columns);
+
 /* For an HTML or XML element or attribute. */
 void pd_put_markup(FILE *out, const char *text);
 

@@ -3,6 +3,19 @@
 #include <stdio.h>
 #include <unistr.h>
 
+static uint32_t find(const struct pd_strings *strings, const char *text, uint64_t hash)
+{
+    MAP_FOREACH_MATCH (slot, &strings->index, hash)
+        if (!strcmp(pd_strings_get(strings, slot->value), text))
+            return slot->value;
+    return 0;
+}
+
+uint32_t pd_strings_find(const struct pd_strings *strings, const char *text)
+{
+    return find(strings, text, pd_hash_bytes(text, strlen(text)));
+}
+
 perfdata_error *pd_strings_add(struct pd_strings *strings, const char *text, uint32_t *id)
 {
     *id = 0;
@@ -10,12 +23,8 @@ perfdata_error *pd_strings_add(struct pd_strings *strings, const char *text, uin
         return NULL;
     size_t length = strlen(text);
     uint64_t hash = pd_hash_bytes(text, length);
-    MAP_FOREACH_MATCH (slot, &strings->index, hash) {
-        if (!strcmp(pd_strings_get(strings, slot->value), text)) {
-            *id = slot->value;
-            return NULL;
-        }
-    }
+    if ((*id = find(strings, text, hash)))
+        return NULL;
     const char *copy = pd_arena_copy(&strings->arena, text, length);
     TRY_ALLOC(copy);
     TRY(VEC_PUSH(&strings->list, copy));

@@ -15,7 +15,10 @@ struct pd_strings {
 
 perfdata_error *pd_strings_add(struct pd_strings *strings, const char *text, uint32_t *id);
 
-/* The same for any bytes, which are made valid as by pd_valid_text(). */
+/* The number of a string that was added, or 0. */
+uint32_t pd_strings_find(const struct pd_strings *strings, const char *text);
+
+/* As pd_strings_add() for any bytes, which are made valid as by pd_valid_text(). */
 perfdata_error *pd_strings_add_valid(struct pd_strings *strings, const char *text, uint32_t *id);
 
 /* These replace `*text` by the interned copy. */

@@ -32,7 +32,7 @@ static perfdata_error *insert_functions(sqlite3 *sql, const struct pd_comparison
         const struct pd_series *self = &comparison->functions[PD_SELF][i];
         const struct pd_series *total = &comparison->functions[PD_INCLUSIVE][i];
         const char *texts[] = {comparison->event.name, comparison->tree.functions.items[i].object,
-                               pd_joint_name(&comparison->tree, i)};
+                               pd_joint_names(&comparison->tree, i)->name};
         double costs[] = {pd_mean(model, self, PD_BASE), pd_mean(model, self, PD_HEAD),
                           pd_mean(model, total, PD_BASE), pd_mean(model, total, PD_HEAD)};
         if (total->side[PD_BASE].present || total->side[PD_HEAD].present)

@@ -18,8 +18,8 @@ static perfdata_error *mark_stacks(const struct pd_run_map *map, const char *con
     for (; *patterns; patterns++) {
         struct pd_function_pattern pattern = pd_function_pattern(&map->tree->profile, *patterns);
         for (size_t i = 1; i < profile->functions.count; i++)
-            own[i] =
-                own[i] || pd_function_matches(pattern, pd_joint_name(map->tree, map->functions[i]));
+            own[i] = own[i] ||
+                     pd_function_matches(pattern, pd_joint_names(map->tree, map->functions[i]));
     }
     bool *marks = *result = calloc(profile->stacks.count, sizeof *marks);
     TRY_ALLOC(marks);
@@ -186,7 +186,7 @@ static perfdata_error *match_patterns(perfdata_diff *diff, const struct pd_joint
         struct pd_function_pattern pattern = pd_function_pattern(&tree->profile, *patterns);
         bool any = false;
         for (uint32_t i = 1; i < tree->functions.count; i++) {
-            bool matches = pd_function_matches(pattern, pd_joint_name(tree, i));
+            bool matches = pd_function_matches(pattern, pd_joint_names(tree, i));
             any |= matches;
             if (marks)
                 marks[i] |= matches;

@@ -66,7 +66,7 @@ static perfdata_error *find_path(const struct pd_comparison *comparison, uint32_
     const char **path = pd_arena_alloc(arena, (callers.count + 1) * sizeof *path);
     TRY_ALLOC(path);
     for (size_t i = 0; i < callers.count; i++)
-        path[i] = pd_joint_name(tree, callers.items[callers.count - 1 - i]);
+        path[i] = pd_joint_names(tree, callers.items[callers.count - 1 - i])->name;
     *result = path;
     return NULL;
 }

@@ -45,7 +45,7 @@ void pd_joint_tree_free(struct pd_joint_tree *tree)
 }
 
 static perfdata_error *find_function(struct pd_joint_tree *tree, uint32_t object, const char *name,
-                                     uint32_t *function)
+                                     const char *short_name, uint32_t *function)
 {
     struct pd_profile *profile = &tree->profile;
     uint32_t text;
@@ -54,9 +54,8 @@ static perfdata_error *find_function(struct pd_joint_tree *tree, uint32_t object
     if ((*function = pd_map_get(&tree->function_index, key)))
         return NULL;
     *function = profile->functions.count;
-    TRY(VEC_PUSH(
-        &profile->functions,
-        (struct pd_function){.name = pd_strings_get(&profile->names, text), .object = object}));
+    TRY(VEC_PUSH(&profile->functions, (struct pd_function){.object = object}));
+    TRY(pd_name_function(profile, VEC_LAST(&profile->functions), name, short_name));
     TRY(VEC_PUSH(&profile->locations, (struct pd_location){.function = *function}));
     TRY(VEC_PUSH(&profile->frames, (struct pd_frame){.first_location = *function, .levels = 1}));
     TRY(VEC_EXTEND(&tree->functions, *function + 1));
@@ -72,7 +71,9 @@ static perfdata_error *map_function(struct pd_run_map *map, uint32_t number, uin
         TRY_ALLOC(stable = strdup(name));
         pd_stabilize_function(stable, pd_code_kind(object) == PD_CODE_JIT);
     }
-    TRY(find_function(map->tree, object_key, stable, &map->functions[number]));
+    const char *short_name =
+        pd_same_text(stable, name) ? map->profile->functions.items[number].short_name : NULL;
+    TRY(find_function(map->tree, object_key, stable, short_name, &map->functions[number]));
     struct pd_joint_function *function = &map->tree->functions.items[map->functions[number]];
     *function = (struct pd_joint_function){.object = object->path, .kind = pd_code_kind(object)};
     return pd_strings_intern(&map->tree->profile.paths, &function->object);

@@ -65,10 +65,12 @@ static inline uint32_t pd_node_function(const struct pd_joint_tree *tree, uint32
     return tree->profile.stacks.items[node].frame;
 }
 
-static inline const char *pd_joint_name(const struct pd_joint_tree *tree, uint32_t function)
+static inline const struct pd_function *pd_joint_names(const struct pd_joint_tree *tree,
+                                                       uint32_t number)
 {
-    const char *name = tree->profile.functions.items[function].name;
-    return name ? name : "[unknown]";
+    static const struct pd_function unnamed = {.name = "[unknown]", .short_name = "[unknown]"};
+    const struct pd_function *function = &tree->profile.functions.items[number];
+    return function->name ? function : &unnamed;
 }
 
 #endif

@@ -37,6 +37,7 @@ static void add_change(struct pd_json *json, pd_json_value *parent, const char *
 {
     pd_json_value *entry = pd_json_object(json, parent, key);
     pd_json_text(json, entry, "function", change->function);
+    pd_json_text(json, entry, "short_function", change->short_function);
     pd_json_text(json, entry, "object", change->object);
     pd_json_text(json, entry, "event", event->name);
     pd_json_flag(json, entry, "inclusive", change->inclusive);

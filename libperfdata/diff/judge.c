@@ -56,7 +56,7 @@ static bool is_worth_testing(const struct pd_comparison *comparison, uint32_t fu
         return false;
     return measure == PD_SELF ||
            (cost - self > least_callee_share * cost &&
-            strcmp(pd_joint_name(&comparison->tree, function), "[truncated]") != 0);
+            strcmp(pd_joint_names(&comparison->tree, function)->name, "[truncated]") != 0);
 }
 
 static perfdata_error *choose_tests(struct judge *judge)
@@ -110,7 +110,9 @@ static perfdata_error *estimate(struct judge *judge, struct test *test)
     struct pd_interval interval = pd_interval(model, series, alpha);
     TRY_ALLOC(test->change = pd_arena_alloc(judge->arena, sizeof *test->change));
     *test->change = (struct perfdata_diff_change){
-        .function = test->function ? pd_joint_name(&comparison->tree, test->function) : NULL,
+        .short_function =
+            test->function ? pd_joint_names(&comparison->tree, test->function)->short_name : NULL,
+        .function = test->function ? pd_joint_names(&comparison->tree, test->function)->name : NULL,
         .object = comparison->tree.functions.items[test->function].object,
         .inclusive = test->measure == PD_INCLUSIVE,
         .base = base,
@@ -164,7 +166,7 @@ static void list_as_moved(struct judge *judge, const struct test *test,
     add_marks(judge, judge->listed, growth->nodes);
     if (growth->to == PD_HEAD && unlisted >= growth->gain / 2) {
         test->change->verdict = PERFDATA_DIFF_MOVED;
-        test->change->moved_from = loser ? pd_joint_name(&comparison->tree, loser) : NULL;
+        test->change->moved_from = loser ? pd_joint_names(&comparison->tree, loser)->name : NULL;
     }
 }
 

@@ -46,10 +46,10 @@ static void put_name(const struct pd_markup *markup, const char *name, bool in_t
 {
     char shortened[LONGEST_NAME + sizeof "..."];
     if (strlen(name) > LONGEST_NAME) {
-        int length = LONGEST_NAME;
-        while ((name[length] & 0xc0) == 0x80)
-            length--;
-        snprintf(shortened, sizeof shortened, "%.*s...", length, name);
+        const char *end = name + strlen(name) - LONGEST_NAME;
+        while ((*end & 0xc0) == 0x80)
+            end++;
+        snprintf(shortened, sizeof shortened, "...%s", end);
         name = shortened;
     }
     if (markup->format == PERFDATA_DIFF_MARKDOWN) {

@@ -4,6 +4,7 @@
 #define PD_DIFF_MARKUP_H
 
 #include "base/base.h"
+#include "names/captions.h"
 
 #include <perfdata/diff.h>
 
@@ -19,12 +20,13 @@ enum pd_element {
 struct pd_markup {
     FILE *out;
     enum perfdata_diff_format format;
+    const struct pd_captions *captions; /* of functions; may be NULL */
 };
 
 void pd_markup_open(const struct pd_markup *markup, enum pd_element element);
 void pd_markup_close(const struct pd_markup *markup, enum pd_element element);
 
-/* Untrusted text: as prose, or as code that is cut short if it is very long. */
+/* Untrusted text: as prose, or as code that loses its start if it is very long. */
 void pd_markup_text(const struct pd_markup *markup, const char *text);
 void pd_markup_name(const struct pd_markup *markup, const char *name);
 void pd_markup_name_in_cell(const struct pd_markup *markup, const char *name);

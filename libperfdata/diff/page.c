@@ -15,7 +15,9 @@ static perfdata_error *add_frame(struct pd_flame *flame, const struct pd_joint_t
                                                [PD_CODE_JIT] = PD_FLAME_JIT};
     uint32_t number = pd_node_function(tree, node);
     const struct pd_joint_function *function = &tree->functions.items[number];
-    struct pd_flame_frame frame = {.name = node ? pd_joint_name(tree, number) : "all",
+    struct pd_flame_frame frame = {.name = node ? pd_joint_names(tree, number)->name : "all",
+                                   .short_name =
+                                       node ? pd_joint_names(tree, number)->short_name : NULL,
                                    .object = function->object};
     frame.kind = function->object ? kinds[function->kind] : PD_FLAME_OTHER;
     return VEC_PUSH(&flame->frames, frame);
@@ -84,12 +86,15 @@ static perfdata_error *add_view(struct pd_flame *flame, const struct pd_comparis
     return NULL;
 }
 
-static perfdata_error *write_introduction(const perfdata_diff *diff, size_t limit, char **html)
+static perfdata_error *write_introduction(const perfdata_diff *diff,
+                                          const struct perfdata_diff_write_options *given,
+                                          char **html)
 {
     size_t size;
     FILE *memory = open_memstream(html, &size);
     TRY_ALLOC(memory);
-    struct perfdata_diff_write_options options = {.format = PERFDATA_DIFF_HTML, .limit = limit};
+    struct perfdata_diff_write_options options = *given;
+    options.title = NULL; /* the page has it */
     perfdata_error *error = pd_diff_write_summary(&diff->result, &options, memory);
     fputs("<h3>Flame graph: as wide as the head, and coloured by the change</h3>\n", memory);
     bool failed = ferror(memory);
@@ -100,7 +105,7 @@ perfdata_error *pd_diff_write_page(const perfdata_diff *diff,
                                    const struct perfdata_diff_write_options *options, FILE *out)
 {
     AUTO_FREE char *html = NULL;
-    TRY(write_introduction(diff, options->limit, &html));
+    TRY(write_introduction(diff, options, &html));
     AUTO(pd_flame_free)
     struct pd_flame flame = {.title = options->title ?: "perfdata diff", .differential = true};
     flame.html = html;
@@ -111,5 +116,7 @@ perfdata_error *pd_diff_write_page(const perfdata_diff *diff,
             flame.unit = "count";
         TRY(add_view(&flame, comparison));
     }
+    if (!options->full_names)
+        TRY(pd_flame_shorten_names(&flame));
     return pd_flame_write_html(&flame, out);
 }

@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-enum { MOST_OTHER_ROWS = 3, MOST_CALLERS = 6 };
+enum { MOST_OTHER_ROWS = 3, MOST_CALLERS = 6, WIDEST_CAPTION = 80 };
 
 /* The table's rows are in this order. */
 enum kind { REGRESSION, IMPROVEMENT, MOVED, NEW, VANISHED, OTHER, KINDS };
@@ -69,7 +69,7 @@ static void put_subject(const struct pd_markup *markup, const struct perfdata_di
         fputs("(total)", markup->out);
         return;
     }
-    put_name(markup, change->function);
+    put_name(markup, pd_caption(markup->captions, change->function));
     if (change->inclusive)
         fputs(" with callees", markup->out);
     if (change->object) {
@@ -78,23 +78,22 @@ static void put_subject(const struct pd_markup *markup, const struct perfdata_di
     }
     if (change->moved_from) {
         fputs(", from ", markup->out);
-        put_name(markup, change->moved_from);
+        put_name(markup, pd_caption(markup->captions, change->moved_from));
     }
 }
 
 /* Sets `*text` to the subject as a cell has it. The caller frees that even on failure. */
-static perfdata_error *subject_cell(enum perfdata_diff_format format,
+static perfdata_error *subject_cell(struct pd_markup markup,
                                     const struct perfdata_diff_change *change, char **text)
 {
     size_t size;
-    struct pd_markup markup = {.out = open_memstream(text, &size), .format = format};
-    TRY_ALLOC(markup.out);
+    TRY_ALLOC(markup.out = open_memstream(text, &size));
     put_subject(&markup, change, pd_markup_name_in_cell);
     bool failed = ferror(markup.out);
     return fclose(markup.out) || failed || !*text ? pd_no_memory() : NULL;
 }
 
-static perfdata_error *put_row(struct pd_tabulator *table, enum perfdata_diff_format format,
+static perfdata_error *put_row(struct pd_tabulator *table, const struct pd_markup *markup,
                                const struct perfdata_diff_event *event,
                                const struct perfdata_diff_change *change)
 {
@@ -104,7 +103,7 @@ static perfdata_error *put_row(struct pd_tabulator *table, enum perfdata_diff_fo
     snprintf(interval, sizeof interval, "%s to %s", percent(change->low).at,
              percent(change->high).at);
     AUTO_FREE char *subject = NULL;
-    TRY(subject_cell(format, change, &subject));
+    TRY(subject_cell(*markup, change, &subject));
     bool is_new = isinf(change->change);
     const struct pd_cell cells[] = {
         {PD_CELL_TEXT, kind_names[kind_of(change)]},
@@ -133,52 +132,80 @@ static bool is_shown(const struct perfdata_diff_event *event,
     return true;
 }
 
-/* Counts in `*left_out` the rows that found no room. */
-static perfdata_error *put_rows(struct pd_tabulator *table,
-                                const struct perfdata_diff_write_options *options,
-                                const struct perfdata_diff_event *event, size_t *left_out)
+/* The rows of an event's table. */
+struct choice {
+    VEC(const struct perfdata_diff_change *) rows;
+    size_t left_out; /* that found no room */
+};
+
+static perfdata_error *choose_rows(const struct perfdata_diff_event *event, size_t limit,
+                                   struct choice *choice)
 {
-    TRY(put_row(table, options->format, event, event->changes[0]));
+    TRY(VEC_PUSH(&choice->rows, event->changes[0]));
     for (enum kind kind = 0; kind < KINDS; kind++) {
         size_t count = 0;
         for (__auto_type change = event->changes + 1; *change; change++) {
             if (kind_of(*change) != kind || !is_shown(event, *change))
                 continue;
-            if (++count <= (kind == OTHER ? MIN(options->limit, MOST_OTHER_ROWS) : options->limit))
-                TRY(put_row(table, options->format, event, *change));
+            if (++count <= (kind == OTHER ? MIN(limit, MOST_OTHER_ROWS) : limit))
+                TRY(VEC_PUSH(&choice->rows, *change));
             else
-                *left_out += kind != OTHER;
+                choice->left_out += kind != OTHER;
         }
     }
     return NULL;
 }
 
-static perfdata_error *put_table(FILE *out, const struct perfdata_diff_write_options *options,
-                                 const struct perfdata_diff_event *event, size_t *left_out)
+/* The part of a regression's path that is shown. */
+static const char *const *last_callers(const char *const *path)
+{
+    size_t depth = 0;
+    while (path[depth])
+        depth++;
+    return path + depth - MIN(depth, MOST_CALLERS + 1);
+}
+
+static perfdata_error *write_captions(const struct choice *choice, struct pd_captions **captions)
+{
+    VEC_FOREACH (row, &choice->rows)
+        if ((*row)->function)
+            TRY(pd_captions_add(captions, (*row)->function, (*row)->short_function));
+    VEC_FOREACH (row, &choice->rows) {
+        if ((*row)->moved_from)
+            TRY(pd_captions_add(captions, (*row)->moved_from, NULL));
+        for (const char *const *name = last_callers((*row)->path); *name; name++)
+            TRY(pd_captions_add(captions, *name, NULL));
+    }
+    return pd_captions_settle(*captions, WIDEST_CAPTION);
+}
+
+static perfdata_error *put_table(const struct pd_markup *markup,
+                                 const struct perfdata_diff_event *event,
+                                 const struct choice *choice)
 {
     static const enum pd_table_format formats[] = {[PERFDATA_DIFF_TEXT] = PD_TABLE_TEXT,
                                                    [PERFDATA_DIFF_MARKDOWN] = PD_TABLE_MARKDOWN,
                                                    [PERFDATA_DIFF_HTML] = PD_TABLE_HTML};
-    struct pd_tabulator table = {.out = out,
-                                 .format = formats[options->format],
+    struct pd_tabulator table = {.out = markup->out,
+                                 .format = formats[markup->format],
                                  .titles = titles,
                                  .columns = COUNT_OF(titles),
                                  .indent = 2};
-    fputs(options->format == PERFDATA_DIFF_MARKDOWN ? "\n" : "", out);
-    perfdata_error *error = put_rows(&table, options, event, left_out);
+    fputs(markup->format == PERFDATA_DIFF_MARKDOWN ? "\n" : "", markup->out);
+    perfdata_error *error = NULL;
+    VEC_FOREACH (row, &choice->rows)
+        error = error ?: put_row(&table, markup, event, *row);
     return pd_first_error(error, pd_tabulate_end(&table) ? NULL : pd_no_memory());
 }
 
 static void put_path(const struct pd_markup *markup, const char *const *path)
 {
-    size_t depth = 0;
-    while (path[depth])
-        depth++;
+    const char *const *name = last_callers(path);
     pd_markup_open(markup, PD_ITEM);
-    fputs(depth > MOST_CALLERS + 1 ? "by way of ... > " : "by way of ", markup->out);
-    for (size_t i = depth - MIN(depth, MOST_CALLERS + 1); i < depth; i++) {
-        pd_markup_name(markup, path[i]);
-        fputs(i + 1 < depth ? " > " : "", markup->out);
+    fputs(name > path ? "by way of ... > " : "by way of ", markup->out);
+    for (; *name; name++) {
+        pd_markup_name(markup, pd_caption(markup->captions, *name));
+        fputs(name[1] ? " > " : "", markup->out);
     }
     pd_markup_close(markup, PD_ITEM);
 }
@@ -225,27 +252,33 @@ static const char *plural(size_t count)
     return count == 1 ? "" : "s";
 }
 
-static perfdata_error *put_event(const struct pd_markup *markup,
+static perfdata_error *put_event(const struct pd_markup *plain,
                                  const struct perfdata_diff_write_options *options,
                                  const struct perfdata_diff_result *result,
                                  const struct perfdata_diff_event *event)
 {
+    AUTO_VEC struct choice choice = {0};
+    AUTO(pd_captions_free) struct pd_captions *captions = NULL;
+    TRY(choose_rows(event, options->limit, &choice));
+    if (!options->full_names)
+        TRY(write_captions(&choice, &captions));
+    const struct pd_markup *markup =
+        &(struct pd_markup){.out = plain->out, .format = plain->format, .captions = captions};
     pd_markup_open(markup, PD_HEADING);
     pd_markup_name(markup, event->name);
     fprintf(markup->out, ": the mean of %zu base run%s and %zu head run%s, with %.4g%% intervals",
             event->base_runs, plural(event->base_runs), event->head_runs, plural(event->head_runs),
             100 * result->confidence);
     pd_markup_close(markup, PD_HEADING);
-    size_t left_out = 0, explained = 0;
-    TRY(put_table(markup->out, options, event, &left_out));
-    if (left_out) {
+    TRY(put_table(markup, event, &choice));
+    if (choice.left_out) {
         pd_markup_open(markup, PD_PARAGRAPH);
-        fprintf(markup->out, "The JSON format has %zu more.", left_out);
+        fprintf(markup->out, "The JSON format has %zu more.", choice.left_out);
         pd_markup_close(markup, PD_PARAGRAPH);
     }
-    for (__auto_type change = event->changes + 1; *change; change++)
-        if (kind_of(*change) == REGRESSION && ++explained <= options->limit)
-            put_explanation(markup, event, *change);
+    VEC_FOREACH (row, &choice.rows)
+        if ((*row)->function && kind_of(*row) == REGRESSION)
+            put_explanation(markup, event, *row);
     put_sensitivity(markup, event);
     return NULL;
 }

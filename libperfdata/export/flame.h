@@ -3,6 +3,7 @@
 #define PD_EXPORT_FLAME_H
 
 #include "base/text.h"
+#include "names/captions.h"
 
 #include <stdio.h>
 
@@ -23,6 +24,7 @@ extern const struct pd_flame_style {
 
 struct pd_flame_frame {
     const char *name;
+    const char *short_name;    /* may be NULL */
     const char *object, *file; /* may be NULL */
     uint32_t line;
     enum pd_flame_kind kind;
@@ -58,9 +60,12 @@ struct pd_flame {
     bool differential; /* colour by the change from `base` to `value` */
     VEC(struct pd_flame_frame) frames;
     VEC(struct pd_flame_view) views; /* at least one */
+    struct pd_captions *captions;    /* NULL shows full names */
     struct pd_arena arena;           /* for text that has no other owner */
 };
 
+/* To be called once it has all its frames. */
+perfdata_error *pd_flame_shorten_names(struct pd_flame *flame);
 void pd_flame_free(struct pd_flame *flame);
 
 /* One self-contained page. */

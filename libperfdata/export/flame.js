@@ -8,7 +8,7 @@
  * @property {boolean} isTime
  * @property {{name: string, hue: number, saturation: number}[]} kinds
  * @property {string[]} strings numbered from 1
- * @property {number[]} frames name, object, file, line, kind
+ * @property {number[]} frames name, object, file, full name, line, kind
  * @property {View[]} views
  *
  * @typedef {object} View
@@ -17,7 +17,8 @@
  * @property {number[]} bottomUp likewise
  * @property {number[]} functions frame, self, total
  *
- * @typedef {{name: string, object: string, file: string, line: number, kind: number,
+ * @typedef {{name: string, object: string, file: string, fullName: string,
+ *   line: number, kind: number,
  *            colour: string, matches: boolean}} Frame
  * @typedef {{frame: Frame, value: number, base: number, left: number, depth: number,
  *            parent?: Box, children: Box[]}} Box
@@ -26,6 +27,7 @@
 const ROW = 18;
 const NARROWEST = 0.25; // pixels
 const TABLE_ROWS = 100;
+const TOOLTIP_LETTERS = 600;
 const MATCH_COLOUR = "hsl(322 90% 66%)";
 
 /** @param {string} id @returns {any} */
@@ -72,10 +74,12 @@ function changeColour(value, base) {
 }
 
 /** @type {Frame[]} */
-const frames = records(data.frames, 5, (record) => {
-  const [name, object, file] = record.slice(0, 3).map((number) => data.strings[number - 1] ?? "");
-  const [line, kind] = record.slice(3);
-  return { name, object, file, line, kind, colour: kindColour(kind, name), matches: false };
+const frames = records(data.frames, 6, (record) => {
+  const [name, object, file, fullName] =
+    record.slice(0, 4).map((number) => data.strings[number - 1] ?? "");
+  const [line, kind] = record.slice(4);
+  const colour = kindColour(kind, name);
+  return { name, object, file, fullName, line, kind, colour, matches: false };
 });
 
 /** Links a tree and places siblings in the order of their names. @param {number[]} numbers */
@@ -146,7 +150,7 @@ function drawBox(box, y, letter) {
   const room = Math.floor((width - 7) / letter);
   if (room < 3) return;
   pen.fillStyle = "#15171a";
-  const text = name.length > room ? `${name.slice(0, room - 1)}…` : name;
+  const text = name.length > room ? `…${name.slice(1 - room)}` : name;
   pen.fillText(text, x + 3, y + ROW - 5.5, width - 6);
 }
 
@@ -196,12 +200,13 @@ function showTooltip(event) {
   tooltip.hidden = !box;
   canvas.style.cursor = box ? "pointer" : "";
   if (!box) return;
-  const { name, object, file, line, kind } = box.frame;
+  const { name, object, file, fullName, line, kind } = box.frame;
   tooltip.replaceChildren(
     element("div", name, "name"),
     element("div", describeCost(box)),
     element("div", file && line ? `${file}:${line}` : file, "faint"),
     element("div", object && `${object} (${data.kinds[kind].name})`, "faint"),
+    element("div", fullName === name ? "" : fullName.slice(0, TOOLTIP_LETTERS), "faint"),
   );
   const below = event.clientY + 18;
   const fits = below + tooltip.offsetHeight < innerHeight;
@@ -213,7 +218,7 @@ function showTooltip(event) {
 /** @param {{frame: Frame, self: number, total: number}} entry */
 function tableRow({ frame, self, total }) {
   const row = element("tr", "");
-  row.title = `${frame.name}\n${frame.object}`;
+  row.title = `${frame.fullName}\n${frame.object}`;
   row.append(
     ...[self, total].flatMap((cost) =>
       [element("td", amount(cost), "number faint"), element("td", percent(cost), "number")]),
@@ -248,7 +253,8 @@ function searchPattern(text) {
   const flags = text === text.toLowerCase() ? "i" : "";
   const plain = new RegExp(literal(text), flags);
   try {
-    return frames.some(({ name }) => plain.test(name)) ? plain : new RegExp(text, flags);
+    return frames.some(({ name, fullName }) => plain.test(name) || plain.test(fullName))
+      ? plain : new RegExp(text, flags);
   } catch {
     return plain;
   }
@@ -257,8 +263,10 @@ function searchPattern(text) {
 function search() {
   const text = byId("search").value;
   const pattern = searchPattern(text);
+  // A full name also has the types of its arguments, so it counts only if no shown name matches.
+  const key = frames.some(({ name }) => pattern.test(name)) ? "name" : "fullName";
   for (const frame of frames)
-    frame.matches = text !== "" && frame !== root.frame && pattern.test(frame.name);
+    frame.matches = text !== "" && frame !== root.frame && pattern.test(frame[key]);
   let matched = 0;
   walk(root, (box) => {
     if (box.frame.matches) matched += box.value;

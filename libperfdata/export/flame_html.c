@@ -13,6 +13,14 @@ const struct pd_flame_style pd_flame_styles[] = {
     [PD_FLAME_OTHER] = {"other", 40, 6},
 };
 
+perfdata_error *pd_flame_shorten_names(struct pd_flame *flame)
+{
+    enum { WIDEST_CAPTION = 160 };
+    VEC_FOREACH (frame, &flame->frames)
+        TRY(pd_captions_add(&flame->captions, frame->name, frame->short_name));
+    return pd_captions_settle(flame->captions, WIDEST_CAPTION);
+}
+
 void pd_flame_free(struct pd_flame *flame)
 {
     VEC_FOREACH (view, &flame->views) {
@@ -22,6 +30,7 @@ void pd_flame_free(struct pd_flame *flame)
     }
     VEC_FREE(&flame->views);
     VEC_FREE(&flame->frames);
+    pd_captions_free(&flame->captions);
     pd_arena_free(&flame->arena);
 }
 
@@ -30,12 +39,13 @@ static perfdata_error *put_frames(const struct pd_flame *flame, FILE *out)
     AUTO(pd_strings_free) struct pd_strings strings = {0};
     fputs("\"frames\":[", out);
     VEC_FOREACH (frame, &flame->frames) {
-        uint32_t name, object, file;
-        TRY(pd_strings_add(&strings, frame->name, &name));
+        uint32_t name, object, file, full_name;
+        TRY(pd_strings_add(&strings, pd_caption(flame->captions, frame->name), &name));
+        TRY(pd_strings_add(&strings, frame->name, &full_name));
         TRY(pd_strings_add(&strings, frame->object, &object));
         TRY(pd_strings_add(&strings, frame->file, &file));
-        fprintf(out, "%s%u,%u,%u,%u,%d", frame == flame->frames.items ? "" : ",", name, object,
-                file, frame->line, frame->kind);
+        fprintf(out, "%s%u,%u,%u,%u,%u,%d", frame == flame->frames.items ? "" : ",", name, object,
+                file, full_name, frame->line, frame->kind);
     }
     fputs("],\n\"strings\":", out);
     return pd_put_json_strings(out, &strings, true);

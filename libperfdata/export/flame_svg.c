@@ -2,9 +2,6 @@
 #include "export/flame.h"
 #include "export/output.h"
 
-#include <unistr.h>
-#include <uniwidth.h>
-
 enum { WIDTH = 1200, MARGIN = 10, HEADING = 64, ROW = 16, LETTER = 7, PADDING = 3 };
 
 struct box {
@@ -40,20 +37,12 @@ static perfdata_error *lay_out(const struct pd_flame *flame, struct box *boxes, 
     return NULL;
 }
 
-/* Writes as much of `name` as fits in `columns`. */
-static perfdata_error *put_clipped(FILE *out, const char *name, int columns)
+/* A name that does not fit keeps its end. */
+static void put_clipped(FILE *out, const char *name, size_t columns)
 {
-    const uint8_t *end = (const uint8_t *)name, *next;
-    bool clipped = u8_strwidth(end, "UTF-8") > columns;
-    columns -= clipped;
-    for (ucs4_t character; (next = u8_next(&character, end)); end = next)
-        if ((columns -= MAX(0, uc_width(character, "UTF-8"))) < 0)
-            break;
-    AUTO_FREE char *start = strndup(name, (const char *)end - name);
-    TRY_ALLOC(start);
-    pd_put_markup(out, start);
-    fputs(clipped ? "…" : "", out);
-    return NULL;
+    bool fits = pd_end_that_fits(name, columns) == name;
+    fputs(fits ? "" : "…", out);
+    pd_put_markup(out, fits ? name : pd_end_that_fits(name, columns - 1));
 }
 
 static void put_rectangle(FILE *out, double x, double y, double width, enum pd_flame_kind kind,
@@ -65,8 +54,8 @@ static void put_rectangle(FILE *out, double x, double y, double width, enum pd_f
             lightness);
 }
 
-static perfdata_error *put_box(FILE *out, const struct pd_flame_frame *frame, double left,
-                               double share, double y)
+static void put_box(FILE *out, const struct pd_flame_frame *frame, const char *caption, double left,
+                    double share, double y)
 {
     double x = MARGIN + left * (WIDTH - 2 * MARGIN), width = share * (WIDTH - 2 * MARGIN);
     fputs("<g><title>", out);
@@ -83,11 +72,10 @@ static perfdata_error *put_box(FILE *out, const struct pd_flame_frame *frame, do
     int columns = (int)(MIN(width, WIDTH) - 2 * PADDING) / LETTER;
     if (columns >= 3) {
         fprintf(out, "<text x=\"%.2f\" y=\"%.0f\">", x + PADDING, y + ROW - 5);
-        TRY(put_clipped(out, frame->name, columns));
+        put_clipped(out, caption, columns);
         fputs("</text>", out);
     }
     fputs("</g>\n", out);
-    return NULL;
 }
 
 static void put_heading(const struct pd_flame *flame, double height, FILE *out)
@@ -120,10 +108,11 @@ perfdata_error *pd_flame_write_svg(const struct pd_flame *flame, FILE *out)
     TRY(lay_out(flame, boxes, &deepest));
     put_heading(flame, HEADING + (deepest + 1.0) * ROW + MARGIN, out);
     double whole = MAX(tree->items[0].value, 1);
-    for (size_t i = 0; i < tree->count; i++)
-        TRY(put_box(out, &flame->frames.items[tree->items[i].frame], boxes[i].left / whole,
-                    tree->items[i].value / whole,
-                    HEADING + (double)(deepest - boxes[i].depth) * ROW));
+    for (size_t i = 0; i < tree->count; i++) {
+        const struct pd_flame_frame *frame = &flame->frames.items[tree->items[i].frame];
+        put_box(out, frame, pd_caption(flame->captions, frame->name), boxes[i].left / whole,
+                tree->items[i].value / whole, HEADING + (double)(deepest - boxes[i].depth) * ROW);
+    }
     fputs("</svg>\n", out);
     return pd_finish_output(out);
 }

@@ -50,6 +50,7 @@ static perfdata_error *find_frame(struct grapher *grapher, struct pd_location lo
     const struct pd_profile *profile = grapher->selection->profile;
     const struct pd_object *object = pd_function_object(profile, location.function);
     struct pd_flame_frame frame = {
+        .short_name = profile->functions.items[location.function].short_name,
         .object = object->path,
         .file = pd_strings_get(&profile->paths, location.file),
         .line = location.line,
@@ -179,6 +180,8 @@ perfdata_error *pd_export_html(perfdata_selection *selection,
     TRY(start(&grapher));
     TRY(add_view(&grapher, "All threads", 1, &selection->weights));
     TRY(add_threads(&grapher));
+    if (!options->full_names)
+        TRY(pd_flame_shorten_names(&grapher.flame));
     return pd_flame_write_html(&grapher.flame, out);
 }
 
@@ -192,5 +195,7 @@ perfdata_error *pd_export_svg(perfdata_selection *selection,
                                      .max_nodes = SVG_NODES};
     TRY(pd_subtree_build(&grapher.subtree, selection->profile, &selection->weights));
     TRY(add_tree(&grapher, limits, &grapher.flame.views.items[0].top_down));
+    if (!options->full_names)
+        TRY(pd_flame_shorten_names(&grapher.flame));
     return pd_flame_write_svg(&grapher.flame, out);
 }

@@ -37,16 +37,18 @@ bool pd_matches_any(const char *const *patterns, const char *text)
 
 struct pd_function_pattern pd_function_pattern(const struct pd_profile *profile, const char *text)
 {
-    MAP_FOREACH_MATCH (slot, &profile->names.index, pd_hash_bytes(text, strlen(text)))
-        if (pd_same_text(pd_strings_get(&profile->names, slot->value), text))
-            return (struct pd_function_pattern){text, true};
-    return (struct pd_function_pattern){text, false};
+    return (struct pd_function_pattern){.text = text,
+                                        .literal = pd_strings_find(&profile->names, text)};
 }
 
-bool pd_function_matches(struct pd_function_pattern pattern, const char *name)
+bool pd_function_matches(struct pd_function_pattern pattern, const struct pd_function *function)
 {
+    const char *name = function->name;
     if (!name)
         return false;
+    if (pattern.literal ? !strcmp(pattern.text, function->short_name)
+                        : pd_matches(pattern.text, function->short_name))
+        return true;
     size_t stem = pd_stem_length(name);
     if (!pattern.literal)
         return match(pattern.text, name, name + stem);
@@ -60,7 +62,7 @@ perfdata_error *pd_mark_functions(const struct pd_profile *profile, const char *
     struct pd_function_pattern compiled = pd_function_pattern(profile, pattern);
     TRY_ALLOC(*marks = calloc(profile->functions.count, sizeof **marks));
     for (size_t i = 1; i < profile->functions.count; i++)
-        (*marks)[i] = pd_function_matches(compiled, profile->functions.items[i].name);
+        (*marks)[i] = pd_function_matches(compiled, &profile->functions.items[i]);
     return NULL;
 }
 

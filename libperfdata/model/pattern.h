@@ -9,16 +9,16 @@
 bool pd_matches(const char *pattern, const char *text);
 bool pd_matches_any(const char *const *patterns, const char *text); /* they end in NULL */
 
-/* A function's pattern may leave out the parameters, and what base/suffix.h lists. It is taken
- * literally where it is some function's whole name, since names have stars too: `f(char*)`,
- * `JS:*f`. */
+/* A function's pattern matches its short name, or its full name, in which it may leave out the
+ * parameters and what base/suffix.h lists. It is taken literally where it is some function's whole
+ * name, since names have stars too: `f(char*)`, `JS:*f`. */
 struct pd_function_pattern {
     const char *text;
     bool literal;
 };
 
 struct pd_function_pattern pd_function_pattern(const struct pd_profile *profile, const char *text);
-bool pd_function_matches(struct pd_function_pattern pattern, const char *name);
+bool pd_function_matches(struct pd_function_pattern pattern, const struct pd_function *function);
 
 /* Whether each of the profile's functions matches. The caller frees the array. */
 perfdata_error *pd_mark_functions(const struct pd_profile *profile, const char *pattern,

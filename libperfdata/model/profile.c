@@ -1,5 +1,7 @@
 #include "model/profile.h"
 
+#include "names/short.h"
+
 perfdata_error *pd_profile_init(struct pd_profile *profile)
 {
     TRY(VEC_EXTEND(&profile->stacks, 1));
@@ -69,19 +71,29 @@ perfdata_error *pd_rank_stacks(const struct pd_profile *profile, uint32_t **rank
     return NULL;
 }
 
+perfdata_error *pd_name_function(struct pd_profile *profile, struct pd_function *function,
+                                 const char *name, const char *short_name)
+{
+    TRY(pd_strings_intern_valid(&profile->names, &name));
+    function->name = function->short_name = name;
+    if (!name || pd_same_text(name, short_name))
+        return NULL;
+    TRY_ALLOC(function->short_name = short_name ?: pd_short_name(&profile->names.arena, name));
+    return pd_strings_intern_valid(&profile->names, &function->short_name);
+}
+
 perfdata_error *pd_intern_function(struct pd_profile *profile, struct pd_function_index *index,
-                                   uint32_t object, const char *name, uint32_t *function)
+                                   struct pd_function model, uint32_t *function)
 {
     uint32_t path, text;
-    TRY(pd_strings_add(&index->object_paths, pd_object_of(profile, object)->path, &path));
-    TRY(pd_strings_add(&profile->names, name, &text));
+    TRY(pd_strings_add(&index->object_paths, pd_object_of(profile, model.object)->path, &path));
+    TRY(pd_strings_add_valid(&profile->names, model.name, &text));
     uint64_t key = (uint64_t)path << 32 | text;
     if ((*function = pd_map_get(&index->numbers, key)))
         return NULL;
     *function = profile->functions.count;
-    TRY(VEC_PUSH(
-        &profile->functions,
-        (struct pd_function){.name = pd_strings_get(&profile->names, text), .object = object}));
+    TRY(pd_name_function(profile, &model, model.name, model.short_name));
+    TRY(VEC_PUSH(&profile->functions, model));
     return pd_map_add(&index->numbers, key, *function);
 }
 

@@ -49,8 +49,8 @@ struct pd_location {
 
 /* One for each object path and name. An object's unnamed frames share one with a NULL name. */
 struct pd_function {
-    const char *name;
-    uint32_t object; /* 0 for labels, and for addresses that no mapping covers */
+    const char *name, *short_name; /* both or neither; names/short.h */
+    uint32_t object;               /* 0 for labels, and for addresses that no mapping covers */
 };
 
 struct pd_profile {
@@ -90,16 +90,20 @@ perfdata_error *pd_stack_path(const struct pd_profile *profile, uint32_t stack, 
 /* Each stack's place in a depth-first walk of the tree. The caller frees the array. */
 perfdata_error *pd_rank_stacks(const struct pd_profile *profile, uint32_t **ranks);
 
+/* Gives a function copies of its names, as valid text. A short name that is NULL is made. */
+perfdata_error *pd_name_function(struct pd_profile *profile, struct pd_function *function,
+                                 const char *name, const char *short_name);
+
 /* Finds the functions of a profile that is being named. All zero is empty. */
 struct pd_function_index {
     struct pd_strings object_paths;
     struct pd_map numbers; /* by the numbers of an object's path and of a name */
 };
 
-/* Sets `*function` to the one of that name in an object of that path, which is added if it is new.
- * The name may be NULL. */
+/* Sets `*function` to the one with the model's name in an object of the same path, which is added
+ * if it is new. A short name that the model lacks is made from its name. */
 perfdata_error *pd_intern_function(struct pd_profile *profile, struct pd_function_index *index,
-                                   uint32_t object, const char *name, uint32_t *function);
+                                   struct pd_function model, uint32_t *function);
 void pd_function_index_free(struct pd_function_index *index);
 
 #endif

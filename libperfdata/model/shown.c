@@ -15,6 +15,7 @@ static perfdata_error *add_frames(struct pd_shown_sample *shown, const struct pd
                          .inlined = level + 1 < frame->levels,
                          .offset = frame->kind == PD_FRAME_LABEL ? 0 : frame->offset,
                          .elf_address = frame->elf_address,
+                         .short_function = profile->functions.items[location.function].short_name,
                      }));
     }
     return NULL;

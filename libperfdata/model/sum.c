@@ -110,10 +110,11 @@ static perfdata_error *add_names(struct addition *addition)
     for (uint32_t i = 1; i < addition->paths.count; i++)
         TRY(pd_strings_add(&to->paths, pd_strings_get(&from->paths, i), &addition->paths.items[i]));
     TRY(VEC_EXTEND(&addition->functions, from->functions.count));
-    for (uint32_t i = 1; i < from->functions.count; i++)
-        TRY(pd_intern_function(to, &sum->functions,
-                               addition->objects.items[from->functions.items[i].object],
-                               from->functions.items[i].name, &addition->functions.items[i]));
+    for (uint32_t i = 1; i < from->functions.count; i++) {
+        struct pd_function function = from->functions.items[i];
+        function.object = addition->objects.items[function.object];
+        TRY(pd_intern_function(to, &sum->functions, function, &addition->functions.items[i]));
+    }
     return NULL;
 }
 

@@ -57,10 +57,10 @@ perfdata_error *pd_path_id(struct pd_dictionary *dictionary, const char *path, i
 }
 
 perfdata_error *pd_function_id(struct pd_dictionary *dictionary, const char *object,
-                               const char *name, int64_t *id)
+                               const struct pd_function *function, int64_t *id)
 {
     uint64_t key;
-    TRY(key_of(dictionary, object, name, &key));
+    TRY(key_of(dictionary, object, function->name, &key));
     if ((*id = (int64_t)pd_map_get(&dictionary->functions, key)))
         return NULL;
     *id = ++dictionary->last_function_id;
@@ -68,7 +68,8 @@ perfdata_error *pd_function_id(struct pd_dictionary *dictionary, const char *obj
     return PD_WRITE(dictionary->writer, PD_FUNCTIONS, NULL,
                     (struct pd_function_row){.id = pd_integer(*id),
                                              .object = pd_string(object),
-                                             .name = pd_string(name)});
+                                             .name = pd_string(function->name),
+                                             .short_name = pd_string(function->short_name)});
 }
 
 void pd_dictionary_free(struct pd_dictionary *dictionary)

@@ -3,7 +3,7 @@
 #ifndef PD_STORE_DICTIONARY_H
 #define PD_STORE_DICTIONARY_H
 
-#include "base/text.h"
+#include "model/profile.h"
 #include "store/writer.h"
 
 /* Set the first member and zero the rest. */
@@ -17,10 +17,10 @@ struct pd_dictionary {
 
 perfdata_error *pd_dictionary_read(struct pd_dictionary *dictionary, sqlite3 *sql);
 
-/* The id of a NULL path is 0. A function's two parts may both be NULL. */
+/* The id of a NULL path is 0. A function's object and name may both be NULL. */
 perfdata_error *pd_path_id(struct pd_dictionary *dictionary, const char *path, int64_t *id);
 perfdata_error *pd_function_id(struct pd_dictionary *dictionary, const char *object,
-                               const char *name, int64_t *id);
+                               const struct pd_function *function, int64_t *id);
 
 void pd_dictionary_free(struct pd_dictionary *dictionary);
 

@@ -2,32 +2,43 @@
 
 #include "base/embed.h"
 #include "model/event_names.h"
+#include "names/short.h"
 #include "store/schema.h"
 
 #include <sys/stat.h>
 
 EMBED_TEXT(pd_format1_sql, "store/format1.sql");
 
-static void plain_event(sqlite3_context *context, int count, sqlite3_value **arguments)
+/* An SQL function that makes one name from another. */
+static const struct renaming {
+    const char *name;
+    const char *(*rename)(struct pd_arena *arena, const char *name);
+} renamings[] = {{"perfdata_plain_event", pd_event_plain_name},
+                 {"perfdata_short_name", pd_short_name}};
+
+static void apply_renaming(sqlite3_context *context, int count, sqlite3_value **arguments)
 {
     (void)count;
+    const struct renaming *renaming = sqlite3_user_data(context);
     AUTO(pd_arena_free) struct pd_arena arena = {0};
     const char *name = (const char *)sqlite3_value_text(arguments[0]);
-    const char *plain = name ? pd_event_plain_name(&arena, name) : NULL;
-    if (!plain && sqlite3_value_type(arguments[0]) != SQLITE_NULL)
+    const char *result = name ? renaming->rename(&arena, name) : NULL;
+    if (!result && sqlite3_value_type(arguments[0]) != SQLITE_NULL)
         sqlite3_result_error_nomem(context);
     else
-        sqlite3_result_text(context, plain, -1, SQLITE_TRANSIENT); // NOLINT(*-int-to-ptr)
+        sqlite3_result_text(context, result, -1, SQLITE_TRANSIENT); // NOLINT(*-int-to-ptr)
 }
 
 perfdata_error *pd_format1_dress(sqlite3 *sql, const char *path)
 {
-    /* SQLite refuses to define it again while a statement runs, and there is no need then. */
-    int status =
-        sqlite3_create_function(sql, "perfdata_plain_event", 1, SQLITE_UTF8 | SQLITE_DETERMINISTIC,
-                                NULL, plain_event, NULL, NULL);
-    if (status && status != SQLITE_BUSY)
-        return pd_sql_error(sql);
+    for (size_t i = 0; i < COUNT_OF(renamings); i++) {
+        /* SQLite refuses to define one again while a statement runs, and there is no need then. */
+        int status =
+            sqlite3_create_function(sql, renamings[i].name, 1, SQLITE_UTF8 | SQLITE_DETERMINISTIC,
+                                    (void *)&renamings[i], apply_renaming, NULL, NULL);
+        if (status && status != SQLITE_BUSY)
+            return pd_sql_error(sql);
+    }
     TRY(pd_format1_undress(sql)); /* what an earlier failure left */
     struct stat file = {0};
     stat(path, &file);

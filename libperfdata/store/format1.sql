@@ -50,7 +50,8 @@ FROM main._objects o LEFT JOIN (
 WHERE status IS NOT NULL OR kind = 'kernel';
 
 CREATE VIEW _functions AS
-SELECT id, (SELECT path FROM main._objects WHERE id = object_id) AS object, name
+SELECT id, (SELECT path FROM main._objects WHERE id = object_id) AS object, name,
+    perfdata_short_name(name) AS short_name
 FROM main._functions;
 
 CREATE VIEW _frames AS SELECT id, object_id, kind, offset, address, placement FROM main._frames;

@@ -2,13 +2,14 @@
 -- index of its stacks. They give the same rows by walking the stacks, which is far slower.
 
 CREATE VIEW stack_functions /* perfdata */ AS
-SELECT DISTINCT s.stack_id, f.function, f.object, s.recording_id
+SELECT DISTINCT s.stack_id, f.function, f.object, s.recording_id, f.short_function
 FROM (SELECT stack_id, recording_id FROM samples UNION SELECT stack_id, recording_id FROM off_cpu) s
 CROSS JOIN stack_frames f ON f.stack_id = s.stack_id;
 
 CREATE VIEW function_calls /* perfdata */ AS
 SELECT e.recording_id, e.name AS event, caller_object, caller, callee_object, callee,
-    sum(c.samples) AS samples, sum(c.period) AS period, e.plain_name AS plain_event
+    sum(c.samples) AS samples, sum(c.period) AS period, e.plain_name AS plain_event,
+    perfdata_short_name(caller) AS short_caller, perfdata_short_name(callee) AS short_callee
 FROM (
     SELECT DISTINCT event_id, stack_id, samples, period, caller_object, caller, callee_object, callee
     FROM (

@@ -34,6 +34,7 @@ static perfdata_error *read_total(void *context, sqlite3_stmt *row)
         return pd_damaged("name %lld does not exist", (long long)total.function_id);
     TRY(valid_column(row, 7, &arena, &total.name));
     TRY(valid_column(row, 8, &arena, &total.object));
+    TRY(valid_column(row, 9, &arena, &total.short_name));
     return reader->visit(reader->context, &total);
 }
 
@@ -49,7 +50,8 @@ perfdata_error *pd_stored_totals(perfdata_db *db, int64_t recording_id, pd_store
         "SELECT event_id, function_id, self_samples, self_period, total_samples, total_period, "
         "(SELECT id FROM _functions WHERE id = function_id), "
         "(SELECT name FROM _functions WHERE id = function_id), "
-        "(SELECT object FROM _functions WHERE id = function_id) FROM _totals WHERE %s",
+        "(SELECT object FROM _functions WHERE id = function_id), "
+        "(SELECT short_name FROM _functions WHERE id = function_id) FROM _totals WHERE %s",
         pd_owned_by(PD_TOTALS, &ids).text);
 }
 

@@ -8,7 +8,7 @@
 struct pd_stored_total {
     uint32_t event;
     int64_t function_id;
-    const char *name, *object; /* may be NULL; they last for the call */
+    const char *name, *short_name, *object; /* may be NULL; they last for the call */
     struct pd_total cost;
 };
 

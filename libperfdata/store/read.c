@@ -283,11 +283,9 @@ perfdata_error *pd_read_profile(const struct pd_stored *stored)
     return check_count(stored, PD_STACKS, profile->stacks.count - 1);
 }
 
-/* `lookup` selects one text by its id. */
-static perfdata_error *look_up(sqlite3_stmt *lookup, int64_t id, struct pd_strings *strings,
-                               uint32_t *number)
+/* Moves `lookup` to the row with an id, and gives the text of its first two columns. */
+static perfdata_error *look_up(sqlite3_stmt *lookup, int64_t id, const char *texts[2])
 {
-    struct pd_value text;
     sqlite3_reset(lookup);
     sqlite3_bind_int64(lookup, 1, id);
     int status = sqlite3_step(lookup);
@@ -295,26 +293,33 @@ static perfdata_error *look_up(sqlite3_stmt *lookup, int64_t id, struct pd_strin
         return pd_damaged("name %lld does not exist", (long long)id);
     if (status != SQLITE_ROW)
         return pd_sql_error(sqlite3_db_handle(lookup));
-    TRY(pd_sql_value(lookup, 0, &text));
-    return pd_strings_add_valid(strings, pd_string_of(text), number);
+    for (int i = 0; i < 2; i++) {
+        struct pd_value text;
+        TRY(pd_sql_value(lookup, i, &text));
+        texts[i] = pd_string_of(text);
+    }
+    return NULL;
 }
 
 perfdata_error *pd_read_names(const struct pd_stored *stored, const struct pd_name_ids *ids)
 {
     struct pd_profile *profile = &stored->recording->profile;
     AUTO_FINALIZE sqlite3_stmt *functions = NULL, *paths = NULL;
-    TRY(pd_sql_prepare(stored->sql, &functions, "SELECT name FROM _functions WHERE id = ?"));
-    TRY(pd_sql_prepare(stored->sql, &paths, "SELECT path FROM _paths WHERE id = ?"));
+    TRY(pd_sql_prepare(stored->sql, &functions,
+                       "SELECT name, short_name FROM _functions WHERE id = ?"));
+    TRY(pd_sql_prepare(stored->sql, &paths, "SELECT path, NULL FROM _paths WHERE id = ?"));
+    const char *texts[2] = {0};
     for (size_t i = 1; i < ids->functions.count; i++) {
-        uint32_t name = 0;
-        TRY(look_up(functions, ids->functions.items[i], &profile->names, &name));
-        profile->functions.items[i].name = pd_strings_get(&profile->names, name);
+        TRY(look_up(functions, ids->functions.items[i], texts));
+        TRY(pd_name_function(profile, &profile->functions.items[i], texts[0], texts[1]));
     }
     /* Two ids may have one text, and then get one number. */
     AUTO_FREE uint32_t *files = calloc(ids->paths.count + 1, sizeof *files);
     TRY_ALLOC(files);
-    for (size_t i = 1; i < ids->paths.count; i++)
-        TRY(look_up(paths, ids->paths.items[i], &profile->paths, &files[i]));
+    for (size_t i = 1; i < ids->paths.count; i++) {
+        TRY(look_up(paths, ids->paths.items[i], texts));
+        TRY(pd_strings_add_valid(&profile->paths, texts[0], &files[i]));
+    }
     VEC_FOREACH (location, &profile->locations)
         location->file = files[location->file];
     return NULL;

@@ -163,7 +163,7 @@ static perfdata_error *find_name_ids(struct pd_saver *saver, struct pd_name_ids 
     TRY(VEC_EXTEND(&ids->paths, profile->paths.list.count + 1));
     for (uint32_t i = 1; i < ids->functions.count; i++)
         TRY(pd_function_id(dictionary, pd_function_object(profile, i)->path,
-                           profile->functions.items[i].name, &ids->functions.items[i]));
+                           &profile->functions.items[i], &ids->functions.items[i]));
     for (uint32_t i = 1; i < ids->paths.count; i++)
         TRY(pd_path_id(dictionary, pd_strings_get(&profile->paths, i), &ids->paths.items[i]));
     return NULL;

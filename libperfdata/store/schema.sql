@@ -61,7 +61,7 @@ CREATE TABLE _identities (
 
 CREATE TABLE _paths (id INTEGER PRIMARY KEY, path TEXT);
 
-CREATE TABLE _functions (id INTEGER PRIMARY KEY, object TEXT, name TEXT);
+CREATE TABLE _functions (id INTEGER PRIMARY KEY, object TEXT, name TEXT, short_name TEXT);
 
 -- `address` is set where all processes agree on it; elsewhere it is `offset` plus a bias from
 -- _placements.
@@ -213,6 +213,7 @@ CREATE TABLE _weights (
 ) WITHOUT ROWID;
 
 CREATE INDEX _functions_by_name ON _functions (name);
+CREATE INDEX _functions_by_short_name ON _functions (short_name);
 
 -- These find one recording's rows.
 

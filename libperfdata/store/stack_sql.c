@@ -136,7 +136,7 @@ static perfdata_error *answer_one(const struct call *call, const char *text)
     bool found = false;
     for (size_t i = 0; i < path.count && !found; i++) {
         uint32_t function = profile->locations.items[path.items[i]].function;
-        found = pd_function_matches(pattern, profile->functions.items[function].name);
+        found = pd_function_matches(pattern, &profile->functions.items[function]);
     }
     sqlite3_result_int(call->context, found);
     return NULL;

@@ -47,7 +47,7 @@ const struct pd_table_shape pd_tables[PD_TABLE_COUNT] = {
     [PD_PATHS] = {.name = "_paths",
         COLUMNS({"id"}, {"path"})},
     [PD_FUNCTIONS] = {.name = "_functions",
-        COLUMNS({"id"}, {"object"}, {"name"})},
+        COLUMNS({"id"}, {"object"}, {"name"}, {"short_name"})},
     [PD_RANGES] = {.name = "_ranges", .has_recording_id = true, .by_recording_id = true,
         .is_replaced = true,
         COLUMNS({"name"}, {"first_id"}, {"last_id"})},

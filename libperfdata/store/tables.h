@@ -159,7 +159,7 @@ struct pd_path_row {
 };
 
 struct pd_function_row {
-    struct pd_value id, object, name;
+    struct pd_value id, object, name, short_name;
 };
 
 struct pd_total_row {

@@ -33,6 +33,7 @@ static perfdata_error *guide_planner(sqlite3 *sql)
     return pd_sql_run(
         sql, "ANALYZE main.sqlite_schema; INSERT INTO main.sqlite_stat1 SELECT * FROM ("
              " VALUES ('_functions', '_functions_by_name', '10000 1'),"
+             " ('_functions', '_functions_by_short_name', '10000 2'),"
              " ('_presence', '_presence', '1000000 1000000 30 1')"
              ") WHERE column2 NOT IN (SELECT idx FROM main.sqlite_stat1 WHERE idx NOTNULL)");
 }

@@ -14,7 +14,8 @@ SELECT frame_id, level,
     (SELECT object FROM _functions WHERE id = function_id) AS object,
     (SELECT name FROM _functions WHERE id = function_id) AS function,
     (SELECT path FROM _paths WHERE id = path_id) AS file,
-    line, inlined, elf_address
+    line, inlined, elf_address,
+    (SELECT short_name FROM _functions WHERE id = function_id) AS short_function
 FROM _locations;
 
 CREATE VIEW _stack_ends (id, name) AS
@@ -57,7 +58,8 @@ CREATE VIEW function_totals AS
 SELECT e.recording_id, e.name AS event,
     (SELECT object FROM _functions WHERE id = t.function_id) AS object,
     (SELECT name FROM _functions WHERE id = t.function_id) AS function,
-    self_samples, self_period, total_samples, total_period, e.plain_name AS plain_event
+    self_samples, self_period, total_samples, total_period, e.plain_name AS plain_event,
+    (SELECT short_name FROM _functions WHERE id = t.function_id) AS short_function
 FROM _events e JOIN _totals t ON t.event_id = e.id;
 
 CREATE VIEW function_calls /* perfdata */ AS
@@ -66,13 +68,15 @@ SELECT e.recording_id, e.name AS event,
     (SELECT name FROM _functions WHERE id = c.caller_id) AS caller,
     (SELECT object FROM _functions WHERE id = c.callee_id) AS callee_object,
     (SELECT name FROM _functions WHERE id = c.callee_id) AS callee,
-    c.samples, c.period, e.plain_name AS plain_event
+    c.samples, c.period, e.plain_name AS plain_event,
+    (SELECT short_name FROM _functions WHERE id = c.caller_id) AS short_caller,
+    (SELECT short_name FROM _functions WHERE id = c.callee_id) AS short_callee
 FROM _events e JOIN _calls c ON c.event_id = e.id;
 
 -- SQLite can run this from a function to its stacks, or from a stack to its functions. The
 -- likelihoods make it choose the first unless the query has narrowed down the stacks.
 CREATE VIEW stack_functions /* perfdata */ AS
-SELECT s.stack_id, f.name AS function, f.object, p.recording_id
+SELECT s.stack_id, f.name AS function, f.object, p.recording_id, f.short_name AS short_function
 FROM _presence p JOIN _functions f ON f.id = p.function_id
 JOIN _sampled s ON likelihood(s.stack_id >= p.first_stack_id, 0.001)
     AND likelihood(s.stack_id <= p.last_stack_id, 0.001)
@@ -101,7 +105,8 @@ SELECT s.id, r.recording_id, e.name AS event, time_ns,
      WHERE t.id = s.task_id AND c.recording_id = r.recording_id) AS cgroup,
     (SELECT s.time_ns + wall_offset_ns FROM _recordings WHERE id = r.recording_id) AS wall_time_ns,
     (SELECT fields FROM _fields WHERE sample_id = s.id) AS fields,
-    e.plain_name AS plain_event
+    e.plain_name AS plain_event,
+    (SELECT short_function FROM _places WHERE frame_id = s.frame_id AND level = 0) AS short_function
 FROM _samples s LEFT JOIN _events e ON e.id = +s.event_id
 LEFT JOIN _ranges r ON r.recording_id = +e.recording_id AND r.name = '_samples'
     AND s.id BETWEEN r.first_id AND r.last_id;
@@ -125,7 +130,8 @@ SELECT s.id, r.recording_id, e.name AS event, time_ns,
      WHERE t.id = s.task_id AND c.recording_id = r.recording_id) AS cgroup,
     (SELECT s.time_ns + wall_offset_ns FROM _recordings WHERE id = r.recording_id) AS wall_time_ns,
     time_ns + s.period AS end_ns,
-    iif(preempted, 'preempted', 'blocked') AS state
+    iif(preempted, 'preempted', 'blocked') AS state,
+    (SELECT short_function FROM _places WHERE frame_id = s.frame_id AND level = 0) AS short_function
 FROM _intervals s LEFT JOIN _events e ON e.id = +s.event_id
 LEFT JOIN _ranges r ON r.recording_id = +e.recording_id AND r.name = '_intervals'
     AND s.id BETWEEN r.first_id AND r.last_id;
@@ -149,7 +155,7 @@ FROM _stacks leaf;
 CREATE VIEW stack_frames AS
 SELECT w.stack_id, (j.value >> 32) + p.level AS depth,
     CASE f.kind WHEN 0 THEN 'ip' WHEN 1 THEN 'return' ELSE 'label' END AS kind,
-    p.object, f.offset, p.function, p.file, p.line, p.inlined, p.elf_address
+    p.object, f.offset, p.function, p.file, p.line, p.inlined, p.elf_address, p.short_function
 FROM _walks w CROSS JOIN json_each(w.frames) j
 CROSS JOIN _frames f ON f.id = j.value & 0xffffffff CROSS JOIN _places p ON p.frame_id = f.id;
 
@@ -160,7 +166,7 @@ SELECT s.id AS sample_id, (j.value >> 32) + p.level AS depth, t.pid, t.comm, s.c
         SELECT bias FROM _placements
         WHERE space_id = t.space_id AND object_id = f.object_id AND placement = f.placement
     )) AS address,
-    p.object, f.offset, p.function, p.file, p.line, p.inlined, p.elf_address
+    p.object, f.offset, p.function, p.file, p.line, p.inlined, p.elf_address, p.short_function
 FROM _samples s CROSS JOIN _tasks t ON t.id = s.task_id
 CROSS JOIN _walks w ON w.stack_id = s.stack_id CROSS JOIN json_each(w.frames) j
 CROSS JOIN _frames f ON f.id = j.value & 0xffffffff CROSS JOIN _places p ON p.frame_id = f.id;
@@ -170,7 +176,8 @@ SELECT sample_id, position, from_address,
     a.object AS from_object, a.function AS from_function, a.file AS from_file, a.line AS from_line,
     to_address,
     b.object AS to_object, b.function AS to_function, b.file AS to_file, b.line AS to_line,
-    mispredicted, cycles, in_transaction, aborted, type
+    mispredicted, cycles, in_transaction, aborted, type,
+    a.short_function AS from_short_function, b.short_function AS to_short_function
 FROM _branches CROSS JOIN _places a ON a.frame_id = from_frame_id AND a.level = 0
 CROSS JOIN _places b ON b.frame_id = to_frame_id AND b.level = 0;
 

@@ -2,6 +2,7 @@
 
 #include "base/suffix.h"
 #include "base/text.h"
+#include "names/short.h"
 #include "symbols/iberty.h"
 
 #include <ctype.h>
@@ -148,6 +149,20 @@ const char *pd_demangle(struct pd_arena *arena, const char *name, enum pd_mangli
     if (result == PD_IBERTY_DONE && !output.overflowed)
         return pd_arena_copy(arena, output.text, output.length);
     return !name[length] || *suffix ? name : pd_arena_copy(arena, name, length);
+}
+
+const char *pd_shorten_symbol(struct pd_arena *arena, const char *symbol, const char *demangled)
+{
+    if (!pd_starts_with(symbol, "_Z") || pd_is_mangled(demangled) || pd_is_legacy_rust(symbol) ||
+        strlen(symbol) >= LONGEST_MANGLED)
+        return pd_short_name(arena, demangled);
+    struct pd_name_buffer output;
+    pd_name_clear(&output);
+    enum pd_iberty_result result = pd_iberty_demangle(symbol, PD_IBERTY_CXX_OUTLINE, &output);
+    pd_name_add(&output, pd_ends_with(symbol, "@plt") ? "@plt" : "");
+    const char *outline =
+        result == PD_IBERTY_DONE ? pd_arena_copy(arena, output.text, output.length) : demangled;
+    return outline ? pd_short_name(arena, outline) : NULL;
 }
 
 const char *pd_demangle_scope(struct pd_arena *arena, const char *name)

@@ -16,6 +16,10 @@ enum pd_mangling {
  * there is nothing to change, and NULL when memory runs out. */
 const char *pd_demangle(struct pd_arena *arena, const char *name, enum pd_mangling mangling);
 
+/* The short name of a symbol, given what pd_demangle() made of it. Of C++ it comes from the
+ * demangler's tree, in which no sign can be mistaken for a bracket. NULL when memory runs out. */
+const char *pd_shorten_symbol(struct pd_arena *arena, const char *symbol, const char *demangled);
+
 /* A C++ function as the scope of something local to it: without its return type. */
 const char *pd_demangle_scope(struct pd_arena *arena, const char *name);
 

@@ -4,7 +4,13 @@
 
 #include "symbols/name_buffer.h"
 
-enum pd_iberty_language { PD_IBERTY_CXX_OR_RUST, PD_IBERTY_CXX_SCOPE, PD_IBERTY_D, PD_IBERTY_ADA };
+enum pd_iberty_language {
+    PD_IBERTY_CXX_OR_RUST,
+    PD_IBERTY_CXX_SCOPE,
+    PD_IBERTY_CXX_OUTLINE, /* only scopes and names; of a symbol that has been demangled whole */
+    PD_IBERTY_D,
+    PD_IBERTY_ADA,
+};
 
 enum pd_iberty_result { PD_IBERTY_DONE, PD_IBERTY_REFUSED, PD_IBERTY_NO_MEMORY };
 

@@ -9,8 +9,9 @@ static perfdata_error *add_location(struct pd_name_writer *writer, const struct 
         .line = place->line,
     };
     if (!location.function) {
-        TRY(pd_intern_function(profile, writer->functions, writer->object, place->function,
-                               &location.function));
+        struct pd_function model = {
+            .name = place->function, .short_name = place->short_name, .object = writer->object};
+        TRY(pd_intern_function(profile, writer->functions, model, &location.function));
         TRY(pd_map_add(&writer->by_name, (uintptr_t)place->function, location.function));
     }
     if (!location.file && place->file) {
@@ -48,10 +49,12 @@ perfdata_error *pd_copy_names(struct pd_name_writer *writer, const struct pd_pro
                                                     .elf_address = named->elf_address});
     for (uint32_t level = 0; level < named->levels; level++) {
         struct pd_location location = from->locations.items[named->first_location + level];
-        TRY(add_location(
-            writer, &(struct pd_place){.function = from->functions.items[location.function].name,
-                                       .file = pd_strings_get(&from->paths, location.file),
-                                       .line = location.line}));
+        const struct pd_function *function = &from->functions.items[location.function];
+        TRY(add_location(writer,
+                         &(struct pd_place){.function = function->name,
+                                            .short_name = function->short_name,
+                                            .file = pd_strings_get(&from->paths, location.file),
+                                            .line = location.line}));
     }
     return NULL;
 }

@@ -20,6 +20,7 @@ struct pd_place {
     uint32_t line;
     enum pd_mangling mangling;
     const struct pd_declaration *declaration;
+    const char *short_name; /* once the function is demangled; may be NULL */
 };
 
 typedef VEC(struct pd_place) pd_places;

@@ -24,11 +24,19 @@ static perfdata_error *demangle(struct pd_resolver *resolver, struct pd_place *p
 {
     if (!place->function)
         return NULL;
-    uint64_t key = (uintptr_t)place->function;
-    const char *known = pd_map_get_pointer(&resolver->demangled, key);
-    TRY_ALLOC(place->function =
-                  known ?: pd_demangle(&resolver->arena, place->function, place->mangling));
-    return known ? NULL : pd_map_add_pointer(&resolver->demangled, key, place->function);
+    const struct pd_function *known =
+        pd_map_get_pointer(&resolver->demangled, (uintptr_t)place->function);
+    if (!known) {
+        struct pd_function names = {0};
+        TRY_ALLOC(names.name = pd_demangle(&resolver->arena, place->function, place->mangling));
+        TRY_ALLOC(names.short_name =
+                      pd_shorten_symbol(&resolver->arena, place->function, names.name));
+        TRY_ALLOC(known = pd_arena_copy(&resolver->arena, &names, sizeof names));
+        TRY(pd_map_add_pointer(&resolver->demangled, (uintptr_t)place->function, known));
+    }
+    place->function = known->name;
+    place->short_name = known->short_name;
+    return NULL;
 }
 
 /* A module's addresses count from each section's start, and kallsyms is no ELF file. */

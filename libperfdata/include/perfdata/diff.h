@@ -72,6 +72,7 @@ struct perfdata_diff_change {
     /* What gained most in a function that regressed; else empty. Both lists end in NULL. */
     const char *const *path; /* callers first */
     const struct perfdata_diff_line *const *lines;
+    const char *short_function; /* NULL for the total */
 };
 
 struct perfdata_diff_event {
@@ -124,6 +125,7 @@ perfdata_error *perfdata_diff_write(const perfdata_diff *diff, enum perfdata_dif
 struct perfdata_diff_write_options {
     size_t size;
     enum perfdata_diff_format format;
+    int full_names;    /* not 0: in place of short ones; JSON has both */
     const char *title; /* stands before the verdict, and is that of an HTML page */
     size_t limit;      /* the most rows that a table has for each verdict (15) */
 };

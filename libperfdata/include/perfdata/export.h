@@ -29,6 +29,7 @@ perfdata_error *perfdata_export(perfdata_selection *selection, enum perfdata_exp
 struct perfdata_export_options {
     size_t size;
     enum perfdata_export_format format;
+    int full_names; /* not 0: a flame graph has them in its boxes, as the other formats always do */
     /* Of a flame graph, or of a speedscope or Firefox profile. By default the recording's label, or
      * else the name of its file. */
     const char *title;

@@ -11,11 +11,19 @@
 extern "C" {
 #endif
 
+/* What counts as one function. */
+enum perfdata_merge {
+    PERFDATA_MERGE_NONE = 0,
+    PERFDATA_MERGE_COPIES = 1,    /* with its clones, and in all tiers of a JIT compiler */
+    PERFDATA_MERGE_INSTANCES = 2, /* that, and all instances of a template or a generic function */
+};
+
 /* A sample is kept if it meets every member that is set, and any item of a list.
  *
- * In a pattern, `*` stands for any text and nothing else is special. A function's pattern may leave
- * out the parameters, a clone's suffix such as `.isra.0`, and a namesake's `[file.c]`. One that is
- * some function's exact name matches only that name, with or without such an ending. */
+ * In a pattern, `*` stands for any text and nothing else is special. A function's pattern matches
+ * its short name, such as `std::sort`, or its full name, in which it may leave out the parameters,
+ * a clone's suffix such as `.isra.0`, and a namesake's `[file.c]`. In one that is some function's
+ * exact name, a `*` is only itself. */
 struct perfdata_filter {
     size_t size;
     const char *recording; /* a label, or else an id; of several, the one imported last */
@@ -34,12 +42,21 @@ struct perfdata_filter {
     /* Not 0: add up all recordings that `recording` and `tags` allow. Each one's time then counts
      * from its own first sample. A diff takes each as a run anyway. */
     int sum;
+    /* Not 0: hide the kernel, and the libraries and headers of the system and the compiler. */
+    int my_code;
     /* Only recordings that have all these tags: "KEY=VALUE", or "KEY" for any value. Ends in NULL.
      */
     const char *const *tags;
     /* Can cancel any work on the selection, or the diff, that has this filter. */
     perfdata_stop_fn *stop;
     void *stop_context;
+    /* These have patterns for functions or objects, and end in NULL. */
+    const char *const *drop; /* leave out the samples that have one in their stack */
+    const char *const *hide; /* charge these to their callers */
+    const char *const *show; /* hide all others; with `my_code`, keep these too */
+    const char *const *fold; /* functions only: an inner call takes the place of the outer one */
+    enum perfdata_merge merge;
+    int split_unnamed; /* not 0: each range of addresses that has no name is a function */
 };
 
 /* The samples of one event that pass a filter, from one recording or the sum of several. */
@@ -57,6 +74,7 @@ struct perfdata_summary {
     uint64_t event_samples, event_period; /* before filtering */
     uint64_t samples, period;             /* after */
     size_t recordings;                    /* that are in it */
+    const char *advice; /* NULL, or that a pattern matches nothing, with the nearest names */
 };
 
 /* The database, and everything that `filter` points to, must outlive the selection. */

@@ -12,7 +12,8 @@ extern "C" {
 #endif
 
 /* Every report starts with the columns self_percent, total_percent, self_samples, self_period,
- * total_samples and total_period. Percentages are of the selection's period. Then come these. */
+ * total_samples and total_period. Percentages are of the selection's period. Then come these,
+ * and last short_function wherever there is a function. */
 enum perfdata_report_kind {
     PERFDATA_REPORT_FUNCTIONS = 0, /* function, object */
     PERFDATA_REPORT_LINES = 1,     /* function, object, file, line */

@@ -28,6 +28,7 @@ struct perfdata_frame {
     int inlined;          /* not 0: into the next frame */
     uint64_t offset;      /* in the object's file; the address itself where there is no file */
     uint64_t elf_address; /* as objdump shows it */
+    const char *short_function; /* such as std::sort */
 };
 
 /* What is unknown is NULL, -1 in a signed member, and 0 in the others. */

@@ -1,0 +1,56 @@
+#include "analysis/draft.h"
+
+/* Gives a borrowed vector items of its own. On failure it has none. */
+#define OWN(vec)                                                                                   \
+    ({                                                                                             \
+        void *copy = malloc((vec)->count * sizeof *(vec)->items);                                  \
+        (vec)->items =                                                                             \
+            copy ? memcpy(copy, (vec)->items, (vec)->count * sizeof *(vec)->items) : NULL;         \
+        (vec)->capacity = (vec)->count;                                                            \
+    })
+
+perfdata_error *pd_draft_own_names(struct pd_draft *draft)
+{
+    struct pd_profile *profile = &draft->profile;
+    if (draft->owns_names)
+        return NULL;
+    draft->owns_names = true;
+    OWN(&profile->frames);
+    OWN(&profile->locations);
+    OWN(&profile->functions);
+    TRY_ALLOC(profile->frames.items && profile->locations.items && profile->functions.items);
+    return NULL;
+}
+
+perfdata_error *pd_draft_own_stacks(struct pd_draft *draft)
+{
+    if (draft->owns_stacks)
+        return NULL;
+    draft->owns_stacks = true;
+    OWN(&draft->profile.stacks);
+    TRY_ALLOC(draft->profile.stacks.items);
+    return NULL;
+}
+
+perfdata_error *pd_draft_add_function(struct pd_draft *draft, struct pd_function function,
+                                      uint32_t *number)
+{
+    TRY_ALLOC(function.name && function.short_name);
+    *number = draft->profile.functions.count;
+    return VEC_PUSH(&draft->profile.functions, function);
+}
+
+void pd_draft_free(struct pd_draft *draft)
+{
+    if (draft->owns_names) {
+        VEC_FREE(&draft->profile.frames);
+        VEC_FREE(&draft->profile.locations);
+        VEC_FREE(&draft->profile.functions);
+    }
+    if (draft->owns_stacks)
+        VEC_FREE(&draft->profile.stacks);
+    free(draft->new_stacks);
+    free(draft->merged_into);
+    pd_arena_free(&draft->arena);
+    *draft = (struct pd_draft){0};
+}

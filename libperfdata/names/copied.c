@@ -1,0 +1,57 @@
+#include "names/copied.h"
+
+#include "base/text.h"
+
+/* A group is known by how much is shown before it, and by its first byte. */
+static bool has_group(const struct pd_name_pieces *pieces, size_t shown, char first)
+{
+    for (size_t i = 0, before = 0; i < pieces->list.count; i++) {
+        const struct pd_name_piece *piece = &pieces->list.items[i];
+        if (piece->role == PD_SHOWN)
+            before += piece->length;
+        else if (piece->group == i && before == shown && *piece->text == first)
+            return true;
+    }
+    return false;
+}
+
+static void open_groups(struct pd_name_pieces *pieces, const struct pd_name_pieces *model)
+{
+    for (size_t i = 0, shown = 0; i < pieces->list.count; i++) {
+        struct pd_name_piece *piece = &pieces->list.items[i];
+        shown += piece->role == PD_SHOWN ? piece->length : 0;
+        piece->opens =
+            piece->role != PD_SHOWN && piece->group == i && has_group(model, shown, *piece->text);
+        piece->revealed = memmem(piece->text, piece->length, "...", 3) ? PD_WHOLE : PD_TAIL;
+    }
+}
+
+perfdata_error *pd_copied_caption_read(struct pd_copied_caption *caption, const char *text)
+{
+    TRY(pd_cut_name(text, &caption->own));
+    TRY(pd_join_pieces(&caption->own, &caption->short_name));
+    open_groups(&caption->own, &caption->own);
+    TRY(pd_join_pieces(&caption->own, &caption->pattern));
+    for (char *dots = caption->pattern.items; (dots = strstr(dots, "..."));)
+        memset(dots, '*', 3);
+    return NULL;
+}
+
+perfdata_error *pd_spell_like_caption(struct pd_copied_caption *caption, const char *name,
+                                      const char **spelled)
+{
+    TRY(pd_cut_name(name, &caption->other));
+    open_groups(&caption->other, &caption->own);
+    TRY(pd_join_pieces(&caption->other, &caption->spelled));
+    *spelled = caption->spelled.items;
+    return NULL;
+}
+
+void pd_copied_caption_free(struct pd_copied_caption *caption)
+{
+    VEC_FREE(&caption->short_name);
+    VEC_FREE(&caption->pattern);
+    pd_name_pieces_free(&caption->own);
+    pd_name_pieces_free(&caption->other);
+    VEC_FREE(&caption->spelled);
+}
