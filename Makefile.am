@@ -30,17 +30,17 @@ noinst_LTLIBRARIES = libinner.la
 libinner_la_LIBADD = $(DEPS_LIBS)
 libinner_la_SOURCES = \
 	libperfdata/base/arena.c libperfdata/base/arena.h libperfdata/base/base.h \
-	libperfdata/base/bytes.h libperfdata/base/cursor.h libperfdata/base/embed.h \
-	libperfdata/base/error.c libperfdata/base/escape.c libperfdata/base/escape.h \
-	libperfdata/base/file.c libperfdata/base/file.h libperfdata/base/json.c \
-	libperfdata/base/json.h libperfdata/base/lines.h libperfdata/base/locale.h \
-	libperfdata/base/map.c libperfdata/base/map.h libperfdata/base/memory.c \
-	libperfdata/base/pool.c libperfdata/base/pool.h libperfdata/base/progress.h \
-	libperfdata/base/ranges.h libperfdata/base/sort.c libperfdata/base/sort.h \
-	libperfdata/base/stop.h libperfdata/base/suffix.c libperfdata/base/suffix.h \
-	libperfdata/base/tabulate.c libperfdata/base/tabulate.h libperfdata/base/text.c \
-	libperfdata/base/text.h libperfdata/base/unpack.c libperfdata/base/unpack.h \
-	libperfdata/base/vec.h \
+	libperfdata/base/bytes.h libperfdata/base/compress.c libperfdata/base/compress.h \
+	libperfdata/base/cursor.h libperfdata/base/embed.h libperfdata/base/error.c \
+	libperfdata/base/escape.c libperfdata/base/escape.h libperfdata/base/file.c \
+	libperfdata/base/file.h libperfdata/base/json.c libperfdata/base/json.h \
+	libperfdata/base/lines.h libperfdata/base/locale.h libperfdata/base/map.c \
+	libperfdata/base/map.h libperfdata/base/memory.c libperfdata/base/pool.c \
+	libperfdata/base/pool.h libperfdata/base/progress.h libperfdata/base/ranges.h \
+	libperfdata/base/sort.c libperfdata/base/sort.h libperfdata/base/stop.h \
+	libperfdata/base/suffix.c libperfdata/base/suffix.h libperfdata/base/tabulate.c \
+	libperfdata/base/tabulate.h libperfdata/base/text.c libperfdata/base/text.h \
+	libperfdata/base/unpack.c libperfdata/base/unpack.h libperfdata/base/vec.h \
 	libperfdata/names/brackets.c libperfdata/names/brackets.h libperfdata/names/captions.c \
 	libperfdata/names/captions.h libperfdata/names/copied.c libperfdata/names/copied.h \
 	libperfdata/names/pieces.c libperfdata/names/pieces.h libperfdata/names/scripts.c \
@@ -71,10 +71,12 @@ libinner_la_SOURCES = \
 	libperfdata/objects/debuginfod.c libperfdata/objects/debuginfod.h libperfdata/objects/elf.c \
 	libperfdata/objects/elf.h libperfdata/objects/finder.c libperfdata/objects/finder.h \
 	libperfdata/objects/folder_index.c libperfdata/objects/folder_index.h \
+	libperfdata/objects/function_starts.c libperfdata/objects/function_starts.h \
 	libperfdata/objects/go_table.c libperfdata/objects/go_table.h libperfdata/objects/module.c \
 	libperfdata/objects/module.h libperfdata/objects/pinned_file.c \
 	libperfdata/objects/pinned_file.h libperfdata/objects/section.c \
 	libperfdata/objects/section.h libperfdata/objects/segments.c libperfdata/objects/segments.h \
+	libperfdata/objects/source_file.c libperfdata/objects/source_file.h \
 	libperfdata/objects/zip.c libperfdata/objects/zip.h \
 	libperfdata/jit/file.c libperfdata/jit/file.h libperfdata/jit/jit.c libperfdata/jit/jit.h \
 	libperfdata/jit/jitdump.c libperfdata/jit/jitdump.h libperfdata/jit/late.c \
@@ -94,15 +96,20 @@ libinner_la_SOURCES = \
 	libperfdata/dwarf/file.c libperfdata/dwarf/file.h libperfdata/dwarf/form.c \
 	libperfdata/dwarf/form.h libperfdata/dwarf/line_table.c libperfdata/dwarf/line_table.h \
 	libperfdata/dwarf/split.c libperfdata/dwarf/split.h \
-	libperfdata/symbols/demangle.c libperfdata/symbols/demangle.h \
-	libperfdata/symbols/dwarf_names.c libperfdata/symbols/dwarf_names.h \
-	libperfdata/symbols/elf_symbols.c libperfdata/symbols/iberty.c libperfdata/symbols/iberty.h \
-	libperfdata/symbols/jit_names.c libperfdata/symbols/jit_names.h \
-	libperfdata/symbols/kallsyms.c libperfdata/symbols/kallsyms.h libperfdata/symbols/kernel.c \
-	libperfdata/symbols/kernel.h libperfdata/symbols/name_buffer.h libperfdata/symbols/names.c \
-	libperfdata/symbols/names.h libperfdata/symbols/namesakes.c libperfdata/symbols/namesakes.h \
-	libperfdata/symbols/native.c libperfdata/symbols/native.h libperfdata/symbols/place.h \
-	libperfdata/symbols/plt.c libperfdata/symbols/qualified.c libperfdata/symbols/qualified.h \
+	libperfdata/code/arm64.c libperfdata/code/arm64.h libperfdata/code/excerpt.c \
+	libperfdata/code/excerpt.h libperfdata/code/exits.c libperfdata/code/exits.h \
+	libperfdata/code/instruction.h libperfdata/code/listing.c libperfdata/code/listing.h \
+	libperfdata/code/x86.c libperfdata/code/x86.h \
+	libperfdata/symbols/cutter.c libperfdata/symbols/cutter.h libperfdata/symbols/demangle.c \
+	libperfdata/symbols/demangle.h libperfdata/symbols/dwarf_names.c \
+	libperfdata/symbols/dwarf_names.h libperfdata/symbols/elf_symbols.c \
+	libperfdata/symbols/iberty.c libperfdata/symbols/iberty.h libperfdata/symbols/jit_names.c \
+	libperfdata/symbols/jit_names.h libperfdata/symbols/kallsyms.c \
+	libperfdata/symbols/kallsyms.h libperfdata/symbols/kernel.c libperfdata/symbols/kernel.h \
+	libperfdata/symbols/name_buffer.h libperfdata/symbols/names.c libperfdata/symbols/names.h \
+	libperfdata/symbols/namesakes.c libperfdata/symbols/namesakes.h libperfdata/symbols/native.c \
+	libperfdata/symbols/native.h libperfdata/symbols/place.h libperfdata/symbols/plt.c \
+	libperfdata/symbols/qualified.c libperfdata/symbols/qualified.h \
 	libperfdata/symbols/resolver.c libperfdata/symbols/resolver.h libperfdata/symbols/shelf.c \
 	libperfdata/symbols/shelf.h libperfdata/symbols/symbolizer.c \
 	libperfdata/symbols/symbolizer.h libperfdata/symbols/table.c libperfdata/symbols/table.h \
@@ -114,45 +121,49 @@ libinner_la_SOURCES = \
 	libperfdata/health/unnamed.c libperfdata/health/unnamed.h \
 	libperfdata/store/append_vfs.c libperfdata/store/append_vfs.h libperfdata/store/census.c \
 	libperfdata/store/census.h libperfdata/store/change.c libperfdata/store/change.h \
-	libperfdata/store/choice.c libperfdata/store/choice.h libperfdata/store/copy.c \
-	libperfdata/store/copy.h libperfdata/store/database.c libperfdata/store/database.h \
-	libperfdata/store/descriptor_vfs.c libperfdata/store/descriptor_vfs.h \
-	libperfdata/store/dictionary.c libperfdata/store/dictionary.h libperfdata/store/format1.c \
-	libperfdata/store/format1.h libperfdata/store/handle.c libperfdata/store/handle.h \
-	libperfdata/store/history.c libperfdata/store/index.c libperfdata/store/index.h \
-	libperfdata/store/load.c libperfdata/store/load.h libperfdata/store/open.c \
-	libperfdata/store/open.h libperfdata/store/pack.c libperfdata/store/pack.h \
-	libperfdata/store/pages.c libperfdata/store/pages.h libperfdata/store/plain_file.h \
-	libperfdata/store/presence.c libperfdata/store/presence.h libperfdata/store/questions.c \
-	libperfdata/store/questions.h libperfdata/store/read.c libperfdata/store/read.h \
-	libperfdata/store/rewrite.c libperfdata/store/rewrite.h libperfdata/store/rows.c \
-	libperfdata/store/rows.h libperfdata/store/save.c libperfdata/store/save.h \
-	libperfdata/store/schema.c libperfdata/store/schema.h libperfdata/store/script.h \
-	libperfdata/store/sql.c libperfdata/store/sql.h libperfdata/store/stack_sql.c \
-	libperfdata/store/stack_sql.h libperfdata/store/store.c libperfdata/store/store.h \
-	libperfdata/store/tables.c libperfdata/store/tables.h libperfdata/store/target.c \
-	libperfdata/store/target.h libperfdata/store/upgrade.c libperfdata/store/upgrade.h \
-	libperfdata/store/views.c libperfdata/store/views.h libperfdata/store/wait.c \
-	libperfdata/store/wait.h libperfdata/store/writer.c libperfdata/store/writer.h \
-	libperfdata/import/deferred.c libperfdata/import/deferred.h libperfdata/import/describe.c \
-	libperfdata/import/describe.h libperfdata/import/details.c libperfdata/import/details.h \
-	libperfdata/import/events.c libperfdata/import/events.h libperfdata/import/gaps.c \
-	libperfdata/import/gaps.h libperfdata/import/import.c libperfdata/import/off_cpu.c \
-	libperfdata/import/off_cpu.h libperfdata/import/options.c libperfdata/import/options.h \
-	libperfdata/import/recording.c libperfdata/import/recording.h libperfdata/import/samples.c \
-	libperfdata/import/samples.h libperfdata/import/stream.c libperfdata/import/symbolize.c \
-	libperfdata/import/tasks.c libperfdata/import/tasks.h \
+	libperfdata/store/choice.c libperfdata/store/choice.h libperfdata/store/contents.c \
+	libperfdata/store/contents.h libperfdata/store/copy.c libperfdata/store/copy.h \
+	libperfdata/store/database.c libperfdata/store/database.h libperfdata/store/descriptor_vfs.c \
+	libperfdata/store/descriptor_vfs.h libperfdata/store/dictionary.c \
+	libperfdata/store/dictionary.h libperfdata/store/format1.c libperfdata/store/format1.h \
+	libperfdata/store/handle.c libperfdata/store/handle.h libperfdata/store/history.c \
+	libperfdata/store/index.c libperfdata/store/index.h libperfdata/store/load.c \
+	libperfdata/store/load.h libperfdata/store/open.c libperfdata/store/open.h \
+	libperfdata/store/pack.c libperfdata/store/pack.h libperfdata/store/pages.c \
+	libperfdata/store/pages.h libperfdata/store/plain_file.h libperfdata/store/presence.c \
+	libperfdata/store/presence.h libperfdata/store/questions.c libperfdata/store/questions.h \
+	libperfdata/store/read.c libperfdata/store/read.h libperfdata/store/rewrite.c \
+	libperfdata/store/rewrite.h libperfdata/store/rows.c libperfdata/store/rows.h \
+	libperfdata/store/save.c libperfdata/store/save.h libperfdata/store/schema.c \
+	libperfdata/store/schema.h libperfdata/store/script.h libperfdata/store/sql.c \
+	libperfdata/store/sql.h libperfdata/store/stack_sql.c libperfdata/store/stack_sql.h \
+	libperfdata/store/store.c libperfdata/store/store.h libperfdata/store/tables.c \
+	libperfdata/store/tables.h libperfdata/store/target.c libperfdata/store/target.h \
+	libperfdata/store/upgrade.c libperfdata/store/upgrade.h libperfdata/store/views.c \
+	libperfdata/store/views.h libperfdata/store/wait.c libperfdata/store/wait.h \
+	libperfdata/store/writer.c libperfdata/store/writer.h \
+	libperfdata/import/contents.c libperfdata/import/contents.h libperfdata/import/deferred.c \
+	libperfdata/import/deferred.h libperfdata/import/describe.c libperfdata/import/describe.h \
+	libperfdata/import/details.c libperfdata/import/details.h libperfdata/import/events.c \
+	libperfdata/import/events.h libperfdata/import/gaps.c libperfdata/import/gaps.h \
+	libperfdata/import/import.c libperfdata/import/off_cpu.c libperfdata/import/off_cpu.h \
+	libperfdata/import/options.c libperfdata/import/options.h libperfdata/import/recording.c \
+	libperfdata/import/recording.h libperfdata/import/samples.c libperfdata/import/samples.h \
+	libperfdata/import/stream.c libperfdata/import/symbolize.c libperfdata/import/tasks.c \
+	libperfdata/import/tasks.h \
 	libperfdata/analysis/draft.c libperfdata/analysis/draft.h libperfdata/analysis/events.c \
 	libperfdata/analysis/events.h libperfdata/analysis/groups.c libperfdata/analysis/groups.h \
-	libperfdata/analysis/regroup.c libperfdata/analysis/regroup.h libperfdata/analysis/report.c \
-	libperfdata/analysis/report.h libperfdata/analysis/report_calls.c \
+	libperfdata/analysis/parts.c libperfdata/analysis/parts.h libperfdata/analysis/regroup.c \
+	libperfdata/analysis/regroup.h libperfdata/analysis/report.c libperfdata/analysis/report.h \
+	libperfdata/analysis/report_calls.c libperfdata/analysis/report_instructions.c \
 	libperfdata/analysis/report_lists.c libperfdata/analysis/report_source.c \
 	libperfdata/analysis/report_tree.c libperfdata/analysis/reshape.c \
 	libperfdata/analysis/reshape.h libperfdata/analysis/samples.c libperfdata/analysis/search.c \
 	libperfdata/analysis/search.h libperfdata/analysis/selection.c \
-	libperfdata/analysis/selection.h libperfdata/analysis/subtree.c \
-	libperfdata/analysis/subtree.h libperfdata/analysis/system.c libperfdata/analysis/system.h \
-	libperfdata/analysis/totals.c libperfdata/analysis/totals.h libperfdata/analysis/transform.c \
+	libperfdata/analysis/selection.h libperfdata/analysis/sources.c \
+	libperfdata/analysis/sources.h libperfdata/analysis/subtree.c libperfdata/analysis/subtree.h \
+	libperfdata/analysis/system.c libperfdata/analysis/system.h libperfdata/analysis/totals.c \
+	libperfdata/analysis/totals.h libperfdata/analysis/transform.c \
 	libperfdata/analysis/transform.h libperfdata/analysis/tree.c libperfdata/analysis/tree.h \
 	libperfdata/export/export.c libperfdata/export/firefox.c libperfdata/export/flame.h \
 	libperfdata/export/flame_html.c libperfdata/export/flame_svg.c \
@@ -233,12 +244,14 @@ bin_PROGRAMS = perfdata
 perfdata_CPPFLAGS = $(PUBLIC_CPPFLAGS)
 perfdata_LDADD = libinner.la $(TOOL_LIBS)
 perfdata_SOURCES = \
-	tools/cli.c tools/cli.h tools/diff.c tools/diff_budget.c tools/diff_budget.h tools/dump.c \
-	tools/export.c tools/filter.c tools/filter.h tools/history.c tools/import.c tools/info.c \
-	tools/input.c tools/input.h tools/lock_notice.c tools/lock_notice.h tools/main.c \
-	tools/output.c tools/output.h tools/progress.c tools/progress.h tools/query.c tools/report.c \
-	tools/report_text.c tools/report_text.h tools/subject.c tools/subject.h tools/symbolize.c \
-	tools/table.c tools/table.h tools/terminal.c tools/terminal.h
+	tools/annotate.c tools/annotate_text.c tools/annotate_text.h tools/cli.c tools/cli.h \
+	tools/diff.c tools/diff_budget.c tools/diff_budget.h tools/dump.c tools/export.c \
+	tools/filter.c tools/filter.h tools/history.c tools/import.c tools/info.c tools/input.c \
+	tools/input.h tools/lock_notice.c tools/lock_notice.h tools/main.c tools/output.c \
+	tools/output.h tools/progress.c tools/progress.h tools/query.c tools/report.c \
+	tools/report_text.c tools/report_text.h tools/screen.c tools/screen.h tools/subject.c \
+	tools/subject.h tools/symbolize.c tools/table.c tools/table.h tools/terminal.c \
+	tools/terminal.h
 
 # The manual, and examples.
 

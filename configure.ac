@@ -23,6 +23,8 @@ AC_DEFUN([perfdata_require], [
                  [AC_MSG_ERROR([lib$2 is missing; install $4])])])
 perfdata_require([libiberty/demangle.h], [iberty], [rust_demangle_callback], [libiberty-dev])
 perfdata_require([libdeflate.h], [deflate], [libdeflate_zlib_decompress], [libdeflate-dev])
+perfdata_require([md5.h], [md], [MD5Data], [libmd-dev])
+perfdata_require([Zydis/Zydis.h], [Zydis], [ZydisDecoderDecodeFull], [libzydis-dev])
 perfdata_require([unistr.h], [unistring], [u8_check], [libunistring-dev])
 DEPS_LIBS="$DEPS_LIBS -lm -pthread"
 

@@ -4,8 +4,8 @@ import re
 from support import ROOT
 
 LIBRARY = ROOT / "libperfdata"
-STAGES = ("base names model format replay objects jit unwind dwarf symbols health store extension import analysis "
-          "export diff").split()
+STAGES = ("base names model format replay objects jit unwind dwarf code symbols health store extension import "
+          "analysis export diff").split()
 
 
 def includes(folder):

@@ -29,7 +29,7 @@ static error_t parse(int key, char *arg, struct argp_state *state)
         key == APPEND ? PERFDATA_EXISTING_APPEND : PERFDATA_EXISTING_REPLACE;
     switch (key) {
     case ARGP_KEY_INIT:
-        state->child_inputs[0] = &request->options;
+        state->child_inputs[0] = state->child_inputs[1] = &request->options;
         return 0;
     case 'o':
         if (!*arg || (arg[0] == '-' && !arg[1]))
@@ -61,6 +61,7 @@ static int run(int argc, char **argv)
 {
     static const char *const usual[] = {"perf.data"};
     static const struct argp_child children[] = {{&import_flags, 0, "Reading a recording:", 1},
+                                                 {&content_flags, 0, "What to store:", 2},
                                                  {0}};
     static const struct argp parser = {
         flags, parse, "[RECORDING...]",

@@ -39,21 +39,25 @@ static void print_field(const char *name, const char *text)
 
 static void print_header(perfdata_db *db, long long id)
 {
-    perfdata_rows *rows =
-        query(db,
-              "SELECT path AS Recording, id AS Id, label AS Label, command_line AS Command, "
-              "hostname AS Host, os_release || coalesce(' on ' || arch, '') AS Kernel, "
-              "cpu_description || coalesce(' (' || cpus_online || ' online)', '') AS Processor, "
-              "format || iif(compressed, ', compressed', '') || coalesce(', perf ' || "
-              "perf_version, '') || "
-              "iif(complete, '', ', incomplete') AS Format, "
-              "date || ' UTC' || CASE date_source WHEN 'file' THEN ', by the time of its file' "
-              "WHEN 'import' THEN ', by the time of its import' WHEN 'database' THEN ' or earlier' "
-              "ELSE '' END AS Started, "
-              "printf('%%,d', samples) || iif(last_time_ns IS NULL, '', "
-              "printf(' over %%.3f s', (last_time_ns - first_time_ns) / 1e9)) || "
-              "printf(', %%,d lost', lost_samples) AS Samples FROM recordings WHERE id = %lld",
-              id);
+    perfdata_rows *rows = query(
+        db,
+        "SELECT path AS Recording, id AS Id, label AS Label, command_line AS Command, "
+        "hostname AS Host, os_release || coalesce(' on ' || arch, '') AS Kernel, "
+        "cpu_description || coalesce(' (' || cpus_online || ' online)', '') AS Processor, "
+        "format || iif(compressed, ', compressed', '') || coalesce(', perf ' || "
+        "perf_version, '') || "
+        "iif(complete, '', ', incomplete') AS Format, "
+        "date || ' UTC' || CASE date_source WHEN 'file' THEN ', by the time of its file' "
+        "WHEN 'import' THEN ', by the time of its import' WHEN 'database' THEN ' or earlier' "
+        "ELSE '' END AS Started, "
+        "printf('%%,d', samples) || iif(last_time_ns IS NULL, '', "
+        "printf(' over %%.3f s', (last_time_ns - first_time_ns) / 1e9)) || "
+        "printf(', %%,d lost', lost_samples) AS Samples, "
+        "(SELECT printf('%%,d bytes of machine code, %%,d source files', "
+        "sum(stored_code_bytes), sum(stored_source_files)) FROM objects WHERE recording_id = r.id "
+        "GROUP BY recording_id HAVING sum(stored_code_bytes + stored_source_files)) AS Stores "
+        "FROM recordings r WHERE id = %lld",
+        id);
     for (size_t i = next_row(rows) ? 0 : SIZE_MAX; i < perfdata_rows_columns(rows); i++)
         print_field(perfdata_rows_name(rows, i), perfdata_rows_text(rows, i));
     perfdata_rows_free(rows);
@@ -106,6 +110,7 @@ static int run(int argc, char **argv)
     struct request request = {0};
     parse_arguments(&parser, argc, argv, 0, &request);
 
+    request.options.no_code = true;
     perfdata_db *db = open_input(request.input, &request.options);
     perfdata_rows *recordings;
     check(perfdata_list(db, request.choice.recording, request.choice.tags, &recordings));

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 enum { UNWIND = 0x1000, SYMFS, DEBUG_DIR, BUILDID_DIR, KALLSYMS, VMLINUX, DEBUGINFOD, JOBS };
+enum { NO_CODE = 0x1080, WITH_SOURCE };
 enum { DEBUGINFOD_SECONDS = 30 };
 
 /* A warning is for what touches at least this share of a profile; `info` has the rest. */
@@ -84,6 +85,31 @@ const struct argp import_flags = {
     .children = (const struct argp_child[]){{&symbol_flags}, {0}},
 };
 
+static error_t parse_contents(int key, char *arg, struct argp_state *state)
+{
+    struct perfdata_import_options *options = state->input;
+    if (key == NO_CODE) {
+        options->no_code = true;
+    } else if (key == WITH_SOURCE) {
+        options->with_source = true;
+        options->source_dir = arg;
+    } else {
+        return ARGP_ERR_UNKNOWN;
+    }
+    return 0;
+}
+
+const struct argp content_flags = {
+    .options =
+        (const struct argp_option[]){
+            {"no-code", NO_CODE, NULL, 0,
+             "Do not store the machine code of sampled functions, which `annotate` needs"},
+            {"with-source", WITH_SOURCE, "DIR", OPTION_ARG_OPTIONAL,
+             "Store their source files too; look in DIR first"},
+            {0}},
+    .parser = parse_contents,
+};
+
 char *join_ids(const int64_t *ids)
 {
     size_t count = 0;
@@ -140,7 +166,8 @@ static const char *first_symbol_flag(const struct perfdata_import_options *optio
                 {"--buildid-dir", options->buildid_dir},
                 {"--kallsyms", options->kallsyms},
                 {"--vmlinux", options->vmlinux},
-                {"--debuginfod", options->debuginfod_seconds}};
+                {"--debuginfod", options->debuginfod_seconds},
+                {"--with-source", options->with_source}};
     for (size_t i = 0; i < COUNT_OF(used); i++)
         if (used[i].given)
             return used[i].flag;

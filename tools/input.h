@@ -11,6 +11,9 @@ extern const struct argp import_flags;
 /* The part of those that says where symbols are, with the same input. */
 extern const struct argp symbol_flags;
 
+/* The flags that say what a database keeps besides names, with the same input. */
+extern const struct argp content_flags;
+
 #define DEFAULT_DATABASE "perf.db"
 
 /* Prints the warnings that matter most, of the findings that meet the SQL `condition` in these

@@ -1,6 +1,7 @@
 /* `perfdata report`: its flags. */
 #include "filter.h"
 #include "report_text.h"
+#include "screen.h"
 #include "table.h"
 
 #include <stdlib.h>
@@ -126,6 +127,7 @@ static int run(int argc, char **argv)
         notice("%s", why_empty(&request.subject));
     perfdata_rows *rows;
     check(perfdata_report(request.subject.selection, &request.report, &rows));
+    mention_warnings(rows);
     if (request.format == PD_TABLE_TEXT)
         print_report(request.subject.summary, rows,
                      (struct report_style){.kind = kind,

@@ -2,44 +2,26 @@
 #include "report_text.h"
 
 #include "../libperfdata/names/captions.h"
+#include "screen.h"
 #include "terminal.h"
 
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
-/* The columns of a report's rows. */
-enum {
-    SELF_PERCENT,
-    TOTAL_PERCENT,
-    SELF_SAMPLES,
-    SELF_PERIOD,
-    TOTAL_SAMPLES,
-    TOTAL_PERIOD,
-    LABELS
-};
+/* The later columns of its rows. */
 enum { FUNCTION = LABELS, OBJECT, FILE_NAME, LINE, INLINED, DEPTH, RELATION = FILE_NAME };
 enum { COMM = LABELS, PID, TID };
 enum { SOURCE_FILE = LABELS, SOURCE_LINE, SOURCE_TEXT };
 
 enum {
-    COSTS_WIDTH = 27,
     WIDEST_NAME = 72, /* that others are padded to */
     PIPE_WIDTH = 160, /* that short names are made to fit */
-    TAB = 4,
 };
 
-#define BOLD "\033[1m"
-#define FAINT "\033[2m"
-#define RED "\033[31m"
-#define YELLOW "\033[33m"
-
 struct line {
-    char *heading; /* goes above it; may be NULL */
-    double self_percent, total_percent;
-    long long samples; /* self samples in a list, else total */
-    bool has_self, has_total;
+    char *heading;      /* goes above it; may be NULL */
+    struct costs costs; /* with self samples in a list, else total */
     size_t depth;
     bool is_last; /* of its siblings */
     char *name, *detail;
@@ -47,8 +29,7 @@ struct line {
 
 struct page {
     enum perfdata_report_kind kind;
-    size_t width; /* 0 has no limit */
-    bool has_colour;
+    struct screen screen;
     struct line *lines;
     size_t count, capacity;
     char *section; /* the last heading */
@@ -56,16 +37,6 @@ struct page {
     bool full_names;
     struct pd_captions *captions;
 };
-
-__attribute__((format(printf, 1, 2))) static char *text_of(const char *format, ...)
-{
-    char *text;
-    va_list args;
-    va_start(args, format);
-    int length = vasprintf(&text, format, args);
-    va_end(args);
-    return allocated(length < 0 ? NULL : text);
-}
 
 static const char *label(const perfdata_rows *rows, size_t column, const char *otherwise)
 {
@@ -104,19 +75,6 @@ static void describe_function(struct page *page, const perfdata_rows *rows, stru
     }
 }
 
-static char *expand_tabs(const char *text)
-{
-    char *expanded = allocated(malloc(TAB * strlen(text) + 1));
-    size_t length = 0;
-    for (; *text; text++) {
-        do
-            expanded[length++] = (char)(*text == '\t' ? ' ' : *text);
-        while (*text == '\t' && length % TAB);
-    }
-    expanded[length] = '\0';
-    return expanded;
-}
-
 static void describe_source(struct page *page, const perfdata_rows *rows, struct line *line)
 {
     const char *source = perfdata_rows_text(rows, SOURCE_TEXT);
@@ -135,13 +93,8 @@ static void add_line(struct page *page, const perfdata_rows *rows)
 {
     enum perfdata_report_kind kind = page->kind;
     struct line line = {
-        .self_percent = perfdata_rows_real(rows, SELF_PERCENT),
-        .total_percent = perfdata_rows_real(rows, TOTAL_PERCENT),
-        .samples = perfdata_rows_integer(rows, kind <= PERFDATA_REPORT_PROCESSES ? SELF_SAMPLES
-                                                                                 : TOTAL_SAMPLES),
-        .has_self = perfdata_rows_integer(rows, SELF_SAMPLES),
-        .has_total = perfdata_rows_integer(rows, TOTAL_SAMPLES),
-    };
+        .costs =
+            read_costs(rows, kind <= PERFDATA_REPORT_PROCESSES ? SELF_SAMPLES : TOTAL_SAMPLES)};
     if (kind == PERFDATA_REPORT_SOURCE)
         describe_source(page, rows, &line);
     else if (kind >= PERFDATA_REPORT_FILES && kind <= PERFDATA_REPORT_PROCESSES)
@@ -159,44 +112,27 @@ static void add_line(struct page *page, const perfdata_rows *rows)
     page->lines[page->count++] = line;
 }
 
-static void set_style(const struct page *page, const char *style)
-{
-    if (page->has_colour)
-        fputs(style ? style : "\033[0m", stdout);
-}
-
-static void put_percent(const struct page *page, double percent, bool shown)
-{
-    if (!shown) {
-        printf("%8s", "");
-        return;
-    }
-    set_style(page, percent >= 10 ? RED : percent >= 2 ? YELLOW : "");
-    printf("%6.2f%% ", percent);
-    set_style(page, NULL);
-}
-
 static void put_names(const struct page *page, const char *name, const char *detail, size_t room,
                       size_t name_width, const char *detail_style)
 {
     bool has_detail = detail && *detail;
     size_t wanted = has_detail ? 2 + MIN(put_visible(NULL, detail), room / 3) : 0;
-    size_t name_room = name_width && page->width ? name_width : room - MIN(wanted, room / 3);
+    size_t name_room = name_width && page->screen.width ? name_width : room - MIN(wanted, room / 3);
     size_t used = page->kind == PERFDATA_REPORT_SOURCE ? put_start(name, name_room)
                                                        : put_clipped(name, name_room);
     size_t padded = MAX(used, name_width) + 2;
     if (has_detail && room > padded + 3) {
         printf("%*s", (int)(padded - used), "");
-        set_style(page, detail_style);
+        set_style(page->screen, detail_style);
         put_clipped(detail, room - padded);
     }
-    set_style(page, NULL);
+    set_style(page->screen, NULL);
     putchar('\n');
 }
 
 static size_t room_for_names(const struct page *page)
 {
-    return page->width ? MAX(page->width, COSTS_WIDTH + 8) - COSTS_WIDTH : SIZE_MAX;
+    return page->screen.width ? MAX(page->screen.width, COSTS_WIDTH + 8) - COSTS_WIDTH : SIZE_MAX;
 }
 
 /* The most columns that a name can have beside its detail, on a page of some width. */
@@ -214,7 +150,7 @@ static size_t room_beside_details(const struct page *page, size_t width)
 static size_t measure_names(const struct page *page)
 {
     size_t names = strlen("Function");
-    size_t most = page->width ? room_beside_details(page, page->width) : WIDEST_NAME;
+    size_t most = page->screen.width ? room_beside_details(page, page->screen.width) : WIDEST_NAME;
     for (size_t i = 0; i < page->count && names < most; i++)
         names = MAX(names, put_visible(NULL, pd_caption(page->captions, page->lines[i].name)));
     return MIN(names, most);
@@ -243,7 +179,7 @@ static size_t put_branches(const struct page *page, size_t index, size_t *levels
     size_t first = level - MIN(level, room_for_names(page) / 6);
     if (!is_only)
         open[level] = !line->is_last;
-    set_style(page, FAINT);
+    set_style(page->screen, FAINT);
     for (size_t i = first + 1; i <= level; i++) {
         if (first && i == first + 1)
             fputs("<<", stdout);
@@ -253,21 +189,19 @@ static size_t put_branches(const struct page *page, size_t index, size_t *levels
             fputs(open[i] ? "| " : "  ", stdout);
     }
     fputs(is_only ? "> " : line->depth ? " " : "", stdout);
-    set_style(page, NULL);
+    set_style(page->screen, NULL);
     return 2 * (level - first) + (is_only ? 2 : line->depth > 0);
 }
 
-static void put_costs(const struct page *page, const struct line *line)
+static void start_line(const struct page *page, const struct line *line)
 {
     if (line->heading) {
-        set_style(page, BOLD);
-        put_clipped(line->heading, page->width ? page->width : SIZE_MAX);
-        set_style(page, NULL);
+        set_style(page->screen, BOLD);
+        put_clipped(line->heading, page->screen.width ? page->screen.width : SIZE_MAX);
+        set_style(page->screen, NULL);
         putchar('\n');
     }
-    put_percent(page, line->self_percent, line->has_self);
-    put_percent(page, line->total_percent, line->has_total);
-    printf("%9.0lld  ", line->samples); /* nothing for 0 */
+    put_costs(page->screen, line->costs);
 }
 
 static void put_lines(struct page *page)
@@ -285,14 +219,13 @@ static void put_lines(struct page *page)
         {" Line"},
     };
     size_t room = room_for_names(page), name_width = is_tree(page->kind) ? 0 : measure_names(page);
-    set_style(page, BOLD);
-    printf("%7s %7s %9s  ", "Self", "Total", "Samples");
+    put_cost_titles(page->screen);
     put_names(page, titles[page->kind][0], titles[page->kind][1], room, name_width, BOLD);
     bool *open = mark_last_siblings(page);
     size_t *levels = allocated(calloc(page->count + 1, sizeof *levels));
     for (size_t i = 0; i < page->count; i++) {
         const struct line *line = &page->lines[i];
-        put_costs(page, line);
+        start_line(page, line);
         size_t indent = is_tree(page->kind) ? put_branches(page, i, levels, open) : 0;
         put_names(page, pd_caption(page->captions, line->name), line->detail, room - indent,
                   name_width, FAINT);
@@ -301,37 +234,20 @@ static void put_lines(struct page *page)
     free(open);
 }
 
-static void put_summary(const struct perfdata_summary *summary)
-{
-    put_visible(stdout, summary->event);
-    printf(": %llu samples, ", (unsigned long long)summary->samples);
-    if (!strcmp(summary->unit, "nanoseconds"))
-        printf("%.3f s", (double)summary->period / 1e9);
-    else
-        printf("%llu events", (unsigned long long)summary->period);
-    if (summary->samples != summary->event_samples)
-        printf(" (%.2f%% of all)",
-               100 * (double)summary->period / (double)MAX(summary->event_period, 1));
-    fputs("\n\n", stdout);
-}
-
 static void offer_merging(const struct page *page)
 {
     enum { WORTH_MERGING = 3 };
     size_t instances;
     const char *name = pd_most_instantiated(page->captions, &instances);
-    if (page->width && instances >= WORTH_MERGING)
+    if (page->screen.width && instances >= WORTH_MERGING)
         notice("%zu rows are instances of %s; --merge-templates makes them one", instances, name);
 }
 
 void print_report(const struct perfdata_summary *summary, perfdata_rows *rows,
                   struct report_style style)
 {
-    const char *no_colour = getenv("NO_COLOR"), *terminal = getenv("TERM");
     struct page page = {
-        .kind = style.kind, .width = terminal_width(stdout), .full_names = style.full_names};
-    page.has_colour =
-        page.width && !(no_colour && *no_colour) && terminal && strcmp(terminal, "dumb") != 0;
+        .kind = style.kind, .screen = open_screen(), .full_names = style.full_names};
     size_t hidden = 0;
     while (next_row(rows)) {
         if (style.most_rows && page.count == style.most_rows)
@@ -339,7 +255,8 @@ void print_report(const struct perfdata_summary *summary, perfdata_rows *rows,
         else
             add_line(&page, rows);
     }
-    check(pd_captions_settle(page.captions, room_beside_details(&page, page.width ?: PIPE_WIDTH)));
+    check(pd_captions_settle(page.captions,
+                             room_beside_details(&page, page.screen.width ?: PIPE_WIDTH)));
     put_summary(summary);
     put_lines(&page);
     if (hidden)

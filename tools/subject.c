@@ -16,31 +16,47 @@ static const struct argp_option options[] = {
 static error_t parse(int key, char *arg, struct argp_state *state)
 {
     struct subject *subject = state->input;
+    (void)arg;
     switch (key) {
     case ARGP_KEY_INIT:
         state->child_inputs[0] = &subject->filter;
         state->child_inputs[1] = &subject->import;
+        subject->import.no_code = true;
         return 0;
     case SUM:
         subject->filter.sum = true;
-        return 0;
-    case ARGP_KEY_ARG:
-        if (subject->input)
-            fail("expected one input, but '%s' follows '%s'", arg, subject->input);
-        subject->input = arg;
         return 0;
     default:
         return ARGP_ERR_UNKNOWN;
     }
 }
 
-static const struct argp parser = {
+const struct argp subject_flags = {
     .options = options,
     .parser = parse,
-    .args_doc = "[INPUT]",
     .children = (const struct argp_child[]){{&filter_flags, 0, "Filters:", 1},
                                             {&import_flags, 0, "When INPUT is a recording:", 2},
                                             {0}},
+};
+
+static error_t parse_input(int key, char *arg, struct argp_state *state)
+{
+    struct subject *subject = state->input;
+    if (key == ARGP_KEY_INIT)
+        state->child_inputs[0] = subject;
+    else if (key != ARGP_KEY_ARG)
+        return ARGP_ERR_UNKNOWN;
+    else if (subject->input)
+        fail("expected one input, but '%s' follows '%s'", arg, subject->input);
+    else
+        subject->input = arg;
+    return 0;
+}
+
+static const struct argp parser = {
+    .parser = parse_input,
+    .args_doc = "[INPUT]",
+    .children = (const struct argp_child[]){{&subject_flags}, {0}},
 };
 
 const struct argp_child subject_children[] = {{&parser}, {0}};

@@ -1,4 +1,5 @@
-/* What report, flamegraph, script and export look at: one INPUT, seen through the filters. */
+/* What report, annotate, flamegraph, script and export look at: one INPUT, seen through the
+ * filters. */
 #ifndef TOOLS_SUBJECT_H
 #define TOOLS_SUBJECT_H
 
@@ -17,6 +18,9 @@ struct subject {
 /* The `children` of a command's parser. They take INPUT and the flags of filters and imports. The
  * first one's input is a zeroed struct subject. */
 extern const struct argp_child subject_children[];
+
+/* The flags alone, with the same input. */
+extern const struct argp subject_flags;
 
 /* Before it is opened: takes the tiers and clones of a function as one, as short names do. */
 void read_by_people(struct subject *subject);

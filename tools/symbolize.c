@@ -16,7 +16,7 @@ static error_t parse(int key, char *arg, struct argp_state *state)
     struct request *request = state->input;
     if (key == ARGP_KEY_INIT) {
         state->child_inputs[0] = &request->choice;
-        state->child_inputs[1] = &request->search;
+        state->child_inputs[1] = state->child_inputs[2] = &request->search;
     } else if (key == ARGP_KEY_ARG && !request->database) {
         request->database = arg;
     } else {
@@ -49,6 +49,7 @@ static int run(int argc, char **argv)
     static const struct argp_child children[] = {
         {&choice_flags, 0, "Which recordings (default: all):", 1},
         {&symbol_flags, 0, "Where to search:", 2},
+        {&content_flags, 0, "What to store:", 3},
         {0}};
     static const struct argp parser = {
         .parser = parse,

@@ -25,6 +25,12 @@ static struct pd_cell cell_of(const perfdata_rows *rows, size_t column, enum pd_
 
 void print_rows(perfdata_rows *rows, enum pd_table_format format)
 {
+    print_rows_with_addresses(rows, format, 0);
+}
+
+void print_rows_with_addresses(perfdata_rows *rows, enum pd_table_format format, uint32_t addresses)
+{
+    char digits[32][sizeof "18446744073709551615"];
     /* The first step comes first, so that a statement that fails there prints nothing. */
     bool more = next_row(rows);
     size_t count = perfdata_rows_columns(rows);
@@ -37,8 +43,13 @@ void print_rows(perfdata_rows *rows, enum pd_table_format format)
     struct pd_tabulator table = {
         .out = stdout, .format = format, .titles = titles, .columns = count};
     for (; more; more = next_row(rows)) {
-        for (size_t i = 0; i < count; i++)
+        for (size_t i = 0; i < count; i++) {
             cells[i] = cell_of(rows, i, format);
+            if (i >= COUNT_OF(digits) || !(addresses >> i & 1) || !cells[i].text)
+                continue;
+            sprintf(digits[i], "%llu", (unsigned long long)perfdata_rows_integer(rows, i));
+            cells[i].text = digits[i];
+        }
         if (!pd_tabulate_row(&table, cells))
             fail("out of memory");
     }

@@ -2,11 +2,13 @@
 #include "analysis/report.h"
 
 #include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
 
 static const char *const cost_columns[] = {"self_percent", "total_percent", "self_samples",
                                            "self_period",  "total_samples", "total_period"};
 
-enum { COST_COLUMNS = COUNT_OF(cost_columns), MOST_LABELS = 7 };
+enum { COST_COLUMNS = COUNT_OF(cost_columns), MOST_LABELS = 13 };
 
 /* A column after the costs. */
 struct label {
@@ -34,6 +36,10 @@ static const struct kind {
     [PERFDATA_REPORT_CALLS] = {pd_report_calls,
                                {LABEL(function), LABEL(object), LABEL(relation), SHORT}},
     [PERFDATA_REPORT_SOURCE] = {pd_report_source, {LABEL(file), LABEL(line), LABEL(source)}},
+    [PERFDATA_REPORT_INSTRUCTIONS] = {pd_report_instructions,
+        {LABEL(address), LABEL(instruction), LABEL(file), LABEL(line), LABEL(source),
+         LABEL(inline_chain), LABEL(function), LABEL(object), LABEL(part), LABEL(loop_start),
+         LABEL(taken), LABEL(mispredicted), SHORT}},
 };
 // clang-format on
 
@@ -54,6 +60,18 @@ struct pd_report_row pd_report_row(const struct pd_report *report, struct pd_tot
         .file = pd_string(pd_strings_get(&profile->paths, location.file)),
         .line = pd_nonzero(location.line),
     };
+}
+
+perfdata_error *pd_report_warn(struct pd_report *report, const char *format, ...)
+{
+    char text[2 * PATH_MAX];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    const char *copy = pd_arena_copy(&report->arena, text, strlen(text));
+    TRY_ALLOC(copy);
+    return VEC_PUSH(&report->warnings, copy);
 }
 
 uint64_t pd_report_min_period(const struct pd_report *report)
@@ -142,12 +160,15 @@ static perfdata_error *copy_rows(const struct pd_report *report, perfdata_rows *
             values[COST_COLUMNS + i] = label_of(row, &labels[i]);
         TRY(pd_rows_add(rows, values));
     }
+    VEC_FOREACH (warning, &report->warnings)
+        TRY(pd_rows_warn(rows, *warning));
     return NULL;
 }
 
 static void free_report(struct pd_report *report)
 {
     VEC_FREE(&report->rows);
+    VEC_FREE(&report->warnings);
     pd_arena_free(&report->arena);
 }
 

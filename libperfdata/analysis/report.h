@@ -11,20 +11,31 @@
 /* A kind of report shows some of the members after the cost, and leaves the others unknown. */
 struct pd_report_row {
     struct pd_total cost;
-    struct pd_value function, short_function, object, file, line, inlined, depth, relation, source;
-    struct pd_value comm, pid, tid;
+    struct pd_value function, short_function, object, file, line, source;
+    union {
+        struct {
+            struct pd_value inlined, depth, relation, comm, pid, tid;
+        };
+        struct {
+            struct pd_value address, instruction, inline_chain, part, loop_start, taken,
+                mispredicted;
+        };
+    };
 };
 
 struct pd_report {
     perfdata_selection *selection;
     struct perfdata_report_options options;
     VEC(struct pd_report_row) rows;
+    VEC(const char *) warnings;
     struct pd_arena arena;
 };
 
 typedef perfdata_error *pd_report_fn(struct pd_report *report);
 pd_report_fn pd_report_functions, pd_report_lines, pd_report_files, pd_report_objects,
-    pd_report_tasks, pd_report_tree, pd_report_calls, pd_report_source;
+    pd_report_tasks, pd_report_tree, pd_report_calls, pd_report_source, pd_report_instructions;
+
+perfdata_error *pd_report_warn(struct pd_report *report, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* A row with the function, object, file and line of `location`. */
 struct pd_report_row pd_report_row(const struct pd_report *report, struct pd_total cost,

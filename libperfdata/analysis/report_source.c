@@ -1,16 +1,10 @@
 /* The source of a function, with the cost of each line. Without the file, only the costs. */
-#include "analysis/report.h"
-#include "base/file.h"
-
-#include <stdio.h>
+#include "analysis/sources.h"
 
 enum {
-    CONTEXT = 3,             /* lines shown around those with a cost */
-    LONGEST_GAP = 20,        /* more lines than this without a cost are left out */
-    LARGEST_FILE = 64 << 20, /* bytes */
+    CONTEXT = 3,      /* lines shown around those with a cost */
+    LONGEST_GAP = 20, /* more lines than this without a cost are left out */
 };
-
-typedef VEC(const char *) line_list;
 
 static struct pd_location keep_marked_line(const void *marks, struct pd_location location)
 {
@@ -27,59 +21,16 @@ static int compare_places(const void *first, const void *second)
     return (a->line > b->line) - (a->line < b->line);
 }
 
-/* Files that claim to be empty include those of /proc, some of which never end. */
-static int open_source(const char *path)
-{
-    struct stat status;
-    int fd = pd_open_regular(path, &status);
-    if (fd < 0 || (status.st_size > 0 && status.st_size <= LARGEST_FILE))
-        return fd;
-    close(fd);
-    return -1;
-}
-
-static int find_source(const char *path, const char *folder)
-{
-    for (const char *end = path; folder && end; end = *end ? strchr(end + 1, '/') : NULL) {
-        char moved[PATH_MAX];
-        bool fits = snprintf(moved, sizeof moved, "%s/%s", folder, end) < (int)sizeof moved;
-        int fd = fits ? open_source(moved) : -1;
-        if (fd >= 0)
-            return fd;
-    }
-    return open_source(path);
-}
-
-static perfdata_error *read_lines(struct pd_report *report, const char *path, line_list *lines)
-{
-    AUTO_CLOSE int fd = find_source(path, report->options.source_dir);
-    if (fd < 0)
-        return NULL;
-    AUTO_FREE char *bytes = NULL;
-    size_t size;
-    TRY(pd_read_all(fd, path, &bytes, &size));
-    char *text = pd_valid_text(&report->arena, bytes, size);
-    TRY_ALLOC(text);
-    while (text && *text) {
-        char *line = strsep(&text, "\n");
-        if (pd_ends_with(line, "\r"))
-            line[strlen(line) - 1] = '\0';
-        TRY(VEC_PUSH(lines, line));
-    }
-    return NULL;
-}
-
-static perfdata_error *add_line(struct pd_report *report, const char *path, const line_list *lines,
-                                size_t line, struct pd_total cost)
+static perfdata_error *add_line(struct pd_report *report, const char *path,
+                                const pd_source_lines *lines, size_t line, struct pd_total cost)
 {
     struct pd_report_row row = {.cost = cost, .file = pd_string(path), .line = pd_nonzero(line)};
-    if (line && line <= lines->count)
-        row.source = pd_string(lines->items[line - 1]);
+    row.source = pd_string(pd_source_line(lines, line));
     return VEC_PUSH(&report->rows, row);
 }
 
 static perfdata_error *add_context(struct pd_report *report, const char *path,
-                                   const line_list *lines, int64_t first, int64_t last)
+                                   const pd_source_lines *lines, int64_t first, int64_t last)
 {
     for (int64_t line = MAX(first, 1); line <= MIN(last, (int64_t)lines->count); line++)
         TRY(add_line(report, path, lines, line, (struct pd_total){0}));
@@ -91,8 +42,8 @@ static perfdata_error *add_file(struct pd_report *report, const struct pd_locati
                                 size_t count)
 {
     const char *path = pd_strings_get(&report->selection->profile->paths, places->location.file);
-    AUTO_VEC line_list lines = {0};
-    TRY(read_lines(report, path, &lines));
+    AUTO_VEC pd_source_lines lines = {0};
+    TRY(pd_read_source_lines(report, report->selection->summary.recording_id, path, &lines));
     int64_t previous = 0;
     for (size_t i = 0; i < count; i++) {
         int64_t line = places[i].location.line;

@@ -47,6 +47,11 @@ perfdata_error *pd_select_recording(perfdata_db *db, int64_t recording_id,
                                     const struct perfdata_filter *filter,
                                     perfdata_selection **result);
 
+static inline void pd_selection_cleanup(perfdata_selection **selection)
+{
+    perfdata_selection_free(*selection);
+}
+
 /* Whether the filter can leave out samples of the event. */
 bool pd_selection_is_filtered(const perfdata_selection *selection);
 

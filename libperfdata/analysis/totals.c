@@ -49,3 +49,18 @@ perfdata_error *pd_sum_by_function(const struct pd_subtree *subtree, struct pd_s
     struct pd_keys keys = {.of_location = functions, .count = profile->functions.count};
     return pd_sum_by_key(subtree, keys, stop, totals);
 }
+
+/* Frames can share locations, so each is given a location of its own number. */
+perfdata_error *pd_sum_by_frame(const struct pd_profile *profile, const pd_weights *weights,
+                                struct pd_keys keys, struct pd_stop stop, struct pd_total **totals)
+{
+    struct pd_profile flat = *profile;
+    AUTO(pd_subtree_free) struct pd_subtree subtree = {0};
+    AUTO_FREE struct pd_frame *frames = flat.frames.items =
+        calloc(flat.frames.count, sizeof *frames);
+    TRY_ALLOC(frames);
+    for (uint32_t i = 1; i < flat.frames.count; i++)
+        frames[i] = (struct pd_frame){.first_location = i, .levels = 1};
+    TRY(pd_subtree_build(&subtree, &flat, weights));
+    return pd_sum_by_key(&subtree, keys, stop, totals);
+}

@@ -20,4 +20,8 @@ perfdata_error *pd_sum_by_key(const struct pd_subtree *subtree, struct pd_keys k
 perfdata_error *pd_sum_by_function(const struct pd_subtree *subtree, struct pd_stop stop,
                                    struct pd_total **totals);
 
+/* As pd_sum_by_key(), where the keys are by frame and not by location. */
+perfdata_error *pd_sum_by_frame(const struct pd_profile *profile, const pd_weights *weights,
+                                struct pd_keys keys, struct pd_stop stop, struct pd_total **totals);
+
 #endif

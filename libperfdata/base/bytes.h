@@ -14,6 +14,15 @@ static inline perfdata_error *pd_reserve_lebs(pd_bytes *bytes, size_t count)
     return VEC_RESERVE(bytes, bytes->count + count * PD_LONGEST_LEB);
 }
 
+static inline perfdata_error *pd_append_bytes(pd_bytes *to, const void *bytes, size_t size)
+{
+    TRY(VEC_RESERVE(to, to->count + size));
+    if (size)
+        memcpy(to->items + to->count, bytes, size);
+    to->count += size;
+    return NULL;
+}
+
 /* There must be room. */
 static inline void pd_put_uleb(pd_bytes *bytes, uint64_t value)
 {

@@ -138,6 +138,14 @@ static inline uint64_t pd_uleb(struct pd_cursor *in)
     return pd_leb(in, false);
 }
 
+/* A number from `least` to `most`. Any other fails the cursor, and reads as 0. */
+static inline uint64_t pd_bounded_uleb(struct pd_cursor *in, uint64_t least, uint64_t most)
+{
+    uint64_t number = pd_uleb(in);
+    in->failed |= number < least || number > most;
+    return in->failed ? 0 : number;
+}
+
 /* `count` groups of `width` words. */
 static inline struct pd_words pd_take_words(struct pd_cursor *cursor, uint64_t count, size_t width)
 {

@@ -71,11 +71,6 @@ static inline const char *pd_side_name(enum pd_side side)
     return side == PD_BASE ? "base" : "head";
 }
 
-static inline void pd_selection_cleanup(perfdata_selection **selection)
-{
-    perfdata_selection_free(*selection);
-}
-
 static inline struct pd_stop pd_diff_stop(const perfdata_diff *diff)
 {
     return (struct pd_stop){.wanted = diff->filter.stop, .context = diff->filter.stop_context};

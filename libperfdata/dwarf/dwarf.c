@@ -1,7 +1,6 @@
 #include "dwarf/dwarf.h"
 
 #include "dwarf/code_ranges.h"
-#include "dwarf/line_table.h"
 #include "dwarf/split.h"
 #include "objects/module.h"
 
@@ -164,9 +163,15 @@ static perfdata_error *add_levels(struct function *function, struct pd_line_tabl
                                   struct pd_dwarf_chain *chain)
 {
     struct scope *scopes = function->scopes.items, *scope = scopes;
-    RANGES_FOREACH (range, &function->ranges, address)
+    size_t started = VEC_COUNT_UP_TO(&function->ranges, address);
+    if (started < function->ranges.count)
+        chain->reach = MIN(chain->reach, function->ranges.items[started].start - address);
+    for (const struct pd_range *range = pd_ranges_last_past(&function->ranges, started, address);
+         range; range = pd_ranges_find(&function->ranges, address, range)) {
+        chain->reach = MIN(chain->reach, range->end - address);
         if (scopes[range->value].depth > scope->depth)
             scope = &scopes[range->value];
+    }
     for (;; scope = &scopes[scope->parent]) {
         level.function = scope->entry;
         TRY(VEC_PUSH(&chain->levels, level));
@@ -217,8 +222,14 @@ perfdata_error *pd_dwarf_find(struct pd_dwarf *dwarf, uint64_t address,
     struct pd_line_table *lines;
     struct pd_dwarf_level level = {0};
     TRY(pd_line_table(index->unit, true, &lines));
-    TRY(pd_line_table_find(lines, address, function ? function->line : 0, &level.file,
-                           &level.line));
+    chain->lines = (struct pd_line_walk){0};
+    pd_line_table_find(lines, address, function ? function->line : 0, &chain->lines);
+    chain->reach = range ? range->end - address : UINT64_MAX;
+    if (chain->lines.row) {
+        chain->reach = MIN(chain->reach, chain->lines.end - address);
+        level.line = chain->lines.row->line;
+        TRY(pd_line_table_file(lines, chain->lines.row->file, &level.file));
+    }
     if (function)
         return add_levels(function, lines, address, level, chain);
     return level.file ? VEC_PUSH(&chain->levels, level) : NULL;
@@ -237,6 +248,11 @@ perfdata_error *pd_dwarf_copy_of(struct pd_dwarf *dwarf, struct pd_entry functio
     pd_entry_inherit(&function, 0);
     *address = pd_map_get(&index->copies, pd_entry_key(&function));
     return NULL;
+}
+
+const char *pd_dwarf_checksum(const struct pd_dwarf *dwarf, const char *path)
+{
+    return pd_map_get_pointer(&dwarf->file.checksums, (uintptr_t)path);
 }
 
 perfdata_error *pd_dwarf_rest(struct pd_dwarf *dwarf)

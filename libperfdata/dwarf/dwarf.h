@@ -7,6 +7,7 @@
 #define PD_DWARF_DWARF_H
 
 #include "dwarf/entry.h"
+#include "dwarf/line_table.h"
 #include "objects/finder.h"
 
 struct pd_dwarf_level {
@@ -18,7 +19,9 @@ struct pd_dwarf_level {
 struct pd_dwarf_chain {
     VEC(struct pd_dwarf_level) levels; /* innermost first */
     uint16_t language;
-    bool folded; /* other functions claim the same code */
+    bool folded;    /* other functions claim the same code */
+    uint64_t reach; /* for so many bytes, at least 1, only the first level's file and line change */
+    struct pd_line_walk lines;
 };
 
 /* What could not be read. All members are NULL or false if nothing. */
@@ -48,6 +51,9 @@ perfdata_error *pd_dwarf_find(struct pd_dwarf *dwarf, uint64_t address,
  * or 0. */
 perfdata_error *pd_dwarf_copy_of(struct pd_dwarf *dwarf, struct pd_entry function,
                                  uint64_t *address);
+
+/* The MD5 in hexadecimal of a source file, by the very path that a chain had; or NULL. */
+const char *pd_dwarf_checksum(const struct pd_dwarf *dwarf, const char *path);
 
 /* Gives up the descriptors that were opened since the last call. It is an error if memory or
  * descriptors ran short meanwhile. */

@@ -53,6 +53,7 @@ void pd_dwarf_file_free(struct pd_dwarf_file *file)
         pd_section_free(&file->sections[i]);
     VEC_FREE(&file->units);
     pd_map_free(&file->abbreviations);
+    pd_map_free(&file->checksums);
     pd_arena_free(&file->arena);
 }
 

@@ -57,7 +57,8 @@ struct pd_dwarf_file {
         struct pd_unit *unit;
     }) units;
     struct pd_map abbreviations;
-    char damage[96]; /* the first that was met, as in "its .debug_info is cut short" */
+    char damage[96];         /* the first that was met, as in "its .debug_info is cut short" */
+    struct pd_map checksums; /* of source files, in hexadecimal, by the address of a path */
     struct pd_arena arena;
 };
 

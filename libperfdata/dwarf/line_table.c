@@ -29,11 +29,14 @@ static perfdata_error *read_entries(const struct program *program, struct pd_cur
         struct pd_cursor field = fields;
         for (int i = 0; i < field_count; i++) {
             uint64_t meaning = pd_uleb(&field);
+            const uint8_t *bytes = in->at;
             struct pd_attribute value = pd_read_form(&program->sizes, in, pd_uleb(&field));
             if (meaning == DW_LNCT_path)
                 entry.name = pd_attribute_text(&program->sizes, value) ?: "";
             else if (meaning == DW_LNCT_directory_index)
                 entry.folder = value.number;
+            else if (meaning == DW_LNCT_MD5 && value.form == DW_FORM_data16 && !in->failed)
+                entry.md5 = bytes;
         }
         TRY(VEC_PUSH(entries, entry));
     }
@@ -244,6 +247,18 @@ perfdata_error *pd_line_table(struct pd_unit *unit, bool with_rows, struct pd_li
     return with_rows ? run(&program, program.code) : NULL;
 }
 
+/* A compiler writes zeros for a file that it could not read. */
+static perfdata_error *note_checksum(struct pd_dwarf_file *dwarf, const struct pd_line_file *file)
+{
+    static const uint8_t zeros[16];
+    if (!file->md5 || !memcmp(file->md5, zeros, sizeof zeros))
+        return NULL;
+    char *text = pd_arena_alloc(&dwarf->arena, 2 * sizeof zeros + 1);
+    TRY_ALLOC(text);
+    return pd_map_add_pointer(&dwarf->checksums, (uintptr_t)file->path,
+                              pd_hex(text, file->md5, sizeof zeros));
+}
+
 perfdata_error *pd_line_table_file(struct pd_line_table *table, uint64_t number, const char **path)
 {
     if (number >= table->files.count || !*table->files.items[number].name)
@@ -259,28 +274,34 @@ perfdata_error *pd_line_table_file(struct pd_line_table *table, uint64_t number,
         TRY_ALLOC(file->path =
                       pd_arena_printf(&table->unit->file->arena, "%s%s%s%s%s", home,
                                       *home ? "/" : "", folder, *folder ? "/" : "", file->name));
+        TRY(note_checksum(table->unit->file, file));
     }
     *path = file->path;
     return NULL;
 }
 
-perfdata_error *pd_line_table_find(struct pd_line_table *table, uint64_t address,
-                                   uint32_t function_line, const char **path, uint32_t *line)
+void pd_line_table_find(struct pd_line_table *table, uint64_t address, uint32_t function_line,
+                        struct pd_line_walk *walk)
 {
     const struct pd_line_sequence *best = NULL;
+    uint64_t end = 0;
     RANGES_FOREACH (range, &table->ranges, address) {
         const struct pd_line_sequence *sequence = &table->sequences.items[range->value];
-        if (!best || sequence->opening_line - function_line <= best->opening_line - function_line)
+        if (!best || sequence->opening_line - function_line <= best->opening_line - function_line) {
             best = sequence;
+            end = range->end;
+        }
     }
     if (!best)
-        return NULL;
+        return;
     const struct pd_line_row *rows = &table->rows.items[best->first_row];
     size_t before = pd_count_up_to(rows, best->row_count, sizeof *rows, address);
-    if (!before)
-        return NULL;
-    *line = rows[before - 1].line;
-    return pd_line_table_file(table, rows[before - 1].file, path);
+    if (before)
+        *walk = (struct pd_line_walk){.table = table,
+                                      .row = &rows[before - 1],
+                                      .last = &rows[best->row_count - 1],
+                                      .start = address,
+                                      .end = end};
 }
 
 void pd_line_table_free(struct pd_line_table *table)

@@ -21,7 +21,8 @@ struct pd_line_sequence {
 struct pd_line_file {
     const char *name;
     uint64_t folder;
-    const char *path; /* the two joined, once asked for */
+    const uint8_t *md5; /* 16 bytes, or NULL */
+    const char *path;   /* the two joined, once asked for */
 };
 
 struct pd_line_table {
@@ -34,6 +35,23 @@ struct pd_line_table {
     pd_ranges ranges; /* of sequences */
 };
 
+/* The rows that follow one that was found. All zero has none. */
+struct pd_line_walk {
+    struct pd_line_table *table;
+    const struct pd_line_row *row, *last;
+    uint64_t start, end; /* the address that was sought; the end of its sequence */
+};
+
+/* Moves to the next row, if that is less than `reach` from the start. */
+static inline bool pd_line_walk_next(struct pd_line_walk *walk, uint64_t reach)
+{
+    if (walk->row == walk->last || walk->row[1].address < walk->row->address ||
+        walk->row[1].address - walk->start >= reach)
+        return false;
+    walk->row++;
+    return true;
+}
+
 /* The table of a unit, or of its skeleton, with as much as is sound. The rows are read only when
  * they are asked for. The unit owns the table. */
 perfdata_error *pd_line_table(struct pd_unit *unit, bool with_rows, struct pd_line_table **table);
@@ -41,8 +59,8 @@ perfdata_error *pd_line_table(struct pd_unit *unit, bool with_rows, struct pd_li
 /* These leave their results alone if the table has none. A path lives as long as the table. Where
  * sequences overlap, the one that opens soonest after `function_line` is taken. */
 perfdata_error *pd_line_table_file(struct pd_line_table *table, uint64_t number, const char **path);
-perfdata_error *pd_line_table_find(struct pd_line_table *table, uint64_t address,
-                                   uint32_t function_line, const char **path, uint32_t *line);
+void pd_line_table_find(struct pd_line_table *table, uint64_t address, uint32_t function_line,
+                        struct pd_line_walk *walk);
 
 void pd_line_table_free(struct pd_line_table *table);
 

@@ -32,6 +32,7 @@ perfdata_error *pd_settle_options(struct perfdata_import_options *options,
     options->jobs = MIN(options->jobs, MOST_JOBS);
     for (const char *const *folder = options->debug_dirs; folder && *folder; folder++)
         TRY(check_path("--debug-dir", *folder, true));
+    TRY(check_path("--with-source", options->source_dir, true));
     TRY(check_path("--symfs", options->symfs, true));
     TRY(check_path("--buildid-dir", options->buildid_dir, true));
     TRY(check_path("--kallsyms", options->kallsyms, false));

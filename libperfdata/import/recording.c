@@ -4,6 +4,7 @@
 
 #include "base/progress.h"
 #include "health/health.h"
+#include "import/contents.h"
 #include "import/deferred.h"
 #include "replay/order.h"
 #include "unwind/walk.h"
@@ -198,6 +199,7 @@ static perfdata_error *name_frames(struct importer *importer)
     TRY(pd_symbolizer_finish(&importer->symbolizer));
     TRY(report_progress(importer));
     TRY(pd_events_describe(&importer->events));
+    TRY(pd_hand_over_contents(sink, &importer->symbolizer));
     return pd_sink_named(sink);
 }
 

@@ -100,9 +100,11 @@ perfdata_error *perfdata_stream(const char *recording, const struct perfdata_imp
 {
     struct perfdata_import_options options;
     TRY(pd_settle_options(&options, given));
-    if (options.existing || options.label || options.tags)
+    if (options.existing || options.label || options.tags || options.with_source)
         return pd_error(PERFDATA_ERROR_ARGUMENT,
-                        "a stream writes no database; leave out `existing`, `label` and `tags`");
+                        "a stream writes no database; leave out `existing`, `label`, `tags` and "
+                        "`with_source`");
+    options.no_code = true;
     AUTO(free_stream)
     struct stream stream = {
         .sink = {.fact = take_fact,

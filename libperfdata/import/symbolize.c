@@ -1,6 +1,7 @@
 /* Naming stored frames again, with no recording at hand: the search for files and the symbolizer of
  * an import, run over the identities and frames that the database has. */
 #include "health/health.h"
+#include "import/contents.h"
 #include "import/options.h"
 #include "store/change.h"
 #include "store/choice.h"
@@ -105,13 +106,33 @@ static perfdata_error *name_frames(struct task *task, struct naming *naming)
     return pd_symbolizer_finish(&naming->symbolizer);
 }
 
-static perfdata_error *update_findings(const struct naming *naming)
+/* JIT code is found by its frames' placements, which are new only where the names are. */
+static perfdata_error *settle_placements(struct naming *naming)
+{
+    struct pd_profile *profile = &naming->saver.recording.profile;
+    for (uint32_t i = 1; i < profile->frames.count; i++) {
+        struct pd_frame *frame = &profile->frames.items[i];
+        if (pd_object_of(profile, frame->object)->kind != PD_OBJECT_JIT)
+            continue;
+        if (pd_symbolizer_resolver(&naming->symbolizer, frame->object))
+            TRY(VEC_PUSH(&profile->moved_frames, i));
+        else
+            frame->placement = naming->earlier.frames.items[i].placement;
+    }
+    return NULL;
+}
+
+/* An object keeps its code if only a debug file has turned up. */
+static perfdata_error *drop_outdated(const struct naming *naming)
 {
     const struct pd_profile *profile = &naming->saver.recording.profile;
     for (uint32_t id = 1; id <= naming->had_file.count; id++) {
         const struct pd_object *object = pd_object_of(profile, id);
         if (!pd_symbolizer_resolver(&naming->symbolizer, id))
             continue;
+        if (pd_symbolizer_cutter(&naming->symbolizer, id)->ranges.count ||
+            object->kind == PD_OBJECT_JIT)
+            TRY(pd_rewrite_drop_code(&naming->saver, object));
         TRY(pd_rewrite_drop_findings(&naming->saver, object));
         if (!naming->had_file.items[id - 1] && object->files.status >= PD_UNVERIFIED &&
             object->kind != PD_OBJECT_JIT)
@@ -141,8 +162,10 @@ static perfdata_error *symbolize_recording(struct task *task, int64_t id)
     TRY(pd_rewrite_open(&naming.saver, &task->change.store, id));
     TRY(name_frames(task, &naming));
     TRY(pd_tell_progress(task->options.progress, task->options.context, &progress));
-    TRY(update_findings(&naming));
+    TRY(settle_placements(&naming));
+    TRY(drop_outdated(&naming));
     TRY(pd_rewrite_names(&naming.saver));
+    TRY(pd_hand_over_contents(&naming.saver.sink, &naming.symbolizer));
     TRY(pd_judge_health(&naming.saver.sink, &naming.symbolizer, NULL));
     count_frames(&naming, &task->result);
     return pd_store_flush(&task->change.store);
@@ -172,7 +195,8 @@ perfdata_error *perfdata_symbolize(const char *path, const struct perfdata_symbo
     TRY(pd_settle_options(&task.options, options.search));
     if (task.options.unwind || task.options.existing || task.options.label || task.options.tags)
         return pd_error(PERFDATA_ERROR_ARGUMENT,
-                        "adding names takes only the options that say where to search; "
+                        "adding names takes only the options that say where to search and what to "
+                        "store; "
                         "to unwind in another way, import the recording again");
     if (result && result->size < sizeof result->size)
         return pd_error(PERFDATA_ERROR_ARGUMENT, "the result has no size; set it with sizeof");

@@ -55,6 +55,7 @@ static enum pd_jit_fault read_file_header(const struct reading *reading, int fd)
         return PD_JIT_FOREIGN;
     pd_take(&in, 4); /* version */
     uint32_t size = pd_u32(&in), machine = pd_u32(&in);
+    reading->source->machine = machine;
     reading->source->read_until = MAX(size, FILE_HEADER_SIZE);
     dump->elf_header_size =
         machine == EM_386 || machine == EM_ARM ? sizeof(Elf32_Ehdr) : sizeof(Elf64_Ehdr);
@@ -190,6 +191,8 @@ static perfdata_error *read_load(const struct reading *reading, struct pd_cursor
     dump->pending_frames = 0;
     if (in->failed)
         return NULL;
+    if (pd_left(in) >= code.size) /* the record has been counted as read */
+        code.bytes_at = source->read_until - pd_left(in);
     if (code.start == dump->lines_address && dump->pending_lines) {
         code.first_line = source->lines.count - dump->pending_lines;
         code.line_count = dump->pending_lines;

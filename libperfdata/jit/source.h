@@ -19,7 +19,8 @@ struct pd_jit_line {
 
 struct pd_jit_code {
     uint64_t start, size;
-    uint64_t time; /* on the samples' clock; 0 if unknown */
+    uint64_t time;     /* on the samples' clock; 0 if unknown */
+    uint64_t bytes_at; /* where a jitdump has the code itself, or 0 */
     const char *name;
     uint32_t first_line, line_count;
     uint32_t frames; /* the number, from 1, of its unwind rules in the source; or 0 */
@@ -44,6 +45,7 @@ struct pd_jit_source {
     bool timed;        /* its times can be compared with the samples' */
     const char *path;  /* as the process saw it */
     const char *found; /* where it was read, or NULL */
+    uint32_t machine;  /* of a jitdump, as ELF numbers them */
     enum pd_jit_fault fault;
     int error_number;
     uint64_t read_until; /* a running program may still add to the file */

@@ -23,6 +23,8 @@ enum pd_fact {
     PD_FACT_GAP,
     PD_FACT_HEADER,
     PD_FACT_FINDING,
+    PD_FACT_CODE,
+    PD_FACT_SOURCE,
     PD_FACT_TAG,
     PD_FACT_KINDS,
 };
@@ -90,6 +92,16 @@ struct pd_finding_fact {
     struct pd_value object; /* of a finding about names, which new names outdate */
 };
 
+/* A range of an object's offsets, and its packed excerpt. `address` is that of its first byte. */
+struct pd_code_fact {
+    struct pd_value object, offset, placement, size, address, excerpt;
+};
+
+/* A source file of an object. If its text is given, compressed, so is when that was written. */
+struct pd_source_fact {
+    struct pd_value object, path, checksum, built_ns, written_ns, text;
+};
+
 struct pd_tag_fact {
     struct pd_value key, value;
 };
@@ -109,7 +121,9 @@ struct pd_tag_fact {
              : PD_FACT_BRANCH, struct pd_gap_fact                                                  \
              : PD_FACT_GAP, struct pd_header_fact                                                  \
              : PD_FACT_HEADER, struct pd_finding_fact                                              \
-             : PD_FACT_FINDING, struct pd_tag_fact                                                 \
+             : PD_FACT_FINDING, struct pd_code_fact                                                \
+             : PD_FACT_CODE, struct pd_source_fact                                                 \
+             : PD_FACT_SOURCE, struct pd_tag_fact                                                  \
              : PD_FACT_TAG)
 
 #endif

@@ -57,7 +57,7 @@ struct pd_profile {
     struct pd_objects objects;
     VEC(struct pd_stack) stacks;
     VEC(struct pd_frame) frames;
-    VEC(uint32_t) moved_frames; /* whose object turned out to be another once they had names */
+    VEC(uint32_t) moved_frames; /* whose object or placement is another since they had names */
 
     VEC(struct pd_location) locations;
     VEC(struct pd_function) functions;

@@ -96,3 +96,15 @@ perfdata_error *pd_segments_read(pd_segments *segments, const struct pd_elf *fil
                                                  segment.p_vaddr}));
     return NULL;
 }
+
+perfdata_error *pd_segments_of_file(pd_segments *segments, const struct pd_elf *file)
+{
+    GElf_Phdr segment;
+    if (!file->elf || (file->header.e_type != ET_CORE && pd_is_debug_file(file)))
+        return NULL;
+    LOADS_FOREACH (segment, file)
+        TRY(VEC_PUSH(segments, (struct pd_segment){.offset = segment.p_offset,
+                                                   .size = segment.p_filesz,
+                                                   .address = segment.p_vaddr}));
+    return NULL;
+}

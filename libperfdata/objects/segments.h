@@ -31,4 +31,19 @@ static inline bool pd_segments_address(const pd_segments *segments, uint64_t off
     return false;
 }
 
+/* Adds the segments whose bytes the file has, whatever a recording says of them. */
+perfdata_error *pd_segments_of_file(pd_segments *segments, const struct pd_elf *file);
+
+static inline bool pd_segments_offset(const pd_segments *segments, uint64_t address,
+                                      uint64_t *offset)
+{
+    VEC_FOREACH (segment, segments) {
+        if (address - segment->address < segment->size) {
+            *offset = address - segment->address + segment->offset;
+            return true;
+        }
+    }
+    return false;
+}
+
 #endif

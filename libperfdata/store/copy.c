@@ -42,12 +42,19 @@ struct relay {
     struct pd_sink *sink;
     struct pd_pulse pulse;
     enum pd_fact kind;
+    bool without_contents;
 };
 
 static perfdata_error *relay_fact(void *context, const struct pd_value *values)
 {
     const struct relay *relay = context;
-    return relay->sink->fact(relay->sink, relay->kind, values);
+    if (relay->without_contents && relay->kind == PD_FACT_CODE)
+        return NULL;
+    if (!relay->without_contents || relay->kind != PD_FACT_SOURCE)
+        return relay->sink->fact(relay->sink, relay->kind, values);
+    struct pd_source_fact source = *(const struct pd_source_fact *)values;
+    source.written_ns = source.text = (struct pd_value){0};
+    return pd_sink_fact(relay->sink, source);
 }
 
 static perfdata_error *relay_sample(void *context, const struct pd_sample *sample)
@@ -62,7 +69,8 @@ perfdata_error *pd_copy_recording(const struct pd_copy_source *source, int64_t r
                                   struct pd_sink *sink, struct pd_pulse pulse)
 {
     struct pd_stored stored = {.sql = source->sql, .recording = sink->recording};
-    struct relay relay = {.sink = sink, .pulse = pulse};
+    struct relay relay = {
+        .sink = sink, .pulse = pulse, .without_contents = source->without_contents};
     int64_t new_id = sink->recording->id;
     TRY(pd_read_outline(&stored, recording_id));
     sink->recording->id = new_id;

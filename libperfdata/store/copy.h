@@ -10,6 +10,7 @@
 struct pd_copy_source {
     sqlite3 *sql;
     pd_recording_ids recordings;
+    bool without_contents; /* the caller may set it, to copy no code and no source text */
 };
 
 /* The file is not changed. One of an earlier format is upgraded in a temporary copy. Closing undoes

@@ -32,6 +32,16 @@ static perfdata_error *keep_entry(void *context, sqlite3_stmt *row)
     return pd_map_get(reading->ids, key) ? NULL : pd_map_add(reading->ids, key, id);
 }
 
+static perfdata_error *keep_content(void *context, sqlite3_stmt *row)
+{
+    struct pd_dictionary *dictionary = context;
+    int64_t id = sqlite3_column_int64(row, 0);
+    if (id < 1 || id > INT64_MAX / 2)
+        return pd_damaged("stored code has the id %lld", (long long)id);
+    dictionary->last_content_id = MAX(dictionary->last_content_id, id);
+    return pd_map_set(&dictionary->contents, sqlite3_column_int64(row, 1), id);
+}
+
 perfdata_error *pd_dictionary_read(struct pd_dictionary *dictionary, sqlite3 *sql)
 {
     struct reading paths = {
@@ -40,6 +50,7 @@ perfdata_error *pd_dictionary_read(struct pd_dictionary *dictionary, sqlite3 *sq
                                 .ids = &dictionary->functions,
                                 .last_id = &dictionary->last_function_id};
     TRY(pd_sql_each(sql, keep_entry, &paths, "SELECT id, path, NULL FROM main._paths"));
+    TRY(pd_sql_each(sql, keep_content, dictionary, "SELECT id, hash FROM main._contents"));
     return pd_sql_each(sql, keep_entry, &functions, "SELECT id, object, name FROM main._functions");
 }
 
@@ -72,11 +83,27 @@ perfdata_error *pd_function_id(struct pd_dictionary *dictionary, const char *obj
                                              .short_name = pd_string(function->short_name)});
 }
 
+perfdata_error *pd_content_id(struct pd_dictionary *dictionary, struct pd_value bytes, int64_t *id)
+{
+    *id = 0;
+    if (bytes.type != PD_BLOB || !bytes.size)
+        return NULL;
+    uint64_t hash = pd_hash_bytes(bytes.bytes, bytes.size);
+    if ((*id = (int64_t)pd_map_get(&dictionary->contents, hash)))
+        return NULL;
+    *id = ++dictionary->last_content_id;
+    TRY(pd_map_add(&dictionary->contents, hash, *id));
+    return PD_WRITE(
+        dictionary->writer, PD_CONTENTS, NULL,
+        (struct pd_content_row){.id = pd_integer(*id), .hash = pd_integer(hash), .bytes = bytes});
+}
+
 void pd_dictionary_free(struct pd_dictionary *dictionary)
 {
     pd_strings_free(&dictionary->texts);
     pd_map_free(&dictionary->paths);
     pd_map_free(&dictionary->functions);
+    pd_map_free(&dictionary->contents);
 }
 
 /* The index of a recording has no names but those of its locations. */
@@ -87,5 +114,9 @@ perfdata_error *pd_dictionary_sweep(sqlite3 *sql)
                            "DELETE FROM _paths WHERE id NOT IN ("
                            " SELECT path_id FROM _locations WHERE path_id NOTNULL UNION ALL"
                            " SELECT path_id FROM _mappings WHERE path_id NOTNULL UNION ALL"
-                           " SELECT path_id FROM _accesses WHERE path_id NOTNULL)");
+                           " SELECT path_id FROM _sources UNION ALL"
+                           " SELECT path_id FROM _accesses WHERE path_id NOTNULL);"
+                           "DELETE FROM _contents WHERE id NOT IN ("
+                           " SELECT content_id FROM _code WHERE content_id NOTNULL UNION ALL"
+                           " SELECT content_id FROM _sources WHERE content_id NOTNULL)");
 }

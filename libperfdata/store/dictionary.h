@@ -1,5 +1,5 @@
-/* The paths and functions that all recordings of a database share, so that a long history of one
- * program has each name once. They are read into memory when a change begins. */
+/* The paths, functions and contents that all recordings of a database share, so that a long history
+ * of one program has each once. Names and hashes are read into memory when a change begins. */
 #ifndef PD_STORE_DICTIONARY_H
 #define PD_STORE_DICTIONARY_H
 
@@ -12,7 +12,8 @@ struct pd_dictionary {
 
     struct pd_strings texts;
     struct pd_map paths, functions; /* ids, by the numbers of their texts */
-    int64_t last_path_id, last_function_id;
+    struct pd_map contents;         /* ids, by hash */
+    int64_t last_path_id, last_function_id, last_content_id;
 };
 
 perfdata_error *pd_dictionary_read(struct pd_dictionary *dictionary, sqlite3 *sql);
@@ -21,6 +22,9 @@ perfdata_error *pd_dictionary_read(struct pd_dictionary *dictionary, sqlite3 *sq
 perfdata_error *pd_path_id(struct pd_dictionary *dictionary, const char *path, int64_t *id);
 perfdata_error *pd_function_id(struct pd_dictionary *dictionary, const char *object,
                                const struct pd_function *function, int64_t *id);
+
+/* The id of anything but a blob is 0. */
+perfdata_error *pd_content_id(struct pd_dictionary *dictionary, struct pd_value bytes, int64_t *id);
 
 void pd_dictionary_free(struct pd_dictionary *dictionary);
 

@@ -54,6 +54,14 @@ SELECT id, (SELECT path FROM main._objects WHERE id = object_id) AS object, name
     perfdata_short_name(name) AS short_name
 FROM main._functions;
 
+CREATE VIEW _code AS
+SELECT NULL AS object_id, NULL AS offset, NULL AS placement, NULL AS size, NULL AS address,
+    NULL AS content_id, NULL AS fingerprint WHERE 0;
+
+CREATE VIEW _sources AS
+SELECT NULL AS object_id, NULL AS path_id, NULL AS checksum, NULL AS built_ns, NULL AS written_ns,
+    NULL AS content_id WHERE 0;
+
 CREATE VIEW _frames AS SELECT id, object_id, kind, offset, address, placement FROM main._frames;
 
 CREATE VIEW _locations AS

@@ -31,7 +31,7 @@ static perfdata_error *remove_recording(sqlite3 *sql, int64_t id)
     struct pd_ids ids;
     TRY(pd_read_ids(sql, id, &ids));
     for (enum pd_table table = PD_RECORDINGS; table < PD_TABLE_COUNT; table++)
-        if (table != PD_PATHS && table != PD_FUNCTIONS)
+        if (table <= PD_LAST_NUMBERED || table > PD_LAST_SHARED)
             TRY(pd_delete_rows(sql, table, &ids));
     return NULL;
 }

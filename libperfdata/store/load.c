@@ -72,10 +72,7 @@ static perfdata_error *append(pd_bytes *bytes, struct pd_value blob)
 {
     if (blob.type != PD_BLOB || !blob.size)
         return pd_damaged("%s is empty", "a row of _packs");
-    TRY(VEC_RESERVE(bytes, bytes->count + blob.size));
-    memcpy(bytes->items + bytes->count, blob.bytes, blob.size);
-    bytes->count += blob.size;
-    return NULL;
+    return pd_append_bytes(bytes, blob.bytes, blob.size);
 }
 
 static perfdata_error *add_pack(void *context, const struct pd_value *values)

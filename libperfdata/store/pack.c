@@ -2,12 +2,11 @@
  *
  *     functions  id, object
  *     paths      id
- *     frames     object, kind, offset, address, ELF address, symbol offset, levels, and for each
- *                level: function, path, line
- *     stacks     the frame, in as many bits as the last frame's number has and at least 8, lowest
- *                first. Eight bytes of padding follow the last whole byte.
- *     branches   for each stack whose parent is not the stack before it: how far it is from the
- * last such stack, and how far back its parent is
+ *     frames     object, placement << 2 | kind, offset, address, ELF address, symbol offset,
+ * levels, and for each level: function, path, line stacks     the frame, in as many bits as the
+ * last frame's number has and at least 8, lowest first. Eight bytes of padding follow the last
+ * whole byte. branches   for each stack whose parent is not the stack before it: how far it is from
+ * the last such stack, and how far back its parent is
  */
 #include "store/pack.h"
 
@@ -29,7 +28,7 @@ static perfdata_error *pack_frame(const struct pd_profile *profile, const struct
     uint64_t offset = frame->kind == PD_FRAME_LABEL ? 0 : frame->offset;
     TRY(pd_reserve_lebs(bytes, 7 + 3 * (size_t)frame->levels));
     pd_put_uleb(bytes, frame->object);
-    pd_put_uleb(bytes, frame->kind);
+    pd_put_uleb(bytes, (uint64_t)frame->placement << 2 | frame->kind);
     pd_put_uleb(bytes, offset);
     pd_put_uleb(bytes, shorten(frame->address, offset));
     pd_put_uleb(bytes, shorten(frame->elf_address, offset));
@@ -102,18 +101,10 @@ perfdata_error *pd_pack_profile(const struct pd_profile *profile, const struct p
     return pack_branches(profile, bytes);
 }
 
-/* A number from `least` to `most`. Any other fails the cursor, and reads as 0. */
-static inline uint64_t take_number(struct pd_cursor *in, uint64_t least, uint64_t most)
-{
-    uint64_t number = pd_uleb(in);
-    in->failed |= number < least || number > most;
-    return in->failed ? 0 : number;
-}
-
 /* Each item takes a byte at least, so memory follows the bytes and not what they claim. */
 static size_t take_length(struct pd_cursor *in)
 {
-    return take_number(in, 0, MIN(pd_left(in), (size_t)INT32_MAX));
+    return pd_bounded_uleb(in, 0, MIN(pd_left(in), (size_t)INT32_MAX));
 }
 
 static perfdata_error *unpack_names(struct pd_cursor *in, struct pd_profile *profile,
@@ -122,13 +113,13 @@ static perfdata_error *unpack_names(struct pd_cursor *in, struct pd_profile *pro
     TRY(VEC_EXTEND(&ids->functions, 1));
     TRY(VEC_EXTEND(&ids->paths, 1));
     for (size_t left = take_length(in); left && !in->failed; left--) {
-        TRY(VEC_PUSH(&ids->functions, take_number(in, 1, INT64_MAX)));
+        TRY(VEC_PUSH(&ids->functions, pd_bounded_uleb(in, 1, INT64_MAX)));
         TRY(VEC_PUSH(
             &profile->functions,
-            (struct pd_function){.object = take_number(in, 0, profile->objects.list.count)}));
+            (struct pd_function){.object = pd_bounded_uleb(in, 0, profile->objects.list.count)}));
     }
     for (size_t left = take_length(in); left && !in->failed; left--)
-        TRY(VEC_PUSH(&ids->paths, take_number(in, 1, INT64_MAX)));
+        TRY(VEC_PUSH(&ids->paths, pd_bounded_uleb(in, 1, INT64_MAX)));
     return NULL;
 }
 
@@ -136,16 +127,20 @@ static perfdata_error *unpack_frame(struct pd_cursor *in, struct pd_profile *pro
                                     const struct pd_name_ids *ids)
 {
     struct pd_frame frame = {.first_location = profile->locations.count};
-    frame.object = take_number(in, 0, profile->objects.list.count);
-    frame.kind = take_number(in, 0, PD_FRAME_LABEL);
+    frame.object = pd_bounded_uleb(in, 0, profile->objects.list.count);
+    uint64_t placed_kind = pd_uleb(in);
+    frame.placement = placed_kind >> 2;
+    frame.kind = MIN(placed_kind & 3, (uint64_t)PD_FRAME_LABEL);
     frame.offset = pd_uleb(in);
     frame.address = shorten(pd_uleb(in), frame.offset);
     frame.elf_address = shorten(pd_uleb(in), frame.offset);
     frame.symbol_offset = pd_uleb(in);
-    frame.levels = take_number(in, 1, MIN((uint32_t)UINT16_MAX, UINT32_MAX - frame.first_location));
+    frame.levels =
+        pd_bounded_uleb(in, 1, MIN((uint32_t)UINT16_MAX, UINT32_MAX - frame.first_location));
     for (uint32_t level = 0; level < frame.levels && !in->failed; level++) {
-        struct pd_location location = {.function = take_number(in, 1, ids->functions.count - 1)};
-        location.file = take_number(in, 0, ids->paths.count - 1);
+        struct pd_location location = {.function =
+                                           pd_bounded_uleb(in, 1, ids->functions.count - 1)};
+        location.file = pd_bounded_uleb(in, 0, ids->paths.count - 1);
         location.line = pd_uleb(in);
         TRY(VEC_PUSH(&profile->locations, location));
     }
@@ -176,8 +171,8 @@ static void unpack_branches(struct pd_cursor *from, struct pd_profile *profile)
 {
     struct pd_cursor in = *from; /* a copy can stay in registers */
     for (size_t left = take_length(&in), stack = 0; left && !in.failed; left--) {
-        stack += take_number(&in, 1, profile->stacks.count - 1 - stack);
-        profile->stacks.items[stack].parent = stack - take_number(&in, 1, stack);
+        stack += pd_bounded_uleb(&in, 1, profile->stacks.count - 1 - stack);
+        profile->stacks.items[stack].parent = stack - pd_bounded_uleb(&in, 1, stack);
     }
     *from = in;
 }

@@ -150,17 +150,9 @@ static void seal_page(struct page *page)
     memset(&page->bytes[page->pointers_end], 0, page->content_start - page->pointers_end);
 }
 
-static perfdata_error *add_bytes(pd_bytes *to, const uint8_t *bytes, size_t size)
-{
-    TRY(VEC_RESERVE(to, to->count + size));
-    memcpy(to->items + to->count, bytes, size);
-    to->count += size;
-    return NULL;
-}
-
 static perfdata_error *add_key(struct level *level, const uint8_t *key, size_t size)
 {
-    TRY(add_bytes(&level->keys, key, size));
+    TRY(pd_append_bytes(&level->keys, key, size));
     return VEC_PUSH(&level->key_ends, level->keys.count);
 }
 
@@ -169,7 +161,7 @@ static perfdata_error *close_page(struct pd_btree *tree)
 {
     struct pd_pages *pages = tree->owner;
     seal_page(&tree->page);
-    TRY(add_bytes(&pages->waiting, tree->page.bytes, pages->page_size));
+    TRY(pd_append_bytes(&pages->waiting, tree->page.bytes, pages->page_size));
     TRY(VEC_PUSH(&pages->levels_of, &tree->level));
     clear_page(tree, tree->page.bytes[0] & LEAF);
     return pages->waiting.count < BYTES_IN_TURN ? NULL : take_turn(pages, NULL);

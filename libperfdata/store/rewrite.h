@@ -17,8 +17,9 @@ perfdata_error *pd_rewrite_open(struct pd_saver *saver, struct pd_store *store,
 perfdata_error *pd_rewrite_recall(const struct pd_saver *saver, enum pd_fact kind, pd_row_fn *visit,
                                   void *context);
 
-/* These two are for an object whose names are new, and come before pd_rewrite_names(). The first
- * drops the findings about its names. The second changes the remedy of those of another problem. */
+/* These are for an object whose names are new, and come before pd_rewrite_names(). They drop its
+ * code, drop the findings about its names, and change the remedy of those of another problem. */
+perfdata_error *pd_rewrite_drop_code(const struct pd_saver *saver, const struct pd_object *object);
 perfdata_error *pd_rewrite_drop_findings(const struct pd_saver *saver,
                                          const struct pd_object *object);
 perfdata_error *pd_rewrite_remedy(const struct pd_saver *saver, const struct pd_object *object,

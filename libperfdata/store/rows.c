@@ -3,6 +3,8 @@
  * Computed rows are bound in turn to `SELECT ?, ?...`, so that both kinds convert values alike. */
 #include "store/rows.h"
 
+#include <perfdata/report.h>
+
 struct value {
     enum perfdata_type type;
     const char *text; /* of text and blobs */
@@ -14,6 +16,7 @@ struct perfdata_rows {
     sqlite3_stmt *statement;
     struct pd_arena names, texts;  /* these last as long as the rows, and as one row */
     VEC(struct pd_value) computed; /* row after row */
+    VEC(const char *) warnings;
     size_t next_computed;
     bool is_computed, done;
     size_t columns;
@@ -91,6 +94,17 @@ perfdata_error *pd_rows_add(perfdata_rows *rows, const struct pd_value *values)
         TRY(VEC_PUSH(&rows->computed, value));
     }
     return NULL;
+}
+
+perfdata_error *pd_rows_warn(perfdata_rows *rows, const char *warning)
+{
+    TRY_ALLOC(warning = pd_valid_text(&rows->names, warning, strlen(warning)));
+    return VEC_PUSH(&rows->warnings, warning);
+}
+
+const char *perfdata_rows_warning(const perfdata_rows *rows, size_t index)
+{
+    return index < rows->warnings.count ? rows->warnings.items[index] : NULL;
 }
 
 static int step_computed(perfdata_rows *rows)
@@ -192,5 +206,6 @@ void perfdata_rows_free(perfdata_rows *rows)
     pd_arena_free(&rows->names);
     pd_arena_free(&rows->texts);
     VEC_FREE(&rows->computed);
+    VEC_FREE(&rows->warnings);
     free(rows);
 }

@@ -14,4 +14,6 @@ perfdata_error *pd_rows_new(perfdata_db *db, const char *const *names, size_t co
 /* Copies one value for each column into a new last row. */
 perfdata_error *pd_rows_add(perfdata_rows *rows, const struct pd_value *values);
 
+perfdata_error *pd_rows_warn(perfdata_rows *rows, const char *warning);
+
 #endif

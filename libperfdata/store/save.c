@@ -16,12 +16,13 @@ static perfdata_error *save_fact(struct pd_sink *sink, enum pd_fact kind,
     const struct pd_table_shape *shape = &pd_tables[pd_fact_tables[kind]];
     struct pd_value row[PD_MOST_COLUMNS];
     for (size_t i = 0; i < shape->column_count; i++) {
-        int64_t path;
-        row[i] = values[i];
-        if (shape->columns[i].refers_to != PD_PATHS)
-            continue;
-        TRY(pd_path_id(&saver->store->dictionary, pd_string_of(values[i]), &path));
-        row[i] = pd_nonzero(path);
+        enum pd_table shared = shape->columns[i].refers_to;
+        int64_t id = 0;
+        if (shared == PD_PATHS)
+            TRY(pd_path_id(&saver->store->dictionary, pd_string_of(values[i]), &id));
+        if (shared == PD_CONTENTS)
+            TRY(pd_content_id(&saver->store->dictionary, values[i], &id));
+        row[i] = shared == PD_PATHS || shared == PD_CONTENTS ? pd_nonzero(id) : values[i];
     }
     return pd_writer_add(saver->store->writer, pd_fact_tables[kind], &saver->ids, row);
 }

@@ -146,6 +146,22 @@ CREATE TABLE _gaps (
     end_ns INTEGER, lost INTEGER
 );
 
+-- Packed excerpts (code/excerpt.c) and the text of source files, as zstd frames, once for each hash.
+CREATE TABLE _contents (id INTEGER PRIMARY KEY, hash INTEGER, bytes BLOB);
+
+-- A range of a function's code. `placement` is that of JIT code's frames, and else 0. `fingerprint`
+-- is reserved for a hash of the code that leaves out what depends on where it was placed.
+CREATE TABLE _code (
+    object_id INTEGER, offset INTEGER, placement INTEGER, size INTEGER, address INTEGER,
+    content_id INTEGER, fingerprint INTEGER, PRIMARY KEY (object_id, offset, placement)
+) WITHOUT ROWID;
+
+-- A source file: its MD5 and the time of its binary, and if its text is stored, the time of that.
+CREATE TABLE _sources (
+    object_id INTEGER, path_id INTEGER, checksum TEXT, built_ns INTEGER, written_ns INTEGER,
+    content_id INTEGER, PRIMARY KEY (object_id, path_id)
+) WITHOUT ROWID;
+
 -- The index of a recording. store/index.c makes these tables from those above, and again whenever
 -- the names change.
 
@@ -179,21 +195,6 @@ CREATE TABLE _packs (
 
 -- Reserved, so that storing these needs no new format. They are empty.
 
--- The machine code of functions and the text of source files, once for each content.
-CREATE TABLE _contents (id INTEGER PRIMARY KEY, hash INTEGER, compression TEXT, bytes BLOB);
-
--- A range of a function's code. Its fingerprint leaves out what depends on where it was placed.
-CREATE TABLE _code (
-    object_id INTEGER, offset INTEGER, placement INTEGER, size INTEGER, elf_address INTEGER,
-    function_id INTEGER, fingerprint INTEGER, content_id INTEGER,
-    PRIMARY KEY (object_id, offset, placement)
-) WITHOUT ROWID;
-
-CREATE TABLE _sources (
-    object_id INTEGER, path_id INTEGER, checksum TEXT, built_ns INTEGER, content_id INTEGER,
-    PRIMARY KEY (object_id, path_id)
-) WITHOUT ROWID;
-
 -- How an interval ended. waker_kind tells a thread from an interrupt or a timer.
 CREATE TABLE _wakeups (
     interval_id INTEGER PRIMARY KEY, sleep TEXT, runnable_ns INTEGER, waker_kind TEXT,
@@ -214,6 +215,7 @@ CREATE TABLE _weights (
 
 CREATE INDEX _functions_by_name ON _functions (name);
 CREATE INDEX _functions_by_short_name ON _functions (short_name);
+CREATE INDEX _contents_by_hash ON _contents (hash);
 
 -- These find one recording's rows.
 

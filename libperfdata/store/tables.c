@@ -48,6 +48,8 @@ const struct pd_table_shape pd_tables[PD_TABLE_COUNT] = {
         COLUMNS({"id"}, {"path"})},
     [PD_FUNCTIONS] = {.name = "_functions",
         COLUMNS({"id"}, {"object"}, {"name"}, {"short_name"})},
+    [PD_CONTENTS] = {.name = "_contents",
+        COLUMNS({"id"}, {"hash"}, {"bytes"})},
     [PD_RANGES] = {.name = "_ranges", .has_recording_id = true, .by_recording_id = true,
         .is_replaced = true,
         COLUMNS({"name"}, {"first_id"}, {"last_id"})},
@@ -92,6 +94,16 @@ const struct pd_table_shape pd_tables[PD_TABLE_COUNT] = {
                 {"mispredicted"}, {"cycles"}, {"in_transaction"}, {"aborted"}, {"type"})},
     [PD_GAPS] = {.name = "_gaps", .has_recording_id = true, .by_recording_id = true,
         COLUMNS({"kind"}, {"event_id", PD_EVENTS}, {"cpu"}, {"start_ns"}, {"end_ns"}, {"lost"})},
+    [PD_CODE] = {.name = "_code", .is_replaced = true,
+        COLUMNS({"object_id", PD_OBJECTS}, {"offset"}, {"placement"}, {"size"}, {"address"},
+                {"content_id", PD_CONTENTS})},
+    [PD_SOURCES] = {.name = "_sources",
+        .on_conflict = "ON CONFLICT DO UPDATE SET checksum = excluded.checksum, "
+                       "built_ns = excluded.built_ns, "
+                       "written_ns = coalesce(excluded.written_ns, written_ns), "
+                       "content_id = coalesce(excluded.content_id, content_id)",
+        COLUMNS({"object_id", PD_OBJECTS}, {"path_id", PD_PATHS}, {"checksum"}, {"built_ns"},
+                {"written_ns"}, {"content_id", PD_CONTENTS})},
     [PD_TOTALS] = {.name = "_totals",
         COLUMNS({"event_id", PD_EVENTS}, {"function_id"}, {"self_samples"}, {"self_period"},
                 {"total_samples"}, {"total_period"})},
@@ -123,6 +135,8 @@ const enum pd_table pd_fact_tables[PD_FACT_KINDS] = {
     [PD_FACT_GAP] = PD_GAPS,
     [PD_FACT_HEADER] = PD_HEADERS,
     [PD_FACT_FINDING] = PD_HEALTH,
+    [PD_FACT_CODE] = PD_CODE,
+    [PD_FACT_SOURCE] = PD_SOURCES,
     [PD_FACT_TAG] = PD_TAGS,
 };
 
@@ -212,14 +226,17 @@ static perfdata_error *read_row(void *context, sqlite3_stmt *statement)
 }
 
 perfdata_error *pd_read_rows(sqlite3 *sql, enum pd_table table, const struct pd_ids *ids,
-                             bool paths_as_text, pd_row_fn *visit, void *context)
+                             bool as_facts, pd_row_fn *visit, void *context)
 {
     const struct pd_table_shape *shape = &pd_tables[table];
     sqlite3_str *list = sqlite3_str_new(NULL);
     for (size_t i = 0; i < shape->column_count; i++) {
-        bool is_text = paths_as_text && shape->columns[i].refers_to == PD_PATHS;
+        enum pd_table shared = as_facts ? shape->columns[i].refers_to : PD_NO_TABLE;
         sqlite3_str_appendf(list,
-                            is_text ? "%s(SELECT path FROM _paths WHERE id = t.%s)" : "%st.%s",
+                            shared == PD_PATHS ? "%s(SELECT path FROM _paths WHERE id = t.%s)"
+                            : shared == PD_CONTENTS
+                                ? "%s(SELECT bytes FROM _contents WHERE id = t.%s)"
+                                : "%st.%s",
                             i ? ", " : "", shape->columns[i].name);
     }
     char *columns = sqlite3_str_finish(list);

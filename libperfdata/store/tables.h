@@ -26,6 +26,8 @@ enum pd_table {
     /* These are shared. */
     PD_PATHS,
     PD_FUNCTIONS,
+    PD_CONTENTS,
+    PD_LAST_SHARED = PD_CONTENTS,
     /* The rest. */
     PD_RANGES,
     PD_TAGS,
@@ -42,6 +44,8 @@ enum pd_table {
     PD_ACCESSES,
     PD_BRANCHES,
     PD_GAPS,
+    PD_CODE,
+    PD_SOURCES,
     PD_TOTALS,
     PD_CALLS,
     PD_SAMPLED,
@@ -63,7 +67,7 @@ enum pd_row_order {
 
 struct pd_column {
     const char *name;
-    enum pd_table refers_to; /* with PD_PATHS, a fact has the text itself */
+    enum pd_table refers_to; /* with PD_PATHS or PD_CONTENTS, a fact has the thing itself */
 };
 
 struct pd_table_shape {
@@ -77,7 +81,8 @@ struct pd_table_shape {
     size_t owner;
     const char *order; /* of a recording's rows, where that of the owner is not enough */
     enum pd_row_order written;
-    bool is_replaced; /* a row takes the place of one with its key */
+    bool is_replaced;        /* a row takes the place of one with its key */
+    const char *on_conflict; /* or this clause says what happens then */
 };
 
 extern const struct pd_table_shape pd_tables[PD_TABLE_COUNT];
@@ -110,10 +115,10 @@ struct pd_condition {
 struct pd_condition pd_owned_by(enum pd_table table, const struct pd_ids *ids);
 
 /* Visits a recording's rows, with every number checked. Text is not checked, and lasts for the
- * call. `paths_as_text` gives a path's text in place of its id. */
+ * call. `as_facts` gives a path or a content in place of its id. */
 typedef perfdata_error *pd_row_fn(void *context, const struct pd_value *row);
 perfdata_error *pd_read_rows(sqlite3 *sql, enum pd_table table, const struct pd_ids *ids,
-                             bool paths_as_text, pd_row_fn *visit, void *context);
+                             bool as_facts, pd_row_fn *visit, void *context);
 
 perfdata_error *pd_delete_rows(sqlite3 *sql, enum pd_table table, const struct pd_ids *ids);
 
@@ -160,6 +165,10 @@ struct pd_path_row {
 
 struct pd_function_row {
     struct pd_value id, object, name, short_name;
+};
+
+struct pd_content_row {
+    struct pd_value id, hash, bytes;
 };
 
 struct pd_total_row {

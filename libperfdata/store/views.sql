@@ -45,7 +45,10 @@ SELECT recording_id, name, unit, derived, type, config, frequency, fixed_period,
 FROM _events e;
 
 CREATE VIEW objects AS
-SELECT recording_id, path, kind, build_id, status, file, debug_file FROM _objects
+SELECT recording_id, path, kind, build_id, status, file, debug_file,
+    (SELECT coalesce(sum(size), 0) FROM _code WHERE object_id = o.id) AS stored_code_bytes,
+    (SELECT count(content_id) FROM _sources WHERE object_id = o.id) AS stored_source_files
+FROM _objects o
 WHERE status IS NOT NULL;
 
 CREATE VIEW mappings AS

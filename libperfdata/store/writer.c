@@ -88,7 +88,7 @@ static perfdata_error *prepare(const struct batch *batch, size_t rows, sqlite3_s
         sqlite3_str_appendall(text, !cell ? "(?" : (cell % batch->width ? ",?" : "),(?"));
     char *sql = sqlite3_str_finish(text);
     TRY_ALLOC(sql);
-    return pd_sql_prepare(batch->writer->sql, statement, "%z)", sql);
+    return pd_sql_prepare(batch->writer->sql, statement, "%z) %s", sql, shape->on_conflict ?: "");
 }
 
 static perfdata_error *insert(const struct batch *batch, size_t first, size_t rows,

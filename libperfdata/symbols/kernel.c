@@ -81,6 +81,34 @@ perfdata_error *pd_kernel_names_load(struct pd_kernel_names *names)
     return NULL;
 }
 
+bool pd_module_file_agrees(const struct pd_kernel_names *names, uint64_t offset)
+{
+    if (!names->kernel || !names->native->dwarf.dwarf)
+        return false;
+    const struct pd_symbol *listed = pd_symbols_find(names->listed, offset - names->slide);
+    const struct pd_symbol *own = pd_symbols_find(&names->native->symbols, offset);
+    return listed && own && listed->start + names->slide == own->start;
+}
+
+perfdata_error *pd_kernel_open_core(struct pd_kernel_names *kernel)
+{
+    const char *list = kernel->binary->finder->kcore_kallsyms;
+    if (kernel->sought_core)
+        return NULL;
+    kernel->sought_core = true;
+    if (list) {
+        char path[2 * PATH_MAX];
+        snprintf(path, sizeof path, "%.*skcore", pd_folder_length(list), list);
+        TRY(pd_elf_open(&kernel->core, path));
+    }
+    if (!kernel->core.elf && kernel->kallsyms.file.status == PD_VERIFIED &&
+        pd_same_text(kernel->kallsyms.file.path, "/proc/kallsyms")) {
+        kernel->core_slide = kernel->kallsyms.slide;
+        TRY(pd_elf_open(&kernel->core, "/proc/kcore"));
+    }
+    return pd_segments_of_file(&kernel->core_segments, &kernel->core);
+}
+
 perfdata_error *pd_kernel_places(struct pd_kernel_names *names, uint64_t offset, pd_places *places,
                                  uint32_t *symbol_offset)
 {
@@ -93,12 +121,8 @@ perfdata_error *pd_kernel_places(struct pd_kernel_names *names, uint64_t offset,
     if (!names->listed)
         return pd_native_places(names->native, address, places, symbol_offset);
     const struct pd_symbol *symbol = pd_symbols_find(names->listed, address);
-    /* A module's file adds lines where it agrees with kallsyms on where the function starts. */
-    if (symbol && names->kernel && names->native->dwarf.dwarf) {
-        const struct pd_symbol *own = pd_symbols_find(&names->native->symbols, offset);
-        if (own && offset - own->start == address - symbol->start)
-            return pd_native_places(names->native, offset, places, symbol_offset);
-    }
+    if (pd_module_file_agrees(names, offset))
+        return pd_native_places(names->native, offset, places, symbol_offset);
     if (symbol)
         *symbol_offset = address - symbol->start;
     return VEC_PUSH(places, (struct pd_place){.function = symbol ? symbol->name : NULL});
@@ -142,4 +166,6 @@ void pd_kernel_names_free(struct pd_kernel_names *names)
 {
     pd_shelf_return(names->shelf, names->native);
     pd_kallsyms_free(&names->kallsyms);
+    pd_elf_close(&names->core);
+    VEC_FREE(&names->core_segments);
 }

@@ -20,6 +20,12 @@ struct pd_kernel_names {
     const struct pd_symbol_table *listed; /* the part of kallsyms in use, if one is */
     uint64_t slide;                       /* from the addresses of its symbols to its offsets */
     const char *successor; /* of a module: another that kallsyms has in its place, or NULL */
+
+    /* Of the kernel: its memory, if that is at hand. */
+    bool sought_core;
+    struct pd_elf core;
+    pd_segments core_segments;
+    uint64_t core_slide; /* from addresses there to those in the recording */
 };
 
 perfdata_error *pd_kernel_names_load(struct pd_kernel_names *names);
@@ -27,6 +33,14 @@ perfdata_error *pd_kernel_names_load(struct pd_kernel_names *names);
 /* Appends the inline chain at a frame's offset, as pd_native_places() does. */
 perfdata_error *pd_kernel_places(struct pd_kernel_names *names, uint64_t offset, pd_places *places,
                                  uint32_t *symbol_offset);
+
+/* Whether a module that kallsyms names has a file with lines, which agrees on where the function at
+ * an offset starts. */
+bool pd_module_file_agrees(const struct pd_kernel_names *names, uint64_t offset);
+
+/* Opens the copy that `perf record --kcore` made, or /proc/kcore if the names are from /proc. It
+ * tries once. */
+perfdata_error *pd_kernel_open_core(struct pd_kernel_names *kernel);
 
 /* A module that is loaded during a recording leaves no record, so its code is first taken for the
  * kernel's. Sets `*module` to the one that kallsyms has at such an address, or to NULL. */

@@ -26,6 +26,8 @@ perfdata_error *pd_native_read(struct pd_native *native, const struct pd_binary 
         return NULL;
     TRY(read_symbols(native));
     TRY(pd_go_table_open(&native->go, &native->elf));
+    TRY(pd_function_starts_open(&native->starts, &native->elf));
+    TRY(pd_segments_of_file(&native->segments, &native->elf));
     struct pd_elf *debug = native->debug.elf ? &native->debug : &native->elf;
     native->dwarf.symbols = &native->symbols;
     if (pd_elf_has_dwarf(debug))
@@ -37,19 +39,17 @@ perfdata_error *pd_native_read(struct pd_native *native, const struct pd_binary 
     if (native->elf.file.failure || (native->debug.elf && native->debug.file.failure)) {
         pd_symbols_free(&native->symbols);
         pd_go_table_free(&native->go);
+        pd_function_starts_free(&native->starts);
         pd_dwarf_free(TAKE(native->dwarf.dwarf));
     }
     return NULL;
 }
 
-static perfdata_error *add_go_places(struct pd_native *native, uint64_t address, pd_places *places,
-                                     uint32_t *symbol_offset)
+static perfdata_error *add_go_places(struct pd_native *native, uint64_t address, pd_places *places)
 {
     enum { MOST_LEVELS = 1024 };
     struct pd_go_function function;
     bool more = pd_go_function(&native->go, address, &function);
-    if (more)
-        *symbol_offset = address - function.start;
     for (int level = 0; more && level < MOST_LEVELS; level++) {
         struct pd_go_place place;
         more = pd_go_place(&native->go, &function, &address, &place);
@@ -79,6 +79,18 @@ static perfdata_error *name_after_symbol(struct pd_native *native, const struct 
     return pd_map_add_pointer(&native->declarations, (uintptr_t)symbol, place->declaration);
 }
 
+bool pd_native_range(struct pd_native *native, uint64_t address, uint64_t *start, uint64_t *end)
+{
+    struct pd_go_function function;
+    if (pd_symbols_range(&native->symbols, address, start, end))
+        return true;
+    if (!native->go.count || !pd_go_function(&native->go, address, &function))
+        return pd_function_around(&native->starts, address, start, end);
+    *start = function.start;
+    *end = function.start + function.size;
+    return true;
+}
+
 perfdata_error *pd_native_places(struct pd_native *native, uint64_t address, pd_places *places,
                                  uint32_t *symbol_offset)
 {
@@ -86,12 +98,13 @@ perfdata_error *pd_native_places(struct pd_native *native, uint64_t address, pd_
     if (native->dwarf.dwarf)
         TRY(pd_dwarf_places(&native->dwarf, address, places));
     if (places->count == first && native->go.count)
-        TRY(add_go_places(native, address, places, symbol_offset));
+        TRY(add_go_places(native, address, places));
     if (places->count == first)
         TRY(VEC_PUSH(places, (struct pd_place){0}));
     const struct pd_symbol *symbol = pd_symbols_find(&native->symbols, address);
-    if (symbol)
-        *symbol_offset = address - symbol->start;
+    uint64_t start = symbol ? symbol->start : 0, end;
+    if (symbol || pd_native_range(native, address, &start, &end))
+        *symbol_offset = address - start;
     return symbol && !VEC_LAST(places)->function
                ? name_after_symbol(native, symbol, VEC_LAST(places))
                : NULL;
@@ -103,6 +116,9 @@ void pd_native_free(struct pd_native *native)
         return;
     pd_dwarf_names_free(&native->dwarf);
     pd_go_table_free(&native->go);
+    pd_function_starts_free(&native->starts);
+    VEC_FREE(&native->segments);
+    pd_map_free(&native->excerpts);
     pd_symbols_free(&native->symbols);
     pd_elf_close(&native->elf);
     pd_elf_close(&native->debug);

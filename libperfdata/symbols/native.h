@@ -2,8 +2,15 @@
 #ifndef PD_SYMBOLS_NATIVE_H
 #define PD_SYMBOLS_NATIVE_H
 
+#include "objects/function_starts.h"
 #include "objects/go_table.h"
 #include "symbols/dwarf_names.h"
+
+struct pd_packed_excerpt {
+    const uint8_t *bytes;
+    size_t size;
+    const char *const *files; /* of its lines, ending in NULL */
+};
 
 /* All zero is empty, and names nothing. It comes from calloc(), and never moves. */
 struct pd_native {
@@ -11,6 +18,9 @@ struct pd_native {
     struct pd_symbol_table symbols;
     struct pd_dwarf_names dwarf;
     struct pd_go_table go;
+    struct pd_function_starts starts;
+    pd_segments segments;       /* whose bytes the file has */
+    struct pd_map excerpts;     /* that have been packed, by a hash of their address and size */
     struct pd_map declarations; /* of functions without debug information, by their symbols */
     struct pd_arena arena;
 };
@@ -27,6 +37,10 @@ perfdata_error *pd_native_read(struct pd_native *native, const struct pd_binary 
  * the start of its code. */
 perfdata_error *pd_native_places(struct pd_native *native, uint64_t address, pd_places *places,
                                  uint32_t *symbol_offset);
+
+/* Where the function at an address starts and ends, with or without a name. Returns false if that
+ * is not known. */
+bool pd_native_range(struct pd_native *native, uint64_t address, uint64_t *start, uint64_t *end);
 
 void pd_native_free(struct pd_native *native);
 

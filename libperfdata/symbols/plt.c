@@ -9,7 +9,8 @@ struct plt {
     struct pd_elf *file;
     int machine;
     uint64_t got;
-    struct pd_map names; /* by the address of a slot */
+    GElf_Shdr direct_slots; /* that code calls through without a stub; it may be empty */
+    struct pd_map names;    /* by the address of a slot */
 };
 
 static const char *imported_name(struct pd_elf *file, const GElf_Shdr *relocations, size_t index)
@@ -43,14 +44,25 @@ static bool is_indirect(const struct plt *plt, uint64_t type)
     return type == (plt->machine == EM_X86_64 ? R_X86_64_IRELATIVE : R_AARCH64_IRELATIVE);
 }
 
+static perfdata_error *add_slot(struct plt *plt, const GElf_Shdr *header,
+                                const GElf_Rela *relocation)
+{
+    struct pd_slot slot = {.address = relocation->r_offset, .target = relocation->r_addend};
+    if (GELF_R_SYM(relocation->r_info))
+        slot.name = imported_name(plt->file, header, GELF_R_SYM(relocation->r_info));
+    return VEC_PUSH(&plt->table->slots, slot);
+}
+
 /* `names` holds the slots that stubs use, so that only their names are looked up. */
-static void name_slots(struct plt *plt, Elf_Scn *section, const GElf_Shdr *header)
+static perfdata_error *name_slots(struct plt *plt, Elf_Scn *section, const GElf_Shdr *header)
 {
     Elf_Data *data = pd_section_data(plt->file, section);
     GElf_Rela relocation;
     for (int i = 0; pd_elf_relocation(data, i, &relocation); i++) {
         struct pd_map_slot *slot = pd_map_match(&plt->names, relocation.r_offset, NULL);
         const char *name = NULL;
+        if (relocation.r_offset - plt->direct_slots.sh_addr < plt->direct_slots.sh_size)
+            TRY(add_slot(plt, header, &relocation));
         if (slot && GELF_R_SYM(relocation.r_info)) {
             name = imported_name(plt->file, header, GELF_R_SYM(relocation.r_info));
         } else if (slot && is_indirect(plt, GELF_R_TYPE(relocation.r_info))) {
@@ -62,6 +74,7 @@ static void name_slots(struct plt *plt, Elf_Scn *section, const GElf_Shdr *heade
         if (name && *name)
             slot->pointer = (void *)name;
     }
+    return NULL;
 }
 
 struct stub {
@@ -145,9 +158,11 @@ static perfdata_error *name_stubs(struct plt *plt, stub_list *stubs)
         if (!pd_map_get(&plt->names, stub->slot))
             TRY(pd_map_add_pointer(&plt->names, stub->slot, ""));
     SECTIONS_FOREACH (section, plt->file)
-        if (stubs->count && gelf_getshdr(section, &header) && header.sh_flags & SHF_ALLOC &&
+        if ((stubs->count || plt->direct_slots.sh_size) && gelf_getshdr(section, &header) &&
+            header.sh_flags & SHF_ALLOC &&
             (header.sh_type == SHT_RELA || header.sh_type == SHT_REL))
-            name_slots(plt, section, &header);
+            TRY(name_slots(plt, section, &header));
+    TRY(VEC_SORT(&plt->table->slots));
     VEC_FOREACH (stub, stubs) {
         const char *name = pd_map_get_pointer(&plt->names, stub->slot);
         if (!name || !*name)
@@ -169,6 +184,8 @@ perfdata_error *pd_symbols_read_plt(struct pd_symbol_table *table, struct pd_elf
     struct plt plt = {.table = table, .file = file, .machine = file->header.e_machine};
     if (pd_elf_section(file, ".got.plt", &got) || pd_elf_section(file, ".got", &got))
         plt.got = got.sh_addr;
+    if (plt.machine == EM_X86_64 && pd_elf_section(file, ".got", &got))
+        plt.direct_slots = got;
     AUTO_VEC stub_list stubs = {0};
     perfdata_error *error = name_stubs(&plt, &stubs);
     pd_map_free(&plt.names);

@@ -21,6 +21,7 @@ struct pd_subject {
     struct pd_lane lane;
     /* The lane's, until the pool is idle. */
     struct pd_resolver resolver;
+    struct pd_cutter cutter;
     VEC(struct pd_answer) answers;
     pd_places places;
     bool used; /* its answers are in the profile */
@@ -35,12 +36,17 @@ static void free_batch(struct batch *batch)
 
 static perfdata_error *answer_all(struct pd_subject *subject, const struct batch *batch)
 {
+    bool keeps_code = !subject->resolver.binary->finder->options->no_code;
     VEC_FOREACH (request, &batch->requests) {
         struct pd_answer answer = {.frame = request->id};
         TRY(pd_resolve(&subject->resolver, &request->frame, &subject->places, &answer));
         TRY(VEC_PUSH(&subject->answers, answer));
+        for (size_t i = subject->places.count - answer.levels; i < subject->places.count; i++)
+            TRY(pd_cutter_note_file(&subject->cutter, subject->places.items[i].file));
+        if (keeps_code)
+            TRY(pd_cut_function(&subject->cutter, &request->frame, answer.symbol_offset));
     }
-    return NULL;
+    return pd_cutter_rest(&subject->cutter);
 }
 
 static perfdata_error *run_batch(struct pd_job *job, bool skip)
@@ -63,6 +69,7 @@ static perfdata_error *subject_of(struct pd_symbolizer *symbolizer, uint32_t id,
     struct pd_object *object = objects->list.items[id - 1];
     TRY(pd_finder_binary(symbolizer->finder, object, &subject->resolver.binary));
     object->listed = subject->resolver.binary->listed;
+    subject->cutter.resolver = &subject->resolver;
     subject->resolver.kernel.binary = subject->resolver.binary;
     subject->resolver.kernel.shelf = subject->resolver.shelf = symbolizer->shelf;
     if (object->kind == PD_OBJECT_MODULE) {
@@ -329,12 +336,19 @@ perfdata_error *pd_symbolizer_finish(struct pd_symbolizer *symbolizer)
     return name_frames(symbolizer, true);
 }
 
-const struct pd_resolver *pd_symbolizer_resolver(const struct pd_symbolizer *symbolizer,
-                                                 uint32_t object)
+const struct pd_cutter *pd_symbolizer_cutter(const struct pd_symbolizer *symbolizer,
+                                             uint32_t object)
 {
     const struct pd_subject *subject =
         object < symbolizer->subjects.count ? symbolizer->subjects.items[object] : NULL;
-    return subject && subject->used ? &subject->resolver : NULL;
+    return subject && subject->used ? &subject->cutter : NULL;
+}
+
+const struct pd_resolver *pd_symbolizer_resolver(const struct pd_symbolizer *symbolizer,
+                                                 uint32_t object)
+{
+    const struct pd_cutter *cutter = pd_symbolizer_cutter(symbolizer, object);
+    return cutter ? cutter->resolver : NULL;
 }
 
 void pd_symbolizer_free(struct pd_symbolizer *symbolizer)
@@ -346,6 +360,7 @@ void pd_symbolizer_free(struct pd_symbolizer *symbolizer)
         if (!subject)
             continue;
         free_batch(subject->next_batch);
+        pd_cutter_free(&subject->cutter);
         pd_resolver_free(&subject->resolver);
         VEC_FREE(&subject->answers);
         VEC_FREE(&subject->places);

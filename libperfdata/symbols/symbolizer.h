@@ -7,7 +7,7 @@
 #define PD_SYMBOLS_SYMBOLIZER_H
 
 #include "base/pool.h"
-#include "symbols/resolver.h"
+#include "symbols/cutter.h"
 
 /* Set the first members, zero the rest and call pd_symbolizer_init(). */
 struct pd_symbolizer {
@@ -42,6 +42,10 @@ perfdata_error *pd_symbolizer_catch_up(struct pd_symbolizer *symbolizer);
 /* Afterwards: what named an object; NULL if it has no frames, or kept its earlier names. */
 const struct pd_resolver *pd_symbolizer_resolver(const struct pd_symbolizer *symbolizer,
                                                  uint32_t object);
+
+/* The same for its code and its source files. */
+const struct pd_cutter *pd_symbolizer_cutter(const struct pd_symbolizer *symbolizer,
+                                             uint32_t object);
 
 /* How much is known of a frame: a point for its name, its line and each inlined function. */
 uint32_t pd_frame_detail(const struct pd_profile *profile, uint32_t frame);

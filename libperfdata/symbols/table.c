@@ -70,10 +70,34 @@ const struct pd_symbol *pd_symbols_find(const struct pd_symbol_table *table, uin
     return pd_symbols_find_if(table, address, NULL, NULL);
 }
 
+bool pd_symbols_range(const struct pd_symbol_table *table, uint64_t address, uint64_t *start,
+                      uint64_t *end)
+{
+    const struct pd_symbol *symbol = pd_symbols_find(table, address);
+    RANGES_FOREACH (range, &table->ranges, address) {
+        *start = range->start;
+        *end = range->end;
+        if (&table->symbols.items[range->value] == symbol)
+            return true;
+    }
+    return false;
+}
+
+const char *pd_slot_name(const struct pd_symbol_table *table, uint64_t address)
+{
+    size_t up_to = VEC_COUNT_UP_TO(&table->slots, address);
+    const struct pd_slot *slot = up_to ? &table->slots.items[up_to - 1] : NULL;
+    if (!slot || slot->address != address)
+        return NULL;
+    const struct pd_symbol *symbol = slot->name ? NULL : pd_symbols_find(table, slot->target);
+    return symbol && symbol->start == slot->target ? symbol->name : slot->name;
+}
+
 void pd_symbols_free(struct pd_symbol_table *table)
 {
     VEC_FREE(&table->symbols);
     VEC_FREE(&table->ranges);
     VEC_FREE(&table->files);
+    VEC_FREE(&table->slots);
     pd_arena_free(&table->arena);
 }

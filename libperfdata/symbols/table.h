@@ -18,12 +18,20 @@ struct pd_symbol {
     bool indirect;    /* the name of a function, at the address of the resolver that chooses it */
 };
 
+/* A word that the loader fills with the address of a function. */
+struct pd_slot {
+    uint64_t address;
+    const char *name; /* of one from another file; or NULL, and then */
+    uint64_t target;  /* is its address */
+};
+
 struct pd_symbol_table {
     VEC(struct pd_symbol) symbols;
     pd_ranges ranges;
     VEC(const char *) files;
-    bool has_ada;          /* the program uses Ada's run-time library */
-    struct pd_arena arena; /* for names that no file holds */
+    VEC(struct pd_slot) slots; /* in order */
+    bool has_ada;              /* the program uses Ada's run-time library */
+    struct pd_arena arena;     /* for names that no file holds */
 };
 
 static inline perfdata_error *pd_symbols_add(struct pd_symbol_table *table, struct pd_symbol symbol)
@@ -43,6 +51,20 @@ typedef bool pd_symbol_test(const struct pd_symbol *symbol, const void *context)
 const struct pd_symbol *pd_symbols_find_if(const struct pd_symbol_table *table, uint64_t address,
                                            pd_symbol_test *accept, const void *context);
 
+/* Where that symbol starts and ends. Returns false in a gap. */
+bool pd_symbols_range(const struct pd_symbol_table *table, uint64_t address, uint64_t *start,
+                      uint64_t *end);
+
+/* Whether the address is between the first symbol's start and the last one's end. */
+static inline bool pd_symbols_span(const struct pd_symbol_table *table, uint64_t address)
+{
+    return table->ranges.count && address >= table->ranges.items->start &&
+           address < VEC_LAST(&table->ranges)->end;
+}
+
+/* The function that a call through the slot at `address` goes to, or NULL. */
+const char *pd_slot_name(const struct pd_symbol_table *table, uint64_t address);
+
 void pd_symbols_free(struct pd_symbol_table *table);
 
 /* These read a file in its first phase, or nothing from one that is closed. */
@@ -55,7 +77,7 @@ perfdata_error *pd_symbols_read_elf(struct pd_symbol_table *table, struct pd_elf
 perfdata_error *pd_symbols_read_mini(struct pd_symbol_table *table, struct pd_elf *file,
                                      struct pd_elf *inner);
 
-/* Adds NAME@plt for each stub. The table must be sorted before, and again after. */
+/* Adds NAME@plt for each stub, and the slots. The table must be sorted before, and again after. */
 perfdata_error *pd_symbols_read_plt(struct pd_symbol_table *table, struct pd_elf *file);
 
 #endif

@@ -57,6 +57,9 @@ struct perfdata_import_options {
     perfdata_progress_fn *progress;
     void *context;           /* for `progress` */
     const char *const *tags; /* each is "KEY=VALUE"; ending in NULL */
+    int no_code;     /* not 0: do not store the machine code of the functions that were sampled */
+    int with_source; /* not 0: store the text of their source files */
+    const char *source_dir; /* where that is sought first, as by a report */
 };
 
 /* Imports `count` recordings, named as for perfdata_reader_open(), into the database at `path`:
@@ -64,7 +67,8 @@ struct perfdata_import_options {
  * handle. If `db` is not NULL it receives a handle to the result, which knows the new ids.
  *
  * In the place of a recording may stand another database. All its recordings are then copied, with
- * new ids. They keep their label and tags, except where the options give others.
+ * new ids. They keep their label and tags, except where the options give others. With `no_code`
+ * they lose their stored code and source.
  *
  * Missing binaries and damage that spares the samples are no errors: they are rows of the
  * database's `health` view. */
@@ -75,7 +79,8 @@ struct perfdata_symbolize_options {
     size_t size;
     const char *recording;   /* a label, or else an id; by default all */
     const char *const *tags; /* as a filter's */
-    /* Where to search, the jobs and the progress function. The other members must be zero. */
+    /* Where to search, what to store, the jobs and the progress function. The other members must be
+     * zero. */
     const struct perfdata_import_options *search;
 };
 

@@ -27,22 +27,32 @@ enum perfdata_report_kind {
     PERFDATA_REPORT_BOTTOM_UP = 7,
     PERFDATA_REPORT_CALLS = 8,  /* function, object, relation: "caller", "self" or "callee" */
     PERFDATA_REPORT_SOURCE = 9, /* file, line, source */
+    /* address, instruction, file, line, source, inline_chain, function, object, part, loop_start,
+     * taken, mispredicted. The two addresses are unsigned. doc/annotate.md explains them. */
+    PERFDATA_REPORT_INSTRUCTIONS = 10,
 };
 
 struct perfdata_report_options {
     size_t size;
     enum perfdata_report_kind kind;
-    int by_total;           /* not 0: sort a list by total cost instead of self cost */
-    size_t limit;           /* not 0: only so many of the costliest rows; not for SOURCE */
-    double min_percent;     /* leave out rows with a smaller total; not for SOURCE */
-    const char *function;   /* a pattern, which CALLS and SOURCE need */
-    const char *source_dir; /* where SOURCE looks first, for ever shorter ends of a file's path */
+    int by_total;         /* not 0: sort a list by total cost instead of self cost */
+    size_t limit;         /* not 0: only so many of the costliest rows; not for the last two */
+    double min_percent;   /* leave out rows with a smaller total; not for the last two */
+    const char *function; /* a pattern, which the last three kinds need */
+    const char
+        *source_dir;  /* where source is sought first, for ever shorter ends of a file's path */
+    int intel_syntax; /* not 0: for x86 instructions, in place of AT&T's */
+    int full_names;   /* not 0: in instructions and inline chains, in place of short ones */
 };
 
 /* The rows must be freed before the database is closed, and may outlive the selection. */
 perfdata_error *perfdata_report(perfdata_selection *selection,
                                 const struct perfdata_report_options *options,
                                 perfdata_rows **rows);
+
+/* A report's warnings, such as that a source file has changed, from index 0; NULL after the last.
+ * They live as long as the rows. */
+const char *perfdata_rows_warning(const perfdata_rows *rows, size_t index);
 
 #ifdef __cplusplus
 }

@@ -1,0 +1,93 @@
+#include "import/contents.h"
+
+#include "base/compress.h"
+#include "objects/source_file.h"
+
+/* Tools for reproducible builds give their files a time before this one, in 2001. */
+#define EARLIEST_BUILD_NS INT64_C(1000000000000000000)
+
+struct giver {
+    struct pd_sink *sink;
+    const struct pd_finder *finder;
+    ZSTD_CCtx *compressor;
+    pd_bytes packed;
+};
+
+static void free_giver(struct giver *giver)
+{
+    ZSTD_freeCCtx(giver->compressor);
+    VEC_FREE(&giver->packed);
+}
+
+static perfdata_error *give_code(struct giver *giver, const struct pd_cutter *cutter,
+                                 uint32_t object)
+{
+    VEC_FOREACH (range, &cutter->ranges)
+        TRY(pd_sink_fact(giver->sink,
+                         (struct pd_code_fact){
+                             .object = pd_integer(object),
+                             .offset = pd_integer(range->offset),
+                             .placement = pd_integer(range->placement),
+                             .size = pd_integer(range->size),
+                             .address = pd_integer(range->address),
+                             .excerpt = pd_blob(range->excerpt->bytes, range->excerpt->size),
+                         }));
+    return NULL;
+}
+
+/* A copy of a binary can be younger than the recording, but what ran cannot. 0 is unknown. */
+static int64_t time_of_build(const struct giver *giver, const struct pd_native *native)
+{
+    int64_t written = native ? pd_nanoseconds(native->elf.file.status.st_mtim) : 0;
+    int64_t recorded = giver->finder->recorded_until;
+    return written < EARLIEST_BUILD_NS ? recorded : MIN(written, recorded ?: written);
+}
+
+/* Text that is known to be of another version would hide the right file for good. */
+static perfdata_error *add_text(struct giver *giver, struct pd_source_fact *fact)
+{
+    AUTO_FREE struct pd_source_file file = {0};
+    const char *checksum = pd_string_of(fact->checksum);
+    TRY(pd_read_source_file(fact->path.text, giver->finder->options->source_dir, &file));
+    if (!file.bytes || (checksum && !pd_source_has_checksum(&file, checksum)))
+        return NULL;
+    TRY(pd_compress(&giver->compressor, file.bytes, file.size, &giver->packed));
+    fact->written_ns = pd_integer(file.written_ns);
+    fact->text = pd_blob(giver->packed.items, giver->packed.count);
+    return NULL;
+}
+
+static perfdata_error *give_sources(struct giver *giver, const struct pd_cutter *cutter,
+                                    uint32_t object)
+{
+    const struct pd_native *native = cutter->resolver->native ?: cutter->resolver->kernel.native;
+    AUTO(pd_strings_free) struct pd_strings paths = {0};
+    VEC_FOREACH (path, &cutter->files) {
+        uint32_t number, before = paths.list.count;
+        TRY(pd_strings_add(&paths, *path, &number));
+        if (number <= before)
+            continue;
+        struct pd_source_fact fact = {.object = pd_integer(object),
+                                      .path = pd_string(*path),
+                                      .built_ns = pd_nonzero(time_of_build(giver, native))};
+        if (native && native->dwarf.dwarf)
+            fact.checksum = pd_string(pd_dwarf_checksum(native->dwarf.dwarf, *path));
+        if (giver->finder->options->with_source)
+            TRY(add_text(giver, &fact));
+        TRY(pd_sink_fact(giver->sink, fact));
+    }
+    return NULL;
+}
+
+perfdata_error *pd_hand_over_contents(struct pd_sink *sink, const struct pd_symbolizer *symbolizer)
+{
+    AUTO(free_giver) struct giver giver = {.sink = sink, .finder = symbolizer->finder};
+    for (uint32_t object = 1; object <= symbolizer->profile->objects.list.count; object++) {
+        const struct pd_cutter *cutter = pd_symbolizer_cutter(symbolizer, object);
+        if (!cutter)
+            continue;
+        TRY(give_code(&giver, cutter, object));
+        TRY(give_sources(&giver, cutter, object));
+    }
+    return NULL;
+}

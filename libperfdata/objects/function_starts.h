@@ -1,0 +1,22 @@
+/* Where functions start, by the index of a file's unwind table. Stripping leaves that in place. */
+#ifndef PD_OBJECTS_FUNCTION_STARTS_H
+#define PD_OBJECTS_FUNCTION_STARTS_H
+
+#include "objects/section.h"
+
+/* All zero knows of none. */
+struct pd_function_starts {
+    struct pd_section index;
+    uint64_t address; /* of the index */
+};
+
+/* In the file's first phase. */
+perfdata_error *pd_function_starts_open(struct pd_function_starts *starts, struct pd_elf *file);
+
+/* A function is taken to end where the next starts. Returns false if none is at `address`. */
+bool pd_function_around(struct pd_function_starts *starts, uint64_t address, uint64_t *start,
+                        uint64_t *end);
+
+void pd_function_starts_free(struct pd_function_starts *starts);
+
+#endif

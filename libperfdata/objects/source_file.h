@@ -1,0 +1,22 @@
+/* Source files, whose paths come from debug information and so are untrusted. */
+#ifndef PD_OBJECTS_SOURCE_FILE_H
+#define PD_OBJECTS_SOURCE_FILE_H
+
+#include "base/base.h"
+
+/* All zero was not found. */
+struct pd_source_file {
+    char *bytes; /* the caller frees them */
+    size_t size;
+    int64_t written_ns; /* since 1970 */
+};
+
+/* Looks in `folder`, unless that is NULL, for ever shorter ends of the path, and then at the path.
+ */
+perfdata_error *pd_read_source_file(const char *path, const char *folder,
+                                    struct pd_source_file *file);
+
+/* `checksum` is an MD5 in lower-case hexadecimal, as DWARF 5 can give. */
+bool pd_source_has_checksum(const struct pd_source_file *file, const char *checksum);
+
+#endif

@@ -1,0 +1,107 @@
+#include "screen.h"
+
+#include "terminal.h"
+
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+enum { TAB = 4 };
+
+#define RED "\033[31m"
+#define YELLOW "\033[33m"
+
+struct screen open_screen(void)
+{
+    const char *no_colour = getenv("NO_COLOR"), *terminal = getenv("TERM");
+    struct screen screen = {.width = terminal_width(stdout)};
+    screen.has_colour =
+        screen.width && !(no_colour && *no_colour) && terminal && strcmp(terminal, "dumb") != 0;
+    return screen;
+}
+
+void set_style(struct screen screen, const char *style)
+{
+    if (screen.has_colour)
+        fputs(style ? style : "\033[0m", stdout);
+}
+
+struct costs read_costs(const perfdata_rows *rows, size_t samples)
+{
+    return (struct costs){
+        .self_percent = perfdata_rows_real(rows, SELF_PERCENT),
+        .total_percent = perfdata_rows_real(rows, TOTAL_PERCENT),
+        .samples = perfdata_rows_integer(rows, samples),
+        .has_self = perfdata_rows_integer(rows, SELF_SAMPLES),
+        .has_total = perfdata_rows_integer(rows, TOTAL_SAMPLES),
+    };
+}
+
+void put_cost_titles(struct screen screen)
+{
+    set_style(screen, BOLD);
+    printf("%7s %7s %9s  ", "Self", "Total", "Samples");
+}
+
+static void put_percent(struct screen screen, double percent, bool shown)
+{
+    if (!shown) {
+        printf("%8s", "");
+        return;
+    }
+    set_style(screen, percent >= 10 ? RED : percent >= 2 ? YELLOW : "");
+    printf("%6.2f%% ", percent);
+    set_style(screen, NULL);
+}
+
+void put_costs(struct screen screen, struct costs costs)
+{
+    put_percent(screen, costs.self_percent, costs.has_self);
+    put_percent(screen, costs.total_percent, costs.has_total);
+    printf("%9.0lld  ", costs.samples); /* nothing for 0 */
+}
+
+void put_summary(const struct perfdata_summary *summary)
+{
+    put_visible(stdout, summary->event);
+    printf(": %llu samples, ", (unsigned long long)summary->samples);
+    if (!strcmp(summary->unit, "nanoseconds"))
+        printf("%.3f s", (double)summary->period / 1e9);
+    else
+        printf("%llu events", (unsigned long long)summary->period);
+    if (summary->samples != summary->event_samples)
+        printf(" (%.2f%% of all)",
+               100 * (double)summary->period / (double)MAX(summary->event_period, 1));
+    fputs("\n\n", stdout);
+}
+
+char *text_of(const char *format, ...)
+{
+    char *text;
+    va_list args;
+    va_start(args, format);
+    int length = vasprintf(&text, format, args);
+    va_end(args);
+    return allocated(length < 0 ? NULL : text);
+}
+
+char *expand_tabs(const char *text)
+{
+    char *expanded = allocated(malloc(TAB * strlen(text) + 1));
+    size_t length = 0;
+    for (; *text; text++) {
+        do
+            expanded[length++] = (char)(*text == '\t' ? ' ' : *text);
+        while (*text == '\t' && length % TAB);
+    }
+    expanded[length] = '\0';
+    return expanded;
+}
+
+void mention_warnings(const perfdata_rows *rows)
+{
+    const char *warning;
+    for (size_t i = 0; (warning = perfdata_rows_warning(rows, i)); i++)
+        notice("warning: %s", warning);
+}

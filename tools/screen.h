@@ -1,0 +1,57 @@
+/* What the reports for people share: the terminal's width and colours, and the columns of costs. */
+#ifndef TOOLS_SCREEN_H
+#define TOOLS_SCREEN_H
+
+#include "cli.h"
+
+/* The first columns of a report's rows. */
+enum {
+    SELF_PERCENT,
+    TOTAL_PERCENT,
+    SELF_SAMPLES,
+    SELF_PERIOD,
+    TOTAL_SAMPLES,
+    TOTAL_PERIOD,
+    LABELS
+};
+
+enum { COSTS_WIDTH = 27 };
+
+#define BOLD "\033[1m"
+#define FAINT "\033[2m"
+
+/* Standard output. */
+struct screen {
+    size_t width; /* 0 has no limit */
+    bool has_colour;
+};
+
+struct screen open_screen(void);
+
+/* NULL is the plain style. */
+void set_style(struct screen screen, const char *style);
+
+struct costs {
+    double self_percent, total_percent;
+    long long samples; /* whichever the report counts */
+    bool has_self, has_total;
+};
+
+/* Of the present row. `samples` is the column of those. */
+struct costs read_costs(const perfdata_rows *rows, size_t samples);
+
+/* These write COSTS_WIDTH columns. The titles leave the style bold. */
+void put_cost_titles(struct screen screen);
+void put_costs(struct screen screen, struct costs costs);
+
+/* The event and its cost, and an empty line. */
+void put_summary(const struct perfdata_summary *summary);
+
+/* The caller frees both. */
+__attribute__((format(printf, 1, 2))) char *text_of(const char *format, ...);
+char *expand_tabs(const char *text);
+
+/* Says on stderr what a report warns of. */
+void mention_warnings(const perfdata_rows *rows);
+
+#endif
