@@ -108,11 +108,12 @@ libinner_la_SOURCES = \
 	libperfdata/symbols/kallsyms.h libperfdata/symbols/kernel.c libperfdata/symbols/kernel.h \
 	libperfdata/symbols/name_buffer.h libperfdata/symbols/names.c libperfdata/symbols/names.h \
 	libperfdata/symbols/namesakes.c libperfdata/symbols/namesakes.h libperfdata/symbols/native.c \
-	libperfdata/symbols/native.h libperfdata/symbols/place.h libperfdata/symbols/plt.c \
-	libperfdata/symbols/qualified.c libperfdata/symbols/qualified.h \
-	libperfdata/symbols/resolver.c libperfdata/symbols/resolver.h libperfdata/symbols/shelf.c \
-	libperfdata/symbols/shelf.h libperfdata/symbols/symbolizer.c \
-	libperfdata/symbols/symbolizer.h libperfdata/symbols/table.c libperfdata/symbols/table.h \
+	libperfdata/symbols/native.h libperfdata/symbols/origin.c libperfdata/symbols/origin.h \
+	libperfdata/symbols/place.h libperfdata/symbols/plt.c libperfdata/symbols/qualified.c \
+	libperfdata/symbols/qualified.h libperfdata/symbols/resolver.c \
+	libperfdata/symbols/resolver.h libperfdata/symbols/shelf.c libperfdata/symbols/shelf.h \
+	libperfdata/symbols/symbolizer.c libperfdata/symbols/symbolizer.h \
+	libperfdata/symbols/table.c libperfdata/symbols/table.h \
 	libperfdata/health/evidence.h libperfdata/health/files.c libperfdata/health/files.h \
 	libperfdata/health/findings.c libperfdata/health/findings.h libperfdata/health/health.c \
 	libperfdata/health/health.h libperfdata/health/jit.c libperfdata/health/jit.h \

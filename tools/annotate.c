@@ -76,7 +76,7 @@ static int run(int argc, char **argv)
     parse_arguments(&parser, argc, argv, 0, &request);
     if (!request.report.function)
         fail("name a function to annotate; `perfdata report` lists them");
-    request.subject.import.no_code = false;
+    request.subject.import.code = PERFDATA_CODE_ALL;
     if (request.format != PD_TABLE_TEXT)
         request.report.full_names = true;
 

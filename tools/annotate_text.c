@@ -200,7 +200,8 @@ static size_t start_line(const struct page *page, struct costs costs, const stru
         printf("%*s  ", page->address_width, "");
         used += put_lanes(page, step->inside & ~step->starts, 0, 0);
     }
-    return page->screen.width ? MAX(page->screen.width, used + 16) - used : SIZE_MAX;
+    size_t width = page->screen.width ?: page->style.full_names ? SIZE_MAX : PIPE_WIDTH;
+    return MAX(width, used + 16) - used;
 }
 
 static bool is_same(const char *a, const char *b)
@@ -219,14 +220,27 @@ static void put_note(const struct page *page, const struct step *step, char *tex
     free(text);
 }
 
+/* A chain from the first call that the one before did not have, or else from its last. */
+static const char *news_of(const char *chain, const char *before)
+{
+    static const char gap[] = ") > ";
+    const char *news = chain;
+    for (const char *next; before && (next = strstr(news, gap)); news = next + strlen(gap))
+        if (strncmp(chain, before, next + 1 - chain) != 0)
+            break;
+    return news;
+}
+
 /* Says where in the source a step is, unless the one before was there too. */
 static void put_place(struct page *page, const struct step *step)
 {
     const struct step *last = page->last_placed;
     bool has_moved = !last || !is_same(last->chain, step->chain);
     page->last_placed = step;
-    if (step->chain && has_moved)
-        put_note(page, step, text_of("in %s", step->chain), FAINT, put_clipped);
+    const char *news = step->chain ? news_of(step->chain, last ? last->chain : NULL) : NULL;
+    if (news && has_moved)
+        put_note(page, step, text_of("in %s%s", news > step->chain ? "... > " : "", news), FAINT,
+                 put_clipped);
     if (!step->file || (!has_moved && is_same(last->file, step->file) && last->line == step->line))
         return;
     char *source = expand_tabs(step->source ? step->source + strspn(step->source, " \t") : "");

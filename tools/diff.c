@@ -279,7 +279,7 @@ static int run(int argc, char **argv)
         (const struct argp_child[]){{&rule_flags, 0, "Judging:", 1},
                                     {&import_flags, 0, "When INPUT is a recording:", 3},
                                     {0}}};
-    struct request request = {.import.no_code = true, .format = -1};
+    struct request request = {.import.code = PERFDATA_CODE_NONE, .format = -1};
     parse_arguments(&parser, argc, argv, ARGP_IN_ORDER, &request);
     check_output(request.output);
     perfdata_diff *diff = compare(&request);

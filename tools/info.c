@@ -110,7 +110,7 @@ static int run(int argc, char **argv)
     struct request request = {0};
     parse_arguments(&parser, argc, argv, 0, &request);
 
-    request.options.no_code = true;
+    request.options.code = PERFDATA_CODE_NONE;
     perfdata_db *db = open_input(request.input, &request.options);
     perfdata_rows *recordings;
     check(perfdata_list(db, request.choice.recording, request.choice.tags, &recordings));

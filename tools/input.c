@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 enum { UNWIND = 0x1000, SYMFS, DEBUG_DIR, BUILDID_DIR, KALLSYMS, VMLINUX, DEBUGINFOD, JOBS };
-enum { NO_CODE = 0x1080, WITH_SOURCE };
+enum { NO_CODE = 0x1080, ALL_CODE, WITH_SOURCE };
 enum { DEBUGINFOD_SECONDS = 30 };
 
 /* A warning is for what touches at least this share of a profile; `info` has the rest. */
@@ -88,8 +88,8 @@ const struct argp import_flags = {
 static error_t parse_contents(int key, char *arg, struct argp_state *state)
 {
     struct perfdata_import_options *options = state->input;
-    if (key == NO_CODE) {
-        options->no_code = true;
+    if (key == NO_CODE || key == ALL_CODE) {
+        options->code = key == NO_CODE ? PERFDATA_CODE_NONE : PERFDATA_CODE_ALL;
     } else if (key == WITH_SOURCE) {
         options->with_source = true;
         options->source_dir = arg;
@@ -104,6 +104,8 @@ const struct argp content_flags = {
         (const struct argp_option[]){
             {"no-code", NO_CODE, NULL, 0,
              "Do not store the machine code of sampled functions, which `annotate` needs"},
+            {"all-code", ALL_CODE, NULL, 0,
+             "Store it for all of them (default: in a large binary, not for the rarely sampled)"},
             {"with-source", WITH_SOURCE, "DIR", OPTION_ARG_OPTIONAL,
              "Store their source files too; look in DIR first"},
             {0}},

@@ -139,7 +139,7 @@ static int run(int argc, char **argv)
     struct request request = {0};
     parse_arguments(&parser, argc, argv, 0, &request);
     char *text = request.file ? read_sql(request.file) : NULL;
-    request.import.no_code = true;
+    request.import.code = PERFDATA_CODE_NONE;
     perfdata_db *db = open_input(request.input, &request.import);
     run_statements(db, text ? text : request.sql, request.format);
     perfdata_db_close(db);

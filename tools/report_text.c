@@ -16,7 +16,6 @@ enum { SOURCE_FILE = LABELS, SOURCE_LINE, SOURCE_TEXT };
 
 enum {
     WIDEST_NAME = 72, /* that others are padded to */
-    PIPE_WIDTH = 160, /* that short names are made to fit */
 };
 
 struct line {

@@ -16,6 +16,7 @@ enum {
 };
 
 enum { COSTS_WIDTH = 27 };
+enum { PIPE_WIDTH = 160 }; /* that short names are made to fit */
 
 #define BOLD "\033[1m"
 #define FAINT "\033[2m"

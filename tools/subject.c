@@ -21,7 +21,7 @@ static error_t parse(int key, char *arg, struct argp_state *state)
     case ARGP_KEY_INIT:
         state->child_inputs[0] = &subject->filter;
         state->child_inputs[1] = &subject->import;
-        subject->import.no_code = true;
+        subject->import.code = PERFDATA_CODE_NONE;
         return 0;
     case SUM:
         subject->filter.sum = true;

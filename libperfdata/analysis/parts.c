@@ -62,8 +62,9 @@ static const char *why_no_code(const struct pd_object *object)
         return "kernel code needs an import with --vmlinux, or `perf record --kcore`";
     if (object->files.status < PD_UNVERIFIED)
         return "its file was not found; supply it to `perfdata symbolize`";
-    return "its import kept none, or had only a debug file; `perfdata symbolize` adds it from the "
-           "binary";
+    return "the import left it out, or had only a debug file; `perfdata symbolize --all-code` adds "
+           "it "
+           "from the binary";
 }
 
 static perfdata_error *find_part(struct survey *survey, const struct pd_frame *frame,

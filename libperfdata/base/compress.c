@@ -2,6 +2,7 @@
 
 #include <zstd_errors.h>
 
+/* The first level above this one takes twice as long, to save a sixth. */
 enum { LEVEL = -1, LARGEST_CONTENT = 256 << 20 };
 
 perfdata_error *pd_compress(ZSTD_CCtx **compressor, const void *bytes, size_t size, pd_bytes *out)

@@ -3,7 +3,7 @@
 
 #include <sys/mman.h>
 
-enum { HUGE_PAGE = 2 << 20 };
+enum { PAGE = 4096, HUGE_PAGE = 2 << 20 };
 
 perfdata_error *pd_vec_grow(void *items, size_t *capacity, size_t needed, size_t item_size)
 {
@@ -23,15 +23,24 @@ void pd_prefer_huge_pages(void *memory, size_t size)
         madvise((char *)memory + skipped, (size - skipped) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
 }
 
-/* malloc() would reuse memory that already has small pages. */
+/* malloc() would reuse memory that already has small pages.
+ *
+ * A table is read before it is written. A fresh page would then be the kernel's shared one at
+ * first, and replacing that interrupts every other thread. So each is written at once. */
 void *pd_table_alloc(size_t size)
 {
-    if (size < HUGE_PAGE)
-        return calloc(1, size);
-    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (size < HUGE_PAGE) {
+        void *memory = malloc(size);
+        if (memory)
+            explicit_bzero(memory, size); /* a compiler would turn memset() into calloc() */
+        return memory;
+    }
+    char *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (memory == MAP_FAILED)
         return NULL;
     madvise(memory, size, MADV_HUGEPAGE);
+    for (size_t i = 0; i < size; i += PAGE)
+        ((volatile char *)memory)[i] = 0;
     return memory;
 }
 

@@ -63,14 +63,25 @@ void pd_strings_free(struct pd_strings *strings)
     pd_arena_free(&strings->arena);
 }
 
+/* Nearly all text is ASCII, which is passed over a word at a time. */
+static const uint8_t *first_stray(const char *bytes, size_t size)
+{
+    for (uint64_t word; size >= sizeof word; bytes += sizeof word, size -= sizeof word) {
+        memcpy(&word, bytes, sizeof word);
+        if (word & UINT64_C(0x8080808080808080))
+            break;
+    }
+    return u8_check((const uint8_t *)bytes, size);
+}
+
 bool pd_is_valid_text(const char *text)
 {
-    return !u8_check((const uint8_t *)text, strlen(text));
+    return !first_stray(text, strlen(text));
 }
 
 char *pd_valid_text(struct pd_arena *arena, const char *bytes, size_t size)
 {
-    const uint8_t *at = (const uint8_t *)bytes, *end = at + size, *stray = u8_check(at, size);
+    const uint8_t *at = (const uint8_t *)bytes, *end = at + size, *stray = first_stray(bytes, size);
     char *text = pd_arena_alloc(arena, (stray ? 4 * size : size) + 1), *out = text;
     if (!text)
         return NULL;

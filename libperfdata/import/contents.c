@@ -23,15 +23,16 @@ static perfdata_error *give_code(struct giver *giver, const struct pd_cutter *cu
                                  uint32_t object)
 {
     VEC_FOREACH (range, &cutter->ranges)
-        TRY(pd_sink_fact(giver->sink,
-                         (struct pd_code_fact){
-                             .object = pd_integer(object),
-                             .offset = pd_integer(range->offset),
-                             .placement = pd_integer(range->placement),
-                             .size = pd_integer(range->size),
-                             .address = pd_integer(range->address),
-                             .excerpt = pd_blob(range->excerpt->bytes, range->excerpt->size),
-                         }));
+        if (range->excerpt)
+            TRY(pd_sink_fact(giver->sink,
+                             (struct pd_code_fact){
+                                 .object = pd_integer(object),
+                                 .offset = pd_integer(range->origin.offset),
+                                 .placement = pd_integer(range->origin.placement),
+                                 .size = pd_integer(range->origin.size),
+                                 .address = pd_integer(range->origin.address),
+                                 .excerpt = pd_blob(range->excerpt->bytes, range->excerpt->size),
+                             }));
     return NULL;
 }
 
@@ -62,7 +63,13 @@ static perfdata_error *give_sources(struct giver *giver, const struct pd_cutter 
 {
     const struct pd_native *native = cutter->resolver->native ?: cutter->resolver->kernel.native;
     AUTO(pd_strings_free) struct pd_strings paths = {0};
-    VEC_FOREACH (path, &cutter->files) {
+    AUTO_VEC VEC(const char *) all = {0};
+    VEC_FOREACH (path, &cutter->files)
+        TRY(VEC_PUSH(&all, *path));
+    VEC_FOREACH (range, &cutter->ranges)
+        for (size_t i = 0; range->excerpt && range->excerpt->files[i]; i++)
+            TRY(VEC_PUSH(&all, range->excerpt->files[i]));
+    VEC_FOREACH (path, &all) {
         uint32_t number, before = paths.list.count;
         TRY(pd_strings_add(&paths, *path, &number));
         if (number <= before)

@@ -66,7 +66,7 @@ static perfdata_error *copy_recording(struct import *import, const struct pd_cop
 static perfdata_error *import_database(struct import *import, const char *path)
 {
     AUTO(pd_copy_close)
-    struct pd_copy_source source = {.without_contents = import->options.no_code};
+    struct pd_copy_source source = {.without_contents = import->options.code == PERFDATA_CODE_NONE};
     struct stat status;
     if (stat(path, &status))
         return pd_system_error(errno, "cannot read %s", path);

@@ -196,7 +196,8 @@ static perfdata_error *name_frames(struct importer *importer)
     struct pd_sink *sink = importer->request->sink;
     importer->progress.recording_id = sink->recording->id;
     TRY(tick(importer));
-    TRY(pd_symbolizer_finish(&importer->symbolizer));
+    TRY(pd_sink_weigh(sink));
+    TRY(pd_symbolizer_finish(&importer->symbolizer, &sink->weights));
     TRY(report_progress(importer));
     TRY(pd_events_describe(&importer->events));
     TRY(pd_hand_over_contents(sink, &importer->symbolizer));

@@ -104,7 +104,7 @@ perfdata_error *perfdata_stream(const char *recording, const struct perfdata_imp
         return pd_error(PERFDATA_ERROR_ARGUMENT,
                         "a stream writes no database; leave out `existing`, `label`, `tags` and "
                         "`with_source`");
-    options.no_code = true;
+    options.code = PERFDATA_CODE_NONE;
     AUTO(free_stream)
     struct stream stream = {
         .sink = {.fact = take_fact,

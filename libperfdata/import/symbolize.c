@@ -19,8 +19,9 @@ struct task {
 /* The work on one recording. */
 struct naming {
     struct pd_saver saver;
-    struct pd_profile earlier; /* the names so far, with a copy of the frames */
-    VEC(bool) had_file;        /* by object */
+    struct pd_profile earlier;           /* the names so far, with a copy of the frames */
+    VEC(bool) had_file;                  /* by object */
+    VEC(const char *) earlier_build_ids; /* likewise */
     struct pd_header no_header;
     struct pd_finder finder;
     struct pd_jits jits;
@@ -35,6 +36,7 @@ static void free_naming(struct naming *naming)
     pd_jits_free(&naming->jits);
     pd_finder_free(&naming->finder);
     VEC_FREE(&naming->had_file);
+    VEC_FREE(&naming->earlier_build_ids);
     pd_profile_free(&naming->earlier);
     pd_saver_free(&naming->saver);
 }
@@ -68,6 +70,7 @@ static perfdata_error *recall_object(struct naming *naming, struct pd_object *ob
     if (object->files.status == PD_VERIFIED && object->files.build_id)
         object->listed = pd_parse_build_id(object->files.build_id);
     TRY(VEC_PUSH(&naming->had_file, object->files.status >= PD_UNVERIFIED));
+    TRY(VEC_PUSH(&naming->earlier_build_ids, object->files.build_id));
     if (object->kind != PD_OBJECT_JIT)
         return NULL;
     TRY(pd_map_add_pointer(&naming->jit_objects, object->first.pid, object));
@@ -103,7 +106,7 @@ static perfdata_error *name_frames(struct task *task, struct naming *naming)
                                                 .shelf = task->shelf,
                                                 .earlier = &naming->earlier};
     TRY(pd_symbolizer_init(&naming->symbolizer));
-    return pd_symbolizer_finish(&naming->symbolizer);
+    return pd_symbolizer_finish(&naming->symbolizer, &naming->saver.sink.weights);
 }
 
 /* JIT code is found by its frames' placements, which are new only where the names are. */
@@ -122,7 +125,12 @@ static perfdata_error *settle_placements(struct naming *naming)
     return NULL;
 }
 
-/* An object keeps its code if only a debug file has turned up. */
+/* An object keeps the code that it has, unless that is of another build. */
+static bool replaces_code(const struct naming *naming, const struct pd_object *object)
+{
+    return !pd_same_text(naming->earlier_build_ids.items[object->id - 1], object->files.build_id);
+}
+
 static perfdata_error *drop_outdated(const struct naming *naming)
 {
     const struct pd_profile *profile = &naming->saver.recording.profile;
@@ -130,8 +138,7 @@ static perfdata_error *drop_outdated(const struct naming *naming)
         const struct pd_object *object = pd_object_of(profile, id);
         if (!pd_symbolizer_resolver(&naming->symbolizer, id))
             continue;
-        if (pd_symbolizer_cutter(&naming->symbolizer, id)->ranges.count ||
-            object->kind == PD_OBJECT_JIT)
+        if (object->kind == PD_OBJECT_JIT || replaces_code(naming, object))
             TRY(pd_rewrite_drop_code(&naming->saver, object));
         TRY(pd_rewrite_drop_findings(&naming->saver, object));
         if (!naming->had_file.items[id - 1] && object->files.status >= PD_UNVERIFIED &&

@@ -71,15 +71,22 @@ perfdata_error *pd_rank_stacks(const struct pd_profile *profile, uint32_t **rank
     return NULL;
 }
 
-perfdata_error *pd_name_function(struct pd_profile *profile, struct pd_function *function,
-                                 const char *name, const char *short_name)
+/* The name is one of the profile's. */
+static perfdata_error *add_short_name(struct pd_profile *profile, struct pd_function *function,
+                                      const char *name, const char *short_name)
 {
-    TRY(pd_strings_intern_valid(&profile->names, &name));
     function->name = function->short_name = name;
     if (!name || pd_same_text(name, short_name))
         return NULL;
     TRY_ALLOC(function->short_name = short_name ?: pd_short_name(&profile->names.arena, name));
     return pd_strings_intern_valid(&profile->names, &function->short_name);
+}
+
+perfdata_error *pd_name_function(struct pd_profile *profile, struct pd_function *function,
+                                 const char *name, const char *short_name)
+{
+    TRY(pd_strings_intern_valid(&profile->names, &name));
+    return add_short_name(profile, function, name, short_name);
 }
 
 perfdata_error *pd_intern_function(struct pd_profile *profile, struct pd_function_index *index,
@@ -92,7 +99,7 @@ perfdata_error *pd_intern_function(struct pd_profile *profile, struct pd_functio
     if ((*function = pd_map_get(&index->numbers, key)))
         return NULL;
     *function = profile->functions.count;
-    TRY(pd_name_function(profile, &model, model.name, model.short_name));
+    TRY(add_short_name(profile, &model, pd_strings_get(&profile->names, text), model.short_name));
     TRY(VEC_PUSH(&profile->functions, model));
     return pd_map_add(&index->numbers, key, *function);
 }

@@ -1,6 +1,6 @@
 #include "model/sink.h"
 
-static perfdata_error *weigh_batch(struct pd_sink *sink)
+perfdata_error *pd_sink_weigh(struct pd_sink *sink)
 {
     const struct pd_weight *first = sink->unweighed, *end = first + sink->unweighed_count;
     sink->unweighed_count = 0;
@@ -20,13 +20,13 @@ perfdata_error *pd_sink_sample(struct pd_sink *sink, const struct pd_sample *sam
         sink->unweighed[sink->unweighed_count++] =
             (struct pd_weight){.cost = cost, .stack = sample->stack, .event = sample->event};
     if (sink->unweighed_count == PD_UNWEIGHED)
-        TRY(weigh_batch(sink));
+        TRY(pd_sink_weigh(sink));
     return sink->sample(sink, sample);
 }
 
 perfdata_error *pd_sink_named(struct pd_sink *sink)
 {
-    TRY(weigh_batch(sink));
+    TRY(pd_sink_weigh(sink));
     return sink->named(sink);
 }
 

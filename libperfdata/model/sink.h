@@ -32,7 +32,7 @@ struct pd_sink {
     bool wants_names_early; /* all frames and events have names at each call of `grown` */
 
     struct pd_recording *recording;
-    pd_weights weights; /* of the samples that have a stack, by event; whole at `named` */
+    pd_weights weights; /* of the samples that have a stack, by event */
     pd_weight_index weight_index;
     /* Weighing misses the cache twice, and the misses of a batch overlap. */
     struct pd_weight unweighed[PD_UNWEIGHED];
@@ -48,6 +48,10 @@ struct pd_sink {
 
 /* Adds the sample to its event's cost and to the weights, and hands it over. */
 perfdata_error *pd_sink_sample(struct pd_sink *sink, const struct pd_sample *sample);
+
+/* Brings the weights up to date, as pd_sink_named() does too. */
+perfdata_error *pd_sink_weigh(struct pd_sink *sink);
+
 perfdata_error *pd_sink_named(struct pd_sink *sink);
 void pd_sink_free(struct pd_sink *sink);
 

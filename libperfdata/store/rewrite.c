@@ -2,23 +2,33 @@
 
 #include "store/read.h"
 
-static struct pd_stored stored_of(struct pd_saver *saver)
+static perfdata_error *index_sample(struct pd_sink *sink, const struct pd_sample *sample)
 {
-    return (struct pd_stored){
-        .sql = saver->store->sql, .recording = &saver->recording, .ids = saver->ids};
+    return pd_index_add(&((struct pd_saver *)sink)->index, sample);
+}
+
+static perfdata_error *replay_sample(void *sink, const struct pd_sample *sample)
+{
+    return pd_sink_sample(sink, sample);
 }
 
 perfdata_error *pd_rewrite_open(struct pd_saver *saver, struct pd_store *store,
                                 int64_t recording_id)
 {
     TRY(pd_saver_begin(saver, store));
-    struct pd_stored stored = stored_of(saver);
+    struct pd_stored stored = {.sql = store->sql, .recording = &saver->recording};
     TRY(pd_read_outline(&stored, recording_id));
     TRY(pd_read_identities(&stored));
     TRY(pd_read_profile(&stored));
     saver->ids = stored.ids;
     saver->frames_written = stored.ids.in[PD_FRAMES].count;
-    return NULL;
+    TRY(pd_index_delete(store->sql, &saver->ids));
+    VEC_FOREACH (event, &saver->recording.events)
+        event->cost = (struct pd_cost){0};
+    saver->sink.sample = index_sample;
+    TRY(pd_read_samples(&stored, PD_SAMPLES, replay_sample, &saver->sink));
+    TRY(pd_read_samples(&stored, PD_INTERVALS, replay_sample, &saver->sink));
+    return pd_sink_weigh(&saver->sink);
 }
 
 perfdata_error *pd_rewrite_recall(const struct pd_saver *saver, enum pd_fact kind, pd_row_fn *visit,
@@ -71,30 +81,13 @@ static perfdata_error *move_objects(struct pd_saver *saver)
     return pd_saver_claim(saver, PD_OBJECTS);
 }
 
-static perfdata_error *index_sample(struct pd_sink *sink, const struct pd_sample *sample)
-{
-    return pd_index_add(&((struct pd_saver *)sink)->index, sample);
-}
-
-static perfdata_error *replay_sample(void *sink, const struct pd_sample *sample)
-{
-    return pd_sink_sample(sink, sample);
-}
-
 perfdata_error *pd_rewrite_names(struct pd_saver *saver)
 {
     static const enum pd_table replaced[] = {PD_LOCATIONS, PD_IDENTITIES, PD_OBJECTS};
     sqlite3 *sql = saver->store->sql;
-    TRY(pd_index_delete(sql, &saver->ids));
     for (size_t i = 0; i < COUNT_OF(replaced); i++)
         TRY(pd_delete_rows(sql, replaced[i], &saver->ids));
     if ((int64_t)saver->recording.profile.objects.list.count != saver->ids.in[PD_OBJECTS].count)
         TRY(move_objects(saver));
-    VEC_FOREACH (event, &saver->recording.events)
-        event->cost = (struct pd_cost){0};
-    struct pd_stored stored = stored_of(saver);
-    saver->sink.sample = index_sample;
-    TRY(pd_read_samples(&stored, PD_SAMPLES, replay_sample, &saver->sink));
-    TRY(pd_read_samples(&stored, PD_INTERVALS, replay_sample, &saver->sink));
     return pd_sink_named(&saver->sink);
 }

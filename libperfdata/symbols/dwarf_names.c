@@ -251,6 +251,16 @@ perfdata_error *pd_dwarf_places(struct pd_dwarf_names *names, uint64_t address, 
     return pd_dwarf_rest(names->dwarf);
 }
 
+perfdata_error *pd_quick_name(struct pd_map *known, struct pd_entry function, const char **name)
+{
+    pd_entry_follow(&function, DW_AT_abstract_origin, &function);
+    if ((*name = pd_map_get_pointer(known, pd_entry_key(&function))))
+        return NULL;
+    const char *linkage = pd_inherited_text(function, DW_AT_linkage_name);
+    *name = pd_is_mangled(linkage) ? linkage : pd_inherited_text(function, DW_AT_name) ?: "[unknown]";
+    return pd_map_add_pointer(known, pd_entry_key(&function), *name);
+}
+
 void pd_dwarf_names_free(struct pd_dwarf_names *names)
 {
     pd_dwarf_free(names->dwarf);

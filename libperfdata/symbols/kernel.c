@@ -106,7 +106,8 @@ perfdata_error *pd_kernel_open_core(struct pd_kernel_names *kernel)
         kernel->core_slide = kernel->kallsyms.slide;
         TRY(pd_elf_open(&kernel->core, "/proc/kcore"));
     }
-    return pd_segments_of_file(&kernel->core_segments, &kernel->core);
+    TRY(pd_segments_of_file(&kernel->core_segments, &kernel->core));
+    return pd_elf_rest(&kernel->core);
 }
 
 perfdata_error *pd_kernel_places(struct pd_kernel_names *names, uint64_t offset, pd_places *places,

@@ -12,12 +12,14 @@ struct request {
 struct batch {
     struct pd_job job;
     struct pd_subject *subject;
-    VEC(struct request) requests;
+    VEC(struct request) requests; /* without any, it is to cut out code */
 };
 
 /* An object that has frames. */
 struct pd_subject {
-    struct batch *next_batch; /* the importing thread's */
+    /* The importing thread's. */
+    struct batch *next_batch;
+    bool is_uncut;
     struct pd_lane lane;
     /* The lane's, until the pool is idle. */
     struct pd_resolver resolver;
@@ -36,17 +38,14 @@ static void free_batch(struct batch *batch)
 
 static perfdata_error *answer_all(struct pd_subject *subject, const struct batch *batch)
 {
-    bool keeps_code = !subject->resolver.binary->finder->options->no_code;
     VEC_FOREACH (request, &batch->requests) {
         struct pd_answer answer = {.frame = request->id};
         TRY(pd_resolve(&subject->resolver, &request->frame, &subject->places, &answer));
         TRY(VEC_PUSH(&subject->answers, answer));
-        for (size_t i = subject->places.count - answer.levels; i < subject->places.count; i++)
-            TRY(pd_cutter_note_file(&subject->cutter, subject->places.items[i].file));
-        if (keeps_code)
-            TRY(pd_cut_function(&subject->cutter, &request->frame, answer.symbol_offset));
+        TRY(pd_cutter_note(&subject->cutter, &request->frame, answer,
+                           VEC_LAST(&subject->places) + 1 - answer.levels));
     }
-    return pd_cutter_rest(&subject->cutter);
+    return batch->requests.count ? NULL : pd_cutter_cut(&subject->cutter);
 }
 
 static perfdata_error *run_batch(struct pd_job *job, bool skip)
@@ -69,7 +68,8 @@ static perfdata_error *subject_of(struct pd_symbolizer *symbolizer, uint32_t id,
     struct pd_object *object = objects->list.items[id - 1];
     TRY(pd_finder_binary(symbolizer->finder, object, &subject->resolver.binary));
     object->listed = subject->resolver.binary->listed;
-    subject->cutter.resolver = &subject->resolver;
+    subject->cutter = (struct pd_cutter){.resolver = &subject->resolver,
+                                         .which = symbolizer->finder->options->code};
     subject->resolver.kernel.binary = subject->resolver.binary;
     subject->resolver.kernel.shelf = subject->resolver.shelf = symbolizer->shelf;
     if (object->kind == PD_OBJECT_MODULE) {
@@ -81,6 +81,13 @@ static perfdata_error *subject_of(struct pd_symbolizer *symbolizer, uint32_t id,
     return NULL;
 }
 
+static perfdata_error *new_batch(struct pd_subject *subject, struct batch **batch)
+{
+    TRY_ALLOC(*batch = malloc(sizeof **batch));
+    **batch = (struct batch){.job.run = run_batch, .subject = subject};
+    return NULL;
+}
+
 static perfdata_error *ask(struct pd_symbolizer *symbolizer, uint32_t id)
 {
     struct request request = {symbolizer->profile->frames.items[id], id};
@@ -89,20 +96,47 @@ static perfdata_error *ask(struct pd_symbolizer *symbolizer, uint32_t id)
     struct pd_subject *subject;
     TRY(subject_of(symbolizer, request.frame.object, &subject));
     if (!subject->next_batch) {
-        TRY_ALLOC(subject->next_batch = calloc(1, sizeof *subject->next_batch));
-        *subject->next_batch = (struct batch){.job.run = run_batch, .subject = subject};
+        TRY(new_batch(subject, &subject->next_batch));
         if (subject->resolver.binary->object->kind != PD_OBJECT_JIT)
             TRY(VEC_PUSH(&symbolizer->waiting, subject));
     }
     return VEC_PUSH(&subject->next_batch->requests, request);
 }
 
-static perfdata_error *submit(struct pd_symbolizer *symbolizer, struct pd_subject *subject)
+static struct pd_lane *lane_of(struct pd_symbolizer *symbolizer, struct pd_subject *subject)
 {
     bool shares_kallsyms = pd_is_kernel_object(subject->resolver.binary->object);
-    return pd_pool_submit(symbolizer->pool,
-                          shares_kallsyms ? &symbolizer->kernel_lane : &subject->lane,
+    return shares_kallsyms ? &symbolizer->kernel_lane : &subject->lane;
+}
+
+static perfdata_error *submit(struct pd_symbolizer *symbolizer, struct pd_subject *subject)
+{
+    if (!subject->is_uncut && subject->cutter.which != PERFDATA_CODE_NONE)
+        TRY(VEC_PUSH(&symbolizer->uncut, subject));
+    subject->is_uncut = true;
+    return pd_pool_submit(symbolizer->pool, lane_of(symbolizer, subject),
                           &TAKE(subject->next_batch)->job);
+}
+
+static perfdata_error *submit_cutting(struct pd_symbolizer *symbolizer, struct pd_subject *subject)
+{
+    struct batch *batch = NULL;
+    TRY(new_batch(subject, &batch));
+    subject->is_uncut = false;
+    return pd_pool_submit(symbolizer->pool, lane_of(symbolizer, subject), &batch->job);
+}
+
+/* Cutting must not take a processor from the importing thread, or from naming. */
+static perfdata_error *cut_while_idle(struct pd_symbolizer *symbolizer)
+{
+    __auto_type uncut = &symbolizer->uncut;
+    for (size_t busy = 1 + pd_pool_load(symbolizer->pool);
+         uncut->count && busy < symbolizer->finder->options->jobs; busy++) {
+        struct pd_subject *subject = uncut->items[0];
+        memmove(uncut->items, uncut->items + 1, --uncut->count * sizeof(void *));
+        TRY(submit_cutting(symbolizer, subject));
+    }
+    return NULL;
 }
 
 perfdata_error *pd_symbolizer_init(struct pd_symbolizer *symbolizer)
@@ -115,6 +149,7 @@ perfdata_error *pd_symbolizer_feed(struct pd_symbolizer *symbolizer)
 {
     while (symbolizer->frames_seen < symbolizer->profile->frames.count)
         TRY(ask(symbolizer, symbolizer->frames_seen++));
+    TRY(cut_while_idle(symbolizer));
     VEC_FOREACH (subject, &symbolizer->waiting)
         TRY(submit(symbolizer, *subject));
     symbolizer->waiting.count = 0;
@@ -305,35 +340,76 @@ static perfdata_error *name_objectless(struct pd_symbolizer *symbolizer)
     return NULL;
 }
 
-static perfdata_error *name_frames(struct pd_symbolizer *symbolizer, bool are_all)
+/* Past its allowance, an object has the functions cut that have a thousandth of all samples. */
+static perfdata_error *want_hot_functions(const struct pd_profile *profile,
+                                          const pd_weights *weights, struct pd_subject *subject,
+                                          uint64_t **by_frame)
+{
+    enum { HOT_SHARE = 1000 };
+    if (!*by_frame) { /* item 0 is the sum */
+        TRY_ALLOC(*by_frame = calloc(profile->frames.count, sizeof **by_frame));
+        VEC_FOREACH (weight, weights) {
+            (*by_frame)[profile->stacks.items[weight->stack].frame] += weight->cost.samples;
+            (*by_frame)[0] += weight->cost.samples;
+        }
+    }
+    VEC_FOREACH (answer, &subject->answers) {
+        struct pd_cut_range *range =
+            pd_cutter_range(&subject->cutter, &profile->frames.items[answer->frame], *answer);
+        if (range)
+            range->is_wanted |=
+                (range->samples += (*by_frame)[answer->frame]) * HOT_SHARE >= (*by_frame)[0];
+    }
+    return NULL;
+}
+
+/* The pool is idle, and is left to work while the answers are merged. */
+static perfdata_error *cut_the_rest(struct pd_symbolizer *symbolizer, const pd_weights *weights)
+{
+    AUTO_FREE uint64_t *by_frame = NULL;
+    VEC_FOREACH (item, &symbolizer->subjects) {
+        struct pd_subject *subject = *item;
+        if (!subject || !subject->cutter.ranges.count)
+            continue;
+        if (!VEC_LAST(&subject->cutter.ranges)->is_wanted)
+            TRY(want_hot_functions(symbolizer->profile, weights, subject, &by_frame));
+        TRY(submit_cutting(symbolizer, subject));
+    }
+    return NULL;
+}
+
+/* `weights` are given once there are no more frames. */
+static perfdata_error *name_frames(struct pd_symbolizer *symbolizer, const pd_weights *weights)
 {
     TRY(pd_symbolizer_feed(symbolizer));
     TRY(submit_jit(symbolizer));
     TRY(pd_pool_wait(symbolizer->pool));
     TRY(find_late_modules(symbolizer));
     TRY(pd_pool_wait(symbolizer->pool));
+    if (weights)
+        TRY(cut_the_rest(symbolizer, weights));
     TRY(name_objectless(symbolizer));
     VEC_FOREACH (item, &symbolizer->subjects) {
         struct pd_subject *subject = *item;
         if (!subject || !subject->answers.count)
             continue;
-        if (are_all)
+        if (weights)
             TRY(pd_tell_namesakes_apart(&subject->places, &subject->resolver.arena));
         TRY(merge_answers(symbolizer, subject));
     }
-    return NULL;
+    return pd_pool_wait(symbolizer->pool);
 }
 
 perfdata_error *pd_symbolizer_catch_up(struct pd_symbolizer *symbolizer)
 {
-    return name_frames(symbolizer, false);
+    return name_frames(symbolizer, NULL);
 }
 
-perfdata_error *pd_symbolizer_finish(struct pd_symbolizer *symbolizer)
+perfdata_error *pd_symbolizer_finish(struct pd_symbolizer *symbolizer, const pd_weights *weights)
 {
     TRY(pd_symbolizer_feed(symbolizer));
     TRY(pd_jits_find_late(symbolizer->jits, symbolizer->profile));
-    return name_frames(symbolizer, true);
+    return name_frames(symbolizer, weights);
 }
 
 const struct pd_cutter *pd_symbolizer_cutter(const struct pd_symbolizer *symbolizer,
@@ -368,4 +444,5 @@ void pd_symbolizer_free(struct pd_symbolizer *symbolizer)
     }
     VEC_FREE(&symbolizer->subjects);
     VEC_FREE(&symbolizer->waiting);
+    VEC_FREE(&symbolizer->uncut);
 }

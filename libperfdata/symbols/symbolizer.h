@@ -22,6 +22,7 @@ struct pd_symbolizer {
     struct pd_pool *pool;
     VEC(struct pd_subject *) subjects; /* by object */
     VEC(struct pd_subject *) waiting;  /* those with frames not yet handed over */
+    VEC(struct pd_subject *) uncut;    /* those handed frames since their code was last cut */
     struct pd_lane kernel_lane;
     size_t frames_seen, frames_named;
     struct pd_function_index functions;
@@ -32,8 +33,9 @@ perfdata_error *pd_symbolizer_init(struct pd_symbolizer *symbolizer);
 /* Starts on the frames that were added since the last call. */
 perfdata_error *pd_symbolizer_feed(struct pd_symbolizer *symbolizer);
 
-/* Names all frames, and sets their objects' `files`. */
-perfdata_error *pd_symbolizer_finish(struct pd_symbolizer *symbolizer);
+/* Names all frames, sets their objects' `files`, and cuts out their code. The weights tell which
+ * functions of a large object are hot. */
+perfdata_error *pd_symbolizer_finish(struct pd_symbolizer *symbolizer, const pd_weights *weights);
 
 /* Instead of that, any number of times: names the frames so far. It does without what takes all of
  * them, which is telling namesakes apart and a second look at JIT code. */

@@ -9,17 +9,6 @@ static perfdata_error *unless_out_of_memory(void)
     return errno == ENOMEM ? pd_no_memory() : NULL;
 }
 
-/* Without that section libdw goes by the segments, for which libelf reads the whole file and leaks
- * the sections that it has read. That is worth it only for a file that has none. */
-perfdata_error *pd_frame_table_of_file(struct pd_frame_table *table, struct pd_elf *file)
-{
-    if (elf_getscn(file->elf, 1) && !pd_elf_section(file, ".eh_frame", NULL))
-        return NULL;
-    errno = 0;
-    table->cfi = dwarf_getcfi_elf(file->elf);
-    return unless_out_of_memory();
-}
-
 struct image_writer {
     uint8_t *at;
     size_t word;
@@ -43,23 +32,41 @@ static void put_section(struct image_writer *out, GElf_Shdr header)
     out->at += 8 + 2 * out->word; /* links and alignment */
 }
 
-/* libdw takes a table only as a section of an ELF file, so this makes a file of that one section.
- */
-static perfdata_error *wrap(struct pd_elf *file, const struct pd_arch *arch, struct pd_cursor bytes,
-                            const char *name, uint64_t address)
+/* What an ELF file is for. */
+struct target {
+    uint16_t machine;
+    size_t word_size;
+    bool swap;
+};
+
+/* A section that is copied from `bytes`, or else from a file. */
+struct piece {
+    const char *name;
+    GElf_Shdr header;
+    const uint8_t *bytes;
+    struct pd_elf *file;
+};
+
+/* libdw takes a table only as a section of an ELF file, so this makes a file of one or two. It
+ * stays closed if a piece cannot be read. */
+static perfdata_error *wrap(struct pd_elf *file, struct target target, const struct piece *pieces,
+                            size_t count)
 {
-    enum { SECTIONS = 64, NAMES = 256, CONTENTS = 320 };
-    bool wide = arch->word_size == 8;
-    uint8_t *image = calloc(1, CONTENTS + pd_left(&bytes));
+    enum { SECTIONS = 64, NAMES = 320, NAME_SIZE = 16, CONTENTS = 384 };
+    bool wide = target.word_size == 8;
+    uint64_t size = CONTENTS;
+    for (size_t i = 0; i < count; i++)
+        size += roundup(pieces[i].header.sh_size, 8);
+    AUTO_FREE uint8_t *image = size < SIZE_MAX ? calloc(1, size) : NULL;
     TRY_ALLOC(image);
-    struct image_writer out = {image + EI_NIDENT, arch->word_size,
-                               bytes.swap != HOST_IS_BIG_ENDIAN};
+    struct image_writer out = {image + EI_NIDENT, target.word_size,
+                               target.swap != HOST_IS_BIG_ENDIAN};
     memcpy(image, ELFMAG, SELFMAG); // NOLINT(bugprone-not-null-terminated-result)
     image[EI_CLASS] = wide ? ELFCLASS64 : ELFCLASS32;
     image[EI_DATA] = out.big_endian ? ELFDATA2MSB : ELFDATA2LSB;
     image[EI_VERSION] = EV_CURRENT;
     put(&out, 2, ET_DYN);
-    put(&out, 2, arch->elf_machine);
+    put(&out, 2, target.machine);
     put(&out, 4, EV_CURRENT);
     out.at += 2 * out.word; /* no entry point and no segments */
     put(&out, out.word, SECTIONS);
@@ -67,20 +74,49 @@ static perfdata_error *wrap(struct pd_elf *file, const struct pd_arch *arch, str
     put(&out, 2, wide ? sizeof(Elf64_Ehdr) : sizeof(Elf32_Ehdr));
     put(&out, 4, 0);
     put(&out, 2, wide ? sizeof(Elf64_Shdr) : sizeof(Elf32_Shdr));
-    put(&out, 2, 3); /* sections: the empty one, the table and the names */
-    put(&out, 2, 2);
+    put(&out, 2, count + 2); /* sections: the empty one, the pieces and the names */
+    put(&out, 2, count + 1);
     out.at = image + SECTIONS;
     put_section(&out, (GElf_Shdr){0});
-    put_section(&out, (GElf_Shdr){.sh_name = 1,
-                                  .sh_type = SHT_PROGBITS,
-                                  .sh_addr = address,
-                                  .sh_offset = CONTENTS,
-                                  .sh_size = pd_left(&bytes)});
+    for (size_t i = 0, offset = CONTENTS; i < count;
+         offset += roundup(pieces[i++].header.sh_size, 8)) {
+        GElf_Shdr header = pieces[i].header;
+        if (pieces[i].bytes)
+            memcpy(image + offset, pieces[i].bytes, header.sh_size);
+        else if (!pd_elf_read(pieces[i].file, image + offset, header.sh_size, header.sh_offset))
+            return NULL;
+        header.sh_name = 1 + i * NAME_SIZE;
+        header.sh_type = SHT_PROGBITS;
+        header.sh_offset = offset;
+        put_section(&out, header);
+        memcpy(image + NAMES + header.sh_name, pieces[i].name, strlen(pieces[i].name) + 1);
+    }
     put_section(
         &out, (GElf_Shdr){.sh_type = SHT_STRTAB, .sh_offset = NAMES, .sh_size = CONTENTS - NAMES});
-    memcpy(image + NAMES + 1, name, strlen(name) + 1);
-    memcpy(image + CONTENTS, bytes.at, pd_left(&bytes));
-    return pd_elf_adopt(file, image, CONTENTS + pd_left(&bytes));
+    return pd_elf_adopt(file, TAKE(image), size);
+}
+
+/* Without that section libdw goes by the segments, for which libelf reads the whole file and leaks
+ * the sections that it has read. That is worth it only for a file that has none.
+ *
+ * libdw overlooks an index that comes after its table, as BOLT's does, and then reads every entry
+ * up to the one that it wants. So it gets a copy of the two in the usual order. */
+perfdata_error *pd_frame_table_of_file(struct pd_frame_table *table, struct pd_elf *file)
+{
+    struct piece pieces[] = {{.name = ".eh_frame_hdr", .file = file},
+                             {.name = ".eh_frame", .file = file}};
+    Elf_Scn *index = pd_elf_section(file, pieces[0].name, &pieces[0].header);
+    Elf_Scn *frames = pd_elf_section(file, pieces[1].name, &pieces[1].header);
+    struct target target = {
+        .machine = file->header.e_machine, .word_size = pd_elf_word_size(file), .swap = file->swap};
+    if (elf_getscn(file->elf, 1) && !frames)
+        return NULL;
+    if (index && elf_ndxscn(index) > elf_ndxscn(frames) &&
+        MAX(pieces[0].header.sh_size, pieces[1].header.sh_size) < file->size)
+        TRY(wrap(&table->image, target, pieces, COUNT_OF(pieces)));
+    errno = 0;
+    table->cfi = dwarf_getcfi_elf(table->image.elf ?: file->elf);
+    return unless_out_of_memory();
 }
 
 /* libdw's handler for a lack of memory must not return, takes no argument, and by default exits. */
@@ -110,7 +146,12 @@ perfdata_error *pd_frame_table_of_bytes(struct pd_frame_table *table, const stru
 {
     if (!pd_left(&bytes))
         return NULL;
-    TRY(wrap(&table->image, arch, bytes, is_debug ? ".debug_frame" : ".eh_frame", address));
+    struct target target = {
+        .machine = arch->elf_machine, .word_size = arch->word_size, .swap = bytes.swap};
+    struct piece piece = {.name = is_debug ? ".debug_frame" : ".eh_frame",
+                          .header = {.sh_addr = address, .sh_size = pd_left(&bytes)},
+                          .bytes = bytes.at};
+    TRY(wrap(&table->image, target, &piece, 1));
     return is_debug ? begin_debug_frame(table) : pd_frame_table_of_file(table, &table->image);
 }
 

@@ -28,6 +28,14 @@ enum perfdata_existing {
     PERFDATA_EXISTING_APPEND = 2,
 };
 
+/* Which sampled functions have their machine code stored. */
+enum perfdata_code {
+    /* Of each object, the first 2 MiB that are met, and all that have 0.1% of the samples. */
+    PERFDATA_CODE_USUAL = 0,
+    PERFDATA_CODE_NONE = 1,
+    PERFDATA_CODE_ALL = 2,
+};
+
 struct perfdata_progress {
     const char *path;     /* of the recording */
     uint64_t bytes_read;  /* so far */
@@ -57,8 +65,8 @@ struct perfdata_import_options {
     perfdata_progress_fn *progress;
     void *context;           /* for `progress` */
     const char *const *tags; /* each is "KEY=VALUE"; ending in NULL */
-    int no_code;     /* not 0: do not store the machine code of the functions that were sampled */
-    int with_source; /* not 0: store the text of their source files */
+    enum perfdata_code code;
+    int with_source;        /* not 0: store the text of their source files */
     const char *source_dir; /* where that is sought first, as by a report */
 };
 
@@ -67,8 +75,8 @@ struct perfdata_import_options {
  * handle. If `db` is not NULL it receives a handle to the result, which knows the new ids.
  *
  * In the place of a recording may stand another database. All its recordings are then copied, with
- * new ids. They keep their label and tags, except where the options give others. With `no_code`
- * they lose their stored code and source.
+ * new ids. They keep their label and tags, except where the options give others. With
+ * PERFDATA_CODE_NONE they lose their stored code and source.
  *
  * Missing binaries and damage that spares the samples are no errors: they are rows of the
  * database's `health` view. */
