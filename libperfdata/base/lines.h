@@ -17,6 +17,14 @@ static inline struct pd_line_reader pd_line_reader(char *text, size_t size)
                                    text + size};
 }
 
+/* Fields are too short for strspn() and strtoull() to pay. */
+static inline char *pd_past_blanks(char *text)
+{
+    while (*text == ' ' || *text == '\t')
+        text++;
+    return text;
+}
+
 /* The next line without the blanks around it, or NULL after the last. */
 static inline char *pd_next_line(struct pd_line_reader *lines)
 {
@@ -30,23 +38,26 @@ static inline char *pd_next_line(struct pd_line_reader *lines)
     while (end > line && isblank((unsigned char)end[-1]))
         end--;
     *end = '\0';
-    return line + strspn(line, " \t");
+    return pd_past_blanks(line);
 }
 
 /* Cuts the first field off a line. It is empty if the line is. */
 static inline char *pd_take_field(char **line)
 {
     char *field = *line, *end = field + strcspn(field, " \t");
-    *line = end + strspn(end, " \t");
+    *line = pd_past_blanks(end);
     *end = '\0';
     return field;
 }
 
+/* It may start with 0x. */
 static inline bool pd_take_hex(char **line, uint64_t *value)
 {
-    char *field = pd_take_field(line), *end;
-    *value = strtoull(field, &end, 16);
-    return isxdigit((unsigned char)*field) && !*end;
+    char *first = *line + ((*line)[0] == '0' && ((*line)[1] | 0x20) == 'x' ? 2 : 0), *at = first;
+    for (*value = 0; isxdigit((unsigned char)*at) && !(*value >> 60); at++)
+        *value = *value << 4 | ((*at & 15) + (*at >> 6) * 9);
+    *line = pd_past_blanks(at);
+    return at > first && (!*at || *line > at);
 }
 
 #endif

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 /* A chunk starts with room for the unread end of the one before. */
-enum { HEADROOM = 1 << 16, CHUNKS_IN_SET = 32 };
+enum { HEADROOM = 1 << 16, CHUNKS_IN_SET = 16 };
 
 struct set {
     struct pd_window windows[CHUNKS_IN_SET];
