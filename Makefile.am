@@ -303,9 +303,11 @@ FUZZ_LIBS = tests/fuzz/libdriver.la libinner.la
 check_PROGRAMS += \
 	tests/fuzz/compressed tests/fuzz/database tests/fuzz/import tests/fuzz/jitdump \
 	tests/fuzz/kallsyms tests/fuzz/dwarf tests/fuzz/packs tests/fuzz/perf_map tests/fuzz/reader \
-	tests/fuzz/replay tests/fuzz/tracing tests/fuzz/unwind
+	tests/fuzz/replay tests/fuzz/tracing tests/fuzz/unwind tests/fuzz/names tests/fuzz/excerpt
 tests_fuzz_compressed_LDADD = $(FUZZ_LIBS)
 tests_fuzz_database_LDADD = $(FUZZ_LIBS)
+tests_fuzz_excerpt_LDADD = $(FUZZ_LIBS)
+tests_fuzz_names_LDADD = $(FUZZ_LIBS)
 tests_fuzz_import_LDADD = $(FUZZ_LIBS)
 tests_fuzz_jitdump_LDADD = $(FUZZ_LIBS)
 tests_fuzz_kallsyms_LDADD = $(FUZZ_LIBS)

@@ -84,6 +84,19 @@ def packs():
     yield bytes([15, 20, 2, 8, 2, 4, 2, 0, 10, 4, 24, 3, 1, 2, 6])
 
 
+def names():
+    yield (b"void std::sort<int*, std::less<int> >(int*, int*) [clone .cold]\nvoid std::sort<char*>(char*)\n"
+           b"_ZNKSt6vectorIiSaIiEEixEm\n<a::B as c::D<u8>>::e::{{closure}}\nmain::{lambda(int)#1}::operator()(int) const")
+    yield b"JS:*f /a/b.js:1:2\nJS:~f /c/b.js:1:2\nint a.B.c(long)\nint d.B.c(long)\npy::f:/a.py\nwork.isra.0 [a.c]"
+
+
+def excerpt():
+    """A loop with a call; then one exit, one inlined call and one span."""
+    for machine, code in ((b"\x3e", b"\x55\xe8\x10\0\0\0\x75\xf9\xff\x10\xc3"), (b"\x03", b"\xdb\x28\xeb\xfc"),
+                          (b"\xb7\x01", b"\x04\0\0\x94\xff\xff\xff\x17")):
+        yield machine + bytes([len(code)]) + code + b"\1\x2c\0\0\1f\0" + b"\1\1\5\1a.c\0\0\2" + b"\1\0\2\3\4"
+
+
 def database():
     """Each format and action with no damage, and then one change in each table."""
     yield from (bytes([choice]) for choice in range(0, 40, 3))
@@ -92,7 +105,7 @@ def database():
 
 
 SEEDS = {"import": recordings, "reader": recordings, "replay": recordings, **{make.__name__: make for make in (
-    compressed, tracing, jitdump, perf_map, kallsyms, dwarf, unwind, packs, database)}}
+    compressed, tracing, jitdump, perf_map, kallsyms, dwarf, unwind, packs, names, excerpt, database)}}
 
 
 def write(target, folder):

@@ -18,14 +18,14 @@ def sides(tmp_path_factory):
 
 
 def output(sides, format):
-    return perfdata("diff", *sides, "--format", format, status=1, errors="strict").stdout
+    return perfdata("diff", *sides, "--format", format, "--full-names", status=1, errors="strict").stdout
 
 
 def test_text(sides):
     text = output(sides, "text")
     assert text.startswith("FAIL: 2 regressions\n") and "\x1b" not in text
     assert re.search(r"REGRESSION +200 us +400 us +\+100% +\+\d+% to \+\d+% +\+\d+%  </script><b>\|`a`\\x1b", text)
-    assert re.search(r"moved +0 +300 us +new +é+\.\.\. in anon, from old", text)
+    assert re.search(r"moved +0 +300 us +new +\S*é+ in anon, from old", text)
     assert re.search(r"vanished +300 us +0 +-100% .* old", text)
     assert "by way of main > </script>" in text
     assert re.search(r"smallest detectable change of the total is \+\d+%; \d+ runs a side", text)
@@ -65,7 +65,7 @@ def test_html(sides):
     assert any(element["tag"] == "code" and element["text"].startswith("</script><b>") for element in elements)
     (data,) = (json.loads(element["text"]) for element in elements if element.get("id") == "data")
     tree = data["views"][0]["topDown"]
-    boxes = {data["strings"][data["frames"][5 * frame] - 1]: (base, head)
+    boxes = {data["strings"][data["frames"][6 * frame] - 1]: (base, head)
              for frame, head, base in zip(tree[1::4], tree[2::4], tree[3::4])}
     assert data["differential"] and boxes["main"] == (5e5, 7e5)
     assert boxes[NASTY.replace("\x1b", "\\x1b")] == (2e5, 4e5)
@@ -73,5 +73,13 @@ def test_html(sides):
 
 @pytest.mark.parametrize("name, format", [("a.md", "markdown"), ("a.json", "json"), ("a.html", "html"), ("a", "text")])
 def test_the_output_file_chooses_the_format(sides, tmp_path, name, format):
-    assert not perfdata("diff", *sides, "-o", tmp_path / name, status=1).stdout
+    assert not perfdata("diff", *sides, "-o", tmp_path / name, "--full-names", status=1).stdout
     assert (tmp_path / name).read_text() == output(sides, format)
+
+
+@pytest.mark.parametrize("format", ["text", "markdown", "html"])
+def test_names_are_short(tmp_path, format):
+    lab = Lab(tmp_path)
+    sides = [lab.side({"main;void std::sort<int*>(int*, int*)": count, "main;draw": 500}) for count in (500, 900)]
+    text = perfdata("diff", *sides, "--format", format, status=1).stdout.split('id="data"')[0]
+    assert "std::sort" in text and "int*" not in text

@@ -25,8 +25,8 @@ def browser():
         yield browser
 
 
-def draw(database, name="flame.html"):
-    perfdata("flamegraph", database, "-o", database.with_name(name))
+def draw(database, name="flame.html", *flags):
+    perfdata("flamegraph", database, "-o", database.with_name(name), *flags)
     return database.with_name(name)
 
 
@@ -102,12 +102,12 @@ def test_names_stay_text(browser, tmp_path):
     shown = {name.replace("\x1b", r"\x1b").replace("\x07", r"\x07") for name in HOSTILE_TEXT}
     database = profiles.hostile(tmp_path)
     profiles.damage(database, "UPDATE _recordings SET label = '</title><img src=x>' || x'ff'")
-    browser.open(draw(database).as_uri())
+    browser.open(draw(database, "flame.html", "--full-names").as_uri())
     assert browser("title") == r"</title><img src=x>\xff"
     assert {row[4] for row in browser.cells("#rows tr")} == {"main", *shown}
     assert {tooltip(browser, (index + 0.5) / 8, 2)[0] for index in range(8)} == shown
     assert browser("evaluate", "document.querySelectorAll('img, script').length") == 2
-    picture = ElementTree.parse(draw(database, "flame.svg"))
+    picture = ElementTree.parse(draw(database, "flame.svg", "--full-names"))
     assert {title.text.rsplit(" (", 1)[0] for title in picture.iter(SVG + "title")} == {"all", "main", *shown}
 
 

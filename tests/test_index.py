@@ -48,7 +48,8 @@ def assert_index_is_right(db):
     def counted(sql, keys):
         return collections.Counter({(*row[:keys], measure): amount for row in db.rows(sql)
                                     for measure, amount in enumerate(row[keys:])})
-    assert collections.Counter(db.rows("SELECT * FROM stack_functions")) == collections.Counter(functions)
+    found = db.rows("SELECT stack_id, function, object, recording_id FROM stack_functions")
+    assert collections.Counter(found) == collections.Counter(functions)
     assert counted("SELECT recording_id, event, function, object, self_samples, self_period, total_samples, "
                    "total_period FROM function_totals", 4) == totals
     assert counted("SELECT recording_id, event, caller, caller_object, callee, callee_object, samples, period "

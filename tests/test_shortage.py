@@ -107,10 +107,17 @@ def assert_whole_or_refused(tmp_path, *command):
 
 @pytest.mark.parametrize("command", [
     ["report"], ["export", "--format", "firefox", "-o", "-"], ["diff", "--format", "json"], ["flamegraph", "-o", "-"],
-    ["list"], ["script", "--sum", "--below", "parse", "--where", "id % 2"]], ids=lambda command: command[0])
+    ["list"], ["script", "--sum", "--below", "parse", "--where", "id % 2"],
+    ["report", "--top-down", "--hide", "draw", "--fold", "*", "--my-code", "--merge-templates", "--split-unnamed"]],
+    ids=lambda command: "".join(command[:2]))
 def test_any_allocation_of_a_reader(unsanitized, tmp_path, command):
     db = Lab(tmp_path).side({"main;parse": 30, "main;draw": 20}, runs=2)
     assert_whole_or_refused(tmp_path, PERFDATA, *command, *[db] * (1 + (command[0] == "diff")))
+
+
+def test_any_allocation_of_annotate(unsanitized, tmp_path, recording):
+    db = imported(recording, "--debug-dir", tmp_path / "d", "--with-source")
+    assert_whole_or_refused(tmp_path, PERFDATA, "annotate", db.path, "*")
 
 
 def test_any_allocation_of_a_cursor(unsanitized, tmp_path):

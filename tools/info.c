@@ -53,8 +53,10 @@ static void print_header(perfdata_db *db, long long id)
         "printf('%%,d', samples) || iif(last_time_ns IS NULL, '', "
         "printf(' over %%.3f s', (last_time_ns - first_time_ns) / 1e9)) || "
         "printf(', %%,d lost', lost_samples) AS Samples, "
-        "(SELECT printf('%%,d bytes of machine code, %%,d source files', "
-        "sum(stored_code_bytes), sum(stored_source_files)) FROM objects WHERE recording_id = r.id "
+        "(SELECT printf('%%,d bytes of machine code, %%,d source file%%s', "
+        "sum(stored_code_bytes), sum(stored_source_files), iif(sum(stored_source_files) = 1, '', "
+        "'s')) "
+        "FROM objects WHERE recording_id = r.id "
         "GROUP BY recording_id HAVING sum(stored_code_bytes + stored_source_files)) AS Stores "
         "FROM recordings r WHERE id = %lld",
         id);

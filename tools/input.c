@@ -158,7 +158,8 @@ static void allow_many_files(void)
     }
 }
 
-static const char *first_symbol_flag(const struct perfdata_import_options *options)
+static const char *first_symbol_flag(const struct perfdata_import_options *options,
+                                     bool into_database)
 {
     const struct {
         const char *flag;
@@ -169,7 +170,8 @@ static const char *first_symbol_flag(const struct perfdata_import_options *optio
                 {"--kallsyms", options->kallsyms},
                 {"--vmlinux", options->vmlinux},
                 {"--debuginfod", options->debuginfod_seconds},
-                {"--with-source", options->with_source}};
+                {"--with-source", options->with_source},
+                {"--all-code", into_database && options->code == PERFDATA_CODE_ALL}};
     for (size_t i = 0; i < COUNT_OF(used); i++)
         if (used[i].given)
             return used[i].flag;
@@ -178,10 +180,10 @@ static const char *first_symbol_flag(const struct perfdata_import_options *optio
 
 /* Once, however many databases there are. */
 static void mention_unused_flags(const char *database,
-                                 const struct perfdata_import_options *options)
+                                 const struct perfdata_import_options *options, bool into_database)
 {
     static bool mentioned;
-    const char *flag = first_symbol_flag(options);
+    const char *flag = first_symbol_flag(options, into_database);
     if (flag && !mentioned)
         notice("warning: %s has no effect on %s, as a database has its names; to add more, run "
                "`perfdata symbolize %s` with the same flags",
@@ -203,7 +205,7 @@ perfdata_db *import_recordings(const char *const *recordings, size_t count, cons
     options.context = &progress;
     for (size_t i = 0; i < count; i++)
         if (perfdata_is_database(recordings[i]))
-            mention_unused_flags(recordings[i], &options);
+            mention_unused_flags(recordings[i], &options, path);
     allow_many_files();
     begin_progress(&progress);
     perfdata_db *db = NULL;
@@ -230,6 +232,6 @@ perfdata_db *open_input(const char *input, const struct perfdata_import_options 
                                                                              : "perf.data";
     if (!perfdata_is_database(input))
         return import_recordings(&input, 1, NULL, options);
-    mention_unused_flags(input, options);
+    mention_unused_flags(input, options, false);
     return open_database(input);
 }

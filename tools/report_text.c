@@ -238,7 +238,7 @@ static void offer_merging(const struct page *page)
     enum { WORTH_MERGING = 3 };
     size_t instances;
     const char *name = pd_most_instantiated(page->captions, &instances);
-    if (page->screen.width && instances >= WORTH_MERGING)
+    if (instances >= WORTH_MERGING)
         notice("%zu rows are instances of %s; --merge-templates makes them one", instances, name);
 }
 

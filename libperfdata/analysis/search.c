@@ -31,22 +31,30 @@ perfdata_error *pd_search_functions(const struct pd_profile *profile, const char
     return NULL;
 }
 
-/* The letters to change, add or remove, in the first LONGEST_WORD of each. Case does not count. */
+static bool is_same_letter(char a, char b)
+{
+    return tolower((unsigned char)a) == tolower((unsigned char)b);
+}
+
+/* The letters to change, add, remove or swap, in the first LONGEST_WORD of each. */
 static size_t edit_distance(const char *a, const char *b)
 {
-    size_t row[LONGEST_WORD + 1], length = strnlen(b, LONGEST_WORD);
-    for (size_t j = 0; j <= length; j++)
-        row[j] = j;
-    for (size_t i = 0; a[i] && i < LONGEST_WORD; i++) {
-        size_t diagonal = row[0]++;
-        for (size_t j = 1; j <= length; j++) {
-            size_t changed =
-                diagonal + (tolower((unsigned char)a[i]) != tolower((unsigned char)b[j - 1]));
-            diagonal = row[j];
-            row[j] = MIN(changed, MIN(row[j], row[j - 1]) + 1);
+    size_t rows[3][LONGEST_WORD + 1];
+    size_t height = strnlen(a, LONGEST_WORD), width = strnlen(b, LONGEST_WORD);
+    for (size_t j = 0; j <= width; j++)
+        rows[0][j] = j;
+    for (size_t i = 1; i <= height; i++) {
+        size_t *row = rows[i % 3], *above = rows[(i + 2) % 3], *two_above = rows[(i + 1) % 3];
+        row[0] = i;
+        for (size_t j = 1; j <= width; j++) {
+            size_t changed = above[j - 1] + !is_same_letter(a[i - 1], b[j - 1]);
+            row[j] = MIN(changed, MIN(above[j], row[j - 1]) + 1);
+            if (i > 1 && j > 1 && is_same_letter(a[i - 1], b[j - 2]) &&
+                is_same_letter(a[i - 2], b[j - 1]))
+                row[j] = MIN(row[j], two_above[j - 2] + 1);
         }
     }
-    return row[length];
+    return rows[height % 3][width];
 }
 
 static const char *last_word(const char *name)

@@ -27,6 +27,7 @@ void pd_x86_init(struct pd_x86 *x86, bool is_64_bit, bool in_intel_syntax)
                        in_intel_syntax ? ZYDIS_FORMATTER_STYLE_INTEL : ZYDIS_FORMATTER_STYLE_ATT);
     for (size_t i = 0; i < COUNT_OF(style); i++)
         ZydisFormatterSetProperty(&x86->formatter, style[i].property, style[i].value);
+    ZydisFormatterSetProperty(&x86->formatter, ZYDIS_FORMATTER_PROP_FORCE_SIZE, in_intel_syntax);
 }
 
 /* Zydis has one name for each condition, and it is mostly not the one that compilers write. */
@@ -60,6 +61,45 @@ static bool rename_widening(const char *name, const ZydisDecodedOperand *operand
                     size_letter(&operands[0]));
 }
 
+static bool is_arithmetic(ZydisInstructionCategory category)
+{
+    return category == ZYDIS_CATEGORY_BINARY || category == ZYDIS_CATEGORY_LOGICAL;
+}
+
+/* Zydis gives an operand in memory the suffix of an integer of its size, unless it is the only one.
+ * The x87 has its own suffixes, and a vector needs one only where no register tells its size. */
+static bool rename_suffix(const char *name, const ZydisDecodedInstruction *decoded,
+                          const ZydisDecodedOperand *operands, char *renamed)
+{
+    const ZydisDecodedOperand *memory = NULL;
+    for (size_t i = 0; i < decoded->operand_count_visible; i++)
+        if (operands[i].type == ZYDIS_OPERAND_TYPE_MEMORY)
+            memory = &operands[i];
+    if (!memory)
+        return false;
+    if (decoded->operand_count_visible == 1 && is_arithmetic(decoded->meta.category))
+        return snprintf(renamed, LONGEST_MNEMONIC, "%s%c", name, size_letter(memory));
+    const char *suffix = "";
+    if (decoded->meta.category != ZYDIS_CATEGORY_X87_ALU) {
+        if (memory->size < 128 || pd_starts_with(name, "vcvt") || pd_starts_with(name, "vfpclass"))
+            return false;
+    } else if (pd_starts_with(name, "fi")) {
+        suffix = memory->size == 16 ? "s" : memory->size == 32 ? "l" : "ll";
+    } else if (memory->element_type >= ZYDIS_ELEMENT_TYPE_FLOAT32 &&
+               memory->element_type <= ZYDIS_ELEMENT_TYPE_FLOAT80) {
+        suffix = memory->size == 32 ? "s" : memory->size == 64 ? "l" : "t";
+    }
+    return snprintf(renamed, LONGEST_MNEMONIC, "%s%s", name, suffix);
+}
+
+static bool is_branch(const ZydisDecodedInstruction *decoded)
+{
+    ZydisInstructionCategory category = decoded->meta.category;
+    return decoded->operand_count_visible &&
+           (category == ZYDIS_CATEGORY_CALL || category == ZYDIS_CATEGORY_UNCOND_BR ||
+            category == ZYDIS_CATEGORY_COND_BR);
+}
+
 static struct pd_flow flow_of(const ZydisDecodedInstruction *decoded,
                               const ZydisDecodedOperand *operand, uint64_t address)
 {
@@ -69,8 +109,7 @@ static struct pd_flow flow_of(const ZydisDecodedInstruction *decoded,
         .never_continues = category == ZYDIS_CATEGORY_UNCOND_BR || category == ZYDIS_CATEGORY_RET ||
                            decoded->mnemonic == ZYDIS_MNEMONIC_UD2,
     };
-    if (!decoded->operand_count_visible || (!flow.is_call && category != ZYDIS_CATEGORY_UNCOND_BR &&
-                                            category != ZYDIS_CATEGORY_COND_BR))
+    if (!is_branch(decoded))
         return flow;
     flow.is_through_slot = operand->type == ZYDIS_OPERAND_TYPE_MEMORY;
     ZyanU64 target = 0;
@@ -97,10 +136,15 @@ void pd_x86_decode(const struct pd_x86 *x86, struct pd_cursor code, uint64_t add
     const char *name = ZydisMnemonicGetString(decoded.mnemonic);
     char *start = strstr(text, name) ?: text, *rest = strchrnul(start, ' ');
     if (!rename_condition(name, renamed) &&
-        (x86->is_intel || !rename_widening(name, operands, renamed)))
+        (x86->is_intel || (!rename_widening(name, operands, renamed) &&
+                           !rename_suffix(name, &decoded, operands, renamed))))
         snprintf(renamed, sizeof renamed, "%.*s", (int)(rest - start), start);
     if (instruction->flow.has_target && !instruction->flow.is_through_slot)
         *rest = '\0';
-    snprintf(instruction->text, sizeof instruction->text, "%.*s%s%s", (int)(start - text), text,
-             renamed, rest);
+    /* Not every release of Zydis marks an indirect branch. */
+    bool lacks_star = !x86->is_intel && is_branch(&decoded) && *rest && rest[1] != '*' &&
+                      operands->type != ZYDIS_OPERAND_TYPE_IMMEDIATE &&
+                      operands->type != ZYDIS_OPERAND_TYPE_POINTER;
+    snprintf(instruction->text, sizeof instruction->text, "%.*s%s%s%s", (int)(start - text), text,
+             renamed, lacks_star ? " *" : "", rest + lacks_star);
 }

@@ -74,6 +74,10 @@ static perfdata_error *collect_run(perfdata_diff *diff, struct pd_comparison *co
     TRY(pd_select_recording(run->db, run->id, &filter, &selection));
     TRY(pd_selection_weigh(selection));
     comparison->model.exhaustive = selection->choice.derived;
+    /* A function may well be missing from some runs. */
+    comparison->runs_with_advice += selection->summary.advice != NULL;
+    if (comparison->runs_with_advice == diff->runs.count)
+        TRY(pd_diff_note(diff, "In every run, %s.", selection->summary.advice));
 
     AUTO(pd_run_map_free)
     struct pd_run_map map = {.tree = &comparison->tree,

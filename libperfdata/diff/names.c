@@ -72,6 +72,8 @@ void pd_stabilize_function(char *name, bool jit)
 {
     if (jit)
         drop_jit_details(name);
+    if (*name == '[' && strstr(name, "..0x")) /* a range of unnamed code ends at its last sample */
+        memcpy(strstr(name, "..0x"), "]", 2);
     drop_from(name, "@@");
     drop_from(name, "@GLIBC");
     name[pd_stem_length(name)] = '\0';

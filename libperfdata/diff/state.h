@@ -37,6 +37,7 @@ struct pd_comparison {
     pd_weight_index weight_index; /* scratch space for the runs' weights */
     struct pd_lines lines;
     VEC(struct pd_run_cost) runs; /* as the diff's */
+    size_t runs_with_advice;      /* that a pattern matches nothing */
     struct pd_model model;
 
     struct pd_series total;

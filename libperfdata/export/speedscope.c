@@ -3,12 +3,37 @@
 #include "analysis/groups.h"
 #include "export/formats.h"
 
-static perfdata_error *put_frames(const struct pd_profile *profile, FILE *out)
+/* Gives each function that is sampled its place in the list. The first is [unknown]. */
+static perfdata_error *number_functions(const struct pd_profile *profile, const pd_groups *threads,
+                                        uint32_t *places)
+{
+    AUTO_FREE bool *seen = calloc(profile->stacks.count, sizeof *seen);
+    uint32_t count = 0;
+    TRY_ALLOC(seen);
+    VEC_FOREACH (thread, threads)
+        VEC_FOREACH (sample, &thread->samples)
+            seen[sample->stack] = true;
+    for (size_t i = profile->stacks.count; --i;) {
+        const struct pd_frame *frame = &profile->frames.items[profile->stacks.items[i].frame];
+        seen[profile->stacks.items[i].parent] |= seen[i];
+        for (uint32_t level = 0; seen[i] && level < frame->levels; level++)
+            places[profile->locations.items[frame->first_location + level].function] = true;
+    }
+    places[0] = 0;
+    for (size_t i = 1; i < profile->functions.count; i++)
+        places[i] = places[i] ? ++count : 0;
+    return NULL;
+}
+
+static perfdata_error *put_frames(const struct pd_profile *profile, const uint32_t *places,
+                                  FILE *out)
 {
     AUTO(pd_arena_free) struct pd_arena arena = {0};
     AUTO_FREE uint32_t *files = pd_function_files(profile);
     TRY_ALLOC(files);
     for (uint32_t i = 0; i < profile->functions.count; i++) {
+        if (i && !places[i])
+            continue;
         const char *title = pd_function_title(&arena, profile, i);
         const char *file = files[i] ? pd_strings_get(&profile->paths, files[i])
                                     : pd_function_object(profile, i)->path;
@@ -37,7 +62,7 @@ static void join_repeats(struct pd_group *thread)
 }
 
 static perfdata_error *put_samples(const perfdata_selection *selection,
-                                   const struct pd_group *thread, FILE *out)
+                                   const struct pd_group *thread, const uint32_t *places, FILE *out)
 {
     const struct pd_profile *profile = selection->profile;
     AUTO_VEC pd_path path = {0};
@@ -48,7 +73,7 @@ static perfdata_error *put_samples(const perfdata_selection *selection,
         fputs(sample == thread->samples.items ? "[" : ",\n[", out);
         for (size_t i = path.count; i--;)
             pd_json_put_item(out, i == path.count - 1,
-                             profile->locations.items[path.items[i]].function);
+                             places[profile->locations.items[path.items[i]].function]);
         fputs(path.count ? "]" : "0]", out); /* function 0 is [unknown] */
     }
     fputs("],\n\"weights\":[", out);
@@ -59,7 +84,7 @@ static perfdata_error *put_samples(const perfdata_selection *selection,
 }
 
 static perfdata_error *put_thread(const perfdata_selection *selection, struct pd_group *thread,
-                                  FILE *out)
+                                  const uint32_t *places, FILE *out)
 {
     AUTO(pd_arena_free) struct pd_arena arena = {0};
     const char *title = pd_thread_title(&arena, thread->task);
@@ -70,7 +95,7 @@ static perfdata_error *put_thread(const perfdata_selection *selection, struct pd
             pd_is_time(selection) ? "nanoseconds" : "none",
             (unsigned long long)thread->cost.period);
     join_repeats(thread);
-    TRY(put_samples(selection, thread, out));
+    TRY(put_samples(selection, thread, places, out));
     fputc('}', out);
     return NULL;
 }
@@ -80,16 +105,19 @@ perfdata_error *pd_export_speedscope(perfdata_selection *selection,
 {
     AUTO(pd_groups_free) pd_groups threads = {0};
     TRY(pd_groups_build(selection, PD_BY_THREAD, &threads));
+    AUTO_FREE uint32_t *places = calloc(selection->profile->functions.count, sizeof *places);
+    TRY_ALLOC(places);
+    TRY(number_functions(selection->profile, &threads, places));
     fputs("{\"$schema\":\"https://www.speedscope.app/file-format-schema.json\","
           "\"exporter\":\"perfdata@" PACKAGE_VERSION "\",\"activeProfileIndex\":0,\"name\":",
           out);
     TRY(pd_put_json(out, options->title));
     fputs(",\n\"shared\":{\"frames\":[", out);
-    TRY(put_frames(selection->profile, out));
+    TRY(put_frames(selection->profile, places, out));
     fputs("]},\n\"profiles\":[", out);
     VEC_FOREACH (thread, &threads) {
         fputs(thread == threads.items ? "" : ",\n", out);
-        TRY(put_thread(selection, thread, out));
+        TRY(put_thread(selection, thread, places, out));
     }
     fputs("]}\n", out);
     return NULL;

@@ -1,0 +1,39 @@
+/* Function names, one on a line: their short forms, and their captions on one page. */
+#include "fuzz.h"
+
+#include "names/captions.h"
+#include "names/copied.h"
+#include "names/short.h"
+#include "symbols/demangle.h"
+
+static void try_name(struct pd_arena *arena, const char *name)
+{
+    AUTO(pd_copied_caption_free) struct pd_copied_caption copied = {0};
+    const char *spelled;
+    REQUIRE(*pd_short_name(arena, name));
+    touch(pd_name_of_all_copies(arena, name));
+    touch(pd_shorten_symbol(arena, name, pd_demangle(arena, name, PD_MANGLING_SYMBOL)));
+    must(pd_copied_caption_read(&copied, name));
+    must(pd_spell_like_caption(&copied, name, &spelled));
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    AUTO(pd_arena_free) struct pd_arena arena = {0};
+    AUTO(pd_captions_free) struct pd_captions *captions = NULL;
+    AUTO(pd_strings_free) struct pd_strings names = {0}, shown = {0};
+    uint32_t number;
+    char *rest = pd_valid_text(&arena, (const char *)data, size);
+    for (const char *name; (name = strsep(&rest, "\n"));) {
+        if (*name) {
+            try_name(&arena, name);
+            must(pd_strings_add(&names, name, &number));
+            must(pd_captions_add(&captions, name, NULL));
+        }
+    }
+    must(pd_captions_settle(captions, 16 + size % 64));
+    for (size_t i = 1; i <= names.list.count; i++)
+        must(pd_strings_add(&shown, pd_caption(captions, pd_strings_get(&names, i)), &number));
+    REQUIRE(shown.list.count == names.list.count);
+    return 0;
+}
