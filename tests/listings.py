@@ -15,7 +15,8 @@ def annotate(path, function, *flags, **options):
 def objdump(path, *flags, program="objdump"):
     """The text of each instruction, by address."""
     text = run(program, "-d", "-w", "-z", "--no-show-raw-insn", *flags, path).stdout
-    return {int(address, 16): " ".join(rest.split()) for address, rest in re.findall(r"^ *([0-9a-f]+):\t(.*)", text, re.M)}
+    return {int(address, 16): " ".join(rest.split())
+            for address, rest in re.findall(r"^ *([0-9a-f]+):\t(.*)", text, re.M)}
 
 
 def essence(text):
@@ -46,6 +47,6 @@ def essence(text):
 
 def perf_annotate(recording, function):
     """Samples by address."""
-    text = run("perf", "annotate", "-i", recording, "--stdio", "--show-nr-samples", "--no-source", "-s", function).stdout
+    text = run("perf", "annotate", "-i", recording, "--stdio", "--show-nr-samples", "--no-source", function).stdout
     rows = re.findall(r"^ *(\d+) +: +([0-9a-f]+): ", text, re.M)
     return {int(address, 16): int(samples) for samples, address in rows if int(samples)}

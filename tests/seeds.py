@@ -86,7 +86,8 @@ def packs():
 
 def names():
     yield (b"void std::sort<int*, std::less<int> >(int*, int*) [clone .cold]\nvoid std::sort<char*>(char*)\n"
-           b"_ZNKSt6vectorIiSaIiEEixEm\n<a::B as c::D<u8>>::e::{{closure}}\nmain::{lambda(int)#1}::operator()(int) const")
+           b"_ZNKSt6vectorIiSaIiEEixEm\n<a::B as c::D<u8>>::e::{{closure}}\n"
+           b"main::{lambda(int)#1}::operator()(int) const")
     yield b"JS:*f /a/b.js:1:2\nJS:~f /c/b.js:1:2\nint a.B.c(long)\nint d.B.c(long)\npy::f:/a.py\nwork.isra.0 [a.c]"
 
 

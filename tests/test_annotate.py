@@ -11,7 +11,7 @@ import test_jit
 import test_kernel
 from images import CHAIN, PID, Image, build, line_of, load
 from listings import annotate, essence, objdump, perf_annotate
-from support import DATA, compile_c, imported, need, perfdata, record, run
+from support import DATA, compile_c, imported, need, perfdata, record
 from test_kernel import vmlinux  # noqa: F401
 
 LOOPS = r"""#include <stdlib.h>
@@ -36,7 +36,8 @@ int main(int argc, char **argv) { work(argc); return 0; }
 # What compilers write and disassemblers spell in many ways.
 VARIETY = r"""#include <immintrin.h>
 #include <string.h>
-volatile long double wide; volatile float narrow; volatile short small; volatile long large; void (*volatile hook)(void);
+volatile long double wide; volatile float narrow; volatile short small; volatile long large;
+void (*volatile hook)(void);
 void vary(__m512i *vectors, char *text, int n) {
     wide = wide * narrow + small + large; large = wide;
     vectors[1] = _mm512_mask_add_epi8(vectors[2], _mm512_cmpneq_epu8_mask(*vectors, vectors[3]), *vectors, vectors[4]);
@@ -71,7 +72,8 @@ def assert_agree(rows, listing, spelling=essence):
         parts[row["part"]][row["address"]] = spelling(row["instruction"])
     assert parts
     for part in parts.values():
-        assert part == {address: spelling(text) for address, text in listing.items() if min(part) <= address <= max(part)}
+        assert part == {address: spelling(text) for address, text in listing.items()
+                        if min(part) <= address <= max(part)}
 
 
 def test_costs_lines_and_targets(tmp_path, image, database):
@@ -173,10 +175,12 @@ def test_node(tmp_path):
     need("node")
     (tmp_path / "a.js").write_text(
         "function churn(n) {\nlet x = 1;\nfor (let i = 0; i < n; i++) x = x * 31 + i | 0;\nreturn x; }\nchurn(2e8);")
-    db = imported(record(tmp_path / "r", ["-e", "cpu-clock:u", "-k", "mono"], "node", "--perf-prof", "a.js", cwd=tmp_path))
+    db = imported(record(tmp_path / "r", ["-e", "cpu-clock:u", "-k", "mono"], "node", "--perf-prof", "a.js",
+                         cwd=tmp_path))
     rows = annotate(db.path, "churn")
     hottest = max(rows, key=lambda row: row["self_samples"])
-    assert sum(row["self_samples"] for row in rows) == db.value("SELECT count(*) FROM samples WHERE short_function = 'churn'")
+    assert sum(row["self_samples"] for row in rows) == db.value(
+        "SELECT count(*) FROM samples WHERE short_function = 'churn'")
     assert "x * 31" in hottest["source"] and any(row["loop_start"] for row in rows if row["part"] == hottest["part"])
 
 

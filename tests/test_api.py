@@ -63,8 +63,9 @@ def test_a_stream_gives_what_an_import_stores(tmp_path, make):
 
 
 def test_a_stream_of_a_real_recording(tmp_path):
-    image = build(tmp_path / "prog", CHAIN.replace("{ outer(); return", "{ for (int i = 0; i < 2e8; i++) outer(); return"))
-    assert_stream_equals_import(record(tmp_path / "r", ["-e", "cpu-clock:u", "-F", "20000", "-g"], image.path), tmp_path)
+    image = build(tmp_path / "prog", CHAIN.replace("{ outer();", "{ for (int i = 0; i < 2e8; i++) outer();"))
+    recording = record(tmp_path / "r", ["-e", "cpu-clock:u", "-F", "20000", "-g"], image.path)
+    assert_stream_equals_import(recording, tmp_path)
 
 
 def test_a_stream_does_not_wait_for_the_end_of_a_pipe(tmp_path):

@@ -66,7 +66,8 @@ def test_a_copy_without_code_and_source(tmp_path, image):
 def test_rarely_sampled_code_of_a_large_program(tmp_path):
     count, size = 40, 100000
     image = build(tmp_path / "prog", "int main(void) {}\n" + "".join(
-        f'void f{index}(void) {{ __asm__(".fill {size}, 1, 0x90\\n mov ${index}, %eax"); }}\n' for index in range(count)))
+        f'void f{index}(void) {{ __asm__(".fill {size}, 1, 0x90\\n mov ${index}, %eax"); }}\n'
+        for index in range(count)))
     recording = image.recording([image[f"f{index}"] for index in range(count)])
     for _ in range(2000):
         recording.sample(PID, image[f"f{count - 1}"])

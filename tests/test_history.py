@@ -48,7 +48,8 @@ def test_choosing_by_label_id_and_tags(history):
     assert "the label or id 'new' and the tag 'os=y'" in perfdata(
         "report", history, "--recording", "new", "--tag", "os=y", status=2).stderr
     assert "no recording has" in perfdata("info", history, "--recording", "9", status=2).stderr
-    assert "KEY=VALUE" in perfdata("import", DATA / "demo.data", "--append", "-o", history, "--tag", "x", status=2).stderr
+    assert "KEY=VALUE" in perfdata("import", DATA / "demo.data", "--append", "-o", history, "--tag", "x",
+                                   status=2).stderr
 
 
 def test_a_sum_says_how_many_it_adds_up(history):
@@ -104,7 +105,8 @@ def test_every_run_has_a_date(tmp_path):
 
 def test_relabelling(history):
     before = public_rows(history)
-    said = perfdata("relabel", history, "--tag", "os=x", "--label", "it's", "--set-tag", "os=z=1", "--unset-tag", "commit")
+    said = perfdata("relabel", history, "--tag", "os=x", "--label", "it's", "--set-tag", "os=z=1",
+                    "--unset-tag", "commit")
     perfdata("relabel", history, "--recording", "4", "--label", "")
     assert "relabelled 2 recordings" in said.stderr and listed(history, key="label") == ["it's", "old", "it's", None]
     assert listed(history, key="tags") == ["os=z=1", "commit=2 os=y", "flaky= os=z=1", None]
@@ -149,7 +151,8 @@ def test_removing_leaves_the_others_and_room_for_more(tmp_path, runs, victim):
 def test_appending_a_database_equals_importing_its_recordings(tmp_path, runs):
     flags = ["--debug-dir", DATA, "--label", "x", "--tag", "a=b"]
     direct = imported(*runs[::-1], *runs, *flags, output=tmp_path / "direct.db")
-    merged, other = (imported(*inputs, *flags, output=tmp_path / name) for inputs, name in ((runs[::-1], "a"), (runs, "b")))
+    merged, other = (imported(*inputs, *flags, output=tmp_path / name)
+                     for inputs, name in ((runs[::-1], "a"), (runs, "b")))
     before = other.path.read_bytes()
     said = perfdata("import", other.path, "--append", "-o", merged.path).stderr
     assert f"imported {other.value('SELECT count(*) FROM samples')} samples" in said

@@ -32,7 +32,8 @@ def tangle(folder, seed, samples):
 def assert_index_is_right(db):
     chains = collections.defaultdict(list)
     costs = db.rows("SELECT recording_id, event, stack_id, count(*), sum(period) FROM (SELECT recording_id, event, "
-                    "stack_id, period FROM samples UNION ALL SELECT recording_id, event, stack_id, period FROM off_cpu) "
+                    "stack_id, period FROM samples UNION ALL "
+                    "SELECT recording_id, event, stack_id, period FROM off_cpu) "
                     "WHERE stack_id IS NOT NULL GROUP BY 1, 2, 3")
     functions, totals, calls = set(), collections.Counter(), collections.Counter()
     for recording, event, stack, *cost in costs:
@@ -55,7 +56,8 @@ def assert_index_is_right(db):
     assert counted("SELECT recording_id, event, caller, caller_object, callee, callee_object, samples, period "
                    "FROM function_calls", 6) == calls
     for stack in random.Random(1).sample(sorted(chains), min(50, len(chains))):
-        assert set(db.rows("SELECT function, object FROM stack_functions WHERE stack_id = ?", stack)) == set(chains[stack])
+        found = db.rows("SELECT function, object FROM stack_functions WHERE stack_id = ?", stack)
+        assert set(found) == set(chains[stack])
 
 
 @pytest.fixture(scope="module")
@@ -89,7 +91,7 @@ def test_every_kind_of_sample(tmp_path):
 
 
 def test_a_real_recording_with_inlined_functions(tmp_path):
-    image = build(tmp_path / "prog", CHAIN.replace("{ outer(); return", "{ for (int i = 0; i < 5e7; i++) outer(); return"))
+    image = build(tmp_path / "prog", CHAIN.replace("{ outer();", "{ for (int i = 0; i < 5e7; i++) outer();"))
     db = imported(record(tmp_path / "r", ["-e", "cpu-clock", "--call-graph", "dwarf"], image.path))
     assert db.value("SELECT count(*) FROM function_calls WHERE caller = 'outer' AND callee = 'middle'") == 1
     assert_index_is_right(db)
@@ -150,7 +152,8 @@ def test_elf_addresses_are_those_of_the_symbols(tmp_path, flags):
 def test_plain_names_of_events(tmp_path):
     names = {"cpu-clock/freq=999/": "cpu-clock", "cycles:ppp": "cycles", "cpu_core/cycles/P": "cycles",
              "cpu/mem-loads,ldlat=30/P": "mem-loads", "cpu/event=0x3c,period=5/u": "cpu/event=0x3c,period=5/",
-             "sched:sched_switch": "sched:sched_switch", "sched:sched_waking/call-graph=fp,no-inherit/k": "sched:sched_waking",
+             "sched:sched_switch": "sched:sched_switch",
+             "sched:sched_waking/call-graph=fp,no-inherit/k": "sched:sched_waking",
              "task-clock//u": "task-clock", "armv8_pmuv3_0/period=9,inst_retired/": "inst_retired", "faults": "faults"}
     r = Recording(*(Event(name) for name in [*names, "faults"]))
     r.sample(PID, 1)

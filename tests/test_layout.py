@@ -28,7 +28,7 @@ def test_only_the_store_names_private_tables():
     tables = re.findall(r"CREATE TABLE (\w+)", (LIBRARY / "store" / "schema.sql").read_text())
     private = re.compile(rf"\b({'|'.join(tables)})\b")
     sources = [path for path in [*LIBRARY.glob("*/*.[ch]"), *ROOT.glob("tools/*")] if path.parent.name != "store"]
-    assert [(path.name, private.findall(path.read_text())) for path in sources if private.search(path.read_text())] == []
+    assert [(path.name, found) for path in sources if (found := private.findall(path.read_text()))] == []
 
 
 def test_the_reader_knows_nothing_of_elf_or_sqlite():

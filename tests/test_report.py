@@ -205,7 +205,8 @@ def test_choosing_a_recording(tmp_path):
 @pytest.mark.parametrize("flags, message", [
     ("--event cycles", "the recording has cpu-clock:ppp, page-faults:u"), ("--recording x", "no recording has"),
     ("--pid 1,x", "--pid cannot be 'x'"), ("--cpu 3-1", "--cpu cannot be"), ("--from 2 --to 1", "must end after"),
-    ("--from soon", "use seconds"), ("--where nope=1", "no such column: nope"), ("--calls wor", "the nearest is 'work'"),
+    ("--from soon", "use seconds"), ("--where nope=1", "no such column: nope"),
+    ("--calls wor", "the nearest is 'work'"),
     ("--source hot", "build it with -g"), ("--by line --top-down", "choose one of"), ("extra", "expected one input")])
 def test_bad_requests(native, flags, message):
     result = perfdata("report", native, *flags.split(), status=2)

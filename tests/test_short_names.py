@@ -63,7 +63,8 @@ struct Item { name: String, price: u64 }
 fn main() {
     let mut found = 0;
     for _ in 0..6 {
-        let mut items: Vec<Item> = (0..30000u64).map(|i| Item { name: format!("{}", i * 7919 % 10007), price: i }).collect();
+        let mut items: Vec<Item> = (0..30000u64)
+            .map(|i| Item { name: format!("{}", i * 7919 % 10007), price: i }).collect();
         let names: BTreeMap<String, u64> = items.iter().map(|item| (item.name.clone(), item.price)).collect();
         let prices: HashMap<u64, Item> = items.iter().map(|item| (item.price, item.clone())).collect();
         items.sort();

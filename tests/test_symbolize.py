@@ -41,7 +41,8 @@ def image(tmp_path):
 
 
 def test_a_missing_program(tmp_path, image):
-    data = image.recording([image["in_inner"], image["main"]], "/gone/prog", build_id=image.build_id).write(tmp_path / "r")
+    data = image.recording([image["in_inner"], image["main"]], "/gone/prog",
+                           build_id=image.build_id).write(tmp_path / "r")
     db = assert_equals_direct_import(data, ["--debug-dir", tmp_path])
     assert places(db)[:3] == CHAIN_PLACES and not db.rows("SELECT * FROM health")
 
@@ -72,7 +73,8 @@ def test_a_real_kernel_with_a_module_that_only_kallsyms_knows(tmp_path, modules)
 
 def test_a_new_object_does_not_disturb_the_next_recording(tmp_path):
     (tmp_path / "kallsyms").write_text(unpacked("kallsyms"))
-    inputs, flags = [GUEST / "system.data.xz", DATA / "demo.data", "--symfs", tmp_path], ["--kallsyms", tmp_path / "kallsyms"]
+    inputs = [GUEST / "system.data.xz", DATA / "demo.data", "--symfs", tmp_path]
+    flags = ["--kallsyms", tmp_path / "kallsyms"]
     late, direct = imported(*inputs, output=tmp_path / "late.db"), imported(*inputs, *flags, output=tmp_path / "d.db")
     symbolize(late, "--symfs", tmp_path, *flags)
     for db in late, direct:

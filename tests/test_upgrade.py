@@ -30,7 +30,9 @@ static int fails(void) {
     return count == atol(getenv("FULL_AT") ?: "0") && (errno = ENOSPC);
 }
 __attribute__((destructor)) static void end(void) { fprintf(stderr, "%ld\n", count); }
-ssize_t pwrite64(int fd, const void *b, size_t n, off64_t at) { return fails() ? -1 : syscall(SYS_pwrite64, fd, b, n, at); }
+ssize_t pwrite64(int fd, const void *b, size_t n, off64_t at) {
+    return fails() ? -1 : syscall(SYS_pwrite64, fd, b, n, at);
+}
 int fsync(int fd) { return fails() ? -1 : 0; }
 int fdatasync(int fd) { return fails() ? -1 : 0; }
 """

@@ -139,7 +139,8 @@ void pd_x86_decode(const struct pd_x86 *x86, struct pd_cursor code, uint64_t add
         (x86->is_intel || (!rename_widening(name, operands, renamed) &&
                            !rename_suffix(name, &decoded, operands, renamed))))
         snprintf(renamed, sizeof renamed, "%.*s", (int)(rest - start), start);
-    if (instruction->flow.has_target && !instruction->flow.is_through_slot)
+    if ((instruction->flow.has_target && !instruction->flow.is_through_slot) ||
+        decoded.mnemonic == ZYDIS_MNEMONIC_NOP)
         *rest = '\0';
     /* Not every release of Zydis marks an indirect branch. */
     bool lacks_star = !x86->is_intel && is_branch(&decoded) && *rest && rest[1] != '*' &&

@@ -1,6 +1,7 @@
 /* Function names, one on a line: their short forms, and their captions on one page. */
 #include "fuzz.h"
 
+#include "base/text.h"
 #include "names/captions.h"
 #include "names/copied.h"
 #include "names/short.h"
