@@ -98,8 +98,9 @@ libinner_la_SOURCES = \
 	libperfdata/dwarf/split.c libperfdata/dwarf/split.h \
 	libperfdata/code/arm64.c libperfdata/code/arm64.h libperfdata/code/excerpt.c \
 	libperfdata/code/excerpt.h libperfdata/code/exits.c libperfdata/code/exits.h \
-	libperfdata/code/instruction.h libperfdata/code/listing.c libperfdata/code/listing.h \
-	libperfdata/code/x86.c libperfdata/code/x86.h \
+	libperfdata/code/fingerprint.c libperfdata/code/fingerprint.h libperfdata/code/instruction.h \
+	libperfdata/code/listing.c libperfdata/code/listing.h libperfdata/code/x86.c \
+	libperfdata/code/x86.h \
 	libperfdata/symbols/cutter.c libperfdata/symbols/cutter.h libperfdata/symbols/demangle.c \
 	libperfdata/symbols/demangle.h libperfdata/symbols/dwarf_names.c \
 	libperfdata/symbols/dwarf_names.h libperfdata/symbols/elf_symbols.c \
@@ -133,16 +134,17 @@ libinner_la_SOURCES = \
 	libperfdata/store/pack.c libperfdata/store/pack.h libperfdata/store/pages.c \
 	libperfdata/store/pages.h libperfdata/store/plain_file.h libperfdata/store/presence.c \
 	libperfdata/store/presence.h libperfdata/store/questions.c libperfdata/store/questions.h \
-	libperfdata/store/read.c libperfdata/store/read.h libperfdata/store/rewrite.c \
-	libperfdata/store/rewrite.h libperfdata/store/rows.c libperfdata/store/rows.h \
-	libperfdata/store/save.c libperfdata/store/save.h libperfdata/store/schema.c \
-	libperfdata/store/schema.h libperfdata/store/script.h libperfdata/store/sql.c \
-	libperfdata/store/sql.h libperfdata/store/stack_sql.c libperfdata/store/stack_sql.h \
-	libperfdata/store/store.c libperfdata/store/store.h libperfdata/store/tables.c \
-	libperfdata/store/tables.h libperfdata/store/target.c libperfdata/store/target.h \
-	libperfdata/store/upgrade.c libperfdata/store/upgrade.h libperfdata/store/views.c \
-	libperfdata/store/views.h libperfdata/store/wait.c libperfdata/store/wait.h \
-	libperfdata/store/writer.c libperfdata/store/writer.h \
+	libperfdata/store/read.c libperfdata/store/read.h libperfdata/store/reduce.c \
+	libperfdata/store/reduce.h libperfdata/store/rewrite.c libperfdata/store/rewrite.h \
+	libperfdata/store/rows.c libperfdata/store/rows.h libperfdata/store/save.c \
+	libperfdata/store/save.h libperfdata/store/schema.c libperfdata/store/schema.h \
+	libperfdata/store/script.h libperfdata/store/sql.c libperfdata/store/sql.h \
+	libperfdata/store/stack_sql.c libperfdata/store/stack_sql.h libperfdata/store/store.c \
+	libperfdata/store/store.h libperfdata/store/tables.c libperfdata/store/tables.h \
+	libperfdata/store/target.c libperfdata/store/target.h libperfdata/store/upgrade.c \
+	libperfdata/store/upgrade.h libperfdata/store/views.c libperfdata/store/views.h \
+	libperfdata/store/wait.c libperfdata/store/wait.h libperfdata/store/writer.c \
+	libperfdata/store/writer.h \
 	libperfdata/import/contents.c libperfdata/import/contents.h libperfdata/import/deferred.c \
 	libperfdata/import/deferred.h libperfdata/import/describe.c libperfdata/import/describe.h \
 	libperfdata/import/details.c libperfdata/import/details.h libperfdata/import/events.c \

@@ -1,4 +1,4 @@
-/* `perfdata list`, `perfdata remove` and `perfdata relabel`: keeping a database of many runs. */
+/* The commands `list`, `remove`, `reduce` and `relabel`: keeping a database of many runs. */
 #include "filter.h"
 #include "input.h"
 #include "progress.h"
@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-enum { FORMAT = 0x100, LABEL, SET_TAG, UNSET_TAG };
+enum { FORMAT = 0x100, LABEL, SET_TAG, UNSET_TAG, KEEP };
 
 struct request {
     const char *database;
@@ -31,6 +31,9 @@ static error_t parse(int key, char *arg, struct argp_state *state)
         return 0;
     case FORMAT:
         request->format = parse_table_format(arg);
+        return 0;
+    case KEEP:
+        request->edit.keep = parse_integer("--keep", arg, 1, INT32_MAX);
         return 0;
     case LABEL:
         request->edit.label = arg;
@@ -96,10 +99,26 @@ static int edit(struct request *request, const char *done)
     return EXIT_SUCCESS;
 }
 
+static const struct argp_option keep_options[] = {
+    {"keep", KEEP, "COUNT", 0, "Spare so many of them, those that were imported last"},
+    {0},
+};
+
+static int run_reduce(int argc, char **argv)
+{
+    struct request request = parse_request(
+        argc, argv, keep_options,
+        "Make recordings of a database, by default perf.db, smaller: keep only the summed samples "
+        "of "
+        "each thread and stack. Reports, diff and trend still read them. Their times are lost.");
+    request.edit.reduce = true;
+    return edit(&request, "reduced");
+}
+
 static int run_remove(int argc, char **argv)
 {
     struct request request = parse_request(
-        argc, argv, NULL,
+        argc, argv, keep_options,
         "Remove from a database, by default perf.db, all recordings that --recording and --tag "
         "choose. `perfdata list` with the same flags shows which those are.");
     request.edit.remove = true;
@@ -123,5 +142,7 @@ static int run_relabel(int argc, char **argv)
 
 const struct command list_command = {"list", "List the recordings of a database", run_list};
 const struct command remove_command = {"remove", "Remove recordings from a database", run_remove};
+const struct command reduce_command = {"reduce", "Keep only the weights of old recordings",
+                                       run_reduce};
 const struct command relabel_command = {"relabel", "Change the label or the tags of recordings",
                                         run_relabel};

@@ -33,11 +33,13 @@ static perfdata_error *add_sample(struct grouper *grouper, const struct pd_sampl
     }
     struct pd_group *group = &grouper->groups->items[number - 1];
     group->task = task;
-    pd_cost_add(&group->cost, (struct pd_cost){.samples = 1, .period = sample->period});
+    pd_cost_add(&group->cost, pd_sample_cost(sample));
     uint64_t elapsed = pd_elapsed(origin, sample->time_ns);
-    return VEC_PUSH(&group->samples, (struct pd_timed_stack){.elapsed_ns = elapsed,
-                                                             .period = sample->period,
-                                                             .stack = sample->stack});
+    return VEC_PUSH(&group->samples,
+                    (struct pd_timed_stack){.elapsed_ns = elapsed,
+                                            .period = sample->period,
+                                            .stack = sample->stack,
+                                            .samples = pd_sample_cost(sample).samples});
 }
 
 static void free_grouper(struct grouper *grouper)
@@ -82,6 +84,6 @@ perfdata_error *pd_group_weigh(perfdata_selection *selection, const struct pd_gr
     TRY(pd_stop_check(selection->stop));
     VEC_FOREACH (sample, &group->samples)
         TRY(pd_weigh(weights, &selection->weight_index, sample->stack, 0,
-                     (struct pd_cost){.samples = 1, .period = sample->period}));
+                     (struct pd_cost){.samples = sample->samples, .period = sample->period}));
     return NULL;
 }

@@ -13,7 +13,7 @@ enum pd_grouping {
 
 struct pd_timed_stack {
     uint64_t elapsed_ns, period;
-    uint32_t stack;
+    uint32_t stack, samples;
 };
 
 struct pd_group {

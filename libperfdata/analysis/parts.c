@@ -47,7 +47,8 @@ static const struct pd_stored_range *find_range(const struct survey *survey,
         const struct pd_stored_range *range = &survey->ranges.items[i];
         if (inside - range->offset >= PD_LARGEST_EXCERPT)
             break;
-        if (range->object == frame->object && inside - range->offset < range->size &&
+        if (range->content_id && range->object == frame->object &&
+            inside - range->offset < range->size &&
             range->placement == (is_jit ? frame->placement : 0))
             return range;
     }

@@ -11,6 +11,7 @@ struct perfdata_samples {
 
 perfdata_error *perfdata_samples_open(perfdata_selection *selection, perfdata_samples **result)
 {
+    TRY(pd_require_samples(selection, "a cursor"));
     TRY(pd_selection_load(selection));
     AUTO_FREE perfdata_samples *samples = calloc(1, sizeof *samples);
     TRY_ALLOC(samples);

@@ -167,7 +167,7 @@ perfdata_error *pd_selection_weigh(perfdata_selection *selection)
     do {
         TRY(pd_scan_next(&scan));
         VEC_FOREACH (sample, &scan.samples) {
-            struct pd_cost cost = {.samples = 1, .period = sample->period};
+            struct pd_cost cost = pd_sample_cost(sample);
             TRY(pd_weigh(&selection->weights, &selection->weight_index, sample->stack, 0, cost));
             pd_cost_add(&sum, cost);
         }
@@ -191,6 +191,16 @@ bool pd_selection_is_filtered(const perfdata_selection *selection)
     const struct perfdata_filter *filter = &selection->filter;
     return filter->pids || filter->tids || filter->cpus || filter->comms || filter->objects ||
            filter->from_ns || filter->to_ns || filter->below || filter->drop || filter->where;
+}
+
+perfdata_error *pd_require_samples(const perfdata_selection *selection, const char *purpose)
+{
+    if (!selection->outline->recording.description.reduced.type)
+        return NULL;
+    return pd_error(PERFDATA_ERROR_ARGUMENT,
+                    "%s needs single samples, and a recording that was reduced has only their "
+                    "weights; `perfdata list` shows which were",
+                    purpose);
 }
 
 static perfdata_error *open_one(perfdata_selection *selection)
@@ -255,6 +265,8 @@ static perfdata_error *start(perfdata_selection *selection, int64_t only_id,
     summary->other_recordings = allowed - summary->recordings;
     summary->samples = summary->event_samples;
     summary->period = summary->event_period;
+    if (filter->from_ns || filter->to_ns || filter->cpus || filter->where)
+        TRY(pd_require_samples(selection, "a filter by time, processor or SQL"));
     if (pd_has_patterns(filter))
         TRY(pd_selection_load(selection));
     return pd_selection_is_filtered(selection) ? pd_selection_weigh(selection) : NULL;

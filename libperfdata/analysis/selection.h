@@ -55,6 +55,9 @@ static inline void pd_selection_cleanup(perfdata_selection **selection)
 /* Whether the filter can leave out samples of the event. */
 bool pd_selection_is_filtered(const perfdata_selection *selection);
 
+/* Fails if a recording was reduced. `purpose` starts the message. */
+perfdata_error *pd_require_samples(const perfdata_selection *selection, const char *purpose);
+
 /* Each does its work once, and can be called again if it failed. Each calls the one before. */
 perfdata_error *pd_selection_load(perfdata_selection *selection);
 perfdata_error *pd_selection_weigh(perfdata_selection *selection);

@@ -36,6 +36,8 @@ perfdata_error *perfdata_export_with_options(perfdata_selection *selection,
     TRY(pd_strings_intern_valid(&texts, &options.title));
     AUTO(pd_locale_restore) struct pd_locale locale = pd_locale_plain();
     TRY_ALLOC(locale.plain);
+    if (options.format == PERFDATA_EXPORT_FIREFOX || options.format == PERFDATA_EXPORT_SCRIPT)
+        TRY(pd_require_samples(selection, "this format"));
     TRY(pd_selection_load(selection));
     TRY(writers[options.format](selection, &options, out));
     return pd_finish_output(out);

@@ -23,7 +23,7 @@ static perfdata_error *give_code(struct giver *giver, const struct pd_cutter *cu
                                  uint32_t object)
 {
     VEC_FOREACH (range, &cutter->ranges)
-        if (range->excerpt)
+        if (range->excerpt && (range->excerpt->bytes || range->excerpt->fingerprint))
             TRY(pd_sink_fact(giver->sink,
                              (struct pd_code_fact){
                                  .object = pd_integer(object),
@@ -31,7 +31,10 @@ static perfdata_error *give_code(struct giver *giver, const struct pd_cutter *cu
                                  .placement = pd_integer(range->origin.placement),
                                  .size = pd_integer(range->origin.size),
                                  .address = pd_integer(range->origin.address),
-                                 .excerpt = pd_blob(range->excerpt->bytes, range->excerpt->size),
+                                 .excerpt = range->excerpt->bytes ? pd_blob(range->excerpt->bytes,
+                                                                            range->excerpt->size)
+                                                                  : (struct pd_value){0},
+                                 .fingerprint = pd_nonzero(range->excerpt->fingerprint),
                              }));
     return NULL;
 }

@@ -14,10 +14,12 @@ struct import {
     pd_recording_ids new_ids;
 };
 
-static perfdata_error *add_label_and_tags(const struct import *import, struct pd_sink *sink)
+static perfdata_error *add_what_was_given(const struct import *import, struct pd_sink *sink)
 {
     if (import->options.label)
         sink->recording->description.label = pd_string(import->options.label);
+    if (import->options.cpu_time_ns)
+        sink->recording->description.cpu_time_ns = pd_integer(import->options.cpu_time_ns);
     for (const char *const *tag = import->options.tags; tag && *tag; tag++) {
         AUTO_FREE char *key = strndup(*tag, strcspn(*tag, "="));
         TRY_ALLOC(key);
@@ -36,7 +38,7 @@ static perfdata_error *import_recording(struct import *import, const char *path)
 {
     AUTO(pd_saver_free) struct pd_saver saver = {0};
     TRY(pd_saver_begin(&saver, &import->change.store));
-    TRY(add_label_and_tags(import, &saver.sink));
+    TRY(add_what_was_given(import, &saver.sink));
     TRY(pd_import_perf(&(struct pd_perf_import){.path = path,
                                                 .options = &import->options,
                                                 .sink = &saver.sink,
@@ -53,7 +55,7 @@ static perfdata_error *copy_recording(struct import *import, const struct pd_cop
     AUTO(pd_saver_free) struct pd_saver saver = {0};
     TRY(pd_saver_begin(&saver, &import->change.store));
     TRY(pd_copy_recording(source, id, &saver.sink, pd_change_pulse(&import->change)));
-    TRY(add_label_and_tags(import, &saver.sink));
+    TRY(add_what_was_given(import, &saver.sink));
     TRY(saver.sink.finish(&saver.sink));
     struct perfdata_progress progress = {.path = import->change.subject,
                                          .recording_id = saver.recording.id,

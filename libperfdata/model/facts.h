@@ -92,9 +92,10 @@ struct pd_finding_fact {
     struct pd_value object; /* of a finding about names, which new names outdate */
 };
 
-/* A range of an object's offsets, and its packed excerpt. `address` is that of its first byte. */
+/* A range of an object's offsets, with its packed excerpt, its fingerprint or both. `address` is
+ * that of its first byte. */
 struct pd_code_fact {
-    struct pd_value object, offset, placement, size, address, excerpt;
+    struct pd_value object, offset, placement, size, address, excerpt, fingerprint;
 };
 
 /* A source file of an object. If its text is given, compressed, so is when that was written. */

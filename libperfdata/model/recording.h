@@ -20,6 +20,9 @@ struct pd_description {
     struct pd_value written_ns;         /* when its file was last written */
     struct pd_value
         pipe_offset_ns; /* a pipe's records were made no later than their time plus this */
+
+    struct pd_value cpu_time_ns; /* of the recorded command, if that was measured exactly */
+    struct pd_value reduced;     /* not NULL: its samples are weights */
 };
 
 struct pd_event {

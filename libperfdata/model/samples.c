@@ -5,7 +5,7 @@
 
 #include "base/sort.h"
 
-enum { MOST_INTEGERS = 8 };
+enum { MOST_INTEGERS = 9 };
 
 enum {
     NEW_PERIOD = 1,
@@ -13,6 +13,7 @@ enum {
     NEW_CPU = 4,
     NEW_EVENT = 8,
     NEW_NUMBER = 16, /* it is not the next one */
+    NEW_COUNT = 32,
 };
 
 static void put_difference(pd_bytes *bytes, uint64_t now, uint64_t before)
@@ -27,7 +28,8 @@ static void put_sample(pd_bytes *bytes, const struct pd_sample *sample,
                      (sample->task != last->task ? NEW_TASK : 0) |
                      (sample->cpu != last->cpu ? NEW_CPU : 0) |
                      (sample->event != last->event ? NEW_EVENT : 0) |
-                     (sample->number != last->number + 1 ? NEW_NUMBER : 0);
+                     (sample->number != last->number + 1 ? NEW_NUMBER : 0) |
+                     (sample->count != last->count ? NEW_COUNT : 0);
     pd_put_uleb(bytes, flags);
     put_difference(bytes, sample->time_ns, last->time_ns);
     put_difference(bytes, sample->stack, last->stack);
@@ -41,6 +43,8 @@ static void put_sample(pd_bytes *bytes, const struct pd_sample *sample,
         put_difference(bytes, sample->event, last->event);
     if (flags & NEW_NUMBER)
         put_difference(bytes, sample->number, last->number);
+    if (flags & NEW_COUNT)
+        put_difference(bytes, sample->count, last->count);
 }
 
 perfdata_error *pd_samples_add(struct pd_samples *samples, const struct pd_sample *sample)
@@ -87,6 +91,8 @@ perfdata_error *pd_block_read(const struct pd_sample_block *block, struct pd_sam
             sample.event = add_difference(&in, sample.event);
         sample.number = (uint32_t)(flags & NEW_NUMBER ? add_difference(&in, sample.number)
                                                       : (uint64_t)sample.number + 1);
+        if (flags & NEW_COUNT)
+            sample.count = add_difference(&in, sample.count);
         if (in.failed || !sample.event || sample.event > limits.events ||
             sample.task > limits.tasks || sample.stack > limits.stacks ||
             list->count == PD_SAMPLES_IN_BLOCK)

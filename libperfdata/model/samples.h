@@ -8,6 +8,7 @@
 
 #include "base/bytes.h"
 #include "base/cursor.h"
+#include "model/weights.h"
 
 #define PD_UNKNOWN INT64_MIN /* a number that was not recorded */
 
@@ -37,12 +38,18 @@ struct pd_sample {
     uint32_t event;       /* from 1 */
     uint32_t task, stack; /* may be 0 */
     int32_t cpu;          /* or -1 */
+    uint32_t count;       /* not 0: it is the weight of so many, in a recording that was reduced */
 
     /* A block leaves these out. Only SQL shows them. */
-    uint64_t ip;
-    enum pd_stack_end end;
+    uint8_t end; /* enum pd_stack_end */
     bool has_ip, preempted;
+    uint64_t ip;
 };
+
+static inline struct pd_cost pd_sample_cost(const struct pd_sample *sample)
+{
+    return (struct pd_cost){.samples = sample->count ?: 1, .period = sample->period};
+}
 
 enum { PD_SAMPLES_IN_BLOCK = 8192 }; /* at most */
 

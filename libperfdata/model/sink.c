@@ -14,7 +14,7 @@ perfdata_error *pd_sink_weigh(struct pd_sink *sink)
 
 perfdata_error *pd_sink_sample(struct pd_sink *sink, const struct pd_sample *sample)
 {
-    struct pd_cost cost = {.samples = 1, .period = sample->period};
+    struct pd_cost cost = pd_sample_cost(sample);
     pd_cost_add(&sink->recording->events.items[sample->event - 1].cost, cost);
     if (sample->stack)
         sink->unweighed[sink->unweighed_count++] =

@@ -178,6 +178,7 @@ static perfdata_error *describe(struct pd_recording *sum, const struct pd_record
         .path = pd_string(path),
         .first_time_ns = pd_nonzero(pd_integer_of(description->first_time_ns)),
         .wall_offset_ns = pd_nonzero(pd_integer_of(description->wall_offset_ns)),
+        .reduced = PD_INTEGER_IF(description->reduced.type || sum->description.reduced.type, 1),
     };
     return NULL;
 }

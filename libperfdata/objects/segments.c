@@ -108,3 +108,14 @@ perfdata_error *pd_segments_of_file(pd_segments *segments, const struct pd_elf *
                                                    .address = segment.p_vaddr}));
     return NULL;
 }
+
+void pd_fixed_addresses(const struct pd_elf *file, uint64_t *start, uint64_t *end)
+{
+    GElf_Phdr segment;
+    if (file->header.e_type != ET_EXEC)
+        return;
+    LOADS_FOREACH (segment, file) {
+        *start = *start ?: segment.p_vaddr;
+        *end = MAX(*end, segment.p_vaddr + segment.p_memsz);
+    }
+}

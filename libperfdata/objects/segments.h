@@ -34,6 +34,9 @@ static inline bool pd_segments_address(const pd_segments *segments, uint64_t off
 /* Adds the segments whose bytes the file has, whatever a recording says of them. */
 perfdata_error *pd_segments_of_file(pd_segments *segments, const struct pd_elf *file);
 
+/* Sets the span of all its segments in memory, if the file must be loaded there. */
+void pd_fixed_addresses(const struct pd_elf *file, uint64_t *start, uint64_t *end);
+
 static inline bool pd_segments_offset(const pd_segments *segments, uint64_t address,
                                       uint64_t *offset)
 {

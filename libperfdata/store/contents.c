@@ -13,7 +13,8 @@ static perfdata_error *add_range(void *ranges, const struct pd_value *values)
                                              .address = pd_integer_of(row->address),
                                              .object = pd_integer_of(row->object),
                                              .placement = pd_integer_of(row->placement),
-                                             .content_id = pd_integer_of(row->excerpt)});
+                                             .content_id = pd_integer_of(row->excerpt),
+                                             .fingerprint = pd_integer_of(row->fingerprint)});
 }
 
 perfdata_error *pd_load_ranges(perfdata_db *db, int64_t recording_id, pd_stored_ranges *ranges)

@@ -8,7 +8,8 @@
 struct pd_stored_range {
     uint64_t offset, size, address;
     uint32_t object, placement;
-    int64_t content_id;
+    int64_t content_id;   /* may be 0 */
+    uint64_t fingerprint; /* may be 0 */
 };
 typedef VEC(struct pd_stored_range) pd_stored_ranges;
 

@@ -48,8 +48,11 @@ struct relay {
 static perfdata_error *relay_fact(void *context, const struct pd_value *values)
 {
     const struct relay *relay = context;
-    if (relay->without_contents && relay->kind == PD_FACT_CODE)
-        return NULL;
+    if (relay->without_contents && relay->kind == PD_FACT_CODE) {
+        struct pd_code_fact code = *(const struct pd_code_fact *)values;
+        code.excerpt = (struct pd_value){0};
+        return pd_sink_fact(relay->sink, code);
+    }
     if (!relay->without_contents || relay->kind != PD_FACT_SOURCE)
         return relay->sink->fact(relay->sink, relay->kind, values);
     struct pd_source_fact source = *(const struct pd_source_fact *)values;

@@ -17,7 +17,7 @@ SELECT id, label, path, hostname, arch, complete, lost_samples, samples, first_t
     (SELECT max(build_id) FROM main._ranges n JOIN main._objects o ON o.id BETWEEN first_id AND last_id
      WHERE n.recording_id = r.id AND name = '_objects' AND kind = 'kernel') AS kernel_build_id,
     NULL AS began_ns, coalesce(last_time_ns + wall_offset_ns, 1) AS ended_ns, NULL AS written_ns,
-    NULL AS pipe_offset_ns, NULL AS cpu_time_ns, NULL AS partner_id, NULL AS reduced
+    NULL AS pipe_offset_ns, NULL AS cpu_time_ns, NULL AS reduced
 FROM main._recordings r;
 
 CREATE VIEW _tags AS SELECT NULL AS recording_id, NULL AS key, NULL AS value WHERE 0;
@@ -57,6 +57,9 @@ FROM main._functions;
 CREATE VIEW _code AS
 SELECT NULL AS object_id, NULL AS offset, NULL AS placement, NULL AS size, NULL AS address,
     NULL AS content_id, NULL AS fingerprint WHERE 0;
+
+CREATE VIEW _weights AS
+SELECT NULL AS event_id, NULL AS task_id, NULL AS stack_id, NULL AS samples, NULL AS period WHERE 0;
 
 CREATE VIEW _sources AS
 SELECT NULL AS object_id, NULL AS path_id, NULL AS checksum, NULL AS built_ns, NULL AS written_ns,

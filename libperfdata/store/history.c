@@ -1,6 +1,8 @@
-/* Keeping a history: listing the recordings of a database, removing them and relabelling them. */
+/* Keeping a history: listing the recordings of a database, and removing, reducing and relabelling
+ * them. */
 #include "store/change.h"
 #include "store/choice.h"
+#include "store/reduce.h"
 #include "store/rows.h"
 
 #include <perfdata/history.h>
@@ -16,7 +18,7 @@ perfdata_error *perfdata_list(perfdata_db *db, const char *recording, const char
         "(SELECT group_concat(e.name, ' ') FROM _ranges n JOIN _events e ON e.id BETWEEN first_id "
         "AND last_id "
         " WHERE n.recording_id = r.id AND n.name = '_events' AND e.samples) AS events, "
-        "hostname, path FROM _recordings r WHERE %z ORDER BY id";
+        "hostname, path, reduced IS NOT NULL AS reduced FROM _recordings r WHERE %z ORDER BY id";
     PD_TAKE_TURN(db);
     char *condition = NULL;
     sqlite3_stmt *statement = NULL;
@@ -60,14 +62,14 @@ static perfdata_error *relabel(sqlite3 *sql, int64_t id,
 static perfdata_error *check_edit(const struct perfdata_edit_options *options)
 {
     bool relabels = options->label || options->set_tags || options->unset_tags;
-    if (!options->recording && !(options->tags && *options->tags))
+    int changes = relabels + !!options->remove + !!options->reduce;
+    if (!options->recording && !(options->tags && *options->tags) && !options->keep)
         return pd_error(PERFDATA_ERROR_ARGUMENT,
-                        "say which recordings are meant, with --recording or --tag");
-    if (relabels == !!options->remove)
+                        "say which recordings are meant, with --recording, --tag or --keep");
+    if (changes != 1)
         return pd_error(PERFDATA_ERROR_ARGUMENT,
-                        relabels
-                            ? "recordings that are removed cannot be relabelled too; ask for one"
-                            : "there is nothing to change; give a label or tags");
+                        changes ? "recordings can be removed, reduced or relabelled; ask for one"
+                                : "there is nothing to change; give a label or tags");
     for (const char *const *key = options->unset_tags; key && *key; key++)
         if (strchr(*key, '='))
             return pd_error(PERFDATA_ERROR_ARGUMENT,
@@ -86,10 +88,13 @@ static perfdata_error *edit(struct pd_change *change, const struct perfdata_edit
     TRY(pd_find_recordings(sql, choice, ids));
     if (!ids->count)
         return pd_nothing_chosen(choice);
+    ids->count -= MIN(ids->count, options->keep);
     TRY(pd_sql_run(sql, "PRAGMA secure_delete = ON"));
     VEC_FOREACH (id, ids) {
         TRY(pulse.beat(pulse.context));
-        TRY(options->remove ? remove_recording(sql, *id) : relabel(sql, *id, options));
+        TRY(options->remove   ? remove_recording(sql, *id)
+            : options->reduce ? pd_reduce_recording(&change->store, *id)
+                              : relabel(sql, *id, options));
     }
     return options->remove ? pd_dictionary_sweep(sql) : NULL;
 }

@@ -67,6 +67,13 @@ static perfdata_error *save_sample(struct pd_sink *sink, const struct pd_sample 
     struct pd_queued_sample queued = {
         .sample = *sample, .frame = saver->recording.profile.stacks.items[sample->stack].frame};
     TRY(pd_index_add(&saver->index, sample));
+    if (sample->count)
+        return SAVE(saver, PD_WEIGHTS,
+                    (struct pd_weight_row){.event = pd_integer(sample->event),
+                                           .task = pd_nonzero(sample->task),
+                                           .stack = pd_nonzero(sample->stack),
+                                           .samples = pd_integer(sample->count),
+                                           .period = pd_integer(sample->period)});
     if (saver->recording.events.items[sample->event - 1].derived) {
         struct pd_value row[PD_MOST_COLUMNS];
         make_sample_row(&queued, sample->number, row);

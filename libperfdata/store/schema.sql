@@ -9,8 +9,7 @@
 -- 'format', 'views' (their revision) and 'last_recording' (the highest id ever given).
 CREATE TABLE _settings (name TEXT PRIMARY KEY, value INTEGER) WITHOUT ROWID;
 
--- model/recording.h explains the columns up to pipe_offset_ns. The last three are reserved for a
--- run's exact processor time, the run that it is paired with, and whether it has only _weights.
+-- model/recording.h explains the columns.
 CREATE TABLE _recordings (
     id INTEGER PRIMARY KEY, label TEXT, path TEXT, hostname TEXT, arch TEXT, complete INTEGER,
     lost_samples INTEGER, samples INTEGER, first_time_ns INTEGER, last_time_ns INTEGER,
@@ -18,7 +17,7 @@ CREATE TABLE _recordings (
     cpu_description TEXT, cpu_id TEXT, cpus_online INTEGER, cpus_available INTEGER,
     total_memory_kb INTEGER, format TEXT, compressed INTEGER, date_ns INTEGER, date_source TEXT,
     kernel_build_id TEXT, began_ns INTEGER, ended_ns INTEGER, written_ns INTEGER,
-    pipe_offset_ns INTEGER, cpu_time_ns INTEGER, partner_id INTEGER, reduced INTEGER
+    pipe_offset_ns INTEGER, cpu_time_ns INTEGER, reduced INTEGER
 );
 
 CREATE TABLE _tags (
@@ -126,6 +125,11 @@ CREATE TABLE _intervals (
     preempted INTEGER
 );
 
+-- What is left of the samples and the intervals of a recording that was reduced.
+CREATE TABLE _weights (
+    event_id INTEGER, task_id INTEGER, stack_id INTEGER, samples INTEGER, period INTEGER
+);
+
 CREATE TABLE _fields (sample_id INTEGER PRIMARY KEY, fields TEXT);
 
 CREATE TABLE _accesses (
@@ -149,8 +153,8 @@ CREATE TABLE _gaps (
 -- Packed excerpts (code/excerpt.c) and the text of source files, as zstd frames, once for each hash.
 CREATE TABLE _contents (id INTEGER PRIMARY KEY, hash INTEGER, bytes BLOB);
 
--- A range of a function's code. `placement` is that of JIT code's frames, and else 0. `fingerprint`
--- is reserved for a hash of the code that leaves out what depends on where it was placed.
+-- A range of a function's code. `placement` is that of JIT code's frames, and else 0. It has a
+-- content, a fingerprint (code/fingerprint.h) or both.
 CREATE TABLE _code (
     object_id INTEGER, offset INTEGER, placement INTEGER, size INTEGER, address INTEGER,
     content_id INTEGER, fingerprint INTEGER, PRIMARY KEY (object_id, offset, placement)
@@ -207,12 +211,6 @@ CREATE TABLE _syscalls (
     PRIMARY KEY (recording_id, position)
 ) WITHOUT ROWID;
 
--- What is left of the samples of a recording that was reduced.
-CREATE TABLE _weights (
-    event_id INTEGER, task_id INTEGER, stack_id INTEGER, samples INTEGER, period INTEGER,
-    PRIMARY KEY (event_id, task_id, stack_id)
-) WITHOUT ROWID;
-
 CREATE INDEX _functions_by_name ON _functions (name);
 CREATE INDEX _functions_by_short_name ON _functions (short_name);
 CREATE INDEX _contents_by_hash ON _contents (hash);
@@ -229,6 +227,7 @@ CREATE INDEX _thread_names_by_thread ON _thread_names (thread_id);
 CREATE INDEX _namespaces_by_thread ON _namespaces (thread_id);
 CREATE INDEX _mappings_by_recording ON _mappings (recording_id);
 CREATE INDEX _gaps_by_recording ON _gaps (recording_id);
+CREATE INDEX _weights_by_event ON _weights (event_id);
 CREATE INDEX _totals_by_event ON _totals (event_id);
 CREATE INDEX _calls_by_event ON _calls (event_id);
 CREATE INDEX _packs_by_recording ON _packs (recording_id);

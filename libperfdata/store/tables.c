@@ -17,7 +17,7 @@ const struct pd_table_shape pd_tables[PD_TABLE_COUNT] = {
                 {"cpu_description"}, {"cpu_id"}, {"cpus_online"}, {"cpus_available"},
                 {"total_memory_kb"}, {"format"}, {"compressed"}, {"date_ns"}, {"date_source"},
                 {"kernel_build_id"}, {"began_ns"}, {"ended_ns"}, {"written_ns"},
-                {"pipe_offset_ns"})},
+                {"pipe_offset_ns"}, {"cpu_time_ns"}, {"reduced"})},
     [PD_EVENTS] = {.name = "_events", .has_recording_id = true,
         COLUMNS({"id", PD_EVENTS}, {"name"}, {"unit"}, {"derived"}, {"type"}, {"config"},
                 {"frequency"}, {"fixed_period"}, {"leader_id", PD_EVENTS}, {"unwind"}, {"samples"},
@@ -81,6 +81,9 @@ const struct pd_table_shape pd_tables[PD_TABLE_COUNT] = {
         COLUMNS({"pid"}, {"tid"}, {"time_ns"}, {"address"}, {"length"}, {"pgoff"},
                 {"path_id", PD_PATHS}, {"prot"}, {"flags"}, {"major"}, {"minor"}, {"inode"},
                 {"inode_generation"}, {"build_id"})},
+    [PD_WEIGHTS] = {.name = "_weights",
+        COLUMNS({"event_id", PD_EVENTS}, {"task_id", PD_TASKS}, {"stack_id", PD_STACKS},
+                {"samples"}, {"period"})},
     [PD_FIELDS] = {.name = "_fields",
         COLUMNS({"sample_id", PD_SAMPLES}, {"fields"})},
     [PD_ACCESSES] = {.name = "_accesses",
@@ -94,9 +97,12 @@ const struct pd_table_shape pd_tables[PD_TABLE_COUNT] = {
                 {"mispredicted"}, {"cycles"}, {"in_transaction"}, {"aborted"}, {"type"})},
     [PD_GAPS] = {.name = "_gaps", .has_recording_id = true, .by_recording_id = true,
         COLUMNS({"kind"}, {"event_id", PD_EVENTS}, {"cpu"}, {"start_ns"}, {"end_ns"}, {"lost"})},
-    [PD_CODE] = {.name = "_code", .is_replaced = true,
+    [PD_CODE] = {.name = "_code",
+        .on_conflict = "ON CONFLICT DO UPDATE SET size = excluded.size, address = excluded.address, "
+                       "content_id = coalesce(excluded.content_id, content_id), "
+                       "fingerprint = excluded.fingerprint",
         COLUMNS({"object_id", PD_OBJECTS}, {"offset"}, {"placement"}, {"size"}, {"address"},
-                {"content_id", PD_CONTENTS})},
+                {"content_id", PD_CONTENTS}, {"fingerprint"})},
     [PD_SOURCES] = {.name = "_sources",
         .on_conflict = "ON CONFLICT DO UPDATE SET checksum = excluded.checksum, "
                        "built_ns = excluded.built_ns, "

@@ -40,6 +40,7 @@ enum pd_table {
     PD_NAMESPACES,
     PD_CGROUPS,
     PD_MAPPINGS,
+    PD_WEIGHTS,
     PD_FIELDS,
     PD_ACCESSES,
     PD_BRANCHES,
@@ -54,7 +55,7 @@ enum pd_table {
     PD_TABLE_COUNT,
 };
 
-enum { PD_MOST_COLUMNS = 28 };
+enum { PD_MOST_COLUMNS = 30 };
 
 /* What is known of the order in which an import writes a table's rows. A table whose rows are in
  * the order of its key must suit store/pages.h: no index, short rows, and all columns listed. */
@@ -153,6 +154,10 @@ struct pd_stack_row {
 struct pd_sample_row {
     struct pd_value number, event, time_ns, task, cpu, period, ip, frame, stack, end;
     struct pd_value preempted; /* only of an interval */
+};
+
+struct pd_weight_row {
+    struct pd_value event, task, stack, samples, period;
 };
 
 struct pd_range_row {

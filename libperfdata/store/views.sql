@@ -26,7 +26,8 @@ CREATE VIEW recordings AS
 SELECT id, label, path, hostname, arch, complete, lost_samples, samples, first_time_ns,
     last_time_ns, wall_offset_ns, os_release, perf_version, command_line, cpu_description, cpu_id,
     cpus_online, cpus_available, total_memory_kb, format, compressed,
-    datetime(date_ns / 1000000000, 'unixepoch') AS date, date_source
+    datetime(date_ns / 1000000000, 'unixepoch') AS date, date_source, cpu_time_ns,
+    reduced IS NOT NULL AS reduced
 FROM _recordings;
 
 CREATE VIEW tags /* perfdata */ AS SELECT recording_id, key, value FROM _tags;
@@ -46,7 +47,8 @@ FROM _events e;
 
 CREATE VIEW objects AS
 SELECT recording_id, path, kind, build_id, status, file, debug_file,
-    (SELECT coalesce(sum(size), 0) FROM _code WHERE object_id = o.id) AS stored_code_bytes,
+    (SELECT coalesce(sum(size), 0) FROM _code WHERE object_id = o.id AND content_id)
+        AS stored_code_bytes,
     (SELECT count(content_id) FROM _sources WHERE object_id = o.id) AS stored_source_files
 FROM _objects o
 WHERE status IS NOT NULL;
@@ -138,6 +140,11 @@ SELECT s.id, r.recording_id, e.name AS event, time_ns,
 FROM _intervals s LEFT JOIN _events e ON e.id = +s.event_id
 LEFT JOIN _ranges r ON r.recording_id = +e.recording_id AND r.name = '_intervals'
     AND s.id BETWEEN r.first_id AND r.last_id;
+
+CREATE VIEW reduced_samples /* perfdata */ AS
+SELECT e.recording_id, e.name AS event, t.pid, t.tid, t.comm, w.stack_id, w.samples, w.period,
+    e.plain_name AS plain_event
+FROM _events e JOIN _weights w ON w.event_id = e.id LEFT JOIN _tasks t ON t.id = w.task_id;
 
 -- SQLite does not push `WHERE sample_id = N` into a recursive view, so a correlated subquery walks
 -- each stack and packs it into an array of (depth << 32 | frame id). SQL cannot raise an error by

@@ -1,5 +1,7 @@
 #include "symbols/cutter.h"
 
+#include "code/fingerprint.h"
+
 enum { MOST_BYTES_OF_OBJECT = 256 << 20 };
 
 /* What it takes to cut one range after another. */
@@ -123,7 +125,7 @@ static perfdata_error *add_dwarf_spans(struct bench *bench, const struct pd_code
     return NULL;
 }
 
-static perfdata_error *keep(struct bench *bench, struct pd_arena *arena,
+static perfdata_error *keep(struct bench *bench, struct pd_arena *arena, uint64_t fingerprint,
                             const struct pd_packed_excerpt **result)
 {
     AUTO_VEC VEC(const char *) files = {0};
@@ -139,6 +141,7 @@ static perfdata_error *keep(struct bench *bench, struct pd_arena *arena,
     TRY(VEC_PUSH(&files, NULL));
     TRY(pd_excerpt_pack(&bench->excerpt, &bench->packed));
     struct pd_packed_excerpt packed = {
+        .fingerprint = fingerprint,
         .bytes = pd_arena_copy(arena, bench->packed.items, bench->packed.count),
         .size = bench->packed.count,
         .files = pd_arena_copy(arena, files.items, files.count * sizeof *files.items),
@@ -146,6 +149,24 @@ static perfdata_error *keep(struct bench *bench, struct pd_arena *arena,
     TRY_ALLOC(packed.bytes && packed.files);
     TRY_ALLOC(*result = pd_arena_copy(arena, &packed, sizeof packed));
     return NULL;
+}
+
+static perfdata_error *keep_only_fingerprint(struct pd_arena *arena, uint64_t fingerprint,
+                                             const struct pd_packed_excerpt **result)
+{
+    static const char *const no_files[] = {NULL};
+    struct pd_packed_excerpt packed = {.fingerprint = fingerprint, .files = no_files};
+    TRY_ALLOC(*result = pd_arena_copy(arena, &packed, sizeof packed));
+    return NULL;
+}
+
+/* The kernel's code has addresses in the top two gigabytes, less those of small negative numbers.
+ */
+static uint64_t fingerprint_of(const struct bench *bench, const struct pd_code_origin *origin)
+{
+    if (pd_is_kernel_object(bench->cutter->resolver->binary->object))
+        return pd_fingerprint(&bench->excerpt, 0xffffffff80000000, 0xffffffffff000000);
+    return pd_fingerprint(&bench->excerpt, origin->native->fixed_start, origin->native->fixed_end);
 }
 
 /* An excerpt of a file is kept with what was read of that, for the next run of the build. */
@@ -162,12 +183,16 @@ static perfdata_error *cut_from_file(struct bench *bench, struct pd_cut_range *r
     if (origin->file_offset > file->size || origin->size > file->size - origin->file_offset ||
         !pd_elf_read(file, bench->excerpt.bytes.items, origin->size, origin->file_offset))
         return NULL;
+    struct pd_arena *arena = owner ? &owner->arena : &bench->cutter->arena;
+    uint64_t fingerprint = fingerprint_of(bench, origin);
+    if (bench->cutter->which == PERFDATA_CODE_NONE)
+        return keep_only_fingerprint(arena, fingerprint, &range->excerpt);
     TRY(name_exits(bench, origin));
     if (origin->native && origin->native->dwarf.dwarf) {
         TRY(add_dwarf_spans(bench, origin));
         TRY(pd_dwarf_rest(origin->native->dwarf.dwarf));
     }
-    TRY(keep(bench, owner ? &owner->arena : &bench->cutter->arena, &range->excerpt));
+    TRY(keep(bench, arena, fingerprint, &range->excerpt));
     return owner ? pd_map_add_pointer(&owner->excerpts, key, range->excerpt) : NULL;
 }
 
@@ -204,8 +229,11 @@ static perfdata_error *add_jit_spans(struct pd_excerpt *excerpt, const struct pd
     return NULL;
 }
 
+/* JIT code gets no fingerprint, as it differs from one run to the next. */
 static perfdata_error *cut_from_jitdump(struct bench *bench, struct pd_cut_range *range)
 {
+    if (bench->cutter->which == PERFDATA_CODE_NONE)
+        return NULL;
     const struct pd_jit *jit = bench->cutter->resolver->jit.jit;
     const struct pd_jit_source *source = pd_piece_source(jit, range->origin.placement);
     const struct pd_jit_code *code = pd_piece_code(jit, range->origin.placement);
@@ -218,7 +246,7 @@ static perfdata_error *cut_from_jitdump(struct bench *bench, struct pd_cut_range
         return NULL;
     TRY(name_jit_exits(bench, source, code->start));
     TRY(add_jit_spans(&bench->excerpt, source, code));
-    return keep(bench, &bench->cutter->arena, &range->excerpt);
+    return keep(bench, &bench->cutter->arena, 0, &range->excerpt);
 }
 
 perfdata_error *pd_cutter_cut(struct pd_cutter *cutter)
@@ -259,7 +287,7 @@ perfdata_error *pd_cutter_note(struct pd_cutter *cutter, const struct pd_frame *
     }
     uint64_t key = key_of(cutter, frame, answer);
     struct pd_cut_range range = {0};
-    if (cutter->which == PERFDATA_CODE_NONE || pd_map_get(&cutter->places, key))
+    if (pd_map_get(&cutter->places, key))
         return NULL;
     TRY(pd_find_origin(cutter->resolver, frame, &range.origin));
     if (!range.origin.size || range.origin.size > PD_LARGEST_EXCERPT)

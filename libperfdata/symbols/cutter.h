@@ -1,5 +1,6 @@
-/* Cuts the functions that have frames out of one object, as excerpts, and notes their source files.
- * It works on the object's lane, beside its resolver.
+/* Cuts the functions that have frames out of one object, as excerpts with their fingerprints, and
+ * notes their source files. With PERFDATA_CODE_NONE it keeps only the fingerprints. It works on the
+ * object's lane, beside its resolver.
  *
  * Noting a frame only finds its function's range. Cutting takes longer and can wait for an idle
  * processor. What is cut, and what comes of it, does not depend on when that is. */

@@ -28,6 +28,7 @@ perfdata_error *pd_native_read(struct pd_native *native, const struct pd_binary 
     TRY(pd_go_table_open(&native->go, &native->elf));
     TRY(pd_function_starts_open(&native->starts, &native->elf));
     TRY(pd_segments_of_file(&native->segments, &native->elf));
+    pd_fixed_addresses(&native->elf, &native->fixed_start, &native->fixed_end);
     struct pd_elf *debug = native->debug.elf ? &native->debug : &native->elf;
     native->dwarf.symbols = &native->symbols;
     if (pd_elf_has_dwarf(debug))

@@ -7,7 +7,8 @@
 #include "symbols/dwarf_names.h"
 
 struct pd_packed_excerpt {
-    const uint8_t *bytes;
+    uint64_t fingerprint; /* may be 0 */
+    const uint8_t *bytes; /* NULL if only that was wanted */
     size_t size;
     const char *const *files; /* of its lines, ending in NULL */
 };
@@ -19,7 +20,8 @@ struct pd_native {
     struct pd_dwarf_names dwarf;
     struct pd_go_table go;
     struct pd_function_starts starts;
-    pd_segments segments;       /* whose bytes the file has */
+    pd_segments segments;            /* whose bytes the file has */
+    uint64_t fixed_start, fixed_end; /* its addresses, unless it can be loaded anywhere */
     struct pd_map excerpts;     /* that have been packed, by a hash of their address and size */
     struct pd_map declarations; /* of functions without debug information, by their symbols */
     struct pd_arena arena;

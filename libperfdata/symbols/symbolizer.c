@@ -111,7 +111,7 @@ static struct pd_lane *lane_of(struct pd_symbolizer *symbolizer, struct pd_subje
 
 static perfdata_error *submit(struct pd_symbolizer *symbolizer, struct pd_subject *subject)
 {
-    if (!subject->is_uncut && subject->cutter.which != PERFDATA_CODE_NONE)
+    if (!subject->is_uncut)
         TRY(VEC_PUSH(&symbolizer->uncut, subject));
     subject->is_uncut = true;
     return pd_pool_submit(symbolizer->pool, lane_of(symbolizer, subject),

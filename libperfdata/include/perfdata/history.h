@@ -1,4 +1,5 @@
-/* Listing, removing and relabelling the recordings of a database. Include <perfdata.h>. */
+/* Listing, removing, reducing and relabelling the recordings of a database. Include <perfdata.h>.
+ */
 #ifndef PERFDATA_HISTORY_H
 #define PERFDATA_HISTORY_H
 
@@ -12,21 +13,23 @@ extern "C" {
 #endif
 
 /* A row for each recording that has the label or id and all the tags, which are as a filter's and
- * may be NULL. The columns are id, date, label, tags, samples, seconds, events, hostname and path.
- */
+ * may be NULL. The columns are id, date, label, tags, samples, seconds, events, hostname, path and
+ * reduced. */
 perfdata_error *perfdata_list(perfdata_db *db, const char *recording, const char *const *tags,
                               perfdata_rows **rows);
 
 /* The lists end in NULL. */
 struct perfdata_edit_options {
     size_t size;
-    /* Which recordings, as in a filter. At least one of the two must be given. */
+    /* Which recordings, as in a filter. At least one of the three must be given. */
     const char *recording;
     const char *const *tags;
-    /* Either this is not 0, or some of the three after it are given. */
+    size_t keep; /* spare so many of them, those that were imported last */
+    /* Either one of these two is not 0, or some of the three after them are given. */
     int remove;
-    const char *label;             /* "" takes it off */
-    const char *const *set_tags;   /* "KEY=VALUE" */
+    int reduce;                  /* keep only the summed samples of each event, thread and stack */
+    const char *label;           /* "" takes it off */
+    const char *const *set_tags; /* "KEY=VALUE" */
     const char *const *unset_tags; /* "KEY" */
     perfdata_progress_fn *progress;
     void *context; /* for `progress` */
