@@ -174,17 +174,22 @@ libinner_la_SOURCES = \
 	libperfdata/export/output.c libperfdata/export/output.h libperfdata/export/pieces.c \
 	libperfdata/export/pieces.h libperfdata/export/pprof.c libperfdata/export/script.c \
 	libperfdata/export/speedscope.c \
-	libperfdata/diff/assertions.c libperfdata/diff/assertions.h libperfdata/diff/collect.c \
-	libperfdata/diff/collect.h libperfdata/diff/diff.c libperfdata/diff/explain.c \
-	libperfdata/diff/explain.h libperfdata/diff/joint.c libperfdata/diff/joint.h \
+	libperfdata/diff/assertions.c libperfdata/diff/assertions.h libperfdata/diff/code.c \
+	libperfdata/diff/code.h libperfdata/diff/collect.c libperfdata/diff/collect.h \
+	libperfdata/diff/diff.c libperfdata/diff/explain.c libperfdata/diff/explain.h \
+	libperfdata/diff/figures.c libperfdata/diff/figures.h libperfdata/diff/fold.c \
+	libperfdata/diff/fold.h libperfdata/diff/joint.c libperfdata/diff/joint.h \
 	libperfdata/diff/json.c libperfdata/diff/json.h libperfdata/diff/judge.c \
 	libperfdata/diff/judge.h libperfdata/diff/lines.c libperfdata/diff/lines.h \
-	libperfdata/diff/markup.c libperfdata/diff/markup.h libperfdata/diff/measure.c \
-	libperfdata/diff/measure.h libperfdata/diff/moves.c libperfdata/diff/moves.h \
-	libperfdata/diff/names.c libperfdata/diff/names.h libperfdata/diff/page.c \
-	libperfdata/diff/page.h libperfdata/diff/state.c libperfdata/diff/state.h \
-	libperfdata/diff/stats.c libperfdata/diff/stats.h libperfdata/diff/summary.c \
-	libperfdata/diff/summary.h libperfdata/diff/survey.c libperfdata/diff/survey.h
+	libperfdata/diff/looks.c libperfdata/diff/looks.h libperfdata/diff/markup.c \
+	libperfdata/diff/markup.h libperfdata/diff/measure.c libperfdata/diff/measure.h \
+	libperfdata/diff/moves.c libperfdata/diff/moves.h libperfdata/diff/names.c \
+	libperfdata/diff/names.h libperfdata/diff/page.c libperfdata/diff/page.h \
+	libperfdata/diff/sides.c libperfdata/diff/sides.h libperfdata/diff/state.c \
+	libperfdata/diff/state.h libperfdata/diff/stats.c libperfdata/diff/stats.h \
+	libperfdata/diff/summary.c libperfdata/diff/summary.h libperfdata/diff/survey.c \
+	libperfdata/diff/survey.h libperfdata/diff/table.c libperfdata/diff/table.h \
+	libperfdata/diff/tests.c libperfdata/diff/tests.h
 
 # Files that are compiled in, and generated code.
 
@@ -247,14 +252,15 @@ bin_PROGRAMS = perfdata
 perfdata_CPPFLAGS = $(PUBLIC_CPPFLAGS)
 perfdata_LDADD = libinner.la $(TOOL_LIBS)
 perfdata_SOURCES = \
-	tools/annotate.c tools/annotate_text.c tools/annotate_text.h tools/cli.c tools/cli.h \
-	tools/diff.c tools/diff_budget.c tools/diff_budget.h tools/dump.c tools/export.c \
-	tools/filter.c tools/filter.h tools/history.c tools/import.c tools/info.c tools/input.c \
-	tools/input.h tools/lock_notice.c tools/lock_notice.h tools/main.c tools/output.c \
-	tools/output.h tools/progress.c tools/progress.h tools/query.c tools/report.c \
-	tools/report_text.c tools/report_text.h tools/screen.c tools/screen.h tools/subject.c \
-	tools/subject.h tools/symbolize.c tools/table.c tools/table.h tools/terminal.c \
-	tools/terminal.h
+	tools/annotate.c tools/annotate_text.c tools/annotate_text.h tools/children.c \
+	tools/children.h tools/cli.c tools/cli.h tools/compare.c tools/diff.c tools/diff_budget.c \
+	tools/diff_budget.h tools/dump.c tools/export.c tools/filter.c tools/filter.h \
+	tools/history.c tools/import.c tools/info.c tools/input.c tools/input.h tools/judging.c \
+	tools/judging.h tools/lock_notice.c tools/lock_notice.h tools/main.c tools/output.c \
+	tools/output.h tools/progress.c tools/progress.h tools/query.c tools/recorder.c \
+	tools/recorder.h tools/report.c tools/report_text.c tools/report_text.h tools/screen.c \
+	tools/screen.h tools/subject.c tools/subject.h tools/symbolize.c tools/table.c tools/table.h \
+	tools/terminal.c tools/terminal.h
 
 # The manual, and examples.
 
@@ -279,7 +285,7 @@ dist_completion_DATA = completion/perfdata
 EXTRA_PROGRAMS = examples/records
 examples_records_LDADD = libinner.la
 CLEANFILES += $(EXTRA_PROGRAMS)
-EXTRA_DIST += bench/record bench/run bench/workload.js bench/workload.py bench/workload.sh
+EXTRA_DIST += bench/packer.c bench/record bench/run bench/workload.js bench/workload.py bench/workload.sh
 BENCH_DIR = bench-data
 
 .PHONY: bench

@@ -84,7 +84,7 @@ static void add_range(const int64_t **list, int64_t first, int64_t last)
     *list = grown;
 }
 
-static void add_numbers(const int64_t **list, const char *flag, const char *value)
+void add_numbers(const int64_t **list, const char *flag, const char *value)
 {
     char *copy = allocated(strdup(value));
     for (char *rest = copy, *item; (item = strsep(&rest, ","));) {
@@ -98,12 +98,12 @@ static void add_numbers(const int64_t **list, const char *flag, const char *valu
     free(copy);
 }
 
-static uint64_t parse_seconds(const char *flag, const char *value)
+uint64_t parse_seconds(const char *flag, const char *value)
 {
     char *end;
     double seconds = strtod(value, &end);
     if (end == value || *end || !(seconds >= 0 && seconds < 1e9))
-        fail("%s cannot be '%s'; use seconds since the first sample, such as 1.5", flag, value);
+        fail("%s cannot be '%s'; use seconds, such as 1.5", flag, value);
     return llround(seconds * 1e9);
 }
 

@@ -18,6 +18,12 @@ extern const struct argp choice_flags;
     }
 
 /* Frees the lists that the parser made. */
+/* Adds numbers such as 12,40-43 to a list that ends in -1, or is NULL. The caller frees it. */
+void add_numbers(const int64_t **list, const char *flag, const char *value);
+
+/* Returns nanoseconds. */
+uint64_t parse_seconds(const char *flag, const char *value);
+
 void free_filter(struct perfdata_filter *filter);
 
 #endif

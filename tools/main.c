@@ -9,13 +9,15 @@
 #include <sys/resource.h>
 
 extern const struct command import_command, info_command, report_command, annotate_command,
-    flamegraph_command, diff_command, query_command, script_command, export_command, dump_command,
-    symbolize_command, list_command, remove_command, reduce_command, relabel_command;
+    flamegraph_command, diff_command, compare_command, query_command, script_command,
+    export_command, dump_command, symbolize_command, list_command, remove_command, reduce_command,
+    relabel_command;
 
 static const struct command *const commands[] = {
-    &import_command,    &info_command,  &report_command, &annotate_command, &flamegraph_command,
-    &diff_command,      &query_command, &script_command, &export_command,   &dump_command,
-    &symbolize_command, &list_command,  &remove_command, &reduce_command,   &relabel_command,
+    &import_command,     &info_command,   &report_command,  &annotate_command,
+    &flamegraph_command, &diff_command,   &compare_command, &query_command,
+    &script_command,     &export_command, &dump_command,    &symbolize_command,
+    &list_command,       &remove_command, &reduce_command,  &relabel_command,
 };
 
 static void print_usage(FILE *out)
@@ -26,7 +28,7 @@ static void print_usage(FILE *out)
     for (size_t i = 0; i < COUNT_OF(commands); i++)
         fprintf(out, "  %-12s%s\n", commands[i]->name, commands[i]->summary);
     fputs("\n`perfdata COMMAND --help` lists a command's options, and `perfdata --version` prints "
-          "the release.\nExit status: 0 success, 1 `diff` found a regression, 2 any error.\n",
+          "the release.\nExit status: 0 success, 1 a regression was found, 2 any error.\n",
           out);
 }
 

@@ -9,6 +9,7 @@
 struct x86_hasher {
     uint64_t fixed_start, fixed_end;
     bool is_32_bit, follows_call;
+    bool is_stub; /* in a PLT, which pushes its own number */
 };
 
 static bool is_address(const struct x86_hasher *hasher, unsigned bits, int64_t value)
@@ -43,7 +44,7 @@ static uint64_t hash_x86_instruction(const struct x86_hasher *hasher, const uint
                                  is_address(hasher, raw->disp.size, raw->disp.value)))
         memset(bytes + raw->disp.offset, 0, raw->disp.size / 8);
     if (is_address(hasher, raw->imm[0].size, raw->imm[0].value.s) ||
-        (hasher->is_32_bit && hasher->follows_call && raw->imm[0].size == 32))
+        (raw->imm[0].size == 32 && ((hasher->is_32_bit && hasher->follows_call) || (hasher->is_stub && decoded->mnemonic == ZYDIS_MNEMONIC_PUSH))))
         memset(bytes + raw->imm[0].offset, 0, raw->imm[0].size / 8);
     return pd_hash(pd_load(bytes + 8, 8, HOST_IS_BIG_ENDIAN)) +
            pd_load(bytes, 8, HOST_IS_BIG_ENDIAN);
@@ -113,7 +114,7 @@ uint64_t pd_fingerprint(const struct pd_excerpt *excerpt, uint64_t fixed_start, 
 {
     struct x86_hasher hasher = {.fixed_start = fixed_end ? fixed_start : 1,
                                 .fixed_end = fixed_end,
-                                .is_32_bit = excerpt->machine == EM_386};
+                                .is_32_bit = excerpt->machine == EM_386, .is_stub = excerpt->bytes.count <= 16};
     if (excerpt->machine == EM_X86_64 || excerpt->machine == EM_386)
         return hash_x86(&hasher, &excerpt->bytes) ?: 1;
     return excerpt->machine == EM_AARCH64 ? hash_arm64(&excerpt->bytes) ?: 1 : 0;

@@ -61,7 +61,9 @@ static perfdata_error *insert_runs(sqlite3 *sql, const perfdata_diff *diff,
         const struct pd_run_cost *cost = &comparison->runs.items[i];
         const char *texts[] = {comparison->event.name, pd_side_name(run->side), run->label,
                                run->path};
-        double numbers[] = {(double)cost->sum.samples, (double)cost->sum.period * cost->scale};
+        double numbers[] = {(double)cost->sum.samples,
+                            cost->exact_total > 0 ? cost->exact_total
+                                                  : (double)cost->sum.period * cost->scale};
         TRY(insert(statement, texts, COUNT_OF(texts), numbers));
     }
     return NULL;

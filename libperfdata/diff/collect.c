@@ -1,6 +1,7 @@
 #include "diff/collect.h"
 
 #include "analysis/selection.h"
+#include "diff/sides.h"
 #include "model/pattern.h"
 
 #include <math.h>
@@ -65,10 +66,54 @@ static perfdata_error *map_weights(struct pd_run_map *map, pd_weight_index *inde
     return NULL;
 }
 
-static perfdata_error *collect_run(perfdata_diff *diff, struct pd_comparison *comparison,
-                                   const struct pd_run *run, struct pd_run_cost *cost)
+/* The costliest program of a run, or if none has a cost, its costliest library. */
+static perfdata_error *find_program(perfdata_diff *diff, const perfdata_selection *selection,
+                                    struct pd_run *run)
 {
-    struct perfdata_filter filter = diff->filter;
+    const struct pd_profile *profile = selection->profile;
+    AUTO_FREE double *costs = calloc(profile->objects.list.count + 1, sizeof *costs);
+    TRY_ALLOC(costs);
+    VEC_FOREACH (weight, &selection->weights)
+        costs[profile->frames.items[profile->stacks.items[weight->stack].frame].object] +=
+            (double)weight->cost.period;
+    const struct pd_object *best = NULL;
+    VEC_FOREACH (item, &profile->objects.list) {
+        const struct pd_object *object = *item;
+        costs[object->id] *= strstr(basename(object->path), ".so") ? 1e-3 : 1;
+        if (object->kind == PD_OBJECT_USER && costs[object->id] > (best ? costs[best->id] : 0))
+            best = object;
+    }
+    if (best)
+        TRY_ALLOC(run->program = pd_arena_printf(&diff->arena, "%s", best->path));
+    if (best && best->files.build_id)
+        TRY_ALLOC(run->build_id = pd_arena_printf(&diff->arena, "%s", best->files.build_id));
+    return NULL;
+}
+
+static bool is_whole(struct perfdata_diff_part part)
+{
+    return !part.from_ns && !part.to_ns && !part.where;
+}
+
+/* The exact time is that of all samples of a clock, and serves only if every run has it. */
+static bool takes_exact_total(const perfdata_diff *diff, const struct pd_comparison *comparison,
+                              const perfdata_selection *selection)
+{
+    const struct perfdata_diff_options *options = &diff->options;
+    VEC_FOREACH (run, &diff->runs)
+        if (!run->cpu_time_ns)
+            return false;
+    return (pd_starts_with(comparison->event.name, "cpu-clock") ||
+            pd_starts_with(comparison->event.name, "task-clock")) &&
+           !pd_selection_is_filtered(selection) && !options->ignore && !options->only &&
+           !options->shares && is_whole(options->base_part) && is_whole(options->head_part);
+}
+
+static perfdata_error *collect_run(perfdata_diff *diff, struct pd_comparison *comparison,
+                                   struct pd_run *run, struct pd_run_cost *cost)
+{
+    struct perfdata_filter filter;
+    TRY(pd_side_filter(diff, run->side, &filter));
     filter.event = pd_map_get_pointer(&run->events, comparison - diff->comparisons.items + 1);
     AUTO(pd_selection_cleanup) perfdata_selection *selection = NULL;
     TRY(pd_select_recording(run->db, run->id, &filter, &selection));
@@ -89,7 +134,14 @@ static perfdata_error *collect_run(perfdata_diff *diff, struct pd_comparison *co
     double whole = (double)selection->summary.event_period;
     TRY(apply_patterns(diff, &map, &selection->weights, &whole));
     TRY(map_weights(&map, &comparison->weight_index, &selection->weights, cost));
-    cost->scale = diff->options.shares ? 1 / fmax(whole, 1) : 1;
+    TRY(pd_window_scale(diff, run, &cost->scale));
+    cost->scale /= diff->options.shares ? fmax(whole, 1) : 1;
+    cost->exact_total =
+        takes_exact_total(diff, comparison, selection) ? (double)run->cpu_time_ns : 0;
+    if (!run->program)
+        TRY(find_program(diff, selection, run));
+    TRY(pd_code_changes_add(&comparison->code, run->db, run->id, &map, &selection->weights,
+                            run->side));
     return pd_lines_add(&comparison->lines, &map, &selection->weights, run->side,
                         cost->scale / (double)diff->run_counts[run->side]);
 }
@@ -219,11 +271,12 @@ perfdata_error *pd_diff_collect(perfdata_diff *diff, struct pd_comparison *compa
     TRY(pd_joint_tree_init(tree));
     TRY(VEC_EXTEND(&comparison->runs, diff->runs.count));
     for (size_t i = 0; i < diff->runs.count; i++) {
-        const struct pd_run *run = &diff->runs.items[i];
+        struct pd_run *run = &diff->runs.items[i];
         TRY(pd_run_error(run, collect_run(diff, comparison, run, &comparison->runs.items[i])));
     }
     comparison->event.base_runs = comparison->model.runs[PD_BASE] = diff->run_counts[PD_BASE];
     comparison->event.head_runs = comparison->model.runs[PD_HEAD] = diff->run_counts[PD_HEAD];
+    comparison->model.paired = diff->result.paired;
     comparison->model.prior = pow(diff->options.noise, 2);
     if (diff->options.shares)
         comparison->event.unit = "share";

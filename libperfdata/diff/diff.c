@@ -4,8 +4,10 @@
 #include "diff/collect.h"
 #include "diff/json.h"
 #include "diff/judge.h"
+#include "diff/looks.h"
 #include "diff/measure.h"
 #include "diff/page.h"
+#include "diff/sides.h"
 #include "diff/summary.h"
 #include "diff/survey.h"
 #include "export/output.h"
@@ -30,6 +32,8 @@ static perfdata_error *take_options(perfdata_diff *diff, const struct perfdata_d
     if (options->noise < 0 || !isfinite(options->noise + options->min_change + options->min_impact))
         return pd_error(PERFDATA_ERROR_ARGUMENT,
                         "the noise and the thresholds must be finite, and the noise positive");
+    if ((unsigned)options->look > PERFDATA_DIFF_LAST_LOOK)
+        return pd_error(PERFDATA_ERROR_ARGUMENT, "%d is no kind of look", options->look);
     options->min_change = or_default(options->min_change, 0.05);
     options->min_impact = or_default(options->min_impact, 0.005);
     options->alpha = or_default(options->alpha, 0.01);
@@ -51,14 +55,22 @@ static perfdata_error *add_side(perfdata_diff *diff, enum pd_side side, perfdata
 
 static perfdata_error *compare(perfdata_diff *diff)
 {
+    TRY(pd_pair_runs(diff));
     TRY(pd_diff_survey(diff));
+    bool has_doubt = false;
     VEC_FOREACH (comparison, &diff->comparisons) {
         TRY(pd_diff_collect(diff, comparison));
         TRY(pd_diff_measure(comparison, pd_diff_stop(diff)));
-        TRY(pd_diff_judge(diff, comparison, diff->options.alpha / (double)diff->comparisons.count));
+        TRY(pd_diff_judge(diff, comparison));
+        has_doubt |= comparison->event.doubt != NULL;
         TRY(VEC_PUSH(&diff->events, &comparison->event));
     }
+    /* An assertion gets no allowance for noise, so more runs may yet make it hold. */
+    bool has_regressed = diff->result.failed;
     TRY(pd_diff_assert(diff));
+    diff->result.conclusive = pd_may_stop(diff->options.look, diff->run_counts[PD_BASE]) &&
+                              (has_regressed || (!has_doubt && !diff->result.failed));
+    TRY(pd_name_sides(diff));
     if (diff->run_counts[PD_BASE] == 1 && diff->run_counts[PD_HEAD] == 1)
         TRY(pd_diff_note(diff,
                          "One run a side cannot show how much runs vary, so a cautious prior of "
@@ -114,7 +126,7 @@ perfdata_error *perfdata_diff_write_with_options(const perfdata_diff *diff,
     switch (options.format) {
     case PERFDATA_DIFF_TEXT:
     case PERFDATA_DIFF_MARKDOWN:
-        TRY(pd_diff_write_summary(&diff->result, &options, out));
+        TRY(pd_diff_write_summary(diff, &options, out));
         return pd_finish_output(out);
     case PERFDATA_DIFF_JSON:
         return pd_diff_write_json(&diff->result, out);
@@ -131,27 +143,12 @@ perfdata_error *perfdata_diff_write(const perfdata_diff *diff, enum perfdata_dif
     return perfdata_diff_write_with_options(diff, &options, out);
 }
 
-static void free_comparison(struct pd_comparison *comparison)
-{
-    pd_joint_tree_free(&comparison->tree);
-    pd_lines_free(&comparison->lines);
-    VEC_FOREACH (run, &comparison->runs)
-        VEC_FREE(&run->weights);
-    VEC_FREE(&comparison->runs);
-    VEC_FREE(&comparison->weight_index);
-    free(comparison->functions[PD_SELF]);
-    free(comparison->functions[PD_INCLUSIVE]);
-    free(comparison->nodes[PD_BASE]);
-    free(comparison->nodes[PD_HEAD]);
-    free(comparison->judged);
-}
-
 void perfdata_diff_free(perfdata_diff *diff)
 {
     if (!diff)
         return;
     VEC_FOREACH (comparison, &diff->comparisons)
-        free_comparison(comparison);
+        pd_comparison_free(comparison);
     VEC_FOREACH (run, &diff->runs)
         pd_map_free(&run->events);
     VEC_FREE(&diff->comparisons);

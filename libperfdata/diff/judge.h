@@ -4,7 +4,7 @@
 
 #include "diff/state.h"
 
-/* Completes the comparison's `event`. `alpha` is its part of the whole diff's. */
-perfdata_error *pd_diff_judge(perfdata_diff *diff, struct pd_comparison *comparison, double alpha);
+/* Completes the comparison's `event`. */
+perfdata_error *pd_diff_judge(perfdata_diff *diff, struct pd_comparison *comparison);
 
 #endif

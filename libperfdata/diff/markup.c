@@ -2,7 +2,12 @@
 
 #include "export/output.h"
 
+#include <stdarg.h>
+
 enum { LONGEST_NAME = 160 };
+
+static const char *const tone_classes[] = {
+    [PD_NEUTRAL] = "", [PD_BAD] = "bad", [PD_GOOD] = "good", [PD_DOUBTFUL] = "doubtful"};
 
 static const struct {
     const char *open, *close;
@@ -32,6 +37,50 @@ void pd_markup_open(const struct pd_markup *markup, enum pd_element element)
 void pd_markup_close(const struct pd_markup *markup, enum pd_element element)
 {
     fputs(syntax[markup->format][element].close, markup->out);
+}
+
+void pd_markup_open_title(const struct pd_markup *markup, enum pd_tone tone)
+{
+    if (markup->format == PERFDATA_DIFF_HTML)
+        fprintf(markup->out, "<h2 class=\"verdict %s\">", tone_classes[tone]);
+    else
+        pd_markup_open(markup, PD_TITLE);
+}
+
+struct pd_toned_word pd_markup_word(const struct pd_markup *markup, const char *word,
+                                    enum pd_tone tone)
+{
+    struct pd_toned_word toned;
+    if (markup->format == PERFDATA_DIFF_HTML && tone)
+        snprintf(toned.text, sizeof toned.text, "<strong class=\"%s\">%s</strong>",
+                 tone_classes[tone], word);
+    else
+        snprintf(toned.text, sizeof toned.text, "%s", word);
+    return toned;
+}
+
+void pd_markup_paragraph(const struct pd_markup *markup, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    pd_markup_open(markup, PD_PARAGRAPH);
+    vfprintf(markup->out, format, args);
+    pd_markup_close(markup, PD_PARAGRAPH);
+    va_end(args);
+}
+
+struct pd_tabulator pd_markup_table(const struct pd_markup *markup, const char *const *titles,
+                                    size_t columns)
+{
+    static const enum pd_table_format formats[] = {[PERFDATA_DIFF_TEXT] = PD_TABLE_TEXT,
+                                                   [PERFDATA_DIFF_MARKDOWN] = PD_TABLE_MARKDOWN,
+                                                   [PERFDATA_DIFF_HTML] = PD_TABLE_HTML};
+    fputs(markup->format == PERFDATA_DIFF_MARKDOWN ? "\n" : "", markup->out);
+    return (struct pd_tabulator){.out = markup->out,
+                                 .format = formats[markup->format],
+                                 .titles = titles,
+                                 .columns = columns,
+                                 .indent = 2};
 }
 
 void pd_markup_text(const struct pd_markup *markup, const char *text)

@@ -1,9 +1,10 @@
-/* The few elements of a summary besides its tables, in plain text, Markdown and HTML. Names stay
+/* The few elements of a summary, in plain text, Markdown and HTML. Names stay
  * text in all three. */
 #ifndef PD_DIFF_MARKUP_H
 #define PD_DIFF_MARKUP_H
 
 #include "base/base.h"
+#include "base/tabulate.h"
 #include "names/captions.h"
 
 #include <perfdata/diff.h>
@@ -25,6 +26,25 @@ struct pd_markup {
 
 void pd_markup_open(const struct pd_markup *markup, enum pd_element element);
 void pd_markup_close(const struct pd_markup *markup, enum pd_element element);
+
+/* A page shows these as colours. */
+enum pd_tone { PD_NEUTRAL, PD_BAD, PD_GOOD, PD_DOUBTFUL };
+
+void pd_markup_open_title(const struct pd_markup *markup, enum pd_tone tone);
+
+/* A short word of our own, for a cell. */
+struct pd_toned_word {
+    char text[64];
+};
+struct pd_toned_word pd_markup_word(const struct pd_markup *markup, const char *word,
+                                    enum pd_tone tone);
+
+/* Of our own words and figures. */
+void pd_markup_paragraph(const struct pd_markup *markup, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* Begins a table, which the caller fills and ends. */
+struct pd_tabulator pd_markup_table(const struct pd_markup *markup, const char *const *titles,
+                                    size_t columns);
 
 /* Untrusted text: as prose, or as code that loses its start if it is very long. */
 void pd_markup_text(const struct pd_markup *markup, const char *text);

@@ -1,6 +1,7 @@
 #include "diff/page.h"
 
 #include "analysis/tree.h"
+#include "diff/measure.h"
 #include "diff/summary.h"
 #include "export/flame.h"
 #include "model/stacks.h"
@@ -23,24 +24,13 @@ static perfdata_error *add_frame(struct pd_flame *flame, const struct pd_joint_t
     return VEC_PUSH(&flame->frames, frame);
 }
 
-/* Each node's cost with all that it calls. The caller frees the array. */
-static double *sum_subtrees(const struct pd_comparison *comparison, enum pd_side side)
-{
-    const struct pd_joint_tree *tree = &comparison->tree;
-    double *sums = calloc(pd_node_count(tree), sizeof *sums);
-    for (uint32_t node = pd_node_count(tree); sums && node--;) {
-        sums[node] += comparison->nodes[side][node];
-        if (node)
-            sums[pd_node_parent(tree, node)] += sums[node];
-    }
-    return sums;
-}
-
 /* The call tree of the head's mean run. Its weights are whole numbers, so they are parts of 2^48.
  */
-static perfdata_error *build_tree(const struct pd_comparison *comparison, double whole,
-                                  pd_tree *tree)
+static perfdata_error *build_tree(const struct pd_comparison *comparison, pd_tree *tree)
 {
+    double whole = 0;
+    for (uint32_t node = 0; node < pd_node_count(&comparison->tree); node++)
+        whole += comparison->nodes[PD_HEAD][node];
     AUTO_VEC pd_weights weights = {0};
     for (uint32_t node = 1; node < pd_node_count(&comparison->tree); node++) {
         double cost = comparison->nodes[PD_HEAD][node];
@@ -56,14 +46,44 @@ static perfdata_error *build_tree(const struct pd_comparison *comparison, double
     return pd_tree_build(&subtree, options, tree);
 }
 
+/* A box is tested like a function of its size. Only a verdict gives the strongest colour, and it
+ * does so wherever the function clearly went that way. */
+static enum pd_flame_evidence weigh_box(const struct pd_comparison *comparison, uint32_t node,
+                                        const struct pd_series *series)
+{
+    const double leaning = 0.05;
+    const struct pd_model *model = &comparison->model;
+    enum pd_side to = pd_gain(comparison, series, PD_HEAD) > 0;
+    double p_value = pd_p_value(model, series, to);
+    enum perfdata_diff_verdict verdict =
+        comparison->verdicts[pd_node_function(&comparison->tree, node)];
+    if (verdict == (to == PD_HEAD ? PERFDATA_DIFF_REGRESSION : PERFDATA_DIFF_IMPROVEMENT) &&
+        (p_value < leaning || pd_gain(comparison, series, to) >= comparison->least_gain / 2))
+        return to == PD_HEAD ? PD_FLAME_REGRESSED : PD_FLAME_IMPROVED;
+    if (p_value < comparison->alpha * pd_size(model, series) / model->whole)
+        return to == PD_HEAD ? PD_FLAME_GREW : PD_FLAME_SHRANK;
+    return PD_FLAME_UNCLEAR;
+}
+
+static perfdata_error *weigh_boxes(const struct pd_comparison *comparison, const uint32_t *nodes,
+                                   pd_flame_tree *boxes)
+{
+    AUTO_FREE struct pd_series *series = calloc(boxes->count, sizeof *series);
+    TRY_ALLOC(series);
+    TRY(pd_measure_subtrees(comparison, nodes, boxes->count, series));
+    for (size_t i = 0; i < boxes->count; i++) {
+        boxes->items[i].value = pd_mean(&comparison->model, &series[i], PD_HEAD);
+        boxes->items[i].base = pd_mean(&comparison->model, &series[i], PD_BASE);
+        boxes->items[i].evidence = weigh_box(comparison, nodes[i], &series[i]);
+    }
+    return NULL;
+}
+
 static perfdata_error *add_view(struct pd_flame *flame, const struct pd_comparison *comparison)
 {
-    AUTO_FREE double *base = sum_subtrees(comparison, PD_BASE);
-    AUTO_FREE double *head = sum_subtrees(comparison, PD_HEAD);
     AUTO(pd_map_free) struct pd_map frames = {0};
     AUTO_VEC pd_tree tree = {0};
-    TRY_ALLOC(base && head);
-    TRY(build_tree(comparison, head[0], &tree));
+    TRY(build_tree(comparison, &tree));
     TRY(VEC_PUSH(&flame->views, (struct pd_flame_view){.name = comparison->event.name}));
     AUTO_FREE uint32_t *stacks = calloc(tree.count, sizeof *stacks);
     TRY_ALLOC(stacks);
@@ -79,11 +99,9 @@ static perfdata_error *add_view(struct pd_flame *flame, const struct pd_comparis
         }
         TRY(VEC_PUSH(&VEC_LAST(&flame->views)->top_down,
                      (struct pd_flame_node){.parent = node->parent,
-                                            .frame = pd_map_get(&frames, function) - 1,
-                                            .value = head[*stack],
-                                            .base = base[*stack]}));
+                                            .frame = pd_map_get(&frames, function) - 1}));
     }
-    return NULL;
+    return weigh_boxes(comparison, stacks, &VEC_LAST(&flame->views)->top_down);
 }
 
 static perfdata_error *write_introduction(const perfdata_diff *diff,
@@ -95,8 +113,9 @@ static perfdata_error *write_introduction(const perfdata_diff *diff,
     TRY_ALLOC(memory);
     struct perfdata_diff_write_options options = *given;
     options.title = NULL; /* the page has it */
-    perfdata_error *error = pd_diff_write_summary(&diff->result, &options, memory);
-    fputs("<h3>Flame graph: as wide as the head, and coloured by the change</h3>\n", memory);
+    perfdata_error *error = pd_diff_write_summary(diff, &options, memory);
+    fputs("<h3>Flame graph: as wide as the head, and coloured by the evidence of a change</h3>\n",
+          memory);
     bool failed = ferror(memory);
     return pd_first_error(error, fclose(memory) || failed || !*html ? pd_no_memory() : NULL);
 }

@@ -27,3 +27,20 @@ perfdata_error *pd_run_error(const struct pd_run *run, perfdata_error *error)
     perfdata_error_free(error);
     return placed;
 }
+
+void pd_comparison_free(struct pd_comparison *comparison)
+{
+    pd_joint_tree_free(&comparison->tree);
+    pd_lines_free(&comparison->lines);
+    VEC_FOREACH (run, &comparison->runs)
+        VEC_FREE(&run->weights);
+    VEC_FREE(&comparison->runs);
+    VEC_FREE(&comparison->weight_index);
+    free(comparison->functions[PD_SELF]);
+    free(comparison->functions[PD_INCLUSIVE]);
+    free(comparison->nodes[PD_BASE]);
+    free(comparison->nodes[PD_HEAD]);
+    free(comparison->judged);
+    free(comparison->verdicts);
+    pd_code_changes_free(&comparison->code);
+}

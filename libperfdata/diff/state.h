@@ -2,23 +2,29 @@
  * in order, and none of them calls an earlier one:
  *
  *     survey.h      which runs and events there are, and whether they can be compared
- *     collect.h     for each event, the runs' costs on one joint profile
+ *     sides.h       which runs are pairs, and which samples each side takes
+ *     collect.h     for each event, the runs' costs on one joint profile, and their code.h
  *     measure.h     their sums by function
- *     judge.h       the tests and their verdicts, with moves.h and explain.h
+ *     judge.h       the tests.h and their verdicts, with moves.h, fold.h, explain.h and looks.h
  *     assertions.h  the user's SQL
  */
 #ifndef PD_DIFF_STATE_H
 #define PD_DIFF_STATE_H
 
+#include "diff/code.h"
 #include "diff/lines.h"
 
 /* The databases are the caller's, and serve only during perfdata_diff_run(). */
 struct pd_run {
     perfdata_db *db;
     enum pd_side side;
-    int64_t id;               /* of the recording */
-    const char *label, *path; /* the label may be NULL */
-    struct pd_map events;     /* from the number of a comparison to the run's name for its event */
+    int64_t id;                     /* of the recording */
+    const char *label, *path;       /* the label may be NULL */
+    const char *const *tags;        /* as "KEY=VALUE", ending in NULL */
+    const char *program, *build_id; /* of its costliest; may be NULL */
+    uint64_t length_ns;
+    uint64_t cpu_time_ns; /* may be 0 */
+    struct pd_map events; /* from the number of a comparison to the run's name for its event */
 };
 
 /* What one run cost. */
@@ -28,6 +34,7 @@ struct pd_run_cost {
     struct pd_cost sum;
     double scale;         /* from periods to the unit of the comparison */
     double sample_period; /* the period of a typical sample */
+    double exact_total;   /* in place of the sum; may be 0 */
 };
 
 /* Everything about one event. */
@@ -36,6 +43,7 @@ struct pd_comparison {
     struct pd_joint_tree tree;
     pd_weight_index weight_index; /* scratch space for the runs' weights */
     struct pd_lines lines;
+    struct pd_code_changes code;
     VEC(struct pd_run_cost) runs; /* as the diff's */
     size_t runs_with_advice;      /* that a pattern matches nothing */
     struct pd_model model;
@@ -45,6 +53,9 @@ struct pd_comparison {
     double *nodes[PD_SIDES]; /* the mean self cost of each */
     bool *judged;            /* for each function; NULL if all are */
 
+    uint8_t *verdicts; /* for each function: a regression, an improvement or none */
+
+    double alpha;      /* its part of the diff's, at this look */
     double min_change; /* a fraction */
     double least_gain; /* in the unit of the comparison */
 };
@@ -77,6 +88,8 @@ static inline struct pd_stop pd_diff_stop(const perfdata_diff *diff)
     return (struct pd_stop){.wanted = diff->filter.stop, .context = diff->filter.stop_context};
 }
 
+void pd_comparison_free(struct pd_comparison *comparison);
+
 /* Adds a note, unless it is there already. */
 perfdata_error *pd_diff_note(perfdata_diff *diff, const char *format, ...) PRINTF_LIKE(2, 3);
 
@@ -97,14 +110,15 @@ static inline double pd_node_gain(const struct pd_comparison *comparison, uint32
     return comparison->nodes[to][node] - comparison->nodes[!to][node];
 }
 
-/* Whether a gain is both significant and large: in the total, and as a part of `reference`. */
+/* Whether a gain is beyond noise and layout, and large: in the total, and as a part of `reference`.
+ */
 static inline bool pd_has_grown(const struct pd_comparison *comparison,
                                 const struct pd_series *series, enum pd_side to, double reference,
                                 double alpha)
 {
     double gain = pd_gain(comparison, series, to);
     return gain >= comparison->least_gain && gain >= comparison->min_change * reference &&
-           pd_p_value(&comparison->model, series, to) < alpha;
+           pd_p_value_with_layout(&comparison->model, series, to) < alpha;
 }
 
 #endif

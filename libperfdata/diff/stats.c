@@ -16,18 +16,24 @@ enum {
 static const double least_dispersion = 1e-6;
 static const double small_share = 0.05; /* of the total; there the trend is about 2 */
 static const double widest_log_ratio = 30;
-static const double power_quantile = 0.8416; /* of the normal distribution, at 80% */
+static const double power_quantile = 0.8416;    /* of the normal distribution, at 80% */
+static const double doubt_quantile = 1.96;      /* likewise, at 97.5% */
+static const double most_paired_counting = 0.1; /* a variance; it is that of ten samples a run */
+static const double least_layout = 0.02 * 0.02; /* as a variance of the total */
+static const double layout_outlier = 16;        /* times that */
 
 /* A series with its noise settled. */
 struct fit {
     double mean[PD_SIDES], sample_period[PD_SIDES], runs[PD_SIDES];
     double dispersion;
     double freedom; /* of the t distribution that its statistic follows */
+    double layout;  /* the variance of its difference */
 };
 
 /* A dispersion as the runs of one series show it. It can be negative by chance. */
 struct evidence {
     double dispersion, freedom;
+    double counting; /* the rest of their relative variance */
 };
 
 /* The continued fraction of the incomplete beta function, evaluated from its far end. */
@@ -59,7 +65,7 @@ double pd_student_tail(double t, double freedom)
     return t > 0 ? tail : 1 - tail;
 }
 
-static double critical_value(double alpha, double freedom)
+double pd_critical_value(double alpha, double freedom)
 {
     double low = 0, high = 100;
     for (int i = 0; i < HALVINGS; i++) {
@@ -76,6 +82,8 @@ void pd_series_add(struct pd_series *series, enum pd_side side, double cost, dou
     moments->squares += cost * cost;
     moments->counting += cost * sample_period;
     moments->present += cost > 0;
+    series->products += side == PD_HEAD ? series->last_base * cost : 0;
+    series->last_base = side == PD_BASE ? cost : 0;
 }
 
 /* One long wait in every run is a measurement. One that comes and goes is a matter of counting. */
@@ -100,23 +108,61 @@ static double grain_of(const struct pd_model *model, const struct pd_series *ser
     return larger > 0 ? fmin(sample_period, larger / 1000) : sample_period;
 }
 
+/* The relative variance of a side's runs, of which it has two or more, and some cost. */
+static double spread_of(const struct pd_model *model, const struct pd_series *series, int side)
+{
+    double mean = pd_mean(model, series, side), runs = (double)model->runs[side];
+    return (series->side[side].squares / (mean * mean) - runs) / (runs - 1);
+}
+
+/* Noise that the two runs of a pair share does not reach their difference. */
+static bool weigh_pairs(const struct pd_model *model, const struct pd_series *series,
+                        struct evidence *evidence)
+{
+    double base = pd_mean(model, series, PD_BASE), head = pd_mean(model, series, PD_HEAD);
+    double pairs = (double)model->runs[PD_BASE];
+    if (!model->paired || base <= 0 || head <= 0)
+        return false;
+    double counting =
+        (grain_of(model, series, PD_BASE) / base + grain_of(model, series, PD_HEAD) / head) / 2;
+    double spread = (spread_of(model, series, PD_BASE) + spread_of(model, series, PD_HEAD)) / 2 -
+                    (series->products / (base * head) - pairs) / (pairs - 1);
+    *evidence = (struct evidence){
+        .dispersion = spread - counting, .freedom = pairs - 1, .counting = counting};
+    return counting <= most_paired_counting;
+}
+
 /* A side with few samples says little about the machine's noise, so it gets little weight. */
 static struct evidence weigh_evidence(const struct pd_model *model, const struct pd_series *series)
 {
-    double sum = 0, weights = 0, squares = 0;
+    struct evidence sum;
+    if (weigh_pairs(model, series, &sum))
+        return sum;
+    sum = (struct evidence){0};
+    double weights = 0, squares = 0;
     for (int side = 0; side < PD_SIDES; side++) {
         double mean = pd_mean(model, series, side), runs = (double)model->runs[side];
         if (runs < 2 || mean <= 0)
             continue;
-        double spread = (series->side[side].squares / (mean * mean) - runs) / (runs - 1);
         double counting = grain_of(model, series, side) / mean;
         double weight = (runs - 1) / pow(counting + model->prior, 2);
-        sum += weight * (spread - counting);
+        sum.dispersion += weight * (spread_of(model, series, side) - counting);
+        sum.counting += weight * counting;
         weights += weight;
         squares += weight * weight / (runs - 1);
     }
-    return weights > 0 ? (struct evidence){sum / weights, weights * weights / squares}
-                       : (struct evidence){0};
+    return weights > 0 ? (struct evidence){.dispersion = sum.dispersion / weights,
+                                           .freedom = weights * weights / squares,
+                                           .counting = sum.counting / weights}
+                       : sum;
+}
+
+/* The largest dispersion that the runs leave plausible, by Wilson and Hilferty's approximation. */
+static double most_dispersion(struct evidence own)
+{
+    double width = own.freedom > 0 ? 2 / (9 * own.freedom) : 1;
+    double root = 1 - width - doubt_quantile * sqrt(width);
+    return root > 0 ? (own.dispersion + own.counting) / pow(root, 3) - own.counting : INFINITY;
 }
 
 /* How much larger a cost's dispersion tends to be than the total's. One unlucky alignment can
@@ -170,9 +216,11 @@ static void settle_noise(struct fit *fit, const struct pd_model *model,
 {
     /* A noisy machine moves all functions together, so however many there are, their typical
      * dispersion is no better known than the number of runs allows. */
-    struct evidence typical = {model->typical, fit->runs[PD_BASE] + fit->runs[PD_HEAD] - 2};
-    fit->dispersion =
-        fmax(shrink(own, trend(model, series) * shrink(typical, model->prior)), least_dispersion);
+    struct evidence typical = {.dispersion = model->typical,
+                               .freedom = fit->runs[PD_BASE] - 1 +
+                                          (model->paired ? 0 : fit->runs[PD_HEAD] - 1)};
+    double expected = trend(model, series) * shrink(typical, model->prior);
+    fit->dispersion = fmax(shrink(own, fmin(expected, most_dispersion(own))), least_dispersion);
     /* Satterthwaite's degrees of freedom, for a blend of an estimate and a constant. */
     fit->freedom =
         typical.freedom > 0 ? pow(PRIOR_FREEDOM + typical.freedom, 2) / typical.freedom : INFINITY;
@@ -180,7 +228,7 @@ static void settle_noise(struct fit *fit, const struct pd_model *model,
 
 static struct fit fit_series(const struct pd_model *model, const struct pd_series *series)
 {
-    struct fit fit;
+    struct fit fit = {0};
     for (int side = 0; side < PD_SIDES; side++) {
         fit.mean[side] = pd_mean(model, series, side);
         fit.sample_period[side] = grain_of(model, series, side);
@@ -217,11 +265,56 @@ static double statistic(const struct fit *fit, double ratio)
     return copysign(sqrt(fmax(both, 0)), mean[PD_HEAD] - ratio * mean[PD_BASE]);
 }
 
+/* The statistic for equal means, with the variance of layout added to that of noise. */
+static double statistic_of_equals(const struct fit *fit)
+{
+    double t = statistic(fit, 1), gain = fit->mean[PD_HEAD] - fit->mean[PD_BASE];
+    return gain != 0 ? t / sqrt(1 + fit->layout * pow(t / gain, 2)) : t;
+}
+
+static double tail_towards(const struct fit *fit, enum pd_side to)
+{
+    double t = statistic_of_equals(fit);
+    return pd_student_tail(to == PD_HEAD ? t : -t, fit->freedom);
+}
+
+/* Layout changes each stretch of code by itself, so its variance grows as a cost does. */
+static double layout_scale(const struct pd_model *model, const struct pd_series *series)
+{
+    return series->exposed * model->whole / 2;
+}
+
+/* Layout makes as much code faster as slower, and more work does not. So the functions that went
+ * one way show how far it may have taken those that went the other. */
+void pd_model_fit_layout(struct pd_model *model, const struct pd_series *const *series,
+                         size_t count)
+{
+    double excess[PD_SIDES] = {0}, scale = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct fit fit = fit_series(model, series[i]);
+        double gain = fit.mean[PD_HEAD] - fit.mean[PD_BASE], t = statistic(&fit, 1);
+        double own = layout_scale(model, series[i]);
+        scale += own;
+        if (own > 0 && t != 0)
+            excess[gain < 0 ? PD_HEAD : PD_BASE] +=
+                fmin(gain * gain * (1 - 1 / (t * t)), layout_outlier * least_layout * own);
+    }
+    for (int side = 0; side < PD_SIDES; side++)
+        model->layout[side] = fmax(least_layout, scale > 0 ? 2 * excess[side] / scale : 0);
+}
+
 double pd_p_value(const struct pd_model *model, const struct pd_series *series, enum pd_side to)
 {
     struct fit fit = fit_series(model, series);
-    double t = statistic(&fit, 1);
-    return pd_student_tail(to == PD_HEAD ? t : -t, fit.freedom);
+    return tail_towards(&fit, to);
+}
+
+double pd_p_value_with_layout(const struct pd_model *model, const struct pd_series *series,
+                              enum pd_side to)
+{
+    struct fit fit = fit_series(model, series);
+    fit.layout = model->layout[to] * layout_scale(model, series);
+    return tail_towards(&fit, to);
 }
 
 /* Finds the change at which `falling`, a function of the ratio, comes down to `target`. */
@@ -244,7 +337,7 @@ struct pd_interval pd_interval(const struct pd_model *model, const struct pd_ser
                                double alpha)
 {
     struct fit fit = fit_series(model, series);
-    double critical = critical_value(alpha, fit.freedom);
+    double critical = pd_critical_value(alpha, fit.freedom);
     return (struct pd_interval){solve(statistic, &fit, critical),
                                 solve(statistic, &fit, -critical)};
 }
@@ -253,20 +346,21 @@ static double negated_statistic_if_grown(const struct fit *fit, double ratio)
 {
     struct fit grown = *fit;
     grown.mean[PD_HEAD] = ratio * fit->mean[PD_BASE];
-    return -statistic(&grown, 1);
+    return -statistic_of_equals(&grown);
 }
 
 double pd_detectable(const struct pd_model *model, const struct pd_series *series, double alpha,
                      size_t runs)
 {
     struct fit fit = fit_series(model, series);
+    fit.layout = model->layout[PD_HEAD] * layout_scale(model, series);
     if (runs) {
         struct evidence own = weigh_evidence(model, series);
         fit.runs[PD_BASE] = fit.runs[PD_HEAD] = (double)runs;
         own.dispersion = own.freedom > 0 ? own.dispersion : trend(model, series) * model->typical;
-        own.freedom = 2 * (double)runs - 2;
+        own.freedom = (model->paired ? 1 : 2) * ((double)runs - 1);
         settle_noise(&fit, model, series, own);
     }
     return solve(negated_statistic_if_grown, &fit,
-                 -(critical_value(alpha, fit.freedom) + power_quantile));
+                 -(pd_critical_value(alpha, fit.freedom) + power_quantile));
 }

@@ -1,7 +1,8 @@
 /* Whether a cost differs between two sets of runs. doc/diff-method.md explains the model.
  *
  * A run's cost has the variance sample_period * mean + dispersion * mean^2. The first term is the
- * noise of counting samples, each worth `sample_period`; the second is the machine's. */
+ * noise of counting samples, each worth `sample_period`; the second is the machine's. Between
+ * two builds it also has the variance of layout, which more runs do not lower. */
 #ifndef PD_DIFF_STATS_H
 #define PD_DIFF_STATS_H
 
@@ -9,13 +10,16 @@
 
 enum pd_side { PD_BASE, PD_HEAD, PD_SIDES };
 
-/* One cost over the runs of both sides. A run that is never added counts as 0. */
+/* One cost over the runs of both sides. A run that is never added counts as 0. Pairs
+ * are added one after another, each with both its runs and the base first. */
 struct pd_series {
     struct pd_moments {
         double sum, squares;
         double counting; /* the variance of `sum` that counting causes */
         size_t present;  /* runs with any cost */
     } side[PD_SIDES];
+    double last_base, products; /* of the two runs of each pair */
+    double exposed;             /* the part of a run's cost that is open to layout */
 };
 
 /* What the series of one comparison share. */
@@ -26,6 +30,9 @@ struct pd_model {
     double typical;                 /* the dispersion that these runs show */
     double whole;                   /* pd_size() of the total */
     bool exhaustive;                /* costs were measured in full, not sampled */
+    bool paired;
+    /* The variance of layout, over the total and the exposed cost; by the side that costs more. */
+    double layout[PD_SIDES];
 };
 
 /* Changes are fractions of the base: 0.1 is 10% more. They can be infinite. */
@@ -52,19 +59,30 @@ static inline double pd_size(const struct pd_model *model, const struct pd_serie
 perfdata_error *pd_model_fit(struct pd_model *model, const struct pd_series *const *series,
                              size_t count);
 
+/* Then sets `layout` from the self costs among them. */
+void pd_model_fit_layout(struct pd_model *model, const struct pd_series *const *series,
+                         size_t count);
+
 /* The chance that noise alone makes the side `to` look at least this much costlier. */
 double pd_p_value(const struct pd_model *model, const struct pd_series *series, enum pd_side to);
+
+/* The same for noise and layout together. */
+double pd_p_value_with_layout(const struct pd_model *model, const struct pd_series *series,
+                              enum pd_side to);
 
 /* The changes that a one-sided test at level `alpha` rejects in neither direction. */
 struct pd_interval pd_interval(const struct pd_model *model, const struct pd_series *series,
                                double alpha);
 
-/* The least growth that a test at level `alpha` finds four times in five. With `runs` not 0, the
- * forecast for that many runs a side of the same noise. */
+/* The least growth that a test at level `alpha` finds four times in five, despite layout. With
+ * `runs` not 0, the forecast for that many runs a side of the same noise. */
 double pd_detectable(const struct pd_model *model, const struct pd_series *series, double alpha,
                      size_t runs);
 
 /* The upper tail of Student's t, which is the normal distribution's for infinite `freedom`. */
 double pd_student_tail(double t, double freedom);
+
+/* The `t` whose tail is `alpha`. */
+double pd_critical_value(double alpha, double freedom);
 
 #endif

@@ -1,160 +1,11 @@
 #include "diff/summary.h"
 
-#include "base/tabulate.h"
-#include "diff/markup.h"
+#include "diff/figures.h"
+#include "diff/table.h"
 
 #include <math.h>
 
-enum { MOST_OTHER_ROWS = 3, MOST_CALLERS = 6, WIDEST_CAPTION = 80 };
-
-/* The table's rows are in this order. */
-enum kind { REGRESSION, IMPROVEMENT, MOVED, NEW, VANISHED, OTHER, KINDS };
-
-static const char *const kind_names[KINDS] = {"REGRESSION", "improvement", "moved",
-                                              "new",        "vanished",    "-"};
-
-static const char *const titles[] = {"Verdict",  "Base",       "Head",    "Change",
-                                     "Interval", "Detectable", "Function"};
-
-struct text {
-    char at[48];
-};
-
-static struct text amount(const struct perfdata_diff_event *event, double value)
-{
-    static const char *const times[] = {" ns", " us", " ms", " s"};
-    static const char *const counts[] = {"", " k", " M", " G"};
-    const char *suffix = "%";
-    if (!strcmp(event->unit, "share")) {
-        value *= 100;
-    } else {
-        size_t step = 0;
-        for (; value >= 999.5 && step + 1 < COUNT_OF(times); step++)
-            value /= 1000;
-        suffix = (strcmp(event->unit, "nanoseconds") != 0 ? counts : times)[step];
-    }
-    struct text text;
-    int decimals = value >= 99.95 ? 0 : (value >= 9.995 ? 1 : 2);
-    snprintf(text.at, sizeof text.at, value > 0 ? "%.*f%s" : "0", decimals, value, suffix);
-    return text;
-}
-
-static struct text percent(double change)
-{
-    struct text text = {"inf"};
-    if (change < 9.995)
-        snprintf(text.at, sizeof text.at, "%+.*f%%", fabs(change) < 0.0995, 100 * change);
-    else if (isfinite(change))
-        snprintf(text.at, sizeof text.at, "%.0fx", change + 1);
-    return text;
-}
-
-static enum kind kind_of(const struct perfdata_diff_change *change)
-{
-    if (change->verdict == PERFDATA_DIFF_REGRESSION)
-        return REGRESSION;
-    if (change->verdict == PERFDATA_DIFF_IMPROVEMENT)
-        return IMPROVEMENT;
-    if (change->verdict == PERFDATA_DIFF_MOVED)
-        return MOVED;
-    if (change->presence == PERFDATA_DIFF_BOTH)
-        return OTHER;
-    return change->presence == PERFDATA_DIFF_NEW ? NEW : VANISHED;
-}
-
-static void put_subject(const struct pd_markup *markup, const struct perfdata_diff_change *change,
-                        void (*put_name)(const struct pd_markup *, const char *))
-{
-    if (!change->function) {
-        fputs("(total)", markup->out);
-        return;
-    }
-    put_name(markup, pd_caption(markup->captions, change->function));
-    if (change->inclusive)
-        fputs(" with callees", markup->out);
-    if (change->object) {
-        fputs(" in ", markup->out);
-        put_name(markup, basename(change->object));
-    }
-    if (change->moved_from) {
-        fputs(", from ", markup->out);
-        put_name(markup, pd_caption(markup->captions, change->moved_from));
-    }
-}
-
-/* Sets `*text` to the subject as a cell has it. The caller frees that even on failure. */
-static perfdata_error *subject_cell(struct pd_markup markup,
-                                    const struct perfdata_diff_change *change, char **text)
-{
-    size_t size;
-    TRY_ALLOC(markup.out = open_memstream(text, &size));
-    put_subject(&markup, change, pd_markup_name_in_cell);
-    bool failed = ferror(markup.out);
-    return fclose(markup.out) || failed || !*text ? pd_no_memory() : NULL;
-}
-
-static perfdata_error *put_row(struct pd_tabulator *table, const struct pd_markup *markup,
-                               const struct perfdata_diff_event *event,
-                               const struct perfdata_diff_change *change)
-{
-    struct text base = amount(event, change->base), head = amount(event, change->head);
-    struct text growth = percent(change->change), detectable = percent(change->detectable);
-    char interval[2 * sizeof(struct text)];
-    snprintf(interval, sizeof interval, "%s to %s", percent(change->low).at,
-             percent(change->high).at);
-    AUTO_FREE char *subject = NULL;
-    TRY(subject_cell(*markup, change, &subject));
-    bool is_new = isinf(change->change);
-    const struct pd_cell cells[] = {
-        {PD_CELL_TEXT, kind_names[kind_of(change)]},
-        {PD_CELL_NUMBER, base.at},
-        {PD_CELL_NUMBER, head.at},
-        {PD_CELL_NUMBER, is_new ? "new" : growth.at},
-        {PD_CELL_NUMBER, is_new || change->head <= 0 ? NULL : interval},
-        {PD_CELL_NUMBER, is_new ? NULL : detectable.at},
-        {PD_CELL_MARKUP, subject},
-    };
-    return pd_tabulate_row(table, cells) ? NULL : pd_no_memory();
-}
-
-/* An inclusive cost without a verdict is shown only to say that a mere caller came or went. */
-static bool is_shown(const struct perfdata_diff_event *event,
-                     const struct perfdata_diff_change *change)
-{
-    if (!change->inclusive || change->verdict != PERFDATA_DIFF_NONE)
-        return true;
-    if (change->presence == PERFDATA_DIFF_BOTH)
-        return false;
-    for (__auto_type self = event->changes; *self; self++)
-        if (!(*self)->inclusive && (*self)->presence == change->presence &&
-            (*self)->function == change->function && (*self)->object == change->object)
-            return false;
-    return true;
-}
-
-/* The rows of an event's table. */
-struct choice {
-    VEC(const struct perfdata_diff_change *) rows;
-    size_t left_out; /* that found no room */
-};
-
-static perfdata_error *choose_rows(const struct perfdata_diff_event *event, size_t limit,
-                                   struct choice *choice)
-{
-    TRY(VEC_PUSH(&choice->rows, event->changes[0]));
-    for (enum kind kind = 0; kind < KINDS; kind++) {
-        size_t count = 0;
-        for (__auto_type change = event->changes + 1; *change; change++) {
-            if (kind_of(*change) != kind || !is_shown(event, *change))
-                continue;
-            if (++count <= (kind == OTHER ? MIN(limit, MOST_OTHER_ROWS) : limit))
-                TRY(VEC_PUSH(&choice->rows, *change));
-            else
-                choice->left_out += kind != OTHER;
-        }
-    }
-    return NULL;
-}
+enum { MOST_CALLERS = 6, MOST_PARTS = 3, WIDEST_CAPTION = 80 };
 
 /* The part of a regression's path that is shown. */
 static const char *const *last_callers(const char *const *path)
@@ -165,37 +16,30 @@ static const char *const *last_callers(const char *const *path)
     return path + depth - MIN(depth, MOST_CALLERS + 1);
 }
 
-static perfdata_error *write_captions(const struct choice *choice, struct pd_captions **captions)
+static perfdata_error *add_captions(const struct perfdata_diff_change *change,
+                                    struct pd_captions **captions)
 {
-    VEC_FOREACH (row, &choice->rows)
-        if ((*row)->function)
-            TRY(pd_captions_add(captions, (*row)->function, (*row)->short_function));
-    VEC_FOREACH (row, &choice->rows) {
-        if ((*row)->moved_from)
-            TRY(pd_captions_add(captions, (*row)->moved_from, NULL));
-        for (const char *const *name = last_callers((*row)->path); *name; name++)
-            TRY(pd_captions_add(captions, *name, NULL));
-    }
-    return pd_captions_settle(*captions, WIDEST_CAPTION);
+    if (change && change->function)
+        TRY(pd_captions_add(captions, change->function, change->short_function));
+    return change && change->moved_from ? pd_captions_add(captions, change->moved_from, NULL)
+                                        : NULL;
 }
 
-static perfdata_error *put_table(const struct pd_markup *markup,
-                                 const struct perfdata_diff_event *event,
-                                 const struct choice *choice)
+static perfdata_error *write_captions(const struct perfdata_diff_event *event,
+                                      const pd_change_list *rows, struct pd_captions **captions)
 {
-    static const enum pd_table_format formats[] = {[PERFDATA_DIFF_TEXT] = PD_TABLE_TEXT,
-                                                   [PERFDATA_DIFF_MARKDOWN] = PD_TABLE_MARKDOWN,
-                                                   [PERFDATA_DIFF_HTML] = PD_TABLE_HTML};
-    struct pd_tabulator table = {.out = markup->out,
-                                 .format = formats[markup->format],
-                                 .titles = titles,
-                                 .columns = COUNT_OF(titles),
-                                 .indent = 2};
-    fputs(markup->format == PERFDATA_DIFF_MARKDOWN ? "\n" : "", markup->out);
-    perfdata_error *error = NULL;
-    VEC_FOREACH (row, &choice->rows)
-        error = error ?: put_row(&table, markup, event, *row);
-    return pd_first_error(error, pd_tabulate_end(&table) ? NULL : pd_no_memory());
+    TRY(add_captions(event->doubt, captions));
+    VEC_FOREACH (row, rows) {
+        AUTO_VEC pd_change_list parts = {0};
+        TRY(add_captions(*row, captions));
+        TRY(pd_find_parts_of(event, *row, &parts));
+        for (size_t i = 0; i < MIN(parts.count, MOST_PARTS); i++)
+            TRY(add_captions(parts.items[i], captions));
+    }
+    VEC_FOREACH (row, rows)
+        for (const char *const *name = last_callers((*row)->path); *name; name++)
+            TRY(pd_captions_add(captions, *name, NULL));
+    return pd_captions_settle(*captions, WIDEST_CAPTION);
 }
 
 static void put_path(const struct pd_markup *markup, const char *const *path)
@@ -213,21 +57,79 @@ static void put_path(const struct pd_markup *markup, const char *const *path)
 static void put_explanation(const struct pd_markup *markup, const struct perfdata_diff_event *event,
                             const struct perfdata_diff_change *change)
 {
+    bool is_unchanged =
+        change->code == PERFDATA_DIFF_CODE_SAME || change->code == PERFDATA_DIFF_CODE_RELOCATED;
     pd_markup_open(markup, PD_PARAGRAPH);
-    put_subject(markup, change, pd_markup_name);
-    fprintf(markup->out, " gained %s a run (p = %.1g)",
-            amount(event, change->head - change->base).at, change->p_value);
+    pd_put_subject(markup, change);
+    fprintf(markup->out, " gained %s a run (p = %.1g)%s",
+            pd_amount(event->unit, change->head - change->base).text, change->p_value,
+            is_unchanged && !change->inclusive ? ", with the same code" : "");
     pd_markup_close(markup, PD_PARAGRAPH);
     pd_markup_open(markup, PD_LIST);
     if (change->path[0] && change->path[1])
         put_path(markup, change->path);
     for (__auto_type line = change->lines; *line; line++) {
         pd_markup_open(markup, PD_ITEM);
-        fprintf(markup->out, "%s on line %u of ", amount(event, (*line)->gain).at, (*line)->line);
+        fprintf(markup->out, "%s on line %u of ", pd_amount(event->unit, (*line)->gain).text,
+                (*line)->line);
         pd_markup_name(markup, (*line)->file);
         pd_markup_close(markup, PD_ITEM);
     }
     pd_markup_close(markup, PD_LIST);
+}
+
+/* A part's kind says what became of the function, before whether that was an improvement. */
+static enum pd_row_kind kind_of_part(const struct perfdata_diff_change *part)
+{
+    return part->presence == PERFDATA_DIFF_VANISHED ? PD_ROW_VANISHED : pd_row_kind(part);
+}
+
+static perfdata_error *put_parts(const struct pd_markup *markup,
+                                 const struct perfdata_diff_event *event,
+                                 const struct perfdata_diff_change *whole)
+{
+    AUTO_VEC pd_change_list parts = {0};
+    size_t counts[PD_ROW_KINDS] = {0};
+    TRY(pd_find_parts_of(event, whole, &parts));
+    if (!parts.count)
+        return NULL;
+    VEC_FOREACH (part, &parts)
+        counts[kind_of_part(*part)]++;
+    pd_markup_open(markup, PD_PARAGRAPH);
+    pd_put_subject(markup, whole);
+    fprintf(markup->out, " includes %zu more change%s", parts.count, pd_plural(parts.count));
+    for (size_t kind = 0, told = 0; kind < PD_ROW_KINDS; kind++)
+        if (counts[kind])
+            fprintf(markup->out, "%s %zu %s", told++ ? "," : ":", counts[kind],
+                    pd_row_kind_names[kind]);
+    pd_markup_close(markup, PD_PARAGRAPH);
+    pd_markup_open(markup, PD_LIST);
+    for (size_t i = 0; i < MIN(parts.count, MOST_PARTS); i++) {
+        const struct perfdata_diff_change *part = parts.items[i];
+        pd_markup_open(markup, PD_ITEM);
+        fprintf(markup->out, "%s, %s to %s: ", pd_row_kind_names[kind_of_part(part)],
+                pd_amount(event->unit, part->base).text, pd_amount(event->unit, part->head).text);
+        pd_put_subject(markup, part);
+        pd_markup_close(markup, PD_ITEM);
+    }
+    pd_markup_close(markup, PD_LIST);
+    return NULL;
+}
+
+static void put_doubt(const struct pd_markup *markup, const struct perfdata_diff_event *event)
+{
+    const struct perfdata_diff_change *doubt = event->doubt;
+    pd_markup_open(markup, PD_PARAGRAPH);
+    fputs("The runs ended before they could rule out a regression of ", markup->out);
+    if (doubt->function)
+        pd_put_subject(markup, doubt);
+    else
+        fputs("the total", markup->out);
+    if (isfinite(doubt->high))
+        fprintf(markup->out, ", which may have grown by up to %s",
+                pd_percent(doubt->high).text + 1);
+    fputc('.', markup->out);
+    pd_markup_close(markup, PD_PARAGRAPH);
 }
 
 static void put_sensitivity(const struct pd_markup *markup, const struct perfdata_diff_event *event)
@@ -236,75 +138,102 @@ static void put_sensitivity(const struct pd_markup *markup, const struct perfdat
     pd_markup_open(markup, PD_PARAGRAPH);
     if (isfinite(detectable))
         fprintf(markup->out, "The smallest detectable change of the total is %s",
-                percent(detectable).at);
+                pd_percent(detectable).text);
     else
         fputs("The base has too few samples to say what change is detectable", markup->out);
     if (event->better_runs)
         fprintf(markup->out, "; %zu runs a side would make it %s.", event->better_runs,
-                percent(event->better_detectable).at);
+                pd_percent(event->better_detectable).text);
     else
         fputs("; more runs would not lower it much.", markup->out);
+    fputs("\nA detectable growth is one that these runs would have reported four times in five.",
+          markup->out);
     pd_markup_close(markup, PD_PARAGRAPH);
 }
 
-static const char *plural(size_t count)
+static void put_heading(const struct pd_markup *markup, const struct perfdata_diff_result *result,
+                        const struct perfdata_diff_event *event)
 {
-    return count == 1 ? "" : "s";
+    pd_markup_open(markup, PD_HEADING);
+    pd_markup_name(markup, event->name);
+    if (result->paired)
+        fprintf(markup->out, ": the mean of %zu pairs of runs", event->base_runs);
+    else
+        fprintf(markup->out, ": the mean of %zu base run%s and %zu head run%s", event->base_runs,
+                pd_plural(event->base_runs), event->head_runs, pd_plural(event->head_runs));
+    fprintf(markup->out, ", with %.4g%% intervals", 100 * result->confidence);
+    pd_markup_close(markup, PD_HEADING);
+}
+
+static bool is_inconclusive(const perfdata_diff *diff)
+{
+    return diff->options.look && !diff->result.conclusive && !diff->result.failed;
 }
 
 static perfdata_error *put_event(const struct pd_markup *plain,
                                  const struct perfdata_diff_write_options *options,
-                                 const struct perfdata_diff_result *result,
-                                 const struct perfdata_diff_event *event)
+                                 const perfdata_diff *diff, const struct perfdata_diff_event *event)
 {
-    AUTO_VEC struct choice choice = {0};
+    AUTO_VEC pd_change_list rows = {0};
     AUTO(pd_captions_free) struct pd_captions *captions = NULL;
-    TRY(choose_rows(event, options->limit, &choice));
+    size_t left_out = 0;
+    bool has_layout = false;
+    TRY(pd_choose_rows(event, options->limit, &rows, &left_out));
     if (!options->full_names)
-        TRY(write_captions(&choice, &captions));
+        TRY(write_captions(event, &rows, &captions));
     const struct pd_markup *markup =
         &(struct pd_markup){.out = plain->out, .format = plain->format, .captions = captions};
-    pd_markup_open(markup, PD_HEADING);
-    pd_markup_name(markup, event->name);
-    fprintf(markup->out, ": the mean of %zu base run%s and %zu head run%s, with %.4g%% intervals",
-            event->base_runs, plural(event->base_runs), event->head_runs, plural(event->head_runs),
-            100 * result->confidence);
-    pd_markup_close(markup, PD_HEADING);
-    TRY(put_table(markup, event, &choice));
-    if (choice.left_out) {
-        pd_markup_open(markup, PD_PARAGRAPH);
-        fprintf(markup->out, "The JSON format has %zu more.", choice.left_out);
-        pd_markup_close(markup, PD_PARAGRAPH);
-    }
-    VEC_FOREACH (row, &choice.rows)
-        if ((*row)->function && kind_of(*row) == REGRESSION)
+    put_heading(markup, &diff->result, event);
+    TRY(pd_put_changes(markup, event, &rows));
+    if (left_out)
+        pd_markup_paragraph(markup, "The JSON format has %zu more.", left_out);
+    VEC_FOREACH (row, &rows) {
+        if ((*row)->function && (*row)->verdict == PERFDATA_DIFF_REGRESSION)
             put_explanation(markup, event, *row);
+        TRY(put_parts(markup, event, *row));
+        has_layout |= (*row)->verdict == PERFDATA_DIFF_LAYOUT;
+    }
+    if (has_layout)
+        pd_markup_paragraph(markup, "Layout fails nothing: the instructions are the same, and "
+                                    "another place in memory can change their cost as much.");
+    if (is_inconclusive(diff) && event->doubt)
+        put_doubt(markup, event);
     put_sensitivity(markup, event);
     return NULL;
 }
 
 static void put_verdict(const struct pd_markup *markup, const char *title,
-                        const struct perfdata_diff_result *result)
+                        const perfdata_diff *diff)
 {
+    const struct perfdata_diff_result *result = &diff->result;
     size_t regressions = 0, broken = 0;
     for (__auto_type event = result->events; *event; event++)
         for (__auto_type change = (*event)->changes; *change; change++)
-            regressions += kind_of(*change) == REGRESSION;
+            regressions += (*change)->verdict == PERFDATA_DIFF_REGRESSION;
     for (__auto_type assertion = result->assertions; *assertion; assertion++)
         broken += !(*assertion)->holds;
-    pd_markup_open(markup, PD_TITLE);
+    bool is_open = is_inconclusive(diff);
+    pd_markup_open_title(markup, result->failed ? PD_BAD : is_open ? PD_DOUBTFUL : PD_GOOD);
     if (title) {
         pd_markup_text(markup, title);
         fputs(": ", markup->out);
     }
-    fputs(result->failed ? "FAIL: " : "PASS: ", markup->out);
+    fputs(result->failed ? "FAIL: " : is_open ? "INCONCLUSIVE: " : "PASS: ", markup->out);
     if (regressions)
-        fprintf(markup->out, "%zu regression%s", regressions, plural(regressions));
+        fprintf(markup->out, "%zu regression%s", regressions, pd_plural(regressions));
     else
-        fputs("no regression", markup->out);
+        fputs(is_open ? "no regression was found, or ruled out" : "no regression", markup->out);
     if (broken)
-        fprintf(markup->out, ", %zu failed assertion%s", broken, plural(broken));
+        fprintf(markup->out, ", %zu failed assertion%s", broken, pd_plural(broken));
     pd_markup_close(markup, PD_TITLE);
+}
+
+static void put_item(const struct pd_markup *markup, const char *words, const char *name)
+{
+    pd_markup_open(markup, PD_ITEM);
+    fputs(words, markup->out);
+    pd_markup_name(markup, name);
+    pd_markup_close(markup, PD_ITEM);
 }
 
 static void open_section(const struct pd_markup *markup, const char *title)
@@ -319,12 +248,8 @@ static void put_assertions(const struct pd_markup *markup,
                            const struct perfdata_diff_assertion *const *assertion)
 {
     open_section(markup, "Assertions");
-    for (; *assertion; assertion++) {
-        pd_markup_open(markup, PD_ITEM);
-        fputs((*assertion)->holds ? "holds: " : "FAILED: ", markup->out);
-        pd_markup_name(markup, (*assertion)->sql);
-        pd_markup_close(markup, PD_ITEM);
-    }
+    for (; *assertion; assertion++)
+        put_item(markup, (*assertion)->holds ? "holds: " : "FAILED: ", (*assertion)->sql);
     pd_markup_close(markup, PD_LIST);
 }
 
@@ -339,13 +264,18 @@ static void put_notes(const struct pd_markup *markup, const char *const *note)
     pd_markup_close(markup, PD_LIST);
 }
 
-perfdata_error *pd_diff_write_summary(const struct perfdata_diff_result *result,
+perfdata_error *pd_diff_write_summary(const perfdata_diff *diff,
                                       const struct perfdata_diff_write_options *options, FILE *out)
 {
+    const struct perfdata_diff_result *result = &diff->result;
     const struct pd_markup markup = {.out = out, .format = options->format};
-    put_verdict(&markup, options->title, result);
+    put_verdict(&markup, options->title, diff);
+    pd_markup_open(&markup, PD_LIST);
+    put_item(&markup, "base: ", result->base_name);
+    put_item(&markup, "head: ", result->head_name);
+    pd_markup_close(&markup, PD_LIST);
     for (__auto_type event = result->events; *event; event++)
-        TRY(put_event(&markup, options, result, *event));
+        TRY(put_event(&markup, options, diff, *event));
     if (*result->assertions)
         put_assertions(&markup, result->assertions);
     if (*result->notes)

@@ -6,7 +6,7 @@
 
 /* As text, as Markdown, or as a piece of HTML. The options have a limit. A failed write is left in
  * the stream. */
-perfdata_error *pd_diff_write_summary(const struct perfdata_diff_result *result,
+perfdata_error *pd_diff_write_summary(const perfdata_diff *diff,
                                       const struct perfdata_diff_write_options *options, FILE *out);
 
 #endif

@@ -42,6 +42,10 @@ static perfdata_error *add_run(perfdata_diff *diff, struct pd_run run, bool by_i
             diff,
             "No run has the label %lld, so the %s is the run with that id, which is labelled %s.",
             (long long)run.id, pd_side_name(run.side), run.label));
+    run.cpu_time_ns = pd_integer_of(description->cpu_time_ns);
+    run.length_ns = (uint64_t)pd_integer_of(description->last_time_ns) -
+                    pd_integer_of(description->first_time_ns);
+    TRY(pd_load_tags(run.db, run.id, &diff->arena, &run.tags));
     TRY(note_faults(diff, &run, description));
     diff->run_counts[run.side]++;
     return VEC_PUSH(&diff->runs, run);

@@ -30,11 +30,21 @@ struct pd_flame_frame {
     enum pd_flame_kind kind;
 };
 
+/* Of a change, in a differential graph. flame.js has their colours in this order. */
+enum pd_flame_evidence {
+    PD_FLAME_IMPROVED,
+    PD_FLAME_SHRANK,
+    PD_FLAME_UNCLEAR,
+    PD_FLAME_GREW,
+    PD_FLAME_REGRESSED,
+};
+
 struct pd_flame_node {
     uint32_t parent; /* below the node's own number */
     uint32_t frame;  /* counted from 0 in the graph's `frames` */
     double value;    /* with its children's; it gives the width */
     double base;     /* what `value` was before, in a differential graph */
+    enum pd_flame_evidence evidence;
 };
 
 /* Node 0 is the root. A page stays responsive with some 100,000 nodes in a tree. */
@@ -57,7 +67,7 @@ struct pd_flame {
     const char *title, *subtitle;
     const char *unit;  /* "nanoseconds" is shown as time, and anything else as a number */
     const char *html;  /* goes above the graph as it is; may be NULL */
-    bool differential; /* colour by the change from `base` to `value` */
+    bool differential; /* colour by `evidence` */
     VEC(struct pd_flame_frame) frames;
     VEC(struct pd_flame_view) views; /* at least one */
     struct pd_captions *captions;    /* NULL shows full names */

@@ -13,15 +13,15 @@
  *
  * @typedef {object} View
  * @property {string} name
- * @property {number[]} topDown parent, frame, value and, if differential, base
+ * @property {number[]} topDown parent, frame, value and, if differential, base and evidence
  * @property {number[]} bottomUp likewise
  * @property {number[]} functions frame, self, total
  *
  * @typedef {{name: string, object: string, file: string, fullName: string,
  *   line: number, kind: number,
  *            colour: string, matches: boolean}} Frame
- * @typedef {{frame: Frame, value: number, base: number, left: number, depth: number,
- *            parent?: Box, children: Box[]}} Box
+ * @typedef {{frame: Frame, value: number, base: number, evidence: number, left: number,
+ *            depth: number, parent?: Box, children: Box[]}} Box
  */
 
 const ROW = 18;
@@ -29,6 +29,13 @@ const NARROWEST = 0.25; // pixels
 const TABLE_ROWS = 100;
 const TOOLTIP_LETTERS = 600;
 const MATCH_COLOUR = "hsl(322 90% 66%)";
+const EVIDENCE = [
+  ["improvement", "hsl(214 90% 66%)"],
+  ["shrank", "hsl(214 75% 85%)"],
+  ["no clear change", "hsl(0 0% 87%)"],
+  ["grew", "hsl(4 85% 86%)"],
+  ["regression", "hsl(4 95% 64%)"],
+];
 
 /** @param {string} id @returns {any} */
 const byId = (id) => document.getElementById(id);
@@ -66,13 +73,6 @@ function kindColour(kind, name) {
   return `hsl(${hue - 7 + (hash % 15)} ${saturation}% ${66 + (hash % 14)}%)`;
 }
 
-/** Red grew and blue shrank; a change by half is the strongest.
- * @param {number} value @param {number} base */
-function changeColour(value, base) {
-  const strength = Math.min(1, (2 * Math.abs(value - base)) / (Math.max(value, base) || 1));
-  return `hsl(${value > base ? 4 : 214} ${90 * Math.sqrt(strength)}% ${88 - 22 * strength}%)`;
-}
-
 /** @type {Frame[]} */
 const frames = records(data.frames, 6, (record) => {
   const [name, object, file, fullName] =
@@ -86,10 +86,11 @@ const frames = records(data.frames, 6, (record) => {
 function layOut(numbers) {
   /** @type {Box[]} */
   const boxes = [];
-  records(numbers, data.differential ? 4 : 3, ([above, frame, value, base]) => {
+  records(numbers, data.differential ? 5 : 3, ([above, frame, value, base, evidence]) => {
     const parent = boxes[above];
     const depth = parent ? parent.depth + 1 : 0;
-    const box = { frame: frames[frame], value, base, left: 0, depth, parent, children: [] };
+    const box =
+      { frame: frames[frame], value, base, evidence, left: 0, depth, parent, children: [] };
     parent?.children.push(box);
     boxes.push(box);
   });
@@ -144,7 +145,7 @@ function drawBox(box, y, letter) {
   const [x, width] = span(box);
   const { name, matches, colour } = box.frame;
   pen.globalAlpha = box.depth < zoomed.depth ? 0.55 : 1;
-  pen.fillStyle = data.differential ? changeColour(box.value, box.base) : colour;
+  pen.fillStyle = data.differential ? EVIDENCE[box.evidence][1] : colour;
   if (matches) pen.fillStyle = MATCH_COLOUR;
   pen.fillRect(x, y, width > 3 ? width - 1 : width, ROW - 1);
   const room = Math.floor((width - 7) / letter);
@@ -188,10 +189,10 @@ function boxAt(event) {
 }
 
 /** @param {Box} box */
-function describeCost({ value, base }) {
+function describeCost({ value, base, evidence }) {
   if (!data.differential) return `${percent(value)} · ${amount(value)}`;
   const change = base ? (value < base ? "" : "+") + percent(value - base, base) : "new";
-  return `${amount(base)} → ${amount(value)} (${change})`;
+  return `${amount(base)} → ${amount(value)} (${change}) · ${EVIDENCE[evidence][0]}`;
 }
 
 /** @param {MouseEvent} event */
@@ -291,7 +292,7 @@ function fillControls() {
   byId("view").hidden = data.views.length < 2;
   byId("invert-label").hidden = !view.bottomUp.length;
   const legend = data.differential
-    ? [["less", changeColour(1, 2)], ["same", changeColour(1, 1)], ["more", changeColour(2, 1)]]
+    ? EVIDENCE
     : data.kinds.map(({ name }, kind) => [name, kindColour(kind, "")]);
   for (const [name, colour] of legend) {
     const swatch = element("i", "");

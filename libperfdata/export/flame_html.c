@@ -59,7 +59,7 @@ static void put_tree(const struct pd_flame *flame, const char *key, const pd_fla
         fprintf(out, "%s%u,%u,%.12g", node == tree->items ? "" : ",", node->parent, node->frame,
                 node->value);
         if (flame->differential)
-            fprintf(out, ",%.12g", node->base);
+            fprintf(out, ",%.12g,%d", node->base, node->evidence);
     }
     fputc(']', out);
 }

@@ -71,6 +71,37 @@ perfdata_error *pd_samples_where(perfdata_db *db, int64_t recording_id, bool of_
                        of_intervals ? "off_cpu" : "samples", (long long)recording_id, condition);
 }
 
+struct tag_reader {
+    struct pd_arena *arena;
+    VEC(const char *) tags;
+};
+
+static perfdata_error *add_tag(void *context, sqlite3_stmt *row)
+{
+    struct tag_reader *reader = context;
+    const char *tag;
+    TRY(valid_column(row, 0, reader->arena, &tag));
+    return tag ? VEC_PUSH(&reader->tags, tag) : NULL;
+}
+
+static void free_tag_reader(struct tag_reader *reader)
+{
+    VEC_FREE(&reader->tags);
+}
+
+perfdata_error *pd_load_tags(perfdata_db *db, int64_t recording_id, struct pd_arena *arena,
+                             const char *const **tags)
+{
+    PD_TAKE_TURN(db);
+    AUTO(free_tag_reader) struct tag_reader reader = {.arena = arena};
+    TRY(pd_sql_each(db->sql, add_tag, &reader,
+                    "SELECT key || '=' || value FROM _tags WHERE recording_id = %lld ORDER BY key",
+                    (long long)recording_id));
+    TRY(VEC_PUSH(&reader.tags, NULL));
+    TRY_ALLOC(*tags = pd_arena_copy(arena, reader.tags.items, reader.tags.count * sizeof(char *)));
+    return NULL;
+}
+
 perfdata_error *pd_has_callers(perfdata_db *db, int64_t recording_id, bool *found)
 {
     PD_TAKE_TURN(db);

@@ -22,6 +22,10 @@ typedef VEC(uint64_t) pd_sample_ids;
 perfdata_error *pd_samples_where(perfdata_db *db, int64_t recording_id, bool of_intervals,
                                  const char *condition, struct pd_stop stop, pd_sample_ids *ids);
 
+/* Sets `*tags` to a list of "KEY=VALUE" that ends in NULL, in the order of the keys. */
+perfdata_error *pd_load_tags(perfdata_db *db, int64_t recording_id, struct pd_arena *arena,
+                             const char *const **tags);
+
 /* Whether any stack has more than one frame. */
 perfdata_error *pd_has_callers(perfdata_db *db, int64_t recording_id, bool *found);
 

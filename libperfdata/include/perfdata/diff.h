@@ -17,6 +17,20 @@ extern "C" {
 
 typedef struct perfdata_diff perfdata_diff;
 
+/* The part of each run that a side takes, where the sides are two parts of the same recordings. */
+struct perfdata_diff_part {
+    uint64_t from_ns, to_ns; /* not 0: in place of the filter's */
+    const char *where;       /* besides the filter's */
+};
+
+/* For those who add pairs of runs until the answer is clear. They ask after every pair, and stop
+ * when the result is conclusive or at a limit of their own. */
+enum perfdata_diff_look {
+    PERFDATA_DIFF_ONLY_LOOK = 0,
+    PERFDATA_DIFF_EARLY_LOOK = 1,
+    PERFDATA_DIFF_LAST_LOOK = 2, /* at the limit */
+};
+
 struct perfdata_diff_options {
     size_t size;
     /* Applies to every run. Without an event, all that were sampled are compared. */
@@ -36,13 +50,28 @@ struct perfdata_diff_options {
     const char *const *assertions; /* SQL conditions on `functions`, `totals` and `runs` */
     /* The tags of a side's runs, as a filter's. They must have the filter's too. */
     const char *const *base_tags, *const *head_tags;
+    struct perfdata_diff_part base_part, head_part;
+    /* Not 0: the nth runs of the two sides met the same machine. Runs that have one value of the
+     * tag `pair` are pairs anyway. */
+    int paired;
+    enum perfdata_diff_look look;
 };
 
 enum perfdata_diff_verdict {
     PERFDATA_DIFF_NONE = 0, /* too small, too uncertain, or explained by another change */
     PERFDATA_DIFF_REGRESSION = 1,
     PERFDATA_DIFF_IMPROVEMENT = 2,
-    PERFDATA_DIFF_MOVED = 3, /* it gained what related code lost */
+    PERFDATA_DIFF_MOVED = 3,  /* it gained what related code lost */
+    PERFDATA_DIFF_LAYOUT = 4, /* its code is the same, and another place in memory can do as much */
+    PERFDATA_DIFF_OUTWEIGHED = 5, /* it grew below a caller that got faster */
+};
+
+/* A function's machine code in the two builds. */
+enum perfdata_diff_code {
+    PERFDATA_DIFF_CODE_UNKNOWN = 0,
+    PERFDATA_DIFF_CODE_SAME = 1,
+    PERFDATA_DIFF_CODE_RELOCATED = 2, /* the same, at another address */
+    PERFDATA_DIFF_CODE_CHANGED = 3,
 };
 
 enum perfdata_diff_presence {
@@ -72,7 +101,10 @@ struct perfdata_diff_change {
     /* What gained most in a function that regressed; else empty. Both lists end in NULL. */
     const char *const *path; /* callers first */
     const struct perfdata_diff_line *const *lines;
-    const char *short_function; /* NULL for the total */
+    const char *short_function;                 /* NULL for the total */
+    const struct perfdata_diff_change *part_of; /* the change that explains it, or NULL */
+    const char *reason; /* why a significant change has no verdict; else NULL */
+    enum perfdata_diff_code code;
 };
 
 struct perfdata_diff_event {
@@ -85,6 +117,8 @@ struct perfdata_diff_event {
      * and make it `better_detectable`. 0 if more runs would not help. */
     size_t better_runs;
     double better_detectable;
+    /* The change for which a regression is furthest from being ruled out; NULL if it is for all. */
+    const struct perfdata_diff_change *doubt;
 };
 
 struct perfdata_diff_assertion {
@@ -98,7 +132,10 @@ struct perfdata_diff_result {
     double confidence; /* that all the intervals hold their true change */
     const struct perfdata_diff_event *const *events;
     const struct perfdata_diff_assertion *const *assertions;
-    const char *const *notes; /* sentences on how far to trust the result */
+    const char *const *notes;          /* sentences on how far to trust the result */
+    const char *base_name, *head_name; /* for people: the label, the tags and the program */
+    int paired;
+    int conclusive; /* not 0: something regressed, or a regression is ruled out */
 };
 
 enum perfdata_diff_format {

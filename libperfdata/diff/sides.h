@@ -1,0 +1,22 @@
+/* What sets the two sides apart: which of their runs are pairs, which samples each takes, and what
+ * a reader should call them. */
+#ifndef PD_DIFF_SIDES_H
+#define PD_DIFF_SIDES_H
+
+#include "diff/state.h"
+
+/* If the runs are pairs, it puts the head's in the order of their partners, and says so in the
+ * result. */
+perfdata_error *pd_pair_runs(perfdata_diff *diff);
+
+/* The diff's filter, with the side's own time range and condition. */
+perfdata_error *pd_side_filter(perfdata_diff *diff, enum pd_side side,
+                               struct perfdata_filter *filter);
+
+/* What to multiply a run's costs by, so that time ranges of different lengths can be compared. */
+perfdata_error *pd_window_scale(perfdata_diff *diff, const struct pd_run *run, double *scale);
+
+/* Sets the result's names of the sides. */
+perfdata_error *pd_name_sides(perfdata_diff *diff);
+
+#endif

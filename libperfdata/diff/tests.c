@@ -1,0 +1,171 @@
+#include "diff/tests.h"
+
+#include "diff/moves.h"
+
+#include <math.h>
+
+enum { MOST_RUNS_TO_SUGGEST = 1000 };
+
+static const double least_callee_share = 0.02; /* or inclusive cost is no test of its own */
+static const double absence_alpha = 0.001;
+
+/* How alpha is divided, without and with changed code. An inclusive cost is the last resort for
+ * naming a regression. */
+static const struct split {
+    double total, functions[PD_MEASURES];
+} usual_split = {.total = 0.4, .functions = {[PD_SELF] = 0.5, [PD_INCLUSIVE] = 0.1}},
+  changed_split = {.total = 0.2, .functions = {[PD_SELF] = 0.65, [PD_INCLUSIVE] = 0.15}};
+static const double least_share_of_changed = 0.8;
+
+static bool is_worth_testing(const struct pd_comparison *comparison, uint32_t function,
+                             enum pd_measure measure)
+{
+    double self = pd_size(&comparison->model, &comparison->functions[PD_SELF][function]);
+    double cost = pd_size(&comparison->model, &comparison->functions[measure][function]);
+    if (cost <= 0 || cost < comparison->least_gain ||
+        (comparison->judged && !comparison->judged[function]))
+        return false;
+    return measure == PD_SELF ||
+           (cost - self > least_callee_share * cost &&
+            strcmp(pd_joint_names(&comparison->tree, function)->name, "[truncated]") != 0);
+}
+
+static perfdata_error *choose(struct pd_tests *tests, struct pd_comparison *comparison)
+{
+    AUTO_VEC VEC(const struct pd_series *) all = {0};
+    size_t selves = 0;
+    tests->total = (struct pd_test){.series = &comparison->total, .measure = PD_INCLUSIVE};
+    TRY(VEC_PUSH(&all, &comparison->total));
+    for (int measure = 0; measure < PD_MEASURES; measure++) {
+        for (uint32_t i = 1; i < comparison->tree.functions.count; i++) {
+            if (!is_worth_testing(comparison, i, measure))
+                continue;
+            struct pd_test test = {
+                .series = &comparison->functions[measure][i], .function = i, .measure = measure};
+            TRY(VEC_PUSH(&tests->list, test));
+            TRY(VEC_PUSH(&all, test.series));
+            selves += measure == PD_SELF;
+        }
+    }
+    comparison->model.whole = pd_size(&comparison->model, &comparison->total);
+    TRY(pd_model_fit(&comparison->model, all.items, all.count));
+    pd_model_fit_layout(&comparison->model, all.items + 1, selves);
+    return NULL;
+}
+
+static bool has_changed(const struct pd_comparison *comparison, const struct pd_test *test)
+{
+    return comparison->code.of_function[test->function] == PERFDATA_DIFF_CODE_CHANGED;
+}
+
+/* Bonferroni's correction, weighted by cost and by whether the code changed: the test is keenest
+ * where a change is likeliest and matters most. Neither depends on which side costs more. */
+static void divide_alpha(struct pd_tests *tests, const struct pd_comparison *comparison,
+                         double alpha)
+{
+    const struct pd_model *model = &comparison->model;
+    double sums[PD_MEASURES][2] = {0}; /* of the others, and of the changed */
+    VEC_FOREACH (test, &tests->list)
+        sums[test->measure][has_changed(comparison, test)] += pd_size(model, test->series);
+    const struct split *split = sums[PD_SELF][true] > 0 ? &changed_split : &usual_split;
+    tests->total.alpha = alpha * split->total;
+    VEC_FOREACH (test, &tests->list) {
+        const double *sum = sums[test->measure];
+        bool changed = has_changed(comparison, test);
+        double for_changed =
+            sum[true] > 0 ? fmax(least_share_of_changed, sum[true] / (sum[true] + sum[false])) : 0;
+        test->alpha = alpha * split->functions[test->measure] *
+                      (changed ? for_changed : 1 - for_changed) * pd_size(model, test->series) /
+                      sum[changed];
+    }
+}
+
+/* The least growth that is reported, given the least that is significant. */
+static double reportable(const struct pd_comparison *comparison, const struct pd_series *series,
+                         double significant)
+{
+    double base = pd_mean(&comparison->model, series, PD_BASE);
+    return base > 0 ? fmax(fmax(significant, comparison->min_change), comparison->least_gain / base)
+                    : INFINITY;
+}
+
+static perfdata_error *estimate(struct pd_test *test, perfdata_diff *diff,
+                                const struct pd_comparison *comparison)
+{
+    static const char *const no_path[] = {NULL};
+    static const struct perfdata_diff_line *const no_lines[] = {NULL};
+    const struct pd_model *model = &comparison->model;
+    const struct pd_series *series = test->series;
+    const struct pd_function *names = pd_joint_names(&comparison->tree, test->function);
+    double base = pd_mean(model, series, PD_BASE), head = pd_mean(model, series, PD_HEAD);
+    double alpha = test->alpha, correction = diff->options.alpha / alpha;
+    struct pd_interval interval = pd_interval(model, series, alpha);
+    TRY_ALLOC(test->change = pd_arena_alloc(&diff->arena, sizeof *test->change));
+    *test->change = (struct perfdata_diff_change){
+        .function = test->function ? names->name : NULL,
+        .short_function = test->function ? names->short_name : NULL,
+        .object = comparison->tree.functions.items[test->function].object,
+        .inclusive = test->measure == PD_INCLUSIVE,
+        .code = comparison->code.of_function[test->function],
+        .base = base,
+        .head = head,
+        .change = base > 0 ? head / base - 1 : (head > 0 ? INFINITY : 0),
+        .low = interval.low,
+        .high = interval.high,
+        .p_value = fmin(1, correction * pd_p_value(model, series, head >= base)),
+        .detectable = reportable(comparison, series, pd_detectable(model, series, alpha, 0)),
+        .path = no_path,
+        .lines = no_lines,
+    };
+    if (test->function && pd_is_one_sided(comparison, test->function) &&
+        pd_p_value(model, series, head > base) < absence_alpha)
+        test->change->presence = head > base ? PERFDATA_DIFF_NEW : PERFDATA_DIFF_VANISHED;
+    return NULL;
+}
+
+static void suggest_runs(struct pd_comparison *comparison, const struct pd_test *total)
+{
+    const struct pd_model *model = &comparison->model;
+    double floor = reportable(comparison, total->series, 0), detectable = total->change->detectable;
+    size_t runs = MIN(model->runs[PD_BASE], model->runs[PD_HEAD]);
+    for (; detectable > floor && ++runs <= MOST_RUNS_TO_SUGGEST; runs += runs / 50) {
+        double better = fmax(pd_detectable(model, total->series, total->alpha, runs), floor);
+        if (better <= fmax(detectable / 2, floor)) {
+            comparison->event.better_runs = runs;
+            comparison->event.better_detectable = better;
+            return;
+        }
+    }
+}
+
+perfdata_error *pd_tests_make(struct pd_tests *tests, perfdata_diff *diff,
+                              struct pd_comparison *comparison, double alpha)
+{
+    double base = pd_mean(&comparison->model, &comparison->total, PD_BASE);
+    comparison->min_change = diff->options.min_change;
+    comparison->least_gain = diff->options.min_impact *
+                             (base > 0 ? base : pd_size(&comparison->model, &comparison->total));
+    TRY(choose(tests, comparison));
+    divide_alpha(tests, comparison, alpha);
+    TRY(estimate(&tests->total, diff, comparison));
+    VEC_FOREACH (test, &tests->list)
+        TRY(estimate(test, diff, comparison));
+    suggest_runs(comparison, &tests->total);
+    return NULL;
+}
+
+static int in_order(const void *a, const void *b)
+{
+    const struct pd_test *x = a, *y = b;
+    if (x->order != y->order)
+        return x->order < y->order ? -1 : 1;
+    if (x->function != y->function)
+        return x->function < y->function ? -1 : 1;
+    return (int)x->measure - (int)y->measure;
+}
+
+void pd_tests_sort(struct pd_tests *tests)
+{
+    if (tests->list.count)
+        qsort(tests->list.items, tests->list.count, sizeof *tests->list.items, in_order);
+}
