@@ -24,7 +24,8 @@ pkginclude_HEADERS = \
 	libperfdata/include/perfdata/import.h \
 	libperfdata/include/perfdata/reader.h \
 	libperfdata/include/perfdata/report.h \
-	libperfdata/include/perfdata/samples.h
+	libperfdata/include/perfdata/samples.h \
+	libperfdata/include/perfdata/trend.h
 
 noinst_LTLIBRARIES = libinner.la
 libinner_la_LIBADD = $(DEPS_LIBS)
@@ -171,9 +172,9 @@ libinner_la_SOURCES = \
 	libperfdata/export/export.c libperfdata/export/firefox.c libperfdata/export/flame.h \
 	libperfdata/export/flame_html.c libperfdata/export/flame_svg.c \
 	libperfdata/export/flamegraph.c libperfdata/export/folded.c libperfdata/export/formats.h \
-	libperfdata/export/output.c libperfdata/export/output.h libperfdata/export/pieces.c \
-	libperfdata/export/pieces.h libperfdata/export/pprof.c libperfdata/export/script.c \
-	libperfdata/export/speedscope.c \
+	libperfdata/export/output.c libperfdata/export/output.h libperfdata/export/page.c \
+	libperfdata/export/page.h libperfdata/export/pieces.c libperfdata/export/pieces.h \
+	libperfdata/export/pprof.c libperfdata/export/script.c libperfdata/export/speedscope.c \
 	libperfdata/diff/assertions.c libperfdata/diff/assertions.h libperfdata/diff/code.c \
 	libperfdata/diff/code.h libperfdata/diff/collect.c libperfdata/diff/collect.h \
 	libperfdata/diff/diff.c libperfdata/diff/explain.c libperfdata/diff/explain.h \
@@ -189,7 +190,12 @@ libinner_la_SOURCES = \
 	libperfdata/diff/state.h libperfdata/diff/stats.c libperfdata/diff/stats.h \
 	libperfdata/diff/summary.c libperfdata/diff/summary.h libperfdata/diff/survey.c \
 	libperfdata/diff/survey.h libperfdata/diff/table.c libperfdata/diff/table.h \
-	libperfdata/diff/tests.c libperfdata/diff/tests.h
+	libperfdata/diff/tests.c libperfdata/diff/tests.h libperfdata/diff/thresholds.h \
+	libperfdata/trend/changes.c libperfdata/trend/changes.h libperfdata/trend/history.c \
+	libperfdata/trend/history.h libperfdata/trend/json.c libperfdata/trend/plot.c \
+	libperfdata/trend/plot.h libperfdata/trend/segments.c libperfdata/trend/segments.h \
+	libperfdata/trend/state.h libperfdata/trend/trend.c libperfdata/trend/write.c \
+	libperfdata/trend/write.h
 
 # Files that are compiled in, and generated code.
 
@@ -199,9 +205,9 @@ EXTRA_DIST += $(SQL_FILES)
 libperfdata/store/format1.lo libperfdata/store/schema.lo libperfdata/store/views.lo: $(SQL_FILES)
 $(extension_perfdata_la_OBJECTS): $(SQL_FILES)
 
-FLAME_PAGE = libperfdata/export/flame.css libperfdata/export/flame.html libperfdata/export/flame.js
-EXTRA_DIST += $(FLAME_PAGE)
-libperfdata/export/flame_html.lo: $(FLAME_PAGE)
+PAGE_FILES = libperfdata/export/page.css libperfdata/export/flame.html libperfdata/export/flame.js
+EXTRA_DIST += $(PAGE_FILES)
+libperfdata/export/flame_html.lo libperfdata/export/page.lo: $(PAGE_FILES)
 
 PPROF_CODE = libperfdata/export/pprof.pb-c.c libperfdata/export/pprof.pb-c.h
 nodist_libinner_la_SOURCES = $(PPROF_CODE)
@@ -257,10 +263,11 @@ perfdata_SOURCES = \
 	tools/diff_budget.h tools/dump.c tools/export.c tools/filter.c tools/filter.h \
 	tools/history.c tools/import.c tools/info.c tools/input.c tools/input.h tools/judging.c \
 	tools/judging.h tools/lock_notice.c tools/lock_notice.h tools/main.c tools/output.c \
-	tools/output.h tools/progress.c tools/progress.h tools/query.c tools/recorder.c \
-	tools/recorder.h tools/report.c tools/report_text.c tools/report_text.h tools/screen.c \
-	tools/screen.h tools/subject.c tools/subject.h tools/symbolize.c tools/table.c tools/table.h \
-	tools/terminal.c tools/terminal.h
+	tools/output.h tools/outputs.c tools/outputs.h tools/progress.c tools/progress.h \
+	tools/query.c tools/recorder.c tools/recorder.h tools/report.c tools/report_text.c \
+	tools/report_text.h tools/screen.c tools/screen.h tools/subject.c tools/subject.h \
+	tools/symbolize.c tools/table.c tools/table.h tools/terminal.c tools/terminal.h \
+	tools/trend.c
 
 # The manual, and examples.
 
@@ -285,7 +292,7 @@ dist_completion_DATA = completion/perfdata
 EXTRA_PROGRAMS = examples/records
 examples_records_LDADD = libinner.la
 CLEANFILES += $(EXTRA_PROGRAMS)
-EXTRA_DIST += bench/packer.c bench/record bench/run bench/workload.js bench/workload.py bench/workload.sh
+EXTRA_DIST += bench/histories bench/packer.c bench/record bench/run bench/workload.js bench/workload.py bench/workload.sh
 BENCH_DIR = bench-data
 
 .PHONY: bench
@@ -299,7 +306,7 @@ bench: all
 LDADD = libinner.la $(CMOCKA_LIBS)
 check_PROGRAMS = \
 	tests/api/calls tests/api/samples tests/cuts tests/unit/containers tests/unit/diff_names \
-	tests/unit/diff_stats tests/unit/expression tests/unit/order tests/unit/pages tests/unit/pool \
+	tests/unit/diff_judge tests/unit/expression tests/unit/order tests/unit/pages tests/unit/pool \
 	tests/unit/space tests/unit/totals
 EXTRA_DIST += tests/api/first_release.c tests/unit/random.h
 

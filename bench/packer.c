@@ -32,8 +32,9 @@ __attribute__((noinline)) static uint64_t digest(uint64_t hash)
 static void write_text(uint64_t seed)
 {
     for (size_t used = 0; used < SIZE; seed = seed * 6364136223846793005 + 1)
-        used += snprintf((char *)text + used, 64, "order %u of item-%u costs %u\n",
-                         (unsigned)(seed >> 50), (unsigned)(seed >> 58), (unsigned)(seed >> 40) % 977);
+        used +=
+            snprintf((char *)text + used, 64, "order %u of item-%u costs %u\n",
+                     (unsigned)(seed >> 50), (unsigned)(seed >> 58), (unsigned)(seed >> 40) % 977);
 }
 
 int main(void)

@@ -57,8 +57,14 @@ def test_thresholds(lab):
     base, head = lab.side(PROGRAM), lab.side({**PROGRAM, "main;render;draw": 160})
     assert names(lab.diff(base, head)["regressions"]) == ["draw"]
     assert names(lab.diff(base, head, "--min-change=0", "--min-impact=0")["regressions"]) == ["draw"]
-    for flags in ("--min-change=70", "--min-impact=7%", "--alpha=1e-9", "--noise=100"):
+    for flags in ("--min-change=70", "--min-impact=7%", "--alpha=1e-9"):
         assert lab.diff(base, head, flags)["passed"]
+
+
+def test_the_assumed_noise_counts_until_the_runs_show_theirs(lab):
+    sides = PROGRAM, {**PROGRAM, "main;render;draw": 300}
+    assert lab.diff(*sides, "--noise=100", runs=1)["passed"] and not lab.diff(*sides, runs=1)["passed"]
+    assert not lab.diff(*sides, "--noise=100")["passed"]
 
 
 def test_noisy_runs_need_a_larger_change(lab):
@@ -95,7 +101,8 @@ def test_sides_as_lists_and_as_labels(lab):
     both = lab.path(".db")
     for label, recordings in ("old", fast), ("new", slow):
         perfdata("import", *recordings, "-o", both, "--append", "--label", label, "--symfs", lab.folder)
-    assert perfdata("diff", both, "--base-label", "old", "--head-label", "new", status=1).stdout == listed.stdout
+    labelled = perfdata("diff", both, "--base-label", "old", "--head-label", "new", status=1).stdout
+    assert labelled == listed.stdout.replace("base: ", "base: old, ").replace("head: ", "head: new, ")
     assert "3 base runs and 3 head runs" in listed.stdout
     assert "1 base run and 3 head" in perfdata("diff", both, "--base-label=4", "--head-label=old").stdout
     assert "the head has no runs" in lab.refusal(both, "--base-label=old", "--head-label=newer")

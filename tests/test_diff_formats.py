@@ -65,10 +65,21 @@ def test_html(sides):
     assert any(element["tag"] == "code" and element["text"].startswith("</script><b>") for element in elements)
     (data,) = (json.loads(element["text"]) for element in elements if element.get("id") == "data")
     tree = data["views"][0]["topDown"]
-    boxes = {data["strings"][data["frames"][6 * frame] - 1]: (base, head)
-             for frame, head, base in zip(tree[1::4], tree[2::4], tree[3::4])}
-    assert data["differential"] and boxes["main"] == (5e5, 7e5)
-    assert boxes[NASTY.replace("\x1b", "\\x1b")] == (2e5, 4e5)
+    boxes = {data["strings"][data["frames"][6 * frame] - 1]: tuple(rest)
+             for frame, *rest in zip(tree[1::5], tree[3::5], tree[2::5], tree[4::5])}
+    grew, regressed = 3, 4
+    assert data["differential"] and boxes["main"] == (5e5, 7e5, grew)
+    assert boxes[NASTY.replace("\x1b", "\\x1b")] == (2e5, 4e5, regressed)
+    assert [element["text"][:4] for element in elements if element.get("class") == "verdict bad"] == ["FAIL"]
+
+
+def test_noise_has_no_colour_whatever_its_ratio(tmp_path):
+    lab = Lab(tmp_path)
+    sides = [lab.side({"main;work": 1000, "main;rare": count}, noise=0) for count in (1, 3)]
+    elements = Page(perfdata("diff", *sides, "--format", "html").stdout).elements
+    (data,) = (json.loads(element["text"]) for element in elements if element.get("id") == "data")
+    assert set(data["views"][0]["topDown"][4::5]) == {2}
+    assert any(element.get("class") == "verdict good" for element in elements)
 
 
 @pytest.mark.parametrize("name, format", [("a.md", "markdown"), ("a.json", "json"), ("a.html", "html"), ("a", "text")])

@@ -115,6 +115,13 @@ def test_any_allocation_of_a_reader(unsanitized, tmp_path, command):
     assert_whole_or_refused(tmp_path, PERFDATA, *command, *[db] * (1 + (command[0] == "diff")))
 
 
+@pytest.mark.parametrize("format", ["json", "html"])
+def test_any_allocation_of_a_trend(unsanitized, tmp_path, format):
+    lab = Lab(tmp_path)
+    db = lab.database(*(lab.recording({"main;parse": 30, "main;draw": count}) for count in [20] * 5 + [200] * 5))
+    assert_whole_or_refused(tmp_path, PERFDATA, "trend", db, "--format", format)
+
+
 def test_any_allocation_of_annotate(unsanitized, tmp_path, recording):
     db = imported(recording, "--debug-dir", tmp_path / "d", "--with-source")
     assert_whole_or_refused(tmp_path, PERFDATA, "annotate", db.path, "*")
@@ -129,7 +136,8 @@ def test_any_allocation_of_a_stream(unsanitized, tmp_path, recording):
 
 
 @pytest.mark.parametrize("words", [
-    "symbolize DB --debug-dir d --jobs 1", "remove DB --recording 1", "relabel DB --recording 1 --label new",
+    "symbolize DB --debug-dir d --jobs 1", "remove DB --recording 1", "reduce DB --keep 1",
+    "relabel DB --recording 1 --label new",
     "import OLD --append -o DB --jobs 1", "relabel OLD --recording 1 --label new"])
 def test_any_allocation_of_a_change(unsanitized, tmp_path, recording, words):
     """The database ends up as it was, or as it should be."""

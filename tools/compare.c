@@ -232,10 +232,10 @@ static int run(int argc, char **argv)
                               .max_time_ns = 600 * UINT64_C(1000000000)};
     parse_arguments(&parser, argc, argv, ARGP_IN_ORDER, &request);
     bool has_standard_output = false;
-    for (const char *const *path = request.judging.outputs; path && *path; path++)
+    for (const char *const *path = request.judging.outputs.paths; path && *path; path++)
         has_standard_output |= !strcmp(*path, "-");
     if (!has_standard_output)
-        append(&request.judging.outputs, "-");
+        append(&request.judging.outputs.paths, "-");
     perfdata_diff *diff = compare(&request);
     int status = write_verdict(&request.judging, diff, ".");
     advise(&request, perfdata_diff_result(diff));

@@ -25,6 +25,19 @@ static bool has_bounds(struct perfdata_diff_part part)
     return part.from_ns || part.to_ns || part.where;
 }
 
+static bool has_base_runs(const char *input)
+{
+    if (!perfdata_is_database(input))
+        return false;
+    perfdata_db *db = open_database(input);
+    perfdata_rows *rows;
+    check(perfdata_list(db, "base", NULL, &rows));
+    bool found = next_row(rows);
+    perfdata_rows_free(rows);
+    perfdata_db_close(db);
+    return found;
+}
+
 /* Two bare inputs are the sides. One is both, if other flags tell them apart, or else the labels
  * that `compare` gives. */
 static void settle_sides(struct request *request)
@@ -33,7 +46,7 @@ static void settle_sides(struct request *request)
     size_t loose = length_of(request->loose);
     bool has_base = options->base_label || options->base_tags || has_bounds(options->base_part);
     bool has_head = options->head_label || options->head_tags || has_bounds(options->head_part);
-    if (loose == 1 && !has_base && !has_head && perfdata_is_database(request->loose[0])) {
+    if (loose == 1 && !has_base && !has_head && has_base_runs(request->loose[0])) {
         options->base_label = "base";
         options->head_label = "head";
         has_base = has_head = true;

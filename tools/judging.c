@@ -2,7 +2,6 @@
 
 #include "diff_budget.h"
 #include "filter.h"
-#include "output.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -10,9 +9,7 @@
 
 enum {
     BUDGET = 0x1300,
-    FORMAT,
-    TITLE,
-    FULL_NAMES,
+
     MIN_CHANGE,
     MIN_IMPACT,
     ALPHA,
@@ -33,8 +30,6 @@ enum {
     BASE_WHERE,
     HEAD_WHERE,
 };
-
-const char *const verdict_formats[] = {"text", "json", "markdown", "html", NULL};
 
 double parse_percent(const char *flag, const char *value, bool zero_allowed)
 {
@@ -164,94 +159,47 @@ static const struct argp rule_flags = {
     rule_options, parse_rule,
     .children = (const struct argp_child[]){{&filter_flags, 0, "Choosing samples:", 3}, {0}}};
 
-static const struct argp_option output_options[] = {
-    {"budget", BUDGET, "FILE", 0, "Read flags for judging and choosing samples from this file"},
-    {"format", FORMAT, "FORMAT", 0, "text, json, markdown or html (default: by the name of -o)"},
-    {"output", 'o', "FILE", 0, "Write to this file (repeatable)"},
-    {"title", TITLE, "TEXT", 0, "Put this before the verdict"},
-    {"limit", 'n', "ROWS", 0, "The most rows for each verdict (15); JSON has all"},
-    FULL_NAMES_OPTION(FULL_NAMES),
-    {0},
-};
-
-static error_t parse_output(int key, char *arg, struct argp_state *state)
+static error_t parse(int key, char *arg, struct argp_state *state)
 {
     struct judging *judging = state->input;
-    switch (key) {
-    case ARGP_KEY_INIT:
-        state->child_inputs[0] = &judging->rules;
-        judging->format = -1;
-        break;
-    case BUDGET:
-        if (judging->budget)
-            fail("--budget can be given only once");
-        judging->budget = read_budget(arg, &rule_flags, &judging->rules);
-        break;
-    case FORMAT:
-        judging->format = parse_choice("--format", arg, verdict_formats);
-        break;
-    case FULL_NAMES:
-        judging->writing.full_names = true;
-        break;
-    case TITLE:
-        judging->writing.title = arg;
-        break;
-    case 'n':
-        judging->writing.limit = parse_integer("--limit", arg, 0, INT32_MAX) ?: INT32_MAX;
-        break;
-    case 'o':
-        check_output(arg);
-        append(&judging->outputs, arg);
-        break;
-    default:
+    if (key == ARGP_KEY_INIT) {
+        state->child_inputs[0] = &judging->outputs;
+        state->child_inputs[1] = &judging->rules;
+    } else if (key != BUDGET) {
         return ARGP_ERR_UNKNOWN;
+    } else if (judging->budget) {
+        fail("--budget can be given only once");
+    } else {
+        judging->budget = read_budget(arg, &rule_flags, &judging->rules);
     }
     return 0;
 }
 
 const struct argp judging_flags = {
-    .options = output_options,
-    .parser = parse_output,
-    .children = (const struct argp_child[]){{&rule_flags, 0, "Judging:", 1}, {0}}};
+    .options =
+        (const struct argp_option[]){{"budget", BUDGET, "FILE", 0,
+                                      "Read flags for judging and choosing samples from this file"},
+                                     {0}},
+    .parser = parse,
+    .children = (const struct argp_child[]){{&output_flags}, {&rule_flags, 0, "Judging:", 1}, {0}}};
 
-enum perfdata_diff_format format_of_path(const char *path)
+static perfdata_error *write_diff(const void *diff,
+                                  const struct perfdata_diff_write_options *options, FILE *out)
 {
-    static const char *const extensions[] = {".txt", ".json", ".md", ".html"};
-    const char *extension = path ? strrchr(path, '.') : NULL;
-    for (size_t i = 0; extension && i < COUNT_OF(extensions); i++)
-        if (!strcmp(extension, extensions[i]))
-            return i;
-    return PERFDATA_DIFF_TEXT;
-}
-
-/* Among several outputs, --format is for those whose names do not tell. */
-static void write_output(const struct judging *judging, const perfdata_diff *diff, const char *path,
-                         const char *input)
-{
-    struct perfdata_diff_write_options options = judging->writing;
-    options.size = sizeof options;
-    options.format = format_of_path(path);
-    if (judging->format >= 0 && (length_of(judging->outputs) < 2 || !options.format))
-        options.format = judging->format;
-    FILE *out = open_output(path, input);
-    check(perfdata_diff_write_with_options(diff, &options, out));
-    close_output(out, path);
+    return perfdata_diff_write_with_options(diff, options, out);
 }
 
 int write_verdict(const struct judging *judging, const perfdata_diff *diff, const char *input)
 {
-    if (!judging->outputs)
-        write_output(judging, diff, NULL, input);
-    for (const char *const *path = judging->outputs; path && *path; path++)
-        write_output(judging, diff, *path, input);
+    write_outputs(&judging->outputs, input, write_diff, diff);
     return perfdata_diff_result(diff)->failed ? EXIT_REGRESSION : EXIT_SUCCESS;
 }
 
 void free_judging(struct judging *judging)
 {
     const struct perfdata_diff_options *options = &judging->rules.options;
-    const char *const *lists[] = {judging->outputs,    options->ignore,    options->only,
-                                  options->assertions, options->base_tags, options->head_tags};
+    const char *const *lists[] = {judging->outputs.paths, options->ignore,    options->only,
+                                  options->assertions,    options->base_tags, options->head_tags};
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         free((void *)lists[i]);
     free_filter(&judging->rules.filter);

@@ -2,7 +2,7 @@
 #ifndef TOOLS_JUDGING_H
 #define TOOLS_JUDGING_H
 
-#include "cli.h"
+#include "outputs.h"
 
 /* What a budget file can set. */
 struct rules {
@@ -13,9 +13,7 @@ struct rules {
 struct judging {
     struct rules rules;
     char *budget;
-    const char *const *outputs;
-    int format; /* -1 until it is chosen */
-    struct perfdata_diff_write_options writing;
+    struct outputs outputs;
 };
 
 /* A child parser whose input is a zeroed struct judging. Its keys are 0x1300 to 0x13ff. */
@@ -25,12 +23,7 @@ extern const struct argp judging_flags;
 double parse_percent(const char *flag, const char *value, bool zero_allowed);
 double parse_alpha(const char *value);
 
-/* By the path's extension; text if it has none of ours. */
-enum perfdata_diff_format format_of_path(const char *path);
-extern const char *const verdict_formats[];
-
-/* Writes each output, or else standard output. A new file is no more readable than `input`.
- * Returns the exit status. */
+/* Returns the exit status. */
 int write_verdict(const struct judging *judging, const perfdata_diff *diff, const char *input);
 
 void free_judging(struct judging *judging);

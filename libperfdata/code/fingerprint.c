@@ -27,8 +27,8 @@ static bool is_thread_local(const ZydisDecodedInstruction *decoded)
     return false;
 }
 
-/* Position-independent code for i386 finds its table by a call and an addition, and then counts
- * from that in any register. */
+/* Position-independent code for i386 finds its table by a call, perhaps a pop, and an addition, and
+ * then counts from that in any register. */
 static uint64_t hash_x86_instruction(const struct x86_hasher *hasher, const uint8_t *at,
                                      const ZydisDecodedInstruction *decoded)
 {
@@ -44,7 +44,8 @@ static uint64_t hash_x86_instruction(const struct x86_hasher *hasher, const uint
                                  is_address(hasher, raw->disp.size, raw->disp.value)))
         memset(bytes + raw->disp.offset, 0, raw->disp.size / 8);
     if (is_address(hasher, raw->imm[0].size, raw->imm[0].value.s) ||
-        (raw->imm[0].size == 32 && ((hasher->is_32_bit && hasher->follows_call) || (hasher->is_stub && decoded->mnemonic == ZYDIS_MNEMONIC_PUSH))))
+        (raw->imm[0].size == 32 && ((hasher->is_32_bit && hasher->follows_call) ||
+                                    (hasher->is_stub && decoded->mnemonic == ZYDIS_MNEMONIC_PUSH))))
         memset(bytes + raw->imm[0].offset, 0, raw->imm[0].size / 8);
     return pd_hash(pd_load(bytes + 8, 8, HOST_IS_BIG_ENDIAN)) +
            pd_load(bytes, 8, HOST_IS_BIG_ENDIAN);
@@ -68,7 +69,8 @@ static uint64_t hash_x86(struct x86_hasher *hasher, const pd_bytes *code)
         } else if (decoded.mnemonic != ZYDIS_MNEMONIC_NOP &&
                    decoded.mnemonic != ZYDIS_MNEMONIC_INT3) {
             hash = pd_hash(hash + hash_x86_instruction(hasher, at, &decoded));
-            hasher->follows_call = decoded.mnemonic == ZYDIS_MNEMONIC_CALL;
+            hasher->follows_call = decoded.mnemonic == ZYDIS_MNEMONIC_CALL ||
+                                   (hasher->follows_call && decoded.mnemonic == ZYDIS_MNEMONIC_POP);
         }
     }
     return hash;
@@ -114,7 +116,8 @@ uint64_t pd_fingerprint(const struct pd_excerpt *excerpt, uint64_t fixed_start, 
 {
     struct x86_hasher hasher = {.fixed_start = fixed_end ? fixed_start : 1,
                                 .fixed_end = fixed_end,
-                                .is_32_bit = excerpt->machine == EM_386, .is_stub = excerpt->bytes.count <= 16};
+                                .is_32_bit = excerpt->machine == EM_386,
+                                .is_stub = excerpt->bytes.count <= 16};
     if (excerpt->machine == EM_X86_64 || excerpt->machine == EM_386)
         return hash_x86(&hasher, &excerpt->bytes) ?: 1;
     return excerpt->machine == EM_AARCH64 ? hash_arm64(&excerpt->bytes) ?: 1 : 0;

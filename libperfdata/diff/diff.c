@@ -10,16 +10,12 @@
 #include "diff/sides.h"
 #include "diff/summary.h"
 #include "diff/survey.h"
+#include "diff/thresholds.h"
 #include "export/output.h"
 
 #include <math.h>
 
 enum { DEFAULT_LIMIT = 15 };
-
-static double or_default(double value, double fallback)
-{
-    return value == 0 ? fallback : fmax(value, 0);
-}
 
 static perfdata_error *take_options(perfdata_diff *diff, const struct perfdata_diff_options *theirs)
 {
@@ -27,17 +23,12 @@ static perfdata_error *take_options(perfdata_diff *diff, const struct perfdata_d
     TRY(pd_copy_options(options, sizeof *options, theirs));
     TRY(pd_copy_options(&diff->filter, sizeof diff->filter, options->filter));
     diff->filter.size = sizeof diff->filter;
-    if (!(options->alpha >= 0 && options->alpha < 0.5))
-        return pd_error(PERFDATA_ERROR_ARGUMENT, "alpha must lie between 0 and 0.5, as 0.01 does");
-    if (options->noise < 0 || !isfinite(options->noise + options->min_change + options->min_impact))
-        return pd_error(PERFDATA_ERROR_ARGUMENT,
-                        "the noise and the thresholds must be finite, and the noise positive");
+    TRY(pd_settle_thresholds(&options->min_change, &options->min_impact, &options->alpha));
+    if (options->noise < 0 || !isfinite(options->noise))
+        return pd_error(PERFDATA_ERROR_ARGUMENT, "the noise must be finite and positive");
     if ((unsigned)options->look > PERFDATA_DIFF_LAST_LOOK)
         return pd_error(PERFDATA_ERROR_ARGUMENT, "%d is no kind of look", options->look);
-    options->min_change = or_default(options->min_change, 0.05);
-    options->min_impact = or_default(options->min_impact, 0.005);
-    options->alpha = or_default(options->alpha, 0.01);
-    options->noise = or_default(options->noise, 0.1);
+    options->noise = options->noise == 0 ? 0.1 : options->noise;
     return NULL;
 }
 
@@ -121,6 +112,8 @@ perfdata_error *perfdata_diff_write_with_options(const perfdata_diff *diff,
     struct perfdata_diff_write_options options;
     TRY(pd_copy_options(&options, sizeof options, given));
     options.limit = options.limit ?: DEFAULT_LIMIT;
+    AUTO(pd_strings_free) struct pd_strings texts = {0};
+    TRY(pd_strings_intern_valid(&texts, &options.title));
     AUTO(pd_locale_restore) struct pd_locale locale = pd_locale_plain();
     TRY_ALLOC(locale.plain);
     switch (options.format) {

@@ -69,6 +69,27 @@ void pd_markup_paragraph(const struct pd_markup *markup, const char *format, ...
     va_end(args);
 }
 
+void pd_markup_open_section(const struct pd_markup *markup, const char *title)
+{
+    pd_markup_open(markup, PD_HEADING);
+    fputs(title, markup->out);
+    pd_markup_close(markup, PD_HEADING);
+    pd_markup_open(markup, PD_LIST);
+}
+
+void pd_markup_notes(const struct pd_markup *markup, const char *const *notes)
+{
+    if (!*notes)
+        return;
+    pd_markup_open_section(markup, "Notes");
+    for (; *notes; notes++) {
+        pd_markup_open(markup, PD_ITEM);
+        pd_markup_text(markup, *notes);
+        pd_markup_close(markup, PD_ITEM);
+    }
+    pd_markup_close(markup, PD_LIST);
+}
+
 struct pd_tabulator pd_markup_table(const struct pd_markup *markup, const char *const *titles,
                                     size_t columns)
 {

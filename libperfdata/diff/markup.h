@@ -42,6 +42,12 @@ struct pd_toned_word pd_markup_word(const struct pd_markup *markup, const char *
 /* Of our own words and figures. */
 void pd_markup_paragraph(const struct pd_markup *markup, const char *format, ...) PRINTF_LIKE(2, 3);
 
+/* A heading, and a list that the caller closes. */
+void pd_markup_open_section(const struct pd_markup *markup, const char *title);
+
+/* A section of untrusted sentences, which end in NULL; nothing if there are none. */
+void pd_markup_notes(const struct pd_markup *markup, const char *const *notes);
+
 /* Begins a table, which the caller fills and ends. */
 struct pd_tabulator pd_markup_table(const struct pd_markup *markup, const char *const *titles,
                                     size_t columns);

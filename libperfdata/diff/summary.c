@@ -236,31 +236,12 @@ static void put_item(const struct pd_markup *markup, const char *words, const ch
     pd_markup_close(markup, PD_ITEM);
 }
 
-static void open_section(const struct pd_markup *markup, const char *title)
-{
-    pd_markup_open(markup, PD_HEADING);
-    fputs(title, markup->out);
-    pd_markup_close(markup, PD_HEADING);
-    pd_markup_open(markup, PD_LIST);
-}
-
 static void put_assertions(const struct pd_markup *markup,
                            const struct perfdata_diff_assertion *const *assertion)
 {
-    open_section(markup, "Assertions");
+    pd_markup_open_section(markup, "Assertions");
     for (; *assertion; assertion++)
         put_item(markup, (*assertion)->holds ? "holds: " : "FAILED: ", (*assertion)->sql);
-    pd_markup_close(markup, PD_LIST);
-}
-
-static void put_notes(const struct pd_markup *markup, const char *const *note)
-{
-    open_section(markup, "Notes");
-    for (; *note; note++) {
-        pd_markup_open(markup, PD_ITEM);
-        pd_markup_text(markup, *note);
-        pd_markup_close(markup, PD_ITEM);
-    }
     pd_markup_close(markup, PD_LIST);
 }
 
@@ -278,7 +259,6 @@ perfdata_error *pd_diff_write_summary(const perfdata_diff *diff,
         TRY(put_event(&markup, options, diff, *event));
     if (*result->assertions)
         put_assertions(&markup, result->assertions);
-    if (*result->notes)
-        put_notes(&markup, result->notes);
+    pd_markup_notes(&markup, result->notes);
     return NULL;
 }

@@ -2,8 +2,8 @@
 #include "base/embed.h"
 #include "export/flame.h"
 #include "export/output.h"
+#include "export/page.h"
 
-EMBED_TEXT(pd_flame_css, "export/flame.css");
 EMBED_TEXT(pd_flame_body, "export/flame.html");
 EMBED_TEXT(pd_flame_js, "export/flame.js");
 
@@ -100,17 +100,7 @@ static perfdata_error *put_data(const struct pd_flame *flame, FILE *out)
 
 perfdata_error *pd_flame_write_html(const struct pd_flame *flame, FILE *out)
 {
-    fputs("<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
-          "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
-          "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
-          "style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n<title>",
-          out);
-    pd_put_markup(out, flame->title);
-    fprintf(out, "</title>\n<style>\n%s</style>\n<header><h1>", pd_flame_css);
-    pd_put_markup(out, flame->title);
-    fputs("</h1><p>", out);
-    pd_put_markup(out, flame->subtitle ? flame->subtitle : "");
-    fputs("</p></header>\n", out);
+    pd_begin_page(out, flame->title, flame->subtitle);
     if (flame->html)
         fprintf(out, "<section id=\"introduction\">\n%s</section>\n", flame->html);
     fprintf(out, "%s<script id=\"data\" type=\"application/json\">", pd_flame_body);

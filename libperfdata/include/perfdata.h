@@ -23,5 +23,6 @@
 #include <perfdata/reader.h>
 #include <perfdata/report.h>
 #include <perfdata/samples.h>
+#include <perfdata/trend.h>
 
 #endif

@@ -1,0 +1,230 @@
+#include "trend/history.h"
+
+#include "analysis/selection.h"
+#include "diff/figures.h"
+#include "diff/names.h"
+#include "store/load.h"
+
+#include <math.h>
+#include <perfdata/report.h>
+
+enum { SELF_PERIOD = 3, FUNCTION = 6, OBJECT, SHORT_FUNCTION }; /* the columns of a report */
+
+static const double negligible = 0.04; /* of the least cost that can matter */
+
+struct function {
+    struct pd_trend_series series;
+    size_t runs_that_matter;
+};
+
+struct entry {
+    uint32_t function, run; /* runs count from the last */
+    double cost;
+};
+
+struct reader {
+    perfdata_trend *trend;
+    perfdata_db *db;
+    struct perfdata_filter filter;
+    struct pd_strings keys; /* of functions */
+    VEC(struct function) functions;
+    VEC(struct entry) entries;
+    VEC(double) totals;
+    struct pd_cost sum;
+};
+
+static void free_reader(struct reader *reader)
+{
+    pd_strings_free(&reader->keys);
+    VEC_FREE(&reader->functions);
+    VEC_FREE(&reader->entries);
+    VEC_FREE(&reader->totals);
+}
+
+static perfdata_error *keep_text(struct pd_arena *arena, const char *text, const char **copy)
+{
+    if (text)
+        TRY_ALLOC(*copy = pd_valid_text(arena, text, strlen(text)));
+    return NULL;
+}
+
+static perfdata_error *add_note(perfdata_trend *trend, const char *note)
+{
+    TRY_ALLOC(note);
+    TRY(keep_text(&trend->arena, note, &note));
+    return VEC_PUSH(&trend->notes, note);
+}
+
+static perfdata_error *add_run(perfdata_trend *trend, perfdata_db *db, int64_t id)
+{
+    const char *key = trend->options.order_by;
+    AUTO_SNAPSHOT const struct pd_snapshot *outline = NULL;
+    TRY(pd_load_outline(db, id, &outline));
+    const struct pd_description *description = &outline->recording.description;
+    struct pd_trend_run run = {.id = id, .date_ns = pd_integer_of(description->date_ns)};
+    TRY(keep_text(&trend->arena, pd_string_of(description->label), &run.label));
+    TRY(pd_load_tags(db, id, &trend->arena, &run.tags));
+    for (const char *const *tag = run.tags; key && *tag; tag++)
+        if (pd_starts_with(*tag, key) && (*tag)[strlen(key)] == '=')
+            run.rank = *tag + strlen(key) + 1;
+    return key && !run.rank ? NULL : VEC_PUSH(&trend->runs, run);
+}
+
+static int in_order(const void *first, const void *second)
+{
+    const struct pd_trend_run *a = first, *b = second;
+    return (a->rank ? strverscmp(a->rank, b->rank) : 0)
+               ?: (a->date_ns > b->date_ns) - (a->date_ns < b->date_ns)
+                      ?: (a->id > b->id) - (a->id < b->id);
+}
+
+static perfdata_error *find_runs(const struct reader *reader)
+{
+    perfdata_trend *trend = reader->trend;
+    struct pd_choice choice = {.name = reader->filter.recording, .tags = reader->filter.tags};
+    AUTO_VEC pd_recording_ids ids = {0};
+    TRY(pd_db_find_recordings(reader->db, choice, &ids));
+    if (!ids.count)
+        return pd_nothing_chosen(choice);
+    VEC_FOREACH (id, &ids)
+        TRY(add_run(trend, reader->db, *id));
+    if (!trend->runs.count)
+        return pd_error(PERFDATA_ERROR_ARGUMENT,
+                        "no run has a tag '%s' to order it by; `perfdata list` shows the tags",
+                        trend->options.order_by);
+    qsort(trend->runs.items, trend->runs.count, sizeof *trend->runs.items, in_order);
+    size_t untagged = ids.count - trend->runs.count;
+    return untagged
+               ? add_note(trend, pd_arena_printf(
+                                     &trend->arena, "Left out for lack of the tag %s: %zu run%s.",
+                                     trend->options.order_by, untagged, pd_plural(untagged)))
+               : NULL;
+}
+
+/* Functions are matched by name, as a program's own may change. Unnamed code goes by its object. */
+static perfdata_error *find_function(struct reader *reader, const perfdata_rows *rows,
+                                     uint32_t *number)
+{
+    const char *name = perfdata_rows_text(rows, FUNCTION),
+               *object = perfdata_rows_text(rows, OBJECT);
+    AUTO_FREE char *key = strdup(name ?: object ?: "");
+    TRY_ALLOC(key);
+    if (name)
+        pd_stabilize_function(key, pd_same_text(object, "//anon"));
+    else
+        pd_stabilize_object(key);
+    TRY(pd_strings_add(&reader->keys, key, number));
+    if (--*number < reader->functions.count)
+        return NULL;
+    struct pd_arena *arena = &reader->trend->arena;
+    struct pd_trend_series series = {0};
+    TRY(keep_text(arena, name ? key : "[unknown]", &series.function));
+    TRY(keep_text(arena, perfdata_rows_text(rows, SHORT_FUNCTION) ?: "[unknown]",
+                  &series.short_function));
+    TRY(keep_text(arena, object, &series.object));
+    return VEC_PUSH(&reader->functions, (struct function){.series = series});
+}
+
+static void free_rows(perfdata_rows **rows)
+{
+    perfdata_rows_free(*rows);
+}
+
+static perfdata_error *add_costs(struct reader *reader, perfdata_selection *selection)
+{
+    struct perfdata_report_options options = {.size = sizeof options};
+    AUTO(free_rows) perfdata_rows *rows = NULL;
+    TRY(perfdata_report(selection, &options, &rows));
+    double total = (double)selection->summary.period;
+    double least = total * reader->trend->options.min_impact;
+    for (int found;;) {
+        TRY(perfdata_rows_next(rows, &found));
+        struct entry entry = {.run = reader->totals.count};
+        if (!found || (entry.cost = perfdata_rows_real(rows, SELF_PERIOD)) <= negligible * least)
+            break;
+        TRY(find_function(reader, rows, &entry.function));
+        reader->functions.items[entry.function].runs_that_matter += entry.cost >= least;
+        TRY(VEC_PUSH(&reader->entries, entry));
+    }
+    pd_cost_add(&reader->sum, (struct pd_cost){.samples = selection->summary.samples,
+                                               .period = selection->summary.period});
+    return VEC_PUSH(&reader->totals, total);
+}
+
+/* The last run settles the event, and shows whether the filter is sound. An earlier one that it
+ * cannot be applied to is left out, and only the first of those gets a note. */
+static perfdata_error *read_run(struct reader *reader, struct pd_trend_run *run, size_t *left_out)
+{
+    perfdata_trend *trend = reader->trend;
+    AUTO(pd_selection_cleanup) perfdata_selection *selection = NULL;
+    TRY(pd_stop_check(
+        (struct pd_stop){.wanted = reader->filter.stop, .context = reader->filter.stop_context}));
+    perfdata_error *error = pd_select_recording(reader->db, run->id, &reader->filter, &selection);
+    if (error && (!reader->totals.count || perfdata_error_kind(error) != PERFDATA_ERROR_ARGUMENT))
+        return error;
+    if (error) {
+        const char *note =
+            pd_arena_printf(&trend->arena, "Run %lld is left out, as are any like it: %s.",
+                            (long long)run->id, perfdata_error_message(error));
+        perfdata_error_free(error);
+        run->id = 0;
+        return (*left_out)++ ? NULL : add_note(trend, note);
+    }
+    if (!reader->totals.count) {
+        TRY(keep_text(&trend->arena, selection->summary.event, &trend->result.event));
+        TRY(keep_text(&trend->arena, selection->summary.unit, &trend->result.unit));
+        reader->filter.event = reader->filter.event ?: trend->result.event;
+        if (selection->summary.advice)
+            TRY(add_note(trend, pd_arena_printf(&trend->arena, "In the last run, %s.",
+                                                selection->summary.advice)));
+    }
+    return add_costs(reader, selection);
+}
+
+static perfdata_error *add_series(perfdata_trend *trend, struct pd_trend_series *series)
+{
+    TRY_ALLOC(series->costs = pd_arena_alloc(&trend->arena, trend->runs.count * sizeof(double)));
+    TRY_ALLOC(series->fitted = pd_arena_alloc(&trend->arena, trend->runs.count * sizeof(double)));
+    return VEC_PUSH(&trend->series, *series);
+}
+
+static perfdata_error *make_series(struct reader *reader)
+{
+    perfdata_trend *trend = reader->trend;
+    struct pd_trend_series total = {0};
+    size_t last = trend->runs.count - 1;
+    TRY(add_series(trend, &total));
+    for (size_t i = 0; i <= last; i++)
+        total.costs[last - i] = reader->totals.items[i];
+    VEC_FOREACH (function, &reader->functions)
+        if (function->runs_that_matter >= PD_SHORTEST_SEGMENT)
+            TRY(add_series(trend, &function->series));
+    VEC_FOREACH (entry, &reader->entries) {
+        double *costs = reader->functions.items[entry->function].series.costs;
+        if (costs)
+            costs[last - entry->run] += entry->cost;
+    }
+    trend->sample_period =
+        fmax((double)reader->sum.period / (double)MAX(reader->sum.samples, 1), 1);
+    return NULL;
+}
+
+perfdata_error *pd_read_history(perfdata_trend *trend, perfdata_db *db,
+                                const struct perfdata_filter *filter)
+{
+    AUTO(free_reader) struct reader reader = {.trend = trend, .db = db, .filter = *filter};
+    size_t left_out = 0, kept = 0;
+    TRY(find_runs(&reader));
+    for (size_t i = trend->runs.count; i--;)
+        TRY(read_run(&reader, &trend->runs.items[i], &left_out));
+    VEC_FOREACH (run, &trend->runs)
+        if (run->id)
+            trend->runs.items[kept++] = *run;
+    trend->result.runs = trend->runs.count = kept;
+    if (kept < (size_t)2 * PD_SHORTEST_SEGMENT)
+        return pd_error(
+            PERFDATA_ERROR_ARGUMENT,
+            "a trend needs at least %d runs, and %zu can be used; `perfdata diff` compares fewer",
+            2 * PD_SHORTEST_SEGMENT, kept);
+    return make_series(&reader);
+}

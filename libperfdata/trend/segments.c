@@ -1,0 +1,212 @@
+#include "trend/segments.h"
+
+#include "diff/stats.h"
+
+#include <math.h>
+
+enum { WINDOW = 2 * PD_SHORTEST_SEGMENT - 1, FEWEST_BLOCKS = 12, LONGEST_BLOCK = 16 };
+
+static const double outlier = 3;           /* in standard deviations */
+static const double median_square = 0.455; /* of the normal distribution */
+static const double place_slack = 10;      /* in variances, for 99% of a step's places */
+
+static int ascending(const void *a, const void *b)
+{
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+/* From the differences of neighbouring blocks' means. Changes of level are the few that lie far
+ * out. `squares` has room for all values. */
+static double variance_by_blocks(const double *values, size_t count, size_t block, double *squares)
+{
+    size_t used = 0, kept = 0;
+    for (size_t first = 0; first + 2 * block <= count; first += (block + 1) / 2) {
+        double before = 0, after = 0;
+        for (size_t i = first; i < first + block; i++) {
+            before += values[i];
+            after += values[i + block];
+        }
+        if (before != 0 || after != 0)
+            squares[used++] = pow(after - before, 2) / (2 * (double)block);
+    }
+    if (!used)
+        return 0;
+    qsort(squares, used, sizeof *squares, ascending);
+    double variance = squares[used / 2] / median_square, sum = 0;
+    while (kept < used && squares[kept] <= pow(outlier + 0.5, 2) * variance) {
+        sum += squares[kept++];
+        variance = kept > used / 2 ? fmax(variance, sum / (double)kept) : variance;
+    }
+    return sum / (double)kept;
+}
+
+perfdata_error *pd_sequence_variance(const struct pd_sequence *sequence, double *variance)
+{
+    AUTO_FREE double *squares = calloc(sequence->count, sizeof *squares);
+    TRY_ALLOC(squares);
+    *variance = fmax(variance_by_blocks(sequence->values, sequence->count, 1, squares),
+                     sequence->least_variance);
+    return NULL;
+}
+
+/* One or two slow runs are no change, so they are drawn in towards their neighbours' median. */
+static void draw_in_outliers(const struct pd_sequence *sequence, double deviation, double *tamed)
+{
+    for (size_t i = 0; i < sequence->count; i++) {
+        double window[WINDOW];
+        size_t first = MIN(i - MIN(i, WINDOW / 2), sequence->count - WINDOW);
+        memcpy(window, &sequence->values[first], sizeof window);
+        qsort(window, WINDOW, sizeof *window, ascending);
+        double median = window[WINDOW / 2], reach = outlier * deviation;
+        tamed[i] = fmin(fmax(sequence->values[i], median - reach), median + reach);
+    }
+}
+
+/* A machine is slow or fast for many runs on end, so that a long mean varies more than single runs
+ * let one expect. This is the variance to divide by its length. */
+static perfdata_error *long_run_variance(const double *values, size_t count, double *variance)
+{
+    AUTO_FREE double *squares = calloc(count, sizeof *squares);
+    TRY_ALLOC(squares);
+    for (size_t block = 2; block <= LONGEST_BLOCK && block * FEWEST_BLOCKS <= count; block *= 2)
+        *variance = fmax(*variance, variance_by_blocks(values, count, block, squares));
+    return NULL;
+}
+
+/* Of all values before a place, and the best fit of those. */
+struct prefix {
+    double sum, squares, moment;
+    double loss;
+    size_t last_first; /* of its last segment */
+};
+
+struct fitter {
+    const struct pd_sequence *sequence;
+    double *values;
+    struct prefix *prefixes;
+    double variance, cut_penalty, slope_penalty;
+};
+
+static void free_fitter(struct fitter *fitter)
+{
+    free(fitter->values);
+    free(fitter->prefixes);
+}
+
+struct line {
+    double mean, slope, loss;
+};
+
+static inline struct line fit_line(const struct fitter *fitter, size_t first, size_t end)
+{
+    const struct prefix *a = &fitter->prefixes[first], *b = &fitter->prefixes[end];
+    double count = (double)(end - first), sum = b->sum - a->sum;
+    double leverage = count * (count * count - 1) / 12;
+    double covariance = b->moment - a->moment - sum * (double)(first + end - 1) / 2;
+    struct line line = {.mean = sum / count};
+    line.loss = b->squares - a->squares - sum * line.mean;
+    if (covariance * covariance > fitter->slope_penalty * leverage) {
+        line.slope = covariance / leverage;
+        line.loss += fitter->slope_penalty - covariance * line.slope;
+    }
+    return line;
+}
+
+/* Optimal partitioning. A beginning that has fallen far behind can never catch up, and is dropped.
+ */
+static perfdata_error *find_best_cuts(struct fitter *fitter)
+{
+    const struct pd_sequence *sequence = fitter->sequence;
+    struct prefix *prefixes = fitter->prefixes;
+    AUTO_VEC VEC(size_t) beginnings = {0};
+    for (size_t end = PD_SHORTEST_SEGMENT; end <= sequence->count; end++) {
+        size_t newest = end - PD_SHORTEST_SEGMENT, kept = 0;
+        if (!newest || (newest >= PD_SHORTEST_SEGMENT && sequence->may_begin[newest]))
+            TRY(VEC_PUSH(&beginnings, newest));
+        struct prefix *best = &prefixes[end];
+        best->loss = INFINITY;
+        VEC_FOREACH (first, &beginnings) {
+            double loss =
+                prefixes[*first].loss + fitter->cut_penalty + fit_line(fitter, *first, end).loss;
+            if (loss < best->loss) {
+                best->loss = loss;
+                best->last_first = *first;
+            }
+            if (loss < best->loss + 2 * fitter->cut_penalty + fitter->slope_penalty)
+                beginnings.items[kept++] = *first;
+        }
+        beginnings.count = kept;
+    }
+    return NULL;
+}
+
+/* Moves the cut one way for as long as the two levels fit nearly as well. */
+static size_t furthest_place(const struct fitter *fitter, const struct pd_segment_fit *fit,
+                             int step)
+{
+    double worse = 0;
+    size_t furthest = fit->first;
+    for (size_t cut = fit->first + step; cut > fit[-1].first && cut < fit->end; cut += step) {
+        double value = fitter->values[step < 0 ? cut : cut - 1];
+        worse += step * (pow(value - fit[-1].finish, 2) - pow(value - fit->start, 2));
+        if (worse < place_slack * fitter->variance && fitter->sequence->may_begin[cut])
+            furthest = cut;
+    }
+    return furthest;
+}
+
+/* The end of a sloping line is four times as uncertain as a level. */
+static double end_variance(const struct fitter *fitter, const struct pd_segment_fit *fit)
+{
+    return fitter->variance * (fit->start != fit->finish ? 4 : 1) / (double)(fit->end - fit->first);
+}
+
+static perfdata_error *list_segments(const struct fitter *fitter, pd_segment_fits *fits)
+{
+    size_t count = 0;
+    for (size_t end = fitter->sequence->count; end; end = fitter->prefixes[end].last_first)
+        count++;
+    TRY(VEC_EXTEND(fits, count));
+    for (size_t end = fitter->sequence->count, first; end; end = first) {
+        first = fitter->prefixes[end].last_first;
+        struct line line = fit_line(fitter, first, end);
+        double rise = line.slope * (double)(end - first - 1) / 2;
+        fits->items[--count] = (struct pd_segment_fit){
+            .first = first, .end = end, .start = line.mean - rise, .finish = line.mean + rise};
+    }
+    for (size_t i = 1; i < fits->count; i++) {
+        struct pd_segment_fit *fit = &fits->items[i];
+        fit->earliest = furthest_place(fitter, fit, -1);
+        fit->latest = furthest_place(fitter, fit, 1);
+        fit->jumps = pow(fit->start - fit[-1].finish, 2) /
+                         (end_variance(fitter, fit) + end_variance(fitter, fit - 1)) >
+                     fitter->slope_penalty / fitter->variance;
+    }
+    return NULL;
+}
+
+/* A cut can be anywhere, so it pays for as many tests as there are values. */
+perfdata_error *pd_fit_segments(const struct pd_sequence *sequence, double alpha,
+                                pd_segment_fits *fits)
+{
+    AUTO(free_fitter) struct fitter fitter = {.sequence = sequence};
+    size_t count = sequence->count;
+    TRY_ALLOC(fitter.values = calloc(count, sizeof *fitter.values));
+    TRY_ALLOC(fitter.prefixes = calloc(count + 1, sizeof *fitter.prefixes));
+    TRY(pd_sequence_variance(sequence, &fitter.variance));
+    draw_in_outliers(sequence, sqrt(fitter.variance), fitter.values);
+    TRY(long_run_variance(fitter.values, count, &fitter.variance));
+    double freedom = fmax((double)count / 3, 3);
+    fitter.cut_penalty =
+        fitter.variance * pow(pd_critical_value(alpha / (double)count, freedom), 2);
+    fitter.slope_penalty = fitter.variance * pow(pd_critical_value(alpha / 8, freedom), 2);
+    for (size_t i = 0; i < count; i++) {
+        const struct prefix *before = &fitter.prefixes[i];
+        double value = fitter.values[i];
+        fitter.prefixes[i + 1] = (struct prefix){.sum = before->sum + value,
+                                                 .squares = before->squares + value * value,
+                                                 .moment = before->moment + value * (double)i};
+    }
+    TRY(find_best_cuts(&fitter));
+    return list_segments(&fitter, fits);
+}

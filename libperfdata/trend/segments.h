@@ -1,0 +1,36 @@
+/* Cutting a noisy series into level and sloping segments. doc/trend.md explains the method.
+ *
+ * The fit is the best of all that there are, and takes time quadratic in the length of the longest
+ * segment. */
+#ifndef PD_TREND_SEGMENTS_H
+#define PD_TREND_SEGMENTS_H
+
+#include "base/vec.h"
+
+enum { PD_SHORTEST_SEGMENT = 3 };
+
+struct pd_segment_fit {
+    size_t first, end;
+    size_t earliest, latest; /* where it may as well begin */
+    double start, finish;    /* the fit at its first and its last value */
+    bool jumps;              /* its start clearly differs from the finish of the one before */
+};
+typedef VEC(struct pd_segment_fit) pd_segment_fits;
+
+struct pd_sequence {
+    const double *values; /* whose noise does not depend on their level */
+    const bool *may_begin;
+    size_t count; /* at least twice the shortest segment */
+    double least_variance;
+};
+
+/* The variance of one value, from which changes of level and outliers are kept out. Values that are
+ * zero beside another zero do not count. */
+perfdata_error *pd_sequence_variance(const struct pd_sequence *sequence, double *variance);
+
+/* Fills an empty list. Pure noise gives more than one level segment with a chance of about `alpha`.
+ */
+perfdata_error *pd_fit_segments(const struct pd_sequence *sequence, double alpha,
+                                pd_segment_fits *fits);
+
+#endif

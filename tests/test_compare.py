@@ -1,0 +1,125 @@
+"""`perfdata compare`, with the real perf where that is allowed, and with stand-ins for one that fails."""
+import json
+import os
+import pathlib
+import re
+import signal
+import subprocess
+import time
+
+import pytest
+from diffing import names
+from support import PERFDATA, Database, can_record, compile_c, perfdata
+
+SPIN = """#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+static inline __attribute__((always_inline)) void spin(long milliseconds) {
+    for (clock_t end = clock() + milliseconds * 1000; clock() < end;)
+        for (volatile int i = 0; i < 50000; i++);
+}
+__attribute__((noinline)) void steady(void) { spin(60); }
+__attribute__((noinline)) void varied(long milliseconds) { spin(milliseconds); }
+int main(int argc, char **argv) { steady(); varied(atol(argv[1])); puts("its own output"); }
+"""
+
+
+@pytest.fixture
+def compare(tmp_path, monkeypatch):
+    if not can_record("-e", "cpu-clock", "-g"):
+        pytest.skip("cannot run perf record here")
+    compile_c(tmp_path / "spin", SPIN, "-O1", "-fno-omit-frame-pointer")
+    (tmp_path / "scratch").mkdir()
+    monkeypatch.setenv("TMPDIR", str(tmp_path / "scratch"))
+    monkeypatch.chdir(tmp_path)
+    yield lambda base, head, *flags, **options: perfdata("compare", "--base", base, "--head", head, *flags, **options)
+    assert not list((tmp_path / "scratch").iterdir())
+
+
+@pytest.mark.parametrize("mode", [[], ["--together"]], ids=["turns", "together"])
+def test_a_regression_ends_the_runs(compare, tmp_path, mode):
+    result = compare("./spin 20", "./spin 100", *mode, "--no-inline", "-o", "a.json", "-o", "a.html", status=1)
+    found = json.loads((tmp_path / "a.json").read_text())
+    assert result.stdout.startswith("FAIL") and "its own output" not in result.stdout + result.stderr
+    assert "varied" in names(found["regressions"]) and found["paired"] and found["conclusive"]
+    assert len(re.findall(r"pair \d+ of at most 30", result.stderr)) == found["events"][0]["base_runs"] < 30
+    assert 'class="verdict bad">FAIL' in (tmp_path / "a.html").read_text()
+
+
+def test_a_pass_ends_them_too(compare):
+    result = compare("./spin 20", "./spin 20", "--min-change=60", "--min-impact=30")
+    assert result.stdout.startswith("PASS") and "pair 30" not in result.stderr
+
+
+@pytest.mark.parametrize("limit, pairs", [("--max-runs=2", 2), ("--max-time=0", 1)])
+def test_inconclusive_at_a_limit(compare, limit, pairs):
+    result = compare("./spin 20", "./spin 20", limit)
+    assert result.stdout.startswith("INCONCLUSIVE") and "smallest detectable change" in result.stdout
+    assert "may have grown by up to" in result.stdout
+    assert result.stderr.count(" of at most ") == pairs and "--together" in result.stderr
+
+
+def test_saved_runs_remember_their_pairs_and_their_exact_time(compare, tmp_path):
+    flags = "--save=runs.db", "--perf-flags=-e cpu-clock:u -F 200", "--format=json", "--head-tag=commit=2"
+    found = json.loads(compare("./spin 20", "./spin 20; ./spin 0", "--max-runs=2", *flags, status=None).stdout)
+    db, total = Database(tmp_path / "runs.db"), found["events"][0]["total"]
+    times = dict(db.rows("SELECT label, avg(cpu_time_ns) FROM recordings GROUP BY 1"))
+    assert (total["base"], total["head"]) == (pytest.approx(times["base"]), pytest.approx(times["head"]))
+    assert 80e6 < times["base"] < 110e6 and 140e6 < times["head"] < 180e6
+    again = json.loads(perfdata("diff", db.path, "--format=json", status=None).stdout)
+    assert again["paired"] and again["events"][0]["total"]["head"] == total["head"]
+    assert "commit=2" in again["head_name"] and perfdata("annotate", db.path, "steady").stdout
+    later = json.loads(compare("./spin 20", "./spin 20", "--max-runs=1", *flags).stdout)
+    assert later["events"][0]["base_runs"] == 1 and db.value("SELECT count(*) FROM recordings") == 6
+
+
+def test_the_sides_take_turns_to_go_first(compare, tmp_path):
+    compare("echo base >>log; ./spin 0", "echo head >>log; ./spin 0", "--max-runs=2")
+    assert (tmp_path / "log").read_text().split() == ["base", "head", "head", "base"]
+
+
+def test_together_is_at_once_and_pinned(compare, tmp_path):
+    cpu = min(os.sched_getaffinity(0))
+    commands = [f"grep Cpus_allowed_list /proc/self/status >{own}; until [ -e {other} ]; do sleep .01; done; ./spin 0"
+                for own, other in ("ab", "ba")]
+    compare(*commands, f"--together={cpu}", "--max-runs=1", status=None)
+    assert {(tmp_path / name).read_text().split()[1] for name in "ab"} == {str(cpu)}
+
+
+@pytest.mark.parametrize("command, words", [
+    ("printf 'no \\033input' >&2; exit 3", r"| no \x1binput"), ("exit 1", "the head command failed with status 1"),
+    ("kill -KILL $$", "the head command"), ("./absent", "not found")])
+def test_a_command_that_fails(compare, command, words):
+    result = compare("sleep 100", command, "--together", status=2, timeout=60)
+    assert words in result.stderr and not result.stdout
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_leaves_no_child(compare, tmp_path, number):
+    stubborn = "trap '' INT TERM; (setsid sleep 100 & echo $! >>pids); sleep 100 & echo $! $$ $PPID >>pids; wait"
+    (tmp_path / "pids").touch()
+    process = subprocess.Popen([PERFDATA, "compare", "--together", "--base", stubborn, "--head", stubborn],
+                               preexec_fn=lambda: signal.signal(number, signal.SIG_DFL))
+    while len(pids := (tmp_path / "pids").read_text().split()) < 8 and process.poll() is None:
+        time.sleep(.02)
+    process.send_signal(number)
+    assert process.wait(60) == -number and not [pid for pid in pids if pathlib.Path("/proc", pid).exists()]
+
+
+@pytest.mark.parametrize("script, words", [
+    (None, "apt install linux-perf"), ("echo 'No permission to enable cpu-clock event.'; exit 255", "--cap-add PERFMON"),
+    ("echo 'unknown option'; exit 129", "--perf-flags")])
+def test_a_perf_that_does_not_work(tmp_path, script, words):
+    if script:
+        (tmp_path / "perf").write_text(f"#!/bin/sh\n{script}")
+        (tmp_path / "perf").chmod(0o755)
+    result = perfdata("compare", "--base=:", "--head=:", status=2, env={**os.environ, "PATH": str(tmp_path)})
+    assert words in result.stderr
+
+
+@pytest.mark.parametrize("flags, words", [
+    (["--base=a"], "two commands"), (["--base", "./a", "b", "--head=c"], "in quotes"),
+    (["--together=100000"], "cannot be used"), (["--save", __file__], "not a database"),
+    (["--base=a", "--head=b", "--base-label=head"], "different labels")])
+def test_bad_requests(flags, words):
+    assert words in perfdata("compare", *flags, status=2).stderr
