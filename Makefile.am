@@ -276,13 +276,14 @@ dist_man1_MANS = \
 	doc/man/perfdata-flamegraph.1 doc/man/perfdata-import.1 doc/man/perfdata-info.1 \
 	doc/man/perfdata-list.1 doc/man/perfdata-query.1 doc/man/perfdata-relabel.1 \
 	doc/man/perfdata-remove.1 doc/man/perfdata-report.1 doc/man/perfdata-script.1 \
-	doc/man/perfdata-symbolize.1 doc/man/perfdata-annotate.1
+	doc/man/perfdata-symbolize.1 doc/man/perfdata-annotate.1 doc/man/perfdata-compare.1 \
+	doc/man/perfdata-reduce.1 doc/man/perfdata-trend.1
 
 nobase_dist_doc_DATA = README.md examples/frames.c examples/records.c \
 	doc/api.md doc/architecture.md doc/ci.md doc/ci/github-actions.yml doc/ci/perf-gate.sh \
 	doc/ci/perf.budget doc/commands.md doc/diff-method.md doc/exports.md doc/flamegraph.png \
 	doc/history.md doc/kernel.md doc/limits.md doc/performance.md doc/queries.md \
-	doc/recording.md doc/reports.md doc/schema.md doc/symbols.md doc/annotate.md
+	doc/recording.md doc/reports.md doc/schema.md doc/symbols.md doc/annotate.md doc/trend.md
 
 completiondir = $(datadir)/bash-completion/completions
 dist_completion_DATA = completion/perfdata

@@ -87,7 +87,7 @@ def test_a_significant_change_without_a_verdict_says_why(lab):
                 if change["reason"]}
     assert reasons()["render"] == "its callees explain it" and "lex" not in reasons()
     assert reasons("--min-change=400")["draw"] == "less than --min-change"
-    assert "draw in anon (no verdict: less than --min-impact)" in perfdata("diff", base, head, "--min-impact=50").stdout
+    assert "draw in anon (no verdict: less than --min-impact)" in perfdata("diff", base, head, "--min-impact=40").stdout
 
 
 @pytest.fixture

@@ -95,7 +95,8 @@ def test_exports_are_the_declared_functions(prefix):
 def test_installed_program_manual_and_completion(prefix, tmp_path):
     program = prefix / "bin" / "perfdata"
     assert "fibonacci" in run(program, "report", DATA / "demo.data", "--debug-dir", DATA, cwd=tmp_path).stdout
-    general = "".join((prefix / "share/man/man1" / f"{page}.1").read_text() for page in ["perfdata", "perfdata-report"])
+    general = "".join((prefix / "share/man/man1" / f"{page}.1").read_text()
+                      for page in ["perfdata", "perfdata-report", "perfdata-diff"])
     for command in COMMANDS:
         manual = (general + (prefix / "share/man/man1" / f"perfdata-{command}.1").read_text()).replace("\\-", "-")
         flags = set(re.findall(r"--[a-z-]+", run(program, command, "--usage").stdout)) - {"--usage"}

@@ -1,6 +1,6 @@
-# Copy to .github/workflows/perf.yml, with perf-gate.sh as ci/perf-gate.sh and a budget file as
-# ci/perf.budget. Set the repository variable PERFDATA_REPOSITORY to where you keep perfdata's
-# source, and replace `make bench` and `./bench` with your own build and benchmark.
+# Copy to .github/workflows/perf.yml, with a budget file as ci/perf.budget. Set the repository
+# variable PERFDATA_REPOSITORY to where you keep perfdata's source, and replace `make bench` and
+# `./bench` with your own build and benchmark.
 name: Performance
 
 on: pull_request
@@ -45,9 +45,11 @@ jobs:
           make -C head bench CFLAGS='-O2 -g -fno-omit-frame-pointer'
 
       - name: Record and compare
-        run: >-
-          head/ci/perf-gate.sh results 'cd base && ./bench' 'cd head && ./bench'
-          --budget head/ci/perf.budget
+        run: |
+          mkdir results
+          perfdata compare --base 'cd base && ./bench' --head 'cd head && ./bench' --together \
+            --budget head/ci/perf.budget --save results/runs.db \
+            -o results/summary.md -o results/diff.json -o results/diff.html
 
       - name: Show the summary
         if: ${{ !cancelled() && hashFiles('results/summary.md') != '' }}
@@ -63,7 +65,7 @@ jobs:
           PULL_REQUEST: ${{ github.event.pull_request.html_url }}
         run: gh pr comment "$PULL_REQUEST" --body-file results/summary.md
 
-      - name: Keep the databases and the flame graph
+      - name: Keep the runs and the flame graph
         if: ${{ !cancelled() }}
         uses: actions/upload-artifact@v4
         with:

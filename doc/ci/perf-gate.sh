@@ -1,5 +1,6 @@
 #!/bin/sh
 # Records a benchmark on two builds in turn, and compares them with `perfdata diff`.
+# For a new job use `perfdata compare`, which finds smaller changes and stops when it is sure.
 #
 #   perf-gate.sh DIR BASE_COMMAND HEAD_COMMAND [FLAG...]
 #

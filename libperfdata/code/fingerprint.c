@@ -8,7 +8,7 @@
 
 struct x86_hasher {
     uint64_t fixed_start, fixed_end;
-    bool is_32_bit, follows_call;
+    bool is_32_bit;
     bool is_stub; /* in a PLT, which pushes its own number */
 };
 
@@ -27,8 +27,7 @@ static bool is_thread_local(const ZydisDecodedInstruction *decoded)
     return false;
 }
 
-/* Position-independent code for i386 finds its table by a call, perhaps a pop, and an addition, and
- * then counts from that in any register. */
+/* Position-independent code for i386 counts from a table, in any register and by additions too. */
 static uint64_t hash_x86_instruction(const struct x86_hasher *hasher, const uint8_t *at,
                                      const ZydisDecodedInstruction *decoded)
 {
@@ -44,14 +43,14 @@ static uint64_t hash_x86_instruction(const struct x86_hasher *hasher, const uint
                                  is_address(hasher, raw->disp.size, raw->disp.value)))
         memset(bytes + raw->disp.offset, 0, raw->disp.size / 8);
     if (is_address(hasher, raw->imm[0].size, raw->imm[0].value.s) ||
-        (raw->imm[0].size == 32 && ((hasher->is_32_bit && hasher->follows_call) ||
+        (raw->imm[0].size == 32 && ((hasher->is_32_bit && decoded->mnemonic == ZYDIS_MNEMONIC_ADD) ||
                                     (hasher->is_stub && decoded->mnemonic == ZYDIS_MNEMONIC_PUSH))))
         memset(bytes + raw->imm[0].offset, 0, raw->imm[0].size / 8);
     return pd_hash(pd_load(bytes + 8, 8, HOST_IS_BIG_ENDIAN)) +
            pd_load(bytes, 8, HOST_IS_BIG_ENDIAN);
 }
 
-static uint64_t hash_x86(struct x86_hasher *hasher, const pd_bytes *code)
+static uint64_t hash_x86(const struct x86_hasher *hasher, const pd_bytes *code)
 {
     ZydisDecoder decoder;
     ZydisDecodedInstruction decoded;
@@ -69,9 +68,7 @@ static uint64_t hash_x86(struct x86_hasher *hasher, const pd_bytes *code)
         } else if (decoded.mnemonic != ZYDIS_MNEMONIC_NOP &&
                    decoded.mnemonic != ZYDIS_MNEMONIC_INT3) {
             hash = pd_hash(hash + hash_x86_instruction(hasher, at, &decoded));
-            hasher->follows_call = decoded.mnemonic == ZYDIS_MNEMONIC_CALL ||
-                                   (hasher->follows_call && decoded.mnemonic == ZYDIS_MNEMONIC_POP);
-        }
+            }
     }
     return hash;
 }

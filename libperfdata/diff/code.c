@@ -7,6 +7,9 @@ enum { STATES = PERFDATA_DIFF_CODE_CHANGED + 1 };
 /* Code that stayed shares caches and predictors with the code that moved. */
 static const double neighbours_exposure = 0.25;
 
+/* A function that was inlined in many places has changed if a quarter of its cost has. */
+static const double weight_of_changed = 3;
+
 perfdata_error *pd_code_changes_note(struct pd_code_changes *code, struct pd_variant seen,
                                      enum pd_side side)
 {
@@ -102,8 +105,8 @@ perfdata_error *pd_code_changes_settle(struct pd_code_changes *code,
         uint32_t function = pd_node_function(tree, node);
         whole += cost;
         relocated += states[node] == PERFDATA_DIFF_CODE_RELOCATED ? cost : 0;
-        if ((shares[function][states[node]] += cost) >
-            shares[function][code->of_function[function]])
+        shares[function][states[node]] += states[node] == PERFDATA_DIFF_CODE_CHANGED ? weight_of_changed * cost : cost;
+        if (shares[function][states[node]] > shares[function][code->of_function[function]])
             code->of_function[function] = states[node];
     }
     for (uint32_t node = 1; node < pd_node_count(tree); node++)
