@@ -55,7 +55,7 @@ libinner_la_SOURCES = \
 	libperfdata/model/shown.h libperfdata/model/sink.c libperfdata/model/sink.h \
 	libperfdata/model/snapshot.c libperfdata/model/snapshot.h libperfdata/model/stacks.h \
 	libperfdata/model/sum.c libperfdata/model/sum.h libperfdata/model/value.h \
-	libperfdata/model/weights.h \
+	libperfdata/model/waits.c libperfdata/model/waits.h libperfdata/model/weights.h \
 	libperfdata/format/abi.h libperfdata/format/ahead.c libperfdata/format/ahead.h \
 	libperfdata/format/chunk.c libperfdata/format/chunk.h libperfdata/format/container.c \
 	libperfdata/format/data_source.c libperfdata/format/data_source.h \
@@ -63,8 +63,8 @@ libinner_la_SOURCES = \
 	libperfdata/format/header.h libperfdata/format/layout.c libperfdata/format/layout.h \
 	libperfdata/format/reader.c libperfdata/format/reader.h libperfdata/format/record.c \
 	libperfdata/format/record.h libperfdata/format/sample.c libperfdata/format/sniff.c \
-	libperfdata/format/stream.c libperfdata/format/stream.h libperfdata/format/tracing.c \
-	libperfdata/format/tracing.h \
+	libperfdata/format/stream.c libperfdata/format/stream.h libperfdata/format/syscall_names.c \
+	libperfdata/format/syscall_names.h libperfdata/format/tracing.c libperfdata/format/tracing.h \
 	libperfdata/replay/kernel_map.c libperfdata/replay/kernel_map.h libperfdata/replay/machine.c \
 	libperfdata/replay/machine.h libperfdata/replay/mmap.c libperfdata/replay/order.c \
 	libperfdata/replay/order.h libperfdata/replay/space.c libperfdata/replay/space.h \
@@ -135,17 +135,17 @@ libinner_la_SOURCES = \
 	libperfdata/store/pack.c libperfdata/store/pack.h libperfdata/store/pages.c \
 	libperfdata/store/pages.h libperfdata/store/plain_file.h libperfdata/store/presence.c \
 	libperfdata/store/presence.h libperfdata/store/questions.c libperfdata/store/questions.h \
-	libperfdata/store/read.c libperfdata/store/read.h libperfdata/store/reduce.c \
-	libperfdata/store/reduce.h libperfdata/store/rewrite.c libperfdata/store/rewrite.h \
-	libperfdata/store/rows.c libperfdata/store/rows.h libperfdata/store/save.c \
-	libperfdata/store/save.h libperfdata/store/schema.c libperfdata/store/schema.h \
-	libperfdata/store/script.h libperfdata/store/sql.c libperfdata/store/sql.h \
-	libperfdata/store/stack_sql.c libperfdata/store/stack_sql.h libperfdata/store/store.c \
-	libperfdata/store/store.h libperfdata/store/tables.c libperfdata/store/tables.h \
-	libperfdata/store/target.c libperfdata/store/target.h libperfdata/store/upgrade.c \
-	libperfdata/store/upgrade.h libperfdata/store/views.c libperfdata/store/views.h \
-	libperfdata/store/wait.c libperfdata/store/wait.h libperfdata/store/writer.c \
-	libperfdata/store/writer.h \
+	libperfdata/store/read.c libperfdata/store/read.h libperfdata/store/read_samples.c \
+	libperfdata/store/reduce.c libperfdata/store/reduce.h libperfdata/store/rewrite.c \
+	libperfdata/store/rewrite.h libperfdata/store/rows.c libperfdata/store/rows.h \
+	libperfdata/store/save.c libperfdata/store/save.h libperfdata/store/schema.c \
+	libperfdata/store/schema.h libperfdata/store/script.h libperfdata/store/sql.c \
+	libperfdata/store/sql.h libperfdata/store/stack_sql.c libperfdata/store/stack_sql.h \
+	libperfdata/store/store.c libperfdata/store/store.h libperfdata/store/tables.c \
+	libperfdata/store/tables.h libperfdata/store/target.c libperfdata/store/target.h \
+	libperfdata/store/upgrade.c libperfdata/store/upgrade.h libperfdata/store/views.c \
+	libperfdata/store/views.h libperfdata/store/wait.c libperfdata/store/wait.h \
+	libperfdata/store/writer.c libperfdata/store/writer.h \
 	libperfdata/import/contents.c libperfdata/import/contents.h libperfdata/import/deferred.c \
 	libperfdata/import/deferred.h libperfdata/import/describe.c libperfdata/import/describe.h \
 	libperfdata/import/details.c libperfdata/import/details.h libperfdata/import/events.c \
@@ -153,8 +153,9 @@ libinner_la_SOURCES = \
 	libperfdata/import/import.c libperfdata/import/off_cpu.c libperfdata/import/off_cpu.h \
 	libperfdata/import/options.c libperfdata/import/options.h libperfdata/import/recording.c \
 	libperfdata/import/recording.h libperfdata/import/samples.c libperfdata/import/samples.h \
-	libperfdata/import/stream.c libperfdata/import/symbolize.c libperfdata/import/tasks.c \
-	libperfdata/import/tasks.h \
+	libperfdata/import/spans.c libperfdata/import/spans.h libperfdata/import/stream.c \
+	libperfdata/import/symbolize.c libperfdata/import/syscalls.c libperfdata/import/syscalls.h \
+	libperfdata/import/tasks.c libperfdata/import/tasks.h \
 	libperfdata/analysis/draft.c libperfdata/analysis/draft.h libperfdata/analysis/events.c \
 	libperfdata/analysis/events.h libperfdata/analysis/groups.c libperfdata/analysis/groups.h \
 	libperfdata/analysis/parts.c libperfdata/analysis/parts.h libperfdata/analysis/regroup.c \
@@ -162,19 +163,24 @@ libinner_la_SOURCES = \
 	libperfdata/analysis/report_calls.c libperfdata/analysis/report_instructions.c \
 	libperfdata/analysis/report_lists.c libperfdata/analysis/report_source.c \
 	libperfdata/analysis/report_tree.c libperfdata/analysis/reshape.c \
-	libperfdata/analysis/reshape.h libperfdata/analysis/samples.c libperfdata/analysis/search.c \
-	libperfdata/analysis/search.h libperfdata/analysis/selection.c \
+	libperfdata/analysis/reshape.h libperfdata/analysis/samples.c libperfdata/analysis/scan.c \
+	libperfdata/analysis/search.c libperfdata/analysis/search.h libperfdata/analysis/selection.c \
 	libperfdata/analysis/selection.h libperfdata/analysis/sources.c \
 	libperfdata/analysis/sources.h libperfdata/analysis/subtree.c libperfdata/analysis/subtree.h \
+	libperfdata/analysis/syscalls.c libperfdata/analysis/syscalls.h \
 	libperfdata/analysis/system.c libperfdata/analysis/system.h libperfdata/analysis/totals.c \
 	libperfdata/analysis/totals.h libperfdata/analysis/transform.c \
 	libperfdata/analysis/transform.h libperfdata/analysis/tree.c libperfdata/analysis/tree.h \
+	libperfdata/analysis/waiters.c libperfdata/analysis/waiters.h \
 	libperfdata/export/export.c libperfdata/export/firefox.c libperfdata/export/flame.h \
 	libperfdata/export/flame_html.c libperfdata/export/flame_svg.c \
 	libperfdata/export/flamegraph.c libperfdata/export/folded.c libperfdata/export/formats.h \
-	libperfdata/export/output.c libperfdata/export/output.h libperfdata/export/page.c \
-	libperfdata/export/page.h libperfdata/export/pieces.c libperfdata/export/pieces.h \
-	libperfdata/export/pprof.c libperfdata/export/script.c libperfdata/export/speedscope.c \
+	libperfdata/export/markers.c libperfdata/export/markers.h libperfdata/export/output.c \
+	libperfdata/export/output.h libperfdata/export/page.c libperfdata/export/page.h \
+	libperfdata/export/pieces.c libperfdata/export/pieces.h libperfdata/export/pprof.c \
+	libperfdata/export/script.c libperfdata/export/speedscope.c \
+	libperfdata/export/trace_expression.c libperfdata/export/trace_expression.h \
+	libperfdata/export/trace_text.c libperfdata/export/trace_text.h \
 	libperfdata/diff/assertions.c libperfdata/diff/assertions.h libperfdata/diff/code.c \
 	libperfdata/diff/code.h libperfdata/diff/collect.c libperfdata/diff/collect.h \
 	libperfdata/diff/diff.c libperfdata/diff/explain.c libperfdata/diff/explain.h \
@@ -245,8 +251,8 @@ extension_perfdata_la_SOURCES = libperfdata/extension/extension.c \
 	libperfdata/model/pattern.c libperfdata/model/profile.c libperfdata/model/samples.c \
 	libperfdata/model/snapshot.c libperfdata/store/format1.c libperfdata/store/handle.c \
 	libperfdata/store/load.c libperfdata/store/pack.c libperfdata/store/read.c \
-	libperfdata/store/schema.c libperfdata/store/sql.c libperfdata/store/stack_sql.c \
-	libperfdata/store/tables.c libperfdata/store/views.c
+	libperfdata/store/read_samples.c libperfdata/store/schema.c libperfdata/store/sql.c \
+	libperfdata/store/stack_sql.c libperfdata/store/tables.c libperfdata/store/views.c
 
 pkgconfigdir = $(libdir)/pkgconfig
 pkgconfig_DATA = libperfdata/libperfdata.pc

@@ -25,6 +25,7 @@ perfdata_require([libiberty/demangle.h], [iberty], [rust_demangle_callback], [li
 perfdata_require([libdeflate.h], [deflate], [libdeflate_zlib_decompress], [libdeflate-dev])
 perfdata_require([md5.h], [md], [MD5Data], [libmd-dev])
 perfdata_require([Zydis/Zydis.h], [Zydis], [ZydisDecoderDecodeFull], [libzydis-dev])
+perfdata_require([seccomp.h], [seccomp], [seccomp_syscall_resolve_num_arch], [libseccomp-dev])
 perfdata_require([unistr.h], [unistring], [u8_check], [libunistring-dev])
 DEPS_LIBS="$DEPS_LIBS -lm -pthread"
 

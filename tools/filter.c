@@ -49,7 +49,7 @@ static error_t parse_choice_flag(int key, char *arg, struct argp_state *state)
 const struct argp choice_flags = {.options = choice_options, .parser = parse_choice_flag};
 
 static const struct argp_option options[] = {
-    {"event", EVENT, "NAME", 0, "The event (default: the first that has samples)"},
+    {"event", EVENT, "NAME", 0, "The event, or wall (default: the first that has samples)"},
     {"pid", PID, "LIST", 0, "Only these processes, such as 12,40-43"},
     {"tid", TID, "LIST", 0, "Only these threads"},
     {"cpu", CPU, "LIST", 0, "Only these processors"},
@@ -107,6 +107,17 @@ uint64_t parse_seconds(const char *flag, const char *value)
     return llround(seconds * 1e9);
 }
 
+/* A flag is meant to override a budget file, which another parser reads. */
+static void set_event(struct perfdata_filter *filter, const char *event, const struct argp *parser)
+{
+    static const struct argp *last_parser;
+    if (filter->event && parser == last_parser && strcmp(filter->event, event) != 0)
+        notice("warning: --event takes one event, so %s is left out and %s is used", filter->event,
+               event);
+    filter->event = event;
+    last_parser = parser;
+}
+
 static error_t parse(int key, char *arg, struct argp_state *state)
 {
     struct perfdata_filter *filter = state->input;
@@ -116,7 +127,7 @@ static error_t parse(int key, char *arg, struct argp_state *state)
         state->child_inputs[0] = filter;
         break;
     case EVENT:
-        filter->event = arg;
+        set_event(filter, arg, state->root_argp);
         break;
     case PID:
         add_numbers(&filter->pids, "--pid", arg);

@@ -17,13 +17,13 @@ extern const struct argp choice_flags;
             "Show names with their parameters, template arguments and tiers"                       \
     }
 
-/* Frees the lists that the parser made. */
 /* Adds numbers such as 12,40-43 to a list that ends in -1, or is NULL. The caller frees it. */
 void add_numbers(const int64_t **list, const char *flag, const char *value);
 
 /* Returns nanoseconds. */
 uint64_t parse_seconds(const char *flag, const char *value);
 
+/* Frees the lists that the parser made. */
 void free_filter(struct perfdata_filter *filter);
 
 #endif

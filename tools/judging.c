@@ -121,6 +121,7 @@ static error_t parse_rule(int key, char *arg, struct argp_state *state)
         state->child_inputs[0] = &rules->filter;
         options->size = sizeof *options;
         options->filter = &rules->filter;
+        rules->filter.end_at_waiter = true;
         break;
     case MIN_CHANGE:
         options->min_change = parse_percent("--min-change", arg, true);

@@ -17,7 +17,8 @@ enum {
     SORT,
     MIN_PERCENT,
     FORMAT,
-    FULL_NAMES
+    FULL_NAMES,
+    WHOLE_STACKS
 };
 enum { SCREENFUL = 40 };
 
@@ -27,7 +28,7 @@ struct request {
     struct subject subject;
     struct perfdata_report_options report;
     enum pd_table_format format;
-    bool has_kind, has_limit, has_min_percent, full_names;
+    bool has_kind, has_limit, has_min_percent, full_names, whole_stacks;
 };
 
 static const struct argp_option options[] = {
@@ -43,6 +44,8 @@ static const struct argp_option options[] = {
     {"min-percent", MIN_PERCENT, "PERCENT", 0, "Hide smaller totals (default: 0.5 for a tree)"},
     {"format", FORMAT, "FORMAT", 0, "table (the default), csv or json"},
     FULL_NAMES_OPTION(FULL_NAMES),
+    {"whole-stacks", WHOLE_STACKS, NULL, 0,
+     "Off the CPU, charge the scheduler and not the code that asked to wait"},
     {0},
 };
 
@@ -95,6 +98,9 @@ static error_t parse(int key, char *arg, struct argp_state *state)
     case FULL_NAMES:
         request->full_names = true;
         break;
+    case WHOLE_STACKS:
+        request->whole_stacks = true;
+        break;
     case FORMAT:
         request->format = parse_table_format(arg);
         break;
@@ -121,6 +127,9 @@ static int run(int argc, char **argv)
 
     if (request.format == PD_TABLE_TEXT && !request.full_names)
         read_by_people(&request.subject);
+    request.subject.filter.end_at_waiter =
+        !request.whole_stacks &&
+        (kind <= PERFDATA_REPORT_PROCESSES || kind == PERFDATA_REPORT_BOTTOM_UP);
     open_subject(&request.subject);
     mention_event(&request.subject);
     if (!request.subject.summary->samples)

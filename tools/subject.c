@@ -113,7 +113,7 @@ void mention_event(const struct subject *subject)
     if (summary->other_events[0] && !subject->filter.event)
         notice("showing %s; --event also takes %s", shown,
                join(others, sizeof others, summary->other_events, ", "));
-    else if (summary->parts[1])
+    else if (summary->parts[1] && strcmp(summary->event, "wall") != 0)
         notice("showing %s; --event takes either alone", shown);
 }
 

@@ -72,6 +72,7 @@ static int run(int argc, char **argv)
                "database, by default perf.db. The page has plots.",
         .children = children};
     struct request request = {
+        .filter.end_at_waiter = true,
         .options = {.size = sizeof request.options, .filter = &request.filter}};
     parse_arguments(&parser, argc, argv, 0, &request);
     request.database = request.database ?: DEFAULT_DATABASE;

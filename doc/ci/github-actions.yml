@@ -32,7 +32,7 @@ jobs:
           sudo apt-get install -y "linux-tools-$(uname -r)" autoconf automake libtool pkg-config \
             libdw-dev libsqlite3-dev libzstd-dev liblzma-dev zlib1g-dev libdeflate-dev \
             libtraceevent-dev libiberty-dev libunistring-dev libjson-c-dev libprotobuf-c-dev \
-            protobuf-c-compiler libzydis-dev libmd-dev
+            protobuf-c-compiler libzydis-dev libmd-dev libseccomp-dev
           sudo sysctl kernel.perf_event_paranoid=1 kernel.kptr_restrict=0
           autoreconf -fi
           ./configure

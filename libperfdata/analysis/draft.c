@@ -40,6 +40,19 @@ perfdata_error *pd_draft_add_function(struct pd_draft *draft, struct pd_function
     return VEC_PUSH(&draft->profile.functions, function);
 }
 
+perfdata_error *pd_draft_add_label(struct pd_draft *draft, const char *name, uint32_t *frame)
+{
+    struct pd_profile *profile = &draft->profile;
+    struct pd_location location = {0};
+    TRY(pd_draft_add_function(draft, (struct pd_function){.name = name, .short_name = name},
+                              &location.function));
+    *frame = profile->frames.count;
+    TRY(VEC_PUSH(&profile->frames, (struct pd_frame){.kind = PD_FRAME_LABEL,
+                                                     .first_location = profile->locations.count,
+                                                     .levels = 1}));
+    return VEC_PUSH(&profile->locations, location);
+}
+
 void pd_draft_free(struct pd_draft *draft)
 {
     if (draft->owns_names) {

@@ -24,6 +24,9 @@ perfdata_error *pd_draft_own_stacks(struct pd_draft *draft);
 perfdata_error *pd_draft_add_function(struct pd_draft *draft, struct pd_function function,
                                       uint32_t *number);
 
+/* Likewise, with a frame that has only this name. A name that is NULL is a lack of memory. */
+perfdata_error *pd_draft_add_label(struct pd_draft *draft, const char *name, uint32_t *frame);
+
 void pd_draft_free(struct pd_draft *draft);
 
 #endif

@@ -73,10 +73,55 @@ static bool completes(const struct pd_event_choice *choice, const struct pd_sele
     return true;
 }
 
+/* A clock is best, and else an event that was sampled so many times a second. */
+static int merit_for_running(const struct pd_selected_event *event)
+{
+    if (event->derived || !event->cost.samples || pd_starts_with(event->name, "offcpu-time"))
+        return 0;
+    return !strcmp(event->unit, "nanoseconds") ? 2 : event->frequency > 0;
+}
+
+static perfdata_error *choose_wall(struct pd_event_choice *choice)
+{
+    struct pd_selected_event *running = choice->events.items;
+    VEC_FOREACH (event, &choice->events) {
+        choice->derived |= event->chosen = event->derived;
+        running = merit_for_running(event) > merit_for_running(running) ? event : running;
+    }
+    if (!choice->derived)
+        return pd_error(
+            PERFDATA_ERROR_ARGUMENT,
+            "wall time needs context switches; record with `perf record -g -e cpu-clock -e "
+            "sched:sched_switch -e sched:sched_waking --switch-events`");
+    running->chosen |= merit_for_running(running) > 0;
+    choice->counts_running = merit_for_running(running) == 1;
+    if (merit_for_running(running))
+        choice->running_ns =
+            MAX(choice->counts_running ? 1000000000 / running->frequency
+                                       : running->cost.period / running->cost.samples,
+                1);
+    VEC_FOREACH (event, &choice->events) {
+        event->chosen = event->chosen || (choice->running_ns && completes(choice, event, running));
+        if (event->chosen && !event->derived && choice->counts_running)
+            event->cost.period = event->cost.samples * choice->running_ns;
+    }
+    VEC_FOREACH (event, &choice->events) {
+        event->family = event->chosen ? choice->wanted : event->family;
+        event->unit = event->chosen ? "nanoseconds" : event->unit;
+    }
+    return NULL;
+}
+
 static perfdata_error *choose_event(struct pd_event_choice *choice,
                                     struct perfdata_summary *summary)
 {
     struct pd_selected_event *best = best_event(choice);
+    choice->is_wall =
+        pd_same_text(choice->wanted, "wall") && fit_of(best, choice->wanted) == FIT_NONE;
+    if (choice->is_wall) {
+        TRY(choose_wall(choice));
+        best = best_event(choice);
+    }
     TRY(check_fit(choice, best));
     best->chosen = true;
     VEC_FOREACH (event, &choice->events) {
@@ -89,8 +134,8 @@ static perfdata_error *choose_event(struct pd_event_choice *choice,
             TRY(VEC_PUSH(&choice->others, event->name));
         }
     }
-    choice->derived = best->derived;
-    summary->event = choice->parts.count > 1 ? best->family : best->name;
+    choice->derived |= best->derived;
+    summary->event = choice->parts.count > 1 || choice->is_wall ? best->family : best->name;
     summary->unit = best->unit;
     TRY(VEC_PUSH(&choice->parts, NULL));
     TRY(VEC_PUSH(&choice->others, NULL));
@@ -107,6 +152,7 @@ perfdata_error *pd_choose_events(struct pd_event_choice *choice,
         struct pd_selected_event selected = {.name = event->name,
                                              .unit = pd_event_unit(event),
                                              .cost = event->cost,
+                                             .frequency = pd_integer_of(event->frequency),
                                              .derived = event->derived};
         TRY_ALLOC(selected.family = pd_event_family(&choice->arena, event->name));
         TRY(VEC_PUSH(&choice->events, selected));

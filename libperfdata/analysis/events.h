@@ -10,6 +10,7 @@ struct pd_selected_event {
     const char *name, *unit;
     const char *family; /* the name without a hybrid processor's kind of core */
     struct pd_cost cost;
+    uint64_t frequency; /* or 0 */
     bool derived, chosen;
 };
 
@@ -18,7 +19,11 @@ struct pd_event_choice {
     const char *wanted; /* may be NULL */
 
     VEC(struct pd_selected_event) events; /* a sample's is at its `event` - 1 */
-    bool derived;                         /* the chosen ones are */
+    bool derived;                         /* the chosen ones are, or some of them */
+    /* Wall time is off-cpu, and an event of running threads if there is one. */
+    bool is_wall;
+    uint64_t running_ns; /* of a typical sample of that; 0 if there is none */
+    bool counts_running; /* it counts something else, so each sample stands for that time */
     VEC(const char *) parts, others;
     struct pd_arena arena;
 };

@@ -1,5 +1,7 @@
 #include "analysis/groups.h"
 
+#include "base/sort.h"
+
 struct grouper {
     const perfdata_selection *selection;
     enum pd_grouping grouping;
@@ -66,6 +68,8 @@ perfdata_error *pd_groups_build(perfdata_selection *selection, enum pd_grouping 
         VEC_FOREACH (sample, &scan.samples)
             TRY(add_sample(&grouper, scan.origin, sample));
     } while (scan.origin);
+    for (size_t i = 0; selection->choice.is_wall && i < groups->count; i++)
+        TRY(VEC_SORT(&groups->items[i].samples));
     if (groups->count)
         qsort(groups->items, groups->count, sizeof *groups->items, compare_groups);
     return NULL;

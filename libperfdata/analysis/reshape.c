@@ -62,19 +62,6 @@ static perfdata_error *hide_levels(struct pd_profile *profile, const bool *hidde
     return NULL;
 }
 
-static perfdata_error *add_label(struct pd_draft *draft, const char *name, uint32_t *frame)
-{
-    struct pd_profile *profile = &draft->profile;
-    struct pd_location location = {0};
-    TRY(pd_draft_add_function(draft, (struct pd_function){.name = name, .short_name = name},
-                              &location.function));
-    *frame = profile->frames.count;
-    TRY(VEC_PUSH(&profile->frames, (struct pd_frame){.kind = PD_FRAME_LABEL,
-                                                     .first_location = profile->locations.count,
-                                                     .levels = 1}));
-    return VEC_PUSH(&profile->locations, location);
-}
-
 perfdata_error *pd_hide_locations(struct pd_draft *draft, const bool *hidden)
 {
     struct pd_profile *profile = &draft->profile;
@@ -94,7 +81,7 @@ perfdata_error *pd_hide_locations(struct pd_draft *draft, const bool *hidden)
         }
         if (gone[stack->frame]) { /* the first stack that is empty stands for all */
             empty = i;
-            TRY(add_label(draft, "[hidden]", &stack->frame));
+            TRY(pd_draft_add_label(draft, "[hidden]", &stack->frame));
         }
         stack->parent = parent;
         moved[i] = i;

@@ -17,7 +17,7 @@ perfdata_error *perfdata_samples_open(perfdata_selection *selection, perfdata_sa
     TRY_ALLOC(samples);
     samples->scan.selection = selection;
     if (!selection->choice.derived)
-        TRY(pd_fields_open(&samples->fields, selection->db, true));
+        TRY(pd_fields_open(&samples->fields, selection->db));
     *result = TAKE(samples);
     return NULL;
 }

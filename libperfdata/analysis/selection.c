@@ -5,41 +5,34 @@
 #include "model/sum.h"
 #include "store/load.h"
 
-static bool is_listed(const int64_t *list, int64_t number)
-{
-    if (!list)
-        return true;
-    while (*list >= 0 && *list != number)
-        list++;
-    return *list >= 0;
-}
-
 static perfdata_error *mark_tasks(perfdata_selection *selection, const struct pd_snapshot *snapshot)
 {
     const struct perfdata_filter *filter = &selection->filter;
     TRY_ALLOC(selection->kept_tasks = calloc(snapshot->tasks.count, sizeof(bool)));
     for (size_t i = 0; i < snapshot->tasks.count; i++) {
         const struct pd_task *task = &snapshot->tasks.items[i];
-        selection->kept_tasks[i] = is_listed(filter->pids, task->pid) &&
-                                   is_listed(filter->tids, task->tid) &&
+        selection->kept_tasks[i] = pd_is_listed(filter->pids, task->pid) &&
+                                   pd_is_listed(filter->tids, task->tid) &&
                                    (!filter->comms || pd_matches_any(filter->comms, task->comm));
     }
     return NULL;
 }
 
-static perfdata_error *find_kept_ids(perfdata_selection *selection)
+static perfdata_error *find_kept_ids(perfdata_selection *selection, bool of_intervals)
 {
     VEC_FOREACH (id, &selection->recordings)
-        TRY(pd_samples_where(selection->db, *id, selection->choice.derived, selection->filter.where,
-                             selection->stop, &selection->kept_ids));
-    return VEC_SORT(&selection->kept_ids);
+        TRY(pd_samples_where(selection->db, *id, of_intervals, selection->filter.where,
+                             selection->stop, &selection->kept_ids[of_intervals]));
+    return VEC_SORT(&selection->kept_ids[of_intervals]);
 }
 
 static void unload(perfdata_selection *selection)
 {
     pd_transformed_free(&selection->transformed);
     free(TAKE(selection->kept_tasks));
-    VEC_FREE(&selection->kept_ids);
+    VEC_FREE(&selection->kept_ids[false]);
+    VEC_FREE(&selection->kept_ids[true]);
+    pd_wait_stacks_free(&selection->wait_stacks);
     pd_snapshot_release(TAKE(selection->snapshot));
 }
 
@@ -60,101 +53,16 @@ perfdata_error *pd_selection_load(perfdata_selection *selection)
                      &selection->transformed));
     TRY(mark_tasks(selection, selection->snapshot));
     if (selection->filter.where)
-        TRY(find_kept_ids(selection));
+        TRY(find_kept_ids(selection, selection->choice.derived));
+    if (selection->filter.where && selection->choice.running_ns)
+        TRY(find_kept_ids(selection, false));
+    if (selection->choice.is_wall || selection->filter.end_at_waiter)
+        TRY(pd_make_wait_stacks(&selection->transformed.draft, selection->snapshot,
+                                selection->filter.end_at_waiter, selection->choice.is_wall,
+                                &selection->wait_stacks));
     selection->profile = &selection->transformed.draft.profile;
     selection->summary.advice = selection->transformed.advice;
     return NULL;
-}
-
-static bool is_in_time(const struct pd_scan *scan, int64_t time_ns)
-{
-    const struct perfdata_filter *filter = &scan->selection->filter;
-    if (!filter->from_ns && !filter->to_ns)
-        return true;
-    uint64_t elapsed = pd_elapsed(scan->origin, time_ns);
-    return time_ns != PD_UNKNOWN && elapsed >= filter->from_ns &&
-           (!filter->to_ns || elapsed < filter->to_ns);
-}
-
-static uint64_t time_after(uint64_t time, uint64_t span)
-{
-    return time + MIN(span, UINT64_MAX - time);
-}
-
-/* Cuts an interval down to the time range. Returns false if none of it is there. */
-static bool clip(const struct pd_scan *scan, struct pd_sample *interval)
-{
-    const struct perfdata_filter *filter = &scan->selection->filter;
-    if (!interval->period || interval->time_ns == PD_UNKNOWN)
-        return is_in_time(scan, interval->time_ns);
-    uint64_t first = scan->origin->start_ns, start = interval->time_ns;
-    uint64_t end = time_after(start, interval->period);
-    if (filter->from_ns)
-        start = MAX(start, time_after(first, filter->from_ns));
-    if (filter->to_ns)
-        end = MIN(end, time_after(first, filter->to_ns));
-    interval->time_ns = (int64_t)start;
-    interval->period = end - start;
-    return start < end;
-}
-
-static bool meets_condition(const struct pd_scan *scan, const struct pd_sample *sample)
-{
-    const pd_sample_ids *ids = &scan->selection->kept_ids;
-    uint64_t id = scan->origin->id_base + sample->number;
-    size_t up_to = VEC_COUNT_UP_TO(ids, id);
-    return up_to && ids->items[up_to - 1] == id;
-}
-
-static bool keep(const struct pd_scan *scan, struct pd_sample *sample)
-{
-    const perfdata_selection *selection = scan->selection;
-    const bool *kept_stacks = selection->transformed.kept_stacks;
-    return (scan->all_events || selection->choice.events.items[sample->event - 1].chosen) &&
-           selection->kept_tasks[sample->task] && (!kept_stacks || kept_stacks[sample->stack]) &&
-           is_listed(selection->filter.cpus, sample->cpu) &&
-           (!selection->filter.where || meets_condition(scan, sample)) &&
-           (selection->choice.derived ? clip(scan, sample) : is_in_time(scan, sample->time_ns));
-}
-
-/* An interval that began before the time range can reach into it. */
-static bool is_out_of_time(const perfdata_selection *selection, const struct pd_sample_block *block)
-{
-    const struct perfdata_filter *filter = &selection->filter;
-    return !selection->choice.derived &&
-           (pd_elapsed(&block->origin, block->latest_ns) < filter->from_ns ||
-            (filter->to_ns && pd_elapsed(&block->origin, block->earliest_ns) >= filter->to_ns));
-}
-
-perfdata_error *pd_scan_next(struct pd_scan *scan)
-{
-    perfdata_selection *selection = scan->selection;
-    scan->samples.count = 0;
-    scan->origin = NULL;
-    TRY(pd_selection_load(selection));
-    TRY(pd_stop_check(selection->stop));
-    const struct pd_samples *all =
-        selection->choice.derived ? &selection->snapshot->intervals : &selection->snapshot->samples;
-    while (scan->next_block < all->blocks.count &&
-           is_out_of_time(selection, &all->blocks.items[scan->next_block]))
-        scan->next_block++;
-    if (scan->next_block == all->blocks.count)
-        return NULL;
-    const struct pd_sample_block *block = &all->blocks.items[scan->next_block];
-    perfdata_error *error =
-        pd_block_read(block, pd_snapshot_limits(selection->snapshot), &scan->samples);
-    scan->origin = &block->origin;
-    size_t kept = 0;
-    const uint32_t *new_stacks = selection->transformed.draft.new_stacks;
-    VEC_FOREACH (sample, &scan->samples) {
-        if (error || !keep(scan, sample))
-            continue;
-        sample->stack = new_stacks ? new_stacks[sample->stack] : sample->stack;
-        scan->samples.items[kept++] = *sample;
-    }
-    scan->samples.count = kept;
-    scan->next_block += !error;
-    return error;
 }
 
 perfdata_error *pd_selection_weigh(perfdata_selection *selection)
@@ -174,6 +82,9 @@ perfdata_error *pd_selection_weigh(perfdata_selection *selection)
     } while (scan.origin);
     selection->summary.samples = sum.samples;
     selection->summary.period = sum.period;
+    /* What lies between the intervals of wall time is known only now. */
+    selection->summary.event_samples = MAX(selection->summary.event_samples, sum.samples);
+    selection->summary.event_period = MAX(selection->summary.event_period, sum.period);
     selection->is_weighed = true;
     return NULL;
 }
@@ -190,7 +101,8 @@ bool pd_selection_is_filtered(const perfdata_selection *selection)
 {
     const struct perfdata_filter *filter = &selection->filter;
     return filter->pids || filter->tids || filter->cpus || filter->comms || filter->objects ||
-           filter->from_ns || filter->to_ns || filter->below || filter->drop || filter->where;
+           filter->from_ns || filter->to_ns || filter->below || filter->drop || filter->where ||
+           selection->choice.is_wall;
 }
 
 perfdata_error *pd_require_samples(const perfdata_selection *selection, const char *purpose)
@@ -267,6 +179,9 @@ static perfdata_error *start(perfdata_selection *selection, int64_t only_id,
     summary->period = summary->event_period;
     if (filter->from_ns || filter->to_ns || filter->cpus || filter->where)
         TRY(pd_require_samples(selection, "a filter by time, processor or SQL"));
+    if (selection->choice.is_wall)
+        TRY(pd_require_samples(selection, "wall time"));
+    filter->end_at_waiter = filter->end_at_waiter && selection->choice.derived;
     if (pd_has_patterns(filter))
         TRY(pd_selection_load(selection));
     return pd_selection_is_filtered(selection) ? pd_selection_weigh(selection) : NULL;

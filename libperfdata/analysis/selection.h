@@ -12,6 +12,7 @@
 #include "analysis/events.h"
 #include "analysis/subtree.h"
 #include "analysis/transform.h"
+#include "analysis/waiters.h"
 #include "store/choice.h"
 #include "store/questions.h"
 
@@ -30,7 +31,8 @@ struct perfdata_selection {
     const struct pd_profile *profile;
     struct pd_transformed transformed;
     bool *kept_tasks;
-    pd_sample_ids kept_ids; /* in order; only if the filter has a `where` */
+    pd_sample_ids kept_ids[2]; /* of samples and of intervals, in order, if there is a `where` */
+    struct pd_wait_stacks wait_stacks;
 
     /* After pd_selection_weigh(). Stack 0 is that of a sample without one. */
     bool is_weighed;
@@ -52,7 +54,7 @@ static inline void pd_selection_cleanup(perfdata_selection **selection)
     perfdata_selection_free(*selection);
 }
 
-/* Whether the filter can leave out samples of the event. */
+/* Whether its cost can be another than that which is stored for its events. */
 bool pd_selection_is_filtered(const perfdata_selection *selection);
 
 /* Fails if a recording was reduced. `purpose` starts the message. */
@@ -63,15 +65,20 @@ perfdata_error *pd_selection_load(perfdata_selection *selection);
 perfdata_error *pd_selection_weigh(perfdata_selection *selection);
 perfdata_error *pd_selection_reach(perfdata_selection *selection);
 
+/* The last two are of all events, and have the same stacks for every kind of time. */
+enum pd_scan_source { PD_SCAN_CHOSEN, PD_SCAN_SAMPLES, PD_SCAN_INTERVALS };
+
 /* Goes through the selected samples in the snapshot's order, a block at a time. Set the first
  * members and zero the rest. */
 struct pd_scan {
     perfdata_selection *selection;
-    bool all_events; /* those of the other recorded events too */
+    enum pd_scan_source source;
 
     const struct pd_sample_origin *origin; /* of the samples; NULL at the end */
     pd_sample_list samples;                /* intervals are cut down to the time range */
+    bool in_intervals;
     size_t next_block;
+    struct pd_map returns; /* by thread: when its last interval ended */
 };
 
 /* Loads the selection, and moves to the next samples, the first included. There may be none. */
@@ -80,6 +87,19 @@ perfdata_error *pd_scan_next(struct pd_scan *scan);
 static inline void pd_scan_free(struct pd_scan *scan)
 {
     VEC_FREE(&scan->samples);
+    pd_map_free(&scan->returns);
+}
+
+/* Whether a loaded selection keeps some other span of time, which gets its transformed stack. */
+bool pd_select_span(const perfdata_selection *selection, const struct pd_sample_origin *origin,
+                    struct pd_sample *span);
+
+/* The list ends in a negative number. NULL has all. */
+static inline bool pd_is_listed(const int64_t *list, int64_t number)
+{
+    while (list && *list >= 0 && *list != number)
+        list++;
+    return !list || *list >= 0;
 }
 
 /* Nanoseconds since a recording's first sample; 0 for a time that is earlier or unknown. */

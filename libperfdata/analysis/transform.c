@@ -13,7 +13,8 @@ bool pd_has_patterns(const struct perfdata_filter *filter)
 
 bool pd_changes_stacks(const struct perfdata_filter *filter)
 {
-    return pd_has_patterns(filter) || filter->no_inline || filter->my_code || filter->split_unnamed;
+    return pd_has_patterns(filter) || filter->no_inline || filter->my_code ||
+           filter->split_unnamed || filter->end_at_waiter;
 }
 
 static bool object_matches(const char *pattern, const struct pd_object *object)

@@ -119,6 +119,7 @@ static perfdata_error *collect_run(perfdata_diff *diff, struct pd_comparison *co
     TRY(pd_select_recording(run->db, run->id, &filter, &selection));
     TRY(pd_selection_weigh(selection));
     comparison->model.exhaustive = selection->choice.derived;
+    comparison->model.least_grain = (double)selection->choice.running_ns;
     /* A function may well be missing from some runs. */
     comparison->runs_with_advice += selection->summary.advice != NULL;
     if (comparison->runs_with_advice == diff->runs.count)

@@ -105,7 +105,8 @@ static double grain_of(const struct pd_model *model, const struct pd_series *ser
     if (!model->exhaustive || !is_steady(model, series))
         return sample_period;
     double larger = fmax(pd_mean(model, series, PD_BASE), pd_mean(model, series, PD_HEAD));
-    return larger > 0 ? fmin(sample_period, larger / 1000) : sample_period;
+    return larger > 0 ? fmin(sample_period, fmax(larger / 1000, model->least_grain))
+                      : sample_period;
 }
 
 /* The relative variance of a side's runs, of which it has two or more, and some cost. */

@@ -30,6 +30,7 @@ struct pd_model {
     double typical;                 /* the dispersion that these runs show */
     double whole;                   /* pd_size() of the total */
     bool exhaustive;                /* costs were measured in full, not sampled */
+    double least_grain;             /* but some were, with this period */
     bool paired;
     /* The variance of layout, over the total and the exposed cost; by the side that costs more. */
     double layout[PD_SIDES];

@@ -5,15 +5,31 @@
 #include "analysis/groups.h"
 #include "base/sort.h"
 #include "export/formats.h"
+#include "export/markers.h"
 
-enum { NONE = -1, CATEGORY_OTHER = 3 };
+enum { NONE = -1, CATEGORY_OTHER = 3, FIRST_MARKER_CATEGORY };
 
-/* The first three are in the order of enum pd_code_kind. */
+/* The first three are in the order of enum pd_code_kind, and the last three of enum pd_marker_kind.
+ */
 static const char categories[] =
     "[{\"name\":\"User\",\"color\":\"yellow\",\"subcategories\":[\"Other\"]},"
     "{\"name\":\"Kernel\",\"color\":\"orange\",\"subcategories\":[\"Other\"]},"
     "{\"name\":\"JIT\",\"color\":\"green\",\"subcategories\":[\"Other\"]},"
-    "{\"name\":\"Other\",\"color\":\"grey\",\"subcategories\":[\"Other\"]}]";
+    "{\"name\":\"Other\",\"color\":\"grey\",\"subcategories\":[\"Other\"]},"
+    "{\"name\":\"Wait\",\"color\":\"blue\",\"subcategories\":[\"Other\"]},"
+    "{\"name\":\"System call\",\"color\":\"purple\",\"subcategories\":[\"Other\"]},"
+    "{\"name\":\"Event\",\"color\":\"brown\",\"subcategories\":[\"Other\"]}]";
+
+#define MARKER_SCHEMA(type, timeline)                                                              \
+    "{\"name\":\"" type "\",\"display\":[\"marker-chart\",\"marker-table\"" timeline "],"          \
+    "\"chartLabel\":\"{marker.data.detail}\",\"tableLabel\":\"{marker.name} "                      \
+    "{marker.data.detail}\","                                                                      \
+    "\"data\":[{\"key\":\"detail\",\"label\":\"Detail\",\"format\":\"string\",\"searchable\":"     \
+    "true}]}"
+static const char *const marker_types[PD_MARKER_KINDS] = {"Wait", "Syscall", "Event"};
+static const char marker_schema[] =
+    "[" MARKER_SCHEMA("Wait", ",\"timeline-overview\"") "," MARKER_SCHEMA(
+        "Syscall", "") "," MARKER_SCHEMA("Event", "") "]";
 
 /* Rows of numbers, in which NONE is null, and the row of each of our ids, counted from 1. */
 struct table {
@@ -185,9 +201,6 @@ static const struct column symbol_columns[] = {
 static const struct column resource_columns[] = {
     {"lib", .cell = 0}, {"name", .cell = 1}, {"host", "null"}, {"type", "1" /* a library */}, {0},
 };
-static const struct column marker_columns[] = {
-    {"data"}, {"name"}, {"startTime"}, {"endTime"}, {"phase"}, {"category"}, {0},
-};
 
 static void put_milliseconds(FILE *out, bool first, uint64_t nanoseconds)
 {
@@ -210,6 +223,53 @@ static void put_samples(const struct thread *thread, const struct pd_group *grou
     VEC_FOREACH (sample, &group->samples)
         (is_time ? put_milliseconds : pd_json_put_item)(out, sample == first, sample->period);
     fputs("]}", out);
+}
+
+static perfdata_error *put_marker_data(const struct thread *thread, const struct pd_marker *marker,
+                                       FILE *out)
+{
+    fprintf(out, "{\"type\":\"%s\",\"detail\":", marker_types[marker->kind]);
+    TRY(pd_put_json(out, marker->detail));
+    if (marker->stack)
+        fprintf(out, ",\"cause\":{\"stack\":%lld}",
+                (long long)row_of(&thread->tables[STACKS], marker->stack));
+    fputc('}', out);
+    return NULL;
+}
+
+/* The phase of a moment is 0, and that of an interval 1. */
+static perfdata_error *put_markers(struct thread *thread, const pd_marker_list *markers, FILE *out)
+{
+    const struct pd_marker *first = markers->items;
+    fprintf(out, ",\n\"markers\":{\"length\":%zu,\"data\":[", markers->count);
+    VEC_FOREACH (marker, markers) {
+        fputs(marker == first ? "" : ",", out);
+        TRY(put_marker_data(thread, marker, out));
+    }
+    fputs("],\n\"name\":[", out);
+    VEC_FOREACH (marker, markers) {
+        int64_t name;
+        TRY(find_string(thread, marker->name, &name));
+        put_cell(out, marker == first, name);
+    }
+    fputs("],\"startTime\":[", out);
+    VEC_FOREACH (marker, markers)
+        put_milliseconds(out, marker == first, marker->elapsed_ns);
+    fputs("],\"endTime\":[", out);
+    VEC_FOREACH (marker, markers) {
+        if (marker->length_ns)
+            put_milliseconds(out, marker == first, marker->elapsed_ns + marker->length_ns);
+        else
+            put_cell(out, marker == first, NONE);
+    }
+    fputs("],\"phase\":[", out);
+    VEC_FOREACH (marker, markers)
+        put_cell(out, marker == first, marker->length_ns > 0);
+    fputs("],\"category\":[", out);
+    VEC_FOREACH (marker, markers)
+        put_cell(out, marker == first, FIRST_MARKER_CATEGORY + marker->kind);
+    fputs("]}", out);
+    return NULL;
 }
 
 /* The viewer needs numbers that are unique, so a reused one gets a suffix. */
@@ -235,7 +295,7 @@ static perfdata_error *put_identity(const struct pd_task *task, struct pd_map *t
 }
 
 static perfdata_error *put_tables(const perfdata_selection *selection, const uint32_t *files,
-                                  struct pd_group *group, FILE *out)
+                                  struct pd_group *group, const pd_marker_list *markers, FILE *out)
 {
     AUTO(free_thread) struct thread thread = {.profile = selection->profile, .files = files};
     TRY(VEC_SORT(&group->samples)); /* the viewer searches them, and a recording may have strays */
@@ -243,13 +303,15 @@ static perfdata_error *put_tables(const perfdata_selection *selection, const uin
         TRY(pd_stop_check_at(selection->stop, sample - group->samples.items));
         TRY(add_with_callers(&thread, sample->stack));
     }
+    VEC_FOREACH (marker, markers)
+        TRY(add_with_callers(&thread, marker->stack));
     put_samples(&thread, group, pd_is_time(selection), out);
     put_table(out, "stackTable", &thread.tables[STACKS], stack_columns);
     put_table(out, "frameTable", &thread.tables[FRAMES], frame_columns);
     put_table(out, "funcTable", &thread.tables[FUNCTIONS], function_columns);
     put_table(out, "nativeSymbols", &thread.tables[FUNCTIONS], symbol_columns);
     put_table(out, "resourceTable", &thread.tables[RESOURCES], resource_columns);
-    put_table(out, "markers", &(struct table){0}, marker_columns);
+    TRY(put_markers(&thread, markers, out));
     fputs(",\n\"stringArray\":", out);
     return pd_put_json_strings(out, &thread.strings, false);
 }
@@ -276,13 +338,13 @@ static perfdata_error *put_meta(const perfdata_selection *selection, const char 
     const struct perfdata_summary *summary = &selection->summary;
     bool has_interval = pd_is_time(selection) && !selection->choice.derived && summary->period;
     fputs("\"meta\":{\"preprocessedProfileVersion\":55,\"version\":24,\"processType\":0,"
-          "\"stackwalk\":1,\"symbolicated\":true,\"markerSchema\":[],\"interval\":",
+          "\"stackwalk\":1,\"symbolicated\":true,\"interval\":",
           out);
     put_milliseconds(out, true,
                      has_interval ? MAX(summary->period / MAX(summary->samples, 1), 1) : 1000000);
     fputs(",\"startTime\":", out);
     put_milliseconds(out, true, pd_start_since_epoch(selection));
-    fprintf(out, ",\"categories\":%s,\"product\":", categories);
+    fprintf(out, ",\"categories\":%s,\"markerSchema\":%s,\"product\":", categories, marker_schema);
     TRY(pd_put_json(out, title));
     fputc('}', out);
     return NULL;
@@ -293,7 +355,9 @@ perfdata_error *pd_export_firefox(perfdata_selection *selection,
 {
     AUTO(pd_groups_free) pd_groups threads = {0};
     AUTO(pd_map_free) struct pd_map tids = {0};
+    AUTO(pd_markers_free) struct pd_markers markers = {0};
     TRY(pd_groups_build(selection, PD_BY_THREAD, &threads));
+    TRY(pd_find_markers(selection, &threads, &markers));
     AUTO_FREE uint32_t *files = pd_function_files(selection->profile);
     TRY_ALLOC(files);
     fputc('{', out);
@@ -307,7 +371,8 @@ perfdata_error *pd_export_firefox(perfdata_selection *selection,
     VEC_FOREACH (thread, &threads) {
         fputs(thread == threads.items ? "" : ",\n", out);
         TRY(put_identity(thread->task, &tids, out));
-        TRY(put_tables(selection, files, thread, out));
+        TRY(put_tables(selection, files, thread, &markers.by_thread.items[thread - threads.items],
+                       out));
         fputc('}', out);
     }
     fputs("]}\n", out);

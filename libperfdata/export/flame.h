@@ -12,6 +12,8 @@ enum pd_flame_kind {
     PD_FLAME_KERNEL,
     PD_FLAME_JIT,
     PD_FLAME_INLINED,
+    PD_FLAME_BLOCKED,
+    PD_FLAME_RUNNABLE,
     PD_FLAME_OTHER, /* the root, labels and unknown code */
     PD_FLAME_KINDS,
 };

@@ -293,7 +293,8 @@ function fillControls() {
   byId("invert-label").hidden = !view.bottomUp.length;
   const legend = data.differential
     ? EVIDENCE
-    : data.kinds.map(({ name }, kind) => [name, kindColour(kind, "")]);
+    : data.kinds.map(({ name }, kind) => [name, kindColour(kind, "")])
+      .filter((_, kind) => frames.some((frame) => frame.kind === kind));
   for (const [name, colour] of legend) {
     const swatch = element("i", "");
     swatch.style.background = colour;

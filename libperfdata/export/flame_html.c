@@ -8,8 +8,9 @@ EMBED_TEXT(pd_flame_body, "export/flame.html");
 EMBED_TEXT(pd_flame_js, "export/flame.js");
 
 const struct pd_flame_style pd_flame_styles[] = {
-    [PD_FLAME_USER] = {"native", 32, 90}, [PD_FLAME_KERNEL] = {"kernel", 272, 60},
-    [PD_FLAME_JIT] = {"JIT", 110, 50},    [PD_FLAME_INLINED] = {"inlined", 196, 70},
+    [PD_FLAME_USER] = {"native", 32, 90},      [PD_FLAME_KERNEL] = {"kernel", 272, 60},
+    [PD_FLAME_JIT] = {"JIT", 110, 50},         [PD_FLAME_INLINED] = {"inlined", 196, 70},
+    [PD_FLAME_BLOCKED] = {"blocked", 225, 80}, [PD_FLAME_RUNNABLE] = {"runnable", 355, 85},
     [PD_FLAME_OTHER] = {"other", 40, 6},
 };
 

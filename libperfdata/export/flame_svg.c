@@ -91,8 +91,13 @@ static void put_heading(const struct pd_flame *flame, double height, FILE *out)
     fprintf(out, "</text>\n<text x=\"%d\" y=\"44\">", MARGIN);
     pd_put_markup(out, flame->subtitle);
     fputs("</text>\n", out);
-    for (int kind = 0; kind < PD_FLAME_KINDS; kind++) {
-        int x = WIDTH - (PD_FLAME_KINDS - kind) * 12 * LETTER;
+    bool has_kind[PD_FLAME_KINDS] = {false};
+    VEC_FOREACH (frame, &flame->frames)
+        has_kind[frame->kind] = true;
+    for (int kind = PD_FLAME_KINDS - 1, x = WIDTH; kind >= 0; kind--) {
+        if (!has_kind[kind])
+            continue;
+        x -= 12 * LETTER;
         put_rectangle(out, x, 12, ROW - 1, kind, 72);
         fprintf(out, "<text x=\"%d\" y=\"24\">%s</text>\n", x + ROW + PADDING,
                 pd_flame_styles[kind].name);

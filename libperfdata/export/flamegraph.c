@@ -32,10 +32,12 @@ static void free_grapher(struct grapher *grapher)
     pd_subtree_free(&grapher->subtree);
 }
 
-static enum pd_flame_kind kind_of(const struct pd_object *object, bool inlined)
+static enum pd_flame_kind kind_of(const struct pd_object *object, const char *name, bool inlined)
 {
     if (!object->path)
-        return PD_FLAME_OTHER;
+        return name && pd_starts_with(name, "[blocked")    ? PD_FLAME_BLOCKED
+               : name && pd_starts_with(name, "[runnable") ? PD_FLAME_RUNNABLE
+                                                           : PD_FLAME_OTHER;
     if (inlined)
         return PD_FLAME_INLINED;
     return pd_code_kind(object) == PD_CODE_KERNEL ? PD_FLAME_KERNEL
@@ -54,7 +56,7 @@ static perfdata_error *find_frame(struct grapher *grapher, struct pd_location lo
         .object = object->path,
         .file = pd_strings_get(&profile->paths, location.file),
         .line = location.line,
-        .kind = kind_of(object, inlined),
+        .kind = kind_of(object, profile->functions.items[location.function].name, inlined),
     };
     uint64_t key = (uint64_t)location.function << 32 | location.line;
     MAP_FOREACH_MATCH (slot, &grapher->frames, key) {

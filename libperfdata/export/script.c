@@ -1,22 +1,23 @@
 /* The text of `perf script -F +pid` for a recording with call graphs:
  *
- *     comm pid/tid [cpu] seconds: period event: [field=value...]
+ *     comm pid/tid [cpu] seconds: period event: [a tracepoint's fields]
  *             address function+0xoffset (object)
  *
  * Inlined functions have "(inlined)" for an object, and an empty line ends each sample. */
 #include "export/formats.h"
 #include "export/pieces.h"
+#include "export/trace_text.h"
 
 struct script {
     const perfdata_selection *selection;
     struct pd_pieces tasks, events, frames;
-    struct pd_fields fields;
+    struct pd_trace_texts texts;
     FILE *out;
 };
 
 static void free_script(struct script *script)
 {
-    pd_fields_close(&script->fields);
+    pd_trace_texts_close(&script->texts);
     pd_pieces_free(&script->tasks);
     pd_pieces_free(&script->events);
     pd_pieces_free(&script->frames);
@@ -69,7 +70,7 @@ static perfdata_error *format_frame(const void *context, size_t number, FILE *ou
     return NULL;
 }
 
-static perfdata_error *put_sample(struct script *script, const struct pd_sample_origin *origin,
+static perfdata_error *put_sample(struct script *script, const struct pd_scan *scan,
                                   const struct pd_sample *sample)
 {
     const struct pd_stack *stacks = script->selection->profile->stacks.items;
@@ -83,8 +84,8 @@ static perfdata_error *put_sample(struct script *script, const struct pd_sample_
             (unsigned long long)sample->period);
     pd_pieces_put(&script->events, sample->event - 1, out);
     const char *fields;
-    TRY(pd_fields_of(&script->fields, origin->id_base + sample->number, &fields));
-    pd_put_plain(out, fields ?: "", "");
+    TRY(pd_trace_text_of(&script->texts, scan, sample, &fields));
+    pd_put_plain(out, fields, "");
     putc_unlocked('\n', out);
     for (uint32_t stack = sample->stack; stack; stack = stacks[stack].parent)
         pd_pieces_put(&script->frames, stacks[stack].frame, out);
@@ -98,18 +99,20 @@ perfdata_error *pd_export_script(perfdata_selection *selection,
     (void)options;
     const struct pd_profile *profile = selection->profile;
     AUTO(free_script) struct script script = {.selection = selection, .out = out};
-    if (!selection->choice.derived)
-        TRY(pd_fields_open(&script.fields, selection->db, false));
+    TRY(pd_trace_texts_open(&script.texts, selection->db));
     TRY(pd_pieces_format(&script.tasks, selection->snapshot->tasks.count, format_task,
                          selection->snapshot));
     TRY(pd_pieces_format(&script.events, selection->choice.events.count, format_event, selection));
     TRY(pd_pieces_format(&script.frames, profile->frames.count, format_frame, profile));
     AUTO(pd_scan_free)
-    struct pd_scan scan = {.selection = selection, .all_events = !selection->filter.event};
+    struct pd_scan scan = {.selection = selection,
+                           .source = selection->filter.event || selection->choice.derived
+                                         ? PD_SCAN_CHOSEN
+                                         : PD_SCAN_SAMPLES};
     do {
         TRY(pd_scan_next(&scan));
         VEC_FOREACH (sample, &scan.samples)
-            TRY(put_sample(&script, scan.origin, sample));
+            TRY(put_sample(&script, &scan, sample));
     } while (scan.origin);
     return NULL;
 }

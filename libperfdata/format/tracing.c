@@ -8,7 +8,7 @@
 #include <traceevent/event-parse.h>
 
 #define WORD "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
-enum { LONGEST_DECLARATIONS = 1 << 14, LONGEST_SYSTEM = 255 };
+enum { LONGEST_DECLARATIONS = 1 << 14, LONGEST_PRINT_FORMAT = 1 << 16, LONGEST_SYSTEM = 255 };
 
 struct field {
     const char *name;
@@ -18,6 +18,7 @@ struct field {
 };
 
 struct pd_tracepoint {
+    const char *print_format; /* may be NULL */
     size_t count;
     struct field fields[];
 };
@@ -46,13 +47,20 @@ static struct pd_tracepoint *copy_fields(struct pd_arena *arena, const struct te
     return copy;
 }
 
-static perfdata_error *keep_event(struct pd_header *header, const struct tep_event *event)
+static perfdata_error *keep_event(struct pd_header *header, const struct tep_event *event,
+                                  struct pd_cursor format)
 {
+    static const char mark[] = "\nprint fmt: ";
     if (pd_map_get(&header->tracing->by_id, event->id))
         return NULL;
     struct pd_tracepoint *tracepoint = copy_fields(&header->arena, event);
     const char *name = pd_arena_printf(&header->arena, "%s:%s", event->system, event->name);
     TRY_ALLOC(tracepoint && name);
+    const char *print = memmem(format.at, pd_left(&format), mark, strlen(mark));
+    size_t length =
+        print ? (const char *)format.at + pd_left(&format) - (print += strlen(mark)) : 0;
+    if (length && length <= LONGEST_PRINT_FORMAT)
+        TRY_ALLOC(tracepoint->print_format = pd_valid_text(&header->arena, print, length));
     struct pd_attr *attr = pd_map_get_pointer(&header->attr_by_tracepoint, event->id);
     for (; attr; attr = attr->same_tracepoint)
         TRY(pd_header_name_attr(header, attr, name, false));
@@ -98,8 +106,8 @@ static void blank_attributes(char *text)
         memset(text, ' ', MIN((size_t)(end + 2 - text), strcspn(text, ";\n")));
 }
 
-/* The part of a format that declares fields, with an empty "print fmt": that expression language
- * is not needed. Sets `*plain` to NULL if the text is not a format. */
+/* The part of a format that declares fields, with an empty "print fmt": libtraceevent is not safe
+ * with that expression language. Sets `*plain` to NULL if the text is not a format. */
 static perfdata_error *declarations(struct pd_cursor format, char **plain)
 {
     static const char tail[] = "print fmt: \"\"\n";
@@ -135,7 +143,8 @@ static perfdata_error *read_format(struct pd_header *header, const char *system,
     /* libtraceevent's tokenizer keeps its state in globals. */
     static pthread_mutex_t parser_lock = PTHREAD_MUTEX_INITIALIZER;
     AUTO_FREE char *text = NULL;
-    TRY(declarations(pd_take_cursor(in, pd_u64(in)), &text));
+    struct pd_cursor format = pd_take_cursor(in, pd_u64(in));
+    TRY(declarations(format, &text));
     if (!text)
         return in->failed ? NULL : warn_unreadable(header, system);
     struct tep_handle *parser = tep_alloc();
@@ -145,7 +154,8 @@ static perfdata_error *read_format(struct pd_header *header, const char *system,
     pthread_mutex_lock(&parser_lock);
     bool parsed = !tep_parse_format(parser, &event, text, strlen(text), system);
     pthread_mutex_unlock(&parser_lock);
-    perfdata_error *error = parsed ? keep_event(header, event) : warn_unreadable(header, system);
+    perfdata_error *error =
+        parsed ? keep_event(header, event, format) : warn_unreadable(header, system);
     tep_free(parser);
     return error;
 }
@@ -194,6 +204,11 @@ const struct pd_tracepoint *pd_tracepoint(const struct pd_header *header,
     if (!header->tracing || attr->type != EVENT_TRACEPOINT)
         return NULL;
     return pd_map_get_pointer(&header->tracing->by_id, attr->config);
+}
+
+const char *pd_tracepoint_print_format(const struct pd_tracepoint *tracepoint)
+{
+    return tracepoint ? tracepoint->print_format : NULL;
 }
 
 static bool is_integer_size(size_t size)

@@ -12,6 +12,9 @@ void pd_tracing_free(struct pd_tracing *tracing);
 const struct pd_tracepoint *pd_tracepoint(const struct pd_header *header,
                                           const struct pd_attr *attr);
 
+/* What follows "print fmt: " in its format, as valid text; or NULL. Accepts NULL. */
+const char *pd_tracepoint_print_format(const struct pd_tracepoint *tracepoint);
+
 /* A payload as a JSON object, valid until the next call with this header. */
 perfdata_error *pd_tracepoint_json(const struct pd_header *header,
                                    const struct pd_tracepoint *tracepoint, struct pd_cursor payload,

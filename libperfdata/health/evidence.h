@@ -24,8 +24,8 @@ struct pd_stack_faults {
 };
 
 struct pd_interval_faults {
-    uint64_t written, stackless; /* the second are among the first */
-    uint64_t unfinished;
+    uint64_t written, stackless;   /* the second are among the first */
+    uint64_t unfinished, doubtful; /* the second lasted over a loss */
 };
 
 struct pd_evidence {

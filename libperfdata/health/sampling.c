@@ -46,6 +46,16 @@ static perfdata_error *judge_intervals(const struct pd_judge *judge)
         .impact = PD_MINOR,
         .remedy = "record with -g -e sched:sched_switch too",
     };
+    struct pd_finding doubtful = {
+        .problem = "off-cpu",
+        .reason = "lost",
+        .count = intervals->doubtful,
+        .total = intervals->doubtful + intervals->written,
+        .impact = PD_CERTAIN,
+        .remedy = "record with a larger buffer, such as -m 4096",
+    };
+    TRY(pd_add_share(judge, doubtful, "times off the CPU",
+                     "lasted while records were lost, and are left out of off-cpu"));
     TRY(pd_add_share(judge, unfinished, "times off the CPU",
                      "have no recorded end, and are left out of off-cpu"));
     return pd_add_share(judge, stackless, "times off the CPU", "have no stack");

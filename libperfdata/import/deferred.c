@@ -3,15 +3,22 @@
 /* Past this, a thread's samples go without their user frames. */
 enum { MOST_WAITING = 1 << 16 };
 
+struct held {
+    struct pd_record record;
+    struct pd_claim claim;
+};
+
 /* The samples of one thread that share a cookie. */
 struct waiting {
     uint64_t cookie;
-    VEC(struct pd_record) records;
+    VEC(struct held) records;
     struct pd_arena bodies;
 };
 
 static void free_waiting(struct waiting *waiting)
 {
+    VEC_FOREACH (held, &waiting->records)
+        perfdata_error_free(pd_settle_claim(held->claim, NULL));
     VEC_FREE(&waiting->records);
     pd_arena_free(&waiting->bodies);
     free(waiting);
@@ -22,17 +29,19 @@ static perfdata_error *release(struct pd_deferred *deferred, uint32_t tid,
 {
     struct waiting *waiting = pd_map_get_pointer(&deferred->waiting, tid);
     perfdata_error *error = NULL;
-    VEC_FOREACH (record, &waiting->records) {
+    VEC_FOREACH (held, &waiting->records) {
         struct pd_perf_sample sample;
-        if (!error && pd_decode_sample(&deferred->reader->header, record, &sample))
-            error = pd_sampler_add(deferred->sampler, &sample, frames);
+        if (error || !pd_decode_sample(&deferred->reader->header, &held->record, &sample))
+            continue;
+        error = pd_sampler_add(deferred->sampler, &sample, frames, held->claim);
+        held->claim = (struct pd_claim){0};
     }
     pd_map_remove(&deferred->waiting, tid);
     free_waiting(waiting);
     return error;
 }
 
-static perfdata_error *hold(struct pd_deferred *deferred, struct pd_record record, uint32_t tid,
+static perfdata_error *hold(struct pd_deferred *deferred, struct held held, uint32_t tid,
                             uint64_t cookie)
 {
     struct waiting *waiting = pd_map_get_pointer(&deferred->waiting, tid);
@@ -47,8 +56,22 @@ static perfdata_error *hold(struct pd_deferred *deferred, struct pd_record recor
         waiting = TAKE(fresh);
         waiting->cookie = cookie;
     }
-    TRY_ALLOC(record.body = pd_arena_copy(&waiting->bodies, record.body, record.size));
-    return VEC_PUSH(&waiting->records, record);
+    TRY_ALLOC(held.record.body =
+                  pd_arena_copy(&waiting->bodies, held.record.body, held.record.size));
+    return VEC_PUSH(&waiting->records, held);
+}
+
+/* Intervals and system calls must see their samples in time order, so they see them here. */
+static perfdata_error *observe(const struct pd_deferred *deferred,
+                               const struct pd_perf_sample *sample, struct pd_claim *claim)
+{
+    uint32_t number;
+    TRY(pd_event_of(deferred->sampler->events, sample->attr, &number));
+    struct pd_event_source source = *pd_event_source(deferred->sampler->events, number);
+    TRY(pd_off_cpu_sample(deferred->off_cpu, &source, sample, claim));
+    if (source.role != PD_ROLE_CALL_ENTRY && source.role != PD_ROLE_CALL_EXIT)
+        return NULL;
+    return pd_syscalls_sample(deferred->syscalls, &source, sample, claim);
 }
 
 perfdata_error *pd_deferred_sample(struct pd_deferred *deferred, const struct pd_record *record)
@@ -58,11 +81,13 @@ perfdata_error *pd_deferred_sample(struct pd_deferred *deferred, const struct pd
         deferred->reader->damaged_records++;
         return NULL;
     }
-    TRY(pd_off_cpu_sample(deferred->sampler->off_cpu, &sample));
+    struct held held = {.record = *record};
+    perfdata_error *error = observe(deferred, &sample, &held.claim);
     const struct pd_words *chain = &sample.callchain;
-    if (chain->count >= 2 && pd_word(chain, chain->count - 2) == CONTEXT_USER_DEFERRED)
-        return hold(deferred, *record, sample.origin.tid, pd_word(chain, chain->count - 1));
-    return pd_sampler_add(deferred->sampler, &sample, NULL);
+    if (!error && (chain->count < 2 || pd_word(chain, chain->count - 2) != CONTEXT_USER_DEFERRED))
+        return pd_sampler_add(deferred->sampler, &sample, NULL, held.claim);
+    error = error ?: hold(deferred, held, sample.origin.tid, pd_word(chain, chain->count - 1));
+    return error ? pd_first_error(error, pd_settle_claim(held.claim, NULL)) : NULL;
 }
 
 perfdata_error *pd_deferred_callchain(struct pd_deferred *deferred, const struct pd_record *record)

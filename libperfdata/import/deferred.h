@@ -6,11 +6,14 @@
 #define PD_IMPORT_DEFERRED_H
 
 #include "import/samples.h"
+#include "import/syscalls.h"
 
 /* Set the first members and zero the rest. */
 struct pd_deferred {
     perfdata_reader *reader;
     struct pd_sampler *sampler;
+    struct pd_off_cpu *off_cpu;
+    struct pd_syscalls *syscalls;
 
     struct pd_map waiting; /* by tid */
 };

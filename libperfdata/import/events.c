@@ -8,6 +8,29 @@ static perfdata_error *add_source(struct pd_events *events, struct pd_event_sour
     return VEC_PUSH(&events->recording->events, (struct pd_event){.derived = !source.attr});
 }
 
+static enum pd_role role_of(const struct pd_attr *attr)
+{
+    static const struct {
+        const char *prefix;
+        enum pd_role role;
+    } tracepoints[] = {
+        {"sched:sched_switch", PD_ROLE_SWITCH},
+        {"sched:sched_waking", PD_ROLE_WAKEUP},
+        {"sched:sched_wakeup", PD_ROLE_WAKEUP}, /* and sched_wakeup_new */
+        {"raw_syscalls:sys_enter", PD_ROLE_CALL_ENTRY},
+        {"raw_syscalls:sys_exit", PD_ROLE_CALL_EXIT},
+        {"syscalls:sys_enter_", PD_ROLE_CALL_ENTRY},
+        {"syscalls:sys_exit_", PD_ROLE_CALL_EXIT},
+    };
+    for (size_t i = 0; attr->type == EVENT_TRACEPOINT && i < COUNT_OF(tracepoints); i++)
+        if (pd_starts_with(attr->name, tracepoints[i].prefix))
+            return tracepoints[i].role;
+    bool each_time = !(attr->flags & ATTR_FREQUENCY) && attr->period == 1;
+    if (attr->type == EVENT_SOFTWARE && each_time && attr->config == SOFTWARE_CONTEXT_SWITCHES)
+        return PD_ROLE_SWITCH;
+    return pd_starts_with(attr->name, "offcpu-time") ? PD_ROLE_BPF_OFF_CPU : PD_ROLE_NONE;
+}
+
 static perfdata_error *add_attr(struct pd_events *events, const struct pd_attr *attr)
 {
     const struct pd_header *header = events->header;
@@ -16,14 +39,8 @@ static perfdata_error *add_attr(struct pd_events *events, const struct pd_attr *
         .tracepoint = pd_tracepoint(header, attr),
         .unwind = pd_can_unwind(header, attr, events->wanted) ? events->wanted
                                                               : pd_best_unwind(header, attr),
+        .role = role_of(attr),
     };
-    bool each_time = !(attr->flags & ATTR_FREQUENCY) && attr->period == 1;
-    if (attr->type == EVENT_TRACEPOINT ? pd_starts_with(attr->name, "sched:sched_switch")
-                                       : attr->type == EVENT_SOFTWARE && each_time &&
-                                             attr->config == SOFTWARE_CONTEXT_SWITCHES)
-        source.role = PD_ROLE_SWITCH;
-    else if (pd_starts_with(attr->name, "offcpu-time"))
-        source.role = PD_ROLE_BPF_OFF_CPU;
     TRY(add_source(events, source));
     return VEC_PUSH(&events->of_attr, events->sources.count);
 }
@@ -102,6 +119,7 @@ static void describe(const struct pd_events *events, const struct pd_event_sourc
     event->is_time = !attr || pd_counts_time(attr) || source->role == PD_ROLE_BPF_OFF_CPU;
     if (!attr)
         return;
+    event->print_format = pd_tracepoint_print_format(source->tracepoint);
     event->type = pd_integer(attr->type);
     event->config = pd_integer(attr->config);
     if (attr->flags & ATTR_FREQUENCY)

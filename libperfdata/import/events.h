@@ -8,12 +8,21 @@
 
 #include <perfdata/import.h>
 
+enum pd_role {
+    PD_ROLE_NONE,
+    PD_ROLE_SWITCH,
+    PD_ROLE_WAKEUP,
+    PD_ROLE_CALL_ENTRY,
+    PD_ROLE_CALL_EXIT,
+    PD_ROLE_BPF_OFF_CPU,
+};
+
 /* How to treat the samples of an event. */
 struct pd_event_source {
     const struct pd_attr *attr; /* NULL for the derived off-cpu event */
     const struct pd_tracepoint *tracepoint;
     enum perfdata_unwind unwind;
-    enum { PD_ROLE_NONE, PD_ROLE_SWITCH, PD_ROLE_BPF_OFF_CPU } role;
+    enum pd_role role;
 };
 
 /* Set the first members and zero the rest. */

@@ -71,6 +71,8 @@ static perfdata_error *on_loss(struct pd_gaps *gaps, const struct pd_record *rec
     }
     *(record->type == RECORD_LOST ? &losses->lost_records : &losses->lost_in_hardware) += lost;
     /* A loss is reported when there is room again; it began after that buffer's last sample. */
+    if (record->type == RECORD_LOST)
+        pd_spans_lose(gaps->spans, pd_map_get(&gaps->last_on_cpu, cpu), record->time);
     return add_gap(gaps, (struct gap){.kind = "lost",
                                       .attr = record->attr,
                                       .cpu = cpu,
@@ -94,6 +96,10 @@ perfdata_error *pd_gaps_add(struct pd_gaps *gaps, const struct pd_record *record
 
 perfdata_error *pd_gaps_finish(struct pd_gaps *gaps)
 {
+    /* A loss that lasted to the end has no record of its own. Whatever is still open may have
+     * ended. */
+    if (gaps->losses.lost_by_event > gaps->losses.lost_records)
+        pd_spans_lose(gaps->spans, UINT64_MAX, UINT64_MAX);
     MAP_FOREACH (slot, &gaps->throttled)
         TRY(add_gap(gaps, (struct gap){.kind = "throttled", .cpu = -1, .start = slot->value}));
     return NULL;

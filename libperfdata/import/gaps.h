@@ -4,6 +4,7 @@
 
 #include "health/evidence.h"
 #include "import/events.h"
+#include "import/spans.h"
 #include "model/sink.h"
 
 /* Set the first members and zero the rest. */
@@ -11,6 +12,7 @@ struct pd_gaps {
     struct pd_sink *sink;
     struct pd_events *events;
     perfdata_reader *reader;
+    struct pd_spans *spans; /* which are told of losses */
 
     struct pd_losses losses;
     struct pd_map throttled;   /* by stream: since when */

@@ -1,124 +1,216 @@
 #include "import/off_cpu.h"
 
-enum { STATE_ASLEEP = 0xff }; /* the bits of prev_state that are not "preempted" */
+#include "base/sort.h"
 
-/* It is numbered as it starts, so that ids are in time order though rows are written as they end.
- */
-struct interval {
-    uint64_t number, end;
-    struct pd_sample left; /* how the thread left; without a stack, it gets a label */
-    bool preempted;
-    bool switched_out; /* a switch record has confirmed the sample */
-    bool awaits_stack;
+/* The bits of prev_state. Before Linux 4.14 an idle sleep was a disk's with NO_LOAD. */
+enum {
+    INTERRUPTIBLE = 1,
+    DISK = 2,
+    STOPPED = 12,
+    DEAD = 48,
+    IDLE = 128,
+    ASLEEP = 255,
+    NO_LOAD = 1024
 };
 
-static struct interval *take(struct pd_map *map, uint64_t key)
-{
-    struct interval *interval = pd_map_get_pointer(map, key);
-    pd_map_remove(map, key);
-    return interval;
-}
+/* The byte of a payload that has the flags of every tracepoint, and those for interrupts. */
+enum { FLAGS_AT = 2, IN_INTERRUPT = 0x58 };
 
-static uint64_t key_of(uint32_t tid, uint64_t start)
-{
-    return pd_hash_pair(tid, start);
-}
+/* A thread can be woken while it is still on its way off the CPU, by no more than this. */
+enum { EARLIEST_WAKEUP_NS = 200000 };
 
-static perfdata_error *fall_asleep(struct pd_off_cpu *off_cpu, uint32_t tid, struct interval state)
+struct interval {
+    struct pd_span_of_time span;
+    struct pd_sample left;  /* how the thread left; without a stack, it gets a label */
+    struct pd_sample waker; /* its time is 0 until the thread is woken */
+    uint64_t number;
+    uint8_t sleep, waker_kind;
+    bool switched_out; /* a switch record has confirmed the sample */
+    bool is_running;   /* it was woken, but had not left */
+    bool is_unended;   /* the recording ended first */
+};
+
+static perfdata_error *write_interval(void *context, const struct pd_span_of_time *span)
 {
-    state.number = ++off_cpu->started;
-    struct interval *earlier = pd_map_get_pointer(&off_cpu->sleepers, tid);
-    if (earlier) {
-        off_cpu->faults.unfinished++;
-        *earlier = state;
+    struct pd_off_cpu *off_cpu = context;
+    const struct interval *interval = (const struct interval *)span;
+    struct pd_sample sample = interval->left;
+    if (span->is_doubtful) {
+        off_cpu->faults.doubtful++;
         return NULL;
     }
-    AUTO_FREE struct interval *interval = malloc(sizeof *interval);
-    TRY_ALLOC(interval);
-    *interval = state;
-    TRY(pd_map_add_pointer(&off_cpu->sleepers, tid, interval));
-    interval = NULL;
-    return NULL;
-}
-
-static perfdata_error *write_interval(struct pd_off_cpu *off_cpu, const struct interval *interval)
-{
-    struct pd_sample sample = interval->left;
     TRY(pd_off_cpu_event(off_cpu->events, &sample.event));
     if (interval->left.event)
         pd_event_source(off_cpu->events, sample.event)->unwind =
             pd_event_source(off_cpu->events, interval->left.event)->unwind;
     off_cpu->faults.written++;
-    off_cpu->faults.stackless += !sample.stack;
+    off_cpu->faults.stackless += !sample.stack && interval->sleep != PD_SLEEP_WOKEN;
+    enum pd_label label = interval->sleep == PD_SLEEP_PREEMPTED ? PD_LABEL_PREEMPTED
+                          : interval->sleep == PD_SLEEP_WOKEN   ? PD_LABEL_WOKEN
+                                                                : PD_LABEL_BLOCKED;
     if (!sample.stack)
-        TRY(pd_builder_label(off_cpu->builder,
-                             interval->preempted ? PD_LABEL_PREEMPTED : PD_LABEL_BLOCKED,
-                             &sample.stack));
+        TRY(pd_builder_label(off_cpu->builder, label, &sample.stack));
+    uint64_t woken =
+        pd_was_runnable(interval->sleep) ? span->start : (uint64_t)interval->waker.time_ns;
     sample.number = (int64_t)interval->number;
-    sample.period = interval->end - sample.time_ns;
-    sample.preempted = interval->preempted;
+    sample.period = span->end - span->start;
+    sample.wait = (struct pd_wait){
+        .runnable_ns = woken ? span->end - MIN(MAX(woken, span->start), span->end) : 0,
+        .is_divided = woken || (interval->is_unended && off_cpu->has_wakeups),
+        .sleep = interval->sleep,
+        .waker = interval->waker_kind,
+        .waker_task = interval->waker_kind ? interval->waker.task : 0,
+        .waker_stack = interval->waker_kind ? interval->waker.stack : 0,
+    };
     return pd_sink_sample(off_cpu->builder->sink, &sample);
 }
 
-static perfdata_error *wake(struct pd_off_cpu *off_cpu, uint32_t tid, uint64_t time)
+static struct interval *take(struct pd_off_cpu *off_cpu, uint32_t tid)
 {
-    AUTO_FREE struct interval *interval = take(&off_cpu->sleepers, tid);
-    if (!interval || time <= (uint64_t)interval->left.time_ns)
-        return NULL;
-    interval->end = time;
-    if (!interval->awaits_stack)
-        return write_interval(off_cpu, interval);
-    TRY(pd_map_add_pointer(&off_cpu->stackless, key_of(tid, interval->left.time_ns), interval));
-    interval = NULL;
+    struct interval *interval = pd_map_get_pointer(&off_cpu->sleepers, tid);
+    if (interval)
+        pd_map_remove(&off_cpu->sleepers, tid);
+    return interval;
+}
+
+/* Replaces the thread's open interval, if it has one. */
+static perfdata_error *begin(struct pd_off_cpu *off_cpu, uint32_t tid, uint64_t time,
+                             struct interval **result)
+{
+    struct interval *earlier = take(off_cpu, tid);
+    off_cpu->faults.unfinished += earlier && earlier->sleep != PD_SLEEP_WOKEN;
+    pd_drop_span((struct pd_span_of_time *)earlier);
+    AUTO_FREE struct interval *interval = malloc(sizeof *interval);
+    TRY_ALLOC(interval);
+    *interval = (struct interval){
+        .span = {.start = time, .write = write_interval, .context = off_cpu},
+        .left = {.time_ns = (int64_t)time, .cpu = -1, .end = PD_END_NO_USER_STACK},
+    };
+    TRY(pd_map_add_pointer(&off_cpu->sleepers, tid, interval));
+    *result = TAKE(interval);
     return NULL;
 }
 
-perfdata_error *pd_off_cpu_sample(struct pd_off_cpu *off_cpu, const struct pd_perf_sample *sample)
+/* It is numbered as it starts, so that ids are in time order though rows are written later. */
+static perfdata_error *leave(struct pd_off_cpu *off_cpu, uint32_t tid, uint64_t time,
+                             enum pd_sleep sleep, struct interval **result)
 {
-    uint32_t number;
-    TRY(pd_event_of(off_cpu->events, sample->attr, &number));
-    const struct pd_tracepoint *tracepoint = pd_event_source(off_cpu->events, number)->tracepoint;
-    int32_t tid = sample->origin.tid;
-    if (pd_event_source(off_cpu->events, number)->role != PD_ROLE_SWITCH) {
-        /* It runs, so its return went unrecorded. */
-        if (!off_cpu->records_switches && pd_map_get(&off_cpu->sleepers, (uint32_t)tid)) {
-            off_cpu->faults.unfinished++;
-            free(take(&off_cpu->sleepers, (uint32_t)tid));
-        }
-        return NULL;
+    struct interval *early = *result = pd_map_get_pointer(&off_cpu->sleepers, tid);
+    if (early && early->sleep == PD_SLEEP_WOKEN && sleep != PD_SLEEP_PREEMPTED &&
+        time - early->span.start < EARLIEST_WAKEUP_NS) {
+        early->left.time_ns = (int64_t)(early->span.start = time);
+        early->is_running = false;
+    } else {
+        TRY(begin(off_cpu, tid, time, result));
     }
-    int64_t previous, next, state = STATE_ASLEEP;
-    pd_tracepoint_integer(tracepoint, sample->raw, "prev_state", &state);
-    /* The tracepoint's ids are those of the root pid namespace, which perf's may not be. */
-    if (pd_tracepoint_integer(tracepoint, sample->raw, "prev_pid", &previous) &&
-        (previous == tid || tid == -1) &&
-        pd_tracepoint_integer(tracepoint, sample->raw, "next_pid", &next))
-        TRY(wake(off_cpu, next, sample->time));
-    struct pd_thread *thread;
-    TRY(pd_machine_thread(off_cpu->builder->machine, sample->origin.pid, tid, &thread));
-    if (tid <= 0 || thread->dead || !sample->time || sample->time >= PD_FAKE_TIMES ||
-        (!tracepoint && !off_cpu->records_switches))
-        return NULL;
-    return fall_asleep(off_cpu, tid,
-                       (struct interval){.left.time_ns = (int64_t)sample->time,
-                                         .preempted = !(state & STATE_ASLEEP),
-                                         .awaits_stack = true});
+    (*result)->sleep = sleep;
+    (*result)->number = ++off_cpu->numbered;
+    return NULL;
 }
 
-perfdata_error *pd_off_cpu_stack(struct pd_off_cpu *off_cpu, uint32_t tid,
-                                 const struct pd_sample *sample)
+static perfdata_error *come_back(struct pd_off_cpu *off_cpu, uint32_t tid, uint64_t time)
 {
-    struct interval *open = pd_map_get_pointer(&off_cpu->sleepers, tid);
-    if (open && open->awaits_stack && open->left.time_ns == sample->time_ns) {
-        open->left = *sample;
-        open->awaits_stack = false;
+    struct interval *interval = take(off_cpu, tid);
+    if (!interval || time <= interval->span.start || interval->is_running) {
+        pd_drop_span((struct pd_span_of_time *)interval);
         return NULL;
     }
-    AUTO_FREE struct interval *ended = take(&off_cpu->stackless, key_of(tid, sample->time_ns));
-    if (!ended)
+    interval->number = interval->number ?: (uint64_t)++off_cpu->numbered;
+    return pd_spans_end(off_cpu->spans, &interval->span, time);
+}
+
+/* The thread that a field of the tracepoint names; 0 if that is unknown. */
+static uint32_t tid_in(const struct pd_off_cpu *off_cpu, const struct pd_event_source *source,
+                       const struct pd_perf_sample *sample, const char *field)
+{
+    int64_t tid = 0;
+    pd_tracepoint_integer(source->tracepoint, sample->raw, field, &tid);
+    return off_cpu->tids.count ? pd_map_get(&off_cpu->tids, (uint32_t)tid) : (uint32_t)MAX(tid, 0);
+}
+
+static enum pd_sleep sleep_of(int64_t state)
+{
+    if (!(state & ASLEEP))
+        return PD_SLEEP_PREEMPTED;
+    if (state & DISK)
+        return state & NO_LOAD ? PD_SLEEP_IDLE : PD_SLEEP_DISK;
+    return state & INTERRUPTIBLE ? PD_SLEEP_INTERRUPTIBLE
+           : state & STOPPED     ? PD_SLEEP_STOPPED
+                                 : PD_SLEEP_IDLE;
+}
+
+static perfdata_error *on_switch(struct pd_off_cpu *off_cpu, const struct pd_event_source *source,
+                                 const struct pd_perf_sample *sample, struct pd_claim *claim)
+{
+    int32_t tid = sample->origin.tid;
+    int64_t previous, state = 0;
+    bool has_state = pd_tracepoint_integer(source->tracepoint, sample->raw, "prev_state", &state);
+    if (pd_tracepoint_integer(source->tracepoint, sample->raw, "prev_pid", &previous)) {
+        if (tid > 0 && previous != tid)
+            TRY(pd_map_set(&off_cpu->tids, (uint32_t)previous, tid));
+        TRY(come_back(off_cpu, tid_in(off_cpu, source, sample, "next_pid"), sample->time));
+    }
+    struct pd_thread *thread;
+    TRY(pd_machine_thread(off_cpu->builder->machine, sample->origin.pid, tid, &thread));
+    if (tid <= 0 || thread->dead || state & DEAD ||
+        (!source->tracepoint && !off_cpu->records_switches))
         return NULL;
-    ended->left = *sample;
-    return write_interval(off_cpu, ended);
+    struct interval *interval;
+    TRY(leave(off_cpu, tid, sample->time, has_state ? sleep_of(state) : PD_SLEEP_UNKNOWN,
+              &interval));
+    *claim = pd_claim(&interval->span, &interval->left, sample->time);
+    return NULL;
+}
+
+/* One wake-up can be recorded several times: by both tracepoints, and for both threads. The first
+ * has the most. The idle task only passes on those of other processors. */
+static perfdata_error *on_wakeup(struct pd_off_cpu *off_cpu, const struct pd_event_source *source,
+                                 const struct pd_perf_sample *sample, struct pd_claim *claim)
+{
+    uint32_t tid = tid_in(off_cpu, source, sample, "pid");
+    struct interval *interval = pd_map_get_pointer(&off_cpu->sleepers, tid);
+    off_cpu->has_wakeups = true;
+    if (!interval ||
+        (interval->is_running && sample->time - interval->span.start > EARLIEST_WAKEUP_NS)) {
+        struct pd_thread *thread = pd_machine_named_thread(off_cpu->builder->machine, (int32_t)tid);
+        if (!tid || !thread)
+            return NULL;
+        TRY(begin(off_cpu, tid, sample->time, &interval));
+        interval->sleep = PD_SLEEP_WOKEN;
+        TRY(pd_task_of(off_cpu->tasks, thread, true, 0, &interval->left.task));
+    } else if (interval->sleep == PD_SLEEP_PREEMPTED ||
+               (uint64_t)interval->waker.time_ns >= interval->span.start) {
+        return NULL;
+    }
+    bool in_interrupt = pd_left(&sample->raw) > FLAGS_AT && sample->raw.at[FLAGS_AT] & IN_INTERRUPT;
+    interval->waker_kind = in_interrupt              ? PD_WAKER_INTERRUPT
+                           : sample->origin.tid != 0 ? PD_WAKER_THREAD
+                                                     : PD_WAKER_UNKNOWN;
+    *claim = pd_claim(&interval->span, &interval->waker, sample->time);
+    return NULL;
+}
+
+/* A thread that takes a sample runs. If it had left, its return went unrecorded. */
+static void on_running(struct pd_off_cpu *off_cpu, uint32_t tid)
+{
+    struct interval *interval = pd_map_get_pointer(&off_cpu->sleepers, tid);
+    if (interval && interval->sleep == PD_SLEEP_WOKEN) {
+        interval->is_running = true;
+    } else if (interval && !off_cpu->records_switches) {
+        off_cpu->faults.unfinished++;
+        pd_drop_span(&take(off_cpu, tid)->span);
+    }
+}
+
+perfdata_error *pd_off_cpu_sample(struct pd_off_cpu *off_cpu, const struct pd_event_source *source,
+                                  const struct pd_perf_sample *sample, struct pd_claim *claim)
+{
+    if (!sample->time || sample->time >= PD_FAKE_TIMES)
+        return NULL;
+    if (source->role == PD_ROLE_SWITCH)
+        return on_switch(off_cpu, source, sample, claim);
+    on_running(off_cpu, sample->origin.tid);
+    return source->role == PD_ROLE_WAKEUP ? on_wakeup(off_cpu, source, sample, claim) : NULL;
 }
 
 perfdata_error *pd_off_cpu_switch(struct pd_off_cpu *off_cpu, const struct pd_record *record)
@@ -127,48 +219,45 @@ perfdata_error *pd_off_cpu_switch(struct pd_off_cpu *off_cpu, const struct pd_re
     if (origin.tid <= 0 || !record->time)
         return NULL;
     if (!(record->misc & MISC_SWITCH_OUT))
-        return wake(off_cpu, origin.tid, record->time);
+        return come_back(off_cpu, origin.tid, record->time);
     bool preempted = record->misc & MISC_SWITCH_PREEMPTED;
-    struct interval *sampled = pd_map_get_pointer(&off_cpu->sleepers, origin.tid);
-    if (sampled && !sampled->switched_out) {
-        sampled->switched_out = true;
-        sampled->preempted |= preempted;
-        return NULL;
+    struct interval *interval = pd_map_get_pointer(&off_cpu->sleepers, origin.tid);
+    if (!interval || interval->switched_out || interval->sleep == PD_SLEEP_WOKEN) {
+        struct pd_thread *thread;
+        TRY(pd_machine_thread(off_cpu->builder->machine, origin.pid, origin.tid, &thread));
+        if (thread->dead)
+            return NULL;
+        TRY(leave(off_cpu, origin.tid, record->time,
+                  preempted ? PD_SLEEP_PREEMPTED : PD_SLEEP_UNKNOWN, &interval));
+        interval->left.cpu = origin.cpu;
+        TRY(pd_task_of(off_cpu->tasks, thread, true, 0, &interval->left.task));
     }
-    struct pd_thread *thread;
-    TRY(pd_machine_thread(off_cpu->builder->machine, origin.pid, origin.tid, &thread));
-    if (thread->dead)
-        return NULL;
-    struct pd_sample left = {
-        .time_ns = (int64_t)record->time, .cpu = origin.cpu, .end = PD_END_NO_USER_STACK};
-    TRY(pd_task_of(off_cpu->tasks, thread, true, 0, &left.task));
-    return fall_asleep(
-        off_cpu, origin.tid,
-        (struct interval){.left = left, .preempted = preempted, .switched_out = true});
+    interval->switched_out = true;
+    interval->sleep = preempted ? PD_SLEEP_PREEMPTED : interval->sleep;
+    return NULL;
 }
 
 /* With switch records, a thread that has not returned was off the CPU to the recording's end. */
 perfdata_error *pd_off_cpu_finish(struct pd_off_cpu *off_cpu)
 {
-    if (!off_cpu->records_switches)
-        return NULL;
     AUTO_VEC VEC(struct pd_map_slot) in_order = {0};
-    MAP_FOREACH (slot, &off_cpu->sleepers)
-        TRY(VEC_PUSH(
-            &in_order,
-            (struct pd_map_slot){((const struct interval *)slot->pointer)->number, {slot->key}}));
+    MAP_FOREACH (slot, &off_cpu->sleepers) {
+        struct interval *interval = slot->pointer;
+        interval->is_unended = true;
+        if (off_cpu->records_switches && interval->number)
+            TRY(VEC_PUSH(&in_order,
+                         (struct pd_map_slot){.key = interval->number, .value = slot->key}));
+    }
     TRY(VEC_SORT(&in_order));
     VEC_FOREACH (sleeper, &in_order)
-        TRY(wake(off_cpu, sleeper->value, off_cpu->builder->machine->now));
+        TRY(come_back(off_cpu, sleeper->value, off_cpu->builder->machine->now));
     return NULL;
 }
 
 void pd_off_cpu_free(struct pd_off_cpu *off_cpu)
 {
     MAP_FOREACH (slot, &off_cpu->sleepers)
-        free(slot->pointer);
-    MAP_FOREACH (slot, &off_cpu->stackless)
-        free(slot->pointer);
+        pd_drop_span(slot->pointer);
     pd_map_free(&off_cpu->sleepers);
-    pd_map_free(&off_cpu->stackless);
+    pd_map_free(&off_cpu->tids);
 }

@@ -1,16 +1,15 @@
-/* Time off the CPU, from context switches.
+/* Time off the CPU, from context switches and wake-ups.
  *
  * A sample of sched:sched_switch, or of every context switch, gives the stack that a thread left
  * with. A switch record, or a sched_switch that names it as the next thread, says when it returned.
- * An interval whose end was not recorded is dropped and counted, never guessed.
- *
- * A sample is seen twice: when it arrives, and when its stack is known. With deferred callchains
- * the thread is running again by then. */
+ * A wake-up between the two divides the time into blocked and runnable. An interval whose end was
+ * not recorded, or during which records were lost, is dropped and counted, never guessed. */
 #ifndef PD_IMPORT_OFF_CPU_H
 #define PD_IMPORT_OFF_CPU_H
 
 #include "health/evidence.h"
 #include "import/events.h"
+#include "import/spans.h"
 #include "import/tasks.h"
 #include "unwind/builder.h"
 
@@ -22,17 +21,21 @@ struct pd_off_cpu {
     struct pd_builder *builder; /* has the sink and the machine */
     struct pd_events *events;
     struct pd_tasks *tasks;
+    struct pd_spans *spans;
     bool records_switches;
 
-    struct pd_map sleepers;  /* by tid: the threads that are off the CPU */
-    struct pd_map stackless; /* their intervals that have ended, and wait for a stack */
-    int64_t started;         /* intervals */
+    struct pd_map sleepers; /* by tid: the threads that are off the CPU */
+    /* A tracepoint's ids are those of the root pid namespace. This has perf's, where they differ.
+     */
+    struct pd_map tids;
+    bool has_wakeups;
+    int64_t numbered; /* intervals */
     struct pd_interval_faults faults;
 };
 
-perfdata_error *pd_off_cpu_sample(struct pd_off_cpu *off_cpu, const struct pd_perf_sample *sample);
-perfdata_error *pd_off_cpu_stack(struct pd_off_cpu *off_cpu, uint32_t tid,
-                                 const struct pd_sample *sample);
+/* Takes in a sample before its stack is known, and may set a zeroed `claim` on it. */
+perfdata_error *pd_off_cpu_sample(struct pd_off_cpu *off_cpu, const struct pd_event_source *source,
+                                  const struct pd_perf_sample *sample, struct pd_claim *claim);
 perfdata_error *pd_off_cpu_switch(struct pd_off_cpu *off_cpu, const struct pd_record *record);
 perfdata_error *pd_off_cpu_finish(struct pd_off_cpu *off_cpu);
 void pd_off_cpu_free(struct pd_off_cpu *off_cpu);

@@ -17,6 +17,7 @@ struct importer {
     struct pd_events events;
     struct pd_tasks tasks;
     struct pd_machine machine;
+    struct pd_spans spans;
     struct pd_gaps gaps;
     size_t attrs_met;
 
@@ -25,6 +26,7 @@ struct importer {
     struct pd_jits jits;
     struct pd_builder builder;
     struct pd_off_cpu off_cpu;
+    struct pd_syscalls syscalls;
     struct pd_sampler sampler;
     struct pd_deferred deferred;
     struct pd_symbolizer symbolizer;
@@ -43,19 +45,26 @@ static void connect_parts(struct importer *importer)
     importer->machine = (struct pd_machine){.reader = reader,
                                             .objects = &profile->objects,
                                             .observer = pd_tasks_observer(&importer->tasks)};
-    importer->gaps = (struct pd_gaps){.sink = sink, .events = &importer->events, .reader = reader};
+    importer->gaps = (struct pd_gaps){
+        .sink = sink, .events = &importer->events, .reader = reader, .spans = &importer->spans};
     importer->jits = (struct pd_jits){
         .machine = &importer->machine, .finder = &importer->finder, .live = !reader->bytes_total};
     importer->builder =
         (struct pd_builder){.sink = sink, .machine = &importer->machine, .jits = &importer->jits};
-    importer->off_cpu = (struct pd_off_cpu){
-        .builder = &importer->builder, .events = &importer->events, .tasks = &importer->tasks};
+    importer->off_cpu = (struct pd_off_cpu){.builder = &importer->builder,
+                                            .events = &importer->events,
+                                            .tasks = &importer->tasks,
+                                            .spans = &importer->spans};
+    importer->syscalls = (struct pd_syscalls){
+        .sink = sink, .machine = &importer->machine, .spans = &importer->spans};
     importer->sampler = (struct pd_sampler){.builder = &importer->builder,
                                             .events = &importer->events,
                                             .tasks = &importer->tasks,
-                                            .gaps = &importer->gaps,
-                                            .off_cpu = &importer->off_cpu};
-    importer->deferred = (struct pd_deferred){.reader = reader, .sampler = &importer->sampler};
+                                            .gaps = &importer->gaps};
+    importer->deferred = (struct pd_deferred){.reader = reader,
+                                              .sampler = &importer->sampler,
+                                              .off_cpu = &importer->off_cpu,
+                                              .syscalls = &importer->syscalls};
     importer->symbolizer = (struct pd_symbolizer){.profile = profile,
                                                   .finder = &importer->finder,
                                                   .jits = &importer->jits,
@@ -68,7 +77,9 @@ static void free_importer(struct importer *importer)
     pd_deferred_free(&importer->deferred);
     pd_unwinder_free(importer->sampler.unwinder);
     pd_sampler_free(&importer->sampler);
+    pd_syscalls_free(&importer->syscalls);
     pd_off_cpu_free(&importer->off_cpu);
+    pd_spans_free(&importer->spans);
     pd_builder_free(&importer->builder);
     pd_jits_free(&importer->jits);
     pd_finder_free(&importer->finder);
@@ -115,6 +126,7 @@ static void meet_events(struct importer *importer)
         const struct pd_attr *attr = header->attrs.items[importer->attrs_met];
         importer->machine.keeps_data |= (attr->sample_type & SAMPLE_ADDR) != 0;
         importer->off_cpu.records_switches |= (attr->flags & ATTR_CONTEXT_SWITCH) != 0;
+        importer->syscalls.has_raw |= attr->name && pd_starts_with(attr->name, "raw_syscalls:");
         /* The samples of `perf record --off-cpu` come after every thread has exited. */
         importer->machine.keeps_dead |=
             attr->type == EVENT_SOFTWARE && attr->config == SOFTWARE_BPF_OUTPUT;
@@ -185,8 +197,10 @@ static perfdata_error *read_records(struct importer *importer, uint64_t *straggl
                         reader->header.path);
     TRY(start(importer));
     TRY(pd_deferred_finish(&importer->deferred));
-    TRY(pd_off_cpu_finish(&importer->off_cpu));
     TRY(pd_gaps_finish(&importer->gaps));
+    TRY(pd_off_cpu_finish(&importer->off_cpu));
+    TRY(pd_syscalls_finish(&importer->syscalls));
+    TRY(pd_spans_finish(&importer->spans));
     pd_builder_free(&importer->builder); /* most of the memory, before names need theirs */
     return pd_machine_finish(&importer->machine);
 }

@@ -105,8 +105,8 @@ static perfdata_error *find_stack(struct pd_sampler *sampler, const struct pd_th
     return pd_builder_stack(sampler->builder, thread, sampler->trace, &sample->stack);
 }
 
-perfdata_error *pd_sampler_add(struct pd_sampler *sampler, const struct pd_perf_sample *from,
-                               const struct pd_words *deferred)
+static perfdata_error *add(struct pd_sampler *sampler, const struct pd_perf_sample *from,
+                           const struct pd_words *deferred, struct pd_claim *claim)
 {
     struct pd_machine *machine = sampler->builder->machine;
     uint32_t event;
@@ -133,10 +133,18 @@ perfdata_error *pd_sampler_add(struct pd_sampler *sampler, const struct pd_perf_
     TRY(pd_machine_thread(machine, from->origin.pid, from->origin.tid, &thread));
     TRY(pd_task_of(sampler->tasks, thread, from->origin.has_thread, from->cgroup, &sample.task));
     TRY(find_stack(sampler, thread, from, deferred, &sample));
-    if (source->role == PD_ROLE_SWITCH)
-        TRY(pd_off_cpu_stack(sampler->off_cpu, from->origin.tid, &sample));
+    struct pd_claim settled = *claim;
+    *claim = (struct pd_claim){0};
+    TRY(pd_settle_claim(settled, &sample));
     return from->counter_count ? hand_over_counters(sampler, thread, from, sample)
                                : hand_over(sampler, thread, from, &sample);
+}
+
+perfdata_error *pd_sampler_add(struct pd_sampler *sampler, const struct pd_perf_sample *from,
+                               const struct pd_words *deferred, struct pd_claim claim)
+{
+    perfdata_error *error = add(sampler, from, deferred, &claim);
+    return pd_first_error(error, pd_settle_claim(claim, NULL));
 }
 
 void pd_sampler_free(struct pd_sampler *sampler)

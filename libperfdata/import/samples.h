@@ -14,7 +14,6 @@ struct pd_sampler {
     struct pd_events *events;
     struct pd_tasks *tasks;
     struct pd_gaps *gaps;
-    struct pd_off_cpu *off_cpu;
 
     struct pd_trace *trace;
     struct pd_map counters; /* the last value read of each */
@@ -22,9 +21,9 @@ struct pd_sampler {
     struct pd_stack_faults faults;
 };
 
-/* `deferred` holds the user frames that came in a later record, if any. */
+/* `deferred` holds the user frames that came in a later record, if any. It settles the claim. */
 perfdata_error *pd_sampler_add(struct pd_sampler *sampler, const struct pd_perf_sample *sample,
-                               const struct pd_words *deferred);
+                               const struct pd_words *deferred, struct pd_claim claim);
 void pd_sampler_free(struct pd_sampler *sampler);
 
 #endif

@@ -20,6 +20,7 @@ enum pd_fact {
     PD_FACT_FIELDS,
     PD_FACT_ACCESS,
     PD_FACT_BRANCH,
+    PD_FACT_SYSCALL,
     PD_FACT_GAP,
     PD_FACT_HEADER,
     PD_FACT_FINDING,
@@ -79,6 +80,11 @@ struct pd_branch_fact {
     struct pd_value mispredicted, cycles, in_transaction, aborted, type;
 };
 
+/* Calls come in the order of their positions, which count from 1. */
+struct pd_syscall_fact {
+    struct pd_value position, time_ns, duration_ns, task, cpu, number, name, result, error, stack;
+};
+
 struct pd_gap_fact {
     struct pd_value kind, event, cpu, start_ns, end_ns, lost;
 };
@@ -119,7 +125,8 @@ struct pd_tag_fact {
              : PD_FACT_PLACEMENT, struct pd_fields_fact                                            \
              : PD_FACT_FIELDS, struct pd_access_fact                                               \
              : PD_FACT_ACCESS, struct pd_branch_fact                                               \
-             : PD_FACT_BRANCH, struct pd_gap_fact                                                  \
+             : PD_FACT_BRANCH, struct pd_syscall_fact                                              \
+             : PD_FACT_SYSCALL, struct pd_gap_fact                                                 \
              : PD_FACT_GAP, struct pd_header_fact                                                  \
              : PD_FACT_HEADER, struct pd_finding_fact                                              \
              : PD_FACT_FINDING, struct pd_code_fact                                                \

@@ -17,7 +17,7 @@ enum pd_frame_kind {
 };
 
 /* A label frame has its number as its offset. */
-enum pd_label { PD_LABEL_TRUNCATED, PD_LABEL_BLOCKED, PD_LABEL_PREEMPTED };
+enum pd_label { PD_LABEL_TRUNCATED, PD_LABEL_BLOCKED, PD_LABEL_PREEMPTED, PD_LABEL_WOKEN };
 
 /* A stack is a node of a prefix tree. A parent's number is always below its child's. */
 struct pd_stack {

@@ -28,8 +28,9 @@ struct pd_description {
 struct pd_event {
     const char *name;   /* unique in the recording */
     const char *unwind; /* where its user frames come from, as --unwind spells it; may be NULL */
-    bool is_time;       /* its periods are nanoseconds */
-    bool derived;       /* its samples are intervals, made from those of other events */
+    const char *print_format; /* of a tracepoint; may be NULL */
+    bool is_time;             /* its periods are nanoseconds */
+    bool derived;             /* its samples are intervals, made from those of other events */
     struct pd_value type, config, frequency, fixed_period;
     uint32_t leader; /* of its group, or 0 */
     struct pd_cost cost;

@@ -5,7 +5,7 @@
 
 #include "base/sort.h"
 
-enum { MOST_INTEGERS = 9 };
+enum { MOST_INTEGERS = 13 };
 
 enum {
     NEW_PERIOD = 1,
@@ -14,6 +14,7 @@ enum {
     NEW_EVENT = 8,
     NEW_NUMBER = 16, /* it is not the next one */
     NEW_COUNT = 32,
+    HAS_WAIT = 64, /* which follows, and not as differences */
 };
 
 static void put_difference(pd_bytes *bytes, uint64_t now, uint64_t before)
@@ -21,15 +22,41 @@ static void put_difference(pd_bytes *bytes, uint64_t now, uint64_t before)
     pd_put_uleb(bytes, pd_zigzag(now - before));
 }
 
+static unsigned kinds_of(const struct pd_wait *wait)
+{
+    return (wait->sleep * PD_WAKER_KINDS + wait->waker) << 1 | wait->is_divided;
+}
+
+static void put_wait(pd_bytes *bytes, const struct pd_wait *wait)
+{
+    pd_put_uleb(bytes, kinds_of(wait));
+    pd_put_uleb(bytes, wait->runnable_ns);
+    pd_put_uleb(bytes, wait->waker_task);
+    pd_put_uleb(bytes, wait->waker_stack);
+}
+
+static struct pd_wait take_wait(struct pd_cursor *in, uint64_t period,
+                                struct pd_sample_limits limits)
+{
+    unsigned kinds = pd_bounded_uleb(in, 0, 2 * PD_SLEEP_KINDS * PD_WAKER_KINDS - 1);
+    struct pd_wait wait = {.is_divided = kinds & 1,
+                           .waker = kinds / 2 % PD_WAKER_KINDS,
+                           .sleep = kinds / 2 / PD_WAKER_KINDS};
+    wait.runnable_ns = pd_bounded_uleb(in, 0, period);
+    wait.waker_task = pd_bounded_uleb(in, 0, limits.tasks);
+    wait.waker_stack = pd_bounded_uleb(in, 0, limits.stacks);
+    return wait;
+}
+
 static void put_sample(pd_bytes *bytes, const struct pd_sample *sample,
                        const struct pd_sample *last)
 {
-    unsigned flags = (sample->period != last->period ? NEW_PERIOD : 0) |
-                     (sample->task != last->task ? NEW_TASK : 0) |
-                     (sample->cpu != last->cpu ? NEW_CPU : 0) |
-                     (sample->event != last->event ? NEW_EVENT : 0) |
-                     (sample->number != last->number + 1 ? NEW_NUMBER : 0) |
-                     (sample->count != last->count ? NEW_COUNT : 0);
+    unsigned flags =
+        (sample->period != last->period ? NEW_PERIOD : 0) |
+        (sample->task != last->task ? NEW_TASK : 0) | (sample->cpu != last->cpu ? NEW_CPU : 0) |
+        (sample->event != last->event ? NEW_EVENT : 0) |
+        (sample->number != last->number + 1 ? NEW_NUMBER : 0) |
+        (sample->count != last->count ? NEW_COUNT : 0) | (kinds_of(&sample->wait) ? HAS_WAIT : 0);
     pd_put_uleb(bytes, flags);
     put_difference(bytes, sample->time_ns, last->time_ns);
     put_difference(bytes, sample->stack, last->stack);
@@ -45,6 +72,8 @@ static void put_sample(pd_bytes *bytes, const struct pd_sample *sample,
         put_difference(bytes, sample->number, last->number);
     if (flags & NEW_COUNT)
         put_difference(bytes, sample->count, last->count);
+    if (flags & HAS_WAIT)
+        put_wait(bytes, &sample->wait);
 }
 
 perfdata_error *pd_samples_add(struct pd_samples *samples, const struct pd_sample *sample)
@@ -93,6 +122,8 @@ perfdata_error *pd_block_read(const struct pd_sample_block *block, struct pd_sam
                                                       : (uint64_t)sample.number + 1);
         if (flags & NEW_COUNT)
             sample.count = add_difference(&in, sample.count);
+        sample.wait =
+            flags & HAS_WAIT ? take_wait(&in, sample.period, limits) : (struct pd_wait){0};
         if (in.failed || !sample.event || sample.event > limits.events ||
             sample.task > limits.tasks || sample.stack > limits.stacks ||
             list->count == PD_SAMPLES_IN_BLOCK)

@@ -8,6 +8,7 @@
 
 #include "base/bytes.h"
 #include "base/cursor.h"
+#include "model/waits.h"
 #include "model/weights.h"
 
 #define PD_UNKNOWN INT64_MIN /* a number that was not recorded */
@@ -30,6 +31,14 @@ enum pd_stack_end {
     PD_END_COUNT,
 };
 
+/* All zero says only that the thread blocked. */
+struct pd_wait {
+    uint64_t runnable_ns;             /* its last part, if it `is_divided` */
+    uint32_t waker_task, waker_stack; /* may be 0 */
+    uint8_t sleep, waker;             /* enum pd_sleep, and enum pd_waker */
+    bool is_divided;
+};
+
 /* A sample, or an interval off the CPU, which starts at `time_ns` and lasts for `period`. */
 struct pd_sample {
     int64_t number;  /* from 1; samples and intervals are counted apart */
@@ -40,9 +49,11 @@ struct pd_sample {
     int32_t cpu;          /* or -1 */
     uint32_t count;       /* not 0: it is the weight of so many, in a recording that was reduced */
 
+    struct pd_wait wait; /* of an interval */
+
     /* A block leaves these out. Only SQL shows them. */
     uint8_t end; /* enum pd_stack_end */
-    bool has_ip, preempted;
+    bool has_ip;
     uint64_t ip;
 };
 

@@ -25,9 +25,13 @@ static void free_addition(struct addition *addition)
 static perfdata_error *add_event(struct pd_sum *sum, const struct pd_event *event, uint32_t *number)
 {
     struct pd_recording *recording = &sum->snapshot->recording;
-    struct pd_event copy = {
-        .name = event->name, .is_time = event->is_time, .derived = event->derived};
+    struct pd_event copy = {.name = event->name,
+                            .is_time = event->is_time,
+                            .derived = event->derived,
+                            .frequency = event->frequency,
+                            .print_format = event->print_format};
     TRY(pd_strings_intern(&recording->texts, &copy.name));
+    TRY(pd_strings_intern(&recording->texts, &copy.print_format));
     uint64_t key = (uintptr_t)copy.name + event->is_time;
     if (!(*number = pd_map_get(&sum->events, key))) {
         TRY(VEC_PUSH(&recording->events, copy));
@@ -159,6 +163,8 @@ static perfdata_error *add_samples(const struct addition *addition, const struct
             sample->event = addition->events.items[sample->event];
             sample->stack = addition->stacks.items[sample->stack];
             sample->task += sample->task ? addition->task_base : 0;
+            sample->wait.waker_stack = addition->stacks.items[sample->wait.waker_stack];
+            sample->wait.waker_task += sample->wait.waker_task ? addition->task_base : 0;
             TRY(pd_samples_add(to, sample));
             VEC_LAST(&to->blocks)->origin = block->origin;
         }

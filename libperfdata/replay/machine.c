@@ -19,6 +19,13 @@ bool pd_machine_has_thread(const struct pd_machine *machine, int32_t pid, int32_
     return find(machine, pid, tid);
 }
 
+struct pd_thread *pd_machine_named_thread(const struct pd_machine *machine, int32_t tid)
+{
+    struct pd_thread *thread =
+        find(machine, (int32_t)pd_map_get(&machine->pids, (uint32_t)tid), tid);
+    return thread && thread->comm && !thread->dead ? thread : NULL;
+}
+
 static void clear_space(struct pd_process *process)
 {
     pd_space_release(TAKE(process->code));
@@ -26,7 +33,7 @@ static void clear_space(struct pd_process *process)
     pd_map_free(&process->placements);
     pd_map_free(&process->placement_counts);
     process->program = process->jit = NULL;
-    process->has_jitdump = false;
+    process->has_jitdump = process->is_32_bit = false;
 }
 
 static void start_space(struct pd_machine *machine, struct pd_process *process)
@@ -60,6 +67,8 @@ static perfdata_error *forget(struct pd_machine *machine, struct pd_thread *thre
         TRY(end_jit(machine, thread->process));
     perfdata_error *error = machine->observer.forgotten(machine->observer.context, thread);
     pd_map_remove(&machine->threads, key_of(thread->process->pid, thread->tid));
+    if (pd_map_get(&machine->pids, (uint32_t)thread->tid) == (uint32_t)thread->process->pid)
+        pd_map_remove(&machine->pids, (uint32_t)thread->tid);
     free_thread(thread);
     return error;
 }
@@ -71,6 +80,8 @@ static perfdata_error *add_thread(struct pd_machine *machine, struct pd_process 
     AUTO_FREE struct pd_thread *thread = calloc(1, sizeof *thread);
     AUTO_FREE struct pd_process *fresh = process ? NULL : calloc(1, sizeof *fresh);
     TRY_ALLOC(thread && (process || fresh));
+    if (pid > 0)
+        TRY(pd_map_set(&machine->pids, (uint32_t)tid, (uint32_t)pid));
     TRY(pd_map_add_pointer(&machine->threads, key_of(pid, tid), thread));
     *thread = (struct pd_thread){.id = ++machine->thread_count,
                                  .tid = tid,
@@ -141,6 +152,7 @@ static perfdata_error *inherit(struct pd_machine *machine, struct pd_thread *chi
         to->data = pd_space_share(from->data);
         to->program = from->program;
         to->has_jitdump = from->has_jitdump;
+        to->is_32_bit = from->is_32_bit;
         to->in_pid_namespace = from->in_pid_namespace;
         if (from->jit)
             TRY(pd_machine_jit_event(machine, to,
@@ -284,6 +296,7 @@ void pd_machine_free(struct pd_machine *machine)
     MAP_FOREACH (slot, &machine->threads)
         free_thread(slot->pointer);
     pd_map_free(&machine->threads);
+    pd_map_free(&machine->pids);
     VEC_FREE(&machine->dead);
     VEC_FREE(&machine->jit_events);
     pd_strings_free(&machine->names);

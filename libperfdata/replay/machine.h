@@ -21,7 +21,7 @@ struct pd_process {
     struct pd_space *code;
     struct pd_space *data; /* all mappings; kept only if samples have data addresses */
     const struct pd_object *program, *jit;
-    bool has_jitdump, started_since, in_pid_namespace;
+    bool has_jitdump, started_since, in_pid_namespace, is_32_bit;
     int32_t earlier_parent;
     struct pd_map placements, placement_counts; /* by object and bias; by object */
 };
@@ -75,6 +75,7 @@ struct pd_machine {
     uint64_t pid_namespace;              /* the first that was seen */
 
     struct pd_map threads; /* by pid and tid */
+    struct pd_map pids;    /* of the latest thread with each tid */
     VEC(uint64_t) dead;    /* keys of `threads` */
     size_t next_reaping;
     struct pd_strings names;
@@ -90,6 +91,9 @@ perfdata_error *pd_machine_thread(struct pd_machine *machine, int32_t pid, int32
                                   struct pd_thread **thread);
 
 bool pd_machine_has_thread(const struct pd_machine *machine, int32_t pid, int32_t tid);
+
+/* The living thread that the recording has given a name, or NULL. Valid until the next record. */
+struct pd_thread *pd_machine_named_thread(const struct pd_machine *machine, int32_t tid);
 
 /* Applies an MMAP, MMAP2 or KSYMBOL record. */
 perfdata_error *pd_machine_map(struct pd_machine *machine, const struct pd_record *record);

@@ -148,6 +148,7 @@ static perfdata_error *map_user(struct pd_machine *machine, const struct pd_mmap
         return NULL;
     if (anonymous)
         return map_anonymous(machine, process, mapping.start, mapping.end);
+    process->is_32_bit |= vdso && mapping.start <= UINT32_MAX;
     if (!process->program && !vdso)
         process->program = mapping.object;
     /* A program changes the protection of its pages, which maps them again. */

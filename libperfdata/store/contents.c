@@ -17,12 +17,18 @@ static perfdata_error *add_range(void *ranges, const struct pd_value *values)
                                              .fingerprint = pd_integer_of(row->fingerprint)});
 }
 
-perfdata_error *pd_load_ranges(perfdata_db *db, int64_t recording_id, pd_stored_ranges *ranges)
+perfdata_error *pd_visit_facts(perfdata_db *db, int64_t recording_id, enum pd_fact kind,
+                               pd_row_fn *visit, void *context)
 {
     PD_TAKE_TURN(db);
     struct pd_ids ids;
     TRY(pd_read_ids(db->sql, recording_id, &ids));
-    return pd_read_rows(db->sql, PD_CODE, &ids, false, add_range, ranges);
+    return pd_read_rows(db->sql, pd_fact_tables[kind], &ids, false, visit, context);
+}
+
+perfdata_error *pd_load_ranges(perfdata_db *db, int64_t recording_id, pd_stored_ranges *ranges)
+{
+    return pd_visit_facts(db, recording_id, PD_FACT_CODE, add_range, ranges);
 }
 
 static perfdata_error *keep_bytes(void *packed, sqlite3_stmt *row)
@@ -85,9 +91,6 @@ static perfdata_error *read_branch(void *context, const struct pd_value *values)
 perfdata_error *pd_visit_branches(perfdata_db *db, int64_t recording_id, pd_branch_fn *visit,
                                   void *context)
 {
-    PD_TAKE_TURN(db);
-    struct pd_ids ids;
-    TRY(pd_read_ids(db->sql, recording_id, &ids));
-    return pd_read_rows(db->sql, PD_BRANCHES, &ids, false, read_branch,
-                        &(struct branch_reader){.visit = visit, .context = context});
+    return pd_visit_facts(db, recording_id, PD_FACT_BRANCH, read_branch,
+                          &(struct branch_reader){.visit = visit, .context = context});
 }

@@ -1,9 +1,11 @@
-/* Reading the code and the source that a database holds. Each takes its own turn on the handle. */
+/* Reading what a snapshot leaves out: code, source, branches and other facts. Each takes its own
+ * turn on the handle. */
 #ifndef PD_STORE_CONTENTS_H
 #define PD_STORE_CONTENTS_H
 
 #include "base/bytes.h"
 #include "store/handle.h"
+#include "store/tables.h"
 
 struct pd_stored_range {
     uint64_t offset, size, address;
@@ -28,6 +30,10 @@ struct pd_stored_source {
 /* Of several objects that have the file, it tells of one with its text, or else of the newest. */
 perfdata_error *pd_load_source(perfdata_db *db, int64_t recording_id, const char *path,
                                struct pd_stored_source *source);
+
+/* Visits a recording's facts of one kind, with their numbers checked. */
+perfdata_error *pd_visit_facts(perfdata_db *db, int64_t recording_id, enum pd_fact kind,
+                               pd_row_fn *visit, void *context);
 
 /* Visits a recording's branch records, by the numbers of their samples and of their frames. */
 struct pd_stored_branch {

@@ -29,7 +29,7 @@ FROM main._health;
 
 CREATE VIEW _events AS
 SELECT id, recording_id, name, unit, derived, type, config, frequency, fixed_period, leader_id,
-    unwind, samples, period, perfdata_plain_event(name) AS plain_name
+    unwind, samples, period, perfdata_plain_event(name) AS plain_name, NULL AS print_format
 FROM main._events;
 
 -- An object is known by the first mapping of code with its path. Where several files had that path,
@@ -57,6 +57,16 @@ FROM main._functions;
 CREATE VIEW _code AS
 SELECT NULL AS object_id, NULL AS offset, NULL AS placement, NULL AS size, NULL AS address,
     NULL AS content_id, NULL AS fingerprint WHERE 0;
+
+CREATE VIEW _wakeups AS
+SELECT NULL AS interval_id, NULL AS sleep, NULL AS runnable_ns, NULL AS waker, NULL AS waker_task_id,
+    NULL AS waker_stack_id WHERE 0;
+
+CREATE VIEW _wakers AS SELECT NULL AS stack_id, NULL AS waker WHERE 0;
+
+CREATE VIEW _syscalls AS
+SELECT NULL AS recording_id, NULL AS position, NULL AS time_ns, NULL AS duration_ns, NULL AS task_id,
+    NULL AS cpu, NULL AS number, NULL AS name, NULL AS result, NULL AS error, NULL AS stack_id WHERE 0;
 
 CREATE VIEW _weights AS
 SELECT NULL AS event_id, NULL AS task_id, NULL AS stack_id, NULL AS samples, NULL AS period WHERE 0;

@@ -20,10 +20,25 @@ static perfdata_error *write_samples(struct pd_index *index, struct pd_samples *
 /* Intervals come as they end, and wait to be put in the order in which they began. */
 perfdata_error *pd_index_add(struct pd_index *index, const struct pd_sample *sample)
 {
+    if (sample->wait.waker == PD_WAKER_INTERRUPT && sample->wait.waker_stack)
+        TRY(pd_map_set(&index->interrupts, sample->wait.waker_stack, true));
     if (index->sink->recording->events.items[sample->event - 1].derived)
         return pd_samples_add(&index->intervals, sample);
     TRY(pd_samples_add(&index->samples, sample));
     return index->samples.room ? NULL : write_samples(index, &index->samples);
+}
+
+static perfdata_error *write_wakers(const struct pd_index *index)
+{
+    MAP_FOREACH (slot, &index->interrupts) {
+        enum pd_waker waker =
+            pd_waker_kind(&index->sink->recording->profile, PD_WAKER_INTERRUPT, slot->key);
+        if (waker != PD_WAKER_INTERRUPT)
+            TRY(PD_WRITE(
+                index->writer, PD_WAKERS, index->ids,
+                (struct pd_waker_row){.stack = pd_integer(slot->key), .waker = pd_integer(waker)}));
+    }
+    return NULL;
 }
 
 perfdata_error *pd_index_finish(struct pd_index *index, const struct pd_name_ids *names)
@@ -32,6 +47,7 @@ perfdata_error *pd_index_finish(struct pd_index *index, const struct pd_name_ids
     TRY(write_samples(index, &index->samples));
     TRY(pd_samples_sort(&index->intervals, any));
     TRY(write_samples(index, &index->intervals));
+    TRY(write_wakers(index));
     AUTO_VEC pd_bytes bytes = {0};
     TRY(pd_pack_profile(&index->sink->recording->profile, names, &bytes));
     for (size_t at = 0; at < bytes.count; at += LARGEST_PIECE)
@@ -45,13 +61,15 @@ perfdata_error *pd_index_finish(struct pd_index *index, const struct pd_name_ids
 
 void pd_index_free(struct pd_index *index)
 {
+    pd_map_free(&index->interrupts);
     pd_samples_free(&index->samples);
     pd_samples_free(&index->intervals);
 }
 
 perfdata_error *pd_index_delete(sqlite3 *sql, const struct pd_ids *ids)
 {
-    static const enum pd_table tables[] = {PD_PACKS, PD_SAMPLED, PD_PRESENCE, PD_TOTALS, PD_CALLS};
+    static const enum pd_table tables[] = {PD_PACKS,  PD_SAMPLED, PD_PRESENCE,
+                                           PD_TOTALS, PD_CALLS,   PD_WAKERS};
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         TRY(pd_delete_rows(sql, tables[i], ids));
     return NULL;

@@ -19,6 +19,7 @@ struct pd_index {
     struct pd_ids *ids;
     const struct pd_sink *sink; /* has the recording and its weights */
 
+    struct pd_map interrupts;             /* the stacks of the wake-ups that came in one */
     struct pd_samples samples, intervals; /* those not yet written */
 };
 

@@ -6,9 +6,9 @@
 
 static int wait_to_read(void *sql, int earlier_tries)
 {
-    static _Thread_local struct pd_wait wait;
+    static _Thread_local struct pd_lock_wait wait;
     if (!earlier_tries)
-        wait = (struct pd_wait){0};
+        wait = (struct pd_lock_wait){0};
     return pd_wait_more(&wait, sqlite3_db_filename(sql, "main"));
 }
 

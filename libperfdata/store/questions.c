@@ -114,7 +114,7 @@ perfdata_error *pd_has_callers(perfdata_db *db, int64_t recording_id, bool *foun
     return NULL;
 }
 
-perfdata_error *pd_fields_open(struct pd_fields *fields, perfdata_db *db, bool as_json)
+perfdata_error *pd_fields_open(struct pd_fields *fields, perfdata_db *db)
 {
     PD_TAKE_TURN(db);
     int64_t any = 0;
@@ -122,10 +122,8 @@ perfdata_error *pd_fields_open(struct pd_fields *fields, perfdata_db *db, bool a
     TRY(pd_sql_integer(db->sql, &any, "SELECT EXISTS (SELECT 1 FROM _fields)"));
     if (!any)
         return NULL;
-    return pd_sql_prepare(
-        db->sql, &fields->lookup, "SELECT %s WHERE sample_id = ?",
-        as_json ? "fields FROM _fields"
-                : "group_concat(key || '=' || value, ' ') FROM _fields, json_each(fields)");
+    return pd_sql_prepare(db->sql, &fields->lookup,
+                          "SELECT fields FROM _fields WHERE sample_id = ?");
 }
 
 perfdata_error *pd_fields_of(struct pd_fields *fields, int64_t sample_id, const char **text)

@@ -36,8 +36,8 @@ struct pd_fields {
     struct pd_arena last;
 };
 
-/* They are given as a JSON object, or else as "name=value name=value". */
-perfdata_error *pd_fields_open(struct pd_fields *fields, perfdata_db *db, bool as_json);
+/* They are given as a JSON object. */
+perfdata_error *pd_fields_open(struct pd_fields *fields, perfdata_db *db);
 
 /* Sets `*text` to NULL if the sample has none. It lasts until the next call. */
 perfdata_error *pd_fields_of(struct pd_fields *fields, int64_t sample_id, const char **text);

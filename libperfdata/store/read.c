@@ -68,6 +68,7 @@ static perfdata_error *read_event(void *context, const struct pd_value *values)
     };
     TRY(keep_text(stored, pd_string(pd_string_of(row->name) ?: ""), &event.name));
     TRY(keep_text(stored, row->unwind, &event.unwind));
+    TRY(keep_text(stored, row->print_format, &event.print_format));
     return VEC_PUSH(&stored->recording->events, event);
 }
 
@@ -323,68 +324,4 @@ perfdata_error *pd_read_names(const struct pd_stored *stored, const struct pd_na
     VEC_FOREACH (location, &profile->locations)
         location->file = files[location->file];
     return NULL;
-}
-
-struct sample_reader {
-    const struct pd_recording *recording;
-    bool of_intervals;
-    int64_t weights; /* so far */
-    pd_sample_fn *visit;
-    void *context;
-};
-
-static perfdata_error *read_sample(void *context, const struct pd_value *values)
-{
-    const struct sample_reader *reader = context;
-    const struct pd_sample_row *row = (const void *)values;
-    struct pd_sample sample = {
-        .number = row->number.integer,
-        .time_ns = row->time_ns.type == PD_INTEGER ? row->time_ns.integer : PD_UNKNOWN,
-        .period = pd_integer_of(row->period),
-        .event = pd_integer_of(row->event),
-        .task = pd_integer_of(row->task),
-        .stack = pd_integer_of(row->stack),
-        .cpu = row->cpu.type == PD_INTEGER ? (int32_t)row->cpu.integer : -1,
-        .ip = pd_integer_of(row->ip),
-        .end = MIN((uint64_t)pd_integer_of(row->end), (uint64_t)PD_END_COUNT),
-        .has_ip = row->ip.type,
-        .preempted = reader->of_intervals && pd_integer_of(row->preempted),
-    };
-    if (!sample.event ||
-        reader->recording->events.items[sample.event - 1].derived != reader->of_intervals)
-        return pd_damaged("sample %lld has no event of its kind", (long long)sample.number);
-    return reader->visit(reader->context, &sample);
-}
-
-static perfdata_error *read_weight(void *context, const struct pd_value *values)
-{
-    struct sample_reader *reader = context;
-    const struct pd_weight_row *row = (const void *)values;
-    struct pd_sample weight = {
-        .time_ns = PD_UNKNOWN,
-        .period = pd_integer_of(row->period),
-        .event = pd_integer_of(row->event),
-        .task = pd_integer_of(row->task),
-        .stack = pd_integer_of(row->stack),
-        .cpu = -1,
-        .count = pd_integer_of(row->samples),
-    };
-    if (!weight.event || !weight.count)
-        return pd_damaged("%s has no event or no samples", "a row of _weights");
-    if (reader->recording->events.items[weight.event - 1].derived != reader->of_intervals)
-        return NULL;
-    weight.number = ++reader->weights;
-    return reader->visit(reader->context, &weight);
-}
-
-perfdata_error *pd_read_samples(const struct pd_stored *stored, enum pd_table table,
-                                pd_sample_fn *visit, void *context)
-{
-    struct sample_reader reader = {.recording = stored->recording,
-                                   .of_intervals = table == PD_INTERVALS,
-                                   .visit = visit,
-                                   .context = context};
-    if (stored->recording->description.reduced.type)
-        return pd_read_rows(stored->sql, PD_WEIGHTS, &stored->ids, false, read_weight, &reader);
-    return pd_read_rows(stored->sql, table, &stored->ids, false, read_sample, &reader);
 }

@@ -16,7 +16,8 @@ static perfdata_error *replace_by_weights(sqlite3 *sql, enum pd_table table,
 
 perfdata_error *pd_reduce_recording(struct pd_store *store, int64_t id)
 {
-    static const enum pd_table details[] = {PD_FIELDS, PD_ACCESSES, PD_BRANCHES, PD_PLACEMENTS};
+    static const enum pd_table details[] = {PD_FIELDS,     PD_ACCESSES, PD_BRANCHES,
+                                            PD_PLACEMENTS, PD_WAKEUPS,  PD_SYSCALLS};
     sqlite3 *sql = store->sql;
     struct pd_ids ids;
     TRY(pd_sql_run(sql,

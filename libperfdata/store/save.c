@@ -47,7 +47,7 @@ static void make_sample_row(const void *item, int64_t number, struct pd_value *r
         .frame = pd_nonzero(queued->frame),
         .stack = pd_nonzero(sample->stack),
         .end = pd_integer(sample->end),
-        .preempted = pd_integer(sample->preempted),
+        .preempted = pd_integer(pd_was_runnable(sample->wait.sleep) ? sample->wait.sleep : 0),
     };
 }
 
@@ -59,6 +59,24 @@ static perfdata_error *save_queue(struct pd_saver *saver)
                              .make_row = make_sample_row};
     saver->queue.count = 0;
     return pd_writer_add_items(saver->store->writer, PD_SAMPLES, &saver->ids, items);
+}
+
+static perfdata_error *save_interval(struct pd_saver *saver, const struct pd_queued_sample *queued)
+{
+    const struct pd_wait *wait = &queued->sample.wait;
+    struct pd_value row[PD_MOST_COLUMNS];
+    make_sample_row(queued, queued->sample.number, row);
+    TRY(pd_writer_add(saver->store->writer, PD_INTERVALS, &saver->ids, row));
+    if (wait->sleep == PD_SLEEP_PREEMPTED || (!wait->sleep && !wait->is_divided))
+        return NULL;
+    return SAVE(
+        saver, PD_WAKEUPS,
+        (struct pd_wakeup_row){.interval = pd_integer(queued->sample.number),
+                               .sleep = pd_integer(wait->sleep),
+                               .runnable_ns = PD_INTEGER_IF(wait->is_divided, wait->runnable_ns),
+                               .waker = pd_integer(wait->waker),
+                               .task = pd_nonzero(wait->waker_task),
+                               .stack = pd_nonzero(wait->waker_stack)});
 }
 
 static perfdata_error *save_sample(struct pd_sink *sink, const struct pd_sample *sample)
@@ -74,11 +92,8 @@ static perfdata_error *save_sample(struct pd_sink *sink, const struct pd_sample 
                                            .stack = pd_nonzero(sample->stack),
                                            .samples = pd_integer(sample->count),
                                            .period = pd_integer(sample->period)});
-    if (saver->recording.events.items[sample->event - 1].derived) {
-        struct pd_value row[PD_MOST_COLUMNS];
-        make_sample_row(&queued, sample->number, row);
-        return pd_writer_add(saver->store->writer, PD_INTERVALS, &saver->ids, row);
-    }
+    if (saver->recording.events.items[sample->event - 1].derived)
+        return save_interval(saver, &queued);
     if (sample->number != saver->ids.in[PD_SAMPLES].count + (int64_t)saver->queue.count + 1)
         return pd_damaged("rows of %s are missing", "_samples");
     TRY(VEC_PUSH(&saver->queue, queued));
@@ -242,6 +257,7 @@ static perfdata_error *save_event(struct pd_saver *saver, uint32_t number)
                     .samples = pd_integer(event->cost.samples),
                     .period = pd_integer(event->cost.period),
                     .plain_name = pd_string(plain_name),
+                    .print_format = pd_string(event->print_format),
                 });
 }
 

@@ -42,7 +42,7 @@ CREATE TABLE _health (
 CREATE TABLE _events (
     id INTEGER PRIMARY KEY, recording_id INTEGER, name TEXT, unit TEXT, derived INTEGER,
     type INTEGER, config INTEGER, frequency INTEGER, fixed_period INTEGER, leader_id INTEGER,
-    unwind TEXT, samples INTEGER, period INTEGER, plain_name TEXT
+    unwind TEXT, samples INTEGER, period INTEGER, plain_name TEXT, print_format TEXT
 );
 
 CREATE TABLE _objects (
@@ -119,11 +119,24 @@ CREATE TABLE _samples (
 );
 
 -- Time off the CPU, shaped like _samples: it starts at time_ns and lasts for `period`.
+-- `preempted` is 1, or 2 for an interval that starts at a wake-up.
 CREATE TABLE _intervals (
     id INTEGER PRIMARY KEY, event_id INTEGER, time_ns INTEGER, task_id INTEGER, cpu INTEGER,
     period INTEGER, ip INTEGER, frame_id INTEGER, stack_id INTEGER, stack_end INTEGER,
     preempted INTEGER
 );
+
+-- What more is known of an interval. model/waits.h has the numbers of `sleep` and `waker`.
+CREATE TABLE _wakeups (
+    interval_id INTEGER PRIMARY KEY, sleep INTEGER, runnable_ns INTEGER, waker INTEGER,
+    waker_task_id INTEGER, waker_stack_id INTEGER
+);
+
+CREATE TABLE _syscalls (
+    recording_id INTEGER, position INTEGER, time_ns INTEGER, duration_ns INTEGER, task_id INTEGER,
+    cpu INTEGER, number INTEGER, name TEXT, result INTEGER, error TEXT, stack_id INTEGER,
+    PRIMARY KEY (recording_id, position)
+) WITHOUT ROWID;
 
 -- What is left of the samples and the intervals of a recording that was reduced.
 CREATE TABLE _weights (
@@ -178,6 +191,9 @@ CREATE TABLE _calls (
     event_id INTEGER, caller_id INTEGER, callee_id INTEGER, samples INTEGER, period INTEGER
 );
 
+-- What the stack of a wake-up in an interrupt shows the waker to be, if not just that.
+CREATE TABLE _wakers (stack_id INTEGER PRIMARY KEY, waker INTEGER);
+
 -- A stack that was sampled is in the block numbered stack_id >> 13, and has a bit there.
 CREATE TABLE _sampled (recording_id INTEGER, stack_id INTEGER PRIMARY KEY, bit INTEGER);
 
@@ -196,20 +212,6 @@ CREATE TABLE _presence (
 CREATE TABLE _packs (
     recording_id INTEGER, part INTEGER, earliest_ns INTEGER, latest_ns INTEGER, bytes BLOB
 );
-
--- Reserved, so that storing these needs no new format. They are empty.
-
--- How an interval ended. waker_kind tells a thread from an interrupt or a timer.
-CREATE TABLE _wakeups (
-    interval_id INTEGER PRIMARY KEY, sleep TEXT, runnable_ns INTEGER, waker_kind TEXT,
-    waker_task_id INTEGER, waker_stack_id INTEGER
-);
-
-CREATE TABLE _syscalls (
-    recording_id INTEGER, position INTEGER, time_ns INTEGER, duration_ns INTEGER, task_id INTEGER,
-    cpu INTEGER, number INTEGER, name TEXT, result INTEGER, error TEXT, stack_id INTEGER,
-    PRIMARY KEY (recording_id, position)
-) WITHOUT ROWID;
 
 CREATE INDEX _functions_by_name ON _functions (name);
 CREATE INDEX _functions_by_short_name ON _functions (short_name);

@@ -40,6 +40,8 @@ enum pd_table {
     PD_NAMESPACES,
     PD_CGROUPS,
     PD_MAPPINGS,
+    PD_WAKEUPS,
+    PD_SYSCALLS,
     PD_WEIGHTS,
     PD_FIELDS,
     PD_ACCESSES,
@@ -49,6 +51,7 @@ enum pd_table {
     PD_SOURCES,
     PD_TOTALS,
     PD_CALLS,
+    PD_WAKERS,
     PD_SAMPLED,
     PD_PRESENCE,
     PD_PACKS,
@@ -127,7 +130,7 @@ perfdata_error *pd_delete_rows(sqlite3 *sql, enum pd_table table, const struct p
 
 struct pd_event_row {
     struct pd_value number, name, unit, derived, type, config, frequency, fixed_period, leader;
-    struct pd_value unwind, samples, period, plain_name;
+    struct pd_value unwind, samples, period, plain_name, print_format;
 };
 
 struct pd_object_row {
@@ -154,6 +157,14 @@ struct pd_stack_row {
 struct pd_sample_row {
     struct pd_value number, event, time_ns, task, cpu, period, ip, frame, stack, end;
     struct pd_value preempted; /* only of an interval */
+};
+
+struct pd_wakeup_row {
+    struct pd_value interval, sleep, runnable_ns, waker, task, stack;
+};
+
+struct pd_waker_row {
+    struct pd_value stack, waker;
 };
 
 struct pd_weight_row {

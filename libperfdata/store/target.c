@@ -83,7 +83,7 @@ static perfdata_error *begin_new(struct pd_target *target)
                                    "PRAGMA journal_mode = OFF; PRAGMA secure_delete = OFF; BEGIN");
 }
 
-static perfdata_error *wait_a_little(struct pd_target *target, struct pd_wait *wait)
+static perfdata_error *wait_a_little(struct pd_target *target, struct pd_lock_wait *wait)
 {
     TRY(target->waiting(target->context));
     if (pd_wait_more(wait, target->path))
@@ -104,7 +104,7 @@ static perfdata_error *begin_append(struct pd_target *target)
                                            : "name another with -o");
     TRY(pd_append_vfs_register(&target->append_vfs));
     TRY(pd_open_existing(target->path, target->append_vfs.name, &target->sql));
-    struct pd_wait wait = {0};
+    struct pd_lock_wait wait = {0};
     int status;
     while ((status = sqlite3_exec(target->sql, "PRAGMA synchronous = FULL; BEGIN EXCLUSIVE", NULL,
                                   NULL, NULL)) == SQLITE_BUSY)
@@ -136,7 +136,7 @@ static bool try_name_lock(int folder, const char *name)
 static perfdata_error *wait_for_creator(struct pd_target *target)
 {
     target->folder_lock = pd_open_folder(target->path, O_RDONLY | O_DIRECTORY);
-    struct pd_wait wait = {0};
+    struct pd_lock_wait wait = {0};
     while (access(target->path, F_OK) &&
            !try_name_lock(target->folder_lock, basename(target->path))) {
         TRY(wait_a_little(target, &wait));

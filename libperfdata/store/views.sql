@@ -116,6 +116,12 @@ FROM _samples s LEFT JOIN _events e ON e.id = +s.event_id
 LEFT JOIN _ranges r ON r.recording_id = +e.recording_id AND r.name = '_samples'
     AND s.id BETWEEN r.first_id AND r.last_id;
 
+CREATE VIEW _woken AS
+SELECT interval_id, waker_task_id, waker_stack_id,
+    iif(waker = 2, coalesce((SELECT waker FROM _wakers WHERE stack_id = waker_stack_id), 2), waker)
+        AS waker
+FROM _wakeups;
+
 -- The columns of `samples` again. A view of both tables beneath the two would slow every aggregate.
 CREATE VIEW off_cpu AS
 SELECT s.id, r.recording_id, e.name AS event, time_ns,
@@ -135,11 +141,34 @@ SELECT s.id, r.recording_id, e.name AS event, time_ns,
      WHERE t.id = s.task_id AND c.recording_id = r.recording_id) AS cgroup,
     (SELECT s.time_ns + wall_offset_ns FROM _recordings WHERE id = r.recording_id) AS wall_time_ns,
     time_ns + s.period AS end_ns,
-    iif(preempted, 'preempted', 'blocked') AS state,
-    (SELECT short_function FROM _places WHERE frame_id = s.frame_id AND level = 0) AS short_function
+    CASE preempted WHEN 1 THEN 'preempted' WHEN 2 THEN 'woken' ELSE 'blocked' END AS state,
+    (SELECT short_function FROM _places WHERE frame_id = s.frame_id AND level = 0) AS short_function,
+    (SELECT CASE sleep WHEN 3 THEN 'interruptible' WHEN 4 THEN 'disk' WHEN 5 THEN 'idle'
+        WHEN 6 THEN 'stopped' END FROM _wakeups WHERE interval_id = s.id) AS sleep,
+    iif(preempted, s.period, (SELECT runnable_ns FROM _wakeups WHERE interval_id = s.id))
+        AS runnable_ns,
+    (SELECT CASE waker WHEN 1 THEN 'thread' WHEN 2 THEN 'interrupt' WHEN 3 THEN 'timer' END
+     FROM _woken WHERE interval_id = s.id) AS waker,
+    (SELECT pid FROM _woken JOIN _tasks t ON t.id = waker_task_id
+     WHERE interval_id = s.id AND waker = 1) AS waker_pid,
+    (SELECT tid FROM _woken JOIN _tasks t ON t.id = waker_task_id
+     WHERE interval_id = s.id AND waker = 1) AS waker_tid,
+    (SELECT CASE waker WHEN 1 THEN (SELECT comm FROM _tasks WHERE id = waker_task_id)
+        WHEN 2 THEN '[interrupt]' WHEN 3 THEN '[timer]' END
+     FROM _woken WHERE interval_id = s.id) AS waker_comm,
+    (SELECT waker_stack_id FROM _wakeups WHERE interval_id = s.id) AS waker_stack_id
 FROM _intervals s LEFT JOIN _events e ON e.id = +s.event_id
 LEFT JOIN _ranges r ON r.recording_id = +e.recording_id AND r.name = '_intervals'
     AND s.id BETWEEN r.first_id AND r.last_id;
+
+CREATE VIEW syscalls /* perfdata */ AS
+SELECT recording_id, time_ns, duration_ns,
+    (SELECT pid FROM _tasks WHERE id = s.task_id) AS pid,
+    (SELECT tid FROM _tasks WHERE id = s.task_id) AS tid,
+    (SELECT comm FROM _tasks WHERE id = s.task_id) AS comm,
+    name, result, error, stack_id, number, cpu,
+    (SELECT thread_id FROM _tasks WHERE id = s.task_id) AS thread_id
+FROM _syscalls s;
 
 CREATE VIEW reduced_samples /* perfdata */ AS
 SELECT e.recording_id, e.name AS event, t.pid, t.tid, t.comm, w.stack_id, w.samples, w.period,

@@ -5,7 +5,7 @@
 
 enum { LONGEST_IDLE_S = 60, LONGEST_WAIT_S = 600, POLL_US = 25000 };
 
-bool pd_wait_more(struct pd_wait *wait, const char *path)
+bool pd_wait_more(struct pd_lock_wait *wait, const char *path)
 {
     struct timespec now;
     struct stat status;

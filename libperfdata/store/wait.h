@@ -8,12 +8,12 @@
 #include "base/base.h"
 
 /* All zero is a wait that has not begun. */
-struct pd_wait {
+struct pd_lock_wait {
     int64_t began, changed; /* in seconds */
     int64_t version;        /* of the file */
 };
 
 /* Sleeps a little. Returns false instead if the wait is over. */
-bool pd_wait_more(struct pd_wait *wait, const char *path);
+bool pd_wait_more(struct pd_lock_wait *wait, const char *path);
 
 #endif

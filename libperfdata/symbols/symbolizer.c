@@ -320,7 +320,8 @@ static perfdata_error *name_objectless(struct pd_symbolizer *symbolizer)
 {
     static const char *const labels[] = {[PD_LABEL_TRUNCATED] = "[truncated]",
                                          [PD_LABEL_BLOCKED] = "[blocked]",
-                                         [PD_LABEL_PREEMPTED] = "[preempted]"};
+                                         [PD_LABEL_PREEMPTED] = "[preempted]",
+                                         [PD_LABEL_WOKEN] = "[woken]"};
     struct pd_profile *profile = symbolizer->profile;
     AUTO(pd_name_writer_free)
     struct pd_name_writer writer = {.profile = profile, .functions = &symbolizer->functions};

@@ -28,7 +28,8 @@ struct perfdata_filter {
     size_t size;
     const char *recording; /* a label, or else an id; of several, the one imported last */
     /* By default the first that has samples. Modifiers may be left out. On a hybrid processor,
-     * "cycles" stands for the cycles of all its kinds of core. */
+     * "cycles" stands for the cycles of all its kinds of core. "wall" is the time on and off the
+     * CPU. */
     const char *event;
     const int64_t *pids, *tids, *cpus; /* each ends in a negative number */
     const char *const *comms;          /* patterns, ending in NULL */
@@ -57,6 +58,9 @@ struct perfdata_filter {
     const char *const *fold; /* functions only: an inner call takes the place of the outer one */
     enum perfdata_merge merge;
     int split_unnamed; /* not 0: each range of addresses that has no name is a function */
+    /* Not 0: a stack off the CPU ends at the code that asked to wait, and not in the scheduler. */
+    int end_at_waiter;
+    int reserved_too; /* ignored */
 };
 
 /* The samples of one event that pass a filter, from one recording or the sum of several. */

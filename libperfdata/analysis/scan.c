@@ -1,0 +1,201 @@
+/* Going through a selection's samples: those that its filter keeps, with the stacks that its
+ * transforms give them. */
+#include "analysis/selection.h"
+
+#include "base/sort.h"
+
+static bool is_in_time(const struct perfdata_filter *filter, const struct pd_sample_origin *origin,
+                       int64_t time_ns)
+{
+    if (!filter->from_ns && !filter->to_ns)
+        return true;
+    uint64_t elapsed = pd_elapsed(origin, time_ns);
+    return time_ns != PD_UNKNOWN && elapsed >= filter->from_ns &&
+           (!filter->to_ns || elapsed < filter->to_ns);
+}
+
+static uint64_t time_after(uint64_t time, uint64_t span)
+{
+    return time + MIN(span, UINT64_MAX - time);
+}
+
+/* Cuts an interval down to the time range. Returns false if none of it is there. */
+static bool clip(const struct perfdata_filter *filter, const struct pd_sample_origin *origin,
+                 struct pd_sample *interval)
+{
+    if (!interval->period || interval->time_ns == PD_UNKNOWN)
+        return is_in_time(filter, origin, interval->time_ns);
+    uint64_t first = origin->start_ns, start = interval->time_ns;
+    uint64_t end = time_after(start, interval->period), woken = end - interval->wait.runnable_ns;
+    if (filter->from_ns)
+        start = MAX(start, time_after(first, filter->from_ns));
+    if (filter->to_ns)
+        end = MIN(end, time_after(first, filter->to_ns));
+    interval->time_ns = (int64_t)start;
+    interval->period = end - start;
+    interval->wait.runnable_ns = end - MIN(MAX(woken, start), end);
+    return start < end;
+}
+
+static bool is_kept(const perfdata_selection *selection, const struct pd_sample *sample)
+{
+    const bool *kept_stacks = selection->transformed.kept_stacks;
+    return selection->kept_tasks[sample->task] && (!kept_stacks || kept_stacks[sample->stack]) &&
+           pd_is_listed(selection->filter.cpus, sample->cpu);
+}
+
+static uint32_t new_stack(const perfdata_selection *selection, uint32_t stack)
+{
+    const uint32_t *new_stacks = selection->transformed.draft.new_stacks;
+    return new_stacks ? new_stacks[stack] : stack;
+}
+
+bool pd_select_span(const perfdata_selection *selection, const struct pd_sample_origin *origin,
+                    struct pd_sample *span)
+{
+    struct pd_sample clipped = *span;
+    bool kept = is_kept(selection, span) && clip(&selection->filter, origin, &clipped);
+    span->stack = new_stack(selection, span->stack);
+    return kept;
+}
+
+/* A condition is one on the selection's own kind of sample. */
+static bool meets_condition(const struct pd_scan *scan, const struct pd_sample *sample)
+{
+    const perfdata_selection *selection = scan->selection;
+    if (!selection->filter.where ||
+        (scan->in_intervals != selection->choice.derived && !selection->choice.is_wall))
+        return true;
+    const pd_sample_ids *ids = &selection->kept_ids[scan->in_intervals];
+    uint64_t id = scan->origin->id_base + sample->number;
+    size_t up_to = VEC_COUNT_UP_TO(ids, id);
+    return up_to && ids->items[up_to - 1] == id;
+}
+
+static bool keep(const struct pd_scan *scan, struct pd_sample *sample)
+{
+    const perfdata_selection *selection = scan->selection;
+    return (scan->source != PD_SCAN_CHOSEN ||
+            selection->choice.events.items[sample->event - 1].chosen) &&
+           is_kept(selection, sample) && meets_condition(scan, sample) &&
+           (scan->in_intervals ? clip(&selection->filter, scan->origin, sample)
+                               : is_in_time(&selection->filter, scan->origin, sample->time_ns));
+}
+
+/* Without samples of running threads, what lies between two intervals of a thread is that. */
+static perfdata_error *add_running(struct pd_scan *scan, const struct pd_sample *interval)
+{
+    const perfdata_selection *selection = scan->selection;
+    const struct perfdata_filter *filter = &selection->filter;
+    uint64_t thread = selection->snapshot->tasks.items[interval->task].thread;
+    uint64_t since = pd_map_get(&scan->returns, thread), start = interval->time_ns;
+    TRY(pd_map_set(&scan->returns, thread, MAX(time_after(start, interval->period), 1)));
+    struct pd_sample running = {.time_ns = (int64_t)since,
+                                .period = start - since,
+                                .event = interval->event,
+                                .task = interval->task,
+                                .cpu = interval->cpu};
+    if (!since || since >= start || filter->where || !is_kept(selection, &running) ||
+        !clip(filter, scan->origin, &running))
+        return NULL;
+    running.stack = selection->wait_stacks.running;
+    return VEC_PUSH(&scan->samples, running);
+}
+
+/* Wall time has the two parts of an interval apart. */
+static perfdata_error *add_interval(struct pd_scan *scan, struct pd_sample interval)
+{
+    const perfdata_selection *selection = scan->selection;
+    uint32_t *const *stacks = selection->wait_stacks.of;
+    struct pd_sample runnable = interval;
+    interval.stack = stacks[PD_BLOCKED][interval.stack];
+    if (!selection->choice.is_wall)
+        return VEC_PUSH(&scan->samples, interval);
+    runnable.stack = stacks[PD_RUNNABLE][runnable.stack];
+    runnable.period = interval.wait.runnable_ns;
+    interval.period -= runnable.period;
+    runnable.time_ns = (int64_t)((uint64_t)runnable.time_ns + interval.period);
+    if (interval.period)
+        TRY(VEC_PUSH(&scan->samples, interval));
+    return runnable.period ? VEC_PUSH(&scan->samples, runnable) : NULL;
+}
+
+static perfdata_error *add_waits(struct pd_scan *scan, const struct pd_sample_block *block)
+{
+    const struct pd_event_choice *choice = &scan->selection->choice;
+    AUTO_VEC pd_sample_list intervals = {0};
+    TRY(pd_block_read(block, pd_snapshot_limits(scan->selection->snapshot), &intervals));
+    VEC_FOREACH (interval, &intervals) {
+        if (choice->is_wall && !choice->running_ns)
+            TRY(add_running(scan, interval));
+        if (keep(scan, interval))
+            TRY(add_interval(scan, *interval));
+    }
+    return NULL;
+}
+
+static perfdata_error *add_samples(struct pd_scan *scan, const struct pd_sample_block *block)
+{
+    const perfdata_selection *selection = scan->selection;
+    bool gets_time = selection->choice.counts_running && scan->source == PD_SCAN_CHOSEN;
+    size_t kept = 0;
+    TRY(pd_block_read(block, pd_snapshot_limits(selection->snapshot), &scan->samples));
+    VEC_FOREACH (sample, &scan->samples) {
+        if (!keep(scan, sample))
+            continue;
+        sample->stack = new_stack(selection, sample->stack);
+        sample->period = gets_time ? selection->choice.running_ns : sample->period;
+        scan->samples.items[kept++] = *sample;
+    }
+    scan->samples.count = kept;
+    return NULL;
+}
+
+/* An interval that began before the time range can reach into it, so only samples are passed over.
+ */
+static bool is_out_of_time(const struct perfdata_filter *filter,
+                           const struct pd_sample_block *block)
+{
+    return pd_elapsed(&block->origin, block->latest_ns) < filter->from_ns ||
+           (filter->to_ns && pd_elapsed(&block->origin, block->earliest_ns) >= filter->to_ns);
+}
+
+/* The blocks of intervals are counted after those of samples. NULL at the end. */
+static const struct pd_sample_block *find_block(struct pd_scan *scan)
+{
+    const struct pd_event_choice *choice = &scan->selection->choice;
+    const struct pd_snapshot *snapshot = scan->selection->snapshot;
+    bool is_chosen = scan->source == PD_SCAN_CHOSEN;
+    bool has_samples =
+        is_chosen ? !choice->derived || choice->running_ns : scan->source == PD_SCAN_SAMPLES;
+    bool has_intervals = is_chosen ? choice->derived : scan->source == PD_SCAN_INTERVALS;
+    size_t first_interval = snapshot->samples.blocks.count;
+    for (; scan->next_block < first_interval; scan->next_block++) {
+        const struct pd_sample_block *block = &snapshot->samples.blocks.items[scan->next_block];
+        if (has_samples && !is_out_of_time(&scan->selection->filter, block))
+            return block;
+    }
+    scan->in_intervals = true;
+    return has_intervals && scan->next_block - first_interval < snapshot->intervals.blocks.count
+               ? &snapshot->intervals.blocks.items[scan->next_block - first_interval]
+               : NULL;
+}
+
+perfdata_error *pd_scan_next(struct pd_scan *scan)
+{
+    perfdata_selection *selection = scan->selection;
+    scan->samples.count = 0;
+    scan->origin = NULL;
+    TRY(pd_selection_load(selection));
+    TRY(pd_stop_check(selection->stop));
+    const struct pd_sample_block *block = find_block(scan);
+    if (!block)
+        return NULL;
+    scan->origin = &block->origin;
+    bool has_waits = scan->in_intervals && scan->source == PD_SCAN_CHOSEN &&
+                     selection->wait_stacks.of[PD_BLOCKED];
+    perfdata_error *error = (has_waits ? add_waits : add_samples)(scan, block);
+    scan->samples.count = error ? 0 : scan->samples.count;
+    scan->next_block += !error;
+    return error;
+}

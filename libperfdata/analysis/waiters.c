@@ -1,0 +1,196 @@
+#include "analysis/waiters.h"
+
+#include "analysis/system.h"
+#include "model/pattern.h"
+
+enum { LONGEST_PATH = 6 };
+
+enum rank { UNRANKED, NOTHING, KERNEL, UNNAMED, LIBRARY, PROGRAM };
+
+static const char *const scheduler[] = {
+    "schedule*",
+    "__schedule*",
+    "io_schedule*",
+    "*preempt_schedule*",
+    "*cond_resched*",
+    "perf_trace_*",
+    "__traceiter_*",
+    "trace_sched_*",
+    "context_switch",
+    "*_task_switch*",
+    "*perf_event_task_sched*",
+    "*perf_sw_event*",
+    NULL,
+};
+
+static enum rank rank_anew(const struct pd_profile *profile, struct pd_location location)
+{
+    const struct pd_object *object = pd_function_object(profile, location.function);
+    const char *name = profile->functions.items[location.function].name;
+    if (!object->path)
+        return NOTHING;
+    if (pd_is_kernel_object(object))
+        return name && !pd_matches_any(scheduler, name) ? KERNEL : NOTHING;
+    return !name ? UNNAMED : pd_is_system_location(profile, location) ? LIBRARY : PROGRAM;
+}
+
+perfdata_error *pd_find_waiter(struct pd_waiters *waiters, uint32_t stack, struct pd_waiter *waiter)
+{
+    const struct pd_profile *profile = waiters->profile;
+    enum rank best = UNRANKED;
+    TRY(VEC_EXTEND(&waiters->ranks, profile->locations.count));
+    *waiter = (struct pd_waiter){0};
+    for (; stack && best != PROGRAM; stack = profile->stacks.items[stack].parent) {
+        const struct pd_frame *frame = &profile->frames.items[profile->stacks.items[stack].frame];
+        for (uint32_t i = frame->first_location; i < frame->first_location + frame->levels; i++) {
+            uint8_t *rank = &waiters->ranks.items[i];
+            *rank = *rank ?: rank_anew(profile, profile->locations.items[i]);
+            if (*rank > best) {
+                best = *rank;
+                *waiter = (struct pd_waiter){.stack = stack, .location = i};
+            }
+        }
+    }
+    return NULL;
+}
+
+static perfdata_error *append(pd_chars *text, const char *more)
+{
+    for (; *more; more++)
+        TRY(VEC_PUSH(text, *more));
+    return NULL;
+}
+
+perfdata_error *pd_waiter_path(struct pd_waiters *waiters, uint32_t stack, pd_chars *path)
+{
+    const struct pd_profile *profile = waiters->profile;
+    AUTO(pd_arena_free) struct pd_arena arena = {0};
+    AUTO_VEC pd_path locations = {0};
+    struct pd_waiter waiter;
+    size_t told = 0;
+    path->count = 0;
+    TRY(pd_find_waiter(waiters, stack, &waiter));
+    TRY(pd_stack_path(profile, waiter.stack, &locations));
+    enum rank rank = waiter.stack ? waiters->ranks.items[waiter.location] : NOTHING;
+    for (size_t i = 0; rank != NOTHING && i < locations.count && told < LONGEST_PATH; i++) {
+        struct pd_location location = profile->locations.items[locations.items[i]];
+        if ((!told && locations.items[i] != waiter.location) ||
+            rank_anew(profile, location) != rank)
+            continue;
+        const char *name = profile->functions.items[location.function].short_name
+                               ?: pd_function_title(&arena, profile, location.function);
+        TRY_ALLOC(name);
+        TRY(append(path, told ? " < " : ""));
+        TRY(append(path, name));
+        told += rank == UNNAMED ? LONGEST_PATH : 1;
+    }
+    return VEC_PUSH(path, '\0');
+}
+
+void pd_waiters_free(struct pd_waiters *waiters)
+{
+    VEC_FREE(&waiters->ranks);
+}
+
+struct maker {
+    struct pd_draft *draft;
+    struct pd_waiters waiters;
+    struct pd_map labels; /* their frames, by a function and a state */
+    bool cut, labelled;
+};
+
+static void free_maker(struct maker *maker)
+{
+    pd_waiters_free(&maker->waiters);
+    pd_map_free(&maker->labels);
+}
+
+static perfdata_error *add_stack(struct pd_profile *profile, uint32_t parent, uint32_t frame,
+                                 uint32_t *stack)
+{
+    *stack = profile->stacks.count;
+    return VEC_PUSH(&profile->stacks, (struct pd_stack){.parent = parent, .frame = frame});
+}
+
+/* A waiter may be the host of inlined functions that are not the program's. */
+static perfdata_error *cut_at(struct pd_profile *profile, struct pd_waiter waiter, uint32_t *stack)
+{
+    struct pd_stack whole = profile->stacks.items[ *stack = waiter.stack];
+    struct pd_frame frame = profile->frames.items[whole.frame];
+    if (frame.first_location == waiter.location)
+        return NULL;
+    frame.levels -= waiter.location - frame.first_location;
+    frame.first_location = waiter.location;
+    TRY(VEC_PUSH(&profile->frames, frame));
+    return add_stack(profile, whole.parent, profile->frames.count - 1, stack);
+}
+
+/* A stack that is only a label gives way to the new one. */
+static perfdata_error *add_label(struct maker *maker, struct pd_waiter waiter, int state,
+                                 uint32_t *stack)
+{
+    struct pd_profile *profile = &maker->draft->profile;
+    struct pd_arena *arena = &maker->draft->arena;
+    const struct pd_stack *leaf = &profile->stacks.items[*stack];
+    bool is_bare = !leaf->parent && profile->frames.items[leaf->frame].kind == PD_FRAME_LABEL;
+    uint32_t function = is_bare ? 0 : profile->locations.items[waiter.location].function;
+    uint64_t key = (uint64_t)function * PD_WAIT_STATES + state;
+    uint32_t frame = pd_map_get(&maker->labels, key);
+    if (!frame) {
+        const char *name = profile->functions.items[function].short_name
+                               ?: pd_function_title(arena, profile, function);
+        TRY_ALLOC(name);
+        TRY(pd_draft_add_label(maker->draft,
+                               pd_arena_printf(arena, "[%s%s%s]",
+                                               state == PD_BLOCKED ? "blocked" : "runnable",
+                                               function ? " in " : "", function ? name : ""),
+                               &frame));
+        TRY(pd_map_add(&maker->labels, key, frame));
+    }
+    return add_stack(profile, is_bare ? 0 : *stack, frame, stack);
+}
+
+static perfdata_error *make(struct maker *maker, uint32_t original, struct pd_wait_stacks *stacks)
+{
+    uint32_t stack = maker->draft->new_stacks ? maker->draft->new_stacks[original] : original;
+    struct pd_waiter waiter;
+    TRY(pd_find_waiter(&maker->waiters, stack, &waiter));
+    if (maker->cut && stack)
+        TRY(cut_at(&maker->draft->profile, waiter, &stack));
+    for (int state = 0; state < PD_WAIT_STATES; state++) {
+        stacks->of[state][original] = stack;
+        if (maker->labelled)
+            TRY(add_label(maker, waiter, state, &stacks->of[state][original]));
+    }
+    return NULL;
+}
+
+perfdata_error *pd_make_wait_stacks(struct pd_draft *draft, const struct pd_snapshot *snapshot,
+                                    bool cut, bool labelled, struct pd_wait_stacks *stacks)
+{
+    AUTO(free_maker)
+    struct maker maker = {
+        .draft = draft, .waiters.profile = &draft->profile, .cut = cut, .labelled = labelled};
+    AUTO_VEC pd_sample_list intervals = {0};
+    TRY(pd_draft_own_names(draft));
+    TRY(pd_draft_own_stacks(draft));
+    for (int state = 0; state < PD_WAIT_STATES; state++)
+        TRY_ALLOC(stacks->of[state] =
+                      calloc(snapshot->recording.profile.stacks.count, sizeof(uint32_t)));
+    VEC_FOREACH (block, &snapshot->intervals.blocks) {
+        TRY(pd_block_read(block, pd_snapshot_limits(snapshot), &intervals));
+        VEC_FOREACH (interval, &intervals)
+            if (!stacks->of[PD_BLOCKED][interval->stack])
+                TRY(make(&maker, interval->stack, stacks));
+    }
+    uint32_t frame = 0;
+    return !labelled ? NULL
+                     : pd_draft_add_label(draft, "[running]", &frame)
+                           ?: add_stack(&draft->profile, 0, frame, &stacks->running);
+}
+
+void pd_wait_stacks_free(struct pd_wait_stacks *stacks)
+{
+    for (int state = 0; state < PD_WAIT_STATES; state++)
+        free(TAKE(stacks->of[state]));
+}

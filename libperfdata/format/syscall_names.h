@@ -1,0 +1,25 @@
+/* The names of system calls and of their errors, as the recorded processor numbers them. */
+#ifndef PD_FORMAT_SYSCALL_NAMES_H
+#define PD_FORMAT_SYSCALL_NAMES_H
+
+#include "base/text.h"
+
+/* Set the first member and zero the rest. */
+struct pd_syscall_names {
+    const char *arch; /* as uname gives it; may be NULL */
+
+    struct pd_map known;
+    struct pd_strings texts;
+};
+
+/* `is_compat`: a 32-bit program made it, whatever the kernel is. `*name` is NULL if it has none,
+ * and else lasts until the names are freed. */
+perfdata_error *pd_syscall_name(struct pd_syscall_names *names, int64_t number, bool is_compat,
+                                const char **name);
+
+/* Such as "ENOENT" for a result of -2. NULL if the result is no error. */
+perfdata_error *pd_syscall_error(struct pd_syscall_names *names, int64_t result, const char **name);
+
+void pd_syscall_names_free(struct pd_syscall_names *names);
+
+#endif
