@@ -22,6 +22,7 @@ pkginclude_HEADERS = \
 	libperfdata/include/perfdata/filter.h \
 	libperfdata/include/perfdata/history.h \
 	libperfdata/include/perfdata/import.h \
+	libperfdata/include/perfdata/latency.h \
 	libperfdata/include/perfdata/reader.h \
 	libperfdata/include/perfdata/report.h \
 	libperfdata/include/perfdata/samples.h \
@@ -33,15 +34,16 @@ libinner_la_SOURCES = \
 	libperfdata/base/arena.c libperfdata/base/arena.h libperfdata/base/base.h \
 	libperfdata/base/bytes.h libperfdata/base/compress.c libperfdata/base/compress.h \
 	libperfdata/base/cursor.h libperfdata/base/embed.h libperfdata/base/error.c \
-	libperfdata/base/escape.c libperfdata/base/escape.h libperfdata/base/file.c \
-	libperfdata/base/file.h libperfdata/base/json.c libperfdata/base/json.h \
-	libperfdata/base/lines.h libperfdata/base/locale.h libperfdata/base/map.c \
-	libperfdata/base/map.h libperfdata/base/memory.c libperfdata/base/pool.c \
-	libperfdata/base/pool.h libperfdata/base/progress.h libperfdata/base/ranges.h \
-	libperfdata/base/sort.c libperfdata/base/sort.h libperfdata/base/stop.h \
-	libperfdata/base/suffix.c libperfdata/base/suffix.h libperfdata/base/tabulate.c \
-	libperfdata/base/tabulate.h libperfdata/base/text.c libperfdata/base/text.h \
-	libperfdata/base/unpack.c libperfdata/base/unpack.h libperfdata/base/vec.h \
+	libperfdata/base/escape.c libperfdata/base/escape.h libperfdata/base/figures.c \
+	libperfdata/base/figures.h libperfdata/base/file.c libperfdata/base/file.h \
+	libperfdata/base/json.c libperfdata/base/json.h libperfdata/base/lines.h \
+	libperfdata/base/locale.h libperfdata/base/map.c libperfdata/base/map.h \
+	libperfdata/base/memory.c libperfdata/base/pool.c libperfdata/base/pool.h \
+	libperfdata/base/progress.h libperfdata/base/ranges.h libperfdata/base/sort.c \
+	libperfdata/base/sort.h libperfdata/base/stop.h libperfdata/base/suffix.c \
+	libperfdata/base/suffix.h libperfdata/base/tabulate.c libperfdata/base/tabulate.h \
+	libperfdata/base/text.c libperfdata/base/text.h libperfdata/base/unpack.c \
+	libperfdata/base/unpack.h libperfdata/base/vec.h \
 	libperfdata/names/brackets.c libperfdata/names/brackets.h libperfdata/names/captions.c \
 	libperfdata/names/captions.h libperfdata/names/copied.c libperfdata/names/copied.h \
 	libperfdata/names/pieces.c libperfdata/names/pieces.h libperfdata/names/scripts.c \
@@ -75,10 +77,10 @@ libinner_la_SOURCES = \
 	libperfdata/objects/function_starts.c libperfdata/objects/function_starts.h \
 	libperfdata/objects/go_table.c libperfdata/objects/go_table.h libperfdata/objects/module.c \
 	libperfdata/objects/module.h libperfdata/objects/pinned_file.c \
-	libperfdata/objects/pinned_file.h libperfdata/objects/section.c \
-	libperfdata/objects/section.h libperfdata/objects/segments.c libperfdata/objects/segments.h \
-	libperfdata/objects/source_file.c libperfdata/objects/source_file.h \
-	libperfdata/objects/zip.c libperfdata/objects/zip.h \
+	libperfdata/objects/pinned_file.h libperfdata/objects/section.c libperfdata/objects/section.h \
+	libperfdata/objects/segments.c libperfdata/objects/segments.h \
+	libperfdata/objects/source_file.c libperfdata/objects/source_file.h libperfdata/objects/zip.c \
+	libperfdata/objects/zip.h \
 	libperfdata/jit/file.c libperfdata/jit/file.h libperfdata/jit/jit.c libperfdata/jit/jit.h \
 	libperfdata/jit/jitdump.c libperfdata/jit/jitdump.h libperfdata/jit/late.c \
 	libperfdata/jit/late.h libperfdata/jit/perf_map.c libperfdata/jit/perf_map.h \
@@ -106,15 +108,14 @@ libinner_la_SOURCES = \
 	libperfdata/symbols/demangle.h libperfdata/symbols/dwarf_names.c \
 	libperfdata/symbols/dwarf_names.h libperfdata/symbols/elf_symbols.c \
 	libperfdata/symbols/iberty.c libperfdata/symbols/iberty.h libperfdata/symbols/jit_names.c \
-	libperfdata/symbols/jit_names.h libperfdata/symbols/kallsyms.c \
-	libperfdata/symbols/kallsyms.h libperfdata/symbols/kernel.c libperfdata/symbols/kernel.h \
-	libperfdata/symbols/name_buffer.h libperfdata/symbols/names.c libperfdata/symbols/names.h \
-	libperfdata/symbols/namesakes.c libperfdata/symbols/namesakes.h libperfdata/symbols/native.c \
-	libperfdata/symbols/native.h libperfdata/symbols/origin.c libperfdata/symbols/origin.h \
-	libperfdata/symbols/place.h libperfdata/symbols/plt.c libperfdata/symbols/qualified.c \
-	libperfdata/symbols/qualified.h libperfdata/symbols/resolver.c \
-	libperfdata/symbols/resolver.h libperfdata/symbols/shelf.c libperfdata/symbols/shelf.h \
-	libperfdata/symbols/symbolizer.c libperfdata/symbols/symbolizer.h \
+	libperfdata/symbols/jit_names.h libperfdata/symbols/kallsyms.c libperfdata/symbols/kallsyms.h \
+	libperfdata/symbols/kernel.c libperfdata/symbols/kernel.h libperfdata/symbols/name_buffer.h \
+	libperfdata/symbols/names.c libperfdata/symbols/names.h libperfdata/symbols/namesakes.c \
+	libperfdata/symbols/namesakes.h libperfdata/symbols/native.c libperfdata/symbols/native.h \
+	libperfdata/symbols/origin.c libperfdata/symbols/origin.h libperfdata/symbols/place.h \
+	libperfdata/symbols/plt.c libperfdata/symbols/qualified.c libperfdata/symbols/qualified.h \
+	libperfdata/symbols/resolver.c libperfdata/symbols/resolver.h libperfdata/symbols/shelf.c \
+	libperfdata/symbols/shelf.h libperfdata/symbols/symbolizer.c libperfdata/symbols/symbolizer.h \
 	libperfdata/symbols/table.c libperfdata/symbols/table.h \
 	libperfdata/health/evidence.h libperfdata/health/files.c libperfdata/health/files.h \
 	libperfdata/health/findings.c libperfdata/health/findings.h libperfdata/health/health.c \
@@ -167,11 +168,13 @@ libinner_la_SOURCES = \
 	libperfdata/analysis/search.c libperfdata/analysis/search.h libperfdata/analysis/selection.c \
 	libperfdata/analysis/selection.h libperfdata/analysis/sources.c \
 	libperfdata/analysis/sources.h libperfdata/analysis/subtree.c libperfdata/analysis/subtree.h \
-	libperfdata/analysis/syscalls.c libperfdata/analysis/syscalls.h \
-	libperfdata/analysis/system.c libperfdata/analysis/system.h libperfdata/analysis/totals.c \
-	libperfdata/analysis/totals.h libperfdata/analysis/transform.c \
-	libperfdata/analysis/transform.h libperfdata/analysis/tree.c libperfdata/analysis/tree.h \
-	libperfdata/analysis/waiters.c libperfdata/analysis/waiters.h \
+	libperfdata/analysis/syscalls.c libperfdata/analysis/syscalls.h libperfdata/analysis/system.c \
+	libperfdata/analysis/system.h libperfdata/analysis/totals.c libperfdata/analysis/totals.h \
+	libperfdata/analysis/transform.c libperfdata/analysis/transform.h libperfdata/analysis/tree.c \
+	libperfdata/analysis/tree.h libperfdata/analysis/waiters.c libperfdata/analysis/waiters.h \
+	libperfdata/latency/delays.c libperfdata/latency/delays.h libperfdata/latency/latency.c \
+	libperfdata/latency/locks.c libperfdata/latency/locks.h libperfdata/latency/tallies.c \
+	libperfdata/latency/tallies.h libperfdata/latency/timeline.c libperfdata/latency/timeline.h \
 	libperfdata/export/export.c libperfdata/export/firefox.c libperfdata/export/flame.h \
 	libperfdata/export/flame_html.c libperfdata/export/flame_svg.c \
 	libperfdata/export/flamegraph.c libperfdata/export/folded.c libperfdata/export/formats.h \
@@ -184,19 +187,19 @@ libinner_la_SOURCES = \
 	libperfdata/diff/assertions.c libperfdata/diff/assertions.h libperfdata/diff/code.c \
 	libperfdata/diff/code.h libperfdata/diff/collect.c libperfdata/diff/collect.h \
 	libperfdata/diff/diff.c libperfdata/diff/explain.c libperfdata/diff/explain.h \
-	libperfdata/diff/figures.c libperfdata/diff/figures.h libperfdata/diff/fold.c \
-	libperfdata/diff/fold.h libperfdata/diff/joint.c libperfdata/diff/joint.h \
-	libperfdata/diff/json.c libperfdata/diff/json.h libperfdata/diff/judge.c \
-	libperfdata/diff/judge.h libperfdata/diff/lines.c libperfdata/diff/lines.h \
-	libperfdata/diff/looks.c libperfdata/diff/looks.h libperfdata/diff/markup.c \
-	libperfdata/diff/markup.h libperfdata/diff/measure.c libperfdata/diff/measure.h \
-	libperfdata/diff/moves.c libperfdata/diff/moves.h libperfdata/diff/names.c \
-	libperfdata/diff/names.h libperfdata/diff/page.c libperfdata/diff/page.h \
-	libperfdata/diff/sides.c libperfdata/diff/sides.h libperfdata/diff/state.c \
-	libperfdata/diff/state.h libperfdata/diff/stats.c libperfdata/diff/stats.h \
-	libperfdata/diff/summary.c libperfdata/diff/summary.h libperfdata/diff/survey.c \
-	libperfdata/diff/survey.h libperfdata/diff/table.c libperfdata/diff/table.h \
-	libperfdata/diff/tests.c libperfdata/diff/tests.h libperfdata/diff/thresholds.h \
+	libperfdata/diff/fold.c libperfdata/diff/fold.h libperfdata/diff/joint.c \
+	libperfdata/diff/joint.h libperfdata/diff/json.c libperfdata/diff/json.h \
+	libperfdata/diff/judge.c libperfdata/diff/judge.h libperfdata/diff/lines.c \
+	libperfdata/diff/lines.h libperfdata/diff/looks.c libperfdata/diff/looks.h \
+	libperfdata/diff/markup.c libperfdata/diff/markup.h libperfdata/diff/measure.c \
+	libperfdata/diff/measure.h libperfdata/diff/moves.c libperfdata/diff/moves.h \
+	libperfdata/diff/names.c libperfdata/diff/names.h libperfdata/diff/page.c \
+	libperfdata/diff/page.h libperfdata/diff/sides.c libperfdata/diff/sides.h \
+	libperfdata/diff/state.c libperfdata/diff/state.h libperfdata/diff/stats.c \
+	libperfdata/diff/stats.h libperfdata/diff/summary.c libperfdata/diff/summary.h \
+	libperfdata/diff/survey.c libperfdata/diff/survey.h libperfdata/diff/table.c \
+	libperfdata/diff/table.h libperfdata/diff/tests.c libperfdata/diff/tests.h \
+	libperfdata/diff/thresholds.h \
 	libperfdata/trend/changes.c libperfdata/trend/changes.h libperfdata/trend/history.c \
 	libperfdata/trend/history.h libperfdata/trend/json.c libperfdata/trend/plot.c \
 	libperfdata/trend/plot.h libperfdata/trend/segments.c libperfdata/trend/segments.h \
@@ -266,14 +269,14 @@ perfdata_LDADD = libinner.la $(TOOL_LIBS)
 perfdata_SOURCES = \
 	tools/annotate.c tools/annotate_text.c tools/annotate_text.h tools/children.c \
 	tools/children.h tools/cli.c tools/cli.h tools/compare.c tools/diff.c tools/diff_budget.c \
-	tools/diff_budget.h tools/dump.c tools/export.c tools/filter.c tools/filter.h \
-	tools/history.c tools/import.c tools/info.c tools/input.c tools/input.h tools/judging.c \
-	tools/judging.h tools/lock_notice.c tools/lock_notice.h tools/main.c tools/output.c \
-	tools/output.h tools/outputs.c tools/outputs.h tools/progress.c tools/progress.h \
-	tools/query.c tools/recorder.c tools/recorder.h tools/report.c tools/report_text.c \
-	tools/report_text.h tools/screen.c tools/screen.h tools/subject.c tools/subject.h \
-	tools/symbolize.c tools/table.c tools/table.h tools/terminal.c tools/terminal.h \
-	tools/trend.c
+	tools/diff_budget.h tools/dump.c tools/export.c tools/filter.c tools/filter.h tools/history.c \
+	tools/import.c tools/info.c tools/input.c tools/input.h tools/judging.c tools/judging.h \
+	tools/latency.c tools/latency_text.c tools/latency_text.h tools/lock_notice.c \
+	tools/lock_notice.h tools/main.c tools/output.c tools/output.h tools/outputs.c \
+	tools/outputs.h tools/progress.c tools/progress.h tools/query.c tools/recorder.c \
+	tools/recorder.h tools/report.c tools/report_text.c tools/report_text.h tools/screen.c \
+	tools/screen.h tools/subject.c tools/subject.h tools/symbolize.c tools/table.c tools/table.h \
+	tools/terminal.c tools/terminal.h tools/trend.c
 
 # The manual, and examples.
 

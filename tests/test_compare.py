@@ -107,7 +107,8 @@ def test_a_signal_leaves_no_child(compare, tmp_path, number):
 
 
 @pytest.mark.parametrize("script, words", [
-    (None, "apt install linux-perf"), ("echo 'No permission to enable cpu-clock event.'; exit 255", "--cap-add PERFMON"),
+    (None, "apt install linux-perf"),
+    ("echo 'No permission to enable cpu-clock event.'; exit 255", "--cap-add PERFMON"),
     ("echo 'unknown option'; exit 129", "--perf-flags")])
 def test_a_perf_that_does_not_work(tmp_path, script, words):
     if script:

@@ -74,7 +74,8 @@ def test_a_rewrite_is_one_row(lab, cost, verdict):
              for prefix, each in (("tree", 100), ("hash", cost))]
     text = perfdata("diff", *sides).stdout
     assert re.search(rf"^  {verdict} .* count with callees", text, re.M)
-    assert "count with callees in anon includes 24 more changes" in text and len(re.findall(".*(tree|hash).*", text)) == 3
+    assert "count with callees in anon includes 24 more changes" in text
+    assert len(re.findall(".*(tree|hash).*", text)) == 3
     found = lab.diff(*sides)
     assert {change["part_of"]["function"] for change in found["new"] + found["vanished"]} == {"count"}
 

@@ -94,7 +94,8 @@ def test_reduced_runs_give_the_same_answers(tmp_path):
     def answers(path):
         return [perfdata(command, path, *flags, status=None).stdout for command, *flags in (
             ["trend"], ["trend", "--hide", "draw"], ["diff", "--base-tag=new=0", "--head-tag=new=1", "--format=json"],
-            ["report", "--recording=2", "--top-down"], ["report", "--sum", "--by=thread"], ["flamegraph", "-o-", "--sum"],
+            ["report", "--recording=2", "--top-down"], ["report", "--sum", "--by=thread"],
+            ["flamegraph", "-o-", "--sum"],
             ["export", "--recording=1", "--format=folded", "-o-"],
             ["query", "SELECT * FROM function_calls ORDER BY recording_id, callee"])]
     before = answers(path)

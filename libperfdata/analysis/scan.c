@@ -44,18 +44,12 @@ static bool is_kept(const perfdata_selection *selection, const struct pd_sample 
            pd_is_listed(selection->filter.cpus, sample->cpu);
 }
 
-static uint32_t new_stack(const perfdata_selection *selection, uint32_t stack)
-{
-    const uint32_t *new_stacks = selection->transformed.draft.new_stacks;
-    return new_stacks ? new_stacks[stack] : stack;
-}
-
 bool pd_select_span(const perfdata_selection *selection, const struct pd_sample_origin *origin,
                     struct pd_sample *span)
 {
     struct pd_sample clipped = *span;
     bool kept = is_kept(selection, span) && clip(&selection->filter, origin, &clipped);
-    span->stack = new_stack(selection, span->stack);
+    span->stack = pd_selected_stack(selection, span->stack);
     return kept;
 }
 
@@ -143,7 +137,7 @@ static perfdata_error *add_samples(struct pd_scan *scan, const struct pd_sample_
     VEC_FOREACH (sample, &scan->samples) {
         if (!keep(scan, sample))
             continue;
-        sample->stack = new_stack(selection, sample->stack);
+        sample->stack = pd_selected_stack(selection, sample->stack);
         sample->period = gets_time ? selection->choice.running_ns : sample->period;
         scan->samples.items[kept++] = *sample;
     }

@@ -90,6 +90,20 @@ static inline void pd_scan_free(struct pd_scan *scan)
     pd_map_free(&scan->returns);
 }
 
+/* What a loaded selection's transforms make of one of the snapshot's stacks. */
+static inline uint32_t pd_selected_stack(const perfdata_selection *selection, uint32_t stack)
+{
+    const uint32_t *new_stacks = selection->transformed.draft.new_stacks;
+    return new_stacks ? new_stacks[stack] : stack;
+}
+
+/* For the times of a selection of one recording. */
+static inline struct pd_sample_origin pd_selection_origin(const perfdata_selection *selection)
+{
+    return (struct pd_sample_origin){
+        .start_ns = pd_integer_of(selection->outline->recording.description.first_time_ns)};
+}
+
 /* Whether a loaded selection keeps some other span of time, which gets its transformed stack. */
 bool pd_select_span(const perfdata_selection *selection, const struct pd_sample_origin *origin,
                     struct pd_sample *span);

@@ -53,11 +53,10 @@ perfdata_error *pd_visit_syscalls(perfdata_selection *selection, pd_syscall_fn *
         return NULL;
     TRY(pd_selection_load(selection));
     AUTO(free_visitor)
-    struct visitor visitor = {
-        .selection = selection,
-        .origin.start_ns = pd_integer_of(selection->snapshot->recording.description.first_time_ns),
-        .visit = visit,
-        .context = context};
+    struct visitor visitor = {.selection = selection,
+                              .origin = pd_selection_origin(selection),
+                              .visit = visit,
+                              .context = context};
     return pd_visit_facts(selection->db, selection->summary.recording_id, PD_FACT_SYSCALL,
                           visit_row, &visitor);
 }

@@ -47,7 +47,8 @@ perfdata_error *pd_find_waiter(struct pd_waiters *waiters, uint32_t stack, struc
             *rank = *rank ?: rank_anew(profile, profile->locations.items[i]);
             if (*rank > best) {
                 best = *rank;
-                *waiter = (struct pd_waiter){.stack = stack, .location = i};
+                *waiter = (struct pd_waiter){
+                    .stack = stack, .location = i, .is_of_program = best == PROGRAM};
             }
         }
     }

@@ -17,6 +17,7 @@ struct pd_waiters {
 /* A location, and the stack whose frame has it. Both are 0 for stack 0. */
 struct pd_waiter {
     uint32_t stack, location;
+    bool is_of_program;
 };
 
 perfdata_error *pd_find_waiter(struct pd_waiters *waiters, uint32_t stack,

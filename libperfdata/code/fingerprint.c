@@ -43,8 +43,9 @@ static uint64_t hash_x86_instruction(const struct x86_hasher *hasher, const uint
                                  is_address(hasher, raw->disp.size, raw->disp.value)))
         memset(bytes + raw->disp.offset, 0, raw->disp.size / 8);
     if (is_address(hasher, raw->imm[0].size, raw->imm[0].value.s) ||
-        (raw->imm[0].size == 32 && ((hasher->is_32_bit && decoded->mnemonic == ZYDIS_MNEMONIC_ADD) ||
-                                    (hasher->is_stub && decoded->mnemonic == ZYDIS_MNEMONIC_PUSH))))
+        (raw->imm[0].size == 32 &&
+         ((hasher->is_32_bit && decoded->mnemonic == ZYDIS_MNEMONIC_ADD) ||
+          (hasher->is_stub && decoded->mnemonic == ZYDIS_MNEMONIC_PUSH))))
         memset(bytes + raw->imm[0].offset, 0, raw->imm[0].size / 8);
     return pd_hash(pd_load(bytes + 8, 8, HOST_IS_BIG_ENDIAN)) +
            pd_load(bytes, 8, HOST_IS_BIG_ENDIAN);
@@ -68,7 +69,7 @@ static uint64_t hash_x86(const struct x86_hasher *hasher, const pd_bytes *code)
         } else if (decoded.mnemonic != ZYDIS_MNEMONIC_NOP &&
                    decoded.mnemonic != ZYDIS_MNEMONIC_INT3) {
             hash = pd_hash(hash + hash_x86_instruction(hasher, at, &decoded));
-            }
+        }
     }
     return hash;
 }

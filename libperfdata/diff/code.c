@@ -105,7 +105,8 @@ perfdata_error *pd_code_changes_settle(struct pd_code_changes *code,
         uint32_t function = pd_node_function(tree, node);
         whole += cost;
         relocated += states[node] == PERFDATA_DIFF_CODE_RELOCATED ? cost : 0;
-        shares[function][states[node]] += states[node] == PERFDATA_DIFF_CODE_CHANGED ? weight_of_changed * cost : cost;
+        shares[function][states[node]] +=
+            states[node] == PERFDATA_DIFF_CODE_CHANGED ? weight_of_changed * cost : cost;
         if (shares[function][states[node]] > shares[function][code->of_function[function]])
             code->of_function[function] = states[node];
     }

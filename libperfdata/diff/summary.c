@@ -1,6 +1,6 @@
 #include "diff/summary.h"
 
-#include "diff/figures.h"
+#include "base/figures.h"
 #include "diff/table.h"
 
 #include <math.h>

@@ -1,7 +1,7 @@
 #include "diff/table.h"
 
+#include "base/figures.h"
 #include "base/tabulate.h"
-#include "diff/figures.h"
 #include "diff/json.h"
 
 #include <math.h>

@@ -20,6 +20,7 @@
 #include <perfdata/filter.h>
 #include <perfdata/history.h>
 #include <perfdata/import.h>
+#include <perfdata/latency.h>
 #include <perfdata/reader.h>
 #include <perfdata/report.h>
 #include <perfdata/samples.h>

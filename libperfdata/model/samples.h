@@ -62,6 +62,12 @@ static inline struct pd_cost pd_sample_cost(const struct pd_sample *sample)
     return (struct pd_cost){.samples = sample->count ?: 1, .period = sample->period};
 }
 
+/* The last part of an interval, as far as it is known. */
+static inline uint64_t pd_runnable_ns(const struct pd_sample *interval)
+{
+    return pd_was_runnable(interval->wait.sleep) ? interval->period : interval->wait.runnable_ns;
+}
+
 enum { PD_SAMPLES_IN_BLOCK = 8192 }; /* at most */
 
 /* Where the samples of a block come from. */

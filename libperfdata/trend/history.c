@@ -1,7 +1,7 @@
 #include "trend/history.h"
 
 #include "analysis/selection.h"
-#include "diff/figures.h"
+#include "base/figures.h"
 #include "diff/names.h"
 #include "store/load.h"
 

@@ -2,7 +2,7 @@
 #ifndef PD_TREND_PLOT_H
 #define PD_TREND_PLOT_H
 
-#include "diff/figures.h"
+#include "base/figures.h"
 #include "trend/state.h"
 
 /* As the view `recordings` has it. */

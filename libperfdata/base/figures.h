@@ -1,6 +1,6 @@
 /* Costs and changes as a person reads them: `95.4 ms`, `+39%`, `12x`. */
-#ifndef PD_DIFF_FIGURES_H
-#define PD_DIFF_FIGURES_H
+#ifndef PD_BASE_FIGURES_H
+#define PD_BASE_FIGURES_H
 
 #include <stddef.h>
 

@@ -1,4 +1,4 @@
-#include "diff/figures.h"
+#include "base/figures.h"
 
 #include "base/base.h"
 

@@ -1,0 +1,36 @@
+/* Where threads waited, and for whom. Include <perfdata.h>. */
+#ifndef PERFDATA_LATENCY_H
+#define PERFDATA_LATENCY_H
+
+#include <perfdata/database.h>
+#include <perfdata/error.h>
+#include <perfdata/filter.h>
+#include <stddef.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+struct perfdata_latency_options {
+    size_t size;
+    size_t limit; /* not 0: only so many rows of each kind, after its total */
+};
+
+/* The waits and system calls that the filter of a selection keeps, whatever its event. It must be
+ * of one recording. The columns are these, which doc/latency.md explains:
+ *
+ *   kind, rank, comm, threads, count, total_ns, p50_ns, p90_ns, p99_ns, max_ns, worst_at_ns,
+ *   worst_pid, worst_tid, function, path, syscall, failed, errors, holder_comm, holder_pid,
+ *   holder_tid, holder_percent, holder_hops, holder_state, holder_path
+ *
+ * perfdata_rows_warning() says which events the recording lacks. The rows must be freed before the
+ * database is closed, and may outlive the selection. */
+perfdata_error *perfdata_latency(perfdata_selection *selection,
+                                 const struct perfdata_latency_options *options,
+                                 perfdata_rows **rows);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,210 @@
+/* The rows of perfdata_latency(), and its advice on what to record. */
+#include "latency/delays.h"
+#include "store/rows.h"
+
+#include <perfdata/latency.h>
+
+#define RECORD_LINE                                                                                \
+    "perf record -g -e sched:sched_switch -e sched:sched_waking -e raw_syscalls:sys_enter -e "     \
+    "raw_syscalls:sys_exit --switch-events"
+
+static const char *const kinds[] = {
+    [PD_DELAY_LOCK] = "lock",
+    [PD_DELAY_DISK] = "disk",
+    [PD_DELAY_THREAD] = "thread",
+    [PD_DELAY_RUN_QUEUE] = "run_queue",
+    [PD_DELAY_SYSCALL] = "syscall",
+    [PD_DELAY_IDLE] = "idle",
+    [PD_DELAY_IDLE_SYSCALL] = "idle_syscall",
+};
+
+struct row {
+    struct pd_value kind, rank, comm, threads, count, total_ns, p50_ns, p90_ns, p99_ns, max_ns;
+    struct pd_value worst_at_ns, worst_pid, worst_tid, function, path, syscall, failed, errors;
+    struct pd_value holder_comm, holder_pid, holder_tid, holder_percent, holder_hops, holder_state;
+    struct pd_value holder_path;
+};
+
+static const char *const columns[PD_VALUES_IN(struct row)] = {
+    "kind",        "rank",           "comm",        "threads",      "count",
+    "total_ns",    "p50_ns",         "p90_ns",      "p99_ns",       "max_ns",
+    "worst_at_ns", "worst_pid",      "worst_tid",   "function",     "path",
+    "syscall",     "failed",         "errors",      "holder_comm",  "holder_pid",
+    "holder_tid",  "holder_percent", "holder_hops", "holder_state", "holder_path",
+};
+
+static struct pd_value known(int64_t number)
+{
+    return PD_INTEGER_IF(number != PD_UNKNOWN, number);
+}
+
+static perfdata_error *path_of(struct pd_delays *delays, uint32_t stack, struct pd_value *path)
+{
+    uint32_t number;
+    TRY(pd_delay_path(delays, stack, &number));
+    *path = pd_string(pd_strings_get(&delays->tallies.texts, number));
+    return NULL;
+}
+
+static perfdata_error *describe_place(struct pd_delays *delays, uint32_t stack, struct row *row)
+{
+    const struct pd_profile *profile = delays->selection->profile;
+    struct pd_waiter waiter;
+    TRY(path_of(delays, stack, &row->path));
+    TRY(pd_find_waiter(&delays->waiters, stack, &waiter));
+    uint32_t function = profile->locations.items[waiter.location].function;
+    row->function = pd_string(row->path.type ? profile->functions.items[function].name : NULL);
+    return NULL;
+}
+
+/* A holder that ran is shown with the stack that ended the wait. */
+static perfdata_error *describe_holder(struct pd_delays *delays, const struct pd_tally *tally,
+                                       struct row *row)
+{
+    const struct pd_stall *stall = tally->shares.items[0].longest.stall, *root = stall->root;
+    const struct pd_task *holder = &delays->selection->snapshot->tasks.items[root->waker_task];
+    row->holder_percent =
+        pd_real(100 * (double)tally->shares.items[0].amount / (double)tally->total_ns);
+    row->holder_hops = pd_integer(stall->hops);
+    if (root->waker != PD_WAKER_THREAD) {
+        row->holder_comm = pd_string(root->waker == PD_WAKER_TIMER ? "[timer]" : "[interrupt]");
+        return NULL;
+    }
+    const struct pd_stall *own =
+        pd_stall_during(&delays->timeline, root->waker_task, stall->start, root->end);
+    row->holder_comm = pd_string(holder->comm ?: "[unknown]");
+    row->holder_pid = known(holder->pid);
+    row->holder_tid = known(holder->tid);
+    row->holder_state = pd_string(own ? "blocked" : "busy");
+    return path_of(delays,
+                   pd_selected_stack(delays->selection, own ? own->stack : root->waker_stack),
+                   &row->holder_path);
+}
+
+static perfdata_error *describe_errors(const struct pd_delays *delays, const struct pd_tally *tally,
+                                       struct pd_arena *arena, struct row *row)
+{
+    enum { MOST_ERRORS = 20 };
+    const char *errors = NULL;
+    uint64_t failed = 0;
+    VEC_FOREACH (share, &tally->shares) {
+        failed += share->amount;
+        if (share - tally->shares.items < MOST_ERRORS)
+            TRY_ALLOC(errors = pd_arena_printf(
+                          arena, "%s%s%s %llu", errors ?: "", errors ? ", " : "",
+                          pd_strings_get(&delays->tallies.texts, share->longest.error),
+                          (unsigned long long)share->amount));
+    }
+    row->failed = pd_integer(failed);
+    row->errors = pd_string(errors);
+    return NULL;
+}
+
+static perfdata_error *add_row(struct pd_delays *delays, const struct pd_tally *tally, size_t rank,
+                               perfdata_rows *rows)
+{
+    AUTO(pd_arena_free) struct pd_arena arena = {0};
+    const struct pd_occurrence *worst = &tally->worst;
+    const struct pd_task *task = &delays->selection->snapshot->tasks.items[worst->task];
+    bool is_call = worst->delay == PD_DELAY_SYSCALL || worst->delay == PD_DELAY_IDLE_SYSCALL;
+    struct row row = {
+        .kind = pd_string(kinds[worst->delay]),
+        .rank = pd_integer(rank),
+        .comm = pd_string(tally->comm),
+        .threads = pd_integer(tally->threads.count),
+        .count = pd_integer(tally->count),
+        .total_ns = pd_integer(tally->total_ns),
+        .p50_ns = pd_tally_percentile(tally, 50),
+        .p90_ns = pd_tally_percentile(tally, 90),
+        .p99_ns = pd_tally_percentile(tally, 99),
+        .max_ns = pd_tally_percentile(tally, 100),
+        .worst_at_ns = pd_integer(worst->elapsed_ns),
+        .worst_pid = known(task->pid),
+        .worst_tid = known(task->tid),
+    };
+    if (rank)
+        TRY(describe_place(delays, worst->stack, &row));
+    if (is_call)
+        TRY(describe_errors(delays, tally, &arena, &row));
+    if (is_call && rank)
+        row.syscall = pd_string(pd_strings_get(&delays->tallies.texts, worst->subject));
+    else if (!is_call && rank && tally->shares.count)
+        TRY(describe_holder(delays, tally, &row));
+    return pd_rows_add(rows, (const struct pd_value *)&row);
+}
+
+static bool has_event(const struct pd_recording *recording, const char *prefix)
+{
+    VEC_FOREACH (event, &recording->events)
+        if (pd_starts_with(event->name, prefix))
+            return true;
+    return false;
+}
+
+static perfdata_error *advise(const struct pd_delays *delays, perfdata_rows *rows)
+{
+    AUTO(pd_arena_free) struct pd_arena arena = {0};
+    const struct pd_recording *recording = &delays->selection->snapshot->recording;
+    bool has_switches = delays->selection->snapshot->intervals.blocks.count;
+    bool has_calls = has_event(recording, "raw_syscalls:") || has_event(recording, "syscalls:");
+    const char *const lacks[] = {
+        has_switches ? NULL : "context switches",
+        has_event(recording, "sched:sched_wak") ? NULL : "wake-ups",
+        has_calls ? NULL : "system calls",
+        delays->with_stack || !delays->stalls ? NULL : "stacks of waits",
+    };
+    const char *list = NULL;
+    for (size_t i = 0; i < COUNT_OF(lacks); i++)
+        if (lacks[i])
+            TRY_ALLOC(list = pd_arena_printf(&arena, "%s%sno %s", list ?: "", list ? ", " : "",
+                                             lacks[i]));
+    if (list)
+        TRY_ALLOC(list = pd_arena_printf(&arena, "the recording has %s; record with: " RECORD_LINE,
+                                         list));
+    if (!has_switches && !has_calls)
+        return pd_error(PERFDATA_ERROR_ARGUMENT, "%s", list);
+    if (list)
+        TRY(pd_rows_warn(rows, list));
+    if (delays->with_program < delays->with_stack / 2)
+        TRY(pd_rows_warn(rows,
+                         "most stacks end before a named function of the program, so a lock "
+                         "can look like idle time; record with --call-graph dwarf in place of -g"));
+    return has_calls && delays->selection->filter.where
+               ? pd_rows_warn(rows, "the SQL condition is not tried on system calls")
+               : NULL;
+}
+
+static perfdata_error *add_rows(struct pd_delays *delays, size_t limit, perfdata_rows *rows)
+{
+    TRY(advise(delays, rows));
+    for (int delay = 0; delay < PD_DELAY_KINDS; delay++) {
+        size_t count = MIN(delays->tallies.rows[delay].count, limit ?: SIZE_MAX);
+        if (count)
+            TRY(add_row(delays, &delays->tallies.totals[delay], 0, rows));
+        for (size_t i = 0; i < count; i++)
+            TRY(add_row(delays, &delays->tallies.rows[delay].items[i], i + 1, rows));
+    }
+    return NULL;
+}
+
+perfdata_error *perfdata_latency(perfdata_selection *selection,
+                                 const struct perfdata_latency_options *given,
+                                 perfdata_rows **result)
+{
+    AUTO(pd_delays_free) struct pd_delays delays = {.selection = selection};
+    struct perfdata_latency_options options;
+    perfdata_rows *rows = NULL;
+    TRY(pd_copy_options(&options, sizeof options, given));
+    if (selection->recordings.count > 1)
+        return pd_error(PERFDATA_ERROR_ARGUMENT,
+                        "latency follows threads through one recording, and cannot add several up");
+    TRY(pd_require_samples(selection, "latency"));
+    TRY(pd_find_delays(&delays));
+    TRY(pd_rows_new(selection->db, columns, COUNT_OF(columns), &rows));
+    perfdata_error *error = add_rows(&delays, options.limit, rows);
+    if (error)
+        perfdata_rows_free(rows);
+    else
+        *result = rows;
+    return error;
+}

@@ -1,0 +1,196 @@
+#include "latency/timeline.h"
+
+#include "base/sort.h"
+#include "latency/locks.h"
+
+/* After a timer, a thread that still wants its lock is back within this. */
+enum { LONGEST_RETRY_NS = 10000000 };
+enum { MOST_RECENT_STALLS = 16, LONGEST_WALK = 64 };
+
+static pd_stalls *stalls_of(const struct pd_timeline *timeline, uint32_t task)
+{
+    size_t number = pd_map_get(&timeline->numbers, timeline->snapshot->tasks.items[task].thread);
+    return number ? &timeline->threads.items[number - 1] : NULL;
+}
+
+/* The last that had started by then, or NULL. */
+static struct pd_stall *last_started(const pd_stalls *stalls, uint64_t time)
+{
+    size_t count = stalls ? VEC_COUNT_UP_TO(stalls, time) : 0;
+    return count ? &stalls->items[count - 1] : NULL;
+}
+
+struct pd_stall *pd_stall_at(const struct pd_timeline *timeline, uint32_t task, uint64_t time)
+{
+    struct pd_stall *stall = last_started(stalls_of(timeline, task), time);
+    return stall && time < stall->end ? stall : NULL;
+}
+
+static uint64_t middle(uint64_t start, uint64_t end)
+{
+    return start + (end - start) / 2;
+}
+
+const struct pd_stall *pd_stall_during(const struct pd_timeline *timeline, uint32_t task,
+                                       uint64_t start, uint64_t end)
+{
+    const struct pd_stall *stall = pd_stall_at(timeline, task, middle(start, end));
+    return stall && MIN(stall->end, end) - MAX(stall->start, start) > (end - start) / 2 ? stall
+                                                                                        : NULL;
+}
+
+/* A thread that was first seen at its wake-up counts as idle until then. */
+static perfdata_error *add_interval(struct pd_timeline *timeline, struct pd_locks *locks,
+                                    const struct pd_sample *interval)
+{
+    const struct pd_wait *wait = &interval->wait;
+    if (wait->sleep == PD_SLEEP_PREEMPTED || interval->time_ns < 0)
+        return NULL;
+    if (!stalls_of(timeline, interval->task)) {
+        TRY(VEC_PUSH(&timeline->threads, (pd_stalls){0}));
+        TRY(pd_map_add(&timeline->numbers, timeline->snapshot->tasks.items[interval->task].thread,
+                       timeline->threads.count));
+    }
+    pd_stalls *stalls = stalls_of(timeline, interval->task);
+    struct pd_stall *last = stalls->count ? VEC_LAST(stalls) : NULL;
+    bool is_first_seen = wait->sleep == PD_SLEEP_WOKEN, is_lock;
+    TRY(pd_waits_for_lock(locks, interval->stack, &is_lock));
+    struct pd_stall stall = {
+        .start = is_first_seen ? 0 : interval->time_ns,
+        .end = interval->time_ns + MIN(interval->period - pd_runnable_ns(interval), INT64_MAX),
+        .task = interval->task,
+        .stack = interval->stack,
+        .waker_task = wait->waker_task,
+        .waker_stack = wait->waker_stack,
+        .delay = is_lock                        ? PD_DELAY_LOCK
+                 : wait->sleep == PD_SLEEP_DISK ? PD_DELAY_DISK
+                                                : PD_DELAY_IDLE,
+        .waker = pd_waker_kind(locks->profile, wait->waker, wait->waker_stack),
+    };
+    if (stall.end == stall.start || (last && stall.start < last->end))
+        return NULL;
+    if (is_lock && last && last->waker == PD_WAKER_TIMER && last->stack == stall.stack &&
+        stall.start - last->end < LONGEST_RETRY_NS) {
+        stall.start = last->start;
+        stalls->count--;
+    }
+    return VEC_PUSH(stalls, stall);
+}
+
+/* Of a thread up to `time`, which is no later than the stall that is being judged ends. */
+static uint64_t idle_until(const pd_stalls *stalls, uint64_t time)
+{
+    const struct pd_stall *stall = last_started(stalls, time);
+    if (!stall || !stall->root)
+        return stall && stall > stalls->items ? stall[-1].idle_ns : 0;
+    return stall->idle_ns -
+           (stall->delay == PD_DELAY_IDLE && time < stall->end ? stall->end - time : 0);
+}
+
+/* One that lasts for most of the recording, as for threads to end, holds up nothing. */
+static bool waits_for_work(const struct pd_timeline *timeline, const struct pd_stall *stall)
+{
+    const struct pd_description *description = &timeline->snapshot->recording.description;
+    const pd_stalls *wakers = stalls_of(timeline, stall->waker_task);
+    uint64_t length = stall->end - stall->start;
+    uint64_t recorded = (uint64_t)pd_integer_of(description->last_time_ns) -
+                        pd_integer_of(description->first_time_ns);
+    if (!stall->start || stall->waker != PD_WAKER_THREAD)
+        return false;
+    if (stall->cause)
+        return length < recorded / 2 || stall->root->delay == PD_DELAY_LOCK;
+    return length < recorded / 2 &&
+           idle_until(wakers, stall->end) - idle_until(wakers, stall->start) < length / 2;
+}
+
+static bool can_explain(const struct pd_stall *cause, const struct pd_stall *stall)
+{
+    return cause && cause->root && cause->waker == PD_WAKER_THREAD &&
+           (cause->delay == PD_DELAY_LOCK ||
+            (cause->delay == PD_DELAY_THREAD && stall->delay != PD_DELAY_LOCK));
+}
+
+/* The waker waited too, for most of the time; or it joined the same queue later, and went first. */
+static const struct pd_stall *find_cause(const struct pd_timeline *timeline,
+                                         const struct pd_stall *stall)
+{
+    const pd_stalls *wakers = stalls_of(timeline, stall->waker_task);
+    const struct pd_stall *cause =
+        pd_stall_during(timeline, stall->waker_task, stall->start, stall->end);
+    if (cause || stall->delay != PD_DELAY_LOCK || !wakers)
+        return can_explain(cause, stall) ? cause : NULL;
+    size_t count = VEC_COUNT_UP_TO(wakers, stall->end);
+    for (size_t i = count; i && count - i < MOST_RECENT_STALLS; i--) {
+        cause = &wakers->items[i - 1];
+        if (cause->end > middle(stall->start, stall->end) && cause->stack == stall->stack &&
+            can_explain(cause, stall))
+            return cause;
+    }
+    return NULL;
+}
+
+/* Under steady contention a chain has no end. It counts while it explains half of the stall. */
+static void find_root(struct pd_stall *stall)
+{
+    uint64_t half_time = middle(stall->start, stall->end);
+    stall->root = stall;
+    if (stall->cause && stall->cause->root->end > half_time) {
+        stall->root = stall->cause->root;
+        stall->hops = stall->cause->hops + 1;
+    }
+    while (stall->hops < LONGEST_WALK && stall->root->cause &&
+           stall->root->cause->end > half_time) {
+        stall->root = stall->root->cause;
+        stall->hops++;
+    }
+}
+
+struct turn {
+    uint64_t end;
+    struct pd_stall *stall, *previous;
+};
+
+static void judge(const struct pd_timeline *timeline, struct turn turn)
+{
+    struct pd_stall *stall = turn.stall;
+    if (stall->waker == PD_WAKER_THREAD)
+        stall->cause = find_cause(timeline, stall);
+    find_root(stall);
+    if (stall->delay == PD_DELAY_IDLE && waits_for_work(timeline, stall))
+        stall->delay = PD_DELAY_THREAD;
+    stall->idle_ns = (turn.previous ? turn.previous->idle_ns : 0) +
+                     (stall->delay == PD_DELAY_IDLE ? stall->end - stall->start : 0);
+}
+
+perfdata_error *pd_timeline_build(struct pd_timeline *timeline, const struct pd_snapshot *snapshot,
+                                  struct pd_stop stop)
+{
+    AUTO(pd_locks_free) struct pd_locks locks = {.profile = &snapshot->recording.profile};
+    AUTO_VEC pd_sample_list intervals = {0};
+    AUTO_VEC VEC(struct turn) turns = {0};
+    timeline->snapshot = snapshot;
+    VEC_FOREACH (block, &snapshot->intervals.blocks) {
+        TRY(pd_stop_check(stop));
+        TRY(pd_block_read(block, pd_snapshot_limits(snapshot), &intervals));
+        VEC_FOREACH (interval, &intervals)
+            TRY(add_interval(timeline, &locks, interval));
+    }
+    VEC_FOREACH (stalls, &timeline->threads)
+        VEC_FOREACH (stall, stalls)
+            TRY(VEC_PUSH(&turns,
+                         (struct turn){.end = stall->end,
+                                       .stall = stall,
+                                       .previous = stall > stalls->items ? stall - 1 : NULL}));
+    TRY(VEC_SORT(&turns));
+    VEC_FOREACH (turn, &turns)
+        judge(timeline, *turn);
+    return NULL;
+}
+
+void pd_timeline_free(struct pd_timeline *timeline)
+{
+    VEC_FOREACH (stalls, &timeline->threads)
+        VEC_FREE(stalls);
+    VEC_FREE(&timeline->threads);
+    pd_map_free(&timeline->numbers);
+}

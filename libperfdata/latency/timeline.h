@@ -1,0 +1,58 @@
+/* What every thread of a recording was blocked for, and for whom.
+ *
+ * It has all threads, whatever a filter keeps, since any of them can hold a lock. Blocks are judged
+ * in the order of their wake-ups, so all that a waker did before is known by then. Building takes a
+ * few binary searches for each. */
+#ifndef PD_LATENCY_TIMELINE_H
+#define PD_LATENCY_TIMELINE_H
+
+#include "analysis/selection.h"
+
+/* What a row of the latency report is about, in the report's order. */
+enum pd_delay {
+    PD_DELAY_LOCK,
+    PD_DELAY_DISK,
+    PD_DELAY_THREAD, /* for the work of another */
+    PD_DELAY_RUN_QUEUE,
+    PD_DELAY_SYSCALL,
+    PD_DELAY_IDLE,
+    PD_DELAY_IDLE_SYSCALL,
+    PD_DELAY_KINDS,
+};
+
+/* The blocked part of an interval. A wait for a lock goes on through those that timers end. */
+struct pd_stall {
+    uint64_t start, end;
+    uint64_t idle_ns;     /* of its thread, up to its end */
+    uint64_t selected_ns; /* for the timeline's user */
+    /* The waker's own stall that explains this one, and the last of that chain. Its waker is the
+     * holder. `root` is this one if there is no `cause`. */
+    const struct pd_stall *cause, *root;
+    uint32_t hops; /* from here to the root */
+    uint32_t task, stack, waker_task, waker_stack;
+    uint8_t delay; /* enum pd_delay */
+    uint8_t waker; /* enum pd_waker */
+};
+
+typedef VEC(struct pd_stall) pd_stalls; /* in time order */
+
+/* All zero is empty. */
+struct pd_timeline {
+    const struct pd_snapshot *snapshot;
+    VEC(pd_stalls) threads;
+    struct pd_map numbers; /* from 1, by a task's `thread` */
+};
+
+perfdata_error *pd_timeline_build(struct pd_timeline *timeline, const struct pd_snapshot *snapshot,
+                                  struct pd_stop stop);
+
+/* The stall that a task's thread was in at that time, or NULL. */
+struct pd_stall *pd_stall_at(const struct pd_timeline *timeline, uint32_t task, uint64_t time);
+
+/* The same, for more than half of the time between these. */
+const struct pd_stall *pd_stall_during(const struct pd_timeline *timeline, uint32_t task,
+                                       uint64_t start, uint64_t end);
+
+void pd_timeline_free(struct pd_timeline *timeline);
+
+#endif

@@ -1,0 +1,189 @@
+/* Each kind of delay has a line for its total. Under that a row is a line of figures, and then
+ * lines that say where and for whom. */
+#include "latency_text.h"
+
+#include "../libperfdata/base/figures.h"
+#include "screen.h"
+#include "terminal.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+enum {
+    KIND,
+    RANK,
+    COMM,
+    THREADS,
+    COUNT,
+    TOTAL,
+    P50,
+    P90,
+    P99,
+    LONGEST,
+    WORST_AT,
+    WORST_PID,
+    WORST_TID,
+    FUNCTION,
+    PATH,
+    SYSCALL,
+    FAILED,
+    ERRORS,
+    HOLDER_COMM,
+    HOLDER_PID,
+    HOLDER_TID,
+    HOLDER_PERCENT,
+    HOLDER_HOPS,
+    HOLDER_STATE,
+    HOLDER_PATH,
+};
+
+enum { FIGURES_WIDTH = 54, DETAIL_INDENT = 10 };
+
+static const struct section {
+    const char *kind, *title;
+    long long brief_rows;
+    bool shows_place, shows_holder;
+} sections[] = {
+    {"lock", "Waiting for a lock", .brief_rows = 3, .shows_place = true, .shows_holder = true},
+    {"disk", "Waiting for a disk", .brief_rows = 2, .shows_place = true},
+    {"thread", "Waiting for a busy thread", .brief_rows = 2, .shows_place = true,
+     .shows_holder = true},
+    {"run_queue", "Waiting for a processor", .brief_rows = 2},
+    {"syscall", "System calls", .brief_rows = 4},
+    {"idle", "Idle", .brief_rows = 2, .shows_place = true},
+    {"idle_syscall", "Idle in system calls"},
+};
+
+/* Seconds get a blank, so that the digits line up. */
+static void put_duration(const perfdata_rows *rows, size_t column)
+{
+    struct pd_figure figure = pd_amount("nanoseconds", perfdata_rows_real(rows, column));
+    printf(strstr(figure.text, " s") ? "%7s  " : "%8s ",
+           perfdata_rows_text(rows, column) ? figure.text : "");
+}
+
+/* These take the text. */
+
+static void end_line(struct screen screen, size_t used, char *text)
+{
+    put_start(text, MAX(screen.width ?: PIPE_WIDTH, used + 10) - used);
+    set_style(screen, NULL);
+    putchar('\n');
+    free(text);
+}
+
+static void put_detail(struct screen screen, char *text)
+{
+    printf("%*s", DETAIL_INDENT, "");
+    end_line(screen, DETAIL_INDENT, text);
+}
+
+static void put_figures(struct screen screen, const perfdata_rows *rows, char *text)
+{
+    put_duration(rows, TOTAL);
+    printf("%8lld ", (long long)perfdata_rows_integer(rows, COUNT));
+    put_duration(rows, P50);
+    put_duration(rows, P99);
+    put_duration(rows, LONGEST);
+    printf("%7.3f  ", perfdata_rows_real(rows, WORST_AT) / 1e9);
+    end_line(screen, FIGURES_WIDTH, text);
+}
+
+static char *name_thread(const perfdata_rows *rows, size_t comm, size_t pid, size_t tid)
+{
+    const char *name = perfdata_rows_text(rows, comm);
+    if (!perfdata_rows_text(rows, tid))
+        return text_of("%s", name);
+    long long process = perfdata_rows_integer(rows, pid), thread = perfdata_rows_integer(rows, tid);
+    return process == thread ? text_of("%s (pid %lld)", name, process)
+                             : text_of("%s (pid %lld, tid %lld)", name, process, thread);
+}
+
+static char *name_row(const perfdata_rows *rows)
+{
+    long long threads = perfdata_rows_integer(rows, THREADS);
+    const char *call = perfdata_rows_text(rows, SYSCALL), *comm = perfdata_rows_text(rows, COMM);
+    const char *errors = perfdata_rows_text(rows, ERRORS);
+    if (call)
+        return text_of("%s in %s%s%s", call, comm, errors ? ": " : "", errors ?: "");
+    return threads > 1 ? text_of("%s (%lld threads)", comm, threads)
+                       : name_thread(rows, COMM, WORST_PID, WORST_TID);
+}
+
+static void put_holder(struct screen screen, const perfdata_rows *rows)
+{
+    char *holder = name_thread(rows, HOLDER_COMM, HOLDER_PID, HOLDER_TID), through[64] = "";
+    const char *path = perfdata_rows_text(rows, HOLDER_PATH);
+    const char *state = perfdata_rows_text(rows, HOLDER_STATE);
+    bool is_lock = !strcmp(perfdata_rows_text(rows, KIND), "lock");
+    long long hops = perfdata_rows_integer(rows, HOLDER_HOPS);
+    if (hops)
+        snprintf(through, sizeof through, ", through %lld other wait%s", hops, plural(hops));
+    put_detail(screen, text_of("%s %s for %.0f%% of the time%s",
+                               !state    ? "ended by"
+                               : is_lock ? "held by"
+                                         : "held up by",
+                               holder, perfdata_rows_real(rows, HOLDER_PERCENT), through));
+    if (state && path)
+        put_detail(screen,
+                   text_of("  which was %s in %s",
+                           strcmp(state, "busy") ? "blocked" : "busy, and ended the wait", path));
+    free(holder);
+}
+
+static const struct section *section_of(const perfdata_rows *rows)
+{
+    const struct section *section = sections;
+    while (strcmp(section->kind, perfdata_rows_text(rows, KIND)) != 0)
+        section++;
+    return section;
+}
+
+static void put_total(struct screen screen, const perfdata_rows *rows)
+{
+    putchar('\n');
+    set_style(screen, BOLD);
+    put_figures(screen, rows, text_of("== %s", section_of(rows)->title));
+    if (perfdata_rows_text(rows, ERRORS))
+        put_detail(screen, text_of("%s failed: %s", perfdata_rows_text(rows, FAILED),
+                                   perfdata_rows_text(rows, ERRORS)));
+}
+
+static void put_row(struct screen screen, const perfdata_rows *rows)
+{
+    const struct section *section = section_of(rows);
+    put_figures(screen, rows, name_row(rows));
+    if (section->shows_place && perfdata_rows_text(rows, PATH))
+        put_detail(screen, text_of("in %s", perfdata_rows_text(rows, PATH)));
+    if (section->shows_holder && perfdata_rows_text(rows, HOLDER_COMM))
+        put_holder(screen, rows);
+}
+
+void print_latency(perfdata_rows *rows, bool is_brief)
+{
+    struct screen screen = open_screen();
+    long long hidden = 0, total_ns = 0;
+    if (!next_row(rows)) {
+        notice("no wait and no system call passes the filters");
+        return;
+    }
+    printf("%8s %8s %8s %8s %8s %7s\n", "Total", "Count", "Median", "99%", "Longest", "at (s)");
+    do {
+        const struct section *section = section_of(rows);
+        long long rank = perfdata_rows_integer(rows, RANK);
+        if (!rank) {
+            total_ns = perfdata_rows_integer(rows, TOTAL);
+            if (section->brief_rows || !is_brief)
+                put_total(screen, rows);
+        } else if (is_brief &&
+                   (rank > section->brief_rows ||
+                    (rank > 1 && perfdata_rows_integer(rows, TOTAL) < total_ns / 100))) {
+            hidden++;
+        } else {
+            put_row(screen, rows);
+        }
+    } while (next_row(rows));
+    if (hidden)
+        printf("\n%lld more; --limit 0 shows all.\n", hidden);
+}
