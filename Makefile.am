@@ -286,13 +286,14 @@ dist_man1_MANS = \
 	doc/man/perfdata-list.1 doc/man/perfdata-query.1 doc/man/perfdata-relabel.1 \
 	doc/man/perfdata-remove.1 doc/man/perfdata-report.1 doc/man/perfdata-script.1 \
 	doc/man/perfdata-symbolize.1 doc/man/perfdata-annotate.1 doc/man/perfdata-compare.1 \
-	doc/man/perfdata-reduce.1 doc/man/perfdata-trend.1
+	doc/man/perfdata-reduce.1 doc/man/perfdata-trend.1 doc/man/perfdata-latency.1
 
 nobase_dist_doc_DATA = README.md examples/frames.c examples/records.c \
 	doc/api.md doc/architecture.md doc/ci.md doc/ci/github-actions.yml doc/ci/perf-gate.sh \
 	doc/ci/perf.budget doc/commands.md doc/diff-method.md doc/exports.md doc/flamegraph.png \
 	doc/history.md doc/kernel.md doc/limits.md doc/performance.md doc/queries.md \
-	doc/recording.md doc/reports.md doc/schema.md doc/symbols.md doc/annotate.md doc/trend.md
+	doc/recording.md doc/reports.md doc/schema.md doc/symbols.md doc/annotate.md doc/trend.md \
+	doc/latency.md
 
 completiondir = $(datadir)/bash-completion/completions
 dist_completion_DATA = completion/perfdata
@@ -328,7 +329,8 @@ FUZZ_LIBS = tests/fuzz/libdriver.la libinner.la
 check_PROGRAMS += \
 	tests/fuzz/compressed tests/fuzz/database tests/fuzz/import tests/fuzz/jitdump \
 	tests/fuzz/kallsyms tests/fuzz/dwarf tests/fuzz/packs tests/fuzz/perf_map tests/fuzz/reader \
-	tests/fuzz/replay tests/fuzz/tracing tests/fuzz/unwind tests/fuzz/names tests/fuzz/excerpt
+	tests/fuzz/replay tests/fuzz/tracing tests/fuzz/unwind tests/fuzz/names tests/fuzz/excerpt \
+	tests/fuzz/print_format
 tests_fuzz_compressed_LDADD = $(FUZZ_LIBS)
 tests_fuzz_database_LDADD = $(FUZZ_LIBS)
 tests_fuzz_excerpt_LDADD = $(FUZZ_LIBS)
@@ -339,6 +341,7 @@ tests_fuzz_kallsyms_LDADD = $(FUZZ_LIBS)
 tests_fuzz_dwarf_LDADD = $(FUZZ_LIBS)
 tests_fuzz_packs_LDADD = $(FUZZ_LIBS)
 tests_fuzz_perf_map_LDADD = $(FUZZ_LIBS)
+tests_fuzz_print_format_LDADD = $(FUZZ_LIBS)
 tests_fuzz_reader_LDADD = $(FUZZ_LIBS)
 tests_fuzz_replay_LDADD = $(FUZZ_LIBS)
 tests_fuzz_tracing_LDADD = $(FUZZ_LIBS)

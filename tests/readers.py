@@ -28,6 +28,23 @@ def pprof(*arguments):
     return run(go, "tool", "pprof", "-symbolize=none", *arguments).stdout
 
 
+def ask_firefox(profile, folder, *question):
+    """The Firefox Profiler's answer about a profile."""
+    program = npm_file(".bin/profiler-cli")
+    environment = {**os.environ, "PROFILER_CLI_NO_SYMBOLICATE": "1", "PROFILER_CLI_SESSION_DIR": str(folder)}
+    try:
+        # It waits only half a second for its daemon, which on a busy machine starts later all the same.
+        loading = run(program, "load", profile, "--session", "s", env=environment, status=None)
+        assert not loading.returncode or "did not become ready" in loading.stderr, loading.stderr
+        for _ in range(60):
+            asked = run(program, *question, "--json", "--session", "s", env=environment, status=None)
+            if not asked.returncode:
+                break
+        return json.loads(asked.stdout)
+    finally:
+        run(program, "stop", "s", env=environment, status=None)
+
+
 class Browser:
     """Call it with the name and arguments of a method of Playwright's page. A script error fails the test."""
 

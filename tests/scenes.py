@@ -16,6 +16,21 @@ format:
 
 print fmt: "%s", REC->prev_comm
 """
+TRACEPOINTS = {
+    "sched:sched_switch": [("pid_t prev_pid", 4), ("pid_t next_pid", 4), ("long prev_state", 8)],
+    "sched:sched_waking": [("pid_t pid", 4)], "sched:sched_wakeup": [("pid_t pid", 4)],
+    "raw_syscalls:sys_enter": [("long id", 8)], "raw_syscalls:sys_exit": [("long id", 8), ("long ret", 8)],
+    "syscalls:sys_enter_newfstat": [("int __syscall_nr", 4)],
+    "syscalls:sys_exit_newfstat": [("int __syscall_nr", 4), ("long ret", 8)]}
+
+
+def tracepoint_format(name, number):
+    text, offset = f"name: {name.split(':')[1]}\nID: {number}\nformat:\n", 8
+    text += "\tfield:unsigned long common_all;\toffset:0;\tsize:8;\tsigned:0;\n\n"
+    for declaration, size in TRACEPOINTS[name]:
+        text += f"\tfield:{declaration};\toffset:{offset};\tsize:{size};\tsigned:1;\n"
+        offset += size
+    return f'{text}\nprint fmt: ""\n'.encode()
 
 
 def tracing_data(r, *formats):
@@ -71,16 +86,22 @@ def every_field(order="<"):
 
 
 def switches(order="<"):
-    """A tracepoint with its format, context switches, and a deferred callchain."""
+    """A tracepoint with its format, context switches, a wake-up, a system call and a deferred callchain."""
+    others = {"sched:sched_waking": 1, "raw_syscalls:sys_enter": 2, "raw_syscalls:sys_exit": 3}
     flags = synth.SAMPLE_ID_ALL | 1 << 26
     r = Recording(Event("sched:sched_switch", synth.USUAL | synth.RAW, type=2, config=7, flags=flags),
-                  Event(flags=flags | 3 << 38), order=order)
-    r.features[1] = tracing_data(r, SWITCH_FORMAT)
+                  Event(flags=flags | 3 << 38),
+                  *(Event(name, synth.USUAL | synth.RAW, 2, number, flags=flags) for name, number in others.items()),
+                  order=order)
+    r.features[1] = tracing_data(r, SWITCH_FORMAT, *(tracepoint_format(*item) for item in others.items()))
     r.comm(PID, "prog", exec=True)
     r.mmap(PID, 0x10000, 0x1000, "/absent/prog")
     r.sample(PID, 0x10010, [0x10020], raw=r.pack("H6x8sqI2H", 7, b"prog", 1, 3 << 16 | 32, 1, 2) + b"/a\0")
     r.add(14, b"", 1 << 13, PID)
+    r.sample(PID, 0x10030, tid=PID + 1, event=r.events[2], raw=r.pack("8xi", PID))
     r.add(14, b"", 0, PID)
+    r.sample(PID, 0x10010, event=r.events[3], raw=r.pack("8xq", 2))
+    r.sample(PID, 0x10010, event=r.events[4], raw=r.pack("8xqq", 2, -2))
     r.sample(PID, KERNEL_TEXT, event=r.events[1], mode=synth.KERNEL,
              chain=[synth.CONTEXT_KERNEL, KERNEL_TEXT, synth.CONTEXT_DEFERRED, 77])
     r.add(22, r.words([77, 2, 0x10030, 0x10040]), pid=PID, event=r.events[1])
@@ -110,7 +131,7 @@ def contents(db, recording=1):
 
     found = {"recordings": select("recordings", "id = ?", "path", "format", "compressed", "date", "date_source")}
     for view in ("samples", "off_cpu", "events", "objects", "mappings", "function_totals", "threads", "processes",
-                 "thread_names", "namespaces", "cgroups", "gaps", "health"):
+                 "thread_names", "namespaces", "cgroups", "gaps", "health", "syscalls"):
         found[view] = select(view, "recording_id = ?")
     for view in ("sample_frames", "branches", "memory_accesses"):
         found[view] = select(view, "sample_id IN (SELECT id FROM samples WHERE recording_id = ?)")

@@ -98,6 +98,13 @@ def excerpt():
         yield machine + bytes([len(code)]) + code + b"\1\x2c\0\0\1f\0" + b"\1\1\5\1a.c\0\0\2" + b"\1\0\2\3\4"
 
 
+def print_format():
+    fields = b'\n{"a": 5, "s": "text", "v": [1, 2, 3, 4]}'
+    yield rb'"%s %-4d 0x%08llx %c%%\n", REC->s, (int)REC->a * 2 + 1, ~REC->a >> 1, REC->a ? 65 : REC->v[1]' + fields
+    yield (b'"%s %s %s %pI4 %.*s", __print_flags(REC->a & 7, "|", {1, "A"}, {(1UL << 2), "C"}), '
+           b'__print_symbolic(REC->a, {5, "five"}), __print_hex(REC->v, 4), REC->v, 2, __get_str(s)' + fields)
+
+
 def database():
     """Each format and action with no damage, and then one change in each table."""
     yield from (bytes([choice]) for choice in range(0, 40, 3))
@@ -106,7 +113,8 @@ def database():
 
 
 SEEDS = {"import": recordings, "reader": recordings, "replay": recordings, **{make.__name__: make for make in (
-    compressed, tracing, jitdump, perf_map, kallsyms, dwarf, unwind, packs, names, excerpt, database)}}
+    compressed, tracing, jitdump, perf_map, kallsyms, dwarf, unwind, packs, names, excerpt, print_format,
+    database)}}
 
 
 def write(target, folder):

@@ -3,6 +3,7 @@ import re
 
 import pytest
 import synth
+from scheduling import Schedule
 from support import DATA, ROOT, imported, need, run
 from synth import USUAL, Event, Recording
 from test_events import add_tracepoint
@@ -30,9 +31,14 @@ def database(tmp_path_factory):
     r.sample(2, 0x1000, event=execs, raw=bytes(8) + b"/bin/true".ljust(16, b"\0"))
     r.add(14, b"", 1 << 13, pid=2)
     r.add(14, b"", 0, pid=2)
+    r.sample(2, 0x1000, read=[2, 20, cycles.id, 50, instructions.id])
     r.add(2, r.words([100, 3]))
     r.exit(2)
-    return imported(DATA / "demo.data", r.write(folder / "r"), "--debug-dir", DATA, output=folder / "db")
+    s = Schedule(folder, "reader", "writer")
+    s.call(1, 90, 310, 0, -4)
+    s.wait(1, 100, 300, "main read", waker=2)
+    return imported(DATA / "demo.data", r.write(folder / "second"), s.imported().path, "--debug-dir", DATA,
+                    output=folder / "db")
 
 
 @pytest.mark.parametrize("query", QUERIES, ids=range(len(QUERIES)))

@@ -8,7 +8,7 @@ import resource
 import profiles
 import pytest
 from profiles import BUILD_ID, HOSTILE_TEXT, MS
-from readers import Browser, npm_file, pprof
+from readers import Browser, ask_firefox, npm_file, pprof
 from support import compile_c, perfdata, record, run
 
 
@@ -107,19 +107,7 @@ def test_speedscope_reads_script(native, speedscope, tmp_path):
 
 def firefox_functions(profile, folder):
     """The total and self cost that the Firefox Profiler gives each function of the costliest thread."""
-    program = npm_file(".bin/profiler-cli")
-    environment = {**os.environ, "PROFILER_CLI_NO_SYMBOLICATE": "1", "PROFILER_CLI_SESSION_DIR": str(folder)}
-    try:
-        # It waits only half a second for its daemon, which on a busy machine starts later all the same.
-        loading = run(program, "load", profile, "--session", "s", env=environment, status=None)
-        assert not loading.returncode or "did not become ready" in loading.stderr, loading.stderr
-        for _ in range(60):
-            asked = run(program, "thread", "functions", "--json", "--session", "s", env=environment, status=None)
-            if not asked.returncode:
-                break
-        answer = json.loads(asked.stdout)
-    finally:
-        run(program, "stop", "s", env=environment, status=None)
+    answer = ask_firefox(profile, folder, "thread", "functions")
     return {row["name"]: (row["totalSamples"], row["selfSamples"]) for row in answer["functions"]}
 
 
@@ -128,7 +116,8 @@ def test_firefox(native, tmp_path):
     assert firefox_functions(profile, tmp_path) == {"main": (7, 0), "work": (7, 2), "mix": (5, 5)}
     app, helper, vm = json.loads(profile.read_bytes())["threads"]
     assert helper["samples"]["time"] == [7, 8] and helper["frameTable"]["category"] == [0, 0, 1]
-    assert app["frameTable"]["inlineDepth"] == [0, 0, 1, 0] and app["frameTable"]["line"] == [10, 7, 3, 6]
+    assert app["frameTable"]["inlineDepth"][:4] == [0, 0, 1, 0] and app["frameTable"]["line"][:4] == [10, 7, 3, 6]
+    assert [app["stringArray"][name] for name in app["markers"]["name"]] == ["page-faults:u"]
 
 
 def test_firefox_keeps_names(hostile, tmp_path):

@@ -255,7 +255,7 @@ def test_deferred_callchains_of_a_real_kernel(tmp_path, depth):
     if made.returncode or words(synth.CONTEXT_DEFERRED) not in (tmp_path / "r").read_bytes():
         pytest.skip("this kernel does not defer callchains")
     db = imported(tmp_path / "r")
-    stacks = [stack for stack in db.stacks() if "dive;" in stack and "_sys_read" in stack]
+    stacks = [stack for stack in db.stacks() if "dive;" in stack and "sys_read" in stack]
     assert len(stacks) > 0.8 * db.value("SELECT count(*) FROM samples")
     assert all(stack.startswith("[truncated];dive;") if depth > 1000 else "main;" + "dive;" * 6 in stack
                for stack in stacks)

@@ -121,14 +121,16 @@ static void put_holder(struct screen screen, const perfdata_rows *rows)
     if (hops)
         snprintf(through, sizeof through, ", through %lld other wait%s", hops, plural(hops));
     put_detail(screen, text_of("%s %s for %.0f%% of the time%s",
-                               !state    ? "ended by"
-                               : is_lock ? "held by"
-                                         : "held up by",
+                               !perfdata_rows_text(rows, HOLDER_TID) ? "ended by"
+                               : is_lock                             ? "held by"
+                                                                     : "held up by",
                                holder, perfdata_rows_real(rows, HOLDER_PERCENT), through));
-    if (state && path)
-        put_detail(screen,
-                   text_of("  which was %s in %s",
-                           strcmp(state, "busy") ? "blocked" : "busy, and ended the wait", path));
+    if (path)
+        put_detail(screen, text_of("  which %s in %s",
+                                   !state                   ? "ended the wait"
+                                   : !strcmp(state, "busy") ? "was busy, and ended the wait"
+                                                            : "was blocked",
+                                   path));
     free(holder);
 }
 

@@ -55,7 +55,8 @@ static enum perfdata_diff_format format_of(const struct outputs *outputs, const 
     static const char *const extensions[] = {".txt", ".json", ".md", ".html"};
     const char *extension = strrchr(path, '.') ?: "";
     for (size_t i = 0; i < COUNT_OF(extensions); i++)
-        if (!strcmp(extension, extensions[i]) && (outputs->format < 0 || outputs->paths[1]))
+        if (!strcmp(extension, extensions[i]) &&
+            (outputs->format < 0 || length_of(outputs->paths) > 1))
             return i;
     return outputs->format < 0 ? PERFDATA_DIFF_TEXT : outputs->format;
 }

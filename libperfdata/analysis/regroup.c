@@ -110,6 +110,7 @@ static perfdata_error *find_range(struct splitter *splitter, const struct pd_fra
                           .unnamed = unnamed};
     uint64_t hash = pd_hash_pair(range.first, unnamed);
     MAP_FOREACH_MATCH (slot, &splitter->places, hash) {
+        PD_ASSUME(splitter->ranges.items);
         *result = &splitter->ranges.items[slot->value - 1];
         if ((*result)->first == range.first && (*result)->unnamed == unnamed) {
             (*result)->last = MAX((*result)->last, inside);

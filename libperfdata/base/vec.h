@@ -15,6 +15,13 @@
 
 perfdata_error *pd_vec_grow(void *items, size_t *capacity, size_t needed, size_t item_size);
 
+/* Tells the static analyser what it cannot follow, such as that a vector with room has items. */
+#ifdef __clang_analyzer__
+#define PD_ASSUME(condition) ((condition) ? (void)0 : __builtin_unreachable())
+#else
+#define PD_ASSUME(condition) ((void)0)
+#endif
+
 /* Makes room for `total` items in all. */
 #define VEC_RESERVE(vec, total)                                                                    \
     ((total) <= (vec)->capacity                                                                    \
@@ -25,6 +32,7 @@ perfdata_error *pd_vec_grow(void *items, size_t *capacity, size_t needed, size_t
     ({                                                                                             \
         perfdata_error *push_error = VEC_RESERVE(vec, (vec)->count + 1);                           \
         if (!push_error) {                                                                         \
+            PD_ASSUME((vec)->items);                                                               \
             (vec)->items[(vec)->count] = (__VA_ARGS__);                                            \
             (vec)->count++;                                                                        \
         }                                                                                          \

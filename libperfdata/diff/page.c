@@ -68,7 +68,7 @@ static enum pd_flame_evidence weigh_box(const struct pd_comparison *comparison, 
 static perfdata_error *weigh_boxes(const struct pd_comparison *comparison, const uint32_t *nodes,
                                    pd_flame_tree *boxes)
 {
-    AUTO_FREE struct pd_series *series = calloc(boxes->count, sizeof *series);
+    AUTO_FREE struct pd_series *series = calloc(boxes->count + 1, sizeof *series);
     TRY_ALLOC(series);
     TRY(pd_measure_subtrees(comparison, nodes, boxes->count, series));
     for (size_t i = 0; i < boxes->count; i++) {

@@ -31,6 +31,7 @@ static perfdata_error *write_captions(const struct perfdata_diff_event *event,
     TRY(add_captions(event->doubt, captions));
     VEC_FOREACH (row, rows) {
         AUTO_VEC pd_change_list parts = {0};
+        PD_ASSUME(*row);
         TRY(add_captions(*row, captions));
         TRY(pd_find_parts_of(event, *row, &parts));
         for (size_t i = 0; i < MIN(parts.count, MOST_PARTS); i++)

@@ -24,7 +24,7 @@ static const char categories[] =
     "{\"name\":\"" type "\",\"display\":[\"marker-chart\",\"marker-table\"" timeline "],"          \
     "\"chartLabel\":\"{marker.data.detail}\",\"tableLabel\":\"{marker.name} "                      \
     "{marker.data.detail}\","                                                                      \
-    "\"data\":[{\"key\":\"detail\",\"label\":\"Detail\",\"format\":\"string\",\"searchable\":"     \
+    "\"fields\":[{\"key\":\"detail\",\"label\":\"Detail\",\"format\":\"string\",\"searchable\":"   \
     "true}]}"
 static const char *const marker_types[PD_MARKER_KINDS] = {"Wait", "Syscall", "Event"};
 static const char marker_schema[] =

@@ -19,11 +19,8 @@ struct conversion {
 
 static struct pd_trace_value next_argument(struct pd_trace_reader *reader)
 {
-    struct pd_trace_value value = {0};
-    if (pd_trace_accept(reader, ","))
-        value = pd_trace_evaluate(reader);
-    reader->failed |= !value.kind;
-    return value;
+    reader->failed |= !pd_trace_accept(reader, ",");
+    return pd_trace_evaluate(reader);
 }
 
 static int read_width(struct pd_trace_reader *reader, const char **at)
@@ -56,12 +53,15 @@ static struct conversion read_conversion(struct pd_trace_reader *reader, const c
     return conversion;
 }
 
-/* The kernel's formats for addresses of networks. Any other pointer is a number. */
+/* The kernel's formats for addresses of networks. Any other pointer is a number, and may need
+ * a variable of the kernel's that no recording has. */
 static const char *pointer_text(struct pd_trace_reader *reader, const char *extension,
                                 struct pd_trace_value value)
 {
     const char *text = "";
-    if (value.kind == PD_TRACE_NUMBER) {
+    if (!value.kind) {
+        text = "?";
+    } else if (value.kind == PD_TRACE_NUMBER) {
         pd_trace_append(reader, &text, value.number ? "0x%llx" : "(nil)",
                         (unsigned long long)value.number);
     } else if (pd_starts_with(extension, "I6") && value.array) {
@@ -115,7 +115,7 @@ static void put_conversion(struct pd_trace_reader *reader, struct conversion con
                          : conversion.letter == 'c' ? letter
                          : conversion.letter == 's' ? value.text
                                                     : NULL;
-    reader->failed |= !string;
+    reader->failed |= !string || (!value.kind && conversion.letter != 'p');
     pd_trace_append(reader, text, strchr(conversion.flags, '-') ? "%-*.*s" : "%*.*s",
                     conversion.width, conversion.letter == 's' ? conversion.precision : -1,
                     string ?: "");

@@ -2,6 +2,7 @@
  *
  * It is built from the parts of the library that read snapshots, compiled again with PD_EXTENSION
  * so that they call the SQLite of that program, on its connection. */
+#define PD_EXTENSION 1
 #include "store/stack_sql.h"
 
 #include <perfdata/error.h>

@@ -75,10 +75,11 @@ static perfdata_error *describe_holder(struct pd_delays *delays, const struct pd
     row->holder_comm = pd_string(holder->comm ?: "[unknown]");
     row->holder_pid = known(holder->pid);
     row->holder_tid = known(holder->tid);
-    row->holder_state = pd_string(own ? "blocked" : "busy");
-    return path_of(delays,
-                   pd_selected_stack(delays->selection, own ? own->stack : root->waker_stack),
-                   &row->holder_path);
+    bool is_blocked = own && own->start;
+    row->holder_state = pd_string(is_blocked ? "blocked" : own ? NULL : "busy");
+    return path_of(
+        delays, pd_selected_stack(delays->selection, is_blocked ? own->stack : root->waker_stack),
+        &row->holder_path);
 }
 
 static perfdata_error *describe_errors(const struct pd_delays *delays, const struct pd_tally *tally,

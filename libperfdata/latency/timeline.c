@@ -3,8 +3,6 @@
 #include "base/sort.h"
 #include "latency/locks.h"
 
-/* After a timer, a thread that still wants its lock is back within this. */
-enum { LONGEST_RETRY_NS = 10000000 };
 enum { MOST_RECENT_STALLS = 16, LONGEST_WALK = 64 };
 
 static pd_stalls *stalls_of(const struct pd_timeline *timeline, uint32_t task)
@@ -39,25 +37,42 @@ const struct pd_stall *pd_stall_during(const struct pd_timeline *timeline, uint3
                                                                                         : NULL;
 }
 
-/* A thread that was first seen at its wake-up counts as idle until then. */
+static perfdata_error *add_thread(struct pd_timeline *timeline, const struct pd_sample *sample)
+{
+    if (stalls_of(timeline, sample->task))
+        return NULL;
+    TRY(VEC_PUSH(&timeline->threads, (pd_stalls){0}));
+    TRY(pd_map_add(&timeline->numbers, timeline->snapshot->tasks.items[sample->task].thread,
+                   timeline->threads.count));
+    return VEC_PUSH(VEC_LAST(&timeline->threads), (struct pd_stall){.end = MAX(sample->time_ns, 0),
+                                                                    .task = sample->task,
+                                                                    .delay = PD_DELAY_IDLE});
+}
+
+/* A timer or a signal woke the thread, which soon went back to the same lock. */
+static bool is_retry(const struct pd_stall *last, const struct pd_stall *stall)
+{
+    enum { SOON = 50 }; /* times shorter than it had waited */
+    return stall->delay == PD_DELAY_LOCK && last->stack == stall->stack &&
+           last->waker != PD_WAKER_THREAD &&
+           stall->start - last->end < (last->end - last->start) / SOON;
+}
+
 static perfdata_error *add_interval(struct pd_timeline *timeline, struct pd_locks *locks,
                                     const struct pd_sample *interval)
 {
     const struct pd_wait *wait = &interval->wait;
-    if (wait->sleep == PD_SLEEP_PREEMPTED || interval->time_ns < 0)
+    uint64_t blocked_ns = MIN(interval->period - pd_runnable_ns(interval), INT64_MAX);
+    bool is_lock;
+    if (interval->time_ns <= 0)
         return NULL;
-    if (!stalls_of(timeline, interval->task)) {
-        TRY(VEC_PUSH(&timeline->threads, (pd_stalls){0}));
-        TRY(pd_map_add(&timeline->numbers, timeline->snapshot->tasks.items[interval->task].thread,
-                       timeline->threads.count));
-    }
-    pd_stalls *stalls = stalls_of(timeline, interval->task);
-    struct pd_stall *last = stalls->count ? VEC_LAST(stalls) : NULL;
-    bool is_first_seen = wait->sleep == PD_SLEEP_WOKEN, is_lock;
+    TRY(add_thread(timeline, interval));
     TRY(pd_waits_for_lock(locks, interval->stack, &is_lock));
+    pd_stalls *stalls = stalls_of(timeline, interval->task);
+    struct pd_stall *last = VEC_LAST(stalls);
     struct pd_stall stall = {
-        .start = is_first_seen ? 0 : interval->time_ns,
-        .end = interval->time_ns + MIN(interval->period - pd_runnable_ns(interval), INT64_MAX),
+        .start = interval->time_ns,
+        .end = interval->time_ns + blocked_ns,
         .task = interval->task,
         .stack = interval->stack,
         .waker_task = wait->waker_task,
@@ -67,14 +82,31 @@ static perfdata_error *add_interval(struct pd_timeline *timeline, struct pd_lock
                                                 : PD_DELAY_IDLE,
         .waker = pd_waker_kind(locks->profile, wait->waker, wait->waker_stack),
     };
-    if (stall.end == stall.start || (last && stall.start < last->end))
+    if (!last->start)
+        last->end = MIN(last->end, stall.start);
+    if (!blocked_ns || stall.start < last->end)
         return NULL;
-    if (is_lock && last && last->waker == PD_WAKER_TIMER && last->stack == stall.stack &&
-        stall.start - last->end < LONGEST_RETRY_NS) {
+    if (is_retry(last, &stall)) {
         stall.start = last->start;
         stalls->count--;
     }
     return VEC_PUSH(stalls, stall);
+}
+
+static perfdata_error *add_all(struct pd_timeline *timeline, const struct pd_samples *samples,
+                               struct pd_stop stop)
+{
+    const struct pd_snapshot *snapshot = timeline->snapshot;
+    AUTO(pd_locks_free) struct pd_locks locks = {.profile = &snapshot->recording.profile};
+    AUTO_VEC pd_sample_list list = {0};
+    VEC_FOREACH (block, &samples->blocks) {
+        TRY(pd_stop_check(stop));
+        TRY(pd_block_read(block, pd_snapshot_limits(snapshot), &list));
+        VEC_FOREACH (sample, &list)
+            TRY(samples == &snapshot->intervals ? add_interval(timeline, &locks, sample)
+                                                : add_thread(timeline, sample));
+    }
+    return NULL;
 }
 
 /* Of a thread up to `time`, which is no later than the stall that is being judged ends. */
@@ -95,7 +127,7 @@ static bool waits_for_work(const struct pd_timeline *timeline, const struct pd_s
     uint64_t length = stall->end - stall->start;
     uint64_t recorded = (uint64_t)pd_integer_of(description->last_time_ns) -
                         pd_integer_of(description->first_time_ns);
-    if (!stall->start || stall->waker != PD_WAKER_THREAD)
+    if (stall->waker != PD_WAKER_THREAD)
         return false;
     if (stall->cause)
         return length < recorded / 2 || stall->root->delay == PD_DELAY_LOCK;
@@ -165,16 +197,12 @@ static void judge(const struct pd_timeline *timeline, struct turn turn)
 perfdata_error *pd_timeline_build(struct pd_timeline *timeline, const struct pd_snapshot *snapshot,
                                   struct pd_stop stop)
 {
-    AUTO(pd_locks_free) struct pd_locks locks = {.profile = &snapshot->recording.profile};
-    AUTO_VEC pd_sample_list intervals = {0};
     AUTO_VEC VEC(struct turn) turns = {0};
     timeline->snapshot = snapshot;
-    VEC_FOREACH (block, &snapshot->intervals.blocks) {
-        TRY(pd_stop_check(stop));
-        TRY(pd_block_read(block, pd_snapshot_limits(snapshot), &intervals));
-        VEC_FOREACH (interval, &intervals)
-            TRY(add_interval(timeline, &locks, interval));
-    }
+    if (!snapshot->intervals.blocks.count)
+        return NULL;
+    TRY(add_all(timeline, &snapshot->samples, stop));
+    TRY(add_all(timeline, &snapshot->intervals, stop));
     VEC_FOREACH (stalls, &timeline->threads)
         VEC_FOREACH (stall, stalls)
             TRY(VEC_PUSH(&turns,

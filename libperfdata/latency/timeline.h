@@ -1,6 +1,6 @@
 /* What every thread of a recording was blocked for, and for whom.
  *
- * It has all threads, whatever a filter keeps, since any of them can hold a lock. Blocks are judged
+ * It has all threads, whatever a filter keeps, since any of them can hold a lock. Stalls are judged
  * in the order of their wake-ups, so all that a waker did before is known by then. Building takes a
  * few binary searches for each. */
 #ifndef PD_LATENCY_TIMELINE_H
@@ -20,7 +20,8 @@ enum pd_delay {
     PD_DELAY_KINDS,
 };
 
-/* The blocked part of an interval. A wait for a lock goes on through those that timers end. */
+/* The blocked part of an interval. A wait for a lock goes on through those that timers end. A
+ * thread's first stall is the time from 0 until it was first seen, and counts as idle. */
 struct pd_stall {
     uint64_t start, end;
     uint64_t idle_ns;     /* of its thread, up to its end */

@@ -193,6 +193,7 @@ static perfdata_error *fall_back(struct pd_captions *captions)
         if (number > owners.count) {
             TRY(VEC_PUSH(&owners, entry));
         } else {
+            PD_ASSUME(owners.items);
             entry->told_apart = entry->name;
             owners.items[number - 1]->told_apart = owners.items[number - 1]->name;
         }

@@ -172,9 +172,9 @@ static perfdata_error *close_page(struct pd_btree *tree)
 static inline size_t put_varint(uint8_t *to, uint64_t number)
 {
     size_t size = howmany(64 - __builtin_clzll(number | 1), 7);
-    for (size_t i = size; i--; number >>= 7)
-        to[i] = number | 0x80;
-    to[size - 1] &= 0x7f;
+    to[size - 1] = number & 0x7f;
+    for (size_t i = size - 1; i--;)
+        to[i] = (number >>= 7) | 0x80;
     return size;
 }
 

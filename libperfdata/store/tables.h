@@ -82,7 +82,7 @@ struct pd_table_shape {
     /* The recording that a row belongs to is the one that owns what its first column refers to,
      * unless this says that recording_id tells, or `owner` names another column. */
     bool by_recording_id;
-    size_t owner;
+    uint8_t owner;
     const char *order; /* of a recording's rows, where that of the owner is not enough */
     enum pd_row_order written;
     bool is_replaced;        /* a row takes the place of one with its key */

@@ -234,7 +234,7 @@ static void undo_append(struct pd_target *target)
      * Unless it gets to read, the file may hold rows of this import or of the next, and stays
      * private. */
     bool undone = !sqlite3_exec(target->sql, "PRAGMA user_version", NULL, NULL, NULL);
-    if (undone && target->former_mode && !was_replaced(target))
+    if (undone && target->path && target->former_mode && !was_replaced(target))
         chmod(target->path, target->former_mode & ALLPERMS);
 }
 

@@ -166,6 +166,7 @@ static uint64_t fingerprint_of(const struct bench *bench, const struct pd_code_o
 {
     if (pd_is_kernel_object(bench->cutter->resolver->binary->object))
         return pd_fingerprint(&bench->excerpt, 0xffffffff80000000, 0xffffffffff000000);
+    PD_ASSUME(origin->native);
     return pd_fingerprint(&bench->excerpt, origin->native->fixed_start, origin->native->fixed_end);
 }
 

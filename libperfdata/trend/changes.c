@@ -202,7 +202,7 @@ perfdata_error *pd_find_changes(perfdata_trend *trend, perfdata_stop_fn *stop, v
     TRY_ALLOC(finder.may_begin = calloc(trend->runs.count, sizeof *finder.may_begin));
     TRY_ALLOC(finder.values = calloc(trend->runs.count, sizeof *finder.values));
     for (size_t i = 1; i < trend->runs.count; i++)
-        finder.may_begin[i] = !runs[i].rank || strcmp(runs[i].rank, runs[i - 1].rank) != 0;
+        finder.may_begin[i] = !runs[i].rank || !pd_same_text(runs[i].rank, runs[i - 1].rank);
     TRY(find_knee(&finder));
     VEC_FOREACH (series, &trend->series) {
         double share =

@@ -325,7 +325,7 @@ static void wrong_options_are_refused(void **state)
     expect(PERFDATA_ERROR_ARGUMENT, "which recordings", perfdata_edit("none.db", NULL, NULL));
     struct perfdata_edit_options edit = {
         .size = sizeof edit, .recording = "1", .remove = 1, .label = "x"};
-    expect(PERFDATA_ERROR_ARGUMENT, "cannot be relabelled", perfdata_edit("none.db", &edit, NULL));
+    expect(PERFDATA_ERROR_ARGUMENT, "ask for one", perfdata_edit("none.db", &edit, NULL));
 
     perfdata_db *db = import_demo(NULL, 1, (struct perfdata_import_options){0});
     perfdata_selection *selection = NULL;

@@ -240,7 +240,8 @@ static void false_alarms_are_rare(void **state)
         assert_true(rate < 4.1 * alpha);
         sum += rate;
     }
-    assert_true(sum < alpha * (double)COUNT_OF(worlds));
+    size_t count = COUNT_OF(worlds);
+    assert_true(sum < alpha * (double)count);
 }
 
 static void slowdowns_are_found(void **state)

@@ -1,7 +1,6 @@
 /* A program whose waits are known. Three tellers queue for a lock that an auditor holds while it
  * naps, and a customer waits for the last of them. Four workers never get work. Then a reader waits
  * for a writer that computes, and seven files are not found. */
-#define _GNU_SOURCE
 #include <fcntl.h>
 #include <pthread.h>
 #include <semaphore.h>

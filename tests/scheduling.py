@@ -1,0 +1,89 @@
+"""Writes recordings of a scheduler and of system calls, with named stacks."""
+import itertools
+
+import synth
+from scenes import KERNEL_TEXT, PID, TRACEPOINTS, tracepoint_format, tracing_data
+from support import imported
+
+INTERRUPTIBLE, DISK, PREEMPTED = 1, 2, 256
+IN_INTERRUPT = 8
+
+
+class Schedule:
+    """Threads are small numbers or 0, and times are microseconds. A stack is "main f k:schedule", callers first,
+    where k: marks the kernel. Call the methods in any order."""
+
+    def __init__(self, folder, *names, **options):
+        self.folder, self.steps, self.functions, self.used = folder, [], {}, {"sched:sched_switch"}
+        self.events = {name: synth.Event(name, synth.USUAL | synth.RAW, 2, number, 1)
+                       for number, name in enumerate(TRACEPOINTS, 1)}
+        self.events["cpu-clock"] = synth.Event()
+        self.r = r = synth.Recording(*self.events.values(), **options)
+        r.features[1] = tracing_data(r, *map(tracepoint_format, TRACEPOINTS, itertools.count(1)))
+        r.kernel_mmap(KERNEL_TEXT, 0x100000)
+        r.comm(PID, "main", exec=True, time=0)
+        r.mmap(PID, 0x10000, 0x10000, "//anon", time=0)
+        for thread, name in enumerate(names, 1):
+            r.comm(PID, name, tid=PID + thread, time=0)
+
+    def address(self, function):
+        start = KERNEL_TEXT + 0x100 if function.startswith("k:") else 0x10000
+        return self.functions.setdefault(function, start + 0x100 * len(self.functions)) + 8
+
+    def sample(self, event, time, thread, stack, layout="", *values, flags=0, period=1):
+        functions = stack.split()[::-1]
+        self.used.add(event)
+        kernel = [self.address(name) for name in functions if name.startswith("k:")]
+        user = [self.address(name) for name in functions if not name.startswith("k:")]
+        chain = [*[synth.CONTEXT_KERNEL] * bool(kernel), *kernel, *[synth.CONTEXT_USER] * bool(user), *user]
+        self.steps.append((time, lambda: self.r.sample(
+            thread and PID, (kernel + user)[0], tid=self.tid(thread), time=time * 1000, period=period,
+            event=self.events[event], mode=synth.KERNEL if kernel else synth.USER, chain=chain,
+            raw=self.r.pack("2xB5x" + layout, flags, *values))))
+
+    @staticmethod
+    def tid(thread):
+        return thread and PID + thread
+
+    def leave(self, time, thread, stack="main", state=INTERRUPTIBLE):
+        self.sample("sched:sched_switch", time, thread, f"{stack} k:schedule", "iiq", self.tid(thread), 0, state)
+
+    def come_back(self, time, thread):
+        self.sample("sched:sched_switch", time, 0, "k:schedule", "iiq", 0, self.tid(thread), 0)
+
+    def wake(self, time, waker, thread, stack="main", flags=0, event="sched:sched_waking"):
+        self.sample(event, time, waker, f"{stack} k:try_to_wake_up", "i", self.tid(thread), flags=flags)
+
+    def wait(self, thread, start, woken, stack, waker=None, by="main", queued=1, state=INTERRUPTIBLE):
+        """Without a waker, a timer ends it."""
+        self.leave(start, thread, stack, state)
+        if waker:
+            self.wake(woken, waker, thread, by)
+        else:
+            self.wake(woken, 0, thread, "k:hrtimer_wakeup", IN_INTERRUPT)
+        self.come_back(woken + queued, thread)
+
+    def run(self, time, thread, stack="main"):
+        """A sample of one millisecond."""
+        self.sample("cpu-clock", time, thread, stack, period=10**6)
+
+    def call(self, thread, start, end, number, result=0, stack="main"):
+        if start:
+            self.sample("raw_syscalls:sys_enter", start, thread, stack, "q", number)
+        if end:
+            self.sample("raw_syscalls:sys_exit", end, thread, stack, "qq", number, result)
+
+    def lose(self, time):
+        self.steps.append((time, lambda: self.r.add(2, self.r.words([100, 3]), time=time * 1000)))
+
+    def imported(self):
+        for _, step in sorted(self.steps, key=lambda step: step[0]):
+            step()
+        self.r.events = [event for name, event in self.events.items() if name in self.used]
+        (self.folder / f"perf-{PID}.map").write_text("".join(
+            f"{address:x} 100 {name}\n" for name, address in self.functions.items() if address < KERNEL_TEXT))
+        (self.folder / "kallsyms").write_text(f"{KERNEL_TEXT:x} T _text\n" + "".join(
+            f"{address:x} T {name[2:]}\n" for name, address in self.functions.items() if address > KERNEL_TEXT)
+            + f"{KERNEL_TEXT + 0x100000:x} T _etext\n")
+        return imported(self.r.write(self.folder / "r"), "--debug-dir", self.folder,
+                        "--kallsyms", self.folder / "kallsyms")
