@@ -21,7 +21,7 @@ def write_directory(r, path, compressed=None, parts=5):
 
 
 @pytest.mark.parametrize("order", "<>")
-@pytest.mark.parametrize("scene, samples", zip(scenes.SCENES, (6, 2, 2)))
+@pytest.mark.parametrize("scene, samples", zip(scenes.SCENES, (6, 2, 5)))
 def test_every_form_gives_the_same_rows(tmp_path, scene, samples, order):
     expected = contents(imported(scene().write(tmp_path / "reference")))
     assert len(expected["samples"]) == samples

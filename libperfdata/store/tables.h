@@ -78,15 +78,15 @@ struct pd_table_shape {
     const char *name;
     const struct pd_column *columns;
     size_t column_count;
+    const char *order;       /* of a recording's rows, where that of the owner is not enough */
+    const char *on_conflict; /* what happens to a row whose key is taken, unless `is_replaced` */
+    enum pd_row_order written;
+    bool is_replaced; /* a row takes the place of one with its key */
     bool has_recording_id;
     /* The recording that a row belongs to is the one that owns what its first column refers to,
      * unless this says that recording_id tells, or `owner` names another column. */
     bool by_recording_id;
     uint8_t owner;
-    const char *order; /* of a recording's rows, where that of the owner is not enough */
-    enum pd_row_order written;
-    bool is_replaced;        /* a row takes the place of one with its key */
-    const char *on_conflict; /* or this clause says what happens then */
 };
 
 extern const struct pd_table_shape pd_tables[PD_TABLE_COUNT];
