@@ -81,12 +81,7 @@ static int run(int argc, char **argv)
         request.report.full_names = true;
 
     open_subject(&request.subject);
-    mention_event(&request.subject);
-    if (!request.subject.summary->samples)
-        notice("%s", why_empty(&request.subject));
-    perfdata_rows *rows;
-    check(perfdata_report(request.subject.selection, &request.report, &rows));
-    mention_warnings(rows);
+    perfdata_rows *rows = report_on(&request.subject, &request.report);
     if (request.format == PD_TABLE_TEXT)
         print_annotation(request.subject.summary, rows,
                          (struct annotation_style){.shows_all = request.shows_all,

@@ -131,12 +131,7 @@ static int run(int argc, char **argv)
         !request.whole_stacks &&
         (kind <= PERFDATA_REPORT_PROCESSES || kind == PERFDATA_REPORT_BOTTOM_UP);
     open_subject(&request.subject);
-    mention_event(&request.subject);
-    if (!request.subject.summary->samples)
-        notice("%s", why_empty(&request.subject));
-    perfdata_rows *rows;
-    check(perfdata_report(request.subject.selection, &request.report, &rows));
-    mention_warnings(rows);
+    perfdata_rows *rows = report_on(&request.subject, &request.report);
     if (request.format == PD_TABLE_TEXT)
         print_report(request.subject.summary, rows,
                      (struct report_style){.kind = kind,

@@ -2,6 +2,7 @@
 
 #include "filter.h"
 #include "input.h"
+#include "screen.h"
 
 #include <string.h>
 
@@ -125,4 +126,16 @@ const char *why_empty(const struct subject *subject)
         return "no sample passes the filters; a name must match in full, or have a * as in "
                "'*part*'";
     return "the event has no samples; `perfdata info` shows what was recorded";
+}
+
+perfdata_rows *report_on(const struct subject *subject,
+                         const struct perfdata_report_options *report)
+{
+    mention_event(subject);
+    if (!subject->summary->samples)
+        notice("%s", why_empty(subject));
+    perfdata_rows *rows;
+    check(perfdata_report(subject->selection, report, &rows));
+    mention_warnings(rows);
+    return rows;
 }

@@ -35,4 +35,8 @@ void mention_event(const struct subject *subject);
 /* Why no sample is selected. */
 const char *why_empty(const struct subject *subject);
 
+/* The report's rows, after saying on stderr what their reader should know. */
+perfdata_rows *report_on(const struct subject *subject,
+                         const struct perfdata_report_options *report);
+
 #endif
