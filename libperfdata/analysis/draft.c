@@ -15,11 +15,20 @@ perfdata_error *pd_draft_own_names(struct pd_draft *draft)
     if (draft->owns_names)
         return NULL;
     draft->owns_names = true;
-    OWN(&profile->frames);
     OWN(&profile->locations);
     OWN(&profile->functions);
-    TRY_ALLOC(profile->frames.items && profile->locations.items && profile->functions.items);
+    TRY_ALLOC(profile->locations.items && profile->functions.items);
     return NULL;
+}
+
+perfdata_error *pd_draft_own_frames(struct pd_draft *draft)
+{
+    if (draft->owns_frames)
+        return NULL;
+    draft->owns_frames = true;
+    OWN(&draft->profile.frames);
+    TRY_ALLOC(draft->profile.frames.items);
+    return pd_draft_own_names(draft);
 }
 
 perfdata_error *pd_draft_own_stacks(struct pd_draft *draft)
@@ -56,10 +65,11 @@ perfdata_error *pd_draft_add_label(struct pd_draft *draft, const char *name, uin
 void pd_draft_free(struct pd_draft *draft)
 {
     if (draft->owns_names) {
-        VEC_FREE(&draft->profile.frames);
         VEC_FREE(&draft->profile.locations);
         VEC_FREE(&draft->profile.functions);
     }
+    if (draft->owns_frames)
+        VEC_FREE(&draft->profile.frames);
     if (draft->owns_stacks)
         VEC_FREE(&draft->profile.stacks);
     free(draft->new_stacks);

@@ -5,7 +5,7 @@
 
 perfdata_error *pd_drop_inlined(struct pd_draft *draft)
 {
-    TRY(pd_draft_own_names(draft));
+    TRY(pd_draft_own_frames(draft));
     VEC_FOREACH (frame, &draft->profile.frames) {
         if (frame->levels) {
             frame->first_location += frame->levels - 1;
@@ -19,7 +19,7 @@ perfdata_error *pd_cut_callers(struct pd_draft *draft, const bool *marks)
 {
     struct pd_profile *profile = &draft->profile;
     size_t frame_count = profile->frames.count;
-    TRY(pd_draft_own_names(draft));
+    TRY(pd_draft_own_frames(draft));
     TRY(pd_draft_own_stacks(draft));
     AUTO_FREE uint32_t *as_root = calloc(frame_count, sizeof *as_root);
     AUTO_FREE bool *is_below = calloc(profile->stacks.count, sizeof *is_below);
@@ -65,7 +65,7 @@ static perfdata_error *hide_levels(struct pd_profile *profile, const bool *hidde
 perfdata_error *pd_hide_locations(struct pd_draft *draft, const bool *hidden)
 {
     struct pd_profile *profile = &draft->profile;
-    TRY(pd_draft_own_names(draft));
+    TRY(pd_draft_own_frames(draft));
     TRY(pd_draft_own_stacks(draft));
     AUTO_FREE bool *gone = calloc(profile->frames.count, sizeof *gone);
     uint32_t *moved = draft->new_stacks = calloc(profile->stacks.count, sizeof *moved), empty = 0;
@@ -186,7 +186,7 @@ static perfdata_error *fold_stack(struct folder *folder, struct pd_stack *stack)
 perfdata_error *pd_fold_recursion(struct pd_draft *draft, const bool *marks, struct pd_stop stop)
 {
     AUTO(free_folder) struct folder folder = {.profile = &draft->profile, .marks = marks};
-    TRY(pd_draft_own_names(draft));
+    TRY(pd_draft_own_frames(draft));
     TRY(pd_draft_own_stacks(draft));
     for (size_t i = 1; i < draft->profile.stacks.count; i++) {
         TRY(pd_stop_check_at(stop, i));

@@ -173,7 +173,7 @@ perfdata_error *pd_make_wait_stacks(struct pd_draft *draft, const struct pd_snap
     struct maker maker = {
         .draft = draft, .waiters.profile = &draft->profile, .cut = cut, .labelled = labelled};
     AUTO_VEC pd_sample_list intervals = {0};
-    TRY(pd_draft_own_names(draft));
+    TRY(pd_draft_own_frames(draft));
     TRY(pd_draft_own_stacks(draft));
     for (int state = 0; state < PD_WAIT_STATES; state++)
         TRY_ALLOC(stacks->of[state] =

@@ -28,6 +28,14 @@ perfdata_error *pd_vec_grow(void *items, size_t *capacity, size_t needed, size_t
          ? NULL                                                                                    \
          : pd_vec_grow(&(vec)->items, &(vec)->capacity, (total), sizeof *(vec)->items))
 
+/* Likewise, for a vector that will be filled at once and not grow further. */
+#define VEC_RESERVE_LARGE(vec, total)                                                              \
+    ({                                                                                             \
+        perfdata_error *reserve_error = VEC_RESERVE(vec, total);                                   \
+        pd_prefer_huge_pages((vec)->items, (vec)->capacity * sizeof *(vec)->items);                \
+        reserve_error;                                                                             \
+    })
+
 #define VEC_PUSH(vec, ...)                                                                         \
     ({                                                                                             \
         perfdata_error *push_error = VEC_RESERVE(vec, (vec)->count + 1);                           \

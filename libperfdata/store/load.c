@@ -100,6 +100,12 @@ static perfdata_error *unpack(struct loader *loader)
 {
     struct pd_stored *stored = &loader->stored;
     AUTO(pd_name_ids_free) struct pd_name_ids names = {0};
+    int64_t size = 0;
+    TRY(pd_sql_integer(
+        stored->sql, &size,
+        "SELECT sum(length(bytes)) FROM _packs WHERE recording_id = %lld AND part = %d",
+        (long long)pd_recording_id(&stored->ids), PD_PACK_PROFILE));
+    TRY(VEC_RESERVE_LARGE(&loader->packed_profile, (size_t)size));
     TRY(pd_read_rows(stored->sql, PD_PACKS, &stored->ids, false, add_pack, loader));
     if (!can_hold(&loader->snapshot->samples, stored->ids.in[PD_SAMPLES]) ||
         !can_hold(&loader->snapshot->intervals, stored->ids.in[PD_INTERVALS]))

@@ -147,15 +147,27 @@ static perfdata_error *unpack_frame(struct pd_cursor *in, struct pd_profile *pro
     return VEC_PUSH(&profile->frames, frame);
 }
 
+static perfdata_error *unpack_frames(struct pd_cursor *from, struct pd_profile *profile,
+                                     const struct pd_name_ids *ids)
+{
+    struct pd_cursor in = *from; /* a copy can stay in registers */
+    size_t count = take_length(&in);
+    TRY(VEC_RESERVE_LARGE(&profile->frames, count + 1));
+    TRY(VEC_RESERVE(&profile->locations, count + 1));
+    for (; count && !in.failed; count--)
+        TRY(unpack_frame(&in, profile, ids));
+    *from = in;
+    return NULL;
+}
+
 static perfdata_error *unpack_stacks(struct pd_cursor *in, struct pd_profile *profile)
 {
     uint64_t width = bits_in_frame(profile), count = take_length(in), highest = 0;
     const uint8_t *bytes = pd_take(in, count * width / 8 + sizeof(uint64_t));
     if (!bytes || !count)
         return NULL;
-    TRY(VEC_RESERVE(&profile->stacks, count + 1));
+    TRY(VEC_RESERVE_LARGE(&profile->stacks, count + 1));
     struct pd_stack *stacks = profile->stacks.items;
-    pd_prefer_huge_pages(stacks, count * sizeof *stacks);
     for (uint64_t i = 0, bit = 0; i < count; i++, bit += width) {
         uint64_t word = pd_load(&bytes[bit / 8], 8, HOST_IS_BIG_ENDIAN);
         uint64_t frame = word >> bit % 8 & (BIT(width) - 1);
@@ -169,7 +181,7 @@ static perfdata_error *unpack_stacks(struct pd_cursor *in, struct pd_profile *pr
 
 static void unpack_branches(struct pd_cursor *from, struct pd_profile *profile)
 {
-    struct pd_cursor in = *from; /* a copy can stay in registers */
+    struct pd_cursor in = *from;
     for (size_t left = take_length(&in), stack = 0; left && !in.failed; left--) {
         stack += pd_bounded_uleb(&in, 1, profile->stacks.count - 1 - stack);
         profile->stacks.items[stack].parent = stack - pd_bounded_uleb(&in, 1, stack);
@@ -182,8 +194,7 @@ perfdata_error *pd_unpack_profile(const pd_bytes *bytes, struct pd_profile *prof
 {
     struct pd_cursor in = pd_cursor(bytes->items, bytes->count, false);
     TRY(unpack_names(&in, profile, ids));
-    for (size_t left = take_length(&in); left && !in.failed; left--)
-        TRY(unpack_frame(&in, profile, ids));
+    TRY(unpack_frames(&in, profile, ids));
     TRY(unpack_stacks(&in, profile));
     unpack_branches(&in, profile);
     return in.failed || pd_left(&in) ? pd_damaged("%s", "a recording's stacks make no sense")

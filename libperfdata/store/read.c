@@ -284,13 +284,16 @@ perfdata_error *pd_read_profile(const struct pd_stored *stored)
     return check_count(stored, PD_STACKS, profile->stacks.count - 1);
 }
 
-/* Moves `lookup` to the row with an id, and gives the text of its first two columns. */
+/* Moves `lookup` to the row with an id, and gives the text of its first two columns. The third is
+ * the id. A recording's ids mostly follow each other, so the next row is tried first. */
 static perfdata_error *look_up(sqlite3_stmt *lookup, int64_t id, const char *texts[2])
 {
-    sqlite3_reset(lookup);
-    sqlite3_bind_int64(lookup, 1, id);
+    if (!sqlite3_stmt_busy(lookup) || sqlite3_column_int64(lookup, 2) != id - 1) {
+        sqlite3_reset(lookup);
+        sqlite3_bind_int64(lookup, 1, id);
+    }
     int status = sqlite3_step(lookup);
-    if (status == SQLITE_DONE)
+    if (status == SQLITE_DONE || (status == SQLITE_ROW && sqlite3_column_int64(lookup, 2) != id))
         return pd_damaged("name %lld does not exist", (long long)id);
     if (status != SQLITE_ROW)
         return pd_sql_error(sqlite3_db_handle(lookup));
@@ -307,8 +310,9 @@ perfdata_error *pd_read_names(const struct pd_stored *stored, const struct pd_na
     struct pd_profile *profile = &stored->recording->profile;
     AUTO_FINALIZE sqlite3_stmt *functions = NULL, *paths = NULL;
     TRY(pd_sql_prepare(stored->sql, &functions,
-                       "SELECT name, short_name FROM _functions WHERE id = ?"));
-    TRY(pd_sql_prepare(stored->sql, &paths, "SELECT path, NULL FROM _paths WHERE id = ?"));
+                       "SELECT name, short_name, id FROM _functions WHERE id >= ? ORDER BY id"));
+    TRY(pd_sql_prepare(stored->sql, &paths,
+                       "SELECT path, NULL, id FROM _paths WHERE id >= ? ORDER BY id"));
     const char *texts[2] = {0};
     for (size_t i = 1; i < ids->functions.count; i++) {
         TRY(look_up(functions, ids->functions.items[i], texts));
