@@ -140,6 +140,23 @@ def test_one_recording_is_found_without_scanning_the_others(tmp_path):
             assert steps(many, sql + id) <= steps(few, sql + id) + 1, view
 
 
+def test_no_view_is_quadratic_in_the_processes(tmp_path):
+    def forks(count):
+        r = Recording()
+        for pid in range(1000, 1000 + count):
+            r.fork(pid, PID)
+            r.comm(pid, "child", exec=True)
+            r.mmap(pid, 0x10000, 0x20000, f"/bin/child{pid}")
+            r.sample(pid, 0x10008)
+            r.exit(pid)
+        return imported(r.write(tmp_path / f"{count}.data"), output=tmp_path / f"{count}.db")
+
+    few, many = forks(100), forks(400)
+    assert many.value("SELECT count(*) FROM processes WHERE end_ns") == 400
+    for view in public_columns(few.path):
+        assert steps(many, f"SELECT * FROM {view}") <= 5 * steps(few, f"SELECT * FROM {view}") + 5, view
+
+
 @pytest.mark.parametrize("flags", [["-pie"], ["-no-pie"], ["-fuse-ld=lld"]], ids=lambda flags: flags[0])
 def test_elf_addresses_are_those_of_the_symbols(tmp_path, flags):
     need(*["ld.lld"] * ("lld" in flags[0]))

@@ -233,7 +233,7 @@ CREATE VIEW processes AS
 SELECT p.id, p.recording_id, p.pid,
     (SELECT process_id FROM _threads WHERE id = p.parent_id) AS parent_id, p.parent_pid, p.comm,
     p.start_ns, iif(count(t.end_ns) = count(*), max(t.end_ns), NULL) AS end_ns, count(*) AS threads
-FROM _threads t JOIN _threads p ON p.id = t.process_id AND p.recording_id = t.recording_id
+FROM _threads t CROSS JOIN _threads p ON p.id = t.process_id AND p.recording_id = t.recording_id
 GROUP BY p.recording_id, p.id;
 
 CREATE VIEW thread_names AS
