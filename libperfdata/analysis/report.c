@@ -10,12 +10,6 @@ static const char *const cost_columns[] = {"self_percent", "total_percent", "sel
 
 enum { COST_COLUMNS = COUNT_OF(cost_columns), MOST_LABELS = 13 };
 
-/* A column after the costs. */
-struct label {
-    const char *name;
-    size_t offset; /* in a row */
-};
-
 // clang-format off
 #define LABEL(member) {#member, offsetof(struct pd_report_row, member)}
 #define SHORT LABEL(short_function)
@@ -23,7 +17,7 @@ struct label {
 
 static const struct kind {
     pd_report_fn *add_rows;
-    struct label labels[MOST_LABELS + 1];
+    struct pd_report_label labels[MOST_LABELS + 1];
 } kinds[] = {
     [PERFDATA_REPORT_FUNCTIONS] = {pd_report_functions, {LABEL(function), LABEL(object), SHORT}},
     [PERFDATA_REPORT_LINES] = {pd_report_lines, {PLACE, SHORT}},
@@ -43,9 +37,9 @@ static const struct kind {
 };
 // clang-format on
 
-static struct pd_value label_of(const struct pd_report_row *row, const struct label *label)
+const struct pd_report_label *pd_report_labels(enum perfdata_report_kind kind)
 {
-    return *(const struct pd_value *)((const char *)row + label->offset);
+    return kinds[kind].labels;
 }
 
 struct pd_report_row pd_report_row(const struct pd_report *report, struct pd_total cost,
@@ -54,6 +48,7 @@ struct pd_report_row pd_report_row(const struct pd_report *report, struct pd_tot
     const struct pd_profile *profile = report->selection->profile;
     return (struct pd_report_row){
         .cost = cost,
+        .function_number = location.function,
         .function = pd_string(profile->functions.items[location.function].name),
         .short_function = pd_string(profile->functions.items[location.function].short_name),
         .object = pd_string(pd_function_object(profile, location.function)->path),
@@ -90,7 +85,7 @@ static int compare_values(struct pd_value a, struct pd_value b)
 }
 
 struct ranking {
-    const struct label *labels; /* which break ties */
+    const struct pd_report_label *labels; /* which break ties */
     bool by_total;
 };
 
@@ -103,8 +98,8 @@ static int compare_rows(const void *first, const void *second, void *context)
     int total = (a->cost.total.period < b->cost.total.period) -
                 (a->cost.total.period > b->cost.total.period);
     int order = (ranking->by_total && total) || !self ? total : self;
-    for (const struct label *label = ranking->labels; !order && label->name; label++)
-        order = compare_values(label_of(a, label), label_of(b, label));
+    for (const struct pd_report_label *label = ranking->labels; !order && label->name; label++)
+        order = compare_values(pd_label_of(a, label), pd_label_of(b, label));
     return order;
 }
 
@@ -138,14 +133,15 @@ static perfdata_error *make_rows(const struct pd_report *report, perfdata_rows *
     const char *names[COST_COLUMNS + MOST_LABELS];
     size_t count = COST_COLUMNS;
     memcpy(names, cost_columns, sizeof cost_columns);
-    for (const struct label *label = kinds[report->options.kind].labels; label->name; label++)
+    for (const struct pd_report_label *label = kinds[report->options.kind].labels; label->name;
+         label++)
         names[count++] = label->name;
     return pd_rows_new(report->selection->db, names, count, rows);
 }
 
 static perfdata_error *copy_rows(const struct pd_report *report, perfdata_rows *rows)
 {
-    const struct label *labels = kinds[report->options.kind].labels;
+    const struct pd_report_label *labels = kinds[report->options.kind].labels;
     double whole = (double)MAX(report->selection->summary.period, 1);
     VEC_FOREACH (row, &report->rows) {
         struct pd_value values[COST_COLUMNS + MOST_LABELS] = {
@@ -157,7 +153,7 @@ static perfdata_error *copy_rows(const struct pd_report *report, perfdata_rows *
             pd_integer(row->cost.total.period),
         };
         for (size_t i = 0; labels[i].name; i++)
-            values[COST_COLUMNS + i] = label_of(row, &labels[i]);
+            values[COST_COLUMNS + i] = pd_label_of(row, &labels[i]);
         TRY(pd_rows_add(rows, values));
     }
     VEC_FOREACH (warning, &report->warnings)
@@ -165,7 +161,17 @@ static perfdata_error *copy_rows(const struct pd_report *report, perfdata_rows *
     return NULL;
 }
 
-static void free_report(struct pd_report *report)
+perfdata_error *pd_report_make(struct pd_report *report)
+{
+    size_t kind = report->options.kind;
+    if (kind >= COUNT_OF(kinds))
+        return pd_error(PERFDATA_ERROR_ARGUMENT, "there is no report of kind %zu", kind);
+    if (!(report->options.min_percent >= 0 && report->options.min_percent <= 100))
+        return pd_error(PERFDATA_ERROR_ARGUMENT, "the least percentage must be from 0 to 100");
+    return kinds[kind].add_rows(report);
+}
+
+void pd_report_free(struct pd_report *report)
 {
     VEC_FREE(&report->rows);
     VEC_FREE(&report->warnings);
@@ -176,14 +182,9 @@ perfdata_error *perfdata_report(perfdata_selection *selection,
                                 const struct perfdata_report_options *options,
                                 perfdata_rows **result)
 {
-    AUTO(free_report) struct pd_report report = {.selection = selection};
+    AUTO(pd_report_free) struct pd_report report = {.selection = selection};
     TRY(pd_copy_options(&report.options, sizeof report.options, options));
-    size_t kind = report.options.kind;
-    if (kind >= COUNT_OF(kinds))
-        return pd_error(PERFDATA_ERROR_ARGUMENT, "there is no report of kind %zu", kind);
-    if (!(report.options.min_percent >= 0 && report.options.min_percent <= 100))
-        return pd_error(PERFDATA_ERROR_ARGUMENT, "the least percentage must be from 0 to 100");
-    TRY(kinds[kind].add_rows(&report));
+    TRY(pd_report_make(&report));
     perfdata_rows *rows = NULL;
     TRY(make_rows(&report, &rows));
     perfdata_error *error = copy_rows(&report, rows);

@@ -11,6 +11,7 @@
 /* A kind of report shows some of the members after the cost, and leaves the others unknown. */
 struct pd_report_row {
     struct pd_total cost;
+    uint32_t function_number; /* in the selection's profile, if the row was made from that */
     struct pd_value function, short_function, object, file, line, source;
     union {
         struct {
@@ -26,10 +27,30 @@ struct pd_report_row {
 struct pd_report {
     perfdata_selection *selection;
     struct perfdata_report_options options;
+    bool confines_sources; /* to the working folder and the options' */
     VEC(struct pd_report_row) rows;
     VEC(const char *) warnings;
     struct pd_arena arena;
 };
+
+/* Adds the rows of a report that has its selection and its options. */
+perfdata_error *pd_report_make(struct pd_report *report);
+void pd_report_free(struct pd_report *report);
+
+/* A column after the costs. */
+struct pd_report_label {
+    const char *name;
+    size_t offset; /* in a row */
+};
+
+/* The list ends in one without a name. */
+const struct pd_report_label *pd_report_labels(enum perfdata_report_kind kind);
+
+static inline struct pd_value pd_label_of(const struct pd_report_row *row,
+                                          const struct pd_report_label *label)
+{
+    return *(const struct pd_value *)((const char *)row + label->offset);
+}
 
 typedef perfdata_error *pd_report_fn(struct pd_report *report);
 pd_report_fn pd_report_functions, pd_report_lines, pd_report_files, pd_report_objects,

@@ -81,7 +81,7 @@ perfdata_error *pd_report_functions(struct pd_report *report)
 {
     perfdata_selection *selection = report->selection;
     bool has_rows = false;
-    if (!pd_selection_is_filtered(selection) && !pd_changes_stacks(&selection->filter) &&
+    if (!selection->is_weighed && !pd_changes_stacks(&selection->filter) &&
         selection->recordings.count == 1)
         TRY(read_stored(report, &has_rows));
     if (has_rows)

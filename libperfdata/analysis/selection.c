@@ -5,17 +5,16 @@
 #include "model/sum.h"
 #include "store/load.h"
 
-static perfdata_error *mark_tasks(perfdata_selection *selection, const struct pd_snapshot *snapshot)
+static void mark_tasks(perfdata_selection *selection)
 {
     const struct perfdata_filter *filter = &selection->filter;
-    TRY_ALLOC(selection->kept_tasks = calloc(snapshot->tasks.count, sizeof(bool)));
+    const struct pd_snapshot *snapshot = selection->snapshot;
     for (size_t i = 0; i < snapshot->tasks.count; i++) {
         const struct pd_task *task = &snapshot->tasks.items[i];
         selection->kept_tasks[i] = pd_is_listed(filter->pids, task->pid) &&
                                    pd_is_listed(filter->tids, task->tid) &&
                                    (!filter->comms || pd_matches_any(filter->comms, task->comm));
     }
-    return NULL;
 }
 
 static perfdata_error *find_kept_ids(perfdata_selection *selection, bool of_intervals)
@@ -51,7 +50,8 @@ perfdata_error *pd_selection_load(perfdata_selection *selection)
                           (long long)selection->summary.recording_id);
     TRY(pd_transform(&selection->snapshot->recording.profile, &selection->filter,
                      &selection->transformed));
-    TRY(mark_tasks(selection, selection->snapshot));
+    TRY_ALLOC(selection->kept_tasks = calloc(selection->snapshot->tasks.count, sizeof(bool)));
+    mark_tasks(selection);
     if (selection->filter.where)
         TRY(find_kept_ids(selection, selection->choice.derived));
     if (selection->filter.where && selection->choice.running_ns)
@@ -91,10 +91,15 @@ perfdata_error *pd_selection_weigh(perfdata_selection *selection)
 
 perfdata_error *pd_selection_reach(perfdata_selection *selection)
 {
-    if (selection->subtree.sums.count)
+    if (selection->is_reached)
         return NULL;
     TRY(pd_selection_weigh(selection));
-    return pd_subtree_build(&selection->subtree, selection->profile, &selection->weights);
+    if (selection->subtree.sums.count)
+        pd_subtree_reweigh(&selection->subtree, &selection->weights);
+    else
+        TRY(pd_subtree_build(&selection->subtree, selection->profile, &selection->weights));
+    selection->is_reached = true;
+    return NULL;
 }
 
 bool pd_selection_is_filtered(const perfdata_selection *selection)
@@ -113,6 +118,34 @@ perfdata_error *pd_require_samples(const perfdata_selection *selection, const ch
                     "%s needs single samples, and a recording that was reduced has only their "
                     "weights; `perfdata list` shows which were",
                     purpose);
+}
+
+static perfdata_error *check_scope(const perfdata_selection *selection,
+                                   const struct perfdata_filter *filter)
+{
+    if (filter->to_ns && filter->to_ns <= filter->from_ns)
+        return pd_error(PERFDATA_ERROR_ARGUMENT, "the time range must end after it starts");
+    return filter->from_ns || filter->to_ns || filter->cpus || filter->where
+               ? pd_require_samples(selection, "a filter by time, processor or SQL")
+               : NULL;
+}
+
+perfdata_error *pd_selection_narrow(perfdata_selection *selection,
+                                    const struct perfdata_filter *scope)
+{
+    struct perfdata_filter *filter = &selection->filter;
+    TRY(check_scope(selection, scope));
+    if (!selection->subtree.sums.count)
+        TRY(pd_selection_reach(selection));
+    selection->is_weighed = selection->is_reached = false;
+    filter->from_ns = scope->from_ns;
+    filter->to_ns = scope->to_ns;
+    filter->pids = scope->pids;
+    filter->tids = scope->tids;
+    filter->cpus = scope->cpus;
+    filter->comms = scope->comms;
+    mark_tasks(selection);
+    return NULL;
 }
 
 static perfdata_error *open_one(perfdata_selection *selection)
@@ -164,8 +197,6 @@ static perfdata_error *start(perfdata_selection *selection, int64_t only_id,
     struct perfdata_summary *summary = &selection->summary;
     size_t allowed = 0;
     TRY(pd_copy_options(filter, sizeof *filter, given));
-    if (filter->to_ns && filter->to_ns <= filter->from_ns)
-        return pd_error(PERFDATA_ERROR_ARGUMENT, "the time range must end after it starts");
     if ((unsigned)filter->merge > PERFDATA_MERGE_INSTANCES)
         return pd_error(PERFDATA_ERROR_ARGUMENT, "%d is no way to merge functions", filter->merge);
     selection->stop = (struct pd_stop){.wanted = filter->stop, .context = filter->stop_context};
@@ -177,8 +208,7 @@ static perfdata_error *start(perfdata_selection *selection, int64_t only_id,
     summary->other_recordings = allowed - summary->recordings;
     summary->samples = summary->event_samples;
     summary->period = summary->event_period;
-    if (filter->from_ns || filter->to_ns || filter->cpus || filter->where)
-        TRY(pd_require_samples(selection, "a filter by time, processor or SQL"));
+    TRY(check_scope(selection, filter));
     if (selection->choice.is_wall)
         TRY(pd_require_samples(selection, "wall time"));
     filter->end_at_waiter = filter->end_at_waiter && selection->choice.derived;

@@ -40,7 +40,9 @@ struct perfdata_selection {
 
     pd_weight_index weight_index; /* scratch space for weighing */
 
-    struct pd_subtree subtree; /* of the weights, after pd_selection_reach() */
+    /* After pd_selection_reach(). */
+    bool is_reached;
+    struct pd_subtree subtree; /* of the weights */
 };
 
 /* As perfdata_select(), of one recording. The filter's `recording`, `tags` and `sum` are ignored.
@@ -64,6 +66,13 @@ perfdata_error *pd_require_samples(const perfdata_selection *selection, const ch
 perfdata_error *pd_selection_load(perfdata_selection *selection);
 perfdata_error *pd_selection_weigh(perfdata_selection *selection);
 perfdata_error *pd_selection_reach(perfdata_selection *selection);
+
+/* Gives a selection the times, processes, threads, processors and names of `scope`, which must
+ * outlive their use. It must have been made without any. Its transforms and the shape of its
+ * subtree stay, so weighing it again is much quicker than making another. A failure changes
+ * nothing. */
+perfdata_error *pd_selection_narrow(perfdata_selection *selection,
+                                    const struct perfdata_filter *scope);
 
 /* The last two are of all events, and have the same stacks for every kind of time. */
 enum pd_scan_source { PD_SCAN_CHOSEN, PD_SCAN_SAMPLES, PD_SCAN_INTERVALS };

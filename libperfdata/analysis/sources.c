@@ -40,9 +40,11 @@ perfdata_error *pd_read_source_lines(struct pd_report *report, int64_t recording
 {
     struct pd_stored_source stored;
     AUTO_FREE struct pd_source_file file = {0};
+    struct pd_source_search search = {.folder = report->options.source_dir,
+                                      .is_confined = report->confines_sources};
     TRY(pd_load_source(report->selection->db, recording_id, path, &stored));
     TRY(stored.content_id ? load_stored(report->selection->db, &stored, &file)
-                          : pd_read_source_file(path, report->options.source_dir, &file));
+                          : pd_read_source_file(path, search, &file));
     if (!file.bytes)
         return NULL;
     TRY(warn_if_changed(report, path, &stored, &file));

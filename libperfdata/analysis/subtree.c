@@ -5,7 +5,7 @@
 
 enum { BYTES_PER_NODE = sizeof(struct pd_subtree_node) + 2 * sizeof(uint32_t) };
 
-struct word {
+struct pd_stack_bits {
     uint64_t bits;
     uint32_t marked_before;
 };
@@ -13,14 +13,14 @@ struct word {
 struct builder {
     const struct pd_stack *stacks;
     const struct pd_frame *frames;
-    struct word *words;
+    struct pd_stack_bits *words;
     size_t word_count;
     /* By a stack's turn among the marked ones: how many descendants it has; and once it has been
      * placed, the place of its next child. */
     uint32_t *next;
 };
 
-static bool mark(struct word *words, uint32_t stack)
+static bool mark(struct pd_stack_bits *words, uint32_t stack)
 {
     uint64_t before = words[stack / 64].bits;
     return before != (words[stack / 64].bits |= BIT(stack % 64));
@@ -41,16 +41,16 @@ static size_t mark_reached(struct builder *builder, const pd_weights *weights)
     return count;
 }
 
-static uint32_t turn_of(const struct builder *builder, uint32_t stack)
+static uint32_t turn_of(const struct pd_stack_bits *words, uint32_t stack)
 {
-    struct word word = builder->words[stack / 64];
+    struct pd_stack_bits word = words[stack / 64];
     return word.marked_before + __builtin_popcountll(word.bits & (BIT(stack % 64) - 1));
 }
 
 static uint32_t turn_of_parent(const struct builder *builder, uint32_t stack, uint32_t turn)
 {
     uint32_t parent = builder->stacks[stack].parent;
-    return parent + 1 == stack ? turn - 1 : turn_of(builder, parent);
+    return parent + 1 == stack ? turn - 1 : turn_of(builder->words, parent);
 }
 
 static void count_descendants(const struct builder *builder, uint32_t turn)
@@ -107,13 +107,20 @@ static perfdata_error *add_up(struct pd_subtree *subtree, const pd_weights *weig
     return NULL;
 }
 
+/* By a stack's turn: its node. */
+static uint32_t *places_of(const struct pd_subtree *subtree)
+{
+    return (uint32_t *)&subtree->nodes[subtree->count + 1] + subtree->count;
+}
+
 perfdata_error *pd_subtree_build(struct pd_subtree *subtree, const struct pd_profile *profile,
                                  const pd_weights *weights)
 {
     struct builder builder = {.stacks = profile->stacks.items,
                               .frames = profile->frames.items,
                               .word_count = howmany(profile->stacks.count, 64)};
-    AUTO_FREE struct word *words = builder.words = calloc(builder.word_count, sizeof *words);
+    AUTO_FREE struct pd_stack_bits *words = builder.words =
+        calloc(builder.word_count, sizeof *words);
     TRY_ALLOC(words);
     size_t count = mark_reached(&builder, weights);
     if (count >= subtree->capacity) {
@@ -127,17 +134,32 @@ perfdata_error *pd_subtree_build(struct pd_subtree *subtree, const struct pd_pro
     subtree->sums.count = 0;
     subtree->nodes[count] = (struct pd_subtree_node){0};
     builder.next = memset(&subtree->nodes[count + 1], 0, count * sizeof *builder.next);
-    uint32_t *places = builder.next + count;
+    uint32_t *places = places_of(subtree);
     count_descendants(&builder, count);
     place_nodes(&builder, subtree->nodes, places);
     for (size_t i = 0; i < weights->count; i++)
-        subtree->nodes[places[turn_of(&builder, weights->items[i].stack)]].sum_before = i + 1;
+        subtree->nodes[places[turn_of(builder.words, weights->items[i].stack)]].sum_before = i + 1;
+    free(subtree->stacks);
+    subtree->stacks = TAKE(words);
     return add_up(subtree, weights);
+}
+
+void pd_subtree_reweigh(struct pd_subtree *subtree, const pd_weights *weights)
+{
+    struct pd_cost *sums = memset(subtree->sums.items, 0, subtree->sums.count * sizeof *sums);
+    const uint32_t *places = places_of(subtree);
+    VEC_FOREACH (weight, weights) {
+        uint32_t node = places[turn_of(subtree->stacks, weight->stack)];
+        sums[subtree->nodes[node].sum_before + 1] = weight->cost;
+    }
+    for (size_t i = 1; i < subtree->sums.count; i++)
+        pd_cost_add(&sums[i], sums[i - 1]);
 }
 
 void pd_subtree_free(struct pd_subtree *subtree)
 {
     pd_table_free(subtree->nodes, subtree->capacity * BYTES_PER_NODE);
     VEC_FREE(&subtree->sums);
+    free(subtree->stacks);
     *subtree = (struct pd_subtree){0};
 }

@@ -1,7 +1,8 @@
 /* A subtree: the stacks that some weights reach, in depth-first order, with their costs.
  *
  * Totals and call trees are read from it. It takes time and memory for those stacks alone, so a
- * narrow selection of a large profile is cheap. All that lies under a node is a range of nodes. */
+ * narrow selection of a large profile is cheap. All that lies under a node is a range of nodes, and
+ * its cost is the difference of two running sums. So other weights need only other sums. */
 #ifndef PD_ANALYSIS_SUBTREE_H
 #define PD_ANALYSIS_SUBTREE_H
 
@@ -21,13 +22,19 @@ struct pd_subtree {
     struct pd_subtree_node *nodes;
     size_t count;
     VEC(struct pd_cost) sums;
-    size_t capacity; /* in nodes; scratch space follows them */
+    size_t capacity;              /* in nodes; the builder's own arrays follow them */
+    struct pd_stack_bits *stacks; /* those that have a node */
 };
 
 /* A stack has at most one weight. An earlier subtree is replaced, and its memory used again. The
  * caller frees it even on failure. */
 perfdata_error *pd_subtree_build(struct pd_subtree *subtree, const struct pd_profile *profile,
                                  const pd_weights *weights);
+
+/* Gives it the costs of other weights, whose stacks all had one when it was built. Nodes can then
+ * be without any cost. The time follows the weights, and not the nodes. */
+void pd_subtree_reweigh(struct pd_subtree *subtree, const pd_weights *weights);
+
 void pd_subtree_free(struct pd_subtree *subtree);
 
 static inline struct pd_cost pd_cost_of_nodes(const struct pd_subtree *subtree, uint32_t first,
@@ -39,14 +46,15 @@ static inline struct pd_cost pd_cost_of_nodes(const struct pd_subtree *subtree, 
                             .period = after.period - before.period};
 }
 
-static inline bool pd_has_weight(const struct pd_subtree *subtree, uint32_t node)
-{
-    return subtree->nodes[node].sum_before != subtree->nodes[node + 1].sum_before;
-}
-
 static inline struct pd_cost pd_own_cost(const struct pd_subtree *subtree, uint32_t node)
 {
     return pd_cost_of_nodes(subtree, node, node + 1);
+}
+
+static inline bool pd_has_weight(const struct pd_subtree *subtree, uint32_t node)
+{
+    return subtree->nodes[node].sum_before != subtree->nodes[node + 1].sum_before &&
+           pd_own_cost(subtree, node).samples;
 }
 
 static inline struct pd_cost pd_cost_under(const struct pd_subtree *subtree, uint32_t node)

@@ -20,9 +20,16 @@ perfdata_error *pd_sum_by_key(const struct pd_subtree *subtree, struct pd_keys k
     AUTO_FREE uint32_t *counted_until = calloc(keys.count, sizeof *counted_until);
     TRY_ALLOC(totals && counted_until);
     counted_until[0] = UINT32_MAX;
+    size_t steps = 0;
     for (uint32_t node = 0; node < subtree->count; node++) {
-        TRY(pd_stop_check_at(stop, node));
+        TRY(pd_stop_check_at(stop, steps++));
         const struct pd_subtree_node *at = &subtree->nodes[node];
+        /* A first child has the cost of a parent that has none of its own and no other child. */
+        bool is_heir = node && at[-1].end == at->end && at[-1].sum_before == at->sum_before;
+        if (!is_heir && !pd_cost_under(subtree, node).samples) {
+            node = at->end - 1;
+            continue;
+        }
         for (uint32_t level = 0; level < at->levels; level++) {
             uint32_t key = keys.of_location[at->first_location + level];
             if (counted_until[key] <= node) {

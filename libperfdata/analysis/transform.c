@@ -57,16 +57,10 @@ static perfdata_error *keep_by_functions(struct pd_transformed *result, const bo
                                          bool wanted)
 {
     const struct pd_profile *profile = &result->draft.profile;
-    AUTO_FREE bool *frames = calloc(profile->frames.count, sizeof *frames);
-    AUTO_FREE bool *stacks = calloc(profile->stacks.count, sizeof *stacks);
-    TRY_ALLOC(frames && stacks);
-    for (size_t i = 1; i < profile->frames.count; i++)
-        frames[i] = pd_marked_levels(profile, marks, i);
-    for (size_t i = 0; i < profile->stacks.count; i++) {
-        stacks[i] =
-            stacks[profile->stacks.items[i].parent] || frames[profile->stacks.items[i].frame];
+    AUTO_FREE bool *stacks = NULL;
+    TRY(pd_mark_stacks(profile, marks, &stacks));
+    for (size_t i = 0; i < profile->stacks.count; i++)
         result->kept_stacks[i] &= stacks[i] == wanted;
-    }
     return NULL;
 }
 

@@ -13,7 +13,7 @@ struct cursor {
 struct candidate {
     struct pd_cost total;
     VEC(struct cursor) cursors;
-    uint32_t parent, function;
+    uint32_t parent, function, depth;
 };
 
 struct builder {
@@ -21,6 +21,7 @@ struct builder {
     const struct pd_profile *profile;
     struct pd_tree_options options;
     pd_tree *tree;
+    uint32_t depth; /* of the last node */
     VEC(struct candidate) heap, children;
     uint32_t *child_of;  /* by function: its place in `children`, from 1 */
     uint32_t *line_of;   /* by location: the location that stands for its line */
@@ -33,16 +34,28 @@ static uint32_t outermost(const struct pd_subtree_node *node)
     return node->first_location + node->levels - 1;
 }
 
+/* Of a child of the last node. */
+static bool is_wanted(const struct builder *builder, uint32_t function)
+{
+    const struct pd_tree_options *options = &builder->options;
+    if (builder->depth < options->focus_depth)
+        return function == options->focus[builder->depth];
+    return !options->max_depth || builder->depth < options->max_depth;
+}
+
 static perfdata_error *add_cursor(struct builder *builder, struct cursor cursor)
 {
     uint32_t function = builder->profile->locations.items[cursor.location].function;
     if (!builder->child_of[function]) {
-        TRY(VEC_PUSH(&builder->children,
-                     (struct candidate){.parent = builder->tree->count - 1, .function = function}));
+        TRY(VEC_PUSH(&builder->children, (struct candidate){.parent = builder->tree->count - 1,
+                                                            .function = function,
+                                                            .depth = builder->depth + 1}));
         builder->child_of[function] = builder->children.count;
     }
     struct candidate *child = &builder->children.items[builder->child_of[function] - 1];
     pd_cost_add(&child->total, cursor.cost);
+    if (!is_wanted(builder, function))
+        return NULL;
     /* Going up, paths join. Cursors keep the subtree's order, so those that meet are neighbours. */
     struct cursor *last = child->cursors.count ? VEC_LAST(&child->cursors) : NULL;
     if (!last || last->node != cursor.node || last->location != cursor.location)
@@ -55,10 +68,13 @@ static perfdata_error *add_callees(struct builder *builder, uint32_t node)
 {
     const struct pd_subtree *subtree = builder->subtree;
     for (uint32_t child = node + 1; child < subtree->nodes[node].end;
-         child = subtree->nodes[child].end)
-        TRY(add_cursor(builder, (struct cursor){.cost = pd_cost_under(subtree, child),
-                                                .node = child,
-                                                .location = outermost(&subtree->nodes[child])}));
+         child = subtree->nodes[child].end) {
+        struct cursor cursor = {.cost = pd_cost_under(subtree, child),
+                                .node = child,
+                                .location = outermost(&subtree->nodes[child])};
+        if (cursor.cost.samples)
+            TRY(add_cursor(builder, cursor));
+    }
     return NULL;
 }
 
@@ -119,10 +135,14 @@ static perfdata_error *queue_children(struct builder *builder)
     TRY(VEC_RESERVE(&builder->heap, builder->heap.count + builder->children.count));
     struct pd_tree_node *node = VEC_LAST(builder->tree);
     node->self = node->total;
+    if (builder->depth == builder->options.focus_depth)
+        builder->options.min_period =
+            MAX(builder->options.min_period,
+                (uint64_t)MIN((double)node->total.period * builder->options.min_share, 0x1p63));
     VEC_FOREACH (child, &builder->children) {
         builder->child_of[child->function] = 0;
         pd_cost_add(&node->self, (struct pd_cost){-child->total.samples, -child->total.period});
-        if (child->total.period >= builder->options.min_period)
+        if (child->cursors.count && child->total.period >= builder->options.min_period)
             push(builder, *child);
         else
             VEC_FREE(&child->cursors);
@@ -163,6 +183,7 @@ static const struct cursor *hottest(const struct builder *builder, const struct 
 
 static perfdata_error *add_node(struct builder *builder, const struct candidate *chosen)
 {
+    builder->depth = chosen->depth;
     TRY(number_lines(builder, chosen));
     const struct cursor *best = hottest(builder, chosen);
     TRY(VEC_PUSH(builder->tree,

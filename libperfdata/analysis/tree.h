@@ -20,6 +20,12 @@ struct pd_tree_options {
     bool bottom_up;      /* start from the running functions, and go on to their callers */
     uint64_t min_period; /* leave out cheaper nodes */
     size_t max_nodes;    /* keep only the costliest; 0 keeps all */
+    /* The functions on the way from the root to one node, the focus. Only that way and what lies
+     * beyond it are kept. If there is no such way, the tree ends where it leaves the stacks. */
+    const uint32_t *focus;
+    size_t focus_depth;
+    double min_share; /* leave out the nodes beyond the focus that have less of its cost */
+    size_t max_depth; /* from the root; 0 is any */
     struct pd_stop stop;
 };
 

@@ -52,7 +52,9 @@ static perfdata_error *add_text(struct giver *giver, struct pd_source_fact *fact
 {
     AUTO_FREE struct pd_source_file file = {0};
     const char *checksum = pd_string_of(fact->checksum);
-    TRY(pd_read_source_file(fact->path.text, giver->finder->options->source_dir, &file));
+    TRY(pd_read_source_file(fact->path.text,
+                            (struct pd_source_search){.folder = giver->finder->options->source_dir},
+                            &file));
     if (!file.bytes || (checksum && !pd_source_has_checksum(&file, checksum)))
         return NULL;
     TRY(pd_compress(&giver->compressor, file.bytes, file.size, &giver->packed));

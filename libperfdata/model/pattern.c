@@ -74,3 +74,17 @@ uint32_t pd_marked_levels(const struct pd_profile *profile, const bool *marks, u
         levels--;
     return levels;
 }
+
+perfdata_error *pd_mark_stacks(const struct pd_profile *profile, const bool *marks, bool **result)
+{
+    AUTO_FREE bool *frames = calloc(profile->frames.count, sizeof *frames);
+    AUTO_FREE bool *stacks = calloc(profile->stacks.count, sizeof *stacks);
+    TRY_ALLOC(frames && stacks);
+    for (size_t i = 1; i < profile->frames.count; i++)
+        frames[i] = pd_marked_levels(profile, marks, i);
+    for (size_t i = 1; i < profile->stacks.count; i++)
+        stacks[i] =
+            stacks[profile->stacks.items[i].parent] | frames[profile->stacks.items[i].frame];
+    *result = TAKE(stacks);
+    return NULL;
+}

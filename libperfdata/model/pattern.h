@@ -28,4 +28,7 @@ perfdata_error *pd_mark_functions(const struct pd_profile *profile, const char *
  * 0 if none is marked. */
 uint32_t pd_marked_levels(const struct pd_profile *profile, const bool *marks, uint32_t frame);
 
+/* Whether each of the profile's stacks has a marked function. The caller frees the array. */
+perfdata_error *pd_mark_stacks(const struct pd_profile *profile, const bool *marks, bool **stacks);
+
 #endif

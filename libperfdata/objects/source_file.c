@@ -21,16 +21,36 @@ static perfdata_error *try_path(const char *path, struct pd_source_file *file)
     return pd_read_all(fd, path, &file->bytes, &file->size);
 }
 
-perfdata_error *pd_read_source_file(const char *path, const char *folder,
+static bool lies_under(const char *real_path, const char *folder)
+{
+    char real[PATH_MAX];
+    if (!folder || !realpath(folder, real) || !pd_starts_with(real_path, real))
+        return false;
+    return real_path[strlen(real)] == '/' || !strcmp(real, "/");
+}
+
+static perfdata_error *try_if_allowed(const char *path, struct pd_source_search search,
+                                      struct pd_source_file *file)
+{
+    char real[PATH_MAX];
+    if (!search.is_confined)
+        return try_path(path, file);
+    if (!realpath(path, real))
+        return pd_shortage(errno);
+    return lies_under(real, search.folder) || lies_under(real, ".") ? try_path(real, file) : NULL;
+}
+
+perfdata_error *pd_read_source_file(const char *path, struct pd_source_search search,
                                     struct pd_source_file *file)
 {
+    const char *folder = search.folder;
     for (const char *end = path; folder && end && !file->bytes;
          end = *end ? strchr(end + 1, '/') : NULL) {
         char moved[PATH_MAX];
         if (snprintf(moved, sizeof moved, "%s/%s", folder, end) < (int)sizeof moved)
-            TRY(try_path(moved, file));
+            TRY(try_if_allowed(moved, search, file));
     }
-    return file->bytes ? NULL : try_path(path, file);
+    return file->bytes ? NULL : try_if_allowed(path, search, file);
 }
 
 bool pd_source_has_checksum(const struct pd_source_file *file, const char *checksum)

@@ -11,9 +11,13 @@ struct pd_source_file {
     int64_t written_ns; /* since 1970 */
 };
 
-/* Looks in `folder`, unless that is NULL, for ever shorter ends of the path, and then at the path.
- */
-perfdata_error *pd_read_source_file(const char *path, const char *folder,
+struct pd_source_search {
+    const char *folder; /* may be NULL */
+    bool is_confined; /* only to what lies under that or the working folder, with links followed */
+};
+
+/* Looks in the folder for ever shorter ends of the path, and then at the path. */
+perfdata_error *pd_read_source_file(const char *path, struct pd_source_search search,
                                     struct pd_source_file *file);
 
 /* `checksum` is an MD5 in lower-case hexadecimal, as DWARF 5 can give. */
