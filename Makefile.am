@@ -70,17 +70,16 @@ libinner_la_SOURCES = \
 	libperfdata/replay/kernel_map.c libperfdata/replay/kernel_map.h libperfdata/replay/machine.c \
 	libperfdata/replay/machine.h libperfdata/replay/mmap.c libperfdata/replay/order.c \
 	libperfdata/replay/order.h libperfdata/replay/space.c libperfdata/replay/space.h \
-	libperfdata/objects/binary.c libperfdata/objects/debug_file.c \
-	libperfdata/objects/debuginfod.c libperfdata/objects/debuginfod.h libperfdata/objects/elf.c \
-	libperfdata/objects/elf.h libperfdata/objects/finder.c libperfdata/objects/finder.h \
-	libperfdata/objects/folder_index.c libperfdata/objects/folder_index.h \
-	libperfdata/objects/function_starts.c libperfdata/objects/function_starts.h \
-	libperfdata/objects/go_table.c libperfdata/objects/go_table.h libperfdata/objects/module.c \
-	libperfdata/objects/module.h libperfdata/objects/pinned_file.c \
-	libperfdata/objects/pinned_file.h libperfdata/objects/section.c libperfdata/objects/section.h \
-	libperfdata/objects/segments.c libperfdata/objects/segments.h \
-	libperfdata/objects/source_file.c libperfdata/objects/source_file.h libperfdata/objects/zip.c \
-	libperfdata/objects/zip.h \
+	libperfdata/objects/binary.c libperfdata/objects/debug_file.c libperfdata/objects/debuginfod.c \
+	libperfdata/objects/debuginfod.h libperfdata/objects/elf.c libperfdata/objects/elf.h \
+	libperfdata/objects/finder.c libperfdata/objects/finder.h libperfdata/objects/folder_index.c \
+	libperfdata/objects/folder_index.h libperfdata/objects/function_starts.c \
+	libperfdata/objects/function_starts.h libperfdata/objects/go_table.c \
+	libperfdata/objects/go_table.h libperfdata/objects/module.c libperfdata/objects/module.h \
+	libperfdata/objects/pinned_file.c libperfdata/objects/pinned_file.h \
+	libperfdata/objects/section.c libperfdata/objects/section.h libperfdata/objects/segments.c \
+	libperfdata/objects/segments.h libperfdata/objects/source_file.c \
+	libperfdata/objects/source_file.h libperfdata/objects/zip.c libperfdata/objects/zip.h \
 	libperfdata/jit/file.c libperfdata/jit/file.h libperfdata/jit/jit.c libperfdata/jit/jit.h \
 	libperfdata/jit/jitdump.c libperfdata/jit/jitdump.h libperfdata/jit/late.c \
 	libperfdata/jit/late.h libperfdata/jit/perf_map.c libperfdata/jit/perf_map.h \
@@ -93,12 +92,12 @@ libinner_la_SOURCES = \
 	libperfdata/unwind/powerpc.c libperfdata/unwind/rules.c libperfdata/unwind/rules.h \
 	libperfdata/unwind/unwind.c libperfdata/unwind/unwind.h libperfdata/unwind/walk.c \
 	libperfdata/unwind/walk.h libperfdata/unwind/x86.h libperfdata/unwind/x86_64.c \
-	libperfdata/dwarf/code_ranges.c libperfdata/dwarf/code_ranges.h \
-	libperfdata/dwarf/containers.c libperfdata/dwarf/containers.h libperfdata/dwarf/dwarf.c \
-	libperfdata/dwarf/dwarf.h libperfdata/dwarf/entry.c libperfdata/dwarf/entry.h \
-	libperfdata/dwarf/file.c libperfdata/dwarf/file.h libperfdata/dwarf/form.c \
-	libperfdata/dwarf/form.h libperfdata/dwarf/line_table.c libperfdata/dwarf/line_table.h \
-	libperfdata/dwarf/split.c libperfdata/dwarf/split.h \
+	libperfdata/dwarf/code_ranges.c libperfdata/dwarf/code_ranges.h libperfdata/dwarf/containers.c \
+	libperfdata/dwarf/containers.h libperfdata/dwarf/dwarf.c libperfdata/dwarf/dwarf.h \
+	libperfdata/dwarf/entry.c libperfdata/dwarf/entry.h libperfdata/dwarf/file.c \
+	libperfdata/dwarf/file.h libperfdata/dwarf/form.c libperfdata/dwarf/form.h \
+	libperfdata/dwarf/line_table.c libperfdata/dwarf/line_table.h libperfdata/dwarf/split.c \
+	libperfdata/dwarf/split.h \
 	libperfdata/code/arm64.c libperfdata/code/arm64.h libperfdata/code/excerpt.c \
 	libperfdata/code/excerpt.h libperfdata/code/exits.c libperfdata/code/exits.h \
 	libperfdata/code/fingerprint.c libperfdata/code/fingerprint.h libperfdata/code/instruction.h \
@@ -166,18 +165,20 @@ libinner_la_SOURCES = \
 	libperfdata/analysis/report_tree.c libperfdata/analysis/reshape.c \
 	libperfdata/analysis/reshape.h libperfdata/analysis/samples.c libperfdata/analysis/scan.c \
 	libperfdata/analysis/search.c libperfdata/analysis/search.h libperfdata/analysis/selection.c \
-	libperfdata/analysis/selection.h libperfdata/analysis/sources.c \
-	libperfdata/analysis/sources.h libperfdata/analysis/subtree.c libperfdata/analysis/subtree.h \
-	libperfdata/analysis/syscalls.c libperfdata/analysis/syscalls.h libperfdata/analysis/system.c \
-	libperfdata/analysis/system.h libperfdata/analysis/totals.c libperfdata/analysis/totals.h \
-	libperfdata/analysis/transform.c libperfdata/analysis/transform.h libperfdata/analysis/tree.c \
-	libperfdata/analysis/tree.h libperfdata/analysis/waiters.c libperfdata/analysis/waiters.h \
+	libperfdata/analysis/selection.h libperfdata/analysis/sources.c libperfdata/analysis/sources.h \
+	libperfdata/analysis/subtree.c libperfdata/analysis/subtree.h libperfdata/analysis/syscalls.c \
+	libperfdata/analysis/syscalls.h libperfdata/analysis/system.c libperfdata/analysis/system.h \
+	libperfdata/analysis/totals.c libperfdata/analysis/totals.h libperfdata/analysis/transform.c \
+	libperfdata/analysis/transform.h libperfdata/analysis/tree.c libperfdata/analysis/tree.h \
+	libperfdata/analysis/waiters.c libperfdata/analysis/waiters.h \
 	libperfdata/latency/delays.c libperfdata/latency/delays.h libperfdata/latency/latency.c \
 	libperfdata/latency/locks.c libperfdata/latency/locks.h libperfdata/latency/tallies.c \
 	libperfdata/latency/tallies.h libperfdata/latency/timeline.c libperfdata/latency/timeline.h \
-	libperfdata/export/export.c libperfdata/export/firefox.c libperfdata/export/flame.h \
-	libperfdata/export/flame_html.c libperfdata/export/flame_svg.c \
-	libperfdata/export/flamegraph.c libperfdata/export/folded.c libperfdata/export/formats.h \
+	libperfdata/web/files.c libperfdata/web/files.h \
+	libperfdata/export/export.c libperfdata/export/firefox.c libperfdata/export/flame.c \
+	libperfdata/export/flame.h libperfdata/export/flame_html.c libperfdata/export/flame_json.c \
+	libperfdata/export/flame_svg.c libperfdata/export/flamegraph.c libperfdata/export/folded.c \
+	libperfdata/export/formats.h libperfdata/export/grapher.c libperfdata/export/grapher.h \
 	libperfdata/export/markers.c libperfdata/export/markers.h libperfdata/export/output.c \
 	libperfdata/export/output.h libperfdata/export/page.c libperfdata/export/page.h \
 	libperfdata/export/pieces.c libperfdata/export/pieces.h libperfdata/export/pprof.c \
@@ -214,9 +215,14 @@ EXTRA_DIST += $(SQL_FILES)
 libperfdata/store/format1.lo libperfdata/store/schema.lo libperfdata/store/views.lo: $(SQL_FILES)
 $(extension_perfdata_la_OBJECTS): $(SQL_FILES)
 
-PAGE_FILES = libperfdata/export/page.css libperfdata/export/flame.html libperfdata/export/flame.js
-EXTRA_DIST += $(PAGE_FILES)
-libperfdata/export/flame_html.lo libperfdata/export/page.lo: $(PAGE_FILES)
+WEB_FILES = \
+	libperfdata/web/address.js libperfdata/web/boxes.js libperfdata/web/colours.js \
+	libperfdata/web/dom.js libperfdata/web/flame.js libperfdata/web/flame_layout.js \
+	libperfdata/web/flame_painter.js libperfdata/web/format.js libperfdata/web/matcher.js \
+	libperfdata/web/page.css libperfdata/web/page.js libperfdata/web/table.js \
+	libperfdata/web/tooltip.js
+EXTRA_DIST += $(WEB_FILES)
+libperfdata/web/files.lo: $(WEB_FILES)
 
 PPROF_CODE = libperfdata/export/pprof.pb-c.c libperfdata/export/pprof.pb-c.h
 nodist_libinner_la_SOURCES = $(PPROF_CODE)

@@ -7,10 +7,12 @@ import os
 import pathlib
 import shutil
 import subprocess
+import time
 
 import pytest
 from support import ROOT, need, run
 
+FLAME_ROW = 18
 MODULES = pathlib.Path(os.environ.get("PERFDATA_VIEWERS", ROOT / "tests" / "viewers")) / "node_modules"
 
 
@@ -48,13 +50,13 @@ def ask_firefox(profile, folder, *question):
 class Browser:
     """Call it with the name and arguments of a method of Playwright's page. A script error fails the test."""
 
-    def __init__(self):
+    def __init__(self, online=False):
         need("chromium")
         npm_file("playwright-core")
         self.requests = []
         self.driver = subprocess.Popen(
-            ["node", ROOT / "tests" / "viewers" / "browser.js", shutil.which("chromium")], text=True,
-            stdin=subprocess.PIPE, stdout=subprocess.PIPE, env={**os.environ, "NODE_PATH": str(MODULES)})
+            ["node", ROOT / "tests" / "viewers" / "browser.js", shutil.which("chromium"), *["online"] * online],
+            text=True, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env={**os.environ, "NODE_PATH": str(MODULES)})
 
     def __call__(self, *call):
         print(json.dumps(call), file=self.driver.stdin, flush=True)
@@ -67,6 +69,40 @@ class Browser:
         self("goto", "about:blank")
         self.requests = []
         self("goto", url)
+        self.settle()
+
+    def settle(self):
+        """Waits until nothing is loading, and what came has been drawn."""
+        frames = "new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))"
+        deadline = time.monotonic() + 60
+        while self("evaluate", f"{frames}.then(() => document.querySelector('[aria-busy=true]') !== null)"):
+            assert time.monotonic() < deadline
+
+    def do(self, *call):
+        self(*call)
+        self.settle()
+
+    def press(self, *keys):
+        for key in keys:
+            self.do("keyboard.press", key)
+
+    def box(self, selector):
+        return self("evaluate", f"document.querySelector({selector!r}).getBoundingClientRect().toJSON()")
+
+    def colour(self, canvas, across, y):
+        return tuple(self("evaluate", f"(c => [...c.getContext('2d').getImageData(c.width * {across}, {y}, 1, 1).data])"
+                                      f"(document.querySelector({canvas!r}))"))
+
+    def in_flame(self, across, row, within=""):
+        box = self.box(f"{within} .flame canvas")
+        return box["x"] + across * box["width"], box["y"] + (row + 0.5) * FLAME_ROW
+
+    def tooltip(self, *point):
+        self.do("mouse.move", *point)
+        return self("innerText", "#tooltip").split("\n") if self("isVisible", "#tooltip") else None
+
+    def clipboard(self):
+        return self("evaluate", "navigator.clipboard.readText()")
 
     def cells(self, rows):
         return self("evaluate", f"[...document.querySelectorAll({rows!r})]"

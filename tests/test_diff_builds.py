@@ -88,7 +88,7 @@ def test_the_recipe(lab):
 
     assert recipe(lab.folder, fast, slow, status=1, RUNS="3").stdout.startswith("FAIL")
     assert log.read_text() == "122112"
-    assert (out / "summary.md").read_text().startswith("### FAIL") and "<canvas" in (out / "diff.html").read_text()
+    assert (out / "summary.md").read_text().startswith("### FAIL") and "topDown" in (out / "diff.html").read_text()
 
     (out / "head.db").rename(out / "base.db")
     recipe(lab.folder, "", slow, "--alpha", "0.05", status=0, RUNS="2")

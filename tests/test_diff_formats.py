@@ -65,8 +65,8 @@ def test_html(sides):
     assert any(element["tag"] == "code" and element["text"].startswith("</script><b>") for element in elements)
     (data,) = (json.loads(element["text"]) for element in elements if element.get("id") == "data")
     tree = data["views"][0]["topDown"]
-    boxes = {data["strings"][data["frames"][6 * frame] - 1]: tuple(rest)
-             for frame, *rest in zip(tree[1::5], tree[3::5], tree[2::5], tree[4::5])}
+    boxes = {data["strings"][data["frames"][8 * frame] - 1]: tuple(rest)
+             for frame, *rest in zip(tree[1::6], tree[4::6], tree[2::6], tree[5::6])}
     grew, regressed = 3, 4
     assert data["differential"] and boxes["main"] == (5e5, 7e5, grew)
     assert boxes[NASTY.replace("\x1b", "\\x1b")] == (2e5, 4e5, regressed)
@@ -78,7 +78,7 @@ def test_noise_has_no_colour_whatever_its_ratio(tmp_path):
     sides = [lab.side({"main;work": 1000, "main;rare": count}, noise=0) for count in (1, 3)]
     elements = Page(perfdata("diff", *sides, "--format", "html").stdout).elements
     (data,) = (json.loads(element["text"]) for element in elements if element.get("id") == "data")
-    assert set(data["views"][0]["topDown"][4::5]) == {2}
+    assert set(data["views"][0]["topDown"][5::6]) == {2}
     assert any(element.get("class") == "verdict good" for element in elements)
 
 

@@ -3,7 +3,6 @@
 #include "analysis/tree.h"
 #include "diff/measure.h"
 #include "diff/summary.h"
-#include "export/flame.h"
 #include "model/stacks.h"
 
 static const double least_width = 1e-4; /* of the graph; narrower boxes are left out */
@@ -84,7 +83,9 @@ static perfdata_error *add_view(struct pd_flame *flame, const struct pd_comparis
     AUTO(pd_map_free) struct pd_map frames = {0};
     AUTO_VEC pd_tree tree = {0};
     TRY(build_tree(comparison, &tree));
-    TRY(VEC_PUSH(&flame->views, (struct pd_flame_view){.name = comparison->event.name}));
+    TRY(VEC_PUSH(&flame->choices, (struct pd_flame_choice){.name = comparison->event.name,
+                                                           .view = flame->views.count}));
+    TRY(VEC_PUSH(&flame->views, (struct pd_flame_view){0}));
     AUTO_FREE uint32_t *stacks = calloc(tree.count, sizeof *stacks);
     TRY_ALLOC(stacks);
     VEC_FOREACH (node, &tree) {
@@ -99,7 +100,8 @@ static perfdata_error *add_view(struct pd_flame *flame, const struct pd_comparis
         }
         TRY(VEC_PUSH(&VEC_LAST(&flame->views)->top_down,
                      (struct pd_flame_node){.parent = node->parent,
-                                            .frame = pd_map_get(&frames, function) - 1}));
+                                            .frame = pd_map_get(&frames, function) - 1,
+                                            .self = comparison->nodes[PD_HEAD][*stack]}));
     }
     return weigh_boxes(comparison, stacks, &VEC_LAST(&flame->views)->top_down);
 }
@@ -120,22 +122,26 @@ static perfdata_error *write_introduction(const perfdata_diff *diff,
     return pd_first_error(error, fclose(memory) || failed || !*html ? pd_no_memory() : NULL);
 }
 
+perfdata_error *pd_diff_graph(const perfdata_diff *diff, bool full_names, struct pd_flame *flame)
+{
+    flame->differential = true;
+    flame->unit = diff->comparisons.items[0].event.unit;
+    VEC_FOREACH (comparison, &diff->comparisons) {
+        /* The page has one unit, so among events of several it shows bare numbers. */
+        if (strcmp(comparison->event.unit, flame->unit) != 0)
+            flame->unit = "count";
+        TRY(add_view(flame, comparison));
+    }
+    return full_names ? NULL : pd_flame_shorten_names(flame);
+}
+
 perfdata_error *pd_diff_write_page(const perfdata_diff *diff,
                                    const struct perfdata_diff_write_options *options, FILE *out)
 {
     AUTO_FREE char *html = NULL;
     TRY(write_introduction(diff, options, &html));
     AUTO(pd_flame_free)
-    struct pd_flame flame = {.title = options->title ?: "perfdata diff", .differential = true};
-    flame.html = html;
-    flame.unit = diff->comparisons.items[0].event.unit;
-    VEC_FOREACH (comparison, &diff->comparisons) {
-        /* The page has one unit, so among events of several it shows bare numbers. */
-        if (strcmp(comparison->event.unit, flame.unit) != 0)
-            flame.unit = "count";
-        TRY(add_view(&flame, comparison));
-    }
-    if (!options->full_names)
-        TRY(pd_flame_shorten_names(&flame));
+    struct pd_flame flame = {.title = options->title ?: "perfdata diff", .html = html};
+    TRY(pd_diff_graph(diff, options->full_names, &flame));
     return pd_flame_write_html(&flame, out);
 }

@@ -3,6 +3,7 @@
 #define PD_EXPORT_FLAME_H
 
 #include "base/text.h"
+#include "model/object.h"
 #include "names/captions.h"
 
 #include <stdio.h>
@@ -24,15 +25,22 @@ extern const struct pd_flame_style {
     int hue, saturation;
 } pd_flame_styles[PD_FLAME_KINDS];
 
+/* Of a function's own code. The name may be NULL. */
+enum pd_flame_kind pd_flame_kind_of(const struct pd_object *object, const char *name);
+
 struct pd_flame_frame {
     const char *name;
     const char *short_name;    /* may be NULL */
     const char *object, *file; /* may be NULL */
     uint32_t line;
     enum pd_flame_kind kind;
+    bool matches; /* a search */
 };
 
-/* Of a change, in a differential graph. flame.js has their colours in this order. */
+/* What stands for a function in a page's address: 48 bits that follow from its name and object. */
+uint64_t pd_flame_key(const char *name, const char *object);
+
+/* Of a change, in a differential graph. web/colours.js has their colours in this order. */
 enum pd_flame_evidence {
     PD_FLAME_IMPROVED,
     PD_FLAME_SHRANK,
@@ -41,11 +49,14 @@ enum pd_flame_evidence {
     PD_FLAME_REGRESSED,
 };
 
+/* What its own cost and its children leave of its value is that of children that were left out. */
 struct pd_flame_node {
     uint32_t parent; /* below the node's own number */
     uint32_t frame;  /* counted from 0 in the graph's `frames` */
     double value;    /* with its children's; it gives the width */
-    double base;     /* what `value` was before, in a differential graph */
+    double self;
+    uint64_t samples; /* 0 in a differential graph */
+    double base;      /* what `value` was before, in a differential graph */
     enum pd_flame_evidence evidence;
 };
 
@@ -57,11 +68,18 @@ struct pd_flame_function {
     double self, total;
 };
 
-/* One entry of the page's picker. The page leaves out the controls of what is empty. */
+/* Some samples, in each form that a page shows. It leaves out the controls of what is empty. */
 struct pd_flame_view {
-    const char *name;
     pd_flame_tree top_down, bottom_up;
     VEC(struct pd_flame_function) functions;
+    size_t function_count; /* with those that are not listed */
+};
+
+/* One entry of the page's picker. Those that have the same samples share a view. */
+struct pd_flame_choice {
+    const char *name;
+    const char *heading; /* of its part of the picker; may be NULL */
+    size_t view;
 };
 
 /* All text is valid UTF-8, and is escaped when it is written, except for `html`. */
@@ -72,13 +90,22 @@ struct pd_flame {
     bool differential; /* colour by `evidence` */
     VEC(struct pd_flame_frame) frames;
     VEC(struct pd_flame_view) views; /* at least one */
-    struct pd_captions *captions;    /* NULL shows full names */
-    struct pd_arena arena;           /* for text that has no other owner */
+    VEC(struct pd_flame_choice) choices;
+    struct pd_captions *captions; /* NULL shows full names */
+    struct pd_arena arena;        /* for text that has no other owner */
 };
+
+enum { PD_WIDEST_CAPTION = 160 };
 
 /* To be called once it has all its frames. */
 perfdata_error *pd_flame_shorten_names(struct pd_flame *flame);
 void pd_flame_free(struct pd_flame *flame);
+
+/* The styles as a JSON array. */
+void pd_flame_write_styles(FILE *out);
+
+/* One JSON object, which is safe in a script element. web/boxes.js describes it. */
+perfdata_error *pd_flame_write_json(const struct pd_flame *flame, FILE *out);
 
 /* One self-contained page. */
 perfdata_error *pd_flame_write_html(const struct pd_flame *flame, FILE *out);

@@ -1,4 +1,5 @@
-/* A flame graph as a picture without scripts: the root at the bottom, and siblings by name. */
+/* A flame graph as a picture without scripts. Siblings are in the order of their names. The root is
+ * at the top, where a viewer opens a tall picture. */
 #include "export/flame.h"
 #include "export/output.h"
 
@@ -78,12 +79,24 @@ static void put_box(FILE *out, const struct pd_flame_frame *frame, const char *c
     fputs("</g>\n", out);
 }
 
+/* The children that were left out, after the others. */
+static void put_omitted(FILE *out, double left, double share, double y)
+{
+    fprintf(out,
+            "<rect x=\"%.2f\" y=\"%.0f\" width=\"%.2f\" height=\"%d\" fill=\"url(#omitted)\">"
+            "<title>Boxes too narrow to draw (%.2f%%)</title></rect>\n",
+            MARGIN + left * (WIDTH - 2 * MARGIN), y, share * (WIDTH - 2 * MARGIN), ROW - 1,
+            100 * share);
+}
+
 static void put_heading(const struct pd_flame *flame, double height, FILE *out)
 {
     fprintf(out,
             "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
             "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%.0f\" "
             "viewBox=\"0 0 %d %.0f\" font-family=\"monospace\" font-size=\"11.5\">\n"
+            "<pattern id=\"omitted\" width=\"4\" height=\"4\" patternUnits=\"userSpaceOnUse\">"
+            "<path d=\"M0 4L4 0\" stroke=\"gray\"/></pattern>\n"
             "<rect width=\"100%%\" height=\"100%%\" fill=\"white\"/>\n"
             "<text x=\"%d\" y=\"24\" font-size=\"17\" font-weight=\"bold\">",
             WIDTH, height, WIDTH, height, MARGIN);
@@ -111,12 +124,17 @@ perfdata_error *pd_flame_write_svg(const struct pd_flame *flame, FILE *out)
     TRY_ALLOC(boxes);
     uint32_t deepest = 0;
     TRY(lay_out(flame, boxes, &deepest));
-    put_heading(flame, HEADING + (deepest + 1.0) * ROW + MARGIN, out);
+    put_heading(flame, HEADING + (deepest + 2.0) * ROW + MARGIN, out);
     double whole = MAX(tree->items[0].value, 1);
     for (size_t i = 0; i < tree->count; i++) {
-        const struct pd_flame_frame *frame = &flame->frames.items[tree->items[i].frame];
+        const struct pd_flame_node *node = &tree->items[i];
+        const struct pd_flame_frame *frame = &flame->frames.items[node->frame];
+        double y = HEADING + (double)boxes[i].depth * ROW;
+        double omitted = (boxes[i].left + node->value - node->self - boxes[i].next_child) / whole;
         put_box(out, frame, pd_caption(flame->captions, frame->name), boxes[i].left / whole,
-                tree->items[i].value / whole, HEADING + (double)(deepest - boxes[i].depth) * ROW);
+                node->value / whole, y);
+        if (omitted * WIDTH >= 1)
+            put_omitted(out, boxes[i].next_child / whole, omitted, y + ROW);
     }
     fputs("</svg>\n", out);
     return pd_finish_output(out);

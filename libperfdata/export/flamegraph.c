@@ -1,93 +1,57 @@
-/* The flame graph of a selection.
+/* The flame graph of a selection, as a page or a picture.
  *
  * A page cannot hold millions of stacks, so each tree keeps its costliest nodes. Every figure is
  * summed here from all the samples, and is exact whatever was left out. */
 #include "analysis/groups.h"
-#include "analysis/tree.h"
-#include "export/flame.h"
 #include "export/formats.h"
+#include "export/grapher.h"
 
 enum {
-    TOP_DOWN_NODES = 60000, /* the threads share as many again */
+    TOP_DOWN_NODES = 60000,
     BOTTOM_UP_NODES = 20000,
     FEWEST_NODES = 500,
-    LISTED_THREADS = 50,
-    LISTED_FUNCTIONS = 200, /* by self cost, and as many by total */
+    LISTED_FUNCTIONS = 1000, /* by self cost, and as many by total */
+    FEWEST_FUNCTIONS = 100,
     SVG_NODES = 20000,
     SVG_FINEST_SHARE = 4000, /* about a third of a pixel */
 };
 
-struct grapher {
-    perfdata_selection *selection;
-    const struct perfdata_export_options *options;
-    struct pd_flame flame;
-    struct pd_map frames;
-    struct pd_subtree subtree; /* of the view that is being added */
+/* The parts of the picker. */
+static const struct part {
+    enum pd_grouping grouping;
+    const char *heading;
+    size_t most;
+} parts[] = {
+    {.grouping = PD_BY_PROCESS, .heading = "Processes", .most = 25},
+    {.grouping = PD_BY_COMM, .heading = "Thread names", .most = 25},
+    {.grouping = PD_BY_THREAD, .heading = "Threads", .most = 50},
 };
 
-static void free_grapher(struct grapher *grapher)
+/* The views of one part share this much of the nodes that the view of all samples has. */
+static const double part_share = 0.5;
+
+struct writer {
+    struct pd_grapher grapher;
+    const struct perfdata_export_options *options;
+    struct pd_subtree subtree; /* has the weights of the view that is being added */
+    struct pd_map views;       /* from 1, by a hash of their weights */
+};
+
+static void free_writer(struct writer *writer)
 {
-    pd_flame_free(&grapher->flame);
-    pd_map_free(&grapher->frames);
-    pd_subtree_free(&grapher->subtree);
+    pd_grapher_free(&writer->grapher);
+    pd_subtree_free(&writer->subtree);
+    pd_map_free(&writer->views);
 }
 
-static enum pd_flame_kind kind_of(const struct pd_object *object, const char *name, bool inlined)
+static perfdata_error *add_tree(struct writer *writer, struct pd_tree_options options,
+                                pd_flame_tree *boxes)
 {
-    if (!object->path)
-        return name && pd_starts_with(name, "[blocked")    ? PD_FLAME_BLOCKED
-               : name && pd_starts_with(name, "[runnable") ? PD_FLAME_RUNNABLE
-                                                           : PD_FLAME_OTHER;
-    if (inlined)
-        return PD_FLAME_INLINED;
-    return pd_code_kind(object) == PD_CODE_KERNEL ? PD_FLAME_KERNEL
-           : pd_code_kind(object) == PD_CODE_JIT  ? PD_FLAME_JIT
-                                                  : PD_FLAME_USER;
-}
-
-/* Frame 0 is the root's, so the map holds no zero. */
-static perfdata_error *find_frame(struct grapher *grapher, struct pd_location location,
-                                  bool inlined, uint32_t *number)
-{
-    const struct pd_profile *profile = grapher->selection->profile;
-    const struct pd_object *object = pd_function_object(profile, location.function);
-    struct pd_flame_frame frame = {
-        .short_name = profile->functions.items[location.function].short_name,
-        .object = object->path,
-        .file = pd_strings_get(&profile->paths, location.file),
-        .line = location.line,
-        .kind = kind_of(object, profile->functions.items[location.function].name, inlined),
-    };
-    uint64_t key = (uint64_t)location.function << 32 | location.line;
-    MAP_FOREACH_MATCH (slot, &grapher->frames, key) {
-        const struct pd_flame_frame *known = &grapher->flame.frames.items[ *number = slot->value];
-        if (known->file == frame.file && known->kind == frame.kind)
-            return NULL;
-    }
-    TRY_ALLOC(frame.name = pd_function_title(&grapher->flame.arena, profile, location.function));
-    *number = grapher->flame.frames.count;
-    TRY(VEC_PUSH(&grapher->flame.frames, frame));
-    return pd_map_add(&grapher->frames, key, *number);
-}
-
-static perfdata_error *add_tree(struct grapher *grapher, struct pd_tree_options options,
-                                pd_flame_tree *result)
-{
-    const struct pd_profile *profile = grapher->selection->profile;
     AUTO_VEC pd_tree tree = {0};
-    double period = (double)pd_cost_under(&grapher->subtree, 0).period;
-    options.min_period = MAX(options.min_period,
-                             (uint64_t)MIN(period * grapher->options->min_percent / 100, 0x1p63));
-    options.stop = grapher->selection->stop;
-    TRY(pd_tree_build(&grapher->subtree, options, &tree));
-    VEC_FOREACH (node, &tree) {
-        struct pd_flame_node box = {.parent = node->parent, .value = (double)node->total.period};
-        if (node->location)
-            TRY(find_frame(grapher, profile->locations.items[node->location], node->inlined,
-                           &box.frame));
-        TRY(VEC_PUSH(result, box));
-    }
-    return NULL;
+    options.min_share = MAX(options.min_share, writer->options->min_percent / 100);
+    options.stop = writer->grapher.selection->stop;
+    TRY(pd_tree_build(&writer->subtree, options, &tree));
+    return pd_grapher_boxes(&writer->grapher, &tree, boxes);
 }
 
 static int by_self(const void *first, const void *second)
@@ -102,68 +66,102 @@ static int by_total(const void *first, const void *second)
     return (a->total < b->total) - (a->total > b->total);
 }
 
-static perfdata_error *add_functions(struct grapher *grapher, struct pd_flame_view *view)
+static perfdata_error *add_functions(struct writer *writer, size_t listed,
+                                     struct pd_flame_view *view)
 {
+    const perfdata_selection *selection = writer->grapher.selection;
     AUTO_FREE struct pd_total *totals = NULL;
-    TRY(pd_sum_by_function(&grapher->subtree, grapher->selection->stop, &totals));
+    TRY(pd_sum_by_function(&writer->subtree, selection->stop, &totals));
     /* Until the list is cut, `frame` holds the function. */
-    for (uint32_t i = 1; i < grapher->selection->profile->functions.count; i++)
+    for (uint32_t i = 1; i < selection->profile->functions.count; i++)
         if (totals[i].total.samples)
             TRY(VEC_PUSH(&view->functions,
-                         (struct pd_flame_function){i, (double)totals[i].self.period,
-                                                    (double)totals[i].total.period}));
+                         (struct pd_flame_function){.frame = i,
+                                                    .self = (double)totals[i].self.period,
+                                                    .total = (double)totals[i].total.period}));
     struct pd_flame_function *list = view->functions.items;
-    if (view->functions.count > (size_t)2 * LISTED_FUNCTIONS) {
-        qsort(list, view->functions.count, sizeof *list, by_self);
-        qsort(list + LISTED_FUNCTIONS, view->functions.count - LISTED_FUNCTIONS, sizeof *list,
-              by_total);
-        view->functions.count = (size_t)2 * LISTED_FUNCTIONS;
+    view->function_count = view->functions.count;
+    if (view->function_count > 2 * listed) {
+        qsort(list, view->function_count, sizeof *list, by_self);
+        qsort(list + listed, view->function_count - listed, sizeof *list, by_total);
+        view->functions.count = 2 * listed;
     }
     VEC_FOREACH (function, &view->functions)
-        TRY(find_frame(grapher, (struct pd_location){.function = function->frame}, false,
-                       &function->frame));
+        TRY(pd_grapher_frame(&writer->grapher, (struct pd_location){.function = function->frame},
+                             false, &function->frame));
     return NULL;
 }
 
-/* `share` is the view's part of the whole cost, and so of the nodes. */
-static perfdata_error *add_view(struct grapher *grapher, const char *name, double share,
-                                const pd_weights *weights)
+/* `share` is its part of the room. */
+static perfdata_error *add_view(struct writer *writer, double share, const pd_weights *weights)
 {
-    TRY_ALLOC(name);
-    TRY(pd_subtree_build(&grapher->subtree, grapher->selection->profile, weights));
-    TRY(VEC_PUSH(&grapher->flame.views, (struct pd_flame_view){.name = name}));
-    struct pd_flame_view *view = VEC_LAST(&grapher->flame.views);
+    TRY(pd_subtree_build(&writer->subtree, writer->grapher.selection->profile, weights));
+    TRY(VEC_PUSH(&writer->grapher.flame.views, (struct pd_flame_view){0}));
+    struct pd_flame_view *view = VEC_LAST(&writer->grapher.flame.views);
     struct pd_tree_options down = {.max_nodes = FEWEST_NODES + (size_t)(share * TOP_DOWN_NODES)};
     struct pd_tree_options up = {.bottom_up = true,
                                  .max_nodes = FEWEST_NODES + (size_t)(share * BOTTOM_UP_NODES)};
-    TRY(add_functions(grapher, view));
-    TRY(add_tree(grapher, down, &view->top_down));
-    return add_tree(grapher, up, &view->bottom_up);
+    TRY(add_functions(writer, MAX(FEWEST_FUNCTIONS, (size_t)(share * LISTED_FUNCTIONS)), view));
+    TRY(add_tree(writer, down, &view->top_down));
+    return add_tree(writer, up, &view->bottom_up);
 }
 
-static perfdata_error *add_threads(struct grapher *grapher)
+static perfdata_error *add_choice(struct writer *writer, struct pd_flame_choice choice,
+                                  double share, const pd_weights *weights)
 {
-    AUTO(pd_groups_free) pd_groups threads = {0};
-    TRY(pd_groups_build(grapher->selection, PD_BY_THREAD, &threads));
-    for (size_t i = 0; threads.count > 1 && i < MIN(threads.count, LISTED_THREADS); i++) {
-        const struct pd_group *thread = &threads.items[i];
+    TRY_ALLOC(choice.name);
+    uint64_t hash = 0;
+    VEC_FOREACH (weight, weights)
+        hash +=
+            pd_hash_pair(pd_hash_pair(weight->stack, weight->cost.samples), weight->cost.period);
+    if (!pd_map_get(&writer->views, hash)) {
+        TRY(add_view(writer, share, weights));
+        TRY(pd_map_add(&writer->views, hash, writer->grapher.flame.views.count));
+    }
+    choice.view = pd_map_get(&writer->views, hash) - 1;
+    return VEC_PUSH(&writer->grapher.flame.choices, choice);
+}
+
+/* NULL when memory runs out. */
+static const char *group_title(struct pd_arena *arena, enum pd_grouping grouping,
+                               const struct pd_task *task)
+{
+    if (grouping == PD_BY_THREAD)
+        return pd_thread_title(arena, task);
+    if (grouping == PD_BY_COMM)
+        return task->comm ?: "[unknown]";
+    return pd_arena_printf(arena, "%s %lld", task->process_comm ?: "[unknown]",
+                           pd_known_or_minus_one(task->pid));
+}
+
+static perfdata_error *add_part(struct writer *writer, const struct part *part)
+{
+    perfdata_selection *selection = writer->grapher.selection;
+    struct pd_arena *arena = &writer->grapher.flame.arena;
+    AUTO(pd_groups_free) pd_groups groups = {0};
+    TRY(pd_groups_build(selection, part->grouping, &groups));
+    struct pd_flame_choice choice = {.heading = part->heading};
+    if (groups.count > part->most)
+        TRY_ALLOC(choice.heading = pd_arena_printf(arena, "%s: the %zu costliest of %zu",
+                                                   part->heading, part->most, groups.count));
+    for (size_t i = 0; groups.count > 1 && i < MIN(groups.count, part->most); i++) {
+        const struct pd_group *group = &groups.items[i];
         AUTO_VEC pd_weights weights = {0};
-        TRY(pd_group_weigh(grapher->selection, thread, &weights));
-        double share =
-            (double)thread->cost.period / (double)MAX(grapher->selection->summary.period, 1);
-        TRY(add_view(grapher, pd_thread_title(&grapher->flame.arena, thread->task), MIN(share, 1),
-                     &weights));
+        TRY(pd_group_weigh(selection, group, &weights));
+        double share = (double)group->cost.period / (double)MAX(selection->summary.period, 1);
+        choice.name = group_title(arena, part->grouping, group->task);
+        TRY(add_choice(writer, choice, part_share * MIN(share, 1), &weights));
     }
     return NULL;
 }
 
-static perfdata_error *start(struct grapher *grapher)
+static perfdata_error *start(struct writer *writer)
 {
-    const struct perfdata_summary *summary = &grapher->selection->summary;
-    struct pd_flame *flame = &grapher->flame;
-    TRY(pd_selection_weigh(grapher->selection));
-    flame->title = grapher->options->title;
-    flame->unit = summary->unit;
+    perfdata_selection *selection = writer->grapher.selection;
+    const struct perfdata_summary *summary = &selection->summary;
+    struct pd_flame *flame = &writer->grapher.flame;
+    TRY(pd_selection_weigh(selection));
+    flame->title = writer->options->title;
     const char *sum = summary->recordings > 1 ? pd_arena_printf(&flame->arena, " in %zu recordings",
                                                                 summary->recordings)
                                               : "";
@@ -171,33 +169,35 @@ static perfdata_error *start(struct grapher *grapher)
     TRY_ALLOC(flame->subtitle = pd_arena_printf(
                   &flame->arena, "%llu samples of %s%s%s%s", (unsigned long long)summary->samples,
                   summary->event, summary->parts[1] ? " on all kinds of core" : "", sum,
-                  pd_selection_is_filtered(grapher->selection) ? ", filtered" : ""));
-    return VEC_PUSH(&flame->frames, (struct pd_flame_frame){.name = "all", .kind = PD_FLAME_OTHER});
+                  pd_selection_is_filtered(selection) ? ", filtered" : ""));
+    return pd_grapher_start(&writer->grapher);
 }
 
 perfdata_error *pd_export_html(perfdata_selection *selection,
                                const struct perfdata_export_options *options, FILE *out)
 {
-    AUTO(free_grapher) struct grapher grapher = {.selection = selection, .options = options};
-    TRY(start(&grapher));
-    TRY(add_view(&grapher, "All threads", 1, &selection->weights));
-    TRY(add_threads(&grapher));
+    AUTO(free_writer) struct writer writer = {.grapher.selection = selection, .options = options};
+    TRY(start(&writer));
+    TRY(add_choice(&writer, (struct pd_flame_choice){.name = "All threads"}, 1,
+                   &selection->weights));
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        TRY(add_part(&writer, &parts[i]));
     if (!options->full_names)
-        TRY(pd_flame_shorten_names(&grapher.flame));
-    return pd_flame_write_html(&grapher.flame, out);
+        TRY(pd_flame_shorten_names(&writer.grapher.flame));
+    return pd_flame_write_html(&writer.grapher.flame, out);
 }
 
 perfdata_error *pd_export_svg(perfdata_selection *selection,
                               const struct perfdata_export_options *options, FILE *out)
 {
-    AUTO(free_grapher) struct grapher grapher = {.selection = selection, .options = options};
-    TRY(start(&grapher));
-    TRY(VEC_EXTEND(&grapher.flame.views, 1));
-    struct pd_tree_options limits = {.min_period = selection->summary.period / SVG_FINEST_SHARE,
-                                     .max_nodes = SVG_NODES};
-    TRY(pd_subtree_build(&grapher.subtree, selection->profile, &selection->weights));
-    TRY(add_tree(&grapher, limits, &grapher.flame.views.items[0].top_down));
+    AUTO(free_writer) struct writer writer = {.grapher.selection = selection, .options = options};
+    struct pd_flame *flame = &writer.grapher.flame;
+    TRY(start(&writer));
+    TRY(VEC_EXTEND(&flame->views, 1));
+    struct pd_tree_options limits = {.min_share = 1.0 / SVG_FINEST_SHARE, .max_nodes = SVG_NODES};
+    TRY(pd_subtree_build(&writer.subtree, selection->profile, &selection->weights));
+    TRY(add_tree(&writer, limits, &flame->views.items[0].top_down));
     if (!options->full_names)
-        TRY(pd_flame_shorten_names(&grapher.flame));
-    return pd_flame_write_svg(&grapher.flame, out);
+        TRY(pd_flame_shorten_names(flame));
+    return pd_flame_write_svg(flame, out);
 }

@@ -1,19 +1,17 @@
 #include "export/page.h"
 
-#include "base/embed.h"
 #include "base/escape.h"
-
-EMBED_TEXT(pd_page_css, "export/page.css");
+#include "web/files.h"
 
 void pd_begin_page(FILE *out, const char *title, const char *subtitle)
 {
     fputs("<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
           "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
           "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
-          "style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n<title>",
+          "style-src 'unsafe-inline'; script-src 'unsafe-inline'; worker-src blob:\">\n<title>",
           out);
     pd_put_markup(out, title);
-    fprintf(out, "</title>\n<style>\n%s</style>\n<header><h1>", pd_page_css);
+    fprintf(out, "</title>\n<style>\n%s</style>\n<header><h1>", pd_web_file("page.css"));
     pd_put_markup(out, title);
     fputs("</h1><p>", out);
     pd_put_markup(out, subtitle ? subtitle : "");

@@ -1,0 +1,62 @@
+#include "web/files.h"
+
+#include "base/base.h"
+#include "base/embed.h"
+#include "base/text.h"
+
+// clang-format off
+#define FILES(X) \
+    X(address, js) X(boxes, js) X(colours, js) X(dom, js) X(flame, js) X(flame_layout, js) \
+    X(flame_painter, js) X(format, js) X(matcher, js) X(page, css) X(page, js) X(table, js) \
+    X(tooltip, js)
+// clang-format on
+
+#define EMBED(stem, suffix) EMBED_TEXT(pd_web_##stem##_##suffix, "web/" #stem "." #suffix);
+#define LIST(stem, suffix) {.name = #stem "." #suffix, .text = pd_web_##stem##_##suffix},
+
+FILES(EMBED)
+
+static const struct file {
+    const char *name, *text;
+} files[] = {FILES(LIST)};
+
+static const struct file *find(const char *name, size_t length)
+{
+    for (size_t i = 0; i < COUNT_OF(files); i++)
+        if (strlen(files[i].name) == length && !memcmp(files[i].name, name, length))
+            return &files[i];
+    return NULL;
+}
+
+const char *pd_web_file(const char *name)
+{
+    const struct file *file = find(name, strlen(name));
+    return file ? file->text : NULL;
+}
+
+static const char *next_line(const char *line)
+{
+    return line + strcspn(line, "\n") + 1;
+}
+
+/* What a module imports comes before it. */
+static void join(const struct file *module, bool *written, FILE *out)
+{
+    if (!module || written[module - files])
+        return;
+    written[module - files] = true;
+    for (const char *line = module->text; *line; line = next_line(line)) {
+        const char *name = pd_starts_with(line, "import ") ? strchr(line, '/') : NULL;
+        if (name)
+            join(find(name + 1, strcspn(name + 1, "\"")), written, out);
+    }
+    for (const char *line = module->text; *line; line = next_line(line))
+        if (!pd_starts_with(line, "import "))
+            fwrite(line, 1, next_line(line) - line, out);
+}
+
+void pd_write_joined_modules(const char *name, FILE *out)
+{
+    bool written[COUNT_OF(files)] = {0};
+    join(find(name, strlen(name)), written, out);
+}
