@@ -26,7 +26,8 @@ pkginclude_HEADERS = \
 	libperfdata/include/perfdata/reader.h \
 	libperfdata/include/perfdata/report.h \
 	libperfdata/include/perfdata/samples.h \
-	libperfdata/include/perfdata/trend.h
+	libperfdata/include/perfdata/trend.h \
+	libperfdata/include/perfdata/view.h
 
 noinst_LTLIBRARIES = libinner.la
 libinner_la_LIBADD = $(DEPS_LIBS)
@@ -205,7 +206,13 @@ libinner_la_SOURCES = \
 	libperfdata/trend/history.h libperfdata/trend/json.c libperfdata/trend/plot.c \
 	libperfdata/trend/plot.h libperfdata/trend/segments.c libperfdata/trend/segments.h \
 	libperfdata/trend/state.h libperfdata/trend/trend.c libperfdata/trend/write.c \
-	libperfdata/trend/write.h
+	libperfdata/trend/write.h \
+	libperfdata/view/answer.h libperfdata/view/cache.c libperfdata/view/cache.h \
+	libperfdata/view/comparison.c libperfdata/view/explorer.c libperfdata/view/explorer.h \
+	libperfdata/view/functions.c libperfdata/view/functions.h libperfdata/view/graph.c \
+	libperfdata/view/moment.c libperfdata/view/question.c libperfdata/view/question.h \
+	libperfdata/view/server.c libperfdata/view/tables.c libperfdata/view/timeline.c \
+	libperfdata/view/tracks.c libperfdata/view/tracks.h
 
 # Files that are compiled in, and generated code.
 
@@ -217,10 +224,18 @@ $(extension_perfdata_la_OBJECTS): $(SQL_FILES)
 
 WEB_FILES = \
 	libperfdata/web/address.js libperfdata/web/boxes.js libperfdata/web/colours.js \
-	libperfdata/web/dom.js libperfdata/web/flame.js libperfdata/web/flame_layout.js \
-	libperfdata/web/flame_painter.js libperfdata/web/format.js libperfdata/web/matcher.js \
-	libperfdata/web/page.css libperfdata/web/page.js libperfdata/web/table.js \
-	libperfdata/web/tooltip.js
+	libperfdata/web/commands.js libperfdata/web/compare_tab.js libperfdata/web/dom.js \
+	libperfdata/web/explorer.css libperfdata/web/explorer.html libperfdata/web/explorer.js \
+	libperfdata/web/filter.js libperfdata/web/flame.js libperfdata/web/flame_layout.js \
+	libperfdata/web/flame_painter.js libperfdata/web/flame_tab.js libperfdata/web/format.js \
+	libperfdata/web/functions_tab.js libperfdata/web/heading.js libperfdata/web/heatmap.js \
+	libperfdata/web/icon.svg libperfdata/web/matcher.js libperfdata/web/moment.js \
+	libperfdata/web/page.css libperfdata/web/page.js libperfdata/web/ranges.js \
+	libperfdata/web/server.js libperfdata/web/source_tab.js libperfdata/web/sql_tab.js \
+	libperfdata/web/steps.js libperfdata/web/table.js libperfdata/web/time.js \
+	libperfdata/web/timeline.js libperfdata/web/timeline_painter.js \
+	libperfdata/web/timeline_rows.js libperfdata/web/tooltip.js libperfdata/web/tracks.js \
+	libperfdata/web/tree_tab.js
 EXTRA_DIST += $(WEB_FILES)
 libperfdata/web/files.lo: $(WEB_FILES)
 
@@ -282,7 +297,7 @@ perfdata_SOURCES = \
 	tools/outputs.h tools/progress.c tools/progress.h tools/query.c tools/recorder.c \
 	tools/recorder.h tools/report.c tools/report_text.c tools/report_text.h tools/screen.c \
 	tools/screen.h tools/subject.c tools/subject.h tools/symbolize.c tools/table.c tools/table.h \
-	tools/terminal.c tools/terminal.h tools/trend.c
+	tools/terminal.c tools/terminal.h tools/trend.c tools/view.c
 
 # The manual, and examples.
 

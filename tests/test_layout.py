@@ -5,7 +5,7 @@ from support import ROOT
 
 LIBRARY = ROOT / "libperfdata"
 STAGES = ("base names model format replay objects jit unwind dwarf code symbols health store extension import "
-          "analysis latency web export diff trend").split()
+          "analysis latency web export diff trend view").split()
 
 
 def includes(folder):

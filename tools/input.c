@@ -63,14 +63,15 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 
 const struct argp symbol_flags = {.options = flags, .parser = parse};
 
+const char *const unwind_names[] = {"auto", "skip", "dwarf", "fp", "kernel-fp", "lbr", NULL};
+
 static error_t parse_unwind(int key, char *arg, struct argp_state *state)
 {
-    static const char *const modes[] = {"auto", "skip", "dwarf", "fp", "kernel-fp", "lbr", NULL};
     struct perfdata_import_options *options = state->input;
     if (key == ARGP_KEY_INIT)
         state->child_inputs[0] = options;
     else if (key == UNWIND)
-        options->unwind = parse_choice("--unwind", arg, modes);
+        options->unwind = parse_choice("--unwind", arg, unwind_names);
     else
         return ARGP_ERR_UNKNOWN;
     return 0;
@@ -225,11 +226,17 @@ perfdata_db *open_database(const char *path)
     return db;
 }
 
+const char *input_or_default(const char *input)
+{
+    if (input)
+        return input;
+    return access("perf.data", F_OK) && !access(DEFAULT_DATABASE, F_OK) ? DEFAULT_DATABASE
+                                                                        : "perf.data";
+}
+
 perfdata_db *open_input(const char *input, const struct perfdata_import_options *options)
 {
-    if (!input)
-        input = access("perf.data", F_OK) && !access(DEFAULT_DATABASE, F_OK) ? DEFAULT_DATABASE
-                                                                             : "perf.data";
+    input = input_or_default(input);
     if (!perfdata_is_database(input))
         return import_recordings(&input, 1, NULL, options);
     mention_unused_flags(input, options, false);

@@ -14,6 +14,9 @@ extern const struct argp symbol_flags;
 /* The flags that say what a database keeps besides names, with the same input. */
 extern const struct argp content_flags;
 
+/* The values of --unwind, by enum perfdata_unwind. */
+extern const char *const unwind_names[];
+
 #define DEFAULT_DATABASE "perf.db"
 
 /* Prints the warnings that matter most, of the findings that meet the SQL `condition` in these
@@ -30,8 +33,10 @@ perfdata_db *import_recordings(const char *const *recordings, size_t count, cons
 
 perfdata_db *open_database(const char *path);
 
-/* Opens a database, or imports a recording into a temporary one. NULL means perf.data, or perf.db
- * if only that exists. */
+/* NULL means perf.data, or perf.db if only that exists. */
+const char *input_or_default(const char *input);
+
+/* Opens a database, or imports a recording into a temporary one. The input may be NULL. */
 perfdata_db *open_input(const char *input, const struct perfdata_import_options *options);
 
 #endif

@@ -8,16 +8,16 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
-extern const struct command import_command, info_command, report_command, annotate_command,
-    latency_command, flamegraph_command, diff_command, compare_command, trend_command,
-    query_command, script_command, export_command, dump_command, symbolize_command, list_command,
-    remove_command, reduce_command, relabel_command;
+extern const struct command import_command, info_command, view_command, report_command,
+    annotate_command, latency_command, flamegraph_command, diff_command, compare_command,
+    trend_command, query_command, script_command, export_command, dump_command, symbolize_command,
+    list_command, remove_command, reduce_command, relabel_command;
 
 static const struct command *const commands[] = {
-    &import_command,     &info_command,   &report_command,  &annotate_command,  &latency_command,
-    &flamegraph_command, &diff_command,   &compare_command, &trend_command,     &query_command,
-    &script_command,     &export_command, &dump_command,    &symbolize_command, &list_command,
-    &remove_command,     &reduce_command, &relabel_command,
+    &import_command,  &info_command,       &view_command,   &report_command,  &annotate_command,
+    &latency_command, &flamegraph_command, &diff_command,   &compare_command, &trend_command,
+    &query_command,   &script_command,     &export_command, &dump_command,    &symbolize_command,
+    &list_command,    &remove_command,     &reduce_command, &relabel_command,
 };
 
 static void print_usage(FILE *out)

@@ -25,5 +25,6 @@
 #include <perfdata/report.h>
 #include <perfdata/samples.h>
 #include <perfdata/trend.h>
+#include <perfdata/view.h>
 
 #endif

@@ -95,6 +95,16 @@ perfdata_error *pd_begin_turn(perfdata_db *db, sqlite3_stmt **reading)
     return NULL;
 }
 
+perfdata_error *pd_poll_version(perfdata_db *db, unsigned *version)
+{
+    if (pthread_mutex_trylock(&db->lock))
+        return NULL;
+    AUTO(pd_unlock) __attribute__((unused)) perfdata_db *held = db;
+    PD_TAKE_TURN(db);
+    *version = db->data_version;
+    return NULL;
+}
+
 perfdata_db *pd_watch(perfdata_db *db, struct pd_stop stop)
 {
     if (!stop.wanted)

@@ -50,6 +50,10 @@ perfdata_error *pd_begin_turn(perfdata_db *db, sqlite3_stmt **reading);
 /* With the lock held: whether SQLite has seen no change since the last turn. */
 bool pd_handle_is_current(const perfdata_db *db);
 
+/* A number that changes when another program has changed the file. While another thread has its
+ * turn, this does not wait, and leaves `*version` as it is. */
+perfdata_error *pd_poll_version(perfdata_db *db, unsigned *version);
+
 /* With the lock held: lets `stop` interrupt SQL until the end of the scope. */
 #define PD_WATCH(db, stop)                                                                         \
     AUTO(pd_unwatch) __attribute__((unused)) perfdata_db *watched = pd_watch(db, stop)

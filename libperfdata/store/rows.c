@@ -67,6 +67,11 @@ perfdata_error *perfdata_db_query(perfdata_db *db, const char *sql, const char *
     return NULL;
 }
 
+bool pd_rows_only_read(const perfdata_rows *rows)
+{
+    return rows->columns && sqlite3_stmt_readonly(rows->statement);
+}
+
 perfdata_error *pd_rows_new(perfdata_db *db, const char *const *names, size_t count,
                             perfdata_rows **rows)
 {

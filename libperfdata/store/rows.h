@@ -7,6 +7,9 @@
 /* With the lock held. The statement is finalized on failure. */
 perfdata_error *pd_rows_wrap(perfdata_db *db, sqlite3_stmt *statement, perfdata_rows **rows);
 
+/* Whether their statement only reads: it makes no temporary table, and begins no transaction. */
+bool pd_rows_only_read(const perfdata_rows *rows);
+
 /* Makes empty rows with these columns. */
 perfdata_error *pd_rows_new(perfdata_db *db, const char *const *names, size_t count,
                             perfdata_rows **rows);

@@ -70,6 +70,11 @@ export const address = {
     listeners.push(listener);
     listener();
   },
+  /** Calls it now, and when one of these keys changes. @param {string[]} keys @param {() => void} listener */
+  followKeys(keys, listener) {
+    let last = "?";
+    address.follow(() => last !== (last = `${address.pick(keys)}`) && listener());
+  },
 };
 
 /** A check box for a flag. @param {string} text @param {string} key @param {Changes} others go with a change */

@@ -90,12 +90,6 @@ function fillTable(most = FIRST_ROWS) {
         "self and by total cost. `perfdata view` has them all." : "");
 }
 
-/** Calls `act` now, and when one of these keys changes. @param {string[]} keys @param {() => void} act */
-function whenChanged(keys, act) {
-  let last = "?";
-  address.follow(() => last !== (last = `${address.pick(keys)}`) && act());
-}
-
 function fillPicker() {
   /** @type {HTMLElement} */
   let group = picker;
@@ -121,11 +115,11 @@ function start() {
     "/": () => search.select(),
     Escape: () => address.go({ focus: null, search: null, highlight: null }),
   });
-  whenChanged(["threads"], () => {
+  address.followKeys(["threads"], () => {
     picker.selectedIndex = Number(address.get("threads"));
     shown = readView(graph.views[graph.choices[picker.selectedIndex]?.view ?? 0]);
   });
-  whenChanged(["search"], () => {
+  address.followKeys(["search"], () => {
     matched.ariaBusy = "true";
     searchFrames(search.value, frames.slice(1), (result) => {
       found = result;
@@ -134,8 +128,8 @@ function start() {
       matched.ariaBusy = "false";
     });
   });
-  whenChanged(["threads", "inverted", "root-at-bottom", "focus", "highlight"], highlight);
-  whenChanged(["threads", "sort"], fillTable);
+  address.followKeys(["threads", "inverted", "root-at-bottom", "focus", "highlight"], highlight);
+  address.followKeys(["threads", "sort"], fillTable);
   address.follow(() => {
     chosenName.textContent = frames.find(({ key }) => key === address.get("function"))?.fullName ?? "";
     chosen.style.visibility = chosenName.textContent ? "" : "hidden";

@@ -82,6 +82,11 @@ export class Table {
     if (!this.current || !test(this.current)) this.#markPlace(this.#rows.findIndex(test));
   }
 
+  /** Sets some rows apart. @param {(row: Row) => boolean} test */
+  tint(test) {
+    this.#rows.forEach((row, place) => this.#body.rows[place].classList.toggle("tinted", test(row)));
+  }
+
   /** @param {number} place */
   #markPlace(place) {
     this.#body.rows[this.#place]?.removeAttribute("aria-selected");

@@ -1,0 +1,31 @@
+/* The functions of a selection as the page knows them: by their keys, and by searching. */
+#ifndef PD_VIEW_FUNCTIONS_H
+#define PD_VIEW_FUNCTIONS_H
+
+#include "base/stop.h"
+#include "model/profile.h"
+
+/* All zero is empty. */
+struct pd_functions {
+    const struct pd_profile *profile;
+    const char **titles;  /* NULL for a function that no location has */
+    uint64_t *keys;       /* see pd_flame_key() */
+    struct pd_map by_key; /* their numbers */
+    struct pd_arena arena;
+
+    /* Of the last search; NULL if it was for nothing. */
+    char *sought;
+    bool *matches, *matching_stacks;
+};
+
+/* Does its work once. The profile must outlive the result. */
+perfdata_error *pd_functions_list(struct pd_functions *functions, const struct pd_profile *profile);
+
+/* Looks for text in the short names, or else in the full ones. Only if none has it is it a regular
+ * expression. Case counts if it has a capital. The text may be NULL. */
+perfdata_error *pd_functions_search(struct pd_functions *functions, const char *text,
+                                    struct pd_stop stop);
+
+void pd_functions_free(struct pd_functions *functions);
+
+#endif

@@ -1,0 +1,89 @@
+/* The part of a call tree that is on the screen, and where a search matches in it. */
+#include "export/grapher.h"
+#include "view/answer.h"
+
+enum { MOST_NODES = 40000, FINEST = 100000 };
+
+typedef VEC(uint32_t) function_path;
+
+/* The keys of a path are in base 36, between dots. It ends before one that is unknown. */
+static perfdata_error *read_focus(const struct pd_answer *answer, function_path *focus)
+{
+    for (const char *text = pd_asked(answer->question, "focus"); text && *text;) {
+        char *end;
+        uint32_t function = pd_map_get(&answer->cached->functions.by_key, strtoull(text, &end, 36));
+        if (!function || end == text)
+            break;
+        TRY(VEC_PUSH(focus, function));
+        text = end + (*end == '.');
+    }
+    return NULL;
+}
+
+/* Where the selection has only the start of the focus's path, the end of that is the focus. */
+static perfdata_error *build_tree(const struct pd_answer *answer, pd_tree *tree)
+{
+    const struct pd_subtree *subtree = &answer->cached->selection->subtree;
+    AUTO_VEC function_path focus = {0};
+    uint64_t pixels = 0, levels = 0;
+    TRY(read_focus(answer, &focus));
+    TRY(pd_asked_number(answer->question, "pixels", FINEST, &pixels));
+    TRY(pd_asked_number(answer->question, "levels", UINT16_MAX, &levels));
+    struct pd_tree_options options = {.bottom_up = pd_asked(answer->question, "inverted"),
+                                      .focus = focus.items,
+                                      .focus_depth = focus.count,
+                                      .min_share = pixels ? 1 / (double)pixels : 0,
+                                      .stop = answer->question->stop};
+    for (;;) {
+        options.max_nodes = options.focus_depth + MOST_NODES;
+        options.max_depth = levels ? options.focus_depth + levels : 0;
+        TRY(pd_tree_build(subtree, options, tree));
+        if (tree->count > options.focus_depth)
+            return NULL;
+        options.focus_depth = tree->count - 1;
+        tree->count = 0;
+    }
+}
+
+/* The keys from the root to the outermost match, in the costliest stack that has one. */
+static perfdata_error *put_way_to_match(const struct pd_answer *answer)
+{
+    const perfdata_selection *selection = answer->cached->selection;
+    const struct pd_functions *functions = &answer->cached->functions;
+    struct pd_weight costliest = {0};
+    VEC_FOREACH (weight, &selection->weights)
+        if (weight->cost.period > costliest.cost.period &&
+            functions->matching_stacks[weight->stack])
+            costliest = *weight;
+    AUTO_VEC pd_path path = {0};
+    TRY(pd_stack_path(selection->profile, costliest.stack, &path));
+    fputs(",\"wayToMatch\":[", answer->out);
+    for (size_t i = path.count; i--;) {
+        uint32_t function = selection->profile->locations.items[path.items[i]].function;
+        pd_json_put_item(answer->out, i + 1 == path.count, functions->keys[function]);
+        if (functions->matches[function])
+            break;
+    }
+    fputc(']', answer->out);
+    return NULL;
+}
+
+perfdata_error *pd_answer_tree(const struct pd_answer *answer)
+{
+    const bool *matches = answer->cached->functions.matches;
+    AUTO(pd_grapher_free)
+    struct pd_grapher grapher = {.selection = answer->cached->selection, .matches = matches};
+    AUTO_VEC pd_tree tree = {0};
+    TRY(build_tree(answer, &tree));
+    TRY(pd_grapher_start(&grapher));
+    TRY(VEC_EXTEND(&grapher.flame.views, 1));
+    struct pd_flame_view *view = grapher.flame.views.items;
+    TRY(pd_grapher_boxes(&grapher, &tree,
+                         pd_asked(answer->question, "inverted") ? &view->bottom_up
+                                                                : &view->top_down));
+    if (!pd_asked(answer->question, "full-names"))
+        TRY(pd_flame_shorten_names(&grapher.flame));
+    fputs(",\"graph\":", answer->out);
+    TRY(pd_flame_write_json(&grapher.flame, answer->out));
+    return matches ? put_way_to_match(answer) : NULL;
+}

@@ -1,0 +1,159 @@
+/* What one thread did at one time: its nearest sample, its wait and who ended it, and its marks. */
+#include "base/sort.h"
+#include "export/trace_text.h"
+#include "view/answer.h"
+
+#include <inttypes.h>
+
+enum { SHOWN_FUNCTIONS = 6, SHOWN_MARKS = 4 };
+
+struct moment {
+    const struct pd_tracks *tracks;
+    const struct pd_track *track;
+    uint64_t time, slack; /* what is at most `slack` away counts too */
+    struct pd_arena *arena;
+    FILE *out;
+};
+
+static uint64_t distance(const struct moment *moment, uint64_t time, uint64_t length)
+{
+    return moment->time < time ? time - moment->time
+                               : moment->time - MIN(moment->time, time + length);
+}
+
+/* The innermost functions first, and then "…" if there are more. */
+static perfdata_error *put_functions(const struct moment *moment, uint32_t stack)
+{
+    const struct pd_profile *profile = moment->tracks->selection->profile;
+    const char *names[SHOWN_FUNCTIONS + 1] = {[SHOWN_FUNCTIONS] = "…"};
+    AUTO_VEC pd_path path = {0};
+    TRY(pd_stack_path(profile, stack, &path));
+    for (size_t i = 0; i < MIN(path.count, SHOWN_FUNCTIONS); i++) {
+        uint32_t function = profile->locations.items[path.items[i]].function;
+        TRY_ALLOC(names[i] = profile->functions.items[function].short_name
+                                 ?: pd_function_title(moment->arena, profile, function));
+    }
+    pd_put_texts_member(moment->out, "functions", names, MIN(path.count, COUNT_OF(names)));
+    return NULL;
+}
+
+static perfdata_error *put_sample(const struct moment *moment)
+{
+    const struct pd_track *track = moment->track;
+    const struct pd_tick *nearest = NULL;
+    size_t next = VEC_COUNT_UP_TO(&track->ticks, moment->time);
+    uint64_t least = moment->slack;
+    for (size_t i = next ? next - 1 : 0; i <= next && i < track->ticks.count; i++) {
+        const struct pd_tick *tick = &track->ticks.items[i];
+        uint64_t length = pd_is_time(moment->tracks->selection) ? MIN(tick->period, BIT(62)) : 0;
+        if (!tick->lasts && distance(moment, tick->time, length) <= least) {
+            least = distance(moment, tick->time, length);
+            nearest = tick;
+        }
+    }
+    if (!nearest)
+        return NULL;
+    fprintf(moment->out, ",\"sample\":{\"time\":%" PRIu64, nearest->time);
+    TRY(put_functions(moment, nearest->stack));
+    fputc('}', moment->out);
+    return NULL;
+}
+
+static perfdata_error *put_waiter(const struct moment *moment, const char *key, uint32_t stack)
+{
+    AUTO(pd_waiters_free)
+    struct pd_waiters waiters = {.profile =
+                                     &moment->tracks->selection->snapshot->recording.profile};
+    AUTO_VEC pd_chars path = {0};
+    TRY(pd_waiter_path(&waiters, stack, &path));
+    pd_put_text_member(moment->out, key, path.items);
+    return NULL;
+}
+
+static perfdata_error *put_wait(const struct moment *moment)
+{
+    static const char *const wakers[PD_WAKER_KINDS] = {[PD_WAKER_THREAD] = "thread",
+                                                       [PD_WAKER_INTERRUPT] = "interrupt",
+                                                       [PD_WAKER_TIMER] = "timer"};
+    static const char *const sleeps[PD_SLEEP_KINDS] = {[PD_SLEEP_PREEMPTED] = "preempted",
+                                                       [PD_SLEEP_DISK] = "disk",
+                                                       [PD_SLEEP_STOPPED] = "stopped"};
+    size_t begun = VEC_COUNT_UP_TO(&moment->track->pauses, moment->time);
+    const struct pd_pause *pause = begun ? &moment->track->pauses.items[begun - 1] : NULL;
+    if (!pause || distance(moment, pause->time, pause->length))
+        return NULL;
+    const struct pd_wait *wait = &pause->wait;
+    enum pd_waker waker = pd_waker_kind(&moment->tracks->selection->snapshot->recording.profile,
+                                        wait->waker, wait->waker_stack);
+    fprintf(moment->out, ",\"wait\":{\"time\":%" PRIu64, pause->time);
+    pd_put_number_member(moment->out, "length", pause->length);
+    pd_put_number_member(moment->out, "runnable", wait->runnable_ns);
+    pd_put_text_member(moment->out, "sleep", sleeps[wait->sleep]);
+    pd_put_text_member(moment->out, "waker", wakers[waker]);
+    TRY(put_waiter(moment, "place", pause->stack));
+    if (waker == PD_WAKER_THREAD) {
+        pd_put_number_member(moment->out, "wakerTrack", moment->tracks->of_task[wait->waker_task]);
+        TRY(put_waiter(moment, "wakerPlace", wait->waker_stack));
+    }
+    fputc('}', moment->out);
+    return NULL;
+}
+
+static perfdata_error *put_mark(const struct moment *moment, const struct pd_mark *mark)
+{
+    const perfdata_selection *selection = moment->tracks->selection;
+    const char *detail = NULL;
+    if (mark->event) {
+        const struct pd_event *event =
+            &selection->snapshot->recording.events.items[mark->event - 1];
+        AUTO(pd_fields_close) struct pd_fields fields = {0};
+        const char *json = NULL;
+        TRY(pd_fields_open(&fields, selection->db));
+        TRY(pd_fields_of(&fields, mark->sample_id, &json));
+        if (json)
+            TRY(pd_print_fields(moment->arena, event->print_format, json, &detail));
+        detail = detail ? pd_arena_printf(moment->arena, "%s", detail) : NULL;
+    } else if (mark->result) {
+        TRY_ALLOC(detail = pd_arena_printf(moment->arena, "= %s", mark->result));
+    }
+    fprintf(moment->out, "{\"time\":%" PRIu64, mark->time);
+    pd_put_number_member(moment->out, "length", mark->length);
+    pd_put_text_member(moment->out, "name", mark->name);
+    pd_put_text_member(moment->out, "detail", detail);
+    fputc('}', moment->out);
+    return NULL;
+}
+
+static perfdata_error *put_marks(const struct moment *moment)
+{
+    enum { MARKS_IN_A_CALL = 16 }; /* that are passed to find one which is still under way */
+    const struct pd_track *track = moment->track;
+    size_t first =
+        PD_FIRST_REACHING(&track->marks, moment->time - MIN(moment->time, moment->slack));
+    size_t end = VEC_COUNT_UP_TO(&track->marks, moment->time + moment->slack), count = 0;
+    fputs(",\"marks\":[", moment->out);
+    for (size_t i = first - MIN(first, MARKS_IN_A_CALL); i < end; i++) {
+        const struct pd_mark *mark = &track->marks.items[i];
+        if (distance(moment, mark->time, mark->length) > moment->slack || count++ >= SHOWN_MARKS)
+            continue;
+        fputs(count > 1 ? "," : "", moment->out);
+        TRY(put_mark(moment, mark));
+    }
+    fputc(']', moment->out);
+    pd_put_number_member(moment->out, "markCount", count);
+    return NULL;
+}
+
+perfdata_error *pd_answer_moment(const struct pd_answer *answer)
+{
+    struct moment moment = {
+        .tracks = &answer->cached->tracks, .arena = &answer->question->arena, .out = answer->out};
+    uint64_t number = 0;
+    TRY(pd_asked_number(answer->question, "track", moment.tracks->list.count - 1, &number));
+    TRY(pd_asked_number(answer->question, "time", BIT(62), &moment.time));
+    TRY(pd_asked_number(answer->question, "slack", BIT(62), &moment.slack));
+    moment.track = &moment.tracks->list.items[number];
+    TRY(put_sample(&moment));
+    TRY(put_wait(&moment));
+    return put_marks(&moment);
+}

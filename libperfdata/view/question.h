@@ -1,0 +1,50 @@
+/* A question from the page: the parameters of a request, and the filter that they spell.
+ *
+ * The parameters of a filter have the names and the values of the program's flags. */
+#ifndef PD_VIEW_QUESTION_H
+#define PD_VIEW_QUESTION_H
+
+#include "base/arena.h"
+#include "base/stop.h"
+#include "base/vec.h"
+
+#include <perfdata/filter.h>
+#include <stdio.h>
+
+struct pd_parameter {
+    const char *key, *value;
+};
+
+/* It does not own the text of its parameters. */
+struct pd_question {
+    VEC(struct pd_parameter) parameters;
+    struct pd_stop stop;
+    struct pd_arena arena; /* lasts until it is answered */
+};
+
+void pd_question_free(struct pd_question *question);
+
+/* The last value of a key, or NULL. */
+const char *pd_asked(const struct pd_question *question, const char *key);
+
+/* These leave the result as it is if the key is missing. A list is copied, and ends in NULL. */
+perfdata_error *pd_asked_number(const struct pd_question *question, const char *key, uint64_t most,
+                                uint64_t *number);
+perfdata_error *pd_asked_seconds(const struct pd_question *question, const char *key, uint64_t *ns);
+perfdata_error *pd_asked_list(const struct pd_question *question, const char *key,
+                              struct pd_arena *arena, const char *const **list);
+
+/* The scope is what pd_selection_narrow() can change. The shape is all the rest. */
+enum pd_filter_part { PD_SHAPE, PD_SCOPE };
+
+/* Sets that part of a filter, with copies of the text, and gives it the question's way to stop. */
+perfdata_error *pd_asked_filter(const struct pd_question *question, enum pd_filter_part part,
+                                struct pd_arena *arena, struct perfdata_filter *filter);
+
+/* A hash that two questions share if they spell that part alike. */
+uint64_t pd_hash_part(const struct pd_question *question, enum pd_filter_part part);
+
+/* The parameters that spell a filter, as a JSON array of [key, value]. */
+perfdata_error *pd_write_filter(const struct perfdata_filter *filter, FILE *out);
+
+#endif

@@ -1,0 +1,48 @@
+// The filter that the address holds. Its keys and values are the program's flags.
+
+import { address, changed } from "./address.js";
+import { seconds } from "./format.js";
+
+/** @typedef {[number, number]} Span in nanoseconds since the first sample */
+
+export const RECORDING_KEYS = ["recording", "tag", "sum"];
+export const STACK_KEYS = [
+  "object", "below", "drop", "hide", "show", "fold", "where", "no-inline", "my-code", "split-unnamed",
+  "merge-templates", "full-names",
+];
+export const THREAD_KEYS = ["pid", "tid", "comm"];
+/** A change to the others is answered from what the program has already loaded. */
+export const SHAPE_KEYS = [...RECORDING_KEYS, "event", ...STACK_KEYS];
+export const FILTER_KEYS = [...SHAPE_KEYS, ...THREAD_KEYS, "cpu", "from", "to"];
+
+/** The filter, and some more. @param {import("./address.js").Changes} more */
+export function question(more = {}, keys = FILTER_KEYS) {
+  return changed(address.pick(keys), more);
+}
+
+/** As in a report, a list of waits is by the function that waited, and not by the scheduler's. */
+export function byWaiter() {
+  return { "end-at-waiter": !address.has("whole-stacks") };
+}
+
+/** @param {string} prefix of the keys "from" and "to" @returns {Span | undefined} */
+export function readSpan(prefix = "") {
+  const [from, to] = ["from", "to"].map((key) => Math.round(1e9 * Number(address.get(prefix + key))));
+  return from > 0 || to > 0 ? [from || 0, to || Infinity] : undefined;
+}
+
+/** @param {Span | undefined} span @param {string} prefix */
+export function spanChanges(span, prefix = "") {
+  const [from, to] = (span ?? [0, 0]).map((time) => time > 0 && time < Infinity && seconds(time));
+  return { [`${prefix}from`]: from, [`${prefix}to`]: to };
+}
+
+/** A pattern for a name as the page has it, with its hidden characters spelled out. @param {string} name */
+export function patternOf(name) {
+  return name.replace(/(\\x[0-9a-f]{2})+/g, "*");
+}
+
+/** @param {string} name a full one */
+export function chooseFunction(name) {
+  return { function: patternOf(name), line: null };
+}

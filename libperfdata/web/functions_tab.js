@@ -1,0 +1,142 @@
+// All functions of the selection, or its lines, files, objects or threads; and who calls the chosen one.
+
+import { address, chooser } from "./address.js";
+import { button, make } from "./dom.js";
+import { byWaiter, chooseFunction, patternOf, question } from "./filter.js";
+import { baseName, grouped } from "./format.js";
+import { Asker, emptiness } from "./server.js";
+import { OBJECT_COLUMN, Table, costColumns, sortButton } from "./table.js";
+
+/**
+ * It has the columns of the same report in JSON.
+ * @typedef {object} ReportRow
+ * @property {number} self
+ * @property {number} total
+ * @property {number} selfSamples
+ * @property {string} [name] a caption
+ * @property {string} [function]
+ * @property {string} [object]
+ * @property {string} [file]
+ * @property {number} [line]
+ * @property {string} [source]
+ * @property {string} [relation]
+ * @property {string} [comm]
+ * @property {number} [pid]
+ * @property {number} [tid]
+ * @property {string} [address] in hexadecimal
+ * @property {string} [loop_start] likewise
+ * @property {string} [instruction]
+ * @property {string} [inline_chain]
+ * @property {number} [part]
+ * @property {number} [taken]
+ * @property {number} [mispredicted]
+ *
+ * @typedef {{summary: import("./server.js").Summary, count: number, warnings: string[], rows: ReportRow[]}} Report
+ * @typedef {import("./table.js").Column<ReportRow>} ReportColumn
+ */
+
+const FIRST_ROWS = 200;
+
+/** @type {ReportColumn} */
+const NAME_COLUMN = { title: "Function", style: "name", cell: ({ name }) => name ?? "" };
+
+/** @type {Record<string, ReportColumn[]>} */
+const LABELS = {
+  "": [NAME_COLUMN, OBJECT_COLUMN],
+  line: [{ title: "Line", style: "object", cell: ({ file, line }) => (file ? `${baseName(file)}:${line}` : "") }, NAME_COLUMN],
+  file: [{ title: "File", style: "name", cell: ({ file }) => file ?? "[no file]" }],
+  object: [{ title: "Object", style: "name", cell: ({ object }) => object ?? "[no object]" }],
+  thread: [{ title: "Thread", style: "name", cell: ({ comm, tid }) => `${comm ?? ""} (${tid})` }],
+  process: [{ title: "Process", style: "name", cell: ({ comm, pid }) => `${comm ?? ""} (${pid})` }],
+};
+
+/** @param {ReportRow} row */
+function fullName(row) {
+  return row.function ?? row.name ?? row.file ?? row.object ?? row.comm ?? "";
+}
+
+/** @param {ReportRow} row */
+function isChosen(row) {
+  return patternOf(row.function ?? "?") === address.get("function") && (!row.line || `${row.line}` === address.get("line"));
+}
+
+/** @param {ReportRow} row */
+function choice(row) {
+  return { ...chooseFunction(row.function ?? ""), line: Boolean(row.line) && `${row.line}` };
+}
+
+/** The callers or the callees of the chosen function. @param {string} title */
+function callTable(title) {
+  /** @type {Table<ReportRow>} */
+  const table = new Table(title, { name: fullName, open: (row) => row.function && address.go(choice(row)) });
+  const note = make("p", { class: "faint" });
+  return {
+    element: make("div", { class: "scroller" }, table.element, note),
+    /** @param {ReportRow[]} rows @param {import("./server.js").Summary} summary */
+    fill(rows, { period, isTime }) {
+      table.fill([...costColumns("total", "Cost", period, isTime), { ...NAME_COLUMN, title }], rows.slice(0, FIRST_ROWS));
+      note.textContent = rows.length > FIRST_ROWS ? `The costliest ${FIRST_ROWS} of ${grouped(rows.length)}.` : rows.length ? "" : "None.";
+    },
+  };
+}
+
+export class FunctionsTab {
+  /** @type {Table<ReportRow>} */
+  #table = new Table("Functions", {
+    name: fullName,
+    choose: (row) => address.amend(choice(row)),
+    open: (row) => address.go(row.function ? { tab: "source" } : row.tid ? { tid: `${row.tid}`, by: null }
+      : row.pid ? { pid: `${row.pid}`, by: null } : row.object ? { object: patternOf(row.object), by: null } : {}),
+  });
+  #note = make("p", { class: "faint" });
+  #calls = { caller: callTable("Callers"), callee: callTable("Callees") };
+  /** @type {Asker<Report>} */
+  asker = new Asker("report", (report) => this.#fill(report));
+  /** @type {Asker<Report>} */
+  #callAsker = new Asker("report", ({ rows, summary }) => {
+    for (const [relation, table] of Object.entries(this.#calls)) table.fill(rows.filter((row) => row.relation === relation), summary);
+    return rows.length ? "" : "This function has no samples in the selection.";
+  });
+
+  title = "Functions";
+  focused = this.#table.element;
+  element = make("div", { class: "split" },
+    make("div", { class: "covered wide" }, make("div", { class: "scroller" }, this.focused, this.#note), this.asker.notice),
+    make("div", { class: "covered stacked" }, this.#calls.caller.element, this.#calls.callee.element, this.#callAsker.notice));
+  controls = [chooser("List", "by",
+    { "": "By function", line: "By line", file: "By file", object: "By object", thread: "By thread", process: "By process" })];
+
+  update() {
+    const [by, sort, search, limit, name] = ["by", "sort", "search", "limit", "function"].map(address.get);
+    this.asker.ask(question({ by, sort, search, limit: limit || `${FIRST_ROWS}`, ...byWaiter() }));
+    this.#table.mark(isChosen);
+    if (name) this.#callAsker.ask(question({ by: "calls", function: name, ...byWaiter() }));
+    else this.#callAsker.rest("Choose a function to see its callers and callees.");
+  }
+
+  /** @param {Report} report */
+  #fill({ rows, count, summary }) {
+    const order = address.get("sort") || "self";
+    /** @param {"self" | "total"} key @param {string} title */
+    const costs = (key, title) => costColumns(
+      key, sortButton(title, key === order, () => address.go({ sort: key === "total" && key })), summary.period, summary.isTime);
+    this.#table.fill([...costs("self", "Self"), ...costs("total", "Total"), ...LABELS[address.get("by")]], rows);
+    this.#table.mark(isChosen);
+    this.#note.replaceChildren(...(rows.length < count ? [`The costliest ${grouped(rows.length)} of ${grouped(count)}. `,
+      button("Show more", () => address.amend({ limit: `${rows.length * 5}` }))] : []));
+    return emptiness(summary) || (count ? "" : "No function in the selection matches the search.");
+  }
+
+  nextMatch() {
+    this.#table.move(0);
+    this.focused.focus();
+  }
+
+  /** @returns {import("./commands.js").Command[]} */
+  commands() {
+    const [by, sort, calls] = ["by", "sort", "function"].map(address.get);
+    const shared = { "whole-stacks": address.has("whole-stacks") };
+    return [{ prints: "The list", name: "report", flags: { by, sort, ...shared } },
+      ...(calls ? [{ prints: "The callers and callees", name: "report", flags: { calls, ...shared } }] : [])];
+  }
+}

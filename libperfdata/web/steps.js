@@ -1,0 +1,90 @@
+// The filter as a row of steps, each of which can be removed, and the dialog that adds one.
+
+import { address } from "./address.js";
+import { button, byId, make } from "./dom.js";
+import { FILTER_KEYS } from "./filter.js";
+import { abridged } from "./format.js";
+
+const WIDEST_VALUE = 44;
+
+/** @type {Record<string, {says: string, takes?: string, isSingle?: boolean}>} */
+const STEPS = {
+  below: { says: "Only a function and what it calls", takes: "Function", isSingle: true },
+  hide: { says: "Charge a function or object to its callers", takes: "Function or object" },
+  drop: { says: "Leave out the samples under a function or object", takes: "Function or object" },
+  show: { says: "Hide all but a function or object", takes: "Function or object" },
+  fold: { says: "Fold a function's recursion", takes: "Function, or * for all" },
+  "my-code": { says: "Hide the kernel and the system's libraries" },
+  "no-inline": { says: "Charge inlined code to the function that holds it" },
+  "merge-templates": { says: "Take all instances of a template as one function" },
+  "full-names": { says: "Show full names" },
+  "split-unnamed": { says: "List code without a name by its addresses" },
+  "whole-stacks": { says: "List waits by the scheduler's functions, and not by the waiter" },
+  object: { says: "Only samples taken in a program or library", takes: "Object" },
+  comm: { says: "Only threads of a name", takes: "Name" },
+  pid: { says: "Only a process", takes: "Process id" },
+  tid: { says: "Only a thread", takes: "Thread id" },
+  cpu: { says: "Only a processor", takes: "Number" },
+  from: { says: "Start at a time", takes: "Seconds", isSingle: true },
+  to: { says: "Stop at a time", takes: "Seconds", isSingle: true },
+  where: { says: "Only rows of `samples` that meet a condition", takes: "SQL", isSingle: true },
+};
+
+/** @param {string} key @param {string} value */
+export function addStep(key, value) {
+  const { takes, isSingle } = STEPS[key];
+  const values = [...new Set([...(isSingle ? [] : address.all(key)), value])];
+  address.go({ [key]: takes ? values : true, focus: null });
+}
+
+/** @param {string} key @param {string} value @param {import("./address.js").Changes} removal */
+function chip(key, value, removal) {
+  const text = `${key} ${value}`.trim();
+  const remove = button("×", () => {
+    address.go(removal);
+    byId("add-step").focus();
+  }, { "aria-label": `Remove ${text}` });
+  return make("li", { title: `${STEPS[key]?.says ?? key}\n${value}` }, make("b", {}, key), abridged(value, WIDEST_VALUE), remove);
+}
+
+/** @param {string} key */
+function chipsOf(key) {
+  const values = address.all(key);
+  if (key === "from" && values.length && address.has("to"))
+    return [chip(key, `${values[0]} s to ${address.get("to")} s`, { from: null, to: null })];
+  if (!values.length || (key === "to" && address.has("from"))) return [];
+  if (key === "from" || key === "to") return [chip(key, `${values[0]} s`, { [key]: null })];
+  if (["pid", "tid", "cpu"].includes(key)) return [chip(key, values.join(","), { [key]: null })];
+  return values.map((value) => chip(key, value, { [key]: values.filter((other) => other !== value) }));
+}
+
+function startDialog() {
+  const dialog = /** @type {HTMLDialogElement} */ (byId("step-dialog"));
+  const kind = make("select", { "aria-label": "Step" },
+    ...Object.entries(STEPS).map(([value, { says }]) => make("option", { value }, `${value}: ${says}`)));
+  const value = make("input", { required: "", autocomplete: "off", spellcheck: "false" });
+  const form = make("form", { method: "dialog" }, kind, value, make("button", {}, "Add"), button("Cancel", () => dialog.close()));
+  const adapt = () => {
+    const { takes = "" } = STEPS[kind.value];
+    value.disabled = !takes;
+    value.placeholder = value.ariaLabel = takes;
+    value.value = takes.startsWith("Function") ? address.get("function") : "";
+  };
+  kind.onchange = adapt;
+  form.onsubmit = () => addStep(kind.value, value.value);
+  dialog.append(form);
+  byId("add-step").onclick = () => {
+    adapt();
+    dialog.showModal();
+  };
+}
+
+export function startSteps() {
+  const keys = [...FILTER_KEYS, "whole-stacks"].filter((key) => key in STEPS);
+  startDialog();
+  byId("clear-steps").onclick = () => address.go(Object.fromEntries(keys.map((key) => [key, null])));
+  address.followKeys(keys, () => {
+    byId("steps").replaceChildren(...keys.flatMap(chipsOf));
+    byId("clear-steps").hidden = byId("steps").childElementCount < 2;
+  });
+}
