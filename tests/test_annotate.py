@@ -114,6 +114,13 @@ def test_recordings_add_up(tmp_path, image):
     assert annotate(recording, "work") == annotate(both, "work")
 
 
+def test_a_scalar_in_a_vector_register_has_no_suffix(tmp_path):
+    spelled = ["movsd (%rdi), %xmm0", "addss (%rdi), %xmm0", "movq (%rdi), %xmm0", "cvtsi2sdl (%rdi), %xmm0"]
+    image = build(tmp_path / "prog", 'void vary(void) { asm("%s"); } int main(void) {}' % ";".join(spelled), "-O2")
+    rows = annotate(image.recording([image["vary"]]).write(tmp_path / "r"), "vary")
+    assert [row["instruction"] for row in rows if "xmm" in row["instruction"]] == spelled
+
+
 @pytest.mark.parametrize("flags", [["-O2"], ["-Os", "-fcf-protection", "-fno-plt"]], ids="".join)
 def test_the_spelling_is_objdumps(tmp_path, flags):
     image = build(tmp_path / "prog", VARIETY, "-mavx512bw", *flags)

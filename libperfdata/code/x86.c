@@ -72,16 +72,20 @@ static bool rename_suffix(const char *name, const ZydisDecodedInstruction *decod
                           const ZydisDecodedOperand *operands, char *renamed)
 {
     const ZydisDecodedOperand *memory = NULL;
+    bool has_vector = false;
     for (size_t i = 0; i < decoded->operand_count_visible; i++)
         if (operands[i].type == ZYDIS_OPERAND_TYPE_MEMORY)
             memory = &operands[i];
+        else if (operands[i].type == ZYDIS_OPERAND_TYPE_REGISTER)
+            has_vector |= ZydisRegisterGetClass(operands[i].reg.value) == ZYDIS_REGCLASS_XMM;
     if (!memory)
         return false;
     if (decoded->operand_count_visible == 1 && is_arithmetic(decoded->meta.category))
         return snprintf(renamed, LONGEST_MNEMONIC, "%s%c", name, size_letter(memory));
     const char *suffix = "";
     if (decoded->meta.category != ZYDIS_CATEGORY_X87_ALU) {
-        if (memory->size < 128 || pd_starts_with(name, "vcvt") || pd_starts_with(name, "vfpclass"))
+        if ((memory->size < 128 && (!has_vector || strstr(name, "si2"))) ||
+            pd_starts_with(name, "vcvt") || pd_starts_with(name, "vfpclass"))
             return false;
     } else if (pd_starts_with(name, "fi")) {
         suffix = memory->size == 16 ? "s" : memory->size == 32 ? "l" : "ll";

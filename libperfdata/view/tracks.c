@@ -107,7 +107,19 @@ static perfdata_error *add_pauses(struct pd_tracks *tracks, const perfdata_selec
     return NULL;
 }
 
-/* A sample of a timer or a counter marks nothing, but it shows that its thread was there. */
+/* A timer or a counter marks nothing, and nor does what a track shows as a pause or a call. */
+static bool is_marker(const struct pd_tracks *tracks, const struct pd_snapshot *snapshot,
+                      const struct pd_event *event)
+{
+    const char *name = event->name;
+    bool is_pause =
+        pd_starts_with(name, "sched:sched_switch") || pd_starts_with(name, "sched:sched_wak");
+    bool is_call = pd_starts_with(name, "raw_syscalls:") || pd_starts_with(name, "syscalls:");
+    return !event->is_time && !pd_integer_of(event->frequency) &&
+           !(is_pause && snapshot->intervals.blocks.count) && !(is_call && tracks->has_calls);
+}
+
+/* Any sample shows that its thread was there. */
 static perfdata_error *add_event(struct pd_tracks *tracks, const struct pd_scan *scan,
                                  const struct pd_sample *sample)
 {
@@ -118,7 +130,8 @@ static perfdata_error *add_event(struct pd_tracks *tracks, const struct pd_scan 
                            .sample_id = scan->origin->id_base + sample->number,
                            .event = sample->event};
     struct pd_track *track = meet(tracks, sample->task, mark.time, 0);
-    return event->is_time || pd_integer_of(event->frequency) ? NULL : VEC_PUSH(&track->marks, mark);
+    return is_marker(tracks, scan->selection->snapshot, event) ? VEC_PUSH(&track->marks, mark)
+                                                               : NULL;
 }
 
 static perfdata_error *add_events(struct pd_tracks *tracks, perfdata_selection *selection)
@@ -149,6 +162,7 @@ static perfdata_error *add_call(void *context, const struct pd_syscall *call)
     TRY(pd_strings_intern(&tracks->texts, &mark.name));
     TRY(pd_strings_intern(&tracks->texts, &mark.result));
     struct pd_track *track = meet(tracks, call->span.task, mark.time, 0);
+    tracks->has_calls = true;
     return VEC_PUSH(&track->marks, mark);
 }
 
@@ -171,8 +185,8 @@ perfdata_error *pd_tracks_build(struct pd_tracks *tracks, perfdata_selection *se
     TRY(number_threads(tracks, selection->snapshot));
     TRY(add_ticks(tracks, selection));
     TRY(add_pauses(tracks, selection));
-    TRY(add_events(tracks, selection));
     TRY(pd_visit_syscalls(selection, add_call, tracks));
+    TRY(add_events(tracks, selection));
     VEC_FOREACH (track, &tracks->list) {
         TRY(PUT_IN_ORDER(&track->ticks));
         TRY(PUT_IN_ORDER(&track->pauses));

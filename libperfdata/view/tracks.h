@@ -49,6 +49,7 @@ struct pd_tracks {
     VEC(struct pd_track) list;
     uint32_t *of_task;
     struct pd_strings texts;
+    bool has_calls;
 };
 
 /* Does its work once. The selection is loaded. Samples without a time are left out. */

@@ -15,6 +15,15 @@ export const EVIDENCE = [
   { name: "regression", colour: "hsl(4 95% 64%)" },
 ];
 
+/** Whatever the evidence. A doubling or a halving has the full colour. @param {number} base @param {number} head */
+export function changeColour(base, head) {
+  const strength = Math.min(1, Math.abs(Math.log2(head / base)) || 0);
+  return `hsl(${head > base ? 4 : 214} ${Math.round(90 * Math.sqrt(strength))}% ${Math.round(87 - 22 * strength)}%)`;
+}
+
+export const CHANGES = [["halved", 0.5], ["-20%", 0.8], ["the same", 1], ["+25%", 1.25], ["doubled", 2]]
+  .map(([name, factor]) => ({ name: `${name}`, colour: changeColour(1, Number(factor)) }));
+
 /** The shade follows the name, so that neighbours differ and a function keeps its colour.
  * @param {import("./boxes.js").Kind} kind */
 export function kindColour({ hue, saturation }, name = "") {

@@ -12,7 +12,7 @@ import { Asker } from "./server.js";
 /** @typedef {import("./heading.js").Runs} Runs */
 
 const SIDES = ["base", "head"];
-const DIFF_KEYS = ["event", ...STACK_KEYS, ...THREAD_KEYS, "cpu", "shares"];
+const DIFF_KEYS = [...STACK_KEYS, ...THREAD_KEYS, "cpu", "shares"];
 
 /** @param {string} side */
 function rangeButton(side) {
@@ -51,7 +51,7 @@ export class CompareTab {
   asker = new Asker("comparison", ({ markup, graph }) => {
     this.#verdict.innerHTML = markup; // the program has escaped the names in it
     this.#tree = { graph, root: readBoxes(graph, readFrames(graph), graph.views[0].topDown) };
-    this.#flame.show(graph, this.#tree.root);
+    this.#draw();
   });
 
   title = "Compare";
@@ -65,16 +65,17 @@ export class CompareTab {
     this.#hasRuns = runs.length > 1;
     subject.hidden = !this.#hasRuns;
     this.#pickers = make("span", { class: "group" }, ...SIDES.map((side) => sidePicker(side, runs)));
-    this.controls = [subject, this.#ranges, this.#pickers, flagBox("By shares", "shares"), this.#flame.reset, this.#flame.legend];
+    this.controls = [subject, this.#ranges, this.#pickers, flagBox("By shares", "shares"),
+      chooser("Colour", "colour", { "": "Colour by change", evidence: "Colour by evidence" }), this.#flame.reset, this.#flame.legend];
   }
 
-  /** The flags of each side, or undefined while one is not chosen. */
+  /** The flags of the event and of each side, or undefined while a side is not chosen. */
   #sides() {
-    const [ofRuns, recording] = [address.has("compare"), this.#heading.summary?.recording];
+    const [ofRuns, { summary }] = [address.has("compare"), this.#heading];
     const keys = SIDES.map((side) => (ofRuns ? ["label", "tag"] : ["from", "to"]).map((key) => `${side}-${key}`));
-    const label = !ofRuns && this.#hasRuns && `${recording}`;
-    if (!keys.every((side) => side.some(address.has)) || (label && !recording)) return undefined;
-    return { "base-label": label, "head-label": label, ...Object.fromEntries(keys.flat().map((key) => [key, address.get(key)])) };
+    const label = !ofRuns && this.#hasRuns && `${summary?.recording}`;
+    if (!keys.every((side) => side.some(address.has)) || !summary) return undefined;
+    return { event: address.get("event") || summary.event, "base-label": label, "head-label": label, ...Object.fromEntries(keys.flat().map((key) => [key, address.get(key)])) };
   }
 
   update() {
@@ -84,7 +85,11 @@ export class CompareTab {
     if (!sides)
       this.asker.rest(address.has("compare") ? "Choose the runs of the base and of the head."
         : "Select a range in the timeline and use it as the base. Then select another, and use it as the head.");
-    else if (this.asker.ask(question(sides, DIFF_KEYS)) && this.#tree) this.#flame.show(this.#tree.graph, this.#tree.root);
+    else if (this.asker.ask(question(sides, DIFF_KEYS))) this.#draw();
+  }
+
+  #draw() {
+    if (this.#tree) this.#flame.show(this.#tree.graph, this.#tree.root, !address.has("colour"));
   }
 
   /** @returns {import("./commands.js").Command[]} */

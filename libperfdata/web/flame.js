@@ -3,7 +3,7 @@
 
 import { address } from "./address.js";
 import { followPath, lineage, pathTo } from "./boxes.js";
-import { EVIDENCE, fillLegend, kindColour, schemeColour } from "./colours.js";
+import { CHANGES, EVIDENCE, fillLegend, kindColour, schemeColour } from "./colours.js";
 import { bindKeys, button, freshPen, keepDrawn, make, offerToCopy } from "./dom.js";
 import { layOut } from "./flame_layout.js";
 import { FLAME_ROW, describeTile, tilePainter } from "./flame_painter.js";
@@ -25,6 +25,7 @@ export class FlameGraph {
   #pointer;
   #unfolds = false;
   #rises = false;
+  #byChange = false;
   #choose;
   #zoomKey;
 
@@ -60,18 +61,19 @@ export class FlameGraph {
     });
   }
 
-  /** @param {import("./boxes.js").Graph} graph @param {import("./boxes.js").Box} root */
-  show(graph, root) {
+  /** @param {import("./boxes.js").Graph} graph @param {import("./boxes.js").Box} root
+   * @param {boolean} byChange colours a differential graph by the size of each change */
+  show(graph, root, byChange = false) {
     const focus = followPath(root, address.get(this.#zoomKey));
     const rises = address.has("root-at-bottom");
     const isSame = this.#focus && pathTo(this.#focus) === pathTo(focus) && rises === this.#rises;
     this.#cursor &&= followPath(root, pathTo(this.#cursor));
-    [this.#graph, this.#focus, this.#rises] = [graph, focus, rises];
+    [this.#graph, this.#focus, this.#rises, this.#byChange] = [graph, focus, rises, byChange];
     this.reset.disabled = !address.has(this.#zoomKey);
     this.#unfolds &&= Boolean(isSame);
     this.#place(isSame ? undefined : 0);
     const kinds = new Set(this.#rows.flat().map(({ box }) => (box.parent ? box.frame.kind : -1)));
-    fillLegend(this.legend, graph.differential ? EVIDENCE
+    fillLegend(this.legend, graph.differential ? (byChange ? CHANGES : EVIDENCE)
       : graph.kinds.filter((_, kind) => kinds.has(kind)).map((kind) => ({ ...kind, colour: kindColour(kind) })));
   }
 
@@ -119,7 +121,7 @@ export class FlameGraph {
     const { clientWidth, clientHeight } = this.element;
     if (!this.#graph) return;
     const pen = freshPen(this.#canvas, clientWidth, clientHeight);
-    const paint = tilePainter(pen, this.#graph);
+    const paint = tilePainter(pen, this.#graph, this.#byChange);
     const [first, second] = [this.#top(0), this.#top(1)];
     this.#rows.forEach((tiles, row) => {
       const y = first + row * (second - first);

@@ -1,7 +1,7 @@
 // How a tile of a flame graph looks, and what its tooltip says.
 
 import { lineage } from "./boxes.js";
-import { BOX_INK, EVIDENCE, MATCH_COLOUR, kindColour, schemeColour } from "./colours.js";
+import { BOX_INK, EVIDENCE, MATCH_COLOUR, changeColour, kindColour, schemeColour } from "./colours.js";
 import { freshPen } from "./dom.js";
 import { abridged, amount, counted, percent } from "./format.js";
 import { tipLine } from "./tooltip.js";
@@ -24,8 +24,9 @@ function hatching(pen) {
   return pattern;
 }
 
-/** Returns what paints one tile, with its top at `y`. @param {CanvasRenderingContext2D} pen @param {Graph} graph */
-export function tilePainter(pen, graph) {
+/** Returns what paints one tile, with its top at `y`. @param {CanvasRenderingContext2D} pen @param {Graph} graph
+ * @param {boolean} byChange a differential graph shows the size of each change, and not the evidence for it */
+export function tilePainter(pen, graph, byChange) {
   const [ink, shade, hatch] = [schemeColour("ink"), schemeColour("shade"), hatching(pen)];
   pen.font = "11.5px ui-monospace, monospace";
   const letter = pen.measureText("m").width;
@@ -34,6 +35,7 @@ export function tilePainter(pen, graph) {
     const isLit = matches && (role === "box" || role === "caller");
     if (isLit) pen.fillStyle = MATCH_COLOUR;
     else if (role !== "box") pen.fillStyle = role === "omitted" ? hatch : shade;
+    else if (byChange) pen.fillStyle = changeColour(box.base, value);
     else pen.fillStyle = graph.differential ? EVIDENCE[box.evidence].colour : kindColour(graph.kinds[kind], name);
     pen.fillRect(x, y, width > 3 ? width - 1 : width, FLAME_ROW - 1);
     const room = Math.floor((width - 7) / letter);

@@ -59,7 +59,7 @@ export class Heading {
   summary;
   hasWaits = false;
 
-  /** @param {Runs[]} runs @param {() => void} changed when the summary is of another recording */
+  /** @param {Runs[]} runs @param {() => void} changed when the summary is of another recording or event */
   constructor(runs, changed) {
     this.#runs = runs;
     this.#changed = changed;
@@ -79,7 +79,7 @@ export class Heading {
 
   /** @param {import("./server.js").Summary} summary */
   #take(summary) {
-    const isOther = summary.recording !== this.summary?.recording;
+    const isOther = summary.recording !== this.summary?.recording || summary.event !== this.summary.event;
     const { samples, period, eventPeriod, isTime, matched, recording, recordings } = (this.summary = summary);
     if (isOther) this.#changed();
     byId("summary").textContent = [counted(samples, "sample"), amount(period, isTime),

@@ -15,11 +15,10 @@ import { hideTooltip, showTooltip, tipLine } from "./tooltip.js";
 const CELLS = 50; // in a column
 const MOST_HEAT_COLUMNS = 5000;
 const MARGIN = 56;
-const WIDEST_COLUMN = 48;
 
 /** @param {Span} span @returns {Grid} */
 function gridFor([start, stop]) {
-  let length = Math.round(1e9 * Number(address.get("column"))) || (stop - start < 1e10 ? 1e8 : 1e9);
+  let length = Math.round(1e9 * Number(address.get("column"))) || (stop - start < 5e9 ? 1e8 : 1e9);
   while ((stop - start) / length > (address.has("column") ? MOST_HEAT_COLUMNS : 1000)) length *= 10;
   const first = Math.floor(start / length) * length;
   return { start: first, step: Math.ceil(length / CELLS), columns: Math.ceil((stop - first) / length) };
@@ -99,7 +98,7 @@ export class HeatMap {
 
   get #size() {
     const { clientWidth, clientHeight } = this.focused;
-    return [Math.min(WIDEST_COLUMN, (clientWidth - MARGIN) / this.#grid.columns), (clientHeight - AXIS_HEIGHT) / CELLS];
+    return [(clientWidth - MARGIN - 12) / this.#grid.columns, (clientHeight - AXIS_HEIGHT) / CELLS];
   }
 
   /** Left, top, width and height, in whole pixels. @param {number} cell @returns {[number, number, number, number]} */

@@ -138,7 +138,8 @@ export class SourceTab {
     this.#firstAsker.withdraw();
     this.asker.ask(question({ by: "source", function: name, ...byWaiter() }));
     const isKnown = this.#codeAsker.ask(question({ by: "instructions", function: name, syntax }));
-    if (isKnown && this.#code && this.#showsAll !== address.has("all")) this.#fillCode(this.#code);
+    if (!isKnown) this.#code = undefined;
+    if (this.#code && this.#showsAll !== address.has("all")) this.#fillCode(this.#code);
   }
 
   /** @param {Report} report */
@@ -150,7 +151,7 @@ export class SourceTab {
     const first = this.#lines.find(({ line }) => `${line}` === address.get("line")) ?? costliest(this.#lines);
     this.#source.mark((row) => row === first);
     this.#source.reveal("center");
-    this.#showInstructions();
+    if (this.#code) this.#fillCode(this.#code);
     this.#warnings.textContent = this.#warnings.title = warnings.join("; ");
     return rows.length ? "" : "This function has no samples in the selection.";
   }
@@ -162,11 +163,12 @@ export class SourceTab {
     drawLoops(rows);
     const hasParts = rows.some(({ part, function: name }) => part !== 1 || name !== address.get("function"));
     this.#instructions = withHeadings(this.#showsAll ? rows : foldCold(rows), (row) => (hasParts ? `Part ${row.part}, in ${row.name}` : ""));
+    const listed = new Set(this.#lines.flatMap((row) => (row.line ? linesOf(row) : [])));
     /** @type {CodeColumn[]} */
     const branches = [{ title: "Taken", style: "number", cell: ({ taken }) => (taken ? grouped(taken) : "") },
       { title: "Missed", style: "number", cell: ({ mispredicted }) => (mispredicted ? grouped(mispredicted) : "") }];
     this.#machine.fill([...shareColumns(summary.period), ...(rows.some(({ taken }) => taken) ? branches : []),
-      { title: "Line", style: "line faint", cell: ({ line }) => `${line ?? ""}` },
+      { title: "Line", style: "line faint", cell: (row) => linesOf(row).find((place) => listed.has(place))?.replace(/.*:/, "") ?? "" },
       { title: "Instruction", style: "name", cell: (row) => row.heading ??
         make("span", {}, make("span", { class: "faint" }, `${row.address} ${row.gutter} `), row.instruction ?? "(its code is missing)") },
     ], this.#instructions);

@@ -24,11 +24,14 @@ const STRIP_HEIGHT = 5;
 const MARK_HEIGHT = 4;
 const PIXELS_BETWEEN_TICKS = 80;
 
-/** @param {Layers} layers @param {number} start @param {number} step @returns {Columns} */
+/** Wake-ups are left out until they are few enough to tell apart.
+ * @param {Layers} layers @param {number} start @param {number} step @returns {Columns} */
 export function readColumns(layers, start, step) {
   const length = Math.max(...layers.kinds.map((kind) => kind.length));
   const costs = Array.from({ length }, (_, i) => layers.kinds.reduce((sum, kind) => sum + (kind[i] ?? 0), 0));
-  return { ...layers, start, step, costs, peak: costs.reduce((most, cost) => Math.max(most, cost), 0) };
+  const crowded = layers.wakeups.filter((count, i) => count + layers.wakeups[i + 1] > 1).length;
+  const wakeups = crowded > layers.wakeups.length / 16 ? [] : layers.wakeups;
+  return { ...layers, wakeups, start, step, costs, peak: costs.reduce((most, cost) => Math.max(most, cost), 0) };
 }
 
 /** Darker than a box, since it has no text on it. @param {import("./boxes.js").Kind} kind */
@@ -101,18 +104,18 @@ export class TimelinePainter {
     this.#bars(columns, matched, MATCH_COLOUR, top + height, (i) => Math.max(1.5, matched[i] * scales[i]));
   }
 
-  /** A row of one thread. A short wait for a processor is drawn larger than it is, so that it can be found.
+  /** A row of one thread. Crowded markers are a thin line. A short wait for a processor is drawn larger than it is, so that it can be found.
    * @param {Columns} columns @param {import("./tracks.js").Track} track @param {number} top @param {number} height */
   states(columns, { first, last, hasStates }, top, height) {
     const { blocked, runnable, wakeups, marks, step } = columns;
     const bottom = top + height;
-    this.#bars(columns, marks, schemeColour("mark"), top + MARK_HEIGHT, () => MARK_HEIGHT);
+    this.#bars(columns, marks, schemeColour("mark"), top - 2, () => 0, (i) => (marks[i] > 1 ? -1 : -MARK_HEIGHT));
     if (!hasStates) return;
     this.band("running", bottom - STRIP_HEIGHT, STRIP_HEIGHT, this.#x(first), Math.max(this.#x(last), this.#x(first) + 1));
     this.#bars(columns, blocked, schemeColour("blocked"), bottom, (i) => (STRIP_HEIGHT * blocked[i]) / step);
     this.#bars(columns, runnable, schemeColour("runnable"), bottom, () => STRIP_HEIGHT,
       (i) => STRIP_HEIGHT * (1 - Math.sqrt(runnable[i] / step)));
-    this.#bars(columns, wakeups, schemeColour("wakeup"), bottom - STRIP_HEIGHT, () => 2);
+    this.#bars(columns, wakeups, schemeColour("wakeup"), bottom, () => STRIP_HEIGHT + 2);
   }
 
   /** The height that is left for a row's graph. @param {number} height @param {boolean} hasStates */
