@@ -6,7 +6,8 @@ AM_CPPFLAGS = $(PUBLIC_CPPFLAGS) -I$(srcdir)/libperfdata -Ilibperfdata $(DEPS_CF
 AM_CFLAGS = -std=gnu11 -pthread -fno-semantic-interposition $(WARNING_CFLAGS) $(SANITIZER_CFLAGS)
 
 EXTRA_DIST = README.md scripts libperfdata/libperfdata.map \
-	tests/data tests/pytest.ini tests/viewers/browser.js tests/viewers/package.json
+	tests/data tests/pytest.ini tests/viewers/browser.js tests/viewers/package.json \
+	tests/viewers/eslint.config.js
 
 dist-hook:
 	cp $(srcdir)/tests/*.py $(distdir)/tests
@@ -332,6 +333,7 @@ bench: all
 	$(MAKE) $(AM_MAKEFLAGS) examples/records$(EXEEXT)
 	$(srcdir)/bench/record $(BENCH_DIR)
 	$(srcdir)/bench/run . $(BENCH_DIR)
+	$(srcdir)/bench/explore . $(BENCH_DIR)/jit.data
 
 # Tests. pytest runs the unit test programs too.
 

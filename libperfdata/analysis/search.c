@@ -7,6 +7,20 @@
 
 enum { SUGGESTIONS = 3, LONGEST_WORD = 64 };
 
+/* Code without a name goes by what a flame graph calls it. */
+static perfdata_error *search_unnamed(const struct pd_profile *profile, const char *text,
+                                      bool *marks, bool *found)
+{
+    AUTO(pd_arena_free) struct pd_arena arena = {0};
+    for (uint32_t i = 1; i < profile->functions.count; i++) {
+        const char *title = pd_function_title(&arena, profile, i);
+        TRY_ALLOC(title);
+        if (!strcmp(title, text))
+            *found = marks[i] = true;
+    }
+    return NULL;
+}
+
 perfdata_error *pd_search_functions(const struct pd_profile *profile, const char *text, bool *marks,
                                     bool *found)
 {
@@ -17,6 +31,7 @@ perfdata_error *pd_search_functions(const struct pd_profile *profile, const char
             *found = marks[i] = true;
     if (*found)
         return NULL;
+    TRY(search_unnamed(profile, text, marks, found));
     AUTO(pd_copied_caption_free) struct pd_copied_caption caption = {0};
     TRY(pd_copied_caption_read(&caption, text));
     for (size_t i = 1; i < profile->functions.count; i++) {

@@ -57,18 +57,18 @@ function fullName(row) {
 
 /** @param {ReportRow} row */
 function isChosen(row) {
-  return patternOf(row.function ?? "?") === address.get("function") && (!row.line || `${row.line}` === address.get("line"));
+  return patternOf(row.function ?? row.name ?? "?") === address.get("function") && (!row.line || `${row.line}` === address.get("line"));
 }
 
 /** @param {ReportRow} row */
 function choice(row) {
-  return { ...chooseFunction(row.function ?? ""), line: Boolean(row.line) && `${row.line}` };
+  return { ...chooseFunction(row.function ?? row.name ?? ""), line: Boolean(row.line) && `${row.line}` };
 }
 
 /** The callers or the callees of the chosen function. @param {string} title */
 function callTable(title) {
   /** @type {Table<ReportRow>} */
-  const table = new Table(title, { name: fullName, open: (row) => row.function && address.go(choice(row)) });
+  const table = new Table(title, { name: fullName, open: (row) => address.go(choice(row)) });
   const note = make("p", { class: "faint" });
   return {
     element: make("div", { class: "scroller" }, table.element, note),
@@ -85,7 +85,7 @@ export class FunctionsTab {
   #table = new Table("Functions", {
     name: fullName,
     choose: (row) => address.amend(choice(row)),
-    open: (row) => address.go(row.function ? { tab: "source" } : row.tid ? { tid: `${row.tid}`, by: null }
+    open: (row) => address.go(row.name ? { tab: "source" } : row.tid ? { tid: `${row.tid}`, by: null }
       : row.pid ? { pid: `${row.pid}`, by: null } : row.object ? { object: patternOf(row.object), by: null } : {}),
   });
   #note = make("p", { class: "faint" });

@@ -33,7 +33,13 @@ export class Timeline {
     const rows = (this.#rows = new TimelineRows(kinds, () => this.#draw()));
     this.focused = rows.element;
     this.element = make("div", {}, rows.element, this.#spoken, this.#tip.notice, ...rows.notices);
-    this.controls = [searchBox("Find threads", "threads"),
+    const finder = searchBox("Find threads", "threads");
+    finder.title = "By name or id. Enter chooses all threads that have this in their names";
+    bindKeys(finder, {
+      Enter: () => finder.value && address.go({ comm: `*${finder.value}*`, pid: null, tid: null }),
+      ArrowDown: () => rows.element.focus(),
+    });
+    this.controls = [finder,
       chooser("Order of threads", "order", { "": "By cost", start: "By start", name: "By name" })];
     this.legend = rows.legend;
     this.#drag = new RangeDrag(rows.canvas, {

@@ -35,8 +35,8 @@ export function readColumns(layers, start, step) {
 }
 
 /** Darker than a box, since it has no text on it. @param {import("./boxes.js").Kind} kind */
-export function graphColour({ hue, saturation }) {
-  return `hsl(${hue} ${saturation}% 60%)`;
+export function graphColour({ name, hue, saturation }) {
+  return name === "blocked" || name === "runnable" ? schemeColour(name) : `hsl(${hue} ${saturation}% 60%)`;
 }
 
 /** With the digits that tell times this far apart from each other. @param {number} time @param {number} step */
