@@ -72,16 +72,17 @@ libinner_la_SOURCES = \
 	libperfdata/replay/kernel_map.c libperfdata/replay/kernel_map.h libperfdata/replay/machine.c \
 	libperfdata/replay/machine.h libperfdata/replay/mmap.c libperfdata/replay/order.c \
 	libperfdata/replay/order.h libperfdata/replay/space.c libperfdata/replay/space.h \
-	libperfdata/objects/binary.c libperfdata/objects/debug_file.c libperfdata/objects/debuginfod.c \
-	libperfdata/objects/debuginfod.h libperfdata/objects/elf.c libperfdata/objects/elf.h \
-	libperfdata/objects/finder.c libperfdata/objects/finder.h libperfdata/objects/folder_index.c \
-	libperfdata/objects/folder_index.h libperfdata/objects/function_starts.c \
-	libperfdata/objects/function_starts.h libperfdata/objects/go_table.c \
-	libperfdata/objects/go_table.h libperfdata/objects/module.c libperfdata/objects/module.h \
-	libperfdata/objects/pinned_file.c libperfdata/objects/pinned_file.h \
-	libperfdata/objects/section.c libperfdata/objects/section.h libperfdata/objects/segments.c \
-	libperfdata/objects/segments.h libperfdata/objects/source_file.c \
-	libperfdata/objects/source_file.h libperfdata/objects/zip.c libperfdata/objects/zip.h \
+	libperfdata/objects/binary.c libperfdata/objects/debug_file.c \
+	libperfdata/objects/debuginfod.c libperfdata/objects/debuginfod.h libperfdata/objects/elf.c \
+	libperfdata/objects/elf.h libperfdata/objects/finder.c libperfdata/objects/finder.h \
+	libperfdata/objects/folder_index.c libperfdata/objects/folder_index.h \
+	libperfdata/objects/function_starts.c libperfdata/objects/function_starts.h \
+	libperfdata/objects/go_table.c libperfdata/objects/go_table.h libperfdata/objects/module.c \
+	libperfdata/objects/module.h libperfdata/objects/pinned_file.c \
+	libperfdata/objects/pinned_file.h libperfdata/objects/section.c \
+	libperfdata/objects/section.h libperfdata/objects/segments.c libperfdata/objects/segments.h \
+	libperfdata/objects/source_file.c libperfdata/objects/source_file.h \
+	libperfdata/objects/zip.c libperfdata/objects/zip.h \
 	libperfdata/jit/file.c libperfdata/jit/file.h libperfdata/jit/jit.c libperfdata/jit/jit.h \
 	libperfdata/jit/jitdump.c libperfdata/jit/jitdump.h libperfdata/jit/late.c \
 	libperfdata/jit/late.h libperfdata/jit/perf_map.c libperfdata/jit/perf_map.h \
@@ -94,12 +95,12 @@ libinner_la_SOURCES = \
 	libperfdata/unwind/powerpc.c libperfdata/unwind/rules.c libperfdata/unwind/rules.h \
 	libperfdata/unwind/unwind.c libperfdata/unwind/unwind.h libperfdata/unwind/walk.c \
 	libperfdata/unwind/walk.h libperfdata/unwind/x86.h libperfdata/unwind/x86_64.c \
-	libperfdata/dwarf/code_ranges.c libperfdata/dwarf/code_ranges.h libperfdata/dwarf/containers.c \
-	libperfdata/dwarf/containers.h libperfdata/dwarf/dwarf.c libperfdata/dwarf/dwarf.h \
-	libperfdata/dwarf/entry.c libperfdata/dwarf/entry.h libperfdata/dwarf/file.c \
-	libperfdata/dwarf/file.h libperfdata/dwarf/form.c libperfdata/dwarf/form.h \
-	libperfdata/dwarf/line_table.c libperfdata/dwarf/line_table.h libperfdata/dwarf/split.c \
-	libperfdata/dwarf/split.h \
+	libperfdata/dwarf/code_ranges.c libperfdata/dwarf/code_ranges.h \
+	libperfdata/dwarf/containers.c libperfdata/dwarf/containers.h libperfdata/dwarf/dwarf.c \
+	libperfdata/dwarf/dwarf.h libperfdata/dwarf/entry.c libperfdata/dwarf/entry.h \
+	libperfdata/dwarf/file.c libperfdata/dwarf/file.h libperfdata/dwarf/form.c \
+	libperfdata/dwarf/form.h libperfdata/dwarf/line_table.c libperfdata/dwarf/line_table.h \
+	libperfdata/dwarf/split.c libperfdata/dwarf/split.h \
 	libperfdata/code/arm64.c libperfdata/code/arm64.h libperfdata/code/excerpt.c \
 	libperfdata/code/excerpt.h libperfdata/code/exits.c libperfdata/code/exits.h \
 	libperfdata/code/fingerprint.c libperfdata/code/fingerprint.h libperfdata/code/instruction.h \
@@ -109,14 +110,15 @@ libinner_la_SOURCES = \
 	libperfdata/symbols/demangle.h libperfdata/symbols/dwarf_names.c \
 	libperfdata/symbols/dwarf_names.h libperfdata/symbols/elf_symbols.c \
 	libperfdata/symbols/iberty.c libperfdata/symbols/iberty.h libperfdata/symbols/jit_names.c \
-	libperfdata/symbols/jit_names.h libperfdata/symbols/kallsyms.c libperfdata/symbols/kallsyms.h \
-	libperfdata/symbols/kernel.c libperfdata/symbols/kernel.h libperfdata/symbols/name_buffer.h \
-	libperfdata/symbols/names.c libperfdata/symbols/names.h libperfdata/symbols/namesakes.c \
-	libperfdata/symbols/namesakes.h libperfdata/symbols/native.c libperfdata/symbols/native.h \
-	libperfdata/symbols/origin.c libperfdata/symbols/origin.h libperfdata/symbols/place.h \
-	libperfdata/symbols/plt.c libperfdata/symbols/qualified.c libperfdata/symbols/qualified.h \
-	libperfdata/symbols/resolver.c libperfdata/symbols/resolver.h libperfdata/symbols/shelf.c \
-	libperfdata/symbols/shelf.h libperfdata/symbols/symbolizer.c libperfdata/symbols/symbolizer.h \
+	libperfdata/symbols/jit_names.h libperfdata/symbols/kallsyms.c \
+	libperfdata/symbols/kallsyms.h libperfdata/symbols/kernel.c libperfdata/symbols/kernel.h \
+	libperfdata/symbols/name_buffer.h libperfdata/symbols/names.c libperfdata/symbols/names.h \
+	libperfdata/symbols/namesakes.c libperfdata/symbols/namesakes.h libperfdata/symbols/native.c \
+	libperfdata/symbols/native.h libperfdata/symbols/origin.c libperfdata/symbols/origin.h \
+	libperfdata/symbols/place.h libperfdata/symbols/plt.c libperfdata/symbols/qualified.c \
+	libperfdata/symbols/qualified.h libperfdata/symbols/resolver.c \
+	libperfdata/symbols/resolver.h libperfdata/symbols/shelf.c libperfdata/symbols/shelf.h \
+	libperfdata/symbols/symbolizer.c libperfdata/symbols/symbolizer.h \
 	libperfdata/symbols/table.c libperfdata/symbols/table.h \
 	libperfdata/health/evidence.h libperfdata/health/files.c libperfdata/health/files.h \
 	libperfdata/health/findings.c libperfdata/health/findings.h libperfdata/health/health.c \
@@ -160,15 +162,17 @@ libinner_la_SOURCES = \
 	libperfdata/import/tasks.c libperfdata/import/tasks.h \
 	libperfdata/analysis/draft.c libperfdata/analysis/draft.h libperfdata/analysis/events.c \
 	libperfdata/analysis/events.h libperfdata/analysis/groups.c libperfdata/analysis/groups.h \
-	libperfdata/analysis/parts.c libperfdata/analysis/parts.h libperfdata/analysis/regroup.c \
-	libperfdata/analysis/regroup.h libperfdata/analysis/report.c libperfdata/analysis/report.h \
+	libperfdata/analysis/ledger.c libperfdata/analysis/ledger.h libperfdata/analysis/parts.c \
+	libperfdata/analysis/parts.h libperfdata/analysis/regroup.c libperfdata/analysis/regroup.h \
+	libperfdata/analysis/report.c libperfdata/analysis/report.h \
 	libperfdata/analysis/report_calls.c libperfdata/analysis/report_instructions.c \
 	libperfdata/analysis/report_lists.c libperfdata/analysis/report_source.c \
 	libperfdata/analysis/report_tree.c libperfdata/analysis/reshape.c \
 	libperfdata/analysis/reshape.h libperfdata/analysis/samples.c libperfdata/analysis/scan.c \
-	libperfdata/analysis/search.c libperfdata/analysis/search.h libperfdata/analysis/selection.c \
-	libperfdata/analysis/selection.h libperfdata/analysis/sources.c libperfdata/analysis/sources.h \
-	libperfdata/analysis/subtree.c libperfdata/analysis/subtree.h libperfdata/analysis/syscalls.c \
+	libperfdata/analysis/scope.h libperfdata/analysis/search.c libperfdata/analysis/search.h \
+	libperfdata/analysis/selection.c libperfdata/analysis/selection.h \
+	libperfdata/analysis/sources.c libperfdata/analysis/sources.h libperfdata/analysis/subtree.c \
+	libperfdata/analysis/subtree.h libperfdata/analysis/syscalls.c \
 	libperfdata/analysis/syscalls.h libperfdata/analysis/system.c libperfdata/analysis/system.h \
 	libperfdata/analysis/totals.c libperfdata/analysis/totals.h libperfdata/analysis/transform.c \
 	libperfdata/analysis/transform.h libperfdata/analysis/tree.c libperfdata/analysis/tree.h \

@@ -65,21 +65,36 @@ perfdata_error *pd_selection_load(perfdata_selection *selection)
     return NULL;
 }
 
-perfdata_error *pd_selection_weigh(perfdata_selection *selection)
+static perfdata_error *weigh_samples(perfdata_selection *selection, struct pd_cost *sum)
 {
-    if (selection->is_weighed)
-        return NULL;
     AUTO(pd_scan_free) struct pd_scan scan = {.selection = selection};
-    struct pd_cost sum = {0};
     selection->weights.count = 0;
     do {
         TRY(pd_scan_next(&scan));
         VEC_FOREACH (sample, &scan.samples) {
             struct pd_cost cost = pd_sample_cost(sample);
             TRY(pd_weigh(&selection->weights, &selection->weight_index, sample->stack, 0, cost));
-            pd_cost_add(&sum, cost);
+            pd_cost_add(sum, cost);
         }
     } while (scan.origin);
+    return NULL;
+}
+
+static perfdata_error *weigh_ledger(perfdata_selection *selection, struct pd_cost *sum)
+{
+    TRY(pd_ledger_weigh(&selection->ledger, &selection->filter, selection->kept_tasks,
+                        &selection->subtree, &selection->weights));
+    *sum = pd_cost_under(&selection->subtree, 0);
+    selection->is_reached = true;
+    return NULL;
+}
+
+perfdata_error *pd_selection_weigh(perfdata_selection *selection)
+{
+    if (selection->is_weighed)
+        return NULL;
+    struct pd_cost sum = {0};
+    TRY((selection->ledger.entries ? weigh_ledger : weigh_samples)(selection, &sum));
     selection->summary.samples = sum.samples;
     selection->summary.period = sum.period;
     /* What lies between the intervals of wall time is known only now. */
@@ -91,9 +106,9 @@ perfdata_error *pd_selection_weigh(perfdata_selection *selection)
 
 perfdata_error *pd_selection_reach(perfdata_selection *selection)
 {
+    TRY(pd_selection_weigh(selection));
     if (selection->is_reached)
         return NULL;
-    TRY(pd_selection_weigh(selection));
     if (selection->subtree.sums.count)
         pd_subtree_reweigh(&selection->subtree, &selection->weights);
     else
@@ -130,6 +145,30 @@ static perfdata_error *check_scope(const perfdata_selection *selection,
                : NULL;
 }
 
+/* An interval is cut down to a time range, and a reduced sample stands for many, so neither is an
+ * entry. */
+static perfdata_error *keep_ledger(perfdata_selection *selection)
+{
+    if (selection->ledger.entries || selection->choice.derived ||
+        selection->outline->recording.description.reduced.type)
+        return NULL;
+    AUTO(pd_ledger_free) struct pd_ledger ledger = {0};
+    AUTO(pd_scan_free) struct pd_scan scan = {.selection = selection};
+    size_t entered = 0;
+    TRY(pd_ledger_open(&ledger, &selection->subtree));
+    do {
+        TRY(pd_scan_next(&scan));
+        pd_ledger_enter(&ledger, &selection->subtree, scan.origin, &scan.samples);
+        entered += scan.samples.count;
+    } while (scan.origin);
+    if (entered != ledger.count)
+        return pd_damaged("%zu samples stand for %zu, though none were reduced", entered,
+                          ledger.count);
+    selection->ledger = ledger;
+    ledger = (struct pd_ledger){0};
+    return NULL;
+}
+
 perfdata_error *pd_selection_narrow(perfdata_selection *selection,
                                     const struct perfdata_filter *scope)
 {
@@ -137,6 +176,7 @@ perfdata_error *pd_selection_narrow(perfdata_selection *selection,
     TRY(check_scope(selection, scope));
     if (!selection->subtree.sums.count)
         TRY(pd_selection_reach(selection));
+    TRY(keep_ledger(selection));
     selection->is_weighed = selection->is_reached = false;
     filter->from_ns = scope->from_ns;
     filter->to_ns = scope->to_ns;
@@ -254,5 +294,6 @@ void perfdata_selection_free(perfdata_selection *selection)
     VEC_FREE(&selection->weights);
     VEC_FREE(&selection->weight_index);
     pd_subtree_free(&selection->subtree);
+    pd_ledger_free(&selection->ledger);
     free(selection);
 }

@@ -10,7 +10,8 @@
 #define PD_ANALYSIS_SELECTION_H
 
 #include "analysis/events.h"
-#include "analysis/subtree.h"
+#include "analysis/ledger.h"
+#include "analysis/scope.h"
 #include "analysis/transform.h"
 #include "analysis/waiters.h"
 #include "store/choice.h"
@@ -43,6 +44,9 @@ struct perfdata_selection {
     /* After pd_selection_reach(). */
     bool is_reached;
     struct pd_subtree subtree; /* of the weights */
+
+    struct pd_ledger
+        ledger; /* after pd_selection_narrow(), unless it has intervals or was reduced */
 };
 
 /* As perfdata_select(), of one recording. The filter's `recording`, `tags` and `sum` are ignored.
@@ -116,19 +120,5 @@ static inline struct pd_sample_origin pd_selection_origin(const perfdata_selecti
 /* Whether a loaded selection keeps some other span of time, which gets its transformed stack. */
 bool pd_select_span(const perfdata_selection *selection, const struct pd_sample_origin *origin,
                     struct pd_sample *span);
-
-/* The list ends in a negative number. NULL has all. */
-static inline bool pd_is_listed(const int64_t *list, int64_t number)
-{
-    while (list && *list >= 0 && *list != number)
-        list++;
-    return !list || *list >= 0;
-}
-
-/* Nanoseconds since a recording's first sample; 0 for a time that is earlier or unknown. */
-static inline uint64_t pd_elapsed(const struct pd_sample_origin *origin, int64_t time_ns)
-{
-    return time_ns > origin->start_ns ? (uint64_t)time_ns - origin->start_ns : 0;
-}
 
 #endif

@@ -144,14 +144,16 @@ perfdata_error *pd_subtree_build(struct pd_subtree *subtree, const struct pd_pro
     return add_up(subtree, weights);
 }
 
+uint32_t pd_sum_before(const struct pd_subtree *subtree, uint32_t stack)
+{
+    return subtree->nodes[places_of(subtree)[turn_of(subtree->stacks, stack)]].sum_before;
+}
+
 void pd_subtree_reweigh(struct pd_subtree *subtree, const pd_weights *weights)
 {
     struct pd_cost *sums = memset(subtree->sums.items, 0, subtree->sums.count * sizeof *sums);
-    const uint32_t *places = places_of(subtree);
-    VEC_FOREACH (weight, weights) {
-        uint32_t node = places[turn_of(subtree->stacks, weight->stack)];
-        sums[subtree->nodes[node].sum_before + 1] = weight->cost;
-    }
+    VEC_FOREACH (weight, weights)
+        sums[pd_sum_before(subtree, weight->stack) + 1] = weight->cost;
     for (size_t i = 1; i < subtree->sums.count; i++)
         pd_cost_add(&sums[i], sums[i - 1]);
 }

@@ -35,6 +35,9 @@ perfdata_error *pd_subtree_build(struct pd_subtree *subtree, const struct pd_pro
  * be without any cost. The time follows the weights, and not the nodes. */
 void pd_subtree_reweigh(struct pd_subtree *subtree, const pd_weights *weights);
 
+/* The `sum_before` of a stack's node. It had a weight when the subtree was built. */
+uint32_t pd_sum_before(const struct pd_subtree *subtree, uint32_t stack);
+
 void pd_subtree_free(struct pd_subtree *subtree);
 
 static inline struct pd_cost pd_cost_of_nodes(const struct pd_subtree *subtree, uint32_t first,

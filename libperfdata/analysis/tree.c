@@ -5,15 +5,20 @@
 
 enum { LOOKAHEAD = 16 }; /* cursors whose nodes are on their way to the cache */
 
+/* It has all that it needs of its frame, since each node that is read is a cache miss. */
 struct cursor {
     struct pd_cost cost;
-    uint32_t node, location; /* the node is the subtree's */
+    uint32_t location, innermost, outermost;
+    uint32_t node; /* of the subtree: going down its own, and going up its caller's */
 };
+
+typedef VEC(struct cursor) cursor_list;
 
 struct candidate {
     struct pd_cost total;
-    VEC(struct cursor) cursors;
+    cursor_list cursors;
     uint32_t parent, function, depth;
+    bool has_lines; /* some cursor's location has a file or a line */
 };
 
 struct builder {
@@ -23,6 +28,9 @@ struct builder {
     pd_tree *tree;
     uint32_t depth; /* of the last node */
     VEC(struct candidate) heap, children;
+    /* Going up, a cursor leads to one at most. So the child with the first takes over its parent's
+     * list. */
+    cursor_list heirloom;
     uint32_t *child_of;  /* by function: its place in `children`, from 1 */
     uint32_t *line_of;   /* by location: the location that stands for its line */
     struct pd_map lines; /* the same, by file and line */
@@ -45,15 +53,19 @@ static bool is_wanted(const struct builder *builder, uint32_t function)
 
 static perfdata_error *add_cursor(struct builder *builder, struct cursor cursor)
 {
-    uint32_t function = builder->profile->locations.items[cursor.location].function;
+    const struct pd_location *location = &builder->profile->locations.items[cursor.location];
+    uint32_t function = location->function;
     if (!builder->child_of[function]) {
-        TRY(VEC_PUSH(&builder->children, (struct candidate){.parent = builder->tree->count - 1,
+        TRY(VEC_PUSH(&builder->children, (struct candidate){.cursors = builder->heirloom,
+                                                            .parent = builder->tree->count - 1,
                                                             .function = function,
                                                             .depth = builder->depth + 1}));
         builder->child_of[function] = builder->children.count;
+        builder->heirloom = (cursor_list){0};
     }
     struct candidate *child = &builder->children.items[builder->child_of[function] - 1];
     pd_cost_add(&child->total, cursor.cost);
+    child->has_lines |= (location->file | location->line) != 0;
     if (!is_wanted(builder, function))
         return NULL;
     /* Going up, paths join. Cursors keep the subtree's order, so those that meet are neighbours. */
@@ -70,8 +82,10 @@ static perfdata_error *add_callees(struct builder *builder, uint32_t node)
     for (uint32_t child = node + 1; child < subtree->nodes[node].end;
          child = subtree->nodes[child].end) {
         struct cursor cursor = {.cost = pd_cost_under(subtree, child),
-                                .node = child,
-                                .location = outermost(&subtree->nodes[child])};
+                                .location = outermost(&subtree->nodes[child]),
+                                .innermost = subtree->nodes[child].first_location,
+                                .outermost = outermost(&subtree->nodes[child]),
+                                .node = child};
         if (cursor.cost.samples)
             TRY(add_cursor(builder, cursor));
     }
@@ -80,20 +94,22 @@ static perfdata_error *add_callees(struct builder *builder, uint32_t node)
 
 static perfdata_error *add_innermost(struct builder *builder, uint32_t node, struct pd_cost cost)
 {
-    uint32_t location = builder->subtree->nodes[node].first_location;
-    return node ? add_cursor(builder,
-                             (struct cursor){.cost = cost, .node = node, .location = location})
-                : NULL;
+    const struct pd_subtree_node *at = &builder->subtree->nodes[node];
+    struct cursor cursor = {.cost = cost,
+                            .location = at->first_location,
+                            .innermost = at->first_location,
+                            .outermost = outermost(at),
+                            .node = at->parent};
+    return node ? add_cursor(builder, cursor) : NULL;
 }
 
 static perfdata_error *advance(struct builder *builder, struct cursor cursor)
 {
-    const struct pd_subtree_node *node = &builder->subtree->nodes[cursor.node];
     if (!builder->options.bottom_up) {
-        if (cursor.location-- == node->first_location)
+        if (cursor.location-- == cursor.innermost)
             return add_callees(builder, cursor.node);
-    } else if (cursor.location++ == outermost(node)) {
-        return add_innermost(builder, node->parent, cursor.cost);
+    } else if (cursor.location++ == cursor.outermost) {
+        return add_innermost(builder, cursor.node, cursor.cost);
     }
     return add_cursor(builder, cursor);
 }
@@ -184,15 +200,17 @@ static const struct cursor *hottest(const struct builder *builder, const struct 
 static perfdata_error *add_node(struct builder *builder, const struct candidate *chosen)
 {
     builder->depth = chosen->depth;
-    TRY(number_lines(builder, chosen));
-    const struct cursor *best = hottest(builder, chosen);
-    TRY(VEC_PUSH(builder->tree,
-                 (struct pd_tree_node){
-                     .total = chosen->total,
-                     .parent = chosen->parent,
-                     .location = best->location,
-                     .inlined = best->location != outermost(&builder->subtree->nodes[best->node]),
-                 }));
+    const struct cursor *best = chosen->cursors.items;
+    if (chosen->has_lines) {
+        TRY(number_lines(builder, chosen));
+        best = hottest(builder, chosen);
+    }
+    TRY(VEC_PUSH(builder->tree, (struct pd_tree_node){
+                                    .total = chosen->total,
+                                    .parent = chosen->parent,
+                                    .location = best->location,
+                                    .inlined = best->location != best->outermost,
+                                }));
     VEC_FOREACH (cursor, &chosen->cursors) {
         if (VEC_LAST(&chosen->cursors) - cursor >= LOOKAHEAD)
             __builtin_prefetch(&builder->subtree->nodes[cursor[LOOKAHEAD].node]);
@@ -224,8 +242,11 @@ static perfdata_error *build(struct builder *builder)
     while (builder->heap.count && builder->tree->count <= most) {
         TRY(pd_stop_check_at(builder->options.stop, builder->tree->count - 1));
         struct candidate chosen = pop(builder);
+        if (builder->options.bottom_up)
+            builder->heirloom =
+                (cursor_list){.items = chosen.cursors.items, .capacity = chosen.cursors.capacity};
         perfdata_error *error = add_node(builder, &chosen);
-        VEC_FREE(&chosen.cursors);
+        VEC_FREE(builder->options.bottom_up ? &builder->heirloom : &chosen.cursors);
         TRY(error);
     }
     return NULL;
