@@ -154,6 +154,16 @@ def test_tiers_and_clones_are_one_row_for_people(tmp_path):
     assert len(costs(database)) == len(shown(database, "--full-names")) == 5
 
 
+@pytest.mark.parametrize("merged, tiers", [
+    ("JS:fib /a.js:1:1", ["JS:~fib /a.js:1:1", "JS:*fib /a.js:1:1"]),
+    ("JS:fib /a.js:1:1", ["JS:fib /a.js:1:1", "JS:^fib /a.js:1:1"]),
+    ("int [A] A::Fib(int32)", ["int [A] A::Fib(int32)[QuickJitted]", "int [A] A::Fib(int32)[OptimizedTier1]"])])
+def test_the_name_of_all_tiers_is_a_pattern(tmp_path, merged, tiers):
+    database = from_stacks(tmp_path, {(name,): 1 for name in [*tiers, "JS:*fib /b.js:1:1"]})
+    assert set(costs(database, "--below", merged)) == set(tiers)
+    assert set(costs(database, "--drop", merged)) == {"JS:*fib /b.js:1:1"}
+
+
 def test_instances_are_merged_on_request(tmp_path):
     database = from_stacks(tmp_path, {("void f<int>(int)", "void f<long>(long)"): 3, ("void f<char>(char)",): 1,
                                       ("g(int)",): 1, ("g(long)",): 1})

@@ -93,7 +93,7 @@ def test_unnamed_code_by_range(tmp_path):
     image = build(tmp_path / "prog", CHAIN)
     run("strip", image.path)
     database = load(tmp_path, image.recording([image["outer"], image["in_inner"], image["main"]])).path
-    assert costs(database) == {None: (3, 3)}
+    assert costs(database) == costs(database, "--below", "[prog]") == {None: (3, 3)}
     ranges = {tuple(int(number, 16) for number in re.fullmatch(r"\[prog\+(\w+)\.\.(\w+)\]", name).groups()): own
               for name, (own, _) in costs(database, "--split-unnamed").items()}
     assert ranges == {(image.symbols[first][0], image.symbols[last][0]): count

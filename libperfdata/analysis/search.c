@@ -2,6 +2,7 @@
 
 #include "model/pattern.h"
 #include "names/copied.h"
+#include "names/short.h"
 
 #include <ctype.h>
 
@@ -21,6 +22,22 @@ static perfdata_error *search_unnamed(const struct pd_profile *profile, const ch
     return NULL;
 }
 
+/* Reports show the tiers of a function under one name, which none of them need have. */
+static perfdata_error *search_copies(const struct pd_profile *profile, const char *text,
+                                     bool *marks, bool *found)
+{
+    AUTO(pd_arena_free) struct pd_arena arena = {0};
+    for (size_t i = 1; i < profile->functions.count; i++) {
+        const char *name = profile->functions.items[i].name;
+        if (!name || *name != *text)
+            continue;
+        TRY_ALLOC(name = pd_name_of_all_copies(&arena, name));
+        if (!strcmp(name, text))
+            *found = marks[i] = true;
+    }
+    return NULL;
+}
+
 perfdata_error *pd_search_functions(const struct pd_profile *profile, const char *text, bool *marks,
                                     bool *found)
 {
@@ -29,6 +46,7 @@ perfdata_error *pd_search_functions(const struct pd_profile *profile, const char
     for (size_t i = 1; i < profile->functions.count; i++)
         if (pd_function_matches(pattern, &profile->functions.items[i]))
             *found = marks[i] = true;
+    TRY(search_copies(profile, text, marks, found));
     if (*found)
         return NULL;
     TRY(search_unnamed(profile, text, marks, found));
