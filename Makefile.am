@@ -312,6 +312,7 @@ dist_man1_MANS = \
 	doc/man/perfdata-list.1 doc/man/perfdata-query.1 doc/man/perfdata-relabel.1 \
 	doc/man/perfdata-remove.1 doc/man/perfdata-report.1 doc/man/perfdata-script.1 \
 	doc/man/perfdata-symbolize.1 doc/man/perfdata-annotate.1 doc/man/perfdata-compare.1 \
+	doc/man/perfdata-view.1 \
 	doc/man/perfdata-reduce.1 doc/man/perfdata-trend.1 doc/man/perfdata-latency.1
 
 nobase_dist_doc_DATA = README.md examples/frames.c examples/records.c \
@@ -319,6 +320,7 @@ nobase_dist_doc_DATA = README.md examples/frames.c examples/records.c \
 	doc/ci/perf.budget doc/commands.md doc/diff-method.md doc/exports.md doc/flamegraph.png \
 	doc/history.md doc/kernel.md doc/limits.md doc/performance.md doc/queries.md \
 	doc/recording.md doc/reports.md doc/schema.md doc/symbols.md doc/annotate.md doc/trend.md \
+	doc/view.md doc/view.png \
 	doc/latency.md
 
 completiondir = $(datadir)/bash-completion/completions
@@ -329,7 +331,8 @@ dist_completion_DATA = completion/perfdata
 EXTRA_PROGRAMS = examples/records
 examples_records_LDADD = libinner.la
 CLEANFILES += $(EXTRA_PROGRAMS)
-EXTRA_DIST += bench/histories bench/packer.c bench/record bench/run bench/workload.js bench/workload.py bench/workload.sh
+EXTRA_DIST += bench/explore bench/histories bench/packer.c bench/record bench/run bench/workload.js \
+	bench/workload.py bench/workload.sh
 BENCH_DIR = bench-data
 
 .PHONY: bench

@@ -59,8 +59,7 @@ export const address = {
   /** @param {string} key */
   has: (key) => parameters.has(key),
   /** The parameters of these keys, in their order. @param {string[]} keys */
-  pick: (keys) =>
-    new URLSearchParams(keys.flatMap((key) => parameters.getAll(key).map((value) => [key, value]))),
+  pick: (keys) => new URLSearchParams(keys.flatMap((key) => parameters.getAll(key).map((value) => [key, value]))),
   /** A step, which Back undoes. @param {Changes} changes */
   go: (changes) => changeAddress(changes, true),
   /** Amends the last step. @param {Changes} changes */
@@ -88,7 +87,12 @@ export function flagBox(text, key, others = {}) {
 /** Typing in it is one step. @param {string} label @param {string} key */
 export function searchBox(label, key, hint = label) {
   const box = make("input", {
-    type: "search", id: key, placeholder: hint, "aria-label": label, autocomplete: "off", spellcheck: "false",
+    type: "search",
+    id: key,
+    placeholder: hint,
+    "aria-label": label,
+    autocomplete: "off",
+    spellcheck: "false",
   });
   box.oninput = () => (box.value && address.has(key) ? address.amend : address.go)({ [key]: box.value });
   address.follow(() => box.value !== address.get(key) && (box.value = address.get(key)));
@@ -98,8 +102,11 @@ export function searchBox(label, key, hint = label) {
 /** The first option is the default. @param {string} label @param {string} key
  * @param {Record<string, string>} options the text for each value */
 export function chooser(label, key, options) {
-  const select = make("select", { "aria-label": label, autocomplete: "off" },
-    ...Object.entries(options).map(([value, text]) => make("option", { value }, text)));
+  const select = make(
+    "select",
+    { "aria-label": label, autocomplete: "off" },
+    ...Object.entries(options).map(([value, text]) => make("option", { value }, text)),
+  );
   select.onchange = () => address.go({ [key]: select.selectedIndex > 0 && select.value });
   address.follow(() => (select.selectedIndex = Math.max(0, Object.keys(options).indexOf(address.get(key)))));
   return select;

@@ -82,7 +82,7 @@ export function omittedCost(box) {
  * @param {Box} start @param {(box: Box) => boolean} visit */
 export function walk(start, visit) {
   const pending = [start];
-  for (let box; (box = pending.pop()); ) if (visit(box)) for (const child of box.children) pending.push(child);
+  for (let box; (box = pending.pop());) if (visit(box)) for (const child of box.children) pending.push(child);
 }
 
 /** Those without a match above them, the costliest first. @param {Box} root */
@@ -102,7 +102,10 @@ export function lineage(box) {
 
 /** What stands for a box in the address. @param {Box} box */
 export function pathTo(box) {
-  return lineage(box).slice(1).map(({ frame }) => frame.key).join(".");
+  return lineage(box)
+    .slice(1)
+    .map(({ frame }) => frame.key)
+    .join(".");
 }
 
 /** The box at the end of the path, or the last one that the tree has on the way.

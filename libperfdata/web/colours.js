@@ -21,8 +21,13 @@ export function changeColour(base, head) {
   return `hsl(${head > base ? 4 : 214} ${Math.round(90 * Math.sqrt(strength))}% ${Math.round(87 - 22 * strength)}%)`;
 }
 
-export const CHANGES = [["halved", 0.5], ["-20%", 0.8], ["the same", 1], ["+25%", 1.25], ["doubled", 2]]
-  .map(([name, factor]) => ({ name: `${name}`, colour: changeColour(1, Number(factor)) }));
+export const CHANGES = [
+  ["halved", 0.5],
+  ["-20%", 0.8],
+  ["the same", 1],
+  ["+25%", 1.25],
+  ["doubled", 2],
+].map(([name, factor]) => ({ name: `${name}`, colour: changeColour(1, Number(factor)) }));
 
 /** The shade follows the name, so that neighbours differ and a function keeps its colour.
  * @param {import("./boxes.js").Kind} kind */

@@ -25,21 +25,36 @@ function quoted(word) {
 }
 
 /** A diff names its input once for each side. @param {Command} command @param {About} about */
-function commandLine({ name, operands = [], flags = {}, keys = FILTER_KEYS }, { input: [path, ...importFlags], sourceDir }) {
+function commandLine(
+  { name, operands = [], flags = {}, keys = FILTER_KEYS },
+  { input: [path, ...importFlags], sourceDir },
+) {
   const readsSource = name === "annotate" || "source" in flags;
   const parameters = changed(address.pick(keys), { ...flags, "source-dir": readsSource && sourceDir });
   const words = [...parameters].flatMap(([key, value]) => (value ? [`--${key}`, value] : [`--${key}`]));
   const inputs = [path, ...(name === "diff" ? [path] : []), ...operands];
   const rest = [...(name === "query" ? [] : importFlags), ...words];
   const looksLikeFlag = inputs.some((word) => word.startsWith("-"));
-  return ["perfdata", name, ...(looksLikeFlag ? [...rest, "--", ...inputs] : [...inputs, ...rest])].map(quoted).join(" ");
+  return ["perfdata", name, ...(looksLikeFlag ? [...rest, "--", ...inputs] : [...inputs, ...rest])]
+    .map(quoted)
+    .join(" ");
 }
 
 /** @param {Command[]} commands @param {About} about */
 export function showCommands(commands, about) {
-  byId("commands").replaceChildren(...commands.flatMap((command) => {
-    const line = commandLine(command, about);
-    return [make("dt", {}, command.prints), make("dd", {}, make("code", {}, line), copyButton("Copy", () => line))];
-  }));
+  byId("commands").replaceChildren(
+    ...commands.flatMap((command) => {
+      const line = commandLine(command, about);
+      return [
+        make("dt", {}, command.prints),
+        make(
+          "dd",
+          {},
+          make("code", {}, line),
+          copyButton("Copy", () => line),
+        ),
+      ];
+    }),
+  );
   /** @type {HTMLDialogElement} */ (byId("command-dialog")).showModal();
 }

@@ -16,11 +16,14 @@ const DIFF_KEYS = [...STACK_KEYS, ...THREAD_KEYS, "cpu", "shares"];
 
 /** @param {string} side */
 function rangeButton(side) {
-  const element = button("", () => address.go({ ...spanChanges(readSpan(), `${side}-`), ...spanChanges(undefined), "compare-focus": null }));
+  const element = button("", () =>
+    address.go({ ...spanChanges(readSpan(), `${side}-`), ...spanChanges(undefined), "compare-focus": null }),
+  );
   element.title = `Make the selected range the ${side}`;
   address.follow(() => {
     const [from, to] = readSpan(`${side}-`) ?? [];
-    const range = to === undefined ? "" : `${seconds(from ?? 0)} s to ${to < Infinity ? `${seconds(to)} s` : "the end"}`;
+    const range =
+      to === undefined ? "" : `${seconds(from ?? 0)} s to ${to < Infinity ? `${seconds(to)} s` : "the end"}`;
     element.textContent = readSpan() || !range ? `Use the selection as ${side}` : `${side}: ${range}`;
     element.disabled = !readSpan();
   });
@@ -34,7 +37,9 @@ function sidePicker(side, runs) {
     const { label = null, tag = null } = runs[select.selectedIndex - 1];
     address.go({ [`${side}-label`]: label, [`${side}-tag`]: tag, "compare-focus": null });
   };
-  address.follow(() => (select.selectedIndex = 1 + findRuns(runs, address.get(`${side}-label`), address.get(`${side}-tag`))));
+  address.follow(
+    () => (select.selectedIndex = 1 + findRuns(runs, address.get(`${side}-label`), address.get(`${side}-tag`))),
+  );
   return select;
 }
 
@@ -56,7 +61,13 @@ export class CompareTab {
 
   title = "Compare";
   focused = this.#flame.element;
-  element = make("div", { class: "split" }, make("div", { class: "covered wide" }, this.focused), this.#verdict, this.asker.notice);
+  element = make(
+    "div",
+    { class: "split" },
+    make("div", { class: "covered wide" }, this.focused),
+    this.#verdict,
+    this.asker.notice,
+  );
 
   /** @param {Runs[]} runs @param {import("./heading.js").Heading} heading */
   constructor(runs, heading) {
@@ -65,8 +76,15 @@ export class CompareTab {
     this.#hasRuns = runs.length > 1;
     subject.hidden = !this.#hasRuns;
     this.#pickers = make("span", { class: "group" }, ...SIDES.map((side) => sidePicker(side, runs)));
-    this.controls = [subject, this.#ranges, this.#pickers, flagBox("By shares", "shares"),
-      chooser("Colour", "colour", { "": "Colour by change", evidence: "Colour by evidence" }), this.#flame.reset, this.#flame.legend];
+    this.controls = [
+      subject,
+      this.#ranges,
+      this.#pickers,
+      flagBox("By shares", "shares"),
+      chooser("Colour", "colour", { "": "Colour by change", evidence: "Colour by evidence" }),
+      this.#flame.reset,
+      this.#flame.legend,
+    ];
   }
 
   /** The flags of the event and of each side, or undefined while a side is not chosen. */
@@ -75,7 +93,12 @@ export class CompareTab {
     const keys = SIDES.map((side) => (ofRuns ? ["label", "tag"] : ["from", "to"]).map((key) => `${side}-${key}`));
     const label = !ofRuns && this.#hasRuns && `${summary?.recording}`;
     if (!keys.every((side) => side.some(address.has)) || !summary) return undefined;
-    return { event: address.get("event") || summary.event, "base-label": label, "head-label": label, ...Object.fromEntries(keys.flat().map((key) => [key, address.get(key)])) };
+    return {
+      event: address.get("event") || summary.event,
+      "base-label": label,
+      "head-label": label,
+      ...Object.fromEntries(keys.flat().map((key) => [key, address.get(key)])),
+    };
   }
 
   update() {
@@ -83,8 +106,11 @@ export class CompareTab {
     this.#ranges.hidden = address.has("compare");
     this.#pickers.hidden = !address.has("compare");
     if (!sides)
-      this.asker.rest(address.has("compare") ? "Choose the runs of the base and of the head."
-        : "Select a range in the timeline and use it as the base. Then select another, and use it as the head.");
+      this.asker.rest(
+        address.has("compare")
+          ? "Choose the runs of the base and of the head."
+          : "Select a range in the timeline and use it as the base. Then select another, and use it as the head.",
+      );
     else if (this.asker.ask(question(sides, DIFF_KEYS))) this.#draw();
   }
 
@@ -95,8 +121,16 @@ export class CompareTab {
   /** @returns {import("./commands.js").Command[]} */
   commands() {
     const flags = this.#sides();
-    return flags ? [{ prints: "The verdict", name: "diff", flags, keys: DIFF_KEYS },
-      { prints: "The verdict and the graph, as a page to keep", name: "diff", keys: DIFF_KEYS,
-        flags: { ...flags, format: "html", output: "diff.html" } }] : [];
+    return flags
+      ? [
+          { prints: "The verdict", name: "diff", flags, keys: DIFF_KEYS },
+          {
+            prints: "The verdict and the graph, as a page to keep",
+            name: "diff",
+            keys: DIFF_KEYS,
+            flags: { ...flags, format: "html", output: "diff.html" },
+          },
+        ]
+      : [];
   }
 }

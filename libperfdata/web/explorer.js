@@ -66,11 +66,14 @@ function startChosen() {
     ["f", "Fold", "Fold its recursion", () => addStep("fold", name.textContent)],
     ["d", "Drop", "Leave out the samples under it", () => addStep("drop", name.textContent)],
   ];
-  const buttons = [copyButton("Copy name", () => name.textContent), ...actions.map(([key, text, says, act]) => {
-    const element = button(text, act, { title: `${says}. Key: ${key}` });
-    bindKeys(document.body, { [key]: () => element.click() });
-    return element;
-  })];
+  const buttons = [
+    copyButton("Copy name", () => name.textContent),
+    ...actions.map(([key, text, says, act]) => {
+      const element = button(text, act, { title: `${says}. Key: ${key}` });
+      bindKeys(document.body, { [key]: () => element.click() });
+      return element;
+    }),
+  ];
   byId("chosen").append(...buttons, name);
   address.followKeys(["function"], () => {
     name.textContent = name.title = address.get("function");
@@ -87,17 +90,34 @@ async function start() {
   document.title = `${baseName(about.input[0])} – perfdata`;
   const heading = new Heading(runs, () => shown().update());
   const shown = startTabs({
-    "": new FlameTab(), tree: new TreeTab(), functions: new FunctionsTab(), source: new SourceTab(),
-    compare: new CompareTab(runs, heading), sql: new SqlTab(heading),
+    "": new FlameTab(),
+    tree: new TreeTab(),
+    functions: new FunctionsTab(),
+    source: new SourceTab(),
+    compare: new CompareTab(runs, heading),
+    sql: new SqlTab(heading),
   });
   new TimePane(about.kinds).start();
   startSteps();
   startChosen();
   const search = searchBox("Search", "search", "Search functions ( / )");
   byId("matched").after(search);
-  byId("command").onclick = () => showCommands([...shown().commands(),
-    ...(heading.hasWaits ? [{ prints: "What the threads waited for", name: "latency", keys: ["recording", "tag", "pid", "tid", "comm", "from", "to"] }] : []),
-  ], about);
+  byId("command").onclick = () =>
+    showCommands(
+      [
+        ...shown().commands(),
+        ...(heading.hasWaits
+          ? [
+              {
+                prints: "What the threads waited for",
+                name: "latency",
+                keys: ["recording", "tag", "pid", "tid", "comm", "from", "to"],
+              },
+            ]
+          : []),
+      ],
+      about,
+    );
   byId("help").onclick = () => /** @type {HTMLDialogElement} */ (byId("help-dialog")).showModal();
   bindKeys(search, { Enter: () => shown().nextMatch?.(), ArrowDown: () => shown().focused.focus() });
   bindKeys(document.body, {
@@ -110,8 +130,11 @@ async function start() {
   shown().focused.focus();
 }
 
-start().then(() => byId("starting").remove(), (error) => {
-  byId("starting").className = "notice wrong";
-  byId("starting").ariaBusy = "false";
-  byId("starting").textContent = error.message;
-});
+start().then(
+  () => byId("starting").remove(),
+  (error) => {
+    byId("starting").className = "notice wrong";
+    byId("starting").ariaBusy = "false";
+    byId("starting").textContent = error.message;
+  },
+);

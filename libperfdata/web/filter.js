@@ -7,8 +7,18 @@ import { seconds } from "./format.js";
 
 export const RECORDING_KEYS = ["recording", "tag", "sum"];
 export const STACK_KEYS = [
-  "object", "below", "drop", "hide", "show", "fold", "where", "no-inline", "my-code", "split-unnamed",
-  "merge-templates", "full-names",
+  "object",
+  "below",
+  "drop",
+  "hide",
+  "show",
+  "fold",
+  "where",
+  "no-inline",
+  "my-code",
+  "split-unnamed",
+  "merge-templates",
+  "full-names",
 ];
 export const THREAD_KEYS = ["pid", "tid", "comm"];
 /** A change to the others is answered from what the program has already loaded. */

@@ -29,8 +29,12 @@ export class FlameGraph {
   #choose;
   #zoomKey;
 
-  element = make("div", { class: "flame", tabindex: "0", role: "application", "aria-label": "Flame graph" },
-    this.#extent, this.#spoken);
+  element = make(
+    "div",
+    { class: "flame", tabindex: "0", role: "application", "aria-label": "Flame graph" },
+    this.#extent,
+    this.#spoken,
+  );
   legend = make("span", { class: "legend" });
   reset = button("Reset zoom", () => address.go({ [this.#zoomKey]: null }));
 
@@ -73,13 +77,20 @@ export class FlameGraph {
     this.#unfolds &&= Boolean(isSame);
     this.#place(isSame ? undefined : 0);
     const kinds = new Set(this.#rows.flat().map(({ box }) => (box.parent ? box.frame.kind : -1)));
-    fillLegend(this.legend, graph.differential ? (byChange ? CHANGES : EVIDENCE)
-      : graph.kinds.filter((_, kind) => kinds.has(kind)).map((kind) => ({ ...kind, colour: kindColour(kind) })));
+    fillLegend(
+      this.legend,
+      graph.differential
+        ? byChange
+          ? CHANGES
+          : EVIDENCE
+        : graph.kinds.filter((_, kind) => kinds.has(kind)).map((kind) => ({ ...kind, colour: kindColour(kind) })),
+    );
   }
 
   /** The drawn matches without a match above them, the widest first. */
   #matches() {
-    return this.#rows.flat()
+    return this.#rows
+      .flat()
       .filter(({ role, box }) => role === "box" && box.frame.matches)
       .filter(({ box }) => lineage(box).find(({ frame }) => frame.matches) === box || box === this.#focus)
       .sort((a, b) => b.width - a.width);
@@ -138,7 +149,9 @@ export class FlameGraph {
   #tileAt({ clientX, clientY }) {
     const { left, top } = this.#canvas.getBoundingClientRect();
     const rows = Math.floor((clientY - top - this.#top(0)) / FLAME_ROW);
-    return this.#rows[this.#rises ? -rows : rows]?.find(({ x, width }) => clientX - left >= x && clientX - left < x + width);
+    return this.#rows[this.#rises ? -rows : rows]?.find(
+      ({ x, width }) => clientX - left >= x && clientX - left < x + width,
+    );
   }
 
   /** @param {MouseEvent | undefined} event */
@@ -178,7 +191,10 @@ export class FlameGraph {
     const from = this.#cursorTile();
     if (!from) return;
     const row = (this.#rows[from.row + deeper] ?? []).filter(({ role }) => role !== "omitted");
-    const [parent, children] = [from.box.parent, row.filter(({ box, role }) => role !== "box" || box.parent === from.box)];
+    const [parent, children] = [
+      from.box.parent,
+      row.filter(({ box, role }) => role !== "box" || box.parent === from.box),
+    ];
     if (right) this.#moveTo(row[row.indexOf(from) + right]);
     else if (deeper < 0) this.#moveTo(row.find(({ box, role }) => box === parent || role !== "box"));
     else this.#moveTo(children.sort((a, b) => b.width - a.width)[0]);
@@ -192,7 +208,10 @@ export class FlameGraph {
     this.#scrollTo(tile, 0);
     const { left, top } = this.#canvas.getBoundingClientRect();
     const lines = describeTile(tile, this.#graph);
-    this.#spoken.textContent = lines.slice(0, 2).map((line) => line && line.textContent).join(", ");
+    this.#spoken.textContent = lines
+      .slice(0, 2)
+      .map((line) => line && line.textContent)
+      .join(", ");
     showTooltip({ clientX: left + tile.x, clientY: top + this.#top(tile.row) + 2 }, lines);
   }
 

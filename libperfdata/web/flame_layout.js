@@ -22,7 +22,9 @@ const NEAREST_CALLERS = 2;
  * @param {Box} focus @param {number} width @param {boolean} unfolds all callers */
 function callerRows(focus, width, unfolds) {
   /** @type {Tile[]} */
-  const tiles = lineage(focus).slice(0, -1).map((box) => ({ role: "caller", box, value: box.value, row: 0, x: 0, width }));
+  const tiles = lineage(focus)
+    .slice(0, -1)
+    .map((box) => ({ role: "caller", box, value: box.value, row: 0, x: 0, width }));
   const far = tiles.length - 1 - NEAREST_CALLERS;
   if (far > 1 && !unfolds) tiles.splice(1, far, { ...tiles[far], role: "folded", value: far });
   return tiles.map((tile, row) => [{ ...tile, row }]);

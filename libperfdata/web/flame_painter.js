@@ -62,8 +62,11 @@ export function describeTile({ role, box, value }, { differential, isTime, kinds
   const share = (cost) => `${percent(cost, whole)} · ${amount(cost, isTime)}`;
   if (role === "folded") return [tipLine(`${value} more rows`, "name"), tipLine("Click to show them", "faint")];
   if (role === "omitted")
-    return [tipLine("Boxes too small to draw", "name"), tipLine(share(value)),
-      tipLine(`They are no part of the own cost of ${name}`, "faint")];
+    return [
+      tipLine("Boxes too small to draw", "name"),
+      tipLine(share(value)),
+      tipLine(`They are no part of the own cost of ${name}`, "faint"),
+    ];
   const change = box.base ? (value < box.base ? "" : "+") + percent(value - box.base, box.base) : "new";
   const costs = differential
     ? [`${amount(box.base, isTime)} → ${amount(value, isTime)} (${change}) · ${EVIDENCE[box.evidence].name}`]

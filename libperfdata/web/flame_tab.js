@@ -30,8 +30,11 @@ export function readTree({ graph, wayToMatch = [] }) {
 /** @returns {import("./commands.js").Command} */
 export function treeCommand() {
   const inverted = address.has("inverted");
-  return { prints: "The call tree", name: "report",
-    flags: { [inverted ? "bottom-up" : "top-down"]: true, "whole-stacks": inverted && address.has("whole-stacks") } };
+  return {
+    prints: "The call tree",
+    name: "report",
+    flags: { [inverted ? "bottom-up" : "top-down"]: true, "whole-stacks": inverted && address.has("whole-stacks") },
+  };
 }
 
 export function invertedBox() {
@@ -72,6 +75,9 @@ export class FlameTab {
 
   /** @returns {import("./commands.js").Command[]} */
   commands() {
-    return [{ prints: "The flame graph, as a page to keep", name: "flamegraph", flags: { output: "flamegraph.html" } }, treeCommand()];
+    return [
+      { prints: "The flame graph, as a page to keep", name: "flamegraph", flags: { output: "flamegraph.html" } },
+      treeCommand(),
+    ];
   }
 }

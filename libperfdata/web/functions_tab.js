@@ -43,7 +43,10 @@ const NAME_COLUMN = { title: "Function", style: "name", cell: ({ name }) => name
 /** @type {Record<string, ReportColumn[]>} */
 const LABELS = {
   "": [NAME_COLUMN, OBJECT_COLUMN],
-  line: [{ title: "Line", style: "object", cell: ({ file, line }) => (file ? `${baseName(file)}:${line}` : "") }, NAME_COLUMN],
+  line: [
+    { title: "Line", style: "object", cell: ({ file, line }) => (file ? `${baseName(file)}:${line}` : "") },
+    NAME_COLUMN,
+  ],
   file: [{ title: "File", style: "name", cell: ({ file }) => file ?? "[no file]" }],
   object: [{ title: "Object", style: "name", cell: ({ object }) => object ?? "[no object]" }],
   thread: [{ title: "Thread", style: "name", cell: ({ comm, tid }) => `${comm ?? ""} (${tid})` }],
@@ -57,7 +60,10 @@ function fullName(row) {
 
 /** @param {ReportRow} row */
 function isChosen(row) {
-  return patternOf(row.function ?? row.name ?? "?") === address.get("function") && (!row.line || `${row.line}` === address.get("line"));
+  return (
+    patternOf(row.function ?? row.name ?? "?") === address.get("function") &&
+    (!row.line || `${row.line}` === address.get("line"))
+  );
 }
 
 /** @param {ReportRow} row */
@@ -74,8 +80,16 @@ function callTable(title) {
     element: make("div", { class: "scroller" }, table.element, note),
     /** @param {ReportRow[]} rows @param {import("./server.js").Summary} summary */
     fill(rows, { period, isTime }) {
-      table.fill([...costColumns("total", "Cost", period, isTime), { ...NAME_COLUMN, title }], rows.slice(0, FIRST_ROWS));
-      note.textContent = rows.length > FIRST_ROWS ? `The costliest ${FIRST_ROWS} of ${grouped(rows.length)}.` : rows.length ? "" : "None.";
+      table.fill(
+        [...costColumns("total", "Cost", period, isTime), { ...NAME_COLUMN, title }],
+        rows.slice(0, FIRST_ROWS),
+      );
+      note.textContent =
+        rows.length > FIRST_ROWS
+          ? `The costliest ${FIRST_ROWS} of ${grouped(rows.length)}.`
+          : rows.length
+            ? ""
+            : "None.";
     },
   };
 }
@@ -85,8 +99,18 @@ export class FunctionsTab {
   #table = new Table("Functions", {
     name: fullName,
     choose: (row) => address.amend(choice(row)),
-    open: (row) => address.go(row.name ? { tab: "source" } : row.tid ? { tid: `${row.tid}`, by: null }
-      : row.pid ? { pid: `${row.pid}`, by: null } : row.object ? { object: patternOf(row.object), by: null } : {}),
+    open: (row) =>
+      address.go(
+        row.name
+          ? { tab: "source" }
+          : row.tid
+            ? { tid: `${row.tid}`, by: null }
+            : row.pid
+              ? { pid: `${row.pid}`, by: null }
+              : row.object
+                ? { object: patternOf(row.object), by: null }
+                : {},
+      ),
   });
   #note = make("p", { class: "faint" });
   #calls = { caller: callTable("Callers"), callee: callTable("Callees") };
@@ -94,17 +118,43 @@ export class FunctionsTab {
   asker = new Asker("report", (report) => this.#fill(report));
   /** @type {Asker<Report>} */
   #callAsker = new Asker("report", ({ rows, summary }) => {
-    for (const [relation, table] of Object.entries(this.#calls)) table.fill(rows.filter((row) => row.relation === relation), summary);
+    for (const [relation, table] of Object.entries(this.#calls))
+      table.fill(
+        rows.filter((row) => row.relation === relation),
+        summary,
+      );
     return rows.length ? "" : "This function has no samples in the selection.";
   });
 
   title = "Functions";
   focused = this.#table.element;
-  element = make("div", { class: "split" },
-    make("div", { class: "covered wide" }, make("div", { class: "scroller" }, this.focused, this.#note), this.asker.notice),
-    make("div", { class: "covered stacked" }, this.#calls.caller.element, this.#calls.callee.element, this.#callAsker.notice));
-  controls = [chooser("List", "by",
-    { "": "By function", line: "By line", file: "By file", object: "By object", thread: "By thread", process: "By process" })];
+  element = make(
+    "div",
+    { class: "split" },
+    make(
+      "div",
+      { class: "covered wide" },
+      make("div", { class: "scroller" }, this.focused, this.#note),
+      this.asker.notice,
+    ),
+    make(
+      "div",
+      { class: "covered stacked" },
+      this.#calls.caller.element,
+      this.#calls.callee.element,
+      this.#callAsker.notice,
+    ),
+  );
+  controls = [
+    chooser("List", "by", {
+      "": "By function",
+      line: "By line",
+      file: "By file",
+      object: "By object",
+      thread: "By thread",
+      process: "By process",
+    }),
+  ];
 
   update() {
     const [by, sort, search, limit, name] = ["by", "sort", "search", "limit", "function"].map(address.get);
@@ -118,12 +168,23 @@ export class FunctionsTab {
   #fill({ rows, count, summary }) {
     const order = address.get("sort") || "self";
     /** @param {"self" | "total"} key @param {string} title */
-    const costs = (key, title) => costColumns(
-      key, sortButton(title, key === order, () => address.go({ sort: key === "total" && key })), summary.period, summary.isTime);
+    const costs = (key, title) =>
+      costColumns(
+        key,
+        sortButton(title, key === order, () => address.go({ sort: key === "total" && key })),
+        summary.period,
+        summary.isTime,
+      );
     this.#table.fill([...costs("self", "Self"), ...costs("total", "Total"), ...LABELS[address.get("by")]], rows);
     this.#table.mark(isChosen);
-    this.#note.replaceChildren(...(rows.length < count ? [`The costliest ${grouped(rows.length)} of ${grouped(count)}. `,
-      button("Show more", () => address.amend({ limit: `${rows.length * 5}` }))] : []));
+    this.#note.replaceChildren(
+      ...(rows.length < count
+        ? [
+            `The costliest ${grouped(rows.length)} of ${grouped(count)}. `,
+            button("Show more", () => address.amend({ limit: `${rows.length * 5}` })),
+          ]
+        : []),
+    );
     return emptiness(summary) || (count ? "" : "No function in the selection matches the search.");
   }
 
@@ -136,7 +197,9 @@ export class FunctionsTab {
   commands() {
     const [by, sort, calls] = ["by", "sort", "function"].map(address.get);
     const shared = { "whole-stacks": address.has("whole-stacks") };
-    return [{ prints: "The list", name: "report", flags: { by, sort, ...shared } },
-      ...(calls ? [{ prints: "The callers and callees", name: "report", flags: { calls, ...shared } }] : [])];
+    return [
+      { prints: "The list", name: "report", flags: { by, sort, ...shared } },
+      ...(calls ? [{ prints: "The callers and callees", name: "report", flags: { calls, ...shared } }] : []),
+    ];
   }
 }

@@ -13,19 +13,32 @@ const WORTH_A_WARNING = 0.02;
 
 /** Each recording, and each label and tag that several share. @returns {Promise<Runs[]>} */
 export async function fetchRuns() {
-  const [single, labels, tags] = await Promise.all([
-    "SELECT id, label, date FROM recordings ORDER BY id DESC",
-    "SELECT label, count(*) FROM recordings GROUP BY label HAVING count(*) > 1 ORDER BY max(id) DESC",
-    "SELECT key || '=' || value, count(*) FROM tags GROUP BY 1 HAVING count(*) > 1 ORDER BY max(recording_id) DESC",
-  ].map(fetchRows));
+  const [single, labels, tags] = await Promise.all(
+    [
+      "SELECT id, label, date FROM recordings ORDER BY id DESC",
+      "SELECT label, count(*) FROM recordings GROUP BY label HAVING count(*) > 1 ORDER BY max(id) DESC",
+      "SELECT key || '=' || value, count(*) FROM tags GROUP BY 1 HAVING count(*) > 1 ORDER BY max(recording_id) DESC",
+    ].map(fetchRows),
+  );
   return [
-    ...labels.map(([label, count]) => ({ heading: "By label", text: `${label} (${count} runs)`, label, count: Number(count) })),
+    ...labels.map(([label, count]) => ({
+      heading: "By label",
+      text: `${label} (${count} runs)`,
+      label,
+      count: Number(count),
+    })),
     ...tags.map(([tag, count]) => ({ heading: "By tag", text: `${tag} (${count} runs)`, tag, count: Number(count) })),
-    ...single.map(([id, label, date]) => ({ heading: "One recording", text: `${id}: ${label} ${date}`, label: id, count: 1 })),
+    ...single.map(([id, label, date]) => ({
+      heading: "One recording",
+      text: `${id}: ${label} ${date}`,
+      label: id,
+      count: 1,
+    })),
   ];
 }
 
-/** Option `i + 1` stands for `runs[i]`. @param {string} label @param {Runs[]} runs @param {string} other the first option */
+/** Option `i + 1` stands for `runs[i]`.
+ * @param {string} label @param {Runs[]} runs @param {string} other the first option */
 export function runPicker(label, runs, other) {
   const select = make("select", { "aria-label": label, autocomplete: "off" }, make("option", { hidden: "" }, other));
   /** @type {HTMLElement} */
@@ -74,6 +87,7 @@ export class Heading {
     byId("pickers").append(this.#recording, this.#event, this.#events.notice, this.#health.notice);
     byId("summary").after(this.#asker.notice);
     address.follow(() => this.#asker.ask(question({ search: address.get("search") })));
+    address.followKeys(["search"], () => byId("matched").replaceChildren());
     address.followKeys(SHAPE_KEYS, () => this.#showChoice());
   }
 
@@ -82,17 +96,28 @@ export class Heading {
     const isOther = summary.recording !== this.summary?.recording || summary.event !== this.summary.event;
     const { samples, period, eventPeriod, isTime, matched, recording, recordings } = (this.summary = summary);
     if (isOther) this.#changed();
-    byId("summary").textContent = [counted(samples, "sample"), amount(period, isTime),
+    byId("summary").textContent = [
+      counted(samples, "sample"),
+      amount(period, isTime),
       ...(period < eventPeriod ? [`${percent(period, eventPeriod)} of all`] : []),
-      ...(recordings > 1 ? [`${recordings} recordings`] : [])].join(" · ");
-    byId("matched").textContent = address.get("search") && (matched ? `${percent(matched, period)} matches` : "No match");
-    this.#events.ask(new URLSearchParams({
-      sql: `SELECT name, derived FROM events WHERE recording_id = ${recording} AND samples > 0` }));
-    this.#health.ask(new URLSearchParams({ sql: `
+      ...(recordings > 1 ? [`${recordings} recordings`] : []),
+    ].join(" · ");
+    byId("matched").textContent =
+      address.get("search") && (matched ? `${percent(matched, period)} matches` : "No match");
+    this.#events.ask(
+      new URLSearchParams({
+        sql: `SELECT name, derived FROM events WHERE recording_id = ${recording} AND samples > 0`,
+      }),
+    );
+    this.#health.ask(
+      new URLSearchParams({
+        sql: `
       SELECT detail || iif(count(*) > 1, ', and ' || (count(*) - 1) || ' more like it', ''), remedy,
         max(impact + (problem = 'lost'))
       FROM health WHERE recording_id = ${recording}
-      GROUP BY remedy HAVING sum(impact) >= ${WORTH_A_WARNING} ORDER BY sum(impact) DESC` }));
+      GROUP BY remedy HAVING sum(impact) >= ${WORTH_A_WARNING} ORDER BY sum(impact) DESC`,
+      }),
+    );
     this.#chosen = `${address.pick([...RECORDING_KEYS, "event"])}`;
     this.#showChoice();
   }
@@ -108,7 +133,8 @@ export class Heading {
   /** The program says what it took, if the address leaves that open. */
   #showChoice() {
     const known = this.#chosen === `${address.pick([...RECORDING_KEYS, "event"])}` ? this.summary : undefined;
-    const place = address.has("sum") ? findRuns(this.#runs, address.get("recording"), address.get("tag"))
+    const place = address.has("sum")
+      ? findRuns(this.#runs, address.get("recording"), address.get("tag"))
       : findRuns(this.#runs, `${known?.recording ?? address.get("recording")}`, "");
     this.#recording.selectedIndex = place + 1;
     this.#event.value = known?.event ?? address.get("event");
@@ -121,5 +147,6 @@ function fillHealth(findings) {
   byId("health").hidden = !first;
   byId("health").replaceChildren(
     make("summary", {}, make("b", {}, counted(findings.length, "warning")), ` ${first}`),
-    ...others.map((text) => make("p", {}, text)));
+    ...others.map((text) => make("p", {}, text)),
+  );
 }

@@ -27,7 +27,8 @@ function gridFor([start, stop]) {
 /** @param {number} heat from 0 to 1 */
 function heatColour(heat) {
   const [cold, hot] = [schemeColour("cold"), schemeColour("hot")];
-  return heat < 0.5 ? `color-mix(in srgb, ${schemeColour("warm")} ${200 * heat}%, ${cold})`
+  return heat < 0.5
+    ? `color-mix(in srgb, ${schemeColour("warm")} ${200 * heat}%, ${cold})`
     : `color-mix(in srgb, ${hot} ${200 * heat - 100}%, ${schemeColour("warm")})`;
 }
 
@@ -61,24 +62,43 @@ export class HeatMap {
   focused = make("div", { class: "heat", tabindex: "0", role: "application", "aria-label": "Heat map" }, this.#canvas);
   element = make("div", {}, this.focused, this.#spoken, this.#asker.notice);
   legend = make("span", { class: "legend" });
-  controls = [chooser("Length of a column", "column",
-    { "": "Columns to fit", "0.01": "10 ms columns", "0.1": "100 ms columns", "1.0": "1 s columns", "10.0": "10 s columns" })];
+  controls = [
+    chooser("Length of a column", "column", {
+      "": "Columns to fit",
+      0.01: "10 ms columns",
+      0.1: "100 ms columns",
+      "1.0": "1 s columns",
+      "10.0": "10 s columns",
+    }),
+  ];
 
   constructor() {
     this.#canvas.onmousemove = (event) => this.#describe(this.#cellAt(event), event);
     this.#canvas.onmouseleave = this.focused.onblur = hideTooltip;
     keepDrawn(this.focused, () => this.#draw());
     const steps = Object.entries({ ArrowUp: 1, ArrowDown: -1, ArrowLeft: -CELLS, ArrowRight: CELLS });
-    bindKeys(this.focused, Object.fromEntries(steps.flatMap(([key, cells]) =>
-      [[key, () => this.#step(cells, false)], [`Shift+${key}`, () => this.#step(cells, true)]])));
+    bindKeys(
+      this.focused,
+      Object.fromEntries(
+        steps.flatMap(([key, cells]) => [
+          [key, () => this.#step(cells, false)],
+          [`Shift+${key}`, () => this.#step(cells, true)],
+        ]),
+      ),
+    );
   }
 
   /** @param {import("./tracks.js").Tracks} tracks */
   show({ end, isTime }) {
     const { start, step, columns } = (this.#asked = gridFor(readWindow(end)));
     [this.#isTime, this.#end] = [isTime, end];
-    this.#asker.ask(question({ row: "chosen", start: `${start}`, step: `${step}`, columns: `${columns * CELLS}` },
-      [...SHAPE_KEYS, ...THREAD_KEYS, "search"]));
+    this.#asker.ask(
+      question({ row: "chosen", start: `${start}`, step: `${step}`, columns: `${columns * CELLS}` }, [
+        ...SHAPE_KEYS,
+        ...THREAD_KEYS,
+        "search",
+      ]),
+    );
     this.#draw();
   }
 
@@ -105,7 +125,12 @@ export class HeatMap {
   #place(cell) {
     const [[width, height], column, row] = [this.#size, Math.floor(cell / CELLS), CELLS - 1 - (cell % CELLS)];
     const [left, top] = [Math.round(column * width), Math.round(row * height)];
-    return [MARGIN + left, AXIS_HEIGHT + top, Math.round((column + 1) * width) - left || 1, Math.round((row + 1) * height) - top];
+    return [
+      MARGIN + left,
+      AXIS_HEIGHT + top,
+      Math.round((column + 1) * width) - left || 1,
+      Math.round((row + 1) * height) - top,
+    ];
   }
 
   /** @param {MouseEvent} event */
@@ -134,8 +159,12 @@ export class HeatMap {
     pen.strokeStyle = schemeColour("ink");
     if (this.#cursor !== undefined) pen.strokeRect(...this.#place(this.#cursor));
     if (this.#cells) this.#drawAxes(pen);
-    const subject = `in a cell of ${amount(this.#grid.step, true)}${address.get("search") ? ", under the matches" : ""}`;
-    fillLegend(this.legend, [{ name: "nothing", colour: colours[0] }, { name: `${amount(peak, this.#isTime)} ${subject}`, colour: colours[32] }]);
+    const part = address.get("search") ? ", under the matches" : "";
+    const subject = `in a cell of ${amount(this.#grid.step, true)}${part}`;
+    fillLegend(this.legend, [
+      { name: "nothing", colour: colours[0] },
+      { name: `${amount(peak, this.#isTime)} ${subject}`, colour: colours[32] },
+    ]);
   }
 
   /** @param {CanvasRenderingContext2D} pen */
@@ -144,7 +173,11 @@ export class HeatMap {
     pen.font = "11px system-ui, sans-serif";
     pen.fillStyle = schemeColour("faint");
     for (let column = 0; column < columns; column += roundStep(70 / this.#size[0]))
-      pen.fillText(timeLabel(this.#span(column * CELLS)[0], step * CELLS), this.#place(column * CELLS)[0], AXIS_HEIGHT - 5);
+      pen.fillText(
+        timeLabel(this.#span(column * CELLS)[0], step * CELLS),
+        this.#place(column * CELLS)[0],
+        AXIS_HEIGHT - 5,
+      );
     pen.textAlign = "right";
     for (let cell = 0; cell < CELLS; cell += 10)
       pen.fillText(cell ? `+${amount(cell * step, true)}` : "+0", MARGIN - 4, this.#place(cell)[1] + this.#size[1] - 1);
@@ -153,11 +186,16 @@ export class HeatMap {
   /** @param {number} cell @param {{clientX: number, clientY: number}} point */
   #describe(cell, point) {
     const [from, to] = this.#span(cell).map(seconds);
-    const lines = [`${from} s to ${to} s`,
+    const lines = [
+      `${from} s to ${to} s`,
       `${counted(this.#cells?.samples[cell] ?? 0, "sample")} · ${amount(this.#cells?.costs[cell] ?? 0, this.#isTime)}`,
-      address.get("search") && `${amount(this.#costs[cell] ?? 0, this.#isTime)} under the matches`];
+      address.get("search") && `${amount(this.#costs[cell] ?? 0, this.#isTime)} under the matches`,
+    ];
     this.#spoken.textContent = lines.join(", ");
-    showTooltip(point, lines.map((text, i) => tipLine(text, i ? "" : "name")));
+    showTooltip(
+      point,
+      lines.map((text, i) => tipLine(text, i ? "" : "name")),
+    );
   }
 
   /** @param {number} cells @param {boolean} selects */

@@ -23,7 +23,8 @@ function findMatches({ text, names }) {
 }
 
 const workerAddress = URL.createObjectURL(
-  new Blob([`onmessage = ({ data }) => postMessage((${findMatches})(data));`], { type: "text/javascript" }));
+  new Blob([`onmessage = ({ data }) => postMessage((${findMatches})(data));`], { type: "text/javascript" }),
+);
 /** Ends the search that is under way. */
 let endSearch = () => {};
 
@@ -41,8 +42,11 @@ export function searchFrames(text, frames, use) {
     endSearch();
     use(result);
   };
-  const timer = setTimeout(finish, SEARCH_SECONDS * 1000,
-    "This expression takes too long; avoid a repetition inside a repetition");
+  const timer = setTimeout(
+    finish,
+    SEARCH_SECONDS * 1000,
+    "This expression takes too long; avoid a repetition inside a repetition",
+  );
   endSearch = () => {
     clearTimeout(timer);
     worker.onmessage = null;

@@ -31,7 +31,11 @@ const SLEEPS = { preempted: "Preempted", disk: "Blocked on a disk", stopped: "St
 /** @param {Wait} wait @param {Tracks | undefined} tracks */
 function describeWait({ length, runnable, sleep, waker, place, wakerTrack = -1, wakerPlace }, tracks) {
   const thread = tracks?.byNumber.get(wakerTrack);
-  const who = { thread: thread ? `${thread.name} (${thread.tid})` : "another thread", interrupt: "an interrupt", timer: "a timer" };
+  const who = {
+    thread: thread ? `${thread.name} (${thread.tid})` : "another thread",
+    interrupt: "an interrupt",
+    timer: "a timer",
+  };
   const then = runnable && runnable < length ? `, and then runnable for ${amount(runnable, true)}` : "";
   return [
     tipLine(`${sleep ? SLEEPS[sleep] : "Blocked"} for ${amount(then ? length - runnable : length, true)}${then}`),
@@ -45,9 +49,13 @@ function describeWait({ length, runnable, sleep, waker, place, wakerTrack = -1, 
 function describeMoment({ sample, wait, marks, markCount }, tracks) {
   return [
     ...(wait ? describeWait(wait, tracks) : []),
-    ...(sample?.functions ?? []).map((name, i) => tipLine(abridged(i ? `‹ ${name}` : name, LONGEST_LINE), i ? "faint" : "")),
+    tipLine(wait && sample ? "The nearest sample:" : ""),
+    ...(sample?.functions ?? []).map((name, i) =>
+      tipLine(abridged(i ? `‹ ${name}` : name, LONGEST_LINE), i ? "faint" : ""),
+    ),
     ...marks.map(({ name, length, detail }) =>
-      tipLine(abridged(`◆ ${name} ${detail ?? ""}${length ? ` (${amount(length, true)})` : ""}`, LONGEST_LINE))),
+      tipLine(abridged(`◆ ${name} ${detail ?? ""}${length ? ` (${amount(length, true)})` : ""}`, LONGEST_LINE)),
+    ),
     tipLine(markCount > marks.length ? `and ${counted(markCount - marks.length, "more marker")}` : "", "faint"),
   ];
 }
@@ -85,7 +93,8 @@ export class MomentTip {
       showTooltip(point, lines);
     };
     if (!place) this.hide();
-    const asked = place && question({ track: `${place.track}`, time: `${place.time}`, slack: `${place.slack}` }, SHAPE_KEYS);
+    const asked =
+      place && question({ track: `${place.track}`, time: `${place.time}`, slack: `${place.slack}` }, SHAPE_KEYS);
     if (!asked || this.#asker.ask(asked)) this.#draw();
   }
 

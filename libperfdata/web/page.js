@@ -20,7 +20,12 @@ const search = searchBox("Search", "search", "Search functions ( / )");
 const matched = make("output", { id: "matched" });
 const picker = make("select", { id: "threads", "aria-label": "Threads", autocomplete: "off" });
 const chosenName = make("code");
-const chosen = make("p", { id: "chosen" }, copyButton("Copy name", () => chosenName.textContent), chosenName);
+const chosen = make(
+  "p",
+  { id: "chosen" },
+  copyButton("Copy name", () => chosenName.textContent),
+  chosenName,
+);
 const tableNote = make("p", { class: "faint" });
 /** @type {Table<Listed>} */
 const table = new Table("Functions", {
@@ -30,9 +35,15 @@ const table = new Table("Functions", {
 
 /** The trees and the list of one view. @param {import("./boxes.js").View} view */
 function readView(view) {
-  const trees = [view.topDown, view.bottomUp].filter((tree) => tree.length).map((tree) => readBoxes(graph, frames, tree));
-  const listed = records(view.functions, 3, ([number, self, total]) =>
-    ({ frame: frames[number], object: frames[number].object, self, total }));
+  const trees = [view.topDown, view.bottomUp]
+    .filter((tree) => tree.length)
+    .map((tree) => readBoxes(graph, frames, tree));
+  const listed = records(view.functions, 3, ([number, self, total]) => ({
+    frame: frames[number],
+    object: frames[number].object,
+    self,
+    total,
+  }));
   return { view, trees, listed, whole: trees[0].value };
 }
 
@@ -48,13 +59,19 @@ function shownRoot() {
 function describeMatches() {
   const listed = shown.listed.filter(({ frame }) => frame.matches);
   const inTrees = shown.trees.map((root) => outermostMatches(root).reduce((sum, box) => sum + box.value, 0));
-  const cost = Math.max(...inTrees, listed.reduce((sum, { self }) => sum + self, 0), ...listed.map(({ total }) => total));
+  const cost = Math.max(
+    ...inTrees,
+    listed.reduce((sum, { self }) => sum + self, 0),
+    ...listed.map(({ total }) => total),
+  );
   let lacksBoxes = false;
   walk(shown.trees[0], (box) => !box.frame.matches && !(lacksBoxes ||= omittedCost(box) > 0));
   const knowsAll = address.has("highlight") || shown.listed.length === shown.view.functionCount;
-  const isExact = !lacksBoxes || (knowsAll && listed.length === 1) || (knowsAll && !listed.length && !graph.differential);
+  const isExact =
+    !lacksBoxes || (knowsAll && listed.length === 1) || (knowsAll && !listed.length && !graph.differential);
   if (!cost) return isExact ? "No function matches" : "No function on this page matches";
-  return isExact ? `${percent(cost, shown.whole)} highlighted`
+  return isExact
+    ? `${percent(cost, shown.whole)} highlighted`
     : `at least ${(Math.floor((10000 * cost) / shown.whole) / 100).toFixed(2)}% highlighted`;
 }
 
@@ -64,7 +81,9 @@ function highlight() {
   flame.show(graph, shownRoot());
   const isHidden = !flame.showMatch() && outermostMatches(shownRoot()).length > 0;
   if (typeof found === "string" && !key) matched.value = found;
-  else matched.value = key || search.value ? describeMatches() + (isHidden ? "; Enter in the search zooms to it" : "") : "";
+  else
+    matched.value =
+      key || search.value ? describeMatches() + (isHidden ? "; Enter in the search zooms to it" : "") : "";
   matched.classList.toggle("wrong", matched.value === found);
 }
 
@@ -76,25 +95,42 @@ function goToMatch() {
 function fillTable(most = FIRST_ROWS) {
   const order = address.get("sort") === "total" ? "total" : "self";
   const matching = new Set(frames.filter((_, i) => found[i - 1] === true));
-  const rows = shown.listed.filter(({ frame }) => !search.value || matching.has(frame)).sort((a, b) => b[order] - a[order]);
+  const rows = shown.listed
+    .filter(({ frame }) => !search.value || matching.has(frame))
+    .sort((a, b) => b[order] - a[order]);
   /** @param {"self" | "total"} key @param {string} title */
-  const columns = (key, title) => costColumns(
-    key, sortButton(title, key === order, () => address.go({ sort: key === "total" && key })), shown.whole, graph.isTime);
-  table.fill([...columns("self", "Self"), ...columns("total", "Total"),
-    { title: "Function", style: "name", cell: ({ frame }) => frame.name }, OBJECT_COLUMN], rows.slice(0, most));
+  const columns = (key, title) =>
+    costColumns(
+      key,
+      sortButton(title, key === order, () => address.go({ sort: key === "total" && key })),
+      shown.whole,
+      graph.isTime,
+    );
+  table.fill(
+    [
+      ...columns("self", "Self"),
+      ...columns("total", "Total"),
+      { title: "Function", style: "name", cell: ({ frame }) => frame.name },
+      OBJECT_COLUMN,
+    ],
+    rows.slice(0, most),
+  );
   const { functionCount } = shown.view;
   tableNote.replaceChildren(
     rows.length > most ? button(`Show all ${grouped(rows.length)} rows`, () => fillTable(Infinity)) : "",
     shown.listed.length < functionCount
       ? ` This page lists the ${grouped(shown.listed.length)} costliest of ${counted(functionCount, "function")}, by ` +
-        "self and by total cost. `perfdata view` has them all." : "");
+          "self and by total cost. `perfdata view` has them all."
+      : "",
+  );
 }
 
 function fillPicker() {
   /** @type {HTMLElement} */
   let group = picker;
   for (const { view, name, heading } of graph.choices) {
-    if (heading && heading !== group.getAttribute("label")) group = picker.appendChild(make("optgroup", { label: heading }));
+    if (heading && heading !== group.getAttribute("label"))
+      group = picker.appendChild(make("optgroup", { label: heading }));
     group.append(make("option", {}, `${name} (${percent(graph.views[view].topDown[2], shown.whole)})`));
   }
   picker.hidden = graph.choices.length < 2;
@@ -105,9 +141,21 @@ function start() {
   const list = make("section", { id: "functions" }, table.element, tableNote);
   list.hidden = !shown.listed.length;
   document.body.append(
-    make("nav", {}, picker, shown.trees.length > 1 ? flagBox("Inverted", "inverted", { focus: null }) : "",
-      flagBox("Root at bottom", "root-at-bottom"), flame.reset, search, matched, flame.legend),
-    flame.element, chosen, list);
+    make(
+      "nav",
+      {},
+      picker,
+      shown.trees.length > 1 ? flagBox("Inverted", "inverted", { focus: null }) : "",
+      flagBox("Root at bottom", "root-at-bottom"),
+      flame.reset,
+      search,
+      matched,
+      flame.legend,
+    ),
+    flame.element,
+    chosen,
+    list,
+  );
   fillPicker();
   search.addEventListener("input", () => address.amend({ highlight: null }));
   bindKeys(search, { Enter: goToMatch });

@@ -14,7 +14,10 @@ const ASK_EVERY = 120;
 
 /** @param {number} end of the recording @returns {Span} */
 export function readWindow(end) {
-  const [start, stop] = address.get("window").split("-").map((text) => Math.round(1e9 * Number(text)));
+  const [start, stop] = address
+    .get("window")
+    .split("-")
+    .map((text) => Math.round(1e9 * Number(text)));
   return start < stop && start < end ? [start, stop] : [0, end];
 }
 
@@ -30,7 +33,8 @@ export function zoomWindow(end, factor, fixed) {
   const [start, stop] = readWindow(end);
   if (factor < 1 && stop - start <= SHORTEST_WINDOW) return;
   (address.has("window") ? address.amend : address.go)(
-    windowChanges([fixed - (fixed - start) * factor, fixed + (stop - fixed) * factor], end));
+    windowChanges([fixed - (fixed - start) * factor, fixed + (stop - fixed) * factor], end),
+  );
 }
 
 /** The least of 1, 2 and 5 times a power of ten that is at least this. @param {number} value */
@@ -74,7 +78,8 @@ export class RangeDrag {
       const tell = () => (askedAt ? address.amend : address.go)(spanChanges(this.#dragged));
       element.setPointerCapture(press.pointerId);
       element.onpointermove = (move) => {
-        if (!this.#dragged && Math.hypot(move.clientX - press.clientX, move.clientY - press.clientY) < DRAG_PIXELS) return;
+        if (!this.#dragged && Math.hypot(move.clientX - press.clientX, move.clientY - press.clientY) < DRAG_PIXELS)
+          return;
         const span = spanning(anchor, spanAt(move));
         if (span[0] === span[1]) return;
         this.#dragged = span;

@@ -85,7 +85,10 @@ export class Asker {
     const answer = await fetchAnswer(question, signal).catch((error) => error);
     if (signal.aborted) return;
     if (answer instanceof Error) {
-      this.#say(answer.message.replace(/^./, (letter) => letter.toUpperCase()), "wrong");
+      this.#say(
+        answer.message.replace(/^./, (letter) => letter.toUpperCase()),
+        "wrong",
+      );
       return;
     }
     this.#hasAnswer = true;

@@ -24,7 +24,8 @@ function headingRow(heading) {
   return { heading, self: 0, total: 0, selfSamples: 0 };
 }
 
-/** Puts a heading before each row whose title is new. @param {CodeRow[]} rows @param {(row: CodeRow) => string} title */
+/** Puts a heading before each row whose title is new.
+ * @param {CodeRow[]} rows @param {(row: CodeRow) => string} title */
 function withHeadings(rows, title) {
   let last = "";
   return rows.flatMap((row) => (row.heading || last === (last = title(row)) ? [row] : [headingRow(last), row]));
@@ -33,7 +34,9 @@ function withHeadings(rows, title) {
 /** Draws the loops of each part, the shortest nearest to the code. @param {CodeRow[]} rows */
 function drawLoops(rows) {
   const places = new Map(rows.map(({ part, address: at }, place) => [`${part} ${at}`, place]));
-  const loops = rows.flatMap(({ part, loop_start: start }, last) => (start ? [[places.get(`${part} ${start}`) ?? last, last]] : []));
+  const loops = rows.flatMap(({ part, loop_start: start }, last) =>
+    start ? [[places.get(`${part} ${start}`) ?? last, last]] : [],
+  );
   /** @type {string[][]} */
   const lanes = [];
   for (const [first, last] of loops.sort((a, b) => a[1] - a[0] - (b[1] - b[0]))) {
@@ -43,20 +46,31 @@ function drawLoops(rows) {
     lane.fill("│", first, last);
     [lane[first], lane[last]] = ["┌", "└"];
   }
-  rows.forEach((row, place) => (row.gutter = lanes.map((lane) => lane[place] || " ").reverse().join("")));
+  rows.forEach(
+    (row, place) =>
+      (row.gutter = lanes
+        .map((lane) => lane[place] || " ")
+        .reverse()
+        .join("")),
+  );
 }
 
 /** @param {CodeRow[]} rows */
 function foldCold(rows) {
   const least = WARM_SHARE * rows.reduce((sum, { total }) => sum + total, 0);
   const isKept = rows.map(() => false);
-  rows.forEach(({ total }, place) => total && total >= least && isKept.fill(true, Math.max(0, place - NEAR), place + NEAR + 1));
+  rows.forEach(
+    ({ total }, place) => total && total >= least && isKept.fill(true, Math.max(0, place - NEAR), place + NEAR + 1),
+  );
   if (!isKept.includes(true)) return rows;
   return rows.flatMap((row, place) => {
     if (isKept[place] || isKept[place - 1] === false) return isKept[place] ? [row] : [];
     const next = isKept.indexOf(true, place);
     const folded = rows.slice(place, next < 0 ? undefined : next);
-    const [self, total] = [folded.reduce((sum, cold) => sum + cold.self, 0), folded.reduce((sum, cold) => sum + cold.total, 0)];
+    const [self, total] = [
+      folded.reduce((sum, cold) => sum + cold.self, 0),
+      folded.reduce((sum, cold) => sum + cold.total, 0),
+    ];
     return [{ ...headingRow(`⋯ ${counted(folded.length, "instruction")}`), self, total }];
   });
 }
@@ -64,13 +78,17 @@ function foldCold(rows) {
 /** The lines that an instruction belongs to: its own, and those of the inlined calls that led to it.
  * @param {CodeRow} row */
 function linesOf({ file, line, inline_chain: chain = "" }) {
-  return [...[...chain.matchAll(/\(([^()]+:\d+)\)(?: >|$)/g)].map(([, place]) => place), `${file}:${line}`].map(baseName);
+  return [...[...chain.matchAll(/\(([^()]+:\d+)\)(?: >|$)/g)].map(([, place]) => place), `${file}:${line}`].map(
+    baseName,
+  );
 }
 
 /** @param {number} whole @returns {CodeColumn[]} */
 function shareColumns(whole) {
-  return [{ title: "Self", style: "number", cell: ({ self }) => shareCell(self, whole) },
-    { title: "Total", style: "number", cell: ({ total }) => shareCell(total, whole) }];
+  return [
+    { title: "Self", style: "number", cell: ({ self }) => shareCell(self, whole) },
+    { title: "Total", style: "number", cell: ({ total }) => shareCell(total, whole) },
+  ];
 }
 
 /** @param {CodeRow} row @param {HTMLElement} element */
@@ -102,7 +120,9 @@ export class SourceTab {
   });
   /** @type {Table<CodeRow>} */
   #machine = new Table("Instructions", {
-    name: (row) => row.heading ?? [row.instruction, row.inline_chain ?? (row.file && `${row.file}:${row.line}`)].filter(Boolean).join("\n"),
+    name: (row) =>
+      row.heading ??
+      [row.instruction, row.inline_chain ?? (row.file && `${row.file}:${row.line}`)].filter(Boolean).join("\n"),
     choose: (row) => this.#showLine(row),
     open: ({ heading }) => heading && address.go({ all: true }),
     adorn: markHeading,
@@ -121,11 +141,23 @@ export class SourceTab {
 
   title = "Source";
   focused = this.#source.element;
-  element = make("div", { class: "split code" },
+  element = make(
+    "div",
+    { class: "split code" },
     make("div", { class: "covered" }, make("div", { class: "scroller" }, this.focused), this.asker.notice),
-    make("div", { class: "covered" }, make("div", { class: "scroller" }, this.#machine.element), this.#codeAsker.notice),
-    this.#firstAsker.notice);
-  controls = [flagBox("All instructions", "all"), chooser("Syntax", "syntax", { "": "AT&T syntax", intel: "Intel syntax" }), this.#warnings];
+    make(
+      "div",
+      { class: "covered" },
+      make("div", { class: "scroller" }, this.#machine.element),
+      this.#codeAsker.notice,
+    ),
+    this.#firstAsker.notice,
+  );
+  controls = [
+    flagBox("All instructions", "all"),
+    chooser("Syntax", "syntax", { "": "AT&T syntax", intel: "Intel syntax" }),
+    this.#warnings,
+  ];
 
   /** Without a chosen function it takes the costliest. */
   update() {
@@ -145,9 +177,14 @@ export class SourceTab {
   /** @param {Report} report */
   #fillSource({ rows, summary, warnings }) {
     this.#lines = withHeadings(rows, ({ file }) => file ?? "Code without line numbers");
-    this.#source.fill([...shareColumns(summary.period),
-      { title: "Line", style: "line faint", cell: ({ line }) => `${line ?? ""}` },
-      { title: "Source", style: "name", cell: ({ heading, source }) => heading ?? source ?? "" }], this.#lines);
+    this.#source.fill(
+      [
+        ...shareColumns(summary.period),
+        { title: "Line", style: "line faint", cell: ({ line }) => `${line ?? ""}` },
+        { title: "Source", style: "name", cell: ({ heading, source }) => heading ?? source ?? "" },
+      ],
+      this.#lines,
+    );
     const first = this.#lines.find(({ line }) => `${line}` === address.get("line")) ?? costliest(this.#lines);
     this.#source.mark((row) => row === first);
     this.#source.reveal("center");
@@ -162,16 +199,42 @@ export class SourceTab {
     [this.#code, this.#showsAll] = [report, address.has("all")];
     drawLoops(rows);
     const hasParts = rows.some(({ part, function: name }) => part !== 1 || name !== address.get("function"));
-    this.#instructions = withHeadings(this.#showsAll ? rows : foldCold(rows), (row) => (hasParts ? `Part ${row.part}, in ${row.name}` : ""));
+    this.#instructions = withHeadings(this.#showsAll ? rows : foldCold(rows), (row) =>
+      hasParts ? `Part ${row.part}, in ${row.name}` : "",
+    );
     const listed = new Set(this.#lines.flatMap((row) => (row.line ? linesOf(row) : [])));
     /** @type {CodeColumn[]} */
-    const branches = [{ title: "Taken", style: "number", cell: ({ taken }) => (taken ? grouped(taken) : "") },
-      { title: "Missed", style: "number", cell: ({ mispredicted }) => (mispredicted ? grouped(mispredicted) : "") }];
-    this.#machine.fill([...shareColumns(summary.period), ...(rows.some(({ taken }) => taken) ? branches : []),
-      { title: "Line", style: "line faint", cell: (row) => linesOf(row).find((place) => listed.has(place))?.replace(/.*:/, "") ?? "" },
-      { title: "Instruction", style: "name", cell: (row) => row.heading ??
-        make("span", {}, make("span", { class: "faint" }, `${row.address} ${row.gutter} `), row.instruction ?? "(its code is missing)") },
-    ], this.#instructions);
+    const branches = [
+      { title: "Taken", style: "number", cell: ({ taken }) => (taken ? grouped(taken) : "") },
+      { title: "Missed", style: "number", cell: ({ mispredicted }) => (mispredicted ? grouped(mispredicted) : "") },
+    ];
+    this.#machine.fill(
+      [
+        ...shareColumns(summary.period),
+        ...(rows.some(({ taken }) => taken) ? branches : []),
+        {
+          title: "Line",
+          style: "line faint",
+          cell: (row) =>
+            linesOf(row)
+              .find((place) => listed.has(place))
+              ?.replace(/.*:/, "") ?? "",
+        },
+        {
+          title: "Instruction",
+          style: "name",
+          cell: (row) =>
+            row.heading ??
+            make(
+              "span",
+              {},
+              make("span", { class: "faint" }, `${row.address} ${row.gutter} `),
+              row.instruction ?? "(its code is missing)",
+            ),
+        },
+      ],
+      this.#instructions,
+    );
     this.#showInstructions();
     return rows.length ? "" : report.warnings.join("; ") || "This function has no samples in the selection.";
   }
@@ -198,7 +261,14 @@ export class SourceTab {
   /** @returns {import("./commands.js").Command[]} */
   commands() {
     const name = address.get("function");
-    return [{ prints: "The source", name: "report", flags: { source: name, "whole-stacks": address.has("whole-stacks") } },
-      { prints: "The instructions", name: "annotate", operands: [name], flags: { all: address.has("all"), syntax: address.get("syntax") } }];
+    return [
+      { prints: "The source", name: "report", flags: { source: name, "whole-stacks": address.has("whole-stacks") } },
+      {
+        prints: "The instructions",
+        name: "annotate",
+        operands: [name],
+        flags: { all: address.has("all"), syntax: address.get("syntax") },
+      },
+    ];
   }
 }

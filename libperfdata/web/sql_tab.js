@@ -21,8 +21,10 @@ function literal(text) {
 function scope({ recording }) {
   const [from, to] = readSpan() ?? [0, Infinity];
   const start = `(SELECT first_time_ns FROM recordings WHERE id = ${recording})`;
-  return [`recording_id = ${recording}`,
-    ...(from ? [`time_ns >= ${from} + ${start}`] : []), ...(to < Infinity ? [`time_ns < ${to} + ${start}`] : []),
+  return [
+    `recording_id = ${recording}`,
+    ...(from ? [`time_ns >= ${from} + ${start}`] : []),
+    ...(to < Infinity ? [`time_ns < ${to} + ${start}`] : []),
     ...["pid", "tid"].filter(address.has).map((key) => `${key} IN (${address.all(key).map(Number).join(", ")})`),
   ].join("\n  AND ");
 }
@@ -37,18 +39,28 @@ const EXAMPLES = {
     `(SELECT stack_id FROM stack_functions WHERE function = ${literal(address.get("function") || "main")})\n` +
     "GROUP BY thread_id ORDER BY samples DESC",
   "The longest waits, and who ended them": (summary) =>
-    `SELECT comm, tid, period / 1e6 AS ms, waker_comm, waker_tid\nFROM off_cpu\nWHERE ${scope(summary)}\nORDER BY period DESC`,
+    "SELECT comm, tid, period / 1e6 AS ms, waker_comm, waker_tid\nFROM off_cpu\n" +
+    `WHERE ${scope(summary)}\nORDER BY period DESC`,
   "System calls by time": (summary) =>
-    `SELECT name, count(*) AS calls, count(error) AS errors, sum(duration_ns) / 1e6 AS ms\nFROM syscalls\nWHERE ${scope(summary)}\n` +
-    "GROUP BY name ORDER BY ms DESC",
+    "SELECT name, count(*) AS calls, count(error) AS errors, sum(duration_ns) / 1e6 AS ms\nFROM syscalls\n" +
+    `WHERE ${scope(summary)}\nGROUP BY name ORDER BY ms DESC`,
   "What is wrong with the recording": ({ recording }) =>
     `SELECT problem, detail, remedy FROM health WHERE recording_id = ${recording} ORDER BY impact DESC`,
 };
 
 export class SqlTab {
-  #editor = make("textarea", { "aria-label": "SQL", placeholder: "SELECT … FROM samples", spellcheck: "false", autocomplete: "off" });
-  #examples = make("select", { "aria-label": "Examples", autocomplete: "off" },
-    make("option", { hidden: "" }, "Examples"), ...Object.keys(EXAMPLES).map((name) => make("option", {}, name)));
+  #editor = make("textarea", {
+    "aria-label": "SQL",
+    placeholder: "SELECT … FROM samples",
+    spellcheck: "false",
+    autocomplete: "off",
+  });
+  #examples = make(
+    "select",
+    { "aria-label": "Examples", autocomplete: "off" },
+    make("option", { hidden: "" }, "Examples"),
+    ...Object.keys(EXAMPLES).map((name) => make("option", {}, name)),
+  );
   #count = make("output");
   #views = make("dl");
   #shown = "";
@@ -56,25 +68,44 @@ export class SqlTab {
   #table = new Table("Result", { name: (row) => row.join("\t") });
   /** @type {Asker<import("./server.js").SqlAnswer>} */
   asker = new Asker("sql", ({ columns, rows, hasMore }) => {
-    this.#table.fill(columns.map((title, i) => ({
-      title,
-      style: rows.some((row) => Array.isArray(row[i])) ? "figure" : "",
-      cell: (row) => (row[i] === null ? make("span", { class: "faint" }, "NULL") : `${row[i]}`),
-    })), rows);
-    this.#count.value = hasMore ? `The first ${counted(rows.length, "row")}; the command line prints all` : counted(rows.length, "row");
+    this.#table.fill(
+      columns.map((title, i) => ({
+        title,
+        style: rows.some((row) => Array.isArray(row[i])) ? "figure" : "",
+        cell: (row) => (row[i] === null ? make("span", { class: "faint" }, "NULL") : `${row[i]}`),
+      })),
+      rows,
+    );
+    this.#count.value = hasMore
+      ? `The first ${counted(rows.length, "row")}; the command line prints all`
+      : counted(rows.length, "row");
     return rows.length ? "" : "The query found no rows.";
   });
   /** @type {Asker<import("./server.js").SqlAnswer>} */
   #viewAsker = new Asker("sql", ({ rows }) =>
-    this.#views.replaceChildren(...rows.flatMap(([name, columns]) => [make("dt", {}, `${name}`), make("dd", {}, `${columns}`)])));
+    this.#views.replaceChildren(
+      ...rows.flatMap(([name, columns]) => [make("dt", {}, `${name}`), make("dd", {}, `${columns}`)]),
+    ),
+  );
 
   title = "SQL";
   focused = this.#editor;
-  element = make("div", { class: "split sql" },
-    make("div", { class: "stacked wide" }, this.#editor,
-      make("div", { class: "covered" }, make("div", { class: "scroller" }, this.#table.element), this.asker.notice)),
-    make("div", { class: "covered" },
-      make("div", { class: "scroller prose", tabindex: "0", role: "region", "aria-label": "Views" }, this.#views), this.#viewAsker.notice));
+  element = make(
+    "div",
+    { class: "split sql" },
+    make(
+      "div",
+      { class: "stacked wide" },
+      this.#editor,
+      make("div", { class: "covered" }, make("div", { class: "scroller" }, this.#table.element), this.asker.notice),
+    ),
+    make(
+      "div",
+      { class: "covered" },
+      make("div", { class: "scroller prose", tabindex: "0", role: "region", "aria-label": "Views" }, this.#views),
+      this.#viewAsker.notice,
+    ),
+  );
   controls = [button("Run", () => this.#run(), { title: "Ctrl+Enter" }), this.#examples, this.#count];
 
   /** @param {import("./heading.js").Heading} heading */
@@ -97,7 +128,8 @@ export class SqlTab {
     const sql = address.get("sql");
     if (this.#shown !== (this.#shown = sql) && this.#editor.value.trim() !== sql) this.#editor.value = sql;
     this.#viewAsker.ask(new URLSearchParams({ sql: VIEWS_SQL }));
-    if (!sql) this.asker.rest("Write a query and press Ctrl+Enter, or choose an example. The steps above do not apply to it.");
+    if (!sql)
+      this.asker.rest("Write a query and press Ctrl+Enter, or choose an example. The steps above do not apply to it.");
     if (!sql || !this.asker.ask(new URLSearchParams({ sql }))) this.#count.value = "";
   }
 

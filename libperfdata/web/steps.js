@@ -40,11 +40,21 @@ export function addStep(key, value) {
 /** @param {string} key @param {string} value @param {import("./address.js").Changes} removal */
 function chip(key, value, removal) {
   const text = `${key} ${value}`.trim();
-  const remove = button("×", () => {
-    address.go(removal);
-    byId("add-step").focus();
-  }, { "aria-label": `Remove ${text}` });
-  return make("li", { title: `${STEPS[key]?.says ?? key}\n${value}` }, make("b", {}, key), abridged(value, WIDEST_VALUE), remove);
+  const remove = button(
+    "×",
+    () => {
+      address.go(removal);
+      byId("add-step").focus();
+    },
+    { "aria-label": `Remove ${text}` },
+  );
+  return make(
+    "li",
+    { title: `${STEPS[key]?.says ?? key}\n${value}` },
+    make("b", {}, key),
+    abridged(value, WIDEST_VALUE),
+    remove,
+  );
 }
 
 /** @param {string} key */
@@ -60,10 +70,20 @@ function chipsOf(key) {
 
 function startDialog() {
   const dialog = /** @type {HTMLDialogElement} */ (byId("step-dialog"));
-  const kind = make("select", { "aria-label": "Step" },
-    ...Object.entries(STEPS).map(([value, { says }]) => make("option", { value }, `${value}: ${says}`)));
+  const kind = make(
+    "select",
+    { "aria-label": "Step" },
+    ...Object.entries(STEPS).map(([value, { says }]) => make("option", { value }, `${value}: ${says}`)),
+  );
   const value = make("input", { required: "", autocomplete: "off", spellcheck: "false" });
-  const form = make("form", { method: "dialog" }, kind, value, make("button", {}, "Add"), button("Cancel", () => dialog.close()));
+  const form = make(
+    "form",
+    { method: "dialog" },
+    kind,
+    value,
+    make("button", {}, "Add"),
+    button("Cancel", () => dialog.close()),
+  );
   const adapt = () => {
     const { takes = "" } = STEPS[kind.value];
     value.disabled = !takes;

@@ -53,7 +53,7 @@ export class Table {
       End: () => this.move(Infinity),
       Enter: open,
     });
-    this.#head.onkeydown = (event) => event.key === "Enter" && event.stopPropagation() || true;
+    this.#head.onkeydown = (event) => (event.key === "Enter" && event.stopPropagation()) || true;
   }
 
   /** @returns {Row | undefined} */
@@ -70,8 +70,11 @@ export class Table {
     if (hadFocus) this.element.focus({ preventScroll: true });
     this.#body.replaceChildren();
     rows.forEach((row, place) => {
-      const element = make("tr", { id: `${this.#id}-${place}`, title: this.#actions.name(row) },
-        ...columns.map(({ cell, style }) => make("td", { class: style }, cell(row))));
+      const element = make(
+        "tr",
+        { id: `${this.#id}-${place}`, title: this.#actions.name(row) },
+        ...columns.map(({ cell, style }) => make("td", { class: style }, cell(row))),
+      );
       this.#actions.adorn?.(row, element);
       this.#body.append(element);
     });

@@ -28,13 +28,26 @@ export class TimePane {
 
   /** @param {import("./boxes.js").Kind[]} kinds */
   constructor(kinds) {
-    this.#views = new Map(/** @type {[string, Timeline | HeatMap][]} */ ([["", new Timeline(kinds)], ["heat", new HeatMap()]]));
+    this.#views = new Map(
+      /** @type {[string, Timeline | HeatMap][]} */ ([
+        ["", new Timeline(kinds)],
+        ["heat", new HeatMap()],
+      ]),
+    );
     const views = [...this.#views.values()];
     this.#body.append(...views.map(({ element }) => element), this.#asker.notice);
     byId("time").append(
-      make("nav", {}, chooser("View of time", "time", { "": "Timeline", heat: "Heat map", none: "No timeline" }),
-        ...views.flatMap(({ controls }) => controls), this.#toSelection, this.#toAll, ...views.map(({ legend }) => legend)),
-      this.#body);
+      make(
+        "nav",
+        {},
+        chooser("View of time", "time", { "": "Timeline", heat: "Heat map", none: "No timeline" }),
+        ...views.flatMap(({ controls }) => controls),
+        this.#toSelection,
+        this.#toAll,
+        ...views.map(({ legend }) => legend),
+      ),
+      this.#body,
+    );
   }
 
   start() {
@@ -44,7 +57,11 @@ export class TimePane {
       "-": () => this.#zoom(2),
       Escape: () => address.go(readSpan() ? spanChanges(undefined) : { pid: null, tid: null }),
     });
-    bindKeys(document.body, { z: () => this.#toSelection.click(), 0: () => this.#toAll.click(), t: () => this.#visit() });
+    bindKeys(document.body, {
+      z: () => this.#toSelection.click(),
+      0: () => this.#toAll.click(),
+      t: () => this.#visit(),
+    });
     address.follow(() => this.#update());
   }
 

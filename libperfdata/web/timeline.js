@@ -39,8 +39,10 @@ export class Timeline {
       Enter: () => finder.value && address.go({ comm: `*${finder.value}*`, pid: null, tid: null }),
       ArrowDown: () => rows.element.focus(),
     });
-    this.controls = [finder,
-      chooser("Order of threads", "order", { "": "By cost", start: "By start", name: "By name" })];
+    this.controls = [
+      finder,
+      chooser("Order of threads", "order", { "": "By cost", start: "By start", name: "By name" }),
+    ];
     this.legend = rows.legend;
     this.#drag = new RangeDrag(rows.canvas, {
       spanAt: (event) => [this.#timeAt(event), this.#timeAt(event)],
@@ -48,7 +50,8 @@ export class Timeline {
       click: (event) => (rows.at(event.clientY) ? this.#press(event) : address.go(spanChanges(undefined))),
       draw: () => this.#point(undefined),
     });
-    rows.element.onclick = (event) => /** @type {HTMLElement} */ (event.target).closest("canvas, button") || this.#press(event);
+    rows.element.onclick = (event) =>
+      /** @type {HTMLElement} */ (event.target).closest("canvas, button") || this.#press(event);
     rows.element.onscroll = () => this.#refresh();
     rows.element.onblur = () => this.#tip.hide();
     rows.canvas.onmousemove = (event) => this.#drag.isUnderWay || this.#point(event);
@@ -146,7 +149,9 @@ export class Timeline {
 
   /** @param {MouseEvent | undefined} event */
   #point(event) {
-    this.#cursor = event ? { id: this.#rows.at(event.clientY)?.id, time: this.#timeAt(event) } : { id: this.#cursor.id };
+    this.#cursor = event
+      ? { id: this.#rows.at(event.clientY)?.id, time: this.#timeAt(event) }
+      : { id: this.#cursor.id };
     this.#rows.canvas.style.cursor = event && this.#edgeAt(event) >= 0 ? "ew-resize" : "";
     this.#draw();
     if (event) this.#describe(event);
@@ -157,9 +162,15 @@ export class Timeline {
   #describe(point) {
     const [{ time = 0 }, row, tracks] = [this.#cursor, this.#row, this.#tracks];
     const thread = row && row.stands !== "process" ? row.tracks[0] : undefined;
-    const title = [timeLabel(time, Math.max(this.#pixel, 1)), ...(row ? [`${row.name} (${thread?.tid ?? row.tracks[0].pid})`] : [])];
-    this.#tip.show(point, title.join(" · "),
-      thread && tracks && { tracks, track: thread.number, time, slack: Math.round(2 * this.#pixel) });
+    const title = [
+      timeLabel(time, Math.max(this.#pixel, 1)),
+      ...(row ? [`${row.name} (${thread?.tid ?? row.tracks[0].pid})`] : []),
+    ];
+    this.#tip.show(
+      point,
+      title.join(" · "),
+      thread && tracks && { tracks, track: thread.number, time, slack: Math.round(2 * this.#pixel) },
+    );
   }
 
   /** @param {WheelEvent} event */
@@ -175,7 +186,10 @@ export class Timeline {
   /** @param {number} rows */
   #moveBy(rows) {
     const { list } = this.#rows;
-    this.#moveTo(list[clamp(list.findIndex(({ id }) => id === this.#cursor.id) + rows, 0, list.length - 1)]?.id, this.#cursor.time);
+    this.#moveTo(
+      list[clamp(list.findIndex(({ id }) => id === this.#cursor.id) + rows, 0, list.length - 1)]?.id,
+      this.#cursor.time,
+    );
   }
 
   /** Scrolls and pans there. @param {string | undefined} id @param {number | undefined} time */
@@ -189,14 +203,21 @@ export class Timeline {
     this.#spoken.textContent = this.#row?.name ?? "";
     const { left, top } = this.#rows.canvas.getBoundingClientRect();
     if (time !== undefined)
-      this.#describe({ clientX: left + (time - this.#window[0]) / this.#pixel, clientY: top + this.#rows.top(place + 0.5) });
+      this.#describe({
+        clientX: left + (time - this.#window[0]) / this.#pixel,
+        clientY: top + this.#rows.top(place + 0.5),
+      });
   }
 
   /** @param {number} direction @param {boolean} selects */
   #stepTime(direction, selects) {
     const step = roundStep(KEY_PIXELS * this.#pixel);
     const before = this.#cursor.time ?? this.#window[0];
-    const time = clamp((Math.round(before / step) + direction) * step, 0, Math.ceil((this.#tracks?.end ?? 0) / step) * step);
+    const time = clamp(
+      (Math.round(before / step) + direction) * step,
+      0,
+      Math.ceil((this.#tracks?.end ?? 0) / step) * step,
+    );
     const goesOn = this.#anchor !== undefined && readSpan();
     this.#anchor = selects ? (goesOn ? this.#anchor : before) : undefined;
     if (this.#anchor !== undefined && this.#anchor !== time)

@@ -87,7 +87,8 @@ export class TimelinePainter {
     this.#pen.fillStyle = colour;
     layer.forEach((value, i) => {
       const left = this.#x(start + i * step);
-      if (value) this.#pen.fillRect(left, bottom - high(i), this.#x(start + (i + 1) * step) - left || 1, high(i) - low(i));
+      if (value)
+        this.#pen.fillRect(left, bottom - high(i), this.#x(start + (i + 1) * step) - left || 1, high(i) - low(i));
     });
   }
 
@@ -98,23 +99,50 @@ export class TimelinePainter {
     const scales = costs.map((cost) => Math.max(1.5, height * Math.min(1, cost / full)) / cost);
     const below = costs.map(() => 0);
     kinds.forEach((layer, kind) => {
-      this.#bars(columns, layer, colours[kind], top + height, (i) => (below[i] + layer[i]) * scales[i], (i) => below[i] * scales[i]);
+      this.#bars(
+        columns,
+        layer,
+        colours[kind],
+        top + height,
+        (i) => (below[i] + layer[i]) * scales[i],
+        (i) => below[i] * scales[i],
+      );
       layer.forEach((cost, i) => (below[i] += cost));
     });
     this.#bars(columns, matched, MATCH_COLOUR, top + height, (i) => Math.max(1.5, matched[i] * scales[i]));
   }
 
-  /** A row of one thread. Crowded markers are a thin line. A short wait for a processor is drawn larger than it is, so that it can be found.
+  /** A row of one thread. Crowded markers are a thin line. A short wait for a processor is drawn larger than it
+   * is, so that it can be found.
    * @param {Columns} columns @param {import("./tracks.js").Track} track @param {number} top @param {number} height */
   states(columns, { first, last, hasStates }, top, height) {
     const { blocked, runnable, wakeups, marks, step } = columns;
     const bottom = top + height;
-    this.#bars(columns, marks, schemeColour("mark"), top - 2, () => 0, (i) => (marks[i] > 1 ? -1 : -MARK_HEIGHT));
+    this.#bars(
+      columns,
+      marks,
+      schemeColour("mark"),
+      top - 2,
+      () => 0,
+      (i) => (marks[i] > 1 ? -1 : -MARK_HEIGHT),
+    );
     if (!hasStates) return;
-    this.band("running", bottom - STRIP_HEIGHT, STRIP_HEIGHT, this.#x(first), Math.max(this.#x(last), this.#x(first) + 1));
+    this.band(
+      "running",
+      bottom - STRIP_HEIGHT,
+      STRIP_HEIGHT,
+      this.#x(first),
+      Math.max(this.#x(last), this.#x(first) + 1),
+    );
     this.#bars(columns, blocked, schemeColour("blocked"), bottom, (i) => (STRIP_HEIGHT * blocked[i]) / step);
-    this.#bars(columns, runnable, schemeColour("runnable"), bottom, () => STRIP_HEIGHT,
-      (i) => STRIP_HEIGHT * (1 - Math.sqrt(runnable[i] / step)));
+    this.#bars(
+      columns,
+      runnable,
+      schemeColour("runnable"),
+      bottom,
+      () => STRIP_HEIGHT,
+      (i) => STRIP_HEIGHT * (1 - Math.sqrt(runnable[i] / step)),
+    );
     this.#bars(columns, wakeups, schemeColour("wakeup"), bottom, () => STRIP_HEIGHT + 2);
   }
 

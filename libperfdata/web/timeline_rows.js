@@ -44,7 +44,9 @@ class ColumnStore {
     const step = Math.ceil(((stop - start) * COLUMN_PIXELS) / width);
     const columns = Math.ceil((stop - start) / step);
     this.#asked = { rows, start, step };
-    this.asker.ask(question({ row: rows, start: `${start}`, step: `${step}`, columns: `${columns}`, spread: true }, keys));
+    this.asker.ask(
+      question({ row: rows, start: `${start}`, step: `${step}`, columns: `${columns}`, spread: true }, keys),
+    );
   }
 }
 
@@ -69,7 +71,9 @@ export class TimelineRows {
     this.#kinds = kinds;
     this.#whole = new ColumnStore(draw);
     this.#each = new ColumnStore(draw);
-    this.#extent = this.element.appendChild(make("div", {}, make("div", { class: "screen" }, this.#labels, this.#headLabel, this.canvas)));
+    this.#extent = this.element.appendChild(
+      make("div", {}, make("div", { class: "screen" }, this.#labels, this.#headLabel, this.canvas)),
+    );
     this.notices = [this.#whole.asker.notice, this.#each.asker.notice];
   }
 
@@ -114,8 +118,16 @@ export class TimelineRows {
     if (!this.#tracks || this.width <= 0) return;
     const [first, end] = this.#visible().map((place, i) => (Math.floor(place / BLOCK_ROWS) + i) * BLOCK_ROWS);
     const [span, keys] = [readWindow(this.#tracks.end), [...SHAPE_KEYS, "search"]];
-    this.#whole.ask(THREAD_KEYS.some(address.has) ? ["all", "chosen"] : ["all"], span, this.width, [...keys, ...THREAD_KEYS]);
-    this.#each.ask(this.list.slice(first, end).map(({ id }) => id), span, this.width, keys);
+    this.#whole.ask(THREAD_KEYS.some(address.has) ? ["all", "chosen"] : ["all"], span, this.width, [
+      ...keys,
+      ...THREAD_KEYS,
+    ]);
+    this.#each.ask(
+      this.list.slice(first, end).map(({ id }) => id),
+      span,
+      this.width,
+      keys,
+    );
   }
 
   withdraw() {
@@ -126,11 +138,25 @@ export class TimelineRows {
   #label(row, isChosen) {
     const { stands, name, tracks, cost, isOpen } = row;
     const id = stands === "thread" ? tracks[0].tid : tracks[0].pid;
-    const toggle = stands === "process"
-      ? button(isOpen ? "▾" : "▸", () => toggleProcess(row), { tabindex: "-1", "aria-label": isOpen ? "Close" : "Open" }) : make("i");
-    const label = make("div", { class: `${stands}${isChosen ? " chosen" : ""}` }, toggle, make("span", { class: "name" }, name),
-      make("span", { class: "faint" }, `${id}`), make("span", { class: "cost" }, percent(cost, this.#tracks?.cost ?? 0)));
-    label.title = stands === "thread" ? `Thread ${id}: ${name}` : `Process ${id}: ${name}, with ${counted(tracks.length, "thread")}`;
+    const toggle =
+      stands === "process"
+        ? button(isOpen ? "▾" : "▸", () => toggleProcess(row), {
+            tabindex: "-1",
+            "aria-label": isOpen ? "Close" : "Open",
+          })
+        : make("i");
+    const label = make(
+      "div",
+      { class: `${stands}${isChosen ? " chosen" : ""}` },
+      toggle,
+      make("span", { class: "name" }, name),
+      make("span", { class: "faint" }, `${id}`),
+      make("span", { class: "cost" }, percent(cost, this.#tracks?.cost ?? 0)),
+    );
+    label.title =
+      stands === "thread"
+        ? `Thread ${id}: ${name}`
+        : `Process ${id}: ${name}, with ${counted(tracks.length, "thread")}`;
     return label;
   }
 
@@ -138,11 +164,14 @@ export class TimelineRows {
   fillLabels(current) {
     const [[first, end], isChosen] = [this.#visible(), chosenTest()];
     this.#labels.style.marginTop = `${this.top(first)}px`;
-    this.#labels.replaceChildren(...this.list.slice(first, end).map((row) => {
-      const label = this.#label(row, row.tracks.every(isChosen));
-      label.classList.toggle("current", row === current);
-      return label;
-    }), this.list.length ? "" : make("div", { class: "faint" }, "No thread has this name or id"));
+    this.#labels.replaceChildren(
+      ...this.list.slice(first, end).map((row) => {
+        const label = this.#label(row, row.tracks.every(isChosen));
+        label.classList.toggle("current", row === current);
+        return label;
+      }),
+      this.list.length ? "" : make("div", { class: "faint" }, "No thread has this name or id"),
+    );
   }
 
   /** @param {Marked} marked */
@@ -185,10 +214,12 @@ export class TimelineRows {
     const arrows = this.#each.byRow.get(row.id)?.arrows ?? [];
     /** @type {Map<number, number>} A thread in a closed process has that row. */
     const places = new Map();
-    if (arrows.length) this.list.forEach(({ tracks }, place) => tracks.forEach(({ number }) => places.set(number, place)));
+    if (arrows.length)
+      this.list.forEach(({ tracks }, place) => tracks.forEach(({ number }) => places.set(number, place)));
     for (let i = 0; i < arrows.length; i += 2) {
       const [from, to] = [places.get(arrows[i + 1]), this.list.indexOf(row)];
-      if (from !== undefined && from !== to) painter.arrow(arrows[i], this.top(from + 0.5), this.top(to + (from < to ? 0.7 : 0.95)));
+      if (from !== undefined && from !== to)
+        painter.arrow(arrows[i], this.top(from + 0.5), this.top(to + (from < to ? 0.7 : 0.95)));
     }
   }
 
@@ -198,7 +229,14 @@ export class TimelineRows {
     const [top, height] = [AXIS_HEIGHT + 2, HEAD_HEIGHT - AXIS_HEIGHT - 3];
     painter.band("paper", 0, HEAD_HEIGHT);
     painter.band("edge", HEAD_HEIGHT - 1, 1);
-    if (all && chosen) painter.graph({ ...all, matched: [] }, this.#kinds.map(() => schemeColour("hatch")), top, height, all.peak);
+    if (all && chosen)
+      painter.graph(
+        { ...all, matched: [] },
+        this.#kinds.map(() => schemeColour("hatch")),
+        top,
+        height,
+        all.peak,
+      );
     if (all) painter.graph(chosen ?? all, this.#kinds.map(graphColour), top, height, all.peak);
   }
 
@@ -206,13 +244,25 @@ export class TimelineRows {
     const shown = [...this.#each.byRow.values()];
     /** @param {"blocked" | "runnable" | "wakeups" | "marks"} layer */
     const has = (layer) => shown.some((columns) => columns[layer].length);
-    const states = { running: has("blocked") || has("runnable"), runnable: has("runnable"), blocked: has("blocked"),
-      wakeup: has("wakeups"), mark: has("marks") };
-    const names = new Map([["wakeup", "wake-up"], ["mark", "marker"]]);
-    const kinds = this.#kinds.filter(({ name }, kind) => !(name in states) && this.#whole.byRow.get("all")?.kinds[kind].length);
+    const states = {
+      running: has("blocked") || has("runnable"),
+      runnable: has("runnable"),
+      blocked: has("blocked"),
+      wakeup: has("wakeups"),
+      mark: has("marks"),
+    };
+    const names = new Map([
+      ["wakeup", "wake-up"],
+      ["mark", "marker"],
+    ]);
+    const kinds = this.#kinds.filter(
+      ({ name }, kind) => !(name in states) && this.#whole.byRow.get("all")?.kinds[kind].length,
+    );
     fillLegend(this.legend, [
       ...kinds.map((kind) => ({ name: kind.name, colour: graphColour(kind) })),
-      ...Object.entries(states).filter(([, isShown]) => isShown).map(([key]) => ({ name: names.get(key) ?? key, colour: schemeColour(key) })),
+      ...Object.entries(states)
+        .filter(([, isShown]) => isShown)
+        .map(([key]) => ({ name: names.get(key) ?? key, colour: schemeColour(key) })),
     ]);
   }
 }

@@ -39,7 +39,10 @@ const ORDERS = {
 /** @param {Row["stands"]} stands @param {string} name @param {Track[]} tracks @returns {Row} */
 function makeRow(stands, name, tracks) {
   return {
-    id: `${stands === "process" ? "p" : "t"}${tracks[0].number}`, stands, name, tracks,
+    id: `${stands === "process" ? "p" : "t"}${tracks[0].number}`,
+    stands,
+    name,
+    tracks,
     cost: tracks.reduce((sum, { cost }) => sum + cost, 0),
     first: tracks.reduce((least, { first }) => Math.min(least, first), Infinity),
   };
@@ -67,7 +70,8 @@ export class Tracks {
     });
     this.isTime = unit === "nanoseconds";
     this.#processes = [...processes.values()].map(({ name, members }) =>
-      (members.length > 1 ? makeRow("process", name, members) : makeRow("both", members[0].name, members)));
+      members.length > 1 ? makeRow("process", name, members) : makeRow("both", members[0].name, members),
+    );
   }
 
   /** Those that the address asks for, in its order. */
@@ -83,7 +87,10 @@ export class Tracks {
       if (!shown.length || process.stands === "both") return shown.length ? [process] : [];
       const startsOpen = shown.length <= MOST_OPEN_THREADS || this.#processes.length === 1 || shown !== tracks;
       process.isOpen = startsOpen !== toggled.has(id);
-      return [process, ...(process.isOpen ? shown.map((track) => makeRow("thread", track.name, [track])).sort(order) : [])];
+      return [
+        process,
+        ...(process.isOpen ? shown.map((track) => makeRow("thread", track.name, [track])).sort(order) : []),
+      ];
     });
   }
 

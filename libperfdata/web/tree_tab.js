@@ -39,7 +39,8 @@ function hashOf(path) {
 function hotPath(root) {
   /** @type {Set<Box>} */
   const boxes = new Set();
-  for (let box = root.children[0]; box?.value >= root.value / 4 && !address.has("inverted"); box = box.children[0]) boxes.add(box);
+  for (let box = root.children[0]; box?.value >= root.value / 4 && !address.has("inverted"); box = box.children[0])
+    boxes.add(box);
   return boxes;
 }
 
@@ -76,7 +77,13 @@ export class TreeTab {
 
   title = "Call tree";
   focused = this.#table.element;
-  element = make("div", {}, make("div", { class: "scroller tree" }, this.focused), this.asker.notice, this.#grafter.notice);
+  element = make(
+    "div",
+    {},
+    make("div", { class: "scroller tree" }, this.focused),
+    this.asker.notice,
+    this.#grafter.notice,
+  );
   controls = [invertedBox()];
 
   constructor() {
@@ -86,7 +93,8 @@ export class TreeTab {
 
   update() {
     if (!this.asker.ask(treeQuestion({ pixels: `${FIRST_PARTS}` }))) this.#grafter.rest();
-    else if (this.#filled !== address.get("opened") || !this.#rows.some(({ path }) => path === address.get("node"))) this.#fill();
+    else if (this.#filled !== address.get("opened") || !this.#rows.some(({ path }) => path === address.get("node")))
+      this.#fill();
     else this.#table.mark(({ path }) => path === address.get("node"));
   }
 
@@ -100,18 +108,31 @@ export class TreeTab {
       const shown = box.children.slice(0, MOST_CHILDREN).map((child) => {
         const path = prefix + child.frame.key;
         const isOpen = node.startsWith(`${path}.`) || hot.has(child) !== toggled.has(hashOf(path));
-        return { box: child, path, depth, total: child.value, self: child.self, object: child.frame.object,
-          isOpen: child.value > child.self ? isOpen : undefined };
+        return {
+          box: child,
+          path,
+          depth,
+          total: child.value,
+          self: child.self,
+          object: child.frame.object,
+          isOpen: child.value > child.self ? isOpen : undefined,
+        };
       });
       const rest = box.children.slice(MOST_CHILDREN).reduce((sum, { value }) => sum + value, omittedCost(box));
-      const leadsOn = node.startsWith(prefix) && !node.endsWith("+") && node.length > prefix.length &&
+      const leadsOn =
+        node.startsWith(prefix) &&
+        !node.endsWith("+") &&
+        node.length > prefix.length &&
         !box.children.some(({ frame }) => `${node}.`.startsWith(`${prefix}${frame.key}.`));
-      const isOpen = this.#completed.has(box) ? undefined : !shown.length || leadsOn || toggled.has(hashOf(`${prefix}+`));
+      const isOpen = this.#completed.has(box)
+        ? undefined
+        : !shown.length || leadsOn || toggled.has(hashOf(`${prefix}+`));
       return rest ? [...shown, { box, path: `${prefix}+`, depth, total: rest, self: 0, object: "", isOpen }] : shown;
     };
-    for (let row, pending = children(root, "", 0).reverse(); (row = pending.pop()); ) {
+    for (let row, pending = children(root, "", 0).reverse(); (row = pending.pop());) {
       rows.push(row);
-      if (row.isOpen && !row.path.endsWith("+")) pending.push(...children(row.box, `${row.path}.`, row.depth + 1).reverse());
+      if (row.isOpen && !row.path.endsWith("+"))
+        pending.push(...children(row.box, `${row.path}.`, row.depth + 1).reverse());
     }
     return rows;
   }
@@ -120,8 +141,15 @@ export class TreeTab {
     if (!this.#tree) return;
     const { root, graph } = this.#tree;
     [this.#rows, this.#filled] = [this.#list(root), address.get("opened")];
-    this.#table.fill([...costColumns("total", "Total", root.value, graph.isTime), ...costColumns("self", "Self", root.value, graph.isTime),
-      OBJECT_COLUMN, { title: "Function", style: "name", cell: (row) => this.#nameCell(row, graph.kinds) }], this.#rows);
+    this.#table.fill(
+      [
+        ...costColumns("total", "Total", root.value, graph.isTime),
+        ...costColumns("self", "Self", root.value, graph.isTime),
+        OBJECT_COLUMN,
+        { title: "Function", style: "name", cell: (row) => this.#nameCell(row, graph.kinds) },
+      ],
+      this.#rows,
+    );
     this.#table.mark(({ path }) => path === address.get("node"));
     this.#table.reveal("nearest");
     this.#completing = this.#rows.find(({ path, isOpen }) => isOpen && path.endsWith("+"))?.box;
@@ -132,15 +160,25 @@ export class TreeTab {
   /** @param {Box} box @param {Box} root of a tree that has all its children */
   #graft(box, root) {
     const known = new Map(box.children.map((child) => [child.frame.key, child]));
-    box.children = followPath(root, pathTo(box)).children.map((child) => known.get(child.frame.key) ?? { ...child, parent: box });
+    box.children = followPath(root, pathTo(box)).children.map(
+      (child) => known.get(child.frame.key) ?? { ...child, parent: box },
+    );
     this.#completed.add(box);
     this.#fill();
   }
 
   /** @param {TreeRow} row @param {import("./boxes.js").Kind[]} kinds */
   #nameCell(row, kinds) {
-    const { box: { frame }, path, depth, isOpen } = row;
-    const toggle = button(isOpen === undefined ? "" : isOpen ? "▾" : "▸", () => this.#toggle(row), { tabindex: "-1", class: "mark" });
+    const {
+      box: { frame },
+      path,
+      depth,
+      isOpen,
+    } = row;
+    const toggle = button(isOpen === undefined ? "" : isOpen ? "▾" : "▸", () => this.#toggle(row), {
+      tabindex: "-1",
+      class: "mark",
+    });
     toggle.style.marginLeft = `${depth * INDENT}px`;
     if (path.endsWith("+")) return make("span", { class: "faint" }, toggle, "cheaper calls");
     const kind = swatch(kindColour(kinds[frame.kind]));
@@ -168,7 +206,8 @@ export class TreeTab {
   #leave() {
     const row = this.#table.current;
     if (row?.isOpen) this.#toggle(row);
-    else if (row?.depth) this.#table.move(this.#rows.slice(0, this.#rows.indexOf(row)).findLastIndex(({ depth }) => depth < row.depth));
+    else if (row?.depth)
+      this.#table.move(this.#rows.slice(0, this.#rows.indexOf(row)).findLastIndex(({ depth }) => depth < row.depth));
   }
 
   nextMatch() {

@@ -25,7 +25,9 @@ async function main() {
     const [method, part] = name.split(".").reverse();
     const call = (part ? page[part] : page)[method](...values);
     const result = await call.catch((error) => problems.push(error.message));
-    console.log(JSON.stringify({ result: /^(go|reload|waitFor|screenshot)/.test(method) ? null : result, problems, requests }));
+    console.log(
+      JSON.stringify({ result: /^(go|reload|waitFor|screenshot)/.test(method) ? null : result, problems, requests }),
+    );
     [problems, requests] = [[], []];
   }
   await browser.close();
