@@ -227,7 +227,8 @@ def test_what_is_left_out_is_marked(browser, tmp_path):
         assert tooltip(browser, 0.5, 2)[:2] == ["Boxes too small to draw", "50.00% · 2 s"]
         assert tooltip(browser, 0.8, 2) is None and tooltip(browser, 0.5, 1)[2] == "25.00% · 1 s end here"
     picture = ElementTree.parse(draw(database, "flame.svg", "--min-percent", "1"))
-    assert [round(float(box.get("width"))) for box in picture.iter(SVG + "rect") if "url(" in box.get("fill", "")] == [590]
+    hatched = [box for box in picture.iter(SVG + "rect") if "url(" in box.get("fill", "")]
+    assert [round(float(box.get("width"))) for box in hatched] == [590]
 
 
 def test_a_tall_picture_starts_with_its_root(deep):

@@ -8,8 +8,8 @@ import sqlite3
 import pytest
 from support import BUILD, DATA, ROOT, Database, compile_c, imported, need, perfdata, run
 
-COMMANDS = ["import", "info", "report", "annotate", "latency", "flamegraph", "diff", "compare", "trend", "query",
-            "script", "export", "dump", "symbolize", "list", "remove", "reduce", "relabel"]
+COMMANDS = ["import", "info", "view", "report", "annotate", "latency", "flamegraph", "diff", "compare", "trend",
+            "query", "script", "export", "dump", "symbolize", "list", "remove", "reduce", "relabel"]
 DEMO_SAMPLES = 133
 
 

@@ -150,7 +150,8 @@ def test_the_address_holds_the_view(page, shop):
     for action in [("mouse.click", *page.in_track(0.1, 1)), ("fill", "#search", "sort"), ("click", "text=Call tree")]:
         page.do(*action)
         views.append(view())
-    assert views[-1] == ("700 samples · 700 ms · 77.78% of all", [f"tid{PID + 1}×"], "Call tree", "sort", ["worker"], "")
+    assert views[-1] == ("700 samples · 700 ms · 77.78% of all", [f"tid{PID + 1}×"],
+                         "Call tree", "sort", ["worker"], "")
     assert page.text("#matched") == "32.14% matches"
     page.do("reload")
     assert view() == views[-1]
@@ -252,7 +253,8 @@ def test_a_zoom_brings_the_boxes_that_were_too_small(page, serve, tmp_path):
 
 
 def test_the_call_tree(page, serve, tmp_path):
-    stacks = {("main", "big"): 3000, ("main", "mid", "leaf"): 996, **{("main", f"tiny{i}", "leaf"): 1 for i in range(4)}}
+    stacks = {("main", "big"): 3000, ("main", "mid", "leaf"): 996,
+              **{("main", f"tiny{i}", "leaf"): 1 for i in range(4)}}
     page.visit(serve(profiles.from_stacks(tmp_path, stacks)), "tab=tree")
     assert page.table("Call tree", 0, 2, 5) == [
         ("100.00%", "", "▾main"), ("75.00%", "75.00%", "big"), ("24.90%", "", "▸mid"), ("0.10%", "", "▸cheaper calls")]

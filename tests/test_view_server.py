@@ -222,7 +222,8 @@ def test_it_sees_a_recording_that_is_added(tmp_path):
 @pytest.fixture
 def desktop(tmp_path):
     """An environment whose xdg-open writes down its argument."""
-    (tmp_path / "xdg-open").write_text(f'#!/bin/sh\necho "$1" > {tmp_path}/part && mv {tmp_path}/part {tmp_path}/opened')
+    (tmp_path / "xdg-open").write_text(
+        f'#!/bin/sh\necho "$1" > {tmp_path}/part && mv {tmp_path}/part {tmp_path}/opened')
     (tmp_path / "xdg-open").chmod(0o755)
     return {**{key: value for key, value in os.environ.items() if key != "SSH_CONNECTION"},
             "PATH": f"{tmp_path}:{os.environ['PATH']}", "USER": "ada"}

@@ -234,7 +234,7 @@ static perfdata_error *start(perfdata_view *view)
         MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)LONGEST_REQUEST,
         MHD_OPTION_END);
     // clang-format on
-    fd = -1; /* the daemon closes it, even if it failed */
+    fd = -1; // NOLINT(*.DeadStores): the daemon closes it, even if it failed
     return view->daemon ? NULL : pd_system_error(errno, "cannot start the server");
 }
 
