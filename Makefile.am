@@ -60,7 +60,7 @@ libinner_la_SOURCES = \
 	libperfdata/model/snapshot.c libperfdata/model/snapshot.h libperfdata/model/stacks.h \
 	libperfdata/model/sum.c libperfdata/model/sum.h libperfdata/model/value.h \
 	libperfdata/model/waits.c libperfdata/model/waits.h libperfdata/model/weights.h \
-	libperfdata/format/abi.h libperfdata/format/ahead.c libperfdata/format/ahead.h \
+	libperfdata/format/abi.h libperfdata/format/lease.c libperfdata/format/lease.h \
 	libperfdata/format/chunk.c libperfdata/format/chunk.h libperfdata/format/container.c \
 	libperfdata/format/data_source.c libperfdata/format/data_source.h \
 	libperfdata/format/describe.c libperfdata/format/features.c libperfdata/format/header.c \

@@ -47,6 +47,14 @@ void perfdata_reader_close(perfdata_reader *reader)
     free(reader);
 }
 
+/* A directory has a part for each processor, and a chunk of each is in use at all times. */
+void pd_reader_map(perfdata_reader *reader)
+{
+    pd_stream_map(&reader->data, (size_t)4 * PD_CHUNK_SIZE);
+    VEC_FOREACH (part, &reader->parts)
+        pd_stream_map(&part->stream, PD_CHUNK_SIZE);
+}
+
 static perfdata_error *add_attr(perfdata_reader *reader, struct pd_cursor in)
 {
     struct pd_cursor sized = in;
@@ -108,10 +116,19 @@ static perfdata_error *update_event(struct pd_header *header, struct pd_cursor i
     return pd_header_name_attr(header, attr, pd_text(&in), true);
 }
 
+static bool describes_recording(uint32_t type)
+{
+    return type == RECORD_ATTR || type == RECORD_EVENT_TYPE || type == RECORD_EVENT_UPDATE ||
+           type == RECORD_TRACING_DATA || type == RECORD_BUILD_ID || type == RECORD_FEATURE ||
+           type == RECORD_TIME_CONV;
+}
+
 static perfdata_error *apply(perfdata_reader *reader, struct pd_record *record)
 {
     struct pd_header *header = &reader->header;
     struct pd_cursor in = pd_record_body(header, record);
+    if (reader->changing && describes_recording(record->type))
+        TRY(reader->changing(reader->source.context));
     switch (record->type) {
     case RECORD_ATTR:
         return add_attr(reader, in);

@@ -29,6 +29,9 @@ struct perfdata_reader {
     struct pd_stream *current;
     bool ended;
 
+    /* Optional: called with the source's context before a record changes the header. */
+    perfdata_error *(*changing)(void *context);
+
     uint64_t unknown_records, unknown_with_samples, damaged_records;
 
     /* The record last returned through the public interface. */
@@ -43,6 +46,10 @@ perfdata_error *pd_reader_open(const char *path, perfdata_error *(*interrupted)(
 
 /* Finds out what `path` is, reads its header and sets up the streams. */
 perfdata_error *pd_container_open(perfdata_reader *reader, const char *path);
+
+/* Maps the files from now on where that is safe, which it is only for a caller that keeps reading:
+ * a lease holds off a writer for less than a minute. */
+void pd_reader_map(perfdata_reader *reader);
 
 /* The next record, identified, and valid until the next call unless its chunk is held. Its type is
  * 0 at the end. Records that add to the header have been applied to it. */

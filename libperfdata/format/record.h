@@ -7,7 +7,7 @@
 struct pd_record {
     uint64_t time; /* 0 if it has none */
     const uint8_t *body;
-    struct pd_chunk *chunk;     /* the memory that holds the body */
+    struct pd_chunk *chunk;     /* that holds the body; NULL if it lasts only for the call */
     const struct pd_attr *attr; /* NULL in perf's own records, and in a sample of no known event */
     uint32_t type;
     uint16_t misc;

@@ -18,7 +18,7 @@ void pd_stream_free(struct pd_stream *stream)
 {
     if (!stream->source)
         return;
-    pd_ahead_free(TAKE(stream->ahead));
+    pd_end_lease(&stream->lease);
     pd_chunk_release(&stream->source->chunks, TAKE(stream->plain.chunk));
     pd_chunk_release(&stream->source->chunks, TAKE(stream->unpacked.chunk));
     pd_chunk_release(&stream->source->chunks, TAKE(stream->archived.chunk));
@@ -35,7 +35,7 @@ static struct pd_cursor view(const struct pd_stream *stream, const struct pd_win
 /* Leaves room to add bytes, by moving the unread ones to a new chunk when this one is full. */
 static perfdata_error *make_room(struct pd_source *source, struct pd_window *window)
 {
-    if (window->chunk && window->end < PD_CHUNK_SIZE)
+    if (window->chunk && !window->chunk->is_mapped && window->end < PD_CHUNK_SIZE)
         return NULL;
     struct pd_chunk *chunk = pd_chunk_take(&source->chunks);
     TRY_ALLOC(chunk);
@@ -110,9 +110,9 @@ static perfdata_error *fill(struct pd_stream *stream, size_t size)
 {
     struct pd_window *window = &stream->plain;
     while (pd_unread(window) < size && stream->next_read < stream->limit) {
-        size_t got = 0;
-        if (stream->ahead) {
-            TRY(pd_ahead_fill(stream->ahead, window, &got));
+        size_t got =
+            pd_lease_fill(&stream->lease, &stream->source->chunks, window, stream->next_read);
+        if (got) {
             stream->source->bytes_read += got;
         } else if (stream->unpacker) {
             TRY(unpack_into(stream, window, &got));
@@ -126,13 +126,10 @@ static perfdata_error *fill(struct pd_stream *stream, size_t size)
     return NULL;
 }
 
-perfdata_error *pd_stream_read_ahead(struct pd_stream *stream)
+void pd_stream_map(struct pd_stream *stream, size_t step)
 {
-    struct pd_file_part part = {
-        .name = stream->name, .fd = stream->fd, .start = stream->next_read, .end = stream->limit};
-    if (!stream->seekable || stream->unpacker || part.end < part.start + PD_CHUNK_SIZE)
-        return NULL;
-    return pd_ahead_start(&stream->source->chunks, part, &stream->ahead);
+    if (stream->seekable && !stream->unpacker && stream->limit > stream->next_read + PD_CHUNK_SIZE)
+        stream->lease = pd_take_lease(stream->fd, stream->limit, step);
 }
 
 perfdata_error *pd_stream_detect_compression(struct pd_stream *stream)
@@ -220,7 +217,7 @@ static perfdata_error *next_plain(struct pd_stream *stream, struct pd_record *re
     if (size > UINT16_MAX) /* one of simpleperf's, passed on without its body */
         return pd_stream_take(stream, size, NULL);
     window->start += size;
-    if (stream->ahead && pd_unread(window) > PREFETCH_DISTANCE) { /* it is in another cache */
+    if (stream->lease.end && pd_unread(window) > PREFETCH_DISTANCE) { /* no read has cached it */
         struct pd_cursor later = view(stream, window);
         later.at += PREFETCH_DISTANCE;
         pd_prefetch(later, size <= PREFETCH_DISTANCE ? size : 0);

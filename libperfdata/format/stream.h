@@ -3,7 +3,7 @@
 #define PD_FORMAT_STREAM_H
 
 #include "base/unpack.h"
-#include "format/ahead.h"
+#include "format/lease.h"
 #include "format/record.h"
 
 #include <zstd.h>
@@ -26,7 +26,7 @@ struct pd_stream {
     uint64_t next_read, limit; /* file offsets; UINT64_MAX is no limit */
     uint64_t record_offset;    /* of the last plain record */
     struct pd_window plain, unpacked;
-    struct pd_ahead *ahead;
+    struct pd_lease lease;
     /* Of a file that was compressed as a whole. Offsets are then those in its unpacked form. */
     struct pd_unpacker *unpacker;
     struct pd_window archived;
@@ -38,8 +38,8 @@ struct pd_stream {
 /* The descriptor stays the caller's. */
 void pd_stream_free(struct pd_stream *stream);
 
-/* Lets another thread do the reading from now on, if the stream is a large part of a plain file. */
-perfdata_error *pd_stream_read_ahead(struct pd_stream *stream);
+/* Maps the rest, `step` bytes at a time, if it is a large part of a file that allows that. */
+void pd_stream_map(struct pd_stream *stream, size_t step);
 
 /* The next `size` bytes, at most 64 KiB, or those that are left. They are not consumed. */
 perfdata_error *pd_stream_peek(struct pd_stream *stream, size_t size, struct pd_cursor *bytes);

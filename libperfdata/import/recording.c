@@ -185,8 +185,8 @@ static perfdata_error *read_records(struct importer *importer, uint64_t *straggl
 {
     perfdata_reader *reader = importer->reader;
     struct pd_order order = {reader, PD_ORDER_MEMORY, deliver, tick, importer};
-    if (importer->request->options->jobs > 1)
-        TRY(pd_stream_read_ahead(&reader->data));
+    if (!importer->request->sink->wants_names_early) /* whose caller can stall */
+        pd_reader_map(reader);
     TRY(pd_order_run(&order));
     *stragglers = order.stragglers;
     TRY(pd_reader_finish(reader));

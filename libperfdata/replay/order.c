@@ -54,6 +54,7 @@ static perfdata_error *advance_run(struct pd_order *order, size_t index)
     run->used += sizeof run->head;
     TRY(buffer_run(order, run, run->head.size));
     run->head.body = run->buffer + run->used;
+    run->head.chunk = NULL;
     run->used += run->head.size;
     return NULL;
 }
@@ -162,9 +163,10 @@ static perfdata_error *admit(struct pd_order *order, const struct pd_record *rec
     order->newest = MAX(order->newest, record->time);
 
     /* Each stream holds up to two chunks of its own, and sorting needs a copy of the list. */
-    size_t chunks = order->reader->source.chunks.in_use;
-    chunks -= MIN(chunks, 2 * (order->reader->parts.count + 1));
-    size_t memory = chunks * PD_CHUNK_SIZE + 2 * order->waiting.count * sizeof *record;
+    const struct pd_chunks *chunks = &order->reader->source.chunks;
+    size_t bytes = chunks->bytes_held - chunks->bytes_lent;
+    bytes -= MIN(bytes, 2 * (order->reader->parts.count + 1) * PD_CHUNK_SIZE);
+    size_t memory = bytes + 2 * order->waiting.count * sizeof *record;
     return memory > order->memory ? spill(order) : NULL;
 }
 

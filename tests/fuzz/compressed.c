@@ -29,7 +29,7 @@ static struct digest read_stream(const void *bytes, size_t size, uint64_t most)
             pd_hash_pair(digest.hash + record.type, pd_hash_bytes(record.body, record.size));
     }
     pd_stream_free(&stream);
-    REQUIRE(!source.chunks.in_use);
+    REQUIRE(!source.chunks.bytes_held);
     pd_chunks_free(&source.chunks);
     pd_header_free(&header);
     close(stream.fd);

@@ -1,0 +1,58 @@
+#include "format/lease.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+/* A writer's coming is announced by a signal, to the descriptor's owner. There is to be none, and
+ * until then the signal is one that does nothing. */
+struct pd_lease pd_take_lease(int fd, uint64_t end, size_t step)
+{
+    struct stat status;
+    if (fcntl(fd, F_SETSIG, SIGURG) || fcntl(fd, F_SETLEASE, F_RDLCK))
+        return (struct pd_lease){0};
+    fcntl(fd, F_SETOWN, 0);
+    return (struct pd_lease){
+        .fd = fd, .end = fstat(fd, &status) ? 0 : MIN(end, (uint64_t)status.st_size), .step = step};
+}
+
+/* Closing would not do, as the standard input has another descriptor. */
+void pd_end_lease(struct pd_lease *lease)
+{
+    if (lease->step)
+        fcntl(lease->fd, F_SETLEASE, F_UNLCK);
+    *lease = (struct pd_lease){0};
+}
+
+/* Populating reports a fault of the disk, which touching the bytes would die of. */
+static struct pd_chunk *map(const struct pd_lease *lease, struct pd_chunks *chunks, uint64_t start,
+                            size_t size)
+{
+    void *bytes = mmap(NULL, size, PROT_READ, MAP_SHARED, lease->fd, (off_t)start);
+    if (bytes == MAP_FAILED)
+        return NULL;
+    struct pd_chunk *chunk =
+        madvise(bytes, size, MADV_POPULATE_READ) ? NULL : pd_chunk_adopt(chunks, bytes, size);
+    if (!chunk)
+        munmap(bytes, size);
+    return chunk;
+}
+
+size_t pd_lease_fill(struct pd_lease *lease, struct pd_chunks *chunks, struct pd_window *window,
+                     uint64_t offset)
+{
+    if (offset >= lease->end)
+        return 0;
+    uint64_t first = offset - pd_unread(window), start = first - first % getpagesize();
+    uint64_t end = MIN(offset - offset % lease->step + lease->step, lease->end);
+    struct pd_chunk *chunk =
+        fcntl(lease->fd, F_GETLEASE) == F_RDLCK ? map(lease, chunks, start, end - start) : NULL;
+    if (!chunk) {
+        lease->end = 0;
+        return 0;
+    }
+    pd_chunk_release(chunks, window->chunk);
+    *window = (struct pd_window){.chunk = chunk, .start = first - start, .end = end - start};
+    return end - offset;
+}
