@@ -88,7 +88,7 @@ libinner_la_SOURCES = \
 	libperfdata/jit/late.h libperfdata/jit/perf_map.c libperfdata/jit/perf_map.h \
 	libperfdata/jit/runtime.c libperfdata/jit/runtime.h libperfdata/jit/source.c \
 	libperfdata/jit/source.h libperfdata/jit/view.c libperfdata/jit/view.h \
-	libperfdata/unwind/arch.h libperfdata/unwind/arm64.c libperfdata/unwind/builder.c \
+	libperfdata/unwind/arch.h libperfdata/unwind/arm64.c libperfdata/unwind/builder.c libperfdata/replay/scene.c libperfdata/replay/scene.h libperfdata/unwind/batch.c libperfdata/unwind/batch.h libperfdata/unwind/tracer.c libperfdata/unwind/tracer.h libperfdata/unwind/frames.c libperfdata/unwind/frames.h libperfdata/unwind/framer.c libperfdata/unwind/framer.h libperfdata/unwind/stacker.c libperfdata/unwind/stacker.h libperfdata/unwind/unwinder.c libperfdata/unwind/unwinder.h libperfdata/import/queue.c libperfdata/import/queue.h \
 	libperfdata/unwind/builder.h libperfdata/unwind/cfi.c libperfdata/unwind/cfi.h \
 	libperfdata/unwind/depth.c libperfdata/unwind/depth.h libperfdata/unwind/expression.c \
 	libperfdata/unwind/frame_table.c libperfdata/unwind/frame_table.h libperfdata/unwind/i386.c \

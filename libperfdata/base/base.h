@@ -77,6 +77,13 @@ void pd_table_free(void *memory, size_t size);
         taken;                                                                                     \
     })
 
+#define SWAP(a, b)                                                                                 \
+    ({                                                                                             \
+        __auto_type swapped = (a);                                                                 \
+        (a) = (b);                                                                                 \
+        (b) = swapped;                                                                             \
+    })
+
 static inline void pd_free_pointer(void *variable)
 {
     void *pointer;

@@ -16,11 +16,7 @@ static inline perfdata_error *pd_reserve_lebs(pd_bytes *bytes, size_t count)
 
 static inline perfdata_error *pd_append_bytes(pd_bytes *to, const void *bytes, size_t size)
 {
-    TRY(VEC_RESERVE(to, to->count + size));
-    if (size)
-        memcpy(to->items + to->count, bytes, size);
-    to->count += size;
-    return NULL;
+    return VEC_APPEND(to, bytes, size);
 }
 
 /* There must be room. */

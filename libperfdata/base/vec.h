@@ -47,6 +47,19 @@ perfdata_error *pd_vec_grow(void *items, size_t *capacity, size_t needed, size_t
         push_error;                                                                                \
     })
 
+/* Adds copies of `number` items. */
+#define VEC_APPEND(vec, first, number)                                                             \
+    ({                                                                                             \
+        size_t appended = (number);                                                                \
+        perfdata_error *append_error = VEC_RESERVE(vec, (vec)->count + appended);                  \
+        if (!append_error && appended) {                                                           \
+            PD_ASSUME((vec)->items);                                                               \
+            memcpy((vec)->items + (vec)->count, first, appended * sizeof *(vec)->items);           \
+            (vec)->count += appended;                                                              \
+        }                                                                                          \
+        append_error;                                                                              \
+    })
+
 /* Adds zeroed items until there are at least `total`. */
 #define VEC_EXTEND(vec, total)                                                                     \
     ({                                                                                             \

@@ -41,7 +41,7 @@ void pd_joint_tree_free(struct pd_joint_tree *tree)
     VEC_FREE(&tree->functions);
     VEC_FREE(&tree->inlined);
     pd_map_free(&tree->function_index);
-    pd_map_free(&tree->node_index);
+    pd_branches_free(&tree->branches);
 }
 
 static perfdata_error *find_function(struct pd_joint_tree *tree, uint32_t object, const char *name,
@@ -102,7 +102,7 @@ static perfdata_error *descend(struct pd_joint_tree *tree, uint32_t *node, uint3
 {
     if (pd_node_function(tree, *node) == function)
         return NULL;
-    TRY(pd_descend(&tree->profile, &tree->node_index, function, node));
+    TRY(pd_descend(&tree->branches, &tree->profile.stacks, function, node));
     TRY(VEC_EXTEND(&tree->inlined, pd_node_count(tree)));
     tree->inlined.items[*node] |= inlined;
     return NULL;

@@ -7,6 +7,7 @@
 
 #include "diff/stats.h"
 #include "model/profile.h"
+#include "model/stacks.h"
 
 /* Decides which objects of the two builds are the same one. All zero is empty. */
 struct pd_object_keys {
@@ -29,7 +30,8 @@ struct pd_joint_tree {
     struct pd_profile profile;
     VEC(struct pd_joint_function) functions;
     VEC(bool) inlined; /* for each node, whether it was in any run */
-    struct pd_map function_index, node_index;
+    struct pd_map function_index;
+    struct pd_branches branches;
 };
 
 perfdata_error *pd_joint_tree_init(struct pd_joint_tree *tree);

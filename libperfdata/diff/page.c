@@ -92,8 +92,7 @@ static perfdata_error *add_view(struct pd_flame *flame, const struct pd_comparis
         /* In the joint tree, a function is its own location and its own frame. */
         uint32_t function = node->location, *stack = &stacks[node - tree.items];
         if (function)
-            *stack = pd_child_stack(&comparison->tree.profile, &comparison->tree.node_index,
-                                    stacks[node->parent], function);
+            *stack = pd_child_stack(&comparison->tree.branches, stacks[node->parent], function);
         if (!pd_map_get(&frames, function)) {
             TRY(add_frame(flame, &comparison->tree, *stack));
             TRY(pd_map_add(&frames, function, flame->frames.count));

@@ -24,18 +24,36 @@ static void free_waiting(struct waiting *waiting)
     free(waiting);
 }
 
+/* Such a record has a cookie, and then the frames. */
+static struct pd_words frames_of(struct pd_cursor *in, uint64_t *cookie)
+{
+    *cookie = pd_u64(in);
+    return pd_take_words(in, pd_u64(in), 1);
+}
+
+/* `callchain` may be NULL. */
+static perfdata_error *pass_on(struct pd_deferred *deferred, struct held *held,
+                               const struct pd_record *callchain)
+{
+    const struct pd_header *header = &deferred->reader->header;
+    struct pd_record records[] = {held->record, callchain ? *callchain : (struct pd_record){0}};
+    TRY(pd_queue_keep(deferred->sampler->queue, records, callchain ? 2 : 1));
+    struct pd_cursor in = pd_record_body(header, &records[1]);
+    struct pd_perf_sample sample;
+    if (!pd_decode_sample(header, records, &sample))
+        return NULL;
+    struct pd_claim claim = held->claim;
+    held->claim = (struct pd_claim){0};
+    return pd_sampler_add(deferred->sampler, &sample, frames_of(&in, &(uint64_t){0}), claim);
+}
+
 static perfdata_error *release(struct pd_deferred *deferred, uint32_t tid,
-                               const struct pd_words *frames)
+                               const struct pd_record *callchain)
 {
     struct waiting *waiting = pd_map_get_pointer(&deferred->waiting, tid);
     perfdata_error *error = NULL;
-    VEC_FOREACH (held, &waiting->records) {
-        struct pd_perf_sample sample;
-        if (error || !pd_decode_sample(&deferred->reader->header, &held->record, &sample))
-            continue;
-        error = pd_sampler_add(deferred->sampler, &sample, frames, held->claim);
-        held->claim = (struct pd_claim){0};
-    }
+    VEC_FOREACH (held, &waiting->records)
+        error = error ?: pass_on(deferred, held, callchain);
     pd_map_remove(&deferred->waiting, tid);
     free_waiting(waiting);
     return error;
@@ -56,6 +74,7 @@ static perfdata_error *hold(struct pd_deferred *deferred, struct held held, uint
         waiting = TAKE(fresh);
         waiting->cookie = cookie;
     }
+    held.record.chunk = NULL;
     TRY_ALLOC(held.record.body =
                   pd_arena_copy(&waiting->bodies, held.record.body, held.record.size));
     return VEC_PUSH(&waiting->records, held);
@@ -76,16 +95,18 @@ static perfdata_error *observe(const struct pd_deferred *deferred,
 
 perfdata_error *pd_deferred_sample(struct pd_deferred *deferred, const struct pd_record *record)
 {
+    struct held held = {.record = *record};
     struct pd_perf_sample sample;
-    if (!pd_decode_sample(&deferred->reader->header, record, &sample)) {
+    TRY(pd_queue_keep(deferred->sampler->queue, &held.record, 1));
+    if (!pd_decode_sample(&deferred->reader->header, &held.record, &sample)) {
         deferred->reader->damaged_records++;
         return NULL;
     }
-    struct held held = {.record = *record};
     perfdata_error *error = observe(deferred, &sample, &held.claim);
     const struct pd_words *chain = &sample.callchain;
     if (!error && (chain->count < 2 || pd_word(chain, chain->count - 2) != CONTEXT_USER_DEFERRED))
-        return pd_sampler_add(deferred->sampler, &sample, NULL, held.claim);
+        return pd_sampler_add(deferred->sampler, &sample, (struct pd_words){0}, held.claim);
+    held.record = *record; /* the queue's copy may not outlast the release of others */
     error = error ?: hold(deferred, held, sample.origin.tid, pd_word(chain, chain->count - 1));
     return error ? pd_first_error(error, pd_settle_claim(held.claim, NULL)) : NULL;
 }
@@ -94,12 +115,12 @@ perfdata_error *pd_deferred_callchain(struct pd_deferred *deferred, const struct
 {
     const struct pd_header *header = &deferred->reader->header;
     struct pd_cursor in = pd_record_body(header, record);
-    uint64_t cookie = pd_u64(&in);
-    struct pd_words frames = pd_take_words(&in, pd_u64(&in), 1);
+    uint64_t cookie;
+    frames_of(&in, &cookie);
     deferred->reader->damaged_records += in.failed;
     uint32_t tid = pd_record_origin(header, record).tid;
     const struct waiting *waiting = pd_map_get_pointer(&deferred->waiting, tid);
-    return waiting ? release(deferred, tid, waiting->cookie == cookie ? &frames : NULL) : NULL;
+    return waiting ? release(deferred, tid, waiting->cookie == cookie ? record : NULL) : NULL;
 }
 
 perfdata_error *pd_deferred_finish(struct pd_deferred *deferred)

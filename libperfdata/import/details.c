@@ -4,8 +4,9 @@
 
 /* The sample that they are about. */
 struct subject {
-    struct pd_builder *builder;
-    struct pd_process *process;
+    struct pd_sink *sink;
+    const struct pd_header *header;
+    const struct pd_scene *scene;
     const struct pd_perf_sample *sample;
     struct pd_value number;
 };
@@ -14,10 +15,9 @@ static perfdata_error *add_fields(const struct subject *subject,
                                   const struct pd_tracepoint *tracepoint)
 {
     const char *json;
-    TRY(pd_tracepoint_json(&subject->builder->machine->reader->header, tracepoint,
-                           subject->sample->raw, &json));
-    return pd_sink_fact(subject->builder->sink, (struct pd_fields_fact){.sample = subject->number,
-                                                                        .json = pd_string(json)});
+    TRY(pd_tracepoint_json(subject->header, tracepoint, subject->sample->raw, &json));
+    return pd_sink_fact(
+        subject->sink, (struct pd_fields_fact){.sample = subject->number, .json = pd_string(json)});
 }
 
 static struct pd_value flag(int value)
@@ -31,7 +31,7 @@ static perfdata_error *add_access(const struct subject *subject)
     uint64_t type = sample->attr->sample_type;
     bool has_address = type & SAMPLE_ADDR && sample->address, split = type & SAMPLE_WEIGHT_STRUCT;
     const struct pd_mapping *mapping =
-        has_address ? pd_space_find(subject->process->data, sample->address) : NULL;
+        has_address ? pd_space_find(subject->scene->data, sample->address) : NULL;
     struct pd_data_source source = pd_decode_data_source(sample->data_source);
     struct pd_access_fact fact = {
         .sample = subject->number,
@@ -53,41 +53,27 @@ static perfdata_error *add_access(const struct subject *subject)
         .tlb_hit = flag(source.tlb_hit),
         .locked = flag(source.locked),
     };
-    return pd_sink_fact(subject->builder->sink, fact);
+    return pd_sink_fact(subject->sink, fact);
 }
 
-/* A branch does not say in which mode either of its ends ran. */
-static perfdata_error *frame_at(const struct subject *subject, uint64_t address, uint32_t *frame)
-{
-    const struct pd_object *kernel = subject->builder->profile->objects.kernel;
-    bool in_kernel =
-        !pd_space_find(subject->process->code, address) &&
-        (address >> 63 || (kernel && kernel->first.pgoff && address >= kernel->first.pgoff));
-    return pd_builder_frame(
-        subject->builder, subject->process,
-        (struct pd_address){.value = address, .mode = in_kernel ? MODE_KERNEL : MODE_USER}, frame);
-}
-
-static perfdata_error *add_branch(const struct subject *subject, size_t position)
+static perfdata_error *add_branch(const struct subject *subject, size_t position,
+                                  const uint32_t frames[2])
 {
     struct pd_branch branch = pd_sample_branch(subject->sample, position);
-    uint32_t from, to;
-    TRY(frame_at(subject, branch.from, &from));
-    TRY(frame_at(subject, branch.to, &to));
     struct pd_branch_fact fact = {
         .sample = subject->number,
         .position = pd_integer(position),
         .from_address = pd_integer(branch.from),
-        .from_frame = pd_integer(from),
+        .from_frame = pd_integer(frames[0]),
         .to_address = pd_integer(branch.to),
-        .to_frame = pd_integer(to),
+        .to_frame = pd_integer(frames[1]),
         .mispredicted = PD_INTEGER_IF(branch.mispredicted || branch.predicted, branch.mispredicted),
         .cycles = pd_nonzero(branch.cycles),
         .in_transaction = pd_integer(branch.in_transaction),
         .aborted = pd_integer(branch.aborted),
         .type = pd_string(branch.type),
     };
-    return pd_sink_fact(subject->builder->sink, fact);
+    return pd_sink_fact(subject->sink, fact);
 }
 
 /* `perf record --call-graph dwarf` asks for data addresses and sources whatever the event is, and
@@ -99,22 +85,25 @@ static bool has_access(const struct pd_perf_sample *sample)
            source.level;
 }
 
-perfdata_error *pd_add_details(struct pd_builder *builder, const struct pd_event_source *source,
-                               struct pd_process *process, const struct pd_perf_sample *sample,
-                               int64_t number)
+perfdata_error *pd_add_details(struct pd_sink *sink, const struct pd_events *events,
+                               const struct pd_unwound *unwound, int64_t number)
 {
     enum {
         ACCESS =
             SAMPLE_ADDR | SAMPLE_WEIGHT | SAMPLE_WEIGHT_STRUCT | SAMPLE_DATA_SRC | SAMPLE_PHYS_ADDR,
     };
-    struct subject subject = {
-        .builder = builder, .process = process, .sample = sample, .number = pd_integer(number)};
+    const struct pd_event_source *source = pd_event_source(events, unwound->sample->event);
+    const struct pd_perf_sample *sample = unwound->from;
+    struct subject subject = {.sink = sink,
+                              .header = events->header,
+                              .scene = unwound->route->scene,
+                              .sample = sample,
+                              .number = pd_integer(number)};
     if (source->tracepoint && pd_left(&sample->raw))
         TRY(add_fields(&subject, source->tracepoint));
     if (sample->attr->sample_type & ACCESS && has_access(sample))
         TRY(add_access(&subject));
-    /* A call stack is in the sample's stack already. */
-    for (size_t i = 0; i < sample->branches.count / 3 && source->unwind != PERFDATA_UNWIND_LBR; i++)
-        TRY(add_branch(&subject, i));
+    for (size_t i = 0; i < unwound->route->branches; i++)
+        TRY(add_branch(&subject, i, &unwound->branch_frames[2 * i]));
     return NULL;
 }

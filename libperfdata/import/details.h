@@ -3,11 +3,10 @@
 #define PD_IMPORT_DETAILS_H
 
 #include "import/events.h"
-#include "unwind/builder.h"
+#include "import/queue.h"
 
-/* Gives them to the builder's sink, for the sample with that number. */
-perfdata_error *pd_add_details(struct pd_builder *builder, const struct pd_event_source *source,
-                               struct pd_process *process, const struct pd_perf_sample *sample,
-                               int64_t number);
+/* Gives them to the sink, for the sample with that number. */
+perfdata_error *pd_add_details(struct pd_sink *sink, const struct pd_events *events,
+                               const struct pd_unwound *unwound, int64_t number);
 
 #endif

@@ -48,8 +48,6 @@ static perfdata_error *write_interval(void *context, const struct pd_span_of_tim
     enum pd_label label = interval->sleep == PD_SLEEP_PREEMPTED ? PD_LABEL_PREEMPTED
                           : interval->sleep == PD_SLEEP_WOKEN   ? PD_LABEL_WOKEN
                                                                 : PD_LABEL_BLOCKED;
-    if (!sample.stack)
-        TRY(pd_builder_label(off_cpu->builder, label, &sample.stack));
     uint64_t woken =
         pd_was_runnable(interval->sleep) ? span->start : (uint64_t)interval->waker.time_ns;
     sample.number = (int64_t)interval->number;
@@ -62,7 +60,8 @@ static perfdata_error *write_interval(void *context, const struct pd_span_of_tim
         .waker_task = interval->waker_kind ? interval->waker.task : 0,
         .waker_stack = interval->waker_kind ? interval->waker.stack : 0,
     };
-    return pd_sink_sample(off_cpu->builder->sink, &sample);
+    return sample.stack ? pd_sink_sample(off_cpu->sink, &sample)
+                        : pd_queue_labelled(off_cpu->queue, &sample, label);
 }
 
 static struct interval *take(struct pd_off_cpu *off_cpu, uint32_t tid)
@@ -151,7 +150,7 @@ static perfdata_error *on_switch(struct pd_off_cpu *off_cpu, const struct pd_eve
         TRY(come_back(off_cpu, tid_in(off_cpu, source, sample, "next_pid"), sample->time));
     }
     struct pd_thread *thread;
-    TRY(pd_machine_thread(off_cpu->builder->machine, sample->origin.pid, tid, &thread));
+    TRY(pd_machine_thread(off_cpu->machine, sample->origin.pid, tid, &thread));
     if (tid <= 0 || thread->dead || state & DEAD ||
         (!source->tracepoint && !off_cpu->records_switches))
         return NULL;
@@ -172,7 +171,7 @@ static perfdata_error *on_wakeup(struct pd_off_cpu *off_cpu, const struct pd_eve
     off_cpu->has_wakeups = true;
     if (!interval ||
         (interval->is_running && sample->time - interval->span.start > EARLIEST_WAKEUP_NS)) {
-        struct pd_thread *thread = pd_machine_named_thread(off_cpu->builder->machine, (int32_t)tid);
+        struct pd_thread *thread = pd_machine_named_thread(off_cpu->machine, (int32_t)tid);
         if (!tid || !thread)
             return NULL;
         TRY(begin(off_cpu, tid, sample->time, &interval));
@@ -224,7 +223,7 @@ perfdata_error *pd_off_cpu_switch(struct pd_off_cpu *off_cpu, const struct pd_re
     struct interval *interval = pd_map_get_pointer(&off_cpu->sleepers, origin.tid);
     if (!interval || interval->switched_out || interval->sleep == PD_SLEEP_WOKEN) {
         struct pd_thread *thread;
-        TRY(pd_machine_thread(off_cpu->builder->machine, origin.pid, origin.tid, &thread));
+        TRY(pd_machine_thread(off_cpu->machine, origin.pid, origin.tid, &thread));
         if (thread->dead)
             return NULL;
         TRY(leave(off_cpu, origin.tid, record->time,
@@ -250,7 +249,7 @@ perfdata_error *pd_off_cpu_finish(struct pd_off_cpu *off_cpu)
     }
     TRY(VEC_SORT(&in_order));
     VEC_FOREACH (sleeper, &in_order)
-        TRY(come_back(off_cpu, sleeper->value, off_cpu->builder->machine->now));
+        TRY(come_back(off_cpu, sleeper->value, off_cpu->machine->now));
     return NULL;
 }
 

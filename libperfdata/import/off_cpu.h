@@ -9,16 +9,18 @@
 
 #include "health/evidence.h"
 #include "import/events.h"
+#include "import/queue.h"
 #include "import/spans.h"
 #include "import/tasks.h"
-#include "unwind/builder.h"
 
 /* `perf record --off-cpu` gives its samples made-up times from here on. */
 #define PD_FAKE_TIMES UINT64_C(0xffffffff00000000)
 
 /* Set the first members and zero the rest. */
 struct pd_off_cpu {
-    struct pd_builder *builder; /* has the sink and the machine */
+    struct pd_sink *sink;
+    struct pd_machine *machine;
+    struct pd_queue *queue;
     struct pd_events *events;
     struct pd_tasks *tasks;
     struct pd_spans *spans;

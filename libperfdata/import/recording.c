@@ -1,5 +1,5 @@
-/* The course of importing one recording. This thread reads, replays and unwinds, while others name
- * frames. Each part below owns its state, and calls only parts that are listed before it. */
+/* The course of importing one recording. This thread reads and replays, while others unwind and
+ * name frames. Each part below owns its state, and calls only parts that are listed before it. */
 #include "import/recording.h"
 
 #include "base/progress.h"
@@ -7,7 +7,6 @@
 #include "import/contents.h"
 #include "import/deferred.h"
 #include "replay/order.h"
-#include "unwind/walk.h"
 
 struct importer {
     const struct pd_perf_import *request;
@@ -24,7 +23,7 @@ struct importer {
     bool started; /* the header is whole, and the parts below can work */
     struct pd_finder finder;
     struct pd_jits jits;
-    struct pd_builder builder;
+    struct pd_queue queue;
     struct pd_off_cpu off_cpu;
     struct pd_syscalls syscalls;
     struct pd_sampler sampler;
@@ -47,17 +46,22 @@ static void connect_parts(struct importer *importer)
                                             .observer = pd_tasks_observer(&importer->tasks)};
     importer->gaps = (struct pd_gaps){
         .sink = sink, .events = &importer->events, .reader = reader, .spans = &importer->spans};
-    importer->jits = (struct pd_jits){
-        .machine = &importer->machine, .finder = &importer->finder, .live = !reader->bytes_total};
-    importer->builder =
-        (struct pd_builder){.sink = sink, .machine = &importer->machine, .jits = &importer->jits};
-    importer->off_cpu = (struct pd_off_cpu){.builder = &importer->builder,
+    importer->jits = (struct pd_jits){.finder = &importer->finder, .live = !reader->bytes_total};
+    importer->queue = (struct pd_queue){.sink = sink,
+                                        .machine = &importer->machine,
+                                        .hand_over = pd_sampler_hand_over,
+                                        .context = &importer->sampler};
+    importer->off_cpu = (struct pd_off_cpu){.sink = sink,
+                                            .machine = &importer->machine,
+                                            .queue = &importer->queue,
                                             .events = &importer->events,
                                             .tasks = &importer->tasks,
                                             .spans = &importer->spans};
     importer->syscalls = (struct pd_syscalls){
         .sink = sink, .machine = &importer->machine, .spans = &importer->spans};
-    importer->sampler = (struct pd_sampler){.builder = &importer->builder,
+    importer->sampler = (struct pd_sampler){.sink = sink,
+                                            .machine = &importer->machine,
+                                            .queue = &importer->queue,
                                             .events = &importer->events,
                                             .tasks = &importer->tasks,
                                             .gaps = &importer->gaps};
@@ -73,14 +77,13 @@ static void connect_parts(struct importer *importer)
 
 static void free_importer(struct importer *importer)
 {
+    pd_queue_free(&importer->queue);
     pd_symbolizer_free(&importer->symbolizer);
     pd_deferred_free(&importer->deferred);
-    pd_unwinder_free(importer->sampler.unwinder);
     pd_sampler_free(&importer->sampler);
     pd_syscalls_free(&importer->syscalls);
     pd_off_cpu_free(&importer->off_cpu);
     pd_spans_free(&importer->spans);
-    pd_builder_free(&importer->builder);
     pd_jits_free(&importer->jits);
     pd_finder_free(&importer->finder);
     pd_gaps_free(&importer->gaps);
@@ -113,8 +116,7 @@ static perfdata_error *start(struct importer *importer)
     TRY(pd_describe_origin(recording, importer->reader, importer->machine.now));
     TRY(pd_finder_init(&importer->finder, &recording->description, &importer->reader->header,
                        importer->request->options));
-    TRY(pd_unwinder_create(&importer->finder, &importer->jits, &importer->sampler.unwinder));
-    TRY(pd_builder_init(&importer->builder));
+    TRY(pd_queue_start(&importer->queue, &importer->jits));
     return pd_symbolizer_init(&importer->symbolizer);
 }
 
@@ -172,13 +174,21 @@ static perfdata_error *tick(void *context)
     if (!importer->started)
         return report_progress(importer);
     if (sink->wants_names_early) {
+        TRY(pd_queue_drain(&importer->queue));
         TRY(pd_events_describe(&importer->events));
         TRY(pd_symbolizer_catch_up(&importer->symbolizer));
     } else {
+        TRY(pd_queue_move_on(&importer->queue)); /* context switches fill it too */
         TRY(pd_symbolizer_feed(&importer->symbolizer));
     }
     TRY(sink->grown(sink));
     return report_progress(importer);
+}
+
+/* The unwinding threads read the header. */
+static perfdata_error *before_header_changes(void *context)
+{
+    return pd_queue_drain(&((struct importer *)context)->queue);
 }
 
 static perfdata_error *read_records(struct importer *importer, uint64_t *stragglers)
@@ -187,7 +197,9 @@ static perfdata_error *read_records(struct importer *importer, uint64_t *straggl
     struct pd_order order = {reader, PD_ORDER_MEMORY, deliver, tick, importer};
     if (!importer->request->sink->wants_names_early) /* whose caller can stall */
         pd_reader_map(reader);
+    reader->changing = before_header_changes;
     TRY(pd_order_run(&order));
+    TRY(pd_queue_drain(&importer->queue));
     *stragglers = order.stragglers;
     TRY(pd_reader_finish(reader));
     if (reader->header.counts_only && !importer->sampler.extent.samples)
@@ -197,11 +209,13 @@ static perfdata_error *read_records(struct importer *importer, uint64_t *straggl
                         reader->header.path);
     TRY(start(importer));
     TRY(pd_deferred_finish(&importer->deferred));
+    TRY(pd_queue_drain(&importer->queue));
     TRY(pd_gaps_finish(&importer->gaps));
     TRY(pd_off_cpu_finish(&importer->off_cpu));
     TRY(pd_syscalls_finish(&importer->syscalls));
     TRY(pd_spans_finish(&importer->spans));
-    pd_builder_free(&importer->builder); /* most of the memory, before names need theirs */
+    TRY(pd_queue_drain(&importer->queue));
+    pd_queue_free(&importer->queue); /* most of the memory, before names need theirs */
     return pd_machine_finish(&importer->machine);
 }
 

@@ -2,13 +2,13 @@
 
 #include "import/details.h"
 
-static perfdata_error *note_faults(struct pd_sampler *sampler, const struct pd_perf_sample *from,
+static perfdata_error *note_faults(struct pd_sampler *sampler, const struct pd_unwound *unwound,
                                    const struct pd_sample *sample)
 {
     struct pd_stack_faults *faults = &sampler->faults;
     const struct pd_event_source *source = pd_event_source(sampler->events, sample->event);
-    faults->cuts[sampler->trace->cut]++;
-    faults->in_guests += from->mode >= MODE_HYPERVISOR;
+    faults->cuts[unwound->route->ending.cut]++;
+    faults->in_guests += unwound->from->mode >= MODE_HYPERVISOR;
     if (source->unwind == PERFDATA_UNWIND_SKIP) {
         faults->without_callers++;
         faults->cannot_unwind |= (source->attr->sample_type & SAMPLE_STACK_USER) != 0;
@@ -19,29 +19,29 @@ static perfdata_error *note_faults(struct pd_sampler *sampler, const struct pd_p
     return pd_map_set(&faults->broken, key, pd_map_get(&faults->broken, key) + 1);
 }
 
-static perfdata_error *hand_over(struct pd_sampler *sampler, struct pd_thread *thread,
-                                 const struct pd_perf_sample *from, struct pd_sample *sample)
+static perfdata_error *hand_over(struct pd_sampler *sampler, const struct pd_unwound *unwound,
+                                 struct pd_sample *sample)
 {
+    const struct pd_perf_sample *from = unwound->from;
     struct pd_extent *extent = &sampler->extent;
     sample->number = (int64_t)++extent->samples;
-    TRY(note_faults(sampler, from, sample));
+    TRY(note_faults(sampler, unwound, sample));
     if (sample->time_ns != PD_UNKNOWN) {
         extent->first_time = extent->first_time ? MIN(extent->first_time, from->time) : from->time;
         extent->last_time = MAX(extent->last_time, from->time);
-        TRY(pd_gaps_note_sample(sampler->gaps, sample->cpu, from->time));
     }
-    TRY(pd_sink_sample(sampler->builder->sink, sample));
-    const struct pd_event_source *source = pd_event_source(sampler->events, sample->event);
-    if (source->attr != from->attr)
+    TRY(pd_sink_sample(sampler->sink, sample));
+    if (pd_event_source(sampler->events, sample->event)->attr != from->attr)
         return NULL;
-    return pd_add_details(sampler->builder, source, thread->process, from, sample->number);
+    return pd_add_details(sampler->sink, sampler->events, unwound, sample->number);
 }
 
 /* Counters only grow, so each member of a group gets a sample of what it gained, if anything. */
-static perfdata_error *hand_over_counters(struct pd_sampler *sampler, struct pd_thread *thread,
-                                          const struct pd_perf_sample *from,
-                                          struct pd_sample sample)
+static perfdata_error *hand_over_counters(struct pd_sampler *sampler,
+                                          const struct pd_unwound *unwound)
 {
+    const struct pd_perf_sample *from = unwound->from;
+    struct pd_sample sample = *unwound->sample;
     uint32_t leader = sample.event;
     const struct pd_header *header = sampler->events->header;
     bool per_thread = from->attr->flags & ATTR_INHERIT && from->origin.has_thread;
@@ -53,7 +53,7 @@ static perfdata_error *hand_over_counters(struct pd_sampler *sampler, struct pd_
         if (!attr)
             continue;
         uint64_t key =
-            pd_hash_pair(counter.id ? counter.id : attr->index, per_thread ? thread->id : 0);
+            pd_hash_pair(counter.id ? counter.id : attr->index, per_thread ? unwound->thread : 0);
         uint64_t before = pd_map_get(&sampler->counters, key);
         if (counter.value == before || !counter.value)
             continue;
@@ -63,9 +63,15 @@ static perfdata_error *hand_over_counters(struct pd_sampler *sampler, struct pd_
         /* A member has no stacks of its own, but shares its leader's. */
         pd_event_source(sampler->events, sample.event)->unwind =
             pd_event_source(sampler->events, leader)->unwind;
-        TRY(hand_over(sampler, thread, from, &sample));
+        TRY(hand_over(sampler, unwound, &sample));
     }
     return NULL;
+}
+
+perfdata_error *pd_sampler_hand_over(void *sampler, const struct pd_unwound *unwound)
+{
+    return unwound->from->counter_count ? hand_over_counters(sampler, unwound)
+                                        : hand_over(sampler, unwound, unwound->sample);
 }
 
 /* Newer `perf record --off-cpu` puts the real values inside the raw data. Some versions have the
@@ -92,23 +98,10 @@ static void unpack_off_cpu(const struct pd_machine *machine, struct pd_perf_samp
     *sample = real;
 }
 
-static perfdata_error *find_stack(struct pd_sampler *sampler, const struct pd_thread *thread,
-                                  const struct pd_perf_sample *from,
-                                  const struct pd_words *deferred, struct pd_sample *sample)
-{
-    if (!sampler->trace)
-        TRY_ALLOC(sampler->trace = malloc(sizeof *sampler->trace));
-    TRY(pd_jits_advance(sampler->builder->jits, thread->process));
-    TRY(pd_unwind(sampler->unwinder, thread->process, from, deferred,
-                  pd_event_source(sampler->events, sample->event)->unwind, sampler->trace));
-    sample->end = sampler->trace->end;
-    return pd_builder_stack(sampler->builder, thread, sampler->trace, &sample->stack);
-}
-
 static perfdata_error *add(struct pd_sampler *sampler, const struct pd_perf_sample *from,
-                           const struct pd_words *deferred, struct pd_claim *claim)
+                           struct pd_words deferred, struct pd_claim claim)
 {
-    struct pd_machine *machine = sampler->builder->machine;
+    struct pd_machine *machine = sampler->machine;
     uint32_t event;
     TRY(pd_event_of(sampler->events, from->attr, &event));
     struct pd_event_source *source = pd_event_source(sampler->events, event);
@@ -132,24 +125,25 @@ static perfdata_error *add(struct pd_sampler *sampler, const struct pd_perf_samp
     struct pd_thread *thread;
     TRY(pd_machine_thread(machine, from->origin.pid, from->origin.tid, &thread));
     TRY(pd_task_of(sampler->tasks, thread, from->origin.has_thread, from->cgroup, &sample.task));
-    TRY(find_stack(sampler, thread, from, deferred, &sample));
-    struct pd_claim settled = *claim;
-    *claim = (struct pd_claim){0};
-    TRY(pd_settle_claim(settled, &sample));
-    return from->counter_count ? hand_over_counters(sampler, thread, from, sample)
-                               : hand_over(sampler, thread, from, &sample);
+    if (sample.time_ns != PD_UNKNOWN)
+        TRY(pd_gaps_note_sample(sampler->gaps, sample.cpu, from->time));
+    return pd_queue_add(sampler->queue, &(struct pd_queued){.from = from,
+                                                            .deferred = deferred,
+                                                            .mode = source->unwind,
+                                                            .thread = thread,
+                                                            .sample = &sample,
+                                                            .claim = claim});
 }
 
 perfdata_error *pd_sampler_add(struct pd_sampler *sampler, const struct pd_perf_sample *from,
-                               const struct pd_words *deferred, struct pd_claim claim)
+                               struct pd_words deferred, struct pd_claim claim)
 {
-    perfdata_error *error = add(sampler, from, deferred, &claim);
-    return pd_first_error(error, pd_settle_claim(claim, NULL));
+    perfdata_error *error = add(sampler, from, deferred, claim);
+    return error ? pd_first_error(error, pd_settle_claim(claim, NULL)) : NULL;
 }
 
 void pd_sampler_free(struct pd_sampler *sampler)
 {
-    free(sampler->trace);
     pd_map_free(&sampler->counters);
     pd_map_free(&sampler->faults.broken);
 }

@@ -9,21 +9,26 @@
 
 /* Set the first members and zero the rest. */
 struct pd_sampler {
-    struct pd_builder *builder; /* has the sink, the machine and the JIT code */
-    struct pd_unwinder *unwinder;
+    struct pd_sink *sink;
+    struct pd_machine *machine;
+    struct pd_queue *queue;
     struct pd_events *events;
     struct pd_tasks *tasks;
     struct pd_gaps *gaps;
 
-    struct pd_trace *trace;
     struct pd_map counters; /* the last value read of each */
     struct pd_extent extent;
     struct pd_stack_faults faults;
 };
 
-/* `deferred` holds the user frames that came in a later record, if any. It settles the claim. */
+/* Puts a sample in the queue, which has kept its record. `deferred` holds the user frames that came
+ * in a later one, if any. It takes over the claim. */
 perfdata_error *pd_sampler_add(struct pd_sampler *sampler, const struct pd_perf_sample *sample,
-                               const struct pd_words *deferred, struct pd_claim claim);
+                               struct pd_words deferred, struct pd_claim claim);
+
+/* For the queue to call: gives the sink what has come back with its stack. */
+perfdata_error *pd_sampler_hand_over(void *sampler, const struct pd_unwound *unwound);
+
 void pd_sampler_free(struct pd_sampler *sampler);
 
 #endif

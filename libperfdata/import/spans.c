@@ -56,7 +56,8 @@ perfdata_error *pd_spans_end(struct pd_spans *spans, struct pd_span_of_time *spa
     span->previous = spans->last;
     spans->last = span;
     while (spans->count > MOST_HELD ||
-           (spans->count && time > spans->first->end && time - spans->first->end > LONGEST_HOLD_NS))
+           (spans->count && !spans->first->claims && time > spans->first->end &&
+            time - spans->first->end > LONGEST_HOLD_NS))
         TRY(write_first(spans));
     return NULL;
 }

@@ -1,8 +1,8 @@
 /* Spans: what begins with one record and ends with another, such as an interval or a system call.
  *
  * A span that has ended is not written at once, for two reasons. The kernel reports a loss only
- * when it is over, and the lost records may have held the span's true end. And with deferred
- * callchains, the stack of one of its samples may be yet to come. */
+ * when it is over, and the lost records may have held the span's true end. And the stack of one
+ * of its samples may be yet to come. */
 #ifndef PD_IMPORT_SPANS_H
 #define PD_IMPORT_SPANS_H
 

@@ -41,13 +41,6 @@ static void free_naming(struct naming *naming)
     pd_saver_free(&naming->saver);
 }
 
-#define SWAP(a, b)                                                                                 \
-    ({                                                                                             \
-        __auto_type swapped = (a);                                                                 \
-        (a) = (b);                                                                                 \
-        (b) = swapped;                                                                             \
-    })
-
 static perfdata_error *set_names_aside(struct pd_profile *profile, struct pd_profile *earlier)
 {
     TRY(pd_profile_init(earlier));

@@ -85,7 +85,7 @@ static perfdata_error *update(struct pd_jits *jits, struct pd_jit_view *view, ui
 {
     struct pd_jit_file *file = file_of(view);
     size_t codes = file->source.codes.count, written = view->written;
-    uint64_t input = jits->live ? jits->machine->reader->source.bytes_read : 1;
+    uint64_t input = jits->live ? jits->input : 1;
     if (file->input_at_reading != input) {
         file->input_at_reading = input;
         TRY(pd_jit_file_read(file, jits->finder, !jits->live));
@@ -134,7 +134,7 @@ static perfdata_error *on_dump(struct pd_jits *jits, struct pd_jit *jit, const c
                                                       : add_inner_map(jits, jit, named_after);
 }
 
-static perfdata_error *apply(struct pd_jits *jits, const struct pd_jit_event *event)
+perfdata_error *pd_jits_apply(struct pd_jits *jits, const struct pd_jit_event *event)
 {
     struct pd_jit *jit;
     TRY(jit_of(jits, event->jit, &jit));
@@ -153,16 +153,12 @@ static perfdata_error *apply(struct pd_jits *jits, const struct pd_jit_event *ev
     return NULL;
 }
 
-perfdata_error *pd_jits_advance(struct pd_jits *jits, struct pd_process *process)
+perfdata_error *pd_jits_advance(struct pd_jits *jits, const struct pd_scene *scene)
 {
-    struct pd_machine *machine = jits->machine;
-    VEC_FOREACH (event, &machine->jit_events)
-        TRY(apply(jits, event));
-    machine->jit_events.count = 0;
-    struct pd_jit *jit = process->jit ? pd_jit_of(jits, process->jit->id) : NULL;
+    struct pd_jit *jit = scene->jit ? pd_jit_of(jits, scene->jit->id) : NULL;
     if (jit && (jit->runtime || jit->has_dump))
         VEC_FOREACH (view, &jit->views)
-            TRY(update(jits, view, machine->now));
+            TRY(update(jits, view, jits->now));
     return NULL;
 }
 
@@ -227,25 +223,24 @@ static perfdata_error *has_own_names(struct pd_jits *jits, const struct pd_objec
     return NULL;
 }
 
-perfdata_error *pd_jits_find(struct pd_jits *jits, struct pd_process *process,
+perfdata_error *pd_jits_find(struct pd_jits *jits, const struct pd_scene *scene,
                              const struct pd_mapping *mapping, uint64_t address, uint32_t *piece)
 {
     bool has_names = false;
     *piece = 0;
-    if (mapping->object && !process->jit)
+    if (!scene->jit)
         return NULL;
     if (mapping->object)
         TRY(has_own_names(jits, mapping->object, &has_names));
-    if (has_names && !process->has_jitdump)
+    if (has_names && !scene->has_jitdump)
         return NULL;
     struct pd_jit *jit;
-    TRY(pd_machine_jit(jits->machine, process));
-    TRY(jit_of(jits, process->jit, &jit));
+    TRY(jit_of(jits, scene->jit, &jit));
     if (!jit->runtime) {
-        jit->runtime = pd_runtime_of(process->code);
-        TRY(pd_jits_advance(jits, process));
+        jit->runtime = pd_runtime_of(scene->code);
+        TRY(pd_jits_advance(jits, scene));
     }
-    jit->in_pid_namespace |= process->in_pid_namespace;
+    jit->in_pid_namespace |= scene->in_pid_namespace;
     return find_piece(jits, jit, address, has_names, piece);
 }
 

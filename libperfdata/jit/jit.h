@@ -1,8 +1,8 @@
 /* The JIT code of all recorded processes, each from every source that it has.
  *
  * A process's own jitdumps come first, then its perf map, then what it inherited from its
- * ancestors. A source that lacks an address passes it on to the next. Only the importing thread
- * changes anything here, and others may read while it waits for them. */
+ * ancestors. A source that lacks an address passes it on to the next. One thread at a time
+ * changes anything here, and others may read while none does. */
 #ifndef PD_JIT_JIT_H
 #define PD_JIT_JIT_H
 
@@ -26,9 +26,9 @@ struct pd_jit {
 
 /* Set the first members and zero the rest. */
 struct pd_jits {
-    struct pd_machine *machine;
     struct pd_finder *finder;
-    bool live; /* the recorded programs may still be running */
+    bool live;           /* the recorded programs may still be running */
+    uint64_t now, input; /* the time of the sample at hand, and how many bytes were read by then */
 
     uint32_t epoch; /* new whenever an address of JIT code may have changed its meaning */
     VEC(struct pd_jit *) by_object;
@@ -37,16 +37,19 @@ struct pd_jits {
     size_t first_stray; /* in `files`, of the perf maps that may be any process's; 0 until read */
 };
 
-/* Brings a process's code up to the machine's time. To be called once for each sample. */
-perfdata_error *pd_jits_advance(struct pd_jits *jits, struct pd_process *process);
+/* To be called for each of the machine's events that came before the sample at hand. */
+perfdata_error *pd_jits_apply(struct pd_jits *jits, const struct pd_jit_event *event);
+
+/* Then once, to bring the code of the sample's process up to its time. */
+perfdata_error *pd_jits_advance(struct pd_jits *jits, const struct pd_scene *scene);
 
 /* Sets `*piece` to the code at an address in `mapping`. Over a file, only a jitdump with times is
  * believed, unless the file has no names of its own. The answer holds until the epoch changes, and
  * over a file without a jitdump, 0 holds for good. */
-perfdata_error *pd_jits_find(struct pd_jits *jits, struct pd_process *process,
+perfdata_error *pd_jits_find(struct pd_jits *jits, const struct pd_scene *scene,
                              const struct pd_mapping *mapping, uint64_t address, uint32_t *piece);
 
-/* For a recording that is no longer at hand, which has no machine: reads the sources of a process,
+/* For a recording that is no longer at hand: reads the sources of a process,
  * for pd_jits_find_late(). To be called for each jitdump that it mapped, or with NULL. */
 perfdata_error *pd_jits_recall(struct pd_jits *jits, const struct pd_object *object,
                                const char *dump_path);

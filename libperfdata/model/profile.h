@@ -17,13 +17,20 @@ enum pd_frame_kind {
 };
 
 /* A label frame has its number as its offset. */
-enum pd_label { PD_LABEL_TRUNCATED, PD_LABEL_BLOCKED, PD_LABEL_PREEMPTED, PD_LABEL_WOKEN };
+enum pd_label {
+    PD_LABEL_TRUNCATED,
+    PD_LABEL_BLOCKED,
+    PD_LABEL_PREEMPTED,
+    PD_LABEL_WOKEN,
+    PD_LABELS
+};
 
 /* A stack is a node of a prefix tree. A parent's number is always below its child's. */
 struct pd_stack {
     uint32_t parent; /* the callers; 0 at a root */
     uint32_t frame;
 };
+typedef VEC(struct pd_stack) pd_stacks;
 
 /* One place in machine code. It is shared by all processes, wherever they loaded the object. */
 struct pd_frame {
@@ -55,7 +62,7 @@ struct pd_function {
 
 struct pd_profile {
     struct pd_objects objects;
-    VEC(struct pd_stack) stacks;
+    pd_stacks stacks;
     VEC(struct pd_frame) frames;
     VEC(uint32_t) moved_frames; /* whose object or placement is another since they had names */
 

@@ -133,7 +133,7 @@ static perfdata_error *add_stacks(struct addition *addition)
     for (uint32_t i = 1; i < from->stacks.count; i++) {
         struct pd_stack stack = from->stacks.items[i];
         addition->stacks.items[i] = addition->stacks.items[stack.parent];
-        TRY(pd_descend(&sum->snapshot->recording.profile, &sum->branches,
+        TRY(pd_descend(&sum->branches, &sum->snapshot->recording.profile.stacks,
                        addition->frames.items[stack.frame], &addition->stacks.items[i]));
     }
     return NULL;
@@ -212,6 +212,6 @@ void pd_sum_free(struct pd_sum *sum)
     pd_map_free(&sum->events);
     pd_map_free(&sum->objects);
     pd_map_free(&sum->frames);
-    pd_map_free(&sum->branches);
+    pd_branches_free(&sum->branches);
     pd_function_index_free(&sum->functions);
 }

@@ -7,12 +7,14 @@
 #define PD_MODEL_SUM_H
 
 #include "model/snapshot.h"
+#include "model/stacks.h"
 
 /* All zero is empty. */
 struct pd_sum {
     struct pd_snapshot *snapshot; /* the result, for the caller to take */
     VEC(size_t) recordings_with;  /* each of its events */
-    struct pd_map events, objects, frames, branches;
+    struct pd_map events, objects, frames;
+    struct pd_branches branches;
     struct pd_function_index functions;
 };
 

@@ -103,6 +103,7 @@ perfdata_error *pd_finder_init(struct pd_finder *finder, const struct pd_descrip
                                  .written_at = pd_integer_of(description->written_ns),
                                  .pipe_offset = pd_integer_of(description->pipe_offset_ns),
                                  .vdso = copy_vdso(),
+                                 .lock = PTHREAD_MUTEX_INITIALIZER,
                                  .named_files = {options->debug_dirs, PTHREAD_MUTEX_INITIALIZER}};
     if (finder->vdso < 0)
         TRY(pd_shortage(-finder->vdso));
@@ -160,7 +161,7 @@ perfdata_error *pd_open_unchanged(struct pd_elf *file, const char *path, const s
     return NULL;
 }
 
-perfdata_error *pd_finder_binary(struct pd_finder *finder, const struct pd_object *object,
+static perfdata_error *binary_of(struct pd_finder *finder, const struct pd_object *object,
                                  struct pd_binary **result)
 {
     TRY(VEC_EXTEND(&finder->binaries, (size_t)object->id + 1));
@@ -181,4 +182,13 @@ perfdata_error *pd_finder_binary(struct pd_finder *finder, const struct pd_objec
     }
     *result = *binary;
     return NULL;
+}
+
+perfdata_error *pd_finder_binary(struct pd_finder *finder, const struct pd_object *object,
+                                 struct pd_binary **binary)
+{
+    pthread_mutex_lock(&finder->lock);
+    perfdata_error *error = binary_of(finder, object, binary);
+    pthread_mutex_unlock(&finder->lock);
+    return error;
 }

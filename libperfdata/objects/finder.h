@@ -43,7 +43,7 @@ struct pd_binary {
     const char *debug_rejected; /* what was wrong with a debug file that is not used, or NULL */
 };
 
-/* It does not change once made, except for `binaries`, which are the importing thread's. */
+/* It does not change once made, except for `binaries` and the arena, under the lock. */
 struct pd_finder {
     const struct perfdata_import_options *options;
     const struct pd_header *header; /* empty if the recording is no longer at hand */
@@ -61,6 +61,7 @@ struct pd_finder {
     int64_t written_at;     /* of the recording's file, likewise */
     int vdso;               /* a copy of ours, or -1 */
     struct pd_debuginfod *debuginfod;
+    pthread_mutex_t lock;
     VEC(struct pd_binary *) binaries;
     struct pd_arena arena;
 };
@@ -71,7 +72,7 @@ perfdata_error *pd_finder_init(struct pd_finder *finder, const struct pd_descrip
                                const struct perfdata_import_options *options);
 void pd_finder_free(struct pd_finder *finder);
 
-/* Only the importing thread calls this. It does not search yet. */
+/* It does not search yet. It reads the header, which must not change meanwhile. */
 perfdata_error *pd_finder_binary(struct pd_finder *finder, const struct pd_object *object,
                                  struct pd_binary **binary);
 

@@ -19,14 +19,14 @@ perfdata_error *pd_machine_map_kernel(struct pd_machine *machine, const struct p
         bool is_module = mmap->start && (*mmap->path == '/' || *mmap->path == '[');
         return is_module ? map_kernel_code(machine, PD_OBJECT_MODULE, mmap) : NULL;
     }
-    if (machine->objects->kernel && machine->objects->kernel->anchor)
+    if (machine->kernel)
         return NULL;
     struct pd_object model = {
         .kind = PD_OBJECT_KERNEL, .first = *mmap, .anchor = mmap->path + strlen(PD_KERNEL_PATH)};
     model.first.path = PD_KERNEL_PATH;
     TRY(pd_strings_intern(&machine->names, &model.anchor));
     machine->kernel_stamp = ++machine->stamp_count;
-    return pd_objects_add(machine->objects, &model, &machine->objects->kernel);
+    return pd_objects_add(machine->objects, &model, &machine->kernel);
 }
 
 /* perf describes the BPF programs that are already loaded, and then the trampolines, for which it

@@ -30,8 +30,7 @@ static void clear_space(struct pd_process *process)
 {
     pd_space_release(TAKE(process->code));
     pd_space_release(TAKE(process->data));
-    pd_map_free(&process->placements);
-    pd_map_free(&process->placement_counts);
+    pd_scene_release(TAKE(process->scene));
     process->program = process->jit = NULL;
     process->has_jitdump = process->is_32_bit = false;
 }

@@ -6,7 +6,7 @@
 #define PD_REPLAY_MACHINE_H
 
 #include "format/reader.h"
-#include "replay/space.h"
+#include "replay/scene.h"
 
 enum { PD_NAMESPACE_COUNT = 7, PD_NAMESPACE_PID = 3, PD_NAMESPACE_MOUNT = 5 };
 
@@ -23,7 +23,7 @@ struct pd_process {
     const struct pd_object *program, *jit;
     bool has_jitdump, started_since, in_pid_namespace, is_32_bit;
     int32_t earlier_parent;
-    struct pd_map placements, placement_counts; /* by object and bias; by object */
+    struct pd_scene *scene; /* the last that was made of this address space, or NULL */
 };
 
 struct pd_thread {
@@ -68,7 +68,8 @@ struct pd_machine {
     struct pd_observer observer;
     bool keeps_data, keeps_dead;
 
-    struct pd_space *modules; /* and the kernel's generated code */
+    const struct pd_object *kernel; /* NULL unless the recording has described it */
+    struct pd_space *modules;       /* and the kernel's generated code */
     uint64_t kernel_stamp;
 
     VEC(struct pd_jit_event) jit_events; /* whoever handles them empties this */
@@ -105,9 +106,8 @@ perfdata_error *pd_machine_jit(struct pd_machine *machine, struct pd_process *pr
 perfdata_error *pd_machine_jit_event(struct pd_machine *machine, struct pd_process *process,
                                      struct pd_jit_event event);
 
-/* A process's nth distinct bias for an object, from 0, is its placement n. */
-perfdata_error *pd_process_placement(struct pd_process *process, const struct pd_mapping *mapping,
-                                     uint32_t *placement, bool *is_new);
+/* Brings the process's `scene` up to date. */
+perfdata_error *pd_machine_scene(const struct pd_machine *machine, struct pd_process *process);
 
 /* Forgets the threads that are left, in the order in which they appeared. */
 perfdata_error *pd_machine_finish(struct pd_machine *machine);

@@ -27,21 +27,20 @@ perfdata_error *pd_machine_jit_event(struct pd_machine *machine, struct pd_proce
     return VEC_PUSH(&machine->jit_events, event);
 }
 
-perfdata_error *pd_process_placement(struct pd_process *process, const struct pd_mapping *mapping,
-                                     uint32_t *placement, bool *is_new)
+perfdata_error *pd_machine_scene(const struct pd_machine *machine, struct pd_process *process)
 {
-    /* For one object, equal keys mean equal biases. */
-    uint64_t object = mapping->object->id, key = pd_hash(object) + mapping->bias;
-    *is_new = false;
-    MAP_FOREACH_MATCH (slot, &process->placements, key) {
-        *placement = (uint32_t)slot->value;
-        if (slot->value >> 32 == object)
-            return NULL;
-    }
-    *is_new = true;
-    *placement = pd_map_get(&process->placement_counts, object);
-    TRY(pd_map_set(&process->placement_counts, object, (uint64_t)*placement + 1));
-    return pd_map_add(&process->placements, key, object << 32 | *placement);
+    return pd_scene_update(&process->scene,
+                           &(struct pd_scene){.code = process->code,
+                                              .data = process->data,
+                                              .modules = machine->modules,
+                                              .jit = process->jit,
+                                              .kernel = machine->kernel,
+                                              .stamp = process->stamp,
+                                              .mapped_stamp = process->mapped_stamp,
+                                              .kernel_stamp = machine->kernel_stamp,
+                                              .space_id = process->space_id,
+                                              .has_jitdump = process->has_jitdump,
+                                              .in_pid_namespace = process->in_pid_namespace});
 }
 
 static bool is_anonymous(const struct pd_mmap *mmap)

@@ -1,36 +1,31 @@
-/* Turning the addresses of samples into a profile's frames and stacks, each made once. */
+/* Builds a profile's frames and stacks from batches of samples, on threads of its own.
+ *
+ * Up to `jobs` threads trace, one finds frames and one stacks, each at another batch. The caller
+ * takes the batches back in order, and only then does the profile change. So the result is the same
+ * for any number of threads. */
 #ifndef PD_UNWIND_BUILDER_H
 #define PD_UNWIND_BUILDER_H
 
 #include "jit/jit.h"
 #include "model/sink.h"
-#include "unwind/unwind.h"
+#include "unwind/batch.h"
 
-/* Set the first members, zero the rest and call pd_builder_init(). */
-struct pd_builder {
-    struct pd_sink *sink; /* has the profile, and is told where each process has each object */
-    struct pd_machine *machine;
-    struct pd_jits *jits;
+enum { PD_BATCHES_AT_ONCE = 8 };
 
-    struct pd_profile *profile;
-    struct pd_map frames, branches;
-    struct pd_cached_frame *cache;
-    struct pd_recent_stack *recent;
-};
+struct pd_builder;
 
-perfdata_error *pd_builder_init(struct pd_builder *builder);
+/* The sink has the profile, and is told where each process has each object. The JIT code is the
+ * builder's while it has a batch. The caller frees the builder even on failure. */
+perfdata_error *pd_builder_create(struct pd_sink *sink, struct pd_jits *jits,
+                                  struct pd_builder **builder);
 
-/* May be called as soon as the adding ends, and again. */
+/* Waits for the threads to leave the batches that were not taken back. */
 void pd_builder_free(struct pd_builder *builder);
 
-perfdata_error *pd_builder_frame(struct pd_builder *builder, struct pd_process *process,
-                                 struct pd_address address, uint32_t *frame);
+/* It must have fewer than PD_BATCHES_AT_ONCE. */
+perfdata_error *pd_builder_give(struct pd_builder *builder, struct pd_batch *batch);
 
-/* A stack that was cut gets a label at its root. An empty trace is stack 0. */
-perfdata_error *pd_builder_stack(struct pd_builder *builder, const struct pd_thread *thread,
-                                 const struct pd_trace *trace, uint32_t *stack);
-
-/* The stack of a label alone. */
-perfdata_error *pd_builder_label(struct pd_builder *builder, enum pd_label label, uint32_t *stack);
+/* Waits until the oldest batch has its stacks, and adds the new ones to the profile. */
+perfdata_error *pd_builder_take_back(struct pd_builder *builder);
 
 #endif

@@ -8,10 +8,11 @@
 struct pd_cfi {
     struct pd_binary *binary; /* NULL for code without a file */
     const struct pd_arch *arch;
+    pthread_mutex_t lock; /* for the rest */
     struct pd_elf file;
     struct pd_frame_table eh_frame, debug_frame;
     struct pd_go_table go;
-    bool tried_debug_frame;
+    bool tried_file, tried_debug_frame;
     struct pd_map by_offset;
     struct pd_arena arena;
 };
@@ -21,15 +22,20 @@ struct place {
     uint64_t offset, address; /* in the ELF file, and as its tables have it */
 };
 
-perfdata_error *pd_cfi_open(struct pd_binary *binary, const struct pd_arch *arch,
-                            struct pd_cfi **result)
+perfdata_error *pd_cfi_create(struct pd_binary *binary, const struct pd_arch *arch,
+                              struct pd_cfi **result)
 {
     struct pd_cfi *cfi = *result = calloc(1, sizeof *cfi);
     TRY_ALLOC(cfi);
-    cfi->binary = binary;
-    cfi->arch = arch;
-    TRY(pd_binary_open(binary, &cfi->file));
-    if (cfi->file.elf && cfi->file.header.e_machine != arch->elf_machine)
+    *cfi = (struct pd_cfi){.binary = binary, .arch = arch, .lock = PTHREAD_MUTEX_INITIALIZER};
+    return NULL;
+}
+
+static perfdata_error *open_file(struct pd_cfi *cfi)
+{
+    cfi->tried_file = true;
+    TRY(pd_binary_open(cfi->binary, &cfi->file));
+    if (cfi->file.elf && cfi->file.header.e_machine != cfi->arch->elf_machine)
         pd_elf_close(&cfi->file);
     if (!cfi->file.elf)
         return NULL;
@@ -46,10 +52,8 @@ perfdata_error *pd_cfi_open(struct pd_binary *binary, const struct pd_arch *arch
 perfdata_error *pd_cfi_open_frames(const struct pd_arch *arch, struct pd_cursor eh_frame,
                                    uint64_t address, struct pd_cfi **result)
 {
-    struct pd_cfi *cfi = *result = calloc(1, sizeof *cfi);
-    TRY_ALLOC(cfi);
-    cfi->arch = arch;
-    return pd_frame_table_of_bytes(&cfi->eh_frame, arch, eh_frame, false, address);
+    TRY(pd_cfi_create(NULL, arch, result));
+    return pd_frame_table_of_bytes(&(*result)->eh_frame, arch, eh_frame, false, address);
 }
 
 void pd_cfi_free(struct pd_cfi *cfi)
@@ -63,11 +67,6 @@ void pd_cfi_free(struct pd_cfi *cfi)
     pd_map_free(&cfi->by_offset);
     pd_arena_free(&cfi->arena);
     free(cfi);
-}
-
-bool pd_cfi_has_tables(const struct pd_cfi *cfi)
-{
-    return cfi->eh_frame.cfi || cfi->debug_frame.cfi || cfi->go.count;
 }
 
 static perfdata_error *open_debug_frame(struct pd_cfi *cfi)
@@ -209,6 +208,8 @@ static perfdata_error *look_up(struct pd_cfi *cfi, uint64_t offset, struct pd_ru
 {
     if (!cfi->binary)
         return pd_frame_table_rules(&cfi->eh_frame, cfi->arch, offset, &cfi->arena, rules);
+    if (!cfi->tried_file)
+        TRY(open_file(cfi));
     struct place place = {.offset = offset - cfi->binary->member_offset};
     if (!cfi->file.elf || !pd_binary_address(cfi->binary, offset, &place.address))
         return NULL;
@@ -228,7 +229,7 @@ static perfdata_error *look_up(struct pd_cfi *cfi, uint64_t offset, struct pd_ru
     return pd_elf_rest(&cfi->file);
 }
 
-perfdata_error *pd_cfi_rules(struct pd_cfi *cfi, uint64_t offset, const struct pd_rules **rules)
+static perfdata_error *rules_of(struct pd_cfi *cfi, uint64_t offset, const struct pd_rules **rules)
 {
     static const char none;
     const void *known = pd_map_get_pointer(&cfi->by_offset, offset);
@@ -239,4 +240,22 @@ perfdata_error *pd_cfi_rules(struct pd_cfi *cfi, uint64_t offset, const struct p
     TRY(look_up(cfi, offset, &found));
     *rules = found;
     return pd_map_add_pointer(&cfi->by_offset, offset, found ? (const void *)found : &none);
+}
+
+/* Where there are no rules, all tables have been tried, so other questions change nothing. */
+static bool is_among_tables(const struct pd_cfi *cfi, uint64_t offset)
+{
+    uint64_t address;
+    return cfi->file.elf && pd_binary_address(cfi->binary, offset, &address) &&
+           (cfi->eh_frame.cfi || cfi->debug_frame.cfi || cfi->go.count);
+}
+
+perfdata_error *pd_cfi_rules(struct pd_cfi *cfi, uint64_t offset, const struct pd_rules **rules,
+                             bool *has_tables)
+{
+    pthread_mutex_lock(&cfi->lock);
+    perfdata_error *error = rules_of(cfi, offset, rules);
+    *has_tables = *rules || is_among_tables(cfi, offset);
+    pthread_mutex_unlock(&cfi->lock);
+    return error;
 }

@@ -36,15 +36,15 @@ perfdata_error *pd_depths_init(struct pd_depths *depths, const struct pd_finder 
 
 /* An event that states no limit has the system's, which is not recorded. No chain is longer than
  * that, and whoever raises it picks a round number. */
-static bool is_system_limit(struct pd_depths *depths, size_t depth)
+bool pd_depth_is_system_limit(const struct pd_depths *depths, size_t *deepest, size_t depth)
 {
-    depths->longest = MAX(depths->longest, depth);
+    *deepest = MAX(*deepest, depth);
     bool is_round = depth % 64 == 0 || depth % 64 == 63 || depth % 50 == 0;
-    return depth && depth == depths->longest &&
+    return depth && depth == *deepest &&
            (depth == depths->system || (depth >= USUAL_CALLCHAIN && is_round));
 }
 
-bool pd_depth_is_limit(struct pd_depths *depths, enum pd_depth_kind kind,
+bool pd_depth_is_limit(const struct pd_depths *depths, enum pd_depth_kind kind,
                        const struct pd_attr *attr, size_t depth)
 {
     switch (kind) {
@@ -55,6 +55,6 @@ bool pd_depth_is_limit(struct pd_depths *depths, enum pd_depth_kind kind,
     case PD_DEPTH_LBR:
         return depth >= depths->lbr;
     default:
-        return attr->max_stack ? depth >= attr->max_stack : is_system_limit(depths, depth);
+        return attr->max_stack && depth >= attr->max_stack;
     }
 }

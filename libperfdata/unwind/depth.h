@@ -14,13 +14,16 @@ enum pd_depth_kind {
 
 struct pd_depths {
     size_t lbr;
-    size_t system;  /* kernel.perf_event_max_stack, if the recording may be from this boot */
-    size_t longest; /* of the callchains so far whose event states no limit */
+    size_t system; /* kernel.perf_event_max_stack, if the recording may be from this boot */
 };
 
 perfdata_error *pd_depths_init(struct pd_depths *depths, const struct pd_finder *finder);
 
-bool pd_depth_is_limit(struct pd_depths *depths, enum pd_depth_kind kind,
+/* False for a callchain whose event states no limit. */
+bool pd_depth_is_limit(const struct pd_depths *depths, enum pd_depth_kind kind,
                        const struct pd_attr *attr, size_t depth);
+
+/* For those, in time order. `*deepest` starts at 0. */
+bool pd_depth_is_system_limit(const struct pd_depths *depths, size_t *deepest, size_t depth);
 
 #endif

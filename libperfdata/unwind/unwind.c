@@ -114,14 +114,13 @@ static void add_lbr(struct pd_trace *trace, const struct pd_perf_sample *sample,
         pd_trace_add(trace, pd_sample_branch(sample, i).from, MODE_USER, false);
 }
 
-static perfdata_error *add_missed_caller(struct pd_unwinder *unwinder, struct pd_process *process,
+static perfdata_error *add_missed_caller(struct pd_unwinder *unwinder, const struct pd_scene *scene,
                                          const struct pd_perf_sample *sample, size_t leaf,
                                          struct pd_trace *trace)
 {
     uint64_t caller = 0;
     if (leaf < trace->count && leaf + 1 < PD_MAX_DEPTH)
-        TRY(pd_caller_in_register(unwinder, process, sample, trace->addresses[leaf].value,
-                                  &caller));
+        TRY(pd_caller_in_register(unwinder, scene, sample, trace->addresses[leaf].value, &caller));
     if (caller && (leaf + 1 == trace->count || trace->addresses[leaf + 1].value != caller))
         insert(trace, leaf + 1, (struct pd_address){caller, MODE_USER, true});
     return NULL;
@@ -138,17 +137,18 @@ static void drop(struct pd_trace *trace, size_t index)
  * address that is saved in the frame above the stack pointer's. A function that has a frame has
  * either saved its return address, and the register is stale, or not yet, and the frame's slot is.
  * In its own chains the kernel has put a zero for the one that it could tell. */
-static perfdata_error *mend_powerpc(struct pd_unwinder *unwinder, struct pd_process *process,
+static perfdata_error *mend_powerpc(struct pd_unwinder *unwinder, const struct pd_scene *scene,
                                     struct pd_trace *trace)
 {
     for (size_t i = trace->count; i--;) {
         const struct pd_address *at = &trace->addresses[i];
-        const struct pd_rules *rules = NULL;
         if (at->mode == MODE_KERNEL && at->is_return && !at->value)
             drop(trace, i);
         if (at->mode != MODE_USER || at->is_return || i + 1 >= trace->count || !at[1].is_return)
             continue;
-        TRY(pd_rules_at(unwinder, process, unwinder->powerpc, at->value, &rules));
+        const struct pd_cached_rules *here;
+        TRY(pd_rules_at(unwinder, scene, unwinder->shared->powerpc, at->value, &here));
+        const struct pd_rules *rules = here->rules;
         bool has_third = i + 2 < trace->count && at[2].is_return;
         bool has_frame = rules && (rules->frame.kind != PD_RULE_REGISTER || rules->frame.offset);
         if (rules ? has_frame && rules->saves_return : has_third && at[1].value == at[2].value)
@@ -166,30 +166,31 @@ static void cut_at_limit(struct pd_unwinder *unwinder, const struct pd_perf_samp
                                        [PD_DEPTH_DEFERRED] = PD_CUT_DEFERRED,
                                        [PD_DEPTH_BPF] = PD_CUT_BPF,
                                        [PD_DEPTH_LBR] = PD_CUT_LBR};
-    if (!pd_depth_is_limit(&unwinder->depths, kind, sample->attr, depth))
+    if (kind == PD_DEPTH_CALLCHAIN && !sample->attr->max_stack)
+        trace->ending.open_depth = depth;
+    if (!pd_depth_is_limit(&unwinder->shared->depths, kind, sample->attr, depth))
         return;
-    trace->end = PD_END_DEPTH_LIMIT;
-    trace->cut = cuts[kind];
+    trace->ending.end = PD_END_DEPTH_LIMIT;
+    trace->ending.cut = cuts[kind];
 }
 
-perfdata_error *pd_unwind(struct pd_unwinder *unwinder, struct pd_process *process,
+perfdata_error *pd_unwind(struct pd_unwinder *unwinder, const struct pd_scene *scene,
                           const struct pd_perf_sample *sample, const struct pd_words *deferred,
                           enum perfdata_unwind mode, struct pd_trace *trace)
 {
     trace->count = 0;
-    trace->end = PD_END_CALLCHAIN;
-    trace->cut = PD_CUT_NONE;
+    trace->ending = (struct pd_ending){.end = PD_END_CALLCHAIN, .cut = PD_CUT_NONE};
     size_t walked =
         add_chain(trace, &sample->callchain, sample->mode == MODE_KERNEL ? MODE_KERNEL : MODE_USER);
-    size_t walked_later = deferred ? add_chain(trace, deferred, MODE_USER) : 0;
-    if (unwinder->powerpc)
-        TRY(mend_powerpc(unwinder, process, trace));
+    size_t walked_later = add_chain(trace, deferred, MODE_USER);
+    if (unwinder->shared->powerpc)
+        TRY(mend_powerpc(unwinder, scene, trace));
     size_t first_user = first_user_frame(trace);
 
     switch (mode) {
     case PERFDATA_UNWIND_KERNEL_FP:
         cut_at_limit(unwinder, sample, PD_DEPTH_DEFERRED, walked_later, trace);
-        TRY(add_missed_caller(unwinder, process, sample, first_user, trace));
+        TRY(add_missed_caller(unwinder, scene, sample, first_user, trace));
         break;
     case PERFDATA_UNWIND_LBR:
         add_lbr(trace, sample, first_user);
@@ -198,11 +199,11 @@ perfdata_error *pd_unwind(struct pd_unwinder *unwinder, struct pd_process *proce
     case PERFDATA_UNWIND_DWARF:
     case PERFDATA_UNWIND_FP:
         trace->count = first_user;
-        TRY(pd_walk_stack(unwinder, process, sample, mode == PERFDATA_UNWIND_DWARF, trace));
+        TRY(pd_walk_stack(unwinder, scene, sample, mode == PERFDATA_UNWIND_DWARF, trace));
         break;
     default:
         trace->count = first_user;
-        trace->end = PD_END_NO_USER_STACK;
+        trace->ending.end = PD_END_NO_USER_STACK;
     }
     /* Whatever the user frames come from, the kernel's own can have been cut. */
     bool is_from_bpf = sample->attr->type == EVENT_SOFTWARE &&

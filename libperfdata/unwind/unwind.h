@@ -29,11 +29,22 @@ struct pd_address {
     uint32_t is_return; /* of this width so that the struct has no padding, and compares whole */
 };
 
+static inline bool pd_same_address(struct pd_address a, struct pd_address b)
+{
+    return !memcmp(&a, &b, sizeof a);
+}
+
+/* Why a stack ends. */
+struct pd_ending {
+    uint8_t end, cut; /* enum pd_stack_end, and enum pd_cut */
+    uint16_t
+        open_depth; /* of a callchain that the system's limit may yet prove to have cut; or 0 */
+};
+
 /* Innermost first. */
 struct pd_trace {
     size_t count;
-    enum pd_stack_end end;
-    enum pd_cut cut;
+    struct pd_ending ending;
     struct pd_address addresses[PD_MAX_DEPTH];
 };
 
@@ -45,7 +56,7 @@ bool pd_can_unwind(const struct pd_header *header, const struct pd_attr *attr,
 enum perfdata_unwind pd_best_unwind(const struct pd_header *header, const struct pd_attr *attr);
 
 /* `deferred` holds the user frames that came in a later record, if any. */
-perfdata_error *pd_unwind(struct pd_unwinder *unwinder, struct pd_process *process,
+perfdata_error *pd_unwind(struct pd_unwinder *unwinder, const struct pd_scene *scene,
                           const struct pd_perf_sample *sample, const struct pd_words *deferred,
                           enum perfdata_unwind mode, struct pd_trace *trace);
 

@@ -1,30 +1,5 @@
 #include "unwind/walk.h"
 
-perfdata_error *pd_unwinder_create(struct pd_finder *finder, struct pd_jits *jits,
-                                   struct pd_unwinder **unwinder)
-{
-    TRY_ALLOC(*unwinder = calloc(1, sizeof **unwinder));
-    (*unwinder)->finder = finder;
-    (*unwinder)->jits = jits;
-    const char *arch = finder->header->arch;
-    if (arch && pd_starts_with(arch, "ppc"))
-        (*unwinder)->powerpc = pd_starts_with(arch, "ppc64") ? &pd_ppc64 : &pd_ppc;
-    return pd_depths_init(&(*unwinder)->depths, finder);
-}
-
-void pd_unwinder_free(struct pd_unwinder *unwinder)
-{
-    if (!unwinder)
-        return;
-    VEC_FOREACH (cfi, &unwinder->by_object)
-        pd_cfi_free(*cfi);
-    VEC_FREE(&unwinder->by_object);
-    MAP_FOREACH (slot, &unwinder->by_jit_frames)
-        pd_cfi_free(slot->pointer);
-    pd_map_free(&unwinder->by_jit_frames);
-    free(unwinder);
-}
-
 const struct pd_arch *pd_arch_of(const struct pd_header *header, const struct pd_attr *attr,
                                  uint64_t abi)
 {
@@ -42,83 +17,12 @@ const struct pd_arch *pd_arch_of(const struct pd_header *header, const struct pd
     return NULL;
 }
 
-/* A jitdump's rules are written for a file in which they follow the code, at a multiple of 8. */
-static perfdata_error *find_jit_rules(struct pd_unwinder *unwinder, struct pd_process *process,
-                                      const struct pd_arch *arch, const struct pd_mapping *mapping,
-                                      struct pd_cached_rules *entry)
-{
-    enum { CODE_ADDRESS = 0x1000 };
-    uint32_t piece;
-    TRY(pd_jits_find(unwinder->jits, process, mapping, entry->address, &piece));
-    entry->jit_epoch = unwinder->jits->epoch + 1;
-    const struct pd_jit *jit = pd_jit_of(unwinder->jits, process->jit->id);
-    const struct pd_jit_code *code = piece ? pd_piece_code(jit, piece) : NULL;
-    if (!code || !code->frames)
-        return NULL;
-    struct pd_cursor frames = pd_piece_source(jit, piece)->frames.items[code->frames - 1];
-    struct pd_cfi *cfi = pd_map_get_pointer(&unwinder->by_jit_frames, (uintptr_t)frames.at);
-    if (!cfi) {
-        perfdata_error *error =
-            pd_cfi_open_frames(arch, frames, CODE_ADDRESS + roundup(code->size, 8), &cfi);
-        if (error ||
-            (error = pd_map_add_pointer(&unwinder->by_jit_frames, (uintptr_t)frames.at, cfi))) {
-            pd_cfi_free(cfi);
-            return error;
-        }
-    }
-    return pd_cfi_rules(cfi, entry->address - code->start + CODE_ADDRESS, &entry->rules);
-}
-
-static perfdata_error *find_rules(struct pd_unwinder *unwinder, struct pd_process *process,
-                                  const struct pd_arch *arch, struct pd_cached_rules *entry)
-{
-    const struct pd_mapping *mapping = pd_space_find(process->code, entry->address);
-    entry->mapped = mapping;
-    if (mapping && process->has_jitdump)
-        TRY(find_jit_rules(unwinder, process, arch, mapping, entry));
-    if (!mapping || !mapping->object || entry->rules)
-        return NULL;
-    TRY(VEC_EXTEND(&unwinder->by_object, (size_t)mapping->object->id + 1));
-    struct pd_cfi **cfi = &unwinder->by_object.items[mapping->object->id];
-    if (!*cfi) {
-        struct pd_binary *binary;
-        TRY(pd_finder_binary(unwinder->finder, mapping->object, &binary));
-        TRY(pd_cfi_open(binary, arch, cfi));
-    }
-    TRY(pd_cfi_rules(*cfi, entry->address - mapping->bias, &entry->rules));
-    entry->has_tables = pd_cfi_has_tables(*cfi);
-    return NULL;
-}
-
-static inline perfdata_error *rules_at(struct pd_unwinder *unwinder, struct pd_process *process,
-                                       const struct pd_arch *arch, uint64_t address,
-                                       const struct pd_cached_rules **result)
-{
-    struct pd_cached_rules *entry = &unwinder->cache[pd_hash(address) % PD_RULE_CACHE_SIZE];
-    *result = entry;
-    if (entry->address == address && entry->stamp == process->stamp &&
-        (!entry->jit_epoch || entry->jit_epoch == unwinder->jits->epoch + 1))
-        return NULL;
-    *entry = (struct pd_cached_rules){address, process->stamp};
-    return find_rules(unwinder, process, arch, entry);
-}
-
-perfdata_error *pd_rules_at(struct pd_unwinder *unwinder, struct pd_process *process,
-                            const struct pd_arch *arch, uint64_t address,
-                            const struct pd_rules **rules)
-{
-    const struct pd_cached_rules *here;
-    TRY(rules_at(unwinder, process, arch, address, &here));
-    *rules = here->rules;
-    return NULL;
-}
-
 /* The recording does not say how wide addresses were, so the widest that is mapped is taken. */
-static uint64_t without_signature(const struct pd_process *process, const struct pd_arch *arch,
+static uint64_t without_signature(const struct pd_scene *scene, const struct pd_arch *arch,
                                   uint64_t address)
 {
     for (const uint8_t *bits = arch->signed_address_bits; *bits; bits++)
-        if (pd_space_find(process->code, address & (BIT(*bits) - 1)))
+        if (pd_space_find(scene->code, address & (BIT(*bits) - 1)))
             return address & (BIT(*bits) - 1);
     return address;
 }
@@ -196,15 +100,15 @@ static inline enum pd_step take_step(struct walk *walk, const struct pd_cached_r
     return step;
 }
 
-perfdata_error *pd_walk_stack(struct pd_unwinder *unwinder, struct pd_process *process,
+perfdata_error *pd_walk_stack(struct pd_unwinder *unwinder, const struct pd_scene *scene,
                               const struct pd_perf_sample *sample, bool use_rules,
                               struct pd_trace *trace)
 {
     const struct pd_arch *arch =
-        pd_arch_of(unwinder->finder->header, sample->attr, sample->user.abi);
+        pd_arch_of(unwinder->shared->finder->header, sample->attr, sample->user.abi);
     struct walk walk = {{.exact = true, .stack = sample->stack, .arch = arch}, use_rules};
     struct pd_cpu *cpu = &walk.cpu;
-    trace->end = PD_END_NO_USER_STACK;
+    trace->ending.end = PD_END_NO_USER_STACK;
     if (!arch || !load_registers(cpu, sample))
         return NULL;
     pd_prefetch(sample->stack, 1 << 12);
@@ -214,26 +118,26 @@ perfdata_error *pd_walk_stack(struct pd_unwinder *unwinder, struct pd_process *p
     for (size_t in_place = 0; trace->count < PD_MAX_DEPTH;) {
         const struct pd_cached_rules *here;
         uint64_t top = cpu->registers[arch->stack_pointer];
-        TRY(rules_at(unwinder, process, arch, cpu->pc - !cpu->exact, &here));
+        TRY(pd_rules_at(unwinder, scene, arch, cpu->pc - !cpu->exact, &here));
         enum pd_step step = take_step(&walk, here, trace);
         in_place += cpu->registers[arch->stack_pointer] <= top;
         if (step != PD_STEP_DONE || in_place > MOST_IN_PLACE) {
-            trace->end = end_after(step, walk.had_rules);
+            trace->ending.end = end_after(step, walk.had_rules);
             if (step == PD_STEP_OFF_THE_COPY)
-                trace->cut = sample->stack_is_full ? PD_CUT_COPY_FULL : PD_CUT_COPY_SHORT;
+                trace->ending.cut = sample->stack_is_full ? PD_CUT_COPY_FULL : PD_CUT_COPY_SHORT;
             else if (step == PD_STEP_OTHER_STACK)
-                trace->cut = PD_CUT_OTHER_STACK;
+                trace->ending.cut = PD_CUT_OTHER_STACK;
             return NULL;
         }
         if (*arch->signed_address_bits)
-            cpu->pc = without_signature(process, arch, cpu->pc);
+            cpu->pc = without_signature(scene, arch, cpu->pc);
     }
-    trace->end = PD_END_DEPTH_LIMIT;
-    trace->cut = PD_CUT_OURS;
+    trace->ending.end = PD_END_DEPTH_LIMIT;
+    trace->ending.cut = PD_CUT_OURS;
     return NULL;
 }
 
-perfdata_error *pd_caller_in_register(struct pd_unwinder *unwinder, struct pd_process *process,
+perfdata_error *pd_caller_in_register(struct pd_unwinder *unwinder, const struct pd_scene *scene,
                                       const struct pd_perf_sample *sample, uint64_t pc,
                                       uint64_t *caller)
 {
@@ -241,15 +145,15 @@ perfdata_error *pd_caller_in_register(struct pd_unwinder *unwinder, struct pd_pr
     if (!sample->user.values.count)
         return NULL;
     const struct pd_arch *arch =
-        pd_arch_of(unwinder->finder->header, sample->attr, sample->user.abi);
+        pd_arch_of(unwinder->shared->finder->header, sample->attr, sample->user.abi);
     uint64_t link;
     if (!arch || !arch->has_link_register ||
         !pd_register(&sample->user, arch->perf_number[arch->return_address], &link))
         return NULL;
     const struct pd_cached_rules *here;
-    TRY(rules_at(unwinder, process, arch, pc, &here));
+    TRY(pd_rules_at(unwinder, scene, arch, pc, &here));
     if (here->rules && (!here->rules->saves_return || here->rules->in_prologue) &&
         !here->rules->outermost)
-        *caller = without_signature(process, arch, link);
+        *caller = without_signature(scene, arch, link);
     return NULL;
 }

@@ -1,0 +1,24 @@
+#include "unwind/batch.h"
+
+void pd_batch_clear(struct pd_batch *batch)
+{
+    VEC_FOREACH (route, &batch->routes)
+        pd_scene_release(route->scene);
+    batch->requests.count = batch->routes.count = batch->jit_events.count = 0;
+    batch->addresses.count = batch->frames.count = batch->branch_frames.count = 0;
+    batch->new_frames.count = batch->new_placements.count = batch->new_stacks.count = 0;
+}
+
+void pd_batch_free(struct pd_batch *batch)
+{
+    pd_batch_clear(batch);
+    VEC_FREE(&batch->requests);
+    VEC_FREE(&batch->routes);
+    VEC_FREE(&batch->jit_events);
+    VEC_FREE(&batch->addresses);
+    VEC_FREE(&batch->frames);
+    VEC_FREE(&batch->branch_frames);
+    VEC_FREE(&batch->new_frames);
+    VEC_FREE(&batch->new_placements);
+    VEC_FREE(&batch->new_stacks);
+}

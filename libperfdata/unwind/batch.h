@@ -1,0 +1,74 @@
+/* Samples on their way to their stacks, some hundreds at a time.
+ *
+ * The replaying thread fills a batch, and three stages add to it in turn: a tracer finds each
+ * sample's addresses, the framer their frames, and the stacker the stack of those. The batch is
+ * with one thread at a time, and a stage touches nothing else but its own state.
+ *
+ * A thread's stack is mostly like its previous one. So each stage remembers the last path of a few
+ * threads, and passes on only the inner part in which the next one differs. */
+#ifndef PD_UNWIND_BATCH_H
+#define PD_UNWIND_BATCH_H
+
+#include "model/profile.h"
+#include "unwind/unwind.h"
+
+enum { PD_RECENT_PATHS = 64 };
+
+/* Stands for the kernel in a frame, in a recording that has not described it. */
+#define PD_MADE_UP_KERNEL UINT32_MAX
+
+/* What a batch keeps of a sample for unwinding it. */
+struct pd_request {
+    struct pd_perf_sample sample;
+    struct pd_words deferred; /* the user frames that came in a later record */
+    enum perfdata_unwind mode;
+};
+
+/* One sample's way through the stages. */
+struct pd_route {
+    struct pd_scene *scene; /* NULL for the stack of a label alone */
+    uint64_t now, input;    /* for struct pd_jits */
+    uint32_t jit_events;    /* how many of the batch's came before it */
+    uint32_t branches;      /* how many of the sample's are to get frames */
+    uint8_t path;           /* which of the recent ones is its thread's */
+    uint8_t label;          /* enum pd_label */
+
+    struct pd_ending ending;
+    /* How much of the recent path stays, from its outer end, and how much is added to that. They
+     * count addresses after the tracer, and frames after the framer. */
+    uint32_t kept, added;
+    uint32_t stack;
+};
+
+struct pd_placed_object {
+    uint32_t space_id, object, placement;
+    uint64_t bias;
+};
+
+/* All zero is empty. */
+struct pd_batch {
+    VEC(struct pd_request) requests;
+    VEC(struct pd_route) routes; /* one for each of those */
+    VEC(struct pd_jit_event) jit_events;
+
+    VEC(struct pd_address) addresses; /* what the routes add, each from the outermost */
+    VEC(uint32_t) frames;             /* likewise */
+    VEC(uint32_t) branch_frames;      /* of both ends of each branch */
+
+    /* What the profile has gained. */
+    VEC(struct pd_frame) new_frames;
+    VEC(struct pd_placed_object) new_placements;
+    pd_stacks new_stacks;
+};
+
+/* Both release the scenes. */
+void pd_batch_clear(struct pd_batch *batch);
+void pd_batch_free(struct pd_batch *batch);
+
+/* The rules of a jitdump change with time, which only the framer follows. */
+static inline bool pd_is_traced_by_framer(const struct pd_route *route)
+{
+    return route->scene->has_jitdump;
+}
+
+#endif

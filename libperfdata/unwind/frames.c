@@ -1,0 +1,119 @@
+#include "unwind/frames.h"
+
+#include "model/stacks.h"
+
+perfdata_error *pd_frames_begin_batch(struct pd_frames *frames, struct pd_batch *batch)
+{
+    frames->batch = batch;
+    if (!frames->cache)
+        TRY_ALLOC(frames->cache = pd_table_alloc(PD_FRAME_CACHE_SIZE * sizeof *frames->cache));
+    return NULL;
+}
+
+void pd_frames_free(struct pd_frames *frames)
+{
+    pd_table_free(TAKE(frames->cache), PD_FRAME_CACHE_SIZE * sizeof *frames->cache);
+    pd_map_free(&frames->regions);
+    pd_map_free(&frames->numbers);
+}
+
+static perfdata_error *intern(struct pd_frames *frames, const struct pd_frame *frame,
+                              uint32_t *number)
+{
+    uint64_t key = (uint64_t)frame->object << 32 | (frame->placement << 2 | frame->kind);
+    uint64_t region = pd_map_get(&frames->regions, key);
+    if (!region)
+        TRY(pd_map_add(&frames->regions, key, region = frames->regions.count + 1));
+    key = pd_hash(region) + frame->offset; /* in one region, equal keys mean equal offsets */
+    MAP_FOREACH_MATCH (slot, &frames->numbers, key) {
+        *number = (uint32_t)slot->value;
+        if (slot->value >> 32 == region)
+            return NULL;
+    }
+    if ((*number = frames->numbers.count + 1) == PD_MOST_ITEMS)
+        return pd_too_many("frames");
+    TRY(VEC_PUSH(&frames->batch->new_frames, *frame));
+    return pd_map_add(&frames->numbers, key, region << 32 | *number);
+}
+
+perfdata_error *pd_label_frame(struct pd_frames *frames, enum pd_label label, uint32_t *frame)
+{
+    return intern(frames, &(struct pd_frame){.offset = label, .kind = PD_FRAME_LABEL}, frame);
+}
+
+perfdata_error *pd_recognise_planted(struct pd_frames *frames, const struct pd_scene *scene,
+                                     struct pd_address *outermost)
+{
+    const struct pd_mapping *mapping = pd_space_find(scene->code, outermost->value);
+    uint32_t piece = 0;
+    if (mapping && !mapping->object && outermost->mode == MODE_USER)
+        TRY(pd_jits_find(frames->jits, scene, mapping, outermost->value, &piece));
+    if (piece &&
+        pd_piece_code(pd_jit_of(frames->jits, scene->jit->id), piece)->start == outermost->value)
+        outermost->is_return = false;
+    return NULL;
+}
+
+static perfdata_error *place_user_frame(struct pd_frames *frames, const struct pd_scene *scene,
+                                        uint64_t inside, struct pd_frame *frame)
+{
+    const struct pd_mapping *mapping = pd_space_find(scene->code, inside);
+    if (!mapping)
+        return NULL;
+    TRY(pd_jits_find(frames->jits, scene, mapping, inside, &frame->placement));
+    if (frame->placement || !mapping->object) {
+        frame->object = scene->jit->id;
+        return NULL;
+    }
+    frame->object = mapping->object->id;
+    frame->offset -= mapping->bias;
+    frame->address = 0;
+    bool is_new;
+    TRY(pd_placement_of(scene->placements, mapping, &frame->placement, &is_new));
+    if (!is_new)
+        return NULL;
+    return VEC_PUSH(&frames->batch->new_placements,
+                    (struct pd_placed_object){.space_id = scene->space_id,
+                                              .object = frame->object,
+                                              .placement = frame->placement,
+                                              .bias = mapping->bias});
+}
+
+static perfdata_error *place(struct pd_frames *frames, const struct pd_scene *scene,
+                             struct pd_address address, struct pd_frame *frame)
+{
+    *frame = (struct pd_frame){.offset = address.value,
+                               .address = address.value,
+                               .kind = address.is_return ? PD_FRAME_RETURN : PD_FRAME_IP};
+    uint64_t inside = address.value - address.is_return;
+    if (address.mode == MODE_USER)
+        return place_user_frame(frames, scene, inside, frame);
+    if (address.mode == MODE_KERNEL) {
+        const struct pd_mapping *module = pd_space_find(scene->modules, inside);
+        const struct pd_object *object = module ? module->object : scene->kernel;
+        frame->object = object ? object->id : PD_MADE_UP_KERNEL;
+        frame->offset -= module ? module->bias : 0;
+    }
+    return NULL;
+}
+
+/* An address that nothing maps is not cached, since any new mapping can cover it. */
+perfdata_error *pd_cache_frame(struct pd_frames *frames, const struct pd_scene *scene,
+                               struct pd_address address, uint64_t tag)
+{
+    struct pd_cached_frame *pair = pd_cached_pair(frames, address.value), entry = pair[1];
+    if (!pd_is_cached(frames, &entry, address.value, tag)) {
+        struct pd_frame frame;
+        entry = (struct pd_cached_frame){.address = address.value, .tag = tag};
+        TRY(place(frames, scene, address, &frame));
+        TRY(intern(frames, &frame, &entry.frame));
+        if ((scene->jit && frame.object == scene->jit->id) ||
+            (scene->has_jitdump && address.mode == MODE_USER))
+            entry.jit_epoch = frames->jits->epoch + 1;
+        if (!frame.object && address.mode == MODE_USER)
+            entry.tag = 0;
+    }
+    pair[1] = pair[0];
+    pair[0] = entry;
+    return NULL;
+}

@@ -1,0 +1,65 @@
+#include "unwind/tracer.h"
+
+perfdata_error *pd_trace_one(struct pd_tracer *tracer, const struct pd_request *request,
+                             struct pd_route *route)
+{
+    if (!tracer->trace)
+        TRY_ALLOC(tracer->trace = malloc(sizeof *tracer->trace));
+    TRY(pd_unwind(&tracer->unwinder, route->scene, &request->sample, &request->deferred,
+                  request->mode, tracer->trace));
+    route->ending = tracer->trace->ending;
+    return NULL;
+}
+
+/* Adds to the batch what the trace does not share with the recent one, and takes its place. */
+static perfdata_error *pass_on(const struct pd_trace *trace, pd_addresses *recent,
+                               struct pd_route *route, struct pd_batch *batch)
+{
+    size_t inner = trace->count, earlier = recent->count;
+    while (inner && earlier &&
+           pd_same_address(trace->addresses[inner - 1], recent->items[earlier - 1]))
+        inner--, earlier--;
+    route->kept = trace->count - inner;
+    route->added = inner;
+    TRY(VEC_RESERVE(&batch->addresses, batch->addresses.count + inner));
+    TRY(VEC_RESERVE(recent, trace->count + 1));
+    while (inner)
+        batch->addresses.items[batch->addresses.count++] = trace->addresses[--inner];
+    memcpy(recent->items, trace->addresses, trace->count * sizeof *recent->items);
+    recent->count = trace->count;
+    return NULL;
+}
+
+static void prefetch(const struct pd_perf_sample *sample)
+{
+    enum { BYTES = 1 << 10 };
+    pd_prefetch(pd_cursor(sample->callchain.bytes, 8 * sample->callchain.count, false), BYTES);
+    pd_prefetch(sample->stack, BYTES);
+}
+
+perfdata_error *pd_trace_batch(struct pd_tracer *tracer, struct pd_batch *batch)
+{
+    for (size_t i = 0; i < PD_RECENT_PATHS; i++) /* the batch before may have been another's */
+        tracer->recent[i].count = 0;
+    for (size_t i = 0; i < batch->routes.count; i++) {
+        struct pd_route *route = &batch->routes.items[i];
+        pd_addresses *recent = &tracer->recent[route->path];
+        if (i + 1 < batch->routes.count)
+            prefetch(&batch->requests.items[i + 1].sample);
+        if (!route->scene || pd_is_traced_by_framer(route)) {
+            recent->count = 0;
+            continue;
+        }
+        TRY(pd_trace_one(tracer, &batch->requests.items[i], route));
+        TRY(pass_on(tracer->trace, recent, route, batch));
+    }
+    return NULL;
+}
+
+void pd_tracer_free(struct pd_tracer *tracer)
+{
+    pd_unwinder_free(&tracer->unwinder);
+    free(TAKE(tracer->trace));
+    for (size_t i = 0; i < PD_RECENT_PATHS; i++)
+        VEC_FREE(&tracer->recent[i]);
+}
