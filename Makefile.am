@@ -104,7 +104,7 @@ libinner_la_SOURCES = \
 	libperfdata/code/arm64.c libperfdata/code/arm64.h libperfdata/code/excerpt.c \
 	libperfdata/code/excerpt.h libperfdata/code/exits.c libperfdata/code/exits.h \
 	libperfdata/code/fingerprint.c libperfdata/code/fingerprint.h libperfdata/code/instruction.h \
-	libperfdata/code/listing.c libperfdata/code/listing.h libperfdata/code/x86.c \
+	libperfdata/code/listing.c libperfdata/code/listing.h libperfdata/code/x86_shape.c libperfdata/code/x86_shape.h libperfdata/code/x86.c \
 	libperfdata/code/x86.h \
 	libperfdata/symbols/cutter.c libperfdata/symbols/cutter.h libperfdata/symbols/demangle.c \
 	libperfdata/symbols/demangle.h libperfdata/symbols/dwarf_names.c \
@@ -119,7 +119,7 @@ libinner_la_SOURCES = \
 	libperfdata/symbols/qualified.h libperfdata/symbols/resolver.c \
 	libperfdata/symbols/resolver.h libperfdata/symbols/shelf.c libperfdata/symbols/shelf.h \
 	libperfdata/symbols/symbolizer.c libperfdata/symbols/symbolizer.h \
-	libperfdata/symbols/table.c libperfdata/symbols/table.h \
+	libperfdata/symbols/strtab.c libperfdata/symbols/strtab.h libperfdata/symbols/table.c libperfdata/symbols/table.h \
 	libperfdata/health/evidence.h libperfdata/health/files.c libperfdata/health/files.h \
 	libperfdata/health/findings.c libperfdata/health/findings.h libperfdata/health/health.c \
 	libperfdata/health/health.h libperfdata/health/jit.c libperfdata/health/jit.h \
@@ -348,7 +348,7 @@ LDADD = libinner.la $(CMOCKA_LIBS)
 check_PROGRAMS = \
 	tests/api/calls tests/api/samples tests/cuts tests/unit/containers tests/unit/diff_names \
 	tests/unit/diff_judge tests/unit/expression tests/unit/order tests/unit/pages tests/unit/pool \
-	tests/unit/space tests/unit/totals
+	tests/unit/space tests/unit/totals tests/unit/x86_shape
 EXTRA_DIST += tests/api/first_release.c tests/unit/random.h
 
 # The driver is an archive, so that libFuzzer's main() takes its place when scripts/fuzz links it.

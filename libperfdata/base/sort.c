@@ -1,43 +1,88 @@
-/* A radix sort that passes over only those bytes in which the keys differ. */
+/* A radix sort that passes over only those bits in which the keys differ. It sorts a word for each
+ * item, which has its place and as many bits of its key as fit, and moves each item once. */
 #include "base/sort.h"
 
-enum { FEW = 24 };
+enum { FEW = 24, MOST_DIGIT_BITS = 11 };
 
 /* Items are moved as words, whatever their members are. */
 typedef uint64_t __attribute__((may_alias)) word_t;
 
-static void insertion_sort(word_t *items, size_t count, size_t words)
+struct sorting {
+    word_t *items;
+    size_t count, words;
+    int place_bits;
+    uint64_t *order, *spare;
+};
+
+static void swap_items(word_t *first, word_t *second, size_t words)
 {
-    for (size_t i = 1; i < count; i++) {
-        for (word_t *at = items + i * words; at > items && *(at - words) > *at; at -= words) {
-            for (size_t w = 0; w < words; w++) {
-                uint64_t word = at[w];
-                at[w] = (at - words)[w];
-                (at - words)[w] = word;
-            }
-        }
-    }
+    for (size_t w = 0; w < words; w++)
+        SWAP(first[w], second[w]);
 }
 
-static void sort_by_byte(word_t *to, const word_t *from, size_t count, size_t words, int shift)
+static void insertion_sort(word_t *items, size_t count, size_t words)
 {
-    size_t next[257] = {0};
+    for (size_t i = 1; i < count; i++)
+        for (word_t *at = items + i * words; at > items && *(at - words) > *at; at -= words)
+            swap_items(at, at - words, words);
+}
+
+static int bits_in(uint64_t number)
+{
+    return 64 - __builtin_clzll(number);
+}
+
+static void sort_by_digit(struct sorting *sorting, int shift, int bits)
+{
+    size_t next[(1 << MOST_DIGIT_BITS) + 1], mask = BIT(bits) - 1, count = sorting->count;
+    const uint64_t *from = sorting->order;
+    uint64_t *to = sorting->spare;
+    memset(next, 0, (mask + 2) * sizeof *next);
     for (size_t i = 0; i < count; i++)
-        next[(from[i * words] >> shift & 255) + 1]++;
-    for (size_t byte = 1; byte < 256; byte++)
-        next[byte] += next[byte - 1];
-    for (size_t i = 0; i < count; i++, from += words)
-        memcpy(to + next[*from >> shift & 255]++ * words, from, words * sizeof *from);
+        next[(from[i] >> shift & mask) + 1]++;
+    for (size_t digit = 1; digit <= mask; digit++)
+        next[digit] += next[digit - 1];
+    for (size_t i = 0; i < count; i++)
+        to[next[from[i] >> shift & mask]++] = from[i];
+    SWAP(sorting->order, sorting->spare);
+}
+
+/* By `bits` of the keys from `lowest` on. */
+static void sort_by_bits(struct sorting *sorting, int lowest, int bits)
+{
+    for (size_t i = 0; i < sorting->count; i++) {
+        size_t place = sorting->order[i] & (BIT(sorting->place_bits) - 1);
+        uint64_t part = sorting->items[place * sorting->words] >> lowest & (BIT(bits) - 1);
+        sorting->order[i] = part << sorting->place_bits | place;
+    }
+    int digits = howmany(bits, MIN(sorting->place_bits, MOST_DIGIT_BITS));
+    for (int done = 0, step = howmany(bits, digits); done < bits; done += step)
+        sort_by_digit(sorting, sorting->place_bits + done, step);
+}
+
+/* Follows each cycle of the permutation, and leaves the order of what is in its place. */
+static void move_items(const struct sorting *sorting)
+{
+    size_t words = sorting->words, mask = BIT(sorting->place_bits) - 1;
+    for (size_t first = 0; first < sorting->count; first++) {
+        size_t to = first;
+        for (size_t from; (from = sorting->order[to] & mask) != first; to = from) {
+            swap_items(sorting->items + to * words, sorting->items + from * words, words);
+            sorting->order[to] = to;
+        }
+        sorting->order[to] = to;
+    }
 }
 
 perfdata_error *pd_sort(void *items, size_t count, size_t item_size)
 {
     size_t words = item_size / sizeof(uint64_t);
-    word_t *from = items, differing = 0;
+    const word_t *keys = items;
+    uint64_t differing = 0;
     bool sorted = true;
     for (size_t i = 1; i < count; i++) {
-        differing |= from[i * words] ^ from[0];
-        sorted &= from[i * words] >= from[(i - 1) * words];
+        differing |= keys[i * words] ^ keys[0];
+        sorted &= keys[i * words] >= keys[(i - 1) * words];
     }
     if (sorted)
         return NULL;
@@ -45,19 +90,23 @@ perfdata_error *pd_sort(void *items, size_t count, size_t item_size)
         insertion_sort(items, count, words);
         return NULL;
     }
-    word_t *scratch = malloc(count * item_size), *to = scratch;
+    AUTO_FREE uint64_t *scratch = reallocarray(NULL, count, 2 * sizeof *scratch);
     TRY_ALLOC(scratch);
-    pd_prefer_huge_pages(scratch, count * item_size);
-    for (int shift = 0; shift < 64; shift += 8) {
-        if (differing >> shift & 255) {
-            sort_by_byte(to, from, count, words, shift);
-            word_t *done = to;
-            to = from;
-            from = done;
-        }
+    pd_prefer_huge_pages(scratch, 2 * count * sizeof *scratch);
+    struct sorting sorting = {.items = items,
+                              .count = count,
+                              .words = words,
+                              .place_bits = bits_in(count - 1),
+                              .order = scratch,
+                              .spare = scratch + count};
+    for (size_t i = 0; i < count; i++)
+        scratch[i] = i;
+    while (differing) {
+        int lowest = __builtin_ctzll(differing);
+        uint64_t taken = differing >> lowest & (UINT64_MAX >> sorting.place_bits);
+        sort_by_bits(&sorting, lowest, bits_in(taken));
+        differing ^= taken << lowest;
     }
-    if (from != items)
-        memcpy(items, from, count * item_size);
-    free(scratch);
+    move_items(&sorting);
     return NULL;
 }

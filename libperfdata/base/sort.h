@@ -4,19 +4,18 @@
 
 #include "base/base.h"
 
-/* Stable, in linear time, with a scratch copy of the array. */
+/* Stable, in linear time, with two words of scratch memory for each item. */
 perfdata_error *pd_sort(void *items, size_t count, size_t item_size);
 
 /* How many of the sorted items have a key of at most `key`. */
 static inline size_t pd_count_up_to(const void *items, size_t count, size_t item_size, uint64_t key)
 {
     size_t low = 0;
-    while (low < count) {
-        size_t middle = low + (count - low) / 2;
-        if (*(const uint64_t *)((const char *)items + middle * item_size) <= key)
-            low = middle + 1;
-        else
-            count = middle;
+    while (count) { /* without a branch, which could not be foreseen */
+        size_t half = count / 2;
+        uint64_t middle = *(const uint64_t *)((const char *)items + (low + half) * item_size);
+        low += (count - half) & -(size_t)(middle <= key);
+        count = half;
     }
     return low;
 }

@@ -2,8 +2,8 @@
 
 #include "base/map.h"
 #include "code/arm64.h"
+#include "code/x86_shape.h"
 
-#include <Zydis/Zydis.h>
 #include <elf.h>
 
 struct x86_hasher {
@@ -12,64 +12,67 @@ struct x86_hasher {
     bool is_stub; /* in a PLT, which pushes its own number */
 };
 
-static bool is_address(const struct x86_hasher *hasher, unsigned bits, int64_t value)
+/* Of a number of 4 or 8 bytes. */
+static bool is_address(const struct x86_hasher *hasher, const uint8_t *at, size_t size)
 {
-    uint64_t address = hasher->is_32_bit ? (uint32_t)value : (uint64_t)value;
-    return bits >= 32 && address >= hasher->fixed_start && address <= hasher->fixed_end;
+    uint64_t value = pd_load(at, size, HOST_IS_BIG_ENDIAN);
+    if (size == 4 && !hasher->is_32_bit)
+        value = (int64_t)(int32_t)value;
+    return value >= hasher->fixed_start && value <= hasher->fixed_end;
 }
 
-static bool is_thread_local(const ZydisDecodedInstruction *decoded)
+/* The bits of one half of a window that belong to its first `count` bytes. */
+static inline uint64_t bytes_before(size_t count, size_t half)
 {
-    enum { FS = 0x64, GS = 0x65 };
-    for (size_t i = 0; i < decoded->raw.prefix_count; i++)
-        if (decoded->raw.prefixes[i].value == FS || decoded->raw.prefixes[i].value == GS)
-            return true;
-    return false;
+    static const uint8_t ones[2 * PD_X86_WINDOW] = {[0 ... PD_X86_WINDOW - 1] = 0xff};
+    return pd_load(&ones[PD_X86_WINDOW - count + 8 * half], 8, HOST_IS_BIG_ENDIAN);
+}
+
+static inline void leave_out(uint64_t halves[2], size_t at, size_t size)
+{
+    for (size_t half = 0; half < 2; half++)
+        halves[half] &= bytes_before(at, half) | ~bytes_before(at + size, half);
 }
 
 /* Position-independent code for i386 counts from a table, in any register and by additions too. */
-static uint64_t hash_x86_instruction(const struct x86_hasher *hasher, const uint8_t *at,
-                                     const ZydisDecodedInstruction *decoded)
+static inline uint64_t hash_x86_instruction(const struct x86_hasher *hasher,
+                                            const uint8_t window[PD_X86_WINDOW],
+                                            struct pd_x86_shape shape)
 {
-    const ZydisDecodedInstructionRaw *raw = &decoded->raw;
-    if (raw->imm[0].is_relative) /* whether it takes one byte or four */
-        return decoded->mnemonic == ZYDIS_MNEMONIC_CALL  ? 0xe8
-               : decoded->mnemonic == ZYDIS_MNEMONIC_JMP ? 0xe9
-                                                         : decoded->opcode & 15;
-    uint8_t bytes[16] = {0};
-    memcpy(bytes, at, decoded->length);
-    bool is_relative = raw->modrm.mod == 0 && raw->modrm.rm == 5;
-    if (raw->disp.size >= 32 && (hasher->is_32_bit || is_relative || is_thread_local(decoded) ||
-                                 is_address(hasher, raw->disp.size, raw->disp.value)))
-        memset(bytes + raw->disp.offset, 0, raw->disp.size / 8);
-    if (is_address(hasher, raw->imm[0].size, raw->imm[0].value.s) ||
-        (raw->imm[0].size == 32 &&
-         ((hasher->is_32_bit && decoded->mnemonic == ZYDIS_MNEMONIC_ADD) ||
-          (hasher->is_stub && decoded->mnemonic == ZYDIS_MNEMONIC_PUSH))))
-        memset(bytes + raw->imm[0].offset, 0, raw->imm[0].size / 8);
-    return pd_hash(pd_load(bytes + 8, 8, HOST_IS_BIG_ENDIAN)) +
-           pd_load(bytes, 8, HOST_IS_BIG_ENDIAN);
+    if (shape.role == PD_X86_BRANCH) /* whether it takes one byte or four */
+        return shape.branch;
+    uint64_t halves[2];
+    for (size_t half = 0; half < 2; half++)
+        halves[half] =
+            pd_load(window + 8 * half, 8, HOST_IS_BIG_ENDIAN) & bytes_before(shape.length, half);
+    if (shape.displacement_size &&
+        (hasher->is_32_bit || shape.counts_from_base ||
+         is_address(hasher, window + shape.displacement_at, shape.displacement_size)))
+        leave_out(halves, shape.displacement_at, shape.displacement_size);
+    if (shape.immediate_size &&
+        (is_address(hasher, window + shape.immediate_at, shape.immediate_size) ||
+         (hasher->is_32_bit && shape.role == PD_X86_ADD) ||
+         (hasher->is_stub && shape.role == PD_X86_PUSH)))
+        leave_out(halves, shape.immediate_at, shape.immediate_size);
+    return pd_hash(halves[1]) + halves[0];
 }
 
 static uint64_t hash_x86(const struct x86_hasher *hasher, const pd_bytes *code)
 {
-    ZydisDecoder decoder;
-    ZydisDecodedInstruction decoded;
     uint64_t hash = 1;
-    ZydisDecoderInit(&decoder,
-                     hasher->is_32_bit ? ZYDIS_MACHINE_MODE_LEGACY_32 : ZYDIS_MACHINE_MODE_LONG_64,
-                     hasher->is_32_bit ? ZYDIS_STACK_WIDTH_32 : ZYDIS_STACK_WIDTH_64);
-    ZydisDecoderEnableMode(&decoder, ZYDIS_DECODER_MODE_MINIMAL, ZYAN_TRUE);
-    for (size_t offset = 0; offset < code->count; offset += decoded.length) {
-        const uint8_t *at = &code->items[offset];
-        if (ZYAN_FAILED(ZydisDecoderDecodeInstruction(&decoder, NULL, at, code->count - offset,
-                                                      &decoded))) {
-            decoded.length = 1;
-            hash = pd_hash(hash + *at);
-        } else if (decoded.mnemonic != ZYDIS_MNEMONIC_NOP &&
-                   decoded.mnemonic != ZYDIS_MNEMONIC_INT3) {
-            hash = pd_hash(hash + hash_x86_instruction(hasher, at, &decoded));
-        }
+    struct pd_x86_shape shape;
+    for (size_t offset = 0; offset < code->count; offset += shape.length ?: 1) {
+        const uint8_t *window = &code->items[offset];
+        size_t left = code->count - offset;
+        uint8_t last[PD_X86_WINDOW] = {0};
+        if (left < PD_X86_WINDOW)
+            window = memcpy(last, window, left);
+        if (hasher->is_32_bit || !pd_common_x86_shape(window, &shape) || shape.length > left)
+            shape = pd_any_x86_shape(window, left, hasher->is_32_bit);
+        if (!shape.length)
+            hash = pd_hash(hash + *window);
+        else if (shape.role != PD_X86_PADDING)
+            hash = pd_hash(hash + hash_x86_instruction(hasher, window, shape));
     }
     return hash;
 }

@@ -34,19 +34,17 @@ struct target_name {
 static struct target_name name_in_symbols(const struct pd_code_origin *origin, uint64_t address,
                                           enum pd_exit_kind kind)
 {
-    struct target_name found = {.name.mangling = origin->symbols[0]->has_ada ? PD_MANGLING_ADA
-                                                                             : PD_MANGLING_SYMBOL};
-    if (kind == PD_EXIT_SLOT) {
+    struct target_name found = {0};
+    const struct pd_symbol *symbol = NULL;
+    for (size_t i = 0; kind != PD_EXIT_SLOT && !symbol && i < 2 && origin->symbols[i]; i++)
+        symbol = (kind == PD_EXIT_CALL ? pd_symbols_starting : pd_symbols_find)(origin->symbols[i],
+                                                                                address);
+    if (symbol)
+        found = (struct target_name){.name.text = symbol->name, .offset = address - symbol->start};
+    else if (kind == PD_EXIT_SLOT)
         found.name.text = pd_slot_name(origin->symbols[0], address);
-        return found;
-    }
-    const struct pd_symbol *symbol = pd_symbols_find(origin->symbols[0], address);
-    if (!symbol && origin->symbols[1])
-        symbol = pd_symbols_find(origin->symbols[1], address);
-    if (symbol && (kind != PD_EXIT_CALL || symbol->start == address)) {
-        found.name.text = symbol->name;
-        found.offset = address - symbol->start;
-    }
+    if (found.name.text)
+        found.name.mangling = pd_symbol_mangling(origin->symbols[0], found.name.text);
     return found;
 }
 

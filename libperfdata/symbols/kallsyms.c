@@ -34,7 +34,7 @@ static perfdata_error *add_line(struct pd_kallsyms *kallsyms, char *line, const 
          is_end = pd_starts_with(name, "_e") && pd_ends_with(name, "text");
     struct pd_symbol symbol = {
         .start = address,
-        .limit = address + MIN(LARGEST_FUNCTION, UINT64_MAX - address),
+        .end = address + MIN(LARGEST_FUNCTION, UINT64_MAX - address),
         .name = is_code && !is_end ? name : NULL,
         .binding = *type == 'T' ? PD_GLOBAL : (*type == 't' ? PD_LOCAL : PD_WEAK),
     };
@@ -42,6 +42,7 @@ static perfdata_error *add_line(struct pd_kallsyms *kallsyms, char *line, const 
         return pd_symbols_add(&kallsyms->kernel, symbol);
     uint64_t hash = pd_module_hash(line);
     if (!(symbol.file = pd_map_get(&kallsyms->module_numbers, hash))) {
+        TRY_ALLOC(kallsyms->module_list.count < PD_MOST_SYMBOL_FILES);
         TRY(VEC_PUSH(&kallsyms->module_list, (struct pd_listed_module){line, UINT64_MAX, 0}));
         TRY(pd_map_add(&kallsyms->module_numbers, hash, symbol.file = kallsyms->module_list.count));
     }

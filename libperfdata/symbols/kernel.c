@@ -30,7 +30,8 @@ static perfdata_error *load_kernel(struct pd_kernel_names *names)
     if (options->vmlinux || !options->kallsyms) {
         TRY(load_elf(names));
         VEC_FOREACH (symbol, &names->native->symbols.symbols) {
-            if (kernel->first.pgoff && pd_same_text(symbol->name, kernel->anchor)) {
+            if (kernel->first.pgoff &&
+                pd_same_text(pd_symbol_name(&names->native->symbols, symbol), kernel->anchor)) {
                 names->slide = kernel->first.pgoff - symbol->start;
                 return NULL;
             }

@@ -20,6 +20,15 @@ perfdata_error *pd_native_open(struct pd_native *native, struct pd_binary *binar
     return native->elf.elf ? pd_binary_open_debug(binary, &native->elf, &native->debug) : NULL;
 }
 
+perfdata_error *pd_native_rest(struct pd_native *native)
+{
+    if (!native)
+        return NULL;
+    TRY(pd_elf_rest(&native->elf));
+    TRY(pd_elf_rest(&native->debug));
+    return pd_elf_rest(&native->mini);
+}
+
 perfdata_error *pd_native_read(struct pd_native *native, const struct pd_binary *binary)
 {
     if (!native->elf.elf)
@@ -33,9 +42,7 @@ perfdata_error *pd_native_read(struct pd_native *native, const struct pd_binary 
     native->dwarf.symbols = &native->symbols;
     if (pd_elf_has_dwarf(debug))
         TRY(pd_dwarf_open(binary, debug, &native->dwarf.dwarf));
-    TRY(pd_elf_rest(&native->elf));
-    TRY(pd_elf_rest(&native->debug));
-    TRY(pd_elf_rest(&native->mini));
+    TRY(pd_native_rest(native));
     /* libelf may have read parts of another file. */
     if (native->elf.file.failure || (native->debug.elf && native->debug.file.failure)) {
         pd_symbols_free(&native->symbols);
@@ -60,18 +67,26 @@ static perfdata_error *add_go_places(struct pd_native *native, uint64_t address,
     return pd_elf_rest(&native->elf);
 }
 
+static const char *source_of(const struct pd_native *native, const struct pd_symbol *symbol)
+{
+    const char *path = symbol->file ? pd_symbol_name(&native->symbols,
+                                                     &native->symbols.files.items[symbol->file - 1])
+                                    : "";
+    return *path ? basename(path) : NULL;
+}
+
 /* A symbol table lists a file's local symbols after its name. Rust's files there are not those of
  * the source, and the instances of a generic function are meant to share a row. */
 static perfdata_error *name_after_symbol(struct pd_native *native, const struct pd_symbol *symbol,
                                          struct pd_place *place)
 {
     place->function = symbol->name;
-    place->mangling = native->symbols.has_ada ? PD_MANGLING_ADA : PD_MANGLING_SYMBOL;
+    place->mangling = pd_symbol_mangling(&native->symbols, symbol->name);
     if ((place->declaration = pd_map_get_pointer(&native->declarations, (uintptr_t)symbol)))
         return NULL;
     struct pd_declaration declaration = {.of_part = pd_part_suffix(symbol->name)};
     if (!pd_is_legacy_rust(symbol->name) && !pd_starts_with(symbol->name, "_R"))
-        declaration.file = symbol->file ? native->symbols.files.items[symbol->file - 1] : NULL;
+        declaration.file = source_of(native, symbol);
     else if (strstr(symbol->name, "closure$u7d$$u7d$17h"))
         declaration.address = symbol->start;
     if (!declaration.file && !declaration.address)

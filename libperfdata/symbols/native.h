@@ -44,6 +44,9 @@ perfdata_error *pd_native_places(struct pd_native *native, uint64_t address, pd_
  * is not known. */
 bool pd_native_range(struct pd_native *native, uint64_t address, uint64_t *start, uint64_t *end);
 
+/* To be called after a series of look-ups, which may have opened its files. Accepts NULL. */
+perfdata_error *pd_native_rest(struct pd_native *native);
+
 void pd_native_free(struct pd_native *native);
 
 #endif

@@ -168,12 +168,15 @@ static perfdata_error *name_stubs(struct plt *plt, stub_list *stubs)
         if (!name || !*name)
             continue;
         /* lld can move an indirect function's own symbol to its stub. mold adds NAME$plt. */
-        const struct pd_symbol *own = pd_symbols_find(plt->table, stub->start);
-        if (own && own->start == stub->start && !strchr(own->name, '$'))
+        const struct pd_symbol *own = pd_symbols_starting(plt->table, stub->start);
+        if (own && !strchr(own->name, '$'))
             name = own->name;
         TRY_ALLOC(
             name = pd_arena_printf(&plt->table->arena, "%.*s@plt", (int)strcspn(name, "@"), name));
-        TRY(pd_symbols_add(plt->table, (struct pd_symbol){stub->start, stub->size, .name = name}));
+        TRY(pd_symbols_add(plt->table, (struct pd_symbol){.start = stub->start,
+                                                          .end = stub->start + stub->size,
+                                                          .name = name,
+                                                          .has_size = true}));
     }
     return NULL;
 }

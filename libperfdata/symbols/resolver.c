@@ -76,6 +76,13 @@ perfdata_error *pd_resolve(struct pd_resolver *resolver, const struct pd_frame *
     return NULL;
 }
 
+perfdata_error *pd_resolver_rest(struct pd_resolver *resolver)
+{
+    TRY(pd_native_rest(resolver->native));
+    TRY(pd_native_rest(resolver->kernel.native));
+    return resolver->kernel.kernel ? pd_native_rest(resolver->kernel.kernel->native) : NULL;
+}
+
 void pd_resolver_free(struct pd_resolver *resolver)
 {
     pd_shelf_return(resolver->shelf, resolver->native);

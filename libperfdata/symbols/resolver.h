@@ -27,6 +27,9 @@ struct pd_resolver {
 perfdata_error *pd_resolve(struct pd_resolver *resolver, const struct pd_frame *frame,
                            pd_places *places, struct pd_answer *answer);
 
+/* Closes the files that look-ups have opened. */
+perfdata_error *pd_resolver_rest(struct pd_resolver *resolver);
+
 void pd_resolver_free(struct pd_resolver *resolver);
 
 #endif

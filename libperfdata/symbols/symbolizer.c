@@ -45,7 +45,9 @@ static perfdata_error *answer_all(struct pd_subject *subject, const struct batch
         TRY(pd_cutter_note(&subject->cutter, &request->frame, answer,
                            VEC_LAST(&subject->places) + 1 - answer.levels));
     }
-    return batch->requests.count ? NULL : pd_cutter_cut(&subject->cutter);
+    if (!batch->requests.count)
+        TRY(pd_cutter_cut(&subject->cutter));
+    return pd_resolver_rest(&subject->resolver);
 }
 
 static perfdata_error *run_batch(struct pd_job *job, bool skip)

@@ -1,27 +1,87 @@
 #include "symbols/table.h"
 
-perfdata_error *pd_symbols_sort(struct pd_symbol_table *table)
+#include <ctype.h>
+
+/* Sorts the new symbols, and merges them with the others. */
+static perfdata_error *put_in_order(struct pd_symbol_table *table)
 {
-    TRY(VEC_SORT(&table->symbols));
-    const struct pd_symbol *symbols = table->symbols.items;
-    size_t count = table->symbols.count;
+    struct pd_symbol *symbols = table->symbols.items;
+    size_t old = table->sorted, added = table->symbols.count - old;
+    TRY(pd_sort(symbols + old, added, sizeof *symbols));
+    if (!old)
+        return NULL;
+    AUTO_VEC VEC(struct pd_symbol) fresh = {0};
+    TRY(VEC_APPEND(&fresh, symbols + old, added));
+    for (; added; added--) {
+        const struct pd_symbol *last = &fresh.items[added - 1];
+        size_t before = pd_count_up_to(symbols, old, sizeof *symbols, last->start);
+        memmove(&symbols[before + added], &symbols[before], (old - before) * sizeof *symbols);
+        symbols[before + added - 1] = *last;
+        old = before;
+    }
+    return NULL;
+}
+
+/* A symbol that names nothing ends where it starts. So does one without a size inside a function,
+ * which is a label of that. */
+static void settle_ends(struct pd_symbol *symbols, size_t count)
+{
     uint64_t reach = 0;
-    table->ranges.count = 0;
-    TRY(VEC_RESERVE(&table->ranges, count));
     for (size_t first = 0, next = 0; first < count; first = next) {
         for (; next < count && symbols[next].start == symbols[first].start; next++)
-            reach = MAX(reach, symbols[next].start + symbols[next].size);
+            reach = MAX(reach, symbols[next].has_size ? symbols[next].end : 0);
         uint64_t following = next < count ? symbols[next].start : UINT64_MAX;
-        for (size_t i = first; i < next; i++) {
-            /* A symbol without a size inside a function is a label of it. */
-            if (!symbols[i].name || (!symbols[i].size && reach > symbols[i].start))
-                continue;
-            uint64_t end = symbols[i].size ? symbols[i].start + symbols[i].size
-                                           : MIN(following, symbols[i].limit);
-            TRY(pd_ranges_add(&table->ranges, symbols[i].start, end, i));
+        for (struct pd_symbol *symbol = &symbols[first]; symbol < &symbols[next]; symbol++) {
+            if (!symbol->has_size)
+                symbol->end = reach > symbol->start ? 0 : MIN(following, symbol->end);
+            if ((!symbol->unread && !symbol->name) || symbol->end < symbol->start)
+                symbol->end = symbol->start;
         }
     }
-    return pd_ranges_sort(&table->ranges);
+}
+
+perfdata_error *pd_symbols_sort(struct pd_symbol_table *table)
+{
+    struct pd_symbol *symbols = table->symbols.items;
+    size_t count = table->symbols.count;
+    if (count == table->sorted)
+        return NULL;
+    TRY_ALLOC(count < UINT32_MAX);
+    TRY(put_in_order(table));
+    settle_ends(symbols, count);
+    table->sorted = count;
+    table->lowest = UINT64_MAX;
+    for (size_t i = 0; i < count; i++) {
+        size_t wider = i;
+        while (wider && symbols[wider - 1].end <= symbols[i].end)
+            wider = symbols[wider - 1].wider;
+        symbols[i].wider = wider;
+        if (symbols[i].end > symbols[i].start) {
+            table->lowest = MIN(table->lowest, symbols[i].start);
+            table->highest = MAX(table->highest, symbols[i].end);
+        }
+    }
+    return NULL;
+}
+
+const char *pd_symbol_name(const struct pd_symbol_table *table, struct pd_symbol *symbol)
+{
+    if (symbol->unread)
+        symbol->name =
+            pd_strtab_name(&table->strtabs.items[symbol->unread - 1], symbol->name_offset);
+    symbol->unread = 0;
+    return symbol->name;
+}
+
+/* Ada's names are in lower case, with __ between their parts. */
+enum pd_mangling pd_symbol_mangling(const struct pd_symbol_table *table, const char *name)
+{
+    if (!pd_starts_with(name, "_ada_") && !(islower((unsigned char)*name) && strstr(name, "__")))
+        return PD_MANGLING_SYMBOL;
+    VEC_FOREACH (strtab, &table->strtabs)
+        if (pd_strtab_has_ada(strtab))
+            return PD_MANGLING_ADA;
+    return PD_MANGLING_SYMBOL;
 }
 
 /* The kernel's linker script marks where each kind of code starts and ends. */
@@ -43,26 +103,55 @@ static uint64_t rank(const struct pd_symbol *symbol)
     bool obsolete = symbol->binding == PD_OBSOLETE ||
                     (version && version[1] != '@' && strcmp(version, "@plt") != 0);
     size_t underscores = pd_starts_with(symbol->name, "_Z") ? 0 : strspn(symbol->name, "_");
-    return (uint64_t)(!symbol->size && is_marker(symbol->name)) << 58 | (uint64_t)obsolete << 57 |
-           (uint64_t)!symbol->indirect << 56 | (uint64_t)MIN(underscores, 255) << 48 |
-           (uint64_t)symbol->binding << 40 | strcspn(symbol->name, "@");
+    return (uint64_t)(!symbol->has_size && is_marker(symbol->name)) << 58 |
+           (uint64_t)obsolete << 57 | (uint64_t)!symbol->indirect << 56 |
+           (uint64_t)MIN(underscores, 255) << 48 | (uint64_t)symbol->binding << 40 |
+           strcspn(symbol->name, "@");
+}
+
+/* The last of the first `count` symbols that ends after `address`, or NULL. The cost is the depth
+ * of nesting, however many small symbols a large one holds. */
+static struct pd_symbol *last_past(const struct pd_symbol_table *table, size_t count,
+                                   uint64_t address)
+{
+    while (count && table->symbols.items[count - 1].end <= address)
+        count = table->symbols.items[count - 1].wider;
+    return count ? &table->symbols.items[count - 1] : NULL;
+}
+
+static struct pd_symbol *innermost_at(const struct pd_symbol_table *table, uint64_t address)
+{
+    return last_past(
+        table,
+        pd_count_up_to(table->symbols.items, table->sorted, sizeof(struct pd_symbol), address),
+        address);
+}
+
+static const struct pd_symbol *best_alias(const struct pd_symbol_table *table,
+                                          struct pd_symbol *innermost, uint64_t address,
+                                          pd_symbol_test *accept, const void *context)
+{
+    const struct pd_symbol *best = NULL;
+    for (struct pd_symbol *symbol = innermost; symbol && symbol->start == innermost->start;
+         symbol = last_past(table, symbol - table->symbols.items, address))
+        if (*pd_symbol_name(table, symbol) && (!accept || accept(symbol, context)) &&
+            (!best || rank(symbol) < rank(best) ||
+             (rank(symbol) == rank(best) && strcmp(symbol->name, best->name) < 0)))
+            best = symbol;
+    return best;
 }
 
 const struct pd_symbol *pd_symbols_find_if(const struct pd_symbol_table *table, uint64_t address,
                                            pd_symbol_test *accept, const void *context)
 {
-    const struct pd_symbol *best = NULL, *innermost = NULL;
-    RANGES_FOREACH (range, &table->ranges, address) {
-        const struct pd_symbol *symbol = &table->symbols.items[range->value];
-        if (innermost && symbol->start != innermost->start)
-            break;
-        innermost = symbol;
-        if ((!accept || accept(symbol, context)) &&
-            (!best || rank(symbol) < rank(best) ||
-             (rank(symbol) == rank(best) && strcmp(symbol->name, best->name) < 0)))
-            best = symbol;
-    }
-    return best;
+    return best_alias(table, innermost_at(table, address), address, accept, context);
+}
+
+const struct pd_symbol *pd_symbols_starting(const struct pd_symbol_table *table, uint64_t address)
+{
+    struct pd_symbol *symbol = innermost_at(table, address);
+    return symbol && symbol->start == address ? best_alias(table, symbol, address, NULL, NULL)
+                                              : NULL;
 }
 
 const struct pd_symbol *pd_symbols_find(const struct pd_symbol_table *table, uint64_t address)
@@ -74,13 +163,11 @@ bool pd_symbols_range(const struct pd_symbol_table *table, uint64_t address, uin
                       uint64_t *end)
 {
     const struct pd_symbol *symbol = pd_symbols_find(table, address);
-    RANGES_FOREACH (range, &table->ranges, address) {
-        *start = range->start;
-        *end = range->end;
-        if (&table->symbols.items[range->value] == symbol)
-            return true;
+    if (symbol) {
+        *start = symbol->start;
+        *end = symbol->end;
     }
-    return false;
+    return symbol;
 }
 
 const char *pd_slot_name(const struct pd_symbol_table *table, uint64_t address)
@@ -89,15 +176,18 @@ const char *pd_slot_name(const struct pd_symbol_table *table, uint64_t address)
     const struct pd_slot *slot = up_to ? &table->slots.items[up_to - 1] : NULL;
     if (!slot || slot->address != address)
         return NULL;
-    const struct pd_symbol *symbol = slot->name ? NULL : pd_symbols_find(table, slot->target);
-    return symbol && symbol->start == slot->target ? symbol->name : slot->name;
+    const struct pd_symbol *symbol = slot->name ? NULL : pd_symbols_starting(table, slot->target);
+    return symbol ? symbol->name : slot->name;
 }
 
 void pd_symbols_free(struct pd_symbol_table *table)
 {
     VEC_FREE(&table->symbols);
-    VEC_FREE(&table->ranges);
+    VEC_FOREACH (strtab, &table->strtabs)
+        pd_strtab_free(strtab);
+    VEC_FREE(&table->strtabs);
     VEC_FREE(&table->files);
     VEC_FREE(&table->slots);
     pd_arena_free(&table->arena);
+    *table = (struct pd_symbol_table){0};
 }

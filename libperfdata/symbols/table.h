@@ -1,22 +1,32 @@
-/* Function symbols by address. All zero is empty. */
+/* Function symbols by address. All zero is empty. A look-up may read names from the files, which
+ * the caller then puts to rest. */
 #ifndef PD_SYMBOLS_TABLE_H
 #define PD_SYMBOLS_TABLE_H
 
-#include "base/ranges.h"
-#include "objects/elf.h"
+#include "base/sort.h"
+#include "symbols/demangle.h"
+#include "symbols/strtab.h"
 
 /* How public a name is, from most to least. */
 enum pd_binding { PD_GLOBAL, PD_WEAK, PD_LOCAL, PD_OBSOLETE };
 
+/* A large program has some hundred thousand of these, so they are small. */
 struct pd_symbol {
     uint64_t start;
-    uint64_t size; /* 0: it reaches to the next symbol, but not past `limit` */
-    uint64_t limit;
-    const char *name; /* may end in @VERSION; NULL only marks where others end */
-    uint32_t file;    /* of a local symbol, from 1, in the table's `files`; or 0 */
-    uint8_t binding;  /* enum pd_binding */
-    bool indirect;    /* the name of a function, at the address of the resolver that chooses it */
+    uint64_t end; /* without a size, it reaches to the next symbol, but not past this */
+    union {
+        const char *name; /* may end in @VERSION; NULL only marks where others end */
+        uint32_t name_offset;
+    };
+    uint32_t wider;       /* the place, from 1, of the nearest one before that ends later; or 0 */
+    uint32_t file : 24;   /* of a local symbol, from 1, in the table's `files`; or 0 */
+    uint32_t unread : 3;  /* not 0: the name is yet to be read from that one of `strtabs`, from 1 */
+    uint32_t binding : 2; /* enum pd_binding */
+    bool has_size : 1;
+    bool indirect : 1; /* the name of a function, at the address of the resolver that chooses it */
 };
+
+enum { PD_MOST_SYMBOL_FILES = (1 << 24) - 1, PD_MOST_STRTABS = 7 };
 
 /* A word that the loader fills with the address of a function. */
 struct pd_slot {
@@ -27,10 +37,11 @@ struct pd_slot {
 
 struct pd_symbol_table {
     VEC(struct pd_symbol) symbols;
-    pd_ranges ranges;
-    VEC(const char *) files;
+    size_t sorted;               /* so many of them */
+    uint64_t lowest, highest;    /* the first one's start, and the last end */
+    VEC(struct pd_symbol) files; /* only their names count */
+    VEC(struct pd_strtab) strtabs;
     VEC(struct pd_slot) slots; /* in order */
-    bool has_ada;              /* the program uses Ada's run-time library */
     struct pd_arena arena;     /* for names that no file holds */
 };
 
@@ -46,6 +57,9 @@ perfdata_error *pd_symbols_sort(struct pd_symbol_table *table);
  * a programmer would write. */
 const struct pd_symbol *pd_symbols_find(const struct pd_symbol_table *table, uint64_t address);
 
+/* The same, if that starts at `address`. */
+const struct pd_symbol *pd_symbols_starting(const struct pd_symbol_table *table, uint64_t address);
+
 /* The same among the aliases that `accept` returns true for. */
 typedef bool pd_symbol_test(const struct pd_symbol *symbol, const void *context);
 const struct pd_symbol *pd_symbols_find_if(const struct pd_symbol_table *table, uint64_t address,
@@ -58,9 +72,14 @@ bool pd_symbols_range(const struct pd_symbol_table *table, uint64_t address, uin
 /* Whether the address is between the first symbol's start and the last one's end. */
 static inline bool pd_symbols_span(const struct pd_symbol_table *table, uint64_t address)
 {
-    return table->ranges.count && address >= table->ranges.items->start &&
-           address < VEC_LAST(&table->ranges)->end;
+    return address >= table->lowest && address < table->highest;
 }
+
+/* Of any of the table's symbols or files. Those that a look-up returns have theirs in `name`. */
+const char *pd_symbol_name(const struct pd_symbol_table *table, struct pd_symbol *symbol);
+
+/* How to demangle one of the table's names. */
+enum pd_mangling pd_symbol_mangling(const struct pd_symbol_table *table, const char *name);
 
 /* The function that a call through the slot at `address` goes to, or NULL. */
 const char *pd_slot_name(const struct pd_symbol_table *table, uint64_t address);

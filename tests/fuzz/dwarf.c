@@ -33,7 +33,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     perfdata_error *error = pd_shelf_borrow(NULL, &binary, &native);
     size_t left = error ? 0 : MOST_ADDRESSES;
     VEC_FOREACH (symbol, &native->symbols.symbols)
-        for (uint64_t at = 0; at <= MIN(symbol->size, 256) && left; at += 3, left--)
+        for (uint64_t at = 0; at <= MIN(symbol->end - symbol->start, 256) && left; at += 3, left--)
             look_up(native, symbol->start + at);
     for (uint64_t at = 0; native->go.count && left; at += 61, left--)
         look_up(native, native->go.text + at);

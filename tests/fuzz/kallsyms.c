@@ -8,7 +8,7 @@ static void look_up_all(const struct pd_symbol_table *table)
     VEC_FOREACH (symbol, &table->symbols) {
         for (uint64_t address = symbol->start - 1; address != symbol->start + 2; address++) {
             const struct pd_symbol *found = pd_symbols_find(table, address);
-            REQUIRE(!found || (found->name && found->start <= address && address < found->limit));
+            REQUIRE(!found || (found->name && found->start <= address && address < found->end));
             touch(found ? found->name : NULL);
         }
     }
