@@ -142,7 +142,7 @@ libinner_la_SOURCES = \
 	libperfdata/store/read.c libperfdata/store/read.h libperfdata/store/read_samples.c \
 	libperfdata/store/reduce.c libperfdata/store/reduce.h libperfdata/store/rewrite.c \
 	libperfdata/store/rewrite.h libperfdata/store/rows.c libperfdata/store/rows.h \
-	libperfdata/store/save.c libperfdata/store/save.h libperfdata/store/schema.c \
+	libperfdata/store/save_names.c libperfdata/store/save_names.h libperfdata/store/save.c libperfdata/store/save.h libperfdata/store/schema.c \
 	libperfdata/store/schema.h libperfdata/store/script.h libperfdata/store/sql.c \
 	libperfdata/store/sql.h libperfdata/store/stack_sql.c libperfdata/store/stack_sql.h \
 	libperfdata/store/store.c libperfdata/store/store.h libperfdata/store/tables.c \

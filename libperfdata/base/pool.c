@@ -104,14 +104,6 @@ perfdata_error *pd_pool_submit(struct pd_pool *pool, struct pd_lane *lane, struc
     return error;
 }
 
-size_t pd_pool_load(struct pd_pool *pool)
-{
-    pthread_mutex_lock(&pool->lock);
-    size_t load = pool->unfinished;
-    pthread_mutex_unlock(&pool->lock);
-    return load;
-}
-
 perfdata_error *pd_pool_wait(struct pd_pool *pool)
 {
     pthread_mutex_lock(&pool->lock);

@@ -29,9 +29,6 @@ perfdata_error *pd_pool_create(unsigned threads, size_t backlog, struct pd_pool 
 /* The job is always run or skipped. A failure may be that of an earlier job. */
 perfdata_error *pd_pool_submit(struct pd_pool *pool, struct pd_lane *lane, struct pd_job *job);
 
-/* How many jobs have not ended. */
-size_t pd_pool_load(struct pd_pool *pool);
-
 /* Waits until all jobs have ended. */
 perfdata_error *pd_pool_wait(struct pd_pool *pool);
 

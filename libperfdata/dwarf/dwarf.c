@@ -255,10 +255,15 @@ const char *pd_dwarf_checksum(const struct pd_dwarf *dwarf, const char *path)
     return pd_map_get_pointer(&dwarf->file.checksums, (uintptr_t)path);
 }
 
+perfdata_error *pd_dwarf_rest_split(struct pd_dwarf *dwarf)
+{
+    const struct pd_unit *tree = dwarf->last_found ? dwarf->last_found->tree : NULL;
+    return tree && tree->file != &dwarf->file ? pd_elf_rest(tree->file->elf) : NULL;
+}
+
 perfdata_error *pd_dwarf_rest(struct pd_dwarf *dwarf)
 {
-    if (dwarf->last_found && dwarf->last_found->tree)
-        TRY(pd_elf_rest(dwarf->last_found->tree->file->elf));
+    TRY(pd_dwarf_rest_split(dwarf));
     TRY(pd_elf_rest(&dwarf->supplement_elf));
     return pd_elf_rest(dwarf->file.elf);
 }

@@ -59,6 +59,9 @@ const char *pd_dwarf_checksum(const struct pd_dwarf *dwarf, const char *path);
  * descriptors ran short meanwhile. */
 perfdata_error *pd_dwarf_rest(struct pd_dwarf *dwarf);
 
+/* Only the file that the last look-up had to itself, if any. A program can have thousands. */
+perfdata_error *pd_dwarf_rest_split(struct pd_dwarf *dwarf);
+
 struct pd_dwarf_gaps pd_dwarf_gaps(const struct pd_dwarf *dwarf);
 
 #endif

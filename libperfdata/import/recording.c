@@ -228,8 +228,7 @@ static perfdata_error *name_frames(struct importer *importer)
     TRY(pd_symbolizer_finish(&importer->symbolizer, &sink->weights));
     TRY(report_progress(importer));
     TRY(pd_events_describe(&importer->events));
-    TRY(pd_hand_over_contents(sink, &importer->symbolizer));
-    return pd_sink_named(sink);
+    return pd_hand_over_contents(sink, &importer->symbolizer);
 }
 
 perfdata_error *pd_import_perf(const struct pd_perf_import *request)
@@ -248,6 +247,8 @@ perfdata_error *pd_import_perf(const struct pd_perf_import *request)
     TRY(read_records(&importer, &evidence.stragglers));
     TRY(name_frames(&importer));
     TRY(pd_judge_health(sink, &importer.symbolizer, &evidence));
+    pd_symbolizer_free(&importer.symbolizer); /* before the index needs its memory */
+    TRY(pd_sink_named(sink));
     importer.sampler.extent.lost_samples = pd_lost_samples(&importer.gaps.losses);
     sink->recording->description.path = pd_string(request->path);
     TRY(pd_describe_whole(sink, importer.reader, importer.sampler.extent));

@@ -8,7 +8,14 @@
 #include "base/sort.h"
 #include "store/presence.h"
 
+#include <errno.h>
+#include <semaphore.h>
 #include <stdatomic.h>
+
+struct block {
+    struct pd_block_rows rows;
+    sem_t done; /* or given up */
+};
 
 struct part {
     struct pd_job job;
@@ -33,7 +40,7 @@ struct pd_census {
     uint32_t *ranks;
     struct pd_pool *pool;
     VEC(struct part) parts;
-    VEC(struct pd_block_rows) blocks;
+    VEC(struct block) blocks;
     atomic_size_t next_block;
 };
 
@@ -50,8 +57,10 @@ void pd_census_free(struct pd_census *const *variable)
         free(part->calls);
     }
     VEC_FREE(&census->parts);
-    VEC_FOREACH (block, &census->blocks)
-        pd_block_rows_free(block);
+    VEC_FOREACH (block, &census->blocks) {
+        pd_block_rows_free(&block->rows);
+        sem_destroy(&block->done);
+    }
     VEC_FREE(&census->blocks);
     pd_call_graph_free(&census->graph);
     free(census->ranks);
@@ -86,7 +95,7 @@ static perfdata_error *walk_block(struct part *part, size_t number)
 {
     const struct pd_census *census = part->census;
     const struct pd_sink *sink = census->sink;
-    struct pd_block_rows *block = &census->blocks.items[number];
+    struct pd_block_rows *block = &census->blocks.items[number].rows;
     int64_t first = ((pd_block_of(&census->ids, 1) + (int64_t)number) << PD_BLOCK_BITS) -
                     census->ids.in[PD_STACKS].base;
     int64_t end = MIN(first + (1 << PD_BLOCK_BITS), (int64_t)sink->weight_index.count);
@@ -109,27 +118,39 @@ static perfdata_error *walk_block(struct part *part, size_t number)
     return pd_presence_end_block(&part->presence, block);
 }
 
+static perfdata_error *begin_part(struct part *part)
+{
+    const struct pd_census *census = part->census;
+    TRY(pd_call_walk_begin(&part->walk));
+    TRY_ALLOC(part->functions = calloc(census->names->functions.count, sizeof *part->functions));
+    TRY_ALLOC(part->calls = calloc(census->graph.calls.count, sizeof *part->calls));
+    return NULL;
+}
+
+/* The writer waits for every block, even after a failure. */
 static perfdata_error *walk_blocks(struct pd_job *job, bool skip)
 {
     struct part *part = (struct part *)job;
     struct pd_census *census = part->census;
-    if (skip)
-        return NULL;
-    TRY(pd_call_walk_begin(&part->walk));
-    TRY_ALLOC(part->functions = calloc(census->names->functions.count, sizeof *part->functions));
-    TRY_ALLOC(part->calls = calloc(census->graph.calls.count, sizeof *part->calls));
-    for (size_t number; (number = census->next_block++) < census->blocks.count;)
-        TRY(walk_block(part, number));
-    return NULL;
+    perfdata_error *error = skip ? NULL : begin_part(part);
+    for (size_t number; (number = census->next_block++) < census->blocks.count;) {
+        if (!skip && !error)
+            error = walk_block(part, number);
+        sem_post(&census->blocks.items[number].done);
+    }
+    return error;
 }
 
 static perfdata_error *start_parts(struct pd_job *job, bool skip)
 {
     struct pd_census *census = (struct pd_census *)job;
-    if (skip)
-        return NULL;
-    TRY(pd_call_graph_build(&census->graph));
-    TRY(pd_rank_stacks(census->graph.profile, &census->ranks));
+    (void)skip; /* it is the first */
+    perfdata_error *error = pd_call_graph_build(&census->graph)
+                                ?: pd_rank_stacks(census->graph.profile, &census->ranks);
+    VEC_FOREACH (block, &census->blocks)
+        if (error)
+            sem_post(&block->done);
+    TRY(error);
     VEC_FOREACH (part, &census->parts) {
         *part = (struct part){.job.run = walk_blocks,
                               .census = census,
@@ -151,11 +172,15 @@ perfdata_error *pd_census_start(const struct pd_sink *sink, const struct pd_name
                                  .sink = sink,
                                  .names = names,
                                  .ids = *ids,
-                                 .first_event = sink->weights.items[0].event,
+                                 .first_event = UINT32_MAX,
                                  .graph.profile = &sink->recording->profile};
+    VEC_FOREACH (weight, &sink->weights)
+        census->first_event = MIN(census->first_event, weight->event);
     size_t blocks = pd_block_of(ids, sink->weight_index.count - 1) + 1 - pd_block_of(ids, 1);
     size_t parts = MIN(MAX(jobs, 1), blocks);
     TRY(VEC_EXTEND(&census->blocks, blocks));
+    VEC_FOREACH (block, &census->blocks)
+        sem_init(&block->done, 0, 0);
     TRY(VEC_EXTEND(&census->parts, parts));
     TRY(pd_pool_create(parts > 1 ? parts : 0, SIZE_MAX, &census->pool));
     return pd_pool_submit(census->pool, &census->lane, &census->job);
@@ -163,7 +188,7 @@ perfdata_error *pd_census_start(const struct pd_sink *sink, const struct pd_name
 
 /* Both of these leave the costs zero, for the next event. */
 
-static perfdata_error *write_totals(struct pd_census *census, struct pd_writer *writer,
+static perfdata_error *write_totals(struct pd_census *census, struct pd_making *making,
                                     uint32_t event)
 {
     for (size_t i = 1; i < census->names->functions.count; i++) {
@@ -174,20 +199,20 @@ static perfdata_error *write_totals(struct pd_census *census, struct pd_writer *
             part->functions[i] = (struct pd_total){0};
         }
         if (cost.total.samples)
-            TRY(PD_WRITE(writer, PD_TOTALS, &census->ids,
-                         (struct pd_total_row){
-                             .event = pd_integer(event),
-                             .function_id = pd_integer(census->names->functions.items[i]),
-                             .self_samples = pd_integer(cost.self.samples),
-                             .self_period = pd_integer(cost.self.period),
-                             .total_samples = pd_integer(cost.total.samples),
-                             .total_period = pd_integer(cost.total.period),
-                         }));
+            TRY(PD_MAKE(making, PD_TOTALS,
+                        (struct pd_total_row){
+                            .event = pd_integer(event),
+                            .function_id = pd_integer(census->names->functions.items[i]),
+                            .self_samples = pd_integer(cost.self.samples),
+                            .self_period = pd_integer(cost.self.period),
+                            .total_samples = pd_integer(cost.total.samples),
+                            .total_period = pd_integer(cost.total.period),
+                        }));
     }
     return NULL;
 }
 
-static perfdata_error *write_calls(struct pd_census *census, struct pd_writer *writer,
+static perfdata_error *write_calls(struct pd_census *census, struct pd_making *making,
                                    uint32_t event)
 {
     const int64_t *ids = census->names->functions.items;
@@ -199,17 +224,17 @@ static perfdata_error *write_calls(struct pd_census *census, struct pd_writer *w
             part->calls[i] = (struct pd_cost){0};
         }
         if (cost.samples && call.caller)
-            TRY(PD_WRITE(writer, PD_CALLS, &census->ids,
-                         (struct pd_call_row){.event = pd_integer(event),
-                                              .caller_id = pd_integer(ids[call.caller]),
-                                              .callee_id = pd_integer(ids[call.callee]),
-                                              .samples = pd_integer(cost.samples),
-                                              .period = pd_integer(cost.period)}));
+            TRY(PD_MAKE(making, PD_CALLS,
+                        (struct pd_call_row){.event = pd_integer(event),
+                                             .caller_id = pd_integer(ids[call.caller]),
+                                             .callee_id = pd_integer(ids[call.callee]),
+                                             .samples = pd_integer(cost.samples),
+                                             .period = pd_integer(cost.period)}));
     }
     return NULL;
 }
 
-static perfdata_error *count_other_events(struct pd_census *census, struct pd_writer *writer)
+static perfdata_error *count_other_events(struct pd_census *census, struct pd_making *making)
 {
     struct part *part = census->parts.items;
     AUTO_VEC VEC(struct pd_map_slot) others = {0};
@@ -226,20 +251,23 @@ static perfdata_error *count_other_events(struct pd_census *census, struct pd_wr
         if (next != VEC_LAST(&others) && next[1].key >> 32 == weight->event)
             continue;
         move_to(part, 0);
-        TRY(write_totals(census, writer, weight->event));
-        TRY(write_calls(census, writer, weight->event));
+        TRY(write_totals(census, making, weight->event));
+        TRY(write_calls(census, making, weight->event));
     }
     return NULL;
 }
 
-perfdata_error *pd_census_write(struct pd_census *census, struct pd_writer *writer)
+perfdata_error *pd_census_write(struct pd_census *census, struct pd_making *making)
 {
     if (!census)
         return NULL;
+    VEC_FOREACH (block, &census->blocks) {
+        TEMP_FAILURE_RETRY(sem_wait(&block->done));
+        TRY(pd_block_rows_write(&block->rows, making, &census->ids));
+        pd_block_rows_free(&block->rows);
+    }
     TRY(pd_pool_wait(census->pool));
-    TRY(write_totals(census, writer, census->first_event));
-    TRY(write_calls(census, writer, census->first_event));
-    VEC_FOREACH (block, &census->blocks)
-        TRY(pd_block_rows_write(block, writer, &census->ids));
-    return count_other_events(census, writer);
+    TRY(write_totals(census, making, census->first_event));
+    TRY(write_calls(census, making, census->first_event));
+    return count_other_events(census, making);
 }

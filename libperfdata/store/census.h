@@ -15,7 +15,8 @@ struct pd_census;
 perfdata_error *pd_census_start(const struct pd_sink *sink, const struct pd_name_ids *names,
                                 const struct pd_ids *ids, unsigned jobs, struct pd_census **census);
 
-perfdata_error *pd_census_write(struct pd_census *census, struct pd_writer *writer);
+/* Writes each block of stacks as soon as it is counted, and then the sums. */
+perfdata_error *pd_census_write(struct pd_census *census, struct pd_making *making);
 
 void pd_census_free(struct pd_census *const *census);
 

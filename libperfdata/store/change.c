@@ -28,6 +28,7 @@ perfdata_error *pd_change_begin(struct pd_change *change)
     struct pd_target *target = &change->target;
     target->waiting = tell_of_wait;
     target->context = change;
+    target->may_use_threads = change->jobs > 1;
     TRY(pd_target_open(target));
     if (target->is_new) {
         TRY(pd_schema_complete(target->sql));

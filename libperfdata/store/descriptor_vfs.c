@@ -4,11 +4,10 @@
 #include "store/plain_file.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 
-/* Writing back as we go leaves little for the final fsync to wait for. */
-enum { FLUSH_STEP = 4 << 20 };
+/* Syncing as we go leaves little for the last one to wait for. */
+enum { SYNC_STEP = 2 << 20 };
 
 struct file {
     sqlite3_file base;
@@ -22,9 +21,26 @@ static struct pd_descriptor_vfs *owner_of(sqlite3_file *file)
 
 static int failure(struct pd_descriptor_vfs *vfs)
 {
-    if (!vfs->error)
-        vfs->error = errno;
+    atomic_compare_exchange_strong(&vfs->error, &(int){0}, errno);
     return SQLITE_IOERR;
+}
+
+/* The kernel reports a failure to write back only once. */
+static perfdata_error *sync_early(struct pd_job *job, bool skip)
+{
+    struct pd_descriptor_vfs *vfs = (void *)((char *)job - offsetof(struct pd_descriptor_vfs, job));
+    if (!skip && fdatasync(vfs->fd))
+        failure(vfs);
+    vfs->is_syncing = false;
+    return NULL;
+}
+
+bool pd_descriptor_vfs_sync(struct pd_descriptor_vfs *vfs)
+{
+    if (fsync(vfs->fd))
+        failure(vfs);
+    pd_pool_free(TAKE(vfs->syncer));
+    return !vfs->error;
 }
 
 static int read_file(sqlite3_file *file, void *buffer, int size, sqlite3_int64 offset)
@@ -41,9 +57,10 @@ static int write_file(sqlite3_file *file, const void *bytes, int size, sqlite3_i
     struct pd_descriptor_vfs *vfs = owner_of(file);
     if (!pd_write_at(vfs->fd, bytes, size, offset))
         return failure(vfs);
-    if (vfs->will_sync && (vfs->unflushed += size) >= FLUSH_STEP) {
-        sync_file_range(vfs->fd, 0, 0, SYNC_FILE_RANGE_WRITE);
-        vfs->unflushed = 0;
+    if (vfs->syncer && (vfs->unsynced += size) >= SYNC_STEP && !vfs->is_syncing) {
+        vfs->is_syncing = true;
+        vfs->unsynced = 0;
+        perfdata_error_free(pd_pool_submit(vfs->syncer, &vfs->lane, &vfs->job));
     }
     return SQLITE_OK;
 }
@@ -86,7 +103,7 @@ static int exists(sqlite3_vfs *vfs, const char *name, int flags, int *result)
     return SQLITE_OK;
 }
 
-perfdata_error *pd_descriptor_vfs_open(int fd, bool will_sync, struct pd_descriptor_vfs **result,
+perfdata_error *pd_descriptor_vfs_open(int fd, bool syncs_early, struct pd_descriptor_vfs **result,
                                        sqlite3 **sql)
 {
     sqlite3_vfs *usual = sqlite3_vfs_find(NULL);
@@ -94,13 +111,15 @@ perfdata_error *pd_descriptor_vfs_open(int fd, bool will_sync, struct pd_descrip
     struct pd_descriptor_vfs *vfs = *result = malloc(sizeof *vfs);
     TRY_ALLOC(vfs);
     *vfs =
-        (struct pd_descriptor_vfs){.vfs = *usual, .usual = usual, .fd = fd, .will_sync = will_sync};
+        (struct pd_descriptor_vfs){.vfs = *usual, .usual = usual, .fd = fd, .job.run = sync_early};
     snprintf(vfs->name, sizeof vfs->name, "perfdata-%d", fd);
     vfs->vfs.zName = vfs->name;
     vfs->vfs.szOsFile = MAX(usual->szOsFile, (int)sizeof(struct file));
     vfs->vfs.xOpen = open_file;
     vfs->vfs.xAccess = exists;
     sqlite3_vfs_register(&vfs->vfs, false);
+    if (syncs_early)
+        TRY(pd_pool_create(1, SIZE_MAX, &vfs->syncer));
     if (sqlite3_open_v2("/unnamed", sql, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, vfs->name))
         return pd_sql_error(*sql);
     return NULL;
@@ -108,7 +127,9 @@ perfdata_error *pd_descriptor_vfs_open(int fd, bool will_sync, struct pd_descrip
 
 void pd_descriptor_vfs_free(struct pd_descriptor_vfs *vfs)
 {
-    if (vfs)
-        sqlite3_vfs_unregister(&vfs->vfs);
+    if (!vfs)
+        return;
+    pd_pool_free(vfs->syncer);
+    sqlite3_vfs_unregister(&vfs->vfs);
     free(vfs);
 }

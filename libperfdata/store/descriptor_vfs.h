@@ -2,21 +2,32 @@
 #ifndef PD_STORE_DESCRIPTOR_VFS_H
 #define PD_STORE_DESCRIPTOR_VFS_H
 
+#include "base/pool.h"
 #include "store/sql.h"
+
+#include <stdatomic.h>
 
 struct pd_descriptor_vfs {
     sqlite3_vfs vfs, *usual;
-    bool will_sync;
     char name[32];
     int fd;
-    int error; /* the errno value of the first failure */
-    uint64_t unflushed;
+    atomic_int error; /* the errno value of the first failure */
+
+    struct pd_pool *syncer; /* may be NULL */
+    struct pd_lane lane;
+    struct pd_job job;
+    atomic_bool is_syncing;
+    uint64_t unsynced;
 };
 
-/* The descriptor stays the caller's, who says whether it will sync it in the end. Even on failure
- * the caller closes `*sql`, and then frees `*vfs`. */
-perfdata_error *pd_descriptor_vfs_open(int fd, bool will_sync, struct pd_descriptor_vfs **vfs,
+/* The descriptor stays the caller's, and `syncs_early` gives it a thread that syncs as it grows.
+ * Even on failure the caller closes `*sql`, and then frees `*vfs`. */
+perfdata_error *pd_descriptor_vfs_open(int fd, bool syncs_early, struct pd_descriptor_vfs **vfs,
                                        sqlite3 **sql);
+
+/* Waits until all is on the disk. Returns false, with `error` set, if any of it failed. */
+bool pd_descriptor_vfs_sync(struct pd_descriptor_vfs *vfs);
+
 void pd_descriptor_vfs_free(struct pd_descriptor_vfs *vfs);
 
 #endif

@@ -6,7 +6,7 @@
 #include <assert.h>
 #include <endian.h>
 
-enum { BYTES_IN_TURN = 2 << 20, LONGEST_VARINT = 9, MOST_VALUES = 32 };
+enum { BYTES_IN_TURN = 1 << 20, LONGEST_VARINT = 9, MOST_VALUES = 32 };
 
 /* Places in the file's header. SQLite locks the page at PENDING_BYTE, and keeps nothing there. */
 enum { CHANGE_COUNTER = 24, PAGE_COUNT = 28, VALID_FOR = 92, HEADER_SIZE = 100 };
@@ -16,11 +16,14 @@ enum { PENDING_BYTE = 1 << 30 };
 enum { INDEX_TREE = 2, TABLE_TREE = 5, LEAF = 8 };
 enum { CELL_COUNT = 3, CONTENT_START = 5, RIGHT_CHILD = 8, LEAF_HEADER = 8, INTERIOR_HEADER = 12 };
 
-/* A page that is being filled. Pointers to its cells grow up, and the cells down from its end. */
+/* A page that is being filled. Its cells are written one after another, and go to the page's end
+ * when it is sealed. There is room for one more than fit. */
 struct page {
-    uint8_t *bytes;
-    size_t pointers_end, content_start;
-    size_t last_size; /* of the last cell */
+    uint8_t *cells;
+    uint16_t *starts; /* of each, in `cells` */
+    size_t count, size;
+    uint8_t kind; /* its first byte */
+    uint32_t right_child;
 };
 
 /* The pages of one level of a tree, and the key that stands between each and the next. */
@@ -33,8 +36,9 @@ struct level {
 struct pd_btree {
     struct pd_pages *owner;
     uint32_t root;
-    int rowid_column;
+    struct pd_key key;
     int64_t last_rowid;
+    struct pd_btree *index; /* of the first column, or NULL */
     struct page page;
     struct level level; /* the highest so far */
 };
@@ -74,6 +78,29 @@ static int64_t offset_of(const struct pd_pages *pages, uint32_t page)
     return ((int64_t)page - 1) * (int64_t)pages->page_size;
 }
 
+static size_t header_size(const struct page *page)
+{
+    return page->kind & LEAF ? LEAF_HEADER : INTERIOR_HEADER;
+}
+
+/* Puts the page after those that wait, without counting it among them. */
+static perfdata_error *seal(struct pd_pages *pages, const struct page *page)
+{
+    TRY(VEC_RESERVE(&pages->waiting, BYTES_IN_TURN + pages->page_size));
+    uint8_t *bytes = pages->waiting.items + pages->waiting.count, *at = bytes + header_size(page);
+    size_t content_start = pages->page_size - page->size;
+    memset(bytes, 0, content_start);
+    bytes[0] = page->kind;
+    pd_store(&bytes[CELL_COUNT], 2, page->count, true);
+    pd_store(&bytes[CONTENT_START], 2, content_start, true);
+    if (!(page->kind & LEAF))
+        pd_store(&bytes[RIGHT_CHILD], 4, page->right_child, true);
+    for (size_t i = 0; i < page->count; i++)
+        memcpy(at + 2 * i, &(uint16_t){htobe16(content_start + page->starts[i])}, 2);
+    memcpy(bytes + content_start, page->cells, page->size);
+    return NULL;
+}
+
 static perfdata_error *append_waiting(struct pd_pages *pages, uint32_t *last_page)
 {
     size_t size = pages->page_size, count = pages->levels_of.count;
@@ -102,8 +129,11 @@ static perfdata_error *take_turn(struct pd_pages *pages, const struct pd_btree *
     uint32_t last_page = pd_load(&header[PAGE_COUNT], 4, !HOST_IS_BIG_ENDIAN);
     uint32_t change = pd_load(&header[CHANGE_COUNTER], 4, !HOST_IS_BIG_ENDIAN) + 1;
     TRY(append_waiting(pages, &last_page));
-    if (rooted)
-        TRY(write_at(pages, rooted->page.bytes, pages->page_size, offset_of(pages, rooted->root)));
+    if (rooted) {
+        TRY(seal(pages, &rooted->page));
+        TRY(write_at(pages, pages->waiting.items, pages->page_size,
+                     offset_of(pages, rooted->root)));
+    }
     pd_store(&header[PAGE_COUNT], 4, last_page, true);
     pd_store(&header[CHANGE_COUNTER], 4, change, true);
     pd_store(&header[VALID_FOR], 4, change, true);
@@ -111,43 +141,25 @@ static perfdata_error *take_turn(struct pd_pages *pages, const struct pd_btree *
     return pd_sql_run(pages->sql, "BEGIN");
 }
 
-static void clear_page(struct pd_btree *tree, bool is_leaf)
+static bool has_room(const struct pd_btree *tree, size_t size)
 {
-    struct page *page = &tree->page;
-    memset(page->bytes, 0, INTERIOR_HEADER);
-    page->bytes[0] = (tree->rowid_column < 0 ? INDEX_TREE : TABLE_TREE) | (is_leaf ? LEAF : 0);
-    page->pointers_end = is_leaf ? LEAF_HEADER : INTERIOR_HEADER;
-    page->content_start = tree->owner->page_size;
+    const struct page *page = &tree->page;
+    return header_size(page) + 2 * (page->count + 1) + page->size + size <= tree->owner->page_size;
 }
 
-static bool has_room(const struct page *page, size_t size)
+/* It has been written after the others. */
+static void add_cell(struct page *page, size_t size)
 {
-    return page->pointers_end + 2 + size <= page->content_start;
+    page->starts[page->count++] = page->size;
+    page->size += size;
 }
 
-/* Returns where to put it. */
-static uint8_t *add_cell(struct page *page, size_t size)
+/* Returns its size. It stays readable after the others. */
+static size_t remove_last_cell(struct page *page)
 {
-    page->content_start -= page->last_size = size;
-    pd_store(&page->bytes[page->pointers_end], 2, page->content_start, true);
-    page->pointers_end += 2;
-    return &page->bytes[page->content_start];
-}
-
-/* The cell stays readable until the page is sealed. */
-static const uint8_t *remove_last_cell(struct page *page)
-{
-    page->pointers_end -= 2;
-    page->content_start += page->last_size;
-    return &page->bytes[page->content_start - page->last_size];
-}
-
-static void seal_page(struct page *page)
-{
-    size_t header = page->bytes[0] & LEAF ? LEAF_HEADER : INTERIOR_HEADER;
-    pd_store(&page->bytes[CELL_COUNT], 2, (page->pointers_end - header) / 2, true);
-    pd_store(&page->bytes[CONTENT_START], 2, page->content_start, true);
-    memset(&page->bytes[page->pointers_end], 0, page->content_start - page->pointers_end);
+    size_t size = page->size - page->starts[--page->count];
+    page->size -= size;
+    return size;
 }
 
 static perfdata_error *add_key(struct level *level, const uint8_t *key, size_t size)
@@ -160,10 +172,10 @@ static perfdata_error *add_key(struct level *level, const uint8_t *key, size_t s
 static perfdata_error *close_page(struct pd_btree *tree)
 {
     struct pd_pages *pages = tree->owner;
-    seal_page(&tree->page);
-    TRY(pd_append_bytes(&pages->waiting, tree->page.bytes, pages->page_size));
+    TRY(seal(pages, &tree->page));
     TRY(VEC_PUSH(&pages->levels_of, &tree->level));
-    clear_page(tree, tree->page.bytes[0] & LEAF);
+    pages->waiting.count += pages->page_size;
+    tree->page.count = tree->page.size = 0;
     return pages->waiting.count < BYTES_IN_TURN ? NULL : take_turn(pages, NULL);
 }
 
@@ -192,67 +204,80 @@ static inline unsigned put_integer(uint8_t **at, int64_t number)
     return types[extra_bytes];
 }
 
-/* A record is its header, which has its own size and a type for each value, and then the values. */
-struct record {
-    uint8_t header[1 + 3 * MOST_VALUES], body[(1 << 13) + 8 * MOST_VALUES];
-    size_t header_size, body_size;
-};
-
-static void encode(struct record *record, const struct pd_value *row, size_t width,
-                   int rowid_column)
+/* Puts a varint where one byte was left for it, before others that end at `*end`. */
+static inline size_t fill_in(uint8_t *at, uint8_t **end, uint64_t number)
 {
-    uint8_t *type = &record->header[1], *at = record->body;
+    if (number < 0x80) {
+        *at = number;
+        return 1;
+    }
+    uint8_t bytes[LONGEST_VARINT];
+    size_t size = put_varint(bytes, number);
+    memmove(at + size, at + 1, *end - (at + 1));
+    memcpy(at, bytes, size);
+    *end += size - 1;
+    return size;
+}
+
+/* A record is its header, which has its own size and a type for each value, and then the values.
+ * Returns its end. */
+static inline uint8_t *put_record(uint8_t *record, const struct pd_value *row, size_t width,
+                                  const struct pd_btree *tree)
+{
+    uint8_t *type = record + 1, *at = type + width;
+    size_t rowid_column = tree->key.kind == PD_KEY_ROWID_COLUMN ? tree->key.column : SIZE_MAX;
     for (size_t i = 0; i < width; i++) {
-        struct pd_value value = row[i];
-        if (!value.type || (int)i == rowid_column) {
+        if (row[i].type == PD_INTEGER && i != rowid_column) {
+            *type++ = put_integer(&at, row[i].integer);
+        } else if (row[i].type <= PD_INTEGER) {
             *type++ = 0;
-        } else if (value.type == PD_INTEGER) {
-            *type++ = put_integer(&at, value.integer);
         } else {
-            bool is_text = value.type == PD_TEXT;
-            size_t size = is_text ? strlen(value.text) : value.size;
-            assert(value.type != PD_REAL && at - record->body + size <= 1 << 13);
-            type += put_varint(type, 12 + 2 * size + is_text);
-            at = mempcpy(at, is_text ? (const void *)value.text : value.bytes, size);
+            bool is_text = row[i].type == PD_TEXT;
+            size_t size = is_text ? strlen(row[i].text) : row[i].size;
+            assert(row[i].type != PD_REAL && at - record + size < tree->owner->page_size / 8);
+            type += fill_in(type, &at, 12 + 2 * size + is_text);
+            at = mempcpy(at, is_text ? (const void *)row[i].text : row[i].bytes, size);
         }
     }
-    record->header[0] = record->header_size = type - record->header;
-    record->body_size = at - record->body;
+    *record = type - record;
+    return at;
 }
 
 /* A table's leaves keep all its rows, and the last rowid stands for a leaf. Without rowids, the row
- * between two leaves moves up itself. */
-static perfdata_error *close_leaf(struct pd_btree *tree)
+ * between two leaves moves up itself. The cell that did not fit begins the next leaf. */
+static perfdata_error *close_leaf(struct pd_btree *tree, size_t next_size)
 {
+    struct page *page = &tree->page;
+    const uint8_t *next = page->cells + page->size;
     uint8_t rowid[LONGEST_VARINT];
-    TRY(tree->rowid_column < 0
-            ? add_key(&tree->level, remove_last_cell(&tree->page), tree->page.last_size)
-            : add_key(&tree->level, rowid, put_varint(rowid, tree->last_rowid)));
-    return close_page(tree);
+    if (tree->key.kind == PD_KEY_FIRST_COLUMNS) {
+        size_t size = remove_last_cell(page);
+        TRY(add_key(&tree->level, page->cells + page->size, size));
+    } else {
+        TRY(add_key(&tree->level, rowid, put_varint(rowid, tree->last_rowid)));
+    }
+    TRY(close_page(tree));
+    memmove(page->cells, next, next_size);
+    return NULL;
 }
 
 perfdata_error *pd_btree_add(struct pd_btree *tree, const struct pd_value *row, size_t width)
 {
-    struct record record;
-    assert(width <= MOST_VALUES);
-    encode(&record, row, width, tree->rowid_column);
-    size_t size = record.header_size + record.body_size;
-    assert(size < tree->owner->page_size / 8);
-    if (!has_room(&tree->page, size + (size_t)2 * LONGEST_VARINT))
-        TRY(close_leaf(tree));
-
-    uint8_t start[2 * LONGEST_VARINT];
-    size_t start_size = put_varint(start, size);
-    if (tree->rowid_column >= 0) {
-        assert(row[tree->rowid_column].integer > tree->last_rowid);
-        tree->last_rowid = row[tree->rowid_column].integer;
-        start_size += put_varint(start + start_size, tree->last_rowid);
-    }
-    uint8_t *at = add_cell(&tree->page, start_size + size);
-    at = mempcpy(at, start, start_size);
-    at = mempcpy(at, record.header, record.header_size);
-    memcpy(at, record.body, record.body_size);
-    return NULL;
+    int64_t rowid = tree->key.kind == PD_KEY_ROWID_COLUMN ? row[tree->key.column].integer
+                                                          : tree->last_rowid + 1;
+    assert(width <= MOST_VALUES && rowid > tree->last_rowid);
+    uint8_t *cell = tree->page.cells + tree->page.size, *record = cell + 1;
+    if (tree->key.kind != PD_KEY_FIRST_COLUMNS)
+        record += put_varint(record, rowid);
+    uint8_t *end = put_record(record, row, width, tree);
+    fill_in(cell, &end, end - record);
+    if (!has_room(tree, end - cell))
+        TRY(close_leaf(tree, end - cell));
+    add_cell(&tree->page, end - cell);
+    tree->last_rowid = rowid;
+    if (!tree->index)
+        return NULL;
+    return pd_btree_add(tree->index, (struct pd_value[]){row[0], pd_integer(rowid)}, 2);
 }
 
 /* An interior cell is a child and the key after it. A page's last child has no cell, and its key
@@ -264,20 +289,21 @@ static perfdata_error *add_level(struct pd_btree *tree)
     AUTO(free_level) struct level below = tree->level;
     tree->level = (struct level){0};
     struct page *page = &tree->page;
-    clear_page(tree, false);
+    page->kind &= ~LEAF;
     for (size_t i = 0, start = 0; i < below.key_ends.count; start = below.key_ends.items[i++]) {
         size_t key_size = below.key_ends.items[i] - start;
-        if (!has_room(page, 4 + key_size)) {
-            const uint8_t *last = remove_last_cell(page);
-            memcpy(&page->bytes[RIGHT_CHILD], last, 4);
-            TRY(add_key(&tree->level, last + 4, page->last_size - 4));
+        if (!has_room(tree, 4 + key_size)) {
+            size_t size = remove_last_cell(page);
+            const uint8_t *last = page->cells + page->size;
+            page->right_child = pd_load(last, 4, !HOST_IS_BIG_ENDIAN);
+            TRY(add_key(&tree->level, last + 4, size - 4));
             TRY(close_page(tree));
         }
-        uint8_t *cell = add_cell(page, 4 + key_size);
-        pd_store(cell, 4, below.pages.items[i], true);
-        memcpy(cell + 4, below.keys.items + start, key_size);
+        pd_store(page->cells + page->size, 4, below.pages.items[i], true);
+        memcpy(page->cells + page->size + 4, below.keys.items + start, key_size);
+        add_cell(page, 4 + key_size);
     }
-    pd_store(&page->bytes[RIGHT_CHILD], 4, *VEC_LAST(&below.pages), true);
+    page->right_child = *VEC_LAST(&below.pages);
     return NULL;
 }
 
@@ -286,13 +312,12 @@ perfdata_error *pd_pages_finish(struct pd_pages *pages)
     VEC_FOREACH (tree, &pages->trees) {
         while ((*tree)->level.key_ends.count)
             TRY(add_level(*tree));
-        seal_page(&(*tree)->page);
         TRY(take_turn(pages, *tree));
     }
     return NULL;
 }
 
-perfdata_error *pd_pages_open_table(struct pd_pages *pages, const char *name, int rowid_column,
+perfdata_error *pd_pages_open_table(struct pd_pages *pages, const char *name, struct pd_key key,
                                     struct pd_btree **result)
 {
     int64_t root = 0;
@@ -300,15 +325,21 @@ perfdata_error *pd_pages_open_table(struct pd_pages *pages, const char *name, in
                        name));
     assert(root > 1);
     TRY(VEC_RESERVE(&pages->trees, pages->trees.count + 1));
-    struct pd_btree *tree = malloc(sizeof *tree + pages->page_size);
+    size_t size = pages->page_size;
+    struct pd_btree *tree = malloc(sizeof *tree + 3 * size);
     TRY_ALLOC(tree);
-    *tree = (struct pd_btree){.owner = pages,
-                              .root = root,
-                              .rowid_column = rowid_column,
-                              .page.bytes = (uint8_t *)(tree + 1)};
-    clear_page(tree, true);
+    *tree = (struct pd_btree){
+        .owner = pages,
+        .root = root,
+        .key = key,
+        .page = {.starts = (uint16_t *)(tree + 1),
+                 .cells = (uint8_t *)(tree + 1) + size,
+                 .kind = (key.kind == PD_KEY_FIRST_COLUMNS ? INDEX_TREE : TABLE_TREE) | LEAF}};
     *result = pages->trees.items[pages->trees.count++] = tree;
-    return NULL;
+    if (!key.index)
+        return NULL;
+    return pd_pages_open_table(pages, key.index, (struct pd_key){.kind = PD_KEY_FIRST_COLUMNS},
+                               &tree->index);
 }
 
 perfdata_error *pd_pages_create(sqlite3 *sql, struct pd_pages **result)

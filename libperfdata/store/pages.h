@@ -1,7 +1,7 @@
 /* The largest tables of a new database, written as pages of SQLite's file format.
  *
  * Inserting a short row costs SQLite some ten times what it costs to encode it, and a recording has
- * millions. Where rows come in the order of their key, into a table that is empty and has no index,
+ * millions. Where rows come in the order of their key, into a table that is empty,
  * a B-tree can be made from left to right: fill leaves, and put the levels above them at the end.
  *
  * SQLite writes the other tables to the same file meanwhile. The two take turns as two programs
@@ -22,9 +22,19 @@ struct pd_btree;
 perfdata_error *pd_pages_create(sqlite3 *sql, struct pd_pages **pages);
 void pd_pages_free(struct pd_pages *pages);
 
-/* `rowid_column` is the place of the table's INTEGER PRIMARY KEY, or -1 in one WITHOUT ROWID, whose
- * key must then be its first columns. The tree lives as long as `pages`. */
-perfdata_error *pd_pages_open_table(struct pd_pages *pages, const char *name, int rowid_column,
+/* What a table's rows are in the order of. */
+struct pd_key {
+    enum {
+        PD_KEY_FIRST_COLUMNS, /* of a table WITHOUT ROWID */
+        PD_KEY_ROWID_COLUMN,  /* its INTEGER PRIMARY KEY */
+        PD_KEY_HIDDEN_ROWID,
+    } kind;
+    size_t column;
+    const char *index; /* its only one, or NULL; it is of the first column, which never falls */
+};
+
+/* The tree lives as long as `pages`. */
+perfdata_error *pd_pages_open_table(struct pd_pages *pages, const char *name, struct pd_key key,
                                     struct pd_btree **tree);
 
 /* A row has all the table's columns, none of them real, and takes under an eighth of a page. Its

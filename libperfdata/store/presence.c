@@ -122,27 +122,27 @@ void pd_presence_free(struct pd_presence *presence)
     VEC_FREE(&presence->last_runs);
 }
 
-perfdata_error *pd_block_rows_write(const struct pd_block_rows *block, struct pd_writer *writer,
-                                    struct pd_ids *ids)
+perfdata_error *pd_block_rows_write(const struct pd_block_rows *block, struct pd_making *making,
+                                    const struct pd_ids *ids)
 {
     AUTO_VEC VEC(struct pd_map_slot) bits = {0};
     for (size_t bit = 0; bit < block->stacks.count; bit++)
         TRY(VEC_PUSH(&bits, (struct pd_map_slot){.key = block->stacks.items[bit], .value = bit}));
     TRY(VEC_SORT(&bits));
     VEC_FOREACH (bit, &bits)
-        TRY(PD_WRITE(
-            writer, PD_SAMPLED, ids,
+        TRY(PD_MAKE(
+            making, PD_SAMPLED,
             (struct pd_sampled_row){.stack = pd_integer(bit->key), .bit = pd_integer(bit->value)}));
     VEC_FOREACH (row, &block->rows)
-        TRY(PD_WRITE(writer, PD_PRESENCE, ids,
-                     (struct pd_presence_row){
-                         .block = pd_integer(pd_block_of(ids, row->first_stack)),
-                         .function_id = pd_integer(row->function_id),
-                         .first_stack = pd_integer(row->first_stack),
-                         .last_stack = pd_integer(row->last_stack),
-                         .skipped = PD_INTEGER_IF(row->bits.type == PD_BLOB, row->skipped),
-                         .bits = row->bits,
-                     }));
+        TRY(PD_MAKE(making, PD_PRESENCE,
+                    (struct pd_presence_row){
+                        .block = pd_integer(pd_block_of(ids, row->first_stack)),
+                        .function_id = pd_integer(row->function_id),
+                        .first_stack = pd_integer(row->first_stack),
+                        .last_stack = pd_integer(row->last_stack),
+                        .skipped = PD_INTEGER_IF(row->bits.type == PD_BLOB, row->skipped),
+                        .bits = row->bits,
+                    }));
     return NULL;
 }
 

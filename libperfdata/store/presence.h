@@ -32,8 +32,8 @@ perfdata_error *pd_presence_add(struct pd_presence *presence, struct pd_block_ro
 perfdata_error *pd_presence_end_block(struct pd_presence *presence, struct pd_block_rows *block);
 void pd_presence_free(struct pd_presence *presence);
 
-perfdata_error *pd_block_rows_write(const struct pd_block_rows *block, struct pd_writer *writer,
-                                    struct pd_ids *ids);
+perfdata_error *pd_block_rows_write(const struct pd_block_rows *block, struct pd_making *making,
+                                    const struct pd_ids *ids);
 void pd_block_rows_free(struct pd_block_rows *block);
 
 static inline int64_t pd_block_of(const struct pd_ids *ids, uint32_t stack)

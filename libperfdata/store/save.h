@@ -13,7 +13,7 @@ struct pd_saver {
     struct pd_ids ids;
     struct pd_index index;
     size_t frames_written;
-    VEC(struct pd_queued_sample) queue; /* for the writer */
+    struct pd_sample_queue *queue; /* that is being filled, or NULL */
 };
 
 /* Makes the sink of a new recording, which has its id from now on. Freeing undoes a failure too. */

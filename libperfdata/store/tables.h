@@ -61,12 +61,14 @@ enum pd_table {
 enum { PD_MOST_COLUMNS = 30 };
 
 /* What is known of the order in which an import writes a table's rows. A table whose rows are in
- * the order of its key must suit store/pages.h: no index, short rows, and all columns listed. */
+ * the order of its key must suit store/pages.h: no other index, short rows, and all columns listed.
+ */
 enum pd_row_order {
     PD_ANY_ORDER,
     PD_BY_PRIMARY_KEY, /* of a table WITHOUT ROWID */
     PD_BY_ROWID,       /* which is the first column */
     PD_BY_NEXT_ROWID,  /* the same, and always the next one, which SQLite need not search for */
+    PD_BY_INDEX,       /* which is of the first column */
 };
 
 struct pd_column {
@@ -81,7 +83,8 @@ struct pd_table_shape {
     const char *order;       /* of a recording's rows, where that of the owner is not enough */
     const char *on_conflict; /* what happens to a row whose key is taken, unless `is_replaced` */
     enum pd_row_order written;
-    bool is_replaced; /* a row takes the place of one with its key */
+    const char *index; /* its name, if rows are written in its order */
+    bool is_replaced;  /* a row takes the place of one with its key */
     bool has_recording_id;
     /* The recording that a row belongs to is the one that owns what its first column refers to,
      * unless this says that recording_id tells, or `owner` names another column. */

@@ -56,7 +56,7 @@ static perfdata_error *create_file(struct pd_target *target)
     }
     if (target->fd < 0)
         return cannot_write(target, errno);
-    return pd_descriptor_vfs_open(target->fd, true, &target->vfs, &target->sql);
+    return pd_descriptor_vfs_open(target->fd, target->may_use_threads, &target->vfs, &target->sql);
 }
 
 /* SQLite's own temporary database is slower to fill, but needs no folder while it is small. */
@@ -292,8 +292,8 @@ static perfdata_error *commit_new(struct pd_target *target)
      * owner alone. */
     if (!target->temporary && fchmod(target->fd, own.st_mode & allowed_mode(target, &own)))
         return cannot_make_private(target);
-    if (fsync(target->fd))
-        return cannot_write(target, errno);
+    if (!pd_descriptor_vfs_sync(target->vfs))
+        return cannot_write(target, target->vfs->error);
     TRY(put_in_place(target));
     pd_sync_folder(target->resolved);
     return NULL;

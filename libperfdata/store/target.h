@@ -17,6 +17,7 @@ struct pd_target {
     const char *path; /* NULL for a temporary database */
     enum perfdata_existing existing;
     bool must_exist;
+    bool may_use_threads;
     perfdata_error *(*waiting)(void *context); /* called while another program holds the lock */
     void *context;
 

@@ -4,8 +4,8 @@
 #include "base/text.h"
 #include "store/pages.h"
 
-enum { ROWS_IN_STATEMENT = 64, CELLS_IN_BATCH = 1 << 13, BYTES_IN_BATCH = 1 << 18 };
-enum { BATCHES_AHEAD = 128 };
+enum { ROWS_IN_STATEMENT = 64, CELLS_IN_BATCH = 1 << 12, BYTES_IN_BATCH = 1 << 18 };
+enum { BATCHES_AHEAD = 64 };
 
 struct batch {
     struct pd_job job;
@@ -33,10 +33,13 @@ static perfdata_error *open_trees(struct pd_writer *writer)
     TRY(pd_pages_create(writer->sql, &writer->pages));
     for (int table = 0; table < PD_TABLE_COUNT; table++) {
         const struct pd_table_shape *shape = &pd_tables[table];
-        int rowid_column = shape->written == PD_BY_PRIMARY_KEY ? -1 : shape->has_recording_id;
+        struct pd_key key = {.kind = shape->written == PD_BY_PRIMARY_KEY ? PD_KEY_FIRST_COLUMNS
+                                     : shape->written == PD_BY_INDEX     ? PD_KEY_HIDDEN_ROWID
+                                                                         : PD_KEY_ROWID_COLUMN,
+                             .column = shape->has_recording_id,
+                             .index = shape->index};
         if (shape->written)
-            TRY(pd_pages_open_table(writer->pages, shape->name, rowid_column,
-                                    &writer->trees[table]));
+            TRY(pd_pages_open_table(writer->pages, shape->name, key, &writer->trees[table]));
     }
     return NULL;
 }
@@ -142,13 +145,13 @@ static perfdata_error *submit(struct pd_writer *writer, enum pd_table table)
     return batch ? pd_pool_submit(writer->pool, &writer->lane, &batch->job) : NULL;
 }
 
-static perfdata_error *start_batch(struct pd_writer *writer, enum pd_table table,
+static perfdata_error *start_batch(struct pd_writer *writer, enum pd_table table, size_t cells,
                                    struct batch **result)
 {
     const struct pd_table_shape *shape = &pd_tables[table];
     size_t first_column = shape->written == PD_BY_NEXT_ROWID && !writer->trees[table];
     size_t width = shape->has_recording_id + shape->column_count - first_column;
-    size_t capacity = roundup(CELLS_IN_BATCH / width, ROWS_IN_STATEMENT);
+    size_t capacity = roundup(cells / width + 1, ROWS_IN_STATEMENT);
     struct batch *batch = malloc(sizeof *batch + capacity * width * sizeof *batch->cells);
     TRY_ALLOC(*result = batch);
     *batch = (struct batch){.job.run = write_batch,
@@ -195,7 +198,7 @@ perfdata_error *pd_writer_add(struct pd_writer *writer, enum pd_table table, str
                               const struct pd_value *row)
 {
     if (!writer->filling[table])
-        TRY(start_batch(writer, table, &writer->filling[table]));
+        TRY(start_batch(writer, table, CELLS_IN_BATCH, &writer->filling[table]));
     struct batch *batch = writer->filling[table];
     TRY(fill_row(batch, ids, row));
     if (table <= PD_LAST_NUMBERED)
@@ -204,55 +207,68 @@ perfdata_error *pd_writer_add(struct pd_writer *writer, enum pd_table table, str
     return is_full ? submit(writer, table) : NULL;
 }
 
-/* Items that wait to become rows. */
-struct order {
+/* A maker, and what it works with. */
+struct pd_making {
     struct pd_job job;
     struct pd_writer *writer;
-    enum pd_table table;
-    struct pd_ids ids; /* as they were before these rows */
-    struct pd_items items;
-    max_align_t copies[];
+    struct pd_ids ids;
+    pd_row_maker *make;
+    void *context;
+    struct batch *filling[PD_TABLE_COUNT];
 };
 
-static perfdata_error *make_rows(const struct order *order)
+static perfdata_error *write_out(struct batch *batch)
 {
-    AUTO_FREE struct batch *batch = NULL;
-    TRY(start_batch(order->writer, order->table, &batch));
-    for (size_t i = 0; i < order->items.count; i++) {
-        struct pd_value row[PD_MOST_COLUMNS];
-        order->items.make_row((const char *)order->copies + i * order->items.item_size,
-                              order->ids.in[order->table].count + 1 + (int64_t)i, row);
-        TRY(fill_row(batch, &order->ids, row));
-        if (batch->rows == ROWS_IN_STATEMENT) {
-            TRY(write_rows(batch));
-            batch->rows = 0;
-        }
-    }
-    return write_rows(batch);
-}
-
-static perfdata_error *run_order(struct pd_job *job, bool skip)
-{
-    AUTO_FREE struct order *order = (struct order *)job;
-    return skip ? NULL : make_rows(order);
-}
-
-perfdata_error *pd_writer_add_items(struct pd_writer *writer, enum pd_table table,
-                                    struct pd_ids *ids, struct pd_items items)
-{
-    for (size_t done = 0, count; done < items.count; done += count) {
-        count = MIN(items.count - done, BYTES_IN_BATCH / items.item_size);
-        struct order *order = malloc(sizeof *order + count * items.item_size);
-        TRY_ALLOC(order);
-        *order = (struct order){
-            .job.run = run_order, .writer = writer, .table = table, .ids = *ids, .items = items};
-        order->items.count = count;
-        memcpy(order->copies, (const char *)items.items + done * items.item_size,
-               count * items.item_size);
-        ids->in[table].count += (int64_t)count;
-        TRY(pd_pool_submit(writer->pool, &writer->lane, &order->job));
-    }
+    if (!batch)
+        return NULL;
+    TRY(write_rows(batch));
+    batch->rows = 0;
+    pd_arena_free(&batch->copies);
     return NULL;
+}
+
+/* The numbers of a database's first recording are its ids. */
+perfdata_error *pd_make_row(struct pd_making *making, enum pd_table table,
+                            const struct pd_value *row)
+{
+    const struct pd_table_shape *shape = &pd_tables[table];
+    struct pd_btree *tree = making->writer->trees[table];
+    if (tree && !shape->has_recording_id && pd_recording_id(&making->ids) == 1)
+        return pd_btree_add(tree, row, shape->column_count);
+    if (!making->filling[table])
+        TRY(start_batch(making->writer, table, 0, &making->filling[table]));
+    struct batch *batch = making->filling[table];
+    TRY(fill_row(batch, &making->ids, row));
+    return batch->rows == batch->capacity ? write_out(batch) : NULL;
+}
+
+static perfdata_error *run_maker(struct pd_job *job, bool skip)
+{
+    AUTO_FREE struct pd_making *making = (struct pd_making *)job;
+    perfdata_error *error = skip ? NULL : making->make(making->context, making);
+    for (int table = 0; table < PD_TABLE_COUNT; table++) {
+        error = error ?: write_out(making->filling[table]);
+        free_batch(making->filling[table]);
+    }
+    free(making->context);
+    return error;
+}
+
+perfdata_error *pd_writer_make(struct pd_writer *writer, const struct pd_ids *ids,
+                               pd_row_maker *make, void *context)
+{
+    struct pd_making *making = malloc(sizeof *making);
+    if (!making)
+        free(context);
+    TRY_ALLOC(making);
+    *making = (struct pd_making){
+        .job.run = run_maker, .writer = writer, .ids = *ids, .make = make, .context = context};
+    return pd_pool_submit(writer->pool, &writer->lane, &making->job);
+}
+
+perfdata_error *pd_writer_wait(struct pd_writer *writer)
+{
+    return pd_pool_wait(writer->pool);
 }
 
 perfdata_error *pd_writer_flush(struct pd_writer *writer)

@@ -31,17 +31,25 @@ perfdata_error *pd_writer_add(struct pd_writer *writer, enum pd_table table, str
         pd_writer_add(writer, table, ids, (const struct pd_value *)&written);                      \
     })
 
-/* Rows for the writer's thread to make, which spares the caller's most of their cost. They hold no
- * text, and are numbered on from the recording's last row of the table. */
-struct pd_items {
-    const void *items; /* copied */
-    size_t count, item_size;
-    void (*make_row)(const void *item, int64_t number, struct pd_value *row);
-};
+/* Rows can also be made on the writer's thread, which spares the caller's their cost, and a copy.
+ * A table gets all its rows in this way, or none. Their text is valid, and `ids` does not count
+ * them. */
+struct pd_making;
+typedef perfdata_error *pd_row_maker(const void *context, struct pd_making *making);
 
-/* A table gets all its rows in this way, or none. */
-perfdata_error *pd_writer_add_items(struct pd_writer *writer, enum pd_table table,
-                                    struct pd_ids *ids, struct pd_items items);
+/* Has `make` called in its turn, and takes over `context`, which is from malloc(). */
+perfdata_error *pd_writer_make(struct pd_writer *writer, const struct pd_ids *ids,
+                               pd_row_maker *make, void *context);
+
+perfdata_error *pd_make_row(struct pd_making *making, enum pd_table table,
+                            const struct pd_value *row);
+
+/* The same for the struct of a row. */
+#define PD_MAKE(making, table, ...)                                                                \
+    pd_make_row(making, table, (const struct pd_value *)&(__VA_ARGS__))
+
+/* Waits until all makers have ended. */
+perfdata_error *pd_writer_wait(struct pd_writer *writer);
 
 /* Waits until all rows are in. */
 perfdata_error *pd_writer_flush(struct pd_writer *writer);

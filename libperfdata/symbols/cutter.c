@@ -189,7 +189,7 @@ static perfdata_error *cut_from_file(struct bench *bench, struct pd_cut_range *r
     TRY(name_exits(bench, origin));
     if (origin->native && origin->native->dwarf.dwarf) {
         TRY(add_dwarf_spans(bench, origin));
-        TRY(pd_dwarf_rest(origin->native->dwarf.dwarf));
+        TRY(pd_dwarf_rest_split(origin->native->dwarf.dwarf));
     }
     TRY(keep(bench, arena, fingerprint, &range->excerpt));
     return owner ? pd_map_add_pointer(&owner->excerpts, key, range->excerpt) : NULL;

@@ -2,8 +2,8 @@
  * notes their source files. With PERFDATA_CODE_NONE it keeps only the fingerprints. It works on the
  * object's lane, beside its resolver.
  *
- * Noting a frame only finds its function's range. Cutting takes longer and can wait for an idle
- * processor. What is cut, and what comes of it, does not depend on when that is. */
+ * Noting a frame only finds its function's range. What is cut, and what comes of it, does not
+ * depend on how many frames are noted between two cuts. */
 #ifndef PD_SYMBOLS_CUTTER_H
 #define PD_SYMBOLS_CUTTER_H
 

@@ -248,7 +248,7 @@ perfdata_error *pd_dwarf_places(struct pd_dwarf_names *names, uint64_t address, 
         if (!skipped)
             TRY(VEC_PUSH(places, place));
     }
-    return pd_dwarf_rest(names->dwarf);
+    return pd_dwarf_rest_split(names->dwarf);
 }
 
 perfdata_error *pd_quick_name(struct pd_map *known, struct pd_entry function, const char **name)

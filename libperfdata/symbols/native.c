@@ -24,6 +24,8 @@ perfdata_error *pd_native_rest(struct pd_native *native)
 {
     if (!native)
         return NULL;
+    if (native->dwarf.dwarf)
+        TRY(pd_dwarf_rest(native->dwarf.dwarf));
     TRY(pd_elf_rest(&native->elf));
     TRY(pd_elf_rest(&native->debug));
     return pd_elf_rest(&native->mini);
@@ -64,7 +66,7 @@ static perfdata_error *add_go_places(struct pd_native *native, uint64_t address,
         TRY(VEC_PUSH(places,
                      (struct pd_place){place.function, place.file, place.line, PD_MANGLING_NONE}));
     }
-    return pd_elf_rest(&native->elf);
+    return NULL;
 }
 
 static const char *source_of(const struct pd_native *native, const struct pd_symbol *symbol)

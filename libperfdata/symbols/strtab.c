@@ -1,7 +1,7 @@
 #include "symbols/strtab.h"
 
 enum { READ_AT_ONCE = 1 << 18, USUAL_NAME = 512, STEP = 1 << 16 };
-enum { BYTES_WORTH_A_READ = 512 }; /* so many take as long to read whole as one name does alone */
+enum { BYTES_WORTH_A_READ = 2048 }; /* so many take as long to read whole as one name does alone */
 
 void pd_strtab_open(struct pd_strtab *strtab, struct pd_elf *file, Elf_Scn *section)
 {

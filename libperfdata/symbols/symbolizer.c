@@ -12,14 +12,13 @@ struct request {
 struct batch {
     struct pd_job job;
     struct pd_subject *subject;
-    VEC(struct request) requests; /* without any, it is to cut out code */
+    VEC(struct request) requests; /* may be none, just to cut out more code */
 };
 
 /* An object that has frames. */
 struct pd_subject {
     /* The importing thread's. */
     struct batch *next_batch;
-    bool is_uncut;
     struct pd_lane lane;
     /* The lane's, until the pool is idle. */
     struct pd_resolver resolver;
@@ -45,8 +44,7 @@ static perfdata_error *answer_all(struct pd_subject *subject, const struct batch
         TRY(pd_cutter_note(&subject->cutter, &request->frame, answer,
                            VEC_LAST(&subject->places) + 1 - answer.levels));
     }
-    if (!batch->requests.count)
-        TRY(pd_cutter_cut(&subject->cutter));
+    TRY(pd_cutter_cut(&subject->cutter));
     return pd_resolver_rest(&subject->resolver);
 }
 
@@ -113,32 +111,8 @@ static struct pd_lane *lane_of(struct pd_symbolizer *symbolizer, struct pd_subje
 
 static perfdata_error *submit(struct pd_symbolizer *symbolizer, struct pd_subject *subject)
 {
-    if (!subject->is_uncut)
-        TRY(VEC_PUSH(&symbolizer->uncut, subject));
-    subject->is_uncut = true;
     return pd_pool_submit(symbolizer->pool, lane_of(symbolizer, subject),
                           &TAKE(subject->next_batch)->job);
-}
-
-static perfdata_error *submit_cutting(struct pd_symbolizer *symbolizer, struct pd_subject *subject)
-{
-    struct batch *batch = NULL;
-    TRY(new_batch(subject, &batch));
-    subject->is_uncut = false;
-    return pd_pool_submit(symbolizer->pool, lane_of(symbolizer, subject), &batch->job);
-}
-
-/* Cutting must not take a processor from the importing thread, or from naming. */
-static perfdata_error *cut_while_idle(struct pd_symbolizer *symbolizer)
-{
-    __auto_type uncut = &symbolizer->uncut;
-    for (size_t busy = 1 + pd_pool_load(symbolizer->pool);
-         uncut->count && busy < symbolizer->finder->options->jobs; busy++) {
-        struct pd_subject *subject = uncut->items[0];
-        memmove(uncut->items, uncut->items + 1, --uncut->count * sizeof(void *));
-        TRY(submit_cutting(symbolizer, subject));
-    }
-    return NULL;
 }
 
 perfdata_error *pd_symbolizer_init(struct pd_symbolizer *symbolizer)
@@ -151,7 +125,6 @@ perfdata_error *pd_symbolizer_feed(struct pd_symbolizer *symbolizer)
 {
     while (symbolizer->frames_seen < symbolizer->profile->frames.count)
         TRY(ask(symbolizer, symbolizer->frames_seen++));
-    TRY(cut_while_idle(symbolizer));
     VEC_FOREACH (subject, &symbolizer->waiting)
         TRY(submit(symbolizer, *subject));
     symbolizer->waiting.count = 0;
@@ -372,11 +345,12 @@ static perfdata_error *cut_the_rest(struct pd_symbolizer *symbolizer, const pd_w
     AUTO_FREE uint64_t *by_frame = NULL;
     VEC_FOREACH (item, &symbolizer->subjects) {
         struct pd_subject *subject = *item;
-        if (!subject || !subject->cutter.ranges.count)
+        if (!subject || !subject->cutter.ranges.count ||
+            VEC_LAST(&subject->cutter.ranges)->is_wanted)
             continue;
-        if (!VEC_LAST(&subject->cutter.ranges)->is_wanted)
-            TRY(want_hot_functions(symbolizer->profile, weights, subject, &by_frame));
-        TRY(submit_cutting(symbolizer, subject));
+        TRY(want_hot_functions(symbolizer->profile, weights, subject, &by_frame));
+        TRY(new_batch(subject, &subject->next_batch));
+        TRY(submit(symbolizer, subject));
     }
     return NULL;
 }
@@ -447,5 +421,4 @@ void pd_symbolizer_free(struct pd_symbolizer *symbolizer)
     }
     VEC_FREE(&symbolizer->subjects);
     VEC_FREE(&symbolizer->waiting);
-    VEC_FREE(&symbolizer->uncut);
 }

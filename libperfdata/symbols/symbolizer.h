@@ -22,7 +22,6 @@ struct pd_symbolizer {
     struct pd_pool *pool;
     VEC(struct pd_subject *) subjects; /* by object */
     VEC(struct pd_subject *) waiting;  /* those with frames not yet handed over */
-    VEC(struct pd_subject *) uncut;    /* those handed frames since their code was last cut */
     struct pd_lane kernel_lane;
     size_t frames_seen, frames_named;
     struct pd_function_index functions;

@@ -31,6 +31,7 @@ static struct file create_file(void)
                     "PRAGMA page_size = %d; PRAGMA journal_mode = OFF;"
                     "CREATE TABLE numbered (a INTEGER PRIMARY KEY, b, c, d);"
                     "CREATE TABLE keyed (a, b, c, d, PRIMARY KEY (a, b)) WITHOUT ROWID;"
+                    "CREATE TABLE sorted (a, b, c, d); CREATE INDEX by_a ON sorted (a);"
                     "CREATE TABLE twin (a, b, c, d)",
                     PAGE));
     return file;
@@ -68,18 +69,23 @@ static struct pd_value draw_value(void)
 static void fill(struct file file, size_t rows)
 {
     struct pd_pages *pages = NULL;
-    struct pd_btree *numbered = NULL, *keyed = NULL;
+    struct pd_btree *numbered = NULL, *keyed = NULL, *sorted = NULL;
     AUTO_FINALIZE sqlite3_stmt *insert = NULL;
     must(pd_sql_run(file.sql, "BEGIN"));
     must(pd_sql_prepare(file.sql, &insert, "INSERT INTO twin VALUES (?, ?, ?, ?)"));
     must(pd_pages_create(file.sql, &pages));
-    must(pd_pages_open_table(pages, "numbered", 0, &numbered));
-    must(pd_pages_open_table(pages, "keyed", -1, &keyed));
+    must(pd_pages_open_table(pages, "numbered", (struct pd_key){.kind = PD_KEY_ROWID_COLUMN},
+                             &numbered));
+    must(
+        pd_pages_open_table(pages, "keyed", (struct pd_key){.kind = PD_KEY_FIRST_COLUMNS}, &keyed));
+    must(pd_pages_open_table(
+        pages, "sorted", (struct pd_key){.kind = PD_KEY_HIDDEN_ROWID, .index = "by_a"}, &sorted));
     for (uint64_t key = 0; rows--;) {
         key += 1 + (draw(50) ? 0 : draw(UINT64_C(1) << draw(36)));
         struct pd_value row[WIDTH] = {pd_integer(key), draw_integer(), draw_value(), draw_value()};
         must(pd_btree_add(numbered, row, WIDTH));
         must(pd_btree_add(keyed, row, WIDTH));
+        must(pd_btree_add(sorted, row, WIDTH));
         for (int i = 0; i < WIDTH; i++)
             pd_sql_bind(insert, i + 1, row[i]);
         assert_int_equal(sqlite3_step(insert), SQLITE_DONE);
@@ -100,8 +106,8 @@ static int64_t ask(struct file file, const char *question, const char *table)
 /* The join looks up each row by its key, so it goes through the interior pages. */
 static void assert_twins(struct file file, size_t rows)
 {
-    for (const char *const *table = (const char *const[]){"numbered", "keyed", NULL}; *table;
-         table++) {
+    for (const char *const *table = (const char *const[]){"numbered", "keyed", "sorted", NULL};
+         *table; table++) {
         assert_int_equal(ask(file, "SELECT count(*) FROM %s", *table), rows);
         assert_int_equal(ask(file,
                              "SELECT count(*) FROM twin t CROSS JOIN %s p "
