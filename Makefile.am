@@ -91,7 +91,7 @@ libinner_la_SOURCES = \
 	libperfdata/unwind/arch.h libperfdata/unwind/arm64.c libperfdata/unwind/builder.c libperfdata/replay/scene.c libperfdata/replay/scene.h libperfdata/unwind/batch.c libperfdata/unwind/batch.h libperfdata/unwind/tracer.c libperfdata/unwind/tracer.h libperfdata/unwind/frames.c libperfdata/unwind/frames.h libperfdata/unwind/framer.c libperfdata/unwind/framer.h libperfdata/unwind/stacker.c libperfdata/unwind/stacker.h libperfdata/unwind/unwinder.c libperfdata/unwind/unwinder.h libperfdata/import/queue.c libperfdata/import/queue.h \
 	libperfdata/unwind/builder.h libperfdata/unwind/cfi.c libperfdata/unwind/cfi.h \
 	libperfdata/unwind/depth.c libperfdata/unwind/depth.h libperfdata/unwind/expression.c \
-	libperfdata/unwind/frame_table.c libperfdata/unwind/frame_table.h libperfdata/unwind/i386.c \
+	libperfdata/unwind/frame_entry.c libperfdata/unwind/frame_entry.h libperfdata/unwind/frame_program.c libperfdata/unwind/frame_table.c libperfdata/unwind/frame_table.h libperfdata/unwind/i386.c \
 	libperfdata/unwind/powerpc.c libperfdata/unwind/rules.c libperfdata/unwind/rules.h \
 	libperfdata/unwind/unwind.c libperfdata/unwind/unwind.h libperfdata/unwind/walk.c \
 	libperfdata/unwind/walk.h libperfdata/unwind/x86.h libperfdata/unwind/x86_64.c \

@@ -73,8 +73,11 @@ def unwind():
     stack = b"".join(struct.pack("<QQ", 0x7010 + 16 * frame, 0x1000) for frame in range(40))
     for processor, pointer, link in ((0, 7, 16), (1, 4, 8), (2, 31, 30)):
         # The frame is at the stack pointer plus 16, by rule and by expression, and holds the return address.
-        for frame in (bytes([1, 0, pointer, 16, 0]), bytes([2, 0, 0, 0, 3, 0x92, pointer, 8, 0x38, 0, 0, 0x22, 0, 0])):
-            yield bytes([0x24, processor, *[0] * 34, 4, link, 1]) + frame + bytes([0, link, 0, 0xf8, 0]) + stack
+        for frame in (bytes([0x0c, pointer, 16]), bytes([0x0f, 5, 0x92, pointer, 8, 0x38, 0x22])):
+            common = bytes(4) + b"\x01zR\0" + bytes([1, 0x78, link, 1, 0x1b]) + frame + bytes([0x80 | link, 1])
+            own = struct.pack("<IiI", len(common) + 8, -0x1000, 64) + bytes([0, 0x41, 0x0a, 0x0e, 24, 0x41, 0x0b])
+            table = b"".join(struct.pack("<I", len(entry)) + entry for entry in (common, own))
+            yield bytes([0x24, processor, *[0] * 34, len(table)]) + table + b"\x02" + stack
 
 
 def packs():

@@ -3,7 +3,7 @@
 #include <pthread.h>
 #include <signal.h>
 
-enum { STACK_SIZE = 16 << 20 }; /* demangling and libdw recurse */
+enum { STACK_SIZE = 16 << 20 }; /* demangling recurses */
 
 struct pd_pool {
     pthread_mutex_t lock;

@@ -3,7 +3,6 @@
 #include "base/unpack.h"
 #include "objects/zip.h"
 
-#include <elfutils/libdwelf.h>
 #include <stdio.h>
 
 enum { LARGEST_IN_MEMORY = 1 << 30 };
@@ -13,6 +12,45 @@ static void note_shortage(struct pd_elf *file)
 {
     if (errno == ENOMEM)
         file->file.failure = ENOMEM;
+}
+
+struct pd_build_id pd_build_id_in_notes(struct pd_cursor notes, size_t alignment)
+{
+    enum { HEADER_SIZE = 12 };
+    while (pd_left(&notes)) {
+        uint64_t name_size = pd_u32(&notes), size = pd_u32(&notes), type = pd_u32(&notes);
+        const uint8_t *name =
+            pd_take(&notes, roundup(HEADER_SIZE + name_size, alignment) - HEADER_SIZE);
+        const uint8_t *body = pd_take(&notes, size);
+        if (!notes.failed && type == NT_GNU_BUILD_ID && name_size == 4 && !memcmp(name, "GNU", 4))
+            return pd_build_id(body, size);
+        pd_take(&notes, -size % alignment);
+    }
+    return (struct pd_build_id){0};
+}
+
+static void search_notes(struct pd_elf *file, uint64_t offset, uint64_t size, uint64_t alignment)
+{
+    uint8_t notes[1 << 16];
+    size = MIN(size, sizeof notes);
+    if (!file->build_id.size && pd_elf_read(file, notes, size, offset))
+        file->build_id =
+            pd_build_id_in_notes(pd_cursor(notes, size, file->swap), alignment == 8 ? 8 : 4);
+}
+
+/* A debug file's segments have lost their offsets, so those count only where there are no sections.
+ */
+static void find_build_id(struct pd_elf *file)
+{
+    GElf_Phdr segment;
+    GElf_Shdr header;
+    SECTIONS_FOREACH (section, file)
+        if (gelf_getshdr(section, &header) && header.sh_type == SHT_NOTE)
+            search_notes(file, header.sh_offset, header.sh_size, header.sh_addralign);
+    for (int i = 0;
+         !elf_getscn(file->elf, 1) && i < UINT16_MAX && gelf_getphdr(file->elf, i, &segment); i++)
+        if (segment.p_type == PT_NOTE)
+            search_notes(file, segment.p_offset, segment.p_filesz, segment.p_align);
 }
 
 /* Has libelf read all the headers, which everything else takes for granted. */
@@ -27,9 +65,7 @@ static perfdata_error *begin(struct pd_elf *file)
         GElf_Shdr section;
         gelf_getphdr(file->elf, 0, &segment);
         pd_section_name(file, elf_getscn(file->elf, 1), &section);
-        const void *id = NULL;
-        ssize_t size = dwelf_elf_gnu_build_id(file->elf, &id);
-        file->build_id = pd_build_id(id, MAX(size, 0));
+        find_build_id(file);
     } else if (!file->file.failure) {
         file->file.failure = ENOEXEC;
     }

@@ -29,6 +29,9 @@ struct pd_elf {
  * is none, `elf` stays NULL and `file.failure` says why. Only a shortage is an error. */
 perfdata_error *pd_elf_open(struct pd_elf *file, const char *path);
 
+/* The first build id among ELF notes that are padded to `alignment`, or one of no size. */
+struct pd_build_id pd_build_id_in_notes(struct pd_cursor notes, size_t alignment);
+
 /* The end of the name of a compressed file, such as ".xz", or NULL. */
 const char *pd_compression_suffix(const char *path);
 

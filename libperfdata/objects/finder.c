@@ -49,14 +49,7 @@ static perfdata_error *read_running_kernel_id(struct pd_build_id *id)
     if (fd < 0)
         return pd_shortage(errno);
     ssize_t size = pd_read_at(fd, notes, sizeof notes, 0);
-    for (struct pd_cursor in = pd_cursor(notes, MAX(size, 0), false); pd_left(&in);) {
-        uint64_t name_size = pd_u32(&in), body_size = pd_u32(&in), type = pd_u32(&in);
-        const uint8_t *name = pd_take(&in, roundup(name_size, 4));
-        const uint8_t *body = pd_take(&in, roundup(body_size, 4));
-        if (name && type == NT_GNU_BUILD_ID && name_size == 4 && !memcmp(name, "GNU", 4) &&
-            !id->size)
-            *id = pd_build_id(body, body_size);
-    }
+    *id = pd_build_id_in_notes(pd_cursor(notes, MAX(size, 0), false), 4);
     return NULL;
 }
 

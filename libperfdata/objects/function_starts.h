@@ -7,7 +7,8 @@
 /* All zero knows of none. */
 struct pd_function_starts {
     struct pd_section index;
-    uint64_t address; /* of the index */
+    uint64_t address, table_address; /* of the index, and of .eh_frame */
+    uint64_t count;
 };
 
 /* In the file's first phase. */
@@ -16,6 +17,9 @@ perfdata_error *pd_function_starts_open(struct pd_function_starts *starts, struc
 /* A function is taken to end where the next starts. Returns false if none is at `address`. */
 bool pd_function_around(struct pd_function_starts *starts, uint64_t address, uint64_t *start,
                         uint64_t *end);
+
+/* The address of the entry in .eh_frame for the last function that starts by `address`, or 0. */
+uint64_t pd_function_entry(struct pd_function_starts *starts, uint64_t address);
 
 void pd_function_starts_free(struct pd_function_starts *starts);
 

@@ -6,7 +6,7 @@
 #include <zstd.h>
 #include <zstd_errors.h>
 
-enum { PAGE = 4096, READ_AT_ONCE = 1 << 16 };
+enum { PAGE = PD_SECTION_PAGE, READ_AT_ONCE = 1 << 16 };
 enum { COMPRESS_ZSTD = 2 };
 /* No data packs tighter than this. */
 enum { LARGEST_ZLIB_RATIO = 1100, LARGEST_ZSTD_RATIO = 1 << 15 };
@@ -80,28 +80,38 @@ static perfdata_error *unpack(struct pd_section *section, bool standard)
     return NULL;
 }
 
+static perfdata_error *begin(struct pd_section *section, struct pd_elf *file, uint64_t offset,
+                             uint64_t size, bool is_wanted_whole)
+{
+    *section = (struct pd_section){.file = file, .offset = offset, .size = size};
+    if (offset > file->size || size > file->size - offset)
+        give_up(section, "is cut short");
+    if (!section->size)
+        return NULL;
+    TRY_ALLOC(size < SIZE_MAX && (section->bytes = malloc(size)));
+    if (!is_wanted_whole && size > READ_AT_ONCE)
+        TRY_ALLOC(section->present = calloc(size / PAGE + 1, sizeof *section->present));
+    else if (!pd_elf_read(file, section->bytes, size, offset))
+        give_up(section, NULL); /* the file has the reason */
+    return NULL;
+}
+
+perfdata_error *pd_section_open_range(struct pd_section *section, struct pd_elf *file,
+                                      uint64_t offset, uint64_t size)
+{
+    return begin(section, file, offset, size, false);
+}
+
 perfdata_error *pd_section_open(struct pd_section *section, struct pd_elf *file, Elf_Scn *source)
 {
     GElf_Shdr header;
     const char *name = pd_section_name(file, source, &header);
-    *section =
-        (struct pd_section){.file = file, .offset = header.sh_offset, .size = header.sh_size};
-    if (section->offset > file->size || section->size > file->size - section->offset)
-        give_up(section, "is cut short");
-    if (!section->size)
-        return NULL;
-    TRY_ALLOC(section->size < SIZE_MAX && (section->bytes = malloc(section->size)));
     bool standard = header.sh_flags & SHF_COMPRESSED, relocatable = file->header.e_type == ET_REL;
     bool packed = standard || pd_starts_with(name, ".zdebug");
     /* Split DWARF is in object files too, but has no relocations. */
     relocatable &= !pd_ends_with(name, ".dwo");
-    if (!packed && !relocatable && section->size > READ_AT_ONCE) {
-        TRY_ALLOC(section->present = calloc(section->size / PAGE + 1, sizeof *section->present));
-        return NULL;
-    }
-    if (!pd_elf_read(file, section->bytes, section->size, section->offset))
-        give_up(section, NULL); /* the file has the reason */
-    else if (packed)
+    TRY(begin(section, file, header.sh_offset, header.sh_size, packed || relocatable));
+    if (packed && section->size)
         TRY(unpack(section, standard));
     bool understood = true;
     if (relocatable && section->size)

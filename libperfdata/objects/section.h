@@ -7,6 +7,8 @@
 
 #include "objects/elf.h"
 
+enum { PD_SECTION_PAGE = 4096 };
+
 /* All zero is empty. */
 struct pd_section {
     struct pd_elf *file;
@@ -18,7 +20,19 @@ struct pd_section {
 
 /* In the file's first phase. `source` may be NULL. The file must not move while this is in use. */
 perfdata_error *pd_section_open(struct pd_section *section, struct pd_elf *file, Elf_Scn *source);
+
+/* The same for plain bytes of the file. */
+perfdata_error *pd_section_open_range(struct pd_section *section, struct pd_elf *file,
+                                      uint64_t offset, uint64_t size);
+
 void pd_section_free(struct pd_section *section);
+
+/* Whether a byte of it has been read. */
+static inline bool pd_section_has(const struct pd_section *section, uint64_t offset)
+{
+    return offset < section->size &&
+           (!section->present || section->present[offset / PD_SECTION_PAGE]);
+}
 
 /* At most `size` bytes at `offset`. The cursor has failed if they cannot be read. */
 struct pd_cursor pd_section_at(struct pd_section *section, uint64_t offset, uint64_t size);

@@ -11,8 +11,8 @@ struct pd_cfi;
 /* The file is opened when it is first needed. */
 perfdata_error *pd_cfi_create(struct pd_binary *binary, const struct pd_arch *arch,
                               struct pd_cfi **cfi);
-/* For code without a file: copies an .eh_frame that counts as lying at `address`. Offsets are then
- * addresses in the same space. */
+/* For code without a file: takes an .eh_frame that outlives it, and counts as lying at `address`.
+ * Offsets are then addresses in the same space. */
 perfdata_error *pd_cfi_open_frames(const struct pd_arch *arch, struct pd_cursor eh_frame,
                                    uint64_t address, struct pd_cfi **cfi);
 void pd_cfi_free(struct pd_cfi *cfi);

@@ -7,6 +7,7 @@ enum { STACK_SIZE = 32, MAX_STEPS = 256 };
 
 struct machine {
     const struct pd_cpu *cpu;
+    struct pd_cursor whole, in;
     uint64_t frame_address, stack[STACK_SIZE];
     size_t depth;
     enum pd_step outcome;
@@ -118,35 +119,63 @@ static void sink(struct machine *machine, size_t count)
     *place = top;
 }
 
-static void execute(struct machine *machine, const Dwarf_Op *op)
+/* Their numbers come in pairs, of an unsigned and a signed one, for each size and then for LEB128.
+ */
+static uint64_t take_constant(struct pd_cursor *in, uint8_t operation)
 {
-    switch (op->atom) {
+    unsigned form = operation - DW_OP_const1u, size = 1U << form / 2;
+    if (operation >= DW_OP_constu)
+        return pd_leb(in, form % 2);
+    uint64_t sign = form % 2 ? BIT(8 * size - 1) : 0;
+    return (pd_unsigned(in, size) ^ sign) - sign;
+}
+
+/* It counts bytes from its own end. */
+static void jump(struct machine *machine, bool is_taken)
+{
+    int16_t distance = (int16_t)pd_u16(&machine->in);
+    uint64_t target = machine->in.at - machine->whole.at + distance;
+    if (!is_taken || machine->in.failed)
+        return;
+    machine->in = machine->whole;
+    pd_take(&machine->in, target);
+}
+
+static void execute(struct machine *machine, uint8_t operation)
+{
+    struct pd_cursor *in = &machine->in;
+    switch (operation) {
     case DW_OP_lit0 ... DW_OP_lit31:
-        return push(machine, op->atom - DW_OP_lit0);
+        return push(machine, operation - DW_OP_lit0);
     case DW_OP_const1u ... DW_OP_consts:
-        return push(machine, op->number);
+        return push(machine, take_constant(in, operation));
     case DW_OP_breg0 ... DW_OP_breg31:
-        return push_register(machine, op->atom - DW_OP_breg0, op->number);
-    case DW_OP_bregx:
-        return push_register(machine, op->number, op->number2);
+    case DW_OP_bregx: {
+        uint64_t number =
+            operation == DW_OP_bregx ? pd_uleb(in) : operation - (uint64_t)DW_OP_breg0;
+        return push_register(machine, number, pd_leb(in, true));
+    }
+    case DW_OP_skip:
+    case DW_OP_bra:
+        return jump(machine, operation == DW_OP_skip || pop(machine));
     case DW_OP_call_frame_cfa:
         return push(machine, machine->frame_address);
     case DW_OP_dup:
     case DW_OP_over:
-        return push(machine, pick(machine, op->atom == DW_OP_over));
+        return push(machine, pick(machine, operation == DW_OP_over));
     case DW_OP_pick:
-        return push(machine, pick(machine, op->number));
+        return push(machine, pick(machine, pd_u8(in)));
     case DW_OP_drop:
         return (void)pop(machine);
     case DW_OP_swap:
     case DW_OP_rot:
-        return sink(machine, op->atom == DW_OP_rot ? 2 : 1);
+        return sink(machine, operation == DW_OP_rot ? 2 : 1);
     case DW_OP_deref:
         return dereference(machine, machine->cpu->arch->word_size);
     case DW_OP_deref_size:
-        return dereference(machine, op->number);
+        return dereference(machine, pd_u8(in));
     case DW_OP_plus_uconst:
-        return push(machine, pop(machine) + op->number);
+        return push(machine, pop(machine) + pd_uleb(in));
     case DW_OP_neg:
         return push(machine, -pop(machine));
     case DW_OP_not:
@@ -159,35 +188,21 @@ static void execute(struct machine *machine, const Dwarf_Op *op)
     case DW_OP_stack_value:
         return;
     default:
-        return push(machine, binary(machine, op->atom));
+        return push(machine, binary(machine, operation));
     }
 }
 
-/* A jump counts bytes from the end of its own three. One to the end finds no operation. */
-static size_t jump_target(const Dwarf_Op *expression, size_t length, const Dwarf_Op *jump)
-{
-    size_t target = 0;
-    while (target < length &&
-           (expression[target].atom == DW_OP_call_frame_cfa ||
-            expression[target].offset != jump->offset + 3 + (int16_t)jump->number))
-        target++;
-    return target;
-}
-
-enum pd_step pd_evaluate(const struct pd_cpu *cpu, const Dwarf_Op *expression, size_t length,
+enum pd_step pd_evaluate(const struct pd_cpu *cpu, const uint8_t *expression, size_t length,
                          uint64_t frame_address, uint64_t *result)
 {
     struct machine machine = {.cpu = cpu, .frame_address = frame_address};
-    for (size_t next = 0, steps = 0; next < length && machine.outcome == PD_STEP_DONE; steps++) {
-        const Dwarf_Op *op = &expression[next++];
-        if (steps == MAX_STEPS)
-            return PD_STEP_FAILED;
-        if (op->atom != DW_OP_skip && op->atom != DW_OP_bra)
-            execute(&machine, op);
-        else if (op->atom == DW_OP_skip || pop(&machine))
-            next = jump_target(expression, length, op);
-    }
-    if (machine.outcome == PD_STEP_DONE)
-        *result = pop(&machine);
-    return machine.outcome;
+    machine.in = machine.whole = pd_cursor(expression, length, cpu->stack.swap);
+    push(&machine, frame_address);
+    for (size_t steps = 0;
+         steps < MAX_STEPS && pd_left(&machine.in) && machine.outcome == PD_STEP_DONE; steps++)
+        execute(&machine, pd_u8(&machine.in));
+    if (machine.outcome != PD_STEP_DONE)
+        return machine.outcome;
+    *result = pop(&machine);
+    return !length || machine.in.failed || pd_left(&machine.in) ? PD_STEP_FAILED : machine.outcome;
 }

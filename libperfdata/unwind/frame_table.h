@@ -1,28 +1,34 @@
-/* Call frame information, which libdw reads, as our rules. */
+/* An .eh_frame or a .debug_frame: finds the entries of the function at an address. Of a file's
+ * table, only the parts that are needed are read. */
 #ifndef PD_UNWIND_FRAME_TABLE_H
 #define PD_UNWIND_FRAME_TABLE_H
 
-#include "objects/elf.h"
+#include "base/ranges.h"
+#include "objects/function_starts.h"
 #include "unwind/rules.h"
 
-/* An .eh_frame or a .debug_frame. All zero has no rules. */
+/* Set the first member and zero the rest, for one that has no rules. */
 struct pd_frame_table {
-    Dwarf_CFI *cfi;
-    Dwarf *dwarf;        /* owns `cfi`, if it is of a .debug_frame */
-    struct pd_elf image; /* holds a table that was given as bytes */
+    const struct pd_arch *arch;
+
+    struct pd_section section; /* of a file, or else */
+    struct pd_cursor bytes;
+    uint64_t address, size;
+    bool is_debug;
+    struct pd_function_starts index; /* the linker's, or else */
+    pd_ranges functions;             /* with the offsets of their entries */
 };
 
-/* The .eh_frame of a file in its first phase, which must outlive the table. */
-perfdata_error *pd_frame_table_of_file(struct pd_frame_table *table, struct pd_elf *file);
+/* The file is in its first phase, and must outlive the table. */
+perfdata_error *pd_eh_frame_open(struct pd_frame_table *table, struct pd_elf *file);
+perfdata_error *pd_debug_frame_open(struct pd_frame_table *table, struct pd_elf *file);
 
-/* Copies the bytes of a section: a .debug_frame if `is_debug`, else an .eh_frame at `address`. */
-perfdata_error *pd_frame_table_of_bytes(struct pd_frame_table *table, const struct pd_arch *arch,
-                                        struct pd_cursor bytes, bool is_debug, uint64_t address);
+/* An .eh_frame that counts as lying at `address`. The bytes must outlive the table. */
+perfdata_error *pd_frame_table_of_bytes(struct pd_frame_table *table, struct pd_cursor bytes,
+                                        uint64_t address);
 
-/* Sets `*rules` to a new set in `arena`, or to NULL where the table has none. */
-perfdata_error *pd_frame_table_rules(const struct pd_frame_table *table, const struct pd_arch *arch,
-                                     uint64_t address, struct pd_arena *arena,
-                                     struct pd_rules **rules);
+/* Returns false where the table has none. Their expressions last as long as the table. */
+bool pd_frame_table_rules(struct pd_frame_table *table, uint64_t address, struct pd_rules *rules);
 
 void pd_frame_table_free(struct pd_frame_table *table);
 

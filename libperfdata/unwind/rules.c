@@ -1,16 +1,5 @@
 #include "unwind/rules.h"
 
-struct pd_rules *pd_rules_copy(struct pd_arena *arena, const struct pd_rules *head,
-                               const struct pd_rule *list)
-{
-    struct pd_rules *rules = pd_arena_alloc(arena, sizeof *head + head->count * sizeof *list);
-    if (rules) {
-        *rules = *head;
-        memcpy(rules->rules, list, head->count * sizeof *list);
-    }
-    return rules;
-}
-
 /* Compilers do not update a register's rule when an epilogue pops it. The slot is then below the
  * stack or, if it is found through the frame pointer and that was popped too, anywhere else. */
 static bool was_popped(const struct pd_cpu *cpu, const struct pd_rules *rules,
@@ -32,9 +21,11 @@ __attribute__((always_inline)) static inline enum pd_step apply(const struct pd_
     }
     uint64_t address = frame + rule->offset;
     if (rule->kind != PD_RULE_SAVED) {
-        enum pd_step step = pd_evaluate(cpu, rule->expression, rule->length, frame, &address);
+        enum pd_step step = rule->kind == PD_RULE_FRAME
+                                ? PD_STEP_DONE
+                                : pd_evaluate(cpu, rule->expression, rule->length, frame, &address);
         *value = address;
-        if (step != PD_STEP_DONE || rule->kind == PD_RULE_VALUE)
+        if (step != PD_STEP_DONE || rule->kind != PD_RULE_SAVED_AT)
             return step;
     }
     if (was_popped(cpu, rules, rule, address, frame)) {

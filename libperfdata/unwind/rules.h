@@ -4,11 +4,10 @@
 
 #include "unwind/arch.h"
 
-#include <elfutils/libdw.h>
-
 enum pd_rule_kind {
     PD_RULE_SAVED,    /* in memory, at the frame's address plus `offset` */
     PD_RULE_REGISTER, /* the value of `source` plus `offset` */
+    PD_RULE_FRAME,    /* the frame's address plus `offset` */
     PD_RULE_VALUE,    /* the result of the expression */
     PD_RULE_SAVED_AT, /* in memory, at the result of the expression */
 };
@@ -17,7 +16,7 @@ struct pd_rule {
     uint8_t kind, target, source;
     uint16_t length; /* of the expression */
     int32_t offset;
-    const Dwarf_Op *expression;
+    const uint8_t *expression;
 };
 
 /* Registers without a rule keep their value, except that the stack pointer becomes the frame's
@@ -32,12 +31,8 @@ struct pd_rules {
     bool saves_return;   /* false if the return address is still in its register */
     bool in_prologue;    /* it is saved, but no frame pointer leads to it yet */
     uint8_t return_address, count;
-    struct pd_rule rules[];
+    struct pd_rule rules[PD_MAX_REGISTERS];
 };
-
-/* A copy of `head` with its `count` rules from `list`, or NULL when memory runs out. */
-struct pd_rules *pd_rules_copy(struct pd_arena *arena, const struct pd_rules *head,
-                               const struct pd_rule *list);
 
 enum pd_step {
     PD_STEP_DONE,
@@ -51,8 +46,9 @@ enum pd_step {
 enum pd_step pd_step_by_rules(struct pd_cpu *cpu, const struct pd_rules *rules);
 enum pd_step pd_step_by_frame_pointer(struct pd_cpu *cpu);
 
-/* Runs a DWARF expression, in a bounded number of steps. */
-enum pd_step pd_evaluate(const struct pd_cpu *cpu, const Dwarf_Op *expression, size_t length,
+/* Runs a DWARF expression, in a bounded number of steps. Its stack starts with the frame's address.
+ */
+enum pd_step pd_evaluate(const struct pd_cpu *cpu, const uint8_t *expression, size_t length,
                          uint64_t frame_address, uint64_t *result);
 
 /* Loads from the stack, and tells a frame beyond the copy from an address that is nonsense. */

@@ -7,13 +7,12 @@
 #include <cmocka.h>
 #include <dwarf.h>
 
-#define NUMBER(value)                                                                              \
-    {                                                                                              \
-        .atom = DW_OP_consts, .number = (uint64_t)(value)                                          \
-    }
+#define NUMBER(value) DW_OP_const1s, (uint8_t)(value)
+#define SHORT(value)                                                                               \
+    (uint8_t)((value) >> 8 * HOST_IS_BIG_ENDIAN), (uint8_t)((value) >> 8 * !HOST_IS_BIG_ENDIAN)
 #define EVALUATE(processor, result, ...)                                                           \
-    pd_evaluate(&(struct pd_cpu){.arch = (processor)}, (const Dwarf_Op[]){__VA_ARGS__},            \
-                sizeof((const Dwarf_Op[]){__VA_ARGS__}) / sizeof(Dwarf_Op), 0, result)
+    pd_evaluate(&(struct pd_cpu){.arch = (processor)}, (const uint8_t[]){__VA_ARGS__},             \
+                sizeof((const uint8_t[]){__VA_ARGS__}), 0, result)
 
 static void arithmetic_is_signed_and_of_the_processors_width(void **state)
 {
@@ -36,7 +35,7 @@ static void arithmetic_is_signed_and_of_the_processors_width(void **state)
         __auto_type one = &cases[i / 2];
         const struct pd_arch *arch = i % 2 ? &pd_i386 : &pd_x86_64;
         uint64_t result = 0;
-        assert_int_equal(EVALUATE(arch, &result, NUMBER(one->a), NUMBER(one->b), {one->operation}),
+        assert_int_equal(EVALUATE(arch, &result, NUMBER(one->a), NUMBER(one->b), one->operation),
                          PD_STEP_DONE);
         assert_int_equal(result, i % 2 ? (uint32_t)one->expected : (uint64_t)one->expected);
     }
@@ -48,15 +47,20 @@ static void branches_are_taken_and_faults_fail(void **state)
     const struct pd_arch *arch = &pd_x86_64;
     uint64_t result = 0;
     for (uint64_t taken = 0; taken <= 1; taken++) {
-        EVALUATE(arch, &result, NUMBER(7), NUMBER(taken), {DW_OP_bra, 1, 0, 10},
-                 {DW_OP_neg, 0, 0, 13}, {DW_OP_nop, 0, 0, 14});
+        EVALUATE(arch, &result, NUMBER(7), NUMBER(taken), DW_OP_bra, SHORT(1), DW_OP_neg,
+                 DW_OP_nop);
         assert_int_equal(result, taken ? 7 : -7);
     }
-    EVALUATE(arch, &result, NUMBER(1), NUMBER(2), NUMBER(3), {DW_OP_rot}, {DW_OP_pick, 2});
+    EVALUATE(arch, &result, NUMBER(1), NUMBER(2), NUMBER(3), DW_OP_rot, DW_OP_pick, 2);
     assert_int_equal(result, 3);
-    assert_int_equal(EVALUATE(arch, &result, {DW_OP_skip, -3}), PD_STEP_FAILED);
-    assert_int_equal(EVALUATE(arch, &result, NUMBER(1), NUMBER(0), {DW_OP_div}), PD_STEP_FAILED);
-    assert_int_equal(EVALUATE(arch, &result, NUMBER(1), {DW_OP_plus}), PD_STEP_FAILED);
+    assert_int_equal(EVALUATE(arch, &result, DW_OP_skip, SHORT(-3)), PD_STEP_FAILED);
+    assert_int_equal(EVALUATE(arch, &result, DW_OP_skip, SHORT(-4)), PD_STEP_FAILED);
+    assert_int_equal(EVALUATE(arch, &result, DW_OP_const4u, 1), PD_STEP_FAILED);
+    EVALUATE(arch, &result, DW_OP_const2s, SHORT(-2), DW_OP_const2u, SHORT(-2), DW_OP_plus,
+             DW_OP_consts, 0x7f, DW_OP_plus);
+    assert_int_equal(result, 65531);
+    assert_int_equal(EVALUATE(arch, &result, NUMBER(1), NUMBER(0), DW_OP_div), PD_STEP_FAILED);
+    assert_int_equal(EVALUATE(arch, &result, DW_OP_plus), PD_STEP_FAILED);
 }
 
 int main(void)
