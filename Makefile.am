@@ -104,7 +104,7 @@ libinner_la_SOURCES = \
 	libperfdata/code/arm64.c libperfdata/code/arm64.h libperfdata/code/excerpt.c \
 	libperfdata/code/excerpt.h libperfdata/code/exits.c libperfdata/code/exits.h \
 	libperfdata/code/fingerprint.c libperfdata/code/fingerprint.h libperfdata/code/instruction.h \
-	libperfdata/code/listing.c libperfdata/code/listing.h libperfdata/code/x86_shape.c libperfdata/code/x86_shape.h libperfdata/code/x86.c \
+	libperfdata/code/listing.c libperfdata/code/listing.h libperfdata/code/parcel.c libperfdata/code/parcel.h libperfdata/code/x86_shape.c libperfdata/code/x86_shape.h libperfdata/code/x86.c \
 	libperfdata/code/x86.h \
 	libperfdata/symbols/cutter.c libperfdata/symbols/cutter.h libperfdata/symbols/demangle.c \
 	libperfdata/symbols/demangle.h libperfdata/symbols/dwarf_names.c \

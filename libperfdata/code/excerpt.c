@@ -71,12 +71,12 @@ static perfdata_error *put_spans(struct packer *packer, const struct pd_excerpt 
     return NULL;
 }
 
-perfdata_error *pd_excerpt_pack(struct pd_excerpt *excerpt, pd_bytes *packed)
+perfdata_error *pd_excerpt_lay_out(const struct pd_excerpt *excerpt, pd_bytes *out,
+                                   size_t *code_start)
 {
-    pd_bytes *out = &excerpt->plain;
     AUTO(free_packer) struct packer packer = {.out = out};
-    out->count = 0;
     TRY(PUT(out, excerpt->machine, excerpt->bytes.count));
+    *code_start = out->count;
     TRY(pd_append_bytes(out, excerpt->bytes.items, excerpt->bytes.count));
     TRY(PUT(out, excerpt->exits.count));
     VEC_FOREACH (exit, &excerpt->exits) {
@@ -92,8 +92,7 @@ perfdata_error *pd_excerpt_pack(struct pd_excerpt *excerpt, pd_bytes *packed)
         TRY(PUT(out, scope->function.mangling));
         TRY(put_text(&packer, scope->function.text));
     }
-    TRY(put_spans(&packer, excerpt));
-    return pd_compress(&excerpt->compressor, out->items, out->count, packed);
+    return put_spans(&packer, excerpt);
 }
 
 struct unpacker {
@@ -175,5 +174,4 @@ void pd_excerpt_free(struct pd_excerpt *excerpt)
     VEC_FREE(&excerpt->scopes);
     VEC_FREE(&excerpt->spans);
     VEC_FREE(&excerpt->plain);
-    ZSTD_freeCCtx(TAKE(excerpt->compressor));
 }

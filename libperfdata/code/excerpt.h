@@ -46,14 +46,15 @@ struct pd_excerpt {
     VEC(struct pd_scope) scopes;
     VEC(struct pd_span) spans;
 
-    pd_bytes plain; /* before compression; it has the text of one that was unpacked */
-    ZSTD_CCtx *compressor;
+    pd_bytes plain; /* has the text of one that was unpacked */
 };
 
 /* Leaves room for `size` bytes, and only scope 0. */
 perfdata_error *pd_excerpt_begin(struct pd_excerpt *excerpt, uint32_t machine, size_t size);
 
-perfdata_error *pd_excerpt_pack(struct pd_excerpt *excerpt, pd_bytes *packed);
+/* Appends what is to be compressed, and tells where in that the code is. */
+perfdata_error *pd_excerpt_lay_out(const struct pd_excerpt *excerpt, pd_bytes *out,
+                                   size_t *code_start);
 
 /* The bytes are untrusted. Text may be any bytes. */
 perfdata_error *pd_excerpt_unpack(struct pd_excerpt *excerpt, struct pd_cursor packed);

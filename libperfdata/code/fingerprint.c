@@ -57,13 +57,13 @@ static inline uint64_t hash_x86_instruction(const struct x86_hasher *hasher,
     return pd_hash(halves[1]) + halves[0];
 }
 
-static uint64_t hash_x86(const struct x86_hasher *hasher, const pd_bytes *code)
+static uint64_t hash_x86(const struct x86_hasher *hasher, const struct pd_cursor *code)
 {
     uint64_t hash = 1;
     struct pd_x86_shape shape;
-    for (size_t offset = 0; offset < code->count; offset += shape.length ?: 1) {
-        const uint8_t *window = &code->items[offset];
-        size_t left = code->count - offset;
+    for (size_t offset = 0; offset < pd_left(code); offset += shape.length ?: 1) {
+        const uint8_t *window = &code->at[offset];
+        size_t left = pd_left(code) - offset;
         uint8_t last[PD_X86_WINDOW] = {0};
         if (left < PD_X86_WINDOW)
             window = memcpy(last, window, left);
@@ -97,15 +97,15 @@ static uint32_t without_arm64_address(uint32_t word, uint32_t *pages)
 }
 
 /* The `adrp` can stand after its use, at the end of a loop, so a first pass finds them all. */
-static uint64_t hash_arm64(const pd_bytes *code)
+static uint64_t hash_arm64(const struct pd_cursor *code)
 {
     const uint32_t nop = 0xd503201f;
     uint32_t pages = 0;
     uint64_t hash = 0;
     for (int pass = 0; pass < 2; pass++) {
         hash = 1;
-        for (size_t offset = 0; offset + 4 <= code->count; offset += 4) {
-            uint32_t word = pd_load(&code->items[offset], 4, HOST_IS_BIG_ENDIAN);
+        for (size_t offset = 0; offset + 4 <= pd_left(code); offset += 4) {
+            uint32_t word = pd_load(&code->at[offset], 4, HOST_IS_BIG_ENDIAN);
             if (word != nop)
                 hash = pd_hash(hash + without_arm64_address(word, &pages));
         }
@@ -113,13 +113,14 @@ static uint64_t hash_arm64(const pd_bytes *code)
     return hash;
 }
 
-uint64_t pd_fingerprint(const struct pd_excerpt *excerpt, uint64_t fixed_start, uint64_t fixed_end)
+uint64_t pd_fingerprint(uint32_t machine, struct pd_cursor code, uint64_t fixed_start,
+                        uint64_t fixed_end)
 {
     struct x86_hasher hasher = {.fixed_start = fixed_end ? fixed_start : 1,
                                 .fixed_end = fixed_end,
-                                .is_32_bit = excerpt->machine == EM_386,
-                                .is_stub = excerpt->bytes.count <= 16};
-    if (excerpt->machine == EM_X86_64 || excerpt->machine == EM_386)
-        return hash_x86(&hasher, &excerpt->bytes) ?: 1;
-    return excerpt->machine == EM_AARCH64 ? hash_arm64(&excerpt->bytes) ?: 1 : 0;
+                                .is_32_bit = machine == EM_386,
+                                .is_stub = pd_left(&code) <= 16};
+    if (machine == EM_X86_64 || machine == EM_386)
+        return hash_x86(&hasher, &code) ?: 1;
+    return machine == EM_AARCH64 ? hash_arm64(&code) ?: 1 : 0;
 }

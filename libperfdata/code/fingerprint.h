@@ -11,6 +11,7 @@
 
 /* Operands from `fixed_start` up to `fixed_end` are taken for addresses; position-independent code
  * has none. Returns 0 for an unknown processor. */
-uint64_t pd_fingerprint(const struct pd_excerpt *excerpt, uint64_t fixed_start, uint64_t fixed_end);
+uint64_t pd_fingerprint(uint32_t machine, struct pd_cursor code, uint64_t fixed_start,
+                        uint64_t fixed_end);
 
 #endif

@@ -5,6 +5,8 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
+enum { MOST_PAGES = 1024 }; /* in a chunk */
+
 /* A writer's coming is announced by a signal, to the descriptor's owner. There is to be none, and
  * until then the signal is one that does nothing. */
 struct pd_lease pd_take_lease(int fd, uint64_t end, size_t step)
@@ -25,15 +27,25 @@ void pd_end_lease(struct pd_lease *lease)
     *lease = (struct pd_lease){0};
 }
 
-/* Populating reports a fault of the disk, which touching the bytes would die of. */
+/* Populating reports a fault of the disk, which touching the bytes would die of. It takes longer
+ * than touching them does, so it is left out for what is in memory. */
+static bool bring_in(void *bytes, size_t size)
+{
+    unsigned char resident[MOST_PAGES];
+    size_t pages = howmany(size, getpagesize());
+    bool is_resident = pages <= sizeof resident && !mincore(bytes, size, resident);
+    for (size_t i = 0; is_resident && i < pages; i++)
+        is_resident = resident[i] & 1;
+    return is_resident || !madvise(bytes, size, MADV_POPULATE_READ);
+}
+
 static struct pd_chunk *map(const struct pd_lease *lease, struct pd_chunks *chunks, uint64_t start,
                             size_t size)
 {
     void *bytes = mmap(NULL, size, PROT_READ, MAP_SHARED, lease->fd, (off_t)start);
     if (bytes == MAP_FAILED)
         return NULL;
-    struct pd_chunk *chunk =
-        madvise(bytes, size, MADV_POPULATE_READ) ? NULL : pd_chunk_adopt(chunks, bytes, size);
+    struct pd_chunk *chunk = bring_in(bytes, size) ? pd_chunk_adopt(chunks, bytes, size) : NULL;
     if (!chunk)
         munmap(bytes, size);
     return chunk;

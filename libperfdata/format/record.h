@@ -71,6 +71,10 @@ bool pd_decode_sample(const struct pd_header *header, const struct pd_record *re
 bool pd_decode_mmap(const struct pd_header *header, const struct pd_record *record,
                     struct pd_mmap *mmap);
 
+/* Newer `perf record --off-cpu` puts the real values inside the raw data. This takes them out, and
+ * returns false if there are none. The two ids may be either way round. */
+bool pd_unwrap_off_cpu(struct pd_perf_sample *sample);
+
 struct pd_counter pd_sample_counter(const struct pd_perf_sample *sample, size_t index);
 struct pd_branch pd_sample_branch(const struct pd_perf_sample *sample, size_t index);
 

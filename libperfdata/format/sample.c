@@ -178,3 +178,19 @@ bool pd_decode_sample(const struct pd_header *header, const struct pd_record *re
     *sample = other;
     return true;
 }
+
+bool pd_unwrap_off_cpu(struct pd_perf_sample *sample)
+{
+    struct pd_cursor in = sample->raw;
+    struct pd_perf_sample real = *sample;
+    real.origin.pid = pd_i32(&in);
+    real.origin.tid = pd_i32(&in);
+    real.period = pd_u64(&in);
+    real.callchain = pd_take_words(&in, pd_u64(&in), 1);
+    real.cgroup = pd_u64(&in);
+    real.mode = MODE_USER;
+    real.ip = real.callchain.count > 1 ? pd_word(&real.callchain, 1) : 0;
+    if (!in.failed)
+        *sample = real;
+    return !in.failed;
+}

@@ -44,7 +44,8 @@ static perfdata_error *pass_on(struct pd_deferred *deferred, struct held *held,
         return NULL;
     struct pd_claim claim = held->claim;
     held->claim = (struct pd_claim){0};
-    return pd_sampler_add(deferred->sampler, &sample, frames_of(&in, &(uint64_t){0}), claim);
+    struct pd_request request = {.record = *records, .deferred = frames_of(&in, &(uint64_t){0})};
+    return pd_sampler_add(deferred->sampler, request, &sample, claim);
 }
 
 static perfdata_error *release(struct pd_deferred *deferred, uint32_t tid,
@@ -105,7 +106,8 @@ perfdata_error *pd_deferred_sample(struct pd_deferred *deferred, const struct pd
     perfdata_error *error = observe(deferred, &sample, &held.claim);
     const struct pd_words *chain = &sample.callchain;
     if (!error && (chain->count < 2 || pd_word(chain, chain->count - 2) != CONTEXT_USER_DEFERRED))
-        return pd_sampler_add(deferred->sampler, &sample, (struct pd_words){0}, held.claim);
+        return pd_sampler_add(deferred->sampler, (struct pd_request){.record = held.record},
+                              &sample, held.claim);
     held.record = *record; /* the queue's copy may not outlast the release of others */
     error = error ?: hold(deferred, held, sample.origin.tid, pd_word(chain, chain->count - 1));
     return error ? pd_first_error(error, pd_settle_claim(held.claim, NULL)) : NULL;

@@ -80,18 +80,25 @@ static perfdata_error *add_branch(const struct subject *subject, size_t position
  * gets none. */
 static bool has_access(const struct pd_perf_sample *sample)
 {
+    enum {
+        ACCESS =
+            SAMPLE_ADDR | SAMPLE_WEIGHT | SAMPLE_WEIGHT_STRUCT | SAMPLE_DATA_SRC | SAMPLE_PHYS_ADDR,
+    };
+    if (!(sample->attr->sample_type & ACCESS))
+        return false;
     struct pd_data_source source = pd_decode_data_source(sample->data_source);
     return sample->address || sample->weight || sample->physical_address || source.operation ||
            source.level;
 }
 
+bool pd_has_details(const struct pd_event_source *source, const struct pd_perf_sample *sample)
+{
+    return (source->tracepoint && pd_left(&sample->raw)) || has_access(sample);
+}
+
 perfdata_error *pd_add_details(struct pd_sink *sink, const struct pd_events *events,
                                const struct pd_unwound *unwound, int64_t number)
 {
-    enum {
-        ACCESS =
-            SAMPLE_ADDR | SAMPLE_WEIGHT | SAMPLE_WEIGHT_STRUCT | SAMPLE_DATA_SRC | SAMPLE_PHYS_ADDR,
-    };
     const struct pd_event_source *source = pd_event_source(events, unwound->sample->event);
     const struct pd_perf_sample *sample = unwound->from;
     struct subject subject = {.sink = sink,
@@ -101,7 +108,7 @@ perfdata_error *pd_add_details(struct pd_sink *sink, const struct pd_events *eve
                               .number = pd_integer(number)};
     if (source->tracepoint && pd_left(&sample->raw))
         TRY(add_fields(&subject, source->tracepoint));
-    if (sample->attr->sample_type & ACCESS && has_access(sample))
+    if (has_access(sample))
         TRY(add_access(&subject));
     for (size_t i = 0; i < unwound->route->branches; i++)
         TRY(add_branch(&subject, i, &unwound->branch_frames[2 * i]));

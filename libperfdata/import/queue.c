@@ -7,6 +7,7 @@ struct pd_note {
     struct pd_sample sample;
     struct pd_claim claim;
     uint32_t thread;
+    bool needs_record;
 };
 
 static struct pd_load *load_at(struct pd_queue *queue, size_t number)
@@ -48,10 +49,13 @@ static perfdata_error *take_back(struct pd_queue *queue)
     for (size_t i = 0, branches = 0; i < load->notes.count; i++) {
         struct pd_note *note = &load->notes.items[i];
         const struct pd_route *route = &batch->routes.items[i];
+        struct pd_perf_sample from;
+        if (note->needs_record)
+            pd_request_sample(&queue->machine->reader->header, &batch->requests.items[i], &from);
         TRY(let_out(
             queue, note,
             &(struct pd_unwound){
-                .from = &batch->requests.items[i].sample,
+                .from = note->needs_record ? &from : NULL,
                 .route = route,
                 .branch_frames = route->branches ? &batch->branch_frames.items[2 * branches] : NULL,
                 .thread = note->thread,
@@ -119,21 +123,19 @@ perfdata_error *pd_queue_add(struct pd_queue *queue, const struct pd_queued *que
     TRY(VEC_APPEND(&batch->jit_events, machine->jit_events.items, machine->jit_events.count));
     machine->jit_events.count = 0;
     TRY(make_room(load));
-    struct pd_request *request = &batch->requests.items[batch->requests.count++];
-    request->sample = *queued->from;
-    request->deferred = queued->deferred;
-    request->mode = queued->mode;
+    batch->requests.items[batch->requests.count++] = *queued->request;
     batch->routes.items[batch->routes.count++] = (struct pd_route){
         .scene = pd_scene_hold(process->scene),
         .now = machine->now,
         .input = machine->reader->source.bytes_read,
         .jit_events = batch->jit_events.count,
-        /* A call stack is in the sample's stack already. */
-        .branches = queued->mode == PERFDATA_UNWIND_LBR ? 0 : queued->from->branches.count / 3,
+        .branches = queued->branches,
         .path = queued->thread->id % PD_RECENT_PATHS,
     };
-    load->notes.items[load->notes.count++] = (struct pd_note){
-        .sample = *queued->sample, .claim = queued->claim, .thread = queued->thread->id};
+    load->notes.items[load->notes.count++] = (struct pd_note){.sample = *queued->sample,
+                                                              .claim = queued->claim,
+                                                              .thread = queued->thread->id,
+                                                              .needs_record = queued->needs_record};
     return NULL;
 }
 

@@ -11,9 +11,9 @@
 
 /* A sample as it goes in. */
 struct pd_queued {
-    const struct pd_perf_sample *from;
-    struct pd_words deferred;
-    enum perfdata_unwind mode;
+    const struct pd_request *request;
+    uint32_t branches; /* that are to get frames */
+    bool needs_record; /* when it comes out */
     struct pd_thread *thread;
     const struct pd_sample *sample; /* which lacks only its stack, and its number */
     struct pd_claim claim;
@@ -21,7 +21,7 @@ struct pd_queued {
 
 /* And as it comes out. Its claim has been settled. */
 struct pd_unwound {
-    const struct pd_perf_sample *from;
+    const struct pd_perf_sample *from; /* NULL unless it needs its record */
     const struct pd_route *route;
     const uint32_t *branch_frames;
     uint32_t thread;

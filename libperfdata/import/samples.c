@@ -8,7 +8,7 @@ static perfdata_error *note_faults(struct pd_sampler *sampler, const struct pd_u
     struct pd_stack_faults *faults = &sampler->faults;
     const struct pd_event_source *source = pd_event_source(sampler->events, sample->event);
     faults->cuts[unwound->route->ending.cut]++;
-    faults->in_guests += unwound->from->mode >= MODE_HYPERVISOR;
+    faults->in_guests += unwound->from && unwound->from->mode >= MODE_HYPERVISOR;
     if (source->unwind == PERFDATA_UNWIND_SKIP) {
         faults->without_callers++;
         faults->cannot_unwind |= (source->attr->sample_type & SAMPLE_STACK_USER) != 0;
@@ -22,16 +22,17 @@ static perfdata_error *note_faults(struct pd_sampler *sampler, const struct pd_u
 static perfdata_error *hand_over(struct pd_sampler *sampler, const struct pd_unwound *unwound,
                                  struct pd_sample *sample)
 {
-    const struct pd_perf_sample *from = unwound->from;
     struct pd_extent *extent = &sampler->extent;
     sample->number = (int64_t)++extent->samples;
     TRY(note_faults(sampler, unwound, sample));
     if (sample->time_ns != PD_UNKNOWN) {
-        extent->first_time = extent->first_time ? MIN(extent->first_time, from->time) : from->time;
-        extent->last_time = MAX(extent->last_time, from->time);
+        uint64_t time = sample->time_ns;
+        extent->first_time = extent->first_time ? MIN(extent->first_time, time) : time;
+        extent->last_time = MAX(extent->last_time, time);
     }
     TRY(pd_sink_sample(sampler->sink, sample));
-    if (pd_event_source(sampler->events, sample->event)->attr != from->attr)
+    if (!unwound->from ||
+        pd_event_source(sampler->events, sample->event)->attr != unwound->from->attr)
         return NULL;
     return pd_add_details(sampler->sink, sampler->events, unwound, sample->number);
 }
@@ -70,46 +71,33 @@ static perfdata_error *hand_over_counters(struct pd_sampler *sampler,
 
 perfdata_error *pd_sampler_hand_over(void *sampler, const struct pd_unwound *unwound)
 {
-    return unwound->from->counter_count ? hand_over_counters(sampler, unwound)
-                                        : hand_over(sampler, unwound, unwound->sample);
+    return unwound->from && unwound->from->counter_count
+               ? hand_over_counters(sampler, unwound)
+               : hand_over(sampler, unwound, unwound->sample);
 }
 
-/* Newer `perf record --off-cpu` puts the real values inside the raw data. Some versions have the
- * thread's id first in the samples that they write during the recording, which have real times. */
-static void unpack_off_cpu(const struct pd_machine *machine, struct pd_perf_sample *sample)
+/* Some versions of perf have the thread's id first in the samples that they write during the
+ * recording, which have real times. */
+static void unwrap_off_cpu(const struct pd_machine *machine, struct pd_perf_sample *sample)
 {
-    struct pd_cursor in = sample->raw;
-    struct pd_perf_sample real = *sample;
-    real.origin.pid = pd_i32(&in);
-    real.origin.tid = pd_i32(&in);
-    real.period = pd_u64(&in);
-    real.callchain = pd_take_words(&in, pd_u64(&in), 1);
-    real.cgroup = pd_u64(&in);
-    if (in.failed)
+    if (!pd_unwrap_off_cpu(sample))
         return;
-    int32_t first = real.origin.pid, second = real.origin.tid;
+    int32_t first = sample->origin.pid, second = sample->origin.tid;
     if (!pd_machine_has_thread(machine, first, second) &&
-        (pd_machine_has_thread(machine, second, first) || sample->time < PD_FAKE_TIMES)) {
-        real.origin.pid = second;
-        real.origin.tid = first;
-    }
-    real.mode = MODE_USER;
-    real.ip = real.callchain.count > 1 ? pd_word(&real.callchain, 1) : 0;
-    *sample = real;
+        (pd_machine_has_thread(machine, second, first) || sample->time < PD_FAKE_TIMES))
+        SWAP(sample->origin.pid, sample->origin.tid);
 }
 
-static perfdata_error *add(struct pd_sampler *sampler, const struct pd_perf_sample *from,
-                           struct pd_words deferred, struct pd_claim claim)
+static perfdata_error *add(struct pd_sampler *sampler, struct pd_request request,
+                           struct pd_perf_sample *from, struct pd_claim claim)
 {
     struct pd_machine *machine = sampler->machine;
     uint32_t event;
     TRY(pd_event_of(sampler->events, from->attr, &event));
     struct pd_event_source *source = pd_event_source(sampler->events, event);
-    struct pd_perf_sample unpacked;
-    if (source->role == PD_ROLE_BPF_OFF_CPU) {
-        unpacked = *from;
-        unpack_off_cpu(machine, &unpacked);
-        from = &unpacked;
+    request.is_wrapped = source->role == PD_ROLE_BPF_OFF_CPU;
+    if (request.is_wrapped) {
+        unwrap_off_cpu(machine, from);
         source->unwind = sampler->events->wanted == PERFDATA_UNWIND_SKIP
                              ? PERFDATA_UNWIND_SKIP
                              : PERFDATA_UNWIND_KERNEL_FP;
@@ -127,18 +115,23 @@ static perfdata_error *add(struct pd_sampler *sampler, const struct pd_perf_samp
     TRY(pd_task_of(sampler->tasks, thread, from->origin.has_thread, from->cgroup, &sample.task));
     if (sample.time_ns != PD_UNKNOWN)
         TRY(pd_gaps_note_sample(sampler->gaps, sample.cpu, from->time));
-    return pd_queue_add(sampler->queue, &(struct pd_queued){.from = from,
-                                                            .deferred = deferred,
-                                                            .mode = source->unwind,
-                                                            .thread = thread,
-                                                            .sample = &sample,
-                                                            .claim = claim});
+    request.mode = source->unwind;
+    /* A call stack is in the sample's stack already. */
+    struct pd_queued queued = {
+        .request = &request,
+        .thread = thread,
+        .sample = &sample,
+        .claim = claim,
+        .branches = source->unwind == PERFDATA_UNWIND_LBR ? 0 : from->branches.count / 3};
+    queued.needs_record = queued.branches || from->counter_count || from->mode >= MODE_HYPERVISOR ||
+                          pd_has_details(source, from);
+    return pd_queue_add(sampler->queue, &queued);
 }
 
-perfdata_error *pd_sampler_add(struct pd_sampler *sampler, const struct pd_perf_sample *from,
-                               struct pd_words deferred, struct pd_claim claim)
+perfdata_error *pd_sampler_add(struct pd_sampler *sampler, struct pd_request request,
+                               struct pd_perf_sample *from, struct pd_claim claim)
 {
-    perfdata_error *error = add(sampler, from, deferred, claim);
+    perfdata_error *error = add(sampler, request, from, claim);
     return error ? pd_first_error(error, pd_settle_claim(claim, NULL)) : NULL;
 }
 

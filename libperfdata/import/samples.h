@@ -21,10 +21,10 @@ struct pd_sampler {
     struct pd_stack_faults faults;
 };
 
-/* Puts a sample in the queue, which has kept its record. `deferred` holds the user frames that came
- * in a later one, if any. It takes over the claim. */
-perfdata_error *pd_sampler_add(struct pd_sampler *sampler, const struct pd_perf_sample *sample,
-                               struct pd_words deferred, struct pd_claim claim);
+/* Puts a sample in the queue. The request has its record, which the queue has kept, and any
+ * deferred frames; `sample` is that decoded, and may be changed. It takes over the claim. */
+perfdata_error *pd_sampler_add(struct pd_sampler *sampler, struct pd_request request,
+                               struct pd_perf_sample *sample, struct pd_claim claim);
 
 /* For the queue to call: gives the sink what has come back with its stack. */
 perfdata_error *pd_sampler_hand_over(void *sampler, const struct pd_unwound *unwound);

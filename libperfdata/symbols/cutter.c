@@ -1,7 +1,5 @@
 #include "symbols/cutter.h"
 
-#include "code/fingerprint.h"
-
 enum { MOST_BYTES_OF_OBJECT = 256 << 20 };
 
 /* What it takes to cut one range after another. */
@@ -11,8 +9,8 @@ struct bench {
     struct pd_excerpt excerpt;
     pd_possible_exits exits;
     struct pd_dwarf_chain chain;
-    struct pd_map scopes; /* of the excerpt, by the key of an inlined call */
-    pd_bytes packed;
+    struct pd_map scopes;     /* of the excerpt, by the key of an inlined call */
+    struct pd_parcel *parcel; /* that is being filled, or NULL */
 };
 
 static void free_bench(struct bench *bench)
@@ -21,7 +19,6 @@ static void free_bench(struct bench *bench)
     VEC_FREE(&bench->exits);
     VEC_FREE(&bench->chain.levels);
     pd_map_free(&bench->scopes);
-    VEC_FREE(&bench->packed);
 }
 
 /* What is at an address. The text is NULL if nothing is. */
@@ -123,13 +120,13 @@ static perfdata_error *add_dwarf_spans(struct bench *bench, const struct pd_code
     return NULL;
 }
 
-static perfdata_error *keep(struct bench *bench, struct pd_arena *arena, uint64_t fingerprint,
-                            const struct pd_packed_excerpt **result)
+static perfdata_error *list_files(const struct pd_excerpt *excerpt, struct pd_arena *arena,
+                                  const char *const **result)
 {
     AUTO_VEC VEC(const char *) files = {0};
     AUTO(pd_map_free) struct pd_map known = {0};
     const char *last = NULL;
-    VEC_FOREACH (span, &bench->excerpt.spans) {
+    VEC_FOREACH (span, &excerpt->spans) {
         if (span->file && span->file != last && !pd_map_get(&known, (uintptr_t)span->file)) {
             TRY(pd_map_add(&known, (uintptr_t)span->file, true));
             TRY(VEC_PUSH(&files, span->file));
@@ -137,35 +134,46 @@ static perfdata_error *keep(struct bench *bench, struct pd_arena *arena, uint64_
         last = span->file;
     }
     TRY(VEC_PUSH(&files, NULL));
-    TRY(pd_excerpt_pack(&bench->excerpt, &bench->packed));
-    struct pd_packed_excerpt packed = {
-        .fingerprint = fingerprint,
-        .bytes = pd_arena_copy(arena, bench->packed.items, bench->packed.count),
-        .size = bench->packed.count,
-        .files = pd_arena_copy(arena, files.items, files.count * sizeof *files.items),
-    };
-    TRY_ALLOC(packed.bytes && packed.files);
-    TRY_ALLOC(*result = pd_arena_copy(arena, &packed, sizeof packed));
+    TRY_ALLOC(*result = pd_arena_copy(arena, files.items, files.count * sizeof *files.items));
     return NULL;
 }
 
-static perfdata_error *keep_only_fingerprint(struct pd_arena *arena, uint64_t fingerprint,
-                                             const struct pd_packed_excerpt **result)
+static perfdata_error *send_parcel(struct bench *bench)
 {
-    static const char *const no_files[] = {NULL};
-    struct pd_packed_excerpt packed = {.fingerprint = fingerprint, .files = no_files};
-    TRY_ALLOC(*result = pd_arena_copy(arena, &packed, sizeof packed));
-    return NULL;
+    return bench->parcel ? pd_parcel_send(TAKE(bench->parcel), bench->cutter->pool) : NULL;
+}
+
+/* Without an `owner`, it is the cutter's. */
+static perfdata_error *keep(struct bench *bench, struct pd_native *owner, struct pd_packing packing,
+                            const struct pd_packed_excerpt **result)
+{
+    struct pd_arena *arena = owner ? &owner->arena : &bench->cutter->arena;
+    struct pd_parcel **parcels = owner ? &owner->parcels : &bench->cutter->parcels;
+    if (bench->parcel && (bench->parcel != *parcels || pd_parcel_is_full(bench->parcel)))
+        TRY(send_parcel(bench));
+    if (!bench->parcel) {
+        TRY_ALLOC(bench->parcel = calloc(1, sizeof *bench->parcel));
+        bench->parcel->next = *parcels;
+        *parcels = bench->parcel;
+    }
+    TRY_ALLOC(packing.result = pd_arena_alloc(arena, sizeof *packing.result));
+    TRY(list_files(&bench->excerpt, arena, &packing.result->files));
+    *result = packing.result;
+    return pd_parcel_add(bench->parcel, &bench->excerpt, packing);
 }
 
 /* The kernel's code has addresses in the top two gigabytes, less those of small negative numbers.
  */
-static uint64_t fingerprint_of(const struct bench *bench, const struct pd_code_origin *origin)
+static struct pd_packing packing_of(const struct pd_cutter *cutter,
+                                    const struct pd_code_origin *origin)
 {
-    if (pd_is_kernel_object(bench->cutter->resolver->binary->object))
-        return pd_fingerprint(&bench->excerpt, 0xffffffff80000000, 0xffffffffff000000);
-    PD_ASSUME(origin->native);
-    return pd_fingerprint(&bench->excerpt, origin->native->fixed_start, origin->native->fixed_end);
+    bool is_kernel = pd_is_kernel_object(cutter->resolver->binary->object);
+    PD_ASSUME(is_kernel || origin->native);
+    return (struct pd_packing){
+        .wants_bytes = cutter->which != PERFDATA_CODE_NONE,
+        .wants_fingerprint = true,
+        .fixed_start = is_kernel ? 0xffffffff80000000 : origin->native->fixed_start,
+        .fixed_end = is_kernel ? 0xffffffffff000000 : origin->native->fixed_end};
 }
 
 /* An excerpt of a file is kept with what was read of that, for the next run of the build. */
@@ -182,17 +190,16 @@ static perfdata_error *cut_from_file(struct bench *bench, struct pd_cut_range *r
     if (origin->file_offset > file->size || origin->size > file->size - origin->file_offset ||
         !pd_elf_read(file, bench->excerpt.bytes.items, origin->size, origin->file_offset))
         return NULL;
-    struct pd_arena *arena = owner ? &owner->arena : &bench->cutter->arena;
-    uint64_t fingerprint = fingerprint_of(bench, origin);
-    if (bench->cutter->which == PERFDATA_CODE_NONE)
-        return keep_only_fingerprint(arena, fingerprint, &range->excerpt);
-    TRY(name_exits(bench, origin));
-    if (origin->native && origin->native->dwarf.dwarf) {
+    struct pd_packing packing = packing_of(bench->cutter, origin);
+    if (packing.wants_bytes)
+        TRY(name_exits(bench, origin));
+    if (packing.wants_bytes && origin->native && origin->native->dwarf.dwarf) {
         TRY(add_dwarf_spans(bench, origin));
         TRY(pd_dwarf_rest_split(origin->native->dwarf.dwarf));
     }
-    TRY(keep(bench, arena, fingerprint, &range->excerpt));
-    return owner ? pd_map_add_pointer(&owner->excerpts, key, range->excerpt) : NULL;
+    TRY(keep(bench, owner, packing, &range->excerpt));
+    return owner && packing.wants_bytes ? pd_map_add_pointer(&owner->excerpts, key, range->excerpt)
+                                        : NULL;
 }
 
 /* Only code that was alone at its address can be told without a time. */
@@ -245,7 +252,7 @@ static perfdata_error *cut_from_jitdump(struct bench *bench, struct pd_cut_range
         return NULL;
     TRY(name_jit_exits(bench, source, code->start));
     TRY(add_jit_spans(&bench->excerpt, source, code));
-    return keep(bench, &bench->cutter->arena, 0, &range->excerpt);
+    return keep(bench, NULL, (struct pd_packing){.wants_bytes = true}, &range->excerpt);
 }
 
 perfdata_error *pd_cutter_cut(struct pd_cutter *cutter)
@@ -264,6 +271,7 @@ perfdata_error *pd_cutter_cut(struct pd_cutter *cutter)
         open = range->origin.file;
         TRY(open ? cut_from_file(&bench, range) : cut_from_jitdump(&bench, range));
     }
+    TRY(send_parcel(&bench));
     return open ? pd_elf_rest(open) : NULL;
 }
 
@@ -312,5 +320,6 @@ void pd_cutter_free(struct pd_cutter *cutter)
     pd_map_free(&cutter->noted);
     pd_map_free(&cutter->names);
     pd_map_free(&cutter->callees);
+    pd_parcels_free(cutter->parcels);
     pd_arena_free(&cutter->arena);
 }

@@ -24,6 +24,7 @@ struct pd_cut_range {
 /* Set the first members and zero the rest. */
 struct pd_cutter {
     struct pd_resolver *resolver;
+    struct pd_pool *pool; /* for packing */
     enum perfdata_code which;
 
     VEC(struct pd_cut_range) ranges; /* in the order of their first frames */
@@ -34,6 +35,7 @@ struct pd_cutter {
 
     struct pd_map names;   /* of the places that code goes to, by address and kind */
     struct pd_map callees; /* the names of inlined functions */
+    struct pd_parcel *parcels;
     struct pd_arena arena;
 };
 
@@ -45,7 +47,7 @@ perfdata_error *pd_cutter_note(struct pd_cutter *cutter, const struct pd_frame *
 struct pd_cut_range *pd_cutter_range(const struct pd_cutter *cutter, const struct pd_frame *frame,
                                      struct pd_answer answer);
 
-/* Cuts the ranges that are wanted, unless that was tried. */
+/* Cuts the ranges that are wanted, unless that was tried. They are whole once the pool is idle. */
 perfdata_error *pd_cutter_cut(struct pd_cutter *cutter);
 
 void pd_cutter_free(struct pd_cutter *cutter);

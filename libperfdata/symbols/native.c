@@ -137,6 +137,7 @@ void pd_native_free(struct pd_native *native)
     pd_function_starts_free(&native->starts);
     VEC_FREE(&native->segments);
     pd_map_free(&native->excerpts);
+    pd_parcels_free(native->parcels);
     pd_symbols_free(&native->symbols);
     pd_elf_close(&native->elf);
     pd_elf_close(&native->debug);

@@ -2,16 +2,10 @@
 #ifndef PD_SYMBOLS_NATIVE_H
 #define PD_SYMBOLS_NATIVE_H
 
+#include "code/parcel.h"
 #include "objects/function_starts.h"
 #include "objects/go_table.h"
 #include "symbols/dwarf_names.h"
-
-struct pd_packed_excerpt {
-    uint64_t fingerprint; /* may be 0 */
-    const uint8_t *bytes; /* NULL if only that was wanted */
-    size_t size;
-    const char *const *files; /* of its lines, ending in NULL */
-};
 
 /* All zero is empty, and names nothing. It comes from calloc(), and never moves. */
 struct pd_native {
@@ -23,6 +17,7 @@ struct pd_native {
     pd_segments segments;            /* whose bytes the file has */
     uint64_t fixed_start, fixed_end; /* its addresses, unless it can be loaded anywhere */
     struct pd_map excerpts;     /* that have been packed, by a hash of their address and size */
+    struct pd_parcel *parcels;  /* of those */
     struct pd_map declarations; /* of functions without debug information, by their symbols */
     struct pd_arena arena;
 };

@@ -19,6 +19,7 @@ struct batch {
 struct pd_subject {
     /* The importing thread's. */
     struct batch *next_batch;
+    bool has_started;
     struct pd_lane lane;
     /* The lane's, until the pool is idle. */
     struct pd_resolver resolver;
@@ -69,6 +70,7 @@ static perfdata_error *subject_of(struct pd_symbolizer *symbolizer, uint32_t id,
     TRY(pd_finder_binary(symbolizer->finder, object, &subject->resolver.binary));
     object->listed = subject->resolver.binary->listed;
     subject->cutter = (struct pd_cutter){.resolver = &subject->resolver,
+                                         .pool = symbolizer->pool,
                                          .which = symbolizer->finder->options->code};
     subject->resolver.kernel.binary = subject->resolver.binary;
     subject->resolver.kernel.shelf = subject->resolver.shelf = symbolizer->shelf;
@@ -111,6 +113,7 @@ static struct pd_lane *lane_of(struct pd_symbolizer *symbolizer, struct pd_subje
 
 static perfdata_error *submit(struct pd_symbolizer *symbolizer, struct pd_subject *subject)
 {
+    subject->has_started = true;
     return pd_pool_submit(symbolizer->pool, lane_of(symbolizer, subject),
                           &TAKE(subject->next_batch)->job);
 }
@@ -121,14 +124,27 @@ perfdata_error *pd_symbolizer_init(struct pd_symbolizer *symbolizer)
     return pd_pool_create(jobs > 1 ? jobs : 0, SIZE_MAX, &symbolizer->pool);
 }
 
-perfdata_error *pd_symbolizer_feed(struct pd_symbolizer *symbolizer)
+/* An object's first frame starts the reading of its files. Later ones are not worth waking a thread
+ * for until there are enough. */
+static perfdata_error *feed(struct pd_symbolizer *symbolizer, size_t enough)
 {
     while (symbolizer->frames_seen < symbolizer->profile->frames.count)
         TRY(ask(symbolizer, symbolizer->frames_seen++));
-    VEC_FOREACH (subject, &symbolizer->waiting)
-        TRY(submit(symbolizer, *subject));
-    symbolizer->waiting.count = 0;
+    size_t kept = 0;
+    VEC_FOREACH (subject, &symbolizer->waiting) {
+        if ((*subject)->has_started && (*subject)->next_batch->requests.count < enough)
+            symbolizer->waiting.items[kept++] = *subject;
+        else
+            TRY(submit(symbolizer, *subject));
+    }
+    symbolizer->waiting.count = kept;
     return NULL;
+}
+
+perfdata_error *pd_symbolizer_feed(struct pd_symbolizer *symbolizer)
+{
+    enum { ENOUGH = 256, MOST_WAITING = 64 };
+    return feed(symbolizer, symbolizer->waiting.count > MOST_WAITING ? 0 : ENOUGH);
 }
 
 /* JIT code waits until the end, or until the importing thread waits too, as that changes its
@@ -180,7 +196,7 @@ static perfdata_error *find_late_modules(struct pd_symbolizer *symbolizer)
         frame->offset -= object->first.start;
         TRY(ask(symbolizer, answer.frame));
     }
-    return pd_symbolizer_feed(symbolizer);
+    return feed(symbolizer, 0);
 }
 
 static const struct pd_location *outermost(const struct pd_profile *profile, uint32_t frame)
@@ -358,7 +374,7 @@ static perfdata_error *cut_the_rest(struct pd_symbolizer *symbolizer, const pd_w
 /* `weights` are given once there are no more frames. */
 static perfdata_error *name_frames(struct pd_symbolizer *symbolizer, const pd_weights *weights)
 {
-    TRY(pd_symbolizer_feed(symbolizer));
+    TRY(feed(symbolizer, 0));
     TRY(submit_jit(symbolizer));
     TRY(pd_pool_wait(symbolizer->pool));
     TRY(find_late_modules(symbolizer));
@@ -384,7 +400,7 @@ perfdata_error *pd_symbolizer_catch_up(struct pd_symbolizer *symbolizer)
 
 perfdata_error *pd_symbolizer_finish(struct pd_symbolizer *symbolizer, const pd_weights *weights)
 {
-    TRY(pd_symbolizer_feed(symbolizer));
+    TRY(feed(symbolizer, 0));
     TRY(pd_jits_find_late(symbolizer->jits, symbolizer->profile));
     return name_frames(symbolizer, weights);
 }

@@ -29,7 +29,7 @@ struct pd_symbolizer {
 
 perfdata_error *pd_symbolizer_init(struct pd_symbolizer *symbolizer);
 
-/* Starts on the frames that were added since the last call. */
+/* Starts on the frames that were added since the last call, or lets a few wait for more. */
 perfdata_error *pd_symbolizer_feed(struct pd_symbolizer *symbolizer);
 
 /* Names all frames, sets their objects' `files`, and cuts out their code. The weights tell which

@@ -17,12 +17,23 @@ enum { PD_RECENT_PATHS = 64 };
 /* Stands for the kernel in a frame, in a recording that has not described it. */
 #define PD_MADE_UP_KERNEL UINT32_MAX
 
-/* What a batch keeps of a sample for unwinding it. */
+/* What a batch keeps of a sample. Decoding it again costs less than keeping all its fields. */
 struct pd_request {
-    struct pd_perf_sample sample;
+    struct pd_record record;
     struct pd_words deferred; /* the user frames that came in a later record */
-    enum perfdata_unwind mode;
+    uint8_t mode;             /* enum perfdata_unwind */
+    bool is_wrapped;          /* as for pd_unwrap_off_cpu() */
 };
+
+/* The record has been decoded before. */
+static inline void pd_request_sample(const struct pd_header *header,
+                                     const struct pd_request *request,
+                                     struct pd_perf_sample *sample)
+{
+    pd_decode_sample(header, &request->record, sample);
+    if (request->is_wrapped)
+        pd_unwrap_off_cpu(sample);
+}
 
 /* One sample's way through the stages. */
 struct pd_route {

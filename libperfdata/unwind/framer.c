@@ -130,9 +130,13 @@ static perfdata_error *frame_sample(struct reading *reading, struct pd_route *ro
                                  route->ending.open_depth))
         route->ending = (struct pd_ending){.end = PD_END_DEPTH_LIMIT, .cut = PD_CUT_CALLCHAIN};
     TRY(frame_path(framer, batch, route));
+    if (!route->branches)
+        return NULL;
+    struct pd_perf_sample sample;
+    pd_request_sample(framer->tracer.unwinder.shared->finder->header,
+                      &batch->requests.items[route - batch->routes.items], &sample);
     for (size_t i = 0; i < route->branches; i++) {
-        struct pd_branch branch =
-            pd_sample_branch(&batch->requests.items[route - batch->routes.items].sample, i);
+        struct pd_branch branch = pd_sample_branch(&sample, i);
         TRY(frame_branch_end(&framer->frames, route->scene, branch.from));
         TRY(frame_branch_end(&framer->frames, route->scene, branch.to));
     }

@@ -5,8 +5,10 @@ perfdata_error *pd_trace_one(struct pd_tracer *tracer, const struct pd_request *
 {
     if (!tracer->trace)
         TRY_ALLOC(tracer->trace = malloc(sizeof *tracer->trace));
-    TRY(pd_unwind(&tracer->unwinder, route->scene, &request->sample, &request->deferred,
-                  request->mode, tracer->trace));
+    struct pd_perf_sample sample;
+    pd_request_sample(tracer->unwinder.shared->finder->header, request, &sample);
+    TRY(pd_unwind(&tracer->unwinder, route->scene, &sample, &request->deferred, request->mode,
+                  tracer->trace));
     route->ending = tracer->trace->ending;
     return NULL;
 }
@@ -30,11 +32,13 @@ static perfdata_error *pass_on(const struct pd_trace *trace, pd_addresses *recen
     return NULL;
 }
 
-static void prefetch(const struct pd_perf_sample *sample)
+/* The size of a copied stack comes after it. */
+static void prefetch(const struct pd_record *record)
 {
-    enum { BYTES = 1 << 10 };
-    pd_prefetch(pd_cursor(sample->callchain.bytes, 8 * sample->callchain.count, false), BYTES);
-    pd_prefetch(sample->stack, BYTES);
+    enum { FIRST_BYTES = 1 << 10, LAST_BYTES = 32 };
+    pd_prefetch(pd_cursor(record->body, record->size, false), FIRST_BYTES);
+    if (record->size > FIRST_BYTES)
+        __builtin_prefetch(record->body + record->size - LAST_BYTES);
 }
 
 perfdata_error *pd_trace_batch(struct pd_tracer *tracer, struct pd_batch *batch)
@@ -45,7 +49,7 @@ perfdata_error *pd_trace_batch(struct pd_tracer *tracer, struct pd_batch *batch)
         struct pd_route *route = &batch->routes.items[i];
         pd_addresses *recent = &tracer->recent[route->path];
         if (i + 1 < batch->routes.count)
-            prefetch(&batch->requests.items[i + 1].sample);
+            prefetch(&batch->requests.items[i + 1].record);
         if (!route->scene || pd_is_traced_by_framer(route)) {
             recent->count = 0;
             continue;

@@ -7,7 +7,7 @@
 #include "unwind/cfi.h"
 #include "unwind/depth.h"
 
-enum { PD_RULE_CACHE_SIZE = 1 << 14 };
+enum { PD_RULE_CACHE_SIZE = 1 << 14, PD_TOPS_KEPT = 128 };
 
 struct pd_unwind_tables {
     struct pd_finder *finder;
@@ -36,6 +36,8 @@ struct pd_unwinder {
 
     struct pd_map by_jit_frames; /* by the address of their bytes */
     struct pd_cached_rules *cache;
+    uint64_t last_tops[PD_TOPS_KEPT]; /* of the frames of the last walk, in the recorded process */
+    size_t last_depth;
 };
 
 void pd_unwinder_free(struct pd_unwinder *unwinder);

@@ -100,6 +100,22 @@ static inline enum pd_step take_step(struct walk *walk, const struct pd_cached_r
     return step;
 }
 
+/* Each step needs the word that the one before has loaded, and none is in the cache. But the outer
+ * frames are mostly where the last sample had them. */
+static void prefetch_frames(struct pd_unwinder *unwinder, const struct pd_cpu *cpu)
+{
+    enum { INNER_BYTES = 1 << 11, SAVED_BYTES = 56 };
+    pd_prefetch(cpu->stack, INNER_BYTES);
+    for (size_t i = 0; i < unwinder->last_depth; i++) {
+        uint64_t offset = unwinder->last_tops[i] - cpu->stack_address;
+        if (offset > INNER_BYTES && offset <= pd_left(&cpu->stack)) {
+            __builtin_prefetch(cpu->stack.at + offset - 1);
+            __builtin_prefetch(cpu->stack.at + offset - SAVED_BYTES);
+        }
+    }
+    unwinder->last_depth = 0;
+}
+
 perfdata_error *pd_walk_stack(struct pd_unwinder *unwinder, const struct pd_scene *scene,
                               const struct pd_perf_sample *sample, bool use_rules,
                               struct pd_trace *trace)
@@ -111,13 +127,15 @@ perfdata_error *pd_walk_stack(struct pd_unwinder *unwinder, const struct pd_scen
     trace->ending.end = PD_END_NO_USER_STACK;
     if (!arch || !load_registers(cpu, sample))
         return NULL;
-    pd_prefetch(sample->stack, 1 << 12);
+    prefetch_frames(unwinder, cpu);
 
     /* Only a leaf or a signal frame fails to move up the stack, so many such steps are a loop. */
     enum { MOST_IN_PLACE = 16 };
     for (size_t in_place = 0; trace->count < PD_MAX_DEPTH;) {
         const struct pd_cached_rules *here;
         uint64_t top = cpu->registers[arch->stack_pointer];
+        if (unwinder->last_depth < PD_TOPS_KEPT)
+            unwinder->last_tops[unwinder->last_depth++] = top;
         TRY(pd_rules_at(unwinder, scene, arch, cpu->pc - !cpu->exact, &here));
         enum pd_step step = take_step(&walk, here, trace);
         in_place += cpu->registers[arch->stack_pointer] <= top;

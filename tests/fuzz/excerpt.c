@@ -27,7 +27,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     AUTO(pd_excerpt_free) struct pd_excerpt excerpt = {0};
     AUTO_VEC pd_bytes packed = {0};
-    must(pd_compress(&excerpt.compressor, data, size, &packed));
+    ZSTD_CCtx *compressor = NULL;
+    must(pd_compress(&compressor, data, size, &packed));
+    ZSTD_freeCCtx(compressor);
     if (!accepted(pd_excerpt_unpack(&excerpt, pd_cursor(packed.items, packed.count, false))))
         return 0;
     VEC_FOREACH (exit, &excerpt.exits)
