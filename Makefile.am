@@ -57,7 +57,7 @@ libinner_la_SOURCES = \
 	libperfdata/model/profile.c libperfdata/model/profile.h libperfdata/model/recording.h \
 	libperfdata/model/samples.c libperfdata/model/samples.h libperfdata/model/shown.c \
 	libperfdata/model/shown.h libperfdata/model/sink.c libperfdata/model/sink.h \
-	libperfdata/model/snapshot.c libperfdata/model/snapshot.h libperfdata/model/stacks.h \
+	libperfdata/model/snapshot.c libperfdata/model/snapshot.h libperfdata/model/stacks.c libperfdata/model/stacks.h \
 	libperfdata/model/sum.c libperfdata/model/sum.h libperfdata/model/value.h \
 	libperfdata/model/waits.c libperfdata/model/waits.h libperfdata/model/weights.h \
 	libperfdata/format/abi.h libperfdata/format/lease.c libperfdata/format/lease.h \

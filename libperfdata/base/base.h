@@ -77,6 +77,8 @@ void pd_table_free(void *memory, size_t size);
         taken;                                                                                     \
     })
 
+#define CONTAINER_OF(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
+
 #define SWAP(a, b)                                                                                 \
     ({                                                                                             \
         __auto_type swapped = (a);                                                                 \

@@ -1,7 +1,7 @@
 #include "import/queue.h"
 
-/* A batch must be worth waking three threads for. */
-enum { SAMPLES_IN_BATCH = 1024, BYTES_IN_BATCH = 2 << 20 };
+/* A batch must be worth waking three threads for, and should fit in a processor's cache. */
+enum { SAMPLES_IN_BATCH = 1024, ADDRESSES_IN_BATCH = 40000, BYTES_IN_BATCH = 2 << 20 };
 
 struct pd_note {
     struct pd_sample sample;
@@ -21,7 +21,7 @@ static void empty(struct pd_queue *queue, struct pd_load *load)
         pd_chunk_give_back(&queue->machine->reader->source.chunks, *chunk);
     pd_arena_free(&load->copies);
     pd_batch_clear(&load->batch);
-    load->notes.count = load->chunks.count = load->bytes = 0;
+    load->notes.count = load->chunks.count = load->bytes = load->addresses = 0;
 }
 
 static perfdata_error *let_out(struct pd_queue *queue, struct pd_note *note,
@@ -93,8 +93,10 @@ static perfdata_error *keep(struct pd_queue *queue, struct pd_load *load, struct
 perfdata_error *pd_queue_move_on(struct pd_queue *queue)
 {
     const struct pd_load *load = load_at(queue, queue->given);
-    return load->notes.count >= SAMPLES_IN_BATCH || load->bytes >= BYTES_IN_BATCH ? give(queue)
-                                                                                  : NULL;
+    return load->notes.count >= SAMPLES_IN_BATCH || load->addresses >= ADDRESSES_IN_BATCH ||
+                   load->bytes >= BYTES_IN_BATCH
+               ? give(queue)
+               : NULL;
 }
 
 perfdata_error *pd_queue_keep(struct pd_queue *queue, struct pd_record *records, size_t count)
@@ -122,6 +124,7 @@ perfdata_error *pd_queue_add(struct pd_queue *queue, const struct pd_queued *que
     TRY(pd_machine_scene(machine, process));
     TRY(VEC_APPEND(&batch->jit_events, machine->jit_events.items, machine->jit_events.count));
     machine->jit_events.count = 0;
+    load->addresses += queued->addresses;
     TRY(make_room(load));
     batch->requests.items[batch->requests.count++] = *queued->request;
     batch->routes.items[batch->routes.count++] = (struct pd_route){

@@ -12,8 +12,9 @@
 /* A sample as it goes in. */
 struct pd_queued {
     const struct pd_request *request;
-    uint32_t branches; /* that are to get frames */
-    bool needs_record; /* when it comes out */
+    uint32_t addresses; /* in its callchain */
+    uint32_t branches;  /* that are to get frames */
+    bool needs_record;  /* when it comes out */
     struct pd_thread *thread;
     const struct pd_sample *sample; /* which lacks only its stack, and its number */
     struct pd_claim claim;
@@ -34,7 +35,7 @@ struct pd_load {
     VEC(struct pd_note) notes;
     VEC(struct pd_chunk *) chunks; /* borrowed */
     struct pd_arena copies;        /* of the records that are in none of those */
-    size_t bytes;                  /* of all records */
+    size_t bytes, addresses;       /* of all records */
 };
 
 /* Set the first members and zero the rest. */

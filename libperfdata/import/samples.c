@@ -122,6 +122,7 @@ static perfdata_error *add(struct pd_sampler *sampler, struct pd_request request
         .thread = thread,
         .sample = &sample,
         .claim = claim,
+        .addresses = from->callchain.count + request.deferred.count,
         .branches = source->unwind == PERFDATA_UNWIND_LBR ? 0 : from->branches.count / 3};
     queued.needs_record = queued.branches || from->counter_count || from->mode >= MODE_HYPERVISOR ||
                           pd_has_details(source, from);

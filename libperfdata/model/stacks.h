@@ -14,44 +14,61 @@ NEVER_NULL static inline perfdata_error *pd_too_many(const char *things)
                     things);
 }
 
+#define PD_BRANCHES_OFF (UINT32_C(1) << 31)
+
+struct pd_branch_slot {
+    uint32_t parent, child;
+};
+
 /* The children of each stack. A stack's first child is nearly always the next stack, so only the
  * other children need a hash table. All zero is a tree of stack 0 alone. */
 struct pd_branches {
-    VEC(uint32_t) next;   /* by stack: 1 + the frame of the next if that is its child, or else 0 */
-    struct pd_map others; /* by parent and frame */
+    VEC(uint32_t) frames; /* from stack 1 on, with PD_BRANCHES_OFF for those in the table */
+    struct pd_branch_slot *slots;
+    size_t capacity, count;
 };
+
+static inline uint64_t pd_branch_hash(uint32_t parent, uint32_t frame)
+{
+    return pd_hash((uint64_t)parent << 32 | frame);
+}
 
 /* The child of `parent` with `frame`, or 0. */
 static inline uint32_t pd_child_stack(const struct pd_branches *branches, uint32_t parent,
                                       uint32_t frame)
 {
-    if (parent == branches->next.count)
+    const uint32_t *frames = branches->frames.items;
+    if (parent == branches->frames.count)
         return 0;
-    if (branches->next.items[parent] == frame + 1)
+    if (frames[parent] == frame)
         return parent + 1;
-    return pd_map_get(&branches->others, (uint64_t)parent << 32 | frame);
+    for (size_t i = pd_branch_hash(parent, frame); branches->count; i++) {
+        struct pd_branch_slot slot = branches->slots[i & (branches->capacity - 1)];
+        if (!slot.child ||
+            (slot.parent == parent && frames[slot.child - 1] == (frame | PD_BRANCHES_OFF)))
+            return slot.child;
+    }
+    return 0;
 }
+
+perfdata_error *pd_add_branch(struct pd_branches *branches, uint32_t parent, uint32_t child);
 
 /* Moves `*stack` to its child with `frame`. If that is new, it is added to `stacks`. */
 static inline perfdata_error *pd_descend(struct pd_branches *branches, pd_stacks *stacks,
                                          uint32_t frame, uint32_t *stack)
 {
-    uint32_t parent = *stack, last = branches->next.count;
+    uint32_t parent = *stack, last = branches->frames.count;
     if ((*stack = pd_child_stack(branches, parent, frame)))
         return NULL;
     if (last + 1 == PD_MOST_ITEMS)
         return pd_too_many("stack frames");
-    if (parent != last)
-        TRY(pd_map_add(&branches->others, (uint64_t)parent << 32 | frame, last + 1));
-    TRY(VEC_PUSH(&branches->next, parent == last ? frame + 1 : 0));
     *stack = last + 1;
+    TRY(VEC_PUSH(&branches->frames, parent == last ? frame : frame | PD_BRANCHES_OFF));
+    if (parent != last)
+        TRY(pd_add_branch(branches, parent, *stack));
     return VEC_PUSH(stacks, (struct pd_stack){.parent = parent, .frame = frame});
 }
 
-static inline void pd_branches_free(struct pd_branches *branches)
-{
-    VEC_FREE(&branches->next);
-    pd_map_free(&branches->others);
-}
+void pd_branches_free(struct pd_branches *branches);
 
 #endif

@@ -30,8 +30,9 @@ struct part {
 };
 
 struct pd_census {
-    struct pd_job job; /* which makes the graph, and starts the parts */
-    struct pd_lane lane;
+    struct pd_job job, ranking; /* the first makes the graph, and starts the parts */
+    struct pd_lane lane, ranking_lane;
+    sem_t ranked;
     const struct pd_sink *sink;
     const struct pd_name_ids *names;
     struct pd_ids ids;
@@ -63,6 +64,7 @@ void pd_census_free(struct pd_census *const *variable)
     }
     VEC_FREE(&census->blocks);
     pd_call_graph_free(&census->graph);
+    sem_destroy(&census->ranked);
     free(census->ranks);
     free(census);
 }
@@ -141,16 +143,24 @@ static perfdata_error *walk_blocks(struct pd_job *job, bool skip)
     return error;
 }
 
+static perfdata_error *rank(struct pd_job *job, bool skip)
+{
+    struct pd_census *census = CONTAINER_OF(job, struct pd_census, ranking);
+    perfdata_error *error = skip ? NULL : pd_rank_stacks(census->graph.profile, &census->ranks);
+    sem_post(&census->ranked);
+    return error;
+}
+
 static perfdata_error *start_parts(struct pd_job *job, bool skip)
 {
     struct pd_census *census = (struct pd_census *)job;
-    (void)skip; /* it is the first */
-    perfdata_error *error = pd_call_graph_build(&census->graph)
-                                ?: pd_rank_stacks(census->graph.profile, &census->ranks);
-    VEC_FOREACH (block, &census->blocks)
-        if (error)
+    perfdata_error *error = skip ? NULL : pd_call_graph_build(&census->graph);
+    TEMP_FAILURE_RETRY(sem_wait(&census->ranked));
+    if (skip || error || !census->ranks) {
+        VEC_FOREACH (block, &census->blocks)
             sem_post(&block->done);
-    TRY(error);
+        return error;
+    }
     VEC_FOREACH (part, &census->parts) {
         *part = (struct part){.job.run = walk_blocks,
                               .census = census,
@@ -169,11 +179,13 @@ perfdata_error *pd_census_start(const struct pd_sink *sink, const struct pd_name
     struct pd_census *census = *result = malloc(sizeof *census);
     TRY_ALLOC(census);
     *census = (struct pd_census){.job.run = start_parts,
+                                 .ranking.run = rank,
                                  .sink = sink,
                                  .names = names,
                                  .ids = *ids,
                                  .first_event = UINT32_MAX,
                                  .graph.profile = &sink->recording->profile};
+    sem_init(&census->ranked, 0, 0);
     VEC_FOREACH (weight, &sink->weights)
         census->first_event = MIN(census->first_event, weight->event);
     size_t blocks = pd_block_of(ids, sink->weight_index.count - 1) + 1 - pd_block_of(ids, 1);
@@ -183,6 +195,7 @@ perfdata_error *pd_census_start(const struct pd_sink *sink, const struct pd_name
         sem_init(&block->done, 0, 0);
     TRY(VEC_EXTEND(&census->parts, parts));
     TRY(pd_pool_create(parts > 1 ? parts : 0, SIZE_MAX, &census->pool));
+    TRY(pd_pool_submit(census->pool, &census->ranking_lane, &census->ranking));
     return pd_pool_submit(census->pool, &census->lane, &census->job);
 }
 

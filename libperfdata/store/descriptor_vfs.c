@@ -28,7 +28,7 @@ static int failure(struct pd_descriptor_vfs *vfs)
 /* The kernel reports a failure to write back only once. */
 static perfdata_error *sync_early(struct pd_job *job, bool skip)
 {
-    struct pd_descriptor_vfs *vfs = (void *)((char *)job - offsetof(struct pd_descriptor_vfs, job));
+    struct pd_descriptor_vfs *vfs = CONTAINER_OF(job, struct pd_descriptor_vfs, job);
     if (!skip && fdatasync(vfs->fd))
         failure(vfs);
     vfs->is_syncing = false;

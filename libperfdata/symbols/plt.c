@@ -13,17 +13,20 @@ struct plt {
     struct pd_map names;    /* by the address of a slot */
 };
 
-static const char *imported_name(struct pd_elf *file, const GElf_Shdr *relocations, size_t index)
+static const char *imported_name(const struct plt *plt, const GElf_Shdr *relocations, size_t index)
 {
+    struct pd_elf *file = plt->file;
     Elf_Scn *section = elf_getscn(file->elf, relocations->sh_link);
     GElf_Shdr header;
     GElf_Sym symbol;
     if (!gelf_getshdr(section, &header) ||
-        !gelf_getsym(pd_section_data(file, section), (int)index, &symbol))
+        !gelf_getsym(pd_section_data(file, section), (int)index, &symbol) ||
+        !gelf_getshdr(elf_getscn(file->elf, header.sh_link), &header))
         return NULL;
-    struct pd_cursor names = pd_section_bytes(file, elf_getscn(file->elf, header.sh_link));
-    pd_take(&names, symbol.st_name);
-    return pd_text(&names);
+    VEC_FOREACH (strtab, &plt->table->strtabs)
+        if (strtab->file == file && strtab->offset == header.sh_offset)
+            return pd_strtab_name(strtab, symbol.st_name);
+    return NULL;
 }
 
 static uint32_t word_at(struct pd_elf *file, uint64_t address)
@@ -49,7 +52,7 @@ static perfdata_error *add_slot(struct plt *plt, const GElf_Shdr *header,
 {
     struct pd_slot slot = {.address = relocation->r_offset, .target = relocation->r_addend};
     if (GELF_R_SYM(relocation->r_info))
-        slot.name = imported_name(plt->file, header, GELF_R_SYM(relocation->r_info));
+        slot.name = imported_name(plt, header, GELF_R_SYM(relocation->r_info));
     return VEC_PUSH(&plt->table->slots, slot);
 }
 
@@ -64,7 +67,7 @@ static perfdata_error *name_slots(struct plt *plt, Elf_Scn *section, const GElf_
         if (relocation.r_offset - plt->direct_slots.sh_addr < plt->direct_slots.sh_size)
             TRY(add_slot(plt, header, &relocation));
         if (slot && GELF_R_SYM(relocation.r_info)) {
-            name = imported_name(plt->file, header, GELF_R_SYM(relocation.r_info));
+            name = imported_name(plt, header, GELF_R_SYM(relocation.r_info));
         } else if (slot && is_indirect(plt, GELF_R_TYPE(relocation.r_info))) {
             if (header->sh_type == SHT_REL) /* the addend is in the slot */
                 relocation.r_addend = word_at(plt->file, relocation.r_offset);

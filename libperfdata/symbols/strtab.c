@@ -1,6 +1,6 @@
 #include "symbols/strtab.h"
 
-enum { READ_AT_ONCE = 1 << 18, USUAL_NAME = 512, STEP = 1 << 16 };
+enum { READ_AT_ONCE = 1 << 18, USUAL_NAME = 1 << 9, LONGEST_ALONE = 1 << 15, STEP = 1 << 16 };
 enum { BYTES_WORTH_A_READ = 2048 }; /* so many take as long to read whole as one name does alone */
 
 void pd_strtab_open(struct pd_strtab *strtab, struct pd_elf *file, Elf_Scn *section)
@@ -47,8 +47,8 @@ const char *pd_strtab_name(struct pd_strtab *strtab, uint64_t offset)
         return strtab->whole + offset;
     if (strtab->size <= READ_AT_ONCE || strtab->reads++ > strtab->size / BYTES_WORTH_A_READ)
         return read_whole(strtab, offset);
-    char text[STEP];
-    for (size_t wanted = USUAL_NAME; wanted <= sizeof text; wanted *= 2) {
+    char text[LONGEST_ALONE];
+    for (size_t wanted = USUAL_NAME; wanted <= sizeof text; wanted *= 4) {
         size_t size = MIN(wanted, strtab->size - offset);
         if (!pd_elf_read(strtab->file, text, size, strtab->offset + offset))
             return "";

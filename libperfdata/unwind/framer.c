@@ -63,14 +63,16 @@ static perfdata_error *take_addresses(struct reading *reading, struct pd_route *
 static bool keep_state(struct pd_framed_path *path, const struct pd_route *route,
                        uint32_t jit_epoch)
 {
-    struct pd_framed_path before = *path;
-    path->stamp = route->scene->stamp;
-    path->kernel_stamp = route->scene->kernel_stamp;
+    const struct pd_scene *scene = route->scene;
+    bool is_cut = path->addresses.count && (route->ending.end == PD_END_TRUNCATED ||
+                                            route->ending.end == PD_END_DEPTH_LIMIT);
+    bool is_same = path->stamp == scene->stamp && path->kernel_stamp == scene->kernel_stamp &&
+                   path->jit_epoch == jit_epoch && path->is_cut == is_cut;
+    path->stamp = scene->stamp;
+    path->kernel_stamp = scene->kernel_stamp;
     path->jit_epoch = jit_epoch;
-    path->is_cut = path->addresses.count && (route->ending.end == PD_END_TRUNCATED ||
-                                             route->ending.end == PD_END_DEPTH_LIMIT);
-    return path->stamp == before.stamp && path->kernel_stamp == before.kernel_stamp &&
-           path->jit_epoch == before.jit_epoch && path->is_cut == before.is_cut;
+    path->is_cut = is_cut;
+    return is_same;
 }
 
 static perfdata_error *frame_path(struct pd_framer *framer, struct pd_batch *batch,

@@ -6,7 +6,7 @@
 #include "jit/jit.h"
 #include "unwind/batch.h"
 
-enum { PD_FRAME_CACHE_SIZE = 1 << 17 };
+enum { PD_FRAME_CACHE_SIZE = 1 << 16 };
 
 struct pd_cached_frame {
     uint64_t address;

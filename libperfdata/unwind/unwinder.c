@@ -24,7 +24,7 @@ void pd_unwind_tables_free(struct pd_unwind_tables *tables)
 void pd_unwinder_free(struct pd_unwinder *unwinder)
 {
     free_all(&unwinder->by_jit_frames);
-    free(TAKE(unwinder->cache));
+    pd_table_free(TAKE(unwinder->cache), PD_RULE_CACHE_SIZE * sizeof *unwinder->cache);
 }
 
 /* Takes over `cfi`, which was made with that outcome. */
@@ -97,7 +97,7 @@ perfdata_error *pd_cache_rules(struct pd_unwinder *unwinder, const struct pd_sce
                                const struct pd_cached_rules **result)
 {
     if (!unwinder->cache)
-        TRY_ALLOC(unwinder->cache = calloc(PD_RULE_CACHE_SIZE, sizeof *unwinder->cache));
+        TRY_ALLOC(unwinder->cache = pd_table_alloc(PD_RULE_CACHE_SIZE * sizeof *unwinder->cache));
     struct pd_cached_rules *entry = &unwinder->cache[pd_hash(address) % PD_RULE_CACHE_SIZE];
     *entry = (struct pd_cached_rules){.address = address, .stamp = scene->stamp};
     *result = entry;
