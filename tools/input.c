@@ -3,11 +3,12 @@
 #include "lock_notice.h"
 #include "progress.h"
 
+#include <malloc.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
-enum { UNWIND = 0x1000, SYMFS, DEBUG_DIR, BUILDID_DIR, KALLSYMS, VMLINUX, DEBUGINFOD, JOBS };
+enum { UNWIND = 0x1000, SYMFS, DEBUG_DIR, BUILDID_DIR, KALLSYMS, VMLINUX, DEBUGINFOD, JOBS = 'j' };
 enum { NO_CODE = 0x1080, ALL_CODE, WITH_SOURCE };
 enum { DEBUGINFOD_SECONDS = 30 };
 
@@ -24,7 +25,8 @@ static const struct argp_option flags[] = {
     {"vmlinux", VMLINUX, "FILE", 0, "The recorded kernel's image"},
     {"debuginfod", DEBUGINFOD, "SECONDS", OPTION_ARG_OPTIONAL,
      "Fetch missing files from $DEBUGINFOD_URLS, giving up after SECONDS (30) of silence"},
-    {"jobs", JOBS, "N", 0, "Threads that look up names; 1 does everything on one thread"},
+    {"jobs", JOBS, "N", 0,
+     "Threads for each stage that can use several; 1 does everything on one thread"},
     {0},
 };
 
@@ -208,6 +210,10 @@ perfdata_db *import_recordings(const char *const *recordings, size_t count, cons
         if (perfdata_is_database(recordings[i]))
             mention_unused_flags(recordings[i], &options, path);
     allow_many_files();
+    /* glibc would raise this to 32 MiB, and then copy a growing array and keep the old one's pages.
+     */
+    mallopt(M_MMAP_THRESHOLD, 1 << 19);
+    mallopt(M_TRIM_THRESHOLD, 1 << 20);
     begin_progress(&progress);
     perfdata_db *db = NULL;
     end_progress(&progress, perfdata_import(recordings, count, path, &options, &db));

@@ -42,7 +42,7 @@ char *pd_hex(char *text, const uint8_t *bytes, size_t size);
 
 static inline bool pd_starts_with(const char *text, const char *prefix)
 {
-    return !strncmp(text, prefix, strlen(prefix));
+    return (!*prefix || (*text == *prefix && !strncmp(text, prefix, strlen(prefix))));
 }
 
 static inline bool pd_ends_with(const char *text, const char *suffix)

@@ -67,13 +67,14 @@ perfdata_error *pd_dwarf_open(const struct pd_binary *binary, struct pd_elf *deb
 {
     struct pd_dwarf *dwarf = *result = calloc(1, sizeof *dwarf);
     TRY_ALLOC(dwarf);
+    unsigned jobs = binary->finder->options->jobs;
     dwarf->split.binary = binary;
-    TRY(pd_dwarf_file_open(&dwarf->file, debug, false));
+    TRY(pd_dwarf_file_open(&dwarf->file, debug, false, jobs));
     const char *wanted;
     TRY(pd_binary_open_supplement(binary, debug, &dwarf->supplement_elf, &wanted));
     if (dwarf->supplement_elf.elf) {
         dwarf->file.supplement = &dwarf->supplement;
-        TRY(pd_dwarf_file_open(&dwarf->supplement, &dwarf->supplement_elf, false));
+        TRY(pd_dwarf_file_open(&dwarf->supplement, &dwarf->supplement_elf, false, jobs));
         pd_dwarf_list_units(&dwarf->supplement);
     } else {
         dwarf->missing_supplement = wanted;

@@ -3,6 +3,7 @@
 /* Compilers write a few dozen bytes for an abbreviation, and for the values of a unit's first entry
  * at most a command line. */
 enum { LONGEST_ABBREVIATION = 1 << 10, USUAL_ROOT = 1 << 8, LONGEST_ROOT = 1 << 16 };
+enum { USUAL_ABBREVIATIONS = 128 }; /* of a unit */
 
 struct pd_abbreviations {
     size_t count;
@@ -32,6 +33,8 @@ static struct pd_abbreviations *read_abbreviations(const struct pd_unit *unit)
     struct pd_dwarf_file *file = unit->file;
     AUTO_VEC VEC(struct pd_abbreviation) list = {0};
     bool sorted = true;
+    if (VEC_RESERVE(&list, USUAL_ABBREVIATIONS))
+        return NULL;
     for (uint64_t offset = unit->abbreviations_offset;;) {
         struct pd_cursor in =
             pd_section_at(&file->sections[PD_DEBUG_ABBREV], offset, LONGEST_ABBREVIATION);

@@ -26,8 +26,10 @@ bool pd_dwarf_out_of_memory(struct pd_dwarf_file *file)
     return false;
 }
 
-perfdata_error *pd_dwarf_file_open(struct pd_dwarf_file *file, struct pd_elf *elf, bool split)
+perfdata_error *pd_dwarf_file_open(struct pd_dwarf_file *file, struct pd_elf *elf, bool split,
+                                   unsigned jobs)
 {
+    Elf_Scn *sources[PD_DEBUG_KINDS] = {0};
     file->elf = elf;
     for (enum pd_debug_kind kind = 0; kind < PD_DEBUG_KINDS; kind++) {
         if (split && kind == PD_DEBUG_LINE)
@@ -35,10 +37,12 @@ perfdata_error *pd_dwarf_file_open(struct pd_dwarf_file *file, struct pd_elf *el
         char name[32];
         snprintf(name, sizeof name, "%s%s", kinds[kind],
                  split && kind != PD_DEBUG_CU_INDEX ? ".dwo" : "");
-        TRY(pd_section_open(&file->sections[kind], elf, pd_debug_section(elf, name)));
+        sources[kind] = pd_debug_section(elf, name);
+    }
+    TRY(pd_sections_open(file->sections, elf, sources, PD_DEBUG_KINDS, jobs));
+    for (enum pd_debug_kind kind = 0; kind < PD_DEBUG_KINDS; kind++)
         if (file->sections[kind].damage)
             pd_dwarf_damaged(file, kind, file->sections[kind].damage);
-    }
     return NULL;
 }
 

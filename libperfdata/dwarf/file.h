@@ -63,7 +63,8 @@ struct pd_dwarf_file {
 };
 
 /* In the ELF file's first phase. A file of split units has sections whose names end in .dwo. */
-perfdata_error *pd_dwarf_file_open(struct pd_dwarf_file *file, struct pd_elf *elf, bool split);
+perfdata_error *pd_dwarf_file_open(struct pd_dwarf_file *file, struct pd_elf *elf, bool split,
+                                   unsigned jobs);
 void pd_dwarf_file_free(struct pd_dwarf_file *file);
 
 /* Adds the unit whose header is at `offset`, or returns NULL. */

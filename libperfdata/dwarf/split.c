@@ -114,7 +114,7 @@ static perfdata_error *consider(struct search *search, const char *path)
     for (size_t i = 0; i < files->package_count; i++)
         if (pd_same_contents(&files->files.items[i]->elf.file.status, &file->elf.file.status))
             return NULL;
-    TRY(pd_dwarf_file_open(&file->dwarf, &file->elf, true));
+    TRY(pd_dwarf_file_open(&file->dwarf, &file->elf, true, 1));
     struct pd_unit *unit = search->skeleton ? find_in_file(&file->dwarf, search->skeleton) : NULL;
     TRY(pd_elf_rest(&file->elf));
     if (search->skeleton && !unit) {

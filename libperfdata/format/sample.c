@@ -127,11 +127,14 @@ static inline struct pd_cursor decode(const struct pd_header *header,
     const struct pd_attr *attr = record->attr;
     uint64_t type = attr->sample_type;
     struct pd_cursor in = pd_record_body(header, record), empty = pd_cursor(NULL, 0, header->swap);
-    *sample = (struct pd_perf_sample){.attr = attr,
-                                      .origin = {-1, -1, -1, false},
-                                      .mode = record->misc & MISC_MODE,
-                                      .raw = empty,
-                                      .stack = empty};
+    /* The numbers are all set below, and clearing the whole would take longer than the rest. */
+    sample->attr = attr;
+    sample->origin = (struct pd_origin){.pid = -1, .tid = -1, .cpu = -1};
+    sample->mode = record->misc & MISC_MODE;
+    sample->counters = sample->callchain = sample->branches = (struct pd_words){0};
+    sample->user = sample->interrupt = (struct pd_registers){0};
+    sample->raw = sample->stack = empty;
+    sample->counter_count = sample->aux_size = sample->stack_is_full = 0;
     read_fixed_fields(&in, type, sample);
     if (type & SAMPLE_READ)
         read_counters(&in, sample);

@@ -3,6 +3,8 @@
 /* A batch must be worth waking three threads for, and should fit in a processor's cache. */
 enum { SAMPLES_IN_BATCH = 1024, ADDRESSES_IN_BATCH = 40000, BYTES_IN_BATCH = 2 << 20 };
 
+enum { PREFETCH_DISTANCE = 8 }; /* samples */
+
 struct pd_note {
     struct pd_sample sample;
     struct pd_claim claim;
@@ -45,11 +47,14 @@ static perfdata_error *take_back(struct pd_queue *queue)
 {
     struct pd_load *load = load_at(queue, queue->taken++);
     const struct pd_batch *batch = &load->batch;
+    const pd_stacks *stacks = &queue->sink->recording->profile.stacks;
     TRY(pd_builder_take_back(queue->builder));
     for (size_t i = 0, branches = 0; i < load->notes.count; i++) {
         struct pd_note *note = &load->notes.items[i];
         const struct pd_route *route = &batch->routes.items[i];
         struct pd_perf_sample from;
+        if (i + PREFETCH_DISTANCE < load->notes.count) /* a sink looks at its innermost frame */
+            __builtin_prefetch(&stacks->items[route[PREFETCH_DISTANCE].stack]);
         if (note->needs_record)
             pd_request_sample(&queue->machine->reader->header, &batch->requests.items[i], &from);
         TRY(let_out(

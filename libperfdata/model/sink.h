@@ -13,11 +13,10 @@
 #ifndef PD_MODEL_SINK_H
 #define PD_MODEL_SINK_H
 
+#include "base/pool.h"
 #include "model/facts.h"
 #include "model/recording.h"
 #include "model/samples.h"
-
-enum { PD_UNWEIGHED = 256 };
 
 /* To be embedded first in the sink's own struct. */
 struct pd_sink {
@@ -32,11 +31,14 @@ struct pd_sink {
     bool wants_names_early; /* all frames and events have names at each call of `grown` */
 
     struct pd_recording *recording;
-    pd_weights weights; /* of the samples that have a stack, by event */
+    bool weighs_aside; /* on a thread of its own */
+
+    /* Of the samples that have a stack, by event. They may be read only after pd_sink_weigh(). */
+    pd_weights weights;
     pd_weight_index weight_index;
-    /* Weighing misses the cache twice, and the misses of a batch overlap. */
-    struct pd_weight unweighed[PD_UNWEIGHED];
-    size_t unweighed_count;
+    struct pd_unweighed *unweighed; /* may be NULL */
+    struct pd_pool *weigher;
+    struct pd_lane lane;
 };
 
 /* `fact` is one of the structs of model/facts.h. */

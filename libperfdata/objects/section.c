@@ -1,12 +1,13 @@
 #include "objects/section.h"
 
+#include "base/pool.h"
 #include "objects/module.h"
 
 #include <libdeflate.h>
 #include <zstd.h>
 #include <zstd_errors.h>
 
-enum { PAGE = PD_SECTION_PAGE, READ_AT_ONCE = 1 << 16 };
+enum { PAGE = PD_SECTION_PAGE, READ_AT_ONCE = 1 << 16, WORTH_A_THREAD = 1 << 17 };
 enum { COMPRESS_ZSTD = 2 };
 /* No data packs tighter than this. */
 enum { LARGEST_ZLIB_RATIO = 1100, LARGEST_ZSTD_RATIO = 1 << 15 };
@@ -102,23 +103,74 @@ perfdata_error *pd_section_open_range(struct pd_section *section, struct pd_elf 
     return begin(section, file, offset, size, false);
 }
 
-perfdata_error *pd_section_open(struct pd_section *section, struct pd_elf *file, Elf_Scn *source)
+/* A section that has been read, and what is left to do. */
+struct opening {
+    struct pd_job job;
+    struct pd_lane lane;
+    struct pd_section *section;
+    bool packed, standard, relocatable;
+};
+
+static perfdata_error *run_unpacking(struct pd_job *job, bool skip)
+{
+    const struct opening *opening = (struct opening *)job;
+    return skip ? NULL : unpack(opening->section, opening->standard);
+}
+
+static perfdata_error *read_stored(struct opening *opening, struct pd_elf *file, Elf_Scn *source)
 {
     GElf_Shdr header;
     const char *name = pd_section_name(file, source, &header);
-    bool standard = header.sh_flags & SHF_COMPRESSED, relocatable = file->header.e_type == ET_REL;
-    bool packed = standard || pd_starts_with(name, ".zdebug");
+    opening->standard = header.sh_flags & SHF_COMPRESSED;
+    opening->packed = opening->standard || pd_starts_with(name, ".zdebug");
     /* Split DWARF is in object files too, but has no relocations. */
-    relocatable &= !pd_ends_with(name, ".dwo");
-    TRY(begin(section, file, header.sh_offset, header.sh_size, packed || relocatable));
-    if (packed && section->size)
-        TRY(unpack(section, standard));
-    bool understood = true;
-    if (relocatable && section->size)
-        TRY(pd_module_relocate(file, source, section->bytes, section->size, &understood));
-    if (!understood)
-        give_up(section, "has relocations of a processor that is not known here");
+    opening->relocatable = file->header.e_type == ET_REL && !pd_ends_with(name, ".dwo");
+    TRY(begin(opening->section, file, header.sh_offset, header.sh_size,
+              opening->packed || opening->relocatable));
+    opening->packed &= opening->section->size > 0;
     return NULL;
+}
+
+static perfdata_error *unpack_all(struct opening *openings, size_t count, unsigned jobs)
+{
+    unsigned large = 0;
+    for (size_t i = 0; i < count; i++)
+        large += openings[i].packed && openings[i].section->size >= WORTH_A_THREAD;
+    struct pd_pool *pool = NULL;
+    TRY(pd_pool_create(MIN(large, jobs) > 1 ? MIN(large, jobs) : 0, SIZE_MAX, &pool));
+    perfdata_error *error = NULL;
+    for (size_t i = 0; !error && i < count; i++)
+        if (openings[i].packed)
+            error = pd_pool_submit(pool, &openings[i].lane, &openings[i].job);
+    error = pd_first_error(error, pd_pool_wait(pool));
+    pd_pool_free(pool);
+    return error;
+}
+
+perfdata_error *pd_sections_open(struct pd_section *sections, struct pd_elf *file,
+                                 Elf_Scn *const *sources, size_t count, unsigned jobs)
+{
+    AUTO_FREE struct opening *openings = calloc(count, sizeof *openings);
+    TRY_ALLOC(openings);
+    for (size_t i = 0; i < count; i++) {
+        openings[i] = (struct opening){.job.run = run_unpacking, .section = &sections[i]};
+        TRY(read_stored(&openings[i], file, sources[i]));
+    }
+    TRY(unpack_all(openings, count, jobs));
+    for (size_t i = 0; i < count; i++) {
+        bool understood = true;
+        if (openings[i].relocatable && sections[i].size)
+            TRY(pd_module_relocate(file, sources[i], sections[i].bytes, sections[i].size,
+                                   &understood));
+        if (!understood)
+            give_up(&sections[i], "has relocations of a processor that is not known here");
+    }
+    return NULL;
+}
+
+perfdata_error *pd_section_open(struct pd_section *section, struct pd_elf *file, Elf_Scn *source)
+{
+    return pd_sections_open(section, file, &source, 1, 1);
 }
 
 void pd_section_free(struct pd_section *section)

@@ -21,6 +21,10 @@ struct pd_section {
 /* In the file's first phase. `source` may be NULL. The file must not move while this is in use. */
 perfdata_error *pd_section_open(struct pd_section *section, struct pd_elf *file, Elf_Scn *source);
 
+/* The same for several, which up to `jobs` threads unpack. */
+perfdata_error *pd_sections_open(struct pd_section *sections, struct pd_elf *file,
+                                 Elf_Scn *const *sources, size_t count, unsigned jobs);
+
 /* The same for plain bytes of the file. */
 perfdata_error *pd_section_open_range(struct pd_section *section, struct pd_elf *file,
                                       uint64_t offset, uint64_t size);

@@ -30,14 +30,11 @@ perfdata_error *pd_change_begin(struct pd_change *change)
     target->context = change;
     target->may_use_threads = change->jobs > 1;
     TRY(pd_target_open(target));
-    if (target->is_new) {
-        TRY(pd_schema_complete(target->sql));
-        TRY(pd_views_store(target->sql));
-    } else {
-        TRY(pd_upgrade(target->sql, target->path, pd_change_pulse(change)));
-    }
-    return pd_store_open(&change->store, target->sql,
-                         (struct pd_writer_options){.jobs = change->jobs, .in_pages = target->vfs});
+    TRY(target->is_new ? pd_schema_complete(target->sql)
+                       : pd_upgrade(target->sql, target->path, pd_change_pulse(change)));
+    TRY(pd_store_open(&change->store, target->sql,
+                      (struct pd_writer_options){.jobs = change->jobs, .in_pages = target->vfs}));
+    return target->is_new ? pd_writer_run(change->store.writer, pd_views_store) : NULL;
 }
 
 perfdata_error *pd_change_begin_existing(struct pd_change *change, const char *path)

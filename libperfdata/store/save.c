@@ -215,7 +215,8 @@ perfdata_error *pd_saver_begin(struct pd_saver *saver, struct pd_store *store)
                  .grown = save_growth,
                  .named = save_names,
                  .finish = save_description,
-                 .recording = &saver->recording},
+                 .recording = &saver->recording,
+                 .weighs_aside = store->jobs > 1},
         .store = store,
         .index = {.writer = store->writer, .ids = &saver->ids, .sink = &saver->sink},
     };

@@ -5,7 +5,7 @@
 #include "store/pages.h"
 
 enum { ROWS_IN_STATEMENT = 64, CELLS_IN_BATCH = 1 << 12, BYTES_IN_BATCH = 1 << 18 };
-enum { BATCHES_AHEAD = 64 };
+enum { BATCHES_AHEAD = 48 };
 
 struct batch {
     struct pd_job job;
@@ -264,6 +264,26 @@ perfdata_error *pd_writer_make(struct pd_writer *writer, const struct pd_ids *id
     *making = (struct pd_making){
         .job.run = run_maker, .writer = writer, .ids = *ids, .make = make, .context = context};
     return pd_pool_submit(writer->pool, &writer->lane, &making->job);
+}
+
+struct call {
+    struct pd_job job;
+    sqlite3 *sql;
+    perfdata_error *(*function)(sqlite3 *sql);
+};
+
+static perfdata_error *run_call(struct pd_job *job, bool skip)
+{
+    AUTO_FREE struct call *call = (struct call *)job;
+    return skip ? NULL : call->function(call->sql);
+}
+
+perfdata_error *pd_writer_run(struct pd_writer *writer, perfdata_error *(*function)(sqlite3 *sql))
+{
+    struct call *call = malloc(sizeof *call);
+    TRY_ALLOC(call);
+    *call = (struct call){.job.run = run_call, .sql = writer->sql, .function = function};
+    return pd_pool_submit(writer->pool, &writer->lane, &call->job);
 }
 
 perfdata_error *pd_writer_wait(struct pd_writer *writer)

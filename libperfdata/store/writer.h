@@ -48,6 +48,9 @@ perfdata_error *pd_make_row(struct pd_making *making, enum pd_table table,
 #define PD_MAKE(making, table, ...)                                                                \
     pd_make_row(making, table, (const struct pd_value *)&(__VA_ARGS__))
 
+/* Has a function called on the connection in its turn. */
+perfdata_error *pd_writer_run(struct pd_writer *writer, perfdata_error *(*function)(sqlite3 *sql));
+
 /* Waits until all makers have ended. */
 perfdata_error *pd_writer_wait(struct pd_writer *writer);
 

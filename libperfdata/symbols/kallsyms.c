@@ -6,7 +6,7 @@
 #include <stdio.h>
 
 /* The list has no sizes, so the last function before a hole would reach across it. */
-enum { LARGEST_FUNCTION = 1 << 18, PAGE = 4096 };
+enum { LARGEST_FUNCTION = 1 << 18, PAGE = 4096, SHORT_LINE = 32 };
 
 uint64_t pd_module_hash(const char *path)
 {
@@ -28,10 +28,10 @@ static perfdata_error *add_line(struct pd_kallsyms *kallsyms, char *line, const 
     kallsyms->restricted = !address && !kallsyms->kernel.symbols.count;
     if (!address)
         return NULL;
-    if (!*line && anchor && !strcmp(name, anchor))
+    if (!*line && anchor && *name == *anchor && !strcmp(name, anchor))
         kallsyms->anchor = address;
-    bool is_code = strchr("tTwW", *type),
-         is_end = pd_starts_with(name, "_e") && pd_ends_with(name, "text");
+    bool is_code = tolower((unsigned char)*type) == 't' || tolower((unsigned char)*type) == 'w';
+    bool is_end = name[0] == '_' && name[1] == 'e' && pd_ends_with(name, "text");
     struct pd_symbol symbol = {
         .start = address,
         .end = address + MIN(LARGEST_FUNCTION, UINT64_MAX - address),
@@ -58,6 +58,7 @@ perfdata_error *pd_kallsyms_parse(struct pd_kallsyms *kallsyms, char *text, size
                                   const char *anchor)
 {
     kallsyms->text = text;
+    TRY(VEC_RESERVE(&kallsyms->kernel.symbols, size / SHORT_LINE));
     struct pd_line_reader lines = pd_line_reader(text, size);
     for (char *line; (line = pd_next_line(&lines));)
         TRY(add_line(kallsyms, line, anchor));

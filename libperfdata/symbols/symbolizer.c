@@ -20,6 +20,7 @@ struct pd_subject {
     /* The importing thread's. */
     struct batch *next_batch;
     bool has_started;
+    VEC(uint32_t) jit_frames; /* which wait, and may yet get another placement */
     struct pd_lane lane;
     /* The lane's, until the pool is idle. */
     struct pd_resolver resolver;
@@ -97,10 +98,11 @@ static perfdata_error *ask(struct pd_symbolizer *symbolizer, uint32_t id)
         return NULL;
     struct pd_subject *subject;
     TRY(subject_of(symbolizer, request.frame.object, &subject));
+    if (subject->resolver.binary->object->kind == PD_OBJECT_JIT)
+        return VEC_PUSH(&subject->jit_frames, id);
     if (!subject->next_batch) {
         TRY(new_batch(subject, &subject->next_batch));
-        if (subject->resolver.binary->object->kind != PD_OBJECT_JIT)
-            TRY(VEC_PUSH(&symbolizer->waiting, subject));
+        TRY(VEC_PUSH(&symbolizer->waiting, subject));
     }
     return VEC_PUSH(&subject->next_batch->requests, request);
 }
@@ -153,11 +155,15 @@ static perfdata_error *submit_jit(struct pd_symbolizer *symbolizer)
 {
     for (size_t id = 0; id < symbolizer->subjects.count; id++) {
         struct pd_subject *subject = symbolizer->subjects.items[id];
-        if (!subject || !subject->next_batch)
+        if (!subject || !subject->jit_frames.count)
             continue;
         subject->resolver.jit.jit = pd_jit_of(symbolizer->jits, id);
-        VEC_FOREACH (request, &subject->next_batch->requests)
-            request->frame = symbolizer->profile->frames.items[request->id];
+        TRY(new_batch(subject, &subject->next_batch));
+        VEC_FOREACH (frame, &subject->jit_frames)
+            TRY(VEC_PUSH(&subject->next_batch->requests,
+                         (struct request){.frame = symbolizer->profile->frames.items[*frame],
+                                          .id = *frame}));
+        VEC_FREE(&subject->jit_frames);
         TRY(submit(symbolizer, subject));
     }
     return NULL;
@@ -429,6 +435,7 @@ void pd_symbolizer_free(struct pd_symbolizer *symbolizer)
         if (!subject)
             continue;
         free_batch(subject->next_batch);
+        VEC_FREE(&subject->jit_frames);
         pd_cutter_free(&subject->cutter);
         pd_resolver_free(&subject->resolver);
         VEC_FREE(&subject->answers);

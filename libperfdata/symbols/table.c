@@ -22,6 +22,20 @@ static perfdata_error *put_in_order(struct pd_symbol_table *table)
     return NULL;
 }
 
+/* An exported function is in two tables, with all its aliases. Of the symbols that start at one
+ * address, this drops the first table's if the second has their like, which spares reading them. */
+static void drop_twins(struct pd_symbol *symbols, size_t count)
+{
+    size_t half = count / 2;
+    for (const struct pd_symbol *a = symbols, *b = a + half; a < symbols + half; a++, b++)
+        if (count % 2 || !a->unread || a->unread != symbols->unread || b->unread <= a->unread ||
+            b->unread != symbols[half].unread || !a->has_size || a->end != b->end ||
+            a->binding != b->binding || a->indirect != b->indirect)
+            return;
+    for (size_t i = 0; i < half; i++)
+        symbols[i].end = symbols[i].start;
+}
+
 /* A symbol that names nothing ends where it starts. So does one without a size inside a function,
  * which is a label of that. */
 static void settle_ends(struct pd_symbol *symbols, size_t count)
@@ -30,6 +44,7 @@ static void settle_ends(struct pd_symbol *symbols, size_t count)
     for (size_t first = 0, next = 0; first < count; first = next) {
         for (; next < count && symbols[next].start == symbols[first].start; next++)
             reach = MAX(reach, symbols[next].has_size ? symbols[next].end : 0);
+        drop_twins(&symbols[first], next - first);
         uint64_t following = next < count ? symbols[next].start : UINT64_MAX;
         for (struct pd_symbol *symbol = &symbols[first]; symbol < &symbols[next]; symbol++) {
             if (!symbol->has_size)
