@@ -332,7 +332,7 @@ EXTRA_PROGRAMS = examples/records
 examples_records_LDADD = libinner.la
 CLEANFILES += $(EXTRA_PROGRAMS)
 EXTRA_DIST += bench/explore bench/histories bench/packer.c bench/record bench/run bench/workload.js \
-	bench/workload.py bench/workload.sh
+	bench/workload.py bench/workload.rs bench/workload.sh
 BENCH_DIR = bench-data
 
 .PHONY: bench

@@ -77,6 +77,10 @@ class Schedule:
         self.steps.append((time, lambda: self.r.add(2, self.r.words([100, 3]), time=time * 1000)))
 
     def imported(self):
+        return imported(*self.written())
+
+    def written(self):
+        """Returns the arguments that import it."""
         for _, step in sorted(self.steps, key=lambda step: step[0]):
             step()
         self.r.events = [event for name, event in self.events.items() if name in self.used]
@@ -85,5 +89,4 @@ class Schedule:
         (self.folder / "kallsyms").write_text(f"{KERNEL_TEXT:x} T _text\n" + "".join(
             f"{address:x} T {name[2:]}\n" for name, address in self.functions.items() if address > KERNEL_TEXT)
             + f"{KERNEL_TEXT + 0x100000:x} T _etext\n")
-        return imported(self.r.write(self.folder / "r"), "--debug-dir", self.folder,
-                        "--kallsyms", self.folder / "kallsyms")
+        return self.r.write(self.folder / "r"), "--debug-dir", self.folder, "--kallsyms", self.folder / "kallsyms"

@@ -8,7 +8,7 @@ import pytest
 
 import synth
 from images import CHAIN, CHAIN_PLACES, PID, Image, build, dwarf_event, functions, health, line_of, load, places
-from support import DATA, need, run
+from support import DATA, compile_c, need, run
 
 BUILDS = [
     "gcc -gdwarf-4 -no-pie", "gcc -gdwarf-5", "gcc -gdwarf-2", "gcc -gdwarf64", "gcc -fuse-ld=gold", "gcc -fuse-ld=lld",
@@ -297,3 +297,16 @@ def test_damaged_files_cost_only_names(tmp_path, name, arch, registers):
     db = load(tmp_path, recording)
     assert db.value("SELECT count(*) FROM samples") == 400 * len(sampled)
     assert 100 < db.value("SELECT count(*) FROM samples WHERE function = 'leaf'") < 400
+
+
+@pytest.mark.parametrize("sampled", [8, 3000])
+def test_the_names_of_a_large_program(tmp_path, sampled):
+    """Few are read one by one, and many all at once. Each function is in two tables, and some have an alias."""
+    names = [f"f{number}_" + "x" * [200, 511, 3000, 40000][number if number < 4 else 0] for number in range(3000)]
+    source = "".join(f".globl {name}; .type {name}, @function; {name}: nop; .size {name}, 1\n" +
+                     f".globl __a{number}; .type __a{number}, @function; .set __a{number}, {name}\n" * (number % 3 == 0)
+                     for number, name in enumerate(names))
+    source += ".type pack__run, @function; pack__run: nop; .size pack__run, 1; __gnat_last: nop\n"
+    image = Image(compile_c(tmp_path / "large.so", source, "-shared", "-nostdlib", "-g0", suffix=".s"))
+    db = load(tmp_path, image.recording([image[name] for name in [*names[:sampled], "pack__run"]]))
+    assert functions(db) == [*names[:sampled], "pack.run"]

@@ -1,7 +1,8 @@
 /* Worker threads, and lanes of jobs for them.
  *
  * The jobs of one lane run one at a time, in order, so what only they touch needs no lock.
- * Different lanes run side by side. A pool with no threads runs each job as it is submitted. */
+ * Different lanes run side by side, and a job may submit others. A pool with no threads runs each
+ * job as it is submitted. */
 #ifndef PD_BASE_POOL_H
 #define PD_BASE_POOL_H
 

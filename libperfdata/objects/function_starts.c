@@ -1,6 +1,7 @@
 /* Every linker writes .eh_frame_hdr in one way: a version and three encodings, the address of
  * .eh_frame, a count, and for each function its start and its entry, all in 32 bits. The starts are
- * sorted, and count from the section's own address. */
+ * sorted, and count from the section's own address. A linker that cannot read an entry leaves out
+ * all from the count on. */
 #include "objects/function_starts.h"
 
 enum { HEADER_SIZE = 12, ENTRY_SIZE = 8, READ_AT_ONCE = 1 << 15 };
@@ -26,7 +27,9 @@ perfdata_error *pd_function_starts_open(struct pd_function_starts *starts, struc
     TRY(open_index(starts, file));
     struct pd_cursor header = pd_section_at(&starts->index, 0, HEADER_SIZE);
     const uint8_t *encodings = pd_take(&header, 4);
-    starts->table_address = starts->address + 4 + (uint64_t)(int64_t)pd_i32(&header);
+    int64_t distance = pd_i32(&header);
+    if (!header.failed && !memcmp(encodings, "\x01\x1b", 2))
+        starts->table_address = starts->address + 4 + distance;
     uint64_t count = pd_u32(&header);
     if (!header.failed && !memcmp(encodings, "\x01\x1b\x03\x3b", 4) &&
         count <= (starts->index.size - HEADER_SIZE) / ENTRY_SIZE)

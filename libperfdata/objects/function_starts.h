@@ -7,7 +7,7 @@
 /* All zero knows of none. */
 struct pd_function_starts {
     struct pd_section index;
-    uint64_t address, table_address; /* of the index, and of .eh_frame */
+    uint64_t address, table_address; /* of the index, and of .eh_frame or 0 */
     uint64_t count;
 };
 

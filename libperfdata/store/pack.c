@@ -3,10 +3,11 @@
  *     functions  id, object
  *     paths      id
  *     frames     object, placement << 2 | kind, offset, address, ELF address, symbol offset,
- * levels, and for each level: function, path, line stacks     the frame, in as many bits as the
- * last frame's number has and at least 8, lowest first. Eight bytes of padding follow the last
- * whole byte. branches   for each stack whose parent is not the stack before it: how far it is from
- * the last such stack, and how far back its parent is
+ *                levels, and for each level: function, path, line
+ *     stacks     the frame, in as many bits as the last frame's number has and at least 8, lowest
+ *                first. Eight bytes of padding follow the last whole byte.
+ *     branches   for each stack whose parent is not the stack before it: how far it is from the
+ *                last such stack, and how far back its parent is
  */
 #include "store/pack.h"
 

@@ -87,7 +87,7 @@ perfdata_error *pd_eh_frame_open(struct pd_frame_table *table, struct pd_elf *fi
     if (section) {
         table->address = header.sh_addr;
         TRY(pd_section_open(&table->section, file, section));
-    } else if (table->index.count) {
+    } else if (table->index.table_address) {
         TRY(open_by_index(table, file));
     }
     table->size = table->section.size;
