@@ -82,9 +82,9 @@ struct pd_table_shape {
     size_t column_count;
     const char *order;       /* of a recording's rows, where that of the owner is not enough */
     const char *on_conflict; /* what happens to a row whose key is taken, unless `is_replaced` */
+    const char *index;       /* its name, if rows are written in its order */
     enum pd_row_order written;
-    const char *index; /* its name, if rows are written in its order */
-    bool is_replaced;  /* a row takes the place of one with its key */
+    bool is_replaced; /* a row takes the place of one with its key */
     bool has_recording_id;
     /* The recording that a row belongs to is the one that owns what its first column refers to,
      * unless this says that recording_id tells, or `owner` names another column. */
