@@ -153,7 +153,7 @@ libinner_la_SOURCES = \
 	libperfdata/import/contents.c libperfdata/import/contents.h libperfdata/import/deferred.c \
 	libperfdata/import/deferred.h libperfdata/import/describe.c libperfdata/import/describe.h \
 	libperfdata/import/details.c libperfdata/import/details.h libperfdata/import/events.c \
-	libperfdata/import/events.h libperfdata/import/gaps.c libperfdata/import/gaps.h \
+	libperfdata/import/events.h libperfdata/import/folded.c libperfdata/import/folded.h libperfdata/import/gaps.c libperfdata/import/gaps.h \
 	libperfdata/import/import.c libperfdata/import/off_cpu.c libperfdata/import/off_cpu.h \
 	libperfdata/import/options.c libperfdata/import/options.h libperfdata/import/recording.c \
 	libperfdata/import/recording.h libperfdata/import/samples.c libperfdata/import/samples.h \
@@ -183,7 +183,7 @@ libinner_la_SOURCES = \
 	libperfdata/web/files.c libperfdata/web/files.h \
 	libperfdata/export/export.c libperfdata/export/firefox.c libperfdata/export/flame.c \
 	libperfdata/export/flame.h libperfdata/export/flame_html.c libperfdata/export/flame_json.c \
-	libperfdata/export/flame_svg.c libperfdata/export/flamegraph.c libperfdata/export/folded.c \
+	libperfdata/export/flame_svg.c libperfdata/export/flamegraph.c libperfdata/export/folded.c libperfdata/export/parquet.c libperfdata/export/duckdb.c libperfdata/export/duckdb.h libperfdata/export/fleet_folder.c libperfdata/export/fleet_folder.h libperfdata/export/fleet_keys.c libperfdata/export/fleet_keys.h \
 	libperfdata/export/formats.h libperfdata/export/grapher.c libperfdata/export/grapher.h \
 	libperfdata/export/markers.c libperfdata/export/markers.h libperfdata/export/output.c \
 	libperfdata/export/output.h libperfdata/export/page.c libperfdata/export/page.h \
@@ -321,7 +321,7 @@ nobase_dist_doc_DATA = README.md examples/frames.c examples/records.c \
 	doc/history.md doc/kernel.md doc/limits.md doc/performance.md doc/queries.md \
 	doc/recording.md doc/reports.md doc/schema.md doc/symbols.md doc/annotate.md doc/trend.md \
 	doc/view.md doc/view.png \
-	doc/latency.md
+	doc/latency.md doc/fleet.md doc/fleet/clickhouse.sql doc/fleet/duckdb.sql doc/fleet/spark.sql
 
 completiondir = $(datadir)/bash-completion/completions
 dist_completion_DATA = completion/perfdata
@@ -331,7 +331,7 @@ dist_completion_DATA = completion/perfdata
 EXTRA_PROGRAMS = examples/records
 examples_records_LDADD = libinner.la
 CLEANFILES += $(EXTRA_PROGRAMS)
-EXTRA_DIST += bench/explore bench/histories bench/packer.c bench/record bench/run bench/workload.js \
+EXTRA_DIST += bench/explore bench/fleet bench/histories bench/packer.c bench/record bench/run bench/workload.js \
 	bench/workload.py bench/workload.rs bench/workload.sh
 BENCH_DIR = bench-data
 

@@ -120,6 +120,14 @@ def test_the_first_screen(page, native):
     assert all(url.startswith(native.address) for url in page.requests) and not page.notices()
 
 
+def test_folded_stacks(page, serve, tmp_path):
+    (tmp_path / "stacks").write_text("main;parse;read 3\nmain;parse 1\nmain;draw 6\n")
+    page.visit(serve(tmp_path / "stacks"), "tab=functions")
+    assert page.functions() == {"main": ("", "100.00%"), "draw": ("60.00%", "60.00%"), "parse": ("10.00%", "40.00%"),
+                                "read": ("30.00%", "30.00%")}
+    assert "no timeline" in page.text("#hint") and not page("isVisible", "#time")
+
+
 def test_everything_follows_a_dragged_range(page, shop):
     page.visit(shop, "tab=functions").drag(page.in_track(0.3, 1), page.in_track(0.8, 2))
     start, end = (float(page.state()[key][0]) for key in ("from", "to"))

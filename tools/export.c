@@ -1,5 +1,6 @@
 /* `perfdata export`, `perfdata flamegraph` and `perfdata script`, which differ only in format. */
 #include "filter.h"
+#include "input.h"
 #include "output.h"
 #include "subject.h"
 
@@ -7,12 +8,13 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { FORMAT = 0x100, TITLE, MIN_PERCENT, FULL_NAMES };
+enum { FORMAT = 0x100, TITLE, MIN_PERCENT, FULL_NAMES, INTERVAL, DUCKDB };
 
 struct request {
     struct subject subject;
     const char *output, *format;
     struct perfdata_export_options options;
+    struct perfdata_parquet_options parquet;
 };
 
 static void export_subject(struct request *request, enum perfdata_export_format format,
@@ -33,6 +35,27 @@ static void export_subject(struct request *request, enum perfdata_export_format 
     FILE *out = open_output(path, subject->input);
     check(perfdata_export_with_options(subject->selection, &request->options, out));
     close_output(out, path);
+    close_subject(subject);
+}
+
+static void export_to_folder(struct request *request)
+{
+    struct subject *subject = &request->subject;
+    struct perfdata_parquet_result result = {.size = sizeof result};
+    if (!request->output || !strcmp(request->output, "-"))
+        fail("parquet is a folder of files; name it with -o");
+    request->parquet.size = sizeof request->parquet;
+    request->parquet.filter = &subject->filter;
+    /* A recording has no tags to choose by, so they are given to it. */
+    if (!perfdata_is_database(input_or_default(subject->input)))
+        subject->import.tags = subject->filter.tags;
+    subject->db = open_input(subject->input, &subject->import);
+    check(perfdata_export_parquet(subject->db, request->output, &request->parquet, &result));
+    if (result.added)
+        notice("added %zu recording%s to %s", result.added, plural(result.added), request->output);
+    if (result.present)
+        notice("left out %zu recording%s that %s has already", result.present,
+               plural(result.present), request->output);
     close_subject(subject);
 }
 
@@ -58,6 +81,13 @@ static error_t parse(int key, char *arg, struct argp_state *state)
     case MIN_PERCENT:
         request->options.min_percent = parse_min_percent(arg);
         return 0;
+    case INTERVAL:
+        if (!(request->parquet.interval_ns = parse_seconds("--interval", arg)))
+            fail("--interval must be above 0; leave it out to keep each sample");
+        return 0;
+    case DUCKDB:
+        request->parquet.duckdb = arg;
+        return 0;
     default:
         return ARGP_ERR_UNKNOWN;
     }
@@ -74,23 +104,36 @@ static struct request parse_request(int argc, char **argv, const struct argp_opt
 
 static int run_export(int argc, char **argv)
 {
+    enum { PARQUET = PERFDATA_EXPORT_FIREFOX + 1 };
     static const char *const formats[] = {
         [PERFDATA_EXPORT_FOLDED] = "folded",
         [PERFDATA_EXPORT_PPROF] = "pprof",
         [PERFDATA_EXPORT_SPEEDSCOPE] = "speedscope",
         [PERFDATA_EXPORT_FIREFOX] = "firefox",
+        [PARQUET] = "parquet",
         NULL,
     };
     static const struct argp_option options[] = {
-        {"format", FORMAT, "FORMAT", 0, "folded, pprof, speedscope or firefox"},
-        {"output", 'o', "FILE", 0, "Where to write (default: standard output)"},
+        {"format", FORMAT, "FORMAT", 0, "folded, pprof, speedscope, firefox or parquet"},
+        {"output", 'o', "FILE", 0,
+         "Where to write (default: standard output); for parquet, a folder"},
+        {"interval", INTERVAL, "SECONDS", 0,
+         "For parquet: sum each stack's samples over intervals of this length"},
+        {"duckdb", DUCKDB, "FILE", 0,
+         "For parquet: DuckDB's library (default: the system's libduckdb.so)"},
         {0},
     };
-    struct request request =
-        parse_request(argc, argv, options, "Write samples in the format of another viewer.");
+    struct request request = parse_request(
+        argc, argv, options, "Write samples in the format of another viewer, or for a SQL engine.");
     if (!request.format)
-        fail("choose a --format: folded, pprof, speedscope or firefox");
-    export_subject(&request, parse_choice("--format", request.format, formats), request.output);
+        fail("choose a --format: folded, pprof, speedscope, firefox or parquet");
+    int format = parse_choice("--format", request.format, formats);
+    if (format != PARQUET && (request.parquet.interval_ns || request.parquet.duckdb))
+        fail("--interval and --duckdb are for --format parquet; leave them out");
+    if (format == PARQUET)
+        export_to_folder(&request);
+    else
+        export_subject(&request, format, request.output);
     return EXIT_SUCCESS;
 }
 
@@ -131,7 +174,7 @@ static int run_script(int argc, char **argv)
 }
 
 const struct command export_command = {
-    "export", "Write folded stacks, pprof, speedscope or Firefox Profiler files", run_export};
+    "export", "Write folded stacks, Parquet, or files for other viewers", run_export};
 const struct command flamegraph_command = {"flamegraph", "Draw a flame graph as HTML or SVG",
                                            run_flamegraph};
 const struct command script_command = {"script", "Print samples as `perf script` does", run_script};

@@ -1,6 +1,7 @@
 #include "input.h"
 
 #include "lock_notice.h"
+#include "output.h"
 #include "progress.h"
 
 #include <malloc.h>
@@ -206,9 +207,11 @@ perfdata_db *import_recordings(const char *const *recordings, size_t count, cons
     options.size = sizeof options;
     options.progress = show_progress;
     options.context = &progress;
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
+        protect_input(recordings[i]);
         if (perfdata_is_database(recordings[i]))
             mention_unused_flags(recordings[i], &options, path);
+    }
     allow_many_files();
     /* glibc would raise this to 32 MiB, and then copy a growing array and keep the old one's pages.
      */

@@ -10,6 +10,7 @@
 
 static char draft[PATH_MAX];  /* the unfinished file, or empty */
 static char target[PATH_MAX]; /* the name that it is to have */
+static const char *const *inputs;
 
 static void remove_draft(void)
 {
@@ -77,6 +78,21 @@ void check_output(const char *path)
         fail("cannot write %s: %s", path, strerror(errno));
 }
 
+void protect_input(const char *path)
+{
+    append(&inputs, path);
+}
+
+static bool is_input(const struct stat *file)
+{
+    struct stat status;
+    for (const char *const *input = inputs; input && *input; input++)
+        if (!stat(*input, &status) && status.st_dev == file->st_dev &&
+            status.st_ino == file->st_ino)
+            return true;
+    return false;
+}
+
 FILE *open_output(const char *path, const char *input)
 {
     static char buffer[1 << 16];
@@ -91,6 +107,8 @@ FILE *open_output(const char *path, const char *input)
         snprintf(target, sizeof target, "%s", path);
         out = open_draft(target, new_file_mode(input));
     } else if (S_ISREG(status.st_mode) && realpath(path, target)) {
+        if (is_input(&status))
+            fail("%s is an input of this command; give -o another name", path);
         out = open_draft(target, status.st_mode & 0777);
     } else {
         out = fopen(path, "we");

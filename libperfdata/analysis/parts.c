@@ -55,8 +55,10 @@ static const struct pd_stored_range *find_range(const struct survey *survey,
     return NULL;
 }
 
-static const char *why_no_code(const struct pd_object *object)
+static const char *why_no_code(const struct pd_recording *recording, const struct pd_object *object)
 {
+    if (pd_came_folded(recording))
+        return "folded stacks have only names; give the recording that they were made from";
     if (object->kind == PD_OBJECT_JIT)
         return "JIT code comes only from a jitdump, such as `node --perf-prof` writes";
     if (pd_is_kernel_object(object))
@@ -64,8 +66,7 @@ static const char *why_no_code(const struct pd_object *object)
     if (object->files.status < PD_UNVERIFIED)
         return "its file was not found; supply it to `perfdata symbolize`";
     return "the import left it out, or had only a debug file; `perfdata symbolize --all-code` adds "
-           "it "
-           "from the binary";
+           "it from the binary";
 }
 
 static perfdata_error *find_part(struct survey *survey, const struct pd_frame *frame,
@@ -82,7 +83,7 @@ static perfdata_error *find_part(struct survey *survey, const struct pd_frame *f
                            .content_id = range ? range->content_id : 0,
                            .address = range ? range->address : 0};
     if (!range)
-        parts->why_no_code = why_no_code(object);
+        parts->why_no_code = why_no_code(&parts->report->selection->snapshot->recording, object);
     for (*number = parts->list.count; (*number)--;) {
         const struct pd_part *known = &parts->list.items[*number];
         if (known->content_id == part.content_id && known->address == part.address &&

@@ -67,6 +67,10 @@ perfdata_error *pd_report_source(struct pd_report *report)
     VEC_FOREACH (place, &places)
         if (place->location.file && place->cost.total.samples)
             places.items[count++] = *place;
+    if (pd_came_folded(&report->selection->snapshot->recording))
+        return pd_error(
+            PERFDATA_ERROR_ARGUMENT,
+            "folded stacks have no source lines; give the recording that they were made from");
     if (!count)
         return pd_error(PERFDATA_ERROR_ARGUMENT,
                         "no selected sample has a source line in '%s'; build it with -g, or "

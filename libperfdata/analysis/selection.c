@@ -129,6 +129,11 @@ perfdata_error *pd_require_samples(const perfdata_selection *selection, const ch
 {
     if (!selection->outline->recording.description.reduced.type)
         return NULL;
+    if (pd_came_folded(&selection->outline->recording))
+        return pd_error(PERFDATA_ERROR_ARGUMENT,
+                        "%s needs single samples, and folded stacks have only their sums; give the "
+                        "recording that they were made from",
+                        purpose);
     return pd_error(PERFDATA_ERROR_ARGUMENT,
                     "%s needs single samples, and a recording that was reduced has only their "
                     "weights; `perfdata list` shows which were",

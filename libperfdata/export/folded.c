@@ -9,7 +9,6 @@ static perfdata_error *format_function(const void *profile, size_t function, FIL
     AUTO(pd_arena_free) struct pd_arena arena = {0};
     const char *title = pd_function_title(&arena, profile, function);
     TRY_ALLOC(title);
-    fputc(';', out);
     pd_put_plain(out, title, ";");
     return NULL;
 }
@@ -32,9 +31,15 @@ static perfdata_error *put_group(perfdata_selection *selection, const struct pd_
         for (const struct pd_tree_node *node = leaf; node->location;
              node = &tree.items[node->parent])
             TRY(VEC_PUSH(&functions, profile->locations.items[node->location].function));
-        pd_put_plain(out, group->task->comm ? group->task->comm : "[unknown]", ";");
-        while (functions.count)
+        /* Stacks that came folded have no thread. */
+        bool has_begun = group->task != selection->snapshot->tasks.items || !functions.count;
+        if (has_begun)
+            pd_put_plain(out, group->task->comm ? group->task->comm : "[unknown]", ";");
+        for (; functions.count; has_begun = true) {
+            if (has_begun)
+                fputc(';', out);
             pd_pieces_put(names, functions.items[--functions.count], out);
+        }
         fprintf(out, " %llu\n", (unsigned long long)leaf->self.period);
     }
     return pd_finish_output(out);

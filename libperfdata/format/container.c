@@ -325,7 +325,10 @@ perfdata_error *pd_container_open(perfdata_reader *reader, const char *path)
     TRY(pd_stream_peek(&reader->data, PIPE_HEADER_SIZE, &start));
     if (!read_magic(start, &header->swap)) {
         TRY(pd_stream_peek(&reader->data, SNIFF_SIZE, &start));
-        return pd_not_a_recording(header->path, start);
+        header->format = "folded";
+        reader->bytes_total = is_regular ? reader->status.st_size : 0;
+        return (reader->is_text = pd_is_text(start)) ? NULL
+                                                     : pd_not_a_recording(header->path, start);
     }
     start.swap = header->swap;
     pd_take(&start, 8);

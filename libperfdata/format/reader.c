@@ -25,7 +25,15 @@ perfdata_error *pd_reader_open(const char *path, perfdata_error *(*interrupted)(
 
 perfdata_error *perfdata_reader_open(const char *path, perfdata_reader **reader)
 {
-    return pd_reader_open(path, NULL, NULL, reader);
+    perfdata_reader *opened = NULL;
+    TRY(pd_reader_open(path, NULL, NULL, &opened));
+    if (!opened->is_text) {
+        *reader = opened;
+        return NULL;
+    }
+    perfdata_error *error = pd_unknown_text(opened->header.path);
+    perfdata_reader_close(opened);
+    return error;
 }
 
 void perfdata_reader_close(perfdata_reader *reader)

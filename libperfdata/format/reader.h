@@ -28,6 +28,7 @@ struct perfdata_reader {
     bool merging;
     struct pd_stream *current;
     bool ended;
+    bool is_text; /* and so no recording of perf's; `data` is at its start */
 
     /* Optional: called with the source's context before a record changes the header. */
     perfdata_error *(*changing)(void *context);
@@ -40,7 +41,7 @@ struct perfdata_reader {
     VEC(uint64_t) callchain;
 };
 
-/* Opens with a function that is called when a signal interrupts a read. */
+/* Opens with a function that is called when a signal interrupts a read. It accepts text. */
 perfdata_error *pd_reader_open(const char *path, perfdata_error *(*interrupted)(void *context),
                                void *context, perfdata_reader **reader);
 
@@ -60,6 +61,11 @@ perfdata_error *pd_reader_finish(perfdata_reader *reader);
 
 /* NULL for a type that is not known. */
 const char *pd_record_type_name(uint32_t type);
+
+bool pd_is_text(struct pd_cursor bytes);
+
+/* The error for text that is not what was hoped. */
+NEVER_NULL perfdata_error *pd_unknown_text(const char *name);
 
 /* The error for a file that starts with `bytes` and is no recording. */
 NEVER_NULL perfdata_error *pd_not_a_recording(const char *name, struct pd_cursor bytes);

@@ -15,12 +15,14 @@ static const struct {
     {257, "ustar", "a tar archive; unpack it"},
     {0, "\177ELF", "a program; record it with `perf record -g PROGRAM`"},
     {0, "SQLite format 3", "a database already; use `perfdata report` or `perfdata query` on it"},
+    {0, "\xff\xfe", "text in UTF-16; convert it to UTF-8"},
+    {0, "\xfe\xff", "text in UTF-16; convert it to UTF-8"},
     {0, "DTiJ", "a jitdump file; give the recording, which names it"},
     {0, "SIMPLEPERF", "a simpleperf report; give the file that `simpleperf record` wrote"},
     {0, "version https://git-lfs", "a Git LFS pointer; fetch the file with `git lfs pull`"},
 };
 
-static bool is_text(struct pd_cursor bytes)
+static bool has_only_text(struct pd_cursor bytes)
 {
     for (const uint8_t *at = bytes.at; at < bytes.end; at++)
         if (*at < ' ' && !(*at && strchr("\t\n\r\033", *at)))
@@ -41,15 +43,30 @@ static const char *what_it_is(struct pd_cursor bytes)
     }
     if (memmem(bytes.at, size, "PERFILE2", 8))
         return "a recording with other output before it; keep messages out of `perf record -o -`";
-    if (is_text(bytes))
-        return "text, such as the output of `perf script` or `perf report`; give the file that "
-               "`perf record` wrote";
-    return "some other binary file; give the file that `perf record` wrote, or the whole folder "
-           "after --threads";
+    return NULL;
+}
+
+bool pd_is_text(struct pd_cursor bytes)
+{
+    enum { TELLING_BYTES = 512 };
+    return !what_it_is(bytes) &&
+           has_only_text(pd_take_cursor(&bytes, MIN(pd_left(&bytes), (size_t)TELLING_BYTES)));
+}
+
+perfdata_error *pd_unknown_text(const char *name)
+{
+    return pd_error(
+        PERFDATA_ERROR_FORMAT,
+        "%s is not a perf recording: it seems to be text, such as the output of `perf "
+        "script` or `perf report`; give the file that `perf record` wrote. Most commands also take "
+        "folded stacks, in which every line is like `main;parse 12`",
+        name);
 }
 
 perfdata_error *pd_not_a_recording(const char *name, struct pd_cursor bytes)
 {
     return pd_error(PERFDATA_ERROR_FORMAT, "%s is not a perf recording: it seems to be %s", name,
-                    what_it_is(bytes));
+                    what_it_is(bytes)
+                        ?: "some other binary file; give the file that `perf record` wrote, or the "
+                           "whole folder after --threads");
 }

@@ -6,6 +6,7 @@
 #include "health/health.h"
 #include "import/contents.h"
 #include "import/deferred.h"
+#include "import/folded.h"
 #include "replay/order.h"
 
 struct importer {
@@ -231,6 +232,18 @@ static perfdata_error *name_frames(struct importer *importer)
     return pd_hand_over_contents(sink, &importer->symbolizer);
 }
 
+static perfdata_error *import_text(struct importer *importer)
+{
+    struct pd_sink *sink = importer->request->sink;
+    if (sink->wants_names_early) /* a stream, of single samples */
+        return pd_unknown_text(importer->reader->header.path);
+    sink->recording->description.path = pd_string(importer->request->path);
+    TRY(pd_import_folded(importer->reader, sink));
+    importer->progress.recording_id = sink->recording->id;
+    importer->sampler.extent.samples = pd_integer_of(sink->recording->description.samples);
+    return report_progress(importer);
+}
+
 perfdata_error *pd_import_perf(const struct pd_perf_import *request)
 {
     AUTO(free_importer)
@@ -239,6 +252,8 @@ perfdata_error *pd_import_perf(const struct pd_perf_import *request)
     TRY(pd_reader_open(request->path, report_progress, &importer, &importer.reader));
     if (request->opened)
         TRY(request->opened(request->context, &importer.reader->status));
+    if (importer.reader->is_text)
+        return import_text(&importer);
     connect_parts(&importer);
     struct pd_evidence evidence = {.header = &importer.reader->header,
                                    .losses = &importer.gaps.losses,

@@ -49,6 +49,11 @@ static inline const char *pd_event_unit(const struct pd_event *event)
     return event->is_time ? "nanoseconds" : "count";
 }
 
+static inline bool pd_came_folded(const struct pd_recording *recording)
+{
+    return !strcmp(pd_string_of(recording->description.format) ?: "", "folded");
+}
+
 static inline void pd_recording_free(struct pd_recording *recording)
 {
     VEC_FREE(&recording->events);

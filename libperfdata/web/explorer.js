@@ -8,7 +8,7 @@ import { FlameTab } from "./flame_tab.js";
 import { baseName } from "./format.js";
 import { FunctionsTab } from "./functions_tab.js";
 import { Heading, fetchRuns } from "./heading.js";
-import { fetchAnswer } from "./server.js";
+import { fetchAnswer, fetchRows } from "./server.js";
 import { SourceTab } from "./source_tab.js";
 import { SqlTab } from "./sql_tab.js";
 import { addStep, startSteps } from "./steps.js";
@@ -82,8 +82,12 @@ function startChosen() {
 }
 
 async function start() {
-  /** @type {[import("./commands.js").About, import("./heading.js").Runs[]]} */
-  const [about, runs] = await Promise.all([fetchAnswer("about"), fetchRuns()]);
+  /** @type {[import("./commands.js").About, import("./heading.js").Runs[], string[][]]} */
+  const [about, runs, timed] = await Promise.all([
+    fetchAnswer("about"),
+    fetchRuns(),
+    fetchRows("SELECT id FROM recordings WHERE NOT reduced LIMIT 1"),
+  ]);
   if (!location.href.includes("#"))
     for (const [key, value] of about.filter) address.amend({ [key]: value ? [...address.all(key), value] : true });
   byId("title").textContent = baseName(about.input[0]);
@@ -97,7 +101,9 @@ async function start() {
     compare: new CompareTab(runs, heading),
     sql: new SqlTab(heading),
   });
-  new TimePane(about.kinds).start();
+  if (timed.length) new TimePane(about.kinds).start();
+  else byId("hint").textContent = "There is no timeline, since these stacks have no times.";
+  byId("time").hidden = !timed.length;
   startSteps();
   startChosen();
   const search = searchBox("Search", "search", "Search functions ( / )");

@@ -41,6 +41,29 @@ perfdata_error *perfdata_export_with_options(perfdata_selection *selection,
                                              const struct perfdata_export_options *options,
                                              FILE *out);
 
+struct perfdata_parquet_options {
+    size_t size;
+    /* May be NULL. All recordings that it allows are written, with all their events unless it names
+     * one. */
+    const struct perfdata_filter *filter;
+    const char *duckdb;   /* the path of libduckdb.so; by default the system's */
+    uint64_t interval_ns; /* not 0: sum the samples of each stack over intervals of this length */
+};
+
+/* The caller sets `size`. These count recordings. */
+struct perfdata_parquet_result {
+    size_t size;
+    size_t added;
+    size_t present; /* that the folder had already, and that are left as they were */
+};
+
+/* Adds recordings to a folder of Parquet files, which is made if it is missing. Each one is added
+ * whole, durably and once, however many programs write to the folder. After a failure the earlier
+ * ones stay. `result` may be NULL. */
+perfdata_error *perfdata_export_parquet(perfdata_db *db, const char *folder,
+                                        const struct perfdata_parquet_options *options,
+                                        struct perfdata_parquet_result *result);
+
 #ifdef __cplusplus
 }
 #endif
