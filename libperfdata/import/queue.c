@@ -1,7 +1,7 @@
 #include "import/queue.h"
 
 /* A batch must be worth waking three threads for, and should fit in a processor's cache. */
-enum { SAMPLES_IN_BATCH = 1024, ADDRESSES_IN_BATCH = 40000, BYTES_IN_BATCH = 2 << 20 };
+enum { SAMPLES_IN_BATCH = 1024, ADDRESSES_IN_BATCH = 40000, BYTES_IN_BATCH = 1 << 20 };
 
 enum { PREFETCH_DISTANCE = 8 }; /* samples */
 
