@@ -21,6 +21,8 @@ SELECT *, array_join(transform(functions, name -> translate(name, concat(chr(59)
                      chr(59)) AS folded
 FROM (SELECT DISTINCT stack_hash, functions, objects FROM parquet.`${folder}/stacks`);
 
+CACHE LAZY TABLE stacks;
+
 CREATE OR REPLACE TEMP VIEW stack_functions AS
 SELECT stack_hash, pair.functions AS function, pair.objects AS object
 FROM stacks LATERAL VIEW explode(array_distinct(arrays_zip(functions, objects))) AS pair;

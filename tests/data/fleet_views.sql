@@ -23,3 +23,7 @@ CREATE TEMP TABLE stacks AS
 SELECT stack_id AS stack_hash, group_concat(replace(function, ';', ':'), ';') AS folded FROM titled GROUP BY stack_id;
 
 CREATE TEMP TABLE stack_functions AS SELECT DISTINCT stack_id AS stack_hash, function, object FROM titled;
+
+CREATE INDEX temp.frames_by_hash ON frames (frame_hash);
+CREATE INDEX temp.stacks_by_hash ON stacks (stack_hash);
+CREATE INDEX temp.stack_functions_by_hash ON stack_functions (stack_hash);
