@@ -1,4 +1,4 @@
-/* `perfdata export`, `perfdata flamegraph` and `perfdata script`, which differ only in format. */
+/* `perfdata export`, `perfdata flamegraph` and `perfdata script`: they write samples to files. */
 #include "filter.h"
 #include "input.h"
 #include "output.h"
@@ -123,8 +123,10 @@ static int run_export(int argc, char **argv)
          "For parquet: DuckDB's library (default: the system's libduckdb.so)"},
         {0},
     };
-    struct request request = parse_request(
-        argc, argv, options, "Write samples in the format of another viewer, or for a SQL engine.");
+    struct request request =
+        parse_request(argc, argv, options,
+                      "Write samples in the format of another viewer, or for a SQL engine. For "
+                      "parquet, --tag gives its tags to an INPUT that is no database.");
     if (!request.format)
         fail("choose a --format: folded, pprof, speedscope, firefox or parquet");
     int format = parse_choice("--format", request.format, formats);

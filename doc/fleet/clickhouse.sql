@@ -7,16 +7,17 @@
 
 CREATE TABLE IF NOT EXISTS kept_recordings (
     recording_hash Int64, date Date, layout Int32, hostname Nullable(String), label Nullable(String),
-    time_ns Int64, duration_ns Nullable(Int64), lost_samples Nullable(Int64), arch Nullable(String),
+    wall_time_ns Int64, duration_ns Nullable(Int64), lost_samples Nullable(Int64), arch Nullable(String),
     os_release Nullable(String), cpu_description Nullable(String), command_line Nullable(String),
     tags Map(String, String)
 ) ENGINE = MergeTree ORDER BY recording_hash;
 
 CREATE TABLE IF NOT EXISTS kept_samples (
-    recording_hash Int64, date Date, event LowCardinality(String), time_ns Int64 CODEC(Delta, ZSTD),
+    recording_hash Int64, date Date, event LowCardinality(String), plain_event LowCardinality(String),
+    wall_time_ns Int64 CODEC(Delta, ZSTD),
     pid Nullable(Int32), tid Nullable(Int32), comm LowCardinality(Nullable(String)), cpu Nullable(Int32),
     stack_hash Nullable(Int64) CODEC(ZSTD), frame_hash Nullable(Int64) CODEC(ZSTD), samples Int64, period Int64
-) ENGINE = MergeTree PARTITION BY date ORDER BY (event, recording_hash, time_ns);
+) ENGINE = MergeTree PARTITION BY date ORDER BY (plain_event, recording_hash, wall_time_ns);
 
 CREATE TABLE IF NOT EXISTS kept_frames (
     frame_hash Int64, function String, object String, file Nullable(String), line Nullable(Int64)
@@ -35,7 +36,8 @@ SELECT lower(leftPad(hex(reinterpretAsUInt64(recording_hash)), 16, '0')) FROM ke
 DELETE FROM kept_samples WHERE recording_hash NOT IN (SELECT recording_hash FROM kept_recordings);
 
 INSERT INTO kept_samples
-SELECT recording_hash, date, event, time_ns, pid, tid, comm, cpu, stack_hash, frame_hash, samples, period
+SELECT recording_hash, date, event, plain_event, wall_time_ns, pid, tid, comm, cpu, stack_hash, frame_hash,
+    samples, period
 FROM file({folder:String} || '/samples/*/*.parquet') WHERE left(_file, 16) NOT IN kept_names
 SETTINGS use_hive_partitioning = 1;
 
@@ -46,7 +48,7 @@ INSERT INTO kept_stacks SELECT stack_hash, functions, objects
 FROM file({folder:String} || '/stacks/*/*.parquet') WHERE left(_file, 16) NOT IN kept_names;
 
 INSERT INTO kept_recordings
-SELECT recording_hash, date, layout, hostname, label, time_ns, duration_ns, lost_samples, arch, os_release,
+SELECT recording_hash, date, layout, hostname, label, wall_time_ns, duration_ns, lost_samples, arch, os_release,
     cpu_description, command_line, tags
 FROM file({folder:String} || '/recordings/*/*.parquet') WHERE left(_file, 16) NOT IN kept_names
     AND (recording_hash, toDate(date)) IN (SELECT DISTINCT recording_hash, date FROM kept_samples)

@@ -72,10 +72,10 @@ static void bind_columns(void *info)
     const struct pd_duckdb *duckdb = current;
     for (size_t i = 0; i < duckdb->table->column_count; i++) {
         struct pd_parquet_column column = duckdb->table->columns[i];
-        void *item = duckdb->create_logical_type(column.type == PD_CELL_INT32   ? TYPE_INTEGER
-                                                 : column.type == PD_CELL_INT64 ? TYPE_BIGINT
-                                                                                : TYPE_VARCHAR);
-        void *list = column.type == PD_CELL_TEXTS ? duckdb->create_list_type(item) : NULL;
+        void *item = duckdb->create_logical_type(column.type == PD_FIELD_INT32   ? TYPE_INTEGER
+                                                 : column.type == PD_FIELD_INT64 ? TYPE_BIGINT
+                                                                                 : TYPE_VARCHAR);
+        void *list = column.type == PD_FIELD_TEXTS ? duckdb->create_list_type(item) : NULL;
         duckdb->bind_add_result_column(info, column.name, list ?: item);
         duckdb->destroy_logical_type(&item);
         duckdb->destroy_logical_type(&list);
@@ -103,16 +103,16 @@ static perfdata_error *put_texts(const struct pd_duckdb *duckdb, void *vector, s
 }
 
 static perfdata_error *put_cell(const struct pd_duckdb *duckdb, void *vector, size_t row,
-                                enum pd_cell_type type, struct pd_value value)
+                                enum pd_field_type type, struct pd_value value)
 {
-    if (type == PD_CELL_TEXTS)
+    if (type == PD_FIELD_TEXTS)
         return put_texts(duckdb, vector, row, value);
-    if (value.type != (type == PD_CELL_TEXT ? PD_TEXT : PD_INTEGER)) {
+    if (value.type != (type == PD_FIELD_TEXT ? PD_TEXT : PD_INTEGER)) {
         duckdb->vector_ensure_validity_writable(vector);
         duckdb->vector_get_validity(vector)[row / 64] &= ~BIT(row % 64);
-    } else if (type == PD_CELL_TEXT) {
+    } else if (type == PD_FIELD_TEXT) {
         duckdb->vector_assign_string_element(vector, row, value.text);
-    } else if (type == PD_CELL_INT32) {
+    } else if (type == PD_FIELD_INT32) {
         ((int32_t *)duckdb->vector_get_data(vector))[row] = (int32_t)value.integer;
     } else {
         ((int64_t *)duckdb->vector_get_data(vector))[row] = value.integer;

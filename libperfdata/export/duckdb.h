@@ -5,11 +5,11 @@
 
 #include "model/value.h"
 
-enum pd_cell_type { PD_CELL_INT32, PD_CELL_INT64, PD_CELL_TEXT, PD_CELL_TEXTS };
+enum pd_field_type { PD_FIELD_INT32, PD_FIELD_INT64, PD_FIELD_TEXT, PD_FIELD_TEXTS };
 
 struct pd_parquet_column {
     const char *name;
-    enum pd_cell_type type;
+    enum pd_field_type type;
 };
 
 /* A list of texts is a value whose `bytes` are `size` pointers. Text is valid UTF-8. */

@@ -55,7 +55,7 @@ void pd_fleet_keys_free(struct pd_fleet_keys *keys)
     VEC_FREE(&keys->locations);
     VEC_FREE(&keys->nodes);
     VEC_FREE(&keys->node_keys);
-    pd_branches_free(&keys->branches);
+    pd_children_free(&keys->branches);
     free(keys->node_of);
     VEC_FREE(&keys->unplaced);
     pd_arena_free(&keys->titles);
@@ -116,30 +116,42 @@ perfdata_error *pd_use_stack(struct pd_fleet_keys *keys, uint32_t stack, int64_t
     return NULL;
 }
 
+/* The sum of each sample's period times the key of its stack, which no order changes. */
+static perfdata_error *sum_stacks(const struct pd_snapshot *snapshot, uint64_t *sum)
+{
+    AUTO(pd_fleet_keys_free) struct pd_fleet_keys keys = {.profile = &snapshot->recording.profile};
+    AUTO_VEC pd_sample_list samples = {0};
+    TRY(pd_fleet_keys_init(&keys));
+    VEC_FOREACH (block, &snapshot->samples.blocks) {
+        TRY(pd_block_read(block, pd_snapshot_limits(snapshot), &samples));
+        VEC_FOREACH (sample, &samples) {
+            TRY(find_node(&keys, sample->stack));
+            *sum +=
+                sample->period * (uint64_t)keys.node_keys.items[keys.node_of[sample->stack]].key;
+        }
+    }
+    return NULL;
+}
+
 /* The times of its first and last samples tell one from another, and a reduced recording still has
  * those. Without any, its stacks and weights must. */
-int64_t pd_recording_key(const struct pd_snapshot *snapshot)
+perfdata_error *pd_recording_key(const struct pd_snapshot *snapshot, int64_t *key)
 {
-    const struct pd_recording *recording = &snapshot->recording;
-    const struct pd_description *description = &recording->description;
+    const struct pd_description *description = &snapshot->recording.description;
+    uint64_t samples = 0, stacks = 0;
+    VEC_FOREACH (event, &snapshot->recording.events)
+        samples += event->derived ? 0 : event->cost.samples;
+    if (!description->first_time_ns.type)
+        TRY(sum_stacks(snapshot, &stacks));
     MD5_CTX sum = new_sum();
     add_text(&sum, pd_string_of(description->hostname));
     add_text(&sum, pd_string_of(description->command_line));
     add_number(&sum, pd_integer_of(description->first_time_ns));
     add_number(&sum, pd_integer_of(description->last_time_ns));
-    VEC_FOREACH (event, &recording->events) {
-        add_number(&sum, event->derived ? 0 : event->cost.samples);
-        add_number(&sum, event->derived ? 0 : event->cost.period);
-    }
-    if (description->first_time_ns.type)
-        return key_of(&sum);
-    VEC_FOREACH (block, &snapshot->samples.blocks)
-        MD5Update(&sum, block->bytes.items, block->bytes.count);
-    VEC_FOREACH (stack, &recording->profile.stacks)
-        add_number(&sum, (uint64_t)stack->parent << 32 | stack->frame);
-    VEC_FOREACH (function, &recording->profile.functions)
-        add_text(&sum, function->name);
-    return key_of(&sum);
+    add_number(&sum, samples);
+    add_number(&sum, stacks);
+    *key = key_of(&sum);
+    return NULL;
 }
 
 uint64_t pd_used_keys_hash(const struct pd_fleet_keys *keys)

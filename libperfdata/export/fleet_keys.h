@@ -28,7 +28,7 @@ struct pd_fleet_keys {
     VEC(struct pd_keyed) locations;
     pd_stacks nodes; /* the tree of functions: each has one as its frame */
     VEC(struct pd_keyed) node_keys;
-    struct pd_branches branches;
+    struct pd_children branches;
     uint32_t *node_of;      /* by stack; 0 until it is known */
     VEC(uint32_t) unplaced; /* scratch space */
     struct pd_arena titles;
@@ -41,9 +41,8 @@ void pd_fleet_keys_free(struct pd_fleet_keys *keys);
 perfdata_error *pd_use_stack(struct pd_fleet_keys *keys, uint32_t stack, int64_t *stack_key,
                              int64_t *frame_key);
 
-/* It does not depend on the recording's path, label, tags, date or names. The samples have been
- * loaded. */
-int64_t pd_recording_key(const struct pd_snapshot *snapshot);
+/* It does not depend on the recording's path, label, tags or date. The samples have been loaded. */
+perfdata_error *pd_recording_key(const struct pd_snapshot *snapshot, int64_t *key);
 
 /* Of the stacks and frames that are used. */
 uint64_t pd_used_keys_hash(const struct pd_fleet_keys *keys);

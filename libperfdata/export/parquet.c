@@ -5,6 +5,7 @@
 #include "analysis/selection.h"
 #include "export/fleet_folder.h"
 #include "export/fleet_keys.h"
+#include "model/event_names.h"
 #include "store/contents.h"
 
 #include <inttypes.h>
@@ -35,6 +36,9 @@ struct shipment {
     struct pd_map written;
     text_list names, others; /* of a stack and their objects, or of tags and their values */
     struct pd_strings texts;
+    text_list plain_events; /* by number - 1 */
+    struct pd_arena arena;
+    bool has_samples; /* that pass the filter */
 };
 
 static void free_shipment(struct shipment *shipment)
@@ -45,6 +49,8 @@ static void free_shipment(struct shipment *shipment)
     VEC_FREE(&shipment->names);
     VEC_FREE(&shipment->others);
     pd_strings_free(&shipment->texts);
+    VEC_FREE(&shipment->plain_events);
+    pd_arena_free(&shipment->arena);
     perfdata_selection_free(shipment->selection);
 }
 
@@ -63,7 +69,8 @@ static void rewind_samples(struct shipment *shipment)
     shipment->next = 0;
 }
 
-/* Sets `*sample` to NULL after the last. Without a chosen event, the intervals follow. */
+/* Sets `*sample` to NULL after the last. Without a chosen event the intervals follow, but not under
+ * a condition, which is one on samples. */
 static perfdata_error *next_sample(struct shipment *shipment, const struct pd_sample **sample)
 {
     struct pd_scan *scan = &shipment->scan;
@@ -73,7 +80,7 @@ static perfdata_error *next_sample(struct shipment *shipment, const struct pd_sa
         TRY(pd_scan_next(scan));
         if (scan->origin)
             continue;
-        if (scan->source != PD_SCAN_SAMPLES)
+        if (scan->source != PD_SCAN_SAMPLES || shipment->selection->filter.where)
             return NULL;
         pd_scan_free(scan);
         *scan = (struct pd_scan){.selection = shipment->selection, .source = PD_SCAN_INTERVALS};
@@ -89,6 +96,7 @@ static perfdata_error *use_stacks(struct shipment *shipment)
         TRY(next_sample(shipment, &sample));
         if (!sample)
             return NULL;
+        shipment->has_samples = true;
         if (sample->stack)
             TRY(pd_use_stack(&shipment->keys, sample->stack, &(int64_t){0}, &(int64_t){0}));
     }
@@ -109,10 +117,11 @@ static perfdata_error *sample_row(void *context, struct pd_value *row, bool *end
     const struct pd_value values[] = {
         pd_integer(shipment->key),
         pd_string(snapshot->recording.events.items[sample->event - 1].name),
+        pd_string(shipment->plain_events.items[sample->event - 1]),
         sample->time_ns == PD_UNKNOWN ? pd_integer(pd_integer_of(description_of(shipment)->date_ns))
                                       : pd_integer(sample->time_ns + shipment->clock_offset),
-        PD_INTEGER_IF(task->pid != PD_UNKNOWN, task->pid),
-        PD_INTEGER_IF(task->tid != PD_UNKNOWN, task->tid),
+        pd_if_known(task->pid),
+        pd_if_known(task->tid),
         pd_string(task->comm),
         PD_INTEGER_IF(sample->cpu >= 0, sample->cpu),
         PD_INTEGER_IF(sample->stack, stack),
@@ -207,7 +216,7 @@ static perfdata_error *recording_row(void *context, struct pd_value *row, bool *
         description->hostname,
         description->label,
         pd_integer(pd_integer_of(description->date_ns)),
-        PD_INTEGER_IF(description->first_time_ns.type,
+        PD_INTEGER_IF(description->last_time_ns.type,
                       (uint64_t)pd_integer_of(description->last_time_ns) -
                           pd_integer_of(description->first_time_ns)),
         description->lost_samples,
@@ -224,37 +233,39 @@ static perfdata_error *recording_row(void *context, struct pd_value *row, bool *
 
 // clang-format off
 static const struct pd_parquet_table frames = {
-    COLUMNS({"frame_hash", PD_CELL_INT64}, {"function", PD_CELL_TEXT}, {"object", PD_CELL_TEXT},
-            {"file", PD_CELL_TEXT}, {"line", PD_CELL_INT64}),
+    COLUMNS({"frame_hash", PD_FIELD_INT64}, {"function", PD_FIELD_TEXT}, {"object", PD_FIELD_TEXT},
+            {"file", PD_FIELD_TEXT}, {"line", PD_FIELD_INT64}),
     .query = "FROM given_rows()", .rows_in_group = MANY_ROWS, .next = frame_row};
 
 static const struct pd_parquet_table stacks = {
-    COLUMNS({"stack_hash", PD_CELL_INT64}, {"functions", PD_CELL_TEXTS}, {"objects", PD_CELL_TEXTS}),
+    COLUMNS({"stack_hash", PD_FIELD_INT64}, {"functions", PD_FIELD_TEXTS}, {"objects", PD_FIELD_TEXTS}),
     .query = "FROM given_rows()", .rows_in_group = FEW_ROWS, .next = stack_row};
 
 static const struct pd_parquet_table recordings = {
-    COLUMNS({"recording_hash", PD_CELL_INT64}, {"layout", PD_CELL_INT32}, {"hostname", PD_CELL_TEXT},
-            {"label", PD_CELL_TEXT}, {"time_ns", PD_CELL_INT64}, {"duration_ns", PD_CELL_INT64},
-            {"lost_samples", PD_CELL_INT64}, {"arch", PD_CELL_TEXT}, {"os_release", PD_CELL_TEXT},
-            {"cpu_description", PD_CELL_TEXT}, {"command_line", PD_CELL_TEXT},
-            {"tag_keys", PD_CELL_TEXTS}, {"tag_values", PD_CELL_TEXTS}),
+    COLUMNS({"recording_hash", PD_FIELD_INT64}, {"layout", PD_FIELD_INT32}, {"hostname", PD_FIELD_TEXT},
+            {"label", PD_FIELD_TEXT}, {"wall_time_ns", PD_FIELD_INT64}, {"duration_ns", PD_FIELD_INT64},
+            {"lost_samples", PD_FIELD_INT64}, {"arch", PD_FIELD_TEXT}, {"os_release", PD_FIELD_TEXT},
+            {"cpu_description", PD_FIELD_TEXT}, {"command_line", PD_FIELD_TEXT},
+            {"tag_keys", PD_FIELD_TEXTS}, {"tag_values", PD_FIELD_TEXTS}),
     .query = "SELECT * EXCLUDE (tag_keys, tag_values), map(tag_keys, tag_values) AS tags "
              "FROM given_rows()",
     .rows_in_group = FEW_ROWS, .next = recording_row};
 
 static const struct pd_parquet_table samples = {
-    COLUMNS({"recording_hash", PD_CELL_INT64}, {"event", PD_CELL_TEXT}, {"time_ns", PD_CELL_INT64},
-            {"pid", PD_CELL_INT32}, {"tid", PD_CELL_INT32}, {"comm", PD_CELL_TEXT},
-            {"cpu", PD_CELL_INT32}, {"stack_hash", PD_CELL_INT64}, {"frame_hash", PD_CELL_INT64},
-            {"samples", PD_CELL_INT64}, {"period", PD_CELL_INT64}),
+    COLUMNS({"recording_hash", PD_FIELD_INT64}, {"event", PD_FIELD_TEXT},
+            {"plain_event", PD_FIELD_TEXT}, {"wall_time_ns", PD_FIELD_INT64},
+            {"pid", PD_FIELD_INT32}, {"tid", PD_FIELD_INT32}, {"comm", PD_FIELD_TEXT},
+            {"cpu", PD_FIELD_INT32}, {"stack_hash", PD_FIELD_INT64}, {"frame_hash", PD_FIELD_INT64},
+            {"samples", PD_FIELD_INT64}, {"period", PD_FIELD_INT64}),
     .query = "FROM given_rows()", .rows_in_group = MANY_ROWS, .next = sample_row};
 // clang-format on
 
 #define SUMMED_SAMPLES                                                                             \
-    "SELECT recording_hash, event, time_ns - time_ns %% %" PRIu64 " AS time_ns, "                  \
+    "SELECT recording_hash, event, plain_event, wall_time_ns - wall_time_ns %% %" PRIu64           \
+    " AS wall_time_ns, "                                                                           \
     "NULL::INTEGER AS pid, NULL::INTEGER AS tid, comm, NULL::INTEGER AS cpu, stack_hash, "         \
     "frame_hash, sum(samples)::BIGINT AS samples, sum(period)::BIGINT AS period "                  \
-    "FROM given_rows() GROUP BY ALL ORDER BY event, 3, comm, stack_hash, frame_hash"
+    "FROM given_rows() GROUP BY ALL ORDER BY event, 4, comm, stack_hash, frame_hash"
 
 static perfdata_error *write_table(struct shipment *shipment, struct pd_fleet_file file,
                                    struct pd_parquet_table table, bool *is_new)
@@ -265,6 +276,16 @@ static perfdata_error *write_table(struct shipment *shipment, struct pd_fleet_fi
     file.date = shipment->date;
     table.context = shipment;
     return pd_fleet_file_write(file, shipment->duckdb, &table, is_new);
+}
+
+static perfdata_error *name_events(struct shipment *shipment)
+{
+    VEC_FOREACH (event, &shipment->selection->snapshot->recording.events) {
+        const char *name = pd_event_plain_name(&shipment->arena, event->name);
+        TRY_ALLOC(name);
+        TRY(VEC_PUSH(&shipment->plain_events, name));
+    }
+    return NULL;
 }
 
 static void find_date(struct shipment *shipment)
@@ -279,41 +300,47 @@ static void find_date(struct shipment *shipment)
 }
 
 /* A later try may have other names or filters, so its stacks and frames must not pass for these. */
-static perfdata_error *ship(struct shipment *shipment, bool *is_new)
+static perfdata_error *ship(struct shipment *shipment, struct perfdata_parquet_result *counts)
 {
     char name[17], longer[2 * sizeof name], summed[sizeof SUMMED_SAMPLES + 20];
-    bool exists;
-    shipment->key = pd_recording_key(shipment->selection->snapshot);
+    bool exists, is_new = false;
+    TRY(pd_recording_key(shipment->selection->snapshot, &shipment->key));
     snprintf(name, sizeof name, "%016" PRIx64, shipment->key);
     struct pd_fleet_file last = {.folder = shipment->folder, .table = "samples", .name = name};
     TRY(pd_fleet_file_exists(last, &exists));
+    counts->present += exists;
     if (exists)
         return NULL;
     find_date(shipment);
     shipment->keys.profile = shipment->selection->profile;
     TRY(pd_fleet_keys_init(&shipment->keys));
     TRY(use_stacks(shipment));
+    if (!shipment->has_samples)
+        return NULL;
+    TRY(name_events(shipment));
     snprintf(longer, sizeof longer, "%s-%016" PRIx64, name, pd_used_keys_hash(&shipment->keys));
     TRY(write_table(shipment, (struct pd_fleet_file){.table = "frames", .name = longer}, frames,
-                    is_new));
+                    &is_new));
     TRY(write_table(shipment, (struct pd_fleet_file){.table = "stacks", .name = longer}, stacks,
-                    is_new));
+                    &is_new));
     TRY(write_table(shipment, (struct pd_fleet_file){.table = "recordings", .name = name},
-                    recordings, is_new));
+                    recordings, &is_new));
     struct pd_parquet_table table = samples;
     snprintf(summed, sizeof summed, SUMMED_SAMPLES, shipment->options->interval_ns);
     table.query = shipment->options->interval_ns ? summed : table.query;
-    return write_table(shipment, last, table, is_new);
+    TRY(write_table(shipment, last, table, &is_new));
+    *(is_new ? &counts->added : &counts->present) += 1;
+    return NULL;
 }
 
 static perfdata_error *export_recording(perfdata_db *db, int64_t id,
                                         const struct perfdata_filter *filter, struct shipment model,
-                                        bool *is_new)
+                                        struct perfdata_parquet_result *counts)
 {
     AUTO(free_shipment) struct shipment shipment = model;
     TRY(pd_select_recording(db, id, filter, &shipment.selection));
     TRY(pd_selection_load(shipment.selection));
-    return ship(&shipment, is_new);
+    return ship(&shipment, counts);
 }
 
 static perfdata_error *check_options(const struct perfdata_parquet_options *options,
@@ -350,13 +377,13 @@ perfdata_error *perfdata_export_parquet(perfdata_db *db, const char *folder,
     TRY(pd_duckdb_open(options.duckdb, &duckdb));
     TRY(pd_fleet_folder_open(folder, &absolute));
     struct perfdata_parquet_result counts = {.size = result ? result->size : 0};
-    VEC_FOREACH (id, &ids) {
-        bool is_new = false;
-        TRY(export_recording(
-            db, *id, &filter,
-            (struct shipment){.options = &options, .duckdb = duckdb, .folder = absolute}, &is_new));
-        *(is_new ? &counts.added : &counts.present) += 1;
-    }
+    struct shipment model = {.options = &options, .duckdb = duckdb, .folder = absolute};
+    VEC_FOREACH (id, &ids)
+        TRY(export_recording(db, *id, &filter, model, &counts));
+    if (!counts.added && !counts.present)
+        return pd_error(
+            PERFDATA_ERROR_ARGUMENT,
+            "there is no sample to export; `perfdata report` with the same filters says why");
     if (result)
         memcpy(result, &counts, MIN(result->size, sizeof counts));
     return NULL;

@@ -3,7 +3,8 @@
 CREATE TEMP TABLE hosts (recording_id, hostname, service, version, copies);
 
 CREATE TEMP TABLE weights AS
-SELECT recording_id, event, stack_id, count(*) AS samples, sum(period) AS period FROM main.samples GROUP BY 1, 2, 3;
+SELECT recording_id, plain_event, stack_id, count(*) AS samples, sum(period) AS period
+FROM main.samples GROUP BY 1, 2, 3;
 
 CREATE TEMP TABLE titled AS
 SELECT stack_id, depth, coalesce(object, '') AS object, file, line,
@@ -13,7 +14,7 @@ SELECT stack_id, depth, coalesce(object, '') AS object, file, line,
 FROM main.stack_frames WHERE stack_id IN (SELECT stack_id FROM weights) ORDER BY stack_id, depth DESC;
 
 CREATE TEMP VIEW samples AS
-SELECT hostname, service, version, event, stack_id AS stack_hash, stack_id AS frame_hash,
+SELECT hostname, service, version, plain_event, stack_id AS stack_hash, stack_id AS frame_hash,
     samples * copies AS samples, period * copies AS period
 FROM hosts JOIN weights USING (recording_id);
 

@@ -59,7 +59,8 @@ struct perfdata_parquet_result {
 
 /* Adds recordings to a folder of Parquet files, which is made if it is missing. Each one is added
  * whole, durably and once, however many programs write to the folder. After a failure the earlier
- * ones stay. `result` may be NULL. */
+ * ones stay. One with no sample that passes the filter is left out, and it is an error if all are.
+ * `result` may be NULL. */
 perfdata_error *perfdata_export_parquet(perfdata_db *db, const char *folder,
                                         const struct perfdata_parquet_options *options,
                                         struct perfdata_parquet_result *result);
