@@ -6,7 +6,7 @@
 #include "diff/tests.h"
 
 /* Set the first member and zero the rest. */
-struct pd_folder {
+struct pd_folding {
     const struct pd_comparison *comparison;
 
     struct perfdata_diff_change **callers; /* by function: its inclusive change; 0 is the total */
@@ -18,16 +18,16 @@ struct pd_folder {
 };
 
 /* Finds the callers whose inclusive cost fell, at the level `alpha`. */
-perfdata_error *pd_folder_init(struct pd_folder *folder, const struct pd_tests *tests,
-                               double alpha);
-void pd_folder_free(struct pd_folder *folder);
+perfdata_error *pd_folding_init(struct pd_folding *folding, const struct pd_tests *tests,
+                                double alpha);
+void pd_folding_free(struct pd_folding *folding);
 
 /* If the growth of the marked nodes lies below such callers, it makes the test's change a part of
  * the foremost, makes that an improvement, and returns true. */
-bool pd_outweigh(struct pd_folder *folder, const struct pd_test *test, const bool *nodes);
+bool pd_outweigh(struct pd_folding *folding, const struct pd_test *test, const bool *nodes);
 
 /* Once all have their verdicts, makes moved, new and vanished functions a part of the change that
  * explains them, where one explains several. */
-perfdata_error *pd_fold(struct pd_folder *folder, const struct pd_tests *tests);
+perfdata_error *pd_fold(struct pd_folding *folding, const struct pd_tests *tests);
 
 #endif
