@@ -100,7 +100,7 @@ static int edit(struct request *request, const char *done)
 }
 
 static const struct argp_option keep_options[] = {
-    {"keep", KEEP, "COUNT", 0, "Spare so many of them, those that were imported last"},
+    {"keep", KEEP, "COUNT", 0, "Leave alone the COUNT of them that were imported last"},
     {0},
 };
 
@@ -142,7 +142,7 @@ static int run_relabel(int argc, char **argv)
 
 const struct command list_command = {"list", "List the recordings of a database", run_list};
 const struct command remove_command = {"remove", "Remove recordings from a database", run_remove};
-const struct command reduce_command = {"reduce", "Keep only the weights of old recordings",
-                                       run_reduce};
+const struct command reduce_command = {
+    "reduce", "Shrink old recordings to the sums of their stacks", run_reduce};
 const struct command relabel_command = {"relabel", "Change the label or the tags of recordings",
                                         run_relabel};

@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-enum { LIMIT = 0x100, FORMAT };
+enum { LIMIT = 'n', FORMAT = 0x100 };
 
 struct request {
     struct subject subject;
@@ -16,7 +16,8 @@ struct request {
 };
 
 static const struct argp_option options[] = {
-    {"limit", LIMIT, "N", 0, "Rows of each kind; 0 is all (default: what fits a screen, or all)"},
+    {"limit", LIMIT, "ROWS", 0,
+     "The most rows of a kind; 0 is all (default: a few in a table, else all)"},
     {"format", FORMAT, "FORMAT", 0, "table (the default), csv or json"},
     {0},
 };
@@ -47,7 +48,8 @@ static int run(int argc, char **argv)
         .options = options,
         .parser = parse,
         .doc = "Show which threads waited, where in their code and for whom; how long they queued "
-               "for a processor; and the slowest system calls. --where is tried on `off_cpu`.",
+               "for a processor; and the slowest system calls. --where is a condition on the view "
+               "`off_cpu`.",
         .children = subject_children,
     };
     struct request request = {.latency.size = sizeof request.latency};

@@ -25,7 +25,7 @@ enum {
     WORST_PID,
     WORST_TID,
     FUNCTION,
-    PATH,
+    STACK,
     SYSCALL,
     FAILED,
     ERRORS,
@@ -35,7 +35,7 @@ enum {
     HOLDER_PERCENT,
     HOLDER_HOPS,
     HOLDER_STATE,
-    HOLDER_PATH,
+    HOLDER_STACK,
 };
 
 enum { FIGURES_WIDTH = 54, DETAIL_INDENT = 10 };
@@ -49,10 +49,10 @@ static const struct section {
     {"disk", "Waiting for a disk", .brief_rows = 2, .shows_place = true},
     {"thread", "Waiting for a busy thread", .brief_rows = 2, .shows_place = true,
      .shows_holder = true},
-    {"run_queue", "Waiting for a processor", .brief_rows = 2},
+    {"run-queue", "Waiting for a processor", .brief_rows = 2},
     {"syscall", "System calls", .brief_rows = 4},
     {"idle", "Idle", .brief_rows = 2, .shows_place = true},
-    {"idle_syscall", "Idle in system calls"},
+    {"idle-syscall", "Idle in system calls"},
 };
 
 /* Seconds get a blank, so that the digits line up. */
@@ -114,7 +114,7 @@ static char *name_row(const perfdata_rows *rows)
 static void put_holder(struct screen screen, const perfdata_rows *rows)
 {
     char *holder = name_thread(rows, HOLDER_COMM, HOLDER_PID, HOLDER_TID), through[64] = "";
-    const char *path = perfdata_rows_text(rows, HOLDER_PATH);
+    const char *path = perfdata_rows_text(rows, HOLDER_STACK);
     const char *state = perfdata_rows_text(rows, HOLDER_STATE);
     bool is_lock = !strcmp(perfdata_rows_text(rows, KIND), "lock");
     long long hops = perfdata_rows_integer(rows, HOLDER_HOPS);
@@ -156,8 +156,8 @@ static void put_row(struct screen screen, const perfdata_rows *rows)
 {
     const struct section *section = section_of(rows);
     put_figures(screen, rows, name_row(rows));
-    if (section->shows_place && perfdata_rows_text(rows, PATH))
-        put_detail(screen, text_of("in %s", perfdata_rows_text(rows, PATH)));
+    if (section->shows_place && perfdata_rows_text(rows, STACK))
+        put_detail(screen, text_of("in %s", perfdata_rows_text(rows, STACK)));
     if (section->shows_holder && perfdata_rows_text(rows, HOLDER_COMM))
         put_holder(screen, rows);
 }

@@ -1,5 +1,4 @@
-/* What report, annotate, flamegraph, script and export look at: one INPUT, seen through the
- * filters. */
+/* What a command about one profile looks at: an INPUT, seen through the filters. */
 #ifndef TOOLS_SUBJECT_H
 #define TOOLS_SUBJECT_H
 

@@ -1,4 +1,5 @@
 /* `perfdata view`: its flags, and bringing a browser to the explorer. */
+#include "filter.h"
 #include "input.h"
 #include "subject.h"
 
@@ -47,7 +48,8 @@ static error_t parse(int key, char *arg, struct argp_state *state)
         request->view.source_dir = arg;
         return 0;
     case TIME_LIMIT:
-        request->view.time_limit = (int)parse_integer("--time-limit", arg, 1, 86400);
+        if (!(request->view.time_limit_ns = parse_seconds("--time-limit", arg)))
+            fail("--time-limit must be above 0");
         return 0;
     default:
         return ARGP_ERR_UNKNOWN;

@@ -21,7 +21,7 @@ void pd_ledger_enter(struct pd_ledger *ledger, const struct pd_subtree *subtree,
     VEC_FOREACH (sample, samples) {
         struct pd_account *account = &ledger->accounts[pd_sum_before(subtree, sample->stack)];
         account->stack = sample->stack;
-        ledger->entries[account->end++] = (struct pd_entry){
+        ledger->entries[account->end++] = (struct pd_ledger_entry){
             .elapsed_ns =
                 sample->time_ns == PD_UNKNOWN ? UINT64_MAX : pd_elapsed(origin, sample->time_ns),
             .period = sample->period,
@@ -36,7 +36,7 @@ perfdata_error *pd_ledger_weigh(const struct pd_ledger *ledger,
 {
     uint64_t first = filter->from_ns,
              last = filter->to_ns ? filter->to_ns - 1 : UINT64_MAX - !!first;
-    const struct pd_entry *entry = ledger->entries;
+    const struct pd_ledger_entry *entry = ledger->entries;
     struct pd_cost sum = {0};
     TRY(VEC_RESERVE(weights, subtree->sums.count));
     weights->count = 0;

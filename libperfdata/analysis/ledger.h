@@ -10,7 +10,7 @@
 
 #include <perfdata/filter.h>
 
-struct pd_entry {
+struct pd_ledger_entry {
     uint64_t elapsed_ns; /* UINT64_MAX if it is unknown */
     uint64_t period;
     uint32_t task;
@@ -25,7 +25,7 @@ struct pd_account {
 
 /* All zero is empty. */
 struct pd_ledger {
-    struct pd_entry *entries;
+    struct pd_ledger_entry *entries;
     size_t count;
     struct pd_account *accounts; /* in the order of the subtree's sums */
 };

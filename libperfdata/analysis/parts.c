@@ -30,14 +30,6 @@ static void free_survey(struct survey *survey)
     free(survey->hit_of);
 }
 
-static perfdata_error *keep_text(struct pd_arena *arena, const char *text, const char **copy)
-{
-    *copy = NULL;
-    if (text)
-        TRY_ALLOC(*copy = pd_arena_copy(arena, text, strlen(text)));
-    return NULL;
-}
-
 /* The innermost range around the frame, or NULL. The ranges are in the order of their offsets. */
 static const struct pd_stored_range *find_range(const struct survey *survey,
                                                 const struct pd_frame *frame, uint64_t inside)
@@ -91,9 +83,9 @@ static perfdata_error *find_part(struct survey *survey, const struct pd_frame *f
             (range || pd_same_text(known->function, function->name)))
             return NULL;
     }
-    TRY(keep_text(arena, function->name, &part.function));
-    TRY(keep_text(arena, function->short_name, &part.short_function));
-    TRY(keep_text(arena, object->path, &part.object));
+    TRY(pd_copy_text(arena, function->name, &part.function));
+    TRY(pd_copy_text(arena, function->short_name, &part.short_function));
+    TRY(pd_copy_text(arena, object->path, &part.object));
     *number = parts->list.count;
     return VEC_PUSH(&parts->list, part);
 }
@@ -107,7 +99,7 @@ static perfdata_error *find_hits(struct survey *survey, const bool *marks)
         TRY(pd_stop_check_at(survey->selection->stop, i));
         if (frame->kind == PD_FRAME_LABEL || !pd_marked_levels(profile, marks, i))
             continue;
-        uint64_t inside = frame->offset - (frame->kind == PD_FRAME_RETURN);
+        uint64_t inside = pd_frame_inside(frame);
         const struct pd_stored_range *range = find_range(survey, frame, inside);
         struct hit hit = {.frame = i,
                           .offset = range ? inside - range->offset
@@ -163,7 +155,7 @@ static perfdata_error *describe_spot(const struct survey *survey, const struct p
                       profile->functions.items[chain[level].function].short_name ?: "[unknown]",
                       pd_strings_get(&profile->paths, chain[level + 1].file),
                       chain[level + 1].line));
-    return keep_text(arena, pd_strings_get(&profile->paths, chain->file), &spot->file);
+    return pd_copy_text(arena, pd_strings_get(&profile->paths, chain->file), &spot->file);
 }
 
 static perfdata_error *place_hit(struct survey *survey, struct hit *hit)

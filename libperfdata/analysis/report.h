@@ -27,7 +27,8 @@ struct pd_report_row {
 struct pd_report {
     perfdata_selection *selection;
     struct perfdata_report_options options;
-    bool confines_sources; /* to the working folder and the options' */
+    bool confines_sources;                /* to the working folder and the options' */
+    const struct pd_report_label *labels; /* ending in one without a name */
     VEC(struct pd_report_row) rows;
     VEC(const char *) warnings;
     struct pd_arena arena;
@@ -42,9 +43,6 @@ struct pd_report_label {
     const char *name;
     size_t offset; /* in a row */
 };
-
-/* The list ends in one without a name. */
-const struct pd_report_label *pd_report_labels(enum perfdata_report_kind kind);
 
 static inline struct pd_value pd_label_of(const struct pd_report_row *row,
                                           const struct pd_report_label *label)

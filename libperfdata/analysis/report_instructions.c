@@ -109,7 +109,7 @@ static perfdata_error *add_row(struct writer *writer, size_t place)
     struct pd_spot spot = part->spots.items[place];
     size_t spans = VEC_COUNT_UP_TO(&part->excerpt.spans, listed->offset);
     if (spans) {
-        const struct pd_span *span = &part->excerpt.spans.items[spans - 1];
+        const struct pd_line_run *span = &part->excerpt.spans.items[spans - 1];
         spot.file = span->file;
         spot.line = span->line;
         spot.chain = writer->chains.items[span->scope];

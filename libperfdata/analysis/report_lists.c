@@ -18,8 +18,7 @@ struct stored_rows {
 
 static perfdata_error *copy_text(struct pd_report *report, const char *text, struct pd_value *copy)
 {
-    if (text)
-        TRY_ALLOC(text = pd_arena_copy(&report->arena, text, strlen(text)));
+    TRY(pd_copy_text(&report->arena, text, &text));
     *copy = pd_string(text);
     return NULL;
 }
@@ -186,11 +185,6 @@ perfdata_error *pd_report_objects(struct pd_report *report)
     return report_places(report, keep_object, stand_ins);
 }
 
-static struct pd_value known(int64_t number)
-{
-    return number == PD_UNKNOWN ? (struct pd_value){0} : pd_integer(number);
-}
-
 perfdata_error *pd_report_tasks(struct pd_report *report)
 {
     bool by_process = report->options.kind == PERFDATA_REPORT_PROCESSES;
@@ -202,8 +196,8 @@ perfdata_error *pd_report_tasks(struct pd_report *report)
         TRY(VEC_PUSH(&report->rows,
                      (struct pd_report_row){.cost = {.self = group->cost, .total = group->cost},
                                             .comm = comm,
-                                            .pid = known(task->pid),
-                                            .tid = known(task->tid)}));
+                                            .pid = pd_if_known(task->pid),
+                                            .tid = pd_if_known(task->tid)}));
     }
     return ranked(report);
 }

@@ -1,8 +1,11 @@
-/* How a sample is held against the times and the numbers of a filter. */
+/* How a sample is held against the times, numbers and names of a filter. */
 #ifndef PD_ANALYSIS_SCOPE_H
 #define PD_ANALYSIS_SCOPE_H
 
-#include "model/samples.h"
+#include "model/pattern.h"
+#include "model/snapshot.h"
+
+#include <perfdata/filter.h>
 
 /* The list ends in a negative number. NULL has all. */
 static inline bool pd_is_listed(const int64_t *list, int64_t number)
@@ -10,6 +13,13 @@ static inline bool pd_is_listed(const int64_t *list, int64_t number)
     while (list && *list >= 0 && *list != number)
         list++;
     return !list || *list >= 0;
+}
+
+static inline bool pd_is_chosen_task(const struct perfdata_filter *scope,
+                                     const struct pd_task *task)
+{
+    return pd_is_listed(scope->pids, task->pid) && pd_is_listed(scope->tids, task->tid) &&
+           (!scope->comms || pd_matches_any(scope->comms, task->comm));
 }
 
 /* Nanoseconds since a recording's first sample; 0 for a time that is earlier or unknown. */

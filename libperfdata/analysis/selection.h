@@ -68,6 +68,10 @@ perfdata_error *pd_require_samples(const perfdata_selection *selection, const ch
 
 /* Each does its work once, and can be called again if it failed. Each calls the one before. */
 perfdata_error *pd_selection_load(perfdata_selection *selection);
+void pd_selection_unload(perfdata_selection *selection);
+
+/* Makes `kept_tasks` follow the filter. */
+void pd_selection_mark_tasks(perfdata_selection *selection);
 perfdata_error *pd_selection_weigh(perfdata_selection *selection);
 perfdata_error *pd_selection_reach(perfdata_selection *selection);
 

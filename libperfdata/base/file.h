@@ -4,6 +4,7 @@
 
 #include "base/base.h"
 
+#include <stdio.h>
 #include <sys/stat.h>
 
 /* Opens `path` for reading if it is a regular file: a FIFO or a device is never opened. Returns the
@@ -38,5 +39,12 @@ void pd_sync_folder(const char *path);
 /* A private file in $TMPDIR that is gone once it is closed. */
 perfdata_error *pd_scratch_file(int *fd);
 NEVER_NULL perfdata_error *pd_scratch_error(int number);
+
+/* Closes a stream of open_memstream(), which can fail only for want of memory. */
+static inline perfdata_error *pd_close_memory(FILE *stream, char *const *text)
+{
+    bool failed = ferror(stream);
+    return fclose(stream) || failed || !*text ? pd_no_memory() : NULL;
+}
 
 #endif

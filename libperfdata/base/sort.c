@@ -4,8 +4,15 @@
 
 enum { FEW = 24, MOST_DIGIT_BITS = 11 };
 
-/* Items are moved as words, whatever their members are. */
-typedef uint64_t __attribute__((may_alias)) word_t;
+/* Items are moved as words, whatever their members are. On i386 a key is two of them. */
+typedef uintptr_t __attribute__((may_alias)) word_t;
+
+static uint64_t key_at(const word_t *item)
+{
+    uint64_t key;
+    memcpy(&key, item, sizeof key);
+    return key;
+}
 
 struct sorting {
     word_t *items;
@@ -23,7 +30,8 @@ static void swap_items(word_t *first, word_t *second, size_t words)
 static void insertion_sort(word_t *items, size_t count, size_t words)
 {
     for (size_t i = 1; i < count; i++)
-        for (word_t *at = items + i * words; at > items && *(at - words) > *at; at -= words)
+        for (word_t *at = items + i * words; at > items && key_at(at - words) > key_at(at);
+             at -= words)
             swap_items(at, at - words, words);
 }
 
@@ -52,7 +60,7 @@ static void sort_by_bits(struct sorting *sorting, int lowest, int bits)
 {
     for (size_t i = 0; i < sorting->count; i++) {
         size_t place = sorting->order[i] & (BIT(sorting->place_bits) - 1);
-        uint64_t part = sorting->items[place * sorting->words] >> lowest & (BIT(bits) - 1);
+        uint64_t part = key_at(sorting->items + place * sorting->words) >> lowest & (BIT(bits) - 1);
         sorting->order[i] = part << sorting->place_bits | place;
     }
     int digits = howmany(bits, MIN(sorting->place_bits, MOST_DIGIT_BITS));
@@ -76,13 +84,13 @@ static void move_items(const struct sorting *sorting)
 
 perfdata_error *pd_sort(void *items, size_t count, size_t item_size)
 {
-    size_t words = item_size / sizeof(uint64_t);
+    size_t words = item_size / sizeof(word_t);
     const word_t *keys = items;
     uint64_t differing = 0;
     bool sorted = true;
     for (size_t i = 1; i < count; i++) {
-        differing |= keys[i * words] ^ keys[0];
-        sorted &= keys[i * words] >= keys[(i - 1) * words];
+        differing |= key_at(keys + i * words) ^ key_at(keys);
+        sorted &= key_at(keys + i * words) >= key_at(keys + (i - 1) * words);
     }
     if (sorted)
         return NULL;

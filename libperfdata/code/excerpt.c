@@ -59,7 +59,7 @@ static perfdata_error *put_text(struct packer *packer, const char *text)
 
 static perfdata_error *put_spans(struct packer *packer, const struct pd_excerpt *excerpt)
 {
-    struct pd_span last = {0};
+    struct pd_line_run last = {0};
     TRY(PUT(packer->out, excerpt->spans.count));
     VEC_FOREACH (span, &excerpt->spans) {
         TRY(PUT(packer->out, span->offset - last.offset,
@@ -139,7 +139,7 @@ static perfdata_error *take_lists(struct unpacker *unpacker, struct pd_excerpt *
         TRY(take_name(unpacker, &scope.function));
         TRY(VEC_PUSH(&excerpt->scopes, scope));
     }
-    struct pd_span span = {0};
+    struct pd_line_run span = {0};
     for (uint64_t left = pd_uleb(in); left && !in->failed; left--) {
         span.offset += pd_bounded_uleb(in, 0, excerpt->bytes.count - span.offset);
         span.scope += pd_unzigzag(pd_uleb(in));

@@ -32,7 +32,7 @@ struct pd_scope {
 };
 
 /* The code from an offset up to the next span. */
-struct pd_span {
+struct pd_line_run {
     uint64_t offset;
     uint32_t scope, line;
     const char *file; /* may be NULL */
@@ -44,7 +44,7 @@ struct pd_excerpt {
     pd_bytes bytes;
     VEC(struct pd_exit) exits;
     VEC(struct pd_scope) scopes;
-    VEC(struct pd_span) spans;
+    VEC(struct pd_line_run) spans;
 
     pd_bytes plain; /* has the text of one that was unpacked */
 };

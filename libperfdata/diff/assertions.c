@@ -1,6 +1,7 @@
 #include "diff/assertions.h"
 
 #include "store/database.h"
+#include "store/rows.h"
 
 static const char tables[] =
     "CREATE TABLE functions (event TEXT, object TEXT, function TEXT, base_self REAL, "
@@ -25,7 +26,7 @@ static perfdata_error *insert(sqlite3_stmt *statement, const char *const *texts,
 
 static perfdata_error *insert_functions(sqlite3 *sql, const struct pd_comparison *comparison)
 {
-    const struct pd_model *model = &comparison->model;
+    const struct pd_noise_model *model = &comparison->model;
     AUTO_FINALIZE sqlite3_stmt *statement = NULL;
     TRY(pd_sql_prepare(sql, &statement, "INSERT INTO functions VALUES (?, ?, ?, ?, ?, ?, ?)"));
     for (uint32_t i = 1; i < comparison->tree.functions.count; i++) {
@@ -89,16 +90,11 @@ static perfdata_error *make_database(const perfdata_diff *diff, perfdata_db **db
     return error;
 }
 
-static void free_rows(perfdata_rows **rows)
-{
-    perfdata_rows_free(*rows);
-}
-
 /* It holds if it has rows, and all are true. A function that was renamed thus fails its budget, and
  * does not escape it. */
 static perfdata_error *evaluate(perfdata_db *db, const char *sql, int *holds)
 {
-    AUTO(free_rows) perfdata_rows *rows = NULL;
+    AUTO(pd_rows_cleanup) perfdata_rows *rows = NULL;
     TRY(perfdata_db_query(db, sql, NULL, &rows));
     if (!rows || perfdata_rows_columns(rows) != 1)
         return pd_error(PERFDATA_ERROR_ARGUMENT, "it must be a SELECT of one condition");

@@ -22,13 +22,7 @@ static perfdata_error *mark_stacks(const struct pd_run_map *map, const char *con
             own[i] = own[i] ||
                      pd_function_matches(pattern, pd_joint_names(map->tree, map->functions[i]));
     }
-    bool *marks = *result = calloc(profile->stacks.count, sizeof *marks);
-    TRY_ALLOC(marks);
-    for (size_t i = 1; i < profile->stacks.count; i++) {
-        const struct pd_stack *stack = &profile->stacks.items[i];
-        marks[i] = marks[stack->parent] || pd_marked_levels(profile, own, stack->frame);
-    }
-    return NULL;
+    return pd_mark_stacks(profile, own, result);
 }
 
 /* Empties the weights that the patterns leave out. Ignored cost is no part of the whole either. */

@@ -41,7 +41,7 @@ void pd_joint_tree_free(struct pd_joint_tree *tree)
     VEC_FREE(&tree->functions);
     VEC_FREE(&tree->inlined);
     pd_map_free(&tree->function_index);
-    pd_branches_free(&tree->branches);
+    pd_children_free(&tree->branches);
 }
 
 static perfdata_error *find_function(struct pd_joint_tree *tree, uint32_t object, const char *name,

@@ -31,7 +31,7 @@ struct pd_joint_tree {
     VEC(struct pd_joint_function) functions;
     VEC(bool) inlined; /* for each node, whether it was in any run */
     struct pd_map function_index;
-    struct pd_branches branches;
+    struct pd_children branches;
 };
 
 perfdata_error *pd_joint_tree_init(struct pd_joint_tree *tree);

@@ -15,7 +15,7 @@ struct judge {
     struct pd_arena *arena;
     struct pd_tests tests;
     struct pd_moves moves;
-    struct pd_folder folder;
+    struct pd_folding folding;
     bool *decided;                     /* for each function */
     bool *tested, *explained, *listed; /* for each node; `listed` is cost reported as moved */
 };
@@ -24,7 +24,7 @@ static void free_judge(struct judge *judge)
 {
     VEC_FREE(&judge->tests.list);
     pd_moves_free(&judge->moves);
-    pd_folder_free(&judge->folder);
+    pd_folding_free(&judge->folding);
     free(judge->decided);
     free(judge->tested);
     free(judge->explained);
@@ -131,7 +131,7 @@ static perfdata_error *decide(struct judge *judge, const struct pd_test *test, e
         list_as_moved(judge, test, &growth, loser);
         return NULL;
     }
-    bool is_outweighed = to == PD_HEAD && pd_outweigh(&judge->folder, test, judge->tested);
+    bool is_outweighed = to == PD_HEAD && pd_outweigh(&judge->folding, test, judge->tested);
     if (outcome == PD_GAIN_UNPROVEN && !is_outweighed) {
         test->change->reason =
             "it is in calls that one side lacks, and their callers are too noisy "
@@ -189,10 +189,10 @@ static perfdata_error *give_verdicts(struct judge *judge, double alpha)
     TRY_ALLOC(judge->explained = calloc(nodes, sizeof(bool)));
     TRY_ALLOC(judge->listed = calloc(nodes, sizeof(bool)));
     TRY(pd_moves_init(&judge->moves));
-    TRY(pd_folder_init(&judge->folder, &judge->tests, alpha));
+    TRY(pd_folding_init(&judge->folding, &judge->tests, alpha));
     TRY(judge_direction(judge, PD_HEAD));
     TRY(judge_direction(judge, PD_BASE));
-    return pd_fold(&judge->folder, &judge->tests);
+    return pd_fold(&judge->folding, &judge->tests);
 }
 
 static perfdata_error *publish(perfdata_diff *diff, struct judge *judge)
@@ -225,7 +225,7 @@ perfdata_error *pd_diff_judge(perfdata_diff *diff, struct pd_comparison *compari
     struct judge judge = {.comparison = comparison,
                           .arena = &diff->arena,
                           .moves.comparison = comparison,
-                          .folder.comparison = comparison};
+                          .folding.comparison = comparison};
     double alpha = diff->options.alpha / (double)diff->comparisons.count;
     comparison->alpha = alpha * pd_look_share(diff->options.look, comparison->model.runs[PD_BASE]);
     TRY(pd_tests_make(&judge.tests, diff, comparison, comparison->alpha));

@@ -34,7 +34,7 @@ static double doubt_of(const struct pd_comparison *comparison, const struct pd_t
     if (change->verdict != PERFDATA_DIFF_NONE || change->part_of || change->reason)
         return 0;
     double limit = fmax(comparison->min_change * change->base, comparison->least_gain);
-    double high = pd_interval(&comparison->model, test->series, alpha).high;
+    double high = pd_bounds(&comparison->model, test->series, alpha).high;
     double gain = change->base > 0 ? high * change->base : change->head;
     if (test->series->exposed > change->base / 2)
         gain -= fmax(change->head - change->base, 0);

@@ -65,7 +65,8 @@ static perfdata_error *weigh_calls(const struct pd_comparison *comparison, struc
     return NULL;
 }
 
-static bool is_absent(const struct pd_model *model, const struct call *call, enum pd_side side)
+static bool is_absent(const struct pd_noise_model *model, const struct call *call,
+                      enum pd_side side)
 {
     return call->cost[side] <= 0 && call->cost[!side] * (double)model->runs[side] >=
                                         SAMPLES_TO_MISS * model->sample_period[side];

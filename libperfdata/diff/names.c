@@ -1,7 +1,7 @@
 #include "diff/names.h"
 
-#include "base/suffix.h"
 #include "base/text.h"
+#include "names/suffix.h"
 
 static const char digits[] = "0123456789", hex_digits[] = "0123456789abcdef";
 

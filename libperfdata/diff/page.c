@@ -1,6 +1,7 @@
 #include "diff/page.h"
 
 #include "analysis/tree.h"
+#include "base/file.h"
 #include "diff/measure.h"
 #include "diff/summary.h"
 #include "model/stacks.h"
@@ -51,7 +52,7 @@ static enum pd_flame_evidence weigh_box(const struct pd_comparison *comparison, 
                                         const struct pd_series *series)
 {
     const double leaning = 0.05;
-    const struct pd_model *model = &comparison->model;
+    const struct pd_noise_model *model = &comparison->model;
     enum pd_side to = pd_gain(comparison, series, PD_HEAD) > 0;
     double p_value = pd_p_value(model, series, to);
     enum perfdata_diff_verdict verdict =
@@ -117,8 +118,7 @@ static perfdata_error *write_introduction(const perfdata_diff *diff,
     perfdata_error *error = pd_diff_write_summary(diff, &options, memory);
     fputs("<h3>Flame graph: as wide as the head, and coloured by the evidence of a change</h3>\n",
           memory);
-    bool failed = ferror(memory);
-    return pd_first_error(error, fclose(memory) || failed || !*html ? pd_no_memory() : NULL);
+    return pd_first_error(error, pd_close_memory(memory, html));
 }
 
 perfdata_error *pd_diff_graph(const perfdata_diff *diff, bool full_names, struct pd_flame *flame)

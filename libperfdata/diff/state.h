@@ -46,7 +46,7 @@ struct pd_comparison {
     struct pd_code_changes code;
     VEC(struct pd_run_cost) runs; /* as the diff's */
     size_t runs_with_advice;      /* that a pattern matches nothing */
-    struct pd_model model;
+    struct pd_noise_model model;
 
     struct pd_series total;
     struct pd_series *functions[PD_MEASURES];

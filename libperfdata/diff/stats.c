@@ -87,7 +87,7 @@ void pd_series_add(struct pd_series *series, enum pd_side side, double cost, dou
 }
 
 /* One long wait in every run is a measurement. One that comes and goes is a matter of counting. */
-static bool is_steady(const struct pd_model *model, const struct pd_series *series)
+static bool is_steady(const struct pd_noise_model *model, const struct pd_series *series)
 {
     for (int side = 0; side < PD_SIDES; side++) {
         size_t present = series->side[side].present;
@@ -97,7 +97,7 @@ static bool is_steady(const struct pd_model *model, const struct pd_series *seri
     return true;
 }
 
-static double grain_of(const struct pd_model *model, const struct pd_series *series, int side)
+static double grain_of(const struct pd_noise_model *model, const struct pd_series *series, int side)
 {
     const struct pd_moments *moments = &series->side[side];
     double sample_period =
@@ -110,14 +110,15 @@ static double grain_of(const struct pd_model *model, const struct pd_series *ser
 }
 
 /* The relative variance of a side's runs, of which it has two or more, and some cost. */
-static double spread_of(const struct pd_model *model, const struct pd_series *series, int side)
+static double spread_of(const struct pd_noise_model *model, const struct pd_series *series,
+                        int side)
 {
     double mean = pd_mean(model, series, side), runs = (double)model->runs[side];
     return (series->side[side].squares / (mean * mean) - runs) / (runs - 1);
 }
 
 /* Noise that the two runs of a pair share does not reach their difference. */
-static bool weigh_pairs(const struct pd_model *model, const struct pd_series *series,
+static bool weigh_pairs(const struct pd_noise_model *model, const struct pd_series *series,
                         struct evidence *evidence)
 {
     double base = pd_mean(model, series, PD_BASE), head = pd_mean(model, series, PD_HEAD);
@@ -134,7 +135,8 @@ static bool weigh_pairs(const struct pd_model *model, const struct pd_series *se
 }
 
 /* A side with few samples says little about the machine's noise, so it gets little weight. */
-static struct evidence weigh_evidence(const struct pd_model *model, const struct pd_series *series)
+static struct evidence weigh_evidence(const struct pd_noise_model *model,
+                                      const struct pd_series *series)
 {
     struct evidence sum;
     if (weigh_pairs(model, series, &sum))
@@ -168,7 +170,7 @@ static double most_dispersion(struct evidence own)
 
 /* How much larger a cost's dispersion tends to be than the total's. One unlucky alignment can
  * multiply a small cost, while a large one averages over many such accidents. */
-static double trend(const struct pd_model *model, const struct pd_series *series)
+static double trend(const struct pd_noise_model *model, const struct pd_series *series)
 {
     double size = pd_size(model, series);
     return 1 + (size > 0 ? small_share * fmax(model->whole / size - 1, 0) : 0);
@@ -184,7 +186,7 @@ static int compare_votes(const void *a, const void *b)
     return (x > y) - (x < y);
 }
 
-perfdata_error *pd_model_fit(struct pd_model *model, const struct pd_series *const *series,
+perfdata_error *pd_model_fit(struct pd_noise_model *model, const struct pd_series *const *series,
                              size_t count)
 {
     AUTO_VEC VEC(struct vote) votes = {0};
@@ -212,7 +214,7 @@ static double shrink(struct evidence evidence, double prior)
            (PRIOR_FREEDOM + evidence.freedom);
 }
 
-static void settle_noise(struct fit *fit, const struct pd_model *model,
+static void settle_noise(struct fit *fit, const struct pd_noise_model *model,
                          const struct pd_series *series, struct evidence own)
 {
     /* A noisy machine moves all functions together, so however many there are, their typical
@@ -227,7 +229,7 @@ static void settle_noise(struct fit *fit, const struct pd_model *model,
         typical.freedom > 0 ? pow(PRIOR_FREEDOM + typical.freedom, 2) / typical.freedom : INFINITY;
 }
 
-static struct fit fit_series(const struct pd_model *model, const struct pd_series *series)
+static struct fit fit_series(const struct pd_noise_model *model, const struct pd_series *series)
 {
     struct fit fit = {0};
     for (int side = 0; side < PD_SIDES; side++) {
@@ -280,14 +282,14 @@ static double tail_towards(const struct fit *fit, enum pd_side to)
 }
 
 /* Layout changes each stretch of code by itself, so its variance grows as a cost does. */
-static double layout_scale(const struct pd_model *model, const struct pd_series *series)
+static double layout_scale(const struct pd_noise_model *model, const struct pd_series *series)
 {
     return series->exposed * model->whole / 2;
 }
 
 /* Layout makes as much code faster as slower, and more work does not. So the functions that went
  * one way show how far it may have taken those that went the other. */
-void pd_model_fit_layout(struct pd_model *model, const struct pd_series *const *series,
+void pd_model_fit_layout(struct pd_noise_model *model, const struct pd_series *const *series,
                          size_t count)
 {
     double excess[PD_SIDES] = {0}, scale = 0;
@@ -304,13 +306,14 @@ void pd_model_fit_layout(struct pd_model *model, const struct pd_series *const *
         model->layout[side] = fmax(least_layout, scale > 0 ? 2 * excess[side] / scale : 0);
 }
 
-double pd_p_value(const struct pd_model *model, const struct pd_series *series, enum pd_side to)
+double pd_p_value(const struct pd_noise_model *model, const struct pd_series *series,
+                  enum pd_side to)
 {
     struct fit fit = fit_series(model, series);
     return tail_towards(&fit, to);
 }
 
-double pd_p_value_with_layout(const struct pd_model *model, const struct pd_series *series,
+double pd_p_value_with_layout(const struct pd_noise_model *model, const struct pd_series *series,
                               enum pd_side to)
 {
     struct fit fit = fit_series(model, series);
@@ -334,13 +337,12 @@ static double solve(double (*falling)(const struct fit *, double), const struct 
     return expm1(high);
 }
 
-struct pd_interval pd_interval(const struct pd_model *model, const struct pd_series *series,
-                               double alpha)
+struct pd_bounds pd_bounds(const struct pd_noise_model *model, const struct pd_series *series,
+                           double alpha)
 {
     struct fit fit = fit_series(model, series);
     double critical = pd_critical_value(alpha, fit.freedom);
-    return (struct pd_interval){solve(statistic, &fit, critical),
-                                solve(statistic, &fit, -critical)};
+    return (struct pd_bounds){solve(statistic, &fit, critical), solve(statistic, &fit, -critical)};
 }
 
 static double negated_statistic_if_grown(const struct fit *fit, double ratio)
@@ -350,8 +352,8 @@ static double negated_statistic_if_grown(const struct fit *fit, double ratio)
     return -statistic_of_equals(&grown);
 }
 
-double pd_detectable(const struct pd_model *model, const struct pd_series *series, double alpha,
-                     size_t runs)
+double pd_detectable(const struct pd_noise_model *model, const struct pd_series *series,
+                     double alpha, size_t runs)
 {
     struct fit fit = fit_series(model, series);
     fit.layout = model->layout[PD_HEAD] * layout_scale(model, series);

@@ -23,7 +23,7 @@ struct pd_series {
 };
 
 /* What the series of one comparison share. */
-struct pd_model {
+struct pd_noise_model {
     size_t runs[PD_SIDES];          /* at least 1 */
     double sample_period[PD_SIDES]; /* for a series with no samples on that side; above 0 */
     double prior;                   /* the total's dispersion, as assumed before seeing any run */
@@ -37,13 +37,13 @@ struct pd_model {
 };
 
 /* Changes are fractions of the base: 0.1 is 10% more. They can be infinite. */
-struct pd_interval {
+struct pd_bounds {
     double low, high;
 };
 
 void pd_series_add(struct pd_series *series, enum pd_side side, double cost, double sample_period);
 
-static inline double pd_mean(const struct pd_model *model, const struct pd_series *series,
+static inline double pd_mean(const struct pd_noise_model *model, const struct pd_series *series,
                              enum pd_side side)
 {
     return series->side[side].sum / (double)model->runs[side];
@@ -51,34 +51,35 @@ static inline double pd_mean(const struct pd_model *model, const struct pd_serie
 
 /* The sum of both sides' means. It says nothing of their difference, so it can choose and weigh
  * tests without biasing them. */
-static inline double pd_size(const struct pd_model *model, const struct pd_series *series)
+static inline double pd_size(const struct pd_noise_model *model, const struct pd_series *series)
 {
     return pd_mean(model, series, PD_BASE) + pd_mean(model, series, PD_HEAD);
 }
 
 /* Sets `typical` from the series that will be tested. */
-perfdata_error *pd_model_fit(struct pd_model *model, const struct pd_series *const *series,
+perfdata_error *pd_model_fit(struct pd_noise_model *model, const struct pd_series *const *series,
                              size_t count);
 
 /* Then sets `layout` from the self costs among them. */
-void pd_model_fit_layout(struct pd_model *model, const struct pd_series *const *series,
+void pd_model_fit_layout(struct pd_noise_model *model, const struct pd_series *const *series,
                          size_t count);
 
 /* The chance that noise alone makes the side `to` look at least this much costlier. */
-double pd_p_value(const struct pd_model *model, const struct pd_series *series, enum pd_side to);
+double pd_p_value(const struct pd_noise_model *model, const struct pd_series *series,
+                  enum pd_side to);
 
 /* The same for noise and layout together. */
-double pd_p_value_with_layout(const struct pd_model *model, const struct pd_series *series,
+double pd_p_value_with_layout(const struct pd_noise_model *model, const struct pd_series *series,
                               enum pd_side to);
 
 /* The changes that a one-sided test at level `alpha` rejects in neither direction. */
-struct pd_interval pd_interval(const struct pd_model *model, const struct pd_series *series,
-                               double alpha);
+struct pd_bounds pd_bounds(const struct pd_noise_model *model, const struct pd_series *series,
+                           double alpha);
 
 /* The least growth that a test at level `alpha` finds four times in five, despite layout. With
  * `runs` not 0, the forecast for that many runs a side of the same noise. */
-double pd_detectable(const struct pd_model *model, const struct pd_series *series, double alpha,
-                     size_t runs);
+double pd_detectable(const struct pd_noise_model *model, const struct pd_series *series,
+                     double alpha, size_t runs);
 
 /* The upper tail of Student's t, which is the normal distribution's for infinite `freedom`. */
 double pd_student_tail(double t, double freedom);

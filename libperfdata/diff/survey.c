@@ -5,14 +5,6 @@
 
 static const double notable_loss = 0.01; /* of a run's samples */
 
-static perfdata_error *copy_text(perfdata_diff *diff, struct pd_value value, const char **copy)
-{
-    const char *text = pd_string_of(value);
-    if (text)
-        TRY_ALLOC(*copy = pd_arena_copy(&diff->arena, text, strlen(text)));
-    return NULL;
-}
-
 static perfdata_error *note_faults(perfdata_diff *diff, const struct pd_run *run,
                                    const struct pd_description *description)
 {
@@ -34,8 +26,8 @@ static perfdata_error *add_run(perfdata_diff *diff, struct pd_run run, bool by_i
     AUTO_SNAPSHOT const struct pd_snapshot *outline = NULL;
     TRY(pd_load_outline(run.db, run.id, &outline));
     const struct pd_description *description = &outline->recording.description;
-    TRY(copy_text(diff, description->label, &run.label));
-    TRY(copy_text(diff, description->path, &run.path));
+    TRY(pd_copy_text(&diff->arena, pd_string_of(description->label), &run.label));
+    TRY(pd_copy_text(&diff->arena, pd_string_of(description->path), &run.path));
     TRY_ALLOC(run.path = run.path ?: pd_arena_printf(&diff->arena, "%lld", (long long)run.id));
     if (by_id && run.label && pd_looks_like_id(run.label))
         TRY(pd_diff_note(

@@ -1,6 +1,7 @@
 #include "diff/table.h"
 
 #include "base/figures.h"
+#include "base/file.h"
 #include "base/tabulate.h"
 #include "diff/json.h"
 
@@ -115,8 +116,7 @@ static perfdata_error *subject_cell(struct pd_markup markup,
     put_subject(&markup, change, pd_markup_name_in_cell);
     if (change->reason)
         fprintf(markup.out, " (no verdict: %s)", change->reason);
-    bool failed = ferror(markup.out);
-    return fclose(markup.out) || failed || !*text ? pd_no_memory() : NULL;
+    return pd_close_memory(markup.out, text);
 }
 
 enum { COLUMNS = 8, CODE_COLUMN = 6 };

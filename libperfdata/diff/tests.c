@@ -63,7 +63,7 @@ static bool has_changed(const struct pd_comparison *comparison, const struct pd_
 static void divide_alpha(struct pd_tests *tests, const struct pd_comparison *comparison,
                          double alpha)
 {
-    const struct pd_model *model = &comparison->model;
+    const struct pd_noise_model *model = &comparison->model;
     double sums[PD_MEASURES][2] = {0}; /* of the others, and of the changed */
     VEC_FOREACH (test, &tests->list)
         sums[test->measure][has_changed(comparison, test)] += pd_size(model, test->series);
@@ -94,12 +94,12 @@ static perfdata_error *estimate(struct pd_test *test, perfdata_diff *diff,
 {
     static const char *const no_path[] = {NULL};
     static const struct perfdata_diff_line *const no_lines[] = {NULL};
-    const struct pd_model *model = &comparison->model;
+    const struct pd_noise_model *model = &comparison->model;
     const struct pd_series *series = test->series;
     const struct pd_function *names = pd_joint_names(&comparison->tree, test->function);
     double base = pd_mean(model, series, PD_BASE), head = pd_mean(model, series, PD_HEAD);
     double alpha = test->alpha, correction = diff->options.alpha / alpha;
-    struct pd_interval interval = pd_interval(model, series, alpha);
+    struct pd_bounds interval = pd_bounds(model, series, alpha);
     TRY_ALLOC(test->change = pd_arena_alloc(&diff->arena, sizeof *test->change));
     *test->change = (struct perfdata_diff_change){
         .function = test->function ? names->name : NULL,
@@ -125,7 +125,7 @@ static perfdata_error *estimate(struct pd_test *test, perfdata_diff *diff,
 
 static void suggest_runs(struct pd_comparison *comparison, const struct pd_test *total)
 {
-    const struct pd_model *model = &comparison->model;
+    const struct pd_noise_model *model = &comparison->model;
     double floor = reportable(comparison, total->series, 0), detectable = total->change->detectable;
     size_t runs = MIN(model->runs[PD_BASE], model->runs[PD_HEAD]);
     for (; detectable > floor && ++runs <= MOST_RUNS_TO_SUGGEST; runs += runs / 50) {

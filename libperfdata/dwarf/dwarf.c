@@ -102,7 +102,9 @@ void pd_dwarf_free(struct pd_dwarf *dwarf)
     VEC_FREE(&dwarf->units);
     VEC_FREE(&dwarf->ranges);
     pd_split_files_free(&dwarf->split);
+    pd_line_tables_free(&dwarf->file);
     pd_dwarf_file_free(&dwarf->file);
+    pd_line_tables_free(&dwarf->supplement);
     pd_dwarf_file_free(&dwarf->supplement);
     pd_elf_close(&dwarf->supplement_elf);
     free(dwarf);

@@ -1,7 +1,5 @@
 #include "dwarf/file.h"
 
-#include "dwarf/line_table.h"
-
 #include <dwarf.h>
 #include <stdio.h>
 
@@ -48,11 +46,8 @@ perfdata_error *pd_dwarf_file_open(struct pd_dwarf_file *file, struct pd_elf *el
 
 void pd_dwarf_file_free(struct pd_dwarf_file *file)
 {
-    VEC_FOREACH (item, &file->units) {
-        if (item->unit->lines)
-            pd_line_table_free(item->unit->lines);
+    VEC_FOREACH (item, &file->units)
         VEC_FREE(&item->unit->containers);
-    }
     for (size_t i = 0; i < PD_DEBUG_KINDS; i++)
         pd_section_free(&file->sections[i]);
     VEC_FREE(&file->units);

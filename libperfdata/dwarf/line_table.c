@@ -304,11 +304,16 @@ void pd_line_table_find(struct pd_line_table *table, uint64_t address, uint32_t 
                                       .end = end};
 }
 
-void pd_line_table_free(struct pd_line_table *table)
+void pd_line_tables_free(struct pd_dwarf_file *file)
 {
-    VEC_FREE(&table->rows);
-    VEC_FREE(&table->sequences);
-    VEC_FREE(&table->folders);
-    VEC_FREE(&table->files);
-    VEC_FREE(&table->ranges);
+    VEC_FOREACH (item, &file->units) {
+        struct pd_line_table *table = item->unit->lines;
+        if (!table)
+            continue;
+        VEC_FREE(&table->rows);
+        VEC_FREE(&table->sequences);
+        VEC_FREE(&table->folders);
+        VEC_FREE(&table->files);
+        VEC_FREE(&table->ranges);
+    }
 }

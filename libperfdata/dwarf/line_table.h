@@ -62,6 +62,7 @@ perfdata_error *pd_line_table_file(struct pd_line_table *table, uint64_t number,
 void pd_line_table_find(struct pd_line_table *table, uint64_t address, uint32_t function_line,
                         struct pd_line_walk *walk);
 
-void pd_line_table_free(struct pd_line_table *table);
+/* Before the file itself is freed. */
+void pd_line_tables_free(struct pd_dwarf_file *file);
 
 #endif

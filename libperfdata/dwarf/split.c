@@ -1,5 +1,6 @@
 #include "dwarf/split.h"
 
+#include "dwarf/line_table.h"
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -19,6 +20,7 @@ static void free_file(struct pd_split_file **file)
 {
     if (!*file)
         return;
+    pd_line_tables_free(&(*file)->dwarf);
     pd_dwarf_file_free(&(*file)->dwarf);
     pd_elf_close(&(*file)->elf);
     free(*file);

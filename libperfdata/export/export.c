@@ -1,3 +1,4 @@
+/* Writes a selection in the format that is asked for. */
 #include "export/formats.h"
 
 #include "base/locale.h"

@@ -1,5 +1,7 @@
 #include "export/pieces.h"
 
+#include "base/file.h"
+
 perfdata_error *pd_pieces_format(struct pd_pieces *pieces, size_t count, pd_piece_fn *format,
                                  const void *context)
 {
@@ -12,9 +14,7 @@ perfdata_error *pd_pieces_format(struct pd_pieces *pieces, size_t count, pd_piec
         error = format(context, i, memory);
         pieces->starts.items[i + 1] = ftell(memory);
     }
-    bool failed = ferror(memory);
-    failed |= fclose(memory) || !pieces->text;
-    return pd_first_error(error, failed ? pd_no_memory() : NULL);
+    return pd_first_error(error, pd_close_memory(memory, &pieces->text));
 }
 
 void pd_pieces_free(struct pd_pieces *pieces)

@@ -13,7 +13,6 @@ enum {
     OLD_HEADER_SIZE = 72,
     FILE_HEADER_SIZE = 104,
     SECTION_SIZE = 16,
-    SMALLEST_ATTR = 64,
     LARGEST_ATTR = 4096,
     LARGEST_METADATA = 1 << 29, /* all sections together */
     SNIFF_SIZE = 512,
@@ -230,7 +229,7 @@ static perfdata_error *add_part(perfdata_reader *reader, const char *folder, con
     int fd = pd_open_regular(path, &status);
     if (fd < 0)
         return pd_system_error(errno, "cannot open %s", path);
-    struct pd_part part = {stream_over(reader, (struct section){0, status.st_size})};
+    struct pd_reader_part part = {stream_over(reader, (struct section){0, status.st_size})};
     part.stream.fd = fd;
     part.stream.name = path;
     reader->bytes_total += status.st_size;

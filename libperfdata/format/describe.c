@@ -1,66 +1,10 @@
 /* Records and headers for callers of the public interface: as a struct, and field by field. */
 #include "format/layout.h"
 #include "format/reader.h"
+#include "format/record_types.h"
 #include "format/tracing.h"
 
 #include <inttypes.h>
-
-#define TASK "pid:d ppid:d tid:d ptid:d time:q"
-#define THROTTLE "time:q id:q stream_id:q"
-
-/* Samples and mappings have no layout here, because their fields vary. */
-static const struct {
-    const char *name, *layout;
-} types[] = {
-    [1] = {"MMAP"},
-    [2] = {"LOST", "id:q lost:q"},
-    [3] = {"COMM", "pid:d tid:d comm:t"},
-    [4] = {"EXIT", TASK},
-    [5] = {"THROTTLE", THROTTLE},
-    [6] = {"UNTHROTTLE", THROTTLE},
-    [7] = {"FORK", TASK},
-    [8] = {"READ", "pid:d tid:d value:q"},
-    [9] = {"SAMPLE"},
-    [10] = {"MMAP2"},
-    [11] = {"AUX", "offset:x size:q flags:x"},
-    [12] = {"ITRACE_START", "pid:d tid:d"},
-    [13] = {"LOST_SAMPLES", "lost:q"},
-    [14] = {"SWITCH"},
-    [15] = {"SWITCH_CPU_WIDE", "other_pid:d other_tid:d"},
-    [16] = {"NAMESPACES", "pid:d tid:d {device:q inode:q}"},
-    [17] = {"KSYMBOL", "address:x length:u kind:h flags:h name:t"},
-    [18] = {"BPF_EVENT", "kind:h flags:h program:u"},
-    [19] = {"CGROUP", "id:q path:t"},
-    [20] = {"TEXT_POKE", "address:x old_length:h new_length:h"},
-    [21] = {"AUX_OUTPUT_HW_ID", "hardware_id:q"},
-    [22] = {"CALLCHAIN_DEFERRED", "cookie:x {callchain:x}"},
-    [64] = {"ATTR", "type:u attr_size:u config:x period:q sample_type:x read_format:x"},
-    [65] = {"EVENT_TYPE", "config:q name:t"},
-    [66] = {"TRACING_DATA"},
-    [67] = {"BUILD_ID", "pid:d"},
-    [68] = {"FINISHED_ROUND"},
-    [69] = {"ID_INDEX", "{id:q index:q cpu:x tid:x}"},
-    [70] = {"AUXTRACE_INFO", "kind:u"},
-    [71] = {"AUXTRACE"},
-    [72] = {"AUXTRACE_ERROR", "kind:u code:u cpu:d pid:d tid:d format:u ip:x"},
-    [73] = {"THREAD_MAP", "threads:q"},
-    [74] = {"CPU_MAP", "kind:h"},
-    [75] = {"STAT_CONFIG", "{tag:q value:q}"},
-    [76] = {"STAT", "id:q cpu:u thread:u value:q enabled:q running:q"},
-    [77] = {"STAT_ROUND", "kind:q time:q"},
-    [78] = {"EVENT_UPDATE", "kind:q id:q"},
-    [79] = {"TIME_CONV", "shift:q multiplier:q zero:q"},
-    [80] = {"FEATURE", "feature:q"},
-    [82] = {"FINISHED_INIT"},
-    [84] = {"BPF_METADATA"},
-    [85] = {"SCHEDSTAT_CPU", "time:q cpu:u"},
-    [86] = {"SCHEDSTAT_DOMAIN", "time:q cpu:u"},
-};
-
-const char *pd_record_type_name(uint32_t type)
-{
-    return type < COUNT_OF(types) ? types[type].name : NULL;
-}
 
 static perfdata_error *publish_sample(perfdata_reader *reader, const struct pd_perf_sample *sample)
 {
@@ -111,7 +55,7 @@ perfdata_error *perfdata_reader_next(perfdata_reader *reader, const struct perfd
 
 static void visit_mmap(const struct pd_visitor *visitor, const struct pd_mmap *mmap)
 {
-    char hex[2 * PD_BUILD_ID_SIZE + 1];
+    char hex[PD_BUILD_ID_TEXT_SIZE];
     pd_visit(visitor, "pid", "%" PRId32, mmap->pid);
     pd_visit(visitor, "tid", "%" PRId32, mmap->tid);
     pd_visit(visitor, "address", "0x%" PRIx64, mmap->start);
@@ -124,7 +68,7 @@ static void visit_mmap(const struct pd_visitor *visitor, const struct pd_mmap *m
         pd_visit(visitor, "inode_generation", "%" PRIu64, mmap->generation);
     }
     if (mmap->build_id.size)
-        pd_visit(visitor, "build_id", "%s", pd_hex(hex, mmap->build_id.bytes, mmap->build_id.size));
+        pd_visit(visitor, "build_id", "%s", pd_build_id_text(hex, &mmap->build_id));
     if (mmap->has_protection) {
         pd_visit(visitor, "prot", "%" PRIu32, mmap->protection);
         pd_visit(visitor, "flags", "0x%" PRIx32, mmap->flags);
@@ -208,8 +152,8 @@ perfdata_error *perfdata_reader_record_fields(perfdata_reader *reader, perfdata_
     if ((record->type == RECORD_MMAP || record->type == RECORD_MMAP2) &&
         pd_decode_mmap(&reader->header, record, &mmap))
         visit_mmap(&visitor, &mmap);
-    else if (record->type < COUNT_OF(types) && types[record->type].layout)
-        pd_visit_layout(&visitor, &in, types[record->type].layout);
+    else if (pd_record_layout(record->type))
+        pd_visit_layout(&visitor, &in, pd_record_layout(record->type));
     return NULL;
 }
 

@@ -153,15 +153,15 @@ perfdata_error *pd_header_add_build_id(struct pd_header *header, uint16_t misc,
         pd_build_id(bytes, misc & MISC_BUILD_ID_SIZE ? bytes[PD_BUILD_ID_SIZE] : PD_BUILD_ID_SIZE);
     if (!id.size)
         return NULL;
-    char hex[2 * PD_BUILD_ID_SIZE + 1];
+    char hex[PD_BUILD_ID_TEXT_SIZE];
     struct keeper keeper = {header, "build_id", NULL};
-    pd_visit(&(struct pd_visitor){keep_field, &keeper}, "", "%s %s", pd_hex(hex, id.bytes, id.size),
+    pd_visit(&(struct pd_visitor){keep_field, &keeper}, "", "%s %s", pd_build_id_text(hex, &id),
              path);
     TRY(keeper.error);
 
     /* A kernel that perf found as a vmlinux file is listed under that file's name. */
     if ((misc & MISC_MODE) == MODE_KERNEL && *path == '/' && !strstr(basename(path), ".ko"))
-        path = "[kernel.kallsyms]";
+        path = PD_KERNEL_PATH;
     struct pd_build_id_entry *entry = find_build_id(header, path);
     if (entry) {
         if (!pd_same_build_id(&entry->id, &id))
@@ -284,4 +284,16 @@ perfdata_error *pd_header_add_feature(struct pd_header *header, uint64_t number,
         return NULL;
     return pd_header_warn(header, "damaged-header", "the samples are not affected",
                           "the header's %s is damaged", keeper.feature);
+}
+
+void pd_header_free(struct pd_header *header)
+{
+    pd_tracing_free(header->tracing);
+    VEC_FREE(&header->attrs);
+    VEC_FREE(&header->fields);
+    VEC_FREE(&header->warnings);
+    pd_map_free(&header->attr_by_id);
+    pd_map_free(&header->attr_by_tracepoint);
+    pd_map_free(&header->build_ids);
+    pd_arena_free(&header->arena);
 }

@@ -1,25 +1,11 @@
 /* The events of a recording, and its warnings. */
 #include "format/header.h"
 
-#include "format/tracing.h"
-
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 
 enum { MAX_WARNINGS = 32, MAX_IDS = 1 << 22 };
-
-void pd_header_free(struct pd_header *header)
-{
-    pd_tracing_free(header->tracing);
-    VEC_FREE(&header->attrs);
-    VEC_FREE(&header->fields);
-    VEC_FREE(&header->warnings);
-    pd_map_free(&header->attr_by_id);
-    pd_map_free(&header->attr_by_tracepoint);
-    pd_map_free(&header->build_ids);
-    pd_arena_free(&header->arena);
-}
 
 perfdata_error *pd_header_warn(struct pd_header *header, const char *problem, const char *remedy,
                                const char *format, ...)

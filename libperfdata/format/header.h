@@ -51,9 +51,17 @@ struct pd_build_id_entry {
     struct pd_build_id id;
 };
 
+/* The event of `perf record --off-cpu`. */
+static inline bool pd_is_bpf_off_cpu(const struct pd_attr *attr)
+{
+    return pd_starts_with(attr->name, "offcpu-time");
+}
+
+enum { SMALLEST_ATTR = 64 };
+
 struct pd_header {
     const char *path;   /* for messages */
-    const char *format; /* "file", "pipe" or "directory" */
+    const char *format; /* "file", "pipe", "directory" or "folded" */
     bool swap, compressed, incomplete, counts_only, hardware_trace, has_wall_clock;
     bool tail_synthesize; /* perf's command line has that flag */
 
@@ -106,5 +114,4 @@ perfdata_error *pd_header_add_build_id(struct pd_header *header, uint16_t misc,
 /* What the build-id table says of `path`: NULL if nothing, or if it lists two ids. */
 const struct pd_build_id *pd_header_build_id(const struct pd_header *header, const char *path);
 
-/* Old tables pad short ids with zeros, and the kernel cuts long ones. */
 #endif

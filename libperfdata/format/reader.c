@@ -1,11 +1,12 @@
 /* The records of all of a recording's streams, and what they add to its header. */
 #include "format/reader.h"
 
+#include "format/record_types.h"
 #include "format/tracing.h"
 
 #include <inttypes.h>
 
-enum { LARGEST_TRACING_DATA = 1 << 28, SMALLEST_ATTR = 64, UPDATE_NAME = 2 };
+enum { LARGEST_TRACING_DATA = 1 << 28, UPDATE_NAME = 2 };
 
 perfdata_error *pd_reader_open(const char *path, perfdata_error *(*interrupted)(void *context),
                                void *context, perfdata_reader **result)
@@ -192,18 +193,18 @@ static perfdata_error *read_from(perfdata_reader *reader, struct pd_stream *stre
     return record->type == RECORD_SAMPLE ? NULL : apply(reader, record);
 }
 
-static bool comes_before(const struct pd_part *a, const struct pd_part *b)
+static bool comes_before(const struct pd_reader_part *a, const struct pd_reader_part *b)
 {
     return a->head.time != b->head.time ? a->head.time < b->head.time : a < b;
 }
 
-static void sift_down(struct pd_part **heap, size_t count, size_t place)
+static void sift_down(struct pd_reader_part **heap, size_t count, size_t place)
 {
     for (size_t child; (child = 2 * place + 1) < count; place = child) {
         child += child + 1 < count && comes_before(heap[child + 1], heap[child]);
         if (comes_before(heap[place], heap[child]))
             return;
-        struct pd_part *part = heap[place];
+        struct pd_reader_part *part = heap[place];
         heap[place] = heap[child];
         heap[child] = part;
     }
@@ -229,7 +230,7 @@ static perfdata_error *read_earliest_part(perfdata_reader *reader, struct pd_rec
     if (!reader->merging) {
         TRY(start_merging(reader));
     } else if (queue->count) {
-        struct pd_part *last_used = queue->items[0];
+        struct pd_reader_part *last_used = queue->items[0];
         TRY(read_from(reader, &last_used->stream, &last_used->head));
         if (!last_used->head.type)
             queue->items[0] = queue->items[--queue->count];

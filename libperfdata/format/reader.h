@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 
 /* One file of a directory, with the record that it will yield next. */
-struct pd_part {
+struct pd_reader_part {
     struct pd_stream stream;
     struct pd_record head;
 };
@@ -23,8 +23,8 @@ struct perfdata_reader {
 
     /* Read in this order: simpleperf's initial maps, the data, then the parts merged by time. */
     struct pd_stream preamble, data;
-    VEC(struct pd_part) parts;
-    VEC(struct pd_part *) queue; /* a heap of the unfinished parts, earliest head first */
+    VEC(struct pd_reader_part) parts;
+    VEC(struct pd_reader_part *) queue; /* a heap of the unfinished parts, earliest head first */
     bool merging;
     struct pd_stream *current;
     bool ended;
@@ -58,9 +58,6 @@ perfdata_error *pd_reader_next(perfdata_reader *reader, struct pd_record *record
 
 /* Warns of the records that were skipped, once the caller has counted the damaged ones. */
 perfdata_error *pd_reader_finish(perfdata_reader *reader);
-
-/* NULL for a type that is not known. */
-const char *pd_record_type_name(uint32_t type);
 
 bool pd_is_text(struct pd_cursor bytes);
 

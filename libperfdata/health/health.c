@@ -63,8 +63,8 @@ static perfdata_error *judge_objects(const struct pd_judge *judge)
         if (object->kind == PD_OBJECT_JIT)
             TRY(pd_judge_jit(&of_object, resolver, own));
         else
-            TRY((pd_is_kernel_object(object) ? pd_judge_kernel : pd_judge_native)(judge, resolver,
-                                                                                  own));
+            TRY((pd_is_kernel_object(object) ? pd_judge_kernel : pd_judge_native)(&of_object,
+                                                                                  resolver, own));
     }
     return judge->evidence ? pd_judge_unmapped(judge, counts, all_frames) : NULL;
 }

@@ -28,7 +28,7 @@ static enum pd_role role_of(const struct pd_attr *attr)
     bool each_time = !(attr->flags & ATTR_FREQUENCY) && attr->period == 1;
     if (attr->type == EVENT_SOFTWARE && each_time && attr->config == SOFTWARE_CONTEXT_SWITCHES)
         return PD_ROLE_SWITCH;
-    return pd_starts_with(attr->name, "offcpu-time") ? PD_ROLE_BPF_OFF_CPU : PD_ROLE_NONE;
+    return pd_is_bpf_off_cpu(attr) ? PD_ROLE_BPF_OFF_CPU : PD_ROLE_NONE;
 }
 
 static perfdata_error *add_attr(struct pd_events *events, const struct pd_attr *attr)

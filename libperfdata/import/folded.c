@@ -15,7 +15,7 @@ struct folded {
     struct pd_profile *profile;
     const struct pd_object *code;
     struct pd_function_index functions;
-    struct pd_branches branches;
+    struct pd_children branches;
     VEC(char) line;
     uint64_t line_number, stacks, with_two_counts;
 };
@@ -23,7 +23,7 @@ struct folded {
 static void free_folded(struct folded *folded)
 {
     pd_function_index_free(&folded->functions);
-    pd_branches_free(&folded->branches);
+    pd_children_free(&folded->branches);
     VEC_FREE(&folded->line);
 }
 

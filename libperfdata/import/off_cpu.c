@@ -3,15 +3,7 @@
 #include "base/sort.h"
 
 /* The bits of prev_state. Before Linux 4.14 an idle sleep was a disk's with NO_LOAD. */
-enum {
-    INTERRUPTIBLE = 1,
-    DISK = 2,
-    STOPPED = 12,
-    DEAD = 48,
-    IDLE = 128,
-    ASLEEP = 255,
-    NO_LOAD = 1024
-};
+enum { INTERRUPTIBLE = 1, DISK = 2, STOPPED = 12, DEAD = 48, ASLEEP = 255, NO_LOAD = 1024 };
 
 /* The byte of a payload that has the flags of every tracepoint, and those for interrupts. */
 enum { FLAGS_AT = 2, IN_INTERRUPT = 0x58 };
@@ -20,7 +12,7 @@ enum { FLAGS_AT = 2, IN_INTERRUPT = 0x58 };
 enum { EARLIEST_WAKEUP_NS = 200000 };
 
 struct interval {
-    struct pd_span_of_time span;
+    struct pd_span span;
     struct pd_sample left;  /* how the thread left; without a stack, it gets a label */
     struct pd_sample waker; /* its time is 0 until the thread is woken */
     uint64_t number;
@@ -30,7 +22,7 @@ struct interval {
     bool is_unended;   /* the recording ended first */
 };
 
-static perfdata_error *write_interval(void *context, const struct pd_span_of_time *span)
+static perfdata_error *write_interval(void *context, const struct pd_span *span)
 {
     struct pd_off_cpu *off_cpu = context;
     const struct interval *interval = (const struct interval *)span;
@@ -78,7 +70,7 @@ static perfdata_error *begin(struct pd_off_cpu *off_cpu, uint32_t tid, uint64_t 
 {
     struct interval *earlier = take(off_cpu, tid);
     off_cpu->faults.unfinished += earlier && earlier->sleep != PD_SLEEP_WOKEN;
-    pd_drop_span((struct pd_span_of_time *)earlier);
+    pd_drop_span((struct pd_span *)earlier);
     AUTO_FREE struct interval *interval = malloc(sizeof *interval);
     TRY_ALLOC(interval);
     *interval = (struct interval){
@@ -111,7 +103,7 @@ static perfdata_error *come_back(struct pd_off_cpu *off_cpu, uint32_t tid, uint6
 {
     struct interval *interval = take(off_cpu, tid);
     if (!interval || time <= interval->span.start || interval->is_running) {
-        pd_drop_span((struct pd_span_of_time *)interval);
+        pd_drop_span((struct pd_span *)interval);
         return NULL;
     }
     interval->number = interval->number ?: (uint64_t)++off_cpu->numbered;

@@ -12,12 +12,12 @@ struct pd_note {
     bool needs_record;
 };
 
-static struct pd_load *load_at(struct pd_queue *queue, size_t number)
+static struct pd_queued_batch *load_at(struct pd_queue *queue, size_t number)
 {
     return &queue->loads[number % COUNT_OF(queue->loads)];
 }
 
-static void empty(struct pd_queue *queue, struct pd_load *load)
+static void empty(struct pd_queue *queue, struct pd_queued_batch *load)
 {
     VEC_FOREACH (chunk, &load->chunks)
         pd_chunk_give_back(&queue->machine->reader->source.chunks, *chunk);
@@ -45,7 +45,7 @@ static perfdata_error *let_out(struct pd_queue *queue, struct pd_note *note,
 
 static perfdata_error *take_back(struct pd_queue *queue)
 {
-    struct pd_load *load = load_at(queue, queue->taken++);
+    struct pd_queued_batch *load = load_at(queue, queue->taken++);
     const struct pd_batch *batch = &load->batch;
     const pd_stacks *stacks = &queue->sink->recording->profile.stacks;
     TRY(pd_builder_take_back(queue->builder));
@@ -83,7 +83,8 @@ perfdata_error *pd_queue_start(struct pd_queue *queue, struct pd_jits *jits)
     return pd_builder_create(queue->sink, jits, &queue->builder);
 }
 
-static perfdata_error *keep(struct pd_queue *queue, struct pd_load *load, struct pd_record *record)
+static perfdata_error *keep(struct pd_queue *queue, struct pd_queued_batch *load,
+                            struct pd_record *record)
 {
     load->bytes += record->size;
     if (load->chunks.count && *VEC_LAST(&load->chunks) == record->chunk)
@@ -97,7 +98,7 @@ static perfdata_error *keep(struct pd_queue *queue, struct pd_load *load, struct
 
 perfdata_error *pd_queue_move_on(struct pd_queue *queue)
 {
-    const struct pd_load *load = load_at(queue, queue->given);
+    const struct pd_queued_batch *load = load_at(queue, queue->given);
     return load->notes.count >= SAMPLES_IN_BATCH || load->addresses >= ADDRESSES_IN_BATCH ||
                    load->bytes >= BYTES_IN_BATCH
                ? give(queue)
@@ -113,7 +114,7 @@ perfdata_error *pd_queue_keep(struct pd_queue *queue, struct pd_record *records,
 }
 
 /* Makes room for one more in each list. */
-static perfdata_error *make_room(struct pd_load *load)
+static perfdata_error *make_room(struct pd_queued_batch *load)
 {
     TRY(VEC_RESERVE(&load->notes, load->notes.count + 1));
     TRY(VEC_RESERVE(&load->batch.requests, load->notes.count + 1));
@@ -124,7 +125,7 @@ perfdata_error *pd_queue_add(struct pd_queue *queue, const struct pd_queued *que
 {
     struct pd_machine *machine = queue->machine;
     struct pd_process *process = queued->thread->process;
-    struct pd_load *load = load_at(queue, queue->given);
+    struct pd_queued_batch *load = load_at(queue, queue->given);
     struct pd_batch *batch = &load->batch;
     TRY(pd_machine_scene(machine, process));
     TRY(VEC_APPEND(&batch->jit_events, machine->jit_events.items, machine->jit_events.count));
@@ -152,7 +153,7 @@ perfdata_error *pd_queue_labelled(struct pd_queue *queue, struct pd_sample *samp
 {
     if ((sample->stack = queue->label_stacks[label]))
         return pd_sink_sample(queue->sink, sample);
-    struct pd_load *load = load_at(queue, queue->given);
+    struct pd_queued_batch *load = load_at(queue, queue->given);
     TRY(make_room(load));
     load->batch.requests.items[load->batch.requests.count++] = (struct pd_request){0};
     load->batch.routes.items[load->batch.routes.count++] = (struct pd_route){.label = label};
@@ -175,7 +176,7 @@ perfdata_error *pd_queue_drain(struct pd_queue *queue)
 void pd_queue_free(struct pd_queue *queue)
 {
     pd_builder_free(TAKE(queue->builder));
-    for (struct pd_load *load = queue->loads; load < queue->loads + COUNT_OF(queue->loads);
+    for (struct pd_queued_batch *load = queue->loads; load < queue->loads + COUNT_OF(queue->loads);
          load++) {
         VEC_FOREACH (note, &load->notes)
             perfdata_error_free(pd_settle_claim(note->claim, NULL));

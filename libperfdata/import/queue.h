@@ -30,7 +30,7 @@ struct pd_unwound {
 };
 
 /* A batch, and what only the calling thread needs of its samples. */
-struct pd_load {
+struct pd_queued_batch {
     struct pd_batch batch;
     VEC(struct pd_note) notes;
     VEC(struct pd_chunk *) chunks; /* borrowed */
@@ -46,7 +46,7 @@ struct pd_queue {
     void *context;
 
     struct pd_builder *builder;
-    struct pd_load loads[PD_BATCHES_AT_ONCE + 1];
+    struct pd_queued_batch loads[PD_BATCHES_AT_ONCE + 1];
     size_t given, taken;              /* the load after those that were given is being filled */
     uint32_t label_stacks[PD_LABELS]; /* those that are known */
 };

@@ -113,6 +113,8 @@ static perfdata_error *start(struct importer *importer)
         return NULL;
     importer->started = true;
     struct pd_recording *recording = importer->request->sink->recording;
+    VEC_FOREACH (attr, &importer->reader->header.attrs)
+        importer->syscalls.has_raw |= pd_starts_with((*attr)->name, "raw_syscalls:");
     TRY(pd_events_check_unwind(&importer->events));
     TRY(pd_describe_origin(recording, importer->reader, importer->machine.now));
     TRY(pd_finder_init(&importer->finder, &recording->description, &importer->reader->header,
@@ -129,8 +131,8 @@ static void meet_events(struct importer *importer)
         const struct pd_attr *attr = header->attrs.items[importer->attrs_met];
         importer->machine.keeps_data |= (attr->sample_type & SAMPLE_ADDR) != 0;
         importer->off_cpu.records_switches |= (attr->flags & ATTR_CONTEXT_SWITCH) != 0;
-        importer->syscalls.has_raw |= attr->name && pd_starts_with(attr->name, "raw_syscalls:");
-        /* The samples of `perf record --off-cpu` come after every thread has exited. */
+        /* The samples of `perf record --off-cpu` come after every thread has exited. A pipe has not
+         * named its event yet. */
         importer->machine.keeps_dead |=
             attr->type == EVENT_SOFTWARE && attr->config == SOFTWARE_BPF_OUTPUT;
     }
@@ -161,6 +163,10 @@ static perfdata_error *deliver(void *context, const struct pd_record *record)
     case RECORD_THROTTLE:
     case RECORD_UNTHROTTLE:
         return pd_gaps_add(&importer->gaps, record);
+    case RECORD_MMAP:
+    case RECORD_MMAP2:
+    case RECORD_KSYMBOL:
+        return pd_machine_map(&importer->machine, record);
     case RECORD_CGROUP:
         return pd_tasks_cgroup(&importer->tasks, importer->reader, record);
     default:

@@ -4,7 +4,7 @@
 enum { MOST_HELD = 1 << 16 };
 #define LONGEST_HOLD_NS UINT64_C(2000000000)
 
-static perfdata_error *let_go(struct pd_span_of_time *span)
+static perfdata_error *let_go(struct pd_span *span)
 {
     if (span->claims || span->fate == PD_SPAN_OPEN)
         return NULL;
@@ -25,7 +25,7 @@ perfdata_error *pd_settle_claim(struct pd_claim claim, const struct pd_sample *s
     return let_go(claim.span);
 }
 
-void pd_drop_span(struct pd_span_of_time *span)
+void pd_drop_span(struct pd_span *span)
 {
     if (span && span->claims)
         span->fate = PD_SPAN_DROPPED;
@@ -33,9 +33,9 @@ void pd_drop_span(struct pd_span_of_time *span)
         free(span);
 }
 
-static struct pd_span_of_time *take_first(struct pd_spans *spans)
+static struct pd_span *take_first(struct pd_spans *spans)
 {
-    struct pd_span_of_time *span = spans->first;
+    struct pd_span *span = spans->first;
     spans->first = span->next;
     spans->count--;
     return span;
@@ -43,12 +43,12 @@ static struct pd_span_of_time *take_first(struct pd_spans *spans)
 
 static perfdata_error *write_first(struct pd_spans *spans)
 {
-    struct pd_span_of_time *span = take_first(spans);
+    struct pd_span *span = take_first(spans);
     span->fate = PD_SPAN_DUE;
     return let_go(span);
 }
 
-perfdata_error *pd_spans_end(struct pd_spans *spans, struct pd_span_of_time *span, uint64_t time)
+perfdata_error *pd_spans_end(struct pd_spans *spans, struct pd_span *span, uint64_t time)
 {
     span->end = time;
     span->is_doubtful = span->start < spans->last_loss;
@@ -66,7 +66,7 @@ perfdata_error *pd_spans_end(struct pd_spans *spans, struct pd_span_of_time *spa
 void pd_spans_lose(struct pd_spans *spans, uint64_t start, uint64_t end)
 {
     spans->last_loss = MAX(spans->last_loss, end);
-    struct pd_span_of_time *span = spans->last;
+    struct pd_span *span = spans->last;
     for (size_t left = spans->count; left && span->end > start; left--, span = span->previous)
         span->is_doubtful = true;
 }

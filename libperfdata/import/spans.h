@@ -9,10 +9,10 @@
 #include "model/samples.h"
 
 /* The first member of a struct from calloc(). */
-struct pd_span_of_time {
+struct pd_span {
     uint64_t start, end;
-    struct pd_span_of_time *previous, *next; /* of those that are held */
-    perfdata_error *(*write)(void *context, const struct pd_span_of_time *span);
+    struct pd_span *previous, *next; /* of those that are held */
+    perfdata_error *(*write)(void *context, const struct pd_span *span);
     void *context;
     uint32_t claims;
     bool is_doubtful; /* records were lost while it lasted */
@@ -21,12 +21,11 @@ struct pd_span_of_time {
 
 /* A span's wish for a copy of the sample that is being read. All zero is none. */
 struct pd_claim {
-    struct pd_span_of_time *span;
+    struct pd_span *span;
     struct pd_sample *copy; /* it is filled in if it still has the sample's time */
 };
 
-static inline struct pd_claim pd_claim(struct pd_span_of_time *span, struct pd_sample *copy,
-                                       uint64_t time)
+static inline struct pd_claim pd_claim(struct pd_span *span, struct pd_sample *copy, uint64_t time)
 {
     span->claims++;
     *copy = (struct pd_sample){.time_ns = (int64_t)time, .cpu = -1};
@@ -39,14 +38,14 @@ perfdata_error *pd_settle_claim(struct pd_claim claim, const struct pd_sample *s
 
 /* All zero is empty. */
 struct pd_spans {
-    struct pd_span_of_time *first, *last;
+    struct pd_span *first, *last;
     size_t count;
     uint64_t last_loss; /* when it ended */
 };
 
 /* These two take the span. */
-perfdata_error *pd_spans_end(struct pd_spans *spans, struct pd_span_of_time *span, uint64_t time);
-void pd_drop_span(struct pd_span_of_time *span); /* accepts NULL */
+perfdata_error *pd_spans_end(struct pd_spans *spans, struct pd_span *span, uint64_t time);
+void pd_drop_span(struct pd_span *span); /* accepts NULL */
 
 /* Records between these times were lost. */
 void pd_spans_lose(struct pd_spans *spans, uint64_t start, uint64_t end);

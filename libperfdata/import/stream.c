@@ -63,7 +63,6 @@ static perfdata_error *hand_over(struct stream *stream, const struct waiting *wa
                        stream->recording.events.items[sample->event - 1].name,
                        &stream->tasks.items[sample->task]));
     VEC_FOREACH (frame, &stream->shown.frames) {
-        TRY(make_valid(stream, &frame->function));
         TRY(make_valid(stream, &frame->object));
         TRY(make_valid(stream, &frame->file));
     }

@@ -7,9 +7,7 @@
 #include "store/choice.h"
 #include "store/rewrite.h"
 
-#include <fnmatch.h>
-
-struct task {
+struct symbolizing {
     struct perfdata_import_options options;
     struct pd_change change;
     struct pd_shelf *shelf;
@@ -75,14 +73,14 @@ static perfdata_error *recall_jitdump(void *context, const struct pd_value *valu
     struct naming *naming = context;
     const struct pd_mapping_fact *mapping = (const void *)values;
     const char *path = pd_string_of(mapping->path);
-    if (!path || fnmatch("jit-[0-9]*.dump", basename(path), 0))
+    if (!path || !pd_is_jitdump(path))
         return NULL;
     MAP_FOREACH_MATCH (slot, &naming->jit_objects, pd_integer_of(mapping->pid))
         TRY(pd_jits_recall(&naming->jits, slot->pointer, path));
     return NULL;
 }
 
-static perfdata_error *name_frames(struct task *task, struct naming *naming)
+static perfdata_error *name_frames(struct symbolizing *task, struct naming *naming)
 {
     struct pd_recording *recording = &naming->saver.recording;
     TRY(set_names_aside(&recording->profile, &naming->earlier));
@@ -154,7 +152,7 @@ static void count_frames(const struct naming *naming, struct perfdata_symbolize_
     result->recordings++;
 }
 
-static perfdata_error *symbolize_recording(struct task *task, int64_t id)
+static perfdata_error *symbolize_recording(struct symbolizing *task, int64_t id)
 {
     AUTO(free_naming) struct naming naming = {0};
     struct perfdata_progress progress = {.path = task->change.subject, .recording_id = id};
@@ -171,7 +169,8 @@ static perfdata_error *symbolize_recording(struct task *task, int64_t id)
     return pd_store_flush(&task->change.store);
 }
 
-static perfdata_error *symbolize_all(struct task *task, const char *path, struct pd_choice choice)
+static perfdata_error *symbolize_all(struct symbolizing *task, const char *path,
+                                     struct pd_choice choice)
 {
     AUTO_VEC pd_recording_ids ids = {0};
     TRY(pd_change_begin_existing(&task->change, path));
@@ -190,7 +189,7 @@ perfdata_error *perfdata_symbolize(const char *path, const struct perfdata_symbo
                                    struct perfdata_symbolize_result *result)
 {
     struct perfdata_symbolize_options options;
-    struct task task = {0};
+    struct symbolizing task = {0};
     TRY(pd_copy_options(&options, sizeof options, given));
     TRY(pd_settle_options(&task.options, options.search));
     if (task.options.unwind || task.options.existing || task.options.label || task.options.tags ||

@@ -3,14 +3,14 @@
 #include "base/sort.h"
 
 struct call {
-    struct pd_span_of_time span;
+    struct pd_span span;
     struct pd_sample first; /* its entry, or without one its exit */
     int64_t number, result;
     const char *name;
     bool has_entry, has_exit;
 };
 
-static perfdata_error *write_call(void *context, const struct pd_span_of_time *span)
+static perfdata_error *write_call(void *context, const struct pd_span *span)
 {
     struct pd_syscalls *syscalls = context;
     const struct call *call = (const struct call *)span;

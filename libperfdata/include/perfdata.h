@@ -3,8 +3,8 @@
  * Conventions of the whole interface:
  *  - A function that can fail returns NULL on success, or an error that the caller frees. Its
  *    results are set only on success.
- *  - Handles are opaque. One thread at a time may use a handle; different handles are independent.
- *    That holds for selections and rows of one database too. Every destructor accepts NULL.
+ *  - Handles are opaque, and every destructor accepts NULL. Threads may share a perfdata_db. Any
+ *    other handle, such as a selection or rows of that database, is for one thread at a time.
  *  - An options struct starts with its size, which the caller sets with sizeof. Zero is the default
  *    of every other member, and NULL stands for all defaults.
  *  - A struct that the library hands out may gain members at its end, and an enum may gain values.

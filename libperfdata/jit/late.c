@@ -92,7 +92,7 @@ perfdata_error *pd_jits_find_late(struct pd_jits *jits, struct pd_profile *profi
         addresses.count = 0;
         for (size_t i = first; i < end; i++) {
             const struct pd_frame *frame = &frames[by_object.items[i].value];
-            TRY(VEC_PUSH(&addresses, frame->offset - (frame->kind == PD_FRAME_RETURN)));
+            TRY(VEC_PUSH(&addresses, pd_frame_inside(frame)));
         }
         TRY(find_late_in(jits, by_object.items[first].key, addresses.items, addresses.count));
         for (size_t i = first; i < end; i++)

@@ -27,7 +27,7 @@ static perfdata_error *take_interval(struct pd_delays *delays,
                                      const struct pd_sample *interval)
 {
     uint64_t runnable_ns = pd_runnable_ns(interval), blocked_ns = interval->period - runnable_ns;
-    struct pd_stall *stall = pd_stall_at(&delays->timeline, interval->task, interval->time_ns);
+    struct pd_stall *stall = pd_stall_at(&delays->book, interval->task, interval->time_ns);
     if (stall)
         stall->selected_ns += blocked_ns;
     if (!runnable_ns)
@@ -65,11 +65,11 @@ static perfdata_error *take_stall(struct pd_delays *delays, const struct pd_stal
 
 static bool is_idle_call(const struct pd_delays *delays, const struct pd_syscall *call)
 {
-    if (!delays->timeline.threads.count)
+    if (!delays->book.threads.count)
         return pd_matches_any(waiting_calls, call->name);
     uint64_t start = call->span.time_ns;
     const struct pd_stall *stall =
-        pd_stall_during(&delays->timeline, call->span.task, start, start + call->span.period);
+        pd_stall_during(&delays->book, call->span.task, start, start + call->span.period);
     return stall && stall->delay == PD_DELAY_IDLE;
 }
 
@@ -96,13 +96,13 @@ perfdata_error *pd_find_delays(struct pd_delays *delays)
     TRY(pd_selection_load(selection));
     delays->tallies.snapshot = selection->snapshot;
     delays->waiters.profile = selection->profile;
-    TRY(pd_timeline_build(&delays->timeline, selection->snapshot, selection->stop));
+    TRY(pd_stall_book_build(&delays->book, selection->snapshot, selection->stop));
     do {
         TRY(pd_scan_next(&scan));
         VEC_FOREACH (interval, &scan.samples)
             TRY(take_interval(delays, scan.origin, interval));
     } while (scan.origin);
-    VEC_FOREACH (stalls, &delays->timeline.threads)
+    VEC_FOREACH (stalls, &delays->book.threads)
         VEC_FOREACH (stall, stalls)
             if (stall->selected_ns)
                 TRY(take_stall(delays, stall));
@@ -112,7 +112,7 @@ perfdata_error *pd_find_delays(struct pd_delays *delays)
 
 void pd_delays_free(struct pd_delays *delays)
 {
-    pd_timeline_free(&delays->timeline);
+    pd_stall_book_free(&delays->book);
     pd_tallies_free(&delays->tallies);
     pd_waiters_free(&delays->waiters);
     pd_map_free(&delays->paths);

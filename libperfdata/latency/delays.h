@@ -8,7 +8,7 @@
 struct pd_delays {
     perfdata_selection *selection;
 
-    struct pd_timeline timeline;
+    struct pd_stall_book book;
     struct pd_tallies tallies;
     struct pd_waiters waiters;
     struct pd_map paths; /* their numbers + 1, by the selection's stack */

@@ -12,31 +12,26 @@ static const char *const kinds[] = {
     [PD_DELAY_LOCK] = "lock",
     [PD_DELAY_DISK] = "disk",
     [PD_DELAY_THREAD] = "thread",
-    [PD_DELAY_RUN_QUEUE] = "run_queue",
+    [PD_DELAY_RUN_QUEUE] = "run-queue",
     [PD_DELAY_SYSCALL] = "syscall",
     [PD_DELAY_IDLE] = "idle",
-    [PD_DELAY_IDLE_SYSCALL] = "idle_syscall",
+    [PD_DELAY_IDLE_SYSCALL] = "idle-syscall",
 };
 
 struct row {
     struct pd_value kind, rank, comm, threads, count, total_ns, p50_ns, p90_ns, p99_ns, max_ns;
-    struct pd_value worst_at_ns, worst_pid, worst_tid, function, path, syscall, failed, errors;
+    struct pd_value worst_at_ns, worst_pid, worst_tid, function, stack, syscall, failed, errors;
     struct pd_value holder_comm, holder_pid, holder_tid, holder_percent, holder_hops, holder_state;
-    struct pd_value holder_path;
+    struct pd_value holder_stack;
 };
 
 static const char *const columns[PD_VALUES_IN(struct row)] = {
     "kind",        "rank",           "comm",        "threads",      "count",
     "total_ns",    "p50_ns",         "p90_ns",      "p99_ns",       "max_ns",
-    "worst_at_ns", "worst_pid",      "worst_tid",   "function",     "path",
+    "worst_at_ns", "worst_pid",      "worst_tid",   "function",     "stack",
     "syscall",     "failed",         "errors",      "holder_comm",  "holder_pid",
-    "holder_tid",  "holder_percent", "holder_hops", "holder_state", "holder_path",
+    "holder_tid",  "holder_percent", "holder_hops", "holder_state", "holder_stack",
 };
-
-static struct pd_value known(int64_t number)
-{
-    return PD_INTEGER_IF(number != PD_UNKNOWN, number);
-}
 
 static perfdata_error *path_of(struct pd_delays *delays, uint32_t stack, struct pd_value *path)
 {
@@ -50,10 +45,10 @@ static perfdata_error *describe_place(struct pd_delays *delays, uint32_t stack, 
 {
     const struct pd_profile *profile = delays->selection->profile;
     struct pd_waiter waiter;
-    TRY(path_of(delays, stack, &row->path));
+    TRY(path_of(delays, stack, &row->stack));
     TRY(pd_find_waiter(&delays->waiters, stack, &waiter));
     uint32_t function = profile->locations.items[waiter.location].function;
-    row->function = pd_string(row->path.type ? profile->functions.items[function].name : NULL);
+    row->function = pd_string(row->stack.type ? profile->functions.items[function].name : NULL);
     return NULL;
 }
 
@@ -71,15 +66,15 @@ static perfdata_error *describe_holder(struct pd_delays *delays, const struct pd
         return NULL;
     }
     const struct pd_stall *own =
-        pd_stall_during(&delays->timeline, root->waker_task, stall->start, root->end);
+        pd_stall_during(&delays->book, root->waker_task, stall->start, root->end);
     row->holder_comm = pd_string(holder->comm ?: "[unknown]");
-    row->holder_pid = known(holder->pid);
-    row->holder_tid = known(holder->tid);
+    row->holder_pid = pd_if_known(holder->pid);
+    row->holder_tid = pd_if_known(holder->tid);
     bool is_blocked = own && own->start;
     row->holder_state = pd_string(is_blocked ? "blocked" : own ? NULL : "busy");
     return path_of(
         delays, pd_selected_stack(delays->selection, is_blocked ? own->stack : root->waker_stack),
-        &row->holder_path);
+        &row->holder_stack);
 }
 
 static perfdata_error *describe_errors(const struct pd_delays *delays, const struct pd_tally *tally,
@@ -120,8 +115,8 @@ static perfdata_error *add_row(struct pd_delays *delays, const struct pd_tally *
         .p99_ns = pd_tally_percentile(tally, 99),
         .max_ns = pd_tally_percentile(tally, 100),
         .worst_at_ns = pd_integer(worst->elapsed_ns),
-        .worst_pid = known(task->pid),
-        .worst_tid = known(task->tid),
+        .worst_pid = pd_if_known(task->pid),
+        .worst_tid = pd_if_known(task->tid),
     };
     if (rank)
         TRY(describe_place(delays, worst->stack, &row));

@@ -6,10 +6,10 @@ static perfdata_error *add_share(struct pd_tally *tally, uint64_t key, uint64_t 
                                  const struct pd_occurrence *occurrence)
 {
     if (!pd_map_get(&tally->share_numbers, key)) {
-        TRY(VEC_PUSH(&tally->shares, (struct pd_share){.longest = *occurrence}));
+        TRY(VEC_PUSH(&tally->shares, (struct pd_tally_share){.longest = *occurrence}));
         TRY(pd_map_add(&tally->share_numbers, key, tally->shares.count));
     }
-    struct pd_share *share = &tally->shares.items[pd_map_get(&tally->share_numbers, key) - 1];
+    struct pd_tally_share *share = &tally->shares.items[pd_map_get(&tally->share_numbers, key) - 1];
     share->amount += amount;
     if (occurrence->duration_ns > share->longest.duration_ns)
         share->longest = *occurrence;
@@ -59,7 +59,7 @@ static int descending(uint64_t a, uint64_t b)
 
 static int compare_shares(const void *first, const void *second)
 {
-    const struct pd_share *a = first, *b = second;
+    const struct pd_tally_share *a = first, *b = second;
     return descending(a->amount, b->amount)
                ?: descending(b->longest.elapsed_ns, a->longest.elapsed_ns);
 }
@@ -76,7 +76,8 @@ static int compare_tallies(const void *first, const void *second)
 static perfdata_error *sort_tally(struct pd_tally *tally)
 {
     if (tally->shares.count)
-        qsort(tally->shares.items, tally->shares.count, sizeof(struct pd_share), compare_shares);
+        qsort(tally->shares.items, tally->shares.count, sizeof(struct pd_tally_share),
+              compare_shares);
     return VEC_SORT(&tally->durations);
 }
 

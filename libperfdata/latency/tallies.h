@@ -2,7 +2,7 @@
 #ifndef PD_LATENCY_TALLIES_H
 #define PD_LATENCY_TALLIES_H
 
-#include "latency/timeline.h"
+#include "latency/stalls.h"
 
 /* One delay. Its texts are numbers in the tallies' `texts`, and may be 0. */
 struct pd_occurrence {
@@ -17,7 +17,7 @@ struct pd_occurrence {
 };
 
 /* One holder's part in a tally, or one error's. */
-struct pd_share {
+struct pd_tally_share {
     uint64_t amount; /* nanoseconds, or calls */
     struct pd_occurrence longest;
 };
@@ -28,7 +28,7 @@ struct pd_tally {
     struct pd_occurrence worst;
     VEC(uint64_t) durations;
     struct pd_map threads;
-    VEC(struct pd_share) shares;
+    VEC(struct pd_tally_share) shares;
     struct pd_map share_numbers; /* from 1 */
 };
 

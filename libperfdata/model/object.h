@@ -21,6 +21,12 @@ struct pd_build_id pd_build_id(const uint8_t *bytes, size_t size);
 const char *pd_build_id_text(char text[PD_BUILD_ID_TEXT_SIZE], const struct pd_build_id *id);
 struct pd_build_id pd_parse_build_id(const char *text);
 
+static inline bool pd_is_jitdump(const char *path)
+{
+    return pd_starts_with(basename(path), "jit-") && pd_ends_with(path, ".dump");
+}
+
+/* Old tables pad short ids with zeros, and the kernel cuts long ones. */
 static inline bool pd_same_build_id(const struct pd_build_id *a, const struct pd_build_id *b)
 {
     return a->size && b->size && !memcmp(a->bytes, b->bytes, sizeof a->bytes);

@@ -1,6 +1,6 @@
 #include "model/pattern.h"
 
-#include "base/suffix.h"
+#include "names/suffix.h"
 
 /* A function's name has a `stem_end`. The match may end there, or before a parenthesis. */
 static bool match(const char *pattern, const char *text, const char *stem_end)

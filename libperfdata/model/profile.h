@@ -48,6 +48,12 @@ struct pd_frame {
     uint64_t elf_address;    /* as the object's symbols count; 0 if its file was not found */
 };
 
+/* A return address lies after its call, and maybe in the next function. This is inside the call. */
+static inline uint64_t pd_frame_inside(const struct pd_frame *frame)
+{
+    return frame->offset - (frame->kind == PD_FRAME_RETURN);
+}
+
 struct pd_location {
     uint32_t function; /* never 0 */
     uint32_t file;     /* in `paths` */

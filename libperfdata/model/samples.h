@@ -8,10 +8,16 @@
 
 #include "base/bytes.h"
 #include "base/cursor.h"
+#include "model/value.h"
 #include "model/waits.h"
 #include "model/weights.h"
 
 #define PD_UNKNOWN INT64_MIN /* a number that was not recorded */
+
+static inline struct pd_value pd_if_known(int64_t number)
+{
+    return PD_INTEGER_IF(number != PD_UNKNOWN, number);
+}
 
 /* For those who have no word for an unknown process: perf's own is -1. */
 static inline long long pd_known_or_minus_one(int64_t number)

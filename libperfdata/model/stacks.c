@@ -1,6 +1,6 @@
 #include "model/stacks.h"
 
-static void place(struct pd_branches *branches, struct pd_branch_slot entry)
+static void place(struct pd_children *branches, struct pd_branch_slot entry)
 {
     uint32_t frame = branches->frames.items[entry.child - 1] & ~PD_BRANCHES_OFF;
     size_t mask = branches->capacity - 1, i = pd_branch_hash(entry.parent, frame) & mask;
@@ -10,10 +10,10 @@ static void place(struct pd_branches *branches, struct pd_branch_slot entry)
 }
 
 /* Open addressing with linear probing, at most two thirds full. */
-perfdata_error *pd_add_branch(struct pd_branches *branches, uint32_t parent, uint32_t child)
+perfdata_error *pd_add_branch(struct pd_children *branches, uint32_t parent, uint32_t child)
 {
     if ((branches->count + 1) * 3 > branches->capacity * 2) {
-        struct pd_branches grown = *branches;
+        struct pd_children grown = *branches;
         grown.capacity = MAX(16, 2 * branches->capacity);
         TRY_ALLOC(grown.slots = pd_table_alloc(grown.capacity * sizeof *grown.slots));
         for (size_t i = 0; i < branches->capacity; i++)
@@ -27,9 +27,9 @@ perfdata_error *pd_add_branch(struct pd_branches *branches, uint32_t parent, uin
     return NULL;
 }
 
-void pd_branches_free(struct pd_branches *branches)
+void pd_children_free(struct pd_children *branches)
 {
     VEC_FREE(&branches->frames);
     pd_table_free(branches->slots, branches->capacity * sizeof *branches->slots);
-    *branches = (struct pd_branches){0};
+    *branches = (struct pd_children){0};
 }

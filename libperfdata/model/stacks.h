@@ -22,7 +22,7 @@ struct pd_branch_slot {
 
 /* The children of each stack. A stack's first child is nearly always the next stack, so only the
  * other children need a hash table. All zero is a tree of stack 0 alone. */
-struct pd_branches {
+struct pd_children {
     VEC(uint32_t) frames; /* from stack 1 on, with PD_BRANCHES_OFF for those in the table */
     struct pd_branch_slot *slots;
     size_t capacity, count;
@@ -34,7 +34,7 @@ static inline uint64_t pd_branch_hash(uint32_t parent, uint32_t frame)
 }
 
 /* The child of `parent` with `frame`, or 0. */
-static inline uint32_t pd_child_stack(const struct pd_branches *branches, uint32_t parent,
+static inline uint32_t pd_child_stack(const struct pd_children *branches, uint32_t parent,
                                       uint32_t frame)
 {
     const uint32_t *frames = branches->frames.items;
@@ -51,10 +51,10 @@ static inline uint32_t pd_child_stack(const struct pd_branches *branches, uint32
     return 0;
 }
 
-perfdata_error *pd_add_branch(struct pd_branches *branches, uint32_t parent, uint32_t child);
+perfdata_error *pd_add_branch(struct pd_children *branches, uint32_t parent, uint32_t child);
 
 /* Moves `*stack` to its child with `frame`. If that is new, it is added to `stacks`. */
-static inline perfdata_error *pd_descend(struct pd_branches *branches, pd_stacks *stacks,
+static inline perfdata_error *pd_descend(struct pd_children *branches, pd_stacks *stacks,
                                          uint32_t frame, uint32_t *stack)
 {
     uint32_t parent = *stack, last = branches->frames.count;
@@ -69,6 +69,6 @@ static inline perfdata_error *pd_descend(struct pd_branches *branches, pd_stacks
     return VEC_PUSH(stacks, (struct pd_stack){.parent = parent, .frame = frame});
 }
 
-void pd_branches_free(struct pd_branches *branches);
+void pd_children_free(struct pd_children *branches);
 
 #endif

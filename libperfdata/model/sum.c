@@ -212,6 +212,6 @@ void pd_sum_free(struct pd_sum *sum)
     pd_map_free(&sum->events);
     pd_map_free(&sum->objects);
     pd_map_free(&sum->frames);
-    pd_branches_free(&sum->branches);
+    pd_children_free(&sum->branches);
     pd_function_index_free(&sum->functions);
 }

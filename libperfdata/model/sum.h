@@ -14,7 +14,7 @@ struct pd_sum {
     struct pd_snapshot *snapshot; /* the result, for the caller to take */
     VEC(size_t) recordings_with;  /* each of its events */
     struct pd_map events, objects, frames;
-    struct pd_branches branches;
+    struct pd_children branches;
     struct pd_function_index functions;
 };
 

@@ -1,8 +1,8 @@
 #include "names/pieces.h"
 
-#include "base/suffix.h"
 #include "base/text.h"
 #include "names/scripts.h"
+#include "names/suffix.h"
 
 enum { LONGEST_NAME = 1 << 20 };
 

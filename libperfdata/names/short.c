@@ -1,9 +1,9 @@
 #include "names/short.h"
 
-#include "base/suffix.h"
 #include "base/text.h"
 #include "names/pieces.h"
 #include "names/scripts.h"
+#include "names/suffix.h"
 
 const char *pd_short_name(struct pd_arena *arena, const char *name)
 {

@@ -45,10 +45,10 @@ static bool on_recorded_device(const struct search *search, const struct pd_elf 
 /* File systems reuse the numbers of inodes, and count a generation up when they do. */
 static bool has_recorded_inode(const struct search *search, const struct pd_elf *file)
 {
-    long generation = 0;
+    uint32_t generation[2] = {0}; /* the request is for a long, and gets an int */
     return on_recorded_device(search, file) && file->file.status.st_ino == search->mmap->inode &&
-           (!search->generation || ioctl(file->file.fd, FS_IOC_GETVERSION, &generation) ||
-            (uint32_t)generation == (uint32_t)search->generation);
+           (!search->generation || ioctl(file->file.fd, FS_IOC_GETVERSION, generation) ||
+            generation[0] == (uint32_t)search->generation);
 }
 
 static bool predates_recording(const struct search *search, struct timespec time)
@@ -211,8 +211,8 @@ static void try_by_build_id(struct search *search)
         try_cache(search, finder->cache, id);
     VEC_FOREACH (folder, &finder->debug_dirs)
         try_cache(search, *folder, id);
-    try_server(search, false);
     try_named_folders(search);
+    try_server(search, false);
 
     /* A debug file alone has no code and no .eh_frame, but it still gives names. */
     if (finder->cache)

@@ -51,6 +51,44 @@ static void free_thread(struct pd_thread *thread)
     free(thread);
 }
 
+perfdata_error *pd_machine_jit(struct pd_machine *machine, struct pd_process *process)
+{
+    if (process->jit)
+        return NULL;
+    struct pd_object model = {.kind = PD_OBJECT_JIT,
+                              .first = {.pid = process->pid, .path = "//anon"},
+                              .program = process->program,
+                              .started_since = process->started_since,
+                              .earlier_parent = process->earlier_parent};
+    process->stamp = process->mapped_stamp = ++machine->stamp_count;
+    return pd_objects_add(machine->objects, &model, &process->jit);
+}
+
+perfdata_error *pd_machine_jit_event(struct pd_machine *machine, struct pd_process *process,
+                                     struct pd_jit_event event)
+{
+    TRY(pd_machine_jit(machine, process));
+    event.jit = process->jit;
+    event.time = machine->now;
+    return VEC_PUSH(&machine->jit_events, event);
+}
+
+perfdata_error *pd_machine_scene(const struct pd_machine *machine, struct pd_process *process)
+{
+    return pd_scene_update(&process->scene,
+                           &(struct pd_scene){.code = process->code,
+                                              .data = process->data,
+                                              .modules = machine->modules,
+                                              .jit = process->jit,
+                                              .kernel = machine->kernel,
+                                              .stamp = process->stamp,
+                                              .mapped_stamp = process->mapped_stamp,
+                                              .kernel_stamp = machine->kernel_stamp,
+                                              .space_id = process->space_id,
+                                              .has_jitdump = process->has_jitdump,
+                                              .in_pid_namespace = process->in_pid_namespace});
+}
+
 static perfdata_error *end_jit(struct pd_machine *machine, struct pd_process *process)
 {
     return process->jit
@@ -254,10 +292,6 @@ perfdata_error *pd_machine_apply(struct pd_machine *machine, const struct pd_rec
 {
     struct pd_cursor in = pd_record_body(&machine->reader->header, record);
     switch (record->type) {
-    case RECORD_MMAP:
-    case RECORD_MMAP2:
-    case RECORD_KSYMBOL:
-        return pd_machine_map(machine, record);
     case RECORD_COMM:
         TRY(on_comm(machine, record, &in));
         break;

@@ -84,7 +84,7 @@ struct pd_machine {
     uint64_t stamp_count, now;
 };
 
-/* Applies a record about threads or mappings, and ignores any other. */
+/* Applies a record about threads, and ignores any other. */
 perfdata_error *pd_machine_apply(struct pd_machine *machine, const struct pd_record *record);
 
 /* The thread, made up if the recording has not mentioned it. Valid until the next record. */

@@ -5,44 +5,6 @@
 
 enum { HUGE_PAGE = 2 << 20, MOST_COPIES = 16 };
 
-perfdata_error *pd_machine_jit(struct pd_machine *machine, struct pd_process *process)
-{
-    if (process->jit)
-        return NULL;
-    struct pd_object model = {.kind = PD_OBJECT_JIT,
-                              .first = {.pid = process->pid, .path = "//anon"},
-                              .program = process->program,
-                              .started_since = process->started_since,
-                              .earlier_parent = process->earlier_parent};
-    process->stamp = process->mapped_stamp = ++machine->stamp_count;
-    return pd_objects_add(machine->objects, &model, &process->jit);
-}
-
-perfdata_error *pd_machine_jit_event(struct pd_machine *machine, struct pd_process *process,
-                                     struct pd_jit_event event)
-{
-    TRY(pd_machine_jit(machine, process));
-    event.jit = process->jit;
-    event.time = machine->now;
-    return VEC_PUSH(&machine->jit_events, event);
-}
-
-perfdata_error *pd_machine_scene(const struct pd_machine *machine, struct pd_process *process)
-{
-    return pd_scene_update(&process->scene,
-                           &(struct pd_scene){.code = process->code,
-                                              .data = process->data,
-                                              .modules = machine->modules,
-                                              .jit = process->jit,
-                                              .kernel = machine->kernel,
-                                              .stamp = process->stamp,
-                                              .mapped_stamp = process->mapped_stamp,
-                                              .kernel_stamp = machine->kernel_stamp,
-                                              .space_id = process->space_id,
-                                              .has_jitdump = process->has_jitdump,
-                                              .in_pid_namespace = process->in_pid_namespace});
-}
-
 static bool is_anonymous(const struct pd_mmap *mmap)
 {
     static const char *const prefixes[] = {"//anon", "/anon_hugepage", "/dev/zero", "/SYSV",
@@ -55,11 +17,6 @@ static bool is_anonymous(const struct pd_mmap *mmap)
         if (pd_starts_with(mmap->path, prefixes[i]))
             return true;
     return !*mmap->path;
-}
-
-static bool is_jitdump(const char *path)
-{
-    return pd_starts_with(basename(path), "jit-") && pd_ends_with(path, ".dump");
 }
 
 static bool is_on_huge_pages(uint64_t start, uint64_t end)
@@ -127,7 +84,7 @@ static perfdata_error *map_user(struct pd_machine *machine, const struct pd_mmap
     struct pd_thread *thread;
     TRY(pd_machine_thread(machine, mmap->pid, mmap->tid, &thread));
     struct pd_process *process = thread->process;
-    if (is_jitdump(mmap->path)) {
+    if (pd_is_jitdump(mmap->path)) {
         const char *path = mmap->path;
         TRY(pd_strings_intern(&machine->names, &path));
         process->has_jitdump = true;

@@ -6,13 +6,29 @@
 #include "store/open.h"
 #include "store/stack_sql.h"
 
+/* Closing a file drops all of this process's locks on it, unless SQLite is the one to close it. So
+ * it is read directly only if SQLite lacks the memory. */
+static bool read_start(const char *path, char *start, int size)
+{
+    sqlite3 *sql = NULL;
+    sqlite3_file *file = NULL;
+    bool is_open = !sqlite3_open_v2(path, &sql, SQLITE_OPEN_READONLY, NULL) &&
+                   !sqlite3_file_control(sql, "main", SQLITE_FCNTL_FILE_POINTER, &file);
+    AUTO_CLOSE int fd = is_open ? -1 : pd_open_regular(path, NULL);
+    bool is_read = is_open ? !file->pMethods->xRead(file, start, size, 0)
+                           : fd >= 0 && read(fd, start, size) == size;
+    sqlite3_close(sql);
+    return is_read;
+}
+
 int perfdata_is_database(const char *path)
 {
     static const char magic[] = "SQLite format 3";
-    char start[sizeof magic];
-    AUTO_CLOSE int fd = strcmp(path, "-") ? pd_open_regular(path, NULL) : -1;
-    return fd >= 0 && read(fd, start, sizeof start) == sizeof start &&
-           !memcmp(start, magic, sizeof magic);
+    char start[sizeof magic], no_uri[PATH_MAX + 2];
+    struct stat status;
+    snprintf(no_uri, sizeof no_uri, "%s%s", *path == '/' ? "" : "./", path);
+    return strcmp(path, "-") != 0 && !stat(path, &status) && S_ISREG(status.st_mode) &&
+           read_start(no_uri, start, sizeof start) && !memcmp(start, magic, sizeof magic);
 }
 
 /* Some pragmas write even without an argument, so each one that does not is named. */

@@ -13,8 +13,7 @@ EMBED_TEXT(pd_format1_sql, "store/format1.sql");
 static const struct renaming {
     const char *name;
     const char *(*rename)(struct pd_arena *arena, const char *name);
-} renamings[] = {{"perfdata_plain_event", pd_event_plain_name},
-                 {"perfdata_short_name", pd_short_name}};
+} renamings[] = {{"_plain_event", pd_event_plain_name}, {"_short_name", pd_short_name}};
 
 static void apply_renaming(sqlite3_context *context, int count, sqlite3_value **arguments)
 {

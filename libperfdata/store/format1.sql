@@ -29,7 +29,7 @@ FROM main._health;
 
 CREATE VIEW _events AS
 SELECT id, recording_id, name, unit, derived, type, config, frequency, fixed_period, leader_id,
-    unwind, samples, period, perfdata_plain_event(name) AS plain_name, NULL AS print_format
+    unwind, samples, period, _plain_event(name) AS plain_name, NULL AS print_format
 FROM main._events;
 
 -- An object is known by the first mapping of code with its path. Where several files had that path,
@@ -51,7 +51,7 @@ WHERE status IS NOT NULL OR kind = 'kernel';
 
 CREATE VIEW _functions AS
 SELECT id, (SELECT path FROM main._objects WHERE id = object_id) AS object, name,
-    perfdata_short_name(name) AS short_name
+    _short_name(name) AS short_name
 FROM main._functions;
 
 CREATE VIEW _code AS

@@ -9,7 +9,7 @@ CROSS JOIN stack_frames f ON f.stack_id = s.stack_id;
 CREATE VIEW function_calls /* perfdata */ AS
 SELECT e.recording_id, e.name AS event, caller_object, caller, callee_object, callee,
     sum(c.samples) AS samples, sum(c.period) AS period, e.plain_name AS plain_event,
-    perfdata_short_name(caller) AS short_caller, perfdata_short_name(callee) AS short_callee
+    _short_name(caller) AS short_caller, _short_name(callee) AS short_callee
 FROM (
     SELECT DISTINCT event_id, stack_id, samples, period, caller_object, caller, callee_object, callee
     FROM (

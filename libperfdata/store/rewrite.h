@@ -1,9 +1,8 @@
 /* Replacing the names of a stored recording, and with them its index. Its samples, stacks and
  * frames keep their ids. The store's writer must not be threaded.
  *
- *     pd_rewrite_open     reads the recording and its weights into the saver, whose names may then
- * change pd_rewrite_names    writes them; afterwards the saver's sink takes facts
- */
+ * pd_rewrite_open() reads the recording and its weights into the saver, whose names may then
+ * change. pd_rewrite_names() writes them, and afterwards the saver's sink takes facts. */
 #ifndef PD_STORE_REWRITE_H
 #define PD_STORE_REWRITE_H
 

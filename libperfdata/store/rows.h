@@ -19,4 +19,9 @@ perfdata_error *pd_rows_add(perfdata_rows *rows, const struct pd_value *values);
 
 perfdata_error *pd_rows_warn(perfdata_rows *rows, const char *warning);
 
+static inline void pd_rows_cleanup(perfdata_rows **rows)
+{
+    perfdata_rows_free(*rows);
+}
+
 #endif

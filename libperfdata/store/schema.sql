@@ -179,8 +179,8 @@ CREATE TABLE _sources (
     content_id INTEGER, PRIMARY KEY (object_id, path_id)
 ) WITHOUT ROWID;
 
--- The index of a recording. store/index.c makes these tables from those above, and again whenever
--- the names change.
+-- The index of a recording. store/index.c and store/census.c make these tables from those above,
+-- and again whenever the names change.
 
 CREATE TABLE _totals (
     event_id INTEGER, function_id INTEGER, self_samples INTEGER, self_period INTEGER,

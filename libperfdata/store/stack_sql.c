@@ -119,12 +119,7 @@ static perfdata_error *answer_all(struct answers *answers, const char *pattern)
     const struct pd_profile *profile = &answers->snapshot->recording.profile;
     AUTO_FREE bool *marks = NULL;
     TRY(pd_mark_functions(profile, pattern, &marks));
-    bool *found = answers->by_stack = calloc(profile->stacks.count, sizeof *found);
-    TRY_ALLOC(found);
-    for (size_t i = 1; i < profile->stacks.count; i++)
-        found[i] = found[profile->stacks.items[i].parent] ||
-                   pd_marked_levels(profile, marks, profile->stacks.items[i].frame);
-    return NULL;
+    return pd_mark_stacks(profile, marks, &answers->by_stack);
 }
 
 static perfdata_error *answer_one(const struct call *call, const char *text)

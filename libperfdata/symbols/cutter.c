@@ -101,7 +101,7 @@ static perfdata_error *add_dwarf_spans(struct bench *bench, const struct pd_code
     struct pd_dwarf_chain *chain = &bench->chain;
     pd_map_free(&bench->scopes);
     for (uint64_t offset = 0, reach; offset < origin->size; offset += reach) {
-        struct pd_span span = {.offset = offset};
+        struct pd_line_run span = {.offset = offset};
         TRY(pd_dwarf_find(origin->native->dwarf.dwarf, origin->native_address + offset, chain));
         if (!chain->levels.count)
             return offset ? VEC_PUSH(spans, span) : NULL;
@@ -230,7 +230,7 @@ static perfdata_error *add_jit_spans(struct pd_excerpt *excerpt, const struct pd
         if (offset < code->size)
             TRY(VEC_PUSH(
                 &excerpt->spans,
-                (struct pd_span){.offset = offset, .line = line->line, .file = line->file}));
+                (struct pd_line_run){.offset = offset, .line = line->line, .file = line->file}));
     }
     return NULL;
 }
@@ -276,7 +276,7 @@ perfdata_error *pd_cutter_cut(struct pd_cutter *cutter)
 }
 
 static uint64_t key_of(const struct pd_cutter *cutter, const struct pd_frame *frame,
-                       struct pd_answer answer)
+                       struct pd_frame_names answer)
 {
     return cutter->resolver->binary->object->kind == PD_OBJECT_JIT
                ? frame->placement
@@ -284,7 +284,7 @@ static uint64_t key_of(const struct pd_cutter *cutter, const struct pd_frame *fr
 }
 
 perfdata_error *pd_cutter_note(struct pd_cutter *cutter, const struct pd_frame *frame,
-                               struct pd_answer answer, const struct pd_place *places)
+                               struct pd_frame_names answer, const struct pd_place *places)
 {
     for (const struct pd_place *place = places; place < places + answer.levels; place++) {
         if (place->file && !pd_map_get(&cutter->noted, (uintptr_t)place->file)) {
@@ -306,7 +306,7 @@ perfdata_error *pd_cutter_note(struct pd_cutter *cutter, const struct pd_frame *
 }
 
 struct pd_cut_range *pd_cutter_range(const struct pd_cutter *cutter, const struct pd_frame *frame,
-                                     struct pd_answer answer)
+                                     struct pd_frame_names answer)
 {
     uint64_t place = pd_map_get(&cutter->places, key_of(cutter, frame, answer));
     return place && place != SIZE_MAX ? &cutter->ranges.items[place - 1] : NULL;

@@ -41,11 +41,11 @@ struct pd_cutter {
 
 /* Takes in a frame that has been resolved to these places. */
 perfdata_error *pd_cutter_note(struct pd_cutter *cutter, const struct pd_frame *frame,
-                               struct pd_answer answer, const struct pd_place *places);
+                               struct pd_frame_names answer, const struct pd_place *places);
 
 /* The range of a frame that was noted, or NULL. */
 struct pd_cut_range *pd_cutter_range(const struct pd_cutter *cutter, const struct pd_frame *frame,
-                                     struct pd_answer answer);
+                                     struct pd_frame_names answer);
 
 /* Cuts the ranges that are wanted, unless that was tried. They are whole once the pool is idle. */
 perfdata_error *pd_cutter_cut(struct pd_cutter *cutter);

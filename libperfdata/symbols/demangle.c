@@ -1,8 +1,8 @@
 #include "symbols/demangle.h"
 
-#include "base/suffix.h"
 #include "base/text.h"
 #include "names/short.h"
+#include "names/suffix.h"
 #include "symbols/iberty.h"
 
 #include <ctype.h>

@@ -20,11 +20,11 @@ struct pd_dwarf_names {
  * The last place has no function if the debug information has only lines there. */
 perfdata_error *pd_dwarf_places(struct pd_dwarf_names *names, uint64_t address, pd_places *places);
 
-/* Frees `dwarf` too. */
 /* A function's mangled name if it has one, and else its plain one. It takes no look at symbols or
  * scopes, for where there are too many functions to name with care. `known` is its cache. */
 perfdata_error *pd_quick_name(struct pd_map *known, struct pd_entry function, const char **name);
 
+/* Frees `dwarf` too. */
 void pd_dwarf_names_free(struct pd_dwarf_names *names);
 
 #endif

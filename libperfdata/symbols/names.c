@@ -21,7 +21,7 @@ static perfdata_error *add_location(struct pd_name_writer *writer, const struct 
     return VEC_PUSH(&profile->locations, location);
 }
 
-static void start_frame(struct pd_profile *profile, struct pd_answer answer)
+static void start_frame(struct pd_profile *profile, struct pd_frame_names answer)
 {
     struct pd_frame *frame = &profile->frames.items[answer.frame];
     frame->first_location = profile->locations.count;
@@ -30,7 +30,7 @@ static void start_frame(struct pd_profile *profile, struct pd_answer answer)
     frame->elf_address = answer.elf_address;
 }
 
-perfdata_error *pd_write_answer(struct pd_name_writer *writer, struct pd_answer answer,
+perfdata_error *pd_write_answer(struct pd_name_writer *writer, struct pd_frame_names answer,
                                 const struct pd_place *places)
 {
     start_frame(writer->profile, answer);
@@ -43,10 +43,10 @@ perfdata_error *pd_copy_names(struct pd_name_writer *writer, const struct pd_pro
                               uint32_t frame)
 {
     const struct pd_frame *named = &from->frames.items[frame];
-    start_frame(writer->profile, (struct pd_answer){.frame = frame,
-                                                    .levels = named->levels,
-                                                    .symbol_offset = named->symbol_offset,
-                                                    .elf_address = named->elf_address});
+    start_frame(writer->profile, (struct pd_frame_names){.frame = frame,
+                                                         .levels = named->levels,
+                                                         .symbol_offset = named->symbol_offset,
+                                                         .elf_address = named->elf_address});
     for (uint32_t level = 0; level < named->levels; level++) {
         struct pd_location location = from->locations.items[named->first_location + level];
         const struct pd_function *function = &from->functions.items[location.function];

@@ -6,7 +6,7 @@
 #include "symbols/place.h"
 
 /* What a source says of one frame, besides its places. */
-struct pd_answer {
+struct pd_frame_names {
     uint32_t frame, levels, symbol_offset;
     uint64_t elf_address;
 };
@@ -22,7 +22,7 @@ struct pd_name_writer {
 };
 
 /* `places` has one for each of the answer's levels. Their strings must outlive the writer. */
-perfdata_error *pd_write_answer(struct pd_name_writer *writer, struct pd_answer answer,
+perfdata_error *pd_write_answer(struct pd_name_writer *writer, struct pd_frame_names answer,
                                 const struct pd_place *places);
 
 /* Gives a frame the names that it has in another profile. */

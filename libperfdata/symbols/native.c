@@ -1,6 +1,6 @@
 #include "symbols/native.h"
 
-#include "base/suffix.h"
+#include "names/suffix.h"
 
 static perfdata_error *read_symbols(struct pd_native *native)
 {

@@ -71,7 +71,7 @@ perfdata_error *pd_find_origin(struct pd_resolver *resolver, const struct pd_fra
                                struct pd_code_origin *origin)
 {
     const struct pd_object *object = resolver->binary->object;
-    uint64_t offset = frame->offset - (frame->kind == PD_FRAME_RETURN);
+    uint64_t offset = pd_frame_inside(frame);
     if (pd_is_kernel_object(object))
         return find_in_kernel(&resolver->kernel, offset, origin);
     if (object->kind == PD_OBJECT_JIT)

@@ -50,7 +50,7 @@ static bool elf_address_of(const struct pd_resolver *resolver, uint64_t offset, 
 }
 
 perfdata_error *pd_resolve(struct pd_resolver *resolver, const struct pd_frame *frame,
-                           pd_places *places, struct pd_answer *answer)
+                           pd_places *places, struct pd_frame_names *answer)
 {
     const struct pd_object *object = resolver->binary->object;
     if (!resolver->loaded)

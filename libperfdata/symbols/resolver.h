@@ -25,7 +25,7 @@ struct pd_resolver {
  * it has no name. The strings live as long as the resolver. Fills in the rest of a zeroed answer.
  */
 perfdata_error *pd_resolve(struct pd_resolver *resolver, const struct pd_frame *frame,
-                           pd_places *places, struct pd_answer *answer);
+                           pd_places *places, struct pd_frame_names *answer);
 
 /* Closes the files that look-ups have opened. */
 perfdata_error *pd_resolver_rest(struct pd_resolver *resolver);

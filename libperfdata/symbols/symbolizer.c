@@ -9,7 +9,7 @@ struct request {
     uint32_t id;
 };
 
-struct batch {
+struct naming_job {
     struct pd_job job;
     struct pd_subject *subject;
     VEC(struct request) requests; /* may be none, just to cut out more code */
@@ -18,29 +18,29 @@ struct batch {
 /* An object that has frames. */
 struct pd_subject {
     /* The importing thread's. */
-    struct batch *next_batch;
+    struct naming_job *next_job;
     bool has_started;
     VEC(uint32_t) jit_frames; /* which wait, and may yet get another placement */
     struct pd_lane lane;
     /* The lane's, until the pool is idle. */
     struct pd_resolver resolver;
     struct pd_cutter cutter;
-    VEC(struct pd_answer) answers;
+    VEC(struct pd_frame_names) answers;
     pd_places places;
     bool used; /* its answers are in the profile */
 };
 
-static void free_batch(struct batch *batch)
+static void free_job(struct naming_job *work)
 {
-    if (batch)
-        VEC_FREE(&batch->requests);
-    free(batch);
+    if (work)
+        VEC_FREE(&work->requests);
+    free(work);
 }
 
-static perfdata_error *answer_all(struct pd_subject *subject, const struct batch *batch)
+static perfdata_error *answer_all(struct pd_subject *subject, const struct naming_job *work)
 {
-    VEC_FOREACH (request, &batch->requests) {
-        struct pd_answer answer = {.frame = request->id};
+    VEC_FOREACH (request, &work->requests) {
+        struct pd_frame_names answer = {.frame = request->id};
         TRY(pd_resolve(&subject->resolver, &request->frame, &subject->places, &answer));
         TRY(VEC_PUSH(&subject->answers, answer));
         TRY(pd_cutter_note(&subject->cutter, &request->frame, answer,
@@ -50,11 +50,11 @@ static perfdata_error *answer_all(struct pd_subject *subject, const struct batch
     return pd_resolver_rest(&subject->resolver);
 }
 
-static perfdata_error *run_batch(struct pd_job *job, bool skip)
+static perfdata_error *run_job(struct pd_job *job, bool skip)
 {
-    struct batch *batch = (struct batch *)job;
-    perfdata_error *error = skip ? NULL : answer_all(batch->subject, batch);
-    free_batch(batch);
+    struct naming_job *work = (struct naming_job *)job;
+    perfdata_error *error = skip ? NULL : answer_all(work->subject, work);
+    free_job(work);
     return error;
 }
 
@@ -84,10 +84,10 @@ static perfdata_error *subject_of(struct pd_symbolizer *symbolizer, uint32_t id,
     return NULL;
 }
 
-static perfdata_error *new_batch(struct pd_subject *subject, struct batch **batch)
+static perfdata_error *new_job(struct pd_subject *subject, struct naming_job **work)
 {
-    TRY_ALLOC(*batch = malloc(sizeof **batch));
-    **batch = (struct batch){.job.run = run_batch, .subject = subject};
+    TRY_ALLOC(*work = malloc(sizeof **work));
+    **work = (struct naming_job){.job.run = run_job, .subject = subject};
     return NULL;
 }
 
@@ -100,11 +100,11 @@ static perfdata_error *ask(struct pd_symbolizer *symbolizer, uint32_t id)
     TRY(subject_of(symbolizer, request.frame.object, &subject));
     if (subject->resolver.binary->object->kind == PD_OBJECT_JIT)
         return VEC_PUSH(&subject->jit_frames, id);
-    if (!subject->next_batch) {
-        TRY(new_batch(subject, &subject->next_batch));
+    if (!subject->next_job) {
+        TRY(new_job(subject, &subject->next_job));
         TRY(VEC_PUSH(&symbolizer->waiting, subject));
     }
-    return VEC_PUSH(&subject->next_batch->requests, request);
+    return VEC_PUSH(&subject->next_job->requests, request);
 }
 
 static struct pd_lane *lane_of(struct pd_symbolizer *symbolizer, struct pd_subject *subject)
@@ -117,7 +117,7 @@ static perfdata_error *submit(struct pd_symbolizer *symbolizer, struct pd_subjec
 {
     subject->has_started = true;
     return pd_pool_submit(symbolizer->pool, lane_of(symbolizer, subject),
-                          &TAKE(subject->next_batch)->job);
+                          &TAKE(subject->next_job)->job);
 }
 
 perfdata_error *pd_symbolizer_init(struct pd_symbolizer *symbolizer)
@@ -134,7 +134,7 @@ static perfdata_error *feed(struct pd_symbolizer *symbolizer, size_t enough)
         TRY(ask(symbolizer, symbolizer->frames_seen++));
     size_t kept = 0;
     VEC_FOREACH (subject, &symbolizer->waiting) {
-        if ((*subject)->has_started && (*subject)->next_batch->requests.count < enough)
+        if ((*subject)->has_started && (*subject)->next_job->requests.count < enough)
             symbolizer->waiting.items[kept++] = *subject;
         else
             TRY(submit(symbolizer, *subject));
@@ -158,9 +158,9 @@ static perfdata_error *submit_jit(struct pd_symbolizer *symbolizer)
         if (!subject || !subject->jit_frames.count)
             continue;
         subject->resolver.jit.jit = pd_jit_of(symbolizer->jits, id);
-        TRY(new_batch(subject, &subject->next_batch));
+        TRY(new_job(subject, &subject->next_job));
         VEC_FOREACH (frame, &subject->jit_frames)
-            TRY(VEC_PUSH(&subject->next_batch->requests,
+            TRY(VEC_PUSH(&subject->next_job->requests,
                          (struct request){.frame = symbolizer->profile->frames.items[*frame],
                                           .id = *frame}));
         VEC_FREE(&subject->jit_frames);
@@ -179,13 +179,12 @@ static perfdata_error *find_late_modules(struct pd_symbolizer *symbolizer)
         TRY(subject_of(symbolizer, objects->kernel->id, &kernel));
     AUTO(pd_map_free) struct pd_map modules = {0};
     for (size_t i = 0, place = 0; kernel && i < kernel->answers.count; i++) {
-        struct pd_answer answer = kernel->answers.items[i];
+        struct pd_frame_names answer = kernel->answers.items[i];
         struct pd_frame *frame = &symbolizer->profile->frames.items[answer.frame];
         const struct pd_listed_module *module = NULL;
         if (!kernel->places.items[place].function &&
             !(symbolizer->earlier && pd_frame_detail(symbolizer->earlier, answer.frame)))
-            TRY(pd_kernel_late_module(&kernel->resolver.kernel,
-                                      frame->offset - (frame->kind == PD_FRAME_RETURN), &module));
+            TRY(pd_kernel_late_module(&kernel->resolver.kernel, pd_frame_inside(frame), &module));
         place += answer.levels;
         if (!module)
             continue;
@@ -218,7 +217,7 @@ uint32_t pd_frame_detail(const struct pd_profile *profile, uint32_t frame)
            profile->frames.items[frame].levels - 1;
 }
 
-static uint32_t detail_of(struct pd_answer answer, const struct pd_place *places)
+static uint32_t detail_of(struct pd_frame_names answer, const struct pd_place *places)
 {
     const struct pd_place *last = &places[answer.levels - 1];
     return !!last->function + !!last->line + answer.levels - 1;
@@ -258,13 +257,6 @@ static bool is_no_worse(const struct pd_symbolizer *symbolizer, const struct pd_
     return gain > 0 || (!gain && now >= before);
 }
 
-static perfdata_error *copy_text(struct pd_arena *arena, const char **text)
-{
-    if (*text)
-        TRY_ALLOC(*text = pd_arena_copy(arena, *text, strlen(*text)));
-    return NULL;
-}
-
 static perfdata_error *note_files(struct pd_objects *objects, const struct pd_resolver *resolver)
 {
     const struct pd_binary *binary = resolver->binary;
@@ -281,9 +273,9 @@ static perfdata_error *note_files(struct pd_objects *objects, const struct pd_re
                                     .debug_path = resolver->debug_path};
     if (files.path && pd_starts_with(files.path, "/proc/self/"))
         files.path = "[vdso]";
-    TRY(copy_text(&objects->arena, &files.build_id));
-    TRY(copy_text(&objects->arena, &files.path));
-    TRY(copy_text(&objects->arena, &files.debug_path));
+    TRY(pd_copy_text(&objects->arena, files.build_id, &files.build_id));
+    TRY(pd_copy_text(&objects->arena, files.path, &files.path));
+    TRY(pd_copy_text(&objects->arena, files.debug_path, &files.debug_path));
     object->files = files;
     return NULL;
 }
@@ -332,7 +324,7 @@ static perfdata_error *name_objectless(struct pd_symbolizer *symbolizer)
         }
         struct pd_place place = {.function =
                                      frame->kind == PD_FRAME_LABEL ? labels[frame->offset] : NULL};
-        TRY(pd_write_answer(&writer, (struct pd_answer){.frame = id, .levels = 1}, &place));
+        TRY(pd_write_answer(&writer, (struct pd_frame_names){.frame = id, .levels = 1}, &place));
     }
     symbolizer->frames_named = profile->frames.count;
     return NULL;
@@ -371,7 +363,7 @@ static perfdata_error *cut_the_rest(struct pd_symbolizer *symbolizer, const pd_w
             VEC_LAST(&subject->cutter.ranges)->is_wanted)
             continue;
         TRY(want_hot_functions(symbolizer->profile, weights, subject, &by_frame));
-        TRY(new_batch(subject, &subject->next_batch));
+        TRY(new_job(subject, &subject->next_job));
         TRY(submit(symbolizer, subject));
     }
     return NULL;
@@ -434,7 +426,7 @@ void pd_symbolizer_free(struct pd_symbolizer *symbolizer)
         struct pd_subject *subject = *item;
         if (!subject)
             continue;
-        free_batch(subject->next_batch);
+        free_job(subject->next_job);
         VEC_FREE(&subject->jit_frames);
         pd_cutter_free(&subject->cutter);
         pd_resolver_free(&subject->resolver);

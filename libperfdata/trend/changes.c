@@ -70,7 +70,7 @@ static perfdata_error *end_creep(perfdata_trend *trend, struct pd_trend_change *
 {
     struct pd_trend_change ended = *creep;
     *creep = (struct pd_trend_change){0};
-    ended.shown.is_creep = true;
+    ended.shown.creep = true;
     return ended.series && is_large(trend, &ended) ? VEC_PUSH(&trend->changes, ended) : NULL;
 }
 
@@ -167,10 +167,10 @@ static void find_cause(perfdata_trend *trend, struct pd_trend_change *total)
         double share = direction(change) / direction(total);
         if (!goes_with(change, total))
             continue;
-        change->shown.is_general =
+        change->shown.general =
             share < 0.5 &&
             fabs(log(change->shown.after / change->shown.before)) < general_ratio * ratio;
-        if (!change->shown.is_general && share > fmax(most, 0.25)) {
+        if (!change->shown.general && share > fmax(most, 0.25)) {
             most = share;
             total->shown.cause = &change->shown;
         }

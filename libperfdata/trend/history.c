@@ -1,14 +1,11 @@
 #include "trend/history.h"
 
-#include "analysis/selection.h"
+#include "analysis/report.h"
 #include "base/figures.h"
 #include "diff/names.h"
 #include "store/load.h"
 
 #include <math.h>
-#include <perfdata/report.h>
-
-enum { SELF_PERIOD = 3, FUNCTION = 6, OBJECT, SHORT_FUNCTION }; /* the columns of a report */
 
 static const double negligible = 0.04; /* of the least cost that can matter */
 
@@ -102,11 +99,10 @@ static perfdata_error *find_runs(const struct reader *reader)
 }
 
 /* Functions are matched by name, as a program's own may change. Unnamed code goes by its object. */
-static perfdata_error *find_function(struct reader *reader, const perfdata_rows *rows,
+static perfdata_error *find_function(struct reader *reader, const struct pd_report_row *row,
                                      uint32_t *number)
 {
-    const char *name = perfdata_rows_text(rows, FUNCTION),
-               *object = perfdata_rows_text(rows, OBJECT);
+    const char *name = pd_string_of(row->function), *object = pd_string_of(row->object);
     AUTO_FREE char *key = strdup(name ?: object ?: "");
     TRY_ALLOC(key);
     if (name)
@@ -119,30 +115,22 @@ static perfdata_error *find_function(struct reader *reader, const perfdata_rows 
     struct pd_arena *arena = &reader->trend->arena;
     struct pd_trend_series series = {0};
     TRY(keep_text(arena, name ? key : "[unknown]", &series.function));
-    TRY(keep_text(arena, perfdata_rows_text(rows, SHORT_FUNCTION) ?: "[unknown]",
-                  &series.short_function));
+    TRY(keep_text(arena, pd_string_of(row->short_function) ?: "[unknown]", &series.short_function));
     TRY(keep_text(arena, object, &series.object));
     return VEC_PUSH(&reader->functions, (struct function){.series = series});
 }
 
-static void free_rows(perfdata_rows **rows)
-{
-    perfdata_rows_free(*rows);
-}
-
 static perfdata_error *add_costs(struct reader *reader, perfdata_selection *selection)
 {
-    struct perfdata_report_options options = {.size = sizeof options};
-    AUTO(free_rows) perfdata_rows *rows = NULL;
-    TRY(perfdata_report(selection, &options, &rows));
+    AUTO(pd_report_free) struct pd_report report = {.selection = selection};
+    TRY(pd_report_make(&report));
     double total = (double)selection->summary.period;
     double least = total * reader->trend->options.min_impact;
-    for (int found;;) {
-        TRY(perfdata_rows_next(rows, &found));
-        struct entry entry = {.run = reader->totals.count};
-        if (!found || (entry.cost = perfdata_rows_real(rows, SELF_PERIOD)) <= negligible * least)
+    VEC_FOREACH (row, &report.rows) {
+        struct entry entry = {.run = reader->totals.count, .cost = (double)row->cost.self.period};
+        if (entry.cost <= negligible * least)
             break;
-        TRY(find_function(reader, rows, &entry.function));
+        TRY(find_function(reader, row, &entry.function));
         reader->functions.items[entry.function].runs_that_matter += entry.cost >= least;
         TRY(VEC_PUSH(&reader->entries, entry));
     }

@@ -1,3 +1,4 @@
+/* A trend for programs. doc/trend.md lists the keys, which must never change. */
 #include "trend/write.h"
 
 #include "diff/json.h"
@@ -22,22 +23,31 @@ static perfdata_error *add_run(struct pd_json *json, pd_json_value *runs,
     return NULL;
 }
 
+static void add_subject(struct pd_json *json, pd_json_value *entry,
+                        const struct perfdata_trend_change *change)
+{
+    pd_json_text(json, entry, "function", change->function);
+    pd_json_text(json, entry, "short_function", change->short_function);
+    pd_json_text(json, entry, "object", change->object);
+}
+
 static void add_change(struct pd_json *json, pd_json_value *changes,
                        const struct perfdata_trend_change *change)
 {
     pd_json_value *entry = pd_json_object(json, changes, NULL);
-    pd_json_text(json, entry, "kind", change->is_creep ? "creep" : "step");
-    pd_json_text(json, entry, "function", change->function);
-    pd_json_text(json, entry, "short_function", change->short_function);
-    pd_json_text(json, entry, "object", change->object);
+    pd_json_text(json, entry, "kind", change->creep ? "creep" : "step");
+    add_subject(json, entry, change);
     pd_json_integer(json, entry, "run", change->run);
     pd_json_integer(json, entry, "earliest_run", change->earliest_run);
     pd_json_integer(json, entry, "latest_run", change->latest_run);
     pd_json_real(json, entry, "before", change->before);
     pd_json_real(json, entry, "after", change->after);
     pd_json_real(json, entry, "change", change->after / change->before - 1);
-    pd_json_text(json, entry, "cause", change->cause ? change->cause->function : NULL);
-    pd_json_flag(json, entry, "general", change->is_general);
+    if (change->cause)
+        add_subject(json, pd_json_object(json, entry, "cause"), change->cause);
+    else
+        pd_json_text(json, entry, "cause", NULL);
+    pd_json_flag(json, entry, "general", change->general);
 }
 
 perfdata_error *pd_write_trend_json(const perfdata_trend *trend, FILE *out)

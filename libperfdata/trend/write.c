@@ -40,12 +40,12 @@ static perfdata_error *choose_changes(struct writer *writer,
         const struct perfdata_trend_change *shown = &change->shown;
         size_t larger = 0;
         VEC_FOREACH (other, changes)
-            larger += other->shown.function && !other->shown.is_general &&
+            larger += other->shown.function && !other->shown.general &&
                       size_of(&other->shown) > size_of(shown);
-        bool is_shown = !shown->function || (!shown->is_general && larger < options->limit);
+        bool is_shown = !shown->function || (!shown->general && larger < options->limit);
         writer->is_shown[change - changes->items] = is_shown;
-        writer->general += shown->is_general;
-        writer->left_out += !is_shown && !shown->is_general;
+        writer->general += shown->general;
+        writer->left_out += !is_shown && !shown->general;
         const struct perfdata_trend_change *named = shown->cause ?: shown;
         if (is_shown && named->function && !options->full_names)
             TRY(pd_captions_add(&writer->captions, named->function, named->short_function));
@@ -72,7 +72,7 @@ static perfdata_error *put_row(struct writer *writer, struct pd_tabulator *table
     const char *unit = writer->trend->result.unit;
     struct pd_figure before = pd_amount(unit, shown->before), after = pd_amount(unit, shown->after);
     struct pd_figure growth = pd_percent(shown->after / shown->before - 1), run, span;
-    struct pd_toned_word kind = pd_markup_word(&writer->markup, shown->is_creep ? "creep" : "step",
+    struct pd_toned_word kind = pd_markup_word(&writer->markup, shown->creep ? "creep" : "step",
                                                shown->after > shown->before ? PD_BAD : PD_GOOD);
     snprintf(run.text, sizeof run.text, "%lld", (long long)shown->run);
     snprintf(span.text, sizeof span.text, "%lld to %lld", (long long)shown->earliest_run,

@@ -20,7 +20,7 @@ void pd_frames_free(struct pd_frames *frames)
 static perfdata_error *intern(struct pd_frames *frames, const struct pd_frame *frame,
                               uint32_t *number)
 {
-    uint64_t key = (uint64_t)frame->object << 32 | (frame->placement << 2 | frame->kind);
+    uint64_t key = (uint64_t)frame->object << 34 | (uint64_t)frame->placement << 2 | frame->kind;
     uint64_t region = pd_map_get(&frames->regions, key);
     if (!region)
         TRY(pd_map_add(&frames->regions, key, region = frames->regions.count + 1));

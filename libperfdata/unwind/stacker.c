@@ -20,7 +20,7 @@ perfdata_error *pd_stack_batch(struct pd_stacker *stacker, struct pd_batch *batc
 
 void pd_stacker_free(struct pd_stacker *stacker)
 {
-    pd_branches_free(&stacker->branches);
+    pd_children_free(&stacker->branches);
     for (size_t i = 0; i < PD_RECENT_PATHS; i++)
         VEC_FREE(&stacker->recent[i]);
 }

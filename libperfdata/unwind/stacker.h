@@ -8,7 +8,7 @@
 
 /* All zero is empty. */
 struct pd_stacker {
-    struct pd_branches branches;
+    struct pd_children branches;
     VEC(uint32_t) recent[PD_RECENT_PATHS]; /* the stack at each depth */
 };
 

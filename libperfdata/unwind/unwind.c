@@ -206,9 +206,7 @@ perfdata_error *pd_unwind(struct pd_unwinder *unwinder, const struct pd_scene *s
         trace->ending.end = PD_END_NO_USER_STACK;
     }
     /* Whatever the user frames come from, the kernel's own can have been cut. */
-    bool is_from_bpf = sample->attr->type == EVENT_SOFTWARE &&
-                       sample->attr->config == SOFTWARE_BPF_OUTPUT &&
-                       pd_starts_with(sample->attr->name, "offcpu-time");
+    bool is_from_bpf = pd_is_bpf_off_cpu(sample->attr);
     if (mode == PERFDATA_UNWIND_KERNEL_FP || first_user >= walked)
         cut_at_limit(unwinder, sample, is_from_bpf ? PD_DEPTH_BPF : PD_DEPTH_CALLCHAIN, walked,
                      trace);

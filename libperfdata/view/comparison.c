@@ -3,6 +3,8 @@
 #include "diff/summary.h"
 #include "view/answer.h"
 
+#include "base/file.h"
+
 enum { ROWS_OF_A_KIND = 15 };
 
 static perfdata_error *read_sides(struct pd_question *question,
@@ -42,8 +44,7 @@ static perfdata_error *put_summary(const perfdata_diff *diff, bool full_names, F
     FILE *memory = open_memstream(&html, &size);
     TRY_ALLOC(memory);
     perfdata_error *error = pd_diff_write_summary(diff, &options, memory);
-    bool failed = ferror(memory);
-    TRY(pd_first_error(error, fclose(memory) || failed || !html ? pd_no_memory() : NULL));
+    TRY(pd_first_error(error, pd_close_memory(memory, &html)));
     fputs(",\"markup\":", out);
     return pd_put_json(out, html);
 }

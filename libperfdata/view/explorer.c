@@ -125,7 +125,7 @@ static int is_late_or_unwanted(void *context)
 static perfdata_error *answer_in_time(struct pd_explorer *explorer, const struct topic *topic,
                                       struct pd_answer *answer)
 {
-    int limit = explorer->options.time_limit;
+    double limit = (double)explorer->options.time_limit_ns / 1e9;
     struct deadline deadline = {.asker = answer->question->stop, .second = now() + limit};
     answer->question->stop = (struct pd_stop){.wanted = is_late_or_unwanted, .context = &deadline};
     perfdata_error *error = answer_topic(explorer, topic, answer);
@@ -135,7 +135,7 @@ static perfdata_error *answer_in_time(struct pd_explorer *explorer, const struct
         return error;
     perfdata_error_free(error);
     return pd_error(PERFDATA_ERROR_ARGUMENT,
-                    "the SQL was stopped after %d s; start `perfdata view` with a larger "
+                    "the SQL was stopped after %g s; start `perfdata view` with a larger "
                     "--time-limit, or copy the command line, which has none",
                     limit);
 }

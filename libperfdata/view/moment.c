@@ -79,7 +79,7 @@ static perfdata_error *put_wait(const struct moment *moment)
                                                        [PD_SLEEP_DISK] = "disk",
                                                        [PD_SLEEP_STOPPED] = "stopped"};
     size_t begun = VEC_COUNT_UP_TO(&moment->track->pauses, moment->time);
-    const struct pd_pause *pause = begun ? &moment->track->pauses.items[begun - 1] : NULL;
+    const struct pd_track_interval *pause = begun ? &moment->track->pauses.items[begun - 1] : NULL;
     if (!pause || distance(moment, pause->time, pause->length))
         return NULL;
     const struct pd_wait *wait = &pause->wait;

@@ -90,13 +90,6 @@ perfdata_error *pd_asked_seconds(const struct pd_question *question, const char 
     return NULL;
 }
 
-static perfdata_error *copy_text(struct pd_arena *arena, const char *text, const char **copy)
-{
-    if (text)
-        TRY_ALLOC(*copy = pd_arena_copy(arena, text, strlen(text)));
-    return NULL;
-}
-
 perfdata_error *pd_asked_list(const struct pd_question *question, const char *key,
                               struct pd_arena *arena, const char *const **list)
 {
@@ -106,7 +99,7 @@ perfdata_error *pd_asked_list(const struct pd_question *question, const char *ke
     TRY_ALLOC(*list = next);
     VEC_FOREACH (parameter, &question->parameters)
         if (!strcmp(parameter->key, key))
-            TRY(copy_text(arena, parameter->value, next++));
+            TRY(pd_copy_text(arena, parameter->value, next++));
     return NULL;
 }
 
@@ -129,7 +122,7 @@ static perfdata_error *read_field(const struct pd_question *question, const stru
 {
     switch (field->type) {
     case TEXT:
-        return copy_text(arena, pd_asked(question, field->key), member);
+        return pd_copy_text(arena, pd_asked(question, field->key), member);
     case TEXTS:
         return pd_asked_list(question, field->key, arena, member);
     case NUMBERS:

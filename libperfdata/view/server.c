@@ -10,6 +10,8 @@
 #include "view/explorer.h"
 #include "web/files.h"
 
+#include "base/file.h"
+
 #include <arpa/inet.h>
 #include <errno.h>
 #include <microhttpd.h>
@@ -126,8 +128,7 @@ static perfdata_error *ask(perfdata_view *view, struct MHD_Connection *connectio
     perfdata_error *error =
         asker.error ?: pd_explorer_answer(&view->explorer, topic, &asker.question, out);
     pd_question_free(&asker.question);
-    bool failed = ferror(out);
-    return pd_first_error(error, fclose(out) || failed || !*json ? pd_no_memory() : NULL);
+    return pd_first_error(error, pd_close_memory(out, json));
 }
 
 static enum MHD_Result serve(perfdata_view *view, struct MHD_Connection *connection,
@@ -245,10 +246,9 @@ perfdata_error *perfdata_view_start(perfdata_db *db, const struct perfdata_view_
     TRY_ALLOC(view);
     struct perfdata_view_options *options = &view->explorer.options;
     TRY(pd_copy_options(options, sizeof *options, given));
-    if (options->port < 0 || options->port > UINT16_MAX || options->time_limit < 0)
-        return pd_error(PERFDATA_ERROR_ARGUMENT,
-                        "a port is at most 65535, and neither it nor a time limit is negative");
-    options->time_limit = options->time_limit ?: DEFAULT_TIME_LIMIT;
+    if (options->port < 0 || options->port > UINT16_MAX)
+        return pd_error(PERFDATA_ERROR_ARGUMENT, "a port is from 0 to 65535");
+    options->time_limit_ns = options->time_limit_ns ?: DEFAULT_TIME_LIMIT * UINT64_C(1000000000);
     view->explorer.db = db;
     view->port = options->port;
     TRY(start(view));

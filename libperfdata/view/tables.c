@@ -76,7 +76,7 @@ static void put_row(const struct pd_answer *answer, const struct pd_report *repo
         pd_string_of(row->function) ?: answer->cached->functions.titles[row->function_number];
     if (title)
         pd_put_text_member(out, "name", pd_caption(captions, title));
-    for (__auto_type label = pd_report_labels(report->options.kind); label->name; label++)
+    for (__auto_type label = report->labels; label->name; label++)
         if (label->offset != offsetof(struct pd_report_row, short_function))
             put_label(out, label->name, pd_label_of(row, label));
     fputc('}', out);
@@ -159,15 +159,10 @@ static perfdata_error *put_sql_rows(perfdata_rows *rows, FILE *out)
     return NULL;
 }
 
-static void free_rows(perfdata_rows **rows)
-{
-    perfdata_rows_free(*rows);
-}
-
 /* A temporary table or a transaction would outlast the question, and could hide a view. */
 perfdata_error *pd_answer_sql(const struct pd_answer *answer)
 {
-    AUTO(free_rows) perfdata_rows *rows = NULL;
+    AUTO(pd_rows_cleanup) perfdata_rows *rows = NULL;
     TRY(perfdata_db_query(answer->db, pd_asked(answer->question, "sql") ?: "", NULL, &rows));
     if (!rows || !pd_rows_only_read(rows))
         return pd_error(PERFDATA_ERROR_ARGUMENT,

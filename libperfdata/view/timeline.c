@@ -81,14 +81,14 @@ static void add_ticks(const struct painter *painter, const struct pd_track *trac
     for (size_t at = PD_FIRST_REACHING(vec, (painter)->start);                                     \
          at < (vec)->count && ((item) = &(vec)->items[at])->time < (painter)->end; at++)
 
-static uint64_t woken_at(const struct pd_pause *pause)
+static uint64_t woken_at(const struct pd_track_interval *pause)
 {
     return pause->time + pause->length - pause->wait.runnable_ns;
 }
 
 static void add_states(const struct painter *painter, const struct pd_track *track)
 {
-    const struct pd_pause *pause;
+    const struct pd_track_interval *pause;
     const struct pd_mark *mark;
     FOREACH_ON_SCREEN (pause, &track->pauses, painter) {
         add_span(painter, BLOCKED, pause->time, woken_at(pause) - pause->time);
@@ -105,7 +105,7 @@ static void add_states(const struct painter *painter, const struct pd_track *tra
 static void put_arrows(const struct painter *painter, const struct pd_track *track)
 {
     const struct pd_profile *profile = &painter->tracks->selection->snapshot->recording.profile;
-    const struct pd_pause *pause;
+    const struct pd_track_interval *pause;
     uint64_t wakeups = 0, written = 0;
     for (uint64_t column = 0; column < painter->columns; column++)
         wakeups += *sum_at(painter, WAKEUPS, column);
@@ -146,12 +146,6 @@ static void put_layers(const struct painter *painter)
     }
 }
 
-static bool is_chosen(const struct perfdata_filter *scope, const struct pd_task *task)
-{
-    return pd_is_listed(scope->pids, task->pid) && pd_is_listed(scope->tids, task->tid) &&
-           (!scope->comms || pd_matches_any(scope->comms, task->comm));
-}
-
 static perfdata_error *put_row(const struct painter *painter, const char *row)
 {
     const struct pd_tracks *tracks = painter->tracks;
@@ -167,7 +161,7 @@ static perfdata_error *put_row(const struct painter *painter, const char *row)
     for (size_t i = 0; *row != 't' && i < tracks->list.count; i++) {
         const struct pd_track *track = &tracks->list.items[i];
         if (*row == 'p' ? track->task->process == named->task->process
-                        : *row == 'a' || is_chosen(&painter->scope, track->task))
+                        : *row == 'a' || pd_is_chosen_task(&painter->scope, track->task))
             add_ticks(painter, track);
     }
     fputc('{', painter->out);

@@ -85,10 +85,10 @@ static perfdata_error *add_ticks(struct pd_tracks *tracks, perfdata_selection *s
 static perfdata_error *add_pause(struct pd_tracks *tracks, const struct pd_sample_origin *origin,
                                  const struct pd_sample *interval)
 {
-    struct pd_pause pause = {.time = pd_elapsed(origin, interval->time_ns),
-                             .length = length_within(origin, interval),
-                             .wait = interval->wait,
-                             .stack = interval->stack};
+    struct pd_track_interval pause = {.time = pd_elapsed(origin, interval->time_ns),
+                                      .length = length_within(origin, interval),
+                                      .wait = interval->wait,
+                                      .stack = interval->stack};
     pause.wait.runnable_ns = MIN(pd_runnable_ns(interval), pause.length);
     struct pd_track *track = meet(tracks, interval->task, pause.time, pause.length);
     return VEC_PUSH(&track->pauses, pause);
@@ -166,16 +166,6 @@ static perfdata_error *add_call(void *context, const struct pd_syscall *call)
     return VEC_PUSH(&track->marks, mark);
 }
 
-/* Most lists are in order already. */
-#define PUT_IN_ORDER(vec)                                                                          \
-    ({                                                                                             \
-        size_t ordered = 1;                                                                        \
-        while (ordered < (vec)->count &&                                                           \
-               (vec)->items[ordered - 1].time <= (vec)->items[ordered].time)                       \
-            ordered++;                                                                             \
-        ordered < (vec)->count ? VEC_SORT(vec) : NULL;                                             \
-    })
-
 perfdata_error *pd_tracks_build(struct pd_tracks *tracks, perfdata_selection *selection)
 {
     if (tracks->selection)
@@ -188,9 +178,9 @@ perfdata_error *pd_tracks_build(struct pd_tracks *tracks, perfdata_selection *se
     TRY(pd_visit_syscalls(selection, add_call, tracks));
     TRY(add_events(tracks, selection));
     VEC_FOREACH (track, &tracks->list) {
-        TRY(PUT_IN_ORDER(&track->ticks));
-        TRY(PUT_IN_ORDER(&track->pauses));
-        TRY(PUT_IN_ORDER(&track->marks));
+        TRY(VEC_SORT(&track->ticks));
+        TRY(VEC_SORT(&track->pauses));
+        TRY(VEC_SORT(&track->marks));
     }
     tracks->selection = selection;
     return NULL;

@@ -17,7 +17,7 @@ struct pd_tick {
 
 /* An interval. These are all there, whatever the filter leaves out, and have the snapshot's stacks.
  */
-struct pd_pause {
+struct pd_track_interval {
     uint64_t time, length;
     struct pd_wait wait; /* with the runnable part of one that was preempted */
     uint32_t stack;
@@ -39,7 +39,7 @@ struct pd_track {
     uint64_t first, last;       /* when it was seen; the wrong way round if it never was */
     struct pd_cost cost;
     VEC(struct pd_tick) ticks;
-    VEC(struct pd_pause) pauses;
+    VEC(struct pd_track_interval) pauses;
     VEC(struct pd_mark) marks;
 };
 

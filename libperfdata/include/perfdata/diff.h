@@ -17,7 +17,8 @@ extern "C" {
 
 typedef struct perfdata_diff perfdata_diff;
 
-/* The part of each run that a side takes, where the sides are two parts of the same recordings. */
+/* The part of each run that a side takes, where the sides are two parts of the same recordings. It
+ * never gains a member. */
 struct perfdata_diff_part {
     uint64_t from_ns, to_ns; /* not 0: in place of the filter's */
     const char *where;       /* besides the filter's */
@@ -164,7 +165,7 @@ struct perfdata_diff_write_options {
     enum perfdata_diff_format format;
     int full_names;    /* not 0: in place of short ones; JSON has both */
     const char *title; /* stands before the verdict, and is that of an HTML page */
-    size_t limit;      /* the most rows that a table has for each verdict (15) */
+    size_t limit;      /* the most rows for each verdict (15); SIZE_MAX is all */
 };
 
 /* The same, with options. */

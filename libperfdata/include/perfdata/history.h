@@ -14,7 +14,7 @@ extern "C" {
 
 /* A row for each recording that has the label or id and all the tags, which are as a filter's and
  * may be NULL. The columns are id, date, label, tags, samples, seconds, events, hostname, path and
- * reduced. */
+ * reduced. `tags` and `events` are lists for people; the views of those names are exact. */
 perfdata_error *perfdata_list(perfdata_db *db, const char *recording, const char *const *tags,
                               perfdata_rows **rows);
 

@@ -68,7 +68,8 @@ struct perfdata_import_options {
     enum perfdata_code code;
     int with_source;        /* not 0: store the text of their source files */
     const char *source_dir; /* where that is sought first, as by a report */
-    /* Not 0: the exact processor time of the recorded command. A diff takes it as the total. */
+    /* Not 0: the exact processor time of the recorded command, in an import of one recording. A
+     * diff takes it as the total. */
     uint64_t cpu_time_ns;
 };
 

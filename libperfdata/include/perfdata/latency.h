@@ -20,8 +20,8 @@ struct perfdata_latency_options {
  * of one recording. The columns are these, which doc/latency.md explains:
  *
  *   kind, rank, comm, threads, count, total_ns, p50_ns, p90_ns, p99_ns, max_ns, worst_at_ns,
- *   worst_pid, worst_tid, function, path, syscall, failed, errors, holder_comm, holder_pid,
- *   holder_tid, holder_percent, holder_hops, holder_state, holder_path
+ *   worst_pid, worst_tid, function, stack, syscall, failed, errors, holder_comm, holder_pid,
+ *   holder_tid, holder_percent, holder_hops, holder_state, holder_stack
  *
  * perfdata_rows_warning() says which events the recording lacks. The rows must be freed before the
  * database is closed, and may outlive the selection. */

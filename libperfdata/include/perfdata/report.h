@@ -13,7 +13,7 @@ extern "C" {
 
 /* Every report starts with the columns self_percent, total_percent, self_samples, self_period,
  * total_samples and total_period. Percentages are of the selection's period. Then come these,
- * and last short_function wherever there is a function. */
+ * and then short_function wherever there is a function. */
 enum perfdata_report_kind {
     PERFDATA_REPORT_FUNCTIONS = 0, /* function, object */
     PERFDATA_REPORT_LINES = 1,     /* function, object, file, line */
@@ -32,15 +32,16 @@ enum perfdata_report_kind {
     PERFDATA_REPORT_INSTRUCTIONS = 10,
 };
 
+/* SOURCE and INSTRUCTIONS take no `limit` or `min_percent`. */
 struct perfdata_report_options {
     size_t size;
     enum perfdata_report_kind kind;
     int by_total;         /* not 0: sort a list by total cost instead of self cost */
-    size_t limit;         /* not 0: only so many of the costliest rows; not for the last two */
-    double min_percent;   /* leave out rows with a smaller total; not for the last two */
-    const char *function; /* a pattern, which the last three kinds need */
-    const char
-        *source_dir;  /* where source is sought first, for ever shorter ends of a file's path */
+    size_t limit;         /* not 0: only so many of the costliest rows */
+    double min_percent;   /* leave out rows with a smaller total */
+    const char *function; /* a pattern, which CALLS, SOURCE and INSTRUCTIONS need */
+    /* Where source is sought first, for ever shorter ends of a file's path. */
+    const char *source_dir;
     int intel_syntax; /* not 0: for x86 instructions, in place of AT&T's */
     int full_names;   /* not 0: in instructions and inline chains, in place of short ones */
 };

@@ -37,8 +37,8 @@ struct perfdata_trend_change {
     double before, after; /* the cost of a run */
     /* Of the total's change: that of the function which accounts for most of it, or NULL. */
     const struct perfdata_trend_change *cause;
-    int is_creep;   /* not 0: it came little by little */
-    int is_general; /* not 0: the function only changed along with the total */
+    int creep;   /* not 0: it came little by little */
+    int general; /* not 0: the function only changed along with the total */
 };
 
 struct perfdata_trend_result {

@@ -7,6 +7,7 @@
 #include <perfdata/error.h>
 #include <perfdata/filter.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -22,8 +23,8 @@ struct perfdata_view_options {
     /* The words that stand for the database in the command lines that the page offers, ending in
      * NULL. By default its path. */
     const char *const *input;
-    int port;       /* by default a free one */
-    int time_limit; /* in seconds, for a question that has SQL (10) */
+    int port;               /* by default a free one */
+    uint64_t time_limit_ns; /* for a question that has SQL; by default 10 seconds */
 };
 
 /* Listens on 127.0.0.1, and answers on threads of its own. The database, and everything that the

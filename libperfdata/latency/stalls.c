@@ -1,14 +1,14 @@
-#include "latency/timeline.h"
+#include "latency/stalls.h"
 
 #include "base/sort.h"
 #include "latency/locks.h"
 
 enum { MOST_RECENT_STALLS = 16, LONGEST_WALK = 64 };
 
-static pd_stalls *stalls_of(const struct pd_timeline *timeline, uint32_t task)
+static pd_stalls *stalls_of(const struct pd_stall_book *book, uint32_t task)
 {
-    size_t number = pd_map_get(&timeline->numbers, timeline->snapshot->tasks.items[task].thread);
-    return number ? &timeline->threads.items[number - 1] : NULL;
+    size_t number = pd_map_get(&book->numbers, book->snapshot->tasks.items[task].thread);
+    return number ? &book->threads.items[number - 1] : NULL;
 }
 
 /* The last that had started by then, or NULL. */
@@ -18,9 +18,9 @@ static struct pd_stall *last_started(const pd_stalls *stalls, uint64_t time)
     return count ? &stalls->items[count - 1] : NULL;
 }
 
-struct pd_stall *pd_stall_at(const struct pd_timeline *timeline, uint32_t task, uint64_t time)
+struct pd_stall *pd_stall_at(const struct pd_stall_book *book, uint32_t task, uint64_t time)
 {
-    struct pd_stall *stall = last_started(stalls_of(timeline, task), time);
+    struct pd_stall *stall = last_started(stalls_of(book, task), time);
     return stall && time < stall->end ? stall : NULL;
 }
 
@@ -29,24 +29,24 @@ static uint64_t middle(uint64_t start, uint64_t end)
     return start + (end - start) / 2;
 }
 
-const struct pd_stall *pd_stall_during(const struct pd_timeline *timeline, uint32_t task,
+const struct pd_stall *pd_stall_during(const struct pd_stall_book *book, uint32_t task,
                                        uint64_t start, uint64_t end)
 {
-    const struct pd_stall *stall = pd_stall_at(timeline, task, middle(start, end));
+    const struct pd_stall *stall = pd_stall_at(book, task, middle(start, end));
     return stall && MIN(stall->end, end) - MAX(stall->start, start) > (end - start) / 2 ? stall
                                                                                         : NULL;
 }
 
-static perfdata_error *add_thread(struct pd_timeline *timeline, const struct pd_sample *sample)
+static perfdata_error *add_thread(struct pd_stall_book *book, const struct pd_sample *sample)
 {
-    if (stalls_of(timeline, sample->task))
+    if (stalls_of(book, sample->task))
         return NULL;
-    TRY(VEC_PUSH(&timeline->threads, (pd_stalls){0}));
-    TRY(pd_map_add(&timeline->numbers, timeline->snapshot->tasks.items[sample->task].thread,
-                   timeline->threads.count));
-    return VEC_PUSH(VEC_LAST(&timeline->threads), (struct pd_stall){.end = MAX(sample->time_ns, 0),
-                                                                    .task = sample->task,
-                                                                    .delay = PD_DELAY_IDLE});
+    TRY(VEC_PUSH(&book->threads, (pd_stalls){0}));
+    TRY(pd_map_add(&book->numbers, book->snapshot->tasks.items[sample->task].thread,
+                   book->threads.count));
+    return VEC_PUSH(VEC_LAST(&book->threads), (struct pd_stall){.end = MAX(sample->time_ns, 0),
+                                                                .task = sample->task,
+                                                                .delay = PD_DELAY_IDLE});
 }
 
 /* A timer or a signal woke the thread, which soon went back to the same lock. */
@@ -58,7 +58,7 @@ static bool is_retry(const struct pd_stall *last, const struct pd_stall *stall)
            stall->start - last->end < (last->end - last->start) / SOON;
 }
 
-static perfdata_error *add_interval(struct pd_timeline *timeline, struct pd_locks *locks,
+static perfdata_error *add_interval(struct pd_stall_book *book, struct pd_locks *locks,
                                     const struct pd_sample *interval)
 {
     const struct pd_wait *wait = &interval->wait;
@@ -66,9 +66,9 @@ static perfdata_error *add_interval(struct pd_timeline *timeline, struct pd_lock
     bool is_lock;
     if (interval->time_ns <= 0)
         return NULL;
-    TRY(add_thread(timeline, interval));
+    TRY(add_thread(book, interval));
     TRY(pd_waits_for_lock(locks, interval->stack, &is_lock));
-    pd_stalls *stalls = stalls_of(timeline, interval->task);
+    pd_stalls *stalls = stalls_of(book, interval->task);
     struct pd_stall *last = VEC_LAST(stalls);
     struct pd_stall stall = {
         .start = interval->time_ns,
@@ -93,18 +93,18 @@ static perfdata_error *add_interval(struct pd_timeline *timeline, struct pd_lock
     return VEC_PUSH(stalls, stall);
 }
 
-static perfdata_error *add_all(struct pd_timeline *timeline, const struct pd_samples *samples,
+static perfdata_error *add_all(struct pd_stall_book *book, const struct pd_samples *samples,
                                struct pd_stop stop)
 {
-    const struct pd_snapshot *snapshot = timeline->snapshot;
+    const struct pd_snapshot *snapshot = book->snapshot;
     AUTO(pd_locks_free) struct pd_locks locks = {.profile = &snapshot->recording.profile};
     AUTO_VEC pd_sample_list list = {0};
     VEC_FOREACH (block, &samples->blocks) {
         TRY(pd_stop_check(stop));
         TRY(pd_block_read(block, pd_snapshot_limits(snapshot), &list));
         VEC_FOREACH (sample, &list)
-            TRY(samples == &snapshot->intervals ? add_interval(timeline, &locks, sample)
-                                                : add_thread(timeline, sample));
+            TRY(samples == &snapshot->intervals ? add_interval(book, &locks, sample)
+                                                : add_thread(book, sample));
     }
     return NULL;
 }
@@ -120,10 +120,10 @@ static uint64_t idle_until(const pd_stalls *stalls, uint64_t time)
 }
 
 /* One that lasts for most of the recording, as for threads to end, holds up nothing. */
-static bool waits_for_work(const struct pd_timeline *timeline, const struct pd_stall *stall)
+static bool waits_for_work(const struct pd_stall_book *book, const struct pd_stall *stall)
 {
-    const struct pd_description *description = &timeline->snapshot->recording.description;
-    const pd_stalls *wakers = stalls_of(timeline, stall->waker_task);
+    const struct pd_description *description = &book->snapshot->recording.description;
+    const pd_stalls *wakers = stalls_of(book, stall->waker_task);
     uint64_t length = stall->end - stall->start;
     uint64_t recorded = (uint64_t)pd_integer_of(description->last_time_ns) -
                         pd_integer_of(description->first_time_ns);
@@ -143,12 +143,12 @@ static bool can_explain(const struct pd_stall *cause, const struct pd_stall *sta
 }
 
 /* The waker waited too, for most of the time; or it joined the same queue later, and went first. */
-static const struct pd_stall *find_cause(const struct pd_timeline *timeline,
+static const struct pd_stall *find_cause(const struct pd_stall_book *book,
                                          const struct pd_stall *stall)
 {
-    const pd_stalls *wakers = stalls_of(timeline, stall->waker_task);
+    const pd_stalls *wakers = stalls_of(book, stall->waker_task);
     const struct pd_stall *cause =
-        pd_stall_during(timeline, stall->waker_task, stall->start, stall->end);
+        pd_stall_during(book, stall->waker_task, stall->start, stall->end);
     if (cause || stall->delay != PD_DELAY_LOCK || !wakers)
         return can_explain(cause, stall) ? cause : NULL;
     size_t count = VEC_COUNT_UP_TO(wakers, stall->end);
@@ -182,28 +182,28 @@ struct turn {
     struct pd_stall *stall, *previous;
 };
 
-static void judge(const struct pd_timeline *timeline, struct turn turn)
+static void judge(const struct pd_stall_book *book, struct turn turn)
 {
     struct pd_stall *stall = turn.stall;
     if (stall->waker == PD_WAKER_THREAD)
-        stall->cause = find_cause(timeline, stall);
+        stall->cause = find_cause(book, stall);
     find_root(stall);
-    if (stall->delay == PD_DELAY_IDLE && waits_for_work(timeline, stall))
+    if (stall->delay == PD_DELAY_IDLE && waits_for_work(book, stall))
         stall->delay = PD_DELAY_THREAD;
     stall->idle_ns = (turn.previous ? turn.previous->idle_ns : 0) +
                      (stall->delay == PD_DELAY_IDLE ? stall->end - stall->start : 0);
 }
 
-perfdata_error *pd_timeline_build(struct pd_timeline *timeline, const struct pd_snapshot *snapshot,
-                                  struct pd_stop stop)
+perfdata_error *pd_stall_book_build(struct pd_stall_book *book, const struct pd_snapshot *snapshot,
+                                    struct pd_stop stop)
 {
     AUTO_VEC VEC(struct turn) turns = {0};
-    timeline->snapshot = snapshot;
+    book->snapshot = snapshot;
     if (!snapshot->intervals.blocks.count)
         return NULL;
-    TRY(add_all(timeline, &snapshot->samples, stop));
-    TRY(add_all(timeline, &snapshot->intervals, stop));
-    VEC_FOREACH (stalls, &timeline->threads)
+    TRY(add_all(book, &snapshot->samples, stop));
+    TRY(add_all(book, &snapshot->intervals, stop));
+    VEC_FOREACH (stalls, &book->threads)
         VEC_FOREACH (stall, stalls)
             TRY(VEC_PUSH(&turns,
                          (struct turn){.end = stall->end,
@@ -211,14 +211,14 @@ perfdata_error *pd_timeline_build(struct pd_timeline *timeline, const struct pd_
                                        .previous = stall > stalls->items ? stall - 1 : NULL}));
     TRY(VEC_SORT(&turns));
     VEC_FOREACH (turn, &turns)
-        judge(timeline, *turn);
+        judge(book, *turn);
     return NULL;
 }
 
-void pd_timeline_free(struct pd_timeline *timeline)
+void pd_stall_book_free(struct pd_stall_book *book)
 {
-    VEC_FOREACH (stalls, &timeline->threads)
+    VEC_FOREACH (stalls, &book->threads)
         VEC_FREE(stalls);
-    VEC_FREE(&timeline->threads);
-    pd_map_free(&timeline->numbers);
+    VEC_FREE(&book->threads);
+    pd_map_free(&book->numbers);
 }

@@ -3,8 +3,8 @@
  * A part is a piece that the compiler moved out of it, such as `work.cold`. A clone is a
  * specialised copy, such as `work.isra.0`. A demangler writes either in brackets, and an import
  * adds a word in brackets to tell namesakes apart. */
-#ifndef PD_BASE_SUFFIX_H
-#define PD_BASE_SUFFIX_H
+#ifndef PD_NAMES_SUFFIX_H
+#define PD_NAMES_SUFFIX_H
 
 #include <stddef.h>
 

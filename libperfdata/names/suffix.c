@@ -1,4 +1,4 @@
-#include "base/suffix.h"
+#include "names/suffix.h"
 
 #include "base/text.h"
 

@@ -3,8 +3,8 @@
  * It has all threads, whatever a filter keeps, since any of them can hold a lock. Stalls are judged
  * in the order of their wake-ups, so all that a waker did before is known by then. Building takes a
  * few binary searches for each. */
-#ifndef PD_LATENCY_TIMELINE_H
-#define PD_LATENCY_TIMELINE_H
+#ifndef PD_LATENCY_STALLS_H
+#define PD_LATENCY_STALLS_H
 
 #include "analysis/selection.h"
 
@@ -25,7 +25,7 @@ enum pd_delay {
 struct pd_stall {
     uint64_t start, end;
     uint64_t idle_ns;     /* of its thread, up to its end */
-    uint64_t selected_ns; /* for the timeline's user */
+    uint64_t selected_ns; /* for whoever asks */
     /* The waker's own stall that explains this one, and the last of that chain. Its waker is the
      * holder. `root` is this one if there is no `cause`. */
     const struct pd_stall *cause, *root;
@@ -38,22 +38,22 @@ struct pd_stall {
 typedef VEC(struct pd_stall) pd_stalls; /* in time order */
 
 /* All zero is empty. */
-struct pd_timeline {
+struct pd_stall_book {
     const struct pd_snapshot *snapshot;
     VEC(pd_stalls) threads;
     struct pd_map numbers; /* from 1, by a task's `thread` */
 };
 
-perfdata_error *pd_timeline_build(struct pd_timeline *timeline, const struct pd_snapshot *snapshot,
-                                  struct pd_stop stop);
+perfdata_error *pd_stall_book_build(struct pd_stall_book *book, const struct pd_snapshot *snapshot,
+                                    struct pd_stop stop);
 
 /* The stall that a task's thread was in at that time, or NULL. */
-struct pd_stall *pd_stall_at(const struct pd_timeline *timeline, uint32_t task, uint64_t time);
+struct pd_stall *pd_stall_at(const struct pd_stall_book *book, uint32_t task, uint64_t time);
 
 /* The same, for more than half of the time between these. */
-const struct pd_stall *pd_stall_during(const struct pd_timeline *timeline, uint32_t task,
+const struct pd_stall *pd_stall_during(const struct pd_stall_book *book, uint32_t task,
                                        uint64_t start, uint64_t end);
 
-void pd_timeline_free(struct pd_timeline *timeline);
+void pd_stall_book_free(struct pd_stall_book *book);
 
 #endif
