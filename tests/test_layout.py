@@ -1,7 +1,8 @@
-"""Includes run one way."""
+"""Includes and calls run one way, and a name has one meaning."""
+import graphlib
 import re
 
-from support import ROOT
+from support import BUILD, ROOT, run
 
 LIBRARY = ROOT / "libperfdata"
 STAGES = ("base names model format replay objects jit unwind dwarf code symbols health store extension import "
@@ -33,3 +34,24 @@ def test_only_the_store_names_private_tables():
 
 def test_the_reader_knows_nothing_of_elf_or_sqlite():
     assert [pair for pair in includes(LIBRARY / "format") if re.search("elf|dw|sqlite", pair[1])] == []
+
+
+def test_no_files_call_each_other():
+    """By the symbols of their objects, which also show a call through a table."""
+    defined, used = {}, {}
+    for source in [*LIBRARY.glob("*/*.c"), *ROOT.glob("tools/*.c")]:
+        name = source.relative_to(ROOT)
+        for built in (BUILD / name.parent).glob(f"{'perfdata-' * (name.parts[0] == 'tools')}{name.stem}.o"):
+            for symbol, kind, *_ in map(str.split, run("nm", "-gP", built).stdout.splitlines()):
+                (used if kind == "U" else defined).setdefault(symbol, set()).add(str(name))
+    calls = {}
+    for symbol in used.keys() & defined.keys():
+        for caller in used[symbol]:
+            calls.setdefault(caller, set()).update(defined[symbol])
+    assert len(list(graphlib.TopologicalSorter(calls).static_order())) > 200
+
+
+def test_no_name_is_defined_twice():
+    names = [name for path in LIBRARY.glob("*/*.[ch]")
+             for name in re.findall(r"^(?:struct|enum) (pd_\w+) \{", path.read_text(), re.M)]
+    assert len(names) > 200 and {name for name in names if names.count(name) > 1} == set()

@@ -1,5 +1,6 @@
 /* The public interface, called directly. Usage: calls DATA, in an empty folder that has old.db, a
  * copy of DATA/format-1.db. */
+#include <fcntl.h>
 #include <limits.h>
 #include <perfdata.h>
 #include <pthread.h>
@@ -7,6 +8,7 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include <cmocka.h>
 
@@ -368,6 +370,26 @@ static void an_export_takes_a_title_and_a_least_share(void **state)
     perfdata_db_close(db);
 }
 
+static void a_second_handle_leaves_the_first_its_lock(void **state)
+{
+    (void)state;
+    perfdata_db *db = import_demo("locked.db", 1, (struct perfdata_import_options){0}),
+                *other = NULL;
+    perfdata_rows *rows = NULL;
+    int found = 0, fd = open("locked.db", O_RDWR | O_CLOEXEC);
+    perfdata_db_close(db);
+    must(perfdata_db_open("locked.db", &db));
+    must(perfdata_db_query(db, "SELECT id FROM samples", NULL, &rows));
+    must(perfdata_rows_next(rows, &found));
+    must(perfdata_db_open("locked.db", &other));
+    struct flock lock = {.l_type = F_WRLCK};
+    assert_true(!fcntl(fd, F_OFD_GETLK, &lock) && lock.l_type == F_RDLCK);
+    perfdata_rows_free(rows);
+    perfdata_db_close(other);
+    perfdata_db_close(db);
+    close(fd);
+}
+
 int main(int argc, char **argv)
 {
     if (argc != 2)
@@ -381,6 +403,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(threads_share_a_database),
         cmocka_unit_test(a_handle_outlives_an_upgrade_and_a_removal),
         cmocka_unit_test(a_handle_sees_new_names),
+        cmocka_unit_test(a_second_handle_leaves_the_first_its_lock),
         cmocka_unit_test(a_stream_can_be_cancelled),
         cmocka_unit_test(wrong_options_are_refused),
         cmocka_unit_test(an_export_takes_a_title_and_a_least_share),

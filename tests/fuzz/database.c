@@ -3,33 +3,18 @@
  * The input's first byte chooses the format, the recording and what to do. Each further eight bytes
  * change one cell: its table, column, row (two bytes), kind of change, and a value (three bytes).
  * Damage to SQLite's own pages is for SQLite to find. */
-#include "fuzz.h"
+#include "history.h"
+#include "scratch.h"
 
-#include "base/unpack.h"
 #include "store/tables.h"
 
-#include <fcntl.h>
 #include <perfdata.h>
-
-__asm__(".pushsection .rodata\nhistory:\n"
-        ".incbin \"" EMBED_ROOT "/../tests/data/release-1/history.db.xz\"\n"
-        "history_end:\n.popsection");
-extern const uint8_t history[], history_end[];
 
 enum { RECORDINGS = 5, MOST_CHANGES = 16 };
 
-static char folder[] = "/tmp/perfdata-fuzz-XXXXXX", path[sizeof folder + 3];
-static struct {
-    uint8_t *bytes;
-    size_t size;
-} formats[2];
-
-static void put_database(int format)
-{
-    unlink(path);
-    AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
-    REQUIRE(fd >= 0 && pd_write_at(fd, formats[format].bytes, formats[format].size, 0));
-}
+static struct scratch_file file;
+static const char *const path = file.path;
+static struct pd_cursor formats[2];
 
 static perfdata_error *relabel(const char *recording)
 {
@@ -38,24 +23,16 @@ static perfdata_error *relabel(const char *recording)
     return perfdata_edit(path, &options, NULL);
 }
 
-static void remove_folder(void)
-{
-    unlink(path);
-    rmdir(folder);
-}
-
 static void make_formats(void)
 {
-    REQUIRE(mkdtemp(folder) && !atexit(remove_folder));
-    snprintf(path, sizeof path, "%s/db", folder);
-    must(pd_unpack_bytes(pd_cursor(history, history_end - history, false), SIZE_MAX,
-                         &formats[0].bytes, &formats[0].size));
-    put_database(0);
+    file = scratch_file("db", formats[0] = first_release_history());
     must(relabel("1"));
     struct stat status;
     AUTO_CLOSE int fd = pd_open_regular(path, &status);
-    REQUIRE(fd >= 0 && (formats[1].bytes = malloc(formats[1].size = status.st_size)));
-    REQUIRE(pd_read_at(fd, formats[1].bytes, status.st_size, 0) == status.st_size);
+    REQUIRE(fd >= 0);
+    uint8_t *bytes = malloc(status.st_size);
+    REQUIRE(bytes && pd_read_at(fd, bytes, status.st_size, 0) == status.st_size);
+    formats[1] = pd_cursor(bytes, status.st_size, false);
 }
 
 /* The first value of a query's nth row, counting round, for sqlite3_free(). It frees `query`. */
@@ -189,11 +166,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct pd_cursor in = pd_cursor(data, size, false);
     unsigned choice = pd_u8(&in);
     char recording[] = {(char)('1' + choice / 8 % RECORDINGS), '\0'};
-    put_database((int)(choice % 2));
+    scratch_file("db", formats[choice % 2]);
     change_cells(&in);
 
     const char *input = path;
-    struct perfdata_import_options search = {.size = sizeof search, .jobs = 1, .symfs = folder};
+    struct perfdata_import_options search = {
+        .size = sizeof search, .jobs = 1, .symfs = scratch_folder()};
     struct perfdata_symbolize_options naming = {
         .size = sizeof naming, .recording = recording, .search = &search};
     switch (choice / 2 % 4) {

@@ -1,5 +1,6 @@
-/* An ELF file with debug information, or with Go's table: every name that it has is looked up. */
-#include "fuzz.h"
+/* An ELF file with debug information, or with Go's table: every name that it has is looked up.
+ * A second file in the input is its split debug information. */
+#include "scratch.h"
 
 #include "symbols/shelf.h"
 
@@ -22,7 +23,10 @@ static void look_up(struct pd_native *native, uint64_t address)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    struct memory_file file = memory_file(data, size);
+    struct pd_cursor in = pd_cursor(data, size, false);
+    struct scratch_file file = scratch_file("a", take_file(&in));
+    scratch_file("a.dwp", in);
+    scratch_file("a.dwo", in);
     const char *path = file.path;
     struct perfdata_import_options options = {0};
     struct pd_finder finder = {.options = &options, .vdso = -1};
@@ -41,6 +45,5 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     pd_shelf_return(NULL, native);
     VEC_FREE(&binary.segments);
     pd_arena_free(&binary.arena);
-    close(file.fd);
     return 0;
 }

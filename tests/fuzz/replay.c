@@ -43,7 +43,9 @@ static perfdata_error *deliver(void *context, const struct pd_record *record)
 {
     struct pd_machine *machine = context;
     machine->now = MAX(machine->now, record->time);
-    return pd_machine_apply(machine, record);
+    bool maps = record->type == RECORD_MMAP || record->type == RECORD_MMAP2 ||
+                record->type == RECORD_KSYMBOL;
+    return (maps ? pd_machine_map : pd_machine_apply)(machine, record);
 }
 
 static perfdata_error *tick(void *context)

@@ -299,7 +299,7 @@ static void the_detectable_change_is_found_four_times_in_five(void **state)
 static void a_new_cost_needs_enough_samples(void **state)
 {
     (void)state;
-    const struct pd_model model = {
+    const struct pd_noise_model model = {
         .runs = {1, 1}, .sample_period = {1, 1}, .prior = 0.01, .typical = 0.01};
     struct pd_series few = {0}, many = {0}, none = {0};
     pd_series_add(&few, PD_HEAD, 3, 1);
@@ -307,7 +307,7 @@ static void a_new_cost_needs_enough_samples(void **state)
     assert_true(pd_p_value(&model, &few, PD_HEAD) > 0.01);
     assert_true(pd_p_value(&model, &many, PD_HEAD) < 1e-9);
     assert_float_equal(pd_p_value(&model, &none, PD_HEAD), 0.5, 1e-9);
-    struct pd_interval found = pd_interval(&model, &many, alpha);
+    struct pd_bounds found = pd_bounds(&model, &many, alpha);
     assert_true(found.low > 5 && isinf(found.high));
 }
 

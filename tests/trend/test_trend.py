@@ -1,0 +1,129 @@
+"""Steps and creep in a history of runs, and runs that were reduced to their weights."""
+import json
+import random
+import re
+
+import pytest
+import scenes
+from diffing import Lab, scaled
+from profiles import costs, native
+from readers import Browser
+from scenes import assert_sound
+from support import DATA, Database, imported, perfdata
+
+PROGRAM = {"main;parse": 120, "main;draw": 60, "main;</svg><b>": 20}
+
+
+def history(folder, runs, counts_of, noise=0.02, tags=lambda run: {}):
+    """Run n has the id n + 1, and the tag n."""
+    lab, chance = Lab(folder), random.Random(1)
+    path = lab.database(*(lab.recording({stack: round(count * chance.gauss(1, noise))
+                                         for stack, count in counts_of(run).items()}) for run in range(runs)))
+    for run in range(runs):
+        if own := tags(run):
+            perfdata("relabel", path, "--recording", run + 1, *(f"--set-tag={key}={own[key]}" for key in own))
+    return path
+
+
+def trend(path, *flags):
+    return json.loads(perfdata("trend", path, "--format", "json", *flags).stdout)
+
+
+def outline(path, *flags):
+    return [(change["kind"], change["function"], change["run"], round(change["change"], 1))
+            for change in trend(path, *flags)["changes"] if not change["general"]]
+
+
+def test_a_step_names_its_run_and_its_function(tmp_path):
+    path = history(tmp_path, 60, lambda run: {**PROGRAM, "main;draw": 160 if 20 <= run < 45 else 60},
+                   tags=lambda run: {"commit": f"c{run}", "host": "ci"})
+    assert outline(path) == [("step", None, 21, .5), ("step", "draw", 21, 1.7),
+                             ("step", None, 46, -.3), ("step", "draw", 46, -.6)]
+    assert re.search(r"step +21 +commit=c20 .* \+\d+% +\(total\), mostly draw", perfdata("trend", path).stdout)
+    assert outline(path, "--drop", "draw") == outline(path, "--min-change", "200") == []
+
+
+def test_noise_and_single_slow_runs_are_no_change(tmp_path):
+    path = history(tmp_path, 100, lambda run: scaled(PROGRAM, 3 if run in (0, 30, 31, 70, 99) else 1), noise=0.1)
+    assert perfdata("trend", path).stdout.startswith("No change of cpu-clock in 100 runs")
+
+
+@pytest.mark.parametrize("stair", [1, 20])
+def test_creep_that_no_step_shows(tmp_path, stair):
+    path = history(tmp_path, 120, lambda run: {"main;parse": 1500 + 3 * stair * (max(run - 20, 0) // stair)}, 0.003)
+    total, function = trend(path)["changes"]
+    assert (total["kind"], total["cause"]["function"], function["kind"]) == ("creep", "parse", "creep")
+    assert total["change"] == pytest.approx(.2, abs=.04) and total["run"] < 45 and total["latest_run"] > 100
+
+
+def test_a_new_function_and_a_slower_machine(tmp_path):
+    path = history(tmp_path, 60, lambda run: scaled({**PROGRAM, "main;log": 30 * (run >= 15)}, 2 if run >= 40 else 1))
+    *_, slower = totals = [change for change in trend(path)["changes"] if not change["function"]]
+    assert (totals[0]["run"], totals[0]["cause"]["function"]) == (16, "log") and slower["run"] == 41
+    text = perfdata("trend", path).stdout
+    assert re.search(r"0 +[\d.]+ us +new +log", text) and "went along with the total" in text and "draw" not in text
+
+
+def test_the_order_of_a_tag(tmp_path):
+    def version(run):
+        return (29 - run) // 3 + 3
+    path = history(tmp_path, 31, lambda run: scaled(PROGRAM, 2 if version(run) >= 10 else 1),
+                   tags=lambda run: {"version": f"1.{version(run)}"} if run < 30 else {})
+    found = trend(path, "--order-by", "version")
+    runs = {run["id"]: run for run in found["runs"]}
+    assert runs[found["changes"][0]["run"]]["tags"] == {"version": "1.10"} and found["changes"][0]["change"] > .9
+    assert "1 run" in found["notes"][0] and len(runs) == 30
+    assert "no run has a tag" in perfdata("trend", path, "--order-by", "commit", status=2).stderr
+    assert "at least 6 runs" in perfdata("trend", path, "--tag", "version=1.5", status=2).stderr
+
+
+def test_the_page(tmp_path):
+    path = history(tmp_path, 30, lambda run: {**PROGRAM, "main;</svg><b>": 200 if run >= 10 else 20},
+                   tags=lambda run: {"commit": f"<i>{run}"})
+    perfdata("trend", path, "--full-names", "-o", tmp_path / "a.html", "-o", tmp_path / "a.md")
+    assert "<" not in re.sub(r"\\<", "", (tmp_path / "a.md").read_text())
+    with Browser() as browser:
+        browser.open((tmp_path / "a.html").as_uri())
+        assert [row[-1] for row in browser.cells("tr")][1:] == ["(total), mostly </svg><b>", "</svg><b> in anon"]
+        assert browser("evaluate", "['svg', 'b, i'].map(tag => document.querySelectorAll(tag).length)") == [2, 0]
+
+
+def test_reduced_runs_give_the_same_answers(tmp_path):
+    path = history(tmp_path, 12, lambda run: scaled(PROGRAM, 2 if run >= 6 else 1), tags=lambda run: {"new": run // 6})
+
+    def answers(path):
+        return [perfdata(command, path, *flags, status=None).stdout for command, *flags in (
+            ["trend"], ["trend", "--hide", "draw"], ["diff", "--base-tag=new=0", "--head-tag=new=1", "--format=json"],
+            ["report", "--recording=2", "--top-down"], ["report", "--sum", "--by=thread"],
+            ["flamegraph", "-o-", "--sum"],
+            ["export", "--recording=1", "--format=folded", "-o-"],
+            ["query", "SELECT * FROM function_calls ORDER BY recording_id, callee"])]
+    before = answers(path)
+    assert all(before) and "reduced 10 recordings" in perfdata("reduce", path, "--keep=2").stderr
+    db = Database(path)
+    assert db.column("SELECT DISTINCT recording_id FROM samples") == [11, 12] and answers(path) == before
+    assert db.rows("SELECT recording_id, sum(samples) FROM reduced_samples GROUP BY 1") == db.rows(
+        "SELECT id, samples FROM recordings WHERE reduced")
+    perfdata("reduce", path, "--keep=1")
+    perfdata("symbolize", path)
+    assert answers(path) == answers(imported(path, output=tmp_path / "copy").path) == before
+    perfdata("remove", path, "--keep=1")
+    assert not db.rows("SELECT * FROM _weights")
+    assert_sound(db)
+
+
+def test_every_kind_of_recording_can_be_reduced(tmp_path):
+    db = imported(*(scene().write(tmp_path / scene.__name__) for scene in scenes.SCENES), DATA / "demo.data",
+                  native(tmp_path), "--debug-dir", DATA, "--tag=old=1")
+    events = db.rows("SELECT recording_id, name FROM events WHERE samples")
+
+    def answers():
+        return [costs(db.path, "--recording", id, "--event", event, "--no-inline") for id, event in events] + [
+            db.rows(f"SELECT * FROM {view} ORDER BY 1, 2, 3, 4") for view in ("function_totals", "stack_functions")] + [
+            perfdata("annotate", db.path, "insert", "--recording=4").stdout]
+    before = answers()
+    perfdata("reduce", db.path, "--tag=old")
+    assert answers() == before and not db.rows("SELECT id FROM samples UNION SELECT id FROM off_cpu")
+    for words in ["report", "--from=1"], ["report", "--where=1"], ["script"], ["export", "--format=firefox", "-o-"]:
+        assert "was reduced" in perfdata(*words, db.path, status=2).stderr
+    assert "--keep" in perfdata("reduce", db.path, status=2).stderr
