@@ -5,12 +5,12 @@ AM_CPPFLAGS = $(PUBLIC_CPPFLAGS) -I$(srcdir)/libperfdata -Ilibperfdata $(DEPS_CF
 	-DEMBED_ROOT='"$(srcdir)/libperfdata"'
 AM_CFLAGS = -std=gnu11 -pthread -fno-semantic-interposition $(WARNING_CFLAGS) $(SANITIZER_CFLAGS)
 
-EXTRA_DIST = README.md scripts libperfdata/libperfdata.map \
+EXTRA_DIST = debian scripts libperfdata/libperfdata.map \
 	tests/data tests/pytest.ini tests/viewers/browser.js tests/viewers/package.json \
 	tests/viewers/eslint.config.js
 
 dist-hook:
-	cp $(srcdir)/tests/*.py $(distdir)/tests
+	tar c -C $(srcdir) $$(cd $(srcdir) && echo tests/*.py tests/*/*.py) | tar x -C $(distdir)
 
 # The library. Unit tests link the inner archive, whose internal names are visible.
 
@@ -42,36 +42,39 @@ libinner_la_SOURCES = \
 	libperfdata/base/locale.h libperfdata/base/map.c libperfdata/base/map.h \
 	libperfdata/base/memory.c libperfdata/base/pool.c libperfdata/base/pool.h \
 	libperfdata/base/progress.h libperfdata/base/ranges.h libperfdata/base/sort.c \
-	libperfdata/base/sort.h libperfdata/base/stop.h libperfdata/base/suffix.c \
-	libperfdata/base/suffix.h libperfdata/base/tabulate.c libperfdata/base/tabulate.h \
-	libperfdata/base/text.c libperfdata/base/text.h libperfdata/base/unpack.c \
-	libperfdata/base/unpack.h libperfdata/base/vec.h \
+	libperfdata/base/sort.h libperfdata/base/stop.h libperfdata/base/tabulate.c \
+	libperfdata/base/tabulate.h libperfdata/base/text.c libperfdata/base/text.h \
+	libperfdata/base/unpack.c libperfdata/base/unpack.h libperfdata/base/vec.h \
 	libperfdata/names/brackets.c libperfdata/names/brackets.h libperfdata/names/captions.c \
 	libperfdata/names/captions.h libperfdata/names/copied.c libperfdata/names/copied.h \
 	libperfdata/names/pieces.c libperfdata/names/pieces.h libperfdata/names/scripts.c \
 	libperfdata/names/scripts.h libperfdata/names/short.c libperfdata/names/short.h \
-	libperfdata/names/tidy.c libperfdata/names/tidy.h \
+	libperfdata/names/suffix.c libperfdata/names/suffix.h libperfdata/names/tidy.c \
+	libperfdata/names/tidy.h \
 	libperfdata/model/calls.c libperfdata/model/calls.h libperfdata/model/event_names.c \
 	libperfdata/model/event_names.h libperfdata/model/facts.h libperfdata/model/object.c \
 	libperfdata/model/object.h libperfdata/model/pattern.c libperfdata/model/pattern.h \
 	libperfdata/model/profile.c libperfdata/model/profile.h libperfdata/model/recording.h \
 	libperfdata/model/samples.c libperfdata/model/samples.h libperfdata/model/shown.c \
 	libperfdata/model/shown.h libperfdata/model/sink.c libperfdata/model/sink.h \
-	libperfdata/model/snapshot.c libperfdata/model/snapshot.h libperfdata/model/stacks.c libperfdata/model/stacks.h \
-	libperfdata/model/sum.c libperfdata/model/sum.h libperfdata/model/value.h \
-	libperfdata/model/waits.c libperfdata/model/waits.h libperfdata/model/weights.h \
-	libperfdata/format/abi.h libperfdata/format/lease.c libperfdata/format/lease.h \
-	libperfdata/format/chunk.c libperfdata/format/chunk.h libperfdata/format/container.c \
-	libperfdata/format/data_source.c libperfdata/format/data_source.h \
-	libperfdata/format/describe.c libperfdata/format/features.c libperfdata/format/header.c \
-	libperfdata/format/header.h libperfdata/format/layout.c libperfdata/format/layout.h \
+	libperfdata/model/snapshot.c libperfdata/model/snapshot.h libperfdata/model/stacks.c \
+	libperfdata/model/stacks.h libperfdata/model/sum.c libperfdata/model/sum.h \
+	libperfdata/model/value.h libperfdata/model/waits.c libperfdata/model/waits.h \
+	libperfdata/model/weights.h \
+	libperfdata/format/abi.h libperfdata/format/chunk.c libperfdata/format/chunk.h \
+	libperfdata/format/container.c libperfdata/format/data_source.c \
+	libperfdata/format/data_source.h libperfdata/format/describe.c libperfdata/format/features.c \
+	libperfdata/format/header.c libperfdata/format/header.h libperfdata/format/layout.c \
+	libperfdata/format/layout.h libperfdata/format/lease.c libperfdata/format/lease.h \
 	libperfdata/format/reader.c libperfdata/format/reader.h libperfdata/format/record.c \
-	libperfdata/format/record.h libperfdata/format/sample.c libperfdata/format/sniff.c \
+	libperfdata/format/record.h libperfdata/format/record_types.c \
+	libperfdata/format/record_types.h libperfdata/format/sample.c libperfdata/format/sniff.c \
 	libperfdata/format/stream.c libperfdata/format/stream.h libperfdata/format/syscall_names.c \
 	libperfdata/format/syscall_names.h libperfdata/format/tracing.c libperfdata/format/tracing.h \
 	libperfdata/replay/kernel_map.c libperfdata/replay/kernel_map.h libperfdata/replay/machine.c \
 	libperfdata/replay/machine.h libperfdata/replay/mmap.c libperfdata/replay/order.c \
-	libperfdata/replay/order.h libperfdata/replay/space.c libperfdata/replay/space.h \
+	libperfdata/replay/order.h libperfdata/replay/scene.c libperfdata/replay/scene.h \
+	libperfdata/replay/space.c libperfdata/replay/space.h \
 	libperfdata/objects/binary.c libperfdata/objects/debug_file.c \
 	libperfdata/objects/debuginfod.c libperfdata/objects/debuginfod.h libperfdata/objects/elf.c \
 	libperfdata/objects/elf.h libperfdata/objects/finder.c libperfdata/objects/finder.h \
@@ -88,13 +91,19 @@ libinner_la_SOURCES = \
 	libperfdata/jit/late.h libperfdata/jit/perf_map.c libperfdata/jit/perf_map.h \
 	libperfdata/jit/runtime.c libperfdata/jit/runtime.h libperfdata/jit/source.c \
 	libperfdata/jit/source.h libperfdata/jit/view.c libperfdata/jit/view.h \
-	libperfdata/unwind/arch.h libperfdata/unwind/arm64.c libperfdata/unwind/builder.c libperfdata/replay/scene.c libperfdata/replay/scene.h libperfdata/unwind/batch.c libperfdata/unwind/batch.h libperfdata/unwind/tracer.c libperfdata/unwind/tracer.h libperfdata/unwind/frames.c libperfdata/unwind/frames.h libperfdata/unwind/framer.c libperfdata/unwind/framer.h libperfdata/unwind/stacker.c libperfdata/unwind/stacker.h libperfdata/unwind/unwinder.c libperfdata/unwind/unwinder.h libperfdata/import/queue.c libperfdata/import/queue.h \
-	libperfdata/unwind/builder.h libperfdata/unwind/cfi.c libperfdata/unwind/cfi.h \
-	libperfdata/unwind/depth.c libperfdata/unwind/depth.h libperfdata/unwind/expression.c \
-	libperfdata/unwind/frame_entry.c libperfdata/unwind/frame_entry.h libperfdata/unwind/frame_program.c libperfdata/unwind/frame_table.c libperfdata/unwind/frame_table.h libperfdata/unwind/i386.c \
-	libperfdata/unwind/powerpc.c libperfdata/unwind/rules.c libperfdata/unwind/rules.h \
-	libperfdata/unwind/unwind.c libperfdata/unwind/unwind.h libperfdata/unwind/walk.c \
-	libperfdata/unwind/walk.h libperfdata/unwind/x86.h libperfdata/unwind/x86_64.c \
+	libperfdata/unwind/arch.h libperfdata/unwind/arm64.c libperfdata/unwind/batch.c \
+	libperfdata/unwind/batch.h libperfdata/unwind/builder.c libperfdata/unwind/builder.h \
+	libperfdata/unwind/cfi.c libperfdata/unwind/cfi.h libperfdata/unwind/depth.c \
+	libperfdata/unwind/depth.h libperfdata/unwind/expression.c libperfdata/unwind/frame_entry.c \
+	libperfdata/unwind/frame_entry.h libperfdata/unwind/frame_program.c \
+	libperfdata/unwind/frame_table.c libperfdata/unwind/frame_table.h \
+	libperfdata/unwind/framer.c libperfdata/unwind/framer.h libperfdata/unwind/frames.c \
+	libperfdata/unwind/frames.h libperfdata/unwind/i386.c libperfdata/unwind/powerpc.c \
+	libperfdata/unwind/rules.c libperfdata/unwind/rules.h libperfdata/unwind/stacker.c \
+	libperfdata/unwind/stacker.h libperfdata/unwind/tracer.c libperfdata/unwind/tracer.h \
+	libperfdata/unwind/unwind.c libperfdata/unwind/unwind.h libperfdata/unwind/unwinder.c \
+	libperfdata/unwind/unwinder.h libperfdata/unwind/walk.c libperfdata/unwind/walk.h \
+	libperfdata/unwind/x86.h libperfdata/unwind/x86_64.c \
 	libperfdata/dwarf/code_ranges.c libperfdata/dwarf/code_ranges.h \
 	libperfdata/dwarf/containers.c libperfdata/dwarf/containers.h libperfdata/dwarf/dwarf.c \
 	libperfdata/dwarf/dwarf.h libperfdata/dwarf/entry.c libperfdata/dwarf/entry.h \
@@ -104,8 +113,9 @@ libinner_la_SOURCES = \
 	libperfdata/code/arm64.c libperfdata/code/arm64.h libperfdata/code/excerpt.c \
 	libperfdata/code/excerpt.h libperfdata/code/exits.c libperfdata/code/exits.h \
 	libperfdata/code/fingerprint.c libperfdata/code/fingerprint.h libperfdata/code/instruction.h \
-	libperfdata/code/listing.c libperfdata/code/listing.h libperfdata/code/parcel.c libperfdata/code/parcel.h libperfdata/code/x86_shape.c libperfdata/code/x86_shape.h libperfdata/code/x86.c \
-	libperfdata/code/x86.h \
+	libperfdata/code/listing.c libperfdata/code/listing.h libperfdata/code/parcel.c \
+	libperfdata/code/parcel.h libperfdata/code/x86.c libperfdata/code/x86.h \
+	libperfdata/code/x86_shape.c libperfdata/code/x86_shape.h \
 	libperfdata/symbols/cutter.c libperfdata/symbols/cutter.h libperfdata/symbols/demangle.c \
 	libperfdata/symbols/demangle.h libperfdata/symbols/dwarf_names.c \
 	libperfdata/symbols/dwarf_names.h libperfdata/symbols/elf_symbols.c \
@@ -118,8 +128,8 @@ libinner_la_SOURCES = \
 	libperfdata/symbols/place.h libperfdata/symbols/plt.c libperfdata/symbols/qualified.c \
 	libperfdata/symbols/qualified.h libperfdata/symbols/resolver.c \
 	libperfdata/symbols/resolver.h libperfdata/symbols/shelf.c libperfdata/symbols/shelf.h \
-	libperfdata/symbols/symbolizer.c libperfdata/symbols/symbolizer.h \
-	libperfdata/symbols/strtab.c libperfdata/symbols/strtab.h libperfdata/symbols/table.c libperfdata/symbols/table.h \
+	libperfdata/symbols/strtab.c libperfdata/symbols/strtab.h libperfdata/symbols/symbolizer.c \
+	libperfdata/symbols/symbolizer.h libperfdata/symbols/table.c libperfdata/symbols/table.h \
 	libperfdata/health/evidence.h libperfdata/health/files.c libperfdata/health/files.h \
 	libperfdata/health/findings.c libperfdata/health/findings.h libperfdata/health/health.c \
 	libperfdata/health/health.h libperfdata/health/jit.c libperfdata/health/jit.h \
@@ -142,53 +152,59 @@ libinner_la_SOURCES = \
 	libperfdata/store/read.c libperfdata/store/read.h libperfdata/store/read_samples.c \
 	libperfdata/store/reduce.c libperfdata/store/reduce.h libperfdata/store/rewrite.c \
 	libperfdata/store/rewrite.h libperfdata/store/rows.c libperfdata/store/rows.h \
-	libperfdata/store/save_names.c libperfdata/store/save_names.h libperfdata/store/save.c libperfdata/store/save.h libperfdata/store/schema.c \
-	libperfdata/store/schema.h libperfdata/store/script.h libperfdata/store/sql.c \
-	libperfdata/store/sql.h libperfdata/store/stack_sql.c libperfdata/store/stack_sql.h \
-	libperfdata/store/store.c libperfdata/store/store.h libperfdata/store/tables.c \
-	libperfdata/store/tables.h libperfdata/store/target.c libperfdata/store/target.h \
-	libperfdata/store/upgrade.c libperfdata/store/upgrade.h libperfdata/store/views.c \
-	libperfdata/store/views.h libperfdata/store/wait.c libperfdata/store/wait.h \
-	libperfdata/store/writer.c libperfdata/store/writer.h \
+	libperfdata/store/save.c libperfdata/store/save.h libperfdata/store/save_names.c \
+	libperfdata/store/save_names.h libperfdata/store/schema.c libperfdata/store/schema.h \
+	libperfdata/store/script.h libperfdata/store/sql.c libperfdata/store/sql.h \
+	libperfdata/store/stack_sql.c libperfdata/store/stack_sql.h libperfdata/store/store.c \
+	libperfdata/store/store.h libperfdata/store/tables.c libperfdata/store/tables.h \
+	libperfdata/store/target.c libperfdata/store/target.h libperfdata/store/upgrade.c \
+	libperfdata/store/upgrade.h libperfdata/store/views.c libperfdata/store/views.h \
+	libperfdata/store/wait.c libperfdata/store/wait.h libperfdata/store/writer.c \
+	libperfdata/store/writer.h \
 	libperfdata/import/contents.c libperfdata/import/contents.h libperfdata/import/deferred.c \
 	libperfdata/import/deferred.h libperfdata/import/describe.c libperfdata/import/describe.h \
 	libperfdata/import/details.c libperfdata/import/details.h libperfdata/import/events.c \
-	libperfdata/import/events.h libperfdata/import/folded.c libperfdata/import/folded.h libperfdata/import/gaps.c libperfdata/import/gaps.h \
-	libperfdata/import/import.c libperfdata/import/off_cpu.c libperfdata/import/off_cpu.h \
-	libperfdata/import/options.c libperfdata/import/options.h libperfdata/import/recording.c \
-	libperfdata/import/recording.h libperfdata/import/samples.c libperfdata/import/samples.h \
-	libperfdata/import/spans.c libperfdata/import/spans.h libperfdata/import/stream.c \
-	libperfdata/import/symbolize.c libperfdata/import/syscalls.c libperfdata/import/syscalls.h \
-	libperfdata/import/tasks.c libperfdata/import/tasks.h \
+	libperfdata/import/events.h libperfdata/import/folded.c libperfdata/import/folded.h \
+	libperfdata/import/gaps.c libperfdata/import/gaps.h libperfdata/import/import.c \
+	libperfdata/import/off_cpu.c libperfdata/import/off_cpu.h libperfdata/import/options.c \
+	libperfdata/import/options.h libperfdata/import/queue.c libperfdata/import/queue.h \
+	libperfdata/import/recording.c libperfdata/import/recording.h libperfdata/import/samples.c \
+	libperfdata/import/samples.h libperfdata/import/spans.c libperfdata/import/spans.h \
+	libperfdata/import/stream.c libperfdata/import/symbolize.c libperfdata/import/syscalls.c \
+	libperfdata/import/syscalls.h libperfdata/import/tasks.c libperfdata/import/tasks.h \
 	libperfdata/analysis/draft.c libperfdata/analysis/draft.h libperfdata/analysis/events.c \
 	libperfdata/analysis/events.h libperfdata/analysis/groups.c libperfdata/analysis/groups.h \
-	libperfdata/analysis/ledger.c libperfdata/analysis/ledger.h libperfdata/analysis/parts.c \
-	libperfdata/analysis/parts.h libperfdata/analysis/regroup.c libperfdata/analysis/regroup.h \
-	libperfdata/analysis/report.c libperfdata/analysis/report.h \
+	libperfdata/analysis/ledger.c libperfdata/analysis/ledger.h libperfdata/analysis/loading.c \
+	libperfdata/analysis/parts.c libperfdata/analysis/parts.h libperfdata/analysis/regroup.c \
+	libperfdata/analysis/regroup.h libperfdata/analysis/report.c libperfdata/analysis/report.h \
 	libperfdata/analysis/report_calls.c libperfdata/analysis/report_instructions.c \
-	libperfdata/analysis/report_lists.c libperfdata/analysis/report_source.c \
-	libperfdata/analysis/report_tree.c libperfdata/analysis/reshape.c \
-	libperfdata/analysis/reshape.h libperfdata/analysis/samples.c libperfdata/analysis/scan.c \
-	libperfdata/analysis/scope.h libperfdata/analysis/search.c libperfdata/analysis/search.h \
-	libperfdata/analysis/selection.c libperfdata/analysis/selection.h \
-	libperfdata/analysis/sources.c libperfdata/analysis/sources.h libperfdata/analysis/subtree.c \
-	libperfdata/analysis/subtree.h libperfdata/analysis/syscalls.c \
-	libperfdata/analysis/syscalls.h libperfdata/analysis/system.c libperfdata/analysis/system.h \
-	libperfdata/analysis/totals.c libperfdata/analysis/totals.h libperfdata/analysis/transform.c \
+	libperfdata/analysis/report_lists.c libperfdata/analysis/report_rows.c \
+	libperfdata/analysis/report_source.c libperfdata/analysis/report_tree.c \
+	libperfdata/analysis/reshape.c libperfdata/analysis/reshape.h libperfdata/analysis/samples.c \
+	libperfdata/analysis/scan.c libperfdata/analysis/scope.h libperfdata/analysis/search.c \
+	libperfdata/analysis/search.h libperfdata/analysis/selection.c \
+	libperfdata/analysis/selection.h libperfdata/analysis/sources.c \
+	libperfdata/analysis/sources.h libperfdata/analysis/subtree.c libperfdata/analysis/subtree.h \
+	libperfdata/analysis/syscalls.c libperfdata/analysis/syscalls.h \
+	libperfdata/analysis/system.c libperfdata/analysis/system.h libperfdata/analysis/totals.c \
+	libperfdata/analysis/totals.h libperfdata/analysis/transform.c \
 	libperfdata/analysis/transform.h libperfdata/analysis/tree.c libperfdata/analysis/tree.h \
 	libperfdata/analysis/waiters.c libperfdata/analysis/waiters.h \
 	libperfdata/latency/delays.c libperfdata/latency/delays.h libperfdata/latency/latency.c \
-	libperfdata/latency/locks.c libperfdata/latency/locks.h libperfdata/latency/tallies.c \
-	libperfdata/latency/tallies.h libperfdata/latency/timeline.c libperfdata/latency/timeline.h \
+	libperfdata/latency/locks.c libperfdata/latency/locks.h libperfdata/latency/stalls.c \
+	libperfdata/latency/stalls.h libperfdata/latency/tallies.c libperfdata/latency/tallies.h \
 	libperfdata/web/files.c libperfdata/web/files.h \
-	libperfdata/export/export.c libperfdata/export/firefox.c libperfdata/export/flame.c \
-	libperfdata/export/flame.h libperfdata/export/flame_html.c libperfdata/export/flame_json.c \
-	libperfdata/export/flame_svg.c libperfdata/export/flamegraph.c libperfdata/export/folded.c libperfdata/export/parquet.c libperfdata/export/duckdb.c libperfdata/export/duckdb.h libperfdata/export/fleet_folder.c libperfdata/export/fleet_folder.h libperfdata/export/fleet_keys.c libperfdata/export/fleet_keys.h \
+	libperfdata/export/duckdb.c libperfdata/export/duckdb.h libperfdata/export/export.c \
+	libperfdata/export/firefox.c libperfdata/export/flame.c libperfdata/export/flame.h \
+	libperfdata/export/flame_html.c libperfdata/export/flame_json.c \
+	libperfdata/export/flame_svg.c libperfdata/export/flamegraph.c \
+	libperfdata/export/fleet_folder.c libperfdata/export/fleet_folder.h \
+	libperfdata/export/fleet_keys.c libperfdata/export/fleet_keys.h libperfdata/export/folded.c \
 	libperfdata/export/formats.h libperfdata/export/grapher.c libperfdata/export/grapher.h \
 	libperfdata/export/markers.c libperfdata/export/markers.h libperfdata/export/output.c \
 	libperfdata/export/output.h libperfdata/export/page.c libperfdata/export/page.h \
-	libperfdata/export/pieces.c libperfdata/export/pieces.h libperfdata/export/pprof.c \
-	libperfdata/export/script.c libperfdata/export/speedscope.c \
+	libperfdata/export/parquet.c libperfdata/export/pieces.c libperfdata/export/pieces.h \
+	libperfdata/export/pprof.c libperfdata/export/script.c libperfdata/export/speedscope.c \
 	libperfdata/export/trace_expression.c libperfdata/export/trace_expression.h \
 	libperfdata/export/trace_text.c libperfdata/export/trace_text.h \
 	libperfdata/diff/assertions.c libperfdata/diff/assertions.h libperfdata/diff/code.c \
@@ -273,7 +289,7 @@ extension_perfdata_la_LDFLAGS = -module -shared -avoid-version -no-undefined \
 	-export-symbols-regex '^sqlite3_perfdata_init$$'
 extension_perfdata_la_SOURCES = libperfdata/extension/extension.c \
 	libperfdata/base/arena.c libperfdata/base/error.c libperfdata/base/map.c \
-	libperfdata/base/memory.c libperfdata/base/sort.c libperfdata/base/suffix.c \
+	libperfdata/base/memory.c libperfdata/base/sort.c libperfdata/names/suffix.c \
 	libperfdata/base/text.c libperfdata/names/brackets.c libperfdata/names/pieces.c \
 	libperfdata/names/scripts.c libperfdata/names/short.c libperfdata/names/tidy.c \
 	libperfdata/model/event_names.c libperfdata/model/object.c \
@@ -295,33 +311,36 @@ perfdata_LDADD = libinner.la $(TOOL_LIBS)
 perfdata_SOURCES = \
 	tools/annotate.c tools/annotate_text.c tools/annotate_text.h tools/children.c \
 	tools/children.h tools/cli.c tools/cli.h tools/compare.c tools/diff.c tools/diff_budget.c \
-	tools/diff_budget.h tools/dump.c tools/export.c tools/filter.c tools/filter.h tools/history.c \
-	tools/import.c tools/info.c tools/input.c tools/input.h tools/judging.c tools/judging.h \
-	tools/latency.c tools/latency_text.c tools/latency_text.h tools/lock_notice.c \
-	tools/lock_notice.h tools/main.c tools/output.c tools/output.h tools/outputs.c \
-	tools/outputs.h tools/progress.c tools/progress.h tools/query.c tools/recorder.c \
-	tools/recorder.h tools/report.c tools/report_text.c tools/report_text.h tools/screen.c \
-	tools/screen.h tools/subject.c tools/subject.h tools/symbolize.c tools/table.c tools/table.h \
-	tools/terminal.c tools/terminal.h tools/trend.c tools/view.c
+	tools/diff_budget.h tools/dump.c tools/export.c tools/filter.c tools/filter.h \
+	tools/history.c tools/import.c tools/info.c tools/input.c tools/input.h tools/judging.c \
+	tools/judging.h tools/latency.c tools/latency_text.c tools/latency_text.h \
+	tools/lock_notice.c tools/lock_notice.h tools/main.c tools/output.c tools/output.h \
+	tools/outputs.c tools/outputs.h tools/progress.c tools/progress.h tools/query.c \
+	tools/recorder.c tools/recorder.h tools/report.c tools/report_text.c tools/report_text.h \
+	tools/screen.c tools/screen.h tools/subject.c tools/subject.h tools/symbolize.c \
+	tools/table.c tools/table.h tools/terminal.c tools/terminal.h tools/trend.c tools/view.c
 
 # The manual, and examples.
 
-dist_man1_MANS = \
-	doc/man/perfdata.1 doc/man/perfdata-diff.1 doc/man/perfdata-dump.1 doc/man/perfdata-export.1 \
-	doc/man/perfdata-flamegraph.1 doc/man/perfdata-import.1 doc/man/perfdata-info.1 \
-	doc/man/perfdata-list.1 doc/man/perfdata-query.1 doc/man/perfdata-relabel.1 \
-	doc/man/perfdata-remove.1 doc/man/perfdata-report.1 doc/man/perfdata-script.1 \
-	doc/man/perfdata-symbolize.1 doc/man/perfdata-annotate.1 doc/man/perfdata-compare.1 \
-	doc/man/perfdata-view.1 \
-	doc/man/perfdata-reduce.1 doc/man/perfdata-trend.1 doc/man/perfdata-latency.1
+if MAN_PAGES
+man1_MANS = man/perfdata.1 $(COMMANDS:%=man/perfdata-%.1)
+endif
+COMMANDS = annotate compare diff dump export flamegraph import info latency list query reduce \
+	relabel remove report script symbolize trend view
+CLEANFILES += $(man1_MANS)
 
-nobase_dist_doc_DATA = README.md examples/frames.c examples/records.c \
-	doc/api.md doc/architecture.md doc/ci.md doc/ci/github-actions.yml doc/ci/perf-gate.sh \
+$(man1_MANS): perfdata$(EXEEXT) scripts/man-page
+	$(AM_V_GEN)$(MKDIR_P) man && $(srcdir)/scripts/man-page ./perfdata$(EXEEXT) $(docdir) \
+		$$(basename $@ .1 | cut -s -d - -f 2) >$@.part && mv $@.part $@
+
+nobase_dist_doc_DATA = \
+	README.md examples/frames.c examples/records.c examples/slow.c doc/annotate.md doc/api.md \
+	doc/architecture.md doc/ci.md doc/ci/github-actions.yml doc/ci/perf-gate.sh \
 	doc/ci/perf.budget doc/commands.md doc/diff-method.md doc/exports.md doc/flamegraph.png \
-	doc/history.md doc/kernel.md doc/limits.md doc/performance.md doc/queries.md \
-	doc/recording.md doc/reports.md doc/schema.md doc/symbols.md doc/annotate.md doc/trend.md \
-	doc/view.md doc/view.png \
-	doc/latency.md doc/fleet.md doc/fleet/clickhouse.sql doc/fleet/duckdb.sql doc/fleet/spark.sql
+	doc/fleet.md doc/fleet/clickhouse.sql doc/fleet/duckdb.sql doc/fleet/spark.sql \
+	doc/history.md doc/install.md doc/kernel.md doc/latency.md doc/limits.md doc/performance.md \
+	doc/queries.md doc/recording.md doc/reports.md doc/schema.md doc/symbols.md doc/trend.md \
+	doc/tutorial.md doc/view.md doc/view.png
 
 completiondir = $(datadir)/bash-completion/completions
 dist_completion_DATA = completion/perfdata
@@ -353,14 +372,15 @@ EXTRA_DIST += tests/api/first_release.c tests/unit/random.h
 
 # The driver is an archive, so that libFuzzer's main() takes its place when scripts/fuzz links it.
 check_LTLIBRARIES = tests/fuzz/libdriver.la
-tests_fuzz_libdriver_la_SOURCES = tests/fuzz/driver.c tests/fuzz/fuzz.h tests/fuzz/jit.h
+tests_fuzz_libdriver_la_SOURCES = tests/fuzz/driver.c tests/fuzz/fuzz.h tests/fuzz/history.h \
+	tests/fuzz/jit.h tests/fuzz/scratch.h
 FUZZ_LIBS = tests/fuzz/libdriver.la libinner.la
 
 check_PROGRAMS += \
 	tests/fuzz/compressed tests/fuzz/database tests/fuzz/import tests/fuzz/jitdump \
 	tests/fuzz/kallsyms tests/fuzz/dwarf tests/fuzz/packs tests/fuzz/perf_map tests/fuzz/reader \
 	tests/fuzz/replay tests/fuzz/tracing tests/fuzz/unwind tests/fuzz/names tests/fuzz/excerpt \
-	tests/fuzz/print_format
+	tests/fuzz/print_format tests/fuzz/folded tests/fuzz/question tests/fuzz/walk
 tests_fuzz_compressed_LDADD = $(FUZZ_LIBS)
 tests_fuzz_database_LDADD = $(FUZZ_LIBS)
 tests_fuzz_excerpt_LDADD = $(FUZZ_LIBS)
@@ -376,6 +396,9 @@ tests_fuzz_reader_LDADD = $(FUZZ_LIBS)
 tests_fuzz_replay_LDADD = $(FUZZ_LIBS)
 tests_fuzz_tracing_LDADD = $(FUZZ_LIBS)
 tests_fuzz_unwind_LDADD = $(FUZZ_LIBS)
+tests_fuzz_folded_LDADD = $(FUZZ_LIBS)
+tests_fuzz_question_LDADD = $(FUZZ_LIBS)
+tests_fuzz_walk_LDADD = $(FUZZ_LIBS)
 
 check-local:
 	PYTHONDONTWRITEBYTECODE=1 PERFDATA_BUILD=. $(PYTEST) $(PYTEST_FLAGS) $(srcdir)/tests

@@ -1,4 +1,4 @@
-AC_INIT([perfdata], [1.0.0])
+AC_INIT([perfdata], [2.0.0])
 AC_CONFIG_SRCDIR([libperfdata/include/perfdata.h])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIR([m4])
@@ -59,6 +59,12 @@ AS_IF([test "$enable_werror" = yes], [WARNING_CFLAGS="$WARNING_CFLAGS -Werror"])
 AS_CASE([$enable_sanitizers], [yes], [enable_sanitizers=address,undefined])
 AS_CASE([$enable_sanitizers], [""|no], [],
     [SANITIZER_CFLAGS="-fsanitize=$enable_sanitizers -fno-sanitize-recover=all"])
+
+# The man pages are made by running the program, which a sanitizer may not allow.
+AC_CHECK_PROGS([HELP2MAN], [help2man])
+AS_IF([test -z "$HELP2MAN"], [AC_MSG_WARN([the man pages need help2man])])
+AM_CONDITIONAL([MAN_PAGES], [test -n "$HELP2MAN" && test "$cross_compiling$SANITIZER_CFLAGS" = no])
+
 AC_SUBST([WARNING_CFLAGS])
 AC_SUBST([SANITIZER_CFLAGS])
 
