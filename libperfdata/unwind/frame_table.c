@@ -11,7 +11,7 @@ static struct pd_cursor bytes_at(struct pd_frame_table *table, uint64_t offset, 
             pd_section_at(&table->section, offset - offset % READ_AT_ONCE, READ_AT_ONCE);
         return pd_section_at(&table->section, offset, size);
     }
-    struct pd_cursor in = table->bytes;
+    struct pd_cursor in = pd_cursor(table->bytes.at, pd_left(&table->bytes), table->bytes.swap);
     pd_take(&in, offset);
     return in.failed ? in : pd_take_cursor(&in, MIN(size, pd_left(&in)));
 }

@@ -1,39 +1,61 @@
-/* Folded stacks. What is accepted must export as folded stacks that come back with the same total.
- */
+/* Folded stacks. What is accepted must be a sound tree with named frames, and keep every count. */
 #include "fuzz.h"
 
-#include <perfdata.h>
+#include "import/options.h"
+#include "import/recording.h"
 
-/* Returns the total, or 0 if the text is refused. */
-static uint64_t import_and_export(const void *text, size_t size, FILE *out)
+struct checker {
+    struct pd_sink sink;
+    struct pd_recording recording;
+    uint64_t total;
+};
+
+static perfdata_error *take_fact(struct pd_sink *sink, enum pd_fact kind,
+                                 const struct pd_value *values)
 {
-    struct memory_file file = memory_file(text, size);
-    const char *path = file.path;
-    struct perfdata_import_options options = {.size = sizeof options, .jobs = 1};
-    perfdata_db *db = NULL;
-    perfdata_selection *selection = NULL;
-    uint64_t total = 0;
-    if (accepted(perfdata_import(&path, 1, NULL, &options, &db))) {
-        must(perfdata_select(db, NULL, &selection));
-        total = perfdata_selection_summary(selection)->period;
-        if (out)
-            must(perfdata_export(selection, PERFDATA_EXPORT_FOLDED, out));
+    (void)sink, (void)kind, (void)values;
+    return NULL;
+}
+
+static perfdata_error *take_sample(struct pd_sink *sink, const struct pd_sample *sample)
+{
+    REQUIRE(sample->period && sample->stack &&
+            sample->stack < sink->recording->profile.stacks.count);
+    ((struct checker *)sink)->total += sample->period;
+    return NULL;
+}
+
+static perfdata_error *check_profile(struct pd_sink *sink)
+{
+    const struct pd_profile *profile = &sink->recording->profile;
+    for (uint32_t i = 1; i < profile->stacks.count; i++) {
+        struct pd_stack stack = profile->stacks.items[i];
+        REQUIRE(stack.parent < i && stack.frame < profile->frames.count);
+        uint32_t location = profile->frames.items[stack.frame].first_location;
+        REQUIRE(*profile->functions.items[profile->locations.items[location].function].name);
     }
-    perfdata_selection_free(selection);
-    perfdata_db_close(db);
-    close(file.fd);
-    return total;
+    return NULL;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    AUTO_FREE char *text = NULL;
-    size_t length = 0;
-    FILE *out = open_memstream(&text, &length);
-    REQUIRE(out);
-    uint64_t total = import_and_export(data, size, out);
-    REQUIRE(!fclose(out));
-    uint64_t again = import_and_export(text, length, NULL);
-    REQUIRE(!again || again == total);
+    struct memory_file file = memory_file(data, size);
+    struct perfdata_import_options options;
+    struct checker checker = {.sink = {.fact = take_fact,
+                                       .sample = take_sample,
+                                       .grown = check_profile,
+                                       .named = check_profile,
+                                       .finish = check_profile,
+                                       .recording = &checker.recording}};
+    bool is_perfs = memmem(data, size, "PERFILE2", 8) || memmem(data, size, "2ELIFREP", 8);
+    must(pd_settle_options(&options, NULL));
+    must(pd_profile_init(&checker.recording.profile));
+    if (!is_perfs && accepted(pd_import_perf(&(struct pd_perf_import){
+                         .path = file.path, .options = &options, .sink = &checker.sink})))
+        REQUIRE(checker.total == checker.recording.events.items->cost.period &&
+                checker.total <= INT64_MAX);
+    pd_sink_free(&checker.sink);
+    pd_recording_free(&checker.recording);
+    close(file.fd);
     return 0;
 }
