@@ -31,6 +31,15 @@ static const struct argp_option flags[] = {
     {0},
 };
 
+/* A newer libdebuginfod cannot be stopped while it waits for a server's first answer. */
+static void limit_first_answer(unsigned seconds)
+{
+    char digits[16];
+    snprintf(digits, sizeof digits, "%u", seconds);
+    if (setenv("DEBUGINFOD_TIMEOUT", digits, false) || setenv("DEBUGINFOD_RETRY_LIMIT", "0", false))
+        fail("out of memory");
+}
+
 static error_t parse(int key, char *arg, struct argp_state *state)
 {
     static const char *const *debug_dirs; /* kept until the program ends */
@@ -55,6 +64,7 @@ static error_t parse(int key, char *arg, struct argp_state *state)
     case DEBUGINFOD:
         options->debuginfod_seconds =
             arg ? parse_integer("--debuginfod", arg, 1, 86400) : DEBUGINFOD_SECONDS;
+        limit_first_answer(options->debuginfod_seconds);
         return 0;
     case JOBS:
         options->jobs = parse_integer("--jobs", arg, 1, 256);

@@ -94,6 +94,7 @@ char *pd_debuginfod_fetch(struct pd_debuginfod *client, const struct pd_build_id
             path = NULL;
         if (fd < 0 && fd != -ENOENT)
             client->failure = -fd;
+        client->timed_out |= fd == -ETIME;
     }
     pthread_mutex_unlock(&client->lock);
     return path;

@@ -54,8 +54,9 @@ struct perfdata_import_options {
     enum perfdata_existing existing;
     enum perfdata_unwind unwind;
     unsigned jobs; /* 1 starts no thread; 0 follows the number of processors */
-    unsigned
-        debuginfod_seconds; /* not 0: ask the servers in $DEBUGINFOD_URLS, with this time-out */
+    /* Not 0: ask the servers in $DEBUGINFOD_URLS, with this time-out. Until a server first answers,
+     * a newer libdebuginfod heeds only $DEBUGINFOD_TIMEOUT. */
+    unsigned debuginfod_seconds;
     const char *label;
     const char *symfs;             /* a directory that stands for the recorded machine's root */
     const char *const *debug_dirs; /* more directories to search, ending in NULL */
