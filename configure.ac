@@ -9,6 +9,10 @@ AM_SILENT_RULES([yes])
 AC_PROG_CC
 AC_USE_SYSTEM_EXTENSIONS
 AC_SYS_LARGEFILE
+AH_BOTTOM([/* On a 32-bit system, files dated after 2038 can be read too. */
+#if defined _FILE_OFFSET_BITS && !defined _TIME_BITS
+#define _TIME_BITS 64
+#endif])
 AM_PROG_AR
 LT_INIT
 AM_CONDITIONAL([SHARED], [test "$enable_shared" = yes])

@@ -21,7 +21,7 @@ static inline __attribute__((always_inline)) void mix(void) {
 }
 __attribute__((noinline)) void leaf(void) { MARK(in_leaf); }
 __attribute__((noinline)) void work(int n) {
-    __asm__ volatile(".rept 100\n incq sink(%rip)\n .endr");
+    __asm__ volatile(".rept 100\n incw %0\n .endr" : "+m"(sink));
     for (int i = 0; i < n; i++) {
         for (int j = 0; j < sink; j++)
             mix(); /* calls_mix */
@@ -91,10 +91,10 @@ def test_costs_lines_and_targets(tmp_path, image, database):
 
 def test_the_table_draws_loops_and_folds_what_is_cold(database):
     text = perfdata("annotate", database, "work").stdout
-    assert re.search(r"\.\.\. \d\d+ instructions", text) and text.count("incq") < 4
+    assert re.search(r"\.\.\. \d\d+ instructions", text) and text.count("incw") < 4
     assert re.search(r"66\.67% +66\.67% +6 +\w+ +\|.* nop", text) and "in mix (prog.c:" in text
     assert len(re.findall(r",-*>", text)) == len(re.findall(r"`-+ +j", text)) == 2
-    assert perfdata("annotate", database, "work", "--all").stdout.count("incq") >= 100
+    assert perfdata("annotate", database, "work", "--all").stdout.count("incw") >= 100
 
 
 def test_an_inlined_function_is_shown_in_its_host(database):
@@ -102,7 +102,7 @@ def test_an_inlined_function_is_shown_in_its_host(database):
 
 
 def test_intel_syntax(database):
-    assert any(row["instruction"].startswith("inc qword ptr [rip+")
+    assert any(row["instruction"].startswith("inc word ptr [")
                for row in annotate(database, "work", "--syntax", "intel"))
 
 
@@ -114,7 +114,7 @@ def test_recordings_add_up(tmp_path, image):
 
 
 def test_a_scalar_in_a_vector_register_has_no_suffix(tmp_path):
-    spelled = ["movsd (%rdi), %xmm0", "addss (%rdi), %xmm0", "movq (%rdi), %xmm0", "cvtsi2sdl (%rdi), %xmm0"]
+    spelled = ["movsd (%edi), %xmm0", "addss (%edi), %xmm0", "movq (%edi), %xmm0", "cvtsi2sdl (%edi), %xmm0"]
     image = build(tmp_path / "prog", 'void vary(void) { asm("%s"); } int main(void) {}' % ";".join(spelled), "-O2")
     rows = annotate(image.recording([image["vary"]]).write(tmp_path / "r"), "vary")
     assert [row["instruction"] for row in rows if "xmm" in row["instruction"]] == spelled

@@ -77,7 +77,7 @@ def test_assertions(lab, sides, sql, holds):
 
 
 @pytest.mark.parametrize("sql, message", [
-    ('SELECT "haed" > 0 FROM totals', "no such column: haed"),
+    ('SELECT "haed" > 0 FROM totals', "no such column"),
     ("SELECT head FROM totals", "neither true nor false"),
     ("SELECT 1, 1", "one condition"),
     ("DELETE FROM runs", "read-only"),

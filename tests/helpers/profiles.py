@@ -2,7 +2,7 @@
 import json
 import sqlite3
 
-from support import compile_c, imported, perfdata, run
+from support import FIXED_BASE, compile_c, imported, perfdata, run
 from synth import CONTEXT_KERNEL, CONTEXT_USER, KERNEL, Event, Recording, write_stacks
 
 MS = 1000000
@@ -59,7 +59,7 @@ def native(folder):
     recording.kernel_mmap(text, 0x1000)
     for pid, tid, name in (10, 10, "app"), (10, 11, "helper"), (20, 20, "vm"):
         recording.comm(pid, name, tid)
-    recording.mmap(10, 0x400000, 0x10000, "/app", build_id=bytes.fromhex(BUILD_ID))
+    recording.mmap(10, FIXED_BASE, 0x10000, "/app", build_id=bytes.fromhex(BUILD_ID))
     recording.mmap(20, 0x10000, 0x1000, "//anon")
     main = at["in_main"] + 1
     in_kernel = dict(ip=text + 0x108, mode=KERNEL,

@@ -11,7 +11,7 @@ import zipfile
 import scenes
 import snapshots
 import synth
-from support import DATA, run
+from support import DATA, IS_32_BIT, run
 
 NEXT_FILE = b"NEXTFILE"
 
@@ -19,8 +19,8 @@ NEXT_FILE = b"NEXTFILE"
 GO_PROGRAM = """
     .globl _start; _start: .skip 16
     .section .gopclntab, "a"
-    table: .long 0xfffffff1; .byte 0, 0, 1, 8
-    .quad 1, 1, 0, names - table, units - table, files - table, values - table, functions - table
+    table: .long 0xfffffff1; .byte 0, 0, 1, WORD
+    .dc.a 1, 1, 0, names - table, units - table, files - table, values - table, functions - table
     names: .asciz "main.f"; inlined: .asciz "main.g"
     units: .long 0
     files: .asciz "a.go"
@@ -30,7 +30,7 @@ GO_PROGRAM = """
     .long 0, 0, calls - values, 0, 0, 0, 0
     tree: .long 0, inlined - names, 0, 0
     .section .noptrdata, "aw"
-    .quad table; .fill 19, 8; .quad _start, 0, _start; .fill 17, 8; .quad tree
+    .dc.a table; .fill 19, WORD; .dc.a _start, 0, _start; .fill 17, WORD; .dc.a tree
 """
 
 
@@ -98,7 +98,7 @@ def dwarf():
             if shutil.which("llvm-dwp"):
                 run("llvm-dwp", "a.dwo", "-o", "a.dwp", cwd=folder)
                 yield skeleton + NEXT_FILE + program.with_suffix(".dwp").read_bytes()
-        program.with_suffix(".s").write_text(GO_PROGRAM)
+        program.with_suffix(".s").write_text(GO_PROGRAM.replace("WORD", "4" if IS_32_BIT else "8"))
         yield built("a.s", "-g0")
 
 

@@ -5,6 +5,7 @@ import pathlib
 import shutil
 import sqlite3
 import subprocess
+import sys
 import tempfile
 
 import pytest
@@ -13,6 +14,8 @@ ROOT = pathlib.Path(__file__).resolve().parents[2]
 DATA = ROOT / "tests" / "data"
 BUILD = pathlib.Path(os.environ.get("PERFDATA_BUILD", ROOT / "build")).resolve()
 PERFDATA = BUILD / "perfdata"
+IS_32_BIT = sys.maxsize < 2**32
+FIXED_BASE = 0x8048000 if IS_32_BIT else 0x400000  # of a program that is linked with -no-pie
 
 
 def run(*command, status=0, text=True, **options):

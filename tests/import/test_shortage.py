@@ -10,7 +10,7 @@ import synth
 from diffing import Lab
 from images import CHAIN, CHAIN_PLACES, PID, build, by_id, dwarf_event, places, split_debug, words
 from stored import first_release_history, public_rows
-from support import BUILD, DATA, PERFDATA, Database, compile_c, imported, perfdata, run
+from support import BUILD, DATA, IS_32_BIT, PERFDATA, Database, compile_c, imported, perfdata, run
 
 # Fails the allocation whose number is in $FAIL_AT. Without that it prints how many there were.
 FAILING_MALLOC = r"""
@@ -44,7 +44,7 @@ def recording(tmp_path):
         image.bias += 1 << 24
         image.map(made, shutil.copy(image.path, tmp_path / f"copy{number}"))
         made.sample(PID, image["in_inner"], chain=[], regs=[0] * 7 + [0x7000, image["in_inner"]] + [0] * 11,
-                    stack=words(image.end("_start") - 1, 0))
+                    abi=1 if IS_32_BIT else 2, stack=words(image.end("_start") - 1, 0))
     return made.write(tmp_path / "r")
 
 
@@ -147,6 +147,7 @@ def test_any_allocation_of_a_change(unsanitized, tmp_path, recording, words):
 
     def attempt(environment):
         sources[changed].write_bytes(before)
+        os.utime(sources[changed], (10**9, 10**9))  # which dates a recording of format 1
         return perfdata(*(sources.get(word, word) for word in words.split()), status=None, env=environment,
                         cwd=tmp_path)
     old = public_rows(sources[changed])

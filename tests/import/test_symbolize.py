@@ -129,7 +129,7 @@ def test_the_inode_and_the_time_still_count(tmp_path, rewritten):
     db = load(tmp_path, data)
     (tmp_path / "away").rename(image.path)
     if rewritten:
-        os.utime(image.path, (2**32, 2**32))
+        os.utime(image.path, (2**31 - 1, 2**31 - 1))
     symbolize(db)
     assert db.column("SELECT status FROM objects") == ["mismatched" if rewritten else "verified"]
     assert places(db) == ([(None, None)] if rewritten else CHAIN_PLACES)

@@ -8,7 +8,7 @@ import pytest
 import synth
 from images import CHAIN, CHAIN_PLACES, PID, Image, build, by_id, functions, health, load, places, split_debug
 from kernels import KALLSYMS, KERNEL_ID, MODULE, SLIDE, TEXT, build_vmlinux, in_vmlinux, kernel, listing
-from support import imported, run
+from support import IS_32_BIT, imported, run
 
 
 @pytest.mark.parametrize("slide", [0, SLIDE])
@@ -134,7 +134,8 @@ def test_bpf_programs_come_and_go(tmp_path):
 
 def test_another_kernels_vdso(tmp_path):
     image = build(tmp_path / "vdso", CHAIN, "-shared", "-nostdlib", "-fPIC", "-Wl,-z,noseparate-code")
-    recording, start = synth.Recording(), 0x7ffd00000000
+    arch, start = ("i686", 0xf7f00000) if IS_32_BIT else ("x86_64", 0x7ffd00000000)
+    recording = synth.Recording(arch=arch)
     recording.mmap(PID, start, 0x2000, "[vdso]", start)
     recording.sample(PID, start + image["in_inner"] - image.bias)
     assert functions(load(tmp_path, recording)) == ["?"]

@@ -10,7 +10,7 @@ import profiles
 import pytest
 from profiles import MS
 from serving import Served, served
-from support import ROOT, compile_c, imported, perfdata, run
+from support import FIXED_BASE, ROOT, compile_c, imported, perfdata, run
 from synth import Recording
 
 ENDLESS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT count(*) FROM n"
@@ -203,7 +203,7 @@ def test_a_path_cannot_climb_out(tmp_path):
                         "-no-pie")
     (main,) = (int(line.split()[0], 16) for line in run("nm", program).stdout.splitlines() if line.endswith(" main"))
     recording, status = Recording(hostname=os.uname().nodename), program.stat()
-    recording.mmap(1, 0x400000, 0x10000, str(program),
+    recording.mmap(1, FIXED_BASE, 0x10000, str(program),
                    inode=(os.major(status.st_dev), os.minor(status.st_dev), status.st_ino, 0))
     recording.sample(1, main)
     database = imported(recording.write(tmp_path / "r")).path
