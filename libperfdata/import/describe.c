@@ -13,6 +13,20 @@ static int64_t now(clockid_t clock)
     return pd_nanoseconds(time);
 }
 
+/* From sample times to the time of day. Without a clock in the recording, it is that of this boot.
+ * The coarse clocks step together, so every import finds the same to the nanosecond. */
+static uint64_t wall_offset(const struct pd_header *header)
+{
+    if (header->has_wall_clock)
+        return header->wall_offset;
+    int64_t uptime, time;
+    do {
+        uptime = now(CLOCK_MONOTONIC_COARSE);
+        time = now(CLOCK_REALTIME_COARSE);
+    } while (uptime != now(CLOCK_MONOTONIC_COARSE));
+    return (uint64_t)(time - uptime);
+}
+
 /* A recording ended when its file was last written, unless the file is a copy: one that was written
  * faster than it was recorded, and was born after the samples' own clock says they ended. */
 static int64_t recorded_until(const perfdata_reader *reader)
@@ -20,14 +34,12 @@ static int64_t recorded_until(const perfdata_reader *reader)
     const struct pd_header *header = &reader->header;
     if (!S_ISREG(reader->status.st_mode))
         return 0;
-    int64_t written = pd_nanoseconds(reader->status.st_mtim), uptime = now(CLOCK_MONOTONIC);
-    int64_t born = pd_nanoseconds(reader->born);
-    if (!header->last_sample_time || !born ||
-        (!header->has_wall_clock && header->last_sample_time > (uint64_t)uptime))
+    int64_t written = pd_nanoseconds(reader->status.st_mtim), born = pd_nanoseconds(reader->born);
+    bool may_be_of_this_boot = pd_may_be_this_host(header->hostname) &&
+                               header->last_sample_time <= (uint64_t)now(CLOCK_MONOTONIC);
+    if (!header->last_sample_time || !born || !(header->has_wall_clock || may_be_of_this_boot))
         return written;
-    uint64_t offset =
-        header->has_wall_clock ? header->wall_offset : (uint64_t)(now(CLOCK_REALTIME) - uptime);
-    int64_t ended = (int64_t)(header->last_sample_time + offset + CLOCK_SLACK_NS);
+    int64_t ended = (int64_t)(header->last_sample_time + wall_offset(header) + CLOCK_SLACK_NS);
     bool is_copy = ended < born && (uint64_t)written - (uint64_t)born <
                                        header->last_sample_time - header->first_sample_time;
     return is_copy ? ended : written;
@@ -41,10 +53,8 @@ static int64_t recorded_since(const perfdata_reader *reader)
     int64_t born = pd_nanoseconds(reader->born);
     int64_t open_for = (int64_t)((uint64_t)pd_nanoseconds(reader->status.st_mtim) - (uint64_t)born);
     uint64_t span = header->last_sample_time - header->first_sample_time;
-    uint64_t offset = header->has_wall_clock
-                          ? header->wall_offset
-                          : (uint64_t)(now(CLOCK_REALTIME) - now(CLOCK_MONOTONIC));
-    uint64_t lead = header->first_sample_time + offset + CLOCK_SLACK_NS - (uint64_t)born;
+    uint64_t lead =
+        header->first_sample_time + wall_offset(header) + CLOCK_SLACK_NS - (uint64_t)born;
     bool is_original = lead < LONGEST_START_S * UINT64_C(1000000000) &&
                        S_ISREG(reader->status.st_mode) && born > 0 && span && open_for > 0 &&
                        (uint64_t)open_for + CLOCK_SLACK_NS / 10 >= span &&

@@ -53,13 +53,18 @@ static perfdata_error *read_running_kernel_id(struct pd_build_id *id)
     return NULL;
 }
 
-/* A recording whose header is lost is taken for this machine's until something speaks against it.
- */
+bool pd_may_be_this_host(const char *hostname)
+{
+    struct utsname here = {0};
+    uname(&here);
+    return !hostname || !strcmp(hostname, here.nodename);
+}
+
 static perfdata_error *compare_machines(struct pd_finder *finder, const char *kernel_build_id)
 {
     struct utsname here = {0};
     uname(&here);
-    finder->own_host = !finder->hostname || !strcmp(finder->hostname, here.nodename);
+    finder->own_host = pd_may_be_this_host(finder->hostname);
     struct pd_build_id running = {0};
     TRY(read_running_kernel_id(&running));
     struct pd_build_id recorded = pd_parse_build_id(kernel_build_id);

@@ -66,6 +66,9 @@ struct pd_finder {
     struct pd_arena arena;
 };
 
+/* A recording whose header is lost names no host, and is taken for this machine's. */
+bool pd_may_be_this_host(const char *hostname);
+
 /* All three must outlive the finder. */
 perfdata_error *pd_finder_init(struct pd_finder *finder, const struct pd_description *description,
                                const struct pd_header *header,

@@ -19,6 +19,17 @@ QUESTIONS = dict(re.findall(r"^### (.*?)\n.*?```sql\n(.*?)```", (ROOT / "doc/fle
 TABLES = ["frames", "recordings", "samples", "stacks"]
 
 
+@pytest.fixture(scope="module", autouse=True)
+def duckdbs_own_cxx_library(tmp_path_factory):
+    """UBSan's runtime would load the system's first, which is too old for conda-forge's DuckDB."""
+    folder = tmp_path_factory.mktemp("lib")
+    for name in "libstdc++.so.6", "libgcc_s.so.1":
+        (folder / name).symlink_to(conda("duckdb", f"lib/{name}"))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("LD_LIBRARY_PATH", str(folder))
+        yield
+
+
 def arguments(source, folder, *flags):
     return ["export", source, "--format", "parquet", "-o", folder, "--duckdb", conda("duckdb", "lib/libduckdb.so"),
             *flags]

@@ -103,6 +103,21 @@ def test_every_run_has_a_date(tmp_path):
     assert listed(db.path, key="date")[0] == "2017-07-14 02:39:00"
 
 
+def test_only_this_hosts_copies_are_dated_by_its_boot(tmp_path):
+    def copy(hostname):
+        r = synth.Recording(hostname=hostname)
+        r.features[21] = r.words([10**9, 3 * 10**9])
+        r.sample(PID, 1, time=10**9)
+        r.sample(PID, 1, time=3 * 10**9)
+        return r.write(tmp_path / hostname)
+
+    foreign, own = copy("elsewhere"), copy(os.uname().nodename)
+    ended = [imported(path, output=tmp_path / f"{number}.db").value("SELECT ended_ns FROM _recordings")
+             for number, path in enumerate([foreign, own, own, own])]
+    assert ended[0] == foreign.stat().st_mtime_ns
+    assert ended[1] == ended[2] == ended[3] <= own.stat().st_mtime_ns
+
+
 def test_relabelling(history):
     before = public_rows(history)
     said = perfdata("relabel", history, "--tag", "os=x", "--label", "it's", "--set-tag", "os=z=1",
