@@ -1,5 +1,4 @@
-/* The slow program of doc/tutorial.md. It writes pages of words, capitalizes them and hashes them.
- */
+/* The slow program of doc/tutorial.md. It writes, capitalizes and hashes pages of words. */
 #include <ctype.h>
 #include <stdio.h>
 #include <string.h>
