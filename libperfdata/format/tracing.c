@@ -25,7 +25,6 @@ struct pd_tracepoint {
 
 struct pd_tracing {
     struct pd_map by_id;
-    struct pd_json last;
 };
 
 static struct pd_tracepoint *copy_fields(struct pd_arena *arena, const struct tep_event *event)
@@ -193,7 +192,6 @@ void pd_tracing_free(struct pd_tracing *tracing)
 {
     if (!tracing)
         return;
-    pd_json_clear(&tracing->last);
     pd_map_free(&tracing->by_id);
     free(tracing);
 }
@@ -266,28 +264,26 @@ static void add_field(struct pd_json *json, const struct field *field, struct pd
     }
 }
 
-perfdata_error *pd_tracepoint_json(const struct pd_header *header,
-                                   const struct pd_tracepoint *tracepoint, struct pd_cursor payload,
-                                   const char **text)
+perfdata_error *pd_tracepoint_json(const struct pd_tracepoint *tracepoint, struct pd_cursor payload,
+                                   struct pd_arena *arena, const char **text)
 {
-    struct pd_json *json = &header->tracing->last;
-    json->keys_last = true;
-    pd_json_clear(json);
-    pd_json_object(json, NULL, NULL);
+    AUTO(pd_json_clear) struct pd_json json = {.keys_last = true};
+    pd_json_object(&json, NULL, NULL);
     /* Real fields hardly overlap. Those of a damaged format could each repeat the whole payload. */
     size_t allowance = 2 * pd_left(&payload);
     for (size_t i = 0; i < tracepoint->count; i++) {
         const struct field *field = &tracepoint->fields[i];
         struct pd_cursor bytes = bytes_of(field, payload);
         if (bytes.failed || pd_left(&bytes) > allowance) {
-            pd_json_text(json, json->root, field->name, NULL);
+            pd_json_text(&json, json.root, field->name, NULL);
         } else {
             allowance -= pd_left(&bytes);
-            add_field(json, field, bytes);
+            add_field(&json, field, bytes);
         }
     }
-    TRY_ALLOC(*text = pd_json_line(json));
-    return NULL;
+    const char *line = pd_json_line(&json);
+    TRY_ALLOC(line);
+    return pd_copy_text(arena, line, text);
 }
 
 bool pd_tracepoint_integer(const struct pd_tracepoint *tracepoint, struct pd_cursor payload,

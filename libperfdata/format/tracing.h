@@ -15,10 +15,9 @@ const struct pd_tracepoint *pd_tracepoint(const struct pd_header *header,
 /* What follows "print fmt: " in its format, as valid text; or NULL. Accepts NULL. */
 const char *pd_tracepoint_print_format(const struct pd_tracepoint *tracepoint);
 
-/* A payload as a JSON object, valid until the next call with this header. */
-perfdata_error *pd_tracepoint_json(const struct pd_header *header,
-                                   const struct pd_tracepoint *tracepoint, struct pd_cursor payload,
-                                   const char **text);
+/* A payload as a JSON object. A tracepoint never changes, so any thread may call this. */
+perfdata_error *pd_tracepoint_json(const struct pd_tracepoint *tracepoint, struct pd_cursor payload,
+                                   struct pd_arena *arena, const char **text);
 
 /* Returns false if the payload has no such integer field. */
 bool pd_tracepoint_integer(const struct pd_tracepoint *tracepoint, struct pd_cursor payload,

@@ -5,20 +5,10 @@
 /* The sample that they are about. */
 struct subject {
     struct pd_sink *sink;
-    const struct pd_header *header;
     const struct pd_scene *scene;
     const struct pd_perf_sample *sample;
     struct pd_value number;
 };
-
-static perfdata_error *add_fields(const struct subject *subject,
-                                  const struct pd_tracepoint *tracepoint)
-{
-    const char *json;
-    TRY(pd_tracepoint_json(subject->header, tracepoint, subject->sample->raw, &json));
-    return pd_sink_fact(
-        subject->sink, (struct pd_fields_fact){.sample = subject->number, .json = pd_string(json)});
-}
 
 static struct pd_value flag(int value)
 {
@@ -78,7 +68,7 @@ static perfdata_error *add_branch(const struct subject *subject, size_t position
 
 /* `perf record --call-graph dwarf` asks for data addresses and sources whatever the event is, and
  * gets none. */
-static bool has_access(const struct pd_perf_sample *sample)
+bool pd_has_access(const struct pd_perf_sample *sample)
 {
     enum {
         ACCESS =
@@ -91,24 +81,18 @@ static bool has_access(const struct pd_perf_sample *sample)
            source.level;
 }
 
-bool pd_has_details(const struct pd_event_source *source, const struct pd_perf_sample *sample)
+perfdata_error *pd_add_details(struct pd_sink *sink, const struct pd_unwound *unwound,
+                               int64_t number)
 {
-    return (source->tracepoint && pd_left(&sample->raw)) || has_access(sample);
-}
-
-perfdata_error *pd_add_details(struct pd_sink *sink, const struct pd_events *events,
-                               const struct pd_unwound *unwound, int64_t number)
-{
-    const struct pd_event_source *source = pd_event_source(events, unwound->sample->event);
     const struct pd_perf_sample *sample = unwound->from;
     struct subject subject = {.sink = sink,
-                              .header = events->header,
                               .scene = unwound->route->scene,
                               .sample = sample,
                               .number = pd_integer(number)};
-    if (source->tracepoint && pd_left(&sample->raw))
-        TRY(add_fields(&subject, source->tracepoint));
-    if (has_access(sample))
+    if (unwound->route->fields)
+        TRY(pd_sink_fact(sink, (struct pd_fields_fact){.sample = subject.number,
+                                                       .json = pd_string(unwound->route->fields)}));
+    if (pd_has_access(sample))
         TRY(add_access(&subject));
     for (size_t i = 0; i < unwound->route->branches; i++)
         TRY(add_branch(&subject, i, &unwound->branch_frames[2 * i]));

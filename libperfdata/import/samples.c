@@ -34,7 +34,7 @@ static perfdata_error *hand_over(struct pd_sampler *sampler, const struct pd_unw
     if (!unwound->from ||
         pd_event_source(sampler->events, sample->event)->attr != unwound->from->attr)
         return NULL;
-    return pd_add_details(sampler->sink, sampler->events, unwound, sample->number);
+    return pd_add_details(sampler->sink, unwound, sample->number);
 }
 
 /* Counters only grow, so each member of a group gets a sample of what it gained, if anything. */
@@ -116,6 +116,7 @@ static perfdata_error *add(struct pd_sampler *sampler, struct pd_request request
     if (sample.time_ns != PD_UNKNOWN)
         TRY(pd_gaps_note_sample(sampler->gaps, sample.cpu, from->time));
     request.mode = source->unwind;
+    request.tracepoint = pd_left(&from->raw) ? source->tracepoint : NULL;
     /* A call stack is in the sample's stack already. */
     struct pd_queued queued = {
         .request = &request,
@@ -125,7 +126,7 @@ static perfdata_error *add(struct pd_sampler *sampler, struct pd_request request
         .addresses = from->callchain.count + request.deferred.count,
         .branches = source->unwind == PERFDATA_UNWIND_LBR ? 0 : from->branches.count / 3};
     queued.needs_record = queued.branches || from->counter_count || from->mode >= MODE_HYPERVISOR ||
-                          pd_has_details(source, from);
+                          request.tracepoint || pd_has_access(from);
     return pd_queue_add(sampler->queue, &queued);
 }
 

@@ -4,6 +4,7 @@ void pd_batch_clear(struct pd_batch *batch)
 {
     VEC_FOREACH (route, &batch->routes)
         pd_scene_release(route->scene);
+    pd_arena_free(&batch->fields);
     batch->requests.count = batch->routes.count = batch->jit_events.count = 0;
     batch->addresses.count = batch->frames.count = batch->branch_frames.count = 0;
     batch->new_frames.count = batch->new_placements.count = batch->new_stacks.count = 0;

@@ -1,8 +1,9 @@
 /* Samples on their way to their stacks, some hundreds at a time.
  *
  * The replaying thread fills a batch, and three stages add to it in turn: a tracer finds each
- * sample's addresses, the framer their frames, and the stacker the stack of those. The batch is
- * with one thread at a time, and a stage touches nothing else but its own state.
+ * sample's addresses and tracepoint fields, the framer the frames of the addresses, and the stacker
+ * the stack of those. The batch is with one thread at a time, and a stage touches nothing else but
+ * its own state.
  *
  * A thread's stack is mostly like its previous one. So each stage remembers the last path of a few
  * threads, and passes on only the inner part in which the next one differs. */
@@ -20,9 +21,10 @@ enum { PD_RECENT_PATHS = 64 };
 /* What a batch keeps of a sample. Decoding it again costs less than keeping all its fields. */
 struct pd_request {
     struct pd_record record;
-    struct pd_words deferred; /* the user frames that came in a later record */
-    uint8_t mode;             /* enum perfdata_unwind */
-    bool is_wrapped;          /* as for pd_unwrap_off_cpu() */
+    struct pd_words deferred;               /* the user frames that came in a later record */
+    const struct pd_tracepoint *tracepoint; /* NULL unless it has a payload to describe */
+    uint8_t mode;                           /* enum perfdata_unwind */
+    bool is_wrapped;                        /* as for pd_unwrap_off_cpu() */
 };
 
 /* The record has been decoded before. */
@@ -44,6 +46,7 @@ struct pd_route {
     uint8_t path;           /* which of the recent ones is its thread's */
     uint8_t label;          /* enum pd_label */
 
+    const char *fields; /* of its tracepoint, as JSON; or NULL */
     struct pd_ending ending;
     /* How much of the recent path stays, from its outer end, and how much is added to that. They
      * count addresses after the tracer, and frames after the framer. */
@@ -65,6 +68,7 @@ struct pd_batch {
     VEC(struct pd_address) addresses; /* what the routes add, each from the outermost */
     VEC(uint32_t) frames;             /* likewise */
     VEC(uint32_t) branch_frames;      /* of both ends of each branch */
+    struct pd_arena fields;           /* of the routes */
 
     /* What the profile has gained. */
     VEC(struct pd_frame) new_frames;

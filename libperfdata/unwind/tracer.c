@@ -1,5 +1,7 @@
 #include "unwind/tracer.h"
 
+#include "format/tracing.h"
+
 perfdata_error *pd_trace_one(struct pd_tracer *tracer, const struct pd_request *request,
                              struct pd_route *route)
 {
@@ -32,6 +34,15 @@ static perfdata_error *pass_on(const struct pd_trace *trace, pd_addresses *recen
     return NULL;
 }
 
+/* This costs more than all else about a sample, so it is done in the stage with many threads. */
+static perfdata_error *describe_payload(const struct pd_tracer *tracer, struct pd_batch *batch,
+                                        const struct pd_request *request, struct pd_route *route)
+{
+    struct pd_perf_sample sample;
+    pd_request_sample(tracer->unwinder.shared->finder->header, request, &sample);
+    return pd_tracepoint_json(request->tracepoint, sample.raw, &batch->fields, &route->fields);
+}
+
 /* The size of a copied stack comes after it. */
 static void prefetch(const struct pd_record *record)
 {
@@ -46,15 +57,18 @@ perfdata_error *pd_trace_batch(struct pd_tracer *tracer, struct pd_batch *batch)
     for (size_t i = 0; i < PD_RECENT_PATHS; i++) /* the batch before may have been another's */
         tracer->recent[i].count = 0;
     for (size_t i = 0; i < batch->routes.count; i++) {
+        const struct pd_request *request = &batch->requests.items[i];
         struct pd_route *route = &batch->routes.items[i];
         pd_addresses *recent = &tracer->recent[route->path];
         if (i + 1 < batch->routes.count)
-            prefetch(&batch->requests.items[i + 1].record);
+            prefetch(&request[1].record);
+        if (request->tracepoint)
+            TRY(describe_payload(tracer, batch, request, route));
         if (!route->scene || pd_is_traced_by_framer(route)) {
             recent->count = 0;
             continue;
         }
-        TRY(pd_trace_one(tracer, &batch->requests.items[i], route));
+        TRY(pd_trace_one(tracer, request, route));
         TRY(pass_on(tracer->trace, recent, route, batch));
     }
     return NULL;

@@ -17,7 +17,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
             continue;
         const char *json;
         int64_t value;
-        must(pd_tracepoint_json(&header, tracepoint, in, &json));
+        must(pd_tracepoint_json(tracepoint, in, &header.arena, &json));
         REQUIRE(*json == '{' && pd_ends_with(json, "}"));
         pd_tracepoint_integer(tracepoint, in, "prev_state", &value);
     }

@@ -101,6 +101,15 @@ def test_waits_and_system_calls_get_the_stacks_that_come_back_later(tmp_path, st
         f"read{n % 7}" for n in range(3000)]
 
 
+def test_each_sample_keeps_its_own_fields(tmp_path):
+    schedule = Schedule(tmp_path, "a")
+    for number in range(12000):
+        schedule.call(1, 1 + number * 10, 9 + number * 10, 0, result=number)
+    db = with_any_jobs(tmp_path, *schedule.written())
+    assert db.column("SELECT json_extract(fields, '$.ret') FROM samples WHERE event = 'raw_syscalls:sys_exit' "
+                     "ORDER BY time_ns") == list(range(12000))
+
+
 def test_a_real_recording_of_many_processes(tmp_path):
     flags = ["-e", "cpu-clock", "-F", "10000", "--switch-events", "--call-graph", "dwarf,2048"]
     data = record(tmp_path / "r", flags, "sh", "-c", "for i in $(seq 60); do seq 20000 | sort -r >/dev/null; done")
