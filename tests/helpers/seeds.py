@@ -174,10 +174,12 @@ def print_format():
 
 
 def database():
-    """Each format and action with no damage, and then one change in each table."""
+    """Each format and action with no damage, then one change in each table, and then several at once. libFuzzer would
+    take hours to make longer inputs by itself, at the speed of this target."""
     yield from (bytes([choice]) for choice in range(0, 40, 3))
-    for table in range(36):
-        yield bytes([table * 7 % 40, table, table // 3, 1, 0, table, 2, 0, 0])
+    changes = [bytes([table, table // 3, 1, 0, table, 2, 0, 0]) for table in range(36)]
+    yield from (bytes([table * 7 % 40]) + change for table, change in enumerate(changes))
+    yield from (bytes([first * 7]) + b"".join(changes[first::6]) for first in range(6))
 
 
 SEEDS = {"import": recordings, "reader": recordings, "replay": recordings, **{make.__name__: make for make in (
