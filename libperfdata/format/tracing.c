@@ -126,7 +126,10 @@ static perfdata_error *declarations(struct pd_cursor format, char **plain)
     if (!pd_starts_with(line, "print fmt:"))
         return NULL;
     memcpy(line, tail, sizeof tail);
-    *plain = TAKE(text);
+    /* libtraceevent turns words such as LOCAL_PR_FMT into strings, and then leaks memory. They
+     * belong in a print format only. */
+    if (!strstr(text, "_PR_FMT"))
+        *plain = TAKE(text);
     return NULL;
 }
 
