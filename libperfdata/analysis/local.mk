@@ -1,0 +1,29 @@
+libinner_la_SOURCES += \
+	%D%/draft.c %D%/draft.h \
+	%D%/events.c %D%/events.h \
+	%D%/groups.c %D%/groups.h \
+	%D%/ledger.c %D%/ledger.h \
+	%D%/loading.c \
+	%D%/parts.c %D%/parts.h \
+	%D%/regroup.c %D%/regroup.h \
+	%D%/report.c %D%/report.h \
+	%D%/report_calls.c \
+	%D%/report_instructions.c \
+	%D%/report_lists.c \
+	%D%/report_rows.c \
+	%D%/report_source.c \
+	%D%/report_tree.c \
+	%D%/reshape.c %D%/reshape.h \
+	%D%/samples.c \
+	%D%/scan.c \
+	%D%/scope.h \
+	%D%/search.c %D%/search.h \
+	%D%/selection.c %D%/selection.h \
+	%D%/sources.c %D%/sources.h \
+	%D%/subtree.c %D%/subtree.h \
+	%D%/syscalls.c %D%/syscalls.h \
+	%D%/system.c %D%/system.h \
+	%D%/totals.c %D%/totals.h \
+	%D%/transform.c %D%/transform.h \
+	%D%/tree.c %D%/tree.h \
+	%D%/waiters.c %D%/waiters.h

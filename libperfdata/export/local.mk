@@ -1,0 +1,24 @@
+libinner_la_SOURCES += \
+	%D%/duckdb.c %D%/duckdb.h \
+	%D%/export.c \
+	%D%/firefox.c \
+	%D%/flame.c %D%/flame.h \
+	%D%/flame_html.c \
+	%D%/flame_json.c \
+	%D%/flame_svg.c \
+	%D%/flamegraph.c \
+	%D%/fleet_folder.c %D%/fleet_folder.h \
+	%D%/fleet_keys.c %D%/fleet_keys.h \
+	%D%/folded.c \
+	%D%/formats.h \
+	%D%/grapher.c %D%/grapher.h \
+	%D%/markers.c %D%/markers.h \
+	%D%/output.c %D%/output.h \
+	%D%/page.c %D%/page.h \
+	%D%/parquet.c \
+	%D%/pieces.c %D%/pieces.h \
+	%D%/pprof.c \
+	%D%/script.c \
+	%D%/speedscope.c \
+	%D%/trace_expression.c %D%/trace_expression.h \
+	%D%/trace_text.c %D%/trace_text.h

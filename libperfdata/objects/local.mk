@@ -1,0 +1,15 @@
+libinner_la_SOURCES += \
+	%D%/binary.c \
+	%D%/debug_file.c \
+	%D%/debuginfod.c %D%/debuginfod.h \
+	%D%/elf.c %D%/elf.h \
+	%D%/finder.c %D%/finder.h \
+	%D%/folder_index.c %D%/folder_index.h \
+	%D%/function_starts.c %D%/function_starts.h \
+	%D%/go_table.c %D%/go_table.h \
+	%D%/module.c %D%/module.h \
+	%D%/pinned_file.c %D%/pinned_file.h \
+	%D%/section.c %D%/section.h \
+	%D%/segments.c %D%/segments.h \
+	%D%/source_file.c %D%/source_file.h \
+	%D%/zip.c %D%/zip.h

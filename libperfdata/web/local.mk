@@ -1,0 +1,2 @@
+libinner_la_SOURCES += \
+	%D%/files.c %D%/files.h
