@@ -16,11 +16,12 @@ from synth import Event, Recording
 
 PAGE, BASE = 0x1000, 0x10000
 BRIEF = synth.IP | synth.TID | synth.TIME
+HUGE = (1 << 30) + PAGE  # just past the limit on a file that is read whole
 
 
 @pytest.fixture(scope="module")
 def limit():
-    """Sets the limits of a child. A sanitizer's own memory is beyond any cap."""
+    """Sets the limits of a child. A sanitizer reserves too much address space, so it has only every test's limit."""
     sanitized = b"san_init" in PERFDATA.read_bytes()
 
     def apply():
@@ -180,7 +181,7 @@ def bomb(r, records):
 
 def test_a_compression_bomb(attempt):
     r = Recording()
-    r.records = bomb(r, 1 << 20)
+    r.records = bomb(r, 1 << 16)
     assert "unpacks to more than a real recording does" in attempt(r.as_file(), status=2)
 
 
@@ -239,7 +240,7 @@ def test_much_jit_code_inside_one_range(attempt, tmp_path):
     assert attempt(r.as_file()).value("SELECT count(*) FROM samples WHERE function = 'f'") == count
 
 
-@pytest.mark.parametrize("size, function", [(1 << 28, "after the hole"), (1 << 40, None)])
+@pytest.mark.parametrize("size, function", [(1 << 28, "after the hole"), (HUGE, None)])
 def test_a_sparse_perf_map(attempt, tmp_path, size, function):
     with side_file(tmp_path, f"/tmp/perf-{PID}.map").open("wb") as file:
         file.seek(size)
@@ -252,14 +253,16 @@ def test_a_sparse_perf_map(attempt, tmp_path, size, function):
 
 def test_a_huge_kallsyms_file(attempt, tmp_path):
     with (tmp_path / "kallsyms").open("wb") as file:
-        file.truncate(1 << 40)
+        file.truncate(HUGE)
     assert "larger than 1 GiB" in attempt(scenes.processes().as_file(), "--kallsyms", tmp_path / "kallsyms", status=2)
 
 
 def test_a_huge_hole_in_a_recording(attempt, tmp_path):
     path = scenes.processes().write(tmp_path / "sparse", killed=True)
-    os.truncate(path, 1 << 40)
+    os.truncate(path, HUGE)
     assert attempt(path).rows("SELECT samples, complete FROM recordings") == [(6, 0)]
+    need("fincore")
+    assert int(run("fincore", "--bytes", "--noheadings", "--output=RES", path).stdout) < HUGE / 4
 
 
 @pytest.mark.parametrize("kind", ["fifo", "device", "folder", "loop", "cut", "sparse"])
@@ -270,7 +273,7 @@ def test_a_recorded_path_that_is_no_sound_file(attempt, tmp_path, kind):
 
     make = {"fifo": os.mkfifo, "device": lambda path: path.symlink_to("/dev/zero"), "folder": os.mkdir,
             "loop": lambda path: path.symlink_to(path), "cut": lambda path: write(path, 100),
-            "sparse": lambda path: write(path, 1 << 40)}[kind]
+            "sparse": lambda path: write(path, HUGE)}[kind]
     for name in ("/prog", f"/jit-{PID}.dump", f"/tmp/perf-{PID}.map"):
         make(side_file(tmp_path, name))
     r = brief()
