@@ -5,7 +5,7 @@ import re
 import pytest
 import synth
 from diffing import PROGRAM, Lab, names, scaled
-from support import compile_c, imported, perfdata, record
+from support import DATA, perfdata, run
 
 
 @pytest.fixture
@@ -128,27 +128,9 @@ def test_several_formats_at_once(lab):
     assert json.loads((lab.folder / "a.json").read_text())["passed"]
 
 
-WORDS = r"""#include <algorithm>
-#include <map>
-#include <string>
-#include <unordered_map>
-#include <vector>
-int main() {
-    std::vector<std::string> words;
-    for (int i = 0; i < 3000; i++) words.push_back("word-number-" + std::to_string(i * 7919 % 3000));
-    for (int round = 0; round < 60; round++) {
-        std::MAP<std::string, int> counts;
-        for (int pass = 0; pass < 4; pass++)
-            for (auto &word : words) counts[word]++;
-    }
-}"""
-
-
-@pytest.mark.parametrize("frames", ["-fno-omit-frame-pointer", "-fomit-frame-pointer"])
+@pytest.mark.parametrize("frames", ["no-omit-frame-pointer", "omit-frame-pointer"])
 def test_a_hash_table_in_place_of_a_tree(lab, frames):
-    programs = [compile_c(lab.folder / kind, WORDS, "-O2", frames, f"-DMAP={kind}", compiler="g++", suffix=".cc")
-                for kind in ("map", "unordered_map")]
-    runs = [[record(lab.path(".data"), ["-e", "cpu-clock:u", "-F", "10000", "-g", "--no-bpf-event"], program)
-             for program in programs] for _ in range(6)]
-    found = lab.diff(*(imported(*side).path for side in zip(*runs)))
+    """Real runs, which tests/data/make-words recorded."""
+    run("tar", "xf", DATA / "words.tar.xz", cwd=lab.folder)
+    found = lab.diff(*(lab.database(*lab.folder.glob(f"{frames}/{kind}.*")) for kind in ("map", "unordered_map")))
     assert found["passed"] and found["events"][0]["total"]["verdict"] == "improvement"

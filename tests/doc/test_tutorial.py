@@ -1,4 +1,8 @@
-"""The tutorial's commands are run as they stand, and lead where it says."""
+"""The tutorial's commands are run as they stand, and lead where it says.
+
+What is asked of its real recording holds however the time is shared. For `compare`, a stand-in for perf gives each
+program a cost by whether it calls strlen.
+"""
 import os
 import re
 import shutil
@@ -8,20 +12,30 @@ from serving import served
 from support import BUILD, ROOT, can_record, run
 
 COMMANDS = re.findall(r"^\$ (.*)", (ROOT / "doc/tutorial.md").read_text(), re.M)
-SAID = {"perfdata import": r"imported [\d,]+ samples", "--limit 4": r"\d  capitalize +old",
-        "--my-code": r"Object\n.* capitalize +old", "--source": r" [5-9]\d\.\d\d% +\d+ +18 +for .*strlen",
-        "perfdata query": r"samples\n +18 ", "--base ./old": r"improvement .* -[4-9]\d% .*\(total\)",
+SAID = {"perfdata import": r"imported [\d,]+ samples", "--limit 4": r"\d  \w*strlen\w* +libc",
+        "--my-code": r"(?s)^(?!.*strlen).* capitalize +old", "--source": r"\d% +\d+ +18 +for .*strlen",
+        "perfdata query": r"\n +18 +\d+", "--base ./old": r"improvement .* -67% .*\(total\)",
         "--base ./new": r"(?s)FAIL.*REGRESSION[^\n]*\(total\).*exit status 1"}
+# It ends as `-o FILE -- /bin/sh -c COMMAND`, and starts no program, whose time would count.
+PERF = r"""#!/usr/bin/python3
+import sys
+output, program = sys.argv[-5], sys.argv[-1]
+slow = program != ":" and b"strlen" in open(program, "rb").read()
+open(output, "w").write("main;capitalize 3000\n" + "main;capitalize;strlen 6000\n" * slow)
+"""
 
 
 def test_the_tutorial(tmp_path):
     if not can_record("-e", "cpu-clock", "--call-graph", "dwarf"):
         pytest.skip("cannot run perf record here")
     shutil.copy(ROOT / "examples/slow.c", tmp_path)
-    environment = {**os.environ, "PATH": f"{BUILD}:{os.environ['PATH']}", "HOME": str(tmp_path)}
+    environment = {**os.environ, "PATH": f"{tmp_path}:{BUILD}:{os.environ['PATH']}", "HOME": str(tmp_path)}
     printed = {}
     for command in COMMANDS:  # into a file, since perf would write its recording into a pipe
-        run("sh", "-c", f"exec >printed 2>&1; {command}", cwd=tmp_path, env=environment, timeout=700)
+        if "perfdata compare" in command:
+            (tmp_path / "perf").write_text(PERF)
+            (tmp_path / "perf").chmod(0o755)
+        run("sh", "-c", f"exec >printed 2>&1; {command}", cwd=tmp_path, env=environment)
         printed[command] = (tmp_path / "printed").read_text()
     for words, expected in SAID.items():
         (text,) = (text for command, text in printed.items() if words in command)

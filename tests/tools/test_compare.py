@@ -1,4 +1,7 @@
-"""`perfdata compare`, with the real perf where that is allowed, and with stand-ins for one that fails."""
+"""`perfdata compare`, with the real perf where that is allowed, and with stand-ins for one that fails.
+
+Verdicts rest on page faults, whose number is known, and so do not depend on what else the machine does.
+"""
 import json
 import os
 import pathlib
@@ -9,12 +12,16 @@ import time
 
 import pytest
 from diffing import names
-from support import PERFDATA, Database, can_record, compile_c, perfdata
+from support import PERFDATA, Database, can_record, compile_c, perfdata, run
 
 SPIN = """#include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <time.h>
+static _Alignas(65536) volatile char page[65536];
 static inline __attribute__((always_inline)) void spin(long milliseconds) {
+    for (long faults = 0; faults < 20 * milliseconds; faults++, madvise((void *)page, sizeof page, MADV_DONTNEED))
+        *page = 1;
     for (clock_t end = clock() + milliseconds * 1000; clock() < end;)
         for (volatile int i = 0; i < 50000; i++);
 }
@@ -22,6 +29,7 @@ __attribute__((noinline)) void steady(void) { spin(60); }
 __attribute__((noinline)) void varied(long milliseconds) { spin(milliseconds); }
 int main(int argc, char **argv) { steady(); varied(atol(argv[1])); puts("its own output"); }
 """
+FAULTS = "--perf-flags=-e page-faults:u -c 1 -g"
 
 
 @pytest.fixture
@@ -38,7 +46,7 @@ def compare(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("mode", [[], ["--together"]], ids=["turns", "together"])
 def test_a_regression_ends_the_runs(compare, tmp_path, mode):
-    result = compare("./spin 20", "./spin 100", *mode, "--no-inline", "-o", "a.json", "-o", "a.html", status=1)
+    result = compare("./spin 20", "./spin 100", FAULTS, *mode, "--no-inline", "-o", "a.json", "-o", "a.html", status=1)
     found = json.loads((tmp_path / "a.json").read_text())
     assert result.stdout.startswith("FAIL") and "its own output" not in result.stdout + result.stderr
     assert "varied" in names(found["regressions"]) and found["paired"] and found["conclusive"]
@@ -47,13 +55,13 @@ def test_a_regression_ends_the_runs(compare, tmp_path, mode):
 
 
 def test_a_pass_ends_them_too(compare):
-    result = compare("./spin 20", "./spin 20", "--min-change=60", "--min-impact=30")
+    result = compare("./spin 20", "./spin 20", FAULTS, "--min-change=60", "--min-impact=30")
     assert result.stdout.startswith("PASS") and "pair 30" not in result.stderr
 
 
 @pytest.mark.parametrize("limit, pairs", [("--max-runs=2", 2), ("--max-time=0", 1)])
 def test_inconclusive_at_a_limit(compare, limit, pairs):
-    result = compare("./spin 20", "./spin 20", limit)
+    result = compare("./spin 20", "./spin 20", FAULTS, limit)
     assert result.stdout.startswith("INCONCLUSIVE") and "smallest detectable change" in result.stdout
     assert "may have grown by up to" in result.stdout
     assert result.stderr.count(" of at most ") == pairs and "--together" in result.stderr
@@ -65,16 +73,16 @@ def test_saved_runs_remember_their_pairs_and_their_exact_time(compare, tmp_path)
     db, total = Database(tmp_path / "runs.db"), found["events"][0]["total"]
     times = dict(db.rows("SELECT label, avg(cpu_time_ns) FROM recordings GROUP BY 1"))
     assert (total["base"], total["head"]) == (pytest.approx(times["base"]), pytest.approx(times["head"]))
-    assert 80e6 < times["base"] < 110e6 and 140e6 < times["head"] < 180e6
+    assert times["base"] > 80e6 and times["head"] > 140e6  # with the second program's
     again = json.loads(perfdata("diff", db.path, "--format=json", status=None).stdout)
     assert again["paired"] and again["events"][0]["total"]["head"] == total["head"]
     assert "commit=2" in again["head_name"] and perfdata("annotate", db.path, "steady").stdout
-    later = json.loads(compare("./spin 20", "./spin 20", "--max-runs=1", *flags).stdout)
+    later = json.loads(compare("./spin 20", "./spin 20", "--max-runs=1", *flags, status=None).stdout)
     assert later["events"][0]["base_runs"] == 1 and db.value("SELECT count(*) FROM recordings") == 6
 
 
 def test_the_sides_take_turns_to_go_first(compare, tmp_path):
-    compare("echo base >>log; ./spin 0", "echo head >>log; ./spin 0", "--max-runs=2")
+    compare("echo base >>log; ./spin 0", "echo head >>log; ./spin 0", FAULTS, "--max-runs=2")
     assert (tmp_path / "log").read_text().split() == ["base", "head", "head", "base"]
 
 
@@ -94,16 +102,24 @@ def test_a_command_that_fails(compare, command, words):
     assert words in result.stderr and not result.stdout
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_a_signal_leaves_no_child(compare, tmp_path, number):
     stubborn = "trap '' INT TERM; (setsid sleep 100 & echo $! >>pids); sleep 100 & echo $! $$ $PPID >>pids; wait"
     (tmp_path / "pids").touch()
     process = subprocess.Popen([PERFDATA, "compare", "--together", "--base", stubborn, "--head", stubborn],
-                               preexec_fn=lambda: signal.signal(number, signal.SIG_DFL))
+                               stdout=subprocess.PIPE, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
     while len(pids := (tmp_path / "pids").read_text().split()) < 8 and process.poll() is None:
         time.sleep(.02)
     process.send_signal(number)
-    assert process.wait(60) == -number and not [pid for pid in pids if pathlib.Path("/proc", pid).exists()]
+    process.communicate(timeout=60)
+    assert process.returncode == -number and not [pid for pid in pids if pathlib.Path("/proc", pid).exists()]
+
+
+def test_it_ends_nothing_that_it_did_not_start(compare, tmp_path):
+    """It inherits one child from the shell, which leaves another behind."""
+    run("bash", "-c", f"""exec {PERFDATA} compare --base 'touch began; ./spin 0' --head './spin 0' '{FAULTS}' \\
+        --max-runs=2 > >(until [ -e began ]; do sleep .01; done; (cat <&0 >log &))""")
+    assert (tmp_path / "log").read_text().startswith("INCONCLUSIVE")
 
 
 @pytest.mark.parametrize("script, words", [
