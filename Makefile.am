@@ -134,11 +134,12 @@ perfdata_SOURCES = \
 	tools/diff_budget.h tools/dump.c tools/export.c tools/filter.c tools/filter.h \
 	tools/history.c tools/import.c tools/info.c tools/input.c tools/input.h tools/judging.c \
 	tools/judging.h tools/latency.c tools/latency_text.c tools/latency_text.h \
-	tools/lock_notice.c tools/lock_notice.h tools/main.c tools/output.c tools/output.h \
+	tools/main.c tools/output.c tools/output.h \
 	tools/outputs.c tools/outputs.h tools/progress.c tools/progress.h tools/query.c \
 	tools/recorder.c tools/recorder.h tools/report.c tools/report_text.c tools/report_text.h \
 	tools/screen.c tools/screen.h tools/subject.c tools/subject.h tools/symbolize.c \
-	tools/table.c tools/table.h tools/terminal.c tools/terminal.h tools/trend.c tools/view.c
+	tools/table.c tools/table.h tools/terminal.c tools/terminal.h tools/trend.c tools/view.c \
+	tools/warnings.c tools/warnings.h
 
 # The manual, and examples.
 

@@ -20,7 +20,7 @@ static const int endings[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGPIPE};
 
 /* A signal's handler reads these. */
 static char folder[PATH_MAX], files[MOST_FILES][PATH_MAX + NAME_MAX], list_of_children[64];
-static volatile pid_t groups[MOST_CHILDREN];
+static volatile pid_t groups[MOST_CHILDREN], worker;
 
 /* We are a subreaper, so whatever a killed child leaves behind becomes a child in turn. */
 static bool kill_listed_children(void)
@@ -61,17 +61,53 @@ static void stop(int number)
     raise(number);
 }
 
+static void pass_on(int number)
+{
+    kill(worker, number);
+}
+
+static void catch_endings(void (*handler)(int))
+{
+    for (size_t i = 0; i < COUNT_OF(endings); i++)
+        if (signal(endings[i], handler) == SIG_IGN)
+            signal(endings[i], SIG_IGN);
+}
+
+/* A program can have children that it did not start, such as the tee of `> >(tee log)`. So the work
+ * goes on in a new process, which has none. This one passes signals on, and ends as that does. If
+ * it is killed, the worker still cleans up. */
+static void leave_strangers_behind(void)
+{
+    pid_t own = getpid();
+    int status;
+    fflush(NULL);
+    if ((worker = fork()) < 0)
+        fail("cannot start a process: %s", strerror(errno));
+    if (!worker) {
+        if (prctl(PR_SET_PDEATHSIG, SIGTERM) || getppid() != own)
+            _exit(EXIT_ERROR);
+        return;
+    }
+    catch_endings(pass_on);
+    if (TEMP_FAILURE_RETRY(waitpid(worker, &status, 0)) != worker)
+        _exit(EXIT_ERROR);
+    if (WIFSIGNALED(status)) {
+        signal(WTERMSIG(status), SIG_DFL);
+        raise(WTERMSIG(status));
+    }
+    _exit(WIFEXITED(status) ? WEXITSTATUS(status) : EXIT_ERROR);
+}
+
 static void begin(void)
 {
+    signal(SIGCHLD, SIG_DFL);
+    leave_strangers_behind();
     const char *parent = secure_getenv("TMPDIR");
     parent = parent && *parent ? parent : "/var/tmp";
     snprintf(list_of_children, sizeof list_of_children, "/proc/self/task/%d/children", getpid());
     prctl(PR_SET_CHILD_SUBREAPER, 1);
-    signal(SIGCHLD, SIG_DFL);
     atexit(end_children);
-    for (size_t i = 0; i < COUNT_OF(endings); i++)
-        if (signal(endings[i], stop) == SIG_IGN)
-            signal(endings[i], SIG_IGN);
+    catch_endings(stop);
     snprintf(folder, sizeof folder, "%s/perfdata-XXXXXX", parent);
     if (!mkdtemp(folder))
         fail("cannot make a folder in %s (TMPDIR names another): %s", parent, strerror(errno));

@@ -1,7 +1,8 @@
 /* Running other programs so that none outlives us, and a scratch folder that goes with them.
  *
  * From the first call until end_children(), any exit and any signal that ends the program first
- * kills every descendant, even one that has left its parent or its session. */
+ * kills every descendant, even one that has left its parent or its session, and nothing else.
+ * The first call must come before any thread is started, as the program goes on in a child. */
 #ifndef TOOLS_CHILDREN_H
 #define TOOLS_CHILDREN_H
 

@@ -1,7 +1,7 @@
 /* What the commands share: the command table's entry, diagnostics and exit statuses.
  *
  * The program uses the library through its public header only, but for what makes all output alike:
- * escapes, figures, tables and captions. A failure ends it at once. */
+ * escapes, figures, tables, captions and output files. A failure ends it at once. */
 #ifndef TOOLS_CLI_H
 #define TOOLS_CLI_H
 

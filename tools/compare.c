@@ -2,9 +2,11 @@
 #include "filter.h"
 #include "input.h"
 #include "judging.h"
+#include "output.h"
 #include "progress.h"
 #include "recorder.h"
 #include "screen.h"
+#include "warnings.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -139,11 +141,19 @@ static perfdata_db *import_run(const struct request *request, const struct runs 
     options.cpu_time_ns = request->recorder.cpu_time_ns[side];
     options.existing = request->database ? PERFDATA_EXISTING_APPEND : PERFDATA_EXISTING_FAIL;
     options.code = request->database ? options.code : PERFDATA_CODE_NONE;
-    perfdata_db *db;
-    check(
-        perfdata_import(&request->recorder.recordings[side], 1, request->database, &options, &db));
-    if (!runs->pairs && side == HEAD_SIDE)
-        print_warnings(db, perfdata_db_new_recordings(db), "true");
+    options.progress = show_waits;
+    perfdata_db *imported;
+    check(perfdata_import(&request->recorder.recordings[side], 1, request->database, &options,
+                          &imported));
+    perfdata_db *db = request->database ? open_database(request->database) : imported;
+    if (!runs->pairs) {
+        note_input(request->recorder.recordings[side]);
+        print_warnings(db, perfdata_db_new_recordings(imported), "true");
+    } else {
+        warn_of_answer(db, perfdata_db_new_recordings(imported), stacks_of(rules->filter.event));
+    }
+    if (db != imported)
+        perfdata_db_close(imported);
     free((void *)options.tags);
     free(pair_tag);
     return db;
@@ -237,7 +247,7 @@ static int run(int argc, char **argv)
     if (!has_standard_output)
         append(&request.judging.outputs.paths, "-");
     perfdata_diff *diff = compare(&request);
-    int status = write_verdict(&request.judging, diff, ".");
+    int status = write_verdict(&request.judging, diff);
     advise(&request, perfdata_diff_result(diff));
     perfdata_diff_free(diff);
     free_judging(&request.judging);

@@ -1,6 +1,7 @@
 /* perfdata diff: compares the runs of two builds, and exits with 1 if the head regressed. */
 #include "input.h"
 #include "judging.h"
+#include "warnings.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -85,6 +86,21 @@ static error_t parse(int key, char *arg, struct argp_state *state)
     return 0;
 }
 
+static void warn_of_side(const struct rules *rules, perfdata_db *db, bool is_base)
+{
+    const struct perfdata_diff_options *options = &rules->options;
+    const char *const *lists[] = {rules->filter.tags,
+                                  is_base ? options->base_tags : options->head_tags};
+    const char *const *tags = NULL;
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        for (const char *const *tag = lists[i]; tag && *tag; tag++)
+            append(&tags, *tag);
+    warn_of_chosen(db,
+                   (is_base ? options->base_label : options->head_label) ?: rules->filter.recording,
+                   tags, stacks_of(rules->filter.event));
+    free((void *)tags);
+}
+
 /* An input of both sides is opened once. */
 static perfdata_diff *compare(const struct request *request)
 {
@@ -98,6 +114,8 @@ static perfdata_diff *compare(const struct request *request)
     perfdata_diff *diff = NULL;
     check(perfdata_diff_run(dbs, bases, dbs + bases, count - bases, &request->judging.rules.options,
                             &diff));
+    for (size_t i = 0; i < count; i++)
+        warn_of_side(&request->judging.rules, dbs[i], i < bases);
     for (size_t i = count; i--;)
         if (i < bases || dbs[i] != dbs[i - bases])
             perfdata_db_close(dbs[i]);
@@ -121,7 +139,7 @@ static int run(int argc, char **argv)
     struct request request = {.import.code = PERFDATA_CODE_NONE};
     parse_arguments(&parser, argc, argv, ARGP_IN_ORDER, &request);
     perfdata_diff *diff = compare(&request);
-    int status = write_verdict(&request.judging, diff, request.head[0]);
+    int status = write_verdict(&request.judging, diff);
     perfdata_diff_free(diff);
     free_judging(&request.judging);
     free((void *)request.base);

@@ -3,6 +3,7 @@
 #include "input.h"
 #include "output.h"
 #include "subject.h"
+#include "warnings.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -32,7 +33,7 @@ static void export_subject(struct request *request, enum perfdata_export_format 
         if (!subject->summary->samples)
             fail("%s", why_empty(subject));
     }
-    FILE *out = open_output(path, subject->input);
+    FILE *out = open_output(path);
     check(perfdata_export_with_options(subject->selection, &request->options, out));
     close_output(out, path);
     close_subject(subject);
@@ -51,6 +52,8 @@ static void export_to_folder(struct request *request)
         subject->import.tags = subject->filter.tags;
     subject->db = open_input(subject->input, &subject->import);
     check(perfdata_export_parquet(subject->db, request->output, &request->parquet, &result));
+    warn_of_chosen(subject->db, subject->filter.recording, subject->filter.tags,
+                   stacks_of(subject->filter.event));
     if (result.added)
         notice("added %zu recording%s to %s", result.added, plural(result.added), request->output);
     if (result.present)

@@ -1,6 +1,7 @@
 /* perfdata import: recordings into a database. */
 #include "input.h"
 #include "progress.h"
+#include "warnings.h"
 
 #include <stdlib.h>
 
@@ -73,9 +74,12 @@ static int run(int argc, char **argv)
     parse_arguments(&parser, argc, argv, 0, &request);
 
     double start = seconds_now();
-    perfdata_db *db =
+    perfdata_db *imported =
         import_recordings(request.recordings, request.count, request.output, &request.options);
-    char *ids = join_ids(perfdata_db_new_recordings(db));
+    perfdata_db *db = open_database(request.output);
+    print_warnings(db, perfdata_db_new_recordings(imported), "true");
+    char *ids = join_ids(perfdata_db_new_recordings(imported));
+    perfdata_db_close(imported);
     perfdata_rows *rows = query(db,
                                 "SELECT printf('%%,d', sum(samples)) FROM recordings "
                                 "WHERE id IN (%s)",

@@ -1,8 +1,8 @@
 #include "input.h"
 
-#include "lock_notice.h"
 #include "output.h"
 #include "progress.h"
+#include "warnings.h"
 
 #include <malloc.h>
 #include <stdlib.h>
@@ -10,11 +10,8 @@
 #include <unistd.h>
 
 enum { UNWIND = 0x1000, SYMFS, DEBUG_DIR, BUILDID_DIR, KALLSYMS, VMLINUX, DEBUGINFOD, JOBS = 'j' };
-enum { NO_CODE = 0x1080, ALL_CODE, WITH_SOURCE };
+enum { NO_CODE = 0x1080, ALL_CODE, WITH_SOURCE, WITH_ARGUMENTS };
 enum { DEBUGINFOD_SECONDS = 30 };
-
-/* A warning is for what touches at least this share of a profile; `info` has the rest. */
-#define WORTH_A_WARNING "0.02"
 
 static const struct argp_option flags[] = {
     {"symfs", SYMFS, "DIR", 0, "Look for files under DIR, a copy of the recorded machine's root"},
@@ -107,6 +104,8 @@ static error_t parse_contents(int key, char *arg, struct argp_state *state)
     } else if (key == WITH_SOURCE) {
         options->with_source = true;
         options->source_dir = arg;
+    } else if (key == WITH_ARGUMENTS) {
+        options->with_arguments = true;
     } else {
         return ARGP_ERR_UNKNOWN;
     }
@@ -117,7 +116,10 @@ const struct argp content_flags = {
     .options =
         (const struct argp_option[]){
             {"no-code", NO_CODE, NULL, 0,
-             "Do not store the machine code of sampled functions, which `annotate` needs"},
+             "Store neither the machine code of sampled functions, which `annotate` needs, nor the "
+             "recorded command"},
+            {"with-arguments", WITH_ARGUMENTS, NULL, 0,
+             "With --no-code: keep the recorded command and its arguments"},
             {"all-code", ALL_CODE, NULL, 0,
              "Store it for all of them (default: in a large binary, not for the rarely sampled)"},
             {"with-source", WITH_SOURCE, "DIR", OPTION_ARG_OPTIONAL,
@@ -125,42 +127,6 @@ const struct argp content_flags = {
             {0}},
     .parser = parse_contents,
 };
-
-char *join_ids(const int64_t *ids)
-{
-    size_t count = 0;
-    while (ids[count])
-        count++;
-    char *text = allocated(calloc(count + 1, sizeof ",-9223372036854775808")), *end = text;
-    for (size_t i = 0; i < count; i++)
-        end += sprintf(end, "%s%lld", i ? "," : "", (long long)ids[i]);
-    return text;
-}
-
-/* Two at most, and one for each remedy, however many findings and recordings share it. Lost
- * records speak for what they caused. */
-void print_warnings(perfdata_db *db, const int64_t *ids, const char *condition)
-{
-    char *list = join_ids(ids);
-    perfdata_rows *rows = query(
-        db,
-        "SELECT detail || iif(findings > 1, ', and ' || (findings - 1) || ' more like it', ''), "
-        "remedy, max(together) AS worst FROM (SELECT detail, remedy, problem, "
-        "max(impact + (problem = 'lost')), "
-        "sum(impact) AS together, count(*) AS findings FROM health WHERE recording_id IN (%s) AND "
-        "%s "
-        "GROUP BY recording_id, remedy) WHERE together >= " WORTH_A_WARNING " "
-        "GROUP BY remedy ORDER BY worst DESC, problem = 'unnamed'",
-        list, condition);
-    free(list);
-    int count = 0;
-    while (next_row(rows))
-        if (++count <= 2)
-            notice("warning: %s; %s", perfdata_rows_text(rows, 0), perfdata_rows_text(rows, 1));
-    if (count > 2)
-        notice("warning: `perfdata info` lists %d more", count - 2);
-    perfdata_rows_free(rows);
-}
 
 /* A --threads recording has a file for each processor. */
 static void allow_many_files(void)
@@ -217,8 +183,9 @@ perfdata_db *import_recordings(const char *const *recordings, size_t count, cons
     options.size = sizeof options;
     options.progress = show_progress;
     options.context = &progress;
+    options.maps_recordings = true;
     for (size_t i = 0; i < count; i++) {
-        protect_input(recordings[i]);
+        note_input(recordings[i]);
         if (perfdata_is_database(recordings[i]))
             mention_unused_flags(recordings[i], &options, path);
     }
@@ -232,16 +199,16 @@ perfdata_db *import_recordings(const char *const *recordings, size_t count, cons
     end_progress(&progress, perfdata_import(recordings, count, path, &options, &db));
     if (path)
         note_finished("the import was done");
-    print_warnings(db, perfdata_db_new_recordings(db), "true");
     return db;
 }
 
 perfdata_db *open_database(const char *path)
 {
-    if (perfdata_is_database(path))
-        watch_for_lock(path);
+    struct perfdata_db_options options = {
+        .size = sizeof options, .waiting = mention_wait, .context = (void *)path};
     perfdata_db *db;
-    check(perfdata_db_open(path, &db));
+    note_input(path);
+    check(perfdata_db_open_with_options(path, &options, &db));
     return db;
 }
 
@@ -256,8 +223,11 @@ const char *input_or_default(const char *input)
 perfdata_db *open_input(const char *input, const struct perfdata_import_options *options)
 {
     input = input_or_default(input);
-    if (!perfdata_is_database(input))
-        return import_recordings(&input, 1, NULL, options);
-    mention_unused_flags(input, options, false);
-    return open_database(input);
+    if (perfdata_is_database(input)) {
+        mention_unused_flags(input, options, false);
+        return open_database(input);
+    }
+    perfdata_db *db = import_recordings(&input, 1, NULL, options);
+    print_warnings(db, perfdata_db_new_recordings(db), "true");
+    return db;
 }

@@ -19,18 +19,12 @@ extern const char *const unwind_names[];
 
 #define DEFAULT_DATABASE "perf.db"
 
-/* Prints the warnings that matter most, of the findings that meet the SQL `condition` in these
- * recordings. The ids end in 0. */
-void print_warnings(perfdata_db *db, const int64_t *ids, const char *condition);
-
-/* The ids, which end in 0, as "1,2,3". The caller frees the text. */
-char *join_ids(const int64_t *ids);
-
-/* Imports with a progress bar on a terminal, stops cleanly on a signal, and prints the warnings
- * that matter most. A NULL `path` makes a temporary database. */
+/* Imports with a progress bar on a terminal, and stops cleanly on a signal. A NULL `path` makes a
+ * temporary database. */
 perfdata_db *import_recordings(const char *const *recordings, size_t count, const char *path,
                                const struct perfdata_import_options *options);
 
+/* The handle says when it waits for a lock. The path must last. */
 perfdata_db *open_database(const char *path);
 
 /* NULL means perf.data, or perf.db if only that exists. */

@@ -190,9 +190,9 @@ static perfdata_error *write_diff(const void *diff,
     return perfdata_diff_write_with_options(diff, options, out);
 }
 
-int write_verdict(const struct judging *judging, const perfdata_diff *diff, const char *input)
+int write_verdict(const struct judging *judging, const perfdata_diff *diff)
 {
-    write_outputs(&judging->outputs, input, write_diff, diff);
+    write_outputs(&judging->outputs, write_diff, diff);
     return perfdata_diff_result(diff)->failed ? EXIT_REGRESSION : EXIT_SUCCESS;
 }
 

@@ -24,7 +24,7 @@ double parse_percent(const char *flag, const char *value, bool zero_allowed);
 double parse_alpha(const char *value);
 
 /* Returns the exit status. */
-int write_verdict(const struct judging *judging, const perfdata_diff *diff, const char *input);
+int write_verdict(const struct judging *judging, const perfdata_diff *diff);
 
 void free_judging(struct judging *judging);
 

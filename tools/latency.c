@@ -52,7 +52,8 @@ static int run(int argc, char **argv)
                "`off_cpu`.",
         .children = subject_children,
     };
-    struct request request = {.latency.size = sizeof request.latency};
+    struct request request = {.subject.is_about_waits = true,
+                              .latency.size = sizeof request.latency};
     parse_arguments(&parser, argc, argv, 0, &request);
     if (request.subject.filter.event)
         notice("warning: latency looks at waits and system calls, so --event is left out");

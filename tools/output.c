@@ -1,29 +1,16 @@
 #include "output.h"
 
+#include "../libperfdata/base/output_file.h"
+
 #include <errno.h>
-#include <limits.h>
-#include <signal.h>
-#include <stdlib.h>
+#include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-static char draft[PATH_MAX];  /* the unfinished file, or empty */
-static char target[PATH_MAX]; /* the name that it is to have */
+static struct pd_output_file unfinished;
 static const char *const *inputs;
-
-static void remove_draft(void)
-{
-    if (*draft)
-        unlink(draft);
-}
-
-static void stop(int number)
-{
-    remove_draft();
-    signal(number, SIG_DFL);
-    raise(number);
-}
+static struct pd_readers readers; /* of all inputs */
 
 static bool holds_samples(const char *path)
 {
@@ -35,31 +22,6 @@ static bool holds_samples(const char *path)
         fread(magic, 8, 1, file) && (!strcmp(magic, "PERFILE2") || !strcmp(magic, "2ELIFREP"));
     fclose(file);
     return is_recording || perfdata_is_database(path);
-}
-
-static mode_t new_file_mode(const char *input)
-{
-    struct stat status;
-    mode_t mask = umask(0);
-    umask(mask);
-    return (input && !stat(input, &status) ? (status.st_mode & 0044) | 0600 : 0600) & ~mask;
-}
-
-static FILE *open_draft(const char *path, mode_t mode)
-{
-    static const int endings[] = {SIGHUP, SIGINT, SIGTERM, SIGPIPE};
-    atexit(remove_draft);
-    for (size_t i = 0; i < COUNT_OF(endings); i++)
-        if (signal(endings[i], stop) == SIG_IGN)
-            signal(endings[i], SIG_IGN);
-    snprintf(draft, sizeof draft, "%.*s.perfdata-XXXXXX", (int)(basename(path) - path), path);
-    int fd = mkstemp(draft);
-    if (fd < 0) {
-        *draft = '\0';
-        return NULL;
-    }
-    fchmod(fd, mode); /* some file systems have no modes */
-    return fdopen(fd, "w");
 }
 
 bool is_standard_output(const char *path)
@@ -78,8 +40,9 @@ void check_output(const char *path)
         fail("cannot write %s: %s", path, strerror(errno));
 }
 
-void protect_input(const char *path)
+void note_input(const char *path)
 {
+    pd_readers_limit(&readers, pd_readers_of(path));
     append(&inputs, path);
 }
 
@@ -93,7 +56,14 @@ static bool is_input(const struct stat *file)
     return false;
 }
 
-FILE *open_output(const char *path, const char *input)
+static FILE *open_unfinished(const char *path)
+{
+    unfinished = (struct pd_output_file){.readers = readers, .may_replace = true};
+    int fd = pd_output_open(&unfinished, path) ? fcntl(unfinished.fd, F_DUPFD_CLOEXEC, 0) : -1;
+    return fd < 0 ? NULL : fdopen(fd, "w");
+}
+
+FILE *open_output(const char *path)
 {
     static char buffer[1 << 16];
     if (is_standard_output(path)) {
@@ -102,17 +72,11 @@ FILE *open_output(const char *path, const char *input)
     }
     /* A link is followed, and a device or a pipe is written to as it is. */
     struct stat status;
-    FILE *out;
-    if (stat(path, &status)) {
-        snprintf(target, sizeof target, "%s", path);
-        out = open_draft(target, new_file_mode(input));
-    } else if (S_ISREG(status.st_mode) && realpath(path, target)) {
-        if (is_input(&status))
-            fail("%s is an input of this command; give -o another name", path);
-        out = open_draft(target, status.st_mode & 0777);
-    } else {
-        out = fopen(path, "we");
-    }
+    bool exists = !stat(path, &status), is_special = exists && !S_ISREG(status.st_mode);
+    if (exists && !is_special && is_input(&status))
+        fail("%s is an input of this command; give -o another name", path);
+    FILE *out =
+        is_special || (exists && !status.st_nlink) ? fopen(path, "we") : open_unfinished(path);
     if (!out)
         fail("cannot write %s: %s", path, strerror(errno));
     return out;
@@ -120,7 +84,7 @@ FILE *open_output(const char *path, const char *input)
 
 void close_output(FILE *out, const char *path)
 {
-    if (out != stdout && (fclose(out) || (*draft && rename(draft, target))))
+    if (out != stdout && (fclose(out) || (unfinished.path && !pd_output_publish(&unfinished))))
         fail("cannot write %s: %s", path, strerror(errno));
-    *draft = '\0';
+    pd_output_close(&unfinished);
 }

@@ -9,11 +9,11 @@
 /* Fails if `path` must not or cannot be replaced. To be called before any long work. */
 void check_output(const char *path);
 
-/* Keeps open_output() from replacing this file. The path must last. */
-void protect_input(const char *path);
+/* No output replaces this file, or is more widely readable. The path must last. */
+void note_input(const char *path);
 
-/* One file at a time. A new one is no more widely readable than `input`. */
-FILE *open_output(const char *path, const char *input);
+/* One file at a time. */
+FILE *open_output(const char *path);
 void close_output(FILE *out, const char *path);
 
 bool is_standard_output(const char *path);

@@ -61,14 +61,13 @@ static enum perfdata_diff_format format_of(const struct outputs *outputs, const 
     return outputs->format < 0 ? PERFDATA_DIFF_TEXT : outputs->format;
 }
 
-void write_outputs(const struct outputs *outputs, const char *input, write_fn *write,
-                   const void *result)
+void write_outputs(const struct outputs *outputs, write_fn *write, const void *result)
 {
     static const char *const standard[] = {"-", NULL};
     for (const char *const *path = outputs->paths ?: standard; *path; path++) {
         struct perfdata_diff_write_options options = outputs->options;
         options.format = format_of(outputs, *path);
-        FILE *out = open_output(*path, input);
+        FILE *out = open_output(*path);
         check(write(result, &options, out));
         close_output(out, *path);
     }

@@ -17,7 +17,6 @@ typedef perfdata_error *write_fn(const void *result,
                                  const struct perfdata_diff_write_options *options, FILE *out);
 
 /* Writes each file, or else standard output. A new file is no more readable than `input`. */
-void write_outputs(const struct outputs *outputs, const char *input, write_fn *write,
-                   const void *result);
+void write_outputs(const struct outputs *outputs, write_fn *write, const void *result);
 
 #endif

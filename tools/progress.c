@@ -11,6 +11,9 @@
 
 enum { BAR_WIDTH = 24, DRAIN_SECONDS = 2 };
 
+#define WAIT_WORTH_A_WORD 0.5 /* seconds */
+#define SILENCE_BETWEEN_WAITS 1.0
+
 static const int stopping_signals[] = {SIGINT, SIGTERM, SIGHUP};
 static atomic_int caught, seconds_since;
 
@@ -40,11 +43,43 @@ double seconds_now(void)
     return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
+/* Most waits are over before anyone wonders. Each longer one is told once. */
+int mention_wait(void *path)
+{
+    static _Thread_local double began, last;
+    double now = seconds_now();
+    if (now - last > SILENCE_BETWEEN_WAITS)
+        began = now;
+    last = now;
+    if (now - began >= WAIT_WORTH_A_WORD) {
+        notice_aside("waiting for another program, which has locked %s", (const char *)path);
+        began = INFINITY;
+    }
+    return 0;
+}
+
+int show_waits(void *unused, const struct perfdata_progress *state)
+{
+    (void)unused;
+    return state->waiting ? mention_wait((void *)state->path) : 0;
+}
+
+/* A writer can cut a mapped recording short once the kernel tires of waiting for a stopped reader.
+ */
+static void on_lost_page(int number)
+{
+    static const char message[] = "perfdata: a recording was cut short while it was being read, so "
+                                  "nothing was written; import it again\n";
+    (void)number;
+    (void)!write(STDERR_FILENO, message, sizeof message - 1);
+    _exit(EXIT_ERROR);
+}
+
 void begin_progress(struct progress *progress)
 {
-    *progress = (struct progress){.width = terminal_width(stderr),
-                                  .next_draw = seconds_now() + 0.2,
-                                  .next_notice = seconds_now() + 1};
+    *progress =
+        (struct progress){.width = terminal_width(stderr), .next_draw = seconds_now() + 0.2};
+    signal(SIGBUS, on_lost_page);
     sigaction(SIGALRM, &(struct sigaction){.sa_handler = on_signal}, NULL);
     for (size_t i = 0; i < COUNT_OF(stopping_signals); i++)
         catch_signal(stopping_signals[i]);
@@ -80,14 +115,13 @@ static bool keeps_draining(const struct perfdata_progress *state)
 int show_progress(void *context, const struct perfdata_progress *state)
 {
     struct progress *progress = context;
-    if (state->waiting && seconds_now() >= progress->next_notice) {
-        notice("waiting for another program, which has locked the database");
-        progress->next_notice = INFINITY;
-    }
+    show_waits(NULL, state);
     if (!state->waiting && progress->width && seconds_now() >= progress->next_draw) {
         draw(progress, state);
         progress->next_draw = seconds_now() + 0.1;
     }
+    if (keeps_draining(state) && state->recording_id)
+        caught = 0; /* it has done its job, and another ends the program */
     return caught && !keeps_draining(state);
 }
 
@@ -99,6 +133,7 @@ void end_progress(struct progress *progress, perfdata_error *error)
         if (signal(stopping_signals[i], SIG_DFL) == SIG_IGN)
             signal(stopping_signals[i], SIG_IGN);
     signal(SIGALRM, SIG_IGN);
+    signal(SIGBUS, SIG_DFL);
     if (error && caught) {
         notice("%s", perfdata_error_message(error));
         raise(caught);

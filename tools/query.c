@@ -1,6 +1,7 @@
 /* `perfdata query`: SQL in, rows out. */
 #include "input.h"
 #include "table.h"
+#include "warnings.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -141,6 +142,7 @@ static int run(int argc, char **argv)
     char *text = request.file ? read_sql(request.file) : NULL;
     request.import.code = PERFDATA_CODE_NONE;
     perfdata_db *db = open_input(request.input, &request.import);
+    warn_of_chosen(db, NULL, NULL, 0);
     run_statements(db, text ? text : request.sql, request.format);
     perfdata_db_close(db);
     free(text);

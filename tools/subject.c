@@ -3,6 +3,7 @@
 #include "filter.h"
 #include "input.h"
 #include "screen.h"
+#include "warnings.h"
 
 #include <string.h>
 
@@ -87,6 +88,12 @@ void open_subject(struct subject *subject)
     check(perfdata_select(subject->db, &subject->filter, &subject->selection));
     subject->summary = perfdata_selection_summary(subject->selection);
     mention_recordings(subject);
+    unsigned made_of =
+        stacks_of(subject->summary->event) | (subject->is_about_waits ? OF_WAITS : 0);
+    if (subject->filter.sum)
+        warn_of_chosen(subject->db, subject->filter.recording, subject->filter.tags, made_of);
+    else
+        warn_of_answer(subject->db, (int64_t[]){subject->summary->recording_id, 0}, made_of);
     if (subject->summary->advice)
         notice("%s", subject->summary->advice);
 }

@@ -8,6 +8,7 @@ struct subject {
     const char *input;
     struct perfdata_filter filter;
     struct perfdata_import_options import;
+    bool is_about_waits; /* whatever its event is */
     /* Set by open_subject(). */
     perfdata_db *db;
     perfdata_selection *selection;
@@ -24,7 +25,7 @@ extern const struct argp subject_flags;
 /* Before it is opened: takes the tiers and clones of a function as one, as short names do. */
 void read_by_people(struct subject *subject);
 
-/* Says on stderr which recording it took, if there was a choice. */
+/* Says on stderr which recording it took, if there was a choice, and what is wrong with it. */
 void open_subject(struct subject *subject);
 void close_subject(struct subject *subject);
 

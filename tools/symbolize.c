@@ -2,6 +2,7 @@
 #include "filter.h"
 #include "input.h"
 #include "progress.h"
+#include "warnings.h"
 
 #include <stdlib.h>
 
@@ -28,14 +29,7 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 static void warn_of_what_is_left(const struct request *request)
 {
     perfdata_db *db = open_database(request->database);
-    perfdata_rows *rows;
-    check(perfdata_list(db, request->choice.recording, request->choice.tags, &rows));
-    int64_t *ids = allocated(calloc(1, sizeof *ids));
-    for (size_t count = 0; next_row(rows); ids[++count] = 0) {
-        ids = allocated(reallocarray(ids, count + 2, sizeof *ids));
-        ids[count] = perfdata_rows_integer(rows, 0);
-    }
-    perfdata_rows_free(rows);
+    int64_t *ids = chosen_ids(db, request->choice.recording, request->choice.tags);
     print_warnings(db, ids,
                    "problem IN ('unnamed', 'broken-stacks', 'debug-info', 'no-inline-frames', "
                    "'ambiguous-jit', "

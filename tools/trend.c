@@ -2,6 +2,7 @@
 #include "filter.h"
 #include "input.h"
 #include "judging.h"
+#include "warnings.h"
 
 #include <stdlib.h>
 
@@ -79,7 +80,9 @@ static int run(int argc, char **argv)
     perfdata_db *db = open_database(request.database);
     perfdata_trend *trend;
     check(perfdata_trend_run(db, &request.options, &trend));
-    write_outputs(&request.outputs, request.database, write_trend, trend);
+    warn_of_chosen(db, request.filter.recording, request.filter.tags,
+                   stacks_of(request.filter.event));
+    write_outputs(&request.outputs, write_trend, trend);
     perfdata_trend_free(trend);
     perfdata_db_close(db);
     free_filter(&request.filter);

@@ -118,15 +118,16 @@ static void explain_forwarding(const char *address, const char *connection)
            user ?: "", user ? "@" : "", server);
 }
 
-static void announce(const struct request *request, const char *address)
+static void announce(const struct request *request, const perfdata_view *view)
 {
+    const char *address = perfdata_view_address(view);
     const char *connection = getenv("SSH_CONNECTION");
     if (puts(address) < 0 || fflush(stdout))
         fail("cannot write the output: %s", strerror(errno));
     if (connection)
         explain_forwarding(address, connection);
     else if (request->opens_browser)
-        open_browser(address);
+        open_browser(perfdata_view_invitation(view));
     notice("serving until Ctrl-C");
 }
 
@@ -156,7 +157,7 @@ static int run(int argc, char **argv)
     pthread_sigmask(SIG_BLOCK, &endings, NULL);
     perfdata_view *view;
     check(perfdata_view_start(request.subject.db, &request.view, &view));
-    announce(&request, perfdata_view_address(view));
+    announce(&request, view);
     sigwait(&endings, &ending);
     pthread_sigmask(SIG_UNBLOCK, &endings, NULL);
 

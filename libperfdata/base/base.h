@@ -86,6 +86,12 @@ void pd_table_free(void *memory, size_t size);
         (b) = swapped;                                                                             \
     })
 
+static inline bool pd_is_zero(const void *bytes, size_t size)
+{
+    const char *start = bytes;
+    return !size || (!*start && !memcmp(start, start + 1, size - 1));
+}
+
 static inline void pd_free_pointer(void *variable)
 {
     void *pointer;

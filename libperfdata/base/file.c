@@ -85,15 +85,20 @@ perfdata_error *pd_scratch_error(int number)
                            scratch_folder());
 }
 
-perfdata_error *pd_scratch_file(int *fd)
+int pd_unlinked_file(const char *folder, int length)
 {
     char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/perfdata-XXXXXX", scratch_folder());
-    *fd = mkostemp(path, O_CLOEXEC);
-    if (*fd < 0)
-        return pd_scratch_error(errno);
-    unlink(path);
-    return NULL;
+    snprintf(path, sizeof path, "%.*s%s.perfdata-XXXXXX", length, folder, length ? "/" : "");
+    int fd = mkostemp(path, O_CLOEXEC);
+    if (fd >= 0)
+        unlink(path);
+    return fd;
+}
+
+perfdata_error *pd_scratch_file(int *fd)
+{
+    *fd = pd_unlinked_file(scratch_folder(), (int)strlen(scratch_folder()));
+    return *fd < 0 ? pd_scratch_error(errno) : NULL;
 }
 
 int pd_open_folder(const char *path, int flags)

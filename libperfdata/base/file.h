@@ -36,7 +36,10 @@ static inline int pd_folder_length(const char *path)
 int pd_open_folder(const char *path, int flags);
 void pd_sync_folder(const char *path);
 
-/* A private file in $TMPDIR that is gone once it is closed. */
+/* A private file that is gone once it is closed. Returns its descriptor, or -1 with errno set. */
+int pd_unlinked_file(const char *folder, int length);
+
+/* The same in $TMPDIR. */
 perfdata_error *pd_scratch_file(int *fd);
 NEVER_NULL perfdata_error *pd_scratch_error(int number);
 

@@ -14,9 +14,11 @@ libinner_la_SOURCES += \
 	%D%/locale.h \
 	%D%/map.c %D%/map.h \
 	%D%/memory.c \
+	%D%/output_file.c %D%/output_file.h \
 	%D%/pool.c %D%/pool.h \
 	%D%/progress.h \
 	%D%/ranges.h \
+	%D%/readers.c %D%/readers.h \
 	%D%/sort.c %D%/sort.h \
 	%D%/stop.h \
 	%D%/tabulate.c %D%/tabulate.h \

@@ -19,9 +19,29 @@ static void free_giver(struct giver *giver)
     VEC_FREE(&giver->packed);
 }
 
+static void limit_readers(const struct giver *giver, struct pd_readers readers)
+{
+    if (giver->sink->readers)
+        pd_readers_limit(giver->sink->readers, readers);
+}
+
+/* Names are as private as the files that they came from. Of a file in an archive, or of the vDSO,
+ * the path is none to look at. */
+static void note_files(const struct giver *giver, const struct pd_resolver *resolver)
+{
+    const char *const paths[] = {resolver->file.path, resolver->debug_path};
+    for (size_t i = 0; resolver->file.status >= PD_UNVERIFIED && i < COUNT_OF(paths); i++)
+        if (paths[i] && !access(paths[i], F_OK))
+            limit_readers(giver, pd_readers_of(paths[i]));
+}
+
 static perfdata_error *give_code(struct giver *giver, const struct pd_cutter *cutter,
                                  uint32_t object)
 {
+    VEC_FOREACH (range, &cutter->ranges)
+        if (range->excerpt && range->excerpt->bytes &&
+            pd_is_kernel_object(cutter->resolver->binary->object))
+            limit_readers(giver, (struct pd_readers){.who = PD_READ_BY_OWNER}); /* as kcore is */
     VEC_FOREACH (range, &cutter->ranges)
         if (range->excerpt && (range->excerpt->bytes || range->excerpt->fingerprint))
             TRY(pd_sink_fact(giver->sink,
@@ -58,6 +78,7 @@ static perfdata_error *add_text(struct giver *giver, struct pd_source_fact *fact
     if (!file.bytes || (checksum && !pd_source_has_checksum(&file, checksum)))
         return NULL;
     TRY(pd_compress(&giver->compressor, file.bytes, file.size, &giver->packed));
+    limit_readers(giver, file.readers);
     fact->written_ns = pd_integer(file.written_ns);
     fact->text = pd_blob(giver->packed.items, giver->packed.count);
     return NULL;
@@ -96,6 +117,9 @@ perfdata_error *pd_hand_over_contents(struct pd_sink *sink, const struct pd_symb
     AUTO(free_giver) struct giver giver = {.sink = sink, .finder = symbolizer->finder};
     for (uint32_t object = 1; object <= symbolizer->profile->objects.list.count; object++) {
         const struct pd_cutter *cutter = pd_symbolizer_cutter(symbolizer, object);
+        const struct pd_resolver *resolver = pd_symbolizer_resolver(symbolizer, object);
+        if (resolver)
+            note_files(&giver, resolver);
         if (!cutter)
             continue;
         TRY(give_code(&giver, cutter, object));

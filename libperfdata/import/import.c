@@ -5,7 +5,7 @@
 #include "store/copy.h"
 #include "store/save.h"
 
-#include <errno.h>
+#include <sys/stat.h>
 
 struct import {
     struct perfdata_import_options options;
@@ -16,35 +16,34 @@ struct import {
 
 static perfdata_error *add_what_was_given(const struct import *import, struct pd_sink *sink)
 {
-    if (import->options.label)
-        sink->recording->description.label = pd_string(import->options.label);
+    struct pd_arena *texts = &sink->recording->texts.arena;
+    struct pd_description *description = &sink->recording->description;
+    if (import->options.label) {
+        struct pd_trimmed label = pd_trim_label(import->options.label);
+        description->label = pd_string(pd_arena_copy(texts, label.text, label.length));
+        TRY_ALLOC(description->label.text);
+    }
     if (import->options.cpu_time_ns)
-        sink->recording->description.cpu_time_ns = pd_integer(import->options.cpu_time_ns);
-    for (const char *const *tag = import->options.tags; tag && *tag; tag++) {
-        AUTO_FREE char *key = strndup(*tag, strcspn(*tag, "="));
-        TRY_ALLOC(key);
-        TRY(pd_sink_fact(sink, (struct pd_tag_fact){.key = pd_string(key),
-                                                    .value = pd_string(*tag + strlen(key) + 1)}));
+        description->cpu_time_ns = pd_integer(import->options.cpu_time_ns);
+    for (const char *const *text = import->options.tags; text && *text; text++) {
+        struct pd_tag tag = pd_split_tag(*text);
+        const char *key = pd_arena_copy(texts, tag.key.text, tag.key.length);
+        const char *value = pd_arena_copy(texts, tag.value.text, tag.value.length);
+        TRY_ALLOC(key && value);
+        TRY(pd_sink_fact(sink,
+                         (struct pd_tag_fact){.key = pd_string(key), .value = pd_string(value)}));
     }
     return NULL;
-}
-
-static perfdata_error *restrict_target(void *target, const struct stat *status)
-{
-    return pd_target_restrict(target, status);
 }
 
 static perfdata_error *import_recording(struct import *import, const char *path)
 {
     AUTO(pd_saver_free) struct pd_saver saver = {0};
     TRY(pd_saver_begin(&saver, &import->change.store));
+    saver.sink.readers = &import->change.target.readers;
     TRY(add_what_was_given(import, &saver.sink));
-    TRY(pd_import_perf(&(struct pd_perf_import){.path = path,
-                                                .options = &import->options,
-                                                .sink = &saver.sink,
-                                                .shelf = import->shelf,
-                                                .opened = restrict_target,
-                                                .context = &import->change.target}));
+    TRY(pd_import_perf(&(struct pd_perf_import){
+        .path = path, .options = &import->options, .sink = &saver.sink, .shelf = import->shelf}));
     pd_shelf_tidy(import->shelf);
     return VEC_PUSH(&import->new_ids, saver.recording.id);
 }
@@ -69,12 +68,8 @@ static perfdata_error *import_database(struct import *import, const char *path)
 {
     AUTO(pd_copy_close)
     struct pd_copy_source source = {.without_contents = import->options.code == PERFDATA_CODE_NONE};
-    struct stat status;
-    if (stat(path, &status))
-        return pd_system_error(errno, "cannot read %s", path);
-    TRY(pd_target_restrict(&import->change.target, &status));
     import->change.subject = path;
-    TRY(pd_copy_open(&source, path, pd_change_pulse(&import->change)));
+    TRY(pd_copy_open(&source, path, import->change.target.wait, pd_change_pulse(&import->change)));
     VEC_FOREACH (id, &source.recordings)
         TRY(copy_recording(import, &source, *id));
     return NULL;
@@ -95,6 +90,9 @@ static perfdata_error *refuse_itself(const char *const *inputs, size_t count, co
 static perfdata_error *import_all(struct import *import, const char *const *inputs, size_t count)
 {
     TRY(pd_change_begin(&import->change));
+    for (size_t i = 0; i < count; i++)
+        if (!strcmp(inputs[i], "-") || !access(inputs[i], F_OK)) /* else reading it says so */
+            TRY(pd_target_restrict(&import->change.target, pd_readers_of(inputs[i])));
     if (count > 1)
         TRY(pd_shelf_create(&import->shelf));
     for (size_t i = 0; i < count; i++)

@@ -158,6 +158,7 @@ static perfdata_error *symbolize_recording(struct symbolizing *task, int64_t id)
     struct perfdata_progress progress = {.path = task->change.subject, .recording_id = id};
     TRY(pd_tell_progress(task->options.progress, task->options.context, &progress));
     TRY(pd_rewrite_open(&naming.saver, &task->change.store, id));
+    naming.saver.sink.readers = &task->change.target.readers;
     TRY(name_frames(task, &naming));
     TRY(pd_tell_progress(task->options.progress, task->options.context, &progress));
     TRY(settle_placements(&naming));

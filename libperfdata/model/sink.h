@@ -14,6 +14,7 @@
 #define PD_MODEL_SINK_H
 
 #include "base/pool.h"
+#include "base/readers.h"
 #include "model/facts.h"
 #include "model/recording.h"
 #include "model/samples.h"
@@ -31,7 +32,8 @@ struct pd_sink {
     bool wants_names_early; /* all frames and events have names at each call of `grown` */
 
     struct pd_recording *recording;
-    bool weighs_aside; /* on a thread of its own */
+    struct pd_readers *readers; /* may be NULL; else it is limited to those of each file used */
+    bool weighs_aside;          /* on a thread of its own */
 
     /* Of the samples that have a stack, by event. They may be read only after pd_sink_weigh(). */
     pd_weights weights;

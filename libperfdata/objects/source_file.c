@@ -18,6 +18,7 @@ static perfdata_error *try_path(const char *path, struct pd_source_file *file)
     if (status.st_size <= 0 || status.st_size > LARGEST_FILE)
         return NULL;
     file->written_ns = pd_nanoseconds(status.st_mtim);
+    file->readers = pd_readers_of(path);
     return pd_read_all(fd, path, &file->bytes, &file->size);
 }
 

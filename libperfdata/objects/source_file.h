@@ -3,12 +3,14 @@
 #define PD_OBJECTS_SOURCE_FILE_H
 
 #include "base/base.h"
+#include "base/readers.h"
 
 /* All zero was not found. */
 struct pd_source_file {
     char *bytes; /* the caller frees them */
     size_t size;
     int64_t written_ns; /* since 1970 */
+    struct pd_readers readers;
 };
 
 struct pd_source_search {

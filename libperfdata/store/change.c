@@ -4,11 +4,11 @@
 #include "store/schema.h"
 #include "store/views.h"
 
-static perfdata_error *tell_of_wait(void *context)
+static perfdata_error *tell_of_wait(void *context, const char *path)
 {
     const struct pd_change *change = context;
     return pd_tell_progress(change->progress, change->context,
-                            &(struct perfdata_progress){.path = change->subject, .waiting = true});
+                            &(struct perfdata_progress){.path = path, .waiting = true});
 }
 
 static perfdata_error *tell_of_work(void *context)
@@ -26,8 +26,7 @@ struct pd_pulse pd_change_pulse(struct pd_change *change)
 perfdata_error *pd_change_begin(struct pd_change *change)
 {
     struct pd_target *target = &change->target;
-    target->waiting = tell_of_wait;
-    target->context = change;
+    target->wait = (struct pd_lock_wait){.tell = tell_of_wait, .context = change};
     target->may_use_threads = change->jobs > 1;
     TRY(pd_target_open(target));
     TRY(target->is_new ? pd_schema_complete(target->sql)
@@ -50,5 +49,9 @@ perfdata_error *pd_change_end(struct pd_change *change, perfdata_error *error, p
     error = error ?: pd_store_flush(&change->store);
     error = error ?: pd_writer_finish(change->store.writer);
     pd_store_close(&change->store);
-    return pd_target_close(&change->target, error ?: pd_target_commit(&change->target, db));
+    error = error ?: tell_of_work(change); /* the last chance to cancel it */
+    error = error ?: pd_target_commit(&change->target);
+    if (!error && db)
+        error = pd_target_handle(&change->target, db);
+    return pd_target_close(&change->target, error);
 }

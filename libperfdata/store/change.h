@@ -6,7 +6,7 @@
 #include "store/target.h"
 #include "store/upgrade.h"
 
-/* Set the first members, and those of the target but its `waiting`. Zero the rest. */
+/* Set the first members, and those of the target but its `wait`. Zero the rest. */
 struct pd_change {
     struct pd_target target;
     perfdata_progress_fn *progress; /* the caller's, or NULL */

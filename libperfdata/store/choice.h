@@ -36,4 +36,19 @@ static inline bool pd_looks_like_id(const char *name)
     return *name >= '1' && !name[strspn(name, "0123456789")];
 }
 
+/* Labels, and the keys and values of tags, count without the blanks around them, such as the
+ * carriage return that ends a line from Windows. */
+struct pd_trimmed {
+    const char *text;
+    int length;
+};
+
+struct pd_tag {
+    struct pd_trimmed key, value; /* the value's text is NULL if there is no = */
+};
+
+struct pd_trimmed pd_trim_label(const char *label);
+struct pd_tag pd_split_tag(const char *tag);
+perfdata_error *pd_unset_tag(sqlite3 *sql, int64_t recording_id, struct pd_trimmed key);
+
 #endif

@@ -17,11 +17,16 @@ static perfdata_error *upgrade_copy(sqlite3 *original, sqlite3 **copy, const cha
 }
 
 /* The transaction lasts until it is closed, so that it is read as it was at one moment. */
-perfdata_error *pd_copy_open(struct pd_copy_source *source, const char *path, struct pd_pulse pulse)
+perfdata_error *pd_copy_open(struct pd_copy_source *source, const char *path,
+                             struct pd_lock_wait wait, struct pd_pulse pulse)
 {
     int format = 0;
     TRY(pd_open_existing(path, NULL, &source->sql));
-    TRY(pd_sql_run(source->sql, "BEGIN"));
+    wait.path = path;
+    sqlite3_busy_handler(source->sql, pd_wait_for_sqlite, &wait);
+    perfdata_error *waited = pd_sql_run(source->sql, "BEGIN; PRAGMA schema_version");
+    sqlite3_busy_handler(source->sql, NULL, NULL);
+    TRY(pd_after_waiting(&wait, waited));
     TRY(pd_schema_check(source->sql, path, &format));
     if (format != PD_FORMAT) {
         sqlite3 *original = TAKE(source->sql);

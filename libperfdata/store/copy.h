@@ -5,6 +5,7 @@
 #include "model/sink.h"
 #include "store/choice.h"
 #include "store/upgrade.h"
+#include "store/wait.h"
 
 /* All zero is closed. */
 struct pd_copy_source {
@@ -16,7 +17,7 @@ struct pd_copy_source {
 /* The file is not changed. One of an earlier format is upgraded in a temporary copy. Closing undoes
  * an opening that failed too. */
 perfdata_error *pd_copy_open(struct pd_copy_source *source, const char *path,
-                             struct pd_pulse pulse);
+                             struct pd_lock_wait wait, struct pd_pulse pulse);
 void pd_copy_close(struct pd_copy_source *source);
 
 /* Does all but call the sink's `finish`, so that the caller can add to the recording. */

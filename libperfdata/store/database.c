@@ -83,7 +83,17 @@ static perfdata_error *prepare_handle(perfdata_db *db)
     return NULL;
 }
 
-perfdata_error *pd_db_wrap(sqlite3 *sql, const char *path, perfdata_db **result)
+static perfdata_error *tell_of_wait(void *context, const char *path)
+{
+    const perfdata_db *db = context;
+    (void)path;
+    TRY(db->impatience ? pd_stopped() : pd_stop_check(db->stop));
+    return pd_stop_check(db->waiting);
+}
+
+/* `first_wait` may be NULL. Otherwise it is told of a wait until the handle is ready. */
+static perfdata_error *wrap(sqlite3 *sql, const char *path, const struct pd_lock_wait *first_wait,
+                            perfdata_db **result)
 {
     perfdata_db *db = NULL;
     perfdata_error *error = pd_handle_new(sql, path, &db);
@@ -91,21 +101,68 @@ perfdata_error *pd_db_wrap(sqlite3 *sql, const char *path, perfdata_db **result)
         sqlite3_close(sql);
         return error;
     }
-    if ((error = prepare_handle(db)))
+    struct pd_lock_wait own = {.path = db->path, .tell = tell_of_wait, .context = db};
+    db->wait = first_wait ? *first_wait : own;
+    sqlite3_busy_handler(sql, pd_wait_for_sqlite, &db->wait);
+    if ((error = prepare_handle(db))) {
         perfdata_db_close(db);
-    else
-        *result = db;
-    return error;
+        return error;
+    }
+    db->wait = own;
+    *result = db;
+    return NULL;
 }
 
-perfdata_error *perfdata_db_open(const char *path, perfdata_db **db)
+perfdata_error *pd_db_wrap(sqlite3 *sql, const char *path, perfdata_db **db)
 {
+    return wrap(sql, path, NULL, db);
+}
+
+perfdata_error *pd_db_open(const struct pd_lock_wait *wait, perfdata_db **db)
+{
+    const char *path = wait->path;
     if (!access(path, R_OK) && !perfdata_is_database(path))
         return pd_error(PERFDATA_ERROR_FORMAT,
                         "%s is not a database; make one with `perfdata import`", path);
     sqlite3 *sql = NULL;
+    struct stat status = {0};
+    stat(path, &status);
     TRY(pd_open_existing(path, NULL, &sql));
-    return pd_db_wrap(sql, path, db);
+    TRY(wrap(sql, path, wait, db));
+    (*db)->status = status;
+    (*db)->readers = pd_readers_of(sqlite3_db_filename(sql, "main"));
+    return NULL;
+}
+
+bool pd_db_has_successor(const perfdata_db *db)
+{
+    struct stat now;
+    return db->status.st_mode && !stat(db->path, &now) &&
+           (now.st_ino != db->status.st_ino || now.st_dev != db->status.st_dev);
+}
+
+static perfdata_error *tell_opener(void *waiting, const char *path)
+{
+    (void)path;
+    return pd_stop_check(*(const struct pd_stop *)waiting);
+}
+
+perfdata_error *perfdata_db_open_with_options(const char *path,
+                                              const struct perfdata_db_options *given,
+                                              perfdata_db **db)
+{
+    struct perfdata_db_options options;
+    TRY(pd_copy_options(&options, sizeof options, given));
+    struct pd_stop waiting = {.wanted = options.waiting, .context = options.context};
+    TRY(pd_db_open(&(struct pd_lock_wait){.path = path, .tell = tell_opener, .context = &waiting},
+                   db));
+    (*db)->waiting = waiting;
+    return NULL;
+}
+
+perfdata_error *perfdata_db_open(const char *path, perfdata_db **db)
+{
+    return perfdata_db_open_with_options(path, NULL, db);
 }
 
 const int64_t *perfdata_db_new_recordings(const perfdata_db *db)

@@ -8,4 +8,10 @@
  * closed on failure. */
 perfdata_error *pd_db_wrap(sqlite3 *sql, const char *path, perfdata_db **db);
 
+/* Opens the database at the path of `wait`, which is told of a wait only during this call. */
+perfdata_error *pd_db_open(const struct pd_lock_wait *wait, perfdata_db **db);
+
+/* Whether its path now names another file. It takes no turn. */
+bool pd_db_has_successor(const perfdata_db *db);
+
 #endif

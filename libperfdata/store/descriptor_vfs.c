@@ -1,7 +1,6 @@
 #include "store/descriptor_vfs.h"
 
 #include "base/file.h"
-#include "store/plain_file.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -35,10 +34,8 @@ static perfdata_error *sync_early(struct pd_job *job, bool skip)
     return NULL;
 }
 
-bool pd_descriptor_vfs_sync(struct pd_descriptor_vfs *vfs)
+bool pd_descriptor_vfs_finish(struct pd_descriptor_vfs *vfs)
 {
-    if (fsync(vfs->fd))
-        failure(vfs);
     pd_pool_free(TAKE(vfs->syncer));
     return !vfs->error;
 }
@@ -76,16 +73,48 @@ static int file_size(sqlite3_file *file, sqlite3_int64 *size)
     return *size < 0 ? failure(owner_of(file)) : SQLITE_OK;
 }
 
+/* Nobody else can see the file, and its owner syncs it. */
+static int give_zero(sqlite3_file *file)
+{
+    (void)file;
+    return 0;
+}
+
+static int ignore(sqlite3_file *file, int argument)
+{
+    (void)file, (void)argument;
+    return SQLITE_OK;
+}
+
+static int is_reserved(sqlite3_file *file, int *reserved)
+{
+    *reserved = 0;
+    return give_zero(file);
+}
+
+static int control(sqlite3_file *file, int operation, void *argument)
+{
+    (void)file, (void)operation, (void)argument;
+    return SQLITE_NOTFOUND;
+}
+
 static int open_file(sqlite3_vfs *vfs, const char *name, sqlite3_file *file, int flags,
                      int *granted)
 {
     static const sqlite3_io_methods methods = {
-        .xClose = pd_file_zero,
+        .iVersion = 1,
+        .xClose = give_zero,
         .xRead = read_file,
         .xWrite = write_file,
         .xTruncate = truncate_file,
         .xFileSize = file_size,
-        PD_PLAIN_FILE_METHODS,
+        .xSync = ignore,
+        .xLock = ignore,
+        .xUnlock = ignore,
+        .xCheckReservedLock = is_reserved,
+        .xFileControl = control,
+        .xSectorSize = give_zero,
+        .xDeviceCharacteristics = give_zero,
     };
     sqlite3_vfs *usual = ((struct pd_descriptor_vfs *)vfs)->usual;
     if (!(flags & SQLITE_OPEN_MAIN_DB)) /* temporary tables and sorts have files without names */

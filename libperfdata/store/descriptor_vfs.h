@@ -25,8 +25,8 @@ struct pd_descriptor_vfs {
 perfdata_error *pd_descriptor_vfs_open(int fd, bool syncs_early, struct pd_descriptor_vfs **vfs,
                                        sqlite3 **sql);
 
-/* Waits until all is on the disk. Returns false, with `error` set, if any of it failed. */
-bool pd_descriptor_vfs_sync(struct pd_descriptor_vfs *vfs);
+/* Ends that thread. Returns false, with `error` set, if any write or sync failed. */
+bool pd_descriptor_vfs_finish(struct pd_descriptor_vfs *vfs);
 
 void pd_descriptor_vfs_free(struct pd_descriptor_vfs *vfs);
 

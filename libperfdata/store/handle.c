@@ -30,6 +30,7 @@ static void forget_snapshots(perfdata_db *db)
 void pd_handle_free(perfdata_db *db)
 {
     forget_snapshots(db);
+    perfdata_error_free(db->wait.error);
     free(db->new_recordings);
     pthread_mutex_destroy(&db->lock);
     free(db->path);
@@ -80,9 +81,10 @@ perfdata_error *pd_begin_turn(perfdata_db *db, sqlite3_stmt **reading)
 {
     if (!db->path)
         return NULL;
-    TRY(pd_sql_prepare(db->sql, reading, "SELECT count(*) FROM main.sqlite_schema"));
-    if (sqlite3_step(*reading) != SQLITE_ROW)
-        return pd_sql_error(db->sql);
+    perfdata_error_free(TAKE(db->wait.error));
+    if (sqlite3_prepare_v2(db->sql, "SELECT count(*) FROM main.sqlite_schema", -1, reading, NULL) ||
+        sqlite3_step(*reading) != SQLITE_ROW)
+        return pd_after_waiting(&db->wait, pd_sql_error(db->sql));
     if (pd_handle_is_current(db))
         return NULL;
     forget_snapshots(db);
@@ -109,12 +111,15 @@ perfdata_db *pd_watch(perfdata_db *db, struct pd_stop stop)
 {
     if (!stop.wanted)
         return NULL;
+    db->stop = stop;
     sqlite3_progress_handler(db->sql, STEPS_BETWEEN_CHECKS, stop.wanted, stop.context);
     return db;
 }
 
 void pd_unwatch(perfdata_db *const *db)
 {
-    if (*db)
-        sqlite3_progress_handler((*db)->sql, 0, NULL, NULL);
+    if (!*db)
+        return;
+    (*db)->stop = (struct pd_stop){0};
+    sqlite3_progress_handler((*db)->sql, 0, NULL, NULL);
 }

@@ -6,12 +6,16 @@
 #ifndef PD_STORE_HANDLE_H
 #define PD_STORE_HANDLE_H
 
+#include "base/readers.h"
 #include "base/stop.h"
 #include "model/snapshot.h"
 #include "store/sql.h"
+#include "store/wait.h"
 
 #include <perfdata/database.h>
 #include <pthread.h>
+#include <stdatomic.h>
+#include <sys/stat.h>
 
 enum { PD_RECENT_SNAPSHOTS = 4 };
 
@@ -19,11 +23,17 @@ struct perfdata_db {
     sqlite3 *sql; /* can write to temporary tables only */
     char *path;   /* NULL if it is a scratch database, with none of our tables */
     struct pd_descriptor_vfs *scratch; /* a temporary database's file, or NULL */
-    bool is_guest;           /* the connection is that of a program that loaded the extension */
-    int64_t *new_recordings; /* that the import which made the handle added, and then 0 */
+    bool is_guest;             /* the connection is that of a program that loaded the extension */
+    int64_t *new_recordings;   /* that the import which made the handle added, and then 0 */
+    struct stat status;        /* of its file when that was opened; all zero if it is temporary */
+    struct pd_readers readers; /* of its file, or of what a temporary one was made from */
+    struct pd_stop waiting;    /* the caller's, to be told of waits for other programs */
+    atomic_int impatience;     /* while it is above 0, such a wait ends at once */
 
     pthread_mutex_t lock; /* of the connection and all below; recursive */
     int format;           /* 0 until it is checked */
+    struct pd_lock_wait wait;
+    struct pd_stop stop; /* of the SQL that is running */
     unsigned data_version;
     int64_t schema_version;
     bool is_dressed, has_overlay;                          /* see format1.h and views.h */

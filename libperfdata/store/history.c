@@ -44,17 +44,18 @@ static perfdata_error *relabel(sqlite3 *sql, int64_t id,
     AUTO(pd_strings_free) struct pd_strings valid = {0};
     const char *text = options->label;
     TRY(pd_strings_intern_valid(&valid, &text));
+    struct pd_trimmed label = pd_trim_label(text ?: "");
     if (text)
-        TRY(pd_sql_run(sql, "UPDATE _recordings SET label = nullif(%Q, '') WHERE id = %lld", text,
-                       (long long)id));
+        TRY(pd_sql_run(sql, "UPDATE _recordings SET label = nullif(%.*Q, '') WHERE id = %lld",
+                       label.length, label.text, (long long)id));
     for (const char *const *key = options->unset_tags; key && *key; key++)
-        TRY(pd_sql_run(sql, "DELETE FROM _tags WHERE recording_id = %lld AND key = %Q",
-                       (long long)id, *key));
-    for (const char *const *tag = options->set_tags; tag && (text = *tag); tag++) {
+        TRY(pd_unset_tag(sql, id, pd_split_tag(*key).key));
+    for (const char *const *given = options->set_tags; given && (text = *given); given++) {
         TRY(pd_strings_intern_valid(&valid, &text));
-        int length = (int)strcspn(text, "=");
-        TRY(pd_sql_run(sql, "REPLACE INTO _tags VALUES (%lld, %.*Q, %Q)", (long long)id, length,
-                       text, text + length + 1));
+        struct pd_tag tag = pd_split_tag(text);
+        TRY(pd_unset_tag(sql, id, tag.key));
+        TRY(pd_sql_run(sql, "INSERT INTO _tags VALUES (%lld, %.*Q, %.*Q)", (long long)id,
+                       tag.key.length, tag.key.text, tag.value.length, tag.value.text));
     }
     return NULL;
 }
@@ -78,7 +79,7 @@ static perfdata_error *check_edit(const struct perfdata_edit_options *options)
     return pd_check_tags(options->set_tags);
 }
 
-/* Databases get sent to others, so what is removed is overwritten too. */
+/* Databases get sent to others, so what is removed is erased too. */
 static perfdata_error *edit(struct pd_change *change, const struct perfdata_edit_options *options,
                             pd_recording_ids *ids)
 {
@@ -96,7 +97,10 @@ static perfdata_error *edit(struct pd_change *change, const struct perfdata_edit
             : options->reduce ? pd_reduce_recording(&change->store, *id)
                               : relabel(sql, *id, options));
     }
-    return options->remove ? pd_dictionary_sweep(sql) : NULL;
+    if (!options->remove && !options->reduce)
+        return pd_target_erase(&change->target, "tbl_name IN ('_recordings', '_tags')");
+    TRY(pd_dictionary_sweep(sql));
+    return pd_target_erase(&change->target, "1");
 }
 
 perfdata_error *perfdata_edit(const char *path, const struct perfdata_edit_options *given,

@@ -1,16 +1,8 @@
 #include "store/open.h"
 
-#include "store/wait.h"
+#include "store/journal.h"
 
 #include <errno.h>
-
-static int wait_to_read(void *sql, int earlier_tries)
-{
-    static _Thread_local struct pd_lock_wait wait;
-    if (!earlier_tries)
-        wait = (struct pd_lock_wait){0};
-    return pd_wait_more(&wait, sqlite3_db_filename(sql, "main"));
-}
 
 /* A handle has a lock of its own, which spares SQLite taking one for every value. */
 static perfdata_error *open_guarded(const char *path, const char *vfs, sqlite3 **sql)
@@ -22,21 +14,21 @@ static perfdata_error *open_guarded(const char *path, const char *vfs, sqlite3 *
     return pd_sql_run(*sql, "PRAGMA cell_size_check = ON");
 }
 
-perfdata_error *pd_open_existing(const char *path, const char *append_vfs, sqlite3 **sql)
+perfdata_error *pd_open_existing(const char *path, const char *vfs, sqlite3 **sql)
 {
-    if (access(path, append_vfs ? R_OK | W_OK : R_OK))
-        return pd_system_error(errno, "cannot %s %s", append_vfs ? "write to" : "read", path);
+    if (access(path, R_OK))
+        return pd_system_error(errno, "cannot read %s", path);
     /* Anything but an absolute path could be taken for a URI. */
     AUTO_FREE char *absolute = realpath(path, NULL);
     if (!absolute)
         return pd_system_error(errno, "cannot open %s", path);
     /* Readers too ask for write access, which SQLite needs to undo a change that was killed. It
      * does without where the file allows none. */
-    perfdata_error *error = open_guarded(absolute, append_vfs, sql);
+    perfdata_error *error = open_guarded(absolute, vfs, sql);
     if (error)
         sqlite3_close(TAKE(*sql));
     else
-        sqlite3_busy_handler(*sql, append_vfs ? NULL : wait_to_read, *sql);
+        pd_journal_recover(*sql);
     return error;
 }
 

@@ -160,7 +160,7 @@ perfdata_error *perfdata_rows_next(perfdata_rows *rows, int *found)
     for (size_t i = 0; i < rows->columns; i++)
         rows->column[i].value = (struct value){0};
     if (status != SQLITE_ROW && status != SQLITE_DONE)
-        return pd_sql_error(sqlite3_db_handle(rows->statement));
+        return pd_after_waiting(&rows->db->wait, pd_sql_error(sqlite3_db_handle(rows->statement)));
     for (size_t i = 0; !rows->done && i < rows->columns; i++)
         TRY(fetch(rows, (int)i, &rows->column[i].value));
     *found = !rows->done;

@@ -20,6 +20,19 @@ static inline void pd_sql_finalize(sqlite3_stmt **statement)
     sqlite3_finalize(*statement);
 }
 
+static inline void pd_sql_close(sqlite3 **sql)
+{
+    sqlite3_close(*sql);
+}
+
+/* Whether its file was removed or renamed, or another has its name. */
+static inline bool pd_was_replaced(sqlite3 *sql)
+{
+    int moved = 0;
+    sqlite3_file_control(sql, "main", SQLITE_FCNTL_HAS_MOVED, &moved);
+    return moved;
+}
+
 /* The connection's last failure. */
 NEVER_NULL perfdata_error *pd_sql_error(sqlite3 *sql);
 

@@ -3,20 +3,15 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "store/database.h"
+#include "store/journal.h"
 #include "store/open.h"
-#include "store/wait.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
-#include <sys/random.h>
-
-#define NO_GROUP ((gid_t)-1)
 
 static perfdata_error *cannot_write(const struct pd_target *target, int number)
 {
-    return pd_system_error(number, "cannot write %s%s", target->path,
-                           target->must_exist ? "" : " (choose another place with -o)");
+    return pd_system_error(number, "cannot write %s (choose another place with -o)", target->path);
 }
 
 static perfdata_error *exists_already(const struct pd_target *target)
@@ -27,52 +22,21 @@ static perfdata_error *exists_already(const struct pd_target *target)
                     target->path);
 }
 
-static uint32_t random_number(void)
-{
-    uint32_t number = getpid();
-    (void)!getrandom(&number, sizeof number, GRND_NONBLOCK);
-    return number;
-}
-
-static perfdata_error *choose_temporary_name(struct pd_target *target)
-{
-    char *name;
-    TRY_ALLOC(asprintf(&name, "%s.%08x.part", target->resolved, random_number()) > 0);
-    target->temporary = name;
-    return NULL;
-}
-
 static perfdata_error *create_file(struct pd_target *target)
 {
-    target->resolved = realpath(target->path, NULL);
-    if (!target->resolved)
-        TRY_ALLOC(target->resolved = strdup(target->path));
-    /* A file without a name is linked through /proc, and not every file system has them. */
-    if (!access("/proc/self/fd", X_OK))
-        target->fd = pd_open_folder(target->resolved, O_TMPFILE | O_RDWR);
-    if (target->fd < 0) {
-        TRY(choose_temporary_name(target));
-        target->fd = open(target->temporary, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    }
-    if (target->fd < 0)
+    if (!pd_output_open(&target->file, target->path))
         return cannot_write(target, errno);
-    return pd_descriptor_vfs_open(target->fd, target->may_use_threads, &target->vfs, &target->sql);
+    return pd_descriptor_vfs_open(target->file.fd, target->may_use_threads, &target->vfs,
+                                  &target->sql);
 }
 
 /* SQLite's own temporary database is slower to fill, but needs no folder while it is small. */
 static perfdata_error *create_scratch(struct pd_target *target)
 {
-    perfdata_error_free(pd_scratch_file(&target->fd));
-    return target->fd < 0 ? pd_open_temporary(&target->sql)
-                          : pd_descriptor_vfs_open(target->fd, false, &target->vfs, &target->sql);
-}
-
-static perfdata_error *hand_over_scratch(struct pd_target *target, perfdata_db **db)
-{
-    TRY(pd_db_wrap(TAKE(target->sql), "the temporary database", db));
-    (*db)->scratch = TAKE(target->vfs);
-    target->fd = -1;
-    return NULL;
+    perfdata_error_free(pd_scratch_file(&target->scratch_fd));
+    if (target->scratch_fd < 0)
+        return pd_open_temporary(&target->sql);
+    return pd_descriptor_vfs_open(target->scratch_fd, false, &target->vfs, &target->sql);
 }
 
 static perfdata_error *begin_new(struct pd_target *target)
@@ -83,36 +47,35 @@ static perfdata_error *begin_new(struct pd_target *target)
                                    "PRAGMA journal_mode = OFF; PRAGMA secure_delete = OFF; BEGIN");
 }
 
-static perfdata_error *wait_a_little(struct pd_target *target, struct pd_lock_wait *wait)
+/* Leaves `*sql` NULL if it is another's turn. Each try opens the file anew, since that other may
+ * replace it. A write-ahead log would keep what is removed, so the database is taken out of that
+ * mode. */
+static perfdata_error *try_turn(const char *path, const char *vfs, sqlite3 **sql)
 {
-    TRY(target->waiting(target->context));
-    if (pd_wait_more(wait, target->path))
-        return NULL;
-    return pd_error(PERFDATA_ERROR_SYSTEM,
-                    "another program has kept %s locked for too long, so nothing was changed; end "
-                    "that program or its query, and try again",
-                    target->path);
+    TRY(pd_open_existing(path, vfs, sql));
+    int status =
+        sqlite3_exec(*sql, "PRAGMA journal_mode = DELETE; BEGIN IMMEDIATE", NULL, NULL, NULL);
+    if (status == SQLITE_BUSY || (!status && pd_was_replaced(*sql)))
+        sqlite3_close(TAKE(*sql));
+    return *sql && status ? pd_sql_error(*sql) : NULL;
 }
 
-/* The exclusive lock is taken up front: SQLite would otherwise keep a whole import in memory for as
- * long as someone reads. */
-static perfdata_error *begin_append(struct pd_target *target)
+static perfdata_error *begin_existing(struct pd_target *target)
 {
     if (!perfdata_is_database(target->path) && !access(target->path, R_OK))
         return pd_error(PERFDATA_ERROR_FORMAT, "%s is not a database; %s", target->path,
                         target->must_exist ? "make one with `perfdata import`"
                                            : "name another with -o");
-    TRY(pd_append_vfs_register(&target->append_vfs));
-    TRY(pd_open_existing(target->path, target->append_vfs.name, &target->sql));
-    struct pd_lock_wait wait = {0};
-    int status;
-    while ((status = sqlite3_exec(target->sql, "PRAGMA synchronous = FULL; BEGIN EXCLUSIVE", NULL,
-                                  NULL, NULL)) == SQLITE_BUSY)
-        TRY(wait_a_little(target, &wait));
-    if (status)
-        return pd_sql_error(target->sql);
-    TRY(pd_sql_integer(target->sql, &target->append_vfs.old_size,
-                       "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"));
+    if (access(target->path, R_OK | W_OK))
+        return pd_system_error(errno, "cannot write to %s", target->path);
+    TRY(pd_staging_register(&target->staging));
+    for (;;) {
+        TRY(try_turn(target->path, target->staging.name, &target->sql));
+        if (target->sql)
+            break;
+        TRY(pd_wait_a_little(&target->wait));
+    }
+    TRY(pd_staging_begin(&target->staging, target->sql));
     return pd_sql_run(target->sql, "PRAGMA secure_delete = OFF");
 }
 
@@ -136,21 +99,18 @@ static bool try_name_lock(int folder, const char *name)
 static perfdata_error *wait_for_creator(struct pd_target *target)
 {
     target->folder_lock = pd_open_folder(target->path, O_RDONLY | O_DIRECTORY);
-    struct pd_lock_wait wait = {0};
     while (access(target->path, F_OK) &&
-           !try_name_lock(target->folder_lock, basename(target->path))) {
-        TRY(wait_a_little(target, &wait));
-    }
+           !try_name_lock(target->folder_lock, basename(target->path)))
+        TRY(pd_wait_a_little(&target->wait));
     return NULL;
 }
 
 perfdata_error *pd_target_open(struct pd_target *target)
 {
-    target->fd = target->folder_lock = -1;
-    target->permissions = DEFFILEMODE;
-    target->group = NO_GROUP;
+    target->scratch_fd = target->folder_lock = -1;
+    target->wait.path = target->path;
     if (target->must_exist)
-        return begin_append(target);
+        return begin_existing(target);
     if (target->path && target->existing == PERFDATA_EXISTING_APPEND)
         TRY(wait_for_creator(target));
     struct stat status;
@@ -162,7 +122,7 @@ perfdata_error *pd_target_open(struct pd_target *target)
     if (target->existing == PERFDATA_EXISTING_FAIL)
         return exists_already(target);
     if (target->existing == PERFDATA_EXISTING_APPEND)
-        return begin_append(target);
+        return begin_existing(target);
     if (status.st_size && !perfdata_is_database(target->path))
         return pd_error(PERFDATA_ERROR_ARGUMENT,
                         "%s is not a database, so --force does not replace it; remove it, or name "
@@ -171,84 +131,38 @@ perfdata_error *pd_target_open(struct pd_target *target)
     return begin_new(target);
 }
 
-static mode_t allowed_mode(const struct pd_target *target, const struct stat *own)
+perfdata_error *pd_target_restrict(struct pd_target *target, struct pd_readers readers)
 {
-    mode_t mode = target->permissions | S_IRWXU;
-    return own->st_gid == target->group || mode & S_IROTH ? mode : mode & ~S_IRWXG;
-}
-
-static perfdata_error *cannot_make_private(const struct pd_target *target)
-{
-    return pd_system_error(errno, "cannot make %s as private as the recording (chmod)",
-                           target->path);
-}
-
-/* An append writes to the file long before it commits, and can be killed at any time. */
-static perfdata_error *restrict_existing(struct pd_target *target)
-{
-    struct stat own;
-    if (stat(target->path, &own))
-        return cannot_write(target, errno);
-    mode_t allowed = allowed_mode(target, &own);
-    if (!(own.st_mode & ~allowed & (S_IRGRP | S_IROTH)))
+    struct stat status;
+    pd_readers_limit(&target->readers, readers);
+    if (target->is_new || pd_readers_include(target->readers, pd_readers_of(target->path)) ||
+        !geteuid() || stat(target->path, &status) || status.st_uid == geteuid())
         return NULL;
-    if (chmod(target->path, own.st_mode & allowed))
-        return cannot_make_private(target);
-    if (!target->former_mode)
-        target->former_mode = own.st_mode;
-    return NULL;
+    return pd_error(
+        PERFDATA_ERROR_SYSTEM,
+        "more users may read %s than what is added to it, and only its owner can change "
+        "that; make the recording as readable as the database with chmod",
+        target->path);
 }
 
-perfdata_error *pd_target_restrict(struct pd_target *target, const struct stat *recording)
+static perfdata_error *add_tree(void *target, sqlite3_stmt *row)
 {
-    target->permissions &= S_ISREG(recording->st_mode) ? recording->st_mode : 0;
-    if (target->group != NO_GROUP && target->group != recording->st_gid)
-        target->permissions &= ~S_IRWXG;
-    target->group = recording->st_gid;
-    return target->path && target->fd < 0 ? restrict_existing(target) : NULL;
+    return VEC_PUSH(&((struct pd_target *)target)->commit.erased_trees,
+                    (uint32_t)sqlite3_column_int64(row, 0));
 }
 
-static bool was_replaced(const struct pd_target *target)
+perfdata_error *pd_target_erase(struct pd_target *target, const char *condition)
 {
-    int moved = 0;
-    sqlite3_file_control(target->sql, "main", SQLITE_FCNTL_HAS_MOVED, &moved);
-    return moved;
+    return pd_sql_each(target->sql, add_tree, target,
+                       "SELECT rootpage FROM main.sqlite_schema WHERE rootpage AND (%s)",
+                       condition);
 }
 
-static perfdata_error *commit_append(struct pd_target *target)
-{
-    if (was_replaced(target))
-        return pd_error(PERFDATA_ERROR_SYSTEM, "%s was replaced meanwhile; try again",
-                        target->path);
-    target->append_vfs.committing = true;
-    TRY(pd_sql_run(target->sql, "COMMIT"));
-    target->former_mode = 0;
-    return NULL;
-}
-
-static void undo_append(struct pd_target *target)
-{
-    target->append_vfs.committing = false;
-    sqlite3_exec(target->sql, "ROLLBACK", NULL, NULL, NULL);
-    /* After a failed write SQLite leaves the journal to the next reader; this is that reader.
-     * Unless it gets to read, the file may hold rows of this import or of the next, and stays
-     * private. */
-    bool undone = !sqlite3_exec(target->sql, "PRAGMA user_version", NULL, NULL, NULL);
-    if (undone && target->path && target->former_mode && !was_replaced(target))
-        chmod(target->path, target->former_mode & ALLPERMS);
-}
-
-static int give_name(const struct pd_target *target, const char *name)
-{
-    char source[32];
-    snprintf(source, sizeof source, "/proc/self/fd/%d", target->fd);
-    return linkat(AT_FDCWD, source, AT_FDCWD, name, AT_SYMLINK_FOLLOW);
-}
-
-/* The journal of a killed append would be applied to the database that replaces its own. */
+/* Those of a killed change would be applied to the database that takes the place of its own. */
 static void remove_journals(const char *path)
 {
-    static const char *const suffixes[] = {"-journal", "-wal", "-shm"};
+    static const char *const suffixes[] = {"-wal", "-shm"};
+    pd_journal_remove(path);
     for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
         char name[PATH_MAX + 16];
         snprintf(name, sizeof name, "%s%s", path, suffixes[i]);
@@ -256,84 +170,108 @@ static void remove_journals(const char *path)
     }
 }
 
-static perfdata_error *put_in_place(struct pd_target *target)
+/* The turn also undoes a killed commit, so that the old database is whole to the last. One that is
+ * damaged or read-only has no turns to take. */
+static perfdata_error *wait_to_replace(struct pd_target *target, sqlite3 **old)
 {
-    bool replaces = target->existing == PERFDATA_EXISTING_REPLACE;
-    if (access(target->resolved, F_OK)) {
-        remove_journals(target->resolved);
-        if (!target->temporary && !give_name(target, target->resolved))
-            return NULL;
-    }
-    /* Unlike renaming, linking cannot replace a file that has just appeared. */
-    if (!replaces && target->temporary && !link(target->temporary, target->resolved))
-        return NULL;
-    if (!replaces && !access(target->resolved, F_OK))
-        return exists_already(target);
-    if (!target->temporary) {
-        TRY(choose_temporary_name(target));
-        if (give_name(target, target->temporary))
-            return cannot_write(target, errno);
-    }
-    /* Opening the old one makes SQLite undo a killed append, so that it is whole to the last. */
-    perfdata_db *old = NULL;
-    perfdata_error_free(perfdata_db_open(target->resolved, &old));
-    perfdata_db_close(old);
-    remove_journals(target->resolved);
-    return rename(target->temporary, target->resolved) ? cannot_write(target, errno) : NULL;
+    perfdata_error *error;
+    target->wait.began = 0;
+    while (!(error = try_turn(target->path, NULL, old)) && !*old)
+        TRY(pd_wait_a_little(&target->wait));
+    if (error && perfdata_error_kind(error) == PERFDATA_ERROR_MEMORY)
+        return error;
+    perfdata_error_free(error);
+    return NULL;
 }
 
 static perfdata_error *commit_new(struct pd_target *target)
 {
-    TRY(pd_sql_run(target->sql, "COMMIT"));
-    struct stat own;
-    if (fstat(target->fd, &own))
-        return cannot_write(target, errno);
-    /* A file without a name was created with all that the umask allows, and one with a name for its
-     * owner alone. */
-    if (!target->temporary && fchmod(target->fd, own.st_mode & allowed_mode(target, &own)))
-        return cannot_make_private(target);
-    if (!pd_descriptor_vfs_sync(target->vfs))
+    AUTO(pd_sql_close) sqlite3 *old = NULL;
+    struct pd_output_file *file = &target->file;
+    if (!pd_descriptor_vfs_finish(target->vfs))
         return cannot_write(target, target->vfs->error);
-    TRY(put_in_place(target));
-    pd_sync_folder(target->resolved);
+    file->readers = target->readers;
+    file->may_replace = target->existing == PERFDATA_EXISTING_REPLACE;
+    if (file->may_replace && perfdata_is_database(target->path))
+        TRY(wait_to_replace(target, &old));
+    if (file->may_replace || access(file->path, F_OK))
+        remove_journals(file->path);
+    if (pd_output_publish(file))
+        return NULL;
+    return errno == EEXIST ? exists_already(target) : cannot_write(target, errno);
+}
+
+static perfdata_error *commit_existing(struct pd_target *target)
+{
+    target->commit.sql = target->sql;
+    target->commit.staging = &target->staging;
+    target->commit.wait = &target->wait;
+    target->commit.readers = target->readers;
+    perfdata_error *error = pd_commit(&target->commit);
+    sqlite3_close(TAKE(target->sql));
+    if (error) { /* opening it plays back any journal that is left */
+        perfdata_error_free(pd_open_existing(target->path, NULL, &target->sql));
+        sqlite3_close(TAKE(target->sql));
+    }
+    return error;
+}
+
+perfdata_error *pd_target_commit(struct pd_target *target)
+{
+    TRY(pd_sql_run(target->sql, "COMMIT"));
+    if (!target->path)
+        return NULL;
+    return target->is_new ? commit_new(target) : commit_existing(target);
+}
+
+static perfdata_error *hand_over_scratch(struct pd_target *target, perfdata_db **db)
+{
+    TRY(pd_db_wrap(TAKE(target->sql), "the temporary database", db));
+    (*db)->scratch = TAKE(target->vfs);
+    (*db)->readers = target->readers;
+    target->scratch_fd = -1;
     return NULL;
 }
 
-perfdata_error *pd_target_commit(struct pd_target *target, perfdata_db **db)
+perfdata_error *pd_target_handle(struct pd_target *target, perfdata_db **db)
 {
-    if (!target->path) {
-        TRY(pd_sql_run(target->sql, "COMMIT"));
-        return db ? hand_over_scratch(target, db) : NULL;
-    }
-    TRY(target->fd < 0 ? commit_append(target) : commit_new(target));
-    perfdata_error *error = db ? perfdata_db_open(target->path, db) : NULL;
+    if (!target->path)
+        return hand_over_scratch(target, db);
+    perfdata_error *error = pd_db_open(&target->wait, db);
     if (!error)
         return NULL;
     perfdata_error *told = pd_error(
         perfdata_error_kind(error),
         "the import is done, and must not be repeated; but opening %s afterwards failed: %s",
-        target->path, perfdata_error_message(error));
+        target->path,
+        perfdata_error_kind(error) == PERFDATA_ERROR_CANCELLED ? "the wait for it was stopped"
+                                                               : perfdata_error_message(error));
     perfdata_error_free(error);
     return told;
 }
 
+/* SQLite does not pass on why a file of ours failed. */
+static perfdata_error *explain(const struct pd_target *target)
+{
+    int number = target->vfs ? target->vfs->error : 0;
+    if (number)
+        return target->path ? cannot_write(target, number) : pd_scratch_error(number);
+    if (!target->staging.error)
+        return NULL;
+    return pd_cannot_change(target->path, target->staging.error, "more than",
+                            (uint64_t)target->staging.slot_count * target->staging.page_size +
+                                pd_staging_bytes(&target->staging));
+}
+
 perfdata_error *pd_target_close(struct pd_target *target, perfdata_error *error)
 {
-    int failure = (target->vfs ? target->vfs->error : 0) ?: target->append_vfs.error;
-    if (error && failure) {
-        perfdata_error_free(error);
-        error = target->path ? cannot_write(target, failure) : pd_scratch_error(failure);
-    }
-    if (error && target->fd < 0 && target->sql)
-        undo_append(target);
+    error = error ? pd_first_error(explain(target), error) : NULL;
     sqlite3_close(TAKE(target->sql));
     pd_descriptor_vfs_free(TAKE(target->vfs));
-    pd_append_vfs_unregister(&target->append_vfs);
-    pd_close_descriptor(&target->fd);
+    pd_staging_free(&target->staging);
+    VEC_FREE(&target->commit.erased_trees);
+    pd_output_close(&target->file);
+    pd_close_descriptor(&target->scratch_fd);
     pd_close_descriptor(&target->folder_lock);
-    if (target->temporary)
-        unlink(target->temporary);
-    free(target->temporary);
-    free(target->resolved);
     return error;
 }

@@ -1,16 +1,17 @@
 /* The file of a database that is being changed. It takes all of the change, or none.
  *
- * A new one is written without a name and linked into place once it is on disk, so that not even
- * kill -9 leaves anything behind. A change to an existing one, or an append for short, is one
- * transaction of SQLite's. */
+ * A new one is a base/output_file.h. A change to an existing one is staged, and then committed.
+ * Writers take turns, but one that waits for its turn holds no lock, and one that has its turn
+ * keeps out no reader before its commit. So two that read each other's databases cannot deadlock.
+ */
 #ifndef PD_STORE_TARGET_H
 #define PD_STORE_TARGET_H
 
-#include "store/append_vfs.h"
+#include "base/output_file.h"
+#include "store/commit.h"
 #include "store/descriptor_vfs.h"
 
 #include <perfdata/import.h>
-#include <sys/stat.h>
 
 /* Set the first members and zero the rest. */
 struct pd_target {
@@ -18,32 +19,39 @@ struct pd_target {
     enum perfdata_existing existing;
     bool must_exist;
     bool may_use_threads;
-    perfdata_error *(*waiting)(void *context); /* called while another program holds the lock */
-    void *context;
+    struct pd_lock_wait wait;
 
     sqlite3 *sql;
-    bool is_new;                   /* and so has no tables yet */
-    struct pd_descriptor_vfs *vfs; /* of a new file, which nobody else sees; else NULL */
-    struct pd_append_vfs append_vfs;
-    int fd; /* of a new file, or -1 */
+    bool is_new;               /* and so has no tables yet */
+    struct pd_readers readers; /* of all that it is made from */
     int folder_lock;
-    char *resolved;     /* `path`, past any symbolic link */
-    char *temporary;    /* a name that the new file has for now */
-    mode_t permissions; /* the most that the recordings allow */
-    gid_t group;        /* whom their group permissions are for */
-    mode_t former_mode; /* of a database that an append made more private, else 0 */
+
+    /* Of a new one, which nobody else sees. */
+    struct pd_descriptor_vfs *vfs;
+    struct pd_output_file file;
+    int scratch_fd; /* in the place of that, if it is temporary; else -1 */
+
+    /* Of an existing one. */
+    struct pd_staging staging;
+    struct pd_commit commit;
 };
 
 /* Leaves `sql` in a transaction. Closing undoes an opening that failed too. */
 perfdata_error *pd_target_open(struct pd_target *target);
 
-/* Makes the database no more readable than this recording. */
-perfdata_error *pd_target_restrict(struct pd_target *target, const struct stat *recording);
+/* Makes the database no more readable than an input. Fails at once if the commit could not. */
+perfdata_error *pd_target_restrict(struct pd_target *target, struct pd_readers readers);
 
-/* `db` may be NULL. */
-perfdata_error *pd_target_commit(struct pd_target *target, perfdata_db **db);
+/* Has the commit erase all that is left of deleted rows in the tables that meet an SQL condition on
+ * `tbl_name`. That reads those tables whole. */
+perfdata_error *pd_target_erase(struct pd_target *target, const char *condition);
 
-/* Rolls back what was not committed. Returns `error`, or one that says more of its cause. */
+perfdata_error *pd_target_commit(struct pd_target *target);
+
+/* After the commit. */
+perfdata_error *pd_target_handle(struct pd_target *target, perfdata_db **db);
+
+/* Drops what was not committed. Returns `error`, or one that says more of its cause. */
 perfdata_error *pd_target_close(struct pd_target *target, perfdata_error *error);
 
 #endif

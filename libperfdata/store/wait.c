@@ -1,25 +1,27 @@
 #include "store/wait.h"
 
-#include <sys/stat.h>
 #include <time.h>
 
-enum { LONGEST_IDLE_S = 60, LONGEST_WAIT_S = 600, POLL_US = 25000 };
+enum { LONGEST_WAIT_MINUTES = 10, POLL_US = 25000 };
 
-bool pd_wait_more(struct pd_lock_wait *wait, const char *path)
+perfdata_error *pd_wait_a_little(struct pd_lock_wait *wait)
 {
     struct timespec now;
-    struct stat status;
     clock_gettime(CLOCK_MONOTONIC, &now);
-    if (!wait->began)
-        wait->began = wait->changed = now.tv_sec;
-    /* A database that is being created has no name, so its progress cannot be seen. */
-    int64_t version = stat(path, &status) ? now.tv_sec : status.st_mtim.tv_sec + status.st_size;
-    if (version != wait->version)
-        wait->changed = now.tv_sec;
-    wait->version = version;
-    if (now.tv_sec - wait->changed > LONGEST_IDLE_S || now.tv_sec - wait->began > LONGEST_WAIT_S)
-        return false;
-    /* Two that collide step back for different times. */
-    usleep(POLL_US + now.tv_nsec % POLL_US);
-    return true;
+    wait->began = wait->began ?: now.tv_sec;
+    if ((now.tv_sec - wait->began) / 60 >= LONGEST_WAIT_MINUTES)
+        return pd_error(PERFDATA_ERROR_SYSTEM,
+                        "another program has kept %s locked for %d minutes, so nothing was "
+                        "changed; end that program or its query, and try again",
+                        wait->path, LONGEST_WAIT_MINUTES);
+    usleep(POLL_US + now.tv_nsec % POLL_US); /* two that collide step back for different times */
+    return wait->tell(wait->context, wait->path);
+}
+
+int pd_wait_for_sqlite(void *context, int earlier_tries)
+{
+    struct pd_lock_wait *wait = context;
+    wait->began = earlier_tries ? wait->began : 0;
+    wait->error = wait->error ?: pd_wait_a_little(wait);
+    return !wait->error;
 }

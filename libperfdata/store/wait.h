@@ -1,19 +1,30 @@
-/* How long to wait for a database that another program has locked.
- *
- * A queue of appends can take long, so the wait goes on while the file keeps changing, up to ten
- * minutes. It ends after one minute without a change. */
+/* Waiting for a database that another program has locked. Whoever asked for the work is told all
+ * the while, and can end the wait. After ten minutes it ends by itself. */
 #ifndef PD_STORE_WAIT_H
 #define PD_STORE_WAIT_H
 
 #include "base/base.h"
 
-/* All zero is a wait that has not begun. */
+/* Set the first three members and zero the rest. */
 struct pd_lock_wait {
-    int64_t began, changed; /* in seconds */
-    int64_t version;        /* of the file */
+    const char *path;
+    perfdata_error *(*tell)(void *context, const char *path); /* its failure ends the wait */
+    void *context;
+
+    int64_t began;         /* in seconds; 0 starts a new wait */
+    perfdata_error *error; /* why pd_wait_for_sqlite() gave up */
 };
 
-/* Sleeps a little. Returns false instead if the wait is over. */
-bool pd_wait_more(struct pd_lock_wait *wait, const char *path);
+/* Sleeps for a moment, or fails because the wait is over. */
+perfdata_error *pd_wait_a_little(struct pd_lock_wait *wait);
+
+/* The same as a busy handler of SQLite's. */
+int pd_wait_for_sqlite(void *wait, int earlier_tries);
+
+/* Takes the outcome of SQL that had that handler, and returns it or the cause behind it. */
+static inline perfdata_error *pd_after_waiting(struct pd_lock_wait *wait, perfdata_error *error)
+{
+    return pd_first_error(TAKE(wait->error), error);
+}
 
 #endif

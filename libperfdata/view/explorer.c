@@ -2,9 +2,12 @@
 
 #include "base/locale.h"
 #include "export/flame.h"
+#include "store/database.h"
 #include "view/answer.h"
 
 #include <time.h>
+
+enum { SQL_MEMORY_MIB = 256 };
 
 static size_t length_of(const char *const *list)
 {
@@ -122,14 +125,37 @@ static int is_late_or_unwanted(void *context)
            (deadline->asker.wanted && deadline->asker.wanted(deadline->asker.context));
 }
 
-static perfdata_error *answer_in_time(struct pd_explorer *explorer, const struct topic *topic,
-                                      struct pd_answer *answer)
+/* SQLite has only one limit on its memory, for the whole process. */
+static void limit_memory(struct pd_explorer *explorer, bool begins)
+{
+    AUTO(unlock) pthread_mutex_t *lock = &explorer->limit_lock;
+    pthread_mutex_lock(lock);
+    if (begins && !explorer->questions_with_sql++) {
+        int64_t limit = sqlite3_memory_used() + ((int64_t)SQL_MEMORY_MIB << 20);
+        explorer->usual_hard_limit = sqlite3_hard_heap_limit64(-1);
+        explorer->usual_soft_limit = sqlite3_soft_heap_limit64(-1);
+        sqlite3_hard_heap_limit64(MIN(limit, explorer->usual_hard_limit ?: limit));
+    } else if (!begins && !--explorer->questions_with_sql) {
+        sqlite3_hard_heap_limit64(explorer->usual_hard_limit);
+        sqlite3_soft_heap_limit64(explorer->usual_soft_limit);
+    }
+}
+
+static perfdata_error *answer_within_limits(struct pd_explorer *explorer, const struct topic *topic,
+                                            struct pd_answer *answer)
 {
     double limit = (double)explorer->options.time_limit_ns / 1e9;
     struct deadline deadline = {.asker = answer->question->stop, .second = now() + limit};
     answer->question->stop = (struct pd_stop){.wanted = is_late_or_unwanted, .context = &deadline};
+    limit_memory(explorer, true);
     perfdata_error *error = answer_topic(explorer, topic, answer);
+    limit_memory(explorer, false);
     answer->question->stop = deadline.asker;
+    if (error && perfdata_error_kind(error) == PERFDATA_ERROR_MEMORY)
+        return pd_error(PERFDATA_ERROR_ARGUMENT,
+                        "the SQL needs more than %d MiB of memory; copy the command line, which "
+                        "has no limit",
+                        SQL_MEMORY_MIB);
     if (!error || perfdata_error_kind(error) != PERFDATA_ERROR_CANCELLED ||
         now() <= deadline.second)
         return error;
@@ -140,23 +166,85 @@ static perfdata_error *answer_in_time(struct pd_explorer *explorer, const struct
                     limit);
 }
 
+static int tell_of_wait(void *context)
+{
+    const struct pd_explorer *explorer = context;
+    struct pd_stop waiting = explorer->given->waiting;
+    return explorer->is_stopping || (waiting.wanted && waiting.wanted(waiting.context));
+}
+
+static void drop_database(struct pd_explorer *explorer)
+{
+    pd_cache_free(&explorer->of_time);
+    pd_cache_free(&explorer->of_stacks);
+    if (explorer->db != explorer->given)
+        perfdata_db_close(explorer->db);
+}
+
+static void release(pthread_rwlock_t **lock)
+{
+    pthread_rwlock_unlock(*lock);
+}
+
+static perfdata_error *reopen(struct pd_explorer *explorer)
+{
+    struct perfdata_db_options options = {
+        .size = sizeof options, .waiting = tell_of_wait, .context = explorer};
+    perfdata_db *db = NULL;
+    AUTO(release) pthread_rwlock_t *lock = &explorer->db_lock;
+    pthread_rwlock_wrlock(lock);
+    if (!pd_db_has_successor(explorer->db))
+        return NULL;
+    TRY(perfdata_db_open_with_options(explorer->given->path, &options, &db));
+    drop_database(explorer);
+    explorer->db = db;
+    return NULL;
+}
+
+/* Returns with the lock held, unless it fails. */
+static perfdata_error *hold_database(struct pd_explorer *explorer)
+{
+    pthread_rwlock_rdlock(&explorer->db_lock);
+    if (!pd_db_has_successor(explorer->db))
+        return NULL;
+    pthread_rwlock_unlock(&explorer->db_lock);
+    TRY(reopen(explorer));
+    pthread_rwlock_rdlock(&explorer->db_lock);
+    return NULL;
+}
+
 perfdata_error *pd_explorer_answer(struct pd_explorer *explorer, const char *name,
                                    struct pd_question *question, FILE *out)
 {
     AUTO(pd_locale_restore) struct pd_locale locale = pd_locale_plain();
     TRY_ALLOC(locale.plain);
+    TRY(hold_database(explorer));
+    AUTO(release) __attribute__((unused)) pthread_rwlock_t *lock = &explorer->db_lock;
     const struct topic *topic = find_topic(name);
     struct pd_answer answer = {
         .question = question, .db = explorer->db, .options = &explorer->options, .out = out};
     bool has_sql = pd_asked(question, "sql") || pd_asked(question, "where");
     fprintf(out, "{\"topic\":\"%s\"", topic->name);
-    TRY((has_sql ? answer_in_time : answer_topic)(explorer, topic, &answer));
+    TRY((has_sql ? answer_within_limits : answer_topic)(explorer, topic, &answer));
     fputc('}', out);
     return NULL;
 }
 
+void pd_explorer_init(struct pd_explorer *explorer, perfdata_db *db)
+{
+    explorer->db = explorer->given = db;
+    explorer->db_lock = (pthread_rwlock_t)PTHREAD_RWLOCK_INITIALIZER;
+    explorer->limit_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+}
+
+void pd_explorer_stop(struct pd_explorer *explorer)
+{
+    explorer->is_stopping = true;
+    explorer->given->impatience++;
+}
+
 void pd_explorer_free(struct pd_explorer *explorer)
 {
-    pd_cache_free(&explorer->of_time);
-    pd_cache_free(&explorer->of_stacks);
+    drop_database(explorer);
+    explorer->given->impatience--;
 }

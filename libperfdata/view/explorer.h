@@ -7,13 +7,22 @@
 
 #include <perfdata/view.h>
 
-/* Set the first two members and zero the rest. */
 struct pd_explorer {
-    perfdata_db *db;
-    struct perfdata_view_options options; /* with a time limit */
+    struct perfdata_view_options options; /* with a time limit; the caller sets them */
+    perfdata_db *given;
+    atomic_bool is_stopping;
 
+    pthread_rwlock_t db_lock; /* held by every question, so that `db` stays */
+    perfdata_db *db;          /* the one given, or our own of a file that has taken its place */
     struct pd_cache of_time, of_stacks;
+
+    pthread_mutex_t limit_lock;
+    size_t questions_with_sql;
+    int64_t usual_hard_limit, usual_soft_limit; /* on SQLite's memory */
 };
+
+/* Of one that is zeroed. */
+void pd_explorer_init(struct pd_explorer *explorer, perfdata_db *db);
 
 bool pd_is_topic(const char *name);
 
@@ -21,6 +30,8 @@ bool pd_is_topic(const char *name);
 perfdata_error *pd_explorer_answer(struct pd_explorer *explorer, const char *topic,
                                    struct pd_question *question, FILE *out);
 
+/* Ends all waits for another program's lock. Freeing follows, once no question is left. */
+void pd_explorer_stop(struct pd_explorer *explorer);
 void pd_explorer_free(struct pd_explorer *explorer);
 
 #endif

@@ -6,6 +6,7 @@ libinner_la_SOURCES += \
 	%D%/functions.c %D%/functions.h \
 	%D%/graph.c \
 	%D%/moment.c \
+	%D%/owner.c %D%/owner.h \
 	%D%/question.c %D%/question.h \
 	%D%/server.c \
 	%D%/tables.c \

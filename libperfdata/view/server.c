@@ -8,6 +8,7 @@
 #include "base/escape.h"
 #include "base/text.h"
 #include "view/explorer.h"
+#include "view/owner.h"
 #include "web/files.h"
 
 #include "base/file.h"
@@ -33,8 +34,11 @@ struct perfdata_view {
     struct MHD_Daemon *daemon;
     atomic_bool is_stopping;
     int port;
-    char token[TOKEN_LENGTH + 1];
-    char address[sizeof "http://127.0.0.1:65535//" + TOKEN_LENGTH];
+    struct entrance {
+        char token[TOKEN_LENGTH + 1];
+        char address[sizeof "http://127.0.0.1:65535//" + TOKEN_LENGTH];
+    } secret, invitation;
+    atomic_bool invitation_is_used;
 };
 
 static const char *const headers[][2] = {
@@ -56,6 +60,8 @@ static enum MHD_Result reply(struct MHD_Connection *connection, unsigned status,
     if (!response)
         return MHD_NO;
     bool is_whole = MHD_add_response_header(response, "Content-Type", type);
+    if (status == MHD_HTTP_SEE_OTHER)
+        is_whole &= MHD_add_response_header(response, "Location", text);
     for (size_t i = 0; i < COUNT_OF(headers); i++)
         is_whole &= MHD_add_response_header(response, headers[i][0], headers[i][1]);
     enum MHD_Result result = is_whole ? MHD_queue_response(connection, status, response) : MHD_NO;
@@ -114,12 +120,16 @@ static enum MHD_Result add_parameter(void *context, enum MHD_ValueKind kind, con
     return asker->error ? MHD_NO : MHD_YES;
 }
 
+static int socket_of(struct MHD_Connection *connection)
+{
+    return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+}
+
 static perfdata_error *ask(perfdata_view *view, struct MHD_Connection *connection,
                            const char *topic, char **json)
 {
-    int fd = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
     struct asker asker = {.view = view,
-                          .socket = {.fd = fd, .events = POLLRDHUP},
+                          .socket = {.fd = socket_of(connection), .events = POLLRDHUP},
                           .question.stop = {.wanted = has_left, .context = &asker}};
     size_t size;
     FILE *out = open_memstream(json, &size);
@@ -163,27 +173,31 @@ static bool has_our_host(const perfdata_view *view, struct MHD_Connection *conne
 }
 
 /* The time that it takes says nothing of the token. */
-static bool has_token(const perfdata_view *view, const char *path)
+static bool has_token(const struct entrance *entrance, const char *path)
 {
     if (strlen(path) < TOKEN_LENGTH + 2 || path[0] != '/' || path[TOKEN_LENGTH + 1] != '/')
         return false;
     volatile int difference = 0;
     for (size_t i = 0; i < TOKEN_LENGTH; i++)
-        difference |= path[i + 1] ^ view->token[i];
+        difference |= path[i + 1] ^ entrance->token[i];
     return !difference;
 }
 
 /* The first call has only the headers. An answer to that would close the connection. */
-static enum MHD_Result handle(void *view, struct MHD_Connection *connection, const char *path,
+static enum MHD_Result handle(void *context, struct MHD_Connection *connection, const char *path,
                               const char *method, const char *version, const char *body,
                               size_t *body_size, // NOLINT(readability-non-const-parameter)
                               void **state)
 {
+    perfdata_view *view = context;
     (void)version, (void)body;
     if (!has_our_host(view, connection))
         return refuse(connection, MHD_HTTP_FORBIDDEN,
                       "Use the host and the port of the address that perfdata view printed.\n");
-    if (!has_token(view, path))
+    if (has_token(&view->invitation, path) && pd_peer_is_same_user(socket_of(connection)) &&
+        !atomic_exchange(&view->invitation_is_used, true))
+        return reply(connection, MHD_HTTP_SEE_OTHER, "text/plain", view->secret.address);
+    if (!has_token(&view->secret, path))
         return refuse(
             connection, MHD_HTTP_FORBIDDEN,
             "Use the whole address that perfdata view printed. It is another each time.\n");
@@ -215,16 +229,23 @@ static perfdata_error *listen_on_loopback(int fd, int *port)
     return NULL;
 }
 
+static perfdata_error *make_entrance(struct entrance *entrance, int port)
+{
+    uint8_t bytes[TOKEN_BYTES];
+    if (getrandom(bytes, sizeof bytes, 0) != sizeof bytes)
+        return pd_system_error(errno, "cannot make a random token");
+    pd_hex(entrance->token, bytes, sizeof bytes);
+    snprintf(entrance->address, sizeof entrance->address, "http://127.0.0.1:%d/%s/", port,
+             entrance->token);
+    return NULL;
+}
+
 static perfdata_error *start(perfdata_view *view)
 {
-    uint8_t secret[TOKEN_BYTES];
-    if (getrandom(secret, sizeof secret, 0) != sizeof secret)
-        return pd_system_error(errno, "cannot make a random token");
-    pd_hex(view->token, secret, sizeof secret);
     AUTO_CLOSE int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
     TRY(listen_on_loopback(fd, &view->port));
-    snprintf(view->address, sizeof view->address, "http://127.0.0.1:%d/%s/", view->port,
-             view->token);
+    TRY(make_entrance(&view->secret, view->port));
+    TRY(make_entrance(&view->invitation, view->port));
     // clang-format off
     view->daemon = MHD_start_daemon(
         MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_THREAD_PER_CONNECTION | MHD_USE_ITC,
@@ -249,7 +270,7 @@ perfdata_error *perfdata_view_start(perfdata_db *db, const struct perfdata_view_
     if (options->port < 0 || options->port > UINT16_MAX)
         return pd_error(PERFDATA_ERROR_ARGUMENT, "a port is from 0 to 65535");
     options->time_limit_ns = options->time_limit_ns ?: DEFAULT_TIME_LIMIT * UINT64_C(1000000000);
-    view->explorer.db = db;
+    pd_explorer_init(&view->explorer, db);
     view->port = options->port;
     TRY(start(view));
     *result = TAKE(view);
@@ -258,7 +279,12 @@ perfdata_error *perfdata_view_start(perfdata_db *db, const struct perfdata_view_
 
 const char *perfdata_view_address(const perfdata_view *view)
 {
-    return view->address;
+    return view->secret.address;
+}
+
+const char *perfdata_view_invitation(const perfdata_view *view)
+{
+    return view->invitation.address;
 }
 
 void perfdata_view_free(perfdata_view *view)
@@ -266,6 +292,7 @@ void perfdata_view_free(perfdata_view *view)
     if (!view)
         return;
     view->is_stopping = true;
+    pd_explorer_stop(&view->explorer);
     MHD_stop_daemon(view->daemon);
     pd_explorer_free(&view->explorer);
     free(view);

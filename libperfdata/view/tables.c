@@ -5,7 +5,7 @@
 
 #include <inttypes.h>
 
-enum { MOST_SQL_ROWS = 1000, LONGEST_CELL = 4000 };
+enum { MOST_SQL_ROWS = 1000, LONGEST_CELL = 4000, LONGEST_ANSWER = 16 << 20 };
 
 static perfdata_error *read_kind(const struct pd_question *question,
                                  enum perfdata_report_kind *kind)
@@ -146,7 +146,7 @@ static perfdata_error *put_sql_rows(perfdata_rows *rows, FILE *out)
     fputs(",\"rows\":[", out);
     for (size_t count = 0;; count++) {
         TRY(perfdata_rows_next(rows, &found));
-        if (!found || count == MOST_SQL_ROWS)
+        if (!found || count == MOST_SQL_ROWS || ftell(out) > LONGEST_ANSWER)
             break;
         fputs(count ? ",\n[" : "[", out);
         for (size_t i = 0; i < perfdata_rows_columns(rows); i++) {

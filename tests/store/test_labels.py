@@ -3,7 +3,7 @@ import json
 
 import pytest
 from diffing import Lab
-from support import perfdata
+from support import imported, perfdata
 
 
 def labelled(lab, *runs):
@@ -39,3 +39,19 @@ def test_an_id_among_numeric_labels_is_noted(tmp_path):
     db = labelled(Lab(tmp_path), ("7", 200), ("8", 200))
     found = json.loads(perfdata("diff", db, "--base-label", "7", "--head-label", "2", "--format", "json").stdout)
     assert any("No run has the label 2" in note for note in found["notes"])
+
+
+@pytest.mark.parametrize("blank", ["\r", "\r\n", " "])
+def test_blanks_around_labels_and_tags_do_not_count(tmp_path, blank):
+    """As from a file that was saved on Windows. The second recording has them as an earlier release stored them."""
+    (tmp_path / "r").write_text("main 1\n")
+    db = imported(tmp_path / "r", tmp_path / "r", f"--tag=commit{blank}={blank}4f2a{blank}", f"--label=main{blank}")
+    assert db.rows("SELECT DISTINCT label, key, value FROM recordings, tags") == [("main", "commit", "4f2a")]
+    with db.sql as sql:
+        sql.execute("UPDATE _tags SET key = key || ?1, value = value || ?1 WHERE recording_id = 2", [blank])
+        sql.execute("UPDATE _recordings SET label = label || ? WHERE id = 2", [blank])
+    for end in "", blank:
+        listed = perfdata("list", db.path, f"--tag=commit=4f2a{end}", f"--recording=main{end}", "--format=json")
+        assert listed.stdout.count('"id"') == 2
+    perfdata("relabel", db.path, f"--tag=commit{blank}", f"--set-tag=commit=5{blank}")
+    assert db.rows("SELECT key, value FROM tags") == [("commit", "5")] * 2

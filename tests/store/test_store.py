@@ -17,7 +17,7 @@ import scenes
 from scenes import assert_sound, contents
 from support import PERFDATA, Database, compile_c, imported, perfdata, run, unprivileged
 
-MANY = 120000  # samples; their rows do not fit in SQLite's cache, and so reach the file before the commit
+MANY = 120000  # samples; their rows do not fit in SQLite's cache
 
 
 @pytest.fixture(scope="module")
@@ -100,15 +100,10 @@ def finish(process, status=0):
 def test_a_signal_leaves_things_as_they_were(db, flags, long_stream, number):
     before = files_beside(db)
     with importing(db, "-", *flags, stream=long_stream) as process:
-        if "--append" in flags:
-            wait_until(lambda: db.stat().st_size > len(before[db.name]))
+        wait_until(lambda: is_waiting_for_input(process))
         process.send_signal(number)
         assert process.wait(120) == -number
         assert number == signal.SIGKILL or b"nothing was written" in process.stderr.read()
-    if number == signal.SIGKILL and "--append" in flags:
-        assert mode(db) == 0o600  # it holds rows from a pipe past its end
-        assert sample_counts(db) == [6]
-        os.truncate(db, len(before[db.name]))
     assert files_beside(db) == before
 
 
@@ -129,49 +124,79 @@ def test_ctrl_c_keeps_what_a_finishing_recorder_wrote(db, long_stream):
     assert sample_counts(db) == [MANY + 1]
 
 
-def test_an_append_after_a_killed_one(db, small, long_stream):
-    size = imported(small, output=db).path.stat().st_size
-    with importing(db, "-", "--append", stream=long_stream):
-        wait_until(lambda: db.stat().st_size > size)
-    perfdata("import", small, "-o", db, "--append")
-    assert sample_counts(db) == [6, 6] and db.stat().st_size < 2 * size
-
-
-@pytest.mark.parametrize("killed", [False, True])
-def test_a_connection_to_a_replaced_database_cannot_harm_an_append(db, small, long_stream, killed):
-    """SQLite has it delete whatever journal has its database's name."""
-    old = imported(small, output=db)
-    old.rows("SELECT * FROM recordings")
-    size = imported(small, output=db).path.stat().st_size
+def test_a_database_can_be_read_during_an_append(db, small, long_stream):
+    perfdata("import", small, "-o", db)
     with importing(db, "-", "--append", stream=long_stream) as process:
-        wait_until(lambda: db.stat().st_size > size)
-        old.rows("SELECT * FROM recordings")
-        if not killed:
-            finish(process)
-    assert sample_counts(db) == [6] + [MANY] * (not killed)
-
-
-@pytest.mark.parametrize("command", ["import", "report"])
-def test_a_wait_for_a_lock_is_told(db, small, command):
-    holder = imported(small, output=db).sql
-    holder.execute("BEGIN EXCLUSIVE")
-    arguments = [small, "--append", "-o", db] if command == "import" else [db]
-    with subprocess.Popen([PERFDATA, command, *arguments], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
-        assert b"waiting for" in process.stderr.readline()
-        holder.rollback()
+        assert perfdata("query", db, "SELECT count(*) FROM recordings", "--format=csv").stdout.split()[1] == "1"
         finish(process)
+    assert sample_counts(db) == [6, MANY]
 
 
-@pytest.mark.parametrize("command", ["import", "report"])
-def test_a_wait_for_a_lock_ends(tmp_path, db, small, command):
-    fast_clock = compile_c(tmp_path / "clock.so", """#include <time.h>
-    int clock_gettime(clockid_t id, struct timespec *now) { static long s; *now = (struct timespec){s += 5}; return 0; }
-    """, "-shared", "-fPIC")
+# Each with the lock that keeps it waiting: another writer's turn, a reader, or a commit.
+WAITS = [("import SMALL --append -o DB", "BEGIN IMMEDIATE"), ("import SMALL --force -o DB", "BEGIN IMMEDIATE"),
+         ("import SMALL --append -o DB", "BEGIN; SELECT * FROM _tags"), ("import DB -o COPY", "BEGIN EXCLUSIVE"),
+         ("remove DB --recording 1", "BEGIN; SELECT * FROM _tags"), ("symbolize DB", "BEGIN IMMEDIATE"),
+         ("report DB", "BEGIN EXCLUSIVE")]
+
+
+def blocked_command(db, small, words, lock):
     holder = imported(small, output=db).sql
-    holder.execute("BEGIN EXCLUSIVE")
-    arguments = [small, "--append", "-o", db] if command == "import" else [db]
+    holder.executescript(lock)
+    paths = {"DB": db, "SMALL": small, "COPY": db.with_name("copy.db")}
+    return holder, [paths.get(word, word) for word in words.split()]
+
+
+@pytest.mark.parametrize("number", [None, signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("words, lock", WAITS)
+def test_a_wait_for_a_lock_is_told_and_can_be_ended(db, small, words, lock, number):
+    holder, arguments = blocked_command(db, small, words, lock)
+    before = db.stat()
+    with subprocess.Popen([PERFDATA, *arguments], stdout=subprocess.PIPE, stderr=subprocess.PIPE,
+                          preexec_fn=usual_signals) as process:
+        assert process.stderr.readline().decode() == f"perfdata: waiting for another program, which has locked {db}\n"
+        process.send_signal(number) if number else holder.rollback()
+        finish(process, -number if number else 0)
+    assert not number or ((db.stat().st_ino, db.stat().st_mtime_ns), os.listdir(db.parent)) == (
+        (before.st_ino, before.st_mtime_ns), [db.name])
+
+
+@pytest.mark.parametrize("words, lock", WAITS)
+def test_a_wait_for_a_lock_ends(tmp_path, db, small, words, lock):
+    fast_clock = compile_c(tmp_path / "clock.so", """#include <time.h>
+    int clock_gettime(clockid_t id, struct timespec *now) {
+        static long s; *now = (struct timespec){id == CLOCK_MONOTONIC ? s += 50 : 1}; return 0; }
+    """, "-shared", "-fPIC")
+    holder, arguments = blocked_command(db, small, words, lock)
     environment = {**os.environ, "LD_PRELOAD": str(fast_clock), "ASAN_OPTIONS": "verify_asan_link_order=0"}
-    assert "locked" in perfdata(command, *arguments, status=2, env=environment).stderr
+    assert "locked for 10 minutes" in perfdata(*arguments, status=2, env=environment).stderr
+
+
+def test_two_merges_into_each_other(db, small, long_stream):
+    """Each has its turn on its own database before it reads the other's."""
+    other = db.with_name("other.db")
+    for path in db, other:
+        perfdata("import", small, "-o", path)
+    with importing(db, "-", other, "--append", stream=long_stream) as first:
+        with importing(other, "-", db, "--append", stream=long_stream) as second:
+            first.stdin.close(), second.stdin.close()
+            assert (first.wait(120), second.wait(120)) == (0, 0)
+    assert sample_counts(db)[:3] == sample_counts(other)[:3] == [6, MANY, 6]
+
+
+def test_an_append_that_waited_goes_to_the_database_that_is_there_by_then(db, small):
+    holder, arguments = blocked_command(db, small, *WAITS[0])
+    with subprocess.Popen([PERFDATA, *arguments], stderr=subprocess.PIPE) as process:
+        assert b"waiting" in process.stderr.readline()
+        imported(small, small).path.rename(db)
+        finish(process)
+    assert sample_counts(db) == [6, 6, 6]
+
+
+def test_a_database_in_wal_mode(db, small):
+    with contextlib.closing(imported(small, output=db).sql) as sql:
+        assert sql.execute("PRAGMA journal_mode = WAL").fetchone() == ("wal",)
+    perfdata("import", small, "-o", db, "--append")
+    assert sample_counts(db) == [6, 6] and len(files_beside(db)) == 1
 
 
 def test_a_database_that_was_dumped_and_loaded_again(db, small):

@@ -5,6 +5,7 @@ import pathlib
 import random
 import shutil
 import time
+import urllib.parse
 
 import profiles
 import pytest
@@ -73,7 +74,7 @@ def test_it_listens_on_loopback_alone(server):
 def test_it_serves_its_own_files_and_nothing_else(server):
     for file in (ROOT / "libperfdata" / "web").glob("*.*"):
         response = server.get(server.root + file.name)
-        if file.suffix in (".c", ".h"):
+        if file.suffix in (".c", ".h", ".mk"):
             assert response.status == 404
             continue
         assert response.text == file.read_text()
@@ -94,6 +95,36 @@ def test_sql_only_reads(server, tmp_path, sql):
 def test_sql_has_a_time_limit(server):
     assert "stopped after 1 s" in server.refusal("sql", sql=ENDLESS)
     assert "stopped after 1 s" in server.refusal("summary", where=f"id < ({ENDLESS})")
+
+
+@pytest.mark.parametrize("sql", ["SELECT randomblob(9e8)", "SELECT " + ", ".join(["randomblob(1e7)"] * 100)])
+def test_sql_has_a_memory_limit(native, sql):
+    with served(native, "--time-limit", 3600) as server:
+        assert "more than 256 MiB" in server.refusal("sql", sql=sql)
+        wide = server.ask("sql", sql=ENDLESS.replace("count(*)", ", ".join(["hex(zeroblob(2000))"] * 500)))
+        assert wide["hasMore"] and len(wide["rows"]) < 10
+
+
+def test_it_follows_a_database_that_is_replaced(tmp_path):
+    for count in 5, 7, 9:
+        (tmp_path / str(count)).write_text(f"main {count}\n")
+    db = imported(tmp_path / "5").path
+    with served(db) as server:
+        for count in 5, 7, 9:
+            imported(tmp_path / str(count), output=db)
+            assert server.ask("summary")["summary"]["samples"] == count
+        db.unlink()
+        assert server.ask("summary")["summary"]["samples"] == 9
+
+
+def test_it_says_that_it_waits_for_a_lock_and_still_ends(tmp_path):
+    (tmp_path / "r").write_text("main 5\n")
+    db = imported(tmp_path / "r")
+    with served(db.path) as server:
+        db.sql.execute("BEGIN EXCLUSIVE")
+        unanswered = server.send(server.path("summary"))
+        assert any("waiting for another program" in line for line in server.process.stderr)
+    unanswered.close()
 
 
 def test_a_question_ends_when_its_asker_leaves(native):
@@ -234,7 +265,14 @@ def test_it_opens_a_browser(native, desktop, tmp_path):
         for _ in range(600):
             if not (tmp_path / "opened").exists():
                 time.sleep(0.1)
-        assert (tmp_path / "opened").read_text().strip() == server.address
+        invitation = urllib.parse.urlsplit((tmp_path / "opened").read_text().strip())
+        assert invitation.port == server.port and server.root[1:-1] not in invitation.path
+        if not os.geteuid():
+            stranger = (f"import http.client; c = http.client.HTTPConnection('{invitation.netloc}'); "
+                        f"c.request('GET', '{invitation.path}'); print(c.getresponse().status)")
+            assert run("/usr/bin/python3", "-c", stranger, user=65534, cwd="/").stdout == "403\n"
+        assert server.get(invitation.path).getheader("Location") == server.address
+        assert server.get(invitation.path).status == 403
 
 
 def test_over_ssh_it_says_how_to_forward_the_port(native, desktop, tmp_path):

@@ -26,6 +26,18 @@ int perfdata_is_database(const char *path);
 /* Opens a database for reading, and never changes it. One of a newer format is refused. */
 perfdata_error *perfdata_db_open(const char *path, perfdata_db **db);
 
+struct perfdata_db_options {
+    size_t size;
+    /* Called whenever a use of the handle waits for another program's lock, which it can cancel. */
+    perfdata_stop_fn *waiting;
+    void *context; /* for `waiting` */
+};
+
+/* The same, with options. */
+perfdata_error *perfdata_db_open_with_options(const char *path,
+                                              const struct perfdata_db_options *options,
+                                              perfdata_db **db);
+
 /* The ids of the recordings that perfdata_import() added when it made this handle, in order and
  * ending in 0. Lives as long as the handle. */
 const int64_t *perfdata_db_new_recordings(const perfdata_db *db);

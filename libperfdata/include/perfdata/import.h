@@ -37,7 +37,7 @@ enum perfdata_code {
 };
 
 struct perfdata_progress {
-    const char *path;     /* of the recording */
+    const char *path;     /* of the recording; while `waiting`, of the locked database */
     uint64_t bytes_read;  /* so far */
     uint64_t bytes_total; /* 0 for a pipe */
     uint64_t samples;     /* so far */
@@ -72,6 +72,12 @@ struct perfdata_import_options {
     /* Not 0: the exact processor time of the recorded command, in an import of one recording. A
      * diff takes it as the total. */
     uint64_t cpu_time_ns;
+    /* Not 0: keep perf's command line, with the arguments of the recorded command, even with
+     * PERFDATA_CODE_NONE. */
+    int with_arguments;
+    /* Not 0: map recordings in place of reading them, which is faster. The caller then handles
+     * SIGBUS, which comes if one is cut short while the process is stopped. */
+    int maps_recordings;
 };
 
 /* Imports `count` recordings, named as for perfdata_reader_open(), into the database at `path`:
@@ -80,7 +86,7 @@ struct perfdata_import_options {
  *
  * In the place of a recording may stand another database. All its recordings are then copied, with
  * new ids. They keep their label and tags, except where the options give others. With
- * PERFDATA_CODE_NONE they lose their stored code and source.
+ * PERFDATA_CODE_NONE they lose their stored code and source, and their command line.
  *
  * Missing binaries and damage that spares the samples are no errors: they are rows of the
  * database's `health` view. */

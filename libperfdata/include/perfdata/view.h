@@ -28,13 +28,21 @@ struct perfdata_view_options {
 };
 
 /* Listens on 127.0.0.1, and answers on threads of its own. The database, and everything that the
- * options point to, must outlive the view. */
+ * options point to, must outlive the view. If another database takes the place of the file, that
+ * one is shown. While a question has SQL, all SQLite's memory in the process may grow by 256 MiB.
+ */
 perfdata_error *perfdata_view_start(perfdata_db *db, const struct perfdata_view_options *options,
                                     perfdata_view **view);
 
 /* What to open in a browser. It has a random token, without which nothing is answered. It lives as
  * long as the view. */
 const char *perfdata_view_address(const perfdata_view *view);
+
+/* What to give a browser on its command line, where all users can read it. It has no token, but
+ * leads to the address: once, and only for a program of the same user. It lives as long as the
+ * view.
+ */
+const char *perfdata_view_invitation(const perfdata_view *view);
 
 /* Cancels what is being answered, and stops listening. */
 void perfdata_view_free(perfdata_view *view);
