@@ -49,7 +49,8 @@ perfdata_error *pd_change_end(struct pd_change *change, perfdata_error *error, p
     error = error ?: pd_store_flush(&change->store);
     error = error ?: pd_writer_finish(change->store.writer);
     pd_store_close(&change->store);
-    error = error ?: tell_of_work(change); /* the last chance to cancel it */
+    if (!error && change->target.must_exist) /* an import has just had its last chance to cancel */
+        error = tell_of_work(change);
     error = error ?: pd_target_commit(&change->target);
     if (!error && db)
         error = pd_target_handle(&change->target, db);
