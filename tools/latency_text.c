@@ -36,9 +36,13 @@ enum {
     HOLDER_HOPS,
     HOLDER_STATE,
     HOLDER_STACK,
+    UNFINISHED,
 };
 
 enum { FIGURES_WIDTH = 54, DETAIL_INDENT = 10 };
+
+/* Each thread of a deadlock can have a row, however short its wait is so far. */
+enum { BRIEF_UNFINISHED_LOCKS = 8 };
 
 static const struct section {
     const char *kind, *title;
@@ -47,6 +51,7 @@ static const struct section {
 } sections[] = {
     {"lock", "Waiting for a lock", .brief_rows = 3, .shows_place = true, .shows_holder = true},
     {"disk", "Waiting for a disk", .brief_rows = 2, .shows_place = true},
+    {"kernel", "Waiting in the kernel", .brief_rows = 2, .shows_place = true},
     {"thread", "Waiting for a busy thread", .brief_rows = 2, .shows_place = true,
      .shows_holder = true},
     {"run-queue", "Waiting for a processor", .brief_rows = 2},
@@ -111,12 +116,17 @@ static char *name_row(const perfdata_rows *rows)
                        : name_thread(rows, COMM, WORST_PID, WORST_TID);
 }
 
+static bool is_kind(const perfdata_rows *rows, const char *kind)
+{
+    return !strcmp(perfdata_rows_text(rows, KIND), kind);
+}
+
 static void put_holder(struct screen screen, const perfdata_rows *rows)
 {
     char *holder = name_thread(rows, HOLDER_COMM, HOLDER_PID, HOLDER_TID), through[64] = "";
     const char *path = perfdata_rows_text(rows, HOLDER_STACK);
     const char *state = perfdata_rows_text(rows, HOLDER_STATE);
-    bool is_lock = !strcmp(perfdata_rows_text(rows, KIND), "lock");
+    bool is_lock = is_kind(rows, "lock");
     long long hops = perfdata_rows_integer(rows, HOLDER_HOPS);
     if (hops)
         snprintf(through, sizeof through, ", through %lld other wait%s", hops, plural(hops));
@@ -137,7 +147,7 @@ static void put_holder(struct screen screen, const perfdata_rows *rows)
 static const struct section *section_of(const perfdata_rows *rows)
 {
     const struct section *section = sections;
-    while (strcmp(section->kind, perfdata_rows_text(rows, KIND)) != 0)
+    while (!is_kind(rows, section->kind))
         section++;
     return section;
 }
@@ -152,20 +162,49 @@ static void put_total(struct screen screen, const perfdata_rows *rows)
                                    perfdata_rows_text(rows, ERRORS)));
 }
 
+static void put_unfinished(struct screen screen, const perfdata_rows *rows)
+{
+    static const char text[] = "still waiting when the recording ended";
+    long long count = perfdata_rows_integer(rows, UNFINISHED);
+    if (count)
+        put_detail(screen, perfdata_rows_integer(rows, COUNT) == 1
+                               ? text_of("%s", text)
+                               : text_of("%lld %s %s", count, count == 1 ? "was" : "were", text));
+}
+
 static void put_row(struct screen screen, const perfdata_rows *rows)
 {
     const struct section *section = section_of(rows);
+    bool has_ended = perfdata_rows_integer(rows, UNFINISHED) < perfdata_rows_integer(rows, COUNT);
     put_figures(screen, rows, name_row(rows));
-    if (section->shows_place && perfdata_rows_text(rows, STACK))
+    if (!section->shows_place)
+        return;
+    if (perfdata_rows_text(rows, STACK))
         put_detail(screen, text_of("in %s", perfdata_rows_text(rows, STACK)));
+    else if (is_kind(rows, "idle") || is_kind(rows, "thread"))
+        put_detail(screen, text_of("no stack shows where, so this can be a wait for a lock too"));
+    put_unfinished(screen, rows);
     if (section->shows_holder && perfdata_rows_text(rows, HOLDER_COMM))
         put_holder(screen, rows);
+    else if (is_kind(rows, "lock") && has_ended)
+        put_detail(screen, text_of("the holder is unknown: no recorded thread handed the lock on"));
+}
+
+static bool is_left_out_of_brief(const perfdata_rows *rows, long long total_ns, int *unfinished)
+{
+    long long rank = perfdata_rows_integer(rows, RANK);
+    if (is_kind(rows, "lock") && perfdata_rows_integer(rows, UNFINISHED) &&
+        ++*unfinished <= BRIEF_UNFINISHED_LOCKS)
+        return false;
+    return rank > section_of(rows)->brief_rows ||
+           (rank > 1 && perfdata_rows_integer(rows, TOTAL) < total_ns / 100);
 }
 
 void print_latency(perfdata_rows *rows, bool is_brief)
 {
     struct screen screen = open_screen();
     long long hidden = 0, total_ns = 0;
+    int unfinished = 0;
     if (!next_row(rows)) {
         notice("no wait and no system call passes the filters");
         return;
@@ -178,9 +217,7 @@ void print_latency(perfdata_rows *rows, bool is_brief)
             total_ns = perfdata_rows_integer(rows, TOTAL);
             if (section->brief_rows || !is_brief)
                 put_total(screen, rows);
-        } else if (is_brief &&
-                   (rank > section->brief_rows ||
-                    (rank > 1 && perfdata_rows_integer(rows, TOTAL) < total_ns / 100))) {
+        } else if (is_brief && is_left_out_of_brief(rows, total_ns, &unfinished)) {
             hidden++;
         } else {
             put_row(screen, rows);

@@ -76,7 +76,8 @@ static bool keep(const struct pd_scan *scan, struct pd_sample *sample)
                                : is_in_time(&selection->filter, scan->origin, sample->time_ns));
 }
 
-/* Without samples of running threads, what lies between two intervals of a thread is that. */
+/* Without samples of running threads, what lies between two intervals of a thread is that,
+ * unless records are missing there. */
 static perfdata_error *add_running(struct pd_scan *scan, const struct pd_sample *interval)
 {
     const perfdata_selection *selection = scan->selection;
@@ -89,8 +90,8 @@ static perfdata_error *add_running(struct pd_scan *scan, const struct pd_sample 
                                 .event = interval->event,
                                 .task = interval->task,
                                 .cpu = interval->cpu};
-    if (!since || since >= start || filter->where || !is_kept(selection, &running) ||
-        !clip(filter, scan->origin, &running))
+    if (!since || since >= start || interval->wait.follows_gap || filter->where ||
+        !is_kept(selection, &running) || !clip(filter, scan->origin, &running))
         return NULL;
     running.stack = selection->wait_stacks.running;
     return VEC_PUSH(&scan->samples, running);

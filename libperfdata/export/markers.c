@@ -46,13 +46,16 @@ static perfdata_error *add_wait(struct finder *finder, const struct pd_scan *sca
     if (kind == PD_WAKER_THREAD)
         snprintf(detail, sizeof detail, "woken by %.64s %lld", waker->comm ?: "thread",
                  pd_known_or_minus_one(waker->tid));
+    else if (wait->is_unfinished && !kind)
+        snprintf(detail, sizeof detail, "still waiting when the recording ended");
     else if (kind)
         snprintf(detail, sizeof detail, "woken by %s",
                  kind == PD_WAKER_TIMER ? "a timer" : "an interrupt");
+    bool is_disk = wait->sleep == PD_SLEEP_UNINTERRUPTIBLE &&
+                   pd_awaited(finder->selection->profile, interval->stack) == PD_AWAITS_DISK;
     struct pd_marker blocked = {.elapsed_ns = pd_elapsed(scan->origin, interval->time_ns),
                                 .length_ns = interval->period - wait->runnable_ns,
-                                .name =
-                                    wait->sleep == PD_SLEEP_DISK ? "Blocked on disk" : "Blocked",
+                                .name = is_disk ? "Blocked on disk" : "Blocked",
                                 .detail = detail,
                                 .stack = interval->stack};
     struct pd_marker runnable = {.elapsed_ns = blocked.elapsed_ns + blocked.length_ns,

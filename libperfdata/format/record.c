@@ -19,8 +19,10 @@ static uint64_t word_at(const struct pd_header *header, const struct pd_record *
 }
 
 /* All events keep the id in the same place, so the first one says where. */
-static uint64_t id_of(const struct pd_header *header, const struct pd_record *record)
+uint64_t pd_record_id(const struct pd_header *header, const struct pd_record *record)
 {
+    if (!header->attrs.count)
+        return 0;
     const struct pd_attr *first = header->attrs.items[0];
     bool leads = first->sample_type & SAMPLE_IDENTIFIER;
     if (!leads && !(first->sample_type & SAMPLE_ID))
@@ -61,7 +63,7 @@ void pd_record_identify(const struct pd_header *header, struct pd_record *record
         trim_overstated(header, record);
 
     /* The records that perf makes up have a trailer of zeros. */
-    uint64_t id = header->attrs.count > 1 ? id_of(header, record) : 0;
+    uint64_t id = header->attrs.count > 1 ? pd_record_id(header, record) : 0;
     const struct pd_attr *attr =
         id ? pd_map_get_pointer(&header->attr_by_id, id) : header->attrs.items[0];
     record->attr = attr;

@@ -62,6 +62,9 @@ static inline struct pd_cursor pd_record_body(const struct pd_header *header,
 /* Fills in the record's event and time. */
 void pd_record_identify(const struct pd_header *header, struct pd_record *record);
 
+/* The id of its event on its processor or thread, or 0. */
+uint64_t pd_record_id(const struct pd_header *header, const struct pd_record *record);
+
 /* From the trailer of a record that is not a sample. */
 struct pd_origin pd_record_origin(const struct pd_header *header, const struct pd_record *record);
 

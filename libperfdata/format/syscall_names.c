@@ -3,12 +3,8 @@
 #include <seccomp.h>
 #include <stdio.h>
 
-enum {
-    HIGHEST_ERROR = 4095,
-    LAST_COMMON_ERROR = 34,
-    FIRST_INNER_ERROR = 512,
-    HIGHEST_CALL = 1 << 20
-};
+enum { HIGHEST_ERROR = 4095, LAST_COMMON_ERROR = 34, HIGHEST_CALL = 1 << 20, X32_CALL = 1 << 30 };
+enum { RESTART_SYS = 512, RESTART_NO_INTR, RESTART_NO_HAND, RESTART_BLOCK = 516 };
 
 /* The first whose prefix fits. libseccomp has the tables. */
 static const struct processor {
@@ -23,10 +19,10 @@ static const struct processor {
     {"ppc64", "ppc64", "ppc"},
     {"ppc", "ppc", "ppc"},
     {"s390x", "s390x", "s390"},
+    {"s390", "s390", "s390"},
     {"riscv64", "riscv64", "riscv64"},
     {"loongarch64", "aarch64", "aarch64"},
-    {"mips64", "mips64", "mips", .has_own_errors = true},
-    {"mips", "mips", "mips", .has_own_errors = true},
+    {"mips", .has_own_errors = true},
     {"", .has_own_errors = true},
 };
 
@@ -38,16 +34,26 @@ static const struct processor *processor_of(const struct pd_syscall_names *names
     return processor;
 }
 
+/* On x86-64 and MIPS a number itself tells of some ways of calling. */
+static const char *table_of(const struct pd_syscall_names *names, int64_t number, bool is_compat)
+{
+    const struct processor *processor = processor_of(names);
+    if (number & X32_CALL)
+        return !strcmp(processor->prefix, "x86_64") ? "x32" : NULL;
+    if (!strcmp(processor->prefix, "mips"))
+        return number < 5000 ? "mips" : number < 6000 ? "mips64" : "mips64n32";
+    return is_compat ? processor->compat_table : processor->table;
+}
+
 perfdata_error *pd_syscall_name(struct pd_syscall_names *names, int64_t number, bool is_compat,
                                 const char **name)
 {
     *name = NULL;
-    if (number < 0 || number >= HIGHEST_CALL)
+    if (number < 0 || (number & ~X32_CALL) >= HIGHEST_CALL)
         return NULL;
     uint64_t key = (uint64_t)number << 1 | is_compat;
     if (!pd_map_get(&names->known, key)) {
-        const char *table =
-            is_compat ? processor_of(names)->compat_table : processor_of(names)->table;
+        const char *table = table_of(names, number, is_compat);
         uint32_t token = table ? seccomp_arch_resolve_name(table) : 0, text;
         AUTO_FREE char *found = token ? seccomp_syscall_resolve_num_arch(token, (int)number) : NULL;
         TRY(pd_strings_add(&names->texts, found, &text));
@@ -57,19 +63,25 @@ perfdata_error *pd_syscall_name(struct pd_syscall_names *names, int64_t number, 
     return NULL;
 }
 
-/* The kernel's inner errors say how an interrupted call goes on. An error that has no name here is
- * called by its number. */
+int64_t pd_compat_result(int64_t result)
+{
+    return result <= UINT32_MAX && result > UINT32_MAX - HIGHEST_ERROR ? (int32_t)result : result;
+}
+
+bool pd_asks_for_restart(int64_t result)
+{
+    return result == -RESTART_SYS || result == -RESTART_NO_INTR || result == -RESTART_NO_HAND ||
+           result == -RESTART_BLOCK;
+}
+
+/* An error that has no name here is called by its number. */
 perfdata_error *pd_syscall_error(struct pd_syscall_names *names, int64_t result, const char **name)
 {
-    static const char *const inner[] = {"ERESTARTSYS", "ERESTARTNOINTR", "ERESTARTNOHAND",
-                                        "ENOIOCTLCMD", "ERESTART_RESTARTBLOCK"};
     *name = NULL;
-    if (result >= 0 || result < -HIGHEST_ERROR)
+    if (result >= 0 || result < -HIGHEST_ERROR || pd_asks_for_restart(result))
         return NULL;
     size_t number = (size_t)-result;
-    if (number - FIRST_INNER_ERROR < COUNT_OF(inner))
-        *name = inner[number - FIRST_INNER_ERROR];
-    else if (number <= LAST_COMMON_ERROR || !processor_of(names)->has_own_errors)
+    if (number <= LAST_COMMON_ERROR || !processor_of(names)->has_own_errors)
         *name = strerrorname_np((int)number);
     if (*name)
         return NULL;

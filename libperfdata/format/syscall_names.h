@@ -17,6 +17,13 @@ struct pd_syscall_names {
 perfdata_error *pd_syscall_name(struct pd_syscall_names *names, int64_t number, bool is_compat,
                                 const char **name);
 
+/* Some kernels do not extend the sign of an error in a 32-bit program. */
+int64_t pd_compat_result(int64_t result);
+
+/* Whether the result is one of the kernel's own, which say how an interrupted call is to go on. No
+ * program sees them. */
+bool pd_asks_for_restart(int64_t result);
+
 /* Such as "ENOENT" for a result of -2. NULL if the result is no error. */
 perfdata_error *pd_syscall_error(struct pd_syscall_names *names, int64_t result, const char **name);
 

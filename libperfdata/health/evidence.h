@@ -23,9 +23,19 @@ struct pd_stack_faults {
     struct pd_map broken; /* by stack * PD_END_COUNT + how it ends */
 };
 
+/* Why records may be missing between the two ends of an interval or a system call. */
+enum pd_doubt { PD_DOUBT_NONE, PD_DOUBT_LOST, PD_DOUBT_PAUSED, PD_DOUBT_THINNED, PD_DOUBTS };
+
+/* An event is thinned if it has samples of only some of its occurrences. */
 struct pd_interval_faults {
-    uint64_t written, stackless;   /* the second are among the first */
-    uint64_t unfinished, doubtful; /* the second lasted over a loss */
+    uint64_t by_doubt[PD_DOUBTS]; /* only those without any are written */
+    uint64_t stackless;           /* of the written */
+    uint64_t unreturned;
+    bool records_switches, has_thinned_switches, has_thinned_wakeups, misses_cpus;
+};
+
+struct pd_call_faults {
+    uint64_t by_doubt[PD_DOUBTS]; /* only those without any have a duration */
 };
 
 struct pd_evidence {
@@ -33,6 +43,7 @@ struct pd_evidence {
     const struct pd_losses *losses;
     const struct pd_stack_faults *stacks;
     const struct pd_interval_faults *intervals;
+    const struct pd_call_faults *calls;
     uint64_t stragglers; /* records that came too late for their place in time */
 };
 

@@ -82,15 +82,16 @@ static perfdata_error *hold(struct pd_deferred *deferred, struct held held, uint
 }
 
 /* Intervals and system calls must see their samples in time order, so they see them here. */
-static perfdata_error *observe(const struct pd_deferred *deferred,
+static perfdata_error *observe(const struct pd_deferred *deferred, const struct pd_record *record,
                                const struct pd_perf_sample *sample, struct pd_claim *claim)
 {
     uint32_t number;
+    if (!sample->time || sample->time >= PD_FAKE_TIMES)
+        return NULL;
+    TRY(pd_gaps_note_sample(deferred->gaps, record, sample));
     TRY(pd_event_of(deferred->sampler->events, sample->attr, &number));
     struct pd_event_source source = *pd_event_source(deferred->sampler->events, number);
     TRY(pd_off_cpu_sample(deferred->off_cpu, &source, sample, claim));
-    if (source.role != PD_ROLE_CALL_ENTRY && source.role != PD_ROLE_CALL_EXIT)
-        return NULL;
     return pd_syscalls_sample(deferred->syscalls, &source, sample, claim);
 }
 
@@ -103,7 +104,7 @@ perfdata_error *pd_deferred_sample(struct pd_deferred *deferred, const struct pd
         deferred->reader->damaged_records++;
         return NULL;
     }
-    perfdata_error *error = observe(deferred, &sample, &held.claim);
+    perfdata_error *error = observe(deferred, record, &sample, &held.claim);
     const struct pd_words *chain = &sample.callchain;
     if (!error && (chain->count < 2 || pd_word(chain, chain->count - 2) != CONTEXT_USER_DEFERRED))
         return pd_sampler_add(deferred->sampler, (struct pd_request){.record = held.record},

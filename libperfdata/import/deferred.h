@@ -12,6 +12,7 @@
 struct pd_deferred {
     perfdata_reader *reader;
     struct pd_sampler *sampler;
+    struct pd_gaps *gaps;
     struct pd_off_cpu *off_cpu;
     struct pd_syscalls *syscalls;
 

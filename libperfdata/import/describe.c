@@ -62,6 +62,30 @@ static int64_t recorded_since(const perfdata_reader *reader)
     return is_original ? born - CLOCK_SLACK_NS : 0;
 }
 
+/* After it has stopped, perf reads its file again for the build ids, and then writes the header.
+ * This is about twice the time that it takes. */
+static uint64_t finishing_ns(const perfdata_reader *reader)
+{
+    enum { AT_LEAST_NS = 200000000, NS_FOR_A_BYTE = 20 };
+    return AT_LEAST_NS + NS_FOR_A_BYTE * reader->bytes_total;
+}
+
+/* The clocks must agree: every record was made while the file was open. */
+uint64_t pd_recording_end(const perfdata_reader *reader, uint64_t first, uint64_t last)
+{
+    const struct pd_header *header = &reader->header;
+    if (!header->has_wall_clock && !pd_may_be_this_host(header->hostname))
+        return last;
+    uint64_t offset = wall_offset(header);
+    int64_t lead = (int64_t)(first + offset - (uint64_t)pd_nanoseconds(reader->born));
+    int64_t silence = (int64_t)((uint64_t)pd_nanoseconds(reader->status.st_mtim) - offset - last);
+    bool is_original = S_ISREG(reader->status.st_mode) && reader->born.tv_sec && lead >= 0 &&
+                       lead < LONGEST_START_S * INT64_C(1000000000);
+    return is_original && silence > (int64_t)finishing_ns(reader)
+               ? last + silence - finishing_ns(reader)
+               : last;
+}
+
 static perfdata_error *describe_machine(struct pd_recording *recording,
                                         const struct pd_header *header)
 {

@@ -10,6 +10,11 @@
 perfdata_error *pd_describe_origin(struct pd_recording *recording, const perfdata_reader *reader,
                                    uint64_t time);
 
+/* On the samples' clock: until when perf went on recording, given the times of its first and its
+ * last record. No record says so, but the times of the file can. Where they do not, it is `last`.
+ */
+uint64_t pd_recording_end(const perfdata_reader *reader, uint64_t first, uint64_t last);
+
 struct pd_extent {
     uint64_t samples, lost_samples;
     uint64_t first_time, last_time; /* 0 if unknown */

@@ -41,6 +41,7 @@ static perfdata_error *add_attr(struct pd_events *events, const struct pd_attr *
                                                               : pd_best_unwind(header, attr),
         .role = role_of(attr),
     };
+    events->thinnable_roles |= pd_may_be_thinned(attr) ? BIT(source.role) : 0;
     TRY(add_source(events, source));
     return VEC_PUSH(&events->of_attr, events->sources.count);
 }

@@ -3,6 +3,7 @@
 #ifndef PD_IMPORT_EVENTS_H
 #define PD_IMPORT_EVENTS_H
 
+#include "format/record.h"
 #include "format/tracing.h"
 #include "model/recording.h"
 
@@ -34,6 +35,7 @@ struct pd_events {
     VEC(struct pd_event_source) sources; /* by number - 1 */
     VEC(uint32_t) of_attr;               /* numbers, by the attr's index */
     uint32_t off_cpu;
+    unsigned thinnable_roles; /* a bit for each that an event which may be thinned has */
 };
 
 /* These set `*number`, and can move the sources. */
@@ -44,6 +46,25 @@ static inline struct pd_event_source *pd_event_source(const struct pd_events *ev
                                                       uint32_t number)
 {
     return &events->sources.items[number - 1];
+}
+
+/* Whether the event has samples of only some of its occurrences. -F does that to a tracepoint once
+ * it comes faster than the rate, and -c does with --no-period. */
+static inline bool pd_may_be_thinned(const struct pd_attr *attr)
+{
+    return attr->flags & ATTR_FREQUENCY || attr->period > 1;
+}
+
+static inline bool pd_shows_thinning(const struct pd_perf_sample *sample)
+{
+    return pd_may_be_thinned(sample->attr) &&
+           (sample->period > 1 || !(sample->attr->sample_type & SAMPLE_PERIOD));
+}
+
+/* Whether its thread was certainly outside the kernel. A counter's sample can be written late. */
+static inline bool pd_ran_user_code(const struct pd_perf_sample *sample)
+{
+    return sample->mode == MODE_USER && pd_counts_time(sample->attr);
 }
 
 /* Fails if the wanted way of unwinding suits no event. */

@@ -1,5 +1,9 @@
 #include "import/gaps.h"
 
+#include "base/sort.h"
+
+enum { MOST_STRETCHES = 1 << 20 }; /* the last then grows over all later ones */
+
 struct gap {
     const char *kind;
     const struct pd_attr *attr; /* may be NULL */
@@ -19,6 +23,46 @@ static perfdata_error *add_gap(struct pd_gaps *gaps, struct gap gap)
                                              .start_ns = pd_nonzero(gap.start),
                                              .end_ns = pd_nonzero(gap.end),
                                              .lost = pd_nonzero(gap.lost)});
+}
+
+static perfdata_error *add_stretch(pd_stretches *stretches, struct pd_stretch added)
+{
+    while (stretches->count &&
+           (VEC_LAST(stretches)->end > added.start || stretches->count == MOST_STRETCHES)) {
+        struct pd_stretch last = stretches->items[--stretches->count];
+        added = (struct pd_stretch){MIN(last.start, added.start), MAX(last.end, added.end)};
+    }
+    return VEC_PUSH(stretches, added);
+}
+
+static bool overlaps(const pd_stretches *stretches, uint64_t start, uint64_t end)
+{
+    size_t begun = end ? VEC_COUNT_UP_TO(stretches, end - 1) : 0;
+    return begun && stretches->items[begun - 1].end > start;
+}
+
+static perfdata_error *note(struct pd_gaps *gaps, const struct pd_record *record, uint64_t id,
+                            int32_t cpu)
+{
+    TRY(pd_buffers_note(&gaps->buffers, record, id, cpu));
+    uint64_t paused = pd_pauses_note(&gaps->pauses, record);
+    if (!paused)
+        return NULL;
+    TRY(add_stretch(&gaps->paused, (struct pd_stretch){paused, record->time}));
+    return add_gap(gaps,
+                   (struct gap){.kind = "paused", .cpu = -1, .start = paused, .end = record->time});
+}
+
+perfdata_error *pd_gaps_note_sample(struct pd_gaps *gaps, const struct pd_record *record,
+                                    const struct pd_perf_sample *sample)
+{
+    return note(gaps, record, sample->id, sample->origin.cpu);
+}
+
+perfdata_error *pd_gaps_note_other(struct pd_gaps *gaps, const struct pd_record *record)
+{
+    const struct pd_header *header = &gaps->reader->header;
+    return note(gaps, record, pd_record_id(header, record), pd_record_origin(header, record).cpu);
 }
 
 /* The samples that an event would have taken in `span`, where its rate says. */
@@ -56,27 +100,36 @@ static perfdata_error *on_throttle(struct pd_gaps *gaps, const struct pd_record 
                                       .end = time});
 }
 
+/* A loss is reported when there is room again. It began after that buffer's last record. */
 static perfdata_error *on_loss(struct pd_gaps *gaps, const struct pd_record *record,
                                struct pd_cursor *in, int32_t cpu)
 {
     struct pd_losses *losses = &gaps->losses;
-    if (record->type == RECORD_LOST)
-        pd_take(in, 8); /* id */
+    bool is_of_buffer = record->type == RECORD_LOST, is_total = !is_of_buffer && !record->time;
+    uint64_t id = is_of_buffer ? pd_u64(in) : pd_record_id(&gaps->reader->header, record);
     uint64_t lost = pd_u64(in);
-    if (!lost || (record->type == RECORD_LOST_SAMPLES && record->misc & MISC_LOST_BY_FILTER))
+    if (!lost || (!is_of_buffer && record->misc & MISC_LOST_BY_FILTER))
         return NULL;
-    if (record->type == RECORD_LOST_SAMPLES && !record->time) {
+    struct pd_buffer *buffer;
+    TRY(pd_buffer_of(&gaps->buffers, id, is_total ? -1 : cpu, &buffer));
+    if (buffer) {
+        buffer->lost += is_total ? lost : 0;
+        buffer->reported += is_of_buffer ? lost : 0;
+    }
+    if (is_total) {
         losses->lost_by_event += lost;
         return NULL;
     }
-    *(record->type == RECORD_LOST ? &losses->lost_records : &losses->lost_in_hardware) += lost;
-    /* A loss is reported when there is room again; it began after that buffer's last sample. */
-    if (record->type == RECORD_LOST)
-        pd_spans_lose(gaps->spans, pd_map_get(&gaps->last_on_cpu, cpu), record->time);
+    *(is_of_buffer ? &losses->lost_records : &losses->lost_in_hardware) += lost;
+    uint64_t start = buffer ? buffer->last : 0;
+    if (is_of_buffer)
+        TRY(add_stretch(
+            &gaps->lost,
+            (struct pd_stretch){start ?: pd_buffers_whole_until(&gaps->buffers), record->time}));
     return add_gap(gaps, (struct gap){.kind = "lost",
                                       .attr = record->attr,
                                       .cpu = cpu,
-                                      .start = pd_map_get(&gaps->last_on_cpu, cpu),
+                                      .start = start,
                                       .end = record->time,
                                       .lost = lost});
 }
@@ -88,25 +141,70 @@ perfdata_error *pd_gaps_add(struct pd_gaps *gaps, const struct pd_record *record
     int32_t cpu = pd_record_origin(header, record).cpu;
     if (record->type == RECORD_THROTTLE || record->type == RECORD_UNTHROTTLE)
         TRY(on_throttle(gaps, record, &in, cpu));
+    else if (record->type == RECORD_ID_INDEX)
+        TRY(pd_buffers_index(&gaps->buffers, &in));
     else
         TRY(on_loss(gaps, record, &in, cpu));
     gaps->reader->damaged_records += in.failed;
     return NULL;
 }
 
-perfdata_error *pd_gaps_finish(struct pd_gaps *gaps)
+/* A loss that lasted to the end has no record of its own, but shows in perf's totals. */
+static perfdata_error *add_last_loss(struct pd_gaps *gaps)
 {
-    /* A loss that lasted to the end has no record of its own. Whatever is still open may have
-     * ended. */
+    uint64_t start = UINT64_MAX;
+    VEC_FOREACH (buffer, &gaps->buffers.list)
+        if (buffer->lost > buffer->reported)
+            start = MIN(start, buffer->last);
+    if (!start || start == UINT64_MAX || !gaps->buffers.by_index.count)
+        start = pd_buffers_whole_until(&gaps->buffers);
+    return add_stretch(&gaps->lost, (struct pd_stretch){start, UINT64_MAX});
+}
+
+static bool overwrites(const struct pd_header *header)
+{
+    return header->attrs.count && header->attrs.items[0]->flags & ATTR_WRITE_BACKWARD;
+}
+
+perfdata_error *pd_gaps_finish(struct pd_gaps *gaps, uint64_t end)
+{
     if (gaps->losses.lost_by_event > gaps->losses.lost_records)
-        pd_spans_lose(gaps->spans, UINT64_MAX, UINT64_MAX);
+        TRY(add_last_loss(gaps));
+    if (overwrites(&gaps->reader->header))
+        gaps->overwritten_until = pd_buffers_whole_since(&gaps->buffers);
+    gaps->end = MAX(pd_pauses_last_on(&gaps->pauses, end), 1);
     MAP_FOREACH (slot, &gaps->throttled)
         TRY(add_gap(gaps, (struct gap){.kind = "throttled", .cpu = -1, .start = slot->value}));
     return NULL;
 }
 
+uint64_t pd_gaps_known_until(struct pd_gaps *gaps)
+{
+    if (gaps->end)
+        return UINT64_MAX;
+    uint64_t whole_until = pd_buffers_whole_until(&gaps->buffers);
+    return overwrites(&gaps->reader->header)
+               ? 0
+               : MIN(whole_until, pd_pauses_known_until(&gaps->pauses));
+}
+
+enum pd_doubt pd_gaps_doubt(const struct pd_gaps *gaps, uint64_t start, uint64_t end)
+{
+    if (start < gaps->overwritten_until || overlaps(&gaps->lost, start, end))
+        return PD_DOUBT_LOST;
+    return overlaps(&gaps->paused, start, end) ? PD_DOUBT_PAUSED : PD_DOUBT_NONE;
+}
+
+struct pd_stretch pd_gaps_recorded(const struct pd_gaps *gaps)
+{
+    return (struct pd_stretch){pd_pauses_first_on(&gaps->pauses), gaps->end ?: UINT64_MAX};
+}
+
 void pd_gaps_free(struct pd_gaps *gaps)
 {
     pd_map_free(&gaps->throttled);
-    pd_map_free(&gaps->last_on_cpu);
+    pd_buffers_free(&gaps->buffers);
+    pd_pauses_free(&gaps->pauses);
+    VEC_FREE(&gaps->lost);
+    VEC_FREE(&gaps->paused);
 }

@@ -1,4 +1,5 @@
 libinner_la_SOURCES += \
+	%D%/buffers.c %D%/buffers.h \
 	%D%/contents.c %D%/contents.h \
 	%D%/deferred.c %D%/deferred.h \
 	%D%/describe.c %D%/describe.h \
@@ -9,10 +10,13 @@ libinner_la_SOURCES += \
 	%D%/import.c \
 	%D%/off_cpu.c %D%/off_cpu.h \
 	%D%/options.c %D%/options.h \
+	%D%/pauses.c %D%/pauses.h \
 	%D%/queue.c %D%/queue.h \
+	%D%/record_flags.c %D%/record_flags.h \
 	%D%/recording.c %D%/recording.h \
 	%D%/samples.c %D%/samples.h \
 	%D%/spans.c %D%/spans.h \
+	%D%/spool.c %D%/spool.h \
 	%D%/stream.c \
 	%D%/symbolize.c \
 	%D%/syscalls.c %D%/syscalls.h \

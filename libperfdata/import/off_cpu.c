@@ -11,49 +11,111 @@ enum { FLAGS_AT = 2, IN_INTERRUPT = 0x58 };
 /* A thread can be woken while it is still on its way off the CPU, by no more than this. */
 enum { EARLIEST_WAKEUP_NS = 200000 };
 
+enum { WRITTEN_AT_ONCE = 4096 };
+
+#define UNRETURNED UINT64_MAX /* in `earlier` */
+
 struct interval {
     struct pd_span span;
     struct pd_sample left;  /* how the thread left; without a stack, it gets a label */
     struct pd_sample waker; /* its time is 0 until the thread is woken */
-    uint64_t number;
+    uint64_t number, earlier;
     uint8_t sleep, waker_kind;
     bool switched_out; /* a switch record has confirmed the sample */
     bool is_running;   /* it was woken, but had not left */
-    bool is_unended;   /* the recording ended first */
 };
 
-static perfdata_error *write_interval(void *context, const struct pd_span *span)
+/* A complete interval. One that was open at the last record has no end but UINT64_MAX. */
+struct held {
+    uint64_t start, woken, end, earlier;
+    struct pd_sample sample;
+};
+
+static perfdata_error *hold(void *context, const struct pd_span *span)
 {
     struct pd_off_cpu *off_cpu = context;
     const struct interval *interval = (const struct interval *)span;
-    struct pd_sample sample = interval->left;
-    if (span->is_doubtful) {
-        off_cpu->faults.doubtful++;
-        return NULL;
-    }
-    TRY(pd_off_cpu_event(off_cpu->events, &sample.event));
-    if (interval->left.event)
-        pd_event_source(off_cpu->events, sample.event)->unwind =
-            pd_event_source(off_cpu->events, interval->left.event)->unwind;
-    off_cpu->faults.written++;
-    off_cpu->faults.stackless += !sample.stack && interval->sleep != PD_SLEEP_WOKEN;
-    enum pd_label label = interval->sleep == PD_SLEEP_PREEMPTED ? PD_LABEL_PREEMPTED
-                          : interval->sleep == PD_SLEEP_WOKEN   ? PD_LABEL_WOKEN
-                                                                : PD_LABEL_BLOCKED;
-    uint64_t woken =
-        pd_was_runnable(interval->sleep) ? span->start : (uint64_t)interval->waker.time_ns;
-    sample.number = (int64_t)interval->number;
-    sample.period = span->end - span->start;
-    sample.wait = (struct pd_wait){
-        .runnable_ns = woken ? span->end - MIN(MAX(woken, span->start), span->end) : 0,
-        .is_divided = woken || (interval->is_unended && off_cpu->has_wakeups),
+    struct held held = {
+        .start = span->start,
+        .woken = pd_was_runnable(interval->sleep) ? span->start : (uint64_t)interval->waker.time_ns,
+        .end = span->end,
+        .earlier = interval->earlier,
+        .sample = interval->left,
+    };
+    held.sample.number = (int64_t)interval->number;
+    held.sample.wait = (struct pd_wait){
         .sleep = interval->sleep,
         .waker = interval->waker_kind,
         .waker_task = interval->waker_kind ? interval->waker.task : 0,
         .waker_stack = interval->waker_kind ? interval->waker.stack : 0,
     };
-    return sample.stack ? pd_sink_sample(off_cpu->sink, &sample)
-                        : pd_queue_labelled(off_cpu->queue, &sample, label);
+    return pd_spool_push(&off_cpu->held, &held, sizeof held);
+}
+
+static perfdata_error *write_sample(struct pd_off_cpu *off_cpu, struct pd_sample *sample)
+{
+    uint32_t source = sample->event;
+    TRY(pd_off_cpu_event(off_cpu->events, &sample->event));
+    if (source)
+        pd_event_source(off_cpu->events, sample->event)->unwind =
+            pd_event_source(off_cpu->events, source)->unwind;
+    if (sample->stack)
+        return pd_sink_sample(off_cpu->sink, sample);
+    enum pd_sleep sleep = sample->wait.sleep;
+    off_cpu->faults.stackless += sleep != PD_SLEEP_WOKEN;
+    TRY(pd_queue_move_on(off_cpu->queue));
+    return pd_queue_labelled(off_cpu->queue, sample,
+                             sleep == PD_SLEEP_PREEMPTED ? PD_LABEL_PREEMPTED
+                             : sleep == PD_SLEEP_WOKEN   ? PD_LABEL_WOKEN
+                                                         : PD_LABEL_BLOCKED);
+}
+
+/* Switch records are never thinned. Without them, any sample that is missing may be a return. */
+static enum pd_doubt doubt_of(const struct pd_off_cpu *off_cpu, uint64_t start, uint64_t end)
+{
+    return off_cpu->faults.has_thinned_switches && !off_cpu->records_switches
+               ? PD_DOUBT_THINNED
+               : pd_gaps_doubt(off_cpu->gaps, start, end);
+}
+
+/* Only the part in the recorded time counts. */
+static perfdata_error *write_held(struct pd_off_cpu *off_cpu, struct held held)
+{
+    struct pd_stretch recorded = pd_gaps_recorded(off_cpu->gaps);
+    uint64_t start = MAX(held.start, recorded.start), end = MIN(held.end, recorded.end);
+    if (start >= end)
+        return NULL;
+    enum pd_doubt doubt = doubt_of(off_cpu, start, held.end);
+    off_cpu->faults.by_doubt[doubt]++;
+    if (doubt)
+        return NULL;
+    struct pd_wait *wait = &held.sample.wait;
+    held.sample.time_ns = (int64_t)start;
+    held.sample.period = end - start;
+    wait->runnable_ns = held.woken ? end - MIN(MAX(held.woken, start), end) : 0;
+    wait->is_unfinished = held.end > end;
+    wait->is_divided = held.woken || (wait->is_unfinished && off_cpu->has_wakeups);
+    wait->follows_gap =
+        held.earlier == UNRETURNED || (held.earlier && doubt_of(off_cpu, held.earlier, held.start));
+    return write_sample(off_cpu, &held.sample);
+}
+
+perfdata_error *pd_off_cpu_write(struct pd_off_cpu *off_cpu)
+{
+    bool may_be_thinned = off_cpu->events->thinnable_roles & BIT(PD_ROLE_SWITCH);
+    if (may_be_thinned && !off_cpu->records_switches && !off_cpu->gaps->end)
+        return NULL;
+    uint64_t known_until = pd_gaps_known_until(off_cpu->gaps);
+    for (size_t i = 0; i < WRITTEN_AT_ONCE; i++) {
+        const void *item;
+        TRY(pd_spool_peek(&off_cpu->held, sizeof(struct held), &item));
+        const struct held *held = item;
+        if (!held || held->end > known_until)
+            break;
+        pd_spool_pop(&off_cpu->held, sizeof *held);
+        TRY(write_held(off_cpu, *held));
+    }
+    return NULL;
 }
 
 static struct interval *take(struct pd_off_cpu *off_cpu, uint32_t tid)
@@ -64,18 +126,26 @@ static struct interval *take(struct pd_off_cpu *off_cpu, uint32_t tid)
     return interval;
 }
 
-/* Replaces the thread's open interval, if it has one. */
+/* Drops the thread's open interval, if it has one. */
+static perfdata_error *give_up(struct pd_off_cpu *off_cpu, uint32_t tid)
+{
+    struct interval *interval = take(off_cpu, tid);
+    bool had_left = interval && interval->sleep != PD_SLEEP_WOKEN;
+    off_cpu->faults.unreturned += had_left;
+    pd_drop_span((struct pd_span *)interval);
+    return had_left ? pd_map_set(&off_cpu->earlier, tid, UNRETURNED) : NULL;
+}
+
 static perfdata_error *begin(struct pd_off_cpu *off_cpu, uint32_t tid, uint64_t time,
                              struct interval **result)
 {
-    struct interval *earlier = take(off_cpu, tid);
-    off_cpu->faults.unfinished += earlier && earlier->sleep != PD_SLEEP_WOKEN;
-    pd_drop_span((struct pd_span *)earlier);
+    TRY(give_up(off_cpu, tid));
     AUTO_FREE struct interval *interval = malloc(sizeof *interval);
     TRY_ALLOC(interval);
     *interval = (struct interval){
-        .span = {.start = time, .write = write_interval, .context = off_cpu},
+        .span = {.start = time, .complete = hold, .context = off_cpu},
         .left = {.time_ns = (int64_t)time, .cpu = -1, .end = PD_END_NO_USER_STACK},
+        .earlier = pd_map_get(&off_cpu->earlier, tid),
     };
     TRY(pd_map_add_pointer(&off_cpu->sleepers, tid, interval));
     *result = TAKE(interval);
@@ -107,7 +177,9 @@ static perfdata_error *come_back(struct pd_off_cpu *off_cpu, uint32_t tid, uint6
         return NULL;
     }
     interval->number = interval->number ?: (uint64_t)++off_cpu->numbered;
-    return pd_spans_end(off_cpu->spans, &interval->span, time);
+    uint64_t start = interval->span.start;
+    TRY(pd_end_span(&interval->span, time));
+    return pd_map_set(&off_cpu->earlier, tid, start);
 }
 
 /* The thread that a field of the tracepoint names; 0 if that is unknown. */
@@ -124,7 +196,7 @@ static enum pd_sleep sleep_of(int64_t state)
     if (!(state & ASLEEP))
         return PD_SLEEP_PREEMPTED;
     if (state & DISK)
-        return state & NO_LOAD ? PD_SLEEP_IDLE : PD_SLEEP_DISK;
+        return state & NO_LOAD ? PD_SLEEP_IDLE : PD_SLEEP_UNINTERRUPTIBLE;
     return state & INTERRUPTIBLE ? PD_SLEEP_INTERRUPTIBLE
            : state & STOPPED     ? PD_SLEEP_STOPPED
                                  : PD_SLEEP_IDLE;
@@ -181,26 +253,35 @@ static perfdata_error *on_wakeup(struct pd_off_cpu *off_cpu, const struct pd_eve
     return NULL;
 }
 
-/* A thread that takes a sample runs. If it had left, its return went unrecorded. */
-static void on_running(struct pd_off_cpu *off_cpu, uint32_t tid)
+/* A thread that takes a sample runs. If it had left, its return went unrecorded; but it runs in the
+ * kernel for a moment on either side of its switch records. */
+static perfdata_error *on_running(struct pd_off_cpu *off_cpu, const struct pd_perf_sample *sample)
 {
-    struct interval *interval = pd_map_get_pointer(&off_cpu->sleepers, tid);
-    if (interval && interval->sleep == PD_SLEEP_WOKEN) {
+    struct interval *interval = pd_map_get_pointer(&off_cpu->sleepers, sample->origin.tid);
+    if (interval && interval->sleep == PD_SLEEP_WOKEN)
         interval->is_running = true;
-    } else if (interval && !off_cpu->records_switches) {
-        off_cpu->faults.unfinished++;
-        pd_drop_span(&take(off_cpu, tid)->span);
-    }
+    else if (interval && (!off_cpu->records_switches || pd_ran_user_code(sample)))
+        return give_up(off_cpu, sample->origin.tid);
+    return NULL;
+}
+
+static void note_thinning(struct pd_interval_faults *faults, const struct pd_event_source *source)
+{
+    const struct pd_attr *attr = source->attr;
+    faults->has_thinned_wakeups |= source->role == PD_ROLE_WAKEUP;
+    faults->has_thinned_switches |=
+        source->role == PD_ROLE_SWITCH ||
+        (attr->type == EVENT_SOFTWARE && attr->config == SOFTWARE_CONTEXT_SWITCHES);
 }
 
 perfdata_error *pd_off_cpu_sample(struct pd_off_cpu *off_cpu, const struct pd_event_source *source,
                                   const struct pd_perf_sample *sample, struct pd_claim *claim)
 {
-    if (!sample->time || sample->time >= PD_FAKE_TIMES)
-        return NULL;
+    if (pd_shows_thinning(sample))
+        note_thinning(&off_cpu->faults, source);
     if (source->role == PD_ROLE_SWITCH)
         return on_switch(off_cpu, source, sample, claim);
-    on_running(off_cpu, sample->origin.tid);
+    TRY(on_running(off_cpu, sample));
     return source->role == PD_ROLE_WAKEUP ? on_wakeup(off_cpu, source, sample, claim) : NULL;
 }
 
@@ -228,20 +309,32 @@ perfdata_error *pd_off_cpu_switch(struct pd_off_cpu *off_cpu, const struct pd_re
     return NULL;
 }
 
-/* With switch records, a thread that has not returned was off the CPU to the recording's end. */
-perfdata_error *pd_off_cpu_finish(struct pd_off_cpu *off_cpu)
+/* With -C, unless the list has every processor. */
+static bool misses_cpus(const struct pd_off_cpu *off_cpu, struct pd_record_flags flags)
+{
+    size_t online = off_cpu->events->header->cpus_online;
+    return flags.has_cpu_list && (!online || off_cpu->gaps->buffers.indexed_cpus.count < online);
+}
+
+/* Where every return is recorded, a thread without one was off the CPU to the recording's end. */
+perfdata_error *pd_off_cpu_finish(struct pd_off_cpu *off_cpu, struct pd_record_flags flags)
 {
     AUTO_VEC VEC(struct pd_map_slot) in_order = {0};
+    off_cpu->faults.records_switches = off_cpu->records_switches;
+    off_cpu->faults.misses_cpus = misses_cpus(off_cpu, flags);
+    bool sees_returns =
+        !off_cpu->faults.misses_cpus && (off_cpu->records_switches || flags.has_all_cpus);
     MAP_FOREACH (slot, &off_cpu->sleepers) {
         struct interval *interval = slot->pointer;
-        interval->is_unended = true;
-        if (off_cpu->records_switches && interval->number)
+        if (sees_returns && interval->number)
             TRY(VEC_PUSH(&in_order,
                          (struct pd_map_slot){.key = interval->number, .value = slot->key}));
+        else if (interval->number && interval->span.start < off_cpu->gaps->end)
+            off_cpu->faults.unreturned++;
     }
     TRY(VEC_SORT(&in_order));
     VEC_FOREACH (sleeper, &in_order)
-        TRY(come_back(off_cpu, sleeper->value, off_cpu->machine->now));
+        TRY(come_back(off_cpu, sleeper->value, UINT64_MAX));
     return NULL;
 }
 
@@ -251,4 +344,6 @@ void pd_off_cpu_free(struct pd_off_cpu *off_cpu)
         pd_drop_span(slot->pointer);
     pd_map_free(&off_cpu->sleepers);
     pd_map_free(&off_cpu->tids);
+    pd_map_free(&off_cpu->earlier);
+    pd_spool_free(&off_cpu->held);
 }

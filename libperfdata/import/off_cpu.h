@@ -3,14 +3,15 @@
  * A sample of sched:sched_switch, or of every context switch, gives the stack that a thread left
  * with. A switch record, or a sched_switch that names it as the next thread, says when it returned.
  * A wake-up between the two divides the time into blocked and runnable. An interval whose end was
- * not recorded, or during which records were lost, is dropped and counted, never guessed. */
+ * not recorded, or during which records may be missing, is dropped and counted, never guessed. One
+ * that the recording's end cuts short is kept, and marked as unfinished. */
 #ifndef PD_IMPORT_OFF_CPU_H
 #define PD_IMPORT_OFF_CPU_H
 
 #include "health/evidence.h"
-#include "import/events.h"
+#include "import/gaps.h"
 #include "import/queue.h"
-#include "import/spans.h"
+#include "import/spool.h"
 #include "import/tasks.h"
 
 /* `perf record --off-cpu` gives its samples made-up times from here on. */
@@ -23,13 +24,17 @@ struct pd_off_cpu {
     struct pd_queue *queue;
     struct pd_events *events;
     struct pd_tasks *tasks;
-    struct pd_spans *spans;
+    struct pd_gaps *gaps;
     bool records_switches;
 
     struct pd_map sleepers; /* by tid: the threads that are off the CPU */
     /* A tracepoint's ids are those of the root pid namespace. This has perf's, where they differ.
      */
     struct pd_map tids;
+    /* By tid: when the interval began that the thread last came back from, or that its
+     * return was not recorded. */
+    struct pd_map earlier;
+    struct pd_spool held; /* complete intervals, which a gap may yet put in doubt */
     bool has_wakeups;
     int64_t numbered; /* intervals */
     struct pd_interval_faults faults;
@@ -39,7 +44,13 @@ struct pd_off_cpu {
 perfdata_error *pd_off_cpu_sample(struct pd_off_cpu *off_cpu, const struct pd_event_source *source,
                                   const struct pd_perf_sample *sample, struct pd_claim *claim);
 perfdata_error *pd_off_cpu_switch(struct pd_off_cpu *off_cpu, const struct pd_record *record);
-perfdata_error *pd_off_cpu_finish(struct pd_off_cpu *off_cpu);
+
+/* Gives the sink some thousands of the intervals that are held, as far as their fate is known. It
+ * can move the queue on. */
+perfdata_error *pd_off_cpu_write(struct pd_off_cpu *off_cpu);
+
+/* Ends the open intervals, once the gaps are finished. */
+perfdata_error *pd_off_cpu_finish(struct pd_off_cpu *off_cpu, struct pd_record_flags flags);
 void pd_off_cpu_free(struct pd_off_cpu *off_cpu);
 
 #endif

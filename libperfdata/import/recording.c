@@ -17,9 +17,12 @@ struct importer {
     struct pd_events events;
     struct pd_tasks tasks;
     struct pd_machine machine;
-    struct pd_spans spans;
     struct pd_gaps gaps;
     size_t attrs_met;
+    bool has_flags;
+    struct pd_record_flags flags;
+    int32_t command; /* the process that perf started, if it started one */
+    bool has_command_ended;
 
     bool started; /* the header is whole, and the parts below can work */
     struct pd_finder finder;
@@ -45,8 +48,10 @@ static void connect_parts(struct importer *importer)
     importer->machine = (struct pd_machine){.reader = reader,
                                             .objects = &profile->objects,
                                             .observer = pd_tasks_observer(&importer->tasks)};
-    importer->gaps = (struct pd_gaps){
-        .sink = sink, .events = &importer->events, .reader = reader, .spans = &importer->spans};
+    importer->gaps = (struct pd_gaps){.sink = sink,
+                                      .events = &importer->events,
+                                      .reader = reader,
+                                      .buffers.header = &reader->header};
     importer->jits = (struct pd_jits){.finder = &importer->finder, .live = !reader->bytes_total};
     importer->queue = (struct pd_queue){.sink = sink,
                                         .machine = &importer->machine,
@@ -57,17 +62,19 @@ static void connect_parts(struct importer *importer)
                                             .queue = &importer->queue,
                                             .events = &importer->events,
                                             .tasks = &importer->tasks,
-                                            .spans = &importer->spans};
-    importer->syscalls = (struct pd_syscalls){
-        .sink = sink, .machine = &importer->machine, .spans = &importer->spans};
+                                            .gaps = &importer->gaps};
+    importer->syscalls = (struct pd_syscalls){.sink = sink,
+                                              .machine = &importer->machine,
+                                              .events = &importer->events,
+                                              .gaps = &importer->gaps};
     importer->sampler = (struct pd_sampler){.sink = sink,
                                             .machine = &importer->machine,
                                             .queue = &importer->queue,
                                             .events = &importer->events,
-                                            .tasks = &importer->tasks,
-                                            .gaps = &importer->gaps};
+                                            .tasks = &importer->tasks};
     importer->deferred = (struct pd_deferred){.reader = reader,
                                               .sampler = &importer->sampler,
+                                              .gaps = &importer->gaps,
                                               .off_cpu = &importer->off_cpu,
                                               .syscalls = &importer->syscalls};
     importer->symbolizer = (struct pd_symbolizer){.profile = profile,
@@ -84,7 +91,6 @@ static void free_importer(struct importer *importer)
     pd_sampler_free(&importer->sampler);
     pd_syscalls_free(&importer->syscalls);
     pd_off_cpu_free(&importer->off_cpu);
-    pd_spans_free(&importer->spans);
     pd_jits_free(&importer->jits);
     pd_finder_free(&importer->finder);
     pd_gaps_free(&importer->gaps);
@@ -138,12 +144,53 @@ static void meet_events(struct importer *importer)
     }
 }
 
+/* By the first record that has a time, even a pipe has given perf's command line. */
+static void read_flags(struct importer *importer)
+{
+    if (importer->has_flags)
+        return;
+    importer->has_flags = true;
+    importer->flags = pd_record_flags(&importer->reader->header);
+    pd_pauses_begin(&importer->gaps.pauses, importer->flags);
+}
+
+static perfdata_error *end_round(void *context, uint64_t newest)
+{
+    struct importer *importer = context;
+    if (!newest)
+        return NULL;
+    read_flags(importer);
+    return pd_pauses_round(&importer->gaps.pauses, newest);
+}
+
+/* The events of a command that perf starts are turned on by its exec, which is the first record. */
+static void follow_command(struct importer *importer, const struct pd_record *record)
+{
+    bool is_first = !importer->gaps.pauses.first_record;
+    if (is_first && record->type == RECORD_COMM && record->misc & MISC_COMM_EXEC)
+        importer->command = pd_record_origin(&importer->reader->header, record).tid;
+    else if (importer->command && record->type == RECORD_EXIT)
+        importer->has_command_ended |=
+            importer->command == pd_record_origin(&importer->reader->header, record).tid;
+}
+
+static perfdata_error *note_time(struct importer *importer, const struct pd_record *record)
+{
+    read_flags(importer);
+    follow_command(importer, record);
+    importer->machine.now = MAX(importer->machine.now, record->time);
+    return record->type == RECORD_SAMPLE || record->type == RECORD_LOST ||
+                   record->type == RECORD_LOST_SAMPLES
+               ? NULL
+               : pd_gaps_note_other(&importer->gaps, record);
+}
+
 static perfdata_error *deliver(void *context, const struct pd_record *record)
 {
     struct importer *importer = context;
     meet_events(importer);
-    if (record->time < PD_FAKE_TIMES)
-        importer->machine.now = MAX(importer->machine.now, record->time);
+    if (record->time && record->time < PD_FAKE_TIMES)
+        TRY(note_time(importer, record));
     switch (record->type) {
     case RECORD_SAMPLE:
         if (!record->attr) {
@@ -158,6 +205,7 @@ static perfdata_error *deliver(void *context, const struct pd_record *record)
     case RECORD_SWITCH_CPU_WIDE:
         TRY(start(importer));
         return pd_off_cpu_switch(&importer->off_cpu, record);
+    case RECORD_ID_INDEX:
     case RECORD_LOST:
     case RECORD_LOST_SAMPLES:
     case RECORD_THROTTLE:
@@ -180,6 +228,8 @@ static perfdata_error *tick(void *context)
     struct pd_sink *sink = importer->request->sink;
     if (!importer->started)
         return report_progress(importer);
+    TRY(pd_off_cpu_write(&importer->off_cpu));
+    TRY(pd_syscalls_write(&importer->syscalls));
     if (sink->wants_names_early) {
         TRY(pd_queue_drain(&importer->queue));
         TRY(pd_events_describe(&importer->events));
@@ -198,10 +248,35 @@ static perfdata_error *before_header_changes(void *context)
     return pd_queue_drain(&((struct importer *)context)->queue);
 }
 
+/* Threads that wait make no records, so a recording can go on long after its last one. */
+static uint64_t recorded_until(struct importer *importer, const struct pd_order *order)
+{
+    uint64_t first = importer->gaps.pauses.first_record, last = importer->machine.now;
+    if (importer->reader->header.incomplete) {
+        uint64_t whole_until = pd_buffers_whole_until(&importer->gaps.buffers);
+        return MAX(whole_until, order->whole_until) ?: last;
+    }
+    if (importer->has_command_ended)
+        return last;
+    uint64_t end = pd_recording_end(importer->reader, first, last);
+    return importer->flags.sleep_ns ? MAX(last, MIN(end, first + importer->flags.sleep_ns)) : end;
+}
+
+static perfdata_error *finish_spans(struct importer *importer, const struct pd_order *order)
+{
+    TRY(pd_gaps_finish(&importer->gaps, recorded_until(importer, order)));
+    TRY(pd_off_cpu_finish(&importer->off_cpu, importer->flags));
+    TRY(pd_syscalls_finish(&importer->syscalls));
+    while (!pd_spool_is_empty(&importer->off_cpu.held) ||
+           !pd_spool_is_empty(&importer->syscalls.held))
+        TRY(tick(importer));
+    return pd_queue_drain(&importer->queue);
+}
+
 static perfdata_error *read_records(struct importer *importer, uint64_t *stragglers)
 {
     perfdata_reader *reader = importer->reader;
-    struct pd_order order = {reader, PD_ORDER_MEMORY, deliver, tick, importer};
+    struct pd_order order = {reader, PD_ORDER_MEMORY, deliver, tick, importer, end_round};
     if (!importer->request->sink->wants_names_early) /* whose caller can stall */
         pd_reader_map(reader);
     reader->changing = before_header_changes;
@@ -217,11 +292,7 @@ static perfdata_error *read_records(struct importer *importer, uint64_t *straggl
     TRY(start(importer));
     TRY(pd_deferred_finish(&importer->deferred));
     TRY(pd_queue_drain(&importer->queue));
-    TRY(pd_gaps_finish(&importer->gaps));
-    TRY(pd_off_cpu_finish(&importer->off_cpu));
-    TRY(pd_syscalls_finish(&importer->syscalls));
-    TRY(pd_spans_finish(&importer->spans));
-    TRY(pd_queue_drain(&importer->queue));
+    TRY(finish_spans(importer, &order));
     pd_queue_free(&importer->queue); /* most of the memory, before names need theirs */
     return pd_machine_finish(&importer->machine);
 }
@@ -264,7 +335,8 @@ perfdata_error *pd_import_perf(const struct pd_perf_import *request)
     struct pd_evidence evidence = {.header = &importer.reader->header,
                                    .losses = &importer.gaps.losses,
                                    .stacks = &importer.sampler.faults,
-                                   .intervals = &importer.off_cpu.faults};
+                                   .intervals = &importer.off_cpu.faults,
+                                   .calls = &importer.syscalls.faults};
     TRY(read_records(&importer, &evidence.stragglers));
     TRY(name_frames(&importer));
     TRY(pd_judge_health(sink, &importer.symbolizer, &evidence));

@@ -113,8 +113,6 @@ static perfdata_error *add(struct pd_sampler *sampler, struct pd_request request
     struct pd_thread *thread;
     TRY(pd_machine_thread(machine, from->origin.pid, from->origin.tid, &thread));
     TRY(pd_task_of(sampler->tasks, thread, from->origin.has_thread, from->cgroup, &sample.task));
-    if (sample.time_ns != PD_UNKNOWN)
-        TRY(pd_gaps_note_sample(sampler->gaps, sample.cpu, from->time));
     request.mode = source->unwind;
     request.tracepoint = pd_left(&from->raw) ? source->tracepoint : NULL;
     /* A call stack is in the sample's stack already. */

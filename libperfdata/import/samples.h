@@ -4,7 +4,6 @@
 #define PD_IMPORT_SAMPLES_H
 
 #include "import/describe.h"
-#include "import/gaps.h"
 #include "import/off_cpu.h"
 
 /* Set the first members and zero the rest. */
@@ -14,7 +13,6 @@ struct pd_sampler {
     struct pd_queue *queue;
     struct pd_events *events;
     struct pd_tasks *tasks;
-    struct pd_gaps *gaps;
 
     struct pd_map counters; /* the last value read of each */
     struct pd_extent extent;

@@ -1,22 +1,20 @@
 /* Spans: what begins with one record and ends with another, such as an interval or a system call.
  *
- * A span that has ended is not written at once, for two reasons. The kernel reports a loss only
- * when it is over, and the lost records may have held the span's true end. And the stack of one
- * of its samples may be yet to come. */
+ * A span wants the stacks of some of its samples, which other threads are still working out when it
+ * ends. It has a claim on each such sample, and is complete once it has ended and all its claims
+ * are settled. */
 #ifndef PD_IMPORT_SPANS_H
 #define PD_IMPORT_SPANS_H
 
 #include "model/samples.h"
 
-/* The first member of a struct from calloc(). */
+/* The first member of a struct from malloc(), which is freed after `complete` has seen it. */
 struct pd_span {
     uint64_t start, end;
-    struct pd_span *previous, *next; /* of those that are held */
-    perfdata_error *(*write)(void *context, const struct pd_span *span);
+    perfdata_error *(*complete)(void *context, const struct pd_span *span);
     void *context;
     uint32_t claims;
-    bool is_doubtful; /* records were lost while it lasted */
-    enum { PD_SPAN_OPEN, PD_SPAN_DUE, PD_SPAN_DROPPED } fate;
+    enum { PD_SPAN_OPEN, PD_SPAN_ENDED, PD_SPAN_DROPPED } fate;
 };
 
 /* A span's wish for a copy of the sample that is being read. All zero is none. */
@@ -32,25 +30,12 @@ static inline struct pd_claim pd_claim(struct pd_span *span, struct pd_sample *c
     return (struct pd_claim){.span = span, .copy = copy};
 }
 
-/* Each claim is settled once. With a NULL `sample` the import has failed, and nothing is written.
+/* Each claim is settled once. With a NULL `sample` the import has failed, and the span is dropped.
  */
 perfdata_error *pd_settle_claim(struct pd_claim claim, const struct pd_sample *sample);
 
-/* All zero is empty. */
-struct pd_spans {
-    struct pd_span *first, *last;
-    size_t count;
-    uint64_t last_loss; /* when it ended */
-};
-
 /* These two take the span. */
-perfdata_error *pd_spans_end(struct pd_spans *spans, struct pd_span *span, uint64_t time);
+perfdata_error *pd_end_span(struct pd_span *span, uint64_t time);
 void pd_drop_span(struct pd_span *span); /* accepts NULL */
-
-/* Records between these times were lost. */
-void pd_spans_lose(struct pd_spans *spans, uint64_t start, uint64_t end);
-
-perfdata_error *pd_spans_finish(struct pd_spans *spans);
-void pd_spans_free(struct pd_spans *spans);
 
 #endif

@@ -30,6 +30,8 @@ static perfdata_error *take_interval(struct pd_delays *delays,
     struct pd_stall *stall = pd_stall_at(&delays->book, interval->task, interval->time_ns);
     if (stall)
         stall->selected_ns += blocked_ns;
+    delays->blocked += blocked_ns != 0;
+    delays->without_wakeup += blocked_ns && !interval->wait.is_divided;
     if (!runnable_ns)
         return NULL;
     return pd_tally(&delays->tallies,
@@ -39,7 +41,16 @@ static perfdata_error *take_interval(struct pd_delays *delays,
                         .stack = interval->stack,
                         .elapsed_ns = pd_elapsed(origin, interval->time_ns) + blocked_ns,
                         .duration_ns = runnable_ns,
+                        .is_unfinished = interval->wait.is_unfinished,
                     });
+}
+
+/* Without callchains a stack is only the scheduler's function. */
+static bool shows_kernel_callers(const struct pd_snapshot *snapshot, uint32_t stack)
+{
+    static const char *const any_name[] = {"*", NULL};
+    const struct pd_profile *profile = &snapshot->recording.profile;
+    return pd_kernel_calls(profile, profile->stacks.items[stack].parent, any_name);
 }
 
 static perfdata_error *take_stall(struct pd_delays *delays, const struct pd_stall *stall)
@@ -52,6 +63,7 @@ static perfdata_error *take_stall(struct pd_delays *delays, const struct pd_stal
         .stack = pd_selected_stack(selection, stall->stack),
         .elapsed_ns = MAX(pd_elapsed(&origin, (int64_t)stall->start), selection->filter.from_ns),
         .duration_ns = stall->selected_ns,
+        .is_unfinished = stall->is_unfinished,
         .stall = stall,
     };
     struct pd_waiter waiter;
@@ -60,6 +72,9 @@ static perfdata_error *take_stall(struct pd_delays *delays, const struct pd_stal
     delays->stalls++;
     delays->with_stack += occurrence.subject != 0;
     delays->with_program += waiter.is_of_program;
+    delays->python_lock_ns += stall->is_in_python_lock ? stall->selected_ns : 0;
+    if (stall->delay == PD_DELAY_KERNEL && !delays->has_unnamed_sleep)
+        delays->has_unnamed_sleep = !shows_kernel_callers(delays->book.snapshot, stall->stack);
     return pd_tally(&delays->tallies, &occurrence);
 }
 

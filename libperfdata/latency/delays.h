@@ -15,6 +15,10 @@ struct pd_delays {
     /* Of the selected stalls: all, those with a stack, and those whose stack reaches the program.
      */
     uint64_t stalls, with_stack, with_program;
+    uint64_t without_wakeup; /* of the intervals in them, */
+    uint64_t blocked;        /* of all these */
+    uint64_t python_lock_ns;
+    bool has_unnamed_sleep; /* an uninterruptible one, in a kernel without names */
 };
 
 perfdata_error *pd_find_delays(struct pd_delays *delays);

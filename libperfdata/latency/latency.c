@@ -1,36 +1,29 @@
-/* The rows of perfdata_latency(), and its advice on what to record. */
-#include "latency/delays.h"
+/* The rows of perfdata_latency(). */
+#include "latency/advice.h"
 #include "store/rows.h"
 
 #include <perfdata/latency.h>
 
-#define RECORD_LINE                                                                                \
-    "perf record -g -e sched:sched_switch -e sched:sched_waking -e raw_syscalls:sys_enter -e "     \
-    "raw_syscalls:sys_exit --switch-events"
-
 static const char *const kinds[] = {
-    [PD_DELAY_LOCK] = "lock",
-    [PD_DELAY_DISK] = "disk",
-    [PD_DELAY_THREAD] = "thread",
-    [PD_DELAY_RUN_QUEUE] = "run-queue",
-    [PD_DELAY_SYSCALL] = "syscall",
-    [PD_DELAY_IDLE] = "idle",
-    [PD_DELAY_IDLE_SYSCALL] = "idle-syscall",
+    [PD_DELAY_LOCK] = "lock",           [PD_DELAY_DISK] = "disk",
+    [PD_DELAY_KERNEL] = "kernel",       [PD_DELAY_THREAD] = "thread",
+    [PD_DELAY_RUN_QUEUE] = "run-queue", [PD_DELAY_SYSCALL] = "syscall",
+    [PD_DELAY_IDLE] = "idle",           [PD_DELAY_IDLE_SYSCALL] = "idle-syscall",
 };
 
 struct row {
     struct pd_value kind, rank, comm, threads, count, total_ns, p50_ns, p90_ns, p99_ns, max_ns;
     struct pd_value worst_at_ns, worst_pid, worst_tid, function, stack, syscall, failed, errors;
     struct pd_value holder_comm, holder_pid, holder_tid, holder_percent, holder_hops, holder_state;
-    struct pd_value holder_stack;
+    struct pd_value holder_stack, unfinished;
 };
 
 static const char *const columns[PD_VALUES_IN(struct row)] = {
-    "kind",        "rank",           "comm",        "threads",      "count",
-    "total_ns",    "p50_ns",         "p90_ns",      "p99_ns",       "max_ns",
-    "worst_at_ns", "worst_pid",      "worst_tid",   "function",     "stack",
-    "syscall",     "failed",         "errors",      "holder_comm",  "holder_pid",
-    "holder_tid",  "holder_percent", "holder_hops", "holder_state", "holder_stack",
+    "kind",         "rank",       "comm",       "threads",        "count",       "total_ns",
+    "p50_ns",       "p90_ns",     "p99_ns",     "max_ns",         "worst_at_ns", "worst_pid",
+    "worst_tid",    "function",   "stack",      "syscall",        "failed",      "errors",
+    "holder_comm",  "holder_pid", "holder_tid", "holder_percent", "holder_hops", "holder_state",
+    "holder_stack", "unfinished",
 };
 
 static perfdata_error *path_of(struct pd_delays *delays, uint32_t stack, struct pd_value *path)
@@ -117,6 +110,7 @@ static perfdata_error *add_row(struct pd_delays *delays, const struct pd_tally *
         .worst_at_ns = pd_integer(worst->elapsed_ns),
         .worst_pid = pd_if_known(task->pid),
         .worst_tid = pd_if_known(task->tid),
+        .unfinished = PD_INTEGER_IF(!is_call, tally->unfinished),
     };
     if (rank)
         TRY(describe_place(delays, worst->stack, &row));
@@ -129,50 +123,9 @@ static perfdata_error *add_row(struct pd_delays *delays, const struct pd_tally *
     return pd_rows_add(rows, (const struct pd_value *)&row);
 }
 
-static bool has_event(const struct pd_recording *recording, const char *prefix)
-{
-    VEC_FOREACH (event, &recording->events)
-        if (pd_starts_with(event->name, prefix))
-            return true;
-    return false;
-}
-
-static perfdata_error *advise(const struct pd_delays *delays, perfdata_rows *rows)
-{
-    AUTO(pd_arena_free) struct pd_arena arena = {0};
-    const struct pd_recording *recording = &delays->selection->snapshot->recording;
-    bool has_switches = delays->selection->snapshot->intervals.blocks.count;
-    bool has_calls = has_event(recording, "raw_syscalls:") || has_event(recording, "syscalls:");
-    const char *const lacks[] = {
-        has_switches ? NULL : "context switches",
-        has_event(recording, "sched:sched_wak") ? NULL : "wake-ups",
-        has_calls ? NULL : "system calls",
-        delays->with_stack || !delays->stalls ? NULL : "stacks of waits",
-    };
-    const char *list = NULL;
-    for (size_t i = 0; i < COUNT_OF(lacks); i++)
-        if (lacks[i])
-            TRY_ALLOC(list = pd_arena_printf(&arena, "%s%sno %s", list ?: "", list ? ", " : "",
-                                             lacks[i]));
-    if (list)
-        TRY_ALLOC(list = pd_arena_printf(&arena, "the recording has %s; record with: " RECORD_LINE,
-                                         list));
-    if (!has_switches && !has_calls)
-        return pd_error(PERFDATA_ERROR_ARGUMENT, "%s", list);
-    if (list)
-        TRY(pd_rows_warn(rows, list));
-    if (delays->with_program < delays->with_stack / 2)
-        TRY(pd_rows_warn(rows,
-                         "most stacks end before a named function of the program, so a lock "
-                         "can look like idle time; record with --call-graph dwarf in place of -g"));
-    return has_calls && delays->selection->filter.where
-               ? pd_rows_warn(rows, "the SQL condition is not tried on system calls")
-               : NULL;
-}
-
 static perfdata_error *add_rows(struct pd_delays *delays, size_t limit, perfdata_rows *rows)
 {
-    TRY(advise(delays, rows));
+    TRY(pd_advise(delays, rows));
     for (int delay = 0; delay < PD_DELAY_KINDS; delay++) {
         size_t count = MIN(delays->tallies.rows[delay].count, limit ?: SIZE_MAX);
         if (count)

@@ -3,7 +3,7 @@
 #ifndef PD_LATENCY_LOCKS_H
 #define PD_LATENCY_LOCKS_H
 
-#include "model/profile.h"
+#include "model/waits.h"
 
 /* Set the first member and zero the rest. */
 struct pd_locks {
@@ -11,7 +11,15 @@ struct pd_locks {
     VEC(uint8_t) signs; /* by function; 0 until it is known */
 };
 
-perfdata_error *pd_waits_for_lock(struct pd_locks *locks, uint32_t stack, bool *waits);
+enum pd_lock_wait {
+    PD_NOT_FOR_LOCK,
+    PD_FOR_LOCK,
+    /* Python's queues, events and conditions wait in its locks, and no Python frame tells which. */
+    PD_IN_PYTHON_LOCK,
+};
+
+perfdata_error *pd_waits_for_lock(struct pd_locks *locks, uint32_t stack, enum pd_sleep sleep,
+                                  enum pd_lock_wait *result);
 
 static inline void pd_locks_free(struct pd_locks *locks)
 {

@@ -2,6 +2,7 @@
 
 #include "base/sort.h"
 #include "latency/locks.h"
+#include "latency/signals.h"
 
 enum { MOST_RECENT_STALLS = 16, LONGEST_WALK = 64 };
 
@@ -58,16 +59,78 @@ static bool is_retry(const struct pd_stall *last, const struct pd_stall *stall)
            stall->start - last->end < (last->end - last->start) / SOON;
 }
 
-static perfdata_error *add_interval(struct pd_stall_book *book, struct pd_locks *locks,
+/* What the names in an interval's two stacks say of it. */
+struct reading {
+    uint32_t stack, waker_stack;
+    uint8_t sleep, recorded_waker; /* these four are the question */
+    uint8_t delay, waker;
+    bool is_in_python_lock;
+};
+
+struct reader {
+    struct pd_locks locks;
+    VEC(struct reading) readings;
+    struct pd_map places; /* in `readings` from 1, by a hash of the question */
+};
+
+static void free_reader(struct reader *reader)
+{
+    pd_locks_free(&reader->locks);
+    VEC_FREE(&reader->readings);
+    pd_map_free(&reader->places);
+}
+
+static perfdata_error *read_anew(struct pd_locks *locks, struct reading *reading)
+{
+    static const enum pd_delay uninterruptible[] = {[PD_AWAITS_KERNEL] = PD_DELAY_KERNEL,
+                                                    [PD_AWAITS_DISK] = PD_DELAY_DISK,
+                                                    [PD_AWAITS_CHILD] = PD_DELAY_THREAD};
+    const struct pd_profile *profile = locks->profile;
+    enum pd_lock_wait lock;
+    TRY(pd_waits_for_lock(locks, reading->stack, reading->sleep, &lock));
+    reading->is_in_python_lock = lock == PD_IN_PYTHON_LOCK;
+    reading->delay = lock == PD_FOR_LOCK ? PD_DELAY_LOCK
+                     : reading->sleep == PD_SLEEP_UNINTERRUPTIBLE
+                         ? uninterruptible[pd_awaited(profile, reading->stack)]
+                         : PD_DELAY_IDLE;
+    reading->waker = pd_waker_kind(profile, reading->recorded_waker, reading->waker_stack);
+    if (reading->waker == PD_WAKER_THREAD &&
+        (reading->sleep == PD_SLEEP_STOPPED ||
+         pd_was_broken_off(profile, reading->stack, reading->waker_stack, lock == PD_FOR_LOCK)))
+        reading->waker = PD_WAKER_UNKNOWN;
+    return NULL;
+}
+
+static perfdata_error *read_names(struct reader *reader, const struct pd_sample *interval,
+                                  struct reading *reading)
+{
+    *reading = (struct reading){.stack = interval->stack,
+                                .waker_stack = interval->wait.waker_stack,
+                                .sleep = interval->wait.sleep,
+                                .recorded_waker = interval->wait.waker};
+    uint64_t key = pd_hash_bytes(reading, offsetof(struct reading, delay));
+    MAP_FOREACH_MATCH (slot, &reader->places, key) {
+        const struct reading *known = &reader->readings.items[slot->value - 1];
+        if (!memcmp(known, reading, offsetof(struct reading, delay))) {
+            *reading = *known;
+            return NULL;
+        }
+    }
+    TRY(read_anew(&reader->locks, reading));
+    TRY(VEC_PUSH(&reader->readings, *reading));
+    return pd_map_add(&reader->places, key, reader->readings.count);
+}
+
+static perfdata_error *add_interval(struct pd_stall_book *book, struct reader *reader,
                                     const struct pd_sample *interval)
 {
     const struct pd_wait *wait = &interval->wait;
     uint64_t blocked_ns = MIN(interval->period - pd_runnable_ns(interval), INT64_MAX);
-    bool is_lock;
+    struct reading reading;
     if (interval->time_ns <= 0)
         return NULL;
     TRY(add_thread(book, interval));
-    TRY(pd_waits_for_lock(locks, interval->stack, &is_lock));
+    TRY(read_names(reader, interval, &reading));
     pd_stalls *stalls = stalls_of(book, interval->task);
     struct pd_stall *last = VEC_LAST(stalls);
     struct pd_stall stall = {
@@ -77,10 +140,10 @@ static perfdata_error *add_interval(struct pd_stall_book *book, struct pd_locks 
         .stack = interval->stack,
         .waker_task = wait->waker_task,
         .waker_stack = wait->waker_stack,
-        .delay = is_lock                        ? PD_DELAY_LOCK
-                 : wait->sleep == PD_SLEEP_DISK ? PD_DELAY_DISK
-                                                : PD_DELAY_IDLE,
-        .waker = pd_waker_kind(locks->profile, wait->waker, wait->waker_stack),
+        .delay = reading.delay,
+        .waker = reading.waker,
+        .is_unfinished = wait->is_unfinished && !wait->runnable_ns,
+        .is_in_python_lock = reading.is_in_python_lock,
     };
     if (!last->start)
         last->end = MIN(last->end, stall.start);
@@ -97,13 +160,13 @@ static perfdata_error *add_all(struct pd_stall_book *book, const struct pd_sampl
                                struct pd_stop stop)
 {
     const struct pd_snapshot *snapshot = book->snapshot;
-    AUTO(pd_locks_free) struct pd_locks locks = {.profile = &snapshot->recording.profile};
+    AUTO(free_reader) struct reader reader = {.locks.profile = &snapshot->recording.profile};
     AUTO_VEC pd_sample_list list = {0};
     VEC_FOREACH (block, &samples->blocks) {
         TRY(pd_stop_check(stop));
         TRY(pd_block_read(block, pd_snapshot_limits(snapshot), &list));
         VEC_FOREACH (sample, &list)
-            TRY(samples == &snapshot->intervals ? add_interval(book, &locks, sample)
+            TRY(samples == &snapshot->intervals ? add_interval(book, &reader, sample)
                                                 : add_thread(book, sample));
     }
     return NULL;

@@ -12,6 +12,7 @@
 enum pd_delay {
     PD_DELAY_LOCK,
     PD_DELAY_DISK,
+    PD_DELAY_KERNEL, /* any other uninterruptible wait */
     PD_DELAY_THREAD, /* for the work of another */
     PD_DELAY_RUN_QUEUE,
     PD_DELAY_SYSCALL,
@@ -32,7 +33,8 @@ struct pd_stall {
     uint32_t hops; /* from here to the root */
     uint32_t task, stack, waker_task, waker_stack;
     uint8_t delay; /* enum pd_delay */
-    uint8_t waker; /* enum pd_waker */
+    uint8_t waker; /* enum pd_waker; unknown if it only broke the wait off */
+    bool is_unfinished, is_in_python_lock;
 };
 
 typedef VEC(struct pd_stall) pd_stalls; /* in time order */

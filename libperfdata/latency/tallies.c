@@ -22,6 +22,7 @@ static perfdata_error *add(const struct pd_snapshot *snapshot, struct pd_tally *
     if (!tally->count++ || occurrence->duration_ns > tally->worst.duration_ns)
         tally->worst = *occurrence;
     tally->total_ns += occurrence->duration_ns;
+    tally->unfinished += occurrence->is_unfinished;
     TRY(pd_map_set(&tally->threads, snapshot->tasks.items[occurrence->task].thread, true));
     if (!occurrence->is_untimed)
         TRY(VEC_PUSH(&tally->durations, occurrence->duration_ns));

@@ -11,6 +11,7 @@ struct pd_occurrence {
     uint32_t task, stack; /* the stack is the selection's */
     uint64_t elapsed_ns, duration_ns;
     bool is_untimed; /* it is only counted */
+    bool is_unfinished;
 
     const struct pd_stall *stall; /* may be NULL */
     uint32_t error;
@@ -24,7 +25,7 @@ struct pd_tally_share {
 
 struct pd_tally {
     const char *comm; /* NULL in the total of a kind of delay */
-    uint64_t count, total_ns;
+    uint64_t count, total_ns, unfinished;
     struct pd_occurrence worst;
     VEC(uint64_t) durations;
     struct pd_map threads;

@@ -15,6 +15,8 @@ enum {
     NEW_NUMBER = 16, /* it is not the next one */
     NEW_COUNT = 32,
     HAS_WAIT = 64, /* which follows, and not as differences */
+    IS_UNFINISHED = 128,
+    FOLLOWS_GAP = 256,
 };
 
 static void put_difference(pd_bytes *bytes, uint64_t now, uint64_t before)
@@ -56,7 +58,9 @@ static void put_sample(pd_bytes *bytes, const struct pd_sample *sample,
         (sample->task != last->task ? NEW_TASK : 0) | (sample->cpu != last->cpu ? NEW_CPU : 0) |
         (sample->event != last->event ? NEW_EVENT : 0) |
         (sample->number != last->number + 1 ? NEW_NUMBER : 0) |
-        (sample->count != last->count ? NEW_COUNT : 0) | (kinds_of(&sample->wait) ? HAS_WAIT : 0);
+        (sample->count != last->count ? NEW_COUNT : 0) | (kinds_of(&sample->wait) ? HAS_WAIT : 0) |
+        (sample->wait.is_unfinished ? IS_UNFINISHED : 0) |
+        (sample->wait.follows_gap ? FOLLOWS_GAP : 0);
     pd_put_uleb(bytes, flags);
     put_difference(bytes, sample->time_ns, last->time_ns);
     put_difference(bytes, sample->stack, last->stack);
@@ -124,6 +128,8 @@ perfdata_error *pd_block_read(const struct pd_sample_block *block, struct pd_sam
             sample.count = add_difference(&in, sample.count);
         sample.wait =
             flags & HAS_WAIT ? take_wait(&in, sample.period, limits) : (struct pd_wait){0};
+        sample.wait.is_unfinished = flags & IS_UNFINISHED;
+        sample.wait.follows_gap = flags & FOLLOWS_GAP;
         if (in.failed || !sample.event || sample.event > limits.events ||
             sample.task > limits.tasks || sample.stack > limits.stacks ||
             list->count == PD_SAMPLES_IN_BLOCK)

@@ -43,6 +43,8 @@ struct pd_wait {
     uint32_t waker_task, waker_stack; /* may be 0 */
     uint8_t sleep, waker;             /* enum pd_sleep, and enum pd_waker */
     bool is_divided;
+    bool is_unfinished; /* the recording ended first */
+    bool follows_gap;   /* its thread may not have run for all the time since the interval before */
 };
 
 /* A sample, or an interval off the CPU, which starts at `time_ns` and lasts for `period`. */

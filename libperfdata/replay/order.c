@@ -154,8 +154,12 @@ static perfdata_error *end_round(struct pd_order *order)
 
 static perfdata_error *admit(struct pd_order *order, const struct pd_record *record)
 {
-    if (record->type == RECORD_FINISHED_ROUND)
-        return order->reader->parts.count ? NULL : end_round(order);
+    if (record->type == RECORD_FINISHED_ROUND) {
+        if (order->reader->parts.count)
+            return NULL;
+        TRY(order->round ? order->round(order->context, order->newest) : NULL);
+        return end_round(order);
+    }
     if (!record->time)
         return order->deliver(order->context, record);
     TRY(VEC_PUSH(&order->waiting, *record));
@@ -175,8 +179,10 @@ static perfdata_error *read_all(struct pd_order *order)
     for (size_t count = 1;; count++) {
         struct pd_record record;
         TRY(pd_reader_next(order->reader, &record));
-        if (!record.type)
+        if (!record.type) {
+            order->whole_until = order->releasable;
             return release(order, UINT64_MAX);
+        }
         TRY(admit(order, &record));
         if (count % TICK_RECORDS == 0)
             TRY(order->tick(order->context));

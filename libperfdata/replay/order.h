@@ -18,8 +18,11 @@ struct pd_order {
     perfdata_error *(*deliver)(void *context, const struct pd_record *record);
     perfdata_error *(*tick)(void *context); /* called every so often while reading */
     void *context;
+    /* Optional: called as the end of a round is read, with the newest time so far. */
+    perfdata_error *(*round)(void *context, uint64_t newest);
 
-    uint64_t stragglers; /* the records that came too late for their place */
+    uint64_t stragglers;  /* the records that came too late for their place */
+    uint64_t whole_until; /* if the file was cut short: the newest time of its last whole round */
 
     VEC(struct pd_record) waiting;
     VEC(struct pd_spilled_run *) runs; /* oldest first */

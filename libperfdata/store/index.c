@@ -22,6 +22,8 @@ perfdata_error *pd_index_add(struct pd_index *index, const struct pd_sample *sam
 {
     if (sample->wait.waker == PD_WAKER_INTERRUPT && sample->wait.waker_stack)
         TRY(pd_map_set(&index->interrupts, sample->wait.waker_stack, true));
+    if (sample->wait.sleep == PD_SLEEP_UNINTERRUPTIBLE && sample->stack)
+        TRY(pd_map_set(&index->uninterruptible, sample->stack, true));
     if (index->sink->recording->events.items[sample->event - 1].derived)
         return pd_samples_add(&index->intervals, sample);
     TRY(pd_samples_add(&index->samples, sample));
@@ -41,6 +43,17 @@ static perfdata_error *write_wakers(const struct pd_index *index)
     return NULL;
 }
 
+/* The view off_cpu takes an uninterruptible sleep for a disk's unless _wakers has its stack. */
+static perfdata_error *write_sleeps(const struct pd_index *index)
+{
+    MAP_FOREACH (slot, &index->uninterruptible)
+        if (!pd_map_get(&index->interrupts, slot->key) &&
+            pd_awaited(&index->sink->recording->profile, slot->key) != PD_AWAITS_DISK)
+            TRY(PD_WRITE(index->writer, PD_WAKERS, index->ids,
+                         (struct pd_waker_row){.stack = pd_integer(slot->key)}));
+    return NULL;
+}
+
 perfdata_error *pd_index_finish(struct pd_index *index, const struct pd_name_ids *names)
 {
     struct pd_sample_limits any = {.events = SIZE_MAX, .tasks = SIZE_MAX, .stacks = SIZE_MAX};
@@ -48,6 +61,7 @@ perfdata_error *pd_index_finish(struct pd_index *index, const struct pd_name_ids
     TRY(pd_samples_sort(&index->intervals, any));
     TRY(write_samples(index, &index->intervals));
     TRY(write_wakers(index));
+    TRY(write_sleeps(index));
     AUTO_VEC pd_bytes bytes = {0};
     TRY(pd_pack_profile(&index->sink->recording->profile, names, &bytes));
     for (size_t at = 0; at < bytes.count; at += LARGEST_PIECE)
@@ -62,6 +76,7 @@ perfdata_error *pd_index_finish(struct pd_index *index, const struct pd_name_ids
 void pd_index_free(struct pd_index *index)
 {
     pd_map_free(&index->interrupts);
+    pd_map_free(&index->uninterruptible);
     pd_samples_free(&index->samples);
     pd_samples_free(&index->intervals);
 }

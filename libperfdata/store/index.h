@@ -20,6 +20,7 @@ struct pd_index {
     const struct pd_sink *sink; /* has the recording and its weights */
 
     struct pd_map interrupts;             /* the stacks of the wake-ups that came in one */
+    struct pd_map uninterruptible;        /* the stacks of such sleeps */
     struct pd_samples samples, intervals; /* those not yet written */
 };
 

@@ -31,6 +31,8 @@ static perfdata_error *read_wakeup(void *context, const struct pd_value *values)
         .is_divided = row->runnable_ns.type,
         .sleep = (uint64_t)pd_integer_of(row->sleep) % PD_SLEEP_KINDS,
         .waker = (uint64_t)pd_integer_of(row->waker) % PD_WAKER_KINDS,
+        .is_unfinished = pd_integer_of(row->waker) & PD_MARK_UNFINISHED,
+        .follows_gap = pd_integer_of(row->waker) & PD_MARK_FOLLOWS_GAP,
         .waker_task = pd_integer_of(row->task),
         .waker_stack = pd_integer_of(row->stack),
     };

@@ -77,14 +77,16 @@ static perfdata_error *save_interval(struct pd_saver *saver, const struct queued
 {
     const struct pd_wait *wait = &queued->sample.wait;
     TRY(SAVE(saver, PD_INTERVALS, row_of(queued)));
-    if (wait->sleep == PD_SLEEP_PREEMPTED || (!wait->sleep && !wait->is_divided))
+    unsigned marks = (wait->is_unfinished ? PD_MARK_UNFINISHED : 0) |
+                     (wait->follows_gap ? PD_MARK_FOLLOWS_GAP : 0);
+    if (!marks && (wait->sleep == PD_SLEEP_PREEMPTED || (!wait->sleep && !wait->is_divided)))
         return NULL;
     return SAVE(
         saver, PD_WAKEUPS,
         (struct pd_wakeup_row){.interval = pd_integer(queued->sample.number),
                                .sleep = pd_integer(wait->sleep),
                                .runnable_ns = PD_INTEGER_IF(wait->is_divided, wait->runnable_ns),
-                               .waker = pd_integer(wait->waker),
+                               .waker = pd_integer(wait->waker | marks),
                                .task = pd_nonzero(wait->waker_task),
                                .stack = pd_nonzero(wait->waker_stack)});
 }

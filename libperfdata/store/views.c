@@ -3,7 +3,7 @@
 #include "base/embed.h"
 #include "store/schema.h"
 
-enum { REVISION = 2 };
+enum { REVISION = 3 };
 
 #define MARK "/* perfdata */"
 

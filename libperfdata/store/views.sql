@@ -118,8 +118,8 @@ LEFT JOIN _ranges r ON r.recording_id = +e.recording_id AND r.name = '_samples'
 
 CREATE VIEW _woken AS
 SELECT interval_id, waker_task_id, waker_stack_id,
-    iif(waker = 2, coalesce((SELECT waker FROM _wakers WHERE stack_id = waker_stack_id), 2), waker)
-        AS waker
+    iif(waker & 3 = 2, coalesce((SELECT waker FROM _wakers WHERE stack_id = waker_stack_id), 2),
+        waker & 3) AS waker
 FROM _wakeups;
 
 -- The columns of `samples` again. A view of both tables beneath the two would slow every aggregate.
@@ -143,8 +143,9 @@ SELECT s.id, r.recording_id, e.name AS event, time_ns,
     time_ns + s.period AS end_ns,
     CASE preempted WHEN 1 THEN 'preempted' WHEN 2 THEN 'woken' ELSE 'blocked' END AS state,
     (SELECT short_function FROM _places WHERE frame_id = s.frame_id AND level = 0) AS short_function,
-    (SELECT CASE sleep WHEN 3 THEN 'interruptible' WHEN 4 THEN 'disk' WHEN 5 THEN 'idle'
-        WHEN 6 THEN 'stopped' END FROM _wakeups WHERE interval_id = s.id) AS sleep,
+    (SELECT CASE sleep WHEN 3 THEN 'interruptible' WHEN 5 THEN 'idle' WHEN 6 THEN 'stopped'
+        WHEN 4 THEN iif(s.stack_id IN (SELECT stack_id FROM _wakers), 'uninterruptible', 'disk') END
+     FROM _wakeups WHERE interval_id = s.id) AS sleep,
     iif(preempted, s.period, (SELECT runnable_ns FROM _wakeups WHERE interval_id = s.id))
         AS runnable_ns,
     (SELECT CASE waker WHEN 1 THEN 'thread' WHEN 2 THEN 'interrupt' WHEN 3 THEN 'timer' END
@@ -156,7 +157,8 @@ SELECT s.id, r.recording_id, e.name AS event, time_ns,
     (SELECT CASE waker WHEN 1 THEN (SELECT comm FROM _tasks WHERE id = waker_task_id)
         WHEN 2 THEN '[interrupt]' WHEN 3 THEN '[timer]' END
      FROM _woken WHERE interval_id = s.id) AS waker_comm,
-    (SELECT waker_stack_id FROM _wakeups WHERE interval_id = s.id) AS waker_stack_id
+    (SELECT waker_stack_id FROM _wakeups WHERE interval_id = s.id) AS waker_stack_id,
+    EXISTS (SELECT 1 FROM _wakeups WHERE interval_id = s.id AND waker & 4) AS unfinished
 FROM _intervals s LEFT JOIN _events e ON e.id = +s.event_id
 LEFT JOIN _ranges r ON r.recording_id = +e.recording_id AND r.name = '_intervals'
     AND s.id BETWEEN r.first_id AND r.last_id;

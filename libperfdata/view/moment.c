@@ -76,19 +76,23 @@ static perfdata_error *put_wait(const struct moment *moment)
                                                        [PD_WAKER_INTERRUPT] = "interrupt",
                                                        [PD_WAKER_TIMER] = "timer"};
     static const char *const sleeps[PD_SLEEP_KINDS] = {[PD_SLEEP_PREEMPTED] = "preempted",
-                                                       [PD_SLEEP_DISK] = "disk",
+                                                       [PD_SLEEP_UNINTERRUPTIBLE] =
+                                                           "uninterruptible",
                                                        [PD_SLEEP_STOPPED] = "stopped"};
     size_t begun = VEC_COUNT_UP_TO(&moment->track->pauses, moment->time);
     const struct pd_track_interval *pause = begun ? &moment->track->pauses.items[begun - 1] : NULL;
     if (!pause || distance(moment, pause->time, pause->length))
         return NULL;
     const struct pd_wait *wait = &pause->wait;
-    enum pd_waker waker = pd_waker_kind(&moment->tracks->selection->snapshot->recording.profile,
-                                        wait->waker, wait->waker_stack);
+    const struct pd_profile *profile = &moment->tracks->selection->snapshot->recording.profile;
+    enum pd_waker waker = pd_waker_kind(profile, wait->waker, wait->waker_stack);
+    bool is_disk = wait->sleep == PD_SLEEP_UNINTERRUPTIBLE &&
+                   pd_awaited(profile, pause->stack) == PD_AWAITS_DISK;
     fprintf(moment->out, ",\"wait\":{\"time\":%" PRIu64, pause->time);
     pd_put_number_member(moment->out, "length", pause->length);
     pd_put_number_member(moment->out, "runnable", wait->runnable_ns);
-    pd_put_text_member(moment->out, "sleep", sleeps[wait->sleep]);
+    pd_put_text_member(moment->out, "sleep", is_disk ? "disk" : sleeps[wait->sleep]);
+    pd_put_number_member(moment->out, "unfinished", wait->is_unfinished);
     pd_put_text_member(moment->out, "waker", wakers[waker]);
     TRY(put_waiter(moment, "place", pause->stack));
     if (waker == PD_WAKER_THREAD) {

@@ -9,7 +9,8 @@ import { hideTooltip, showTooltip, tipLine } from "./tooltip.js";
  * @typedef {object} Wait
  * @property {number} length
  * @property {number} runnable the part of it spent waiting for a processor
- * @property {"preempted" | "disk" | "stopped" | null} sleep
+ * @property {"preempted" | "disk" | "uninterruptible" | "stopped" | null} sleep
+ * @property {number} unfinished 1 if the recording ended first
  * @property {"thread" | "interrupt" | "timer" | null} waker
  * @property {number} time
  * @property {string | null} place
@@ -26,10 +27,15 @@ import { hideTooltip, showTooltip, tipLine } from "./tooltip.js";
  */
 
 const LONGEST_LINE = 160;
-const SLEEPS = { preempted: "Preempted", disk: "Blocked on a disk", stopped: "Stopped" };
+const SLEEPS = {
+  preempted: "Preempted",
+  disk: "Blocked on a disk",
+  uninterruptible: "Blocked in the kernel",
+  stopped: "Stopped",
+};
 
 /** @param {Wait} wait @param {Tracks | undefined} tracks */
-function describeWait({ length, runnable, sleep, waker, place, wakerTrack = -1, wakerPlace }, tracks) {
+function describeWait({ length, runnable, sleep, unfinished, waker, place, wakerTrack = -1, wakerPlace }, tracks) {
   const thread = tracks?.byNumber.get(wakerTrack);
   const who = {
     thread: thread ? `${thread.name} (${thread.tid})` : "another thread",
@@ -40,6 +46,7 @@ function describeWait({ length, runnable, sleep, waker, place, wakerTrack = -1, 
   return [
     tipLine(`${sleep ? SLEEPS[sleep] : "Blocked"} for ${amount(then ? length - runnable : length, true)}${then}`),
     tipLine(place ? `in ${place}` : "", "faint"),
+    tipLine(unfinished ? "Still waiting when the recording ended" : ""),
     tipLine(waker ? `Woken by ${who[waker]}` : ""),
     tipLine(wakerPlace ? `in ${wakerPlace}` : "", "faint"),
   ];

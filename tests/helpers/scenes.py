@@ -89,9 +89,9 @@ def switches(order="<"):
     """A tracepoint with its format, context switches, a wake-up, a system call and a deferred callchain."""
     others = {"sched:sched_waking": 1, "raw_syscalls:sys_enter": 2, "raw_syscalls:sys_exit": 3}
     flags = synth.SAMPLE_ID_ALL | 1 << 26
-    r = Recording(Event("sched:sched_switch", synth.USUAL | synth.RAW, type=2, config=7, flags=flags),
+    r = Recording(Event("sched:sched_switch", synth.USUAL | synth.RAW, type=2, config=7, period=1, flags=flags),
                   Event(flags=flags | 3 << 38),
-                  *(Event(name, synth.USUAL | synth.RAW, 2, number, flags=flags) for name, number in others.items()),
+                  *(Event(name, synth.USUAL | synth.RAW, 2, number, 1, flags=flags) for name, number in others.items()),
                   order=order)
     r.features[1] = tracing_data(r, SWITCH_FORMAT, *(tracepoint_format(*item) for item in others.items()))
     r.comm(PID, "prog", exec=True)

@@ -5,21 +5,26 @@ import synth
 from scenes import KERNEL_TEXT, PID, TRACEPOINTS, tracepoint_format, tracing_data
 from support import imported
 
-INTERRUPTIBLE, DISK, PREEMPTED = 1, 2, 256
+INTERRUPTIBLE, DISK, STOPPED, PREEMPTED = 1, 2, 4, 256
+FREQUENCY, SWITCH_RECORDS, BACKWARD = 1 << 10, 1 << 26, 1 << 27
 IN_INTERRUPT = 8
 
 
 class Schedule:
     """Threads are small numbers or 0, and times are microseconds. A stack is "main f k:schedule", callers first,
-    where k: marks the kernel. Call the methods in any order."""
+    where k: marks the kernel. Call the methods in any order. They use the processor `cpu`."""
 
-    def __init__(self, folder, *names, **options):
+    def __init__(self, folder, *names, command=None, switch_records=False, **options):
         self.folder, self.steps, self.functions, self.used = folder, [], {}, {"sched:sched_switch"}
         self.events = {name: synth.Event(name, synth.USUAL | synth.RAW, 2, number, 1)
                        for number, name in enumerate(TRACEPOINTS, 1)}
         self.events["cpu-clock"] = synth.Event()
         self.r = r = synth.Recording(*self.events.values(), **options)
         r.features[1] = tracing_data(r, *map(tracepoint_format, TRACEPOINTS, itertools.count(1)))
+        self.switch_records, self.cpu = switch_records, 0
+        self.events["sched:sched_switch"].flags |= SWITCH_RECORDS * switch_records
+        if command:
+            r.features[11] = r.pack("I", len(command.split())) + b"".join(map(r.string, command.split()))
         r.kernel_mmap(KERNEL_TEXT, 0x100000)
         r.comm(PID, "main", exec=True, time=0)
         r.mmap(PID, 0x10000, 0x10000, "//anon", time=0)
@@ -36,20 +41,31 @@ class Schedule:
         kernel = [self.address(name) for name in functions if name.startswith("k:")]
         user = [self.address(name) for name in functions if not name.startswith("k:")]
         chain = [*[synth.CONTEXT_KERNEL] * bool(kernel), *kernel, *[synth.CONTEXT_USER] * bool(user), *user]
-        self.steps.append((time, lambda: self.r.sample(
+        self.steps.append((time, lambda cpu=self.cpu: self.r.sample(
             thread and PID, (kernel + user)[0], tid=self.tid(thread), time=time * 1000, period=period,
-            event=self.events[event], mode=synth.KERNEL if kernel else synth.USER, chain=chain,
+            event=self.events[event], mode=synth.KERNEL if kernel else synth.USER, chain=chain, cpu=cpu,
             raw=self.r.pack("2xB5x" + layout, flags, *values))))
 
     @staticmethod
     def tid(thread):
         return thread and PID + thread
 
+    def add(self, time, type, body=b"", misc=0, thread=0):
+        self.steps.append((time, lambda cpu=self.cpu: self.r.add(
+            type, body, misc, thread and PID, self.tid(thread), round(time * 1000), cpu)))
+
     def leave(self, time, thread, stack="main", state=INTERRUPTIBLE):
-        self.sample("sched:sched_switch", time, thread, f"{stack} k:schedule", "iiq", self.tid(thread), 0, state)
+        """Without a stack there is only the switch record."""
+        if stack:
+            self.sample("sched:sched_switch", time, thread, f"{stack} k:schedule", "iiq", self.tid(thread), 0, state)
+        if self.switch_records:
+            self.add(time, 14, misc=1 << 13, thread=thread)
 
     def come_back(self, time, thread):
-        self.sample("sched:sched_switch", time, 0, "k:schedule", "iiq", 0, self.tid(thread), 0)
+        if self.switch_records:
+            self.add(time, 14, thread=thread)
+        else:
+            self.sample("sched:sched_switch", time, 0, "k:schedule", "iiq", 0, self.tid(thread), 0)
 
     def wake(self, time, waker, thread, stack="main", flags=0, event="sched:sched_waking"):
         self.sample(event, time, waker, f"{stack} k:try_to_wake_up", "i", self.tid(thread), flags=flags)
@@ -74,7 +90,19 @@ class Schedule:
             self.sample("raw_syscalls:sys_exit", end, thread, stack, "qq", number, result)
 
     def lose(self, time):
-        self.steps.append((time, lambda: self.r.add(2, self.r.words([100, 3]), time=time * 1000)))
+        self.add(time, 2, self.r.words([100, 3]))
+
+    def round(self, time):
+        self.steps.append((time, self.r.round))
+
+    def repeat(self, time, records, count, step):
+        """Writes the last few samples or switch records before `time` again and again, each time `step` later."""
+        def write():
+            places = [(record, 32 if record[0] == 9 else 16) for record in self.r.records[-records:]]
+            self.r.records += [
+                record[:at] + (int.from_bytes(record[at:at + 8], "little") + turn * step * 1000).to_bytes(8, "little")
+                + record[at + 8:] for turn in range(1, count) for record, at in places]
+        self.steps.append((time, write))
 
     def imported(self):
         return imported(*self.written())

@@ -107,6 +107,63 @@ def test_a_call_with_both_kinds_of_tracepoint_counts_once(tmp_path):
         assert imported(path, *flags).rows(CALLS) == [("fstat", 99, 22, -9, "EBADF")]
 
 
+@pytest.mark.parametrize("arch, mapping, number, result", [
+    ("aarch64", (0xffff0000, "[vectors]"), 5, 2**32 - 2), ("aarch64", (0xf7fe0000, "[sigpage]"), 5, -2),
+    ("aarch64", (0xffff90000000, "/lib/ld.so"), 56, -2), ("x86_64", (0xf7f00000, "/lib/ld.so"), 5, -2),
+    ("x86_64", (0xf7f00000, "[vdso]"), 2**30 + 2, -2), ("x86_64", (0x400000, "/static"), 2, -2),
+    ("ppc64", (0xf7f00000, "/lib/ld.so"), 5, -2), ("s390x", (0x7df00000, "/lib/ld.so"), 5, -2),
+    *(("mips64", (0x77f00000, "/lib/ld.so"), number, -2) for number in (4005, 5002, 6002))])
+def test_a_call_is_named_for_the_abi_of_its_process(tmp_path, arch, mapping, number, result):
+    s = Schedule(tmp_path, "a", arch=arch)
+    s.r.mmap(PID, mapping[0], 0x1000, mapping[1], time=0)
+    s.call(1, 100, 130, number, result)
+    assert s.imported().rows(CALLS) == [("openat" if number == 56 else "open", 100, 30, -2, "ENOENT")]
+
+
+@pytest.mark.parametrize("number, name", [(56, "clone"), (57, "fork"), (58, "vfork"), (435, "clone3")])
+def test_a_child_does_not_make_the_call_that_made_it(tmp_path, number, name):
+    s = Schedule(tmp_path, "parent", "child")
+    s.call(1, 100, 130, number, PID + 2)
+    s.call(2, None, 120, number, 0)
+    assert s.imported().rows(CALLS) == [(name, 100, 30, PID + 2, None)]
+
+
+def test_an_interrupted_call_fails_only_if_the_program_sees_it(tmp_path):
+    """The first read is made again after its handler, the second without one, and the third is not."""
+    s = Schedule(tmp_path, "a")
+    for start, restored in (100, 0), (200, None), (300, -4):
+        s.call(1, start, start + 10, 0, -512)
+        if restored is not None:
+            s.call(1, start + 20, start + 21, 1, 1)
+            s.call(1, start + 30, None, 15)
+            s.call(1, None, start + 31, -1, restored)
+    s.call(1, 400, 410, 35, -516)
+    s.call(1, 420, 430, 232, -4)
+    s.call(1, 440, None, 15)
+    s.call(1, None, 441, -1, -4)
+    db = s.imported()
+    assert db.rows("SELECT name, time_ns / 1000, result FROM syscalls WHERE error = 'EINTR' ORDER BY time_ns") == [
+        ("read", 300, -4), ("epoll_wait", 420, -4)]
+    assert db.rows("SELECT count(error), count(duration_ns), count(*) FROM syscalls") == [(2, 10, 10)]
+
+
+def test_real_restarts_and_forks(tmp_path):
+    program = compile_c(tmp_path / "p", """
+        #include <signal.h>
+        #include <sys/wait.h>
+        #include <unistd.h>
+        static void handle(int number) {}
+        int main(void) {
+            sigset_t blocked, none;
+            sigemptyset(&none), sigfillset(&blocked), sigprocmask(SIG_BLOCK, &blocked, 0);
+            signal(SIGUSR1, handle), raise(SIGUSR1), sigsuspend(&none);
+            for (int i = 0; i < 3; i++) fork() ? (void)wait(0) : _exit(0);
+        }""")
+    db = imported(record(tmp_path / "r", ["-e", "raw_syscalls:sys_enter", "-e", "raw_syscalls:sys_exit"], program))
+    assert db.column("SELECT name FROM syscalls WHERE error = 'EINTR'") == ["rt_sigsuspend"]
+    assert db.value("SELECT count(*) FROM syscalls WHERE name LIKE 'clone%'") == 3
+
+
 @pytest.fixture
 def mixed(tmp_path):
     """A thread computes for 2 ms, is blocked for 5, queues for 1, and is preempted for 3."""
@@ -228,6 +285,9 @@ def test_calls_agree_with_perf_trace(tmp_path):
         for name, calls, errors, total in re.findall(r"^ +(\w+) +(\d+) +(\d+) +([\d.]+)", table, re.M):
             theirs[int(tid), name] = pytest.approx((int(calls), int(errors), float(total)), abs=0.001)
     db = imported(data)
+    # perf counts a new thread's return from clone as a call of that thread.
+    threads = {tid for tid, in db.rows("SELECT tid FROM threads WHERE tid != pid")}
+    theirs = {key: row for key, row in theirs.items() if not (key[0] in threads and key[1].startswith("clone"))}
     assert len(theirs) > 50 and theirs == {row[:2]: row[2:] for row in db.rows(
         "SELECT tid, name, count(*), count(error), total(duration_ns) / 1e6 FROM syscalls WHERE result IS NOT NULL "
         "GROUP BY 1, 2")}
@@ -247,7 +307,8 @@ def test_script_prints_the_scheduler_as_perf_does(guest, name):
 
 def test_script_prints_flags_by_name(tmp_path):
     data = record(tmp_path / "r", ["-e", "kmem:mm_page_alloc"], "true")
-    ours, theirs = (re.findall("order=.*", text) for text in (
-        perfdata("script", data).stdout, run("perf", "script", "-i", data, "-F", "event,trace").stdout))
-    assert any("gfp_flags=GFP_" in line for line in ours) and len(ours) == len(theirs)
-    assert ours == theirs or "FAILED TO PARSE" in "".join(theirs)
+    printed = run("perf", "script", "-i", data, "-F", "event,trace").stdout
+    if "FAILED TO PARSE" in printed:
+        pytest.skip("this perf cannot print this kernel's kmem:mm_page_alloc")
+    ours, theirs = (re.findall("order=.*", text) for text in (perfdata("script", data).stdout, printed))
+    assert any("gfp_flags=GFP_" in line for line in ours) and ours == theirs

@@ -5,7 +5,7 @@ import random
 
 import pytest
 from scenes import PID
-from scheduling import DISK, PREEMPTED, Schedule
+from scheduling import DISK, PREEMPTED, STOPPED, Schedule
 from support import DATA, compile_c, imported, perfdata, record
 
 LOCK = "main update pthread_mutex_lock"
@@ -70,15 +70,87 @@ def test_a_timer_does_not_end_a_wait_for_a_lock(tmp_path):
     *((name, "lock") for name in (
         "__lll_lock_wait", "pthread_rwlock_wrlock", "LWLockAcquire", "WaitOnLock ProcSleep WaitLatch epoll_wait",
         "take_gil pthread_cond_timedwait", "std::sys::Mutex::lock_contended", "java.util.ReentrantLock.lock",
-        "k:rwsem_down_read_slowpath", "ObjectMonitor::enter")),
+        "k:rwsem_down_read_slowpath", "ObjectMonitor::enter", "rb_mutex_lock pthread_cond_wait",
+        "absl::Mutex::Lock absl::Mutex::LockSlow", "PyMutex_Lock _PyMutex_LockTimed",
+        "lock_PyThread_acquire_lock _PyMutex_LockTimed _PyParkingLot_Park take_gil",
+        "py::save:/app/store.py a b c d e f g h lock_PyThread_acquire_lock _PyMutex_LockTimed",
+        "py::Condition.__enter__:/lib/threading.py lock_PyThread_acquire_lock")),
     *((name, "idle") for name in (
         "read_block", "k:schedule_hrtimeout_range_clock", "unlocked_wait", "java.util.locks.LockSupport.park",
-        "hold_lock nanosleep", "PyThread_acquire_lock_timed sem_wait", "with_lock a b c d e f g h"))])
+        "hold_lock nanosleep", "PyThread_acquire_lock_timed sem_wait", "with_lock a b c d e f g h",
+        "lock_PyThread_acquire_lock _PyMutex_LockTimed _PyParkingLot_Park", "_PyMutex_LockTimed",
+        "py::work:/app/a.py py::Condition.wait:/lib/threading.py lock_PyThread_acquire_lock _PyMutex_LockTimed",
+        "_multiprocessing_SemLock_acquire sem_wait", "_queue_SimpleQueue_get PyThread_acquire_lock_timed",
+        "rb_mutex_synchronize rb_mutex_sleep pthread_cond_wait",
+        "absl::Mutex::LockWhen absl::Mutex::LockSlow absl::Mutex::LockSlowLoop"))])
 def test_a_lock_is_known_by_its_name(tmp_path, stack, kind):
     s = schedule(tmp_path, "a")
     s.wait(1, 100, 200, f"main {stack}")
     assert [row["kind"] for row in rows_of(s.imported())] == [kind] * (kind == "lock") + ["run-queue"] + [kind] * (
         kind == "idle")
+
+
+def test_what_the_names_cannot_tell_is_said(tmp_path):
+    s = Schedule(tmp_path, "python", "bare", "go", "sleeper", switch_records=True)
+    s.wait(1, 100, 5100, "main lock_PyThread_acquire_lock")
+    s.wait(2, 100, 9100, None)
+    s.wait(3, 100, 200, "runtime.notesleep")
+    s.wait(4, 100, 200, "main", state=DISK)
+    s.leave(300, 4)
+    s.come_back(400, 4)
+    result = perfdata("latency", s.imported().path)
+    assert "no stack shows where" in result.stdout
+    assert all(words in result.stderr for words in (
+        "5.00 ms of waits are in Python's locks", "goroutine", "kernel's functions are missing",
+        "1 of 5 waits have no recorded wake-up"))
+
+
+KILL = "main kill k:do_send_sig_info k:__send_signal_locked"
+
+
+@pytest.mark.parametrize("stack, by, state, kind, holder", [
+    *((LOCK, by, 1, "lock", None) for by in (
+        f"{KILL} k:complete_signal", "main kill", "main k:ptrace_request k:ptrace_signal_wake_up",
+        "main k:do_group_exit k:zap_other_threads", "main k:do_notify_parent k:complete_signal")),
+    (LOCK, "main SetLatch kill k:complete_signal", 1, "lock", "b"),
+    (LOCK, f"{KILL} k:__wake_up k:ep_poll_callback", 1, "lock", "b"),
+    (LOCK, "main k:ptrace_resume", STOPPED, "idle", None),
+    ("main read", f"{KILL} k:complete_signal", 1, "idle", None),
+    ("main sigsuspend", f"{KILL} k:complete_signal", 1, "thread", "b"),
+    ("main pselect", "main k:do_notify_parent k:complete_signal", 1, "thread", "b")])
+def test_the_sender_of_a_signal_holds_nothing(tmp_path, stack, by, state, kind, holder):
+    s = schedule(tmp_path, "a", "b")
+    s.wait(1, 100, 5000, stack, waker=2, by=by, state=state)
+    db = s.imported()
+    assert pick(rows_of(db), kind, "holder_comm") == [(holder,)]
+    assert db.column("SELECT waker_comm FROM off_cpu") == ["b"]
+
+
+@pytest.mark.parametrize("stack, kind", [
+    ("main vfork k:kernel_clone k:wait_for_completion_state", "thread"), ("with_lock posix_spawn clone3", "thread"),
+    ("main k:synchronize_rcu", "kernel"), ("main k:msleep", "kernel"), ("main", "kernel"),
+    ("main k:migration_entry_wait_on_locked k:io_schedule", "kernel"), ("main k:kernel_clone k:copy_process", "kernel"),
+    ("main k:mutex_lock", "lock"), ("main k:folio_lock k:io_schedule", "disk"),
+    ("with_lock k:jbd2_log_wait_commit", "disk"), ("main fdatasync", "disk")])
+def test_an_uninterruptible_wait_is_for_a_disk_only_by_its_names(tmp_path, stack, kind):
+    s = schedule(tmp_path, "a", "b")
+    s.wait(1, 100, 5000, stack, waker=2, state=DISK)
+    db = s.imported()
+    assert {row["kind"] for row in rows_of(db)} == {kind, "run-queue"}
+    assert db.column("SELECT sleep FROM off_cpu") == ["disk" if kind == "disk" else "uninterruptible"]
+
+
+def test_every_thread_of_a_deadlock_is_on_the_first_screen(tmp_path):
+    s = Schedule(tmp_path, "a", "b", "busy", switch_records=True)
+    for number in range(5):
+        s.wait(3, 100000 * number + 1, 100000 * number + 90000, f"main f{number} pthread_mutex_lock", waker=1)
+    s.leave(600000, 1, "main pay pthread_mutex_lock")
+    s.leave(600100, 2, "main refund pthread_mutex_lock")
+    s.run(601000, 3)
+    db = s.imported()
+    assert [row for row in pick(rows_of(db), "lock", "comm", "total_ns", "unfinished", "holder_comm") if row[2]] == [
+        ("a", 1000000, 1, None), ("b", 900000, 1, None)]
+    assert perfdata("latency", db.path).stdout.count("still waiting when the recording ended") == 2
 
 
 def test_idle_threads_do_not_swamp_the_screen(tmp_path):

@@ -21,9 +21,9 @@ struct perfdata_latency_options {
  *
  *   kind, rank, comm, threads, count, total_ns, p50_ns, p90_ns, p99_ns, max_ns, worst_at_ns,
  *   worst_pid, worst_tid, function, stack, syscall, failed, errors, holder_comm, holder_pid,
- *   holder_tid, holder_percent, holder_hops, holder_state, holder_stack
+ *   holder_tid, holder_percent, holder_hops, holder_state, holder_stack, unfinished
  *
- * perfdata_rows_warning() says which events the recording lacks. The rows must be freed before the
+ * perfdata_rows_warning() says what the recording cannot show. The rows must be freed before the
  * database is closed, and may outlive the selection. */
 perfdata_error *perfdata_latency(perfdata_selection *selection,
                                  const struct perfdata_latency_options *options,
