@@ -56,7 +56,7 @@ static perfdata_error *judge_doubt(const struct pd_judge *judge, bool of_calls, 
 {
     const uint64_t *counts =
         of_calls ? judge->evidence->calls->by_doubt : judge->evidence->intervals->by_doubt;
-    struct pd_finding finding = {.problem = of_calls ? "syscalls" : "off-cpu",
+    struct pd_finding finding = {.problem = of_calls ? "system-calls" : "off-cpu",
                                  .reason = doubts[doubt].reason,
                                  .count = counts[doubt],
                                  .total = sum_of(counts),
@@ -71,7 +71,7 @@ static perfdata_error *judge_doubt(const struct pd_judge *judge, bool of_calls, 
 /* These have no count, since the true one is unknown. */
 static perfdata_error *judge_thinning(const struct pd_judge *judge)
 {
-    struct pd_finding finding = {.problem = "syscalls",
+    struct pd_finding finding = {.problem = "system-calls",
                                  .reason = "thinned",
                                  .impact = PD_CERTAIN,
                                  .remedy = EVERY_OCCURRENCE};

@@ -50,10 +50,18 @@ perfdata_error *pd_buffers_note(struct pd_buffers *buffers, const struct pd_reco
     buffers->has_strays |= !buffer;
     if (buffer) {
         buffer->first = buffer->first ?: record->time;
+        buffer->before_last = buffer->last ?: record->time;
         buffer->last = MAX(buffer->last, record->time);
         buffer->bytes += record->size;
     }
     return NULL;
+}
+
+/* Some kernels take the time of the record that ends a loss before they take that of the report. */
+uint64_t pd_loss_start(const struct pd_buffer *buffer, uint64_t time)
+{
+    enum { SAME_MOMENT_NS = 100000 };
+    return !buffer ? 0 : time - buffer->last < SAME_MOMENT_NS ? buffer->before_last : buffer->last;
 }
 
 /* A buffer that has had no record is not full. */
@@ -62,8 +70,8 @@ uint64_t pd_buffers_whole_until(struct pd_buffers *buffers)
     if (buffers->news >= buffers->list.count) {
         buffers->whole_until = buffers->news = 0;
         VEC_FOREACH (buffer, &buffers->list)
-            if (buffer->last && (!buffers->whole_until || buffer->last < buffers->whole_until))
-                buffers->whole_until = buffer->last;
+            if (buffer->last)
+                buffers->whole_until = MIN(buffers->whole_until ?: UINT64_MAX, buffer->before_last);
     }
     return buffers->has_strays ? 0 : buffers->whole_until;
 }

@@ -14,6 +14,7 @@
 
 struct pd_buffer {
     uint64_t first, last; /* the times of its records; 0 without any */
+    uint64_t before_last; /* or the last, if there is only one */
     uint64_t bytes;
     uint64_t reported, lost; /* records: by the kernel as it went, and by perf at the end */
 };
@@ -41,6 +42,9 @@ perfdata_error *pd_buffer_of(struct pd_buffers *buffers, uint64_t id, int32_t cp
 /* Takes in a record that has a time. */
 perfdata_error *pd_buffers_note(struct pd_buffers *buffers, const struct pd_record *record,
                                 uint64_t id, int32_t cpu);
+
+/* When the loss began that the kernel reported at `time`; 0 if that is unknown. Accepts NULL. */
+uint64_t pd_loss_start(const struct pd_buffer *buffer, uint64_t time);
 
 /* No loss that is yet to be reported began before this time. It may lag behind, so that the cost is
  * constant for each record. */

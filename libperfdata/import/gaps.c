@@ -121,7 +121,7 @@ static perfdata_error *on_loss(struct pd_gaps *gaps, const struct pd_record *rec
         return NULL;
     }
     *(is_of_buffer ? &losses->lost_records : &losses->lost_in_hardware) += lost;
-    uint64_t start = buffer ? buffer->last : 0;
+    uint64_t start = pd_loss_start(buffer, record->time);
     if (is_of_buffer)
         TRY(add_stretch(
             &gaps->lost,

@@ -141,7 +141,7 @@ static bool may_be_unnamed_python(const struct pd_profile *profile, const struct
 
 /* A program's own locks sleep interruptibly, and a thread that is stopped waits for none. */
 perfdata_error *pd_waits_for_lock(struct pd_locks *locks, uint32_t stack, enum pd_sleep sleep,
-                                  enum pd_lock_wait *result)
+                                  enum pd_lock_verdict *result)
 {
     const struct pd_profile *profile = locks->profile;
     enum sign found = sleep == PD_SLEEP_STOPPED ? NO_LOCK : NO_SIGN;

@@ -11,7 +11,7 @@ struct pd_locks {
     VEC(uint8_t) signs; /* by function; 0 until it is known */
 };
 
-enum pd_lock_wait {
+enum pd_lock_verdict {
     PD_NOT_FOR_LOCK,
     PD_FOR_LOCK,
     /* Python's queues, events and conditions wait in its locks, and no Python frame tells which. */
@@ -19,7 +19,7 @@ enum pd_lock_wait {
 };
 
 perfdata_error *pd_waits_for_lock(struct pd_locks *locks, uint32_t stack, enum pd_sleep sleep,
-                                  enum pd_lock_wait *result);
+                                  enum pd_lock_verdict *result);
 
 static inline void pd_locks_free(struct pd_locks *locks)
 {

@@ -86,7 +86,7 @@ static perfdata_error *read_anew(struct pd_locks *locks, struct reading *reading
                                                     [PD_AWAITS_DISK] = PD_DELAY_DISK,
                                                     [PD_AWAITS_CHILD] = PD_DELAY_THREAD};
     const struct pd_profile *profile = locks->profile;
-    enum pd_lock_wait lock;
+    enum pd_lock_verdict lock;
     TRY(pd_waits_for_lock(locks, reading->stack, reading->sleep, &lock));
     reading->is_in_python_lock = lock == PD_IN_PYTHON_LOCK;
     reading->delay = lock == PD_FOR_LOCK ? PD_DELAY_LOCK

@@ -26,7 +26,7 @@ enum pd_waker {
     PD_WAKER_KINDS,
 };
 
-/* In a row of _wakeups, these are added to the number of the waker. */
+/* The database adds these to the number of the waker. */
 enum { PD_MARK_UNFINISHED = 4, PD_MARK_FOLLOWS_GAP = 8 };
 
 static inline bool pd_was_runnable(enum pd_sleep sleep)

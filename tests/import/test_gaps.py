@@ -12,7 +12,7 @@ from support import compile_c, imported, perfdata, record, run
 
 WAITS = "SELECT comm, time_ns / 1000, period / 1000, unfinished FROM off_cpu ORDER BY time_ns"
 CALLS = "SELECT time_ns / 1000, duration_ns / 1000 FROM syscalls ORDER BY time_ns"
-FINDINGS = "SELECT problem, reason FROM health WHERE problem IN ('off-cpu', 'syscalls') ORDER BY 1, 2"
+FINDINGS = "SELECT problem, reason FROM health WHERE problem IN ('off-cpu', 'system-calls') ORDER BY 1, 2"
 
 
 def at_a_rate(s, prefix):
@@ -42,7 +42,7 @@ def test_a_count_without_periods_thins_calls(tmp_path):
         event.period, event.sample_type = 100, event.sample_type & ~synth.PERIOD
     s.call(1, 100, 900, 0)
     db = s.imported()
-    assert (db.rows(CALLS), db.rows(FINDINGS)) == ([], [("syscalls", "thinned")])
+    assert (db.rows(CALLS), db.rows(FINDINGS)) == ([], [("system-calls", "thinned")])
 
 
 @pytest.mark.parametrize("switch_records, waits, reason", [(False, 0, "thinned"), (True, 2, "no-stack")])
@@ -90,6 +90,14 @@ def test_a_loss_that_is_reported_long_after_it_began(tmp_path):
         assert db.rows(WAITS) == [("a", 20, 11, 0)]
         assert [call for call in db.rows(CALLS) if call[1]] == [(10, 5), (62 * 10**6, 7)]
     assert tables[0] == tables[1] and len(tables[0]) > 70000
+
+
+def test_a_loss_that_is_reported_just_after_the_record_that_ends_it(tmp_path):
+    s = Schedule(tmp_path, "a")
+    s.leave(100, 1)
+    s.come_back(5000, 1)
+    s.lose(5001)
+    assert s.imported().rows(WAITS) == []
 
 
 def test_held_spans_are_all_written_if_nothing_was_lost(tmp_path):
@@ -150,7 +158,7 @@ def test_a_pause_is_no_wait(tmp_path, flags, pauses):
     db = paused(tmp_path, f"perf record {flags}")
     assert [row[1] for row in db.rows(WAITS)] == ([1000, 202000] if pauses else [1000, 101000, 202000])
     assert [bool(duration) for _, duration in db.rows(CALLS)] == [True, not pauses, True]
-    assert db.rows(FINDINGS) == [("off-cpu", "paused"), ("syscalls", "paused")] * pauses
+    assert db.rows(FINDINGS) == [("off-cpu", "paused"), ("system-calls", "paused")] * pauses
     assert db.rows("SELECT kind, start_ns / 1000, end_ns / 1000 FROM gaps") == [("paused", 101000, 191000)] * pauses
 
 
