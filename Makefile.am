@@ -155,7 +155,7 @@ $(man1_MANS): perfdata$(EXEEXT) scripts/man-page
 		$$(basename $@ .1 | cut -s -d - -f 2) >$@.part && mv $@.part $@
 
 nobase_dist_doc_DATA = \
-	README.md examples/frames.c examples/records.c examples/slow.c doc/annotate.md doc/api.md \
+	NEWS README.md examples/frames.c examples/records.c examples/slow.c doc/annotate.md doc/api.md \
 	doc/architecture.md doc/ci.md doc/ci/github-actions.yml doc/ci/perf-gate.sh \
 	doc/ci/perf.budget doc/commands.md doc/diff-method.md doc/exports.md doc/flamegraph.png \
 	doc/fleet.md doc/fleet/clickhouse.sql doc/fleet/duckdb.sql doc/fleet/spark.sql \

@@ -142,6 +142,7 @@ static perfdata_db *import_run(const struct request *request, const struct runs 
     options.existing = request->database ? PERFDATA_EXISTING_APPEND : PERFDATA_EXISTING_FAIL;
     options.code = request->database ? options.code : PERFDATA_CODE_NONE;
     options.progress = show_waits;
+    options.maps_recordings = true; /* nobody else can write to them */
     perfdata_db *imported;
     check(perfdata_import(&request->recorder.recordings[side], 1, request->database, &options,
                           &imported));

@@ -86,7 +86,7 @@ void warn_of_answer(perfdata_db *db, const int64_t *ids, unsigned made_of)
 {
     char *condition = text_of(
         "CASE WHEN problem IN ('debuginfod', 'unused-file', 'no-samples') THEN 0 "
-        "WHEN problem IN ('off-cpu', 'syscalls') THEN %d "
+        "WHEN problem IN ('off-cpu', 'system-calls') THEN %d "
         "WHEN problem IN ('lost', 'throttled', 'incomplete', 'damaged-header', 'damaged-records', "
         "'unknown-records', 'hardware-trace') THEN 1 ELSE %d END",
         (made_of & OF_WAITS) != 0, (made_of & OF_STACKS) != 0);

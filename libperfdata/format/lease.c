@@ -15,8 +15,23 @@ struct pd_lease pd_take_lease(int fd, uint64_t end, size_t step)
     if (fcntl(fd, F_SETSIG, SIGURG) || fcntl(fd, F_SETLEASE, F_RDLCK))
         return (struct pd_lease){0};
     fcntl(fd, F_SETOWN, 0);
-    return (struct pd_lease){
-        .fd = fd, .end = fstat(fd, &status) ? 0 : MIN(end, (uint64_t)status.st_size), .step = step};
+    struct pd_lease lease = {.fd = fd, .step = step};
+    if (!fstat(fd, &status)) {
+        lease.end = MIN(end, (uint64_t)status.st_size);
+        lease.written = status.st_mtim;
+    }
+    return lease;
+}
+
+perfdata_error *pd_check_lease(const struct pd_lease *lease, const char *path)
+{
+    struct stat now;
+    if (!lease->step || fcntl(lease->fd, F_GETLEASE) == F_RDLCK || fstat(lease->fd, &now) ||
+        !memcmp(&now.st_mtim, &lease->written, sizeof now.st_mtim))
+        return NULL;
+    return pd_error(
+        PERFDATA_ERROR_SYSTEM,
+        "%s was changed while it was being read, so nothing was written; import it again", path);
 }
 
 /* Closing would not do, as the standard input has another descriptor. */

@@ -90,6 +90,9 @@ static perfdata_error *refuse_itself(const char *const *inputs, size_t count, co
 static perfdata_error *import_all(struct import *import, const char *const *inputs, size_t count)
 {
     TRY(pd_change_begin(&import->change));
+    import->change.store.drops_command_line = import->change.target.path &&
+                                              import->options.code == PERFDATA_CODE_NONE &&
+                                              !import->options.with_arguments;
     for (size_t i = 0; i < count; i++)
         if (!strcmp(inputs[i], "-") || !access(inputs[i], F_OK)) /* else reading it says so */
             TRY(pd_target_restrict(&import->change.target, pd_readers_of(inputs[i])));

@@ -277,12 +277,15 @@ static perfdata_error *read_records(struct importer *importer, uint64_t *straggl
 {
     perfdata_reader *reader = importer->reader;
     struct pd_order order = {reader, PD_ORDER_MEMORY, deliver, tick, importer, end_round};
-    if (!importer->request->sink->wants_names_early) /* whose caller can stall */
+    if (importer->request->options->maps_recordings && !importer->request->sink->wants_names_early)
         pd_reader_map(reader);
     reader->changing = before_header_changes;
     TRY(pd_order_run(&order));
     TRY(pd_queue_drain(&importer->queue));
     *stragglers = order.stragglers;
+    TRY(pd_check_lease(&reader->data.lease, reader->header.path));
+    VEC_FOREACH (part, &reader->parts)
+        TRY(pd_check_lease(&part->stream.lease, reader->header.path));
     TRY(pd_reader_finish(reader));
     if (reader->header.counts_only && !importer->sampler.extent.samples)
         return pd_error(PERFDATA_ERROR_UNSUPPORTED,
@@ -327,8 +330,6 @@ perfdata_error *pd_import_perf(const struct pd_perf_import *request)
     struct importer importer = {.request = request, .progress.path = request->path};
     struct pd_sink *sink = request->sink;
     TRY(pd_reader_open(request->path, report_progress, &importer, &importer.reader));
-    if (request->opened)
-        TRY(request->opened(request->context, &importer.reader->status));
     if (importer.reader->is_text)
         return import_text(&importer);
     connect_parts(&importer);

@@ -10,9 +10,6 @@ struct pd_perf_import {
     const struct perfdata_import_options *options;
     struct pd_sink *sink;
     struct pd_shelf *shelf; /* may be NULL */
-    /* If not NULL, is told of the file before the sink gets any of its contents. */
-    perfdata_error *(*opened)(void *context, const struct stat *status);
-    void *context;
 };
 
 perfdata_error *pd_import_perf(const struct pd_perf_import *request);

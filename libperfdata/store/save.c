@@ -15,6 +15,10 @@ static perfdata_error *save_fact(struct pd_sink *sink, enum pd_fact kind,
     struct pd_saver *saver = (struct pd_saver *)sink;
     const struct pd_table_shape *shape = &pd_tables[pd_fact_tables[kind]];
     struct pd_value row[PD_MOST_COLUMNS];
+    if (kind == PD_FACT_HEADER && saver->store->drops_command_line &&
+        pd_starts_with(pd_string_of(((const struct pd_header_fact *)values)->name) ?: "",
+                       "command_line"))
+        return NULL;
     for (size_t i = 0; i < shape->column_count; i++) {
         enum pd_table shared = shape->columns[i].refers_to;
         int64_t id = 0;
@@ -201,6 +205,8 @@ static perfdata_error *save_description(struct pd_sink *sink)
         struct pd_description description;
     } row = {.number = pd_integer(1), .description = saver->recording.description};
     static_assert(PD_VALUES_IN(row) == PD_MOST_COLUMNS, "_recordings is the widest table");
+    if (saver->store->drops_command_line)
+        row.description.command_line = (struct pd_value){0};
     TRY(SAVE(saver, PD_RECORDINGS, row));
     for (uint32_t i = 1; i <= saver->recording.events.count; i++)
         TRY(save_event(saver, i));

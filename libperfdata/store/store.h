@@ -11,6 +11,7 @@ struct pd_store {
     unsigned jobs;
     struct pd_dictionary dictionary;
     int64_t last_ids[PD_LAST_NUMBERED + 1]; /* the highest that recordings own */
+    bool drops_command_line;                /* which has the arguments of the recorded command */
 };
 
 /* Closing undoes an opening that failed too. It leaves the connection open. */

@@ -33,10 +33,14 @@ def recording(tmp_path, data):
     return path
 
 
-def stop_while_mapped(recording):
+def stop_while_mapped(recording, stdin=None):
     """Lets an import run a little at a time. It is started again if it gets through in one step."""
     for _ in range(10):
-        child = subprocess.Popen([PERFDATA, "import", "-f", recording, "-o", f"{recording}.db"])
+        pathlib.Path(f"{recording}.db").unlink(missing_ok=True)
+        if stdin:
+            stdin.seek(0)
+        child = subprocess.Popen([PERFDATA, "import", "-" if stdin else recording, "-o", f"{recording}.db"],
+                                 stdin=stdin, stderr=subprocess.PIPE)
         while child.poll() is None:
             time.sleep(0.001)
             child.send_signal(signal.SIGSTOP)
@@ -59,6 +63,22 @@ def test_a_writer_waits_for_the_import(recording):
     recording.write_bytes(b"")
     assert child.wait() == 0
     assert Database(f"{recording}.db").rows("SELECT samples, complete FROM recordings") == [(SAMPLES, 1)]
+
+
+@pytest.mark.parametrize("cuts", [False, True])
+def test_a_writer_that_got_in_while_the_import_was_stopped(recording, cuts):
+    """The test ends the lease, which it shares, as the kernel does after 45 seconds."""
+    with recording.open("rb", buffering=0) as file:
+        child = stop_while_mapped(recording, file)
+        fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_UNLCK)
+    os.truncate(recording, 0 if cuts else recording.stat().st_size + 1)
+    child.send_signal(signal.SIGCONT)
+    assert child.wait() in (0, 2)
+    if child.returncode:
+        assert b"while it was being read, so nothing was written" in child.stderr.read()
+        assert os.listdir(recording.parent) == [recording.name]
+    else:  # it had read everything
+        assert Database(f"{recording}.db").rows("SELECT samples, complete FROM recordings") == [(SAMPLES, 1)]
 
 
 def test_a_file_that_is_open_for_writing_is_read(recording):

@@ -105,3 +105,17 @@ def test_a_signal_at_any_step(write, tmp_path, words, system, number):
         litter += len(os.listdir(write.output.parent)) - 1
     write(words, env=environment(**system))
     assert os.listdir(write.output.parent) == ["out"] and bool(litter) == (number == signal.SIGKILL)
+
+
+def test_what_is_made_for_sending_has_no_arguments(tmp_path):
+    made = synth.Recording()
+    made.features[11] = made.pack("I", 3) + b"".join(map(made.string, ["perf", "./server", "--password=hunter2"]))
+    made.sample(PID, 0x1000)
+    db = imported(made.write(tmp_path / "r")).path
+    outputs = ["flamegraph DB -o OUT", "diff DB DB --format html -o OUT", "import DB --no-code -f -o OUT",
+               "import R --no-code -f -o OUT",
+               *(f"export DB --format {name} -o OUT" for name in ("firefox", "speedscope"))]
+    for number, words in enumerate([*outputs, "import DB --no-code --with-arguments -o OUT", "import DB -o OUT"]):
+        paths = {"DB": db, "R": tmp_path / "r", "OUT": tmp_path / str(number)}
+        perfdata(*(paths.get(word, word) for word in words.split()))
+        assert (b"hunter2" in paths["OUT"].read_bytes()) == (words not in outputs), words
