@@ -9,7 +9,8 @@
 #include <pthread.h>
 #include <time.h>
 
-#define FUNCTIONS(X) X(begin) X(end) X(set_progressfn) X(find_debuginfo) X(find_executable)
+#define FUNCTIONS(X)                                                                               \
+    X(begin) X(end) X(set_progressfn) X(get_url) X(find_debuginfo) X(find_executable)
 #define DECLARE(name) __typeof__(debuginfod_##name) *name;
 #define LOAD(name) loaded &= (client->name = dlsym(library, "debuginfod_" #name)) != NULL;
 
@@ -34,11 +35,12 @@ static time_t seconds_now(void)
     return now.tv_sec;
 }
 
-/* The time-out is for silence: a large file may take as long as it keeps coming. */
+/* The time-out is for silence: a large file may take as long as it keeps coming. Its size may be
+ * unknown. Until a server has begun to send, and so there is a URL, `received` counts no bytes. */
 static int watch(debuginfod_client *session, long received, long size)
 {
-    (void)session;
-    if (size > 0 && received != fetching->received) {
+    (void)size;
+    if (fetching->get_url(session) && received != fetching->received) {
         fetching->received = received;
         fetching->deadline = seconds_now() + fetching->seconds;
     }

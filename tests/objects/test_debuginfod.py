@@ -1,9 +1,11 @@
 """Fetching files from a debuginfod server, all on the loopback interface."""
+import http.server
 import os
 import shutil
 import socket
 import subprocess
 import tempfile
+import threading
 import time
 
 import pytest
@@ -106,6 +108,30 @@ def test_a_silent_server_is_asked_once(tmp_path, silent):
     assert functions(db) == ["?"] * 3
     assert connections(silent) == 1
     assert "--debuginfod=SECONDS" in health(db, "debuginfod")[2]
+
+
+def test_a_download_of_unknown_size_may_take_longer_than_the_wait(tmp_path, monkeypatch):
+    image = build(tmp_path / "prog")
+    debug = split_debug(image, tmp_path / "served/file").read_bytes()
+
+    class Chunks(http.server.BaseHTTPRequestHandler):
+        protocol_version = "HTTP/1.1"
+
+        def do_GET(self):
+            self.send_response(200)
+            self.send_header("Transfer-Encoding", "chunked")
+            self.end_headers()
+            for chunk in debug, *[bytes(1000)] * 42, b"":
+                self.wfile.write(b"%x\r\n%s\r\n" % (len(chunk), chunk))
+                time.sleep(0.1)
+
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Chunks) as server:
+        threading.Thread(target=server.handle_request, daemon=True).start()
+        monkeypatch.setenv("DEBUGINFOD_URLS", f"http://127.0.0.1:{server.server_port}")
+        monkeypatch.setenv("DEBUGINFOD_TIMEOUT", "600")
+        monkeypatch.setenv("DEBUGINFOD_CACHE_PATH", str(tmp_path / "fetched"))
+        db = load(tmp_path, image.recording([image["in_inner"]]), "--debuginfod=3")
+    assert places(db) == CHAIN_PLACES
 
 
 def test_a_server_that_refuses_is_reported(tmp_path, monkeypatch):
