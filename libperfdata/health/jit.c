@@ -3,8 +3,9 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-/* Of names that are inferred from the order of a perf map, far fewer than this share are wrong. */
-#define INFERRED 0.1
+#define KEEP_METHODS                                                                               \
+    "run java with -XX:-MethodFlushing too, or with -agentpath:libperf-jvmti.so and record with "  \
+    "-k mono"
 
 struct text {
     char words[2 * PATH_MAX];
@@ -83,6 +84,14 @@ static perfdata_error *judge_sources(const struct pd_judge *judge, const struct 
     return NULL;
 }
 
+static const struct pd_jit_source *snapshot_of(const struct pd_jit *jit)
+{
+    VEC_FOREACH (view, &jit->views)
+        if (view->source->is_snapshot && !jit->has_dump)
+            return view->source;
+    return NULL;
+}
+
 static perfdata_error *judge_unnamed(const struct pd_judge *judge,
                                      const struct pd_resolver *resolver,
                                      const struct pd_frame_counts *counts)
@@ -93,8 +102,15 @@ static perfdata_error *judge_unnamed(const struct pd_judge *judge,
         if (is_broken(view))
             return pd_add_unnamed(judge, resolver, counts, NULL, fault_of(view->source, &why),
                                   remedy_for(jit, view->source));
+    if (snapshot_of(jit)) {
+        snprintf(why.words, sizeof why.words,
+                 "%s lacks the methods that the JVM freed before it wrote that",
+                 snapshot_of(jit)->found);
+        return pd_add_unnamed(judge, resolver, counts, NULL, why.words, KEEP_METHODS);
+    }
     if (resolver->file.path) {
-        snprintf(why.words, sizeof why.words, "%s does not list their code", resolver->file.path);
+        snprintf(why.words, sizeof why.words, "%s does not list their code%s", resolver->file.path,
+                 jit->undecided ? ", or lists several functions there" : "");
         snprintf(remedy.words, sizeof remedy.words, "%s, and record with -k mono",
                  jit->runtime->for_dump);
         return pd_add_unnamed(judge, resolver, counts, NULL, why.words,
@@ -121,29 +137,38 @@ static perfdata_error *judge_unnamed(const struct pd_judge *judge,
                           remedy.words);
 }
 
-perfdata_error *pd_judge_jit(const struct pd_judge *judge, const struct pd_resolver *resolver,
-                             const struct pd_frame_counts *counts)
+static perfdata_error *judge_undecided(const struct pd_judge *judge, const struct pd_jit *jit,
+                                       const struct pd_frame_counts *counts)
 {
-    const struct pd_jit_names *names = &resolver->jit;
-    TRY(judge_unnamed(judge, resolver, counts));
-    TRY(judge_sources(judge, names->jit));
-    if (!names->ambiguous_frames)
-        return NULL;
+    const struct pd_jit_source *source = jit->undecided_in;
     struct text remedy;
     snprintf(remedy.words, sizeof remedy.words, "%s, and record with -k mono",
-             names->jit->runtime->for_dump);
+             jit->runtime->for_dump);
     struct pd_finding finding = {
         .problem = "ambiguous-jit",
-        .object = resolver->binary->object->path,
-        .count = names->ambiguous_frames,
-        .total = names->frames,
-        .impact = counts->weight * pd_share(names->ambiguous_frames, names->frames) * INFERRED,
-        .remedy = names->ambiguous_source->is_dump ? "record with -k mono" : remedy.words,
+        .object = jit->object->path,
+        .count = jit->undecided,
+        .total = jit->frames,
+        .impact = jit->unlisted ? PD_MINOR : counts->unnamed_impact, /* or `unnamed` has it */
+        .remedy = source->is_dump ? "record with -k mono" : remedy.words,
     };
+    if (source->is_snapshot)
+        finding.remedy = KEEP_METHODS;
     if (!judge->evidence)
         finding.remedy = "import the recording again, as its samples show which one ran when";
     return pd_add_finding(judge, finding,
-                          "%" PRIu64 " of %" PRIu64 " addresses in %s held more than one function, "
-                          "and are named by the order of its entries",
-                          names->ambiguous_frames, names->frames, names->ambiguous_source->found);
+                          "%" PRIu64 " of %" PRIu64 " addresses in %s have no name: %s more than "
+                          "one function, and nothing shows which one ran",
+                          jit->undecided, jit->frames, source->found,
+                          source->is_snapshot ? "they may have held" : "they held");
+}
+
+perfdata_error *pd_judge_jit(const struct pd_judge *judge, const struct pd_resolver *resolver,
+                             const struct pd_frame_counts *counts)
+{
+    const struct pd_jit *jit = resolver->jit.jit;
+    if (jit->unlisted || !jit->undecided)
+        TRY(judge_unnamed(judge, resolver, counts));
+    TRY(judge_sources(judge, jit));
+    return jit->undecided ? judge_undecided(judge, jit, counts) : NULL;
 }

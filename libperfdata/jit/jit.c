@@ -174,8 +174,8 @@ static bool is_past_dumps(const struct pd_jit *jit)
     return any;
 }
 
-/* A runtime can give up its jitdump and go on with its map, which then knows what has replaced the
- * dump's last code at an address. */
+/* A runtime can give up its jitdump and go on with its map, which then knows what replaces the
+ * dump's last code at an address, but not always whether it has yet. */
 static uint32_t newer_in_map(const struct pd_jit *jit, uint64_t address, uint32_t piece)
 {
     VEC_FOREACH (view, &jit->views) {
@@ -183,29 +183,39 @@ static uint32_t newer_in_map(const struct pd_jit *jit, uint64_t address, uint32_
             pd_jit_rank(view) == PD_JIT_OWN_MAP ? pd_jit_latest(view->source, address) : 0;
         const struct pd_jit_code *code = number ? pd_jit_code(view->source, number) : NULL;
         if (code && code->reused && strcmp(code->name, pd_piece_code(jit, piece)->name) != 0)
-            return pd_piece_of(jit, view, number);
+            return number <= view->written ? pd_piece_of(jit, view, number) : 0;
     }
     return piece;
 }
 
-static perfdata_error *find_piece(struct pd_jits *jits, struct pd_jit *jit, uint64_t address,
-                                  bool only_timed, uint32_t *piece)
+/* A source that has the address but is in doubt does not pass it on. */
+static perfdata_error *ask_views(struct pd_jits *jits, struct pd_jit *jit, uint64_t address,
+                                 bool only_timed, uint32_t *piece)
 {
-    for (enum pd_jit_rank rank = 0; rank < PD_JIT_RANKS && !*piece; rank++) {
+    for (enum pd_jit_rank rank = 0; rank < PD_JIT_RANKS; rank++) {
         VEC_FOREACH (view, &jit->views) {
-            if (*piece || pd_jit_rank(view) != rank || (only_timed && !view->source->timed))
+            if (pd_jit_rank(view) != rank || (only_timed && !view->source->timed))
                 continue;
             uint32_t number, written = view->written;
             TRY(pd_jit_view_find(view, address, &number));
             jits->epoch += view->written != written;
             *piece = pd_piece_of(jit, view, number);
+            if (*piece || (!view->source->timed && pd_jit_latest(view->source, address)))
+                return NULL;
         }
     }
+    return NULL;
+}
+
+static perfdata_error *find_piece(struct pd_jits *jits, struct pd_jit *jit, uint64_t address,
+                                  bool only_timed, uint32_t *piece)
+{
+    TRY(ask_views(jits, jit, address, only_timed, piece));
     if (*piece && jit->has_dump && !only_timed && is_past_dumps(jit)) {
         if (pd_piece_source(jit, *piece)->is_dump)
             *piece = newer_in_map(jit, address, *piece);
-        jit->past_dump +=
-            pd_jit_rank(&jit->views.items[*piece >> PD_JIT_NUMBER_BITS]) == PD_JIT_OWN_MAP;
+        jit->past_dump += !*piece || pd_jit_rank(&jit->views.items[*piece >> PD_JIT_NUMBER_BITS]) ==
+                                         PD_JIT_OWN_MAP;
     }
     return NULL;
 }
@@ -244,6 +254,27 @@ perfdata_error *pd_jits_find(struct pd_jits *jits, const struct pd_scene *scene,
     return find_piece(jits, jit, address, has_names, piece);
 }
 
+bool pd_jits_want_samples(const struct pd_jits *jits, const struct pd_scene *scene)
+{
+    const struct pd_jit *jit = scene->jit ? pd_jit_of(jits, scene->jit->id) : NULL;
+    if (!jit || !jit->runtime)
+        return false;
+    VEC_FOREACH (view, &jit->views)
+        if (pd_jit_is_cut(view->source))
+            return true;
+    return jit->runtime->writes_snapshot;
+}
+
+perfdata_error *pd_jits_note_sample(struct pd_jits *jits, const uint32_t *frames, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        TRY(VEC_EXTEND(&jits->seen, (size_t)frames[i] + 1));
+        struct pd_jit_seen *seen = &jits->seen.items[frames[i]];
+        *seen = (struct pd_jit_seen){seen->first ?: jits->now, jits->now};
+    }
+    return NULL;
+}
+
 perfdata_error *pd_jits_recall(struct pd_jits *jits, const struct pd_object *object,
                                const char *dump_path)
 {
@@ -273,5 +304,6 @@ void pd_jits_free(struct pd_jits *jits)
     }
     VEC_FREE(&jits->by_object);
     VEC_FREE(&jits->files);
+    VEC_FREE(&jits->seen);
     pd_map_free(&jits->maps);
 }

@@ -22,6 +22,15 @@ struct pd_jit {
     bool lives;         /* it still runs on this machine */
     uint64_t past_dump; /* addresses that only its perf map had, after its jitdump's last record */
     const struct pd_runtime *runtime; /* NULL until an address is looked up */
+
+    /* Its frames, once jit/late.h has been over them. */
+    uint64_t frames, unlisted, undecided;
+    const struct pd_jit_source *undecided_in;
+};
+
+/* The times of a frame's first and last samples. */
+struct pd_jit_seen {
+    uint64_t first, last;
 };
 
 /* Set the first members and zero the rest. */
@@ -33,7 +42,8 @@ struct pd_jits {
     uint32_t epoch; /* new whenever an address of JIT code may have changed its meaning */
     VEC(struct pd_jit *) by_object;
     VEC(struct pd_jit_file *) files;
-    struct pd_map maps; /* their files, by pid */
+    struct pd_map maps;           /* their files, by pid */
+    VEC(struct pd_jit_seen) seen; /* by frame, for the processes whose samples are noted */
     size_t first_stray; /* in `files`, of the perf maps that may be any process's; 0 until read */
 };
 
@@ -48,6 +58,12 @@ perfdata_error *pd_jits_advance(struct pd_jits *jits, const struct pd_scene *sce
  * over a file without a jitdump, 0 holds for good. */
 perfdata_error *pd_jits_find(struct pd_jits *jits, const struct pd_scene *scene,
                              const struct pd_mapping *mapping, uint64_t address, uint32_t *piece);
+
+/* Whether the process may have a source that jit/partial.h checks, with what the next one notes. */
+bool pd_jits_want_samples(const struct pd_jits *jits, const struct pd_scene *scene);
+
+/* Notes the frames of a sample. */
+perfdata_error *pd_jits_note_sample(struct pd_jits *jits, const uint32_t *frames, size_t count);
 
 /* For a recording that is no longer at hand: reads the sources of a process,
  * for pd_jits_find_late(). To be called for each jitdump that it mapped, or with NULL. */
@@ -70,6 +86,14 @@ static inline uint32_t pd_piece_of(const struct pd_jit *jit, const struct pd_jit
                                    uint32_t number)
 {
     return number ? (uint32_t)(view - jit->views.items) << PD_JIT_NUMBER_BITS | number : 0;
+}
+
+/* The number of a piece's code if it is of that view, else 0. */
+static inline uint32_t pd_number_in(const struct pd_jit *jit, const struct pd_jit_view *view,
+                                    uint32_t piece)
+{
+    return piece >> PD_JIT_NUMBER_BITS == view - jit->views.items ? piece % BIT(PD_JIT_NUMBER_BITS)
+                                                                  : 0;
 }
 
 static inline const struct pd_jit_source *pd_piece_source(const struct pd_jit *jit, uint32_t piece)

@@ -1,6 +1,7 @@
 #include "jit/late.h"
 
 #include "base/sort.h"
+#include "jit/partial.h"
 
 /* A program that was still running has since written the rest, as it exited. */
 static perfdata_error *read_the_rest(struct pd_jits *jits)
@@ -36,18 +37,25 @@ static perfdata_error *read_strays(struct pd_jits *jits)
     return NULL;
 }
 
+static bool covers_most(const struct pd_jit_source *source, const pd_jit_frames *frames)
+{
+    size_t unnamed = 0, covered = 0;
+    VEC_FOREACH (frame, frames) {
+        unnamed += !frame->piece;
+        covered += !frame->piece && pd_jit_latest(source, frame->address);
+    }
+    return 2 * covered > unnamed;
+}
+
 /* Each process has its code at random addresses, so they tell whose a map is. */
 static perfdata_error *adopt_stray(struct pd_jits *jits, struct pd_jit *jit,
-                                   const uint64_t *addresses, size_t count)
+                                   const pd_jit_frames *frames)
 {
     if (!jits->first_stray)
         TRY(read_strays(jits));
     struct pd_jit_file *found = NULL;
     for (size_t i = jits->first_stray; i < jits->files.count; i++) {
-        size_t covered = 0;
-        for (size_t j = 0; j < count; j++)
-            covered += pd_jit_latest(&jits->files.items[i]->source, addresses[j]) != 0;
-        if (2 * covered <= count)
+        if (!covers_most(&jits->files.items[i]->source, frames))
             continue;
         if (found)
             return NULL;
@@ -56,25 +64,108 @@ static perfdata_error *adopt_stray(struct pd_jits *jits, struct pd_jit *jit,
     return found ? pd_jit_add_view(jit, found, false) : NULL;
 }
 
-/* Replaces each of the addresses by its piece, or by 0. */
-static perfdata_error *find_late_in(struct pd_jits *jits, uint32_t object, uint64_t *addresses,
-                                    size_t count)
+static bool has_own_map(const struct pd_jit *jit)
 {
-    struct pd_jit *jit = pd_jit_of(jits, object);
-    bool has_map = false;
     VEC_FOREACH (view, &jit->views)
-        has_map |= !view->source->is_dump && !view->inherited && view->source->codes.count;
-    if (!has_map)
-        TRY(adopt_stray(jits, jit, addresses, count));
-    for (size_t i = 0; i < count; i++) {
-        uint32_t piece = 0;
-        for (enum pd_jit_rank rank = 0; rank < PD_JIT_RANKS; rank++)
-            VEC_FOREACH (view, &jit->views)
-                if (!piece && pd_jit_rank(view) == rank && !view->source->timed)
-                    piece = pd_piece_of(jit, view, pd_jit_latest(view->source, addresses[i]));
-        addresses[i] = piece;
+        if (pd_jit_rank(view) == PD_JIT_OWN_MAP && view->source->codes.count)
+            return true;
+    return false;
+}
+
+static bool lacks_names(const pd_jit_frames *frames)
+{
+    VEC_FOREACH (frame, frames)
+        if (!frame->piece)
+            return true;
+    return false;
+}
+
+/* The first view without times that has any code at `address`, or NULL. */
+static const struct pd_jit_view *first_to_list(const struct pd_jit *jit, uint64_t address)
+{
+    for (enum pd_jit_rank rank = 0; rank < PD_JIT_RANKS; rank++)
+        VEC_FOREACH (view, &jit->views)
+            if (pd_jit_rank(view) == rank && !view->source->timed &&
+                pd_jit_latest(view->source, address))
+                return view;
+    return NULL;
+}
+
+static void name_unique(const struct pd_jit *jit, struct pd_jit_frame *frame)
+{
+    const struct pd_jit_view *view = first_to_list(jit, frame->address);
+    uint32_t number = view ? pd_jit_latest(view->source, frame->address) : 0;
+    if (number && !pd_jit_code(view->source, number)->reused)
+        frame->piece = pd_piece_of(jit, view, number);
+}
+
+/* Goes through the source again, frame by frame. What is known can be far behind for a while: at
+ * the start of a recording of a running process, or after much was compiled between two samples.
+ * It catches up within some frames, so each is judged by what is known that much later. */
+static perfdata_error *follow_order(const struct pd_jit *jit, const struct pd_jit_view *view,
+                                    pd_jit_frames *frames)
+{
+    enum { HINDSIGHT = 64 }; /* frames */
+    AUTO(pd_jit_view_free) struct pd_jit_view again = {.source = view->source};
+    for (size_t i = 0; i < frames->count + HINDSIGHT; i++) {
+        if (i < frames->count) {
+            struct pd_jit_frame *frame = &frames->items[i];
+            uint32_t number;
+            TRY(pd_jit_view_find(&again, frame->address, &number));
+            if (!frame->piece && number == pd_jit_latest(view->source, frame->address) &&
+                first_to_list(jit, frame->address) == view)
+                frame->piece = pd_piece_of(jit, view, number);
+        }
+        if (i >= HINDSIGHT) {
+            struct pd_jit_frame *frame = &frames->items[i - HINDSIGHT];
+            uint32_t number = pd_number_in(jit, view, frame->piece);
+            if (number && pd_jit_may_be_gone(view->source, number, frame->address, again.written))
+                frame->piece = 0;
+        }
     }
     return NULL;
+}
+
+static void count_unnamed(struct pd_jit *jit, const pd_jit_frames *frames)
+{
+    jit->frames = frames->count;
+    VEC_FOREACH (frame, frames) {
+        const struct pd_jit_view *view = frame->piece ? NULL : first_to_list(jit, frame->address);
+        jit->unlisted += !frame->piece && !view;
+        jit->undecided += view != NULL;
+        if (view)
+            jit->undecided_in = view->source;
+    }
+}
+
+static perfdata_error *find_late_in(struct pd_jits *jits, struct pd_jit *jit, pd_jit_frames *frames)
+{
+    VEC_FOREACH (view, &jit->views)
+        if (!view->inherited && pd_jit_is_cut(view->source) && !has_own_map(jit))
+            TRY(pd_check_cut_dump(jit, view, frames));
+    if (!has_own_map(jit) && lacks_names(frames))
+        TRY(adopt_stray(jits, jit, frames));
+    VEC_FOREACH (frame, frames)
+        if (!frame->piece)
+            name_unique(jit, frame);
+    VEC_FOREACH (view, &jit->views) {
+        if (view->source->timed || view->inherited)
+            continue;
+        if (view->source->has_reuse)
+            TRY(follow_order(jit, view, frames));
+        if (view->source->is_snapshot)
+            TRY(pd_check_snapshot(jit, view, frames));
+    }
+    count_unnamed(jit, frames);
+    return NULL;
+}
+
+/* Without the samples, all that is known of a frame is its place in the order. */
+static struct pd_jit_seen seen(const struct pd_jits *jits, uint32_t frame)
+{
+    return frame < jits->seen.count && jits->seen.items[frame].last
+               ? jits->seen.items[frame]
+               : (struct pd_jit_seen){frame, frame};
 }
 
 perfdata_error *pd_jits_find_late(struct pd_jits *jits, struct pd_profile *profile)
@@ -82,21 +173,23 @@ perfdata_error *pd_jits_find_late(struct pd_jits *jits, struct pd_profile *profi
     TRY(read_the_rest(jits));
     struct pd_frame *frames = profile->frames.items;
     AUTO_VEC VEC(struct pd_map_slot) by_object = {0};
-    AUTO_VEC VEC(uint64_t) addresses = {0};
+    AUTO_VEC pd_jit_frames own = {0};
     for (size_t i = 1; i < profile->frames.count; i++)
-        if (!frames[i].placement && pd_jit_of(jits, frames[i].object))
+        if (pd_jit_of(jits, frames[i].object))
             TRY(VEC_PUSH(&by_object, (struct pd_map_slot){frames[i].object, {i}}));
     TRY(VEC_SORT(&by_object));
     for (size_t first = 0, end; first < by_object.count; first = end) {
+        struct pd_jit *jit = pd_jit_of(jits, by_object.items[first].key);
         end = VEC_COUNT_UP_TO(&by_object, by_object.items[first].key);
-        addresses.count = 0;
+        own.count = 0;
         for (size_t i = first; i < end; i++) {
-            const struct pd_frame *frame = &frames[by_object.items[i].value];
-            TRY(VEC_PUSH(&addresses, pd_frame_inside(frame)));
+            uint32_t id = by_object.items[i].value;
+            TRY(VEC_PUSH(&own, (struct pd_jit_frame){pd_frame_inside(&frames[id]), seen(jits, id),
+                                                     frames[id].placement}));
         }
-        TRY(find_late_in(jits, by_object.items[first].key, addresses.items, addresses.count));
+        TRY(find_late_in(jits, jit, &own));
         for (size_t i = first; i < end; i++)
-            frames[by_object.items[i].value].placement = addresses.items[i - first];
+            frames[by_object.items[i].value].placement = own.items[i - first].piece;
     }
     return NULL;
 }

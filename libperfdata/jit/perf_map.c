@@ -30,6 +30,7 @@ perfdata_error *pd_read_perf_map(struct pd_jit_source *source, int fd, uint64_t 
         struct pd_jit_code code = {0};
         if (pd_take_hex(&line, &code.start) && pd_take_hex(&line, &code.size) && *line) {
             code.name = line;
+            source->is_snapshot |= !strcmp(line, "Interpreter"); /* every JVM's map has it */
             TRY(pd_jit_source_add(source, code));
         }
     }

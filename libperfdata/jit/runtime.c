@@ -10,8 +10,9 @@
         "run python 3.13 or later with -X perf_jit, and record with -k mono"
 
 static const struct pd_runtime runtimes[] = {
-    {"libjvm.so", "run java with -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit",
-     "run java with -agentpath:libperf-jvmti.so", "run java with -XX:+PreserveFramePointer"},
+    {"libjvm.so",
+     "run java with -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit -XX:-MethodFlushing",
+     "run java with -agentpath:libperf-jvmti.so", "run java with -XX:+PreserveFramePointer", true},
     {"libcoreclr.so", "set DOTNET_PerfMapEnabled=1",
      "set DOTNET_PerfMapEnabled=1, and for .NET 10 DOTNET_PerfMapStubGranularity=2", KEEPS_THEM},
     {"beam.*", "run erl with +JPperf map", "run erl with +JPperf true",

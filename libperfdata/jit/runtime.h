@@ -9,6 +9,7 @@ struct pd_runtime {
     const char *for_map; /* what to do for a perf map, or NULL if it writes none */
     const char *for_dump;
     const char *for_stacks; /* for a way through its frames */
+    bool writes_snapshot;   /* its map has only the code that there is at one moment */
 };
 
 /* One with general advice if the code is that of no runtime known here. */

@@ -9,6 +9,20 @@ perfdata_error *pd_jit_place(struct pd_space **space, const struct pd_jit_source
         (struct pd_mapping){.start = code->start, .end = code->start + code->size, .bias = number});
 }
 
+/* Notes that `code`, which is about to be added, lies over the one with `number`. */
+static void cover(struct pd_jit_source *source, struct pd_jit_code *code, uint32_t number)
+{
+    struct pd_jit_code *earlier = pd_jit_code(source, number);
+    if (earlier->name != code->name || earlier->reused)
+        source->has_reuse = earlier->reused = code->reused = true;
+    if (earlier->name == code->name && (!code->repeats || code->repeats == number)) {
+        code->repeats = number;
+        return;
+    }
+    for (; number && !(earlier = pd_jit_code(source, number))->replaced; number = earlier->repeats)
+        earlier->replaced = source->codes.count + 1;
+}
+
 perfdata_error *pd_jit_source_add(struct pd_jit_source *source, struct pd_jit_code code)
 {
     if (!code.size || code.size > UINT64_MAX - code.start)
@@ -19,13 +33,12 @@ perfdata_error *pd_jit_source_add(struct pd_jit_source *source, struct pd_jit_co
     }
     TRY(pd_strings_intern(&source->strings, &code.name));
     code.reused = false;
+    code.repeats = code.replaced = 0;
     const struct pd_mapping *old;
     for (uint64_t below = code.start + code.size; below > code.start; below = old->start) {
         if (!(old = pd_space_before(source->latest, below - 1)) || old->end <= code.start)
             break;
-        struct pd_jit_code *earlier = pd_jit_code(source, old->bias);
-        if (earlier->name != code.name || earlier->reused)
-            earlier->reused = code.reused = true;
+        cover(source, &code, old->bias);
     }
     TRY(VEC_PUSH(&source->codes, code));
     return pd_jit_place(&source->latest, source, source->codes.count);

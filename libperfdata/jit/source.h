@@ -23,8 +23,10 @@ struct pd_jit_code {
     uint64_t bytes_at; /* where a jitdump has the code itself, or 0 */
     const char *name;
     uint32_t first_line, line_count;
-    uint32_t frames; /* the number, from 1, of its unwind rules in the source; or 0 */
-    bool reused;     /* some of its addresses have held another function too */
+    uint32_t frames;   /* the number, from 1, of its unwind rules in the source; or 0 */
+    uint32_t repeats;  /* an earlier code of the same name that it lies over, or 0 */
+    uint32_t replaced; /* the first later code of another name over it or its repetitions, or 0 */
+    bool reused;       /* some of its addresses have held another function too */
 };
 
 enum pd_jit_fault {
@@ -46,6 +48,8 @@ struct pd_jit_source {
     const char *path;  /* as the process saw it */
     const char *found; /* where it was read, or NULL */
     uint32_t machine;  /* of a jitdump, as ELF numbers them */
+    bool has_reuse;    /* some code is `reused` */
+    bool is_snapshot;  /* it lists only the code that there was at one moment */
     enum pd_jit_fault fault;
     int error_number;
     uint64_t read_until; /* a running program may still add to the file */
@@ -64,6 +68,12 @@ perfdata_error *pd_jit_source_add(struct pd_jit_source *source, struct pd_jit_co
 /* Puts a code into a space like `latest`. */
 perfdata_error *pd_jit_place(struct pd_space **space, const struct pd_jit_source *source,
                              uint32_t number);
+
+/* Whether it is a jitdump without its end, of a runtime that reuses addresses. */
+static inline bool pd_jit_is_cut(const struct pd_jit_source *source)
+{
+    return source->timed && source->fault && source->has_reuse;
+}
 
 /* The number of the last code at `address`, or 0. */
 static inline uint32_t pd_jit_latest(const struct pd_jit_source *source, uint64_t address)

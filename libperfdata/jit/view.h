@@ -5,6 +5,10 @@
  * were written, and so that whatever those overlap is gone. Each address therefore goes to its
  * earliest function that is not known to be gone, which in turn moves what is known on.
  *
+ * What is known lags behind the truth, since not every function is sampled. So if a line soon after
+ * the last known one replaces a function, it may have done so already, and the address gets no
+ * name.
+ *
  * A view takes in each code once, so the time for all samples is linear in the source. */
 #ifndef PD_JIT_VIEW_H
 #define PD_JIT_VIEW_H
@@ -33,9 +37,14 @@ static inline enum pd_jit_rank pd_jit_rank(const struct pd_jit_view *view)
 /* Takes in the codes up to `time`, if they have times. */
 perfdata_error *pd_jit_view_advance(struct pd_jit_view *view, uint64_t time);
 
-/* Sets `*number` to the code at `address`, or to 0. Samples must come in time order. Any answer can
- * change when `written` does, which this may raise. */
+/* Sets `*number` to the code at `address`, or to 0 if there is none or it is in doubt. Samples must
+ * come in time order. Any answer can change when `written` does, which this may raise. */
 perfdata_error *pd_jit_view_find(struct pd_jit_view *view, uint64_t address, uint32_t *number);
+
+/* Whether another function may have taken `address` from a code of a source without times, by the
+ * time that `written` codes were known to have been written. */
+bool pd_jit_may_be_gone(const struct pd_jit_source *source, uint32_t number, uint64_t address,
+                        uint32_t written);
 
 /* The view of a child, which costs no copy. */
 struct pd_jit_view pd_jit_view_fork(const struct pd_jit_view *parent);

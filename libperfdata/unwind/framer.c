@@ -75,6 +75,19 @@ static bool keep_state(struct pd_framed_path *path, const struct pd_route *route
     return is_same;
 }
 
+static perfdata_error *note_sample(struct pd_jits *jits, struct pd_framed_path *path,
+                                   const struct pd_route *route, const uint32_t *added)
+{
+    if (!pd_jits_want_samples(jits, route->scene)) {
+        path->frames.count = 0;
+        return NULL;
+    }
+    path->frames.count = MIN(path->frames.count, route->kept);
+    TRY(VEC_EXTEND(&path->frames, route->kept)); /* those before the first JIT frame do not count */
+    TRY(VEC_APPEND(&path->frames, added, route->added));
+    return pd_jits_note_sample(jits, path->frames.items, path->frames.count);
+}
+
 static perfdata_error *frame_path(struct pd_framer *framer, struct pd_batch *batch,
                                   struct pd_route *route)
 {
@@ -94,7 +107,7 @@ static perfdata_error *frame_path(struct pd_framer *framer, struct pd_batch *bat
         TRY(pd_frame_at(frames, scene, address, next++));
     }
     batch->frames.count += route->added = next - first;
-    return NULL;
+    return scene->jit ? note_sample(frames->jits, path, route, first) : NULL;
 }
 
 static perfdata_error *frame_label(struct pd_framer *framer, struct pd_batch *batch,
@@ -158,6 +171,8 @@ void pd_framer_free(struct pd_framer *framer)
 {
     pd_frames_free(&framer->frames);
     pd_tracer_free(&framer->tracer);
-    for (size_t i = 0; i < PD_RECENT_PATHS; i++)
+    for (size_t i = 0; i < PD_RECENT_PATHS; i++) {
         VEC_FREE(&framer->recent[i].addresses);
+        VEC_FREE(&framer->recent[i].frames);
+    }
 }

@@ -9,6 +9,7 @@
 /* The addresses of a thread's last sample, and the state in which their frames were found. */
 struct pd_framed_path {
     pd_addresses addresses; /* outermost first */
+    VEC(uint32_t) frames;   /* of those, while the JIT code wants its samples */
     uint64_t stamp, kernel_stamp;
     uint32_t jit_epoch;
     bool is_cut;

@@ -98,11 +98,11 @@ def test_a_jitdump_with_a_reused_address_is_ambiguous(tmp_path):
     write_dump(tmp_path, [("load", 2, CODE, "only"), ("load", 3, CODE + 0x100, "first"),
                           ("load", 4, CODE + 0x100, "second")])
     assert "import the recording again" in symbolize(db, "--debug-dir", tmp_path)
-    assert db.stacks() == ["only", "second"] and "1 of 2 addresses" in health(db, "ambiguous-jit")[1]
+    assert db.stacks() == ["only", "?"] and "1 of 2 addresses" in health(db, "ambiguous-jit")[1]
 
 
 def test_jit_names_from_the_order_of_samples_are_kept(tmp_path):
-    write_map(tmp_path, (0, "first"), *((0x100 * i, f"f{i}") for i in range(1, 121)), (0, "last"))
+    write_map(tmp_path, (0, "first"), *((0x100 * i, f"f{i}") for i in range(1, 401)), (0, "last"))
     r = jit_process(synth.Recording())
     for offset in 0x10, 0x100 * 120:
         r.sample(JIT_PID, CODE + offset)

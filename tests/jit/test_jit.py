@@ -12,7 +12,7 @@ def names(tmp_path, recording, columns="function"):
 
 def test_perf_map(tmp_path):
     (tmp_path / f"perf-{PID}.map").write_text(
-        f"{CODE:x} 10 replaced\nnot a line\n0x{CODE:016x} 0x10 void a.B.c(int, long)\r\n{CODE + 32:x} 10 last")
+        f"not a line\n0x{CODE:016x} 0x10 void a.B.c(int, long)\r\n{CODE + 32:x} 10 last")
     r = jit_process(Recording())
     r.fork(PID + 1, PID)
     for offset in 15, 16, 32:
@@ -21,15 +21,93 @@ def test_perf_map(tmp_path):
     assert names(tmp_path, r) == [("void a.B.c(int, long)",), (None,), ("last",), ("last",)]
 
 
-def test_a_long_maps_order_tells_reused_addresses_apart(tmp_path):
-    lines = [(0, 0x80, "old"), *((0x1000 + 16 * i, 16, f"filler{i}") for i in range(100)),
-             (0, 0x20, "new_head"), (0x9000, 16, "witness"), (0x20, 0x60, "new_tail")]
-    (tmp_path / f"perf-{PID}.map").write_text("".join(f"{CODE + a:x} {n:x} {name}\n" for a, n, name in lines))
-    r = jit_process(Recording())
-    for offset in 0x10, 0x1010, 0x30, 0x9000, 0x10, 0x30:
+def fillers(first, count):
+    return [(0x1000 + 16 * i, 16, f"filler{i}") for i in range(first, first + count)]
+
+
+def in_filler(number):
+    return 0x1000 + 16 * number
+
+
+def named_from(tmp_path, lines, offsets, pid=PID, jvm=False):
+    """Imports a sample at each offset, with a map of (offset, size, name). Returns the database."""
+    (tmp_path / f"perf-{pid}.map").write_text("".join(f"{CODE + a:x} {n:x} {name}\n" for a, n, name in lines))
+    r = Recording()
+    r.mmap(PID, CODE, 1 << 24, "//anon", time=1)
+    if jvm:
+        r.mmap(PID, 0x1000, 0x1000, "/gone/libjvm.so", time=1)
+    for offset in offsets:
         r.sample(PID, CODE + offset)
-    assert [name for name, in names(tmp_path, r)] == ["old", "filler1", "old", "witness", "new_head", "new_tail"]
-    assert imported(tmp_path / "r", "--debug-dir", tmp_path).column("SELECT problem FROM health") == ["ambiguous-jit"]
+    return imported(r.write(tmp_path / "r"), "--debug-dir", tmp_path)
+
+
+def named(db):
+    return [name for name in db.stacks() if not name.startswith("filler")]
+
+
+REUSED = [(0, 0x80, "old"), *fillers(0, 1000), (0, 0x20, "new_head"), *fillers(1000, 1), (0x20, 0x60, "new_tail")]
+EARLY = [in_filler(i) for i in range(100)]
+
+
+def test_a_maps_order_tells_reused_addresses_apart(tmp_path):
+    db = named_from(tmp_path, REUSED, [0x10, 0x30, *EARLY, in_filler(1000), 0x10, 0x30])
+    assert named(db) == ["old", "old", "new_head", "new_tail"]
+    assert db.column("SELECT problem FROM health") == []
+
+
+def test_no_name_shortly_before_an_address_is_known_to_be_reused(tmp_path):
+    """Whether it was sampled before or not."""
+    db = named_from(tmp_path, REUSED, [0x10, *EARLY, in_filler(990), 0x10, 0x11, in_filler(1000), 0x10])
+    assert named(db) == ["old", "?", "?", "new_head"]
+    ((problem, count, remedy),) = db.rows("SELECT problem, count, remedy FROM health")
+    assert (problem, count) == ("ambiguous-jit", 2) and "jitdump" in remedy
+
+
+def test_no_name_where_the_next_samples_show_that_much_had_been_compiled(tmp_path):
+    """As when a recording starts in a running process."""
+    assert named(named_from(tmp_path, REUSED, [0x10, in_filler(1000), 0x10])) == ["?", "new_head"]
+
+
+@pytest.mark.parametrize("order, expected", [("ab", "?"), ("aba", "?"), ("aab", "?"), ("aa", "a")])
+def test_a_short_map_that_lists_an_address_again(tmp_path, order, expected):
+    assert named(named_from(tmp_path, [(0, 16, name) for name in order], [8])) == [expected]
+
+
+def test_a_map_that_is_found_by_its_addresses_names_only_what_is_certain(tmp_path):
+    db = named_from(tmp_path, REUSED, [0x10, *EARLY, in_filler(1000), 0x11], pid=1)
+    assert named(db) == ["?", "new_head"]
+
+
+def test_a_child_gets_no_name_from_what_its_parent_compiles_later(tmp_path):
+    write_map(tmp_path, (0, "before"), (0x100, "steady"), (0, "after"))
+    r = jit_process(Recording())
+    r.fork(PID + 1, PID)
+    for offset in 0, 0x100:
+        r.sample(PID + 1, CODE + offset)
+    assert names(tmp_path, r) == [(None,), ("steady",)]
+
+
+SNAPSHOT = [(0, 0x100, "Interpreter"), (0x200, 0x100, "successor"), (0x400, 0x100, "survivor"), (8 << 20, 0x100, "far")]
+
+
+def test_a_jvms_map_lacks_the_methods_that_were_freed(tmp_path):
+    """One lay from 0x180 to 0x300, and is sampled second and fourth."""
+    db = named_from(tmp_path, SNAPSHOT, [0x410, 0x210, 8 << 20, 0x190, 0x220, *[0x410] * 50], jvm=True)
+    assert named(db) == ["survivor", "?", "far", "?", "successor", *["survivor"] * 50]
+    assert all("-XX:-MethodFlushing" in remedy
+               for remedy in db.column("SELECT remedy FROM health WHERE object = '//anon'"))
+    assert named(named_from(tmp_path, SNAPSHOT, [0x210, *[0x410] * 50], jvm=True))[0] == "successor"
+
+
+def test_code_may_be_replaced_after_the_end_of_a_cut_dump(tmp_path):
+    write_dump(tmp_path, [("load", 10, CODE, "first"), ("load", 20, CODE, "gone"), ("load", 30, CODE + 0x100, "alive"),
+                          ("load", 100, CODE + 0x200, "last"), ("load", 200, CODE, "lost")])
+    dump = tmp_path / f"jit-{PID}.dump"
+    dump.write_bytes(dump.read_bytes()[:-9])
+    r = jit_process(Monotonic(), dump=True)
+    for time, offset in (50, 0), (60, 0x100), (300, 8), (310, 0x108), (320, 0x100):
+        r.sample(PID, CODE + offset, time=time)
+    assert names(tmp_path, r) == [("gone",), ("alive",), (None,), ("alive",), ("alive",)]
 
 
 def test_a_process_has_its_dump_its_map_and_its_ancestors_maps(tmp_path):
@@ -92,7 +170,7 @@ def test_many_forks_and_much_reuse(tmp_path):
         r.fork(child, PID)
         r.sample(child, CODE + 0x100)
         r.sample(child, CODE)
-    assert set(names(tmp_path, r)) == {("steady",), (f"f{count - 1}",)}
+    assert set(names(tmp_path, r)) == {("steady",), (None,)}
 
 
 def test_a_dump_that_reuses_one_address(tmp_path):
