@@ -23,6 +23,9 @@ const char *pd_remedy_for_file(const struct pd_resolver *resolver)
     if (binary->in_memory)
         return "it was loaded from memory: put the library in a --debug-dir, and record with "
                "--buildid-mmap if it has another name there";
+    if (binary->may_be_containers)
+        return "supply the file that ran: name the container's root with --symfs, or record with "
+               "--buildid-mmap";
     return "supply the file that ran with --symfs, --debug-dir or --buildid-dir";
 }
 

@@ -23,7 +23,8 @@ perfdata_error *pd_add_unnamed(const struct pd_judge *judge, const struct pd_res
         why = resolver->file.path ? "no symbol covers them" : "its file is missing";
     /* With it, the right file can be asked for. */
     const struct pd_binary *binary = resolver->binary;
-    const struct pd_build_id *id = binary->build_id.size ? &binary->build_id : &binary->listed;
+    const struct pd_build_id *id =
+        binary->build_id.size || binary->may_be_containers ? &binary->build_id : &binary->listed;
     char hex[2 * PD_BUILD_ID_SIZE + 1];
     return pd_add_finding(judge, finding, "%.1f%% of the frames in %s have no name: %s%s%s%s",
                           100 * pd_share(counts->unnamed, counts->all), finding.object, why,

@@ -62,6 +62,9 @@ enum pd_object_kind {
 /* How sure it is that a file is the one that ran, from least to most. */
 enum pd_status { PD_MISSING, PD_MISMATCHED, PD_UNVERIFIED, PD_VERIFIED, PD_STATUSES };
 
+/* Whether a path meant the same to a process as to the recorder, which lists build ids by path. */
+enum pd_root { PD_ROOT_UNKNOWN, PD_ROOT_RECORDERS, PD_ROOT_OTHER };
+
 struct pd_object_files {
     bool sought; /* the object has frames, and the rest is set */
     enum pd_status status;
@@ -76,6 +79,7 @@ struct pd_object {
     const char *path;
     struct pd_mmap first;      /* the first mapping of it */
     struct pd_build_id listed; /* what the recorder found under its path afterwards */
+    enum pd_root root;         /* of the first process to map it; it is not stored */
     /* Of the kernel: the symbol whose run-time address is `first.pgoff`. */
     const char *anchor;
     /* Of JIT code, about its process. */

@@ -2,17 +2,15 @@
  *
  * A build id in the mapping record is the best evidence. The header's table comes next, but perf
  * fills it by opening the path afterwards, so for a container it can describe the host's file. The
- * inode counts only on the recording's own host and device. */
+ * inode counts only on the recording's own host, where it also shows that the table does so. */
 #include "objects/debuginfod.h"
 #include "objects/finder.h"
+#include "objects/inode.h"
 #include "objects/zip.h"
 
 #include <errno.h>
-#include <linux/fs.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <sys/ioctl.h>
-#include <sys/sysmacros.h>
 
 /* How a candidate came up, and so what it takes to be believed. */
 enum lead {
@@ -26,6 +24,7 @@ struct search {
     const struct pd_finder *finder;
     const struct pd_mmap *mmap;
     struct pd_build_id wanted;
+    bool injected;          /* by `perf inject`, after the samples were taken */
     uint64_t generation;    /* of the inode; 0 if unknown */
     int64_t existed_before; /* the file that ran was written by then; 0 if unknown */
     perfdata_error *error;
@@ -34,49 +33,54 @@ struct search {
 struct verdict {
     enum pd_status status;
     const char *why;
+    bool suggests_container;
 };
-
-static bool on_recorded_device(const struct search *search, const struct pd_elf *file)
-{
-    return search->finder->own_host && search->mmap->inode &&
-           file->file.status.st_dev == makedev(search->mmap->major, search->mmap->minor);
-}
-
-/* File systems reuse the numbers of inodes, and count a generation up when they do. */
-static bool has_recorded_inode(const struct search *search, const struct pd_elf *file)
-{
-    uint32_t generation[2] = {0}; /* the request is for a long, and gets an int */
-    return on_recorded_device(search, file) && file->file.status.st_ino == search->mmap->inode &&
-           (!search->generation || ioctl(file->file.fd, FS_IOC_GETVERSION, generation) ||
-            generation[0] == (uint32_t)search->generation);
-}
 
 static bool predates_recording(const struct search *search, struct timespec time)
 {
     return pd_nanoseconds(time) <= search->existed_before;
 }
 
-/* A container's files are mostly on an overlay or in memory, whose devices have the major number 0.
- * A file on one of this machine's disks is none of those, unless an overlay passed its inode on. */
-static bool is_outside_container(const struct search *search, const struct pd_elf *file)
+/* Whether the file, which is at the recorded path, is not the one that the process saw there. A
+ * device gets another number when it is mounted again, or when an overlay shows its files, so an
+ * inode may be the recorded one on any device. */
+static bool is_namesake(const struct search *search, const struct pd_elf *file,
+                        struct pd_inode_match inode)
+{
+    const struct pd_finder *finder = search->finder;
+    enum pd_root root = search->binary->root;
+    if (!search->mmap->inode || inode.unlikely ||
+        (finder->own_host && inode.device && inode.number))
+        return false;
+    if (root == PD_ROOT_OTHER)
+        return true;
+    if (!finder->own_host || !predates_recording(search, file->file.status.st_ctim))
+        return false;
+    if (inode.device)
+        return true;
+    /* Where perf saw what the process saw, this is just another machine of the same name. */
+    return root != PD_ROOT_RECORDERS && (finder->hostname || finder->runs_recorded_kernel) &&
+           (!inode.number || finder->recorded_until >= finder->booted_at);
+}
+
+/* Inodes and the table can both be wrong about a container's file, and a path alone says little.
+ * A mapping that perf read from /proc may be a mere part of the code, so it refutes only a guess.
+ */
+static bool has_other_layout(const struct search *search, const struct pd_elf *file, enum lead lead,
+                             enum pd_status status)
 {
     const struct pd_mmap *mmap = search->mmap;
-    return search->finder->own_host && search->finder->runs_recorded_kernel && !mmap->major &&
-           mmap->minor && major(file->file.status.st_dev) &&
-           (uint32_t)file->file.status.st_ino != (uint32_t)mmap->inode;
+    bool is_certain = status == PD_VERIFIED && search->binary->root == PD_ROOT_RECORDERS;
+    bool is_guess = status == PD_UNVERIFIED && lead == AT_RECORDED_PATH;
+    return search->binary->object->kind == PD_OBJECT_USER && !search->injected && mmap->inode &&
+           !is_certain && (mmap->time || is_guess) && !pd_segments_fit(file, mmap);
 }
 
-/* The process saw another file under this name. */
-static bool is_namesake(const struct search *search, const struct pd_elf *file)
+static struct verdict judge(const struct search *search, const struct pd_elf *file, enum lead lead,
+                            struct pd_inode_match inode)
 {
-    return (on_recorded_device(search, file) ? !has_recorded_inode(search, file)
-                                             : is_outside_container(search, file)) &&
-           predates_recording(search, file->file.status.st_ctim);
-}
-
-static struct verdict judge(const struct search *search, const struct pd_elf *file, enum lead lead)
-{
-    bool same_inode = has_recorded_inode(search, file);
+    bool same_device = search->finder->own_host && inode.device;
+    bool same_inode = same_device && inode.number;
     if (same_inode && predates_recording(search, file->file.status.st_ctim))
         return (struct verdict){PD_VERIFIED};
     if (search->wanted.size)
@@ -88,10 +92,12 @@ static struct verdict judge(const struct search *search, const struct pd_elf *fi
         return !search->existed_before || predates_recording(search, file->file.status.st_mtim)
                    ? (struct verdict){PD_VERIFIED}
                    : (struct verdict){PD_MISMATCHED, "was rewritten after the recording"};
-    if (lead == AT_RECORDED_PATH && is_namesake(search, file))
-        return (struct verdict){PD_MISMATCHED, "is not the file that the process saw under that "
-                                               "name, as happens in a container"};
-    if (lead == AT_RECORDED_PATH && on_recorded_device(search, file))
+    if (lead == AT_RECORDED_PATH && is_namesake(search, file, inode))
+        return (struct verdict){PD_MISMATCHED,
+                                "is not the file that the process saw under that "
+                                "name, as happens in a container",
+                                true};
+    if (lead == AT_RECORDED_PATH && same_device)
         return (struct verdict){PD_MISMATCHED, "was replaced after the recording"};
     return (struct verdict){lead == GUESSED ? PD_MISSING : PD_UNVERIFIED};
 }
@@ -136,12 +142,19 @@ static perfdata_error *consider(struct search *search, const char *path, enum le
     TRY(open_candidate(search, &path, &file, &member_offset));
     if (!file.elf)
         return lead == GUESSED ? NULL : note_unreadable(binary, path, file.file.failure);
-    struct verdict verdict = judge(search, &file, lead);
+    struct pd_inode_match inode;
+    TRY(pd_match_inode(&file.file, search->mmap, search->generation, &inode));
+    struct verdict verdict = judge(search, &file, lead, inode);
+    if (verdict.status >= PD_UNVERIFIED && !member_offset &&
+        has_other_layout(search, &file, lead, verdict.status))
+        verdict = (struct verdict){PD_MISMATCHED, "has no code of the size that was mapped",
+                                   verdict.status == PD_VERIFIED};
     if (verdict.status >= PD_UNVERIFIED && !pd_is_kernel_object(binary->object)) {
         TRY(pd_segments_read(&binary->segments, &file, search->mmap));
         if (!binary->segments.count && pd_is_debug_file(&file))
             verdict = (struct verdict){PD_MISMATCHED, "has no code of the size that was mapped"};
     }
+    binary->may_be_containers |= verdict.suggests_container;
     if (verdict.status <= binary->file.status)
         return NULL;
     binary->file = (struct pd_found){verdict.status};
@@ -243,14 +256,40 @@ static void try_debug_files_by_name(struct search *search)
     }
 }
 
-/* If the table describes a namesake of the recorded file, it says nothing of that file. */
-static perfdata_error *distrust_table(struct search *search, const char *path)
+/* Whether the table's entry may be of what perf found at the path in its own file system. */
+static perfdata_error *lists_namesake(const struct search *search, const char *path, bool *lists)
 {
     AUTO(pd_elf_close) struct pd_elf file = {0};
-    if (search->wanted.size && !pd_compression_suffix(path))
+    struct pd_inode_match inode = {0};
+    *lists = search->binary->root == PD_ROOT_OTHER;
+    if (!pd_compression_suffix(path))
         TRY(pd_elf_open(&file, path));
-    if (file.elf && is_namesake(search, &file) && pd_same_build_id(&file.build_id, &search->wanted))
-        search->wanted = search->binary->build_id = (struct pd_build_id){0};
+    if (!file.elf) {
+        *lists &= !search->finder->own_host;
+        return NULL;
+    }
+    TRY(pd_match_inode(&file.file, search->mmap, search->generation, &inode));
+    if (pd_same_build_id(&file.build_id, &search->wanted))
+        *lists = is_namesake(search, &file, inode);
+    else if (search->finder->own_host && predates_recording(search, file.file.status.st_ctim))
+        *lists = false;
+    return NULL;
+}
+
+static void forget_table(struct search *search)
+{
+    search->wanted = search->binary->build_id = (struct pd_build_id){0};
+}
+
+/* An entry for a namesake says nothing of the recorded file. */
+static perfdata_error *distrust_table(struct search *search, const char *path)
+{
+    struct pd_binary *binary = search->binary;
+    if (!search->wanted.size || search->mmap->build_id.size)
+        return NULL;
+    TRY(lists_namesake(search, path, &binary->may_be_containers));
+    if (binary->may_be_containers)
+        forget_table(search);
     return NULL;
 }
 
@@ -326,11 +365,14 @@ static perfdata_error *search_for(struct pd_binary *binary)
         .binary = binary,
         .finder = binary->finder,
         .mmap = &object->first,
+        .injected = injected,
         .generation = injected ? 0 : object->first.generation,
         .existed_before = injected ? binary->finder->written_at : existed_before(binary),
     };
     search.wanted = object->first.build_id.size ? object->first.build_id : binary->listed;
     binary->build_id = search.wanted;
+    if (binary->may_be_containers)
+        forget_table(&search);
     if (object->kind == PD_OBJECT_KERNEL)
         try_kernel_images(&search);
     else if (object->kind == PD_OBJECT_VDSO)
@@ -338,6 +380,11 @@ static perfdata_error *search_for(struct pd_binary *binary)
     else
         try_by_path(&search);
     try_by_build_id(&search);
+    if (!is_over(&search) && binary->may_be_containers && search.wanted.size &&
+        !object->first.build_id.size) {
+        forget_table(&search); /* its file has turned out to be of another size */
+        try_by_path(&search);
+    }
     if (object->kind != PD_OBJECT_KERNEL && object->kind != PD_OBJECT_VDSO)
         try_debug_files_by_name(&search);
     try_server(&search, true);

@@ -9,6 +9,7 @@
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/utsname.h>
+#include <time.h>
 
 char *pd_id_path(char path[PD_ID_PATH_SIZE], const struct pd_build_id *id)
 {
@@ -65,6 +66,10 @@ static perfdata_error *compare_machines(struct pd_finder *finder, const char *ke
     struct utsname here = {0};
     uname(&here);
     finder->own_host = pd_may_be_this_host(finder->hostname);
+    struct timespec now, uptime;
+    clock_gettime(CLOCK_REALTIME, &now);
+    clock_gettime(CLOCK_BOOTTIME, &uptime);
+    finder->booted_at = pd_nanoseconds(now) - pd_nanoseconds(uptime);
     struct pd_build_id running = {0};
     TRY(read_running_kernel_id(&running));
     struct pd_build_id recorded = pd_parse_build_id(kernel_build_id);
@@ -159,6 +164,19 @@ perfdata_error *pd_open_unchanged(struct pd_elf *file, const char *path, const s
     return NULL;
 }
 
+/* The import knew more of containers than a database keeps, so its view of the table stands. */
+static void recall_verdict(struct pd_binary *binary)
+{
+    const struct pd_object_files *files = &binary->object->files;
+    struct pd_build_id believed = pd_parse_build_id(files->build_id);
+    if (files->status == PD_VERIFIED) {
+        binary->root = PD_ROOT_RECORDERS;
+    } else if (binary->listed.size && !pd_same_build_id(&believed, &binary->listed)) {
+        binary->root = PD_ROOT_OTHER;
+        binary->may_be_containers = true;
+    }
+}
+
 static perfdata_error *binary_of(struct pd_finder *finder, const struct pd_object *object,
                                  struct pd_binary **result)
 {
@@ -177,6 +195,9 @@ static perfdata_error *binary_of(struct pd_finder *finder, const struct pd_objec
         if (!listed && !(narrow_vdso && finder->header->arch && strstr(finder->header->arch, "64")))
             listed = pd_header_build_id(finder->header, object->path);
         (*binary)->listed = listed ? *listed : object->listed;
+        (*binary)->root = object->root;
+        if (object->kind == PD_OBJECT_USER && object->files.sought)
+            recall_verdict(*binary);
     }
     *result = *binary;
     return NULL;

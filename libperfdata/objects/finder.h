@@ -25,12 +25,14 @@ struct pd_binary {
     const char *plain_path;    /* the recorded one, less " (deleted)" and "/memfd:"; a.ko for [a] */
     bool in_memory;            /* it was a memfd, which has no place on a disk */
     struct pd_build_id listed; /* in the header's table */
+    enum pd_root root;         /* the object's, or what an earlier search made of it */
     pthread_mutex_t lock;
     struct pd_arena arena;
 
     bool searched;
     struct pd_found file;
-    int unreadable; /* the errno value behind `file.why`, or 0 */
+    bool may_be_containers; /* the file that ran, and so not the one at its path */
+    int unreadable;         /* the errno value behind `file.why`, or 0 */
     struct stat status;
     struct pd_build_id build_id; /* the file's, or else the one that was wanted */
     pd_segments segments;
@@ -57,6 +59,7 @@ struct pd_finder {
     bool runs_recorded_kernel;
     int64_t recorded_until; /* nanoseconds since 1970; 0 if unknown */
     int64_t recorded_since; /* likewise; known only on the recording's own host */
+    int64_t booted_at;      /* this machine, likewise */
     int64_t pipe_offset;    /* a pipe's records were made no later than their time plus this */
     int64_t written_at;     /* of the recording's file, likewise */
     int vdso;               /* a copy of ours, or -1 */

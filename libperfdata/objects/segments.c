@@ -97,6 +97,39 @@ perfdata_error *pd_segments_read(pd_segments *segments, const struct pd_elf *fil
     return NULL;
 }
 
+/* A loader may map up to the end of the last segment first, or pad a segment up to the next. */
+static bool is_boundary(const struct pd_elf *file, uint64_t address, uint64_t page)
+{
+    GElf_Phdr segment;
+    LOADS_FOREACH (segment, file)
+        if (address == (segment.p_vaddr & -page) ||
+            address == roundup(segment.p_vaddr + segment.p_filesz, page) ||
+            address == roundup(segment.p_vaddr + segment.p_memsz, page))
+            return true;
+    return false;
+}
+
+bool pd_segments_fit(const struct pd_elf *file, const struct pd_mmap *mmap)
+{
+    enum { MOST_SEGMENTS = 256 };
+    if (!file->header.e_phnum || file->header.e_phnum > MOST_SEGMENTS || pd_is_debug_file(file))
+        return true;
+    GElf_Phdr segment;
+    LOADS_FOREACH (segment, file) {
+        for (uint64_t page = SMALLEST_PAGE; page <= LARGEST_PAGE; page <<= 2) {
+            uint64_t start = segment.p_offset & -page;
+            if (mmap->pgoff == start &&
+                is_boundary(file, (segment.p_vaddr & -page) + mmap->length, page))
+                return true;
+        }
+        if (segment.p_flags & PF_W && mmap->pgoff + mmap->length > segment.p_offset &&
+            mmap->pgoff < segment.p_offset + segment.p_filesz &&
+            mmap->length < segment.p_filesz + 2 * LARGEST_PAGE)
+            return true;
+    }
+    return false;
+}
+
 perfdata_error *pd_segments_of_file(pd_segments *segments, const struct pd_elf *file)
 {
     GElf_Phdr segment;

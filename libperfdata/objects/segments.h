@@ -19,6 +19,10 @@ bool pd_is_debug_file(const struct pd_elf *file);
 perfdata_error *pd_segments_read(pd_segments *segments, const struct pd_elf *file,
                                  const struct pd_mmap *mmap);
 
+/* Whether a loader can have made `mmap` from the file, or a program by making its data executable.
+ * It must be the first mapping of the file's code in a process. */
+bool pd_segments_fit(const struct pd_elf *file, const struct pd_mmap *mmap);
+
 static inline bool pd_segments_address(const pd_segments *segments, uint64_t offset,
                                        uint64_t *address)
 {

@@ -29,9 +29,11 @@ struct pd_thread *pd_machine_named_thread(const struct pd_machine *machine, int3
 static void clear_space(struct pd_process *process)
 {
     pd_space_release(TAKE(process->code));
+    pd_space_release(TAKE(process->text));
     pd_space_release(TAKE(process->data));
     pd_scene_release(TAKE(process->scene));
-    process->program = process->jit = NULL;
+    process->program = process->loader = process->jit = NULL;
+    process->root = PD_ROOT_UNKNOWN;
     process->has_jitdump = process->is_32_bit = false;
 }
 
@@ -73,10 +75,12 @@ perfdata_error *pd_machine_jit_event(struct pd_machine *machine, struct pd_proce
     return VEC_PUSH(&machine->jit_events, event);
 }
 
-perfdata_error *pd_machine_scene(const struct pd_machine *machine, struct pd_process *process)
+perfdata_error *pd_machine_scene(struct pd_machine *machine, struct pd_process *process)
 {
+    machine->objects_in_scenes = machine->objects->list.count;
     return pd_scene_update(&process->scene,
                            &(struct pd_scene){.code = process->code,
+                                              .text = process->text,
                                               .data = process->data,
                                               .modules = machine->modules,
                                               .jit = process->jit,
@@ -163,6 +167,7 @@ static perfdata_error *on_comm(struct pd_machine *machine, const struct pd_recor
     struct pd_thread *thread;
     TRY(pd_machine_thread(machine, pid, tid, &thread));
     TRY(pd_strings_intern(&machine->names, &comm));
+    bool is_workload = pd_same_text(thread->comm, "perf-exec"); /* perf names its child so */
     thread->comm = comm;
     thread->task = 0;
     bool exec = record->misc & MISC_COMM_EXEC;
@@ -171,6 +176,7 @@ static perfdata_error *on_comm(struct pd_machine *machine, const struct pd_recor
         thread->process->earlier_parent = 0;
         thread->process->started_since = true;
         start_space(machine, thread->process);
+        thread->process->root = is_workload ? PD_ROOT_RECORDERS : PD_ROOT_UNKNOWN;
         /* A thread that execs takes over the id of its leader, which was reported dead. */
         thread->dead = false;
         thread->end = 0;
@@ -186,8 +192,11 @@ static perfdata_error *inherit(struct pd_machine *machine, struct pd_thread *chi
     struct pd_process *to = child->process, *from = parent->process;
     if (to != from) {
         to->code = pd_space_share(from->code);
+        to->text = pd_space_share(from->text);
         to->data = pd_space_share(from->data);
         to->program = from->program;
+        to->loader = from->loader;
+        to->root = from->root == PD_ROOT_OTHER ? PD_ROOT_OTHER : PD_ROOT_UNKNOWN;
         to->has_jitdump = from->has_jitdump;
         to->is_32_bit = from->is_32_bit;
         to->in_pid_namespace = from->in_pid_namespace;
@@ -330,6 +339,7 @@ void pd_machine_free(struct pd_machine *machine)
         free_thread(slot->pointer);
     pd_map_free(&machine->threads);
     pd_map_free(&machine->pids);
+    pd_map_free(&machine->first_files);
     VEC_FREE(&machine->dead);
     VEC_FREE(&machine->jit_events);
     pd_strings_free(&machine->names);

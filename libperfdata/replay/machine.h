@@ -19,8 +19,10 @@ struct pd_process {
     uint64_t
         mapped_stamp; /* the same for mapped addresses, which a growing JIT heap leaves alone */
     struct pd_space *code;
+    struct pd_space *text; /* the program's part of it, which anonymous code does not evict */
     struct pd_space *data; /* all mappings; kept only if samples have data addresses */
-    const struct pd_object *program, *jit;
+    const struct pd_object *program, *loader, *jit;
+    enum pd_root root;
     bool has_jitdump, started_since, in_pid_namespace, is_32_bit;
     int32_t earlier_parent;
     struct pd_scene *scene; /* the last that was made of this address space, or NULL */
@@ -75,11 +77,13 @@ struct pd_machine {
     VEC(struct pd_jit_event) jit_events; /* whoever handles them empties this */
     uint64_t pid_namespace;              /* the first that was seen */
 
-    struct pd_map threads; /* by pid and tid */
-    struct pd_map pids;    /* of the latest thread with each tid */
-    VEC(uint64_t) dead;    /* keys of `threads` */
+    struct pd_map first_files; /* by the hash of a path: the first object that had it */
+    struct pd_map threads;     /* by pid and tid */
+    struct pd_map pids;        /* of the latest thread with each tid */
+    VEC(uint64_t) dead;        /* keys of `threads` */
     size_t next_reaping;
     struct pd_strings names;
+    uint32_t objects_in_scenes; /* those with later ids are known to this thread alone */
     uint32_t thread_count, space_count;
     uint64_t stamp_count, now;
 };
@@ -107,7 +111,7 @@ perfdata_error *pd_machine_jit_event(struct pd_machine *machine, struct pd_proce
                                      struct pd_jit_event event);
 
 /* Brings the process's `scene` up to date. */
-perfdata_error *pd_machine_scene(const struct pd_machine *machine, struct pd_process *process);
+perfdata_error *pd_machine_scene(struct pd_machine *machine, struct pd_process *process);
 
 /* Forgets the threads that are left, in the order in which they appeared. */
 perfdata_error *pd_machine_finish(struct pd_machine *machine);

@@ -1,9 +1,10 @@
 /* What a mapping record means: a file, JIT code, or a copy of text on huge pages. */
 #include "replay/kernel_map.h"
+#include "replay/roots.h"
 
 #include <sys/mman.h>
 
-enum { HUGE_PAGE = 2 << 20, MOST_COPIES = 16 };
+enum { HUGE_PAGE = 2 << 20 };
 
 static bool is_anonymous(const struct pd_mmap *mmap)
 {
@@ -25,46 +26,26 @@ static bool is_on_huge_pages(uint64_t start, uint64_t end)
 }
 
 /* Anonymous code over a file's code is either a copy of it, made to get huge pages, or something
- * new where a library was unloaded. The program itself is never unloaded. */
-static bool is_copy_of(const struct pd_process *process, const struct pd_mapping *old,
-                       uint64_t start, uint64_t end)
-{
-    return old->object &&
-           (old->object == process->program ||
-            (is_on_huge_pages(start, end) && old->start <= start && end <= old->end));
-}
-
-/* The last mapping that anonymous code from `start` to `end` is a copy of; all zero if none. */
-static struct pd_mapping last_copied(const struct pd_process *process, uint64_t start, uint64_t end)
-{
-    const struct pd_mapping *old;
-    for (uint64_t below = end; below > start; below = old->start) {
-        if (!(old = pd_space_before(process->code, below - 1)) || old->end <= start)
-            break;
-        if (is_copy_of(process, old, start, end))
-            return *old;
-    }
-    return (struct pd_mapping){0};
-}
-
+ * new where a library was unloaded. The program itself is never unloaded, so whatever covers any of
+ * its pieces is a copy, and a scene looks through that to the process's `text`. */
 static perfdata_error *map_anonymous(struct pd_machine *machine, struct pd_process *process,
                                      uint64_t start, uint64_t end)
 {
     TRY(pd_machine_jit(machine, process));
     const struct pd_mapping *old = pd_space_find(process->code, start);
-    if (old && !old->object && end <= old->end)
-        return NULL; /* a JIT changes the protection of its pages all the time */
+    /* A JIT changes the protection of its pages all the time. */
+    if (old && end <= old->end &&
+        (!old->object || old->object == process->program || is_on_huge_pages(start, end)))
+        return NULL;
     process->stamp = ++machine->stamp_count;
     if ((old = pd_space_before(process->code, end - 1)) && old->end > start)
         process->mapped_stamp = process->stamp;
-    /* A program's text is in a few pieces. Keeping any number would cost as much every time. */
-    for (int copies = 0; start < end; copies++) {
-        struct pd_mapping kept =
-            copies < MOST_COPIES ? last_copied(process, start, end) : (struct pd_mapping){0};
-        TRY(pd_space_insert(&process->code, (struct pd_mapping){MAX(start, kept.end), end}));
-        end = kept.start;
-    }
-    return NULL;
+    return pd_space_insert(&process->code, (struct pd_mapping){start, end});
+}
+
+static bool continues(const struct pd_mapping *other, const struct pd_mapping *mapping)
+{
+    return other && other->object == mapping->object && other->bias == mapping->bias;
 }
 
 /* A process that moved its text to huge pages before the recording shows a hole in its file. */
@@ -75,8 +56,33 @@ static void fill_hole_before(const struct pd_process *process, struct pd_mapping
         !is_on_huge_pages(hole->start, hole->end))
         return;
     const struct pd_mapping *before = pd_space_find(process->code, hole->start - 1);
-    if (before && before->object == mapping->object && before->bias == mapping->bias)
+    if (continues(before, mapping))
         mapping->start = hole->start;
+}
+
+/* Changes of protection cut a file's code into pieces, which are one again for a later copy. */
+static void join_neighbours(const struct pd_process *process, struct pd_mapping *mapping)
+{
+    const struct pd_mapping *before = pd_space_find(process->code, mapping->start - 1);
+    const struct pd_mapping *after = pd_space_find(process->code, mapping->end);
+    if (continues(before, mapping))
+        mapping->start = before->start;
+    if (continues(after, mapping))
+        mapping->end = after->end;
+}
+
+static perfdata_error *map_file(struct pd_machine *machine, struct pd_process *process,
+                                struct pd_mapping mapping)
+{
+    fill_hole_before(process, &mapping);
+    join_neighbours(process, &mapping);
+    process->stamp = process->mapped_stamp = ++machine->stamp_count;
+    const struct pd_mapping *text = pd_space_before(process->text, mapping.end - 1);
+    if (mapping.object == process->program)
+        TRY(pd_space_insert(&process->text, mapping));
+    else if (text && text->end > mapping.start)
+        TRY(pd_space_erase(&process->text, mapping.start, mapping.end));
+    return pd_space_insert(&process->code, mapping);
 }
 
 static perfdata_error *map_user(struct pd_machine *machine, const struct pd_mmap *mmap)
@@ -95,6 +101,7 @@ static perfdata_error *map_user(struct pd_machine *machine, const struct pd_mmap
     bool anonymous = is_anonymous(mmap), vdso = pd_starts_with(mmap->path, "[vdso");
     struct pd_mapping mapping = {mmap->start, pd_mmap_end(mmap),
                                  mmap->start - (vdso || anonymous ? 0 : mmap->pgoff), NULL};
+    size_t known_objects = machine->objects->list.count;
     if (machine->keeps_data || (mmap->executable && !anonymous))
         TRY(pd_objects_intern(machine->objects, vdso ? PD_OBJECT_VDSO : PD_OBJECT_USER, mmap,
                               &mapping.object));
@@ -107,6 +114,9 @@ static perfdata_error *map_user(struct pd_machine *machine, const struct pd_mmap
     process->is_32_bit |= vdso && mapping.start <= UINT32_MAX;
     if (!process->program && !vdso)
         process->program = mapping.object;
+    if (!vdso)
+        TRY(pd_note_root(machine, process, mmap, mapping.object,
+                         mapping.object->id > known_objects));
     /* A program changes the protection of its pages, which maps them again. */
     const struct pd_mapping *old =
         process->has_jitdump ? pd_space_find(process->code, mapping.start) : NULL;
@@ -114,9 +124,7 @@ static perfdata_error *map_user(struct pd_machine *machine, const struct pd_mmap
         TRY(pd_machine_jit_event(
             machine, process,
             (struct pd_jit_event){PD_JIT_COVERED, .start = mapping.start, .end = mapping.end}));
-    fill_hole_before(process, &mapping);
-    process->stamp = process->mapped_stamp = ++machine->stamp_count;
-    return pd_space_insert(&process->code, mapping);
+    return map_file(machine, process, mapping);
 }
 
 perfdata_error *pd_machine_map(struct pd_machine *machine, const struct pd_record *record)

@@ -16,7 +16,7 @@ struct pd_placements {
 /* struct pd_process and struct pd_machine explain the members. */
 struct pd_scene {
     size_t holders;
-    struct pd_space *code, *data, *modules;
+    struct pd_space *code, *text, *data, *modules;
     const struct pd_object *jit, *kernel; /* may be NULL */
     uint64_t stamp, mapped_stamp, kernel_stamp;
     uint32_t space_id;
@@ -26,6 +26,13 @@ struct pd_scene {
 
 /* Makes `*scene`, which may be NULL, show the same as `model`, by replacing it unless it does. */
 perfdata_error *pd_scene_update(struct pd_scene **scene, const struct pd_scene *model);
+
+/* The code at a user address, or NULL. Anonymous code over the program's own is a copy of that. */
+static inline const struct pd_mapping *pd_scene_find(const struct pd_scene *scene, uint64_t address)
+{
+    const struct pd_mapping *mapping = pd_space_find(scene->code, address);
+    return mapping && !mapping->object ? pd_space_find(scene->text, address) ?: mapping : mapping;
+}
 
 static inline struct pd_scene *pd_scene_hold(struct pd_scene *scene)
 {

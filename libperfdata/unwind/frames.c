@@ -44,7 +44,7 @@ perfdata_error *pd_label_frame(struct pd_frames *frames, enum pd_label label, ui
 perfdata_error *pd_recognise_planted(struct pd_frames *frames, const struct pd_scene *scene,
                                      struct pd_address *outermost)
 {
-    const struct pd_mapping *mapping = pd_space_find(scene->code, outermost->value);
+    const struct pd_mapping *mapping = pd_scene_find(scene, outermost->value);
     uint32_t piece = 0;
     if (mapping && !mapping->object && outermost->mode == MODE_USER)
         TRY(pd_jits_find(frames->jits, scene, mapping, outermost->value, &piece));
@@ -57,7 +57,7 @@ perfdata_error *pd_recognise_planted(struct pd_frames *frames, const struct pd_s
 static perfdata_error *place_user_frame(struct pd_frames *frames, const struct pd_scene *scene,
                                         uint64_t inside, struct pd_frame *frame)
 {
-    const struct pd_mapping *mapping = pd_space_find(scene->code, inside);
+    const struct pd_mapping *mapping = pd_scene_find(scene, inside);
     if (!mapping)
         return NULL;
     TRY(pd_jits_find(frames->jits, scene, mapping, inside, &frame->placement));

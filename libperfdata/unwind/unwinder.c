@@ -78,7 +78,7 @@ static perfdata_error *cfi_of(struct pd_unwind_tables *tables, const struct pd_o
 static perfdata_error *find_rules(struct pd_unwinder *unwinder, const struct pd_scene *scene,
                                   const struct pd_arch *arch, struct pd_cached_rules *entry)
 {
-    const struct pd_mapping *mapping = pd_space_find(scene->code, entry->address);
+    const struct pd_mapping *mapping = pd_scene_find(scene, entry->address);
     entry->mapped = mapping;
     if (mapping && scene->has_jitdump)
         TRY(find_jit_rules(unwinder, scene, arch, mapping, entry));

@@ -188,10 +188,12 @@ def test_a_namesake_of_a_containers_file(tmp_path):
 
 
 @pytest.mark.parametrize("device, inode_step, expected", [
-    ((0, 77), 1, ("?", "mismatched")), ((0, 77), 0, ("outer", "verified")), ((250, 77), 1, ("outer", "verified"))])
-def test_a_namesake_of_a_file_on_an_overlay(tmp_path, image, device, inode_step, expected):
-    if not image.inode[0]:
-        pytest.skip("the temporary folder is not on a disk")
+    ((0, 77), 1, ("?", "mismatched")), ((0, 77), 0, ("outer", "verified")), ((250, 77), 1, ("?", "mismatched")),
+    ((250, 77), 0, ("outer", "verified"))])
+def test_a_namesake_of_a_file_on_another_device(tmp_path, image, device, inode_step, expected):
+    """An overlay, or the same disk after a reboot, has the same inode under another device."""
+    if not inode_step and image.inode[2] <= 1024:
+        pytest.skip("the temporary folder's inodes have numbers that any file system has")
     recording = synth.Recording(hostname=socket.gethostname(), release=os.uname().release)
     recording.records = one_sample(image, inode=(*device, image.inode[2] + inode_step, 0)).records
     recording.build_id(str(image.path), image.build_id)

@@ -89,6 +89,31 @@ def test_text_on_huge_pages_keeps_its_file_but_an_unloaded_library_does_not(plac
     assert places(r) == [("/prog", 3 * MB), ("//anon", 100 * MB + 1), ("/running", 3 * MB)]
 
 
+@pytest.mark.parametrize("path, step", [("/prog", 1), ("/prog", 2), ("/lib", 1)])
+def test_text_in_many_pieces_on_huge_pages(places, path, step):
+    """With a step of 2 there are holes between the pieces, where the anonymous code is no copy."""
+    r, pages = Recording(), range(0, 512, step)
+    r.mmap(1, MB, 0x1000, "/prog")
+    for page in pages:
+        r.mmap(1, 2 * MB + page * 0x1000, 0x1000, path, pgoff=page * 0x1000)
+    r.mmap(1, 2 * MB, 2 * MB, "//anon")
+    r.fork(2, 1)
+    for page in range(512):
+        r.sample(2, 2 * MB + page * 0x1000)
+    assert places(r) == [(path, page * 0x1000) if page in pages else ("//anon", 2 * MB + page * 0x1000)
+                         for page in range(512)]
+
+
+def test_anonymous_code_is_no_copy_of_text_that_a_file_has_replaced(places):
+    r = Recording()
+    r.mmap(1, MB, MB, "/prog")
+    r.mmap(1, MB, 0x1000, "/lib")
+    r.mmap(1, MB, 0x2000, "//anon")
+    r.sample(1, MB)
+    r.sample(1, MB + 0x1000)
+    assert places(r) == [("//anon", MB), ("/prog", 0x1000)]
+
+
 def test_kernel_modules_and_bpf(tmp_path):
     r = Recording()
     r.kernel_mmap(TEXT + 16 * MB, MB, "/lib/modules/x/fs.ko", pgoff=0)
