@@ -124,7 +124,7 @@ bool pd_segments_fit(const struct pd_elf *file, const struct pd_mmap *mmap)
         }
         if (segment.p_flags & PF_W && mmap->pgoff + mmap->length > segment.p_offset &&
             mmap->pgoff < segment.p_offset + segment.p_filesz &&
-            mmap->length < segment.p_filesz + 2 * LARGEST_PAGE)
+            mmap->length < segment.p_filesz + 2 * (uint64_t)LARGEST_PAGE)
             return true;
     }
     return false;

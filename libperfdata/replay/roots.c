@@ -4,8 +4,10 @@
 static void set_root(struct pd_machine *machine, const struct pd_process *process,
                      const struct pd_object *object)
 {
-    if (process->root != PD_ROOT_OTHER || (object->first.major == process->loader->first.major &&
-                                           object->first.minor == process->loader->first.minor))
+    const struct pd_object *loader = process->loader;
+    bool is_beside_loader = loader && object->first.major == loader->first.major &&
+                            object->first.minor == loader->first.minor;
+    if (process->root != PD_ROOT_OTHER || is_beside_loader)
         machine->objects->list.items[object->id - 1]->root = process->root;
 }
 
