@@ -29,7 +29,7 @@ struct pd_thread *pd_machine_named_thread(const struct pd_machine *machine, int3
 static void clear_space(struct pd_process *process)
 {
     pd_space_release(TAKE(process->code));
-    pd_space_release(TAKE(process->text));
+    pd_space_release(TAKE(process->covered));
     pd_space_release(TAKE(process->data));
     pd_scene_release(TAKE(process->scene));
     process->program = process->loader = process->jit = NULL;
@@ -80,9 +80,10 @@ perfdata_error *pd_machine_scene(struct pd_machine *machine, struct pd_process *
     machine->objects_in_scenes = machine->objects->list.count;
     return pd_scene_update(&process->scene,
                            &(struct pd_scene){.code = process->code,
-                                              .text = process->text,
+                                              .covered = process->covered,
                                               .data = process->data,
                                               .modules = machine->modules,
+                                              .program = process->program,
                                               .jit = process->jit,
                                               .kernel = machine->kernel,
                                               .stamp = process->stamp,
@@ -192,7 +193,7 @@ static perfdata_error *inherit(struct pd_machine *machine, struct pd_thread *chi
     struct pd_process *to = child->process, *from = parent->process;
     if (to != from) {
         to->code = pd_space_share(from->code);
-        to->text = pd_space_share(from->text);
+        to->covered = pd_space_share(from->covered);
         to->data = pd_space_share(from->data);
         to->program = from->program;
         to->loader = from->loader;

@@ -19,7 +19,8 @@ struct pd_process {
     uint64_t
         mapped_stamp; /* the same for mapped addresses, which a growing JIT heap leaves alone */
     struct pd_space *code;
-    struct pd_space *text; /* the program's part of it, which anonymous code does not evict */
+    /* The same without the anonymous code that has come over other code; NULL until any has. */
+    struct pd_space *covered;
     struct pd_space *data; /* all mappings; kept only if samples have data addresses */
     const struct pd_object *program, *loader, *jit;
     enum pd_root root;

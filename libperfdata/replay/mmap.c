@@ -27,7 +27,7 @@ static bool is_on_huge_pages(uint64_t start, uint64_t end)
 
 /* Anonymous code over a file's code is either a copy of it, made to get huge pages, or something
  * new where a library was unloaded. The program itself is never unloaded, so whatever covers any of
- * its pieces is a copy, and a scene looks through that to the process's `text`. */
+ * its pieces is a copy, and a scene looks through that to what is `covered`. */
 static perfdata_error *map_anonymous(struct pd_machine *machine, struct pd_process *process,
                                      uint64_t start, uint64_t end)
 {
@@ -38,8 +38,10 @@ static perfdata_error *map_anonymous(struct pd_machine *machine, struct pd_proce
         (!old->object || old->object == process->program || is_on_huge_pages(start, end)))
         return NULL;
     process->stamp = ++machine->stamp_count;
-    if ((old = pd_space_before(process->code, end - 1)) && old->end > start)
+    if ((old = pd_space_before(process->code, end - 1)) && old->end > start) {
         process->mapped_stamp = process->stamp;
+        process->covered = process->covered ?: pd_space_share(process->code);
+    }
     return pd_space_insert(&process->code, (struct pd_mapping){start, end});
 }
 
@@ -77,11 +79,8 @@ static perfdata_error *map_file(struct pd_machine *machine, struct pd_process *p
     fill_hole_before(process, &mapping);
     join_neighbours(process, &mapping);
     process->stamp = process->mapped_stamp = ++machine->stamp_count;
-    const struct pd_mapping *text = pd_space_before(process->text, mapping.end - 1);
-    if (mapping.object == process->program)
-        TRY(pd_space_insert(&process->text, mapping));
-    else if (text && text->end > mapping.start)
-        TRY(pd_space_erase(&process->text, mapping.start, mapping.end));
+    if (process->covered)
+        TRY(pd_space_insert(&process->covered, mapping));
     return pd_space_insert(&process->code, mapping);
 }
 

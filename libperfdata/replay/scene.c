@@ -21,7 +21,7 @@ perfdata_error *pd_scene_update(struct pd_scene **scene, const struct pd_scene *
     fresh->holders = 1;
     fresh->placements->holders++;
     pd_space_share(fresh->code);
-    pd_space_share(fresh->text);
+    pd_space_share(fresh->covered);
     pd_space_share(fresh->data);
     pd_space_share(fresh->modules);
     pd_scene_release(*scene);
@@ -34,7 +34,7 @@ void pd_scene_release(struct pd_scene *scene)
     if (!scene || --scene->holders)
         return;
     pd_space_release(scene->code);
-    pd_space_release(scene->text);
+    pd_space_release(scene->covered);
     pd_space_release(scene->data);
     pd_space_release(scene->modules);
     if (!--scene->placements->holders) {

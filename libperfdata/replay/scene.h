@@ -16,8 +16,8 @@ struct pd_placements {
 /* struct pd_process and struct pd_machine explain the members. */
 struct pd_scene {
     size_t holders;
-    struct pd_space *code, *text, *data, *modules;
-    const struct pd_object *jit, *kernel; /* may be NULL */
+    struct pd_space *code, *covered, *data, *modules;
+    const struct pd_object *program, *jit, *kernel; /* may be NULL */
     uint64_t stamp, mapped_stamp, kernel_stamp;
     uint32_t space_id;
     bool has_jitdump, in_pid_namespace;
@@ -31,7 +31,9 @@ perfdata_error *pd_scene_update(struct pd_scene **scene, const struct pd_scene *
 static inline const struct pd_mapping *pd_scene_find(const struct pd_scene *scene, uint64_t address)
 {
     const struct pd_mapping *mapping = pd_space_find(scene->code, address);
-    return mapping && !mapping->object ? pd_space_find(scene->text, address) ?: mapping : mapping;
+    const struct pd_mapping *under =
+        mapping && !mapping->object ? pd_space_find(scene->covered, address) : NULL;
+    return under && under->object == scene->program ? under : mapping;
 }
 
 static inline struct pd_scene *pd_scene_hold(struct pd_scene *scene)
