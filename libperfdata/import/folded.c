@@ -1,13 +1,16 @@
 #include "import/folded.h"
 
 #include "base/lines.h"
+#include "health/findings.h"
 #include "import/describe.h"
 #include "model/stacks.h"
+#include "unwind/unwind.h"
 
 #include <errno.h>
 #include <inttypes.h>
 
 enum { LONGEST_LINE = 64 << 20, LINES_IN_TICK = 1 << 10, MOST_QUOTED = 40 };
+enum { LONGEST_COMMAND = 256 << 10, MOST_LINES_IN_COMMAND = 1 << 12 };
 
 struct folded {
     perfdata_reader *reader;
@@ -17,7 +20,8 @@ struct folded {
     struct pd_function_index functions;
     struct pd_children branches;
     VEC(char) line;
-    uint64_t line_number, stacks, with_two_counts;
+    VEC(char *) names; /* in the line */
+    uint64_t line_number, stacks, with_two_counts, truncated_samples;
 };
 
 static void free_folded(struct folded *folded)
@@ -25,6 +29,7 @@ static void free_folded(struct folded *folded)
     pd_function_index_free(&folded->functions);
     pd_children_free(&folded->branches);
     VEC_FREE(&folded->line);
+    VEC_FREE(&folded->names);
 }
 
 NEVER_NULL static perfdata_error *refuse(const struct folded *folded, const char *text,
@@ -34,11 +39,10 @@ NEVER_NULL static perfdata_error *refuse(const struct folded *folded, const char
                     folded->reader->header.path, folded->line_number, MOST_QUOTED, text, fault);
 }
 
-/* Leaves `line` empty at the end of the file, and else with its text and a NUL. */
-static perfdata_error *read_line(struct folded *folded)
+/* Adds the file's next line to `line`, and a NUL unless that is still empty. */
+static perfdata_error *append_line(struct folded *folded)
 {
     struct pd_stream *stream = &folded->reader->data;
-    folded->line.count = 0;
     folded->line_number++;
     for (const uint8_t *end = NULL; !end;) {
         struct pd_cursor bytes;
@@ -77,6 +81,62 @@ static char *trimmed(char *text)
     return pd_past_blanks(text);
 }
 
+/* py-spy names a process by its command, as in `process 7:"python a.py"`, and escapes nothing in
+ * it. Returns where the command starts, or NULL for any other name. */
+static const char *command_of(const char *name)
+{
+    if (!pd_starts_with(name, "process "))
+        return NULL;
+    name += strlen("process ");
+    name += strspn(name, "0123456789");
+    return pd_starts_with(name, ":\"") ? name + 2 : NULL;
+}
+
+/* The semicolon or the NUL that ends a name. */
+static char *end_of_name(char *name)
+{
+    const char *command = command_of(name);
+    return command ? strchrnul(strstr(command, "\";") ?: strchr(name, '\0'), ';')
+                   : strchrnul(name, ';');
+}
+
+/* Where a text ends without those of its last characters that are in `set`. */
+static const char *end_before(const char *text, const char *end, const char *set)
+{
+    while (end > text && strchr(set, end[-1]))
+        end--;
+    return end;
+}
+
+static bool breaks_off_in_command(char *line, size_t length)
+{
+    char *name = pd_line_reader(line, length).at;
+    if (line[length - 1] != '\n' || !command_of(name))
+        return false;
+    while (*end_of_name(name))
+        name = end_of_name(name) + 1;
+    const char *end = end_before(line, line + length, " \t\r\n");
+    const char *count = end_before(line, end, "0123456789.");
+    const char *stack_end = end_before(line, count, " \t");
+    return count == end || stack_end == count || (command_of(name) && stack_end[-1] != '"');
+}
+
+/* Leaves `line` empty at the end of the file. A line break in a command becomes a blank. */
+static perfdata_error *read_line(struct folded *folded)
+{
+    __auto_type line = &folded->line;
+    line->count = 0;
+    TRY(append_line(folded));
+    for (int i = 0; i < MOST_LINES_IN_COMMAND && line->count && line->count < LONGEST_COMMAND &&
+                    breaks_off_in_command(line->items, line->count - 1);
+         i++) {
+        line->count = end_before(line->items, VEC_LAST(line), "\r\n") - line->items;
+        line->items[line->count++] = ' ';
+        TRY(append_line(folded));
+    }
+    return NULL;
+}
+
 /* Some programs write a whole number as 12.0. Two or three zeros there may be thousands. */
 static bool read_count(const char *word, uint64_t *count)
 {
@@ -111,16 +171,38 @@ static perfdata_error *frame_of(struct folded *folded, char *name, uint32_t *fra
                                                         .first_location = *frame});
 }
 
-static perfdata_error *add_stack(struct folded *folded, char *names, uint64_t count)
+/* Some programs end each name with a semicolon, the last too. */
+static perfdata_error *split_names(struct folded *folded, char *text)
 {
+    folded->names.count = 0;
+    while (*text) {
+        char *name = text, *end = end_of_name(name);
+        text = *end ? end + 1 : end;
+        *end = '\0';
+        TRY(VEC_PUSH(&folded->names, trimmed(name)));
+    }
+    return NULL;
+}
+
+/* As in a recording, a stack that is too deep keeps its innermost frames. */
+static perfdata_error *add_stack(struct folded *folded, char *text, uint64_t count)
+{
+    char truncated[] = "[truncated]";
+    size_t first = 0;
+    TRY(split_names(folded, text));
+    if (folded->names.count > PD_MAX_DEPTH) {
+        first = folded->names.count - PD_MAX_DEPTH - 1;
+        folded->names.items[first] = truncated;
+        folded->truncated_samples += count;
+    }
     struct pd_sample weight = {.time_ns = PD_UNKNOWN,
                                .period = count,
                                .count = MIN(count, UINT32_MAX),
                                .event = 1,
                                .cpu = -1};
-    for (char *name; (name = strsep(&names, ";"));) {
+    for (size_t i = first; i < folded->names.count; i++) {
         uint32_t frame = 0;
-        TRY(frame_of(folded, trimmed(name), &frame));
+        TRY(frame_of(folded, folded->names.items[i], &frame));
         TRY(pd_descend(&folded->branches, &folded->profile->stacks, frame, &weight.stack));
     }
     return pd_sink_sample(folded->sink, &weight);
@@ -132,7 +214,9 @@ static perfdata_error *add_line(struct folded *folded, char *line)
         return NULL;
     char *word = last_word(line);
     uint64_t count, other, sum = folded->sink->recording->events.items->cost.period;
-    bool is_numeric = word > line && !word[strspn(word, "0123456789.,+-eE")];
+    /* A sample without a stack is a blank and its count. */
+    bool follows_blank = word > folded->line.items && isblank((unsigned char)word[-1]);
+    bool is_numeric = follows_blank && !word[strspn(word, "0123456789.,+-eE")];
     if (!is_numeric && !folded->stacks)
         return pd_unknown_text(folded->reader->header.path);
     if (!is_numeric)
@@ -180,6 +264,18 @@ static perfdata_error *check_whole(const struct folded *folded)
     return NULL;
 }
 
+static perfdata_error *judge_depth(const struct folded *folded)
+{
+    struct pd_finding finding = {.problem = "truncated",
+                                 .reason = "depth-limit",
+                                 .count = folded->truncated_samples,
+                                 .total = folded->sink->recording->events.items->cost.period,
+                                 .impact = PD_CERTAIN,
+                                 .remedy = "none: that is the most that a stack can have here"};
+    return pd_add_share(&(struct pd_judge){.sink = folded->sink}, finding, "stacks",
+                        "are truncated at 16,384 frames");
+}
+
 perfdata_error *pd_import_folded(perfdata_reader *reader, struct pd_sink *sink)
 {
     struct pd_recording *recording = sink->recording;
@@ -191,6 +287,7 @@ perfdata_error *pd_import_folded(perfdata_reader *reader, struct pd_sink *sink)
                        &folded.code));
     TRY(read_lines(&folded));
     TRY(check_whole(&folded));
+    TRY(judge_depth(&folded));
     TRY(pd_sink_named(sink));
     const char *path = pd_string_of(recording->description.path);
     TRY(pd_describe_origin(recording, reader, 0));

@@ -25,9 +25,40 @@ def written(folder, data, name="stacks.folded"):
     PLAIN, PLAIN.rstrip(), PLAIN.replace("\n", "\r\n"), PLAIN.replace("\n", "\r"), "\ufeff" + PLAIN,
     PLAIN.replace(" ", "\t"), PLAIN.replace(" ", "   ").replace("\n", " \n\n"), PLAIN.replace("\n", ".0\n"),
     "# made by hand\n#\n" + PLAIN, PLAIN.replace(";", "; "), PLAIN.replace("draw 6", "draw 2\nmain;draw 4\nidle 0"),
-    PLAIN.replace("parse", "parse_[j]").replace("read", "read_[k]"), gzip.compress(PLAIN.encode(), mtime=0)])
+    PLAIN.replace("parse", "parse_[j]").replace("read", "read_[k]"), gzip.compress(PLAIN.encode(), mtime=0),
+    PLAIN.replace(" ", "; ")])
 def test_the_ways_to_write_them(tmp_path, data):
     assert costs(written(tmp_path, data)) == COSTS
+
+
+@pytest.mark.parametrize("data", [" 2\n" + PLAIN, PLAIN + " 2", "\ufeff\t2\r\n" + PLAIN])
+def test_samples_without_a_stack_count(tmp_path, data):
+    assert costs(written(tmp_path, data)).items() >= COSTS.items()
+    assert imported(written(tmp_path, data)).rows("SELECT samples FROM recordings") == [(12,)]
+    assert "[unknown] 2" in perfdata("export", written(tmp_path, data), "--format", "folded").stdout.splitlines()
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", " \n"])
+def test_py_spy_writes_a_command_as_it_is(tmp_path, end):
+    outer, inner = 'process 6:"python a.py"', 'process 7:"python -c s = 0\nwhile s < 9: s += 1; f("s")\n"'
+    text = f"{outer};{inner};thread (7);f (<string>:2) 5{end}{outer};{inner} 2{end}{outer} 1{end}{outer};g 3{end}"
+    assert costs(written(tmp_path, text)) == {outer: (1, 11), inner.replace("\n", " "): (2, 7), "thread (7)": (0, 5),
+                                              "f (<string>:2)": (5, 5), "g": (3, 3)}
+
+
+@pytest.mark.parametrize("stack", [
+    "<main> - /a.rb:1;Integer#times - unknown:241;#<Class:0x7f>#each [c function] - (unknown)",  # rbspy
+    "[main tid=7];java/lang/Thread.run;A$$Lambda.0x00007f.run;byte[]",  # async-profiler
+    "dd;[Missed User Stack];read;-;entry_SYSCALL_64;--;swapper/1"])  # bcc
+def test_the_names_of_other_profilers(tmp_path, stack):
+    assert perfdata("export", written(tmp_path, f"{stack} 4\n"), "--format", "folded").stdout == f"{stack} 4\n"
+
+
+def test_a_stack_that_is_too_deep_keeps_its_innermost_frames(tmp_path):
+    deepest = ";".join(["kept", *["f"] * 16382, "leaf"])
+    db = imported(written(tmp_path, f"{deepest} 3\nlost;gone;{deepest} 1\n"))
+    assert costs(db.path) == {"[truncated]": (0, 1), "kept": (0, 4), "f": (0, 4), "leaf": (4, 4)}
+    assert db.rows("SELECT problem, reason, count, total FROM health") == [("truncated", "depth-limit", 1, 4)]
 
 
 def test_from_a_pipe():
