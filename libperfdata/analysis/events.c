@@ -11,20 +11,29 @@ static bool extends(const char *name, const char *wanted)
     return *rest == '/' || *rest == ',' || pd_is_event_modifiers(rest);
 }
 
-enum fit { FIT_NONE, FIT_PREFIX, FIT_FAMILY, FIT_NAME };
+enum fit { FIT_NONE, FIT_PREFIX, FIT_CANONICAL, FIT_FAMILY, FIT_NAME };
 
-static enum fit fit_of(const struct pd_selected_event *event, const char *wanted)
+static enum fit fit_of(const struct pd_selected_event *event, const struct pd_event_choice *choice)
 {
+    const char *wanted = choice->wanted;
     if (!wanted || !strcmp(event->family, wanted))
         return FIT_FAMILY;
     if (!strcmp(event->name, wanted))
         return FIT_NAME;
-    return extends(event->family, wanted) ? FIT_PREFIX : FIT_NONE;
+    if (pd_cores_differ(event->name, wanted))
+        return FIT_NONE;
+    if (!strcmp(event->canonical, choice->canonical))
+        return FIT_CANONICAL;
+    bool is_bare = !strpbrk(wanted, ":/");
+    return extends(event->family, wanted) ||
+                   (is_bare && extends(event->canonical, choice->canonical))
+               ? FIT_PREFIX
+               : FIT_NONE;
 }
 
-static int merit(const struct pd_selected_event *event, const char *wanted)
+static int merit(const struct pd_selected_event *event, const struct pd_event_choice *choice)
 {
-    return 4 * (int)fit_of(event, wanted) + (event->cost.samples ? 2 : 0) + !event->derived;
+    return 4 * (int)fit_of(event, choice) + (event->cost.samples ? 2 : 0) + !event->derived;
 }
 
 NEVER_NULL static perfdata_error *refuse_event(struct pd_event_choice *choice, const char *problem)
@@ -42,7 +51,7 @@ static struct pd_selected_event *best_event(const struct pd_event_choice *choice
 {
     struct pd_selected_event *best = choice->events.items;
     for (size_t i = 1; i < choice->events.count; i++)
-        if (merit(&choice->events.items[i], choice->wanted) > merit(best, choice->wanted))
+        if (merit(&choice->events.items[i], choice) > merit(best, choice))
             best = &choice->events.items[i];
     return best;
 }
@@ -50,11 +59,10 @@ static struct pd_selected_event *best_event(const struct pd_event_choice *choice
 static perfdata_error *check_fit(struct pd_event_choice *choice,
                                  const struct pd_selected_event *best)
 {
-    const char *wanted = choice->wanted;
-    if (fit_of(best, wanted) == FIT_NONE)
+    if (fit_of(best, choice) == FIT_NONE)
         return refuse_event(choice, "there is no event");
     VEC_FOREACH (event, &choice->events)
-        if (fit_of(best, wanted) == FIT_PREFIX && merit(event, wanted) == merit(best, wanted) &&
+        if (fit_of(best, choice) < FIT_FAMILY && merit(event, choice) == merit(best, choice) &&
             strcmp(event->family, best->family) != 0)
             return refuse_event(choice, "more than one event fits");
     return NULL;
@@ -64,8 +72,9 @@ static perfdata_error *check_fit(struct pd_event_choice *choice,
 static bool completes(const struct pd_event_choice *choice, const struct pd_selected_event *event,
                       const struct pd_selected_event *best)
 {
-    if (fit_of(best, choice->wanted) == FIT_NAME || event->family == event->name ||
-        best->family == best->name || strcmp(event->family, best->family) != 0)
+    if (fit_of(best, choice) == FIT_NAME || pd_cores_differ(event->name, choice->wanted ?: "") ||
+        event->family == event->name || best->family == best->name ||
+        strcmp(event->family, best->family) != 0)
         return false;
     VEC_FOREACH (other, &choice->events)
         if (other->chosen && other->name == event->name)
@@ -112,12 +121,21 @@ static perfdata_error *choose_wall(struct pd_event_choice *choice)
     return NULL;
 }
 
+static perfdata_error *spell_wanted(struct pd_event_choice *choice)
+{
+    if (!choice->wanted)
+        return NULL;
+    TRY_ALLOC(choice->canonical = pd_event_canonical_name(&choice->arena, choice->wanted));
+    if (fit_of(best_event(choice), choice) == FIT_NONE)
+        TRY_ALLOC(choice->canonical = pd_event_other_clock(&choice->arena, choice->canonical));
+    return NULL;
+}
+
 static perfdata_error *choose_event(struct pd_event_choice *choice,
                                     struct perfdata_summary *summary)
 {
     struct pd_selected_event *best = best_event(choice);
-    choice->is_wall =
-        pd_same_text(choice->wanted, "wall") && fit_of(best, choice->wanted) == FIT_NONE;
+    choice->is_wall = pd_same_text(choice->wanted, "wall") && fit_of(best, choice) == FIT_NONE;
     if (choice->is_wall) {
         TRY(choose_wall(choice));
         best = best_event(choice);
@@ -155,11 +173,13 @@ perfdata_error *pd_choose_events(struct pd_event_choice *choice,
                                              .frequency = pd_integer_of(event->frequency),
                                              .derived = event->derived};
         TRY_ALLOC(selected.family = pd_event_family(&choice->arena, event->name));
+        TRY_ALLOC(selected.canonical = pd_event_canonical_name(&choice->arena, event->name));
         TRY(VEC_PUSH(&choice->events, selected));
     }
     if (!choice->events.count)
         return pd_error(PERFDATA_ERROR_FORMAT, "recording %lld has no events; import it again",
                         (long long)recording->id);
+    TRY(spell_wanted(choice));
     return choose_event(choice, summary);
 }
 

@@ -8,7 +8,8 @@
 
 struct pd_selected_event {
     const char *name, *unit;
-    const char *family; /* the name without a hybrid processor's kind of core */
+    const char *family;    /* the name without a hybrid processor's kind of core */
+    const char *canonical; /* model/event_names.h */
     struct pd_cost cost;
     uint64_t frequency; /* or 0 */
     bool derived, chosen;
@@ -18,6 +19,7 @@ struct pd_selected_event {
 struct pd_event_choice {
     const char *wanted; /* may be NULL */
 
+    const char *canonical; /* of `wanted`, or of the other clock if only that is there */
     VEC(struct pd_selected_event) events; /* a sample's is at its `event` - 1 */
     bool derived;                         /* the chosen ones are, or some of them */
     /* Wall time is off-cpu, and an event of running threads if there is one. */

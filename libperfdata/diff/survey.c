@@ -1,6 +1,7 @@
 #include "diff/survey.h"
 
 #include "analysis/selection.h"
+#include "model/event_names.h"
 #include "store/load.h"
 
 static const double notable_loss = 0.01; /* of a run's samples */
@@ -68,9 +69,9 @@ perfdata_error *pd_diff_add_runs(perfdata_diff *diff, enum pd_side side, perfdat
     return NULL;
 }
 
-/* The event's name without the modifiers that ask for precise addresses: they change where a sample
- * lands, but not what is counted. NULL when memory runs out. */
-static const char *comparable_name(struct pd_arena *arena, const char *event)
+/* A comparison is named after its first event, without the modifiers that ask for precise
+ * addresses. NULL when memory runs out. */
+static const char *comparison_name(struct pd_arena *arena, const char *event)
 {
     char *name = pd_arena_copy(arena, event, strlen(event));
     char *colon = name ? strrchr(name, ':') : NULL;
@@ -84,15 +85,37 @@ static const char *comparable_name(struct pd_arena *arena, const char *event)
     return name;
 }
 
-/* The number, from 1, of the comparison that an event belongs to; 0 if there is none. */
-static size_t find_comparison(const perfdata_diff *diff, const char *name, const char *unit)
+/* The other clock stands in for an event, unless the run brings that one too. */
+static bool may_stand_in(const struct pd_event_choice *choice, const char *other)
 {
-    for (size_t i = 0; i < diff->comparisons.count; i++) {
-        const struct perfdata_diff_event *event = &diff->comparisons.items[i].event;
-        if (!strcmp(event->name, name) && !strcmp(event->unit, unit))
-            return i + 1;
+    VEC_FOREACH (event, &choice->events)
+        if (!choice->wanted && !strcmp(event->canonical, other))
+            return false;
+    return true;
+}
+
+/* Sets the number, from 1, of the comparison that an event belongs to; 0 if there is none. */
+static perfdata_error *find_comparison(const perfdata_diff *diff,
+                                       const struct pd_event_choice *choice,
+                                       const struct pd_selected_event *event, size_t *number)
+{
+    AUTO(pd_arena_free) struct pd_arena arena = {0};
+    const char *own = pd_event_canonical_name(&arena, event->family);
+    TRY_ALLOC(own);
+    const char *other = pd_event_other_clock(&arena, own);
+    TRY_ALLOC(other);
+    size_t same = 0, alike = 0;
+    for (size_t i = diff->comparisons.count; i; i--) {
+        const struct perfdata_diff_event *compared = &diff->comparisons.items[i - 1].event;
+        if (strcmp(compared->unit, event->unit) != 0)
+            continue;
+        const char *name = pd_event_canonical_name(&arena, compared->name);
+        TRY_ALLOC(name);
+        same = strcmp(name, own) ? same : i;
+        alike = strcmp(name, other) ? alike : i;
     }
-    return 0;
+    *number = same || !may_stand_in(choice, other) ? same : alike;
+    return NULL;
 }
 
 /* Events without samples join in a second pass, since only another run can show that they count. */
@@ -102,9 +125,10 @@ static perfdata_error *enlist_events(perfdata_diff *diff, struct pd_run *run,
     VEC_FOREACH (event, &selection->choice.events) {
         if (diff->filter.event && !event->chosen)
             continue;
-        const char *name = comparable_name(&diff->arena, event->family);
+        const char *name = comparison_name(&diff->arena, event->family);
         TRY_ALLOC(name);
-        size_t number = find_comparison(diff, name, event->unit);
+        size_t number;
+        TRY(find_comparison(diff, &selection->choice, event, &number));
         bool wanted = event->chosen || (event->cost.samples && !event->derived);
         if (first_pass && wanted && !number)
             TRY(VEC_PUSH(&diff->comparisons,

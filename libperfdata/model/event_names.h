@@ -13,6 +13,17 @@ const char *pd_event_family(struct pd_arena *arena, const char *name);
  * as cpu/event=0x3c/u is, keeps them. */
 const char *pd_event_plain_name(struct pd_arena *arena, const char *name);
 
+/* One spelling for all the names of what counts the same thing, whichever perf wrote them. cycles,
+ * cpu-cycles:ppp and cpu/cycles/PH are cycles, and cpu_core/cycles,freq=99/Pu is cycles:u. */
+const char *pd_event_canonical_name(struct pd_arena *arena, const char *name);
+
+/* Without counters, older perf samples cpu-clock and newer task-clock, and both are the time that
+ * threads ran. Returns the name with one for the other, or `name` itself for any other event. */
+const char *pd_event_other_clock(struct pd_arena *arena, const char *name);
+
+/* Whether they are events of two different kinds of core. */
+bool pd_cores_differ(const char *name, const char *other);
+
 /* Whether `text` is a colon and modifiers, such as ":upp". */
 bool pd_is_event_modifiers(const char *text);
 

@@ -3,6 +3,7 @@
 #include "analysis/report.h"
 #include "base/figures.h"
 #include "diff/names.h"
+#include "model/event_names.h"
 #include "store/load.h"
 
 #include <math.h>
@@ -139,6 +140,22 @@ static perfdata_error *add_costs(struct reader *reader, perfdata_selection *sele
     return VEC_PUSH(&reader->totals, total);
 }
 
+/* A name without modifiers finds an event that has some, which is another than the last run's. */
+static perfdata_error *check_event(const perfdata_trend *trend,
+                                   const struct perfdata_summary *summary)
+{
+    AUTO(pd_arena_free) struct pd_arena arena = {0};
+    const char *own = pd_event_canonical_name(&arena, summary->event);
+    const char *last = pd_event_canonical_name(&arena, trend->result.event);
+    TRY_ALLOC(own && last);
+    const char *other = pd_event_other_clock(&arena, own);
+    TRY_ALLOC(other);
+    if (!strcmp(own, last) || !strcmp(other, last))
+        return NULL;
+    return pd_error(PERFDATA_ERROR_ARGUMENT, "its event %s cannot be compared with %s",
+                    summary->event, trend->result.event);
+}
+
 /* The last run settles the event, and shows whether the filter is sound. An earlier one that it
  * cannot be applied to is left out, and only the first of those gets a note. */
 static perfdata_error *read_run(struct reader *reader, struct pd_trend_run *run, size_t *left_out)
@@ -148,6 +165,8 @@ static perfdata_error *read_run(struct reader *reader, struct pd_trend_run *run,
     TRY(pd_stop_check(
         (struct pd_stop){.wanted = reader->filter.stop, .context = reader->filter.stop_context}));
     perfdata_error *error = pd_select_recording(reader->db, run->id, &reader->filter, &selection);
+    if (!error && reader->totals.count)
+        error = check_event(trend, &selection->summary);
     if (error && (!reader->totals.count || perfdata_error_kind(error) != PERFDATA_ERROR_ARGUMENT))
         return error;
     if (error) {
@@ -161,7 +180,8 @@ static perfdata_error *read_run(struct reader *reader, struct pd_trend_run *run,
     if (!reader->totals.count) {
         TRY(keep_text(&trend->arena, selection->summary.event, &trend->result.event));
         TRY(keep_text(&trend->arena, selection->summary.unit, &trend->result.unit));
-        reader->filter.event = reader->filter.event ?: trend->result.event;
+        if (!reader->filter.event)
+            TRY_ALLOC(reader->filter.event = pd_event_family(&trend->arena, trend->result.event));
         if (selection->summary.advice)
             TRY(add_note(trend, pd_arena_printf(&trend->arena, "In the last run, %s.",
                                                 selection->summary.advice)));
