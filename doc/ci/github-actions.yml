@@ -28,16 +28,9 @@ jobs:
       - name: Install perf and perfdata
         working-directory: perfdata
         run: |
-          sudo apt-get update
-          sudo apt-get install -y "linux-tools-$(uname -r)" autoconf automake libtool pkg-config \
-            libdw-dev libsqlite3-dev libzstd-dev liblzma-dev zlib1g-dev libdeflate-dev \
-            libtraceevent-dev libiberty-dev libunistring-dev libjson-c-dev libprotobuf-c-dev \
-            protobuf-c-compiler libzydis-dev libmd-dev libseccomp-dev
+          scripts/setup "linux-tools-$(uname -r)"
+          sudo make -C build install
           sudo sysctl kernel.perf_event_paranoid=1 kernel.kptr_restrict=0
-          autoreconf -fi
-          ./configure
-          make -j"$(nproc)"
-          sudo make install
 
       - name: Build both sides
         run: |
