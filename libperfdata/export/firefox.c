@@ -1,7 +1,10 @@
 /* The Firefox Profiler's processed format, version 55, which has sample weights and inline depth.
  *
  * A table is an object of parallel arrays. Each thread has tables of its own, which hold only what
- * it uses. Library N is our object N, and native symbol N is function N. */
+ * it uses. Library N is our object N, and native symbol N is function N.
+ *
+ * The viewer makes one symbol of all that share a library and an address. A function can have many
+ * addresses, and JIT functions can share one, so the function's number stands for its address. */
 #include "analysis/groups.h"
 #include "base/sort.h"
 #include "export/formats.h"
@@ -102,7 +105,7 @@ static perfdata_error *add_function(struct thread *thread, uint32_t function)
     TRY(find_string(thread, title, &name));
     TRY(find_string(thread, pd_strings_get(&profile->paths, thread->files[function]), &file));
     return ADD_ROW(&thread->tables[FUNCTIONS], function, name, row_of(resources, object), file,
-                   object);
+                   object, function);
 }
 
 /* The outer levels of the frame have been added. */
@@ -196,7 +199,11 @@ static const struct column function_columns[] = {
     {"columnNumber", "null"},   {0},
 };
 static const struct column symbol_columns[] = {
-    {"name", .cell = 0}, {"libIndex", .cell = 3}, {"address", "0"}, {"functionSize", "null"}, {0},
+    {"name", .cell = 0},
+    {"libIndex", .cell = 3},
+    {"address", .cell = 4},
+    {"functionSize", "null"},
+    {0},
 };
 static const struct column resource_columns[] = {
     {"lib", .cell = 0}, {"name", .cell = 1}, {"host", "null"}, {"type", "1" /* a library */}, {0},

@@ -50,6 +50,15 @@ def test_folded(native):
     assert perfdata("export", native, "--format", "folded", "--event", "page-faults").stdout == "app;main 7\n"
 
 
+def test_flamegraph_pl_reads_folded_stacks(native, tmp_path):
+    script = "/usr/share/perl5/Devel/NYTProf/flamegraph.pl"
+    if not os.path.exists(script):
+        pytest.skip("libdevel-nytprof-perl, which has flamegraph.pl, is not installed")
+    graph = run("perl", script, export(native, "folded", tmp_path)).stdout
+    titles = re.findall(r"<title>(\S+) \(([\d,]+) samples", graph)
+    assert {("all", "10,000,000"), ("app", "7,000,000"), ("mix", "5,000,000"), ("sys_read", "2,000,000")} <= set(titles)
+
+
 def test_names_cannot_break_lines_or_fields(hostile):
     stacks = [line.rsplit(" ", 1)[0].split(";")
               for line in perfdata("export", hostile, "--format", "folded", text=False).stdout.decode().splitlines()]
@@ -118,6 +127,23 @@ def test_firefox(native, tmp_path):
     assert helper["samples"]["time"] == [7, 8] and helper["frameTable"]["category"] == [0, 0, 1]
     assert app["frameTable"]["inlineDepth"][:4] == [0, 0, 1, 0] and app["frameTable"]["line"][:4] == [10, 7, 3, 6]
     assert [app["stringArray"][name] for name in app["markers"]["name"]] == ["page-faults:u"]
+
+
+def test_firefox_knows_what_a_function_was_inlined_into(native, tmp_path):
+    profile = export(native, "firefox", tmp_path)
+    main, = ask_firefox(profile, tmp_path, "thread", "samples-top-down")["regularCallTree"]["children"]
+    work, = main["children"]
+    assert "inlineStatus" not in work and [(mix["name"], mix["inlineStatus"]) for mix in work["children"]] == [
+        ("mix", "inlined")]
+    # Its command line does not name the outer function. That is the first symbol of a library and an address.
+    first, outer = {}, {}
+    for thread in json.loads(profile.read_bytes())["threads"]:
+        symbols, frames, texts = thread["nativeSymbols"], thread["frameTable"], thread["stringArray"]
+        names = [first.setdefault((library, address), texts[name])
+                 for library, address, name in zip(symbols["libIndex"], symbols["address"], symbols["name"])]
+        outer |= {texts[thread["funcTable"]["name"][function]]: names[symbol]
+                  for function, symbol in zip(frames["func"], frames["nativeSymbol"])}
+    assert outer == {"main": "main", "work": "work", "mix": "work", "sys_read": "sys_read", "hot": "hot"}
 
 
 def test_firefox_keeps_names(hostile, tmp_path):
