@@ -11,6 +11,7 @@ libinner_la_SOURCES += \
 	%D%/fleet_keys.c %D%/fleet_keys.h \
 	%D%/folded.c \
 	%D%/formats.h \
+	%D%/go_callers.c %D%/go_callers.h \
 	%D%/grapher.c %D%/grapher.h \
 	%D%/markers.c %D%/markers.h \
 	%D%/output.c %D%/output.h \

@@ -1,24 +1,43 @@
 /* pprof's gzipped protocol buffer. A location is one of our frames, and a mapping one of our
- * objects, placed at address 0.
+ * objects.
+ *
+ * To disassemble, pprof turns every address of the profile into one of the file at hand, whichever
+ * mapping it is in, so no two objects may overlap. The main program has the addresses of its
+ * symbols, which a mapping of the whole address space stands for. Each other file gets a range of
+ * its own above all real ones, and code without a file stays where it ran.
  *
  * Messages that follow each other read as one, with their lists joined. So each item is packed as
  * a Profile of its own, and the whole is never in memory. */
 #include "analysis/groups.h"
 #include "export/formats.h"
+#include "export/go_callers.h"
 #include "export/pprof.pb-c.h"
 
 #include <zlib.h>
 
 enum { BATCH = 1 << 16, GZIP_WINDOW = 15 + 16, MEMORY_LEVEL = 8 };
 
+enum { PAGE = 4096, FIRST_RANGE_BIT = 56, RANGE_BITS = 36 };
+
+/* What the samples have of an object. */
+struct extent {
+    uint64_t samples;         /* once for each of its frames in a stack */
+    uint64_t lowest, highest; /* offsets */
+    bool has_elf_addresses;
+};
+
 struct pprof {
     perfdata_selection *selection;
+    const struct pd_profile *profile; /* the selection's, and the frames that it misses */
+    const struct pd_go_callers *callers;
     FILE *out;
     z_stream gzip;
     VEC(uint8_t) packed;       /* waits to be compressed */
     struct pd_strings strings; /* the table, after its empty first string */
-    struct pd_map functions;   /* pprof has one for each of our functions and files */
-    VEC(bool) used_frames;
+    struct pd_map functions;   /* pprof has one for each of our functions, files and start lines */
+    VEC(uint64_t) frame_samples;
+    VEC(struct extent) extents; /* by object */
+    uint32_t program;           /* the object with the most samples that is one, or 0 */
     VEC(uint64_t) stack;
     uint64_t duration_ns;
 };
@@ -29,7 +48,8 @@ static void free_pprof(struct pprof *pprof)
     VEC_FREE(&pprof->packed);
     pd_strings_free(&pprof->strings);
     pd_map_free(&pprof->functions);
-    VEC_FREE(&pprof->used_frames);
+    VEC_FREE(&pprof->frame_samples);
+    VEC_FREE(&pprof->extents);
     VEC_FREE(&pprof->stack);
 }
 
@@ -87,12 +107,16 @@ static perfdata_error *put_sample_type(struct pprof *pprof, const char *name, co
 static perfdata_error *put_sample(struct pprof *pprof, PdPprof__Sample sample,
                                   const struct pd_weight *weight)
 {
-    const struct pd_stack *stacks = pprof->selection->profile->stacks.items;
+    const struct pd_stack *stacks = pprof->profile->stacks.items;
     pprof->stack.count = 0;
     for (uint32_t stack = weight->stack; stack; stack = stacks[stack].parent) {
-        pprof->used_frames.items[stacks[stack].frame] = true;
+        uint32_t missed = pd_missed_caller(pprof->callers, stack);
         TRY(VEC_PUSH(&pprof->stack, stacks[stack].frame));
+        if (missed)
+            TRY(VEC_PUSH(&pprof->stack, missed));
     }
+    VEC_FOREACH (frame, &pprof->stack)
+        pprof->frame_samples.items[*frame] += MAX(weight->cost.samples, 1);
     int64_t values[] = {(int64_t)weight->cost.samples, (int64_t)weight->cost.period};
     sample.n_location_id = pprof->stack.count;
     sample.location_id = pprof->stack.items;
@@ -128,12 +152,14 @@ static perfdata_error *put_task(struct pprof *pprof, const struct pd_group *grou
 
 static perfdata_error *find_function(struct pprof *pprof, struct pd_location location, uint64_t *id)
 {
-    const struct pd_profile *profile = pprof->selection->profile;
-    uint64_t key = (uint64_t)location.function << 32 | location.file;
+    const struct pd_profile *profile = pprof->profile;
+    uint64_t key =
+        pd_hash_pair((uint64_t)location.function << 32 | location.file, location.start_line);
     if ((*id = pd_map_get(&pprof->functions, key)))
         return NULL;
     PdPprof__Function function = PD_PPROF__FUNCTION__INIT;
     *id = function.id = pprof->functions.count + 1;
+    function.start_line = location.start_line;
     const char *title = pd_function_title(&pprof->strings.arena, profile, location.function);
     TRY_ALLOC(title);
     TRY(find_string(pprof, title, &function.name));
@@ -142,9 +168,69 @@ static perfdata_error *find_function(struct pprof *pprof, struct pd_location loc
     return PUT_ITEM(pprof, function, &function);
 }
 
+static bool is_program(const struct pd_object *object)
+{
+    return pd_code_kind(object) == PD_CODE_USER && object->path && *object->path == '/' &&
+           !strstr(basename(object->path), ".so");
+}
+
+static perfdata_error *measure_objects(struct pprof *pprof)
+{
+    const struct pd_profile *profile = pprof->profile;
+    TRY(VEC_EXTEND(&pprof->extents, profile->objects.list.count + 1));
+    struct extent *extents = pprof->extents.items;
+    for (size_t i = 1; i < profile->frames.count; i++) {
+        const struct pd_frame *frame = &profile->frames.items[i];
+        struct extent *extent = &extents[frame->object];
+        if (!pprof->frame_samples.items[i] || !frame->object)
+            continue;
+        extent->lowest = MIN(extent->samples ? extent->lowest : UINT64_MAX, pd_frame_inside(frame));
+        extent->highest = MAX(extent->highest, pd_frame_inside(frame));
+        extent->has_elf_addresses |= frame->elf_address != 0;
+        extent->samples += pprof->frame_samples.items[i];
+    }
+    for (uint32_t i = 1; i < pprof->extents.count; i++)
+        if (is_program(pd_object_of(profile, i)) &&
+            extents[i].samples > extents[pprof->program].samples)
+            pprof->program = i;
+    return NULL;
+}
+
+/* A range stands for the file as it was mapped, since pprof finds the segment from that. */
+static PdPprof__Mapping place_object(const struct pprof *pprof, uint32_t number)
+{
+    const struct pd_object *object = pd_object_of(pprof->profile, number);
+    const struct extent *extent = &pprof->extents.items[number];
+    PdPprof__Mapping mapping = PD_PPROF__MAPPING__INIT;
+    mapping.memory_limit = UINT64_MAX;
+    if (!number || pd_code_kind(object) != PD_CODE_USER ||
+        (number == pprof->program && extent->has_elf_addresses))
+        return mapping;
+    bool is_in_first = object->first.length && object->first.pgoff <= extent->lowest;
+    mapping.file_offset = is_in_first ? object->first.pgoff : extent->lowest & -(uint64_t)PAGE;
+    mapping.memory_start = BIT(FIRST_RANGE_BIT) + ((uint64_t)number << RANGE_BITS);
+    mapping.memory_limit =
+        mapping.memory_start +
+        MAX(object->first.length, (extent->highest | (PAGE - 1)) + 1 - mapping.file_offset);
+    return mapping;
+}
+
+/* A caller's address is inside its call, as in the profiles that Go writes. */
+static uint64_t address_of(const struct pprof *pprof, const struct pd_frame *frame)
+{
+    if (frame->kind == PD_FRAME_LABEL || pd_came_folded(&pprof->selection->snapshot->recording))
+        return 0;
+    PdPprof__Mapping mapping = place_object(pprof, frame->object);
+    if (mapping.memory_start)
+        return mapping.memory_start + pd_frame_inside(frame) - mapping.file_offset;
+    if (frame->object && frame->object == pprof->program && !frame->elf_address)
+        return 0;
+    return (frame->elf_address ?: frame->address ?: frame->offset) - (frame->kind == PD_FRAME_RETURN);
+}
+
 static perfdata_error *put_location(struct pprof *pprof, uint32_t number)
 {
-    const struct pd_profile *profile = pprof->selection->profile;
+    const struct pd_profile *profile = pprof->profile;
     const struct pd_frame *frame = &profile->frames.items[number];
     AUTO_FREE PdPprof__Line *lines = calloc(frame->levels, sizeof *lines);
     AUTO_FREE PdPprof__Line **pointers = calloc(frame->levels, sizeof(PdPprof__Line *));
@@ -158,7 +244,7 @@ static perfdata_error *put_location(struct pprof *pprof, uint32_t number)
     PdPprof__Location location = PD_PPROF__LOCATION__INIT;
     location.id = number;
     location.mapping_id = frame->object;
-    location.address = frame->offset;
+    location.address = address_of(pprof, frame);
     location.n_line = frame->levels;
     location.line = pointers;
     return PUT_ITEM(pprof, location, &location);
@@ -167,10 +253,9 @@ static perfdata_error *put_location(struct pprof *pprof, uint32_t number)
 /* It claims to have everything, or pprof would look for the binary to add the rest. */
 static perfdata_error *put_mapping(struct pprof *pprof, uint32_t number)
 {
-    const struct pd_object *object = pd_object_of(pprof->selection->profile, number);
-    PdPprof__Mapping mapping = PD_PPROF__MAPPING__INIT;
+    const struct pd_object *object = pd_object_of(pprof->profile, number);
+    PdPprof__Mapping mapping = place_object(pprof, number);
     mapping.id = number;
-    mapping.memory_limit = UINT64_MAX;
     mapping.has_functions = mapping.has_filenames = true;
     mapping.has_line_numbers = mapping.has_inline_frames = true;
     TRY(find_string(pprof, object->path, &mapping.filename));
@@ -178,20 +263,15 @@ static perfdata_error *put_mapping(struct pprof *pprof, uint32_t number)
     return PUT_ITEM(pprof, mapping, &mapping);
 }
 
-static bool is_program(const struct pd_object *object)
-{
-    return pd_code_kind(object) == PD_CODE_USER && object->path && *object->path == '/' &&
-           !strstr(basename(object->path), ".so");
-}
-
-/* pprof names a profile after its first mapping, so programs go first. */
+/* pprof takes the first mapping for the program: it names the profile after that, and reads a
+ * binary on its command line as that one's file. */
 static perfdata_error *put_mappings(struct pprof *pprof)
 {
-    const struct pd_profile *profile = pprof->selection->profile;
-    for (int programs = 1; programs >= 0; programs--)
-        for (uint32_t i = 1; i <= profile->objects.list.count; i++)
-            if (is_program(pd_object_of(profile, i)) == programs)
-                TRY(put_mapping(pprof, i));
+    if (pprof->program)
+        TRY(put_mapping(pprof, pprof->program));
+    for (uint32_t i = 1; i < pprof->extents.count; i++)
+        if (i != pprof->program && pprof->extents.items[i].samples)
+            TRY(put_mapping(pprof, i));
     return NULL;
 }
 
@@ -203,8 +283,9 @@ static perfdata_error *put_profile(struct pprof *pprof, const pd_groups *tasks)
     TRY(put_sample_type(pprof, selection->summary.event, selection->summary.unit));
     VEC_FOREACH (task, tasks)
         TRY(put_task(pprof, task));
-    for (uint32_t i = 1; i < pprof->used_frames.count; i++)
-        if (pprof->used_frames.items[i])
+    TRY(measure_objects(pprof));
+    for (uint32_t i = 1; i < pprof->frame_samples.count; i++)
+        if (pprof->frame_samples.items[i])
             TRY(put_location(pprof, i));
     TRY(put_mappings(pprof));
     PdPprof__Profile times = PD_PPROF__PROFILE__INIT;
@@ -218,9 +299,13 @@ perfdata_error *pd_export_pprof(perfdata_selection *selection,
 {
     (void)options;
     AUTO(pd_groups_free) pd_groups tasks = {0};
-    AUTO(free_pprof) struct pprof pprof = {.selection = selection, .out = out};
+    AUTO(pd_go_callers_free) struct pd_go_callers callers = {0};
+    AUTO(free_pprof)
+    struct pprof pprof = {
+        .selection = selection, .profile = &callers.draft.profile, .callers = &callers, .out = out};
+    TRY(pd_go_callers_find(&callers, selection));
     TRY(pd_groups_build(selection, PD_BY_TASK, &tasks));
-    TRY(VEC_EXTEND(&pprof.used_frames, selection->profile->frames.count));
+    TRY(VEC_EXTEND(&pprof.frame_samples, pprof.profile->frames.count));
     TRY_ALLOC(deflateInit2(&pprof.gzip, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW, MEMORY_LEVEL,
                            Z_DEFAULT_STRATEGY) == Z_OK);
     TRY(put_profile(&pprof, &tasks));

@@ -58,6 +58,7 @@ struct pd_location {
     uint32_t function; /* never 0 */
     uint32_t file;     /* in `paths` */
     uint32_t line;
+    uint32_t start_line; /* of the function, which only Go's have; or 0 */
 };
 
 /* One for each object path and name. An object's unnamed frames share one with a NULL name. */

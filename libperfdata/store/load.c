@@ -154,6 +154,7 @@ static perfdata_error *load(perfdata_db *db, int64_t recording_id, struct pd_sto
     PD_WATCH(db, stop);
     AUTO(free_loader) struct loader loader = {.stop = stop};
     TRY(start(&loader, db, recording_id));
+    TRY(pd_read_identities(&loader.stored));
     TRY(load_tasks(&loader));
     TRY(db->format == 1 ? read_rows(&loader) : unpack(&loader));
     set_origins(loader.snapshot, &loader.stored.ids);

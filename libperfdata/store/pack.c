@@ -3,7 +3,7 @@
  *     functions  id, object
  *     paths      id
  *     frames     object, placement << 2 | kind, offset, address, ELF address, symbol offset,
- *                levels, and for each level: function, path, line
+ *                levels, and for each level: function, path, start line << 32 | line
  *     stacks     the frame, in as many bits as the last frame's number has and at least 8, lowest
  *                first. Eight bytes of padding follow the last whole byte.
  *     branches   for each stack whose parent is not the stack before it: how far it is from the
@@ -39,7 +39,7 @@ static perfdata_error *pack_frame(const struct pd_profile *profile, const struct
         struct pd_location location = profile->locations.items[frame->first_location + level];
         pd_put_uleb(bytes, location.function);
         pd_put_uleb(bytes, location.file);
-        pd_put_uleb(bytes, location.line);
+        pd_put_uleb(bytes, (uint64_t)location.start_line << 32 | location.line);
     }
     return NULL;
 }
@@ -142,7 +142,9 @@ static perfdata_error *unpack_frame(struct pd_cursor *in, struct pd_profile *pro
         struct pd_location location = {.function =
                                            pd_bounded_uleb(in, 1, ids->functions.count - 1)};
         location.file = pd_bounded_uleb(in, 0, ids->paths.count - 1);
-        location.line = pd_uleb(in);
+        uint64_t lines = pd_uleb(in);
+        location.line = lines;
+        location.start_line = lines >> 32;
         TRY(VEC_PUSH(&profile->locations, location));
     }
     return VEC_PUSH(&profile->frames, frame);

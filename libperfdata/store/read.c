@@ -213,7 +213,8 @@ static perfdata_error *read_location(void *context, const struct pd_value *value
     struct profile_reader *reader = context;
     const struct pd_location_row *row = (const void *)values;
     struct pd_frame *frame = &reader->profile->frames.items[row->frame.integer];
-    struct pd_location location = {.line = pd_integer_of(row->line)};
+    struct pd_location location = {.line = pd_integer_of(row->line),
+                                   .start_line = (uint64_t)pd_integer_of(row->symbol_offset) >> 32};
     TRY(require(row->function_id, "function_id"));
     TRY(number_of(&reader->functions, row->function_id, frame->object, &location.function));
     TRY(number_of(&reader->paths, row->path_id, 0, &location.file));

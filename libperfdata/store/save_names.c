@@ -84,6 +84,7 @@ static perfdata_error *find_name_ids(struct pd_saver *saver, struct pd_name_ids 
     return NULL;
 }
 
+/* The start line is above the 32 bits of symbol_offset, where earlier releases do not look. */
 static perfdata_error *make_locations(const struct pd_profile *profile,
                                       const struct pd_name_ids *ids, uint32_t number,
                                       struct pd_making *making)
@@ -100,7 +101,8 @@ static perfdata_error *make_locations(const struct pd_profile *profile,
                         .line = pd_nonzero(location.line),
                         .inlined = pd_integer(level + 1 < frame->levels),
                         .elf_address = pd_nonzero(frame->elf_address),
-                        .symbol_offset = pd_integer(frame->symbol_offset),
+                        .symbol_offset =
+                            pd_integer((uint64_t)location.start_line << 32 | frame->symbol_offset),
                     }));
     }
     return NULL;

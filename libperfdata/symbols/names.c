@@ -7,6 +7,7 @@ static perfdata_error *add_location(struct pd_name_writer *writer, const struct 
         .function = pd_map_get(&writer->by_name, (uintptr_t)place->function),
         .file = pd_map_get(&writer->by_file, (uintptr_t)place->file),
         .line = place->line,
+        .start_line = place->start_line,
     };
     if (!location.function) {
         struct pd_function model = {
@@ -54,7 +55,8 @@ perfdata_error *pd_copy_names(struct pd_name_writer *writer, const struct pd_pro
                          &(struct pd_place){.function = function->name,
                                             .short_name = function->short_name,
                                             .file = pd_strings_get(&from->paths, location.file),
-                                            .line = location.line}));
+                                            .line = location.line,
+                                            .start_line = location.start_line}));
     }
     return NULL;
 }

@@ -69,6 +69,18 @@ static perfdata_error *add_go_places(struct pd_native *native, uint64_t address,
     return NULL;
 }
 
+/* Go's compiler finds a call in a profile by how many lines it is below its function's first. */
+static void add_start_lines(const struct pd_dwarf_chain *chain, pd_places *places, size_t first)
+{
+    if (chain->language != DW_LANG_Go || chain->levels.count != places->count - first)
+        return;
+    for (size_t i = 0; i < chain->levels.count; i++) {
+        struct pd_entry entry = chain->levels.items[i].function;
+        if (entry.unit && pd_entry_inherit(&entry, DW_AT_decl_line))
+            places->items[first + i].start_line = pd_entry_number(&entry, DW_AT_decl_line, 0);
+    }
+}
+
 static const char *source_of(const struct pd_native *native, const struct pd_symbol *symbol)
 {
     const char *path = symbol->file ? pd_symbol_name(&native->symbols,
@@ -113,8 +125,10 @@ perfdata_error *pd_native_places(struct pd_native *native, uint64_t address, pd_
                                  uint32_t *symbol_offset)
 {
     size_t first = places->count;
-    if (native->dwarf.dwarf)
+    if (native->dwarf.dwarf) {
         TRY(pd_dwarf_places(&native->dwarf, address, places));
+        add_start_lines(&native->dwarf.chain, places, first);
+    }
     if (places->count == first && native->go.count)
         TRY(add_go_places(native, address, places));
     if (places->count == first)

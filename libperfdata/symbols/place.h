@@ -21,6 +21,7 @@ struct pd_place {
     enum pd_mangling mangling;
     const struct pd_declaration *declaration;
     const char *short_name; /* once the function is demangled; may be NULL */
+    uint32_t start_line;    /* of the function */
 };
 
 typedef VEC(struct pd_place) pd_places;
