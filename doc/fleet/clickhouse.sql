@@ -1,5 +1,5 @@
 -- Tables that keep a folder from `perfdata export --format parquet`, and views over them. Each run
--- adds the recordings that are new, after which their files can go. Run one at a time:
+-- takes the recordings that are new or were replaced, after which their files can go. Run one at a time:
 --
 --     clickhouse client --param_folder=profiles --queries-file clickhouse.sql
 --
@@ -28,31 +28,44 @@ CREATE TABLE IF NOT EXISTS kept_stacks (
 ) ENGINE = ReplacingMergeTree ORDER BY stack_hash;
 
 -- A recording counts once it is in kept_recordings. What a run that failed has left is read again.
--- The name of each file starts with its recording's hash.
+-- The name of each file starts with its recording's hash. A fuller copy, or other tags, show as files
+-- of another time or size.
 
-CREATE OR REPLACE VIEW kept_names AS
-SELECT lower(leftPad(hex(reinterpretAsUInt64(recording_hash)), 16, '0')) FROM kept_recordings;
+CREATE TABLE IF NOT EXISTS kept_files (name String, version UInt64) ENGINE = ReplacingMergeTree ORDER BY name;
+
+DROP TABLE IF EXISTS new_files;
+
+CREATE TABLE new_files ENGINE = MergeTree ORDER BY name AS
+SELECT left(_file, 16) AS name, sum(cityHash64(ifNull(toString(_time), ''), ifNull(_size, 0))) AS version
+FROM file({folder:String} || '/{samples,recordings}/*/*.parquet', One)
+GROUP BY name HAVING count() > 1 AND (name, version) NOT IN (SELECT name, version FROM kept_files FINAL);
+
+CREATE OR REPLACE VIEW new_names AS SELECT name FROM new_files;
+
+DELETE FROM kept_recordings WHERE lower(leftPad(hex(reinterpretAsUInt64(recording_hash)), 16, '0')) IN new_names;
 
 DELETE FROM kept_samples WHERE recording_hash NOT IN (SELECT recording_hash FROM kept_recordings);
 
 INSERT INTO kept_samples
 SELECT recording_hash, date, event, plain_event, wall_time_ns, pid, tid, comm, cpu, stack_hash, frame_hash,
     samples, period
-FROM file({folder:String} || '/samples/*/*.parquet') WHERE left(_file, 16) NOT IN kept_names
+FROM file({folder:String} || '/samples/*/*.parquet') WHERE left(_file, 16) IN new_names
 SETTINGS use_hive_partitioning = 1;
 
 INSERT INTO kept_frames SELECT frame_hash, function, object, file, line
-FROM file({folder:String} || '/frames/*/*.parquet') WHERE left(_file, 16) NOT IN kept_names;
+FROM file({folder:String} || '/frames/*/*.parquet') WHERE left(_file, 16) IN new_names;
 
 INSERT INTO kept_stacks SELECT stack_hash, functions, objects
-FROM file({folder:String} || '/stacks/*/*.parquet') WHERE left(_file, 16) NOT IN kept_names;
+FROM file({folder:String} || '/stacks/*/*.parquet') WHERE left(_file, 16) IN new_names;
 
 INSERT INTO kept_recordings
 SELECT recording_hash, date, layout, hostname, label, wall_time_ns, duration_ns, lost_samples, arch, os_release,
     cpu_description, command_line, tags
-FROM file({folder:String} || '/recordings/*/*.parquet') WHERE left(_file, 16) NOT IN kept_names
+FROM file({folder:String} || '/recordings/*/*.parquet') WHERE left(_file, 16) IN new_names
     AND (recording_hash, toDate(date)) IN (SELECT DISTINCT recording_hash, date FROM kept_samples)
 SETTINGS use_hive_partitioning = 1;
+
+INSERT INTO kept_files SELECT name, version FROM new_files;
 
 CREATE OR REPLACE VIEW recordings AS
 SELECT *, nullIf(tags['service'], '') AS service, nullIf(tags['version'], '') AS version FROM kept_recordings;

@@ -2,6 +2,15 @@
 
 #include <md5.h>
 
+enum { UNKNOWN, KNOWN, USED }; /* a stack's key */
+enum { KNOWN_CALLS = 1 << 16 };
+
+/* Many stacks differ only in their addresses, and MD5 is slow. */
+struct pd_known_call {
+    int64_t caller, key;
+    uint32_t function;
+};
+
 static void add_number(MD5_CTX *sum, uint64_t number)
 {
     uint8_t bytes[8];
@@ -34,9 +43,10 @@ perfdata_error *pd_fleet_keys_init(struct pd_fleet_keys *keys)
     const struct pd_profile *profile = keys->profile;
     TRY(VEC_EXTEND(&keys->functions, profile->functions.count));
     TRY(VEC_EXTEND(&keys->locations, profile->locations.count));
-    TRY(VEC_EXTEND(&keys->nodes, 1));
-    TRY(VEC_EXTEND(&keys->node_keys, 1));
-    TRY_ALLOC(keys->node_of = calloc(profile->stacks.count, sizeof *keys->node_of));
+    TRY_ALLOC(keys->stack_keys = calloc(profile->stacks.count, sizeof *keys->stack_keys));
+    TRY_ALLOC(keys->stack_states = calloc(profile->stacks.count, sizeof *keys->stack_states));
+    TRY_ALLOC(keys->reached_frames = calloc(profile->frames.count, sizeof *keys->reached_frames));
+    TRY_ALLOC(keys->calls = calloc(KNOWN_CALLS, sizeof *keys->calls));
     for (uint32_t i = 1; i < profile->functions.count; i++) {
         struct pd_keyed_function *function = &keys->functions.items[i];
         TRY_ALLOC(function->name = pd_function_title(&keys->titles, profile, i));
@@ -53,67 +63,127 @@ void pd_fleet_keys_free(struct pd_fleet_keys *keys)
 {
     VEC_FREE(&keys->functions);
     VEC_FREE(&keys->locations);
-    VEC_FREE(&keys->nodes);
-    VEC_FREE(&keys->node_keys);
-    pd_children_free(&keys->branches);
-    free(keys->node_of);
+    free(keys->stack_keys);
+    free(keys->stack_states);
+    free(keys->reached_frames);
+    free(keys->calls);
     VEC_FREE(&keys->unplaced);
     pd_arena_free(&keys->titles);
 }
 
-static perfdata_error *descend(struct pd_fleet_keys *keys, uint32_t function, uint32_t *node)
+static int64_t descend(struct pd_fleet_keys *keys, int64_t caller, uint32_t function)
 {
-    int64_t caller = keys->node_keys.items[*node].key;
-    TRY(pd_descend(&keys->branches, &keys->nodes, function, node));
-    if (*node < keys->node_keys.count)
-        return NULL;
+    struct pd_known_call *call = &keys->calls[pd_hash_pair(caller, function) % KNOWN_CALLS];
+    if (call->caller == caller && call->function == function)
+        return call->key;
     MD5_CTX sum = new_sum();
     add_number(&sum, caller);
     add_number(&sum, keys->functions.items[function].key);
-    return VEC_PUSH(&keys->node_keys, (struct pd_keyed){.key = key_of(&sum)});
+    *call = (struct pd_known_call){.caller = caller, .function = function, .key = key_of(&sum)};
+    return call->key;
 }
 
-static perfdata_error *find_node(struct pd_fleet_keys *keys, uint32_t stack)
+static perfdata_error *find_key(struct pd_fleet_keys *keys, uint32_t stack)
 {
     const struct pd_profile *profile = keys->profile;
-    for (; stack && !keys->node_of[stack]; stack = profile->stacks.items[stack].parent)
+    for (; stack && keys->stack_states[stack] == UNKNOWN;
+         stack = profile->stacks.items[stack].parent)
         TRY(VEC_PUSH(&keys->unplaced, stack));
-    for (uint32_t node = keys->node_of[stack]; keys->unplaced.count;) {
+    for (int64_t key = keys->stack_keys[stack]; keys->unplaced.count;) {
         stack = keys->unplaced.items[--keys->unplaced.count];
-        const struct pd_frame *frame = &profile->frames.items[profile->stacks.items[stack].frame];
+        uint32_t number = profile->stacks.items[stack].frame;
+        const struct pd_frame *frame = &profile->frames.items[number];
         for (uint32_t level = frame->levels; level--;)
-            TRY(descend(keys, profile->locations.items[frame->first_location + level].function,
-                        &node));
-        keys->node_of[stack] = node;
+            key = descend(keys, key,
+                          profile->locations.items[frame->first_location + level].function);
+        keys->stack_keys[stack] = key;
+        keys->stack_states[stack] = KNOWN;
+        keys->reached_frames[number] = true;
     }
     return NULL;
 }
 
-static int64_t use_location(struct pd_fleet_keys *keys, uint32_t number)
+static void use_location(struct pd_fleet_keys *keys, uint32_t number)
 {
     struct pd_keyed *keyed = &keys->locations.items[number];
     struct pd_location location = keys->profile->locations.items[number];
     if (keyed->is_used)
-        return keyed->key;
+        return;
     MD5_CTX sum = new_sum();
     add_number(&sum, keys->functions.items[location.function].key);
     add_text(&sum, pd_strings_get(&keys->profile->paths, location.file));
     add_number(&sum, location.line);
     *keyed = (struct pd_keyed){.key = key_of(&sum), .is_used = true};
-    return keyed->key;
 }
 
-perfdata_error *pd_use_stack(struct pd_fleet_keys *keys, uint32_t stack, int64_t *stack_key,
-                             int64_t *frame_key)
+static uint32_t innermost_location(const struct pd_profile *profile, uint32_t stack)
 {
-    const struct pd_profile *profile = keys->profile;
-    TRY(find_node(keys, stack));
-    struct pd_keyed *node = &keys->node_keys.items[keys->node_of[stack]];
-    node->is_used = true;
-    *stack_key = node->key;
-    *frame_key = use_location(
-        keys, profile->frames.items[profile->stacks.items[stack].frame].first_location);
+    return profile->frames.items[profile->stacks.items[stack].frame].first_location;
+}
+
+perfdata_error *pd_use_stack(struct pd_fleet_keys *keys, uint32_t stack)
+{
+    TRY(find_key(keys, stack));
+    keys->stack_states[stack] = USED;
+    use_location(keys, innermost_location(keys->profile, stack));
     return NULL;
+}
+
+void pd_keys_of_stack(const struct pd_fleet_keys *keys, uint32_t stack, int64_t *stack_key,
+                      int64_t *frame_key)
+{
+    *stack_key = keys->stack_keys[stack];
+    *frame_key = keys->locations.items[innermost_location(keys->profile, stack)].key;
+}
+
+static perfdata_error *keep_distinct_locations(struct pd_fleet_keys *keys, uint64_t *hash)
+{
+    AUTO(pd_map_free) struct pd_map seen = {0};
+    VEC_FOREACH (location, &keys->locations) {
+        location->is_used = location->is_used && !pd_map_get(&seen, location->key);
+        *hash += location->is_used ? location->key : 0;
+        if (location->is_used)
+            TRY(pd_map_add(&seen, location->key, true));
+    }
+    return NULL;
+}
+
+/* A pass takes only some of the keys, so that its table stays small. */
+static perfdata_error *keep_distinct_stacks(struct pd_fleet_keys *keys, uint64_t *hash)
+{
+    enum { KEYS_IN_PASS = 1 << 19 };
+    size_t count = keys->profile->stacks.count, used = 0, passes = 1;
+    for (size_t i = 1; i < count; i++)
+        used += keys->stack_states[i] == USED;
+    while (passes * KEYS_IN_PASS < used)
+        passes *= 2;
+    for (size_t pass = 0; pass < passes; pass++) {
+        AUTO(pd_map_free) struct pd_map seen = {0};
+        for (size_t i = 1; i < count; i++) {
+            uint64_t key = keys->stack_keys[i];
+            if (keys->stack_states[i] != USED || (key & (passes - 1)) != pass)
+                continue;
+            if (pd_map_get(&seen, key)) {
+                keys->stack_states[i] = KNOWN;
+                continue;
+            }
+            *hash += key;
+            TRY(pd_map_add(&seen, key, true));
+        }
+    }
+    return NULL;
+}
+
+perfdata_error *pd_keep_distinct(struct pd_fleet_keys *keys, uint64_t *hash)
+{
+    *hash = 0;
+    TRY(keep_distinct_locations(keys, hash));
+    return keep_distinct_stacks(keys, hash);
+}
+
+bool pd_is_stack_used(const struct pd_fleet_keys *keys, uint32_t stack)
+{
+    return keys->stack_states[stack] == USED;
 }
 
 /* The sum of each sample's period times the key of its stack, which no order changes. */
@@ -125,9 +195,8 @@ static perfdata_error *sum_stacks(const struct pd_snapshot *snapshot, uint64_t *
     VEC_FOREACH (block, &snapshot->samples.blocks) {
         TRY(pd_block_read(block, pd_snapshot_limits(snapshot), &samples));
         VEC_FOREACH (sample, &samples) {
-            TRY(find_node(&keys, sample->stack));
-            *sum +=
-                sample->period * (uint64_t)keys.node_keys.items[keys.node_of[sample->stack]].key;
+            TRY(find_key(&keys, sample->stack));
+            *sum += sample->period * (uint64_t)keys.stack_keys[sample->stack];
         }
     }
     return NULL;
@@ -154,12 +223,9 @@ perfdata_error *pd_recording_key(const struct pd_snapshot *snapshot, int64_t *ke
     return NULL;
 }
 
-uint64_t pd_used_keys_hash(const struct pd_fleet_keys *keys)
+int64_t pd_text_key(const char *text)
 {
-    uint64_t sum = 0;
-    VEC_FOREACH (node, &keys->node_keys)
-        sum += node->is_used ? node->key : 0;
-    VEC_FOREACH (location, &keys->locations)
-        sum += location->is_used ? location->key : 0;
-    return sum;
+    MD5_CTX sum = new_sum();
+    add_text(&sum, text);
+    return key_of(&sum);
 }

@@ -7,7 +7,6 @@
 #define PD_EXPORT_FLEET_KEYS_H
 
 #include "model/snapshot.h"
-#include "model/stacks.h"
 
 /* A function as it is exported. */
 struct pd_keyed_function {
@@ -20,31 +19,39 @@ struct pd_keyed {
     bool is_used; /* by a sample */
 };
 
-/* Set the first member and zero the rest. */
+/* Set the first member and zero the rest. It takes nine bytes for each of the profile's stacks. */
 struct pd_fleet_keys {
     const struct pd_profile *profile;
 
     VEC(struct pd_keyed_function) functions;
     VEC(struct pd_keyed) locations;
-    pd_stacks nodes; /* the tree of functions: each has one as its frame */
-    VEC(struct pd_keyed) node_keys;
-    struct pd_children branches;
-    uint32_t *node_of;      /* by stack; 0 until it is known */
-    VEC(uint32_t) unplaced; /* scratch space */
+    int64_t *stack_keys;
+    uint8_t *stack_states;
+    bool *reached_frames;        /* by a stack whose key is known */
+    struct pd_known_call *calls; /* the latest that were hashed */
+    VEC(uint32_t) unplaced;      /* scratch space */
     struct pd_arena titles;
 };
 
 perfdata_error *pd_fleet_keys_init(struct pd_fleet_keys *keys);
 void pd_fleet_keys_free(struct pd_fleet_keys *keys);
 
-/* Sets the keys of a stack, which is not 0, and of its innermost location. Marks both as used. */
-perfdata_error *pd_use_stack(struct pd_fleet_keys *keys, uint32_t stack, int64_t *stack_key,
-                             int64_t *frame_key);
+/* Marks a stack, which is not 0, and its innermost location as used. */
+perfdata_error *pd_use_stack(struct pd_fleet_keys *keys, uint32_t stack);
+
+/* Sets the keys of those two, once they have been used. */
+void pd_keys_of_stack(const struct pd_fleet_keys *keys, uint32_t stack, int64_t *stack_key,
+                      int64_t *frame_key);
+
+/* After the last use: leaves only one used of the stacks, or the locations, that share a key. Sets
+ * `*hash` to one of all their keys. */
+perfdata_error *pd_keep_distinct(struct pd_fleet_keys *keys, uint64_t *hash);
+
+bool pd_is_stack_used(const struct pd_fleet_keys *keys, uint32_t stack);
 
 /* It does not depend on the recording's path, label, tags or date. The samples have been loaded. */
 perfdata_error *pd_recording_key(const struct pd_snapshot *snapshot, int64_t *key);
 
-/* Of the stacks and frames that are used. */
-uint64_t pd_used_keys_hash(const struct pd_fleet_keys *keys);
+int64_t pd_text_key(const char *text);
 
 #endif

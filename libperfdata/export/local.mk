@@ -7,8 +7,10 @@ libinner_la_SOURCES += \
 	%D%/flame_json.c \
 	%D%/flame_svg.c \
 	%D%/flamegraph.c \
+	%D%/fleet_copies.c %D%/fleet_copies.h \
 	%D%/fleet_folder.c %D%/fleet_folder.h \
 	%D%/fleet_keys.c %D%/fleet_keys.h \
+	%D%/fleet_tables.c %D%/fleet_tables.h \
 	%D%/folded.c \
 	%D%/formats.h \
 	%D%/go_callers.c %D%/go_callers.h \

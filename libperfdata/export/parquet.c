@@ -1,24 +1,17 @@
-/* The four tables of a Parquet export, which doc/fleet.md describes.
+/* Adds recordings to the folder of a Parquet export.
  *
  * A recording's samples come last, so whoever sees them sees all that they refer to. What a killed
- * export leaves of the others is true, and counts for nothing. */
-#include "analysis/selection.h"
-#include "export/fleet_folder.h"
-#include "export/fleet_keys.h"
-#include "model/event_names.h"
+ * export leaves of the other tables counts for nothing, and the next try writes over it. A fuller
+ * copy takes the names of the one that is there, so a reader finds either and never both. If it has
+ * another hash, the old one is emptied just before. */
+#include "base/file.h"
+#include "export/fleet_tables.h"
+#include "format/reader.h"
 #include "store/contents.h"
 
 #include <inttypes.h>
 #include <perfdata/export.h>
 #include <time.h>
-
-enum { LAYOUT = 1, MANY_ROWS = 1 << 18, FEW_ROWS = 1 << 13 };
-
-#define COLUMNS(...)                                                                               \
-    .columns = (const struct pd_parquet_column[]){__VA_ARGS__},                                    \
-    .column_count = COUNT_OF(((const struct pd_parquet_column[]){__VA_ARGS__}))
-
-typedef VEC(const char *) text_list;
 
 /* One recording on its way out. */
 struct shipment {
@@ -27,309 +20,238 @@ struct shipment {
     const char *folder;
     perfdata_selection *selection;
 
-    struct pd_fleet_keys keys;
-    int64_t key;
-    uint64_t clock_offset; /* from the times of samples to those since 1970 */
-    char date[16];
-    struct pd_scan scan;
-    size_t next; /* in the table that is being written */
-    struct pd_map written;
-    text_list names, others; /* of a stack and their objects, or of tags and their values */
-    struct pd_strings texts;
-    text_list plain_events; /* by number - 1 */
+    struct pd_fleet_tables tables;
+    struct pd_fleet_copies copies;
+    int64_t origin; /* the key of its leading sample, or 0 */
+    const char *name, *date;
+    const char *earlier_row; /* SQL for that of the copy in the folder; NULL if there is none */
     struct pd_arena arena;
-    bool has_samples; /* that pass the filter */
 };
 
 static void free_shipment(struct shipment *shipment)
 {
-    pd_scan_free(&shipment->scan);
-    pd_fleet_keys_free(&shipment->keys);
-    pd_map_free(&shipment->written);
-    VEC_FREE(&shipment->names);
-    VEC_FREE(&shipment->others);
-    pd_strings_free(&shipment->texts);
-    VEC_FREE(&shipment->plain_events);
+    pd_fleet_tables_free(&shipment->tables);
+    pd_fleet_copies_free(&shipment->copies);
     pd_arena_free(&shipment->arena);
     perfdata_selection_free(shipment->selection);
 }
 
-static const struct pd_description *description_of(const struct shipment *shipment)
+static struct pd_fleet_file file_in(const struct shipment *shipment, const char *table,
+                                    const char *name)
 {
-    return &shipment->selection->snapshot->recording.description;
+    return (struct pd_fleet_file){shipment->folder, table, shipment->date, name};
 }
 
-static void rewind_samples(struct shipment *shipment)
+static perfdata_error *note_origin(void *origin, const struct pd_value *values)
+{
+    const struct pd_header_fact *field = (const void *)values;
+    if (pd_same_text(pd_string_of(field->name), PD_LEADING_SAMPLE))
+        *(int64_t *)origin = pd_text_key(pd_string_of(field->value));
+    return NULL;
+}
+
+static const char *name_of_key(struct shipment *shipment, int64_t key)
+{
+    return pd_arena_printf(&shipment->arena, "%016" PRIx64, key);
+}
+
+static perfdata_error *identify(struct shipment *shipment)
 {
     perfdata_selection *selection = shipment->selection;
-    pd_scan_free(&shipment->scan);
-    shipment->scan =
-        (struct pd_scan){.selection = selection,
-                         .source = selection->filter.event ? PD_SCAN_CHOSEN : PD_SCAN_SAMPLES};
-    shipment->next = 0;
-}
-
-/* Sets `*sample` to NULL after the last. Without a chosen event the intervals follow, but not under
- * a condition, which is one on samples. */
-static perfdata_error *next_sample(struct shipment *shipment, const struct pd_sample **sample)
-{
-    struct pd_scan *scan = &shipment->scan;
-    *sample = NULL;
-    while (shipment->next >= scan->samples.count) {
-        shipment->next = 0;
-        TRY(pd_scan_next(scan));
-        if (scan->origin)
-            continue;
-        if (scan->source != PD_SCAN_SAMPLES || shipment->selection->filter.where)
-            return NULL;
-        pd_scan_free(scan);
-        *scan = (struct pd_scan){.selection = shipment->selection, .source = PD_SCAN_INTERVALS};
-    }
-    *sample = &scan->samples.items[shipment->next++];
+    struct pd_fleet_tables *tables = &shipment->tables;
+    *tables = (struct pd_fleet_tables){
+        .selection = selection,
+        .interval_ns = shipment->options->interval_ns,
+        .date_ns = pd_integer_of(selection->snapshot->recording.description.date_ns)};
+    TRY(pd_recording_key(selection->snapshot, &tables->key));
+    TRY(pd_fleet_tables_init(tables));
+    TRY(pd_visit_facts(selection->db, *selection->recordings.items, PD_FACT_HEADER, note_origin,
+                       &shipment->origin));
+    TRY_ALLOC(shipment->name = name_of_key(shipment, tables->key));
+    shipment->copies =
+        (struct pd_fleet_copies){.duckdb = shipment->duckdb,
+                                 .folder = shipment->folder,
+                                 .name = shipment->name,
+                                 .is_complete = tables->fullness.measures[PD_IS_COMPLETE]};
+    if (shipment->origin)
+        TRY_ALLOC(shipment->copies.origin = name_of_key(shipment, shipment->origin));
     return NULL;
 }
 
-static perfdata_error *use_stacks(struct shipment *shipment)
+static const struct pd_fleet_copy *copy_with_own_hash(const struct shipment *shipment)
 {
-    rewind_samples(shipment);
-    for (const struct pd_sample *sample;;) {
-        TRY(next_sample(shipment, &sample));
-        if (!sample)
-            return NULL;
-        shipment->has_samples = true;
-        if (sample->stack)
-            TRY(pd_use_stack(&shipment->keys, sample->stack, &(int64_t){0}, &(int64_t){0}));
-    }
+    VEC_FOREACH (copy, &shipment->copies.list)
+        if (!strcmp(copy->name, shipment->name))
+            return copy;
+    return NULL;
 }
 
-static perfdata_error *sample_row(void *context, struct pd_value *row, bool *ended)
+/* The date of most recordings is that of their file, which a later copy has lost. */
+static perfdata_error *follow_earlier(struct shipment *shipment, const struct pd_fleet_copy *copy,
+                                      bool is_own)
 {
-    struct shipment *shipment = context;
-    const struct pd_snapshot *snapshot = shipment->selection->snapshot;
-    const struct pd_sample *sample;
-    TRY(next_sample(shipment, &sample));
-    if ((*ended = !sample))
+    AUTO(pd_strings_free) struct pd_strings dates = {0};
+    AUTO_VEC pd_numbers times = {0};
+    struct pd_fleet_file file = {shipment->folder, "recordings", copy->date, copy->name};
+    shipment->date = is_own ? copy->date : shipment->date;
+    TRY(pd_fleet_find_dates(file, &dates));
+    if (!pd_strings_find(&dates, copy->date))
         return NULL;
-    const struct pd_task *task = &snapshot->tasks.items[sample->task];
-    int64_t stack = 0, frame = 0;
-    if (sample->stack)
-        TRY(pd_use_stack(&shipment->keys, sample->stack, &stack, &frame));
-    const struct pd_value values[] = {
-        pd_integer(shipment->key),
-        pd_string(snapshot->recording.events.items[sample->event - 1].name),
-        pd_string(shipment->plain_events.items[sample->event - 1]),
-        sample->time_ns == PD_UNKNOWN ? pd_integer(pd_integer_of(description_of(shipment)->date_ns))
-                                      : pd_integer(sample->time_ns + shipment->clock_offset),
-        pd_if_known(task->pid),
-        pd_if_known(task->tid),
-        pd_string(task->comm),
-        PD_INTEGER_IF(sample->cpu >= 0, sample->cpu),
-        PD_INTEGER_IF(sample->stack, stack),
-        PD_INTEGER_IF(sample->stack, frame),
-        pd_integer(pd_sample_cost(sample).samples),
-        pd_integer(sample->period),
-    };
-    memcpy(row, values, sizeof values);
+    TRY_ALLOC(shipment->earlier_row = pd_fleet_reader(&shipment->arena, file));
+    const char *query =
+        pd_arena_printf(&shipment->arena, "SELECT wall_time_ns FROM %s", shipment->earlier_row);
+    TRY(pd_duckdb_ask(shipment->duckdb, &(struct pd_parquet_table){.query = query}, &times));
+    if (is_own && times.count)
+        shipment->tables.date_ns = *times.items;
     return NULL;
 }
 
-/* Moves on to the next that is used, and whose key is new. Returns its place, or 0. */
-static perfdata_error *next_used(struct shipment *shipment, const struct pd_keyed *items,
-                                 size_t count, size_t *place)
+static perfdata_error *find_place(struct shipment *shipment)
 {
-    *place = 0;
-    while (++shipment->next < count) {
-        struct pd_keyed item = items[shipment->next];
-        if (item.is_used && !pd_map_get(&shipment->written, item.key)) {
-            *place = shipment->next;
-            TRY(pd_stop_check_at(shipment->selection->stop, shipment->written.count));
-            return pd_map_add(&shipment->written, item.key, true);
-        }
-    }
-    return NULL;
-}
-
-static perfdata_error *stack_row(void *context, struct pd_value *row, bool *ended)
-{
-    struct shipment *shipment = context;
-    const struct pd_fleet_keys *keys = &shipment->keys;
-    size_t leaf, depth = 0;
-    TRY(next_used(shipment, keys->node_keys.items, keys->node_keys.count, &leaf));
-    *ended = !leaf;
-    for (size_t node = leaf; node; node = keys->nodes.items[node].parent)
-        depth++;
-    TRY(VEC_EXTEND(&shipment->names, depth));
-    TRY(VEC_EXTEND(&shipment->others, depth));
-    for (size_t node = leaf, place = depth; place--; node = keys->nodes.items[node].parent) {
-        struct pd_keyed_function function = keys->functions.items[keys->nodes.items[node].frame];
-        shipment->names.items[place] = function.name;
-        shipment->others.items[place] = function.object;
-    }
-    row[0] = pd_integer(keys->node_keys.items[leaf].key);
-    row[1] = pd_texts(shipment->names.items, depth);
-    row[2] = pd_texts(shipment->others.items, depth);
-    return NULL;
-}
-
-static perfdata_error *frame_row(void *context, struct pd_value *row, bool *ended)
-{
-    struct shipment *shipment = context;
-    const struct pd_fleet_keys *keys = &shipment->keys;
-    size_t number;
-    TRY(next_used(shipment, keys->locations.items, keys->locations.count, &number));
-    *ended = !number;
-    struct pd_location location = keys->profile->locations.items[number];
-    const struct pd_value values[] = {
-        pd_integer(keys->locations.items[number].key),
-        pd_string(keys->functions.items[location.function].name),
-        pd_string(keys->functions.items[location.function].object),
-        pd_string(pd_strings_get(&keys->profile->paths, location.file)),
-        pd_nonzero(location.line),
-    };
-    memcpy(row, values, sizeof values);
-    return NULL;
-}
-
-static perfdata_error *add_tag(void *context, const struct pd_value *values)
-{
-    struct shipment *shipment = context;
-    const struct pd_tag_fact *tag = (const void *)values;
-    const char *key = pd_string_of(tag->key) ?: "", *value = pd_string_of(tag->value) ?: "";
-    TRY(pd_strings_intern_valid(&shipment->texts, &key));
-    TRY(pd_strings_intern_valid(&shipment->texts, &value));
-    TRY(VEC_PUSH(&shipment->names, key));
-    return VEC_PUSH(&shipment->others, value);
-}
-
-static perfdata_error *recording_row(void *context, struct pd_value *row, bool *ended)
-{
-    struct shipment *shipment = context;
-    const struct pd_description *description = description_of(shipment);
-    if ((*ended = shipment->next++))
-        return NULL;
-    shipment->names.count = shipment->others.count = 0;
-    TRY(pd_visit_facts(shipment->selection->db, *shipment->selection->recordings.items, PD_FACT_TAG,
-                       add_tag, shipment));
-    const struct pd_value values[] = {
-        pd_integer(shipment->key),
-        pd_integer(LAYOUT),
-        description->hostname,
-        description->label,
-        pd_integer(pd_integer_of(description->date_ns)),
-        PD_INTEGER_IF(description->last_time_ns.type,
-                      (uint64_t)pd_integer_of(description->last_time_ns) -
-                          pd_integer_of(description->first_time_ns)),
-        description->lost_samples,
-        description->arch,
-        description->os_release,
-        description->cpu_description,
-        description->command_line,
-        pd_texts(shipment->names.items, shipment->names.count),
-        pd_texts(shipment->others.items, shipment->others.count),
-    };
-    memcpy(row, values, sizeof values);
-    return NULL;
-}
-
-// clang-format off
-static const struct pd_parquet_table frames = {
-    COLUMNS({"frame_hash", PD_FIELD_INT64}, {"function", PD_FIELD_TEXT}, {"object", PD_FIELD_TEXT},
-            {"file", PD_FIELD_TEXT}, {"line", PD_FIELD_INT64}),
-    .query = "FROM given_rows()", .rows_in_group = MANY_ROWS, .next = frame_row};
-
-static const struct pd_parquet_table stacks = {
-    COLUMNS({"stack_hash", PD_FIELD_INT64}, {"functions", PD_FIELD_TEXTS}, {"objects", PD_FIELD_TEXTS}),
-    .query = "FROM given_rows()", .rows_in_group = FEW_ROWS, .next = stack_row};
-
-static const struct pd_parquet_table recordings = {
-    COLUMNS({"recording_hash", PD_FIELD_INT64}, {"layout", PD_FIELD_INT32}, {"hostname", PD_FIELD_TEXT},
-            {"label", PD_FIELD_TEXT}, {"wall_time_ns", PD_FIELD_INT64}, {"duration_ns", PD_FIELD_INT64},
-            {"lost_samples", PD_FIELD_INT64}, {"arch", PD_FIELD_TEXT}, {"os_release", PD_FIELD_TEXT},
-            {"cpu_description", PD_FIELD_TEXT}, {"command_line", PD_FIELD_TEXT},
-            {"tag_keys", PD_FIELD_TEXTS}, {"tag_values", PD_FIELD_TEXTS}),
-    .query = "SELECT * EXCLUDE (tag_keys, tag_values), map(tag_keys, tag_values) AS tags "
-             "FROM given_rows()",
-    .rows_in_group = FEW_ROWS, .next = recording_row};
-
-static const struct pd_parquet_table samples = {
-    COLUMNS({"recording_hash", PD_FIELD_INT64}, {"event", PD_FIELD_TEXT},
-            {"plain_event", PD_FIELD_TEXT}, {"wall_time_ns", PD_FIELD_INT64},
-            {"pid", PD_FIELD_INT32}, {"tid", PD_FIELD_INT32}, {"comm", PD_FIELD_TEXT},
-            {"cpu", PD_FIELD_INT32}, {"stack_hash", PD_FIELD_INT64}, {"frame_hash", PD_FIELD_INT64},
-            {"samples", PD_FIELD_INT64}, {"period", PD_FIELD_INT64}),
-    .query = "FROM given_rows()", .rows_in_group = MANY_ROWS, .next = sample_row};
-// clang-format on
-
-#define SUMMED_SAMPLES                                                                             \
-    "SELECT recording_hash, event, plain_event, wall_time_ns - wall_time_ns %% %" PRIu64           \
-    " AS wall_time_ns, "                                                                           \
-    "NULL::INTEGER AS pid, NULL::INTEGER AS tid, comm, NULL::INTEGER AS cpu, stack_hash, "         \
-    "frame_hash, sum(samples)::BIGINT AS samples, sum(period)::BIGINT AS period "                  \
-    "FROM given_rows() GROUP BY ALL ORDER BY event, 4, comm, stack_hash, frame_hash"
-
-static perfdata_error *write_table(struct shipment *shipment, struct pd_fleet_file file,
-                                   struct pd_parquet_table table, bool *is_new)
-{
-    rewind_samples(shipment);
-    pd_map_free(&shipment->written);
-    file.folder = shipment->folder;
-    file.date = shipment->date;
-    table.context = shipment;
-    return pd_fleet_file_write(file, shipment->duckdb, &table, is_new);
-}
-
-static perfdata_error *name_events(struct shipment *shipment)
-{
-    VEC_FOREACH (event, &shipment->selection->snapshot->recording.events) {
-        const char *name = pd_event_plain_name(&shipment->arena, event->name);
-        TRY_ALLOC(name);
-        TRY(VEC_PUSH(&shipment->plain_events, name));
-    }
-    return NULL;
-}
-
-static void find_date(struct shipment *shipment)
-{
-    const struct pd_description *description = description_of(shipment);
-    int64_t date = pd_integer_of(description->date_ns);
-    time_t seconds = (time_t)(date / 1000000000);
+    char date[32];
+    time_t seconds = (time_t)(shipment->tables.date_ns / 1000000000);
     struct tm parts = {0};
     gmtime_r(&seconds, &parts);
-    strftime(shipment->date, sizeof shipment->date, "%Y-%m-%d", &parts);
-    shipment->clock_offset = (uint64_t)date - pd_integer_of(description->first_time_ns);
+    strftime(date, sizeof date, "%Y-%m-%d", &parts);
+    TRY(pd_copy_text(&shipment->arena, date, &shipment->date));
+    const struct pd_fleet_copy *own = copy_with_own_hash(shipment);
+    return shipment->copies.list.count
+               ? follow_earlier(shipment, own ?: shipment->copies.list.items, own)
+               : NULL;
 }
 
-/* A later try may have other names or filters, so its stacks and frames must not pass for these. */
+/* More samples that pass one filter need not include those that passed another. */
+static bool outdoes_copies(const struct shipment *shipment)
+{
+    const struct pd_fullness *fullness = &shipment->tables.fullness;
+    const struct pd_fleet_copy *own = copy_with_own_hash(shipment);
+    uint64_t all = 0, kept = fullness->measures[PD_SAMPLES_KEPT];
+    VEC_FOREACH (event, &shipment->selection->snapshot->recording.events)
+        all += event->cost.samples;
+    if (own && kept < all && kept != (uint64_t)own->fullness.measures[PD_SAMPLES_KEPT])
+        return false;
+    VEC_FOREACH (copy, &shipment->copies.list)
+        if (!pd_is_fuller(fullness, &copy->fullness))
+            return false;
+    return true;
+}
+
+/* An export that gives no label, or no tags at all, leaves those that are there. */
+static perfdata_error *start_row(struct shipment *shipment, struct pd_parquet_table *table)
+{
+    *table = pd_recordings_table(&shipment->tables);
+    if (shipment->earlier_row)
+        TRY_ALLOC(table->query = pd_arena_printf(
+                      &shipment->arena,
+                      "SELECT given.* REPLACE (coalesce(given.label, earlier.label) AS label, "
+                      "if(cardinality(given.tags) = 0, coalesce(earlier.tags, given.tags), "
+                      "given.tags) AS tags) "
+                      "FROM (%s) given LEFT JOIN %s earlier ON true",
+                      table->query, shipment->earlier_row));
+    return NULL;
+}
+
+/* A try that was killed may have left its row under another date. */
+static perfdata_error *write_row(struct shipment *shipment)
+{
+    AUTO(pd_strings_free) struct pd_strings dates = {0};
+    struct pd_fleet_file file = file_in(shipment, "recordings", shipment->name);
+    TRY(pd_fleet_find_dates(file, &dates));
+    VEC_FOREACH (date, &dates.list)
+        if (strcmp(*date, file.date) != 0)
+            TRY(pd_fleet_file_remove(
+                (struct pd_fleet_file){file.folder, file.table, *date, file.name}));
+    struct pd_parquet_table table;
+    TRY(start_row(shipment, &table));
+    return pd_fleet_file_write(file, shipment->duckdb, &table, true);
+}
+
+static perfdata_error *update_row(struct shipment *shipment, bool *is_changed)
+{
+    *is_changed = true;
+    if (shipment->earlier_row) {
+        AUTO_VEC pd_numbers changes = {0};
+        struct pd_parquet_table table;
+        TRY(start_row(shipment, &table));
+        table.query =
+            pd_arena_printf(&shipment->arena,
+                            "SELECT 1::BIGINT FROM (SELECT label, tags, command_line FROM (%s) "
+                            "EXCEPT SELECT label, tags, command_line FROM %s)",
+                            table.query, shipment->earlier_row);
+        TRY(pd_duckdb_ask(shipment->duckdb, &table, &changes));
+        *is_changed = changes.count;
+    }
+    return *is_changed ? write_row(shipment) : NULL;
+}
+
+/* Another try may have other names or filters, so these files are named after what they hold. */
+static perfdata_error *write_names(struct shipment *shipment)
+{
+    struct pd_arena *arena = &shipment->arena;
+    const char *origin = shipment->copies.origin;
+    const char *stem =
+        pd_arena_printf(arena, "%s-%016" PRIx64, shipment->name, shipment->tables.keys_hash);
+    TRY_ALLOC(stem);
+    const char *name = origin ? pd_arena_printf(arena, "%s-%s", stem, origin) : stem;
+    TRY_ALLOC(name);
+    struct pd_parquet_table table = pd_frames_table(&shipment->tables);
+    TRY(pd_fleet_file_write(file_in(shipment, "frames", name), shipment->duckdb, &table, false));
+    bool has_more = true;
+    for (size_t part = 1; has_more; part++) {
+        TRY(pd_stacks_table(&shipment->tables, &table, &has_more));
+        TRY_ALLOC(name = pd_arena_printf(arena, "%s-%zu", stem, part));
+        TRY(pd_fleet_file_write(file_in(shipment, "stacks", name), shipment->duckdb, &table, true));
+    }
+    return NULL;
+}
+
+static perfdata_error *mark_cut(struct shipment *shipment)
+{
+    struct pd_parquet_table table = {
+        .query = pd_arena_printf(&shipment->arena, "SELECT '%" PRId64 "'::BIGINT AS recording_hash",
+                                 shipment->tables.key)};
+    TRY_ALLOC(table.query);
+    return pd_fleet_file_write(file_in(shipment, "cuts", shipment->copies.origin), shipment->duckdb,
+                               &table, false);
+}
+
+static perfdata_error *write_copy(struct shipment *shipment, bool *is_placed)
+{
+    struct pd_fleet_copies *copies = &shipment->copies;
+    AUTO(pd_fleet_part_free) struct pd_fleet_part samples = {0};
+    TRY(write_names(shipment));
+    if (copies->origin && !copies->is_complete)
+        TRY(mark_cut(shipment));
+    struct pd_parquet_table table = pd_samples_table(&shipment->tables);
+    TRY_ALLOC(table.fullness = pd_fullness_text(&shipment->arena, &shipment->tables.fullness));
+    TRY(pd_fleet_part_write(&samples, file_in(shipment, "samples", shipment->name),
+                            shipment->duckdb, &table));
+    TRY(write_row(shipment));
+    const struct pd_fleet_copy *own = copy_with_own_hash(shipment);
+    VEC_FOREACH (copy, &copies->list)
+        if (copy != own)
+            TRY(pd_fleet_copy_empty(copies, copy));
+    return pd_fleet_part_place(&samples, own || copies->has_empty_file, is_placed);
+}
+
 static perfdata_error *ship(struct shipment *shipment, struct perfdata_parquet_result *counts)
 {
-    char name[17], longer[2 * sizeof name], summed[sizeof SUMMED_SAMPLES + 20];
-    bool exists, is_new = false;
-    TRY(pd_recording_key(shipment->selection->snapshot, &shipment->key));
-    snprintf(name, sizeof name, "%016" PRIx64, shipment->key);
-    struct pd_fleet_file last = {.folder = shipment->folder, .table = "samples", .name = name};
-    TRY(pd_fleet_file_exists(last, &exists));
-    counts->present += exists;
-    if (exists)
+    TRY(identify(shipment));
+    if (!shipment->tables.fullness.measures[PD_SAMPLES_KEPT])
         return NULL;
-    find_date(shipment);
-    shipment->keys.profile = shipment->selection->profile;
-    TRY(pd_fleet_keys_init(&shipment->keys));
-    TRY(use_stacks(shipment));
-    if (!shipment->has_samples)
-        return NULL;
-    TRY(name_events(shipment));
-    snprintf(longer, sizeof longer, "%s-%016" PRIx64, name, pd_used_keys_hash(&shipment->keys));
-    TRY(write_table(shipment, (struct pd_fleet_file){.table = "frames", .name = longer}, frames,
-                    &is_new));
-    TRY(write_table(shipment, (struct pd_fleet_file){.table = "stacks", .name = longer}, stacks,
-                    &is_new));
-    TRY(write_table(shipment, (struct pd_fleet_file){.table = "recordings", .name = name},
-                    recordings, &is_new));
-    struct pd_parquet_table table = samples;
-    snprintf(summed, sizeof summed, SUMMED_SAMPLES, shipment->options->interval_ns);
-    table.query = shipment->options->interval_ns ? summed : table.query;
-    TRY(write_table(shipment, last, table, &is_new));
-    *(is_new ? &counts->added : &counts->present) += 1;
+    AUTO_CLOSE int lock = -1;
+    int64_t keys[] = {shipment->tables.key, shipment->origin ?: shipment->tables.key};
+    TRY(pd_fleet_folder_lock(shipment->folder, keys, shipment->selection->stop, &lock));
+    TRY(pd_fleet_copies_find(&shipment->copies));
+    TRY(find_place(shipment));
+    bool is_changed = false;
+    if (outdoes_copies(shipment))
+        TRY(write_copy(shipment, &is_changed));
+    else if (copy_with_own_hash(shipment))
+        TRY(update_row(shipment, &is_changed));
+    *(!is_changed                   ? &counts->present
+      : shipment->copies.list.count ? &counts->updated
+                                    : &counts->added) += 1;
     return NULL;
 }
 
@@ -380,10 +302,12 @@ perfdata_error *perfdata_export_parquet(perfdata_db *db, const char *folder,
     struct shipment model = {.options = &options, .duckdb = duckdb, .folder = absolute};
     VEC_FOREACH (id, &ids)
         TRY(export_recording(db, *id, &filter, model, &counts));
-    if (!counts.added && !counts.present)
+    if (!counts.added && !counts.present && !counts.updated)
         return pd_error(
             PERFDATA_ERROR_ARGUMENT,
             "there is no sample to export; `perfdata report` with the same filters says why");
+    if (result && result->size < sizeof counts) /* its caller knows no more than these */
+        counts.added += counts.updated;
     if (result)
         memcpy(result, &counts, MIN(result->size, sizeof counts));
     return NULL;

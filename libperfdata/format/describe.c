@@ -181,6 +181,9 @@ perfdata_error *perfdata_reader_header_fields(perfdata_reader *reader, perfdata_
         pd_visit(&visitor, "event.user_registers", "0x%" PRIx64, attr->user_regs);
         pd_visit(&visitor, "event.stack_size", "%" PRIu32, attr->stack_size);
     }
+    if (reader->leading_time)
+        pd_visit(&visitor, PD_LEADING_SAMPLE, "%" PRIu64 " %" PRId32, reader->leading_time,
+                 reader->leading_tid);
     if (reader->unknown_records)
         pd_visit(&visitor, "unknown_records", "%" PRIu64, reader->unknown_records);
     return NULL;

@@ -180,6 +180,15 @@ static perfdata_error *apply(perfdata_reader *reader, struct pd_record *record)
     }
 }
 
+static void note_leading_sample(perfdata_reader *reader, const struct pd_record *record)
+{
+    struct pd_perf_sample sample;
+    if (!record->attr || !pd_decode_sample(&reader->header, record, &sample))
+        return;
+    reader->leading_time = record->time;
+    reader->leading_tid = sample.origin.tid;
+}
+
 static perfdata_error *read_from(perfdata_reader *reader, struct pd_stream *stream,
                                  struct pd_record *record)
 {
@@ -190,7 +199,11 @@ static perfdata_error *read_from(perfdata_reader *reader, struct pd_stream *stre
         return NULL;
     }
     pd_record_identify(&reader->header, record);
-    return record->type == RECORD_SAMPLE ? NULL : apply(reader, record);
+    if (record->type != RECORD_SAMPLE)
+        return apply(reader, record);
+    if (record->time && !reader->leading_time)
+        note_leading_sample(reader, record);
+    return NULL;
 }
 
 static bool comes_before(const struct pd_reader_part *a, const struct pd_reader_part *b)

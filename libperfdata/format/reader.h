@@ -7,6 +7,9 @@
 #include <perfdata/reader.h>
 #include <sys/stat.h>
 
+/* The header field with the time and the thread of the first sample in the file. */
+#define PD_LEADING_SAMPLE "leading_sample"
+
 /* One file of a directory, with the record that it will yield next. */
 struct pd_reader_part {
     struct pd_stream stream;
@@ -32,6 +35,10 @@ struct perfdata_reader {
 
     /* Optional: called with the source's context before a record changes the header. */
     perfdata_error *(*changing)(void *context);
+
+    /* Of the sample that the file has first, which a copy that was cut short starts with too. */
+    uint64_t leading_time;
+    int32_t leading_tid;
 
     uint64_t unknown_records, unknown_with_samples, damaged_records;
 

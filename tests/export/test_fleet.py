@@ -2,11 +2,12 @@
 import hashlib
 import json
 import os
+import random
 import re
 import shutil
 import struct
 import subprocess
-import time
+import sys
 
 import pytest
 
@@ -157,12 +158,13 @@ def test_hashes_are_as_the_manual_defines_them(fleet):
 
 def test_a_second_export_changes_nothing(tmp_path):
     shutil.copy(DATA / "demo.data", tmp_path / "copy")
-    assert "added 1 recording to" in export(DATA / "demo.data", tmp_path / "out").stderr
+    assert "added 1 recording to" in export(DATA / "demo.data", tmp_path / "out", "--debug-dir", DATA).stderr
     before = files(tmp_path / "out")
     os.utime(tmp_path / "copy", (10**9, 10**9))
     reduced = imported(tmp_path / "copy")
     perfdata("reduce", reduced.path, "--recording", 1)
-    for source, *flags in [(tmp_path / "copy", "--debug-dir", DATA, "--interval", 1), (reduced.path,)]:
+    for source, *flags in [(tmp_path / "copy", "--debug-dir", DATA, "--interval", 1), (reduced.path,),
+                           (tmp_path / "copy",), (tmp_path / "copy", "--debug-dir", DATA)]:
         assert "left out 1 recording" in export(source, tmp_path / "out", *flags).stderr
     assert files(tmp_path / "out") == before
 
@@ -178,22 +180,134 @@ def test_hosts_write_at_once(tmp_path):
     assert len(files(tmp_path / "out")) == 12
 
 
+def summary(folder):
+    """Of the samples that have all they refer to: their number, their rows, and how many are in `main`."""
+    assert ask(folder, "SELECT count(*) FROM files('recordings')") == [(1,)]
+    found, = ask(folder, """
+        SELECT sum(samples)::BIGINT, count(*), sum(samples * list_contains(functions, 'main')::INT)::BIGINT
+        FROM samples JOIN stacks USING (stack_hash) JOIN frames USING (frame_hash)""")
+    assert ask(folder, "SELECT sum(samples)::BIGINT FROM files('samples')") == [found[:1]]
+    return found
+
+
+def tags(folder):
+    return [found for found, in ask(folder, "SELECT tags FROM recordings")]
+
+
 def test_an_export_that_is_killed_counts_for_nothing(tmp_path):
-    """The second has other stacks, which the files of the first must not stand in for."""
-    export(program(tmp_path, "other", {"main": 1}), tmp_path / "out")
-    db = imported(scenes.busy(400_000).write(tmp_path / "busy")).path
-    child = subprocess.Popen([PERFDATA, *map(str, arguments(db, tmp_path / "out", "--to", "0.000000100"))])
-    while child.poll() is None and len(list((tmp_path / "out/recordings").rglob("*.parquet"))) < 2:
-        time.sleep(0.001)
-    child.kill()
-    child.wait()
-    for path in (tmp_path / "out/samples").rglob("*.parquet"):  # it may have got that far
-        if ask(tmp_path / "out", f"SELECT count(*) FROM '{path}'") != [(1,)]:
-            path.unlink()
-    assert ask(tmp_path / "out", "SELECT count(*) FROM samples") == [(1,)]
-    export(db, tmp_path / "out", "--hide", "nothing", "--split-unnamed")
-    assert ask(tmp_path / "out", "SELECT count(*) FROM samples JOIN stacks USING (stack_hash) "
-                                 "JOIN frames USING (frame_hash)") == [(400_001,)]
+    """The second try has other stacks, tags and a date, which the files of the first must not stand in for."""
+    program(tmp_path, "a", {"main f": 2, "main g": 1})
+    source, out = tmp_path / "a/perf.data", tmp_path / "out"
+    export(source, out, "--tag", "version=1", "--tag", "typo=1")
+    for path in (out / "samples").rglob("*.parquet"):  # it comes last
+        path.unlink()
+    os.utime(source, (10**9, 10**9))
+    export(source, out, "--debug-dir", tmp_path / "a", "--tag", "version=2")
+    assert summary(out) == (3, 3, 3) and tags(out) == [{"version": "2"}]
+
+
+def test_the_latest_tags_count(tmp_path):
+    program(tmp_path, "a", {"main f": 2})
+    source, out = tmp_path / "a/perf.data", tmp_path / "it's [a] *"
+    export(source, tmp_path / "it's a folder", "--tag", "of=another")
+    export(source, out, "--tag", "version=1", "--tag", "typo=1")
+    export(source, out, "--tag", "version=2")
+    export(source, out, "--debug-dir", tmp_path / "a")
+    out = out.rename(tmp_path / "out")
+    assert summary(out) == (2, 2, 2) and tags(out) == [{"version": "2"}]
+
+
+@pytest.fixture(scope="module")
+def copies(tmp_path_factory):
+    """The arguments that export copies of one recording, each with another date."""
+    folder = tmp_path_factory.mktemp("copies")
+    r = synth.Recording()
+    r.comm(PID, "prog", exec=True)
+    r.mmap(PID, 0x10000, 0x1000, "//anon")
+    for number in range(40):  # the second processor's buffer, with the earliest sample, is written last
+        r.sample(PID, 0x10108, [0x10008], cpu=number // 20, time=(number % 20 * 2 + 2 - number // 20) * 10**9)
+    for name, text in ("names", "10000 100 main\n10100 100 f\n"), ("leaf", "10100 100 f\n"):
+        (folder / name).mkdir()
+        (folder / name / f"perf-{PID}.map").write_text(text)
+    whole, names = r.as_file(), ["--debug-dir", folder / "names"]
+    end = sum(struct.unpack_from("<QQ", whole, 40))
+
+    def copy(name, size=None):
+        (folder / name).write_bytes(whole[:size])
+        os.utime(folder / name, (0, 10**9 + 86400 * len(os.listdir(folder))))
+        return folder / name
+
+    reduced = imported(copy("reduced"), *names).path
+    perfdata("reduce", reduced, "--recording", 1)
+    return {"whole": [copy("whole"), *names], "unnamed": [copy("unnamed")], "reduced": [reduced],
+            "unnamed callers": [copy("callers"), "--debug-dir", folder / "leaf"],
+            "summed": [copy("summed"), *names, "--interval", 60], "filtered": [copy("some"), *names, "--cpu", 1],
+            "other filter": [copy("others"), *names, "--from", 5], "cut": [copy("cut", end // 2), *names],
+            "cut later": [copy("later", end - 200), *names], "cut after the samples": [copy("last", end), *names]}
+
+
+def export_copy(copies, name, folder):
+    return export(copies[name][0], folder, *copies[name][1:]).stderr
+
+
+@pytest.mark.parametrize("poorer", ["unnamed", "unnamed callers", "reduced", "summed", "filtered", "cut",
+                                    "cut after the samples"])
+def test_the_fuller_copy_is_kept(copies, tmp_path, poorer):
+    export_copy(copies, poorer, tmp_path / "out")
+    export_copy(copies, "whole", tmp_path / "out")
+    assert summary(tmp_path / "out") == (40, 40, 40)
+    assert ask(tmp_path / "out", "SELECT DISTINCT hostname, date = make_timestamp_ns(wall_time_ns)::DATE "
+                                 "FROM samples") == [("elsewhere", True)]
+    before = files(tmp_path / "out")
+    assert "left out" in export_copy(copies, poorer, tmp_path / "out") and files(tmp_path / "out") == before
+
+
+@pytest.mark.parametrize("first, second", [("whole", "cut"), ("cut later", "cut"), ("reduced", "unnamed"),
+                                           ("filtered", "other filter")])
+def test_a_copy_that_lacks_anything_replaces_none(copies, tmp_path, first, second):
+    export_copy(copies, first, tmp_path / "out")
+    before = files(tmp_path / "out")
+    assert "left out" in export_copy(copies, second, tmp_path / "out") and files(tmp_path / "out") == before
+
+
+def test_different_copies_at_once(copies, tmp_path):
+    writers = [subprocess.Popen([PERFDATA, *map(str, arguments(source, tmp_path / "out", *flags))],
+                                stderr=subprocess.DEVNULL)
+               for source, *flags in map(copies.get, ["cut", "whole", "unnamed", "cut later", "summed"])]
+    assert [writer.wait() for writer in writers] == [0] * 5 and summary(tmp_path / "out") == (40, 40, 40)
+
+
+@pytest.mark.parametrize("first, second", [("unnamed", "whole"), ("reduced", "whole"), ("whole", "unnamed")])
+def test_an_earlier_releases_file_is_judged_by_its_rows(copies, tmp_path, first, second):
+    export_copy(copies, first, tmp_path / "out")
+    path, = (tmp_path / "out/samples").rglob("*.parquet")
+    duckdb(tmp_path / "out", f"COPY (FROM read_parquet('{path}', hive_partitioning = false)) TO '{tmp_path}/a.parquet'")
+    (tmp_path / "a.parquet").replace(path)
+    export_copy(copies, second, tmp_path / "out")
+    assert summary(tmp_path / "out") == (40, 40, 40)
+
+
+def test_memory_does_not_follow_names_times_depth(tmp_path):
+    """Spelled out, these stacks are 700 MB. They need several files, and more than 255 names in one."""
+    draw = random.Random(1)
+    names = [f"f{number}".ljust(600, "x") for number in range(300)]
+    r = synth.Recording()
+    r.mmap(PID, 0x10000, 0x100 * len(names), "//anon")
+    stacks = [draw.choices(range(len(names)), k=8000) for _ in range(150)]
+    for stack in stacks:
+        leaf, *callers = (0x10008 + 0x100 * number for number in stack)
+        r.sample(PID, leaf, callers)
+    (tmp_path / f"perf-{PID}.map").write_text(
+        "".join(f"{0x10000 + 0x100 * number:x} 100 {name}\n" for number, name in enumerate(names)))
+    db = imported(r.write(tmp_path / "deep"), "--debug-dir", tmp_path).path
+    measure = ("import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
+               "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)")
+    peak = int(run(sys.executable, "-c", measure, PERFDATA, *arguments(db, tmp_path / "out")).stdout)
+    assert peak < 300 << 10 or b"san_init" in PERFDATA.read_bytes(), "a sanitizer keeps freed memory"
+    last = max((tmp_path / "out/stacks").rglob("*.parquet"))
+    assert ask(tmp_path / "out", "SELECT count(DISTINCT stack_hash), count(*) FROM files('stacks')") == [(150, 150)]
+    assert (names[stacks[-1][0]], names[stacks[-1][5000]]) in ask(
+        tmp_path / "out", f"SELECT functions[-1], functions[-5001] FROM '{last}'") and last.stem.endswith("-2")
 
 
 def test_a_full_disk_leaves_no_file(tmp_path):

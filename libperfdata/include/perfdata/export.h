@@ -55,12 +55,14 @@ struct perfdata_parquet_result {
     size_t size;
     size_t added;
     size_t present; /* that the folder had already, and that are left as they were */
+    size_t updated; /* that it had, and now has a fuller copy of, or with other tags */
 };
 
 /* Adds recordings to a folder of Parquet files, which is made if it is missing. Each one is added
  * whole, durably and once, however many programs write to the folder. After a failure the earlier
- * ones stay. One with no sample that passes the filter is left out, and it is an error if all are.
- * `result` may be NULL. */
+ * ones stay. A fuller copy takes the place of the folder's, and tags those that it had. One with no
+ * sample that passes the filter is left out, and it is an error if all are. `result` may be NULL.
+ */
 perfdata_error *perfdata_export_parquet(perfdata_db *db, const char *folder,
                                         const struct perfdata_parquet_options *options,
                                         struct perfdata_parquet_result *result);

@@ -1,0 +1,65 @@
+/* The copies of one recording that a Parquet export may meet, and which of them is to be kept.
+ *
+ * A copy may have been reduced, filtered, summed or symbolized, and still has the recording's hash.
+ * One that was cut short has another hash, but starts with the same sample. The hash of that sample
+ * ends the name of every copy's `frames` file, and names a file in `cuts` if any copy was cut. So
+ * only a recording that was cut costs a search through the folder's names. */
+#ifndef PD_EXPORT_FLEET_COPIES_H
+#define PD_EXPORT_FLEET_COPIES_H
+
+#include "export/fleet_folder.h"
+
+/* How much a copy tells. In each, more is better. The numbers are in this order in the metadata of
+ * its `samples` file, so a new one goes last. */
+enum pd_measure {
+    PD_SAMPLES_KEPT,
+    PD_SAMPLES_WITH_THREAD,
+    PD_SAMPLES_WITH_NAME,
+    PD_SAMPLES_WITH_LINE,
+    PD_TIME_PRECISION, /* minus the nanoseconds that a row's time stands for */
+    PD_IS_COMPLETE,
+    PD_NAMES_IN_FRAMES, /* callers too; an earlier release's file does not say */
+    PD_MEASURES
+};
+
+struct pd_fullness {
+    int64_t measures[PD_MEASURES];
+    size_t count; /* of those that are known */
+};
+
+/* NULL when memory runs out. */
+const char *pd_fullness_text(struct pd_arena *arena, const struct pd_fullness *fullness);
+
+/* Whether `copy` lacks nothing that `other` has, and has something more. */
+bool pd_is_fuller(const struct pd_fullness *copy, const struct pd_fullness *other);
+
+/* A copy that is in the folder. */
+struct pd_fleet_copy {
+    const char *name, *date; /* of its files in `samples` and `recordings` */
+    struct pd_fullness fullness;
+};
+
+/* Set the first members and zero the rest. */
+struct pd_fleet_copies {
+    struct pd_duckdb *duckdb;
+    const char *folder;
+    const char *name;   /* the recording's hash */
+    const char *origin; /* that of its leading sample, or NULL */
+    bool is_complete;
+
+    VEC(struct pd_fleet_copy) list;
+    bool has_empty_file; /* of samples, under `name` */
+    struct pd_arena arena;
+};
+
+perfdata_error *pd_fleet_copies_find(struct pd_fleet_copies *copies);
+void pd_fleet_copies_free(struct pd_fleet_copies *copies);
+
+/* SQL that reads one file, or NULL when memory runs out. */
+const char *pd_fleet_reader(struct pd_arena *arena, struct pd_fleet_file file);
+
+/* Takes the rows out of a copy. Its files stay, so that whoever mirrors the folder sees that. */
+perfdata_error *pd_fleet_copy_empty(struct pd_fleet_copies *copies,
+                                    const struct pd_fleet_copy *copy);
+
+#endif
