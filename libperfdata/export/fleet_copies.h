@@ -11,7 +11,7 @@
 
 /* How much a copy tells. In each, more is better. The numbers are in this order in the metadata of
  * its `samples` file, so a new one goes last. */
-enum pd_measure {
+enum pd_fullness_measure {
     PD_SAMPLES_KEPT,
     PD_SAMPLES_WITH_THREAD,
     PD_SAMPLES_WITH_NAME,

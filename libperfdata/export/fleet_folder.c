@@ -150,6 +150,7 @@ perfdata_error *pd_fleet_part_write(struct pd_fleet_part *part, struct pd_fleet_
 perfdata_error *pd_fleet_part_place(struct pd_fleet_part *part, bool replace, bool *is_placed)
 {
     const char *from = part->path, *to = part->final_path;
+    PD_ASSUME(from && to);
     *is_placed = replace ? !rename(from, to)
                          : !renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE) ||
                                (errno != EEXIST && !link(from, to));

@@ -115,9 +115,8 @@ static perfdata_error *find_place(struct shipment *shipment)
     strftime(date, sizeof date, "%Y-%m-%d", &parts);
     TRY(pd_copy_text(&shipment->arena, date, &shipment->date));
     const struct pd_fleet_copy *own = copy_with_own_hash(shipment);
-    return shipment->copies.list.count
-               ? follow_earlier(shipment, own ?: shipment->copies.list.items, own)
-               : NULL;
+    const struct pd_fleet_copy *earlier = own ?: shipment->copies.list.items;
+    return earlier ? follow_earlier(shipment, earlier, own) : NULL;
 }
 
 /* More samples that pass one filter need not include those that passed another. */
