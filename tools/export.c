@@ -27,6 +27,9 @@ static void export_subject(struct request *request, enum perfdata_export_format 
     check_output(path);
     if (is_standard_output(path) && format == PERFDATA_EXPORT_PPROF && isatty(STDOUT_FILENO))
         fail("pprof's format is binary; name a file with -o");
+    /* The code shows the calls of Go that frame pointers miss. */
+    if (format == PERFDATA_EXPORT_PPROF && subject->import.code == PERFDATA_CODE_NONE)
+        subject->import.code = PERFDATA_CODE_USUAL;
     open_subject(subject);
     if (format != PERFDATA_EXPORT_SCRIPT) {
         mention_event(subject);
@@ -56,6 +59,9 @@ static void export_to_folder(struct request *request)
                    stacks_of(subject->filter.event));
     if (result.added)
         notice("added %zu recording%s to %s", result.added, plural(result.added), request->output);
+    if (result.updated)
+        notice("updated %zu recording%s in %s with a fuller copy or other tags", result.updated,
+               plural(result.updated), request->output);
     if (result.present)
         notice("left out %zu recording%s that %s has already", result.present,
                plural(result.present), request->output);

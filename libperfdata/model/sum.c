@@ -54,7 +54,9 @@ static perfdata_error *add_object(struct pd_sum *sum, const struct pd_object *ob
     if ((*number = pd_map_get(&sum->objects, key)))
         return NULL;
     struct pd_object model = {.kind = object->kind,
-                              .first.path = object->path,
+                              .first = {.path = object->path,
+                                        .pgoff = object->first.pgoff,
+                                        .length = object->first.length},
                               .files.build_id = pd_strings_get(&recording->texts, build_id)};
     const struct pd_object *added;
     TRY(pd_objects_add(&recording->profile.objects, &model, &added));
@@ -85,7 +87,8 @@ static perfdata_error *add_frame(struct addition *addition, struct pd_frame fram
             &profile->locations,
             (struct pd_location){.function = addition->functions.items[chain[level].function],
                                  .file = addition->paths.items[chain[level].file],
-                                 .line = chain[level].line}));
+                                 .line = chain[level].line,
+                                 .start_line = chain[level].start_line}));
     uint64_t hash = pd_hash_pair(pd_hash_pair(frame.offset, frame.address + frame.object),
                                  VEC_LAST(&profile->locations)->function);
     MAP_FOREACH_MATCH (slot, &addition->sum->frames, hash) {

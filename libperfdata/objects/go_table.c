@@ -150,7 +150,8 @@ static void read_function(struct pd_go_table *table, uint64_t offset,
     function->lines = pd_u32(&in);
     uint64_t stream_count = pd_u32(&in);
     function->unit = pd_u32(&in);
-    pd_take(&in, table->before_1_20 ? 1 : 5); /* its first line, and its role in the runtime */
+    function->start_line = table->before_1_20 ? 0 : pd_u32(&in);
+    pd_take(&in, 1); /* its role in the runtime */
     uint8_t flags = pd_u8(&in);
     pd_take(&in, 1);
     if (pd_u8(&in) > TREE_DATA && stream_count > CALLS_STREAM) {
@@ -211,7 +212,7 @@ int32_t pd_go_frame_size(struct pd_go_table *table, const struct pd_go_function 
 bool pd_go_place(struct pd_go_table *table, const struct pd_go_function *function,
                  uint64_t *address, struct pd_go_place *place)
 {
-    *place = (struct pd_go_place){.function = function->name};
+    *place = (struct pd_go_place){.function = function->name, .start_line = function->start_line};
     int32_t file = value_at(table, function, function->files, *address);
     int32_t line = value_at(table, function, function->lines, *address);
     if (file >= 0 && line >= 0) {
@@ -228,12 +229,13 @@ bool pd_go_place(struct pd_go_table *table, const struct pd_go_function *functio
         pd_section_at(&table->trees, table->trees_offset + function->tree + call * size, size);
     pd_take(&in, table->before_1_20 ? 12 : 4);
     const char *name = name_at(table, pd_u32(&in));
-    uint32_t caller = pd_u32(&in);
+    uint32_t caller = pd_u32(&in), start_line = table->before_1_20 ? 0 : pd_u32(&in);
     /* A caller comes before its callee in the tree, so the chain ends. */
     if (in.failed || !name || caller >= function->size ||
         value_at(table, function, function->calls, function->start + caller) >= call)
         return false;
     place->function = name;
+    place->start_line = start_line;
     *address = function->start + caller;
     return true;
 }

@@ -22,13 +22,14 @@ struct pd_go_function {
     bool outermost;      /* every stack of its kind starts here */
     bool switches_stack; /* its caller is on another stack */
 
-    uint32_t size, frame_sizes, files, lines, unit, calls, tree;
+    uint32_t size, frame_sizes, files, lines, unit, calls, tree, start_line;
 };
 
 /* One level of an inline chain. */
 struct pd_go_place {
     const char *function, *file;
     uint32_t line;
+    uint32_t start_line; /* of the function; 0 before Go 1.20 */
 };
 
 /* In the file's first phase. */

@@ -63,8 +63,8 @@ static perfdata_error *add_go_places(struct pd_native *native, uint64_t address,
     for (int level = 0; more && level < MOST_LEVELS; level++) {
         struct pd_go_place place;
         more = pd_go_place(&native->go, &function, &address, &place);
-        TRY(VEC_PUSH(places,
-                     (struct pd_place){place.function, place.file, place.line, PD_MANGLING_NONE}));
+        TRY(VEC_PUSH(places, (struct pd_place){place.function, place.file, place.line,
+                                               PD_MANGLING_NONE, .start_line = place.start_line}));
     }
     return NULL;
 }
