@@ -1,5 +1,6 @@
 #include "analysis/regroup.h"
 
+#include "names/canonical.h"
 #include "names/short.h"
 
 #include <inttypes.h>
@@ -13,12 +14,14 @@ perfdata_error *pd_merged_name(struct pd_arena *arena, struct pd_function functi
 {
     bool is_instance = false;
     *name = function.name;
-    if (!function.name || !merge || !strcmp(function.name, function.short_name))
+    if (!function.name || !merge)
         return NULL;
     if (merge == PERFDATA_MERGE_INSTANCES)
         TRY(pd_is_instance(function.name, &is_instance));
-    TRY_ALLOC(*name =
-                  is_instance ? function.short_name : pd_name_of_all_copies(arena, function.name));
+    struct pd_canonical canonical;
+    struct pd_spelling spelling = {.name = function.name, .short_name = function.short_name};
+    TRY(pd_canonicalize(arena, spelling, &canonical));
+    *name = is_instance ? function.short_name : canonical.name;
     return NULL;
 }
 

@@ -1,8 +1,8 @@
 #include "analysis/search.h"
 
 #include "model/pattern.h"
+#include "names/canonical.h"
 #include "names/copied.h"
-#include "names/short.h"
 
 #include <ctype.h>
 
@@ -22,18 +22,28 @@ static perfdata_error *search_unnamed(const struct pd_profile *profile, const ch
     return NULL;
 }
 
-/* Reports show the tiers of a function under one name, which none of them need have. */
-static perfdata_error *search_copies(const struct pd_profile *profile, const char *text,
-                                     bool *marks, bool *found)
+/* `step [a.c]` is plain `step` in a run that has no samples of its namesakes. */
+static perfdata_error *search_declared(const struct pd_profile *profile, const char *text,
+                                       bool *marks, bool *found)
 {
     AUTO(pd_arena_free) struct pd_arena arena = {0};
-    for (size_t i = 1; i < profile->functions.count; i++) {
-        const char *name = profile->functions.items[i].name;
-        if (!name || *name != *text)
+    struct pd_canonical wanted, other;
+    size_t length;
+    TRY(pd_canonicalize(&arena, (struct pd_spelling){.name = text}, &wanted));
+    const char *file = pd_declared_file(&wanted, &length);
+    if (!file || file[length] != ']')
+        return NULL;
+    TRY_ALLOC(file = pd_arena_copy(&arena, file, length));
+    wanted.name[wanted.undeclared] = '\0';
+    VEC_FOREACH (location, &profile->locations) {
+        const struct pd_function *function = &profile->functions.items[location->function];
+        if (!function->name || *function->name != *text || marks[location->function] ||
+            !location->file ||
+            strcmp(basename(pd_strings_get(&profile->paths, location->file)), file) != 0)
             continue;
-        TRY_ALLOC(name = pd_name_of_all_copies(&arena, name));
-        if (!strcmp(name, text))
-            *found = marks[i] = true;
+        TRY(pd_canonicalize(&arena, (struct pd_spelling){.name = function->name}, &other));
+        if (!strcmp(other.name, wanted.name))
+            *found = marks[location->function] = true;
     }
     return NULL;
 }
@@ -46,10 +56,10 @@ perfdata_error *pd_search_functions(const struct pd_profile *profile, const char
     for (size_t i = 1; i < profile->functions.count; i++)
         if (pd_function_matches(pattern, &profile->functions.items[i]))
             *found = marks[i] = true;
-    TRY(search_copies(profile, text, marks, found));
     if (*found)
         return NULL;
     TRY(search_unnamed(profile, text, marks, found));
+    TRY(search_declared(profile, text, marks, found));
     AUTO(pd_copied_caption_free) struct pd_copied_caption caption = {0};
     TRY(pd_copied_caption_read(&caption, text));
     for (size_t i = 1; i < profile->functions.count; i++) {

@@ -1,5 +1,6 @@
 #include "model/pattern.h"
 
+#include "names/canonical.h"
 #include "names/suffix.h"
 
 /* A function's name has a `stem_end`. The match may end there, or before a parenthesis. */
@@ -41,19 +42,40 @@ struct pd_function_pattern pd_function_pattern(const struct pd_profile *profile,
                                         .literal = pd_strings_find(&profile->names, text)};
 }
 
+static bool matches_text(struct pd_function_pattern pattern, const char *text)
+{
+    return pattern.literal ? !strcmp(pattern.text, text) : pd_matches(pattern.text, text);
+}
+
+/* A report shows a function under its canonical name, and a diff may under that of its family. */
+static bool matches_canonical(struct pd_function_pattern pattern,
+                              const struct pd_function *function)
+{
+    char small[1 << 12];
+    size_t size = 2 * (strlen(function->name) + 1);
+    AUTO_FREE char *large = size > sizeof small ? malloc(size) : NULL;
+    if (size > sizeof small && !large)
+        return false;
+    struct pd_canonical canonical = pd_write_canonical(
+        (struct pd_spelling){.name = function->name, .short_name = function->short_name},
+        large ?: small);
+    return matches_text(pattern, canonical.name) ||
+           (!canonical.is_anonymous && !strcmp(pattern.text, canonical.family));
+}
+
 bool pd_function_matches(struct pd_function_pattern pattern, const struct pd_function *function)
 {
     const char *name = function->name;
     if (!name)
         return false;
-    if (pattern.literal ? !strcmp(pattern.text, function->short_name)
-                        : pd_matches(pattern.text, function->short_name))
+    if (matches_text(pattern, function->short_name) || matches_text(pattern, name))
         return true;
-    size_t stem = pd_stem_length(name);
-    if (!pattern.literal)
-        return match(pattern.text, name, name + stem);
-    return !strcmp(pattern.text, name) ||
-           (!strncmp(pattern.text, name, stem) && !pattern.text[stem]);
+    if (*pattern.text != *name && *pattern.text != '*' && !pd_starts_with(pattern.text, "JS:"))
+        return false;
+    if (pd_is_unsuffixed(name, function->short_name))
+        return false;
+    return (!pattern.literal && match(pattern.text, name, name + pd_stem_length(name))) ||
+           matches_canonical(pattern, function);
 }
 
 perfdata_error *pd_mark_functions(const struct pd_profile *profile, const char *pattern,

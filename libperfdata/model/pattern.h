@@ -9,9 +9,9 @@
 bool pd_matches(const char *pattern, const char *text);
 bool pd_matches_any(const char *const *patterns, const char *text); /* they end in NULL */
 
-/* A function's pattern matches its short name, or its full name, in which it may leave out the
- * parameters and what names/suffix.h lists. It is taken literally where it is some function's whole
- * name, since names have stars too: `f(char*)`, `JS:*f`. */
+/* A function's pattern matches its short name, its canonical name, or its full name, in which it
+ * may leave out the parameters and what names/suffix.h lists. It is taken literally where it is
+ * some function's whole name, since names have stars too: `f(char*)`, `JS:*f`. */
 struct pd_function_pattern {
     const char *text;
     bool literal;

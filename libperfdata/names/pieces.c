@@ -1,6 +1,7 @@
 #include "names/pieces.h"
 
 #include "base/text.h"
+#include "names/language.h"
 #include "names/scripts.h"
 #include "names/suffix.h"
 
@@ -11,6 +12,7 @@ struct cutter {
     struct pd_name_pieces *pieces;
     const char *text;
     const uint32_t *closers;
+    enum pd_language language;
     bool has_parameters;
 };
 
@@ -81,12 +83,13 @@ static bool opens_parameters(const struct cutter *cutter, size_t place)
     return !*after || *after == '[' || pd_starts_with(after, "::");
 }
 
-/* Java has `Box.<init>`, and .NET `<Main>b__0` and List`1[Int32]. */
+/* The JVM's names have none, and .NET has `<Main>b__0` and List`1[Int32]. */
 static bool opens_arguments(const struct cutter *cutter, size_t place)
 {
     const char *text = cutter->text;
     size_t closer = cutter->closers[place];
-    if (!closer || !place || text[place - 1] == '.' || pd_is_word_byte(text[closer + 1]))
+    if (cutter->language == PD_JVM || !closer || !place || text[place - 1] == '.' ||
+        pd_is_word_byte(text[closer + 1]))
         return false;
     return text[place] == '<' || (text[place] == '[' && cutter->has_parameters &&
                                   closer > place + 1 && pd_is_word_byte(text[place - 1]));
@@ -196,12 +199,16 @@ static size_t skip_package(const char *text, size_t start, size_t end)
     return dot && is_plain && dot[1] >= 'A' && dot[1] <= 'Z' ? (size_t)(dot + 1 - text) : start;
 }
 
-static perfdata_error *cut_compiled(struct pd_name_pieces *pieces, const char *name, size_t length)
+static perfdata_error *cut_compiled(struct pd_name_pieces *pieces, const char *name, size_t length,
+                                    enum pd_language language)
 {
     AUTO_VEC pd_closers closers = {0};
     TRY(pd_tidy_name(name, length, &pieces->tidy));
     TRY(pd_match_brackets(pieces->tidy.items, pieces->tidy.count, &closers));
-    struct cutter cutter = {.pieces = pieces, .text = pieces->tidy.items, .closers = closers.items};
+    struct cutter cutter = {.pieces = pieces,
+                            .text = pieces->tidy.items,
+                            .closers = closers.items,
+                            .language = language};
     size_t start = preface_length(cutter.text), parameters = 0;
     if (*cutter.text == '<' && pd_starts_with(cutter.text + closers.items[0], ">::")) {
         TRY(add_rust_self(&cutter));
@@ -246,13 +253,21 @@ perfdata_error *pd_cut_name(const char *name, struct pd_name_pieces *pieces)
     struct pd_script_name parts;
     pieces->list.count = 0;
     pieces->is_instance = false;
-    if (length > LONGEST_NAME || pd_starts_with(name, "RegExp"))
+    if (length > LONGEST_NAME)
         return add(pieces, PD_SHOWN, 0, name, length);
     if (pd_read_script_name(name, &parts))
         return cut_scripted(pieces, parts);
     bool is_stub = pd_ends_with(name, "@plt");
     size_t stem = is_stub ? length - strlen("@plt") : pd_stem_length(name);
-    TRY(cut_compiled(pieces, name, stem));
+    enum pd_language language = pd_language_of(name, stem);
+    if (language == PD_LOCATED || pd_starts_with(name, "RegExp"))
+        return add(pieces, PD_SHOWN, 0, name, length);
+    if (language == PD_CXX)
+        stem = pd_unhashed_length(name, name + stem);
+    if (language == PD_CXX || language == PD_JVM || language == PD_DOTNET)
+        TRY(cut_compiled(pieces, name, stem, language));
+    else
+        TRY(add(pieces, PD_SHOWN, 0, name, stem));
     return is_stub ? add(pieces, PD_SHOWN, 0, name + stem, length - stem)
                    : add_aside(pieces, name + stem, length - stem);
 }

@@ -4,8 +4,9 @@
  * package, a script's place, a clone's suffix. Any detail can be revealed, and the brackets of its
  * group then appear with it. Return types and what names/tidy.h drops are in no piece.
  *
- * This reads the text that a demangler, debug information or a JIT runtime gave. It never fails to
- * make sense of a name: what it does not know stays shown. The time is linear. */
+ * This reads the text that a demangler, debug information or a JIT runtime gave. Only the
+ * languages whose names have such details are cut (names/language.h), and what it does not know
+ * stays shown. The time is linear. */
 #ifndef PD_NAMES_PIECES_H
 #define PD_NAMES_PIECES_H
 

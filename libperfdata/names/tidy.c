@@ -101,7 +101,7 @@ static size_t default_argument_length(const struct tidier *tidier, size_t place)
 static size_t hidden_class_length(const char *at)
 {
     size_t length = pd_starts_with(at + 1, "0x") ? 3 + strspn(at + 3, "0123456789abcdef") : 0;
-    return length > 3 && at[length] == '.' ? length : 0;
+    return length > 3 && (at[length] == '.' || at[length] == ';') ? length : 0;
 }
 
 /* How much of the name to pass over from here. */

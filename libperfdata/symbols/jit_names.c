@@ -18,6 +18,57 @@ bool pd_jit_names_any_file(const struct pd_jit_names *names)
     return false;
 }
 
+/* perf-map-agent writes `Lshop/Cart;::total` or `shop.Cart::total`, and on request a signature. */
+static bool is_java_method(const char *start, const char *end)
+{
+    const char *scope = memmem(start, end - start, "::", 2);
+    if (!scope && *start == 'L')
+        scope = memmem(start, end - start, ";.", 2);
+    return scope && scope > start && scope + 2 < end && !memchr(start, ' ', end - start) &&
+           !memchr(scope + 2, ':', end - scope - 2) && !memchr(start, '<', scope - start);
+}
+
+static const char *end_of_link(const char *link, const char *joint)
+{
+    return strstr(link, joint) ?: link + strlen(link);
+}
+
+/* How many methods `joint` joins in a name; 0 if the name is no such chain. */
+static size_t count_links(const char *name, const char *joint)
+{
+    enum { MOST_LEVELS = 1024 };
+    size_t count = 1;
+    for (const char *end; *(end = end_of_link(name, joint)); name = end + strlen(joint))
+        if (!is_java_method(name, end) || ++count > MOST_LEVELS)
+            return 0;
+    return count > 1 && is_java_method(name, name + strlen(name)) ? count : 0;
+}
+
+/* perf-map-agent's `unfoldall` names a range `outer->middle->inner`, and `unfold` `inner in outer`.
+ * The file and the line are the innermost method's. */
+static perfdata_error *add_chain(struct pd_jit_names *names, struct pd_place whole,
+                                 pd_places *places)
+{
+    const char *link = whole.function;
+    bool is_inwards = link && strstr(link, "->");
+    const char *joint = is_inwards ? "->" : " in ";
+    size_t first = places->count, count = link ? count_links(link, joint) : 0;
+    if (!count)
+        return VEC_PUSH(places, whole);
+    TRY(VEC_EXTEND(places, first + count));
+    places->items[first] = whole;
+    for (size_t i = 0; i < count; i++) {
+        const char *end = end_of_link(link, joint);
+        struct pd_place *place = &places->items[first + (is_inwards ? count - 1 - i : i)];
+        AUTO_FREE char *method = strndup(link, end - link);
+        TRY_ALLOC(place->function = method);
+        place->mangling = whole.mangling;
+        TRY(pd_strings_intern(&names->links, &place->function));
+        link = *end ? end + strlen(joint) : end;
+    }
+    return NULL;
+}
+
 perfdata_error *pd_jit_places(struct pd_jit_names *names, uint32_t piece, uint64_t address,
                               pd_places *places, uint32_t *symbol_offset)
 {
@@ -32,8 +83,15 @@ perfdata_error *pd_jit_places(struct pd_jit_names *names, uint32_t piece, uint64
         names->ambiguous_source = source;
     }
     *symbol_offset = address - code->start;
-    return VEC_PUSH(places, (struct pd_place){.function = code->name,
-                                              .file = line ? line->file : NULL,
-                                              .line = line ? line->line : 0,
-                                              .mangling = PD_MANGLING_JIT});
+    return add_chain(names,
+                     (struct pd_place){.function = code->name,
+                                       .file = line ? line->file : NULL,
+                                       .line = line ? line->line : 0,
+                                       .mangling = PD_MANGLING_JIT},
+                     places);
+}
+
+void pd_jit_names_free(struct pd_jit_names *names)
+{
+    pd_strings_free(&names->links);
 }

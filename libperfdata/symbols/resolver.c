@@ -1,5 +1,7 @@
 #include "symbols/resolver.h"
 
+#include "names/suffix.h"
+
 static perfdata_error *load(struct pd_resolver *resolver)
 {
     struct pd_binary *binary = resolver->binary;
@@ -29,8 +31,11 @@ static perfdata_error *demangle(struct pd_resolver *resolver, struct pd_place *p
     if (!known) {
         struct pd_function names = {0};
         TRY_ALLOC(names.name = pd_demangle(&resolver->arena, place->function, place->mangling));
+        /* A symbol has lost the suffix of a part by now, so this is Go's `main.cold`. */
+        bool is_whole = place->mangling == PD_MANGLING_NONE && pd_part_suffix(names.name);
         TRY_ALLOC(names.short_name =
-                      pd_shorten_symbol(&resolver->arena, place->function, names.name));
+                      is_whole ? names.name
+                               : pd_shorten_symbol(&resolver->arena, place->function, names.name));
         TRY_ALLOC(known = pd_arena_copy(&resolver->arena, &names, sizeof names));
         TRY(pd_map_add_pointer(&resolver->demangled, (uintptr_t)place->function, known));
     }
@@ -87,6 +92,7 @@ void pd_resolver_free(struct pd_resolver *resolver)
 {
     pd_shelf_return(resolver->shelf, resolver->native);
     pd_kernel_names_free(&resolver->kernel);
+    pd_jit_names_free(&resolver->jit);
     pd_map_free(&resolver->demangled);
     pd_arena_free(&resolver->arena);
 }

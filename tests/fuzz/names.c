@@ -2,6 +2,7 @@
 #include "fuzz.h"
 
 #include "base/text.h"
+#include "names/canonical.h"
 #include "names/captions.h"
 #include "names/copied.h"
 #include "names/short.h"
@@ -12,7 +13,16 @@ static void try_name(struct pd_arena *arena, const char *name)
     AUTO(pd_copied_caption_free) struct pd_copied_caption copied = {0};
     const char *spelled;
     REQUIRE(*pd_short_name(arena, name));
-    touch(pd_name_of_all_copies(arena, name));
+    for (int flags = 0; flags < 4; flags++) {
+        struct pd_spelling spelling = {
+            .name = name, .is_symbol = flags & 1, .keeps_folder = flags & 2};
+        AUTO_FREE char *room = malloc(2 * (strlen(name) + 1));
+        REQUIRE(room);
+        struct pd_canonical canonical = pd_write_canonical(spelling, room);
+        REQUIRE(strlen(canonical.family) <= strlen(canonical.name));
+        REQUIRE(canonical.undeclared <= strlen(canonical.name));
+        touch(pd_declared_file(&canonical, &(size_t){0}) ?: "");
+    }
     touch(pd_shorten_symbol(arena, name, pd_demangle(arena, name, PD_MANGLING_SYMBOL)));
     must(pd_copied_caption_read(&copied, name));
     must(pd_spell_like_caption(&copied, name, &spelled));
