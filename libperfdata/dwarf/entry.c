@@ -79,28 +79,27 @@ static const struct pd_abbreviation *shape_of(const struct pd_unit *unit, uint64
     size_t before = pd_count_up_to(table->items, table->count, sizeof *table->items, code);
     if (before && table->items[before - 1].code == code)
         return &table->items[before - 1];
-    pd_dwarf_damaged(unit->file, PD_DEBUG_INFO, "does not fit its .debug_abbrev");
+    pd_dwarf_damaged(unit->file, unit->section, "does not fit its .debug_abbrev");
     return NULL;
 }
 
 /* The bytes from `offset` to the end of a unit that is whole. */
 static struct pd_cursor rest_of(const struct pd_unit *unit, uint64_t offset)
 {
-    const uint8_t *bytes = unit->file->sections[PD_DEBUG_INFO].bytes;
+    const uint8_t *bytes = pd_unit_section(unit)->bytes;
     return pd_cursor(bytes + offset, unit->end - offset, unit->file->elf->swap);
 }
 
 static uint64_t offset_of(const struct pd_unit *unit, const struct pd_cursor *in)
 {
-    return in->at - unit->file->sections[PD_DEBUG_INFO].bytes;
+    return in->at - pd_unit_section(unit)->bytes;
 }
 
 static bool make_whole(struct pd_unit *unit)
 {
     if (!unit->whole && (unit->abbreviations || find_abbreviations(unit)))
-        unit->whole = !pd_section_at(&unit->file->sections[PD_DEBUG_INFO], unit->offset,
-                                     unit->end - unit->offset)
-                           .failed;
+        unit->whole =
+            !pd_section_at(pd_unit_section(unit), unit->offset, unit->end - unit->offset).failed;
     return unit->whole;
 }
 
@@ -118,7 +117,7 @@ bool pd_unit_root(struct pd_unit *unit, struct pd_entry *root)
 {
     return (unit->abbreviations || find_abbreviations(unit)) &&
            decode(unit, unit->root,
-                  pd_section_at(&unit->file->sections[PD_DEBUG_INFO], unit->root,
+                  pd_section_at(pd_unit_section(unit), unit->root,
                                 MIN(unit->end - unit->root, USUAL_ROOT)),
                   root);
 }
@@ -157,7 +156,7 @@ bool pd_entry_attribute(const struct pd_entry *entry, unsigned name, struct pd_a
         return read_values(entry, &in, name, value);
     }
     for (uint64_t size = USUAL_ROOT;; size = LONGEST_ROOT) {
-        struct pd_cursor in = pd_section_at(&unit->file->sections[PD_DEBUG_INFO], entry->values,
+        struct pd_cursor in = pd_section_at(pd_unit_section(unit), entry->values,
                                             MIN(unit->end - entry->values, size));
         bool found = read_values(entry, &in, name, value);
         if (!in.failed || size == LONGEST_ROOT)
@@ -178,7 +177,7 @@ bool pd_entry_next(struct pd_entry *entry, int *depth)
     else
         pd_take(&in, entry->shape->size);
     if (in.failed)
-        return pd_dwarf_damaged(unit->file, PD_DEBUG_INFO, "has an entry that cannot be decoded");
+        return pd_dwarf_damaged(unit->file, unit->section, "has an entry that cannot be decoded");
     for (; pd_left(&in) && !*in.at; in.at++) /* a zero ends a list of children */
         if (!--*depth)
             return false;
@@ -213,6 +212,9 @@ bool pd_entry_follow(const struct pd_entry *entry, unsigned name, struct pd_entr
     case DW_FORM_ref_addr: /* a package does not say which of its units were once in one file */
         return !unit->file->sections[PD_DEBUG_CU_INDEX].size &&
                entry_in(unit->file, value.number, target);
+    case DW_FORM_ref_sig8:
+        unit = pd_dwarf_type_unit(unit->file, value.number);
+        return unit && pd_entry_at(unit, unit->type, target);
     case DW_FORM_ref_sup4:
     case DW_FORM_ref_sup8:
     case DW_FORM_GNU_ref_alt:

@@ -19,7 +19,7 @@ struct pd_abbreviation {
 struct pd_entry {
     struct pd_unit *unit;
     const struct pd_abbreviation *shape;
-    uint64_t offset, values; /* in .debug_info */
+    uint64_t offset, values; /* in its unit's section */
 };
 
 /* Adds all units of a file, and starts each. */
@@ -62,7 +62,7 @@ static inline unsigned pd_entry_tag(const struct pd_entry *entry)
 /* Equal for the same entry, in all files. */
 static inline uint64_t pd_entry_key(const struct pd_entry *entry)
 {
-    return (uintptr_t)entry->unit->file->sections[PD_DEBUG_INFO].bytes + entry->offset;
+    return (uintptr_t)pd_unit_section(entry->unit)->bytes + entry->offset;
 }
 
 #endif

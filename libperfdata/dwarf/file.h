@@ -23,6 +23,7 @@ enum pd_debug_kind {
     PD_DEBUG_RNGLISTS,
     PD_DEBUG_ADDR,
     PD_DEBUG_CU_INDEX,
+    PD_DEBUG_TYPES, /* where DWARF 4 has its type units */
     PD_DEBUG_KINDS,
 };
 
@@ -30,8 +31,10 @@ enum pd_debug_kind {
 
 struct pd_unit {
     struct pd_dwarf_file *file;
-    uint64_t offset, root, end; /* of its header and of its first entry in .debug_info */
+    uint64_t offset, root, end; /* of its header and of its first entry in its section */
     uint64_t abbreviations_offset, id;
+    uint64_t signature, type; /* of a type unit: what refers to its type, and the offset of that */
+    enum pd_debug_kind section;
     uint16_t version;
     uint8_t address_size, offset_size;
 
@@ -57,8 +60,10 @@ struct pd_dwarf_file {
         struct pd_unit *unit;
     }) units;
     struct pd_map abbreviations;
-    char damage[96];         /* the first that was met, as in "its .debug_info is cut short" */
-    struct pd_map checksums; /* of source files, in hexadecimal, by the address of a path */
+    struct pd_map type_units; /* by their signatures */
+    bool has_listed_types;    /* those in .debug_types */
+    char damage[96];          /* the first that was met, as in "its .debug_info is cut short" */
+    struct pd_map checksums;  /* of source files, in hexadecimal, by the address of a path */
     struct pd_arena arena;
 };
 
@@ -69,6 +74,14 @@ void pd_dwarf_file_free(struct pd_dwarf_file *file);
 
 /* Adds the unit whose header is at `offset`, or returns NULL. */
 struct pd_unit *pd_dwarf_add_unit(struct pd_dwarf_file *file, uint64_t offset);
+
+/* The unit that has the type of a signature, or NULL. */
+struct pd_unit *pd_dwarf_type_unit(struct pd_dwarf_file *file, uint64_t signature);
+
+static inline struct pd_section *pd_unit_section(const struct pd_unit *unit)
+{
+    return &unit->file->sections[unit->section];
+}
 
 /* These return false, for a decoder to pass on. */
 bool pd_dwarf_damaged(struct pd_dwarf_file *file, enum pd_debug_kind kind, const char *how);

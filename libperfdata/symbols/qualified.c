@@ -82,7 +82,7 @@ static const char *mark_of(unsigned tag)
 static void add_type_of(struct speller *speller, struct pd_entry type, bool bare)
 {
     if (!may_go_on(speller) || !move_to_type(&type, bare)) {
-        add(speller, "void");
+        add(speller, pd_entry_inherit(&type, DW_AT_type) ? "?" : "void");
         return;
     }
     const char *mark = mark_of(pd_entry_tag(&type));
@@ -198,13 +198,25 @@ static bool add_public_function(struct speller *speller, struct pd_entry entry)
     return true;
 }
 
+/* A class that is in a type unit leaves bare declarations of its methods behind. Their definitions
+ * have the parameters too. */
+static struct pd_entry with_parameters(struct pd_entry function)
+{
+    struct pd_entry declaration = function;
+    pd_entry_inherit(&declaration, 0);
+    return !declaration.shape->has_children && pd_entry_inherit(&function, DW_AT_specification)
+               ? function
+               : declaration;
+}
+
 static void add_scoped(struct speller *speller, struct pd_entry entry)
 {
     bool is_cxx_function = speller->is_cxx && pd_entry_tag(&entry) == DW_TAG_subprogram;
     if (!may_go_on(speller) || (is_cxx_function && add_public_function(speller, entry)))
         return;
+    pd_entry_follow(&entry, DW_AT_signature, &entry);
     const char *name = pd_inherited_text(entry, DW_AT_name);
-    struct pd_entry container;
+    struct pd_entry container, given = entry;
     pd_entry_inherit(&entry, 0);
     if (pd_entry_container(&entry, &container)) {
         add_scoped(speller, container);
@@ -217,7 +229,7 @@ static void add_scoped(struct speller *speller, struct pd_entry entry)
     else
         add(speller, pd_entry_tag(&entry) == DW_TAG_namespace ? "(anonymous namespace)" : "?");
     if (is_cxx_function)
-        add_parameters(speller, entry, true);
+        add_parameters(speller, with_parameters(given), true);
 }
 
 perfdata_error *pd_qualified_name(struct pd_arena *arena, struct pd_entry function, bool is_cxx,
