@@ -2,6 +2,7 @@
 
 #include "dwarf/containers.h"
 #include "dwarf/line_table.h"
+#include "symbols/namesakes.h"
 #include "symbols/qualified.h"
 
 enum language { C, CXX, ASSEMBLY, ADA, FORTRAN, GO, OTHER };
@@ -13,6 +14,7 @@ struct function {
     const char *plain, *linkage; /* may be NULL */
     const char *full;            /* once it was needed */
     enum pd_mangling mangling;   /* of `full` */
+    bool is_unique;
     struct pd_declaration declaration;
 };
 
@@ -63,15 +65,31 @@ static bool is_unique(const struct function *function)
 {
     const char *name = function->linkage;
     struct pd_entry entry = function->entry;
-    return function->language == GO ||
-           (pd_is_mangled(name) && !pd_is_legacy_rust(name) && !strstr(name, "_GLOBAL__N") &&
+    return (pd_is_mangled(name) && !pd_is_legacy_rust(name) && !strstr(name, "_GLOBAL__N") &&
             !strstr(name, "$_") && (name[1] == 'R' || pd_entry_inherit(&entry, DW_AT_external)));
+}
+
+/* gcc describes a parallel region as a function inside the one that has it, with no place. */
+static struct pd_entry original_of(const struct function *function)
+{
+    struct pd_entry entry = function->entry, container;
+    const char *name = function->linkage ?: function->plain;
+    if (!name || !strstr(name, "._omp_"))
+        return entry;
+    pd_entry_inherit(&entry, 0);
+    while (pd_entry_container(&entry, &container) &&
+           pd_entry_tag(&container) == DW_TAG_subprogram) {
+        entry = container;
+        if (pd_entry_inherit(&container, DW_AT_decl_line))
+            break;
+    }
+    return entry;
 }
 
 /* g++ gives the place of a lambda with its class. */
 static perfdata_error *find_declaration(struct function *function)
 {
-    struct pd_entry entry = function->entry;
+    struct pd_entry entry = original_of(function);
     if (!pd_entry_inherit(&entry, DW_AT_decl_line) &&
         (function->language != CXX || !pd_entry_container(&entry, &entry) ||
          !pd_is_class(pd_entry_tag(&entry))))
@@ -84,7 +102,7 @@ static perfdata_error *find_declaration(struct function *function)
     const char *path = NULL;
     TRY(pd_line_table(entry.unit, false, &table));
     TRY(pd_line_table_file(table, pd_entry_number(&entry, DW_AT_decl_file, PD_NO_OFFSET), &path));
-    declaration->file = path ? basename(path) : NULL;
+    declaration->file = path;
     if (function->plain && pd_starts_with(function->plain, "{closure#"))
         declaration->number = 1 + strtoul(strchr(function->plain, '#') + 1, NULL, 10);
     return NULL;
@@ -106,7 +124,8 @@ static perfdata_error *function_of(struct pd_dwarf_names *names, struct pd_entry
     /* After link-time optimisation a unit has code of several languages. */
     pd_entry_inherit(&entry, 0);
     function->language = language_of(entry.unit->language ?: names->chain.language);
-    if (!is_unique(function))
+    function->is_unique = is_unique(function);
+    if (!function->is_unique && function->language != GO)
         TRY(find_declaration(function));
     return pd_map_add_pointer(&names->functions, pd_entry_key(&function->entry), function);
 }
@@ -215,7 +234,9 @@ static perfdata_error *name_level(struct pd_dwarf_names *names, struct pd_entry 
 {
     struct function *function;
     TRY(function_of(names, entry, &function));
-    place->declaration = function->declaration.file ? &function->declaration : NULL;
+    place->declaration = function->is_unique          ? &pd_public_declaration
+                         : function->declaration.file ? &function->declaration
+                                                      : NULL;
     const struct pd_symbol *symbol = inlined ? NULL : symbol_of(names, function, address);
     if (!symbol || function->language == FORTRAN)
         TRY(find_full_name(names, function, inlined));

@@ -1,6 +1,7 @@
 #include "symbols/kernel.h"
 
 #include "base/lines.h"
+#include "names/suffix.h"
 
 #include <stdio.h>
 
@@ -111,6 +112,21 @@ perfdata_error *pd_kernel_open_core(struct pd_kernel_names *kernel)
     return pd_elf_rest(&kernel->core);
 }
 
+/* kallsyms has no files, so a static function is known by how far it lies from the start of the
+ * kernel or of its module. That is the same in every boot. */
+static perfdata_error *declare(struct pd_kernel_names *names, const struct pd_symbol *symbol,
+                               const struct pd_declaration **result)
+{
+    if (symbol->binding != PD_LOCAL ||
+        (*result = pd_map_get_pointer(&names->declarations, symbol->start)))
+        return NULL;
+    uint64_t start = names->kernel ? -names->slide : names->kallsyms.anchor ?: names->listed->lowest;
+    struct pd_declaration declaration = {.address = symbol->start - start,
+                                         .of_part = pd_part_suffix(symbol->name)};
+    TRY_ALLOC(*result = pd_arena_copy(&names->kallsyms.arena, &declaration, sizeof declaration));
+    return pd_map_add_pointer(&names->declarations, symbol->start, *result);
+}
+
 perfdata_error *pd_kernel_places(struct pd_kernel_names *names, uint64_t offset, pd_places *places,
                                  uint32_t *symbol_offset)
 {
@@ -125,9 +141,13 @@ perfdata_error *pd_kernel_places(struct pd_kernel_names *names, uint64_t offset,
     const struct pd_symbol *symbol = pd_symbols_find(names->listed, address);
     if (pd_module_file_agrees(names, offset))
         return pd_native_places(names->native, offset, places, symbol_offset);
-    if (symbol)
+    struct pd_place place = {0};
+    if (symbol) {
         *symbol_offset = address - symbol->start;
-    return VEC_PUSH(places, (struct pd_place){.function = symbol ? symbol->name : NULL});
+        place.function = symbol->name;
+        TRY(declare(names, symbol, &place.declaration));
+    }
+    return VEC_PUSH(places, place);
 }
 
 perfdata_error *pd_kernel_late_module(struct pd_kernel_names *kernel, uint64_t address,
@@ -168,6 +188,7 @@ void pd_kernel_names_free(struct pd_kernel_names *names)
 {
     pd_shelf_return(names->shelf, names->native);
     pd_kallsyms_free(&names->kallsyms);
+    pd_map_free(&names->declarations);
     pd_elf_close(&names->core);
     VEC_FREE(&names->core_segments);
 }

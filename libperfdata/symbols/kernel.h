@@ -19,6 +19,7 @@ struct pd_kernel_names {
     const char *vmlinux_unused;           /* why, if one was found */
     const struct pd_symbol_table *listed; /* the part of kallsyms in use, if one is */
     uint64_t slide;                       /* from the addresses of its symbols to its offsets */
+    struct pd_map declarations;           /* of those symbols, by their address */
     const char *successor; /* of a module: another that kallsyms has in its place, or NULL */
 
     /* Of the kernel: its memory, if that is at hand. */

@@ -1,6 +1,7 @@
 """Each function has a name of its own, and only one, in every language."""
 import os
 import pathlib
+import re
 import shutil
 
 import pytest
@@ -59,6 +60,89 @@ def test_static_functions_of_two_files(tmp_path, debug, kind):
     hidden = debug == "-g0" and kind == "always_inline"
     assert innermost(db) == (["main", "other"] if hidden else ["step [prog.c]", "step [other.c]"])
     assert hidden or " 2 samples" in perfdata("report", db.path, "--below", "step").stdout
+
+
+def unit_with_step(name, linkage="static", parameter="void", argument=""):
+    return (f"{MARK}__attribute__((noinline)) {linkage} void step({parameter}) {{ MARK(in_{name}); }}\n"
+            f"__attribute__((used, noinline)) int {name}(void) {{ step({argument}); return 0; }}")
+
+
+def rows_of_step(db):
+    return sorted(re.findall(r"  (step.*?)  +prog", perfdata("report", db.path).stdout))
+
+
+@pytest.mark.parametrize("debug", ["-g", "-g0"])
+@pytest.mark.parametrize("compiler, flags", [("gcc", ["-flto"]), ("g++", ["-flto"]),
+                                             ("clang", ["-flto", "-fuse-ld=lld"]),
+                                             ("clang", ["-funique-internal-linkage-names"])])
+def test_static_functions_that_the_compiler_renames(tmp_path, compiler, flags, debug):
+    need(compiler, "ld.lld")
+    (tmp_path / "other.c").write_text(unit_with_step("other"))
+    db = at(tmp_path, build(tmp_path / "prog", unit_with_step("main"), "other.c", debug, *flags, compiler=compiler),
+            "in_main", "in_other")
+    assert len(rows_of_step(db)) == 2
+    assert debug == "-g0" or rows_of_step(db) == ["step [other.c]", "step [prog.c]"]
+
+
+@pytest.mark.parametrize("debug", ["-g", "-g0"])
+@pytest.mark.parametrize("compiler", ["gcc", "g++"])
+@pytest.mark.parametrize("other", [{"linkage": ""}, {"parameter": "int unused", "argument": "3"}],
+                         ids=["global", "clone"])
+def test_a_static_function_beside_another_kind(tmp_path, compiler, debug, other):
+    (tmp_path / "other.c").write_text(unit_with_step("other", **other))
+    image = build(tmp_path / "prog", unit_with_step("main"), "other.c", debug, compiler=compiler)
+    assert len(rows_of_step(at(tmp_path, image, "in_main", "in_other"))) == 2
+
+
+@pytest.mark.parametrize("debug", ["-g", "-g0"])
+def test_static_functions_in_files_of_one_name(tmp_path, debug):
+    for name in "net", "disk":
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "util.c").write_text(unit_with_step(name))
+    image = build(tmp_path / "prog", "int main(void) {}", "net/util.c", "disk/util.c", debug)
+    rows = rows_of_step(at(tmp_path, image, "in_net", "in_disk"))
+    assert len(rows) == 2 and (debug == "-g0" or rows == ["step [disk/util.c:2]", "step [net/util.c:2]"])
+
+
+def test_static_functions_in_kallsyms(tmp_path):
+    for text in 0xffffffff81000000, 0xffffffff9a000000:
+        symbols = ["T _text", "t show", "t show", "t other", "T _etext"]
+        (tmp_path / "kallsyms").write_text("".join(f"{text + 0x100 * i:x} {line}\n" for i, line in enumerate(symbols)))
+        recording = synth.Recording()
+        recording.kernel_mmap(text, 0x1000)
+        for i in 1, 2, 3:
+            recording.sample(PID, text + 0x100 * i + 8, mode=synth.KERNEL)
+        db = load(tmp_path, recording, "--kallsyms", tmp_path / "kallsyms")
+        assert innermost(db) == ["show [0x100]", "show [0x200]", "other"]
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "g++"])
+def test_a_parallel_region_belongs_to_its_function(tmp_path, compiler):
+    def unit(name):
+        return (f"{MARK}static __attribute__((noinline)) void step(void) {{ MARK(in_{name});\n#pragma omp parallel\n"
+                f"{{ MARK(region_{name}); }} }}\nint {name}(void) {{ step(); return 0; }}")
+    (tmp_path / "other.c").write_text(unit("other"))
+    image = build(tmp_path / "prog", unit("main"), "other.c", "-fopenmp", compiler=compiler)
+    db = at(tmp_path, image, "in_main", "region_main", "in_other", "region_other")
+    assert rows_of_step(db) == ["step [other.c]", "step [prog.c]"]
+    assert " 4 samples" in perfdata("report", db.path, "--below", "step").stdout
+
+
+@pytest.mark.parametrize("compiler", ["g++", "clang++"])
+@pytest.mark.parametrize("version", ["-gdwarf-4", "-gdwarf-5"])
+def test_type_units_change_no_name(tmp_path, compiler, version):
+    source = MARK + """
+    #define INLINE __attribute__((always_inline))
+    namespace shop { struct Item { long price; enum Kind { ONE }; }; }
+    namespace { struct Box {
+        INLINE void add(long, shop::Item, const Box &, shop::Item::Kind) const { MARK(first); }
+        INLINE void add(int) { MARK(second); }
+    }; }
+    int main() { Box box; box.add(1, {}, box, {}); box.add(1); [](shop::Item *) INLINE { MARK(third); }(0); }"""
+    plain, with_units = (
+        innermost(at(tmp_path, build(tmp_path / "prog", source, version, *flags, compiler=compiler, suffix=".cc"),
+                     "first", "second", "third")) for flags in ([], ["-fdebug-types-section"]))
+    assert with_units == plain and "add(long, shop::Item, (anonymous namespace)::Box const&" in plain[0]
 
 
 def test_an_inline_function_of_a_header_is_one_function(tmp_path):
@@ -243,6 +327,15 @@ def test_go_with_and_without_its_symbols(tmp_path, go_build):
         assert ("main.main", "return") in load(tmp_path, recording).rows("SELECT function, kind FROM sample_frames")
         run("strip", image.path)
     assert load(tmp_path, image.recording(addresses)).rows(query) == from_dwarf
+
+
+def test_go_functions_that_are_named_like_suffixes(tmp_path, go_build):
+    names = ["main.cold", "main.clone", "main.warm"]
+    (tmp_path / "prog.go").write_text("package main\nfunc main() { cold(); clone(); warm() }\n" + "".join(
+        f"//go:noinline\nfunc {name[5:]}() {{ println({i}) }}\n" for i, name in enumerate(names)))
+    db = at(tmp_path, go_build(), *names)
+    assert sorted(re.findall(r"  (main\S*) +prog", perfdata("report", db.path).stdout)) == sorted(names)
+    assert all(f'"{name}"' in perfdata("diff", db.path, db.path, "--format", "json").stdout for name in names)
 
 
 def test_a_stripped_go_program_as_it_runs(tmp_path, go_build):
