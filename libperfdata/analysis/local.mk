@@ -1,9 +1,13 @@
 libinner_la_SOURCES += \
 	%D%/draft.c %D%/draft.h \
 	%D%/events.c %D%/events.h \
+	%D%/evidence.c %D%/evidence.h \
 	%D%/groups.c %D%/groups.h \
 	%D%/ledger.c %D%/ledger.h \
 	%D%/loading.c \
+	%D%/matched.c %D%/matched.h \
+	%D%/matching.c %D%/matching.h \
+	%D%/pairing.c %D%/pairing.h \
 	%D%/parts.c %D%/parts.h \
 	%D%/regroup.c %D%/regroup.h \
 	%D%/report.c %D%/report.h \
@@ -21,6 +25,7 @@ libinner_la_SOURCES += \
 	%D%/selection.c %D%/selection.h \
 	%D%/sources.c %D%/sources.h \
 	%D%/subtree.c %D%/subtree.h \
+	%D%/summing.c %D%/summing.h \
 	%D%/syscalls.c %D%/syscalls.h \
 	%D%/system.c %D%/system.h \
 	%D%/totals.c %D%/totals.h \

@@ -1,7 +1,7 @@
 #include "analysis/selection.h"
 
+#include "analysis/summing.h"
 #include "model/pattern.h"
-#include "model/sum.h"
 #include "store/load.h"
 
 static perfdata_error *weigh_samples(perfdata_selection *selection, struct pd_cost *sum)
@@ -143,12 +143,7 @@ static perfdata_error *open_one(perfdata_selection *selection)
 static perfdata_error *open_sum(perfdata_selection *selection)
 {
     AUTO(pd_sum_free) struct pd_sum sum = {0};
-    VEC_FOREACH (id, &selection->recordings) {
-        AUTO_SNAPSHOT const struct pd_snapshot *part = NULL;
-        TRY(pd_stop_check(selection->stop));
-        TRY(pd_load_snapshot(selection->db, *id, selection->stop, &part));
-        TRY(pd_sum_add(&sum, part));
-    }
+    TRY(pd_sum_recordings(selection->db, &selection->recordings, selection->stop, &sum));
     selection->outline = TAKE(sum.snapshot);
     TRY(pd_choose_events(&selection->choice, &selection->outline->recording, &selection->summary));
     for (size_t i = 0; i < sum.recordings_with.count; i++)

@@ -5,7 +5,7 @@
 
 static const char tables[] =
     "CREATE TABLE functions (event TEXT, object TEXT, function TEXT, base_self REAL, "
-    "head_self REAL, base_total REAL, head_total REAL);"
+    "head_self REAL, base_total REAL, head_total REAL, short_function TEXT);"
     "CREATE TABLE totals (event TEXT, unit TEXT, base REAL, head REAL, low REAL, high REAL, "
     "detectable REAL);"
     "CREATE TABLE runs (event TEXT, side TEXT, label TEXT, path TEXT, samples INTEGER, cost REAL);";
@@ -28,12 +28,14 @@ static perfdata_error *insert_functions(sqlite3 *sql, const struct pd_comparison
 {
     const struct pd_noise_model *model = &comparison->model;
     AUTO_FINALIZE sqlite3_stmt *statement = NULL;
-    TRY(pd_sql_prepare(sql, &statement, "INSERT INTO functions VALUES (?, ?, ?, ?, ?, ?, ?)"));
+    TRY(pd_sql_prepare(sql, &statement,
+                       "INSERT INTO functions VALUES (?1, ?2, ?3, ?5, ?6, ?7, ?8, ?4)"));
     for (uint32_t i = 1; i < comparison->tree.functions.count; i++) {
         const struct pd_series *self = &comparison->functions[PD_SELF][i];
         const struct pd_series *total = &comparison->functions[PD_INCLUSIVE][i];
         const char *texts[] = {comparison->event.name, comparison->tree.functions.items[i].object,
-                               pd_joint_names(&comparison->tree, i)->name};
+                               pd_joint_names(&comparison->tree, i)->name,
+                               pd_joint_names(&comparison->tree, i)->short_name};
         double costs[] = {pd_mean(model, self, PD_BASE), pd_mean(model, self, PD_HEAD),
                           pd_mean(model, total, PD_BASE), pd_mean(model, total, PD_HEAD)};
         if (total->side[PD_BASE].present || total->side[PD_HEAD].present)

@@ -103,14 +103,43 @@ static bool takes_exact_total(const perfdata_diff *diff, const struct pd_compari
            !options->shares && is_whole(options->base_part) && is_whole(options->head_part);
 }
 
-static perfdata_error *collect_run(perfdata_diff *diff, struct pd_comparison *comparison,
-                                   struct pd_run *run, struct pd_run_cost *cost)
+/* Selects and loads a run, and matches its functions unless that was done. */
+static perfdata_error *open_run(perfdata_diff *diff, struct pd_comparison *comparison,
+                                const struct pd_run *run, struct pd_run_cost *cost,
+                                perfdata_selection **selection)
 {
     struct perfdata_filter filter;
     TRY(pd_side_filter(diff, run->side, &filter));
     filter.event = pd_map_get_pointer(&run->events, comparison - diff->comparisons.items + 1);
+    TRY(pd_select_recording(run->db, run->id, &filter, selection));
+    TRY(pd_selection_load(*selection));
+    struct pd_matched_run matched = {.db = run->db,
+                                     .id = run->id,
+                                     .snapshot = (*selection)->snapshot,
+                                     .stop = pd_diff_stop(diff)};
+    return cost->functions ? NULL
+                           : pd_joint_tree_match(&comparison->tree, &diff->object_keys, matched,
+                                                 (*selection)->profile, &cost->functions);
+}
+
+/* A pattern means a function by the name that it has in the end, so all runs are matched first. */
+static perfdata_error *match_ahead(perfdata_diff *diff, struct pd_comparison *comparison)
+{
+    for (size_t i = 0; i < diff->runs.count; i++) {
+        const struct pd_run *run = &diff->runs.items[i];
+        AUTO(pd_selection_cleanup) perfdata_selection *selection = NULL;
+        TRY(pd_run_error(run,
+                         open_run(diff, comparison, run, &comparison->runs.items[i], &selection)));
+    }
+    return pd_joint_tree_name(&comparison->tree);
+}
+
+static perfdata_error *collect_run(perfdata_diff *diff, struct pd_comparison *comparison,
+                                   struct pd_run *run, struct pd_run_cost *cost)
+{
     AUTO(pd_selection_cleanup) perfdata_selection *selection = NULL;
-    TRY(pd_select_recording(run->db, run->id, &filter, &selection));
+    TRY(open_run(diff, comparison, run, cost, &selection));
+    AUTO_FREE uint32_t *functions = TAKE(cost->functions);
     TRY(pd_selection_weigh(selection));
     comparison->model.exhaustive = selection->choice.derived;
     comparison->model.least_grain = (double)selection->choice.running_ns;
@@ -121,8 +150,8 @@ static perfdata_error *collect_run(perfdata_diff *diff, struct pd_comparison *co
 
     AUTO(pd_run_map_free)
     struct pd_run_map map = {.tree = &comparison->tree,
-                             .keys = &diff->object_keys,
                              .profile = selection->profile,
+                             .functions = functions,
                              .without_callers = diff->without_callers};
     TRY(pd_run_map_start(&map));
     cost->side = run->side;
@@ -214,7 +243,7 @@ static perfdata_error *check_side_names(perfdata_diff *diff, const struct covera
 
 static perfdata_error *check_names(perfdata_diff *diff, const struct pd_comparison *comparison)
 {
-    size_t count = diff->object_keys.names.list.count + 1;
+    size_t count = diff->object_keys.names.texts.list.count + 1;
     AUTO_FREE struct coverage *objects = calloc(count, sizeof *objects);
     TRY_ALLOC(objects);
     measure_coverage(comparison, objects);
@@ -265,10 +294,15 @@ perfdata_error *pd_diff_collect(perfdata_diff *diff, struct pd_comparison *compa
     struct pd_joint_tree *tree = &comparison->tree;
     TRY(pd_joint_tree_init(tree));
     TRY(VEC_EXTEND(&comparison->runs, diff->runs.count));
+    bool has_patterns = diff->options.only || diff->options.ignore;
+    if (has_patterns)
+        TRY(match_ahead(diff, comparison));
     for (size_t i = 0; i < diff->runs.count; i++) {
         struct pd_run *run = &diff->runs.items[i];
         TRY(pd_run_error(run, collect_run(diff, comparison, run, &comparison->runs.items[i])));
     }
+    if (!has_patterns)
+        TRY(pd_joint_tree_name(tree));
     comparison->event.base_runs = comparison->model.runs[PD_BASE] = diff->run_counts[PD_BASE];
     comparison->event.head_runs = comparison->model.runs[PD_HEAD] = diff->run_counts[PD_HEAD];
     comparison->model.paired = diff->result.paired;

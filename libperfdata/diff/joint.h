@@ -1,18 +1,21 @@
 /* One profile for all the runs of both builds, whose frames are functions and not addresses.
  *
  * Its stacks are called nodes. A function, its one frame and its one location share a number. A
- * function that calls itself directly, or its own .part or .cold piece, is one node. */
+ * function that calls itself directly, or its own .part or .cold piece, is one node. The
+ * functions have their names once all runs are matched. */
 #ifndef PD_DIFF_JOINT_H
 #define PD_DIFF_JOINT_H
 
+#include "analysis/matching.h"
+#include "diff/names.h"
 #include "diff/stats.h"
 #include "model/profile.h"
 #include "model/stacks.h"
 
 /* Decides which objects of the two builds are the same one. All zero is empty. */
 struct pd_object_keys {
-    struct pd_strings names; /* without directories and versions */
-    struct pd_map sides;     /* from a name's number to a bit for each side that has it */
+    struct pd_object_names names;
+    struct pd_map sides; /* from a name's number to a bit for each side that has it */
 };
 
 perfdata_error *pd_object_keys_add(struct pd_object_keys *keys, const struct pd_objects *objects,
@@ -30,21 +33,28 @@ struct pd_joint_tree {
     struct pd_profile profile;
     VEC(struct pd_joint_function) functions;
     VEC(bool) inlined; /* for each node, whether it was in any run */
-    struct pd_map function_index;
+    struct pd_matcher matcher;
     struct pd_children branches;
 };
 
 perfdata_error *pd_joint_tree_init(struct pd_joint_tree *tree);
 void pd_joint_tree_free(struct pd_joint_tree *tree);
 
+/* Adds the functions of a run's profile to the tree's. `*functions` gets the tree's number for
+ * each, and the caller frees it. */
+perfdata_error *pd_joint_tree_match(struct pd_joint_tree *tree, struct pd_object_keys *keys,
+                                    struct pd_matched_run run, const struct pd_profile *profile,
+                                    uint32_t **functions);
+perfdata_error *pd_joint_tree_name(struct pd_joint_tree *tree);
+
 /* Maps the stacks of one run to nodes, which it adds as needed. The caller sets the first four
  * members. */
 struct pd_run_map {
     struct pd_joint_tree *tree;
-    struct pd_object_keys *keys;
     const struct pd_profile *profile;
+    const uint32_t *functions; /* the tree's numbers for the run's functions */
     bool without_callers;
-    uint32_t *functions, *nodes; /* the tree's numbers for the run's functions and stacks */
+    uint32_t *nodes; /* and for its stacks */
     VEC(uint32_t) pending;
 };
 

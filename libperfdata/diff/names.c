@@ -106,3 +106,59 @@ void pd_stabilize_object(char *path)
     }
     *out = '\0';
 }
+
+perfdata_error *pd_spell_object(struct pd_object_names *names, const char *path,
+                                uint32_t spellings[PD_OBJECT_SPELLINGS])
+{
+    AUTO_FREE char *stable = strdup(path = path ?: "");
+    TRY_ALLOC(stable);
+    pd_stabilize_object(stable);
+    TRY(pd_strings_add(&names->texts, stable, &spellings[0]));
+    const char *start = path + strlen(path);
+    for (int i = 1; i < PD_OBJECT_SPELLINGS; i++) {
+        start = memrchr(path, '/', start - path) ?: path;
+        TRY(pd_strings_add(&names->texts, start, &spellings[i]));
+    }
+    return NULL;
+}
+
+/* `perf inject` writes a file for each piece of JIT code, and a function can have several. */
+perfdata_error *pd_note_objects(struct pd_object_names *names, const struct pd_objects *objects)
+{
+    AUTO(pd_map_free) struct pd_map firsts = {0};
+    VEC_FOREACH (item, &objects->list) {
+        const struct pd_object *object = *item;
+        uint32_t spellings[PD_OBJECT_SPELLINGS];
+        if (!object->files.build_id || pd_starts_with(basename(object->path), "jitted-"))
+            continue;
+        TRY(pd_spell_object(names, object->path, spellings));
+        for (int i = 0; i < PD_OBJECT_SPELLINGS; i++) {
+            uint64_t key = (uint64_t)spellings[i] * PD_OBJECT_SPELLINGS + i;
+            const struct pd_object *first = pd_map_get_pointer(&firsts, key);
+            if (!first)
+                TRY(pd_map_add_pointer(&firsts, key, object));
+            else if (!pd_same_text(first->files.build_id, object->files.build_id) &&
+                     !pd_same_text(first->path, object->path))
+                TRY(pd_map_set(&names->ambiguous, key, true));
+        }
+    }
+    return NULL;
+}
+
+perfdata_error *pd_name_object(struct pd_object_names *names, const char *path, uint32_t *name)
+{
+    uint32_t spellings[PD_OBJECT_SPELLINGS];
+    TRY(pd_spell_object(names, path, spellings));
+    int i = 0;
+    while (i + 1 < PD_OBJECT_SPELLINGS &&
+           pd_map_get(&names->ambiguous, (uint64_t)spellings[i] * PD_OBJECT_SPELLINGS + i))
+        i++;
+    *name = spellings[i];
+    return NULL;
+}
+
+void pd_object_names_free(struct pd_object_names *names)
+{
+    pd_strings_free(&names->texts);
+    pd_map_free(&names->ambiguous);
+}

@@ -32,8 +32,10 @@ void pd_comparison_free(struct pd_comparison *comparison)
 {
     pd_joint_tree_free(&comparison->tree);
     pd_lines_free(&comparison->lines);
-    VEC_FOREACH (run, &comparison->runs)
+    VEC_FOREACH (run, &comparison->runs) {
         VEC_FREE(&run->weights);
+        free(run->functions);
+    }
     VEC_FREE(&comparison->runs);
     VEC_FREE(&comparison->weight_index);
     free(comparison->functions[PD_SELF]);

@@ -29,7 +29,8 @@ struct pd_run {
 
 /* What one run cost. */
 struct pd_run_cost {
-    pd_weights weights; /* of the tree's nodes */
+    pd_weights weights;  /* of the tree's nodes */
+    uint32_t *functions; /* the tree's numbers for the run's, from its matching to its collection */
     enum pd_side side;
     struct pd_cost sum;
     double scale;         /* from periods to the unit of the comparison */

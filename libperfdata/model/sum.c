@@ -8,6 +8,7 @@ typedef VEC(uint32_t) numbers;
 struct addition {
     struct pd_sum *sum;
     const struct pd_snapshot *part;
+    const uint32_t *function_numbers;
     numbers events, objects, paths, functions, frames, stacks;
     uint32_t task_base;
 };
@@ -102,6 +103,25 @@ static perfdata_error *add_frame(struct addition *addition, struct pd_frame fram
     return pd_map_add(&addition->sum->frames, hash, *number);
 }
 
+static perfdata_error *add_function(struct addition *addition, uint32_t own)
+{
+    struct pd_sum *sum = addition->sum;
+    struct pd_profile *to = &sum->snapshot->recording.profile;
+    struct pd_function function = addition->part->recording.profile.functions.items[own];
+    uint32_t text, *place = &addition->functions.items[own];
+    TRY(pd_strings_add(&to->names, function.name, &text));
+    uint64_t key = (uint64_t)addition->function_numbers[own] << 32 | text;
+    if ((*place = pd_map_get(&sum->functions, key)))
+        return NULL;
+    *place = to->functions.count;
+    function.object = addition->objects.items[function.object];
+    TRY(pd_name_function(to, &function, function.name, function.short_name));
+    TRY(VEC_PUSH(&to->functions, function));
+    TRY(VEC_EXTEND(&sum->function_numbers, *place));
+    TRY(VEC_PUSH(&sum->function_numbers, addition->function_numbers[own]));
+    return pd_map_add(&sum->functions, key, *place);
+}
+
 static perfdata_error *add_names(struct addition *addition)
 {
     const struct pd_profile *from = &addition->part->recording.profile;
@@ -114,11 +134,8 @@ static perfdata_error *add_names(struct addition *addition)
     for (uint32_t i = 1; i < addition->paths.count; i++)
         TRY(pd_strings_add(&to->paths, pd_strings_get(&from->paths, i), &addition->paths.items[i]));
     TRY(VEC_EXTEND(&addition->functions, from->functions.count));
-    for (uint32_t i = 1; i < from->functions.count; i++) {
-        struct pd_function function = from->functions.items[i];
-        function.object = addition->objects.items[function.object];
-        TRY(pd_intern_function(to, &sum->functions, function, &addition->functions.items[i]));
-    }
+    for (uint32_t i = 1; i < from->functions.count; i++)
+        TRY(add_function(addition, i));
     return NULL;
 }
 
@@ -189,11 +206,13 @@ static perfdata_error *describe(struct pd_recording *sum, const struct pd_record
     return NULL;
 }
 
-perfdata_error *pd_sum_add(struct pd_sum *sum, const struct pd_snapshot *part)
+perfdata_error *pd_sum_add(struct pd_sum *sum, const struct pd_snapshot *part,
+                           const uint32_t *function_numbers)
 {
     if (!sum->snapshot)
         TRY(pd_snapshot_new(&sum->snapshot));
-    AUTO(free_addition) struct addition addition = {.sum = sum, .part = part};
+    AUTO(free_addition)
+    struct addition addition = {.sum = sum, .part = part, .function_numbers = function_numbers};
     TRY(describe(&sum->snapshot->recording, &part->recording));
     TRY(VEC_EXTEND(&addition.events, part->recording.events.count + 1));
     for (size_t i = 1; i < addition.events.count; i++)
@@ -205,6 +224,24 @@ perfdata_error *pd_sum_add(struct pd_sum *sum, const struct pd_snapshot *part)
     return add_samples(&addition, &part->intervals, &sum->snapshot->intervals);
 }
 
+perfdata_error *pd_sum_finish(struct pd_sum *sum, pd_rename_fn *rename, void *context)
+{
+    struct pd_profile *profile = &sum->snapshot->recording.profile;
+    size_t count = profile->functions.count;
+    AUTO(pd_function_index_free) struct pd_function_index index = {0};
+    AUTO_FREE uint32_t *places = calloc(count, sizeof *places);
+    TRY_ALLOC(places);
+    profile->functions.count = 1; /* each is read before anything is put in its place */
+    for (size_t i = 1; i < count; i++) {
+        struct pd_function function = profile->functions.items[i];
+        TRY(rename(context, sum->function_numbers.items[i], &function));
+        TRY(pd_intern_function(profile, &index, function, &places[i]));
+    }
+    VEC_FOREACH (location, &profile->locations)
+        location->function = places[location->function];
+    return NULL;
+}
+
 void pd_sum_free(struct pd_sum *sum)
 {
     pd_snapshot_release(sum->snapshot);
@@ -213,5 +250,6 @@ void pd_sum_free(struct pd_sum *sum)
     pd_map_free(&sum->objects);
     pd_map_free(&sum->frames);
     pd_children_free(&sum->branches);
-    pd_function_index_free(&sum->functions);
+    pd_map_free(&sum->functions);
+    VEC_FREE(&sum->function_numbers);
 }

@@ -55,7 +55,6 @@ static const struct counter {
     {PD_CXX, PD_NUMBER, "'lambda", digits, "'"},
     {PD_CXX, PD_NUMBER, "'unnamed", digits, "'"},
     {PD_CXX, PD_NUMBER, "._anon_", digits},
-    {PD_CXX, PD_NUMBER, "_block_invoke_", digits},
     {PD_DOTTED, PD_NUMBER, ".func", "0123456789."}, /* Go's closures, and those inside them */
     {PD_DOTTED, PD_NUMBER, ".gowrap", digits},
     {PD_DOTTED, PD_NUMBER, ".deferwrap", digits},
@@ -147,36 +146,37 @@ static bool take_hidden_class(struct writer *writer)
     return writer->at > at;
 }
 
-/* Rust's legacy names end in ::h and a hash, which tells apart both the instances of a generic
- * function and the closures of any. Its newer names can have crate[hash]. */
-static bool take_rust_hash(struct writer *writer)
+/* Rust's newer names can have crate[hash]. */
+static bool take_crate_hash(struct writer *writer)
 {
-    enum { SHORTEST_CRATE_HASH = 8 };
+    enum { SHORTEST = 8 };
     const char *at = writer->at;
-    if (at == writer->spelling.name + pd_unhashed_length(writer->spelling.name, writer->stem_end)) {
-        if (at > writer->spelling.name && at[-1] == '}')
-            vary(writer, writer->stem_end, PD_QUALIFIER);
-        drop_copy(writer, writer->stem_end);
-        return true;
-    }
     size_t hash = *at == '[' ? strspn(at + 1, hex_digits) : 0;
-    if (hash >= SHORTEST_CRATE_HASH && pd_starts_with(at + 1 + hash, "]::"))
+    if (hash >= SHORTEST && pd_starts_with(at + 1 + hash, "]::"))
         vary(writer, MIN(at + hash + 2, writer->stem_end), PD_QUALIFIER);
     return writer->at > at;
 }
 
+/* Its legacy names end in a hash, which tells apart both the instances of a generic function and
+ * the closures of any. C++'s names are long, so only the bytes that can start a counter are tried.
+ */
+static void take_cxx_stem(struct writer *writer)
+{
+    const char *name = writer->spelling.name, *end = writer->stem_end;
+    writer->stem_end = name + pd_unhashed_length(name, end);
+    while (writer->at < writer->stem_end)
+        if (!take_crate_hash(writer) && !take_counter(writer, PD_CXX))
+            keep(writer, MIN(writer->at + 1 + strcspn(writer->at + 1, "#$'.["), writer->stem_end));
+    if (writer->at > name && writer->at[-1] == '}')
+        vary(writer, end, PD_QUALIFIER);
+    drop_copy(writer, end);
+}
+
 static void take_stem(struct writer *writer, enum pd_language language)
 {
-    while (writer->at < writer->stem_end && writer->at[0]) {
-        bool is_sign = !pd_is_word_byte(*writer->at) || *writer->at == '$' || *writer->at == '_';
-        if (!is_sign && language == PD_CXX) { /* the common case: no rule starts with a letter */
-            *writer->name++ = *writer->family++ = *writer->at++;
-            continue;
-        }
-        if (!(language == PD_JVM && take_hidden_class(writer)) &&
-            !(language == PD_CXX && take_rust_hash(writer)) && !take_counter(writer, language))
+    while (writer->at < writer->stem_end)
+        if (!(language == PD_JVM && take_hidden_class(writer)) && !take_counter(writer, language))
             keep(writer, writer->at + 1);
-    }
 }
 
 /* bpf_prog_TAG_name, where TAG is a hash of the program. */
@@ -291,7 +291,10 @@ static void take_compiled(struct writer *writer, enum pd_language language)
     take_bpf_tag(writer);
     if (language == PD_DOTTED && writer->spelling.is_symbol)
         take_ocaml_stamp(writer);
-    take_stem(writer, language);
+    if (language == PD_CXX)
+        take_cxx_stem(writer);
+    else
+        take_stem(writer, language);
     writer->result.is_anonymous |= strstr(writer->spelling.name, "{{closure}}") != NULL;
     drop_copy(writer, suffixes);
     take_suffixes(writer);

@@ -60,15 +60,18 @@ static unsigned feature_of_sign(const char *name, size_t place)
     }
 }
 
+static bool starts_version(const char *text)
+{
+    return *text == '@' && (text[1] == '@' || pd_starts_with(text, "@GLIBC"));
+}
+
 /* Angle brackets count only outside the others, where they cannot be signs. */
 static unsigned features_of(const char *name, size_t length)
 {
     unsigned features = 0;
     size_t depth = 0, angles = 0;
     bool in_operator = false;
-    for (size_t i = 0;
-         i < length && !pd_starts_with(name + i, "@@") && !pd_starts_with(name + i, "@GLIBC");
-         i++) {
+    for (size_t i = 0; i < length && !starts_version(name + i); i++) {
         char byte = name[i];
         size_t sign = byte == 'o' ? pd_operator_length(name, i) : 0;
         bool is_outside = !depth && !angles;

@@ -1,5 +1,6 @@
 libinner_la_SOURCES += \
 	%D%/changes.c %D%/changes.h \
+	%D%/functions.c %D%/functions.h \
 	%D%/history.c %D%/history.h \
 	%D%/json.c \
 	%D%/plot.c %D%/plot.h \
