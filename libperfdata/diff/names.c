@@ -1,84 +1,14 @@
 #include "diff/names.h"
 
-#include "base/text.h"
-#include "names/suffix.h"
-
 static const char digits[] = "0123456789", hex_digits[] = "0123456789abcdef";
 
-enum { HASH_DIGITS = 16, SHORTEST_CRATE_HASH = 8 };
-
-static void cut(char *from, size_t length)
-{
-    memmove(from, from + length, strlen(from + length) + 1);
-}
+enum { HASH_DIGITS = 16 };
 
 static void drop_from(char *name, const char *mark)
 {
     char *found = strstr(name, mark);
     if (found && found > name)
         *found = '\0';
-}
-
-/* Rust's legacy names end in ::h0123456789abcdef, and its newer ones have crate[0123456789abcdef].
- */
-static void drop_rust_hashes(char *name)
-{
-    size_t length = strlen(name), tail = strlen("::h") + HASH_DIGITS;
-    if (length > tail && pd_starts_with(name + length - tail, "::h") &&
-        strspn(name + length - HASH_DIGITS, hex_digits) == HASH_DIGITS)
-        name[length - tail] = '\0';
-    char *out = name;
-    for (const char *at = name; *at;) {
-        size_t hash = *at == '[' ? strspn(at + 1, hex_digits) : 0;
-        if (hash >= SHORTEST_CRATE_HASH && pd_starts_with(at + 1 + hash, "]::"))
-            at += hash + 2;
-        else
-            *out++ = *at++;
-    }
-    *out = '\0';
-}
-
-/* bpf_prog_TAG_name, where TAG is a hash of the program. */
-static void drop_bpf_tag(char *name)
-{
-    if (!pd_starts_with(name, "bpf_prog_"))
-        return;
-    char *tag = name + strlen("bpf_prog_");
-    if (strspn(tag, hex_digits) == HASH_DIGITS && tag[HASH_DIGITS] == '_')
-        cut(tag, HASH_DIGITS + 1);
-}
-
-/* V8 writes `JS:*name /dir/file.js:12:3`, with a mark for the tier, and Python
- * `py::name:/dir/file`.
- */
-static void drop_jit_details(char *name)
-{
-    char *colon = strchr(name, ':');
-    if (!colon)
-        return;
-    if (strcspn(name, " ") > (size_t)(colon - name))
-        cut(colon + 1, strspn(colon + 1, "*~^+'"));
-    for (int i = 0; i < 2; i++) {
-        char *last = strrchr(colon + 1, ':');
-        if (last && last[1] && !last[1 + strspn(last + 1, digits)])
-            *last = '\0';
-    }
-    char *path = pd_starts_with(name, "py::") ? strstr(name, ":/") : strstr(colon, " /");
-    if (path || (path = strstr(colon, " file://")))
-        cut(path + 1, strrchr(path, '/') - path);
-}
-
-void pd_stabilize_function(char *name, bool jit)
-{
-    if (jit)
-        drop_jit_details(name);
-    if (*name == '[' && strstr(name, "..0x")) /* a range of unnamed code ends at its last sample */
-        memcpy(strstr(name, "..0x"), "]", 2);
-    drop_from(name, "@@");
-    drop_from(name, "@GLIBC");
-    name[pd_stem_length(name)] = '\0';
-    drop_rust_hashes(name);
-    drop_bpf_tag(name);
 }
 
 /* The length of a version or hash such as .1, -2 or -0123456789abcdef at `text`; or 0. */

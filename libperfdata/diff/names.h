@@ -16,9 +16,6 @@ struct pd_object_names {
     struct pd_map ambiguous; /* by the number of a text and which spelling it is */
 };
 
-/* For trend/history.c, until it uses trend/functions.h. */
-void pd_stabilize_function(char *name, bool jit);
-
 /* Drops a path's directory, versions and hashes, in place: /lib/libz.so.1.3 becomes libz.so. */
 void pd_stabilize_object(char *path);
 

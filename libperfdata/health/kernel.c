@@ -2,6 +2,10 @@
 
 #include "health/files.h"
 
+#define BEFORE_UNLOADING                                                                           \
+    "give with --kallsyms a /proc/kallsyms from the end of the recording; if modules were "        \
+    "unloaded during it, record again without that"
+
 static const char *remedy_for(const struct pd_kernel_names *names)
 {
     const struct pd_kernel_names *kernel = names->kernel ? names->kernel : names;
@@ -11,6 +15,8 @@ static const char *remedy_for(const struct pd_kernel_names *names)
                    ? "copy /proc/kallsyms as root"
                    : "import as root, or set kernel.kptr_restrict=0 and "
                      "kernel.perf_event_paranoid=1";
+    if (names->successor)
+        return BEFORE_UNLOADING;
     if (names->kernel && !names->file.path)
         return "give the module's file with --symfs or --debug-dir, or with --kallsyms a "
                "/proc/kallsyms from when it was loaded";
@@ -38,12 +44,10 @@ perfdata_error *pd_judge_kernel(const struct pd_judge *judge, const struct pd_re
     struct pd_finding finding = {.object = object->path};
     if (names->successor) {
         finding.problem = "replaced-module";
-        finding.impact = counts->weight;
-        finding.remedy = "if that happened during the recording, record again without unloading "
-                         "modules";
+        finding.remedy = BEFORE_UNLOADING;
         TRY(pd_add_finding(judge, finding,
-                           "%s was unloaded, and kallsyms has %s in its place, whose samples would "
-                           "count as its",
+                           "%s was unloaded, and kallsyms has %s in its place, whose samples count "
+                           "as its",
                            object->path, names->successor));
     }
     if (object->kind != PD_OBJECT_KERNEL || !judge->symbolizer->finder->options->vmlinux ||

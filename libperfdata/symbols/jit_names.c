@@ -72,16 +72,11 @@ static perfdata_error *add_chain(struct pd_jit_names *names, struct pd_place who
 perfdata_error *pd_jit_places(struct pd_jit_names *names, uint32_t piece, uint64_t address,
                               pd_places *places, uint32_t *symbol_offset)
 {
-    names->frames++;
     if (!piece)
         return VEC_PUSH(places, (struct pd_place){0});
     const struct pd_jit_source *source = pd_piece_source(names->jit, piece);
     const struct pd_jit_code *code = pd_piece_code(names->jit, piece);
     const struct pd_jit_line *line = pd_jit_line(source, code, address);
-    if (code->reused && !source->timed) {
-        names->ambiguous_frames++;
-        names->ambiguous_source = source;
-    }
     *symbol_offset = address - code->start;
     return add_chain(names,
                      (struct pd_place){.function = code->name,

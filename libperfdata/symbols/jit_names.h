@@ -9,9 +9,6 @@
 /* Set the first member and zero the rest. */
 struct pd_jit_names {
     const struct pd_jit *jit;
-    uint64_t frames;
-    uint64_t ambiguous_frames; /* at addresses that were reused, with no times to go by */
-    const struct pd_jit_source *ambiguous_source;
     struct pd_strings links; /* of inline chains */
 };
 

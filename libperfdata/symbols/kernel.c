@@ -66,10 +66,15 @@ static perfdata_error *load_module(struct pd_kernel_names *names)
         return NULL;
     }
     const struct pd_listed_module *other = pd_kallsyms_module_at(kallsyms, module->first.start);
-    if (other && pd_module_hash(other->name) != pd_module_hash(module->path))
+    if (other && pd_module_hash(other->name) != pd_module_hash(module->path)) {
+        /* perf records neither the unloading nor the loading, so a sample may be in either. */
+        static const struct pd_symbol_table nothing;
         names->successor = other->name;
-    if (!names->file.path && kallsyms->file.why)
+        names->listed = &nothing;
+        names->file = (struct pd_found){PD_MISMATCHED, NULL, "another module has taken its place"};
+    } else if (!names->file.path && kallsyms->file.why) {
         names->file = kallsyms->file;
+    }
     return NULL;
 }
 

@@ -89,6 +89,19 @@ static const char *source_of(const struct pd_native *native, const struct pd_sym
     return *path ? basename(path) : NULL;
 }
 
+/* Each unit that uses an inline function of C++ can make local clones of it. A static function has
+ * an L before the length of its name. */
+static bool is_clone_of_public(const char *name)
+{
+    if (!pd_starts_with(name, "_Z") || !name[pd_stem_length(name)] || strstr(name, "_GLOBAL__N") ||
+        strstr(name, "$_"))
+        return false;
+    for (const char *at = name; (at = strchr(at + 1, 'L'));)
+        if (at[1] >= '1' && at[1] <= '9')
+            return false;
+    return true;
+}
+
 /* A symbol table lists a file's local symbols after its name. Rust's files there are not those of
  * the source, and the instances of a generic function are meant to share a row. */
 static perfdata_error *name_after_symbol(struct pd_native *native, const struct pd_symbol *symbol,
@@ -99,10 +112,15 @@ static perfdata_error *name_after_symbol(struct pd_native *native, const struct 
     if ((place->declaration = pd_map_get_pointer(&native->declarations, (uintptr_t)symbol)))
         return NULL;
     struct pd_declaration declaration = {.of_part = pd_part_suffix(symbol->name)};
-    if (!pd_is_legacy_rust(symbol->name) && !pd_starts_with(symbol->name, "_R"))
+    if (pd_is_legacy_rust(symbol->name) || pd_starts_with(symbol->name, "_R")) {
+        declaration.address = strstr(symbol->name, "closure$u7d$$u7d$17h") ? symbol->start : 0;
+    } else if (!is_clone_of_public(symbol->name)) {
         declaration.file = source_of(native, symbol);
-    else if (strstr(symbol->name, "closure$u7d$$u7d$17h"))
-        declaration.address = symbol->start;
+        declaration.number = declaration.file ? symbol->file : 0;
+        if (!declaration.file && symbol->binding == PD_LOCAL && !pd_is_mangled(symbol->name) &&
+            !pd_ends_with(symbol->name, "@plt"))
+            declaration.address = symbol->start;
+    }
     if (!declaration.file && !declaration.address)
         return NULL;
     TRY_ALLOC(place->declaration = pd_arena_copy(&native->arena, &declaration, sizeof declaration));

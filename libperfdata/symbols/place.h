@@ -7,9 +7,10 @@
 
 /* Tells a function from others of its name. */
 struct pd_declaration {
-    const char *file; /* without its folder; NULL if only the address is known */
+    const char *file; /* NULL if only the address is known */
     uint32_t line;    /* or 0 */
-    uint32_t number;  /* from 1, among the closures of a function; or 0 */
+    uint32_t
+        number; /* from 1, among the closures of a function or the files of a symbol table; or 0 */
     uint64_t address;
     bool of_part; /* it is that of a part, which may be filed elsewhere than the rest */
 };

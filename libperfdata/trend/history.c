@@ -2,9 +2,9 @@
 
 #include "analysis/report.h"
 #include "base/figures.h"
-#include "diff/names.h"
 #include "model/event_names.h"
 #include "store/load.h"
+#include "trend/functions.h"
 
 #include <math.h>
 
@@ -24,8 +24,8 @@ struct reader {
     perfdata_trend *trend;
     perfdata_db *db;
     struct perfdata_filter filter;
-    struct pd_strings keys; /* of functions */
-    VEC(struct function) functions;
+    struct pd_trend_functions matched;
+    VEC(struct function) functions; /* by their number there, less 1 */
     VEC(struct entry) entries;
     VEC(double) totals;
     struct pd_cost sum;
@@ -33,7 +33,7 @@ struct reader {
 
 static void free_reader(struct reader *reader)
 {
-    pd_strings_free(&reader->keys);
+    pd_trend_functions_free(&reader->matched);
     VEC_FREE(&reader->functions);
     VEC_FREE(&reader->entries);
     VEC_FREE(&reader->totals);
@@ -99,26 +99,17 @@ static perfdata_error *find_runs(const struct reader *reader)
                : NULL;
 }
 
-/* Functions are matched by name, as a program's own may change. Unnamed code goes by its object. */
-static perfdata_error *find_function(struct reader *reader, const struct pd_report_row *row,
-                                     uint32_t *number)
+static perfdata_error *add_entry(struct reader *reader, const struct pd_run_function *matched,
+                                 double cost, bool matters)
 {
-    const char *name = pd_string_of(row->function), *object = pd_string_of(row->object);
-    AUTO_FREE char *key = strdup(name ?: object ?: "");
-    TRY_ALLOC(key);
-    if (name)
-        pd_stabilize_function(key, pd_same_text(object, "//anon"));
-    else
-        pd_stabilize_object(key);
-    TRY(pd_strings_add(&reader->keys, key, number));
-    if (--*number < reader->functions.count)
-        return NULL;
-    struct pd_arena *arena = &reader->trend->arena;
-    struct pd_trend_series series = {0};
-    TRY(keep_text(arena, name ? key : "[unknown]", &series.function));
-    TRY(keep_text(arena, pd_string_of(row->short_function) ?: "[unknown]", &series.short_function));
-    TRY(keep_text(arena, object, &series.object));
-    return VEC_PUSH(&reader->functions, (struct function){.series = series});
+    TRY(VEC_EXTEND(&reader->functions, matched->number));
+    struct function *function = &reader->functions.items[matched->number - 1];
+    if (!function->series.object)
+        TRY(keep_text(&reader->trend->arena, matched->object->path, &function->series.object));
+    function->runs_that_matter += matters;
+    return VEC_PUSH(
+        &reader->entries,
+        (struct entry){.function = matched->number - 1, .run = reader->totals.count, .cost = cost});
 }
 
 static perfdata_error *add_costs(struct reader *reader, perfdata_selection *selection)
@@ -127,13 +118,15 @@ static perfdata_error *add_costs(struct reader *reader, perfdata_selection *sele
     TRY(pd_report_make(&report));
     double total = (double)selection->summary.period;
     double least = total * reader->trend->options.min_impact;
-    VEC_FOREACH (row, &report.rows) {
-        struct entry entry = {.run = reader->totals.count, .cost = (double)row->cost.self.period};
-        if (entry.cost <= negligible * least)
-            break;
-        TRY(find_function(reader, row, &entry.function));
-        reader->functions.items[entry.function].runs_that_matter += entry.cost >= least;
-        TRY(VEC_PUSH(&reader->entries, entry));
+    size_t count = 0;
+    while (count < report.rows.count &&
+           (double)report.rows.items[count].cost.self.period > negligible * least)
+        count++;
+    AUTO_VEC pd_run_functions matched = {0};
+    TRY(pd_number_rows(&reader->matched, &report, count, &matched));
+    for (size_t i = 0; i < matched.count; i++) {
+        double cost = (double)report.rows.items[i].cost.self.period;
+        TRY(add_entry(reader, &matched.items[i], cost, cost >= least));
     }
     pd_cost_add(&reader->sum, (struct pd_cost){.samples = selection->summary.samples,
                                                .period = selection->summary.period});
@@ -204,9 +197,14 @@ static perfdata_error *make_series(struct reader *reader)
     TRY(add_series(trend, &total));
     for (size_t i = 0; i <= last; i++)
         total.costs[last - i] = reader->totals.items[i];
-    VEC_FOREACH (function, &reader->functions)
-        if (function->runs_that_matter >= PD_SHORTEST_SEGMENT)
-            TRY(add_series(trend, &function->series));
+    TRY(pd_settle_names(&reader->matched.matcher));
+    VEC_FOREACH (function, &reader->functions) {
+        if (function->runs_that_matter < PD_SHORTEST_SEGMENT)
+            continue;
+        TRY(pd_name_series(&reader->matched, function - reader->functions.items + 1, &trend->arena,
+                           &function->series));
+        TRY(add_series(trend, &function->series));
+    }
     VEC_FOREACH (entry, &reader->entries) {
         double *costs = reader->functions.items[entry->function].series.costs;
         if (costs)

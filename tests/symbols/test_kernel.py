@@ -122,6 +122,8 @@ def test_a_modules_own_file(tmp_path):
     recording = kernel([MODULE + 0x20, MODULE + 0x21, MODULE + 0x30], modules=[("/lib/modules/mod.ko", MODULE)])
     recording.build_id("/lib/modules/mod.ko", Image(tmp_path / "mod.ko").build_id, synth.KERNEL)
     assert functions(load(tmp_path, recording, "--debug-dir", tmp_path)) == ["first", "?", "cold"]
+    replaced = load(tmp_path, recording, "--debug-dir", tmp_path, *listing(tmp_path))
+    assert functions(replaced) == ["?"] * 3 and "[my_mod]" in health(replaced, "replaced-module")[1]
 
 
 def test_bpf_programs_come_and_go(tmp_path):
