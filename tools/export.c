@@ -2,14 +2,16 @@
 #include "filter.h"
 #include "input.h"
 #include "output.h"
+#include "progress.h"
 #include "subject.h"
 #include "warnings.h"
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-enum { FORMAT = 0x100, TITLE, MIN_PERCENT, FULL_NAMES, INTERVAL, DUCKDB };
+enum { FORMAT = 0x100, TITLE, MIN_PERCENT, FULL_NAMES, INTERVAL, DUCKDB, MODE, WITH_ARGUMENTS };
 
 struct request {
     struct subject subject;
@@ -49,6 +51,8 @@ static void export_to_folder(struct request *request)
     if (!request->output || !strcmp(request->output, "-"))
         fail("parquet is a folder of files; name it with -o");
     request->parquet.size = sizeof request->parquet;
+    request->parquet.waiting = mention_wait;
+    request->parquet.context = (void *)request->output;
     request->parquet.filter = &subject->filter;
     /* A recording has no tags to choose by, so they are given to it. */
     if (!perfdata_is_database(input_or_default(subject->input)))
@@ -66,6 +70,16 @@ static void export_to_folder(struct request *request)
         notice("left out %zu recording%s that %s has already", result.present,
                plural(result.present), request->output);
     close_subject(subject);
+}
+
+static unsigned parse_mode(const char *text)
+{
+    char *end;
+    unsigned long mode = strtoul(text, &end, 8);
+    if (*end || mode & ~(unsigned long)DEFFILEMODE || !(mode & S_IRUSR))
+        fail("--mode wants the permissions of a data file in octal, such as 644 or 640, not '%s'",
+             text);
+    return mode;
 }
 
 static error_t parse(int key, char *arg, struct argp_state *state)
@@ -96,6 +110,12 @@ static error_t parse(int key, char *arg, struct argp_state *state)
         return 0;
     case DUCKDB:
         request->parquet.duckdb = arg;
+        return 0;
+    case MODE:
+        request->parquet.mode = parse_mode(arg);
+        return 0;
+    case WITH_ARGUMENTS:
+        request->parquet.with_arguments = true;
         return 0;
     default:
         return ARGP_ERR_UNKNOWN;
@@ -130,6 +150,10 @@ static int run_export(int argc, char **argv)
          "For parquet: sum each stack's samples over intervals of this length"},
         {"duckdb", DUCKDB, "FILE", 0,
          "For parquet: DuckDB's library (default: the system's libduckdb.so)"},
+        {"mode", MODE, "MODE", 0,
+         "For parquet: the files' permissions, such as 644 (default: no more than the input's)"},
+        {"with-arguments", WITH_ARGUMENTS, NULL, 0,
+         "For parquet: write the recorded command and its arguments too"},
         {0},
     };
     struct request request =
@@ -139,8 +163,11 @@ static int run_export(int argc, char **argv)
     if (!request.format)
         fail("choose a --format: folded, pprof, speedscope, firefox or parquet");
     int format = parse_choice("--format", request.format, formats);
-    if (format != PARQUET && (request.parquet.interval_ns || request.parquet.duckdb))
-        fail("--interval and --duckdb are for --format parquet; leave them out");
+    const struct perfdata_parquet_options *parquet = &request.parquet;
+    if (format != PARQUET &&
+        (parquet->interval_ns || parquet->duckdb || parquet->mode || parquet->with_arguments))
+        fail("--interval, --duckdb, --mode and --with-arguments are for --format parquet; leave "
+             "them out");
     if (format == PARQUET)
         export_to_folder(&request);
     else

@@ -261,12 +261,12 @@ static bool run(struct pd_duckdb *duckdb, const struct pd_parquet_table *table, 
 }
 
 perfdata_error *pd_duckdb_write(struct pd_duckdb *duckdb, const struct pd_parquet_table *table,
-                                const char *path)
+                                const struct pd_output_file *file)
 {
     char *sql = sqlite3_mprintf(
-        "COPY (%s) TO %Q (FORMAT parquet, COMPRESSION zstd, PARQUET_VERSION v2, "
+        "COPY (%s) TO '/proc/self/fd/%d' (FORMAT parquet, COMPRESSION zstd, PARQUET_VERSION v2, "
         "ROW_GROUP_SIZE 262144, ROW_GROUP_SIZE_BYTES '16MB', USE_TMP_FILE false%s%q%s)",
-        table->query, path, table->fullness ? ", KV_METADATA {" PD_FULLNESS_KEY ": '" : "",
+        table->query, file->fd, table->fullness ? ", KV_METADATA {" PD_FULLNESS_KEY ": '" : "",
         table->fullness ?: "", table->fullness ? "'}" : "");
     TRY_ALLOC(sql);
     struct result result;
@@ -276,7 +276,7 @@ perfdata_error *pd_duckdb_write(struct pd_duckdb *duckdb, const struct pd_parque
         error = pd_error(PERFDATA_ERROR_SYSTEM,
                          "DuckDB cannot write %s (%s); check that its disk has free space, and "
                          "that DuckDB is version 1.2 or later",
-                         path, duckdb->result_error(&result));
+                         file->path, duckdb->result_error(&result));
     duckdb->destroy_result(&result);
     sqlite3_free(sql);
     return error;

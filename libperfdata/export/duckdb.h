@@ -3,6 +3,7 @@
 #ifndef PD_EXPORT_DUCKDB_H
 #define PD_EXPORT_DUCKDB_H
 
+#include "base/output_file.h"
 #include "base/text.h"
 #include "model/value.h"
 
@@ -51,9 +52,8 @@ struct pd_duckdb;
 perfdata_error *pd_duckdb_open(const char *library, struct pd_duckdb **duckdb);
 void pd_duckdb_close(struct pd_duckdb *const *duckdb);
 
-/* The path is absolute. */
 perfdata_error *pd_duckdb_write(struct pd_duckdb *duckdb, const struct pd_parquet_table *table,
-                                const char *path);
+                                const struct pd_output_file *file);
 
 /* Adds the first column of the table's query, which is of BIGINTs, to `numbers`. */
 typedef VEC(int64_t) pd_numbers;

@@ -53,7 +53,7 @@ static perfdata_error *measure(struct pd_fleet_copies *copies, struct pd_fleet_c
     struct pd_arena *arena = &copies->arena;
     struct pd_fleet_file file = {copies->folder, "samples", copy->date, copy->name};
     const char *path = pd_duckdb_escape(arena, pd_fleet_path(arena, file));
-    const char *folder = pd_duckdb_escape(arena, copies->folder);
+    const char *folder = pd_duckdb_escape(arena, copies->folder->path);
     const char *date = pd_duckdb_escape(arena, copy->date),
                *name = pd_duckdb_escape(arena, copy->name);
     TRY_ALLOC(path && folder && date && name);
@@ -82,8 +82,8 @@ static perfdata_error *add_copies(struct pd_fleet_copies *copies, const char *na
         TRY(pd_copy_text(&copies->arena, *date, &copy.date));
         TRY(measure(copies, &copy));
         const int64_t *measures = copy.fullness.measures;
-        bool is_same =
-            !strcmp(name, copies->name) || !copies->is_complete || !measures[PD_IS_COMPLETE];
+        bool is_same = !strcmp(name, copies->name) || !copies->has_original_hash ||
+                       !pd_has_original_hash(&copy.fullness);
         copies->has_empty_file |= !strcmp(name, copies->name) && !measures[PD_SAMPLES_KEPT];
         if (is_same && measures[PD_SAMPLES_KEPT])
             TRY(VEC_PUSH(&copies->list, copy));
@@ -98,7 +98,7 @@ perfdata_error *pd_fleet_copies_find(struct pd_fleet_copies *copies)
     if (copies->origin)
         TRY(pd_fleet_find_dates(file, &cut));
     file.table = "frames";
-    if (copies->origin && (cut.list.count || !copies->is_complete))
+    if (copies->origin && (cut.list.count || !copies->has_original_hash))
         TRY(pd_fleet_find_names(file, &files));
     TRY(pd_strings_add(&names, copies->name, &(uint32_t){0}));
     VEC_FOREACH (found, &files.list) {

@@ -1,9 +1,10 @@
 /* The copies of one recording that a Parquet export may meet, and which of them is to be kept.
  *
  * A copy may have been reduced, filtered, summed or symbolized, and still has the recording's hash.
- * One that was cut short has another hash, but starts with the same sample. The hash of that sample
- * ends the name of every copy's `frames` file, and names a file in `cuts` if any copy was cut. So
- * only a recording that was cut costs a search through the folder's names. */
+ * One that was cut short, or has lost its command line, has another hash but starts with the same
+ * sample. The hash of that sample ends the name of every copy's `frames` file, and names a file in
+ * `cuts` if any copy was of that kind. So only such a recording costs a search through the folder's
+ * names. */
 #ifndef PD_EXPORT_FLEET_COPIES_H
 #define PD_EXPORT_FLEET_COPIES_H
 
@@ -19,6 +20,7 @@ enum pd_fullness_measure {
     PD_TIME_PRECISION, /* minus the nanoseconds that a row's time stands for */
     PD_IS_COMPLETE,
     PD_NAMES_IN_FRAMES, /* callers too; an earlier release's file does not say */
+    PD_HAS_WHOLE_HEADER,
     PD_MEASURES
 };
 
@@ -33,6 +35,12 @@ const char *pd_fullness_text(struct pd_arena *arena, const struct pd_fullness *f
 /* Whether `copy` lacks nothing that `other` has, and has something more. */
 bool pd_is_fuller(const struct pd_fullness *copy, const struct pd_fullness *other);
 
+/* Whether its hash is that of the recording as perf left it. */
+static inline bool pd_has_original_hash(const struct pd_fullness *copy)
+{
+    return copy->measures[PD_IS_COMPLETE] && copy->measures[PD_HAS_WHOLE_HEADER];
+}
+
 /* A copy that is in the folder. */
 struct pd_fleet_copy {
     const char *name, *date; /* of its files in `samples` and `recordings` */
@@ -42,10 +50,10 @@ struct pd_fleet_copy {
 /* Set the first members and zero the rest. */
 struct pd_fleet_copies {
     struct pd_duckdb *duckdb;
-    const char *folder;
+    const struct pd_fleet_folder *folder;
     const char *name;   /* the recording's hash */
     const char *origin; /* that of its leading sample, or NULL */
-    bool is_complete;
+    bool has_original_hash;
 
     VEC(struct pd_fleet_copy) list;
     bool has_empty_file; /* of samples, under `name` */

@@ -18,23 +18,33 @@ NEVER_NULL static perfdata_error *cannot_write(const char *path)
 
 const char *pd_fleet_path(struct pd_arena *arena, struct pd_fleet_file file)
 {
-    return pd_arena_printf(arena, "%s/%s/date=%s/%s.parquet", file.folder, file.table, file.date,
-                           file.name);
+    return pd_arena_printf(arena, "%s/%s/date=%s/%s.parquet", file.folder->path, file.table,
+                           file.date, file.name);
 }
 
-static perfdata_error *make_folder(const char *path)
+/* Those whom the user lets read its files must get to them, whatever the umask. */
+static perfdata_error *make_folder(const char *path, mode_t mode)
 {
+    TRY_ALLOC(path);
     if (mkdir(path, ACCESSPERMS))
         return errno == EEXIST ? NULL : cannot_write(path);
+    struct stat status;
+    if (mode && !stat(path, &status))
+        chmod(path, (status.st_mode & ALLPERMS) | mode | (mode & (S_IRGRP | S_IROTH)) >> 2);
     pd_sync_folder(path);
     return NULL;
 }
 
-perfdata_error *pd_fleet_folder_open(const char *path, char **absolute)
+perfdata_error *pd_fleet_folder_open(struct pd_fleet_folder *folder, const char *path)
 {
-    TRY(make_folder(path));
+    TRY(make_folder(path, folder->mode));
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    return fd >= 0 && (*absolute = realpath(path, NULL)) ? NULL : cannot_write(path);
+    return fd >= 0 && (folder->path = realpath(path, NULL)) ? NULL : cannot_write(path);
+}
+
+void pd_fleet_folder_close(struct pd_fleet_folder *folder)
+{
+    free(folder->path);
 }
 
 static struct flock lock_of(int64_t key, short type)
@@ -51,15 +61,15 @@ static bool try_lock(int fd, int64_t key)
            other.l_type == F_UNLCK;
 }
 
-perfdata_error *pd_fleet_folder_lock(const char *folder, const int64_t keys[2], struct pd_stop stop,
-                                     int *fd)
+perfdata_error *pd_fleet_folder_lock(const struct pd_fleet_folder *folder, const int64_t keys[2],
+                                     struct pd_stop waiting, int *fd)
 {
     enum { PAUSE_STEP_NS = 100000 };
-    if ((*fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) < 0)
-        return cannot_write(folder);
+    if ((*fd = open(folder->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) < 0)
+        return cannot_write(folder->path);
     while (!try_lock(*fd, keys[0]) || !try_lock(*fd, keys[1])) {
         fcntl(*fd, F_OFD_SETLK, &(struct flock){.l_type = F_UNLCK});
-        TRY(pd_stop_check(stop));
+        TRY(pd_stop_check(waiting));
         uint8_t steps; /* so that two who meet do not keep meeting */
         if (getrandom(&steps, sizeof steps, 0) != sizeof steps)
             steps = getpid();
@@ -98,7 +108,7 @@ static perfdata_error *list_folder(const char *path, const char *prefix, const c
 
 static perfdata_error *list_dates(struct pd_fleet_file file, struct pd_strings *dates)
 {
-    return list_folder(pd_arena_printf(&dates->arena, "%s/%s", file.folder, file.table),
+    return list_folder(pd_arena_printf(&dates->arena, "%s/%s", file.folder->path, file.table),
                        "date=", "", "", dates);
 }
 
@@ -122,55 +132,40 @@ perfdata_error *pd_fleet_find_names(struct pd_fleet_file file, struct pd_strings
     TRY(list_dates(file, &dates));
     VEC_FOREACH (date, &dates.list)
         TRY(list_folder(
-            pd_arena_printf(&dates.arena, "%s/%s/date=%s", file.folder, file.table, *date), "",
-            file.name, ".parquet", names));
+            pd_arena_printf(&dates.arena, "%s/%s/date=%s", file.folder->path, file.table, *date),
+            "", file.name, ".parquet", names));
     return NULL;
 }
 
-perfdata_error *pd_fleet_part_write(struct pd_fleet_part *part, struct pd_fleet_file file,
+perfdata_error *pd_fleet_part_write(struct pd_output_file *part, struct pd_fleet_file file,
                                     struct pd_duckdb *duckdb, const struct pd_parquet_table *table)
 {
-    unsigned long long writer;
-    if (getrandom(&writer, sizeof writer, 0) != sizeof writer)
-        return pd_system_error(errno, "cannot make a random name");
-    const char *of_table = pd_arena_printf(&part->arena, "%s/%s", file.folder, file.table);
-    TRY_ALLOC(of_table);
-    const char *of_date = pd_arena_printf(&part->arena, "%s/date=%s", of_table, file.date);
-    TRY_ALLOC(of_date);
-    TRY_ALLOC(part->path = pd_arena_printf(&part->arena, "%s/.%016llx.part", of_date, writer));
-    TRY_ALLOC(part->final_path = pd_fleet_path(&part->arena, file));
-    TRY(make_folder(of_table));
-    TRY(make_folder(of_date));
-    TRY(pd_duckdb_write(duckdb, table, part->path));
-    AUTO_CLOSE int fd = open(part->path, O_RDONLY | O_CLOEXEC);
-    return fd < 0 || fsync(fd) ? cannot_write(part->path) : NULL;
+    AUTO(pd_arena_free) struct pd_arena arena = {0};
+    const struct pd_fleet_folder *folder = file.folder;
+    const char *of_table = pd_arena_printf(&arena, "%s/%s", folder->path, file.table);
+    const char *path = pd_fleet_path(&arena, file);
+    TRY_ALLOC(path);
+    TRY(make_folder(of_table, folder->mode));
+    TRY(make_folder(pd_arena_printf(&arena, "%s/date=%s", of_table, file.date), folder->mode));
+    *part = (struct pd_output_file){.readers = folder->readers, .mode = folder->mode};
+    return pd_output_open(part, path) ? pd_duckdb_write(duckdb, table, part) : cannot_write(path);
 }
 
-/* A network file system may have only one of the two ways not to replace a file. */
-perfdata_error *pd_fleet_part_place(struct pd_fleet_part *part, bool replace, bool *is_placed)
+perfdata_error *pd_fleet_part_place(struct pd_output_file *part, bool replace, bool *is_placed)
 {
-    const char *from = part->path, *to = part->final_path;
-    PD_ASSUME(from && to);
-    *is_placed = replace ? !rename(from, to)
-                         : !renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE) ||
-                               (errno != EEXIST && !link(from, to));
-    if (!*is_placed && (replace || errno != EEXIST))
-        return cannot_write(to);
-    pd_sync_folder(to);
+    part->may_replace = replace;
+    if ((*is_placed = pd_output_publish(part)))
+        return NULL;
+    if (replace || errno != EEXIST)
+        return cannot_write(part->path);
+    pd_sync_folder(part->path);
     return NULL;
-}
-
-void pd_fleet_part_free(struct pd_fleet_part *part)
-{
-    if (part->path)
-        unlink(part->path);
-    pd_arena_free(&part->arena);
 }
 
 perfdata_error *pd_fleet_file_write(struct pd_fleet_file file, struct pd_duckdb *duckdb,
                                     const struct pd_parquet_table *table, bool replace)
 {
-    AUTO(pd_fleet_part_free) struct pd_fleet_part part = {0};
+    AUTO(pd_output_close) struct pd_output_file part = {0};
     TRY(pd_fleet_part_write(&part, file, duckdb, table));
     return pd_fleet_part_place(&part, replace, &(bool){false});
 }

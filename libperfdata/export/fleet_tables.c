@@ -146,7 +146,8 @@ perfdata_error *pd_fleet_tables_init(struct pd_fleet_tables *tables)
     tables->fullness = (struct pd_fullness){
         .count = PD_MEASURES,
         .measures = {[PD_TIME_PRECISION] = -INT64_MAX,
-                     [PD_IS_COMPLETE] = !complete.type || pd_integer_of(complete)}};
+                     [PD_IS_COMPLETE] = !complete.type || pd_integer_of(complete),
+                     [PD_HAS_WHOLE_HEADER] = true}};
     tables->keys.profile = selection->profile;
     TRY(pd_fleet_keys_init(&tables->keys));
     rewind_samples(tables);
@@ -401,7 +402,7 @@ static perfdata_error *recording_row(void *context, struct pd_value *row, bool *
         description->arch,
         description->os_release,
         description->cpu_description,
-        description->command_line,
+        tables->with_arguments ? description->command_line : (struct pd_value){0},
         pd_texts(tables->tag_keys.items, tables->tag_keys.count),
         pd_texts(tables->tag_values.items, tables->tag_values.count),
     };

@@ -15,6 +15,7 @@ enum { PD_STACK_COLUMNS = 3 };
 struct pd_fleet_tables {
     perfdata_selection *selection; /* loaded */
     uint64_t interval_ns;
+    bool with_arguments;
     int64_t key;     /* the recording's */
     int64_t date_ns; /* of its first sample */
 

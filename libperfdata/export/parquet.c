@@ -8,6 +8,7 @@
 #include "export/fleet_tables.h"
 #include "format/reader.h"
 #include "store/contents.h"
+#include "store/handle.h"
 
 #include <inttypes.h>
 #include <perfdata/export.h>
@@ -17,7 +18,7 @@
 struct shipment {
     const struct perfdata_parquet_options *options;
     struct pd_duckdb *duckdb;
-    const char *folder;
+    const struct pd_fleet_folder *folder;
     perfdata_selection *selection;
 
     struct pd_fleet_tables tables;
@@ -42,11 +43,14 @@ static struct pd_fleet_file file_in(const struct shipment *shipment, const char 
     return (struct pd_fleet_file){shipment->folder, table, shipment->date, name};
 }
 
-static perfdata_error *note_origin(void *origin, const struct pd_value *values)
+static perfdata_error *note_header(void *context, const struct pd_value *values)
 {
+    struct shipment *shipment = context;
     const struct pd_header_fact *field = (const void *)values;
     if (pd_same_text(pd_string_of(field->name), PD_LEADING_SAMPLE))
-        *(int64_t *)origin = pd_text_key(pd_string_of(field->value));
+        shipment->origin = pd_text_key(pd_string_of(field->value));
+    if (pd_same_text(pd_string_of(field->name), PD_OMITTED_HEADER))
+        shipment->tables.fullness.measures[PD_HAS_WHOLE_HEADER] = false;
     return NULL;
 }
 
@@ -62,17 +66,18 @@ static perfdata_error *identify(struct shipment *shipment)
     *tables = (struct pd_fleet_tables){
         .selection = selection,
         .interval_ns = shipment->options->interval_ns,
+        .with_arguments = shipment->options->with_arguments,
         .date_ns = pd_integer_of(selection->snapshot->recording.description.date_ns)};
     TRY(pd_recording_key(selection->snapshot, &tables->key));
     TRY(pd_fleet_tables_init(tables));
-    TRY(pd_visit_facts(selection->db, *selection->recordings.items, PD_FACT_HEADER, note_origin,
-                       &shipment->origin));
+    TRY(pd_visit_facts(selection->db, *selection->recordings.items, PD_FACT_HEADER, note_header,
+                       shipment));
     TRY_ALLOC(shipment->name = name_of_key(shipment, tables->key));
     shipment->copies =
         (struct pd_fleet_copies){.duckdb = shipment->duckdb,
                                  .folder = shipment->folder,
                                  .name = shipment->name,
-                                 .is_complete = tables->fullness.measures[PD_IS_COMPLETE]};
+                                 .has_original_hash = pd_has_original_hash(&tables->fullness)};
     if (shipment->origin)
         TRY_ALLOC(shipment->copies.origin = name_of_key(shipment, shipment->origin));
     return NULL;
@@ -217,9 +222,9 @@ static perfdata_error *mark_cut(struct shipment *shipment)
 static perfdata_error *write_copy(struct shipment *shipment, bool *is_placed)
 {
     struct pd_fleet_copies *copies = &shipment->copies;
-    AUTO(pd_fleet_part_free) struct pd_fleet_part samples = {0};
+    AUTO(pd_output_close) struct pd_output_file samples = {0};
     TRY(write_names(shipment));
-    if (copies->origin && !copies->is_complete)
+    if (copies->origin && !copies->has_original_hash)
         TRY(mark_cut(shipment));
     struct pd_parquet_table table = pd_samples_table(&shipment->tables);
     TRY_ALLOC(table.fullness = pd_fullness_text(&shipment->arena, &shipment->tables.fullness));
@@ -233,6 +238,15 @@ static perfdata_error *write_copy(struct shipment *shipment, bool *is_placed)
     return pd_fleet_part_place(&samples, own || copies->has_empty_file, is_placed);
 }
 
+static int is_wait_cancelled(void *context)
+{
+    const struct shipment *shipment = context;
+    const struct perfdata_parquet_options *options = shipment->options;
+    struct pd_stop stop = shipment->selection->stop;
+    return (options->waiting && options->waiting(options->context)) ||
+           (stop.wanted && stop.wanted(stop.context));
+}
+
 static perfdata_error *ship(struct shipment *shipment, struct perfdata_parquet_result *counts)
 {
     TRY(identify(shipment));
@@ -240,7 +254,8 @@ static perfdata_error *ship(struct shipment *shipment, struct perfdata_parquet_r
         return NULL;
     AUTO_CLOSE int lock = -1;
     int64_t keys[] = {shipment->tables.key, shipment->origin ?: shipment->tables.key};
-    TRY(pd_fleet_folder_lock(shipment->folder, keys, shipment->selection->stop, &lock));
+    TRY(pd_fleet_folder_lock(shipment->folder, keys, (struct pd_stop){is_wait_cancelled, shipment},
+                             &lock));
     TRY(pd_fleet_copies_find(&shipment->copies));
     TRY(find_place(shipment));
     bool is_changed = false;
@@ -272,13 +287,16 @@ static perfdata_error *check_options(const struct perfdata_parquet_options *opti
         return pd_error(PERFDATA_ERROR_ARGUMENT, "the result has no size; set it with sizeof");
     if (options->interval_ns > INT64_MAX)
         return pd_error(PERFDATA_ERROR_ARGUMENT, "the interval is too long; a day is plenty");
+    if (options->mode & ~(unsigned)DEFFILEMODE)
+        return pd_error(PERFDATA_ERROR_ARGUMENT,
+                        "the mode may only allow reading and writing, as 644 does");
     if (pd_same_text(filter->event, "wall"))
         return pd_error(PERFDATA_ERROR_ARGUMENT,
                         "wall is a sum of two events; leave out --event to export both");
     return NULL;
 }
 
-perfdata_error *perfdata_export_parquet(perfdata_db *db, const char *folder,
+perfdata_error *perfdata_export_parquet(perfdata_db *db, const char *path,
                                         const struct perfdata_parquet_options *given,
                                         struct perfdata_parquet_result *result)
 {
@@ -294,11 +312,12 @@ perfdata_error *perfdata_export_parquet(perfdata_db *db, const char *folder,
     if (!ids.count)
         return pd_nothing_chosen(choice);
     AUTO(pd_duckdb_close) struct pd_duckdb *duckdb = NULL;
-    AUTO_FREE char *absolute = NULL;
+    AUTO(pd_fleet_folder_close)
+    struct pd_fleet_folder folder = {.readers = db->readers, .mode = options.mode};
     TRY(pd_duckdb_open(options.duckdb, &duckdb));
-    TRY(pd_fleet_folder_open(folder, &absolute));
+    TRY(pd_fleet_folder_open(&folder, path));
     struct perfdata_parquet_result counts = {.size = result ? result->size : 0};
-    struct shipment model = {.options = &options, .duckdb = duckdb, .folder = absolute};
+    struct shipment model = {.options = &options, .duckdb = duckdb, .folder = &folder};
     VEC_FOREACH (id, &ids)
         TRY(export_recording(db, *id, &filter, model, &counts));
     if (!counts.added && !counts.present && !counts.updated)

@@ -55,8 +55,8 @@ perfdata_error *pd_reader_open(const char *path, perfdata_error *(*interrupted)(
 /* Finds out what `path` is, reads its header and sets up the streams. */
 perfdata_error *pd_container_open(perfdata_reader *reader, const char *path);
 
-/* Maps the files from now on where that is safe, which it is only for a caller that keeps reading:
- * a lease holds off a writer for less than a minute. */
+/* Maps the files from now on where a lease can be had. That holds off a writer for less than a
+ * minute, so the caller must keep reading, or handle SIGBUS. */
 void pd_reader_map(perfdata_reader *reader);
 
 /* The next record, identified, and valid until the next call unless its chunk is held. Its type is

@@ -89,6 +89,9 @@ struct pd_gap_fact {
     struct pd_value kind, event, cpu, start_ns, end_ns, lost;
 };
 
+/* The name of a header field whose value names one that this copy of the recording has lost. */
+#define PD_OMITTED_HEADER "omitted"
+
 struct pd_header_fact {
     struct pd_value name, value;
 };

@@ -205,8 +205,12 @@ static perfdata_error *save_description(struct pd_sink *sink)
         struct pd_description description;
     } row = {.number = pd_integer(1), .description = saver->recording.description};
     static_assert(PD_VALUES_IN(row) == PD_MOST_COLUMNS, "_recordings is the widest table");
-    if (saver->store->drops_command_line)
+    if (saver->store->drops_command_line && row.description.command_line.type) {
         row.description.command_line = (struct pd_value){0};
+        TRY(save_fact(
+            sink, PD_FACT_HEADER,
+            (struct pd_value[]){pd_string(PD_OMITTED_HEADER), pd_string("command_line")}));
+    }
     TRY(SAVE(saver, PD_RECORDINGS, row));
     for (uint32_t i = 1; i <= saver->recording.events.count; i++)
         TRY(save_event(saver, i));

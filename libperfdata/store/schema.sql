@@ -74,7 +74,8 @@ CREATE TABLE _placements (
     PRIMARY KEY (space_id, object_id, placement)
 ) WITHOUT ROWID;
 
--- The names of a frame: its inline chain, in which level 0 is the innermost function.
+-- The names of a frame: its inline chain, in which level 0 is the innermost function. The bits
+-- of symbol_offset above the lowest 32 hold the first line of a Go function.
 CREATE TABLE _locations (
     frame_id INTEGER, level INTEGER, function_id INTEGER, path_id INTEGER, line INTEGER,
     inlined INTEGER, elf_address INTEGER, symbol_offset INTEGER, PRIMARY KEY (frame_id, level)

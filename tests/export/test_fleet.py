@@ -1,10 +1,12 @@
 """The Parquet export, read by DuckDB through the shipped views and held against SQLite."""
+import fcntl
 import hashlib
 import json
 import os
 import random
 import re
 import shutil
+import signal
 import struct
 import subprocess
 import sys
@@ -206,6 +208,36 @@ def test_an_export_that_is_killed_counts_for_nothing(tmp_path):
     assert summary(out) == (3, 3, 3) and tags(out) == [{"version": "2"}]
 
 
+@pytest.mark.parametrize("of_input, flags, umask, of_files, of_folders", [
+    (0o600, [], 0o022, 0o600, 0o755), (0o644, [], 0o022, 0o644, 0o755), (0o644, [], 0o077, 0o600, 0o700),
+    (0o600, ["--mode", "640"], 0o077, 0o640, 0o750)])
+def test_who_may_read_the_files(tmp_path, of_input, flags, umask, of_files, of_folders):
+    source = program(tmp_path, "a", {"main f": 2})
+    source.chmod(of_input)
+    export(source, tmp_path / "out", *flags, umask=umask)
+    assert {(path.is_dir(), path.stat().st_mode & 0o777) for path in (tmp_path / "out").rglob("*")} == {
+        (False, of_files), (True, of_folders)}
+
+
+def test_arguments_are_written_only_on_request(tmp_path):
+    export(DATA / "demo.data", tmp_path / "out")
+    assert ask(tmp_path / "out", "SELECT command_line FROM recordings") == [(None,)]
+    export(DATA / "demo.data", tmp_path / "out", "--with-arguments")
+    assert " record " in ask(tmp_path / "out", "SELECT command_line FROM recordings")[0][0]
+
+
+def test_a_wait_for_another_export_is_told_and_can_be_ended(tmp_path):
+    (tmp_path / "out").mkdir()
+    held = os.open(tmp_path / "out", os.O_RDONLY)
+    fcntl.lockf(held, fcntl.LOCK_SH)
+    with subprocess.Popen([PERFDATA, *map(str, arguments(DATA / "demo.data", tmp_path / "out"))],
+                          stderr=subprocess.PIPE, text=True) as waiter:
+        assert any("waiting for another program" in line for line in waiter.stderr)
+        waiter.terminate()
+    os.close(held)
+    assert waiter.returncode == -signal.SIGTERM and not files(tmp_path / "out")
+
+
 def test_the_latest_tags_count(tmp_path):
     program(tmp_path, "a", {"main f": 2})
     source, out = tmp_path / "a/perf.data", tmp_path / "it's [a] *"
@@ -222,6 +254,7 @@ def copies(tmp_path_factory):
     """The arguments that export copies of one recording, each with another date."""
     folder = tmp_path_factory.mktemp("copies")
     r = synth.Recording()
+    r.features[11] = r.pack("I", 1) + r.string("perf record prog --password=x")
     r.comm(PID, "prog", exec=True)
     r.mmap(PID, 0x10000, 0x1000, "//anon")
     for number in range(40):  # the second processor's buffer, with the earliest sample, is written last
@@ -240,6 +273,7 @@ def copies(tmp_path_factory):
     reduced = imported(copy("reduced"), *names).path
     perfdata("reduce", reduced, "--recording", 1)
     return {"whole": [copy("whole"), *names], "unnamed": [copy("unnamed")], "reduced": [reduced],
+            "without code": [imported(copy("sent"), *names, "--no-code").path],
             "unnamed callers": [copy("callers"), "--debug-dir", folder / "leaf"],
             "summed": [copy("summed"), *names, "--interval", 60], "filtered": [copy("some"), *names, "--cpu", 1],
             "other filter": [copy("others"), *names, "--from", 5], "cut": [copy("cut", end // 2), *names],
@@ -251,7 +285,7 @@ def export_copy(copies, name, folder):
 
 
 @pytest.mark.parametrize("poorer", ["unnamed", "unnamed callers", "reduced", "summed", "filtered", "cut",
-                                    "cut after the samples"])
+                                    "cut after the samples", "without code"])
 def test_the_fuller_copy_is_kept(copies, tmp_path, poorer):
     export_copy(copies, poorer, tmp_path / "out")
     export_copy(copies, "whole", tmp_path / "out")

@@ -48,6 +48,14 @@ struct perfdata_parquet_options {
     const struct perfdata_filter *filter;
     const char *duckdb;   /* the path of libduckdb.so; by default the system's */
     uint64_t interval_ns; /* not 0: sum the samples of each stack over intervals of this length */
+    /* Called while it waits for another export of the same recording, which it can cancel. */
+    perfdata_stop_fn *waiting;
+    void *context; /* for `waiting` */
+    /* Not 0: the permissions of the files, such as 0644. By default only those may read them who
+     * may read the input. */
+    unsigned mode;
+    int with_arguments; /* not 0: write perf's command line, with the recorded command's arguments
+                         */
 };
 
 /* The caller sets `size`. These count recordings. */
@@ -63,7 +71,7 @@ struct perfdata_parquet_result {
  * ones stay. A fuller copy takes the place of the folder's, and tags those that it had. One with no
  * sample that passes the filter is left out, and it is an error if all are. `result` may be NULL.
  */
-perfdata_error *perfdata_export_parquet(perfdata_db *db, const char *folder,
+perfdata_error *perfdata_export_parquet(perfdata_db *db, const char *path,
                                         const struct perfdata_parquet_options *options,
                                         struct perfdata_parquet_result *result);
 
