@@ -1,9 +1,7 @@
-ACLOCAL_AMFLAGS = -I m4
-
 PUBLIC_CPPFLAGS = -include config.h -I$(srcdir)/libperfdata/include
 AM_CPPFLAGS = $(PUBLIC_CPPFLAGS) -I$(srcdir)/libperfdata -Ilibperfdata $(DEPS_CFLAGS) \
 	-DEMBED_ROOT='"$(srcdir)/libperfdata"'
-AM_CFLAGS = -std=gnu11 -pthread -fno-semantic-interposition $(WARNING_CFLAGS) $(SANITIZER_CFLAGS)
+AM_CFLAGS = -std=gnu11 -pthread -fPIC -fno-semantic-interposition $(WARNING_CFLAGS) $(SANITIZER_CFLAGS)
 
 EXTRA_DIST = debian scripts libperfdata/libperfdata.map \
 	tests/data tests/pytest.ini tests/viewers/browser.js tests/viewers/package.json \
@@ -12,7 +10,8 @@ EXTRA_DIST = debian scripts libperfdata/libperfdata.map \
 dist-hook:
 	tar c -C $(srcdir) $$(cd $(srcdir) && echo tests/*.py tests/*/*.py) | tar x -C $(distdir)
 
-# The library. Unit tests link the inner archive, whose internal names are visible.
+# The library. It is compiled once, into an archive that the shared library, the program and the
+# tests are linked from.
 
 include_HEADERS = libperfdata/include/perfdata.h
 pkginclude_HEADERS = \
@@ -30,9 +29,13 @@ pkginclude_HEADERS = \
 	libperfdata/include/perfdata/trend.h \
 	libperfdata/include/perfdata/view.h
 
-noinst_LTLIBRARIES = libinner.la
-libinner_la_LIBADD = $(DEPS_LIBS)
-libinner_la_SOURCES =
+if STATIC
+lib_LIBRARIES = libperfdata.a
+else
+noinst_LIBRARIES = libperfdata.a
+endif
+LDADD = libperfdata.a $(DEPS_LIBS) $(CMOCKA_LIBS)
+libperfdata_a_SOURCES =
 include libperfdata/base/local.mk
 include libperfdata/names/local.mk
 include libperfdata/model/local.mk
@@ -57,11 +60,10 @@ include libperfdata/view/local.mk
 
 # Files that are compiled in, and generated code.
 
-SQL_FILES = libperfdata/store/format1.sql libperfdata/store/format1_views.sql \
-	libperfdata/store/schema.sql libperfdata/store/views.sql
+SQL_FILES = libperfdata/store/format1.sql libperfdata/store/schema.sql libperfdata/store/views.sql
 EXTRA_DIST += $(SQL_FILES)
-libperfdata/store/format1.lo libperfdata/store/schema.lo libperfdata/store/views.lo: $(SQL_FILES)
-$(extension_perfdata_la_OBJECTS): $(SQL_FILES)
+libperfdata/store/upgrade.o libperfdata/store/schema.o libperfdata/store/views.o: $(SQL_FILES)
+$(extension_perfdata_so_OBJECTS): $(SQL_FILES)
 
 WEB_FILES = \
 	libperfdata/web/address.js libperfdata/web/boxes.js libperfdata/web/colours.js \
@@ -78,11 +80,11 @@ WEB_FILES = \
 	libperfdata/web/timeline_rows.js libperfdata/web/tooltip.js libperfdata/web/tracks.js \
 	libperfdata/web/tree_tab.js
 EXTRA_DIST += $(WEB_FILES)
-libperfdata/web/files.lo: $(WEB_FILES)
+libperfdata/web/files.o: $(WEB_FILES)
 
 PPROF_CODE = libperfdata/export/pprof.pb-c.c libperfdata/export/pprof.pb-c.h
-nodist_libinner_la_SOURCES = $(PPROF_CODE)
-BUILT_SOURCES = $(PPROF_CODE)
+nodist_libperfdata_a_SOURCES = $(PPROF_CODE)
+libperfdata/export/pprof.o: libperfdata/export/pprof.pb-c.h
 CLEANFILES = $(PPROF_CODE)
 EXTRA_DIST += libperfdata/export/pprof.proto
 
@@ -91,33 +93,42 @@ libperfdata/export/pprof.pb-c.c: libperfdata/export/pprof.proto
 	$(AM_V_GEN)$(MKDIR_P) libperfdata/export && \
 	$(PROTOC_C) -I$(srcdir)/libperfdata --c_out=libperfdata $(srcdir)/libperfdata/export/pprof.proto
 
-lib_LTLIBRARIES = libperfdata.la
-libperfdata_la_SOURCES =
-libperfdata_la_LIBADD = libinner.la
-libperfdata_la_LDFLAGS = -version-info 2:0:1 \
-	-Wl,--version-script=$(srcdir)/libperfdata/libperfdata.map
-EXTRA_libperfdata_la_DEPENDENCIES = libperfdata/libperfdata.map
+# Automake links a shared object as it does a program. A release that adds functions raises the
+# second number.
 
-# The SQLite extension. It links with no SQLite of its own.
-
+SONAME = libperfdata.so.1
+shareddir = $(libdir)
+extensiondir = $(pkglibdir)
 if SHARED
-pkglib_LTLIBRARIES = extension/perfdata.la
+shared_PROGRAMS = libperfdata.so.1.2.0
+extension_PROGRAMS = extension/perfdata.so
+
+install-data-hook:
+	ln -sf $(shared_PROGRAMS) $(DESTDIR)$(libdir)/$(SONAME)
+	ln -sf $(SONAME) $(DESTDIR)$(libdir)/libperfdata.so
+
+uninstall-hook:
+	rm -f $(DESTDIR)$(libdir)/$(SONAME) $(DESTDIR)$(libdir)/libperfdata.so
 endif
-extension_perfdata_la_CPPFLAGS = $(AM_CPPFLAGS) -DPD_EXTENSION
-extension_perfdata_la_LIBADD = -lunistring
-extension_perfdata_la_LDFLAGS = -module -shared -avoid-version -no-undefined \
-	-export-symbols-regex '^sqlite3_perfdata_init$$'
-extension_perfdata_la_SOURCES = libperfdata/extension/extension.c \
-	libperfdata/base/arena.c libperfdata/base/error.c libperfdata/base/map.c \
-	libperfdata/base/memory.c libperfdata/base/sort.c libperfdata/names/suffix.c \
-	libperfdata/base/text.c libperfdata/names/brackets.c libperfdata/names/pieces.c \
-	libperfdata/names/scripts.c libperfdata/names/short.c libperfdata/names/tidy.c \
-	libperfdata/model/event_names.c libperfdata/model/object.c \
-	libperfdata/model/pattern.c libperfdata/model/profile.c libperfdata/model/samples.c \
-	libperfdata/model/snapshot.c libperfdata/store/format1.c libperfdata/store/handle.c \
-	libperfdata/store/load.c libperfdata/store/pack.c libperfdata/store/read.c \
-	libperfdata/store/read_samples.c libperfdata/store/schema.c libperfdata/store/sql.c \
-	libperfdata/store/stack_sql.c libperfdata/store/tables.c libperfdata/store/views.c
+libperfdata_so_1_2_0_SOURCES =
+libperfdata_so_1_2_0_LDADD = $(libperfdata_a_OBJECTS) $(DEPS_LIBS)
+libperfdata_so_1_2_0_LDFLAGS = -shared -Wl,-soname,$(SONAME) \
+	-Wl,--version-script=$(srcdir)/libperfdata/libperfdata.map
+libperfdata_so_1_2_0_DEPENDENCIES = $(libperfdata_a_OBJECTS) libperfdata/libperfdata.map
+
+# The SQLite extension links with no SQLite of its own. The files that call SQLite are compiled
+# again for it, and the others come from the archive.
+
+extension_perfdata_so_CPPFLAGS = $(AM_CPPFLAGS) -DPD_EXTENSION
+extension_perfdata_so_LDADD = libperfdata.a -lunistring -lm
+extension_perfdata_so_LDFLAGS = -shared -Wl,-z,defs \
+	-Wl,--version-script=$(srcdir)/libperfdata/extension/extension.map
+extension_perfdata_so_SOURCES = libperfdata/extension/extension.c \
+	libperfdata/store/choice.c libperfdata/store/dictionary.c libperfdata/store/handle.c \
+	libperfdata/store/load.c libperfdata/store/read.c libperfdata/store/schema.c \
+	libperfdata/store/sql.c libperfdata/store/stack_sql.c libperfdata/store/upgrade.c \
+	libperfdata/store/writer.c libperfdata/store/pages.c libperfdata/store/tables.c
+EXTRA_DIST += libperfdata/extension/extension.map
 
 pkgconfigdir = $(libdir)/pkgconfig
 pkgconfig_DATA = libperfdata/libperfdata.pc
@@ -127,7 +138,7 @@ pkgconfig_DATA = libperfdata/libperfdata.pc
 
 bin_PROGRAMS = perfdata
 perfdata_CPPFLAGS = $(PUBLIC_CPPFLAGS)
-perfdata_LDADD = libinner.la $(TOOL_LIBS)
+perfdata_LDADD = libperfdata.a $(DEPS_LIBS)
 perfdata_SOURCES = \
 	tools/annotate.c tools/annotate_text.c tools/annotate_text.h tools/children.c \
 	tools/children.h tools/cli.c tools/cli.h tools/compare.c tools/diff.c tools/diff_budget.c \
@@ -156,7 +167,7 @@ $(man1_MANS): perfdata$(EXEEXT) scripts/man-page
 
 nobase_dist_doc_DATA = \
 	NEWS README.md examples/frames.c examples/records.c examples/slow.c doc/annotate.md doc/api.md \
-	doc/architecture.md doc/ci.md doc/ci/github-actions.yml doc/ci/perf-gate.sh \
+	doc/architecture.md doc/ci.md doc/ci/github-actions.yml \
 	doc/ci/perf.budget doc/commands.md doc/diff-method.md doc/exports.md doc/flamegraph.png \
 	doc/fleet.md doc/fleet/clickhouse.sql doc/fleet/duckdb.sql doc/fleet/spark.sql \
 	doc/history.md doc/install.md doc/kernel.md doc/latency.md doc/limits.md doc/performance.md \
@@ -169,7 +180,6 @@ dist_completion_DATA = completion/perfdata
 # The benchmark, which times an example as the reader alone.
 
 EXTRA_PROGRAMS = examples/records
-examples_records_LDADD = libinner.la
 CLEANFILES += $(EXTRA_PROGRAMS)
 EXTRA_DIST += bench/explore bench/fleet bench/histories bench/packer.c bench/record bench/run bench/workload.js \
 	bench/workload.py bench/workload.rs bench/workload.sh
@@ -184,7 +194,6 @@ bench: all
 
 # Tests. pytest runs the unit test programs too.
 
-LDADD = libinner.la $(CMOCKA_LIBS)
 check_PROGRAMS = \
 	tests/api/calls tests/api/samples tests/cuts tests/unit/containers tests/unit/diff_names \
 	tests/unit/diff_judge tests/unit/expression tests/unit/order tests/unit/pages tests/unit/pool \
@@ -192,10 +201,10 @@ check_PROGRAMS = \
 EXTRA_DIST += tests/api/first_release.c tests/unit/random.h
 
 # The driver is an archive, so that libFuzzer's main() takes its place when scripts/fuzz links it.
-check_LTLIBRARIES = tests/fuzz/libdriver.la
-tests_fuzz_libdriver_la_SOURCES = tests/fuzz/driver.c tests/fuzz/fuzz.h tests/fuzz/history.h \
+check_LIBRARIES = tests/fuzz/libdriver.a
+tests_fuzz_libdriver_a_SOURCES = tests/fuzz/driver.c tests/fuzz/fuzz.h tests/fuzz/history.h \
 	tests/fuzz/jit.h tests/fuzz/scratch.h
-FUZZ_LIBS = tests/fuzz/libdriver.la libinner.la
+FUZZ_LIBS = tests/fuzz/libdriver.a $(LDADD)
 
 check_PROGRAMS += \
 	tests/fuzz/compressed tests/fuzz/database tests/fuzz/import tests/fuzz/jitdump \

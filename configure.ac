@@ -1,7 +1,6 @@
 AC_INIT([perfdata], [2.0.0])
 AC_CONFIG_SRCDIR([libperfdata/include/perfdata.h])
 AC_CONFIG_AUX_DIR([build-aux])
-AC_CONFIG_MACRO_DIR([m4])
 AC_CONFIG_HEADERS([config.h])
 AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall])
 AM_SILENT_RULES([yes])
@@ -13,9 +12,15 @@ AH_BOTTOM([/* On a 32-bit system, files dated after 2038 can be read too. */
 #if defined _FILE_OFFSET_BITS && !defined _TIME_BITS
 #define _TIME_BITS 64
 #endif])
+AC_SUBST([ARFLAGS], [cr])
 AM_PROG_AR
-LT_INIT
-AM_CONDITIONAL([SHARED], [test "$enable_shared" = yes])
+AC_PROG_RANLIB
+
+AC_ARG_ENABLE([shared],
+    [AS_HELP_STRING([--disable-shared], [build neither the shared library nor the SQLite extension])])
+AC_ARG_ENABLE([static], [AS_HELP_STRING([--disable-static], [do not install the static library])])
+AM_CONDITIONAL([SHARED], [test "$enable_shared" != no])
+AM_CONDITIONAL([STATIC], [test "$enable_static" != no])
 
 PKG_CHECK_MODULES([DEPS], [libelf >= 0.186 sqlite3 >= 3.37 libzstd liblzma zlib
                            libtraceevent json-c libprotobuf-c libmicrohttpd >= 0.9.71 libpcre2-8])
@@ -34,8 +39,6 @@ perfdata_require([Zydis/Zydis.h], [Zydis], [ZydisDecoderDecodeFull], [libzydis-d
 perfdata_require([seccomp.h], [seccomp], [seccomp_syscall_resolve_num_arch], [libseccomp-dev])
 perfdata_require([unistr.h], [unistring], [u8_check], [libunistring-dev])
 DEPS_LIBS="$DEPS_LIBS -lm -pthread"
-
-AC_SUBST([TOOL_LIBS], ["-lunistring -lm -pthread"])
 
 AC_CHECK_PROGS([PROTOC_C], [protoc-c])
 AS_IF([test -z "$PROTOC_C"], [AC_MSG_ERROR([protoc-c is missing; install protobuf-c-compiler])])

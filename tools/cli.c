@@ -1,5 +1,6 @@
 #include "cli.h"
 
+#include "../libperfdata/base/numbers.h"
 #include "terminal.h"
 
 #include <errno.h>
@@ -114,11 +115,8 @@ int parse_choice(const char *flag, const char *value, const char *const *names)
 
 long long parse_integer(const char *flag, const char *value, long long least, long long most)
 {
-    char *end;
-    errno = 0;
-    long long number = strtoll(value, &end, 10);
-    if (errno || end == value || *end || number < least || number > most)
-        fail("%s cannot be '%s'; use a whole number from %lld to %lld", flag, value, least, most);
+    int64_t number;
+    check(pd_parse_integer(flag, value, least, most, &number));
     return number;
 }
 

@@ -1,4 +1,5 @@
 /* perfdata compare: records two commands in pairs, and judges them until the answer is clear. */
+#include "../libperfdata/base/numbers.h"
 #include "filter.h"
 #include "input.h"
 #include "judging.h"
@@ -50,7 +51,7 @@ static void choose_cpus(cpu_set_t *chosen, const char *list)
         if (CPU_ISSET(cpu, &allowed))
             CPU_SET(cpu, chosen);
     if (list)
-        add_numbers(&numbers, "--together", list);
+        check(pd_parse_numbers("--together", list, &numbers));
     for (const int64_t *cpu = numbers; cpu && *cpu >= 0; cpu++) {
         if (!CPU_ISSET(*cpu, &allowed))
             fail("processor %lld cannot be used here; `taskset -cp $$` lists those that can",
@@ -116,7 +117,7 @@ static void prepare_rules(struct rules *rules, struct runs *runs)
     char date[32];
     strftime(date, sizeof date, "%Y%m%dT%H%M%S", gmtime(&(time_t){time(NULL)}));
     snprintf(runs->comparison_tag, sizeof runs->comparison_tag, "comparison=%s-%d", date, getpid());
-    append(&rules->filter.tags, runs->comparison_tag);
+    set_filter(&rules->filter, "tag", runs->comparison_tag);
     rules->options.base_label = rules->options.base_label ?: side_names[BASE_SIDE];
     rules->options.head_label = rules->options.head_label ?: side_names[HEAD_SIDE];
     if (!strcmp(rules->options.base_label, rules->options.head_label))

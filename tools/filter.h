@@ -2,14 +2,20 @@
 #ifndef TOOLS_FILTER_H
 #define TOOLS_FILTER_H
 
+#include "../libperfdata/analysis/filters.h"
 #include "cli.h"
 
-/* A child parser whose input is a zeroed struct perfdata_filter. Its keys are 0x1100 to 0x11ff.
- * It may parse into one filter more than once. */
-extern const struct argp filter_flags;
+/* These are child parsers whose input is a zeroed struct perfdata_filter, for pd_filter_free().
+ * Their keys are 0x1100 to 0x11ff. One may parse into a filter more than once. */
+extern const struct argp filter_flags;     /* all of them */
+extern const struct argp run_filter_flags; /* those for comparing runs */
+extern const struct argp choice_flags;     /* those that choose recordings */
 
-/* The part of those that chooses recordings, with the same input: --recording and --tag. */
-extern const struct argp choice_flags;
+/* To be called before any of them is used. */
+void make_filter_flags(void);
+
+/* As the flag of that name does. */
+void set_filter(struct perfdata_filter *filter, const char *name, const char *text);
 
 #define FULL_NAMES_OPTION(key)                                                                     \
     {                                                                                              \
@@ -17,13 +23,7 @@ extern const struct argp choice_flags;
             "Show names with their parameters, template arguments and tiers"                       \
     }
 
-/* Adds numbers such as 12,40-43 to a list that ends in -1, or is NULL. The caller frees it. */
-void add_numbers(const int64_t **list, const char *flag, const char *value);
-
 /* Returns nanoseconds. */
 uint64_t parse_seconds(const char *flag, const char *value);
-
-/* Frees the lists that the parser made. */
-void free_filter(struct perfdata_filter *filter);
 
 #endif

@@ -76,7 +76,7 @@ static int run_list(int argc, char **argv)
     print_rows(rows, request.format);
     perfdata_rows_free(rows);
     perfdata_db_close(db);
-    free_filter(&request.choice);
+    pd_filter_free(&request.choice);
     return EXIT_SUCCESS;
 }
 
@@ -95,7 +95,7 @@ static int edit(struct request *request, const char *done)
     notice("%s %zu recording%s of %s", done, count, plural(count), request->database);
     free((void *)options->set_tags);
     free((void *)options->unset_tags);
-    free_filter(&request->choice);
+    pd_filter_free(&request->choice);
     return EXIT_SUCCESS;
 }
 

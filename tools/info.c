@@ -137,7 +137,7 @@ static int run(int argc, char **argv)
         fail("%s", request.choice.recording || request.choice.tags
                        ? "no recording has that label, id or tag; `perfdata list` shows them"
                        : "the database has no recording; import one");
-    free_filter(&request.choice);
+    pd_filter_free(&request.choice);
     perfdata_rows_free(recordings);
     perfdata_db_close(db);
     return EXIT_SUCCESS;

@@ -158,7 +158,7 @@ static error_t parse_rule(int key, char *arg, struct argp_state *state)
 
 static const struct argp rule_flags = {
     rule_options, parse_rule,
-    .children = (const struct argp_child[]){{&filter_flags, 0, "Choosing samples:", 3}, {0}}};
+    .children = (const struct argp_child[]){{&run_filter_flags, 0, "Choosing samples:", 3}, {0}}};
 
 static error_t parse(int key, char *arg, struct argp_state *state)
 {
@@ -203,6 +203,6 @@ void free_judging(struct judging *judging)
                                   options->assertions,    options->base_tags, options->head_tags};
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         free((void *)lists[i]);
-    free_filter(&judging->rules.filter);
+    pd_filter_free(&judging->rules.filter);
     free(judging->budget);
 }

@@ -57,7 +57,8 @@ static int run(int argc, char **argv)
     parse_arguments(&parser, argc, argv, 0, &request);
     if (request.subject.filter.event)
         notice("warning: latency looks at waits and system calls, so --event is left out");
-    request.subject.filter.event = request.subject.filter.where ? "off-cpu" : NULL;
+    free((void *)request.subject.filter.event);
+    request.subject.filter.event = request.subject.filter.where ? text_of("off-cpu") : NULL;
     if (request.format == PD_TABLE_TEXT)
         read_by_people(&request.subject);
 

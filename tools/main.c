@@ -1,12 +1,10 @@
 /* The `perfdata` program: finds the command and runs it. */
-#include "cli.h"
+#include "filter.h"
 
 #include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/resource.h>
 
 extern const struct command import_command, info_command, view_command, report_command,
     annotate_command, latency_command, flamegraph_command, diff_command, compare_command,
@@ -78,29 +76,13 @@ static int dispatch(int argc, char **argv)
     return command->run(argc - 1, argv + 1);
 }
 
-/* Under a limit on address space, a stack that cannot grow ends the program with a signal. So it
- * grows now, while a failure can still be told. */
-__attribute__((noinline)) static void grow_stack(void)
-{
-    enum { STACK_SIZE = 1 << 20 };
-    struct rlimit space, stack;
-    if (getrlimit(RLIMIT_AS, &space) || space.rlim_cur == RLIM_INFINITY ||
-        getrlimit(RLIMIT_STACK, &stack) || stack.rlim_cur < 2 * (rlim_t)STACK_SIZE)
-        return;
-    void *room = mmap(NULL, STACK_SIZE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (room == MAP_FAILED)
-        fail("out of memory");
-    munmap(room, STACK_SIZE);
-    *(volatile char *)alloca(STACK_SIZE) = 0;
-}
-
 int main(int argc, char **argv)
 {
     argp_err_exit_status = EXIT_ERROR;
     /* A closed pipe ends us quietly, whatever the parent chose; a file size limit is an error. */
     signal(SIGPIPE, SIG_DFL);
     signal(SIGXFSZ, SIG_IGN);
-    grow_stack();
+    make_filter_flags();
     int status = dispatch(argc, argv);
     if (fflush(stdout) || ferror(stdout))
         fail("cannot write the output: %s", strerror(errno));

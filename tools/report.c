@@ -8,8 +8,7 @@
 #include <unistd.h>
 
 enum {
-    BY = 0x100,
-    TOP_DOWN,
+    TOP_DOWN = 0x100,
     BOTTOM_UP,
     CALLS,
     SOURCE,
@@ -32,7 +31,6 @@ struct request {
 };
 
 static const struct argp_option options[] = {
-    {"by", BY, "KEY", 0, "function (the default), line, file, object, thread or process"},
     {"top-down", TOP_DOWN, NULL, 0, "The call tree, from the outermost callers"},
     {"bottom-up", BOTTOM_UP, NULL, 0, "The call tree, from the functions that were running"},
     {"calls", CALLS, "FUNCTION", 0, "A function's callers and callees"},
@@ -52,7 +50,7 @@ static const struct argp_option options[] = {
 static void set_kind(struct request *request, enum perfdata_report_kind kind, const char *function)
 {
     if (request->has_kind)
-        fail("choose one of --by, --top-down, --bottom-up, --calls and --source");
+        fail("choose one of --top-down, --bottom-up, --calls and --source");
     request->has_kind = true;
     request->report.kind = kind;
     request->report.function = function;
@@ -60,16 +58,10 @@ static void set_kind(struct request *request, enum perfdata_report_kind kind, co
 
 static error_t parse(int key, char *arg, struct argp_state *state)
 {
-    /* In the order of enum perfdata_report_kind. */
-    static const char *const keys[] = {"function", "line",    "file", "object",
-                                       "thread",   "process", NULL};
     struct request *request = state->input;
     switch (key) {
     case ARGP_KEY_INIT:
         state->child_inputs[0] = &request->subject;
-        break;
-    case BY:
-        set_kind(request, parse_choice("--by", arg, keys), NULL);
         break;
     case TOP_DOWN:
     case BOTTOM_UP:
@@ -115,21 +107,24 @@ static int run(int argc, char **argv)
     static const struct argp parser = {
         options, parse, NULL,
         "Show where the cost went. Self cost is that of a function's own code, and total cost adds "
-        "what it calls.",
+        "what it calls. A list has a row for each function, or for each value of the keys of --by.",
         subject_children};
     struct request request = {.report.size = sizeof request.report};
     parse_arguments(&parser, argc, argv, 0, &request);
     enum perfdata_report_kind kind = request.report.kind;
     if (is_tree(kind) && !request.has_min_percent && !request.has_limit)
         request.report.min_percent = tree_min_percent;
-    bool fits_screen =
-        kind <= PERFDATA_REPORT_PROCESSES && !request.has_limit && isatty(STDOUT_FILENO);
+    bool is_list = kind == PERFDATA_REPORT_FUNCTIONS;
+    if (is_list) { /* whose keys are columns, and not frames */
+        request.report.by = request.subject.filter.by;
+        request.subject.filter.by = NULL;
+    }
+    bool fits_screen = is_list && !request.has_limit && isatty(STDOUT_FILENO);
 
     if (request.format == PD_TABLE_TEXT && !request.full_names)
         read_by_people(&request.subject);
     request.subject.filter.end_at_waiter =
-        !request.whole_stacks &&
-        (kind <= PERFDATA_REPORT_PROCESSES || kind == PERFDATA_REPORT_BOTTOM_UP);
+        !request.whole_stacks && (is_list || kind == PERFDATA_REPORT_BOTTOM_UP);
     open_subject(&request.subject);
     perfdata_rows *rows = report_on(&request.subject, &request.report);
     if (request.format == PD_TABLE_TEXT)
@@ -140,6 +135,7 @@ static int run(int argc, char **argv)
     else
         print_rows(rows, request.format);
     perfdata_rows_free(rows);
+    free((void *)request.report.by);
     close_subject(&request.subject);
     return EXIT_SUCCESS;
 }

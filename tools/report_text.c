@@ -5,17 +5,20 @@
 #include "screen.h"
 #include "terminal.h"
 
+#include <ctype.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
-/* The later columns of its rows. */
+/* The later columns of a tree's rows, of those of calls, and of source. */
 enum { FUNCTION = LABELS, OBJECT, FILE_NAME, LINE, INLINED, DEPTH, RELATION = FILE_NAME };
-enum { COMM = LABELS, PID, TID };
 enum { SOURCE_FILE = LABELS, SOURCE_LINE, SOURCE_TEXT };
 
 enum {
     WIDEST_NAME = 72, /* that others are padded to */
+    WIDEST_CELL = 40,
+    MOST_CELLS = 40,
 };
 
 struct line {
@@ -24,6 +27,18 @@ struct line {
     size_t depth;
     bool is_last; /* of its siblings */
     char *name, *detail;
+    char **cells; /* before the name, in a list by several keys */
+};
+
+/* Which columns of a list make its names and their details. The first row that fits is taken, and
+ * without one the last column is the name. */
+static const struct layout {
+    const char *name, *titles[2], *details[2], *separator, *left_out;
+} layouts[] = {
+    {"function", {"Function", "Line"}, {"file", "line"}, ":", "object"},
+    {"function", {"Function", "Object"}, {"object"}},
+    {"comm", {"Thread", "PID/TID"}, {"pid", "tid"}, "/"},
+    {"comm", {"Process", "PID"}, {"pid"}},
 };
 
 struct page {
@@ -35,7 +50,43 @@ struct page {
     long long source_line;
     bool full_names;
     struct pd_captions *captions;
+
+    struct layout layout;
+    size_t name_column, detail_columns[2]; /* 0 if there is none */
+    size_t cell_count, cell_columns[MOST_CELLS], cell_widths[MOST_CELLS], cells_width;
+    const char *cell_titles[MOST_CELLS];
+    bool is_number[MOST_CELLS];
 };
+
+static size_t find_column(const perfdata_rows *rows, const char *name)
+{
+    for (size_t i = LABELS; name && i < perfdata_rows_columns(rows); i++)
+        if (!strcmp(perfdata_rows_name(rows, i), name))
+            return i;
+    return 0;
+}
+
+static void lay_out_list(struct page *page, const perfdata_rows *rows)
+{
+    const char *last = perfdata_rows_name(rows, perfdata_rows_columns(rows) - 1);
+    page->layout = (struct layout){.name = last, .titles = {last}};
+    for (size_t i = COUNT_OF(layouts); i--;)
+        if (find_column(rows, layouts[i].name) &&
+            find_column(rows, layouts[i].details[!!layouts[i].separator]))
+            page->layout = layouts[i];
+    page->name_column = find_column(rows, page->layout.name);
+    for (size_t i = 0; i < 2; i++)
+        page->detail_columns[i] = find_column(rows, page->layout.details[i]);
+    for (size_t i = LABELS; i < perfdata_rows_columns(rows); i++) {
+        if (i == page->name_column || i == page->detail_columns[0] ||
+            i == page->detail_columns[1] || i == find_column(rows, page->layout.left_out) ||
+            i == find_column(rows, "short_function"))
+            continue;
+        page->cell_titles[page->cell_count] = perfdata_rows_name(rows, i);
+        page->cell_widths[page->cell_count] = put_visible(NULL, perfdata_rows_name(rows, i));
+        page->cell_columns[page->cell_count++] = i;
+    }
+}
 
 static const char *label(const perfdata_rows *rows, size_t column, const char *otherwise)
 {
@@ -49,20 +100,73 @@ static void start_section(struct page *page, struct line *line, const char *head
         page->section = line->heading = text_of("%s", heading);
 }
 
-static void describe_function(struct page *page, const perfdata_rows *rows, struct line *line)
+static void add_caption(struct page *page, const perfdata_rows *rows, const struct line *line)
 {
-    const char *object = basename(label(rows, OBJECT, ""));
-    bool has_place = page->kind == PERFDATA_REPORT_LINES && perfdata_rows_text(rows, FILE_NAME);
-    bool inlined = is_tree(page->kind) && perfdata_rows_integer(rows, INLINED);
-    line->name = text_of("%s", label(rows, FUNCTION, "[unknown]"));
-    if (!page->full_names)
+    if (!page->full_names && find_column(rows, "short_function"))
         check(pd_captions_add(&page->captions, line->name,
                               perfdata_rows_text(rows, perfdata_rows_columns(rows) - 1)));
-    if (has_place)
-        line->detail =
-            text_of("%s:%s", basename(label(rows, FILE_NAME, "")), label(rows, LINE, "?"));
-    else
-        line->detail = text_of("%s", inlined ? "(inlined)" : object);
+}
+
+static void describe_item(struct page *page, const perfdata_rows *rows, struct line *line)
+{
+    const size_t *details = page->detail_columns;
+    size_t instead = find_column(rows, page->layout.left_out);
+    line->name = text_of("%s", label(rows, page->name_column, "[unknown]"));
+    add_caption(page, rows, line);
+    if (instead && !perfdata_rows_text(rows, details[0]))
+        line->detail = text_of("%s", basename(label(rows, instead, "")));
+    else if (details[1])
+        line->detail = text_of("%s%s%s", basename(label(rows, details[0], "?")),
+                               page->layout.separator, label(rows, details[1], "?"));
+    else if (details[0])
+        line->detail = text_of("%s", basename(label(rows, details[0], "")));
+    line->cells = allocated(calloc(page->cell_count + 1, sizeof *line->cells));
+    for (size_t i = 0; i < page->cell_count; i++) {
+        enum perfdata_type type = perfdata_rows_type(rows, page->cell_columns[i]);
+        line->cells[i] = text_of("%s", label(rows, page->cell_columns[i], "?"));
+        page->is_number[i] |= type == PERFDATA_INTEGER || type == PERFDATA_REAL;
+    }
+}
+
+/* Gives times in one column equally many decimals. `cell` is past the last for the names. */
+static void even_decimals(struct page *page, size_t cell)
+{
+    int most = 0;
+    for (int is_padding = 0; is_padding < 2; is_padding++) {
+        for (struct line *line = page->lines; line < page->lines + page->count; line++) {
+            char **text = cell < page->cell_count ? &line->cells[cell] : &line->name, *end;
+            double seconds = strtod(*text, &end);
+            for (; !*end && !is_padding && most < 9 &&
+                   fabs(remainder(seconds, exp10(-most))) > 5e-10;)
+                most++;
+            if (!*end && is_padding) {
+                free(*text);
+                *text = text_of("%.*f s", most, seconds);
+            }
+        }
+    }
+}
+
+static void measure_cells(struct page *page)
+{
+    if (page->layout.name && !strcmp(page->layout.name, "time"))
+        even_decimals(page, page->cell_count);
+    for (size_t i = 0; i < page->cell_count; i++) {
+        if (!strcmp(page->cell_titles[i], "time"))
+            even_decimals(page, i);
+        for (const struct line *line = page->lines; line < page->lines + page->count; line++)
+            page->cell_widths[i] =
+                MIN(MAX(page->cell_widths[i], put_visible(NULL, line->cells[i])), WIDEST_CELL);
+        page->cells_width += page->cell_widths[i] + 2;
+    }
+}
+
+static void describe_function(struct page *page, const perfdata_rows *rows, struct line *line)
+{
+    bool inlined = is_tree(page->kind) && perfdata_rows_integer(rows, INLINED);
+    line->name = text_of("%s", label(rows, FUNCTION, "[unknown]"));
+    add_caption(page, rows, line);
+    line->detail = text_of("%s", inlined ? "(inlined)" : basename(label(rows, OBJECT, "")));
     if (is_tree(page->kind))
         line->depth = perfdata_rows_integer(rows, DEPTH);
     if (page->kind == PERFDATA_REPORT_CALLS) {
@@ -91,19 +195,11 @@ static void describe_source(struct page *page, const perfdata_rows *rows, struct
 static void add_line(struct page *page, const perfdata_rows *rows)
 {
     enum perfdata_report_kind kind = page->kind;
-    struct line line = {
-        .costs =
-            read_costs(rows, kind <= PERFDATA_REPORT_PROCESSES ? SELF_SAMPLES : TOTAL_SAMPLES)};
-    if (kind == PERFDATA_REPORT_SOURCE)
-        describe_source(page, rows, &line);
-    else if (kind >= PERFDATA_REPORT_FILES && kind <= PERFDATA_REPORT_PROCESSES)
-        line.name = text_of("%s", label(rows, LABELS, "[unknown]"));
-    else
-        describe_function(page, rows, &line);
-    if (kind == PERFDATA_REPORT_THREADS)
-        line.detail = text_of("%s/%s", label(rows, PID, "?"), label(rows, TID, "?"));
-    else if (kind == PERFDATA_REPORT_PROCESSES)
-        line.detail = text_of("%s", label(rows, PID, "?"));
+    bool is_list = kind == PERFDATA_REPORT_FUNCTIONS;
+    struct line line = {.costs = read_costs(rows, is_list ? SELF_SAMPLES : TOTAL_SAMPLES)};
+    (is_list                          ? describe_item
+     : kind == PERFDATA_REPORT_SOURCE ? describe_source
+                                      : describe_function)(page, rows, &line);
     if (page->count == page->capacity) {
         page->capacity = 2 * page->capacity + 64;
         page->lines = allocated(reallocarray(page->lines, page->capacity, sizeof line));
@@ -131,13 +227,15 @@ static void put_names(const struct page *page, const char *name, const char *det
 
 static size_t room_for_names(const struct page *page)
 {
-    return page->screen.width ? MAX(page->screen.width, COSTS_WIDTH + 8) - COSTS_WIDTH : SIZE_MAX;
+    size_t taken = COSTS_WIDTH + page->cells_width;
+    return page->screen.width ? MAX(page->screen.width, taken + 8) - taken : SIZE_MAX;
 }
 
 /* The most columns that a name can have beside its detail, on a page of some width. */
 static size_t room_beside_details(const struct page *page, size_t width)
 {
-    size_t details = 0, room = MAX(width, COSTS_WIDTH + 8) - COSTS_WIDTH;
+    size_t taken = COSTS_WIDTH + page->cells_width;
+    size_t details = 0, room = MAX(width, taken + 8) - taken;
     for (size_t i = 0; i < page->count; i++)
         if (page->lines[i].detail)
             details =
@@ -203,28 +301,45 @@ static void start_line(const struct page *page, const struct line *line)
     put_costs(page->screen, line->costs);
 }
 
+static void put_cells(const struct page *page, const char *const *cells)
+{
+    for (size_t i = 0; i < page->cell_count; i++) {
+        int spare =
+            (int)(page->cell_widths[i] - MIN(put_visible(NULL, cells[i]), page->cell_widths[i]));
+        printf("%*s", page->is_number[i] ? spare : 0, "");
+        put_clipped(cells[i], page->cell_widths[i]);
+        printf("%*s", (page->is_number[i] ? 0 : spare) + 2, "");
+    }
+}
+
 static void put_lines(struct page *page)
 {
     static const char *const titles[][2] = {
-        {"Function", "Object"},
-        {"Function", "Line"},
-        {"File"},
-        {"Object"},
-        {"Thread", "PID/TID"},
-        {"Process", "PID"},
-        {"Function, then its callees"},
-        {"Function, then its callers"},
-        {"Function", "Object"},
-        {" Line"},
+        [PERFDATA_REPORT_TOP_DOWN] = {"Function, then its callees"},
+        [PERFDATA_REPORT_BOTTOM_UP] = {"Function, then its callers"},
+        [PERFDATA_REPORT_CALLS] = {"Function", "Object"},
+        [PERFDATA_REPORT_SOURCE] = {" Line"},
     };
+    const char *const *own = page->layout.name ? page->layout.titles : titles[page->kind];
     size_t room = room_for_names(page), name_width = is_tree(page->kind) ? 0 : measure_names(page);
+    char *headings[MOST_CELLS + 1];
+    for (size_t i = 0; i <= page->cell_count; i++) {
+        const char *title = i < page->cell_count ? page->cell_titles[i] : own[0];
+        headings[i] = text_of("%c%s", strchr(title, '.') ? *title : toupper(*title), title + 1);
+        for (char *letter = headings[i]; strlen(title) == 3 && *letter; letter++) /* CPU, PID */
+            *letter = (char)toupper(*letter);
+    }
     put_cost_titles(page->screen);
-    put_names(page, titles[page->kind][0], titles[page->kind][1], room, name_width, BOLD);
+    put_cells(page, (const char *const *)headings);
+    put_names(page, headings[page->cell_count], own[1], room, name_width, BOLD);
+    for (size_t i = 0; i <= page->cell_count; i++)
+        free(headings[i]);
     bool *open = mark_last_siblings(page);
     size_t *levels = allocated(calloc(page->count + 1, sizeof *levels));
     for (size_t i = 0; i < page->count; i++) {
         const struct line *line = &page->lines[i];
         start_line(page, line);
+        put_cells(page, (const char *const *)line->cells);
         size_t indent = is_tree(page->kind) ? put_branches(page, i, levels, open) : 0;
         put_names(page, pd_caption(page->captions, line->name), line->detail, room - indent,
                   name_width, FAINT);
@@ -248,22 +363,28 @@ void print_report(const struct perfdata_summary *summary, perfdata_rows *rows,
     struct page page = {
         .kind = style.kind, .screen = open_screen(), .full_names = style.full_names};
     size_t hidden = 0;
+    if (page.kind == PERFDATA_REPORT_FUNCTIONS)
+        lay_out_list(&page, rows);
     while (next_row(rows)) {
         if (style.most_rows && page.count == style.most_rows)
             hidden++;
         else
             add_line(&page, rows);
     }
+    measure_cells(&page);
     check(pd_captions_settle(page.captions,
                              room_beside_details(&page, page.screen.width ?: PIPE_WIDTH)));
     put_summary(summary);
     put_lines(&page);
     if (hidden)
         printf("\n%zu more; --limit 0 shows all.\n", hidden);
-    if (page.kind == PERFDATA_REPORT_FUNCTIONS)
+    if (page.kind == PERFDATA_REPORT_FUNCTIONS && !page.cell_count && !page.detail_columns[1])
         offer_merging(&page);
     pd_captions_free(&page.captions);
     for (size_t i = 0; i < page.count; i++) {
+        for (size_t cell = 0; cell < page.cell_count; cell++)
+            free(page.lines[i].cells[cell]);
+        free(page.lines[i].cells);
         free(page.lines[i].heading);
         free(page.lines[i].name);
         free(page.lines[i].detail);

@@ -68,6 +68,8 @@ void put_summary(const struct perfdata_summary *summary)
     printf(": %llu samples, ", (unsigned long long)summary->samples);
     if (!strcmp(summary->unit, "nanoseconds"))
         printf("%.3f s", (double)summary->period / 1e9);
+    else if (summary->weight && printf("%llu in ", (unsigned long long)summary->period))
+        put_visible(stdout, summary->weight);
     else
         printf("%llu events", (unsigned long long)summary->period);
     if (summary->samples != summary->event_samples)

@@ -7,34 +7,19 @@
 
 #include <string.h>
 
-enum { SUM = 0x1200 };
-
-static const struct argp_option options[] = {
-    {"sum", SUM, NULL, 0,
-     "Add up all recordings that --recording and --tag allow (default: take the last)"},
-    {0},
-};
-
 static error_t parse(int key, char *arg, struct argp_state *state)
 {
     struct subject *subject = state->input;
     (void)arg;
-    switch (key) {
-    case ARGP_KEY_INIT:
-        state->child_inputs[0] = &subject->filter;
-        state->child_inputs[1] = &subject->import;
-        subject->import.code = PERFDATA_CODE_NONE;
-        return 0;
-    case SUM:
-        subject->filter.sum = true;
-        return 0;
-    default:
+    if (key != ARGP_KEY_INIT)
         return ARGP_ERR_UNKNOWN;
-    }
+    state->child_inputs[0] = &subject->filter;
+    state->child_inputs[1] = &subject->import;
+    subject->import.code = PERFDATA_CODE_NONE;
+    return 0;
 }
 
 const struct argp subject_flags = {
-    .options = options,
     .parser = parse,
     .children = (const struct argp_child[]){{&filter_flags, 0, "Filters:", 1},
                                             {&import_flags, 0, "When INPUT is a recording:", 2},
@@ -102,7 +87,7 @@ void close_subject(struct subject *subject)
 {
     perfdata_selection_free(subject->selection);
     perfdata_db_close(subject->db);
-    free_filter(&subject->filter);
+    pd_filter_free(&subject->filter);
 }
 
 static const char *join(char *text, size_t size, const char *const *names, const char *separator)

@@ -75,7 +75,7 @@ static int run(int argc, char **argv)
            (unsigned long long)result.improved_frames, plural(result.improved_frames),
            (unsigned long long)result.recordings, plural(result.recordings),
            (unsigned long long)result.unnamed_frames);
-    free_filter(&request.choice);
+    pd_filter_free(&request.choice);
     return EXIT_SUCCESS;
 }
 

@@ -64,7 +64,7 @@ static perfdata_error *write_trend(const void *trend,
 static int run(int argc, char **argv)
 {
     static const struct argp_child children[] = {
-        {&output_flags}, {&filter_flags, 0, "Choosing runs and samples:", 1}, {0}};
+        {&output_flags}, {&run_filter_flags, 0, "Choosing runs and samples:", 1}, {0}};
     static const struct argp parser = {
         .options = flags,
         .parser = parse,
@@ -85,7 +85,7 @@ static int run(int argc, char **argv)
     write_outputs(&request.outputs, write_trend, trend);
     perfdata_trend_free(trend);
     perfdata_db_close(db);
-    free_filter(&request.filter);
+    pd_filter_free(&request.filter);
     free((void *)request.outputs.paths);
     return EXIT_SUCCESS;
 }

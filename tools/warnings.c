@@ -54,7 +54,8 @@ static void print_findings(perfdata_db *db, const int64_t *ids, const char *cond
     char *list = join_ids(ids);
     perfdata_rows *rows = query(
         db,
-        "SELECT detail || iif(findings > 1, ', and ' || (findings - 1) || ' more like it', ''), "
+        "SELECT detail || iif(findings > 1, ' (the largest of ' || findings || ' such findings)', "
+        "''), "
         "remedy, recording_id, max(together) AS worst FROM (SELECT detail, remedy, problem, "
         "recording_id, max(impact + (problem = 'lost')), sum(impact) AS together, count(*) AS "
         "findings FROM health WHERE recording_id IN (%s) AND %s GROUP BY recording_id, remedy) "

@@ -25,7 +25,9 @@ static enum fit fit_of(const struct pd_selected_event *event, const struct pd_ev
     if (!strcmp(event->canonical, choice->canonical))
         return FIT_CANONICAL;
     bool is_bare = !strpbrk(wanted, ":/");
+    const char *system_end = strchr(event->family, ':'); /* of a tracepoint */
     return extends(event->family, wanted) ||
+                   (system_end && strchr(wanted, '_') && !strcmp(system_end + 1, wanted)) ||
                    (is_bare && extends(event->canonical, choice->canonical))
                ? FIT_PREFIX
                : FIT_NONE;

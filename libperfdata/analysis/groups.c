@@ -18,6 +18,8 @@ static uint64_t key_of(const struct pd_task *task, enum pd_grouping grouping)
         return task->process;
     case PD_BY_COMM:
         return (uintptr_t)task->comm; /* interned */
+    case PD_AS_ONE:
+        return 0;
     default:
         return (uintptr_t)task;
     }

@@ -9,6 +9,7 @@ enum pd_grouping {
     PD_BY_THREAD,
     PD_BY_PROCESS,
     PD_BY_COMM,
+    PD_AS_ONE,
 };
 
 struct pd_timed_stack {

@@ -1,8 +1,12 @@
-libinner_la_SOURCES += \
+libperfdata_a_SOURCES += \
+	%D%/by_keys.c %D%/by_keys.h \
 	%D%/draft.c %D%/draft.h \
 	%D%/events.c %D%/events.h \
 	%D%/evidence.c %D%/evidence.h \
+	%D%/filters.c %D%/filters.h \
 	%D%/groups.c %D%/groups.h \
+	%D%/key_table.c %D%/key_table.h \
+	%D%/keys.c %D%/keys.h \
 	%D%/ledger.c %D%/ledger.h \
 	%D%/loading.c \
 	%D%/matched.c %D%/matched.h \
@@ -12,8 +16,9 @@ libinner_la_SOURCES += \
 	%D%/regroup.c %D%/regroup.h \
 	%D%/report.c %D%/report.h \
 	%D%/report_calls.c \
+	%D%/report_functions.c \
 	%D%/report_instructions.c \
-	%D%/report_lists.c \
+	%D%/report_keys.c \
 	%D%/report_rows.c \
 	%D%/report_source.c \
 	%D%/report_tree.c \

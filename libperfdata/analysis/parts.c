@@ -287,6 +287,8 @@ static perfdata_error *add_one_of_sum(struct pd_parts *parts, int64_t id)
 
 perfdata_error *pd_find_parts(struct pd_parts *parts)
 {
+    if (parts->report->selection->filter.by)
+        return pd_refuse_keys(&parts->report->selection->filter, "instructions");
     struct pd_report *report = parts->report;
     AUTO_FREE bool *marks = NULL;
     parts->disassembler = (struct pd_disassembler){.arena = &report->arena,

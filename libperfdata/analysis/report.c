@@ -4,7 +4,11 @@
 static const char *const cost_columns[] = {"self_percent", "total_percent", "self_samples",
                                            "self_period",  "total_samples", "total_period"};
 
-enum { COST_COLUMNS = COUNT_OF(cost_columns), MOST_LABELS = 13 };
+enum {
+    COST_COLUMNS = COUNT_OF(cost_columns),
+    MOST_LABELS = 13,
+    MOST_COLUMNS = COST_COLUMNS + PD_MOST_KEY_VALUES
+};
 
 // clang-format off
 #define LABEL(member) {#member, offsetof(struct pd_report_row, member)}
@@ -14,13 +18,14 @@ enum { COST_COLUMNS = COUNT_OF(cost_columns), MOST_LABELS = 13 };
 static const struct kind {
     pd_report_fn *add_rows;
     struct pd_report_label labels[MOST_LABELS + 1];
+    const char *by;
 } kinds[] = {
     [PERFDATA_REPORT_FUNCTIONS] = {pd_report_functions, {LABEL(function), LABEL(object), SHORT}},
-    [PERFDATA_REPORT_LINES] = {pd_report_lines, {PLACE, SHORT}},
-    [PERFDATA_REPORT_FILES] = {pd_report_files, {LABEL(file)}},
-    [PERFDATA_REPORT_OBJECTS] = {pd_report_objects, {LABEL(object)}},
-    [PERFDATA_REPORT_THREADS] = {pd_report_tasks, {LABEL(comm), LABEL(pid), LABEL(tid)}},
-    [PERFDATA_REPORT_PROCESSES] = {pd_report_tasks, {LABEL(comm), LABEL(pid)}},
+    [PERFDATA_REPORT_LINES] = {pd_report_list, .by = "line"},
+    [PERFDATA_REPORT_FILES] = {pd_report_list, .by = "file"},
+    [PERFDATA_REPORT_OBJECTS] = {pd_report_list, .by = "object"},
+    [PERFDATA_REPORT_THREADS] = {pd_report_list, .by = "thread"},
+    [PERFDATA_REPORT_PROCESSES] = {pd_report_list, .by = "process"},
     [PERFDATA_REPORT_TOP_DOWN] = {pd_report_tree, {PLACE, LABEL(inlined), LABEL(depth), SHORT}},
     [PERFDATA_REPORT_BOTTOM_UP] = {pd_report_tree, {PLACE, LABEL(inlined), LABEL(depth), SHORT}},
     [PERFDATA_REPORT_CALLS] = {pd_report_calls,
@@ -35,7 +40,7 @@ static const struct kind {
 
 static perfdata_error *make_rows(const struct pd_report *report, perfdata_rows **rows)
 {
-    const char *names[COST_COLUMNS + MOST_LABELS];
+    const char *names[MOST_COLUMNS];
     size_t count = COST_COLUMNS;
     memcpy(names, cost_columns, sizeof cost_columns);
     for (const struct pd_report_label *label = report->labels; label->name; label++)
@@ -48,7 +53,7 @@ static perfdata_error *copy_rows(const struct pd_report *report, perfdata_rows *
     const struct pd_report_label *labels = report->labels;
     double whole = (double)MAX(report->selection->summary.period, 1);
     VEC_FOREACH (row, &report->rows) {
-        struct pd_value values[COST_COLUMNS + MOST_LABELS] = {
+        struct pd_value values[MOST_COLUMNS] = {
             pd_real(100 * (double)row->cost.self.period / whole),
             pd_real(100 * (double)row->cost.total.period / whole),
             pd_integer(row->cost.self.samples),
@@ -72,8 +77,13 @@ perfdata_error *pd_report_make(struct pd_report *report)
         return pd_error(PERFDATA_ERROR_ARGUMENT, "there is no report of kind %zu", kind);
     if (!(report->options.min_percent >= 0 && report->options.min_percent <= 100))
         return pd_error(PERFDATA_ERROR_ARGUMENT, "the least percentage must be from 0 to 100");
+    const char *by = report->options.by;
+    if (by && kind != PERFDATA_REPORT_FUNCTIONS)
+        return pd_error(PERFDATA_ERROR_ARGUMENT,
+                        "only a list has keys; for a tree, give them to the filter");
     report->labels = kinds[kind].labels;
-    return kinds[kind].add_rows(report);
+    report->options.by = by ?: kinds[kind].by;
+    return (by && strcmp(by, "function") != 0 ? pd_report_list : kinds[kind].add_rows)(report);
 }
 
 void pd_report_free(struct pd_report *report)

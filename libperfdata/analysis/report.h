@@ -11,11 +11,12 @@
 /* A kind of report shows some of the members after the cost, and leaves the others unknown. */
 struct pd_report_row {
     struct pd_total cost;
-    uint32_t function_number; /* in the selection's profile, if the row was made from that */
+    uint32_t function_number;      /* in the selection's profile, if the row was made from that */
+    const struct pd_value *values; /* of a list by keys, in which these are its columns */
     struct pd_value function, short_function, object, file, line, source;
     union {
         struct {
-            struct pd_value inlined, depth, relation, comm, pid, tid;
+            struct pd_value inlined, depth, relation;
         };
         struct {
             struct pd_value address, instruction, inline_chain, part, loop_start, taken,
@@ -41,18 +42,19 @@ void pd_report_free(struct pd_report *report);
 /* A column after the costs. */
 struct pd_report_label {
     const char *name;
-    size_t offset; /* in a row */
+    size_t offset; /* in a row, or its place among the row's `values` */
 };
 
 static inline struct pd_value pd_label_of(const struct pd_report_row *row,
                                           const struct pd_report_label *label)
 {
-    return *(const struct pd_value *)((const char *)row + label->offset);
+    return row->values ? row->values[label->offset]
+                       : *(const struct pd_value *)((const char *)row + label->offset);
 }
 
 typedef perfdata_error *pd_report_fn(struct pd_report *report);
-pd_report_fn pd_report_functions, pd_report_lines, pd_report_files, pd_report_objects,
-    pd_report_tasks, pd_report_tree, pd_report_calls, pd_report_source, pd_report_instructions;
+pd_report_fn pd_report_functions, pd_report_list, pd_report_tree, pd_report_calls, pd_report_source,
+    pd_report_instructions;
 
 perfdata_error *pd_report_warn(struct pd_report *report, const char *format, ...) PRINTF_LIKE(2, 3);
 
@@ -69,15 +71,5 @@ void pd_report_rank(struct pd_report *report, size_t first, bool by_total);
 /* Weighs the selection, and marks the functions that the option `function` names. It is an error if
  * there are none. The caller frees the array, even then. */
 perfdata_error *pd_report_marks(struct pd_report *report, bool **marks);
-
-/* Costs by any part of a location: `simplify` zeroes the members that make no difference. */
-struct pd_location_cost {
-    struct pd_location location;
-    struct pd_total cost;
-};
-typedef VEC(struct pd_location_cost) pd_location_costs;
-typedef struct pd_location pd_simplify_fn(const void *context, struct pd_location location);
-perfdata_error *pd_sum_by_location(perfdata_selection *selection, pd_simplify_fn *simplify,
-                                   const void *context, pd_location_costs *places);
 
 #endif

@@ -44,6 +44,8 @@ static int compare_values(struct pd_value a, struct pd_value b)
         return a.type > b.type ? -1 : 1;
     if (a.type == PD_TEXT)
         return strcmp(a.text, b.text);
+    if (a.type == PD_REAL)
+        return (a.real > b.real) - (a.real < b.real);
     return a.type == PD_INTEGER ? (a.integer > b.integer) - (a.integer < b.integer) : 0;
 }
 

@@ -6,11 +6,37 @@ enum {
     LONGEST_GAP = 20, /* more lines than this without a cost are left out */
 };
 
-static struct pd_location keep_marked_line(const void *marks, struct pd_location location)
+struct line_cost {
+    struct pd_location location; /* without a function */
+    struct pd_total cost;
+};
+
+typedef VEC(struct line_cost) line_costs;
+
+/* One of them has all the code that is of another function or has no line. */
+static perfdata_error *sum_by_line(perfdata_selection *selection, const bool *marks,
+                                   line_costs *lines)
 {
-    if (!((const bool *)marks)[location.function] || !location.file)
-        return (struct pd_location){0};
-    return (struct pd_location){.file = location.file, .line = location.line};
+    const struct pd_profile *profile = selection->profile;
+    AUTO(pd_map_free) struct pd_map places = {0};
+    AUTO_FREE uint32_t *keys = calloc(profile->locations.count, sizeof *keys);
+    AUTO_FREE struct pd_total *totals = NULL;
+    TRY_ALLOC(keys);
+    for (size_t i = 1; i < profile->locations.count; i++) {
+        struct pd_location at = profile->locations.items[i];
+        uint64_t line = marks[at.function] && at.file ? (uint64_t)at.file << 32 | at.line : 0;
+        if ((keys[i] = pd_map_get(&places, line)))
+            continue;
+        TRY(VEC_PUSH(lines, (struct line_cost){.location = {.file = line >> 32, .line = line}}));
+        TRY(pd_map_add(&places, line, keys[i] = lines->count));
+    }
+    TRY(pd_selection_reach(selection));
+    TRY(pd_sum_by_key(&selection->subtree,
+                      (struct pd_keys){.of_location = keys, .count = lines->count + 1},
+                      selection->stop, &totals));
+    for (size_t i = 0; i < lines->count; i++)
+        lines->items[i].cost = totals[i + 1];
+    return NULL;
 }
 
 static int compare_places(const void *first, const void *second)
@@ -38,7 +64,7 @@ static perfdata_error *add_context(struct pd_report *report, const char *path,
 }
 
 /* `places` are of one file, in order. */
-static perfdata_error *add_file(struct pd_report *report, const struct pd_location_cost *places,
+static perfdata_error *add_file(struct pd_report *report, const struct line_cost *places,
                                 size_t count)
 {
     const char *path = pd_strings_get(&report->selection->profile->paths, places->location.file);
@@ -61,8 +87,8 @@ perfdata_error *pd_report_source(struct pd_report *report)
 {
     AUTO_FREE bool *marks = NULL;
     TRY(pd_report_marks(report, &marks));
-    AUTO_VEC pd_location_costs places = {0};
-    TRY(pd_sum_by_location(report->selection, keep_marked_line, marks, &places));
+    AUTO_VEC line_costs places = {0};
+    TRY(sum_by_line(report->selection, marks, &places));
     size_t count = 0;
     VEC_FOREACH (place, &places)
         if (place->location.file && place->cost.total.samples)

@@ -37,18 +37,31 @@ static bool clip(const struct perfdata_filter *filter, const struct pd_sample_or
     return start < end;
 }
 
-static bool is_kept(const perfdata_selection *selection, const struct pd_sample *sample)
+/* `id` is 0 for what is no row of `samples`. */
+static bool matches_keys(const perfdata_selection *selection, const struct pd_sample_origin *origin,
+                         const struct pd_sample *sample, uint64_t id)
+{
+    struct pd_key_input input = {.task = &selection->snapshot->tasks.items[sample->task],
+                                 .sample = sample,
+                                 .origin = origin,
+                                 .sample_id = id};
+    return pd_keys_match(&selection->keys, &input, pd_selected_stack(selection, sample->stack));
+}
+
+static bool is_kept(const perfdata_selection *selection, const struct pd_sample_origin *origin,
+                    const struct pd_sample *sample, uint64_t id)
 {
     const bool *kept_stacks = selection->transformed.kept_stacks;
     return selection->kept_tasks[sample->task] && (!kept_stacks || kept_stacks[sample->stack]) &&
-           pd_is_listed(selection->filter.cpus, sample->cpu);
+           pd_is_listed(selection->filter.cpus, sample->cpu) &&
+           (!selection->keys.matches.count || matches_keys(selection, origin, sample, id));
 }
 
 bool pd_select_span(const perfdata_selection *selection, const struct pd_sample_origin *origin,
                     struct pd_sample *span)
 {
     struct pd_sample clipped = *span;
-    bool kept = is_kept(selection, span) && clip(&selection->filter, origin, &clipped);
+    bool kept = is_kept(selection, origin, span, 0) && clip(&selection->filter, origin, &clipped);
     span->stack = pd_selected_stack(selection, span->stack);
     return kept;
 }
@@ -71,7 +84,9 @@ static bool keep(const struct pd_scan *scan, struct pd_sample *sample)
     const perfdata_selection *selection = scan->selection;
     return (scan->source != PD_SCAN_CHOSEN ||
             selection->choice.events.items[sample->event - 1].chosen) &&
-           is_kept(selection, sample) && meets_condition(scan, sample) &&
+           is_kept(selection, scan->origin, sample,
+                   scan->in_intervals ? 0 : scan->origin->id_base + sample->number) &&
+           meets_condition(scan, sample) &&
            (scan->in_intervals ? clip(&selection->filter, scan->origin, sample)
                                : is_in_time(&selection->filter, scan->origin, sample->time_ns));
 }
@@ -91,7 +106,7 @@ static perfdata_error *add_running(struct pd_scan *scan, const struct pd_sample 
                                 .task = interval->task,
                                 .cpu = interval->cpu};
     if (!since || since >= start || interval->wait.follows_gap || filter->where ||
-        !is_kept(selection, &running) || !clip(filter, scan->origin, &running))
+        !is_kept(selection, scan->origin, &running, 0) || !clip(filter, scan->origin, &running))
         return NULL;
     running.stack = selection->wait_stacks.running;
     return VEC_PUSH(&scan->samples, running);
@@ -176,12 +191,49 @@ static const struct pd_sample_block *find_block(struct pd_scan *scan)
                : NULL;
 }
 
-perfdata_error *pd_scan_next(struct pd_scan *scan)
+static perfdata_error *cut_intervals(struct pd_scan *scan, uint64_t bucket_ns)
+{
+    enum { MOST_PIECES = 1 << 22 };
+    for (size_t i = 0; i < scan->samples.count; i++) {
+        struct pd_sample *first = &scan->samples.items[i], rest = *first;
+        uint64_t room = bucket_ns - pd_elapsed(scan->origin, first->time_ns) % bucket_ns;
+        if (first->time_ns == PD_UNKNOWN || first->period <= room)
+            continue;
+        if (scan->samples.count == MOST_PIECES)
+            return pd_error(
+                PERFDATA_ERROR_UNSUPPORTED,
+                "the waits span too many stretches of time; give a longer one, as in time/0.1");
+        rest.time_ns = (int64_t)time_after(rest.time_ns, room);
+        rest.period -= first->period = room;
+        TRY(VEC_PUSH(&scan->samples, rest));
+    }
+    return NULL;
+}
+
+static perfdata_error *apply_keys(struct pd_scan *scan)
+{
+    struct pd_by_keys *keys = &scan->selection->keys;
+    const struct pd_key_list *by = scan->cuts_for ?: &keys->by;
+    for (size_t i = 0; scan->in_intervals && i < by->count; i++)
+        if (by->keys[i].bucket_ns)
+            TRY(cut_intervals(scan, by->keys[i].bucket_ns));
+    if (!keys->weight.row && !keys->by.count)
+        return NULL;
+    VEC_FOREACH (sample, &scan->samples) {
+        struct pd_key_input input = pd_key_input_of(scan, sample);
+        if (keys->weight.row)
+            sample->period = pd_weight_of(&keys->weight, &input);
+        if (keys->by.count)
+            TRY(pd_stack_by_keys(keys, &input, &sample->stack));
+    }
+    return NULL;
+}
+
+perfdata_error *pd_scan_block(struct pd_scan *scan)
 {
     perfdata_selection *selection = scan->selection;
     scan->samples.count = 0;
     scan->origin = NULL;
-    TRY(pd_selection_load(selection));
     TRY(pd_stop_check(selection->stop));
     const struct pd_sample_block *block = find_block(scan);
     if (!block)
@@ -190,6 +242,8 @@ perfdata_error *pd_scan_next(struct pd_scan *scan)
     bool has_waits = scan->in_intervals && scan->source == PD_SCAN_CHOSEN &&
                      selection->wait_stacks.of[PD_BLOCKED];
     perfdata_error *error = (has_waits ? add_waits : add_samples)(scan, block);
+    if (!error && scan->source == PD_SCAN_CHOSEN)
+        error = apply_keys(scan);
     scan->samples.count = error ? 0 : scan->samples.count;
     scan->next_block += !error;
     return error;

@@ -4,6 +4,8 @@
 #include "model/pattern.h"
 #include "store/load.h"
 
+#include <stdio.h>
+
 static perfdata_error *weigh_samples(perfdata_selection *selection, struct pd_cost *sum)
 {
     AUTO(pd_scan_free) struct pd_scan scan = {.selection = selection};
@@ -58,10 +60,15 @@ perfdata_error *pd_selection_reach(perfdata_selection *selection)
 
 bool pd_selection_is_filtered(const perfdata_selection *selection)
 {
-    const struct perfdata_filter *filter = &selection->filter;
-    return filter->pids || filter->tids || filter->cpus || filter->comms || filter->objects ||
-           filter->from_ns || filter->to_ns || filter->below || filter->drop || filter->where ||
-           selection->choice.is_wall;
+    return pd_filter_with(&selection->filter, PD_CHANGES_COST) || selection->choice.is_wall;
+}
+
+perfdata_error *pd_refuse_keys(const struct perfdata_filter *filter, const char *result)
+{
+    if (!filter->by && !filter->weight)
+        return NULL;
+    return pd_error(PERFDATA_ERROR_ARGUMENT, "--%s does not apply to %s; leave it out",
+                    filter->by ? "by" : "weight", result);
 }
 
 perfdata_error *pd_require_samples(const perfdata_selection *selection, const char *purpose)
@@ -84,9 +91,10 @@ static perfdata_error *check_scope(const perfdata_selection *selection,
 {
     if (filter->to_ns && filter->to_ns <= filter->from_ns)
         return pd_error(PERFDATA_ERROR_ARGUMENT, "the time range must end after it starts");
-    return filter->from_ns || filter->to_ns || filter->cpus || filter->where
-               ? pd_require_samples(selection, "a filter by time, processor or SQL")
-               : NULL;
+    const struct pd_filter_row *row = pd_filter_with(filter, PD_NEEDS_SAMPLES);
+    char flag[32];
+    snprintf(flag, sizeof flag, "--%s", row ? row->name : "");
+    return row ? pd_require_samples(selection, flag) : NULL;
 }
 
 /* An interval is cut down to a time range, and a reduced sample stands for many, so neither is an
@@ -122,12 +130,7 @@ perfdata_error *pd_selection_narrow(perfdata_selection *selection,
         TRY(pd_selection_reach(selection));
     TRY(keep_ledger(selection));
     selection->is_weighed = selection->is_reached = false;
-    filter->from_ns = scope->from_ns;
-    filter->to_ns = scope->to_ns;
-    filter->pids = scope->pids;
-    filter->tids = scope->tids;
-    filter->cpus = scope->cpus;
-    filter->comms = scope->comms;
+    pd_filter_share(filter, scope, PD_NARROWS);
     pd_selection_mark_tasks(selection);
     return NULL;
 }
@@ -191,7 +194,7 @@ static perfdata_error *start(perfdata_selection *selection, int64_t only_id,
     if (selection->choice.is_wall)
         TRY(pd_require_samples(selection, "wall time"));
     filter->end_at_waiter = filter->end_at_waiter && selection->choice.derived;
-    if (pd_has_patterns(filter))
+    if (pd_filter_with(filter, PD_HAS_PATTERN))
         TRY(pd_selection_load(selection));
     return pd_selection_is_filtered(selection) ? pd_selection_weigh(selection) : NULL;
 }
@@ -203,6 +206,8 @@ perfdata_error *pd_select_recording(perfdata_db *db, int64_t recording_id,
     perfdata_selection *selection = calloc(1, sizeof *selection);
     TRY_ALLOC(selection);
     selection->db = db;
+    selection->keys =
+        (struct pd_by_keys){.draft = &selection->transformed.draft, .names_rows = recording_id};
     perfdata_error *error = start(selection, recording_id, filter);
     if (error)
         perfdata_selection_free(selection);

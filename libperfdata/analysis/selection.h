@@ -9,7 +9,9 @@
 #ifndef PD_ANALYSIS_SELECTION_H
 #define PD_ANALYSIS_SELECTION_H
 
+#include "analysis/by_keys.h"
 #include "analysis/events.h"
+#include "analysis/filters.h"
 #include "analysis/ledger.h"
 #include "analysis/scope.h"
 #include "analysis/transform.h"
@@ -34,6 +36,7 @@ struct perfdata_selection {
     bool *kept_tasks;
     pd_sample_ids kept_ids[2]; /* of samples and of intervals, in order, if there is a `where` */
     struct pd_wait_stacks wait_stacks;
+    struct pd_by_keys keys;
 
     /* After pd_selection_weigh(). Stack 0 is that of a sample without one. */
     bool is_weighed;
@@ -49,8 +52,8 @@ struct perfdata_selection {
         ledger; /* after pd_selection_narrow(), unless it has intervals or was reduced */
 };
 
-/* As perfdata_select(), of one recording. The filter's `recording`, `tags` and `sum` are ignored.
- */
+/* As perfdata_select(), of one recording. The filter's `recording`, `tags` and `sum` are ignored,
+ * and its `by` names rows to compare. */
 perfdata_error *pd_select_recording(perfdata_db *db, int64_t recording_id,
                                     const struct perfdata_filter *filter,
                                     perfdata_selection **result);
@@ -62,6 +65,9 @@ static inline void pd_selection_cleanup(perfdata_selection **selection)
 
 /* Whether its cost can be another than that which is stored for its events. */
 bool pd_selection_is_filtered(const perfdata_selection *selection);
+
+/* Fails if the filter has `by` or `weight`, for a result in which they can have no part. */
+perfdata_error *pd_refuse_keys(const struct perfdata_filter *filter, const char *result);
 
 /* Fails if a recording was reduced. `purpose` starts the message. */
 perfdata_error *pd_require_samples(const perfdata_selection *selection, const char *purpose);
@@ -90,6 +96,7 @@ enum pd_scan_source { PD_SCAN_CHOSEN, PD_SCAN_SAMPLES, PD_SCAN_INTERVALS };
 struct pd_scan {
     perfdata_selection *selection;
     enum pd_scan_source source;
+    const struct pd_key_list *cuts_for; /* may be NULL; else no interval has two values of these */
 
     const struct pd_sample_origin *origin; /* of the samples; NULL at the end */
     pd_sample_list samples;                /* intervals are cut down to the time range */
@@ -100,6 +107,29 @@ struct pd_scan {
 
 /* Loads the selection, and moves to the next samples, the first included. There may be none. */
 perfdata_error *pd_scan_next(struct pd_scan *scan);
+
+/* The same for one that is loaded. */
+perfdata_error *pd_scan_block(struct pd_scan *scan);
+
+static inline struct pd_key_input pd_key_input_of(const struct pd_scan *scan,
+                                                  const struct pd_sample *sample)
+{
+    return (struct pd_key_input){
+        .task = &scan->selection->snapshot->tasks.items[sample->task],
+        .sample = sample,
+        .origin = scan->origin,
+        .sample_id = scan->in_intervals ? 0 : scan->origin->id_base + sample->number};
+}
+
+/* Of a selection that has its snapshot. */
+static inline struct pd_key_source pd_key_source_of(const perfdata_selection *selection,
+                                                    struct pd_arena *arena)
+{
+    return (struct pd_key_source){
+        {selection->db, selection->snapshot, &selection->recordings, selection->stop},
+        &selection->choice,
+        arena};
+}
 
 static inline void pd_scan_free(struct pd_scan *scan)
 {

@@ -6,17 +6,6 @@
 #include "analysis/system.h"
 #include "model/pattern.h"
 
-bool pd_has_patterns(const struct perfdata_filter *filter)
-{
-    return filter->below || filter->drop || filter->hide || filter->show || filter->fold;
-}
-
-bool pd_changes_stacks(const struct perfdata_filter *filter)
-{
-    return pd_has_patterns(filter) || filter->no_inline || filter->my_code ||
-           filter->split_unnamed || filter->end_at_waiter;
-}
-
 static bool object_matches(const char *pattern, const struct pd_object *object)
 {
     return object->path &&

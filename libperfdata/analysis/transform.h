@@ -16,12 +16,6 @@ struct pd_transformed {
     const char *advice; /* on the first pattern that matched nothing, or NULL */
 };
 
-/* Whether the filter has a pattern that is tried on the profile, and whether it changes that at
- * all.
- */
-bool pd_has_patterns(const struct perfdata_filter *filter);
-bool pd_changes_stacks(const struct perfdata_filter *filter);
-
 /* `shared` must outlive the result, which the caller frees even on failure. */
 perfdata_error *pd_transform(const struct pd_profile *shared, const struct perfdata_filter *filter,
                              struct pd_transformed *result);

@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h> /* MIN and MAX */
+#include <time.h>
 #include <unistd.h>
 
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
@@ -85,6 +86,11 @@ void pd_table_free(void *memory, size_t size);
         (a) = (b);                                                                                 \
         (b) = swapped;                                                                             \
     })
+
+static inline int64_t pd_nanoseconds(struct timespec time)
+{
+    return (int64_t)((uint64_t)time.tv_sec * 1000000000 + time.tv_nsec);
+}
 
 static inline bool pd_is_zero(const void *bytes, size_t size)
 {

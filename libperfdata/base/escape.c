@@ -28,10 +28,8 @@ static void spell(FILE *out, const uint8_t *bytes, int size, ucs4_t character, b
 {
     if (is_reserved && syntax == ENTITIES)
         fprintf(out, "&#%u;", character);
-    else if (is_reserved && syntax == BACKSLASHES)
+    else if (is_reserved && (syntax == BACKSLASHES || syntax == JSON))
         fprintf(out, "\\%c", *bytes);
-    else if (syntax == JSON && character == '\n')
-        putc_unlocked('\n', out); /* between values, as json-c has escaped those in strings */
     else if (syntax == JSON || (syntax == JSON_IN_PAGE && is_reserved))
         put_json_escape(out, character);
     else
@@ -103,14 +101,9 @@ void pd_put_markdown_code(FILE *out, const char *text, bool in_table)
         fputc('`', out);
 }
 
-void pd_put_page_string(FILE *out, const char *text)
+void pd_put_json_string(FILE *out, const char *text, bool is_for_page)
 {
-    fputc('"', out);
-    put(out, text, "\"\\<", JSON_IN_PAGE);
-    fputc('"', out);
-}
-
-void pd_put_json_document(FILE *out, const char *text)
-{
-    put(out, text, "", JSON);
+    putc_unlocked('"', out);
+    put(out, text, is_for_page ? "\"\\<" : "\"\\", is_for_page ? JSON_IN_PAGE : JSON);
+    putc_unlocked('"', out);
 }

@@ -21,10 +21,8 @@ void pd_put_markup(FILE *out, const char *text);
 /* As a Markdown code span, which in a table must not end its cell. */
 void pd_put_markdown_code(FILE *out, const char *text, bool in_table);
 
-/* As a JSON string for a page to show, which is safe in a script element. */
-void pd_put_page_string(FILE *out, const char *text);
-
-/* A whole JSON document, in which hidden characters keep their value, as \uNNNN. */
-void pd_put_json_document(FILE *out, const char *text);
+/* In quotes. Hidden characters keep their value, as \uNNNN, unless it is for a page to show; then
+ * it is also safe in a script element. */
+void pd_put_json_string(FILE *out, const char *text, bool is_for_page);
 
 #endif

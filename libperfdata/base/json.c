@@ -2,121 +2,111 @@
 
 #include "base/escape.h"
 
-#include <errno.h>
-#include <json-c/json.h>
+#include <math.h>
 
-/* A NULL `value` is null. Returns it, or NULL if it could not be added. */
-static json_object *add(struct pd_json *json, json_object *parent, const char *key,
-                        json_object *value)
+static void start_line(const struct pd_json *json)
 {
-    unsigned flags = json->keys_last ? JSON_C_OBJECT_KEY_IS_CONSTANT : 0;
-    if (!json->failed && !parent)
-        return json->root = value;
-    if (!json->failed && !(key ? json_object_object_add_ex(parent, key, value, flags)
-                               : json_object_array_add(parent, value)))
-        return value;
-    json->failed = true;
-    json_object_put(value);
-    return NULL;
+    if (json->is_indented)
+        fprintf(json->out, "\n%*s", 2 * (int)json->depth, "");
 }
 
-static json_object *add_made(struct pd_json *json, json_object *parent, const char *key,
-                             json_object *value)
+static void start_value(struct pd_json *json, const char *key)
 {
-    json->failed |= !value;
-    return add(json, parent, key, value);
+    if (json->has_items)
+        putc_unlocked(',', json->out);
+    if (json->depth)
+        start_line(json);
+    json->has_items = true;
+    if (!key)
+        return;
+    pd_put_json_string(json->out, key, json->is_for_page);
+    fputs_unlocked(json->is_indented ? ": " : ":", json->out);
 }
 
-pd_json_value *pd_json_object(struct pd_json *json, pd_json_value *parent, const char *key)
+static void begin(struct pd_json *json, const char *key, bool is_array)
 {
-    return add_made(json, parent, key, json_object_new_object());
+    start_value(json, key);
+    putc_unlocked(is_array ? '[' : '{', json->out);
+    json->arrays = json->arrays << 1 | is_array;
+    json->has_items = false;
+    json->depth++;
 }
 
-pd_json_value *pd_json_array(struct pd_json *json, pd_json_value *parent, const char *key)
+void pd_json_object(struct pd_json *json, const char *key)
 {
-    return add_made(json, parent, key, json_object_new_array());
+    begin(json, key, false);
 }
 
-void pd_json_flag(struct pd_json *json, pd_json_value *parent, const char *key, bool flag)
+void pd_json_array(struct pd_json *json, const char *key)
 {
-    add_made(json, parent, key, json_object_new_boolean(flag));
+    begin(json, key, true);
 }
 
-void pd_json_integer(struct pd_json *json, pd_json_value *parent, const char *key, int64_t integer)
+void pd_json_end(struct pd_json *json)
 {
-    add_made(json, parent, key, json_object_new_int64(integer));
+    json->depth--;
+    if (json->has_items)
+        start_line(json);
+    putc_unlocked(json->arrays & 1 ? ']' : '}', json->out);
+    json->arrays >>= 1;
+    json->has_items = true;
 }
 
-void pd_json_text(struct pd_json *json, pd_json_value *parent, const char *key, const char *text)
+void pd_json_raw(struct pd_json *json, const char *key, const char *value)
 {
-    if (text)
-        add_made(json, parent, key, json_object_new_string(text));
-    else
-        add(json, parent, key, NULL);
+    start_value(json, key);
+    fputs_unlocked(value ? value : "null", json->out);
 }
 
-void pd_json_number(struct pd_json *json, pd_json_value *parent, const char *key,
-                    const char *digits)
+void pd_json_flag(struct pd_json *json, const char *key, bool flag)
 {
-    if (digits)
-        add_made(json, parent, key, json_object_new_double_s(0, digits));
-    else
-        add(json, parent, key, NULL);
+    pd_json_raw(json, key, flag ? "true" : "false");
 }
 
-bool pd_json_has(pd_json_value *object, const char *key)
-{
-    return json_object_object_get_ex(object, key, NULL);
-}
-
-static const char *text_of(struct pd_json *json, int flags)
-{
-    if (json->failed)
-        return NULL;
-    errno = 0; /* json-c leaves out what it has no memory for, and says nothing */
-    const char *text =
-        json_object_to_json_string_ext(json->root, flags | JSON_C_TO_STRING_NOSLASHESCAPE);
-    return errno == ENOMEM ? NULL : text;
-}
-
-const char *pd_json_line(struct pd_json *json)
-{
-    return text_of(json, 0);
-}
-
-bool pd_json_write(struct pd_json *json, bool pretty, FILE *out)
-{
-    const char *text =
-        text_of(json, pretty ? JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED : 0);
-    if (text)
-        pd_put_json_document(out, text);
-    return text;
-}
-
-void pd_json_clear(struct pd_json *json)
-{
-    json_object_put(json->root);
-    *json = (struct pd_json){.keys_last = json->keys_last};
-}
-
-bool pd_json_put_string(FILE *out, const char *text)
-{
-    struct pd_json json = {0};
-    pd_json_text(&json, NULL, NULL, text);
-    bool written = pd_json_write(&json, false, out);
-    pd_json_clear(&json);
-    return written;
-}
-
-void pd_json_put_item(FILE *out, bool first, uint64_t number)
+/* Exports have millions of these, for which fprintf is several times slower. */
+static void put_digits(FILE *out, uint64_t number)
 {
     char digits[20];
     size_t count = 0;
     do
         digits[count++] = (char)('0' + number % 10);
     while (number /= 10);
-    if (!first)
-        putc_unlocked(',', out);
     while (count)
         putc_unlocked(digits[--count], out);
+}
+
+void pd_json_unsigned(struct pd_json *json, const char *key, uint64_t integer)
+{
+    start_value(json, key);
+    put_digits(json->out, integer);
+}
+
+void pd_json_integer(struct pd_json *json, const char *key, int64_t integer)
+{
+    start_value(json, key);
+    if (integer < 0)
+        putc_unlocked('-', json->out);
+    put_digits(json->out, integer < 0 ? -(uint64_t)integer : (uint64_t)integer);
+}
+
+void pd_json_real(struct pd_json *json, const char *key, double number)
+{
+    char digits[32];
+    snprintf(digits, sizeof digits, "%.12g", number);
+    pd_json_raw(json, key, isfinite(number) ? digits : NULL);
+}
+
+void pd_json_text(struct pd_json *json, const char *key, const char *text)
+{
+    pd_json_raw(json, key, text ? "" : NULL);
+    if (text)
+        pd_put_json_string(json->out, text, json->is_for_page);
+}
+
+void pd_json_texts(struct pd_json *json, const char *key, const char *const *texts, size_t count)
+{
+    pd_json_array(json, key);
+    for (size_t i = 0; i < count && texts[i]; i++)
+        pd_json_text(json, NULL, texts[i]);
+    pd_json_end(json);
 }

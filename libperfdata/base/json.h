@@ -1,7 +1,8 @@
-/* Writing JSON. The program uses this too, so it needs no other header of the library.
+/* The writer of all JSON. It writes as it goes, so a document takes no memory, and puts in the
+ * commas.
  *
- * A document is built in memory and then written. One that is too large for that is written piece
- * by piece, with the two functions at the end. All text must be valid UTF-8. */
+ * Each call adds a member to the object that is open, or with a NULL `key` an item to the array, or
+ * the document itself. Text must be valid UTF-8. A failed write is left in the stream. */
 #ifndef PD_BASE_JSON_H
 #define PD_BASE_JSON_H
 
@@ -9,43 +10,33 @@
 #include <stdint.h>
 #include <stdio.h>
 
-typedef struct json_object pd_json_value;
-
-/* It remembers that memory ran out, so that building goes on without a check at each step. All zero
- * is empty. */
+/* Set the first members and zero the rest. */
 struct pd_json {
-    bool keys_last; /* as long as the document, and so need no copy */
-    bool failed;
-    pd_json_value *root;
+    FILE *out;
+    bool is_indented;
+    bool is_for_page; /* hidden characters are spelled out, and it is safe in a script element */
+
+    bool has_items; /* what is open has */
+    unsigned depth;
+    uint64_t arrays; /* a bit for each level that is one */
 };
 
-/* Each adds a value to the object `parent`, or with a NULL `key` to the array `parent`. With a NULL
- * `parent` it is the root. */
-pd_json_value *pd_json_object(struct pd_json *json, pd_json_value *parent, const char *key);
-pd_json_value *pd_json_array(struct pd_json *json, pd_json_value *parent, const char *key);
-void pd_json_flag(struct pd_json *json, pd_json_value *parent, const char *key, bool flag);
-void pd_json_integer(struct pd_json *json, pd_json_value *parent, const char *key, int64_t integer);
-/* These two add null for NULL. A number is given as it is to be written. */
-void pd_json_text(struct pd_json *json, pd_json_value *parent, const char *key, const char *text);
-void pd_json_number(struct pd_json *json, pd_json_value *parent, const char *key,
-                    const char *digits);
+void pd_json_object(struct pd_json *json, const char *key);
+void pd_json_array(struct pd_json *json, const char *key);
+void pd_json_end(struct pd_json *json);
 
-bool pd_json_has(pd_json_value *object, const char *key);
+void pd_json_flag(struct pd_json *json, const char *key, bool flag);
+void pd_json_integer(struct pd_json *json, const char *key, int64_t integer);
+void pd_json_unsigned(struct pd_json *json, const char *key, uint64_t integer);
 
-/* The document on one line, for as long as it lives; NULL if memory ran out. */
-const char *pd_json_line(struct pd_json *json);
+/* With twelve digits, in the current locale. It is null unless it is finite. */
+void pd_json_real(struct pd_json *json, const char *key, double number);
 
-/* Hidden characters are written as \uNNNN. Returns false, having written nothing, if memory ran
- * out. */
-bool pd_json_write(struct pd_json *json, bool pretty, FILE *out);
+/* These two add null for NULL. The second takes JSON, such as the digits of a number. */
+void pd_json_text(struct pd_json *json, const char *key, const char *text);
+void pd_json_raw(struct pd_json *json, const char *key, const char *value);
 
-/* Leaves it empty. */
-void pd_json_clear(struct pd_json *json);
-
-/* Writes a string, or null. Returns false if memory ran out. */
-bool pd_json_put_string(FILE *out, const char *text);
-
-/* Writes a number, after a comma unless it is the first of its list. Much quicker than fprintf. */
-void pd_json_put_item(FILE *out, bool first, uint64_t number);
+/* An array of the texts up to `count` or the first NULL. */
+void pd_json_texts(struct pd_json *json, const char *key, const char *const *texts, size_t count);
 
 #endif

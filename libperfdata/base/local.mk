@@ -1,4 +1,4 @@
-libinner_la_SOURCES += \
+libperfdata_a_SOURCES += \
 	%D%/arena.c %D%/arena.h \
 	%D%/base.h \
 	%D%/bytes.h \
@@ -14,6 +14,7 @@ libinner_la_SOURCES += \
 	%D%/locale.h \
 	%D%/map.c %D%/map.h \
 	%D%/memory.c \
+	%D%/numbers.c %D%/numbers.h \
 	%D%/output_file.c %D%/output_file.h \
 	%D%/pool.c %D%/pool.h \
 	%D%/progress.h \

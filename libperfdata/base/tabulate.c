@@ -12,6 +12,7 @@ enum {
 struct pd_column_layout {
     size_t width;
     bool has_text; /* else it is aligned to the right */
+    char *key;     /* in JSON */
 };
 
 /* `*owed` counts spaces that are written only if something follows them on the line. */
@@ -149,31 +150,36 @@ static bool put_csv_line(const struct pd_tabulator *table, const struct pd_cell 
     return true;
 }
 
-/* A column whose name is taken gets its position appended, so that no value is lost. NULL when
- * memory runs out. */
-static char *free_key(pd_json_value *object, const char *name, size_t column)
+/* A column whose name is taken gets its position appended, so that no value is lost. */
+static bool choose_keys(struct pd_tabulator *table)
 {
-    char *key = strdup(name);
-    while (key && pd_json_has(object, key)) {
-        AUTO_FREE char *taken = key;
-        if (asprintf(&key, "%s:%zu", taken, column + 1) < 0)
-            return NULL;
+    if (!(table->layouts = calloc(table->columns + 1, sizeof *table->layouts)))
+        return false;
+    for (size_t i = 0; i < table->columns; i++) {
+        char **key = &table->layouts[i].key;
+        *key = strdup(table->titles[i]);
+        for (size_t other = 0; *key && other < i; other++) {
+            AUTO_FREE char *twin = strcmp(*key, table->layouts[other].key) ? NULL : TAKE(*key);
+            if (twin && asprintf(key, "%s:%zu", twin, i + 1) < 0)
+                *key = NULL;
+            other = twin ? SIZE_MAX : other;
+        }
+        if (!*key)
+            return false;
     }
-    return key;
+    return true;
 }
 
 static bool put_json_line(const struct pd_tabulator *table, const struct pd_cell *cells)
 {
-    AUTO(pd_json_clear) struct pd_json json = {0};
-    pd_json_value *object = pd_json_object(&json, NULL, NULL);
-    for (size_t i = 0; i < table->columns; i++) {
-        AUTO_FREE char *key = free_key(object, table->titles[i], i);
-        json.failed |= !key;
-        (cells[i].kind == PD_CELL_NUMBER ? pd_json_number : pd_json_text)(&json, object, key,
-                                                                          cells[i].text);
-    }
+    struct pd_json json = {.out = table->out};
     fputs(table->rows ? ",\n" : "\n", table->out);
-    return pd_json_write(&json, false, table->out);
+    pd_json_object(&json, NULL);
+    for (size_t i = 0; i < table->columns; i++)
+        (cells[i].kind == PD_CELL_NUMBER ? pd_json_raw : pd_json_text)(&json, table->layouts[i].key,
+                                                                       cells[i].text);
+    pd_json_end(&json);
+    return true;
 }
 
 static bool is_for_people(const struct pd_tabulator *table)
@@ -192,7 +198,7 @@ static bool begin(struct pd_tabulator *table)
         fputc('[', table->out);
     else
         put_held(table);
-    return true;
+    return table->format != PD_TABLE_JSON || choose_keys(table);
 }
 
 bool pd_tabulate_row(struct pd_tabulator *table, const struct pd_cell *cells)
@@ -219,6 +225,8 @@ bool pd_tabulate_end(struct pd_tabulator *table)
     for (size_t i = 0;
          table->held && i < MIN(table->rows + 1, (size_t)MEASURED_ROWS) * table->columns; i++)
         free((char *)table->held[i].text);
+    for (size_t i = 0; table->layouts && i < table->columns; i++)
+        free(table->layouts[i].key);
     free(TAKE(table->held));
     free(TAKE(table->layouts));
     return done;

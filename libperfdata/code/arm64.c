@@ -3,11 +3,12 @@
 #include "base/text.h"
 
 #include <dlfcn.h>
+#include <glob.h>
 #include <inttypes.h>
 #include <pthread.h>
 #include <stdio.h>
 
-enum { OLDEST_LLVM = 13, NEWEST_LLVM = 30, FIRST_WITH_ALL_FEATURES = 15 };
+enum { OLDEST_LLVM = 13 };
 enum { PRINT_IMMEDIATES_IN_HEX = 2 };
 
 /* The functions of llvm-c/Disassembler.h. */
@@ -48,21 +49,24 @@ struct pd_flow pd_arm64_flow(const uint8_t bytes[4], uint64_t address)
     return flow;
 }
 
-/* Distributions name the library in these ways. It stays loaded, as LLVM cannot be unloaded. */
-static void *load_llvm(int *version)
+static int compare_versions(const void *first, const void *second)
 {
-    for (*version = NEWEST_LLVM; *version >= OLDEST_LLVM; --*version) {
-        char names[3][32];
-        snprintf(names[0], sizeof *names, "libLLVM.so.%d.1", *version);
-        snprintf(names[1], sizeof *names, "libLLVM-%d.so.1", *version);
-        snprintf(names[2], sizeof *names, "libLLVM-%d.so", *version);
-        for (size_t i = 0; i < COUNT_OF(names); i++) {
-            void *library = dlopen(names[i], RTLD_LAZY);
-            if (library)
-                return library;
-        }
-    }
-    return NULL;
+    return strverscmp(*(char *const *)first, *(char *const *)second);
+}
+
+/* No name leads to whichever version is installed, so this takes the newest that loads. It stays
+ * loaded, as LLVM cannot be unloaded. */
+static void *load_llvm(void)
+{
+    glob_t found;
+    void *library = NULL;
+    if (glob("/usr/lib{,64,/*-linux-*}/libLLVM[-.]*", GLOB_BRACE, NULL, &found))
+        return NULL;
+    qsort(found.gl_pathv, found.gl_pathc, sizeof *found.gl_pathv, compare_versions);
+    for (size_t i = found.gl_pathc; !library && i--;)
+        library = dlopen(found.gl_pathv[i], RTLD_LAZY);
+    globfree(&found);
+    return library;
 }
 
 static bool register_target(void *library)
@@ -79,18 +83,18 @@ static bool register_target(void *library)
     return true;
 }
 
-/* LLVM prints a warning for a feature that it does not know. */
+/* LLVM prints a warning for a feature that it does not know. One that can tell its version, from
+ * 16 on, knows "all". */
 static void create(struct pd_arm64 *arm64)
 {
-    int version;
-    void *library = load_llvm(&version);
+    void *library = load_llvm();
     if (!library || !register_target(library) ||
         !(arm64->create = dlsym(library, "LLVMCreateDisasmCPUFeatures")) ||
         !(arm64->set_options = dlsym(library, "LLVMSetDisasmOptions")) ||
         !(arm64->decode = dlsym(library, "LLVMDisasmInstruction")) ||
         !(arm64->dispose = dlsym(library, "LLVMDisasmDispose")))
         return;
-    const char *features = version >= FIRST_WITH_ALL_FEATURES
+    const char *features = dlsym(library, "LLVMGetVersion")
                                ? "+all"
                                : "+v8.6a,+sve2,+sve2-aes,+sve2-sha3,+sve2-sm4,+sve2-bitperm,+mte,"
                                  "+aes,+sha2,+sha3,+sm4,+fullfp16,+fp16fml,+rand";

@@ -1,4 +1,4 @@
-libinner_la_SOURCES += \
+libperfdata_a_SOURCES += \
 	%D%/arm64.c %D%/arm64.h \
 	%D%/excerpt.c %D%/excerpt.h \
 	%D%/exits.c %D%/exits.h \

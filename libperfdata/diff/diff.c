@@ -23,6 +23,7 @@ static perfdata_error *take_options(perfdata_diff *diff, const struct perfdata_d
     TRY(pd_copy_options(options, sizeof *options, theirs));
     TRY(pd_copy_options(&diff->filter, sizeof diff->filter, options->filter));
     diff->filter.size = sizeof diff->filter;
+    TRY(pd_copy_text(&diff->arena, diff->filter.weight, &diff->filter.weight));
     TRY(pd_settle_thresholds(&options->min_change, &options->min_impact, &options->alpha));
     if (options->noise < 0 || !isfinite(options->noise))
         return pd_error(PERFDATA_ERROR_ARGUMENT, "the noise must be finite and positive");

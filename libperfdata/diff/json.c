@@ -14,136 +14,138 @@ static const char *const verdict_names[] = {[PERFDATA_DIFF_REGRESSION] = "regres
                                             [PERFDATA_DIFF_LAYOUT] = "layout",
                                             [PERFDATA_DIFF_OUTWEIGHED] = "outweighed"};
 
-void pd_json_real(struct pd_json *json, pd_json_value *parent, const char *key, double number)
+static void add_lines(struct pd_json *json, const struct perfdata_diff_line *const *line)
 {
-    char text[32];
-    snprintf(text, sizeof text, "%.12g", number);
-    pd_json_number(json, parent, key, isfinite(number) ? text : NULL);
-}
-
-static void add_texts(struct pd_json *json, pd_json_value *parent, const char *key,
-                      const char *const *texts)
-{
-    pd_json_value *array = pd_json_array(json, parent, key);
-    for (; *texts; texts++)
-        pd_json_text(json, array, NULL, *texts);
-}
-
-static void add_lines(struct pd_json *json, pd_json_value *parent,
-                      const struct perfdata_diff_line *const *line)
-{
-    pd_json_value *array = pd_json_array(json, parent, "lines");
+    pd_json_array(json, "lines");
     for (; *line; line++) {
-        pd_json_value *entry = pd_json_object(json, array, NULL);
-        pd_json_text(json, entry, "file", (*line)->file);
-        pd_json_real(json, entry, "line", (*line)->line);
-        pd_json_real(json, entry, "gain", (*line)->gain);
+        pd_json_object(json, NULL);
+        pd_json_text(json, "file", (*line)->file);
+        pd_json_real(json, "line", (*line)->line);
+        pd_json_real(json, "gain", (*line)->gain);
+        pd_json_end(json);
     }
+    pd_json_end(json);
 }
 
-/* What tells a change from the others of its event. NULL is null. */
-static pd_json_value *add_subject(struct pd_json *json, pd_json_value *parent, const char *key,
-                                  const struct perfdata_diff_change *change)
+/* What tells a change from the others of its event. */
+static void begin_change(struct pd_json *json, const char *key,
+                         const struct perfdata_diff_change *change)
+{
+    pd_json_object(json, key);
+    pd_json_text(json, "function", change->function);
+    pd_json_text(json, "short_function", change->short_function);
+    pd_json_text(json, "object", change->object);
+    pd_json_flag(json, "inclusive", change->inclusive);
+}
+
+/* NULL is null. */
+static void add_subject(struct pd_json *json, const char *key,
+                        const struct perfdata_diff_change *change)
 {
     if (!change) {
-        pd_json_text(json, parent, key, NULL);
-        return NULL;
+        pd_json_text(json, key, NULL);
+        return;
     }
-    pd_json_value *entry = pd_json_object(json, parent, key);
-    pd_json_text(json, entry, "function", change->function);
-    pd_json_text(json, entry, "short_function", change->short_function);
-    pd_json_text(json, entry, "object", change->object);
-    pd_json_flag(json, entry, "inclusive", change->inclusive);
-    return entry;
+    begin_change(json, key, change);
+    pd_json_end(json);
 }
 
-static void add_change(struct pd_json *json, pd_json_value *parent, const char *key,
+static void add_change(struct pd_json *json, const char *key,
                        const struct perfdata_diff_event *event,
                        const struct perfdata_diff_change *change)
 {
-    pd_json_value *entry = add_subject(json, parent, key, change);
-    pd_json_text(json, entry, "event", event->name);
-    pd_json_text(json, entry, "verdict", verdict_names[change->verdict]);
-    pd_json_text(json, entry, "reason", change->reason);
-    pd_json_text(json, entry, "code", pd_code_names[change->code]);
-    add_subject(json, entry, "part_of", change->part_of);
-    pd_json_real(json, entry, "base", change->base);
-    pd_json_real(json, entry, "head", change->head);
-    pd_json_real(json, entry, "change", change->change);
-    pd_json_real(json, entry, "low", change->low);
-    pd_json_real(json, entry, "high", change->high);
-    pd_json_real(json, entry, "p_value", change->p_value);
-    pd_json_real(json, entry, "detectable", change->detectable);
+    begin_change(json, key, change);
+    pd_json_text(json, "event", event->name);
+    pd_json_text(json, "verdict", verdict_names[change->verdict]);
+    pd_json_text(json, "reason", change->reason);
+    pd_json_text(json, "code", pd_code_names[change->code]);
+    add_subject(json, "part_of", change->part_of);
+    pd_json_real(json, "base", change->base);
+    pd_json_real(json, "head", change->head);
+    pd_json_real(json, "change", change->change);
+    pd_json_real(json, "low", change->low);
+    pd_json_real(json, "high", change->high);
+    pd_json_real(json, "p_value", change->p_value);
+    pd_json_real(json, "detectable", change->detectable);
     if (change->verdict == PERFDATA_DIFF_MOVED)
-        pd_json_text(json, entry, "moved_from", change->moved_from);
+        pd_json_text(json, "moved_from", change->moved_from);
     if (change->verdict == PERFDATA_DIFF_REGRESSION) {
-        add_texts(json, entry, "path", change->path);
-        add_lines(json, entry, change->lines);
+        pd_json_texts(json, "path", change->path, SIZE_MAX);
+        add_lines(json, change->lines);
+    }
+    pd_json_end(json);
+}
+
+/* A change is listed by its verdict, and again if it is on one side only. */
+static void add_changes(struct pd_json *json, const struct perfdata_diff_result *result)
+{
+    static const struct {
+        const char *key;
+        uint64_t verdicts, presences;
+    } lists[] = {
+        {"regressions", BIT(PERFDATA_DIFF_REGRESSION)},
+        {"improvements", BIT(PERFDATA_DIFF_IMPROVEMENT)},
+        {"moved", BIT(PERFDATA_DIFF_MOVED)},
+        {"new", 0, BIT(PERFDATA_DIFF_NEW)},
+        {"vanished", 0, BIT(PERFDATA_DIFF_VANISHED)},
+        {"others",
+         BIT(PERFDATA_DIFF_NONE) | BIT(PERFDATA_DIFF_LAYOUT) | BIT(PERFDATA_DIFF_OUTWEIGHED)},
+    };
+    for (size_t i = 0; i < COUNT_OF(lists); i++) {
+        pd_json_array(json, lists[i].key);
+        for (__auto_type event = result->events; *event; event++)
+            for (__auto_type change = (*event)->changes; *change; change++)
+                if (lists[i].verdicts & BIT((*change)->verdict) ||
+                    lists[i].presences & BIT((*change)->presence))
+                    add_change(json, NULL, *event, *change);
+        pd_json_end(json);
     }
 }
 
-static void add_changes(struct pd_json *json, pd_json_value *root,
-                        const struct perfdata_diff_result *result)
+static void add_event(struct pd_json *json, const struct perfdata_diff_event *event)
 {
-    pd_json_value *by_verdict[COUNT_OF(verdict_names)], *by_presence[PERFDATA_DIFF_VANISHED + 1];
-    by_verdict[PERFDATA_DIFF_REGRESSION] = pd_json_array(json, root, "regressions");
-    by_verdict[PERFDATA_DIFF_IMPROVEMENT] = pd_json_array(json, root, "improvements");
-    by_verdict[PERFDATA_DIFF_MOVED] = pd_json_array(json, root, "moved");
-    by_presence[PERFDATA_DIFF_NEW] = pd_json_array(json, root, "new");
-    by_presence[PERFDATA_DIFF_VANISHED] = pd_json_array(json, root, "vanished");
-    by_verdict[PERFDATA_DIFF_NONE] = by_verdict[PERFDATA_DIFF_LAYOUT] =
-        by_verdict[PERFDATA_DIFF_OUTWEIGHED] = pd_json_array(json, root, "others");
-    for (__auto_type event = result->events; *event; event++) {
-        for (__auto_type change = (*event)->changes; *change; change++) {
-            add_change(json, by_verdict[(*change)->verdict], NULL, *event, *change);
-            if ((*change)->presence != PERFDATA_DIFF_BOTH)
-                add_change(json, by_presence[(*change)->presence], NULL, *event, *change);
-        }
-    }
+    pd_json_object(json, NULL);
+    pd_json_text(json, "name", event->name);
+    pd_json_text(json, "unit", event->unit);
+    pd_json_real(json, "base_runs", (double)event->base_runs);
+    pd_json_real(json, "head_runs", (double)event->head_runs);
+    add_change(json, "total", event, event->changes[0]);
+    add_subject(json, "doubt", event->doubt);
+    pd_json_real(json, "better_runs", event->better_runs ? (double)event->better_runs : NAN);
+    pd_json_real(json, "better_detectable", event->better_runs ? event->better_detectable : NAN);
+    pd_json_end(json);
 }
 
-static void add_event(struct pd_json *json, pd_json_value *events,
-                      const struct perfdata_diff_event *event)
+static void add_result(struct pd_json *json, const struct perfdata_diff_result *result)
 {
-    pd_json_value *entry = pd_json_object(json, events, NULL);
-    pd_json_text(json, entry, "name", event->name);
-    pd_json_text(json, entry, "unit", event->unit);
-    pd_json_real(json, entry, "base_runs", (double)event->base_runs);
-    pd_json_real(json, entry, "head_runs", (double)event->head_runs);
-    add_change(json, entry, "total", event, event->changes[0]);
-    add_subject(json, entry, "doubt", event->doubt);
-    pd_json_real(json, entry, "better_runs", event->better_runs ? (double)event->better_runs : NAN);
-    pd_json_real(json, entry, "better_detectable",
-                 event->better_runs ? event->better_detectable : NAN);
-}
-
-static void add_result(struct pd_json *json, pd_json_value *root,
-                       const struct perfdata_diff_result *result)
-{
-    pd_json_flag(json, root, "passed", !result->failed);
-    pd_json_flag(json, root, "conclusive", result->conclusive);
-    pd_json_flag(json, root, "paired", result->paired);
-    pd_json_text(json, root, "base_name", result->base_name);
-    pd_json_text(json, root, "head_name", result->head_name);
-    pd_json_real(json, root, "confidence", result->confidence);
-    add_texts(json, root, "notes", result->notes);
-    pd_json_value *events = pd_json_array(json, root, "events");
+    pd_json_flag(json, "passed", !result->failed);
+    pd_json_flag(json, "conclusive", result->conclusive);
+    pd_json_flag(json, "paired", result->paired);
+    pd_json_text(json, "base_name", result->base_name);
+    pd_json_text(json, "head_name", result->head_name);
+    pd_json_real(json, "confidence", result->confidence);
+    pd_json_texts(json, "notes", result->notes, SIZE_MAX);
+    pd_json_array(json, "events");
     for (__auto_type event = result->events; *event; event++)
-        add_event(json, events, *event);
-    pd_json_value *assertions = pd_json_array(json, root, "assertions");
+        add_event(json, *event);
+    pd_json_end(json);
+    pd_json_array(json, "assertions");
     for (__auto_type assertion = result->assertions; *assertion; assertion++) {
-        pd_json_value *entry = pd_json_object(json, assertions, NULL);
-        pd_json_text(json, entry, "sql", (*assertion)->sql);
-        pd_json_flag(json, entry, "holds", (*assertion)->holds);
+        pd_json_object(json, NULL);
+        pd_json_text(json, "sql", (*assertion)->sql);
+        pd_json_flag(json, "holds", (*assertion)->holds);
+        pd_json_end(json);
     }
-    add_changes(json, root, result);
+    pd_json_end(json);
+    add_changes(json, result);
 }
 
 perfdata_error *pd_diff_write_json(const struct perfdata_diff_result *result, FILE *out)
 {
-    AUTO(pd_json_clear) struct pd_json json = {.keys_last = true};
-    add_result(&json, pd_json_object(&json, NULL, NULL), result);
-    TRY_ALLOC(pd_json_write(&json, true, out));
+    struct pd_json json = {.out = out, .is_indented = true};
+    pd_json_object(&json, NULL);
+    add_result(&json, result);
+    pd_json_end(&json);
     fputc('\n', out);
     return pd_finish_output(out);
 }

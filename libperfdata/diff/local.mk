@@ -1,4 +1,4 @@
-libinner_la_SOURCES += \
+libperfdata_a_SOURCES += \
 	%D%/assertions.c %D%/assertions.h \
 	%D%/code.c %D%/code.h \
 	%D%/collect.c %D%/collect.h \

@@ -140,3 +140,12 @@ void pd_markup_name_in_cell(const struct pd_markup *markup, const char *name)
 {
     put_name(markup, name, true);
 }
+
+void pd_markup_event(const struct pd_markup *markup, const char *name)
+{
+    if (markup->weight) {
+        pd_markup_name(markup, markup->weight);
+        fputs(" of ", markup->out);
+    }
+    pd_markup_name(markup, name);
+}

@@ -22,6 +22,8 @@ struct pd_markup {
     FILE *out;
     enum perfdata_diff_format format;
     const struct pd_captions *captions; /* of functions; may be NULL */
+    bool has_keys;                      /* in the place of functions */
+    const char *weight;                 /* or NULL */
 };
 
 void pd_markup_open(const struct pd_markup *markup, enum pd_element element);
@@ -51,6 +53,9 @@ void pd_markup_notes(const struct pd_markup *markup, const char *const *notes);
 /* Begins a table, which the caller fills and ends. */
 struct pd_tabulator pd_markup_table(const struct pd_markup *markup, const char *const *titles,
                                     size_t columns);
+
+/* An event, with the weight that its costs are sums of. */
+void pd_markup_event(const struct pd_markup *markup, const char *name);
 
 /* Untrusted text: as prose, or as code that loses its start if it is very long. */
 void pd_markup_text(const struct pd_markup *markup, const char *text);

@@ -156,7 +156,7 @@ static void put_heading(const struct pd_markup *markup, const struct perfdata_di
                         const struct perfdata_diff_event *event)
 {
     pd_markup_open(markup, PD_HEADING);
-    pd_markup_name(markup, event->name);
+    pd_markup_event(markup, event->name);
     if (result->paired)
         fprintf(markup->out, ": the mean of %zu pairs of runs", event->base_runs);
     else
@@ -182,8 +182,11 @@ static perfdata_error *put_event(const struct pd_markup *plain,
     TRY(pd_choose_rows(event, options->limit, &rows, &left_out));
     if (!options->full_names)
         TRY(write_captions(event, &rows, &captions));
-    const struct pd_markup *markup =
-        &(struct pd_markup){.out = plain->out, .format = plain->format, .captions = captions};
+    const struct pd_markup *markup = &(struct pd_markup){.out = plain->out,
+                                                         .format = plain->format,
+                                                         .captions = captions,
+                                                         .has_keys = diff->filter.by,
+                                                         .weight = diff->filter.weight};
     put_heading(markup, &diff->result, event);
     TRY(pd_put_changes(markup, event, &rows));
     if (left_out)

@@ -161,7 +161,7 @@ perfdata_error *pd_put_changes(const struct pd_markup *markup,
     size_t columns = CODE_COLUMN + 1;
     for (__auto_type change = event->changes; *change; change++)
         columns = (*change)->code > PERFDATA_DIFF_CODE_SAME ? COLUMNS : columns;
-    titles[columns - 1] = "Function";
+    titles[columns - 1] = markup->has_keys ? "Key" : "Function";
     struct pd_tabulator table = pd_markup_table(markup, titles, columns);
     perfdata_error *error = NULL;
     VEC_FOREACH (row, rows)

@@ -1,4 +1,4 @@
-libinner_la_SOURCES += \
+libperfdata_a_SOURCES += \
 	%D%/code_ranges.c %D%/code_ranges.h \
 	%D%/containers.c %D%/containers.h \
 	%D%/dwarf.c %D%/dwarf.h \

@@ -14,25 +14,18 @@ enum { NONE = -1, CATEGORY_OTHER = 3, FIRST_MARKER_CATEGORY };
 
 /* The first three are in the order of enum pd_code_kind, and the last three of enum pd_marker_kind.
  */
-static const char categories[] =
-    "[{\"name\":\"User\",\"color\":\"yellow\",\"subcategories\":[\"Other\"]},"
-    "{\"name\":\"Kernel\",\"color\":\"orange\",\"subcategories\":[\"Other\"]},"
-    "{\"name\":\"JIT\",\"color\":\"green\",\"subcategories\":[\"Other\"]},"
-    "{\"name\":\"Other\",\"color\":\"grey\",\"subcategories\":[\"Other\"]},"
-    "{\"name\":\"Wait\",\"color\":\"blue\",\"subcategories\":[\"Other\"]},"
-    "{\"name\":\"System call\",\"color\":\"purple\",\"subcategories\":[\"Other\"]},"
-    "{\"name\":\"Event\",\"color\":\"brown\",\"subcategories\":[\"Other\"]}]";
-
-#define MARKER_SCHEMA(type, timeline)                                                              \
-    "{\"name\":\"" type "\",\"display\":[\"marker-chart\",\"marker-table\"" timeline "],"          \
-    "\"chartLabel\":\"{marker.data.detail}\",\"tableLabel\":\"{marker.name} "                      \
-    "{marker.data.detail}\","                                                                      \
-    "\"fields\":[{\"key\":\"detail\",\"label\":\"Detail\",\"format\":\"string\",\"searchable\":"   \
-    "true}]}"
+static const char *const categories[][2] = {
+    {"User", "yellow"}, {"Kernel", "orange"},      {"JIT", "green"},  {"Other", "grey"},
+    {"Wait", "blue"},   {"System call", "purple"}, {"Event", "brown"}};
 static const char *const marker_types[PD_MARKER_KINDS] = {"Wait", "Syscall", "Event"};
-static const char marker_schema[] =
-    "[" MARKER_SCHEMA("Wait", ",\"timeline-overview\"") "," MARKER_SCHEMA(
-        "Syscall", "") "," MARKER_SCHEMA("Event", "") "]";
+
+/* Members whose values are JSON, up to one without a key. */
+#define PUT_CONSTANTS(json, ...) put_constants(json, (const char *const[][2]){__VA_ARGS__, {0}})
+static void put_constants(struct pd_json *json, const char *const (*members)[2])
+{
+    for (; **members; members++)
+        pd_json_raw(json, (*members)[0], (*members)[1]);
+}
 
 /* Rows of numbers, in which NONE is null, and the row of each of our ids, counted from 1. */
 struct table {
@@ -151,12 +144,12 @@ static perfdata_error *add_with_callers(struct thread *thread, uint32_t stack)
     return NULL;
 }
 
-static void put_cell(FILE *out, bool first, int64_t cell)
+static void put_cell(struct pd_json *json, int64_t cell)
 {
     if (cell == NONE)
-        fputs(first ? "null" : ",null", out);
+        pd_json_raw(json, NULL, NULL);
     else
-        pd_json_put_item(out, first, cell);
+        pd_json_integer(json, NULL, cell);
 }
 
 struct column {
@@ -166,22 +159,23 @@ struct column {
 };
 
 /* `columns` end in one without a name. */
-static void put_table(FILE *out, const char *name, const struct table *table,
+static void put_table(struct pd_json *json, const char *name, const struct table *table,
                       const struct column *columns)
 {
     size_t width = table->rows ? table->cells.count / table->rows : 0;
-    fprintf(out, ",\n\"%s\":{\"length\":%zu", name, table->rows);
+    pd_json_object(json, name);
+    pd_json_unsigned(json, "length", table->rows);
     for (const struct column *column = columns; column->name; column++) {
-        fprintf(out, ",\"%s\":[", column->name);
+        pd_json_array(json, column->name);
         for (size_t row = 0; row < table->rows; row++) {
             if (column->constant)
-                fprintf(out, "%s%s", row ? "," : "", column->constant);
+                pd_json_raw(json, NULL, column->constant);
             else
-                put_cell(out, !row, table->cells.items[row * width + column->cell]);
+                put_cell(json, table->cells.items[row * width + column->cell]);
         }
-        fputc(']', out);
+        pd_json_end(json);
     }
-    fputc('}', out);
+    pd_json_end(json);
 }
 
 static const struct column stack_columns[] = {{"frame", .cell = 0}, {"prefix", .cell = 1}, {0}};
@@ -209,100 +203,102 @@ static const struct column resource_columns[] = {
     {"lib", .cell = 0}, {"name", .cell = 1}, {"host", "null"}, {"type", "1" /* a library */}, {0},
 };
 
-static void put_milliseconds(FILE *out, bool first, uint64_t nanoseconds)
+static void put_milliseconds(struct pd_json *json, const char *key, uint64_t nanoseconds)
 {
-    pd_json_put_item(out, first, nanoseconds / 1000000);
-    fprintf(out, ".%06u", (unsigned)(nanoseconds % 1000000));
+    char digits[32];
+    snprintf(digits, sizeof digits, "%llu.%06u", (unsigned long long)nanoseconds / 1000000,
+             (unsigned)(nanoseconds % 1000000));
+    pd_json_raw(json, key, digits);
 }
+
+/* An array, to which the statement adds one value for each item. */
+#define PUT_COLUMN(json, key, item, vec, statement)                                                \
+    do {                                                                                           \
+        pd_json_array(json, key);                                                                  \
+        VEC_FOREACH (item, vec)                                                                    \
+            statement;                                                                             \
+        pd_json_end(json);                                                                         \
+    } while (0)
 
 static void put_samples(const struct thread *thread, const struct pd_group *group, bool is_time,
-                        FILE *out)
+                        struct pd_json *json)
 {
-    const struct pd_timed_stack *first = group->samples.items;
-    fprintf(out, ",\n\"samples\":{\"length\":%zu,\"weightType\":\"%s\",\"stack\":[",
-            group->samples.count, is_time ? "tracing-ms" : "samples");
-    VEC_FOREACH (sample, &group->samples)
-        put_cell(out, sample == first, row_of(&thread->tables[STACKS], sample->stack));
-    fputs("],\"time\":[", out);
-    VEC_FOREACH (sample, &group->samples)
-        put_milliseconds(out, sample == first, sample->elapsed_ns);
-    fputs("],\"weight\":[", out);
-    VEC_FOREACH (sample, &group->samples)
-        (is_time ? put_milliseconds : pd_json_put_item)(out, sample == first, sample->period);
-    fputs("]}", out);
+    pd_json_object(json, "samples");
+    pd_json_unsigned(json, "length", group->samples.count);
+    pd_json_text(json, "weightType", is_time ? "tracing-ms" : "samples");
+    PUT_COLUMN(json, "stack", sample, &group->samples,
+               put_cell(json, row_of(&thread->tables[STACKS], sample->stack)));
+    PUT_COLUMN(json, "time", sample, &group->samples,
+               put_milliseconds(json, NULL, sample->elapsed_ns));
+    PUT_COLUMN(json, "weight", sample, &group->samples,
+               (is_time ? put_milliseconds : pd_json_unsigned)(json, NULL, sample->period));
+    pd_json_end(json);
 }
 
-static perfdata_error *put_marker_data(const struct thread *thread, const struct pd_marker *marker,
-                                       FILE *out)
+static void put_marker_data(const struct thread *thread, const struct pd_marker *marker,
+                            struct pd_json *json)
 {
-    fprintf(out, "{\"type\":\"%s\",\"detail\":", marker_types[marker->kind]);
-    TRY(pd_put_json(out, marker->detail));
-    if (marker->stack)
-        fprintf(out, ",\"cause\":{\"stack\":%lld}",
-                (long long)row_of(&thread->tables[STACKS], marker->stack));
-    fputc('}', out);
-    return NULL;
+    pd_json_object(json, NULL);
+    pd_json_text(json, "type", marker_types[marker->kind]);
+    pd_json_text(json, "detail", marker->detail);
+    if (marker->stack) {
+        pd_json_object(json, "cause");
+        pd_json_integer(json, "stack", row_of(&thread->tables[STACKS], marker->stack));
+        pd_json_end(json);
+    }
+    pd_json_end(json);
 }
 
 /* The phase of a moment is 0, and that of an interval 1. */
-static perfdata_error *put_markers(struct thread *thread, const pd_marker_list *markers, FILE *out)
+static perfdata_error *put_markers(struct thread *thread, const pd_marker_list *markers,
+                                   struct pd_json *json)
 {
-    const struct pd_marker *first = markers->items;
-    fprintf(out, ",\n\"markers\":{\"length\":%zu,\"data\":[", markers->count);
-    VEC_FOREACH (marker, markers) {
-        fputs(marker == first ? "" : ",", out);
-        TRY(put_marker_data(thread, marker, out));
-    }
-    fputs("],\n\"name\":[", out);
-    VEC_FOREACH (marker, markers) {
-        int64_t name;
-        TRY(find_string(thread, marker->name, &name));
-        put_cell(out, marker == first, name);
-    }
-    fputs("],\"startTime\":[", out);
     VEC_FOREACH (marker, markers)
-        put_milliseconds(out, marker == first, marker->elapsed_ns);
-    fputs("],\"endTime\":[", out);
-    VEC_FOREACH (marker, markers) {
-        if (marker->length_ns)
-            put_milliseconds(out, marker == first, marker->elapsed_ns + marker->length_ns);
-        else
-            put_cell(out, marker == first, NONE);
-    }
-    fputs("],\"phase\":[", out);
-    VEC_FOREACH (marker, markers)
-        put_cell(out, marker == first, marker->length_ns > 0);
-    fputs("],\"category\":[", out);
-    VEC_FOREACH (marker, markers)
-        put_cell(out, marker == first, FIRST_MARKER_CATEGORY + marker->kind);
-    fputs("]}", out);
+        TRY(find_string(thread, marker->name, &(int64_t){0}));
+    pd_json_object(json, "markers");
+    pd_json_unsigned(json, "length", markers->count);
+    PUT_COLUMN(json, "data", marker, markers, put_marker_data(thread, marker, json));
+    PUT_COLUMN(json, "name", marker, markers,
+               put_cell(json, (int64_t)pd_strings_find(&thread->strings, marker->name) - 1));
+    PUT_COLUMN(json, "startTime", marker, markers,
+               put_milliseconds(json, NULL, marker->elapsed_ns));
+    PUT_COLUMN(json, "endTime", marker, markers,
+               marker->length_ns
+                   ? put_milliseconds(json, NULL, marker->elapsed_ns + marker->length_ns)
+                   : put_cell(json, NONE));
+    PUT_COLUMN(json, "phase", marker, markers, put_cell(json, marker->length_ns > 0));
+    PUT_COLUMN(json, "category", marker, markers,
+               put_cell(json, FIRST_MARKER_CATEGORY + marker->kind));
+    pd_json_end(json);
     return NULL;
 }
 
 /* The viewer needs numbers that are unique, so a reused one gets a suffix. */
-static perfdata_error *put_identity(const struct pd_task *task, struct pd_map *tids, FILE *out)
+static perfdata_error *put_identity(const struct pd_task *task, struct pd_map *tids,
+                                    struct pd_json *json)
 {
     long long tid = pd_known_or_minus_one(task->tid);
     unsigned long long uses = pd_map_get(tids, tid);
-    TRY(pd_map_set(tids, tid, uses + 1));
-    fputs("{\"name\":", out);
-    TRY(pd_put_json(out, task->comm ? task->comm : "[unknown]"));
-    fputs(",\"processName\":", out);
-    TRY(pd_put_json(out, task->process_comm ? task->process_comm : "[unknown]"));
+    char digits[48];
+    pd_json_text(json, "name", task->comm ?: "[unknown]");
+    pd_json_text(json, "processName", task->process_comm ?: "[unknown]");
+    snprintf(digits, sizeof digits, "%lld.%llu", tid, uses);
     if (uses)
-        fprintf(out, ",\"tid\":\"%lld.%llu\"", tid, uses);
+        pd_json_text(json, "tid", digits);
     else
-        fprintf(out, ",\"tid\":%lld", tid);
-    fprintf(out,
-            ",\"pid\":\"%lld\",\"isMainThread\":%s,\"processType\":\"default\","
-            "\"processStartupTime\":0,\"processShutdownTime\":null,\"registerTime\":0,"
-            "\"unregisterTime\":null,\"pausedRanges\":[]",
-            pd_known_or_minus_one(task->pid), task->pid == task->tid && !uses ? "true" : "false");
-    return NULL;
+        pd_json_integer(json, "tid", tid);
+    snprintf(digits, sizeof digits, "%lld", pd_known_or_minus_one(task->pid));
+    pd_json_text(json, "pid", digits);
+    pd_json_flag(json, "isMainThread", task->pid == task->tid && !uses);
+    pd_json_text(json, "processType", "default");
+    PUT_CONSTANTS(json, {"processStartupTime", "0"}, {"processShutdownTime", NULL},
+                  {"registerTime", "0"}, {"unregisterTime", NULL}, {"pausedRanges", "[]"});
+    return pd_map_set(tids, tid, uses + 1);
 }
 
 static perfdata_error *put_tables(const perfdata_selection *selection, const uint32_t *files,
-                                  struct pd_group *group, const pd_marker_list *markers, FILE *out)
+                                  struct pd_group *group, const pd_marker_list *markers,
+                                  struct pd_json *json)
 {
     AUTO(free_thread) struct thread thread = {.profile = selection->profile, .files = files};
     TRY(VEC_SORT(&group->samples)); /* the viewer searches them, and a recording may have strays */
@@ -312,49 +308,76 @@ static perfdata_error *put_tables(const perfdata_selection *selection, const uin
     }
     VEC_FOREACH (marker, markers)
         TRY(add_with_callers(&thread, marker->stack));
-    put_samples(&thread, group, pd_is_time(selection), out);
-    put_table(out, "stackTable", &thread.tables[STACKS], stack_columns);
-    put_table(out, "frameTable", &thread.tables[FRAMES], frame_columns);
-    put_table(out, "funcTable", &thread.tables[FUNCTIONS], function_columns);
-    put_table(out, "nativeSymbols", &thread.tables[FUNCTIONS], symbol_columns);
-    put_table(out, "resourceTable", &thread.tables[RESOURCES], resource_columns);
-    TRY(put_markers(&thread, markers, out));
-    fputs(",\n\"stringArray\":", out);
-    return pd_put_json_strings(out, &thread.strings, false);
+    put_samples(&thread, group, pd_is_time(selection), json);
+    put_table(json, "stackTable", &thread.tables[STACKS], stack_columns);
+    put_table(json, "frameTable", &thread.tables[FRAMES], frame_columns);
+    put_table(json, "funcTable", &thread.tables[FUNCTIONS], function_columns);
+    put_table(json, "nativeSymbols", &thread.tables[FUNCTIONS], symbol_columns);
+    put_table(json, "resourceTable", &thread.tables[RESOURCES], resource_columns);
+    TRY(put_markers(&thread, markers, json));
+    pd_json_texts(json, "stringArray", thread.strings.list.items, thread.strings.list.count);
+    return NULL;
 }
 
-static perfdata_error *put_library(const struct pd_object *object, FILE *out)
+static void put_library(const struct pd_object *object, struct pd_json *json)
 {
-    const char *name = library_name(object), *path = object->path ? object->path : "";
-    const char *const members[][2] = {{"name", name},
+    const char *name = library_name(object), *path = object->path ?: "";
+    const char *const members[][2] = {{"arch", ""},
+                                      {"breakpadId", ""},
+                                      {"name", name},
                                       {"debugName", name},
                                       {"path", path},
                                       {"debugPath", path},
                                       {"codeId", object->files.build_id}};
-    fputs("{\"arch\":\"\",\"breakpadId\":\"\"", out);
-    for (size_t i = 0; i < COUNT_OF(members); i++) {
-        fprintf(out, ",\"%s\":", members[i][0]);
-        TRY(pd_put_json(out, members[i][1]));
-    }
-    fputc('}', out);
-    return NULL;
+    pd_json_object(json, NULL);
+    for (size_t i = 0; i < COUNT_OF(members); i++)
+        pd_json_text(json, members[i][0], members[i][1]);
+    pd_json_end(json);
 }
 
-static perfdata_error *put_meta(const perfdata_selection *selection, const char *title, FILE *out)
+static void put_marker_schema(enum pd_marker_kind kind, struct pd_json *json)
+{
+    static const char *const places[] = {"marker-chart", "marker-table", "timeline-overview"};
+    pd_json_object(json, NULL);
+    pd_json_text(json, "name", marker_types[kind]);
+    pd_json_texts(json, "display", places, kind ? 2 : 3); /* the timeline has only waits */
+    pd_json_text(json, "chartLabel", "{marker.data.detail}");
+    pd_json_text(json, "tableLabel", "{marker.name} {marker.data.detail}");
+    pd_json_array(json, "fields");
+    pd_json_object(json, NULL);
+    pd_json_text(json, "key", "detail");
+    pd_json_text(json, "label", "Detail");
+    pd_json_text(json, "format", "string");
+    pd_json_flag(json, "searchable", true);
+    for (int level = 0; level < 3; level++)
+        pd_json_end(json);
+}
+
+static void put_meta(const perfdata_selection *selection, const char *title, struct pd_json *json)
 {
     const struct perfdata_summary *summary = &selection->summary;
     bool has_interval = pd_is_time(selection) && !selection->choice.derived && summary->period;
-    fputs("\"meta\":{\"preprocessedProfileVersion\":55,\"version\":24,\"processType\":0,"
-          "\"stackwalk\":1,\"symbolicated\":true,\"interval\":",
-          out);
-    put_milliseconds(out, true,
+    pd_json_object(json, "meta");
+    PUT_CONSTANTS(json, {"preprocessedProfileVersion", "55"}, {"version", "24"},
+                  {"processType", "0"}, {"stackwalk", "1"}, {"symbolicated", "true"});
+    put_milliseconds(json, "interval",
                      has_interval ? MAX(summary->period / MAX(summary->samples, 1), 1) : 1000000);
-    fputs(",\"startTime\":", out);
-    put_milliseconds(out, true, pd_start_since_epoch(selection));
-    fprintf(out, ",\"categories\":%s,\"markerSchema\":%s,\"product\":", categories, marker_schema);
-    TRY(pd_put_json(out, title));
-    fputc('}', out);
-    return NULL;
+    put_milliseconds(json, "startTime", pd_start_since_epoch(selection));
+    pd_json_array(json, "categories");
+    for (size_t i = 0; i < COUNT_OF(categories); i++) {
+        pd_json_object(json, NULL);
+        pd_json_text(json, "name", categories[i][0]);
+        pd_json_text(json, "color", categories[i][1]);
+        pd_json_texts(json, "subcategories", categories[CATEGORY_OTHER], 1);
+        pd_json_end(json);
+    }
+    pd_json_end(json);
+    pd_json_array(json, "markerSchema");
+    for (enum pd_marker_kind kind = 0; kind < PD_MARKER_KINDS; kind++)
+        put_marker_schema(kind, json);
+    pd_json_end(json);
+    pd_json_text(json, "product", title);
+    pd_json_end(json);
 }
 
 perfdata_error *pd_export_firefox(perfdata_selection *selection,
@@ -367,21 +390,23 @@ perfdata_error *pd_export_firefox(perfdata_selection *selection,
     TRY(pd_find_markers(selection, &threads, &markers));
     AUTO_FREE uint32_t *files = pd_function_files(selection->profile);
     TRY_ALLOC(files);
-    fputc('{', out);
-    TRY(put_meta(selection, options->title, out));
-    fputs(",\n\"libs\":[", out);
-    for (uint32_t i = 0; i <= selection->profile->objects.list.count; i++) {
-        fputs(i ? ",\n" : "", out);
-        TRY(put_library(pd_object_of(selection->profile, i), out));
-    }
-    fputs("],\n\"threads\":[", out);
+    struct pd_json json = {.out = out};
+    pd_json_object(&json, NULL);
+    put_meta(selection, options->title, &json);
+    pd_json_array(&json, "libs");
+    for (uint32_t i = 0; i <= selection->profile->objects.list.count; i++)
+        put_library(pd_object_of(selection->profile, i), &json);
+    pd_json_end(&json);
+    pd_json_array(&json, "threads");
     VEC_FOREACH (thread, &threads) {
-        fputs(thread == threads.items ? "" : ",\n", out);
-        TRY(put_identity(thread->task, &tids, out));
+        pd_json_object(&json, NULL);
+        TRY(put_identity(thread->task, &tids, &json));
         TRY(put_tables(selection, files, thread, &markers.by_thread.items[thread - threads.items],
-                       out));
-        fputc('}', out);
+                       &json));
+        pd_json_end(&json);
     }
-    fputs("]}\n", out);
+    pd_json_end(&json);
+    pd_json_end(&json);
+    fputc('\n', out);
     return NULL;
 }

@@ -2,6 +2,7 @@
 #ifndef PD_EXPORT_FLAME_H
 #define PD_EXPORT_FLAME_H
 
+#include "base/json.h"
 #include "base/text.h"
 #include "model/object.h"
 #include "names/captions.h"
@@ -101,11 +102,12 @@ enum { PD_WIDEST_CAPTION = 160 };
 perfdata_error *pd_flame_shorten_names(struct pd_flame *flame);
 void pd_flame_free(struct pd_flame *flame);
 
-/* The styles as a JSON array. */
-void pd_flame_write_styles(FILE *out);
+/* The styles, as the member "kinds". */
+void pd_flame_write_styles(struct pd_json *json);
 
-/* One JSON object, which is safe in a script element. web/boxes.js describes it. */
-perfdata_error *pd_flame_write_json(const struct pd_flame *flame, FILE *out);
+/* One JSON object. web/boxes.js describes it. */
+perfdata_error *pd_flame_write_json(const struct pd_flame *flame, struct pd_json *json,
+                                    const char *key);
 
 /* One self-contained page. */
 perfdata_error *pd_flame_write_html(const struct pd_flame *flame, FILE *out);

@@ -12,7 +12,7 @@ perfdata_error *pd_flame_write_html(const struct pd_flame *flame, FILE *out)
     fputs("<noscript>The graph needs JavaScript.</noscript>\n"
           "<script id=\"data\" type=\"application/json\">",
           out);
-    TRY(pd_flame_write_json(flame, out));
+    TRY(pd_flame_write_json(flame, &(struct pd_json){.out = out, .is_for_page = true}, NULL));
     fputs("</script>\n<script type=\"module\">\n", out);
     pd_write_joined_modules("page.js", out);
     fputs("</script>\n</html>\n", out);

@@ -2,25 +2,19 @@
 #include "export/flame.h"
 #include "export/output.h"
 
-static void put_numbers(FILE *out, bool first, const uint64_t *numbers, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        pd_json_put_item(out, first && !i, numbers[i]);
-}
-
 /* Only the means of a diff have fractions. */
-static void put_cost(FILE *out, double cost)
+static void put_cost(struct pd_json *json, double cost)
 {
     if (cost >= 0 && cost < 0x1p64 && cost == (double)(uint64_t)cost)
-        pd_json_put_item(out, false, (uint64_t)cost);
+        pd_json_unsigned(json, NULL, (uint64_t)cost);
     else
-        fprintf(out, ",%.15g", cost);
+        pd_json_real(json, NULL, cost);
 }
 
-static perfdata_error *put_frames(const struct pd_flame *flame, FILE *out)
+static perfdata_error *put_frames(const struct pd_flame *flame, struct pd_json *json)
 {
     AUTO(pd_strings_free) struct pd_strings strings = {0};
-    fputs("\"frames\":[", out);
+    pd_json_array(json, "frames");
     VEC_FOREACH (frame, &flame->frames) {
         uint32_t name, object, file, full_name;
         TRY(pd_strings_add(&strings, pd_caption(flame->captions, frame->name), &name));
@@ -30,77 +24,86 @@ static perfdata_error *put_frames(const struct pd_flame *flame, FILE *out)
         uint64_t key = pd_flame_key(frame->name, frame->object);
         uint64_t record[] = {name,        object,      file, full_name,
                              frame->line, frame->kind, key,  frame->matches};
-        put_numbers(out, frame == flame->frames.items, record, COUNT_OF(record));
+        for (size_t i = 0; i < COUNT_OF(record); i++)
+            pd_json_unsigned(json, NULL, record[i]);
     }
-    fputs("],\n\"strings\":", out);
-    return pd_put_json_strings(out, &strings, true);
+    pd_json_end(json);
+    pd_json_texts(json, "strings", strings.list.items, strings.list.count);
+    return NULL;
 }
 
 static void put_tree(const struct pd_flame *flame, const char *key, const pd_flame_tree *tree,
-                     FILE *out)
+                     struct pd_json *json)
 {
-    fprintf(out, ",\n\"%s\":[", key);
+    pd_json_array(json, key);
     VEC_FOREACH (node, tree) {
-        put_numbers(out, node == tree->items, (uint64_t[]){node->parent, node->frame}, 2);
-        put_cost(out, node->value);
-        put_cost(out, node->self);
+        pd_json_unsigned(json, NULL, node->parent);
+        pd_json_unsigned(json, NULL, node->frame);
+        put_cost(json, node->value);
+        put_cost(json, node->self);
         if (flame->differential)
-            put_cost(out, node->base);
-        pd_json_put_item(out, false, flame->differential ? node->evidence : node->samples);
+            put_cost(json, node->base);
+        pd_json_unsigned(json, NULL, flame->differential ? node->evidence : node->samples);
     }
-    fputc(']', out);
+    pd_json_end(json);
 }
 
-static void put_view(const struct pd_flame *flame, const struct pd_flame_view *view, FILE *out)
+static void put_view(const struct pd_flame *flame, const struct pd_flame_view *view,
+                     struct pd_json *json)
 {
-    fprintf(out, "{\"functionCount\":%zu", view->function_count);
-    put_tree(flame, "topDown", &view->top_down, out);
-    put_tree(flame, "bottomUp", &view->bottom_up, out);
-    fputs(",\n\"functions\":[", out);
+    pd_json_object(json, NULL);
+    pd_json_unsigned(json, "functionCount", view->function_count);
+    put_tree(flame, "topDown", &view->top_down, json);
+    put_tree(flame, "bottomUp", &view->bottom_up, json);
+    pd_json_array(json, "functions");
     VEC_FOREACH (function, &view->functions) {
-        pd_json_put_item(out, function == view->functions.items, function->frame);
-        put_cost(out, function->self);
-        put_cost(out, function->total);
+        pd_json_unsigned(json, NULL, function->frame);
+        put_cost(json, function->self);
+        put_cost(json, function->total);
     }
-    fputs("]}", out);
+    pd_json_end(json);
+    pd_json_end(json);
 }
 
-static void put_choices(const struct pd_flame *flame, FILE *out)
+static void put_choices(const struct pd_flame *flame, struct pd_json *json)
 {
-    fputs(",\n\"choices\":[", out);
+    pd_json_array(json, "choices");
     VEC_FOREACH (choice, &flame->choices) {
-        fprintf(out, "%s{\"view\":%zu,\"name\":", choice == flame->choices.items ? "" : ",\n",
-                choice->view);
-        pd_put_page_string(out, choice->name);
-        fputs(",\"heading\":", out);
-        pd_put_page_string(out, choice->heading ?: "");
-        fputc('}', out);
+        pd_json_object(json, NULL);
+        pd_json_unsigned(json, "view", choice->view);
+        pd_json_text(json, "name", choice->name);
+        pd_json_text(json, "heading", choice->heading ?: "");
+        pd_json_end(json);
     }
-    fputc(']', out);
+    pd_json_end(json);
 }
 
-void pd_flame_write_styles(FILE *out)
+void pd_flame_write_styles(struct pd_json *json)
 {
-    for (size_t i = 0; i < PD_FLAME_KINDS; i++)
-        fprintf(out, "%c{\"name\":\"%s\",\"hue\":%d,\"saturation\":%d}", i ? ',' : '[',
-                pd_flame_styles[i].name, pd_flame_styles[i].hue, pd_flame_styles[i].saturation);
-    fputc(']', out);
+    pd_json_array(json, "kinds");
+    for (size_t i = 0; i < PD_FLAME_KINDS; i++) {
+        pd_json_object(json, NULL);
+        pd_json_text(json, "name", pd_flame_styles[i].name);
+        pd_json_integer(json, "hue", pd_flame_styles[i].hue);
+        pd_json_integer(json, "saturation", pd_flame_styles[i].saturation);
+        pd_json_end(json);
+    }
+    pd_json_end(json);
 }
 
-perfdata_error *pd_flame_write_json(const struct pd_flame *flame, FILE *out)
+perfdata_error *pd_flame_write_json(const struct pd_flame *flame, struct pd_json *json,
+                                    const char *key)
 {
-    fprintf(out,
-            "{\"differential\":%s,\"isTime\":%s,\"kinds\":", flame->differential ? "true" : "false",
-            pd_same_text(flame->unit, "nanoseconds") ? "true" : "false");
-    pd_flame_write_styles(out);
-    fputs(",\n", out);
-    TRY(put_frames(flame, out));
-    put_choices(flame, out);
-    fputs(",\n\"views\":[", out);
-    VEC_FOREACH (view, &flame->views) {
-        fputs(view == flame->views.items ? "" : ",\n", out);
-        put_view(flame, view, out);
-    }
-    fputs("]}", out);
+    pd_json_object(json, key);
+    pd_json_flag(json, "differential", flame->differential);
+    pd_json_flag(json, "isTime", pd_same_text(flame->unit, "nanoseconds"));
+    pd_flame_write_styles(json);
+    TRY(put_frames(flame, json));
+    put_choices(flame, json);
+    pd_json_array(json, "views");
+    VEC_FOREACH (view, &flame->views)
+        put_view(flame, view, json);
+    pd_json_end(json);
+    pd_json_end(json);
     return NULL;
 }

@@ -31,8 +31,10 @@ static perfdata_error *put_group(perfdata_selection *selection, const struct pd_
         for (const struct pd_tree_node *node = leaf; node->location;
              node = &tree.items[node->parent])
             TRY(VEC_PUSH(&functions, profile->locations.items[node->location].function));
-        /* Stacks that came folded have no thread. */
-        bool has_begun = group->task != selection->snapshot->tasks.items || !functions.count;
+        /* Stacks that came folded have no thread, and keys take the place of its name. */
+        bool has_begun = (group->task != selection->snapshot->tasks.items &&
+                          !selection->keys.by.has_sample_keys) ||
+                         !functions.count;
         if (has_begun)
             pd_put_plain(out, group->task->comm ? group->task->comm : "[unknown]", ";");
         for (; functions.count; has_begun = true) {
@@ -52,7 +54,8 @@ perfdata_error *pd_export_folded(perfdata_selection *selection,
     const struct pd_profile *profile = selection->profile;
     AUTO(pd_groups_free) pd_groups groups = {0};
     AUTO(pd_pieces_free) struct pd_pieces names = {0};
-    TRY(pd_groups_build(selection, PD_BY_COMM, &groups));
+    TRY(pd_groups_build(selection, selection->keys.by.has_sample_keys ? PD_AS_ONE : PD_BY_COMM,
+                        &groups));
     TRY(pd_pieces_format(&names, profile->functions.count, format_function, profile));
     VEC_FOREACH (group, &groups)
         TRY(put_group(selection, &names, group, out));

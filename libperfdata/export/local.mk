@@ -1,4 +1,4 @@
-libinner_la_SOURCES += \
+libperfdata_a_SOURCES += \
 	%D%/duckdb.c %D%/duckdb.h \
 	%D%/export.c \
 	%D%/firefox.c \

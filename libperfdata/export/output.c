@@ -2,25 +2,6 @@
 
 #include <errno.h>
 
-perfdata_error *pd_put_json(FILE *out, const char *text)
-{
-    return pd_json_put_string(out, text) ? NULL : pd_no_memory();
-}
-
-perfdata_error *pd_put_json_strings(FILE *out, const struct pd_strings *strings, bool in_page)
-{
-    fputc('[', out);
-    VEC_FOREACH (text, &strings->list) {
-        fputs(text == strings->list.items ? "" : ",", out);
-        if (in_page)
-            pd_put_page_string(out, *text);
-        else
-            TRY(pd_put_json(out, *text));
-    }
-    fputc(']', out);
-    return NULL;
-}
-
 perfdata_error *pd_finish_output(FILE *out)
 {
     return fflush(out) || ferror(out) ? pd_system_error(errno, "cannot write the output") : NULL;

@@ -10,12 +10,6 @@
 
 #include <stdio.h>
 
-/* A JSON string, or null. */
-perfdata_error *pd_put_json(FILE *out, const char *text);
-
-/* A JSON array of all the strings, in which the one numbered 1 comes first. */
-perfdata_error *pd_put_json_strings(FILE *out, const struct pd_strings *strings, bool in_page);
-
 perfdata_error *pd_finish_output(FILE *out);
 
 /* "comm pid/tid", or NULL when memory runs out. */

@@ -293,7 +293,7 @@ static perfdata_error *check_options(const struct perfdata_parquet_options *opti
     if (pd_same_text(filter->event, "wall"))
         return pd_error(PERFDATA_ERROR_ARGUMENT,
                         "wall is a sum of two events; leave out --event to export both");
-    return NULL;
+    return pd_refuse_keys(filter, "Parquet, which has a column for each key");
 }
 
 perfdata_error *perfdata_export_parquet(perfdata_db *db, const char *path,

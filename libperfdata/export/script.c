@@ -106,7 +106,8 @@ perfdata_error *pd_export_script(perfdata_selection *selection,
     TRY(pd_pieces_format(&script.frames, profile->frames.count, format_frame, profile));
     AUTO(pd_scan_free)
     struct pd_scan scan = {.selection = selection,
-                           .source = selection->filter.event || selection->choice.derived
+                           .source = selection->filter.event || selection->filter.by ||
+                                             selection->filter.weight || selection->choice.derived
                                          ? PD_SCAN_CHOSEN
                                          : PD_SCAN_SAMPLES};
     do {

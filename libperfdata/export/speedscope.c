@@ -26,7 +26,7 @@ static perfdata_error *number_functions(const struct pd_profile *profile, const 
 }
 
 static perfdata_error *put_frames(const struct pd_profile *profile, const uint32_t *places,
-                                  FILE *out)
+                                  struct pd_json *json)
 {
     AUTO(pd_arena_free) struct pd_arena arena = {0};
     AUTO_FREE uint32_t *files = pd_function_files(profile);
@@ -38,13 +38,11 @@ static perfdata_error *put_frames(const struct pd_profile *profile, const uint32
         const char *file = files[i] ? pd_strings_get(&profile->paths, files[i])
                                     : pd_function_object(profile, i)->path;
         TRY_ALLOC(title);
-        fputs(i ? ",\n{\"name\":" : "{\"name\":", out);
-        TRY(pd_put_json(out, title));
-        if (file) {
-            fputs(",\"file\":", out);
-            TRY(pd_put_json(out, file));
-        }
-        fputc('}', out);
+        pd_json_object(json, NULL);
+        pd_json_text(json, "name", title);
+        if (file)
+            pd_json_text(json, "file", file);
+        pd_json_end(json);
     }
     return NULL;
 }
@@ -62,41 +60,45 @@ static void join_repeats(struct pd_group *thread)
 }
 
 static perfdata_error *put_samples(const perfdata_selection *selection,
-                                   const struct pd_group *thread, const uint32_t *places, FILE *out)
+                                   const struct pd_group *thread, const uint32_t *places,
+                                   struct pd_json *json)
 {
     const struct pd_profile *profile = selection->profile;
     AUTO_VEC pd_path path = {0};
-    fputs("\"samples\":[", out);
+    pd_json_array(json, "samples");
     VEC_FOREACH (sample, &thread->samples) {
         TRY(pd_stop_check_at(selection->stop, sample - thread->samples.items));
         TRY(pd_stack_path(profile, sample->stack, &path));
-        fputs(sample == thread->samples.items ? "[" : ",\n[", out);
+        pd_json_array(json, NULL);
         for (size_t i = path.count; i--;)
-            pd_json_put_item(out, i == path.count - 1,
-                             places[profile->locations.items[path.items[i]].function]);
-        fputs(path.count ? "]" : "0]", out); /* function 0 is [unknown] */
+            pd_json_unsigned(json, NULL, places[profile->locations.items[path.items[i]].function]);
+        if (!path.count)
+            pd_json_unsigned(json, NULL, 0); /* which is [unknown] */
+        pd_json_end(json);
     }
-    fputs("],\n\"weights\":[", out);
+    pd_json_end(json);
+    pd_json_array(json, "weights");
     VEC_FOREACH (sample, &thread->samples)
-        pd_json_put_item(out, sample == thread->samples.items, sample->period);
-    fputc(']', out);
+        pd_json_unsigned(json, NULL, sample->period);
+    pd_json_end(json);
     return NULL;
 }
 
 static perfdata_error *put_thread(const perfdata_selection *selection, struct pd_group *thread,
-                                  const uint32_t *places, FILE *out)
+                                  const uint32_t *places, struct pd_json *json)
 {
     AUTO(pd_arena_free) struct pd_arena arena = {0};
     const char *title = pd_thread_title(&arena, thread->task);
     TRY_ALLOC(title);
-    fputs("{\"type\":\"sampled\",\"name\":", out);
-    TRY(pd_put_json(out, title));
-    fprintf(out, ",\"unit\":\"%s\",\"startValue\":0,\"endValue\":%llu,\n",
-            pd_is_time(selection) ? "nanoseconds" : "none",
-            (unsigned long long)thread->cost.period);
+    pd_json_object(json, NULL);
+    pd_json_text(json, "type", "sampled");
+    pd_json_text(json, "name", title);
+    pd_json_text(json, "unit", pd_is_time(selection) ? "nanoseconds" : "none");
+    pd_json_unsigned(json, "startValue", 0);
+    pd_json_unsigned(json, "endValue", thread->cost.period);
     join_repeats(thread);
-    TRY(put_samples(selection, thread, places, out));
-    fputc('}', out);
+    TRY(put_samples(selection, thread, places, json));
+    pd_json_end(json);
     return NULL;
 }
 
@@ -108,17 +110,22 @@ perfdata_error *pd_export_speedscope(perfdata_selection *selection,
     AUTO_FREE uint32_t *places = calloc(selection->profile->functions.count, sizeof *places);
     TRY_ALLOC(places);
     TRY(number_functions(selection->profile, &threads, places));
-    fputs("{\"$schema\":\"https://www.speedscope.app/file-format-schema.json\","
-          "\"exporter\":\"perfdata@" PACKAGE_VERSION "\",\"activeProfileIndex\":0,\"name\":",
-          out);
-    TRY(pd_put_json(out, options->title));
-    fputs(",\n\"shared\":{\"frames\":[", out);
-    TRY(put_frames(selection->profile, places, out));
-    fputs("]},\n\"profiles\":[", out);
-    VEC_FOREACH (thread, &threads) {
-        fputs(thread == threads.items ? "" : ",\n", out);
-        TRY(put_thread(selection, thread, places, out));
-    }
-    fputs("]}\n", out);
+    struct pd_json json = {.out = out};
+    pd_json_object(&json, NULL);
+    pd_json_text(&json, "$schema", "https://www.speedscope.app/file-format-schema.json");
+    pd_json_text(&json, "exporter", "perfdata@" PACKAGE_VERSION);
+    pd_json_unsigned(&json, "activeProfileIndex", 0);
+    pd_json_text(&json, "name", options->title);
+    pd_json_object(&json, "shared");
+    pd_json_array(&json, "frames");
+    TRY(put_frames(selection->profile, places, &json));
+    pd_json_end(&json);
+    pd_json_end(&json);
+    pd_json_array(&json, "profiles");
+    VEC_FOREACH (thread, &threads)
+        TRY(put_thread(selection, thread, places, &json));
+    pd_json_end(&json);
+    pd_json_end(&json);
+    fputc('\n', out);
     return NULL;
 }

@@ -3,8 +3,8 @@
 #include "base/text.h"
 
 #include <ctype.h>
-#include <json-c/json.h>
 #include <stdarg.h>
+#include <stdio.h>
 
 enum { DEEPEST = 100, LONGEST_TEXT = 8192, LONGEST_WORD = 64 };
 
@@ -88,7 +88,7 @@ static struct pd_trace_value read_literal(struct pd_trace_reader *reader, char q
     return quote == '"' ? text(value) : number((unsigned char)*value);
 }
 
-static struct pd_trace_value value_of(pd_json_value *json)
+static struct pd_trace_value value_of(json_object *json)
 {
     switch (json_object_get_type(json)) {
     case json_type_int:

@@ -6,20 +6,21 @@
 #define PD_EXPORT_TRACE_EXPRESSION_H
 
 #include "base/arena.h"
-#include "base/json.h"
+
+#include <json-c/json.h>
 
 /* All zero is unknown, as what is computed from anything unknown is. */
 struct pd_trace_value {
     enum { PD_TRACE_UNKNOWN, PD_TRACE_NUMBER, PD_TRACE_TEXT, PD_TRACE_ARRAY } kind;
     uint64_t number;
     const char *text;
-    pd_json_value *array;
+    json_object *array;
 };
 
 /* Set the first members and zero the rest. */
 struct pd_trace_reader {
     const char *at;
-    pd_json_value *fields;
+    json_object *fields;
     struct pd_arena *arena; /* for text */
 
     unsigned depth;

@@ -4,7 +4,6 @@
 
 #include <arpa/inet.h>
 #include <ctype.h>
-#include <json-c/json.h>
 
 enum { WIDEST = 255 };
 
@@ -136,12 +135,12 @@ static const char *by_format(struct pd_trace_reader *reader)
     return text;
 }
 
-static void release(pd_json_value **json)
+static void release(json_object **json)
 {
     json_object_put(*json);
 }
 
-static perfdata_error *by_name(struct pd_arena *arena, pd_json_value *fields, const char **text)
+static perfdata_error *by_name(struct pd_arena *arena, json_object *fields, const char **text)
 {
     AUTO_VEC pd_bytes bytes = {0};
     struct json_object_iter field;
@@ -163,7 +162,7 @@ static perfdata_error *by_name(struct pd_arena *arena, pd_json_value *fields, co
 perfdata_error *pd_print_fields(struct pd_arena *arena, const char *format, const char *fields,
                                 const char **text)
 {
-    AUTO(release) pd_json_value *json = json_tokener_parse(fields);
+    AUTO(release) json_object *json = json_tokener_parse(fields);
     *text = fields;
     if (!json_object_is_type(json, json_type_object))
         return NULL;

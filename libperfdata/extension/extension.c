@@ -4,6 +4,7 @@
  * so that they call the SQLite of that program, on its connection. */
 #define PD_EXTENSION 1
 #include "store/stack_sql.h"
+#include "store/upgrade.h"
 
 #include <perfdata/error.h>
 
@@ -11,8 +12,11 @@ SQLITE_EXTENSION_INIT1
 
 int sqlite3_perfdata_init(sqlite3 *sql, char **message, const sqlite3_api_routines *api);
 
-static void free_handle(void *db)
+static void free_handle(void *handle)
 {
+    perfdata_db *db = handle;
+    if (db->is_copy)
+        sqlite3_close(db->sql);
     pd_handle_free(db);
 }
 
@@ -24,6 +28,10 @@ static void give_version(sqlite3_context *context, int count, sqlite3_value **ar
 
 static perfdata_error *check_format(perfdata_db *db)
 {
+    sqlite3 *copy = NULL;
+    TRY(pd_upgraded_copy(db->sql, db->path, (struct pd_pulse){0}, &copy));
+    db->is_copy = copy;
+    db->sql = copy ?: db->sql;
     PD_TAKE_TURN(db);
     return NULL;
 }
@@ -41,13 +49,13 @@ static perfdata_error *attach(sqlite3 *sql)
     db->is_guest = true;
     perfdata_error *error = check_format(db);
     if (error) {
-        pd_handle_free(db);
+        free_handle(db);
         return error;
     }
     if (sqlite3_create_function_v2(sql, "perfdata_version", 0, SQLITE_UTF8, db, give_version, NULL,
                                    NULL, free_handle))
         return pd_sql_error(sql);
-    return pd_stack_sql_register(db);
+    return pd_stack_sql_register(db, sql);
 }
 
 int sqlite3_perfdata_init(sqlite3 *sql, char **message, const sqlite3_api_routines *api)

@@ -1,4 +1,4 @@
-libinner_la_SOURCES += \
+libperfdata_a_SOURCES += \
 	%D%/abi.h \
 	%D%/chunk.c %D%/chunk.h \
 	%D%/container.c \

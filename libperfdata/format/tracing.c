@@ -1,6 +1,7 @@
 /* libtraceevent parses each format; the payloads are read here, through a bounded cursor. */
 #include "format/tracing.h"
 
+#include "base/file.h"
 #include "base/json.h"
 
 #include <pthread.h>
@@ -240,52 +241,57 @@ static struct pd_cursor bytes_of(const struct field *field, struct pd_cursor pay
     return pd_take_cursor(&at, place >> 16);
 }
 
-static void add_text(struct pd_json *json, const char *key, struct pd_cursor bytes)
-{
-    AUTO(pd_arena_free) struct pd_arena arena = {0};
-    const char *start = (const char *)bytes.at;
-    /* NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): a cursor is never at NULL */
-    const char *text = pd_valid_text(&arena, start, strnlen(start, pd_left(&bytes)));
-    json->failed |= !text;
-    pd_json_text(json, json->root, key, text);
-}
-
-static void add_field(struct pd_json *json, const struct field *field, struct pd_cursor bytes)
+static perfdata_error *put_field(struct pd_json *json, const struct field *field,
+                                 struct pd_cursor bytes, struct pd_arena *arena)
 {
     bool is_signed = field->flags & TEP_FIELD_IS_SIGNED;
     bool is_array = field->flags & (TEP_FIELD_IS_ARRAY | TEP_FIELD_IS_DYNAMIC) || !field->size;
     if (is_array && field->holds_char) {
-        add_text(json, field->name, bytes);
+        const char *text = (const char *)bytes.at;
+        /* NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): a cursor is never at NULL */
+        TRY_ALLOC(text = pd_valid_text(arena, text, strnlen(text, pd_left(&bytes))));
+        pd_json_text(json, field->name, text);
     } else if (!is_array && is_integer_size(field->size)) {
-        pd_json_integer(json, json->root, field->name,
-                        read_integer(&bytes, field->size, is_signed));
+        pd_json_integer(json, field->name, read_integer(&bytes, field->size, is_signed));
     } else {
         size_t size = is_array && is_integer_size(field->element_size) ? field->element_size : 1;
-        pd_json_value *array = pd_json_array(json, json->root, field->name);
-        while (array && pd_left(&bytes) >= size)
-            pd_json_integer(json, array, NULL, read_integer(&bytes, size, is_signed));
+        pd_json_array(json, field->name);
+        while (pd_left(&bytes) >= size)
+            pd_json_integer(json, NULL, read_integer(&bytes, size, is_signed));
+        pd_json_end(json);
     }
+    return NULL;
+}
+
+static perfdata_error *put_fields(struct pd_json *json, const struct pd_tracepoint *tracepoint,
+                                  struct pd_cursor payload, struct pd_arena *arena)
+{
+    /* Real fields hardly overlap. Those of a damaged format could each repeat the whole payload. */
+    size_t allowance = 2 * pd_left(&payload);
+    pd_json_object(json, NULL);
+    for (size_t i = 0; i < tracepoint->count; i++) {
+        const struct field *field = &tracepoint->fields[i];
+        struct pd_cursor bytes = bytes_of(field, payload);
+        if (bytes.failed || pd_left(&bytes) > allowance) {
+            pd_json_text(json, field->name, NULL);
+        } else {
+            allowance -= pd_left(&bytes);
+            TRY(put_field(json, field, bytes, arena));
+        }
+    }
+    pd_json_end(json);
+    return NULL;
 }
 
 perfdata_error *pd_tracepoint_json(const struct pd_tracepoint *tracepoint, struct pd_cursor payload,
                                    struct pd_arena *arena, const char **text)
 {
-    AUTO(pd_json_clear) struct pd_json json = {.keys_last = true};
-    pd_json_object(&json, NULL, NULL);
-    /* Real fields hardly overlap. Those of a damaged format could each repeat the whole payload. */
-    size_t allowance = 2 * pd_left(&payload);
-    for (size_t i = 0; i < tracepoint->count; i++) {
-        const struct field *field = &tracepoint->fields[i];
-        struct pd_cursor bytes = bytes_of(field, payload);
-        if (bytes.failed || pd_left(&bytes) > allowance) {
-            pd_json_text(&json, json.root, field->name, NULL);
-        } else {
-            allowance -= pd_left(&bytes);
-            add_field(&json, field, bytes);
-        }
-    }
-    const char *line = pd_json_line(&json);
-    TRY_ALLOC(line);
+    AUTO_FREE char *line = NULL;
+    size_t size;
+    struct pd_json json = {.out = open_memstream(&line, &size)};
+    TRY_ALLOC(json.out);
+    perfdata_error *error = put_fields(&json, tracepoint, payload, arena);
+    TRY(pd_first_error(error, pd_close_memory(json.out, &line)));
     return pd_copy_text(arena, line, text);
 }
 

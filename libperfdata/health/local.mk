@@ -1,4 +1,4 @@
-libinner_la_SOURCES += \
+libperfdata_a_SOURCES += \
 	%D%/evidence.h \
 	%D%/files.c %D%/files.h \
 	%D%/findings.c %D%/findings.h \

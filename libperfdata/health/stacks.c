@@ -199,7 +199,6 @@ perfdata_error *pd_judge_unmapped(const struct pd_judge *judge,
     finding.impact = PD_CERTAIN;
     if (!remedy_for_mappings(judge) || !counts->innermost_unnamed)
         finding.remedy = PD_FRAME_POINTERS;
-    return pd_add_share(
-        judge, finding, "frames",
-        "are callers at addresses that nothing maps, though their callees are mapped");
+    return pd_add_share(judge, finding, "frames",
+                        "are false callers: their addresses lie in no program or library");
 }

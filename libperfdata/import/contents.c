@@ -117,11 +117,13 @@ perfdata_error *pd_hand_over_contents(struct pd_sink *sink, const struct pd_symb
     AUTO(free_giver) struct giver giver = {.sink = sink, .finder = symbolizer->finder};
     for (uint32_t object = 1; object <= symbolizer->profile->objects.list.count; object++) {
         const struct pd_cutter *cutter = pd_symbolizer_cutter(symbolizer, object);
-        const struct pd_resolver *resolver = pd_symbolizer_resolver(symbolizer, object);
-        if (resolver)
-            note_files(&giver, resolver);
         if (!cutter)
             continue;
+        note_files(&giver, cutter->resolver);
+        VEC_FOREACH (symbol, &cutter->resolver->symbols)
+            TRY(pd_sink_fact(sink,
+                             (struct pd_symbol_fact){pd_integer(object), pd_integer(symbol->offset),
+                                                     pd_string(symbol->name)}));
         TRY(give_code(&giver, cutter, object));
         TRY(give_sources(&giver, cutter, object));
     }

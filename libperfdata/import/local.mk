@@ -1,4 +1,4 @@
-libinner_la_SOURCES += \
+libperfdata_a_SOURCES += \
 	%D%/buffers.c %D%/buffers.h \
 	%D%/contents.c %D%/contents.h \
 	%D%/deferred.c %D%/deferred.h \

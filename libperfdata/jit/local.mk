@@ -1,4 +1,4 @@
-libinner_la_SOURCES += \
+libperfdata_a_SOURCES += \
 	%D%/file.c %D%/file.h \
 	%D%/jit.c %D%/jit.h \
 	%D%/jitdump.c %D%/jitdump.h \

@@ -147,6 +147,7 @@ perfdata_error *perfdata_latency(perfdata_selection *selection,
     if (selection->recordings.count > 1)
         return pd_error(PERFDATA_ERROR_ARGUMENT,
                         "latency follows threads through one recording, and cannot add several up");
+    TRY(pd_refuse_keys(&selection->filter, "latency"));
     TRY(pd_require_samples(selection, "latency"));
     TRY(pd_find_delays(&delays));
     TRY(pd_rows_new(selection->db, columns, COUNT_OF(columns), &rows));

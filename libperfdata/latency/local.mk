@@ -1,4 +1,4 @@
-libinner_la_SOURCES += \
+libperfdata_a_SOURCES += \
 	%D%/advice.c %D%/advice.h \
 	%D%/delays.c %D%/delays.h \
 	%D%/latency.c \

@@ -24,6 +24,7 @@ enum pd_fact {
     PD_FACT_GAP,
     PD_FACT_HEADER,
     PD_FACT_FINDING,
+    PD_FACT_SYMBOL,
     PD_FACT_CODE,
     PD_FACT_SOURCE,
     PD_FACT_TAG,
@@ -101,6 +102,11 @@ struct pd_finding_fact {
     struct pd_value object; /* of a finding about names, which new names outdate */
 };
 
+/* A symbol that holds a frame, and the offset in its object at which it starts. */
+struct pd_symbol_fact {
+    struct pd_value object, offset, name;
+};
+
 /* A range of an object's offsets, with its packed excerpt, its fingerprint or both. `address` is
  * that of its first byte. */
 struct pd_code_fact {
@@ -117,24 +123,26 @@ struct pd_tag_fact {
 };
 
 /* The kind of a fact, from its type. */
-#define PD_FACT_KIND(fact)                                                                         \
-    _Generic((fact), struct pd_thread_fact                                                         \
-             : PD_FACT_THREAD, struct pd_thread_name_fact                                          \
-             : PD_FACT_THREAD_NAME, struct pd_namespaces_fact                                      \
-             : PD_FACT_NAMESPACES, struct pd_cgroup_fact                                           \
-             : PD_FACT_CGROUP, struct pd_task_fact                                                 \
-             : PD_FACT_TASK, struct pd_mapping_fact                                                \
-             : PD_FACT_MAPPING, struct pd_placement_fact                                           \
-             : PD_FACT_PLACEMENT, struct pd_fields_fact                                            \
-             : PD_FACT_FIELDS, struct pd_access_fact                                               \
-             : PD_FACT_ACCESS, struct pd_branch_fact                                               \
-             : PD_FACT_BRANCH, struct pd_syscall_fact                                              \
-             : PD_FACT_SYSCALL, struct pd_gap_fact                                                 \
-             : PD_FACT_GAP, struct pd_header_fact                                                  \
-             : PD_FACT_HEADER, struct pd_finding_fact                                              \
-             : PD_FACT_FINDING, struct pd_code_fact                                                \
-             : PD_FACT_CODE, struct pd_source_fact                                                 \
-             : PD_FACT_SOURCE, struct pd_tag_fact                                                  \
-             : PD_FACT_TAG)
+// clang-format off
+#define PD_FACT_KIND(fact) _Generic((fact), \
+    struct pd_thread_fact: PD_FACT_THREAD, \
+    struct pd_thread_name_fact: PD_FACT_THREAD_NAME, \
+    struct pd_namespaces_fact: PD_FACT_NAMESPACES, \
+    struct pd_cgroup_fact: PD_FACT_CGROUP, \
+    struct pd_task_fact: PD_FACT_TASK, \
+    struct pd_mapping_fact: PD_FACT_MAPPING, \
+    struct pd_placement_fact: PD_FACT_PLACEMENT, \
+    struct pd_fields_fact: PD_FACT_FIELDS, \
+    struct pd_access_fact: PD_FACT_ACCESS, \
+    struct pd_branch_fact: PD_FACT_BRANCH, \
+    struct pd_syscall_fact: PD_FACT_SYSCALL, \
+    struct pd_gap_fact: PD_FACT_GAP, \
+    struct pd_header_fact: PD_FACT_HEADER, \
+    struct pd_finding_fact: PD_FACT_FINDING, \
+    struct pd_symbol_fact: PD_FACT_SYMBOL, \
+    struct pd_code_fact: PD_FACT_CODE, \
+    struct pd_source_fact: PD_FACT_SOURCE, \
+    struct pd_tag_fact: PD_FACT_TAG)
+// clang-format on
 
 #endif

@@ -1,4 +1,4 @@
-libinner_la_SOURCES += \
+libperfdata_a_SOURCES += \
 	%D%/calls.c %D%/calls.h \
 	%D%/event_names.c %D%/event_names.h \
 	%D%/facts.h \

@@ -1,5 +1,24 @@
 #include "model/snapshot.h"
 
+#include "base/sort.h"
+
+struct pd_value pd_column_value(const struct pd_column *column, uint64_t id)
+{
+    size_t up_to = VEC_COUNT_UP_TO(&column->entries, id);
+    return up_to && column->entries.items[up_to - 1].id == id
+               ? column->entries.items[up_to - 1].value
+               : (struct pd_value){0};
+}
+
+void pd_columns_free(struct pd_column **first)
+{
+    for (struct pd_column *column; (column = *first); free(column)) {
+        *first = column->next;
+        VEC_FREE(&column->entries);
+        pd_strings_free(&column->texts);
+    }
+}
+
 static perfdata_error *add_empty_items(struct pd_snapshot *snapshot)
 {
     TRY(pd_profile_init(&snapshot->recording.profile));
@@ -34,6 +53,7 @@ void pd_snapshot_release(const struct pd_snapshot *shared)
     VEC_FREE(&snapshot->tasks);
     pd_samples_free(&snapshot->samples);
     pd_samples_free(&snapshot->intervals);
+    pd_columns_free(&snapshot->columns);
     free(snapshot);
 }
 

@@ -1,7 +1,8 @@
 /* A snapshot: a recording in memory, with its samples, or the sum of several.
  *
- * Once made it never changes, so any number of threads may read it. It counts its users, and goes
- * with the last. All its numbers are in range and all its text is UTF-8, so readers do not check.
+ * Once made it only gains columns, so any number of threads may read it. It counts its users, and
+ * goes with the last. All its numbers are in range and all its text is UTF-8, so readers do not
+ * check.
  */
 #ifndef PD_MODEL_SNAPSHOT_H
 #define PD_MODEL_SNAPSHOT_H
@@ -15,8 +16,22 @@
 struct pd_task {
     int64_t pid, tid;        /* or PD_UNKNOWN */
     int64_t thread, process; /* tell apart those that got the same number; only to compare */
-    const char *comm, *process_comm; /* may be NULL */
+    const char *comm, *process_comm, *cgroup; /* may be NULL */
 };
+
+/* Values that were loaded when they were first needed; see store/columns.h. */
+struct pd_column {
+    VEC(struct pd_column_entry {
+        uint64_t id;
+        struct pd_value value;
+    }) entries; /* in the order of their ids */
+    struct pd_strings texts;
+    uint64_t hash; /* of what it is */
+    struct pd_column *next;
+};
+
+struct pd_value pd_column_value(const struct pd_column *column, uint64_t id);
+void pd_columns_free(struct pd_column **first);
 
 struct pd_snapshot {
     atomic_size_t users;
@@ -26,6 +41,7 @@ struct pd_snapshot {
      * import too late. Intervals are in time order. A sum has one recording after another. */
     struct pd_samples samples, intervals;
     int64_t stack_id_base; /* from a stack's number to its id in the database; 0 in a sum */
+    struct pd_column *columns;
 };
 
 /* Makes an empty one, with one user. */

@@ -167,6 +167,7 @@ static perfdata_error *add_tasks(struct addition *addition)
         struct pd_task task = addition->part->tasks.items[i];
         TRY(pd_strings_intern(&to->recording.texts, &task.comm));
         TRY(pd_strings_intern(&to->recording.texts, &task.process_comm));
+        TRY(pd_strings_intern(&to->recording.texts, &task.cgroup));
         TRY(VEC_PUSH(&to->tasks, task));
     }
     return NULL;

@@ -1,4 +1,4 @@
-libinner_la_SOURCES += \
+libperfdata_a_SOURCES += \
 	%D%/brackets.c %D%/brackets.h \
 	%D%/canonical.c %D%/canonical.h \
 	%D%/captions.c %D%/captions.h \

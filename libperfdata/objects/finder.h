@@ -112,9 +112,4 @@ perfdata_error *pd_open_unchanged(struct pd_elf *file, const char *path, const s
 enum { PD_ID_PATH_SIZE = 2 * PD_BUILD_ID_SIZE + 2 };
 char *pd_id_path(char path[PD_ID_PATH_SIZE], const struct pd_build_id *id);
 
-static inline int64_t pd_nanoseconds(struct timespec time)
-{
-    return (int64_t)((uint64_t)time.tv_sec * 1000000000 + time.tv_nsec);
-}
-
 #endif

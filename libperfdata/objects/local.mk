@@ -1,4 +1,4 @@
-libinner_la_SOURCES += \
+libperfdata_a_SOURCES += \
 	%D%/binary.c \
 	%D%/debug_file.c \
 	%D%/debuginfod.c %D%/debuginfod.h \

@@ -1,4 +1,4 @@
-libinner_la_SOURCES += \
+libperfdata_a_SOURCES += \
 	%D%/kernel_map.c %D%/kernel_map.h \
 	%D%/machine.c %D%/machine.h \
 	%D%/mmap.c \

@@ -2,37 +2,22 @@
 
 #include "store/open.h"
 #include "store/read.h"
-#include "store/schema.h"
-
-static perfdata_error *upgrade_copy(sqlite3 *original, sqlite3 **copy, const char *path,
-                                    struct pd_pulse pulse)
-{
-    TRY(pd_open_temporary(copy));
-    sqlite3_backup *backup = sqlite3_backup_init(*copy, "main", original, "main");
-    int status = backup ? sqlite3_backup_step(backup, -1) : SQLITE_ERROR;
-    if (sqlite3_backup_finish(backup) || status != SQLITE_DONE)
-        return pd_sql_error(*copy);
-    TRY(pd_sql_run(*copy, "BEGIN"));
-    return pd_upgrade(*copy, path, pulse);
-}
 
 /* The transaction lasts until it is closed, so that it is read as it was at one moment. */
 perfdata_error *pd_copy_open(struct pd_copy_source *source, const char *path,
                              struct pd_lock_wait wait, struct pd_pulse pulse)
 {
-    int format = 0;
     TRY(pd_open_existing(path, NULL, &source->sql));
     wait.path = path;
     sqlite3_busy_handler(source->sql, pd_wait_for_sqlite, &wait);
     perfdata_error *waited = pd_sql_run(source->sql, "BEGIN; PRAGMA schema_version");
     sqlite3_busy_handler(source->sql, NULL, NULL);
     TRY(pd_after_waiting(&wait, waited));
-    TRY(pd_schema_check(source->sql, path, &format));
-    if (format != PD_FORMAT) {
-        sqlite3 *original = TAKE(source->sql);
-        perfdata_error *error = upgrade_copy(original, &source->sql, path, pulse);
-        sqlite3_close(original);
-        TRY(error);
+    sqlite3 *copy = NULL;
+    TRY(pd_upgraded_copy(source->sql, path, pulse, &copy));
+    if (copy) {
+        sqlite3_close(source->sql);
+        source->sql = copy;
     }
     return pd_find_recordings(source->sql, (struct pd_choice){0}, &source->recordings);
 }

@@ -5,6 +5,7 @@
 #include "store/descriptor_vfs.h"
 #include "store/open.h"
 #include "store/stack_sql.h"
+#include "store/upgrade.h"
 
 /* Closing a file drops all of this process's locks on it, unless SQLite is the one to close it. So
  * it is read directly only if SQLite lacks the memory. */
@@ -72,15 +73,65 @@ static int authorize(void *unused, int action, const char *first, const char *se
     }
 }
 
-static perfdata_error *prepare_handle(perfdata_db *db)
+static perfdata_error *upgrade_if_old(perfdata_db *db, sqlite3 **sql)
 {
-    sqlite3_db_config(db->sql, SQLITE_DBCONFIG_ENABLE_FTS3_TOKENIZER, 0, NULL);
-    sqlite3_db_config(db->sql, SQLITE_DBCONFIG_ENABLE_LOAD_EXTENSION, 0, NULL);
-    sqlite3_enable_load_extension(db->sql, 0);
-    sqlite3_set_authorizer(db->sql, authorize, NULL);
-    TRY(pd_stack_sql_register(db));
-    PD_TAKE_TURN(db);
+    sqlite3 *copy = NULL;
+    sqlite3_busy_handler(*sql, pd_wait_for_sqlite, &db->wait);
+    TRY(pd_after_waiting(&db->wait, pd_upgraded_copy(*sql, db->path, (struct pd_pulse){0}, &copy)));
+    if (copy) {
+        sqlite3_close(*sql);
+        *sql = copy;
+    }
     return NULL;
+}
+
+static perfdata_error *guard(perfdata_db *db, sqlite3 *sql)
+{
+    sqlite3_db_config(sql, SQLITE_DBCONFIG_ENABLE_FTS3_TOKENIZER, 0, NULL);
+    sqlite3_db_config(sql, SQLITE_DBCONFIG_ENABLE_LOAD_EXTENSION, 0, NULL);
+    sqlite3_enable_load_extension(sql, 0);
+    sqlite3_set_authorizer(sql, authorize, NULL);
+    return pd_stack_sql_register(db, sql);
+}
+
+/* Rows of an earlier connection keep it until they are freed. */
+static perfdata_error *connect_to_file(perfdata_db *db)
+{
+    AUTO(pd_sql_close) sqlite3 *sql = NULL;
+    struct stat status = {0};
+    stat(db->path, &status);
+    TRY(pd_open_existing(db->path, NULL, &sql));
+    TRY(upgrade_if_old(db, &sql));
+    TRY(guard(db, sql));
+    sqlite3_close_v2(db->sql);
+    db->is_copy = !*sqlite3_db_filename(sql, "main");
+    db->sql = TAKE(sql);
+    db->status = status;
+    db->readers = pd_readers_of(db->path);
+    db->is_checked = db->has_overlay = false;
+    return NULL;
+}
+
+static perfdata_error *renew_copy(perfdata_db *db)
+{
+    struct stat now;
+    if (stat(db->path, &now) || now.st_ino != db->status.st_ino ||
+        pd_nanoseconds(now.st_mtim) == pd_nanoseconds(db->status.st_mtim))
+        return NULL;
+    return connect_to_file(db);
+}
+
+/* Takes the handle, and gives it to the caller if its tables are ours. */
+static perfdata_error *hand_over(perfdata_db *db, perfdata_error *error, perfdata_db **result)
+{
+    sqlite3_stmt *reading = NULL;
+    error = error ?: pd_begin_turn(db, &reading);
+    sqlite3_finalize(reading);
+    if (error)
+        perfdata_db_close(db);
+    else
+        *result = db;
+    return error;
 }
 
 static perfdata_error *tell_of_wait(void *context, const char *path)
@@ -91,46 +142,26 @@ static perfdata_error *tell_of_wait(void *context, const char *path)
     return pd_stop_check(db->waiting);
 }
 
-/* `first_wait` may be NULL. Otherwise it is told of a wait until the handle is ready. */
-static perfdata_error *wrap(sqlite3 *sql, const char *path, const struct pd_lock_wait *first_wait,
-                            perfdata_db **result)
+perfdata_error *pd_db_wrap(sqlite3 *sql, const char *path, perfdata_db **result)
 {
     perfdata_db *db = NULL;
     perfdata_error *error = pd_handle_new(sql, path, &db);
-    if (error) {
+    if (error)
         sqlite3_close(sql);
-        return error;
-    }
-    struct pd_lock_wait own = {.path = db->path, .tell = tell_of_wait, .context = db};
-    db->wait = first_wait ? *first_wait : own;
-    sqlite3_busy_handler(sql, pd_wait_for_sqlite, &db->wait);
-    if ((error = prepare_handle(db))) {
-        perfdata_db_close(db);
-        return error;
-    }
-    db->wait = own;
-    *result = db;
-    return NULL;
+    return error ?: hand_over(db, guard(db, sql), result);
 }
 
-perfdata_error *pd_db_wrap(sqlite3 *sql, const char *path, perfdata_db **db)
+perfdata_error *pd_db_open(const struct pd_lock_wait *wait, perfdata_db **result)
 {
-    return wrap(sql, path, NULL, db);
-}
-
-perfdata_error *pd_db_open(const struct pd_lock_wait *wait, perfdata_db **db)
-{
-    const char *path = wait->path;
-    if (!access(path, R_OK) && !perfdata_is_database(path))
+    perfdata_db *db = NULL;
+    if (!access(wait->path, R_OK) && !perfdata_is_database(wait->path))
         return pd_error(PERFDATA_ERROR_FORMAT,
-                        "%s is not a database; make one with `perfdata import`", path);
-    sqlite3 *sql = NULL;
-    struct stat status = {0};
-    stat(path, &status);
-    TRY(pd_open_existing(path, NULL, &sql));
-    TRY(wrap(sql, path, wait, db));
-    (*db)->status = status;
-    (*db)->readers = pd_readers_of(sqlite3_db_filename(sql, "main"));
+                        "%s is not a database; make one with `perfdata import`", wait->path);
+    TRY(pd_handle_new(NULL, wait->path, &db));
+    db->wait = *wait;
+    db->renew = renew_copy;
+    TRY(hand_over(db, connect_to_file(db), result));
+    db->wait = (struct pd_lock_wait){.path = db->path, .tell = tell_of_wait, .context = db};
     return NULL;
 }
 

@@ -1,7 +1,6 @@
 -- A database of format 1, in the shape of format 2.
 --
--- These are made as temporary views, which hide the tables of their names, so that the rest of the
--- store reads both formats alike. An upgrade turns them into tables. The tables that are not here
+-- An upgrade fills the table of each view's name with the view's rows. The tables that are not here
 -- are the same in both formats, or are new and start empty.
 --
 -- _file is made beforehand, and has the time at which the database was last written.
@@ -19,8 +18,6 @@ SELECT id, label, path, hostname, arch, complete, lost_samples, samples, first_t
     NULL AS began_ns, coalesce(last_time_ns + wall_offset_ns, 1) AS ended_ns, NULL AS written_ns,
     NULL AS pipe_offset_ns, NULL AS cpu_time_ns, NULL AS reduced
 FROM main._recordings r;
-
-CREATE VIEW _tags AS SELECT NULL AS recording_id, NULL AS key, NULL AS value WHERE 0;
 
 CREATE VIEW _health AS
 SELECT recording_id, problem, object, reason, count, total, impact, detail, remedy,
@@ -53,27 +50,6 @@ CREATE VIEW _functions AS
 SELECT id, (SELECT path FROM main._objects WHERE id = object_id) AS object, name,
     _short_name(name) AS short_name
 FROM main._functions;
-
-CREATE VIEW _code AS
-SELECT NULL AS object_id, NULL AS offset, NULL AS placement, NULL AS size, NULL AS address,
-    NULL AS content_id, NULL AS fingerprint WHERE 0;
-
-CREATE VIEW _wakeups AS
-SELECT NULL AS interval_id, NULL AS sleep, NULL AS runnable_ns, NULL AS waker, NULL AS waker_task_id,
-    NULL AS waker_stack_id WHERE 0;
-
-CREATE VIEW _wakers AS SELECT NULL AS stack_id, NULL AS waker WHERE 0;
-
-CREATE VIEW _syscalls AS
-SELECT NULL AS recording_id, NULL AS position, NULL AS time_ns, NULL AS duration_ns, NULL AS task_id,
-    NULL AS cpu, NULL AS number, NULL AS name, NULL AS result, NULL AS error, NULL AS stack_id WHERE 0;
-
-CREATE VIEW _weights AS
-SELECT NULL AS event_id, NULL AS task_id, NULL AS stack_id, NULL AS samples, NULL AS period WHERE 0;
-
-CREATE VIEW _sources AS
-SELECT NULL AS object_id, NULL AS path_id, NULL AS checksum, NULL AS built_ns, NULL AS written_ns,
-    NULL AS content_id WHERE 0;
 
 CREATE VIEW _frames AS SELECT id, object_id, kind, offset, address, placement FROM main._frames;
 

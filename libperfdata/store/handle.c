@@ -1,6 +1,5 @@
 #include "store/handle.h"
 
-#include "store/format1.h"
 #include "store/schema.h"
 #include "store/views.h"
 
@@ -57,7 +56,7 @@ static unsigned data_version(sqlite3 *sql)
 
 bool pd_handle_is_current(const perfdata_db *db)
 {
-    return db->format && data_version(db->sql) == db->data_version;
+    return db->is_checked && data_version(db->sql) == db->data_version;
 }
 
 /* A guest leaves the public views as its host finds them. */
@@ -65,32 +64,30 @@ static perfdata_error *fit_to_schema(perfdata_db *db)
 {
     int format = 0;
     TRY(pd_schema_check(db->sql, db->path, &format));
-    if (db->is_dressed && format != 1)
-        TRY(pd_format1_undress(db->sql));
-    if (!db->is_dressed && format == 1)
-        TRY(pd_format1_dress(db->sql, sqlite3_db_filename(db->sql, "main")));
-    db->is_dressed = format == 1;
+    if (format != PD_FORMAT)
+        return pd_error(PERFDATA_ERROR_FORMAT,
+                        "%s has gone back to an earlier format; open it again", db->path);
     if (!db->is_guest)
-        TRY(pd_views_overlay(db->sql, format, &db->has_overlay));
-    db->format = format;
+        TRY(pd_views_overlay(db->sql, &db->has_overlay));
+    db->is_checked = true;
     return NULL;
 }
 
-/* SQLite keeps a file locked for as long as any statement on it has rows left. */
 perfdata_error *pd_begin_turn(perfdata_db *db, sqlite3_stmt **reading)
 {
     if (!db->path)
         return NULL;
     perfdata_error_free(TAKE(db->wait.error));
-    if (sqlite3_prepare_v2(db->sql, "SELECT count(*) FROM main.sqlite_schema", -1, reading, NULL) ||
-        sqlite3_step(*reading) != SQLITE_ROW)
-        return pd_after_waiting(&db->wait, pd_sql_error(db->sql));
+    if (db->is_copy && db->renew && !sqlite3_txn_state(db->sql, NULL))
+        TRY(db->renew(db));
+    TRY(pd_after_waiting(&db->wait, pd_begin_reading(db->sql, reading)));
     if (pd_handle_is_current(db))
         return NULL;
     forget_snapshots(db);
+    db->changes++;
     int64_t schema_version = 0;
     TRY(pd_sql_integer(db->sql, &schema_version, "PRAGMA main.schema_version"));
-    if (!db->format || schema_version != db->schema_version)
+    if (!db->is_checked || schema_version != db->schema_version)
         TRY(fit_to_schema(db));
     db->schema_version = schema_version;
     db->data_version = data_version(db->sql);
@@ -103,7 +100,7 @@ perfdata_error *pd_poll_version(perfdata_db *db, unsigned *version)
         return NULL;
     AUTO(pd_unlock) __attribute__((unused)) perfdata_db *held = db;
     PD_TAKE_TURN(db);
-    *version = db->data_version;
+    *version = db->changes;
     return NULL;
 }
 

@@ -23,6 +23,9 @@ struct perfdata_db {
     sqlite3 *sql; /* can write to temporary tables only */
     char *path;   /* NULL if it is a scratch database, with none of our tables */
     struct pd_descriptor_vfs *scratch; /* a temporary database's file, or NULL */
+    bool is_copy;                      /* of a file in an earlier format, upgraded */
+    /* May be NULL. Before a turn on a copy, it connects to the file again if that has changed. */
+    perfdata_error *(*renew)(perfdata_db *db);
     bool is_guest;             /* the connection is that of a program that loaded the extension */
     int64_t *new_recordings;   /* that the import which made the handle added, and then 0 */
     struct stat status;        /* of its file when that was opened; all zero if it is temporary */
@@ -31,12 +34,12 @@ struct perfdata_db {
     atomic_int impatience;     /* while it is above 0, such a wait ends at once */
 
     pthread_mutex_t lock; /* of the connection and all below; recursive */
-    int format;           /* 0 until it is checked */
+    bool is_checked;      /* its tables are ours */
     struct pd_lock_wait wait;
-    struct pd_stop stop; /* of the SQL that is running */
-    unsigned data_version;
+    struct pd_stop stop;            /* of the SQL that is running */
+    unsigned data_version, changes; /* SQLite's number, and how often we saw a change */
     int64_t schema_version;
-    bool is_dressed, has_overlay;                          /* see format1.h and views.h */
+    bool has_overlay;                                      /* see views.h */
     const struct pd_snapshot *recent[PD_RECENT_SNAPSHOTS]; /* the latest first */
     VEC(const struct pd_snapshot *) pinned;                /* by SQL functions */
 };

@@ -35,7 +35,8 @@ perfdata_error *pd_load_outline(perfdata_db *db, int64_t recording_id,
 static perfdata_error *add_task(void *context, sqlite3_stmt *row)
 {
     struct pd_snapshot *snapshot = context;
-    struct pd_value pid, tid, comm, process_comm;
+    struct pd_value pid, tid, comm, process_comm, cgroup;
+    TRY(pd_sql_value(row, 6, &cgroup));
     TRY(pd_sql_value(row, 0, &pid));
     TRY(pd_sql_value(row, 1, &tid));
     TRY(pd_sql_value(row, 2, &comm));
@@ -47,9 +48,11 @@ static perfdata_error *add_task(void *context, sqlite3_stmt *row)
         .process = sqlite3_column_int64(row, 5),
         .comm = pd_string_of(comm),
         .process_comm = pd_string_of(process_comm),
+        .cgroup = pd_string_of(cgroup),
     };
     TRY(pd_strings_intern_valid(&snapshot->recording.texts, &task.comm));
     TRY(pd_strings_intern_valid(&snapshot->recording.texts, &task.process_comm));
+    TRY(pd_strings_intern_valid(&snapshot->recording.texts, &task.cgroup));
     return VEC_PUSH(&snapshot->tasks, task);
 }
 
@@ -58,11 +61,13 @@ static perfdata_error *load_tasks(struct loader *loader)
     struct pd_id_range ids = loader->stored.ids.in[PD_TASKS];
     TRY(pd_sql_each(
         loader->stored.sql, add_task, loader->snapshot,
-        "SELECT t.pid, t.tid, t.comm, coalesce(p.comm, t.comm), t.thread_id, h.process_id "
+        "SELECT t.pid, t.tid, t.comm, coalesce(p.comm, t.comm), t.thread_id, h.process_id, "
+        "(SELECT path FROM _cgroups WHERE recording_id = %lld AND cgroup_id = t.cgroup_id) "
         "FROM _tasks t LEFT JOIN _threads h ON h.id = t.thread_id "
         "LEFT JOIN _threads p ON p.id = h.process_id "
         "WHERE t.id > %lld AND t.id <= %lld ORDER BY t.id",
-        (long long)ids.base, (long long)ids.base + ids.count));
+        (long long)pd_recording_id(&loader->stored.ids), (long long)ids.base,
+        (long long)ids.base + ids.count));
     if ((int64_t)loader->snapshot->tasks.count - 1 != ids.count)
         return pd_damaged("rows of %s are missing", "_tasks");
     return NULL;
@@ -116,21 +121,6 @@ static perfdata_error *unpack(struct loader *loader)
     return pd_read_names(stored, &names);
 }
 
-static perfdata_error *add_sample(void *samples, const struct pd_sample *sample)
-{
-    return pd_samples_add(samples, sample);
-}
-
-/* Format 1 has no packs. */
-static perfdata_error *read_rows(struct loader *loader)
-{
-    struct pd_snapshot *snapshot = loader->snapshot;
-    TRY(pd_read_profile(&loader->stored));
-    TRY(pd_read_samples(&loader->stored, PD_SAMPLES, add_sample, &snapshot->samples));
-    TRY(pd_read_samples(&loader->stored, PD_INTERVALS, add_sample, &snapshot->intervals));
-    return pd_samples_sort(&snapshot->intervals, pd_snapshot_limits(snapshot));
-}
-
 /* A recording may hold switches and no sample. Its time then starts with the first interval. */
 static void set_origins(struct pd_snapshot *snapshot, const struct pd_ids *ids)
 {
@@ -156,7 +146,7 @@ static perfdata_error *load(perfdata_db *db, int64_t recording_id, struct pd_sto
     TRY(start(&loader, db, recording_id));
     TRY(pd_read_identities(&loader.stored));
     TRY(load_tasks(&loader));
-    TRY(db->format == 1 ? read_rows(&loader) : unpack(&loader));
+    TRY(unpack(&loader));
     set_origins(loader.snapshot, &loader.stored.ids);
     *snapshot = TAKE(loader.snapshot);
     return NULL;

@@ -1,7 +1,8 @@
-libinner_la_SOURCES += \
+libperfdata_a_SOURCES += \
 	%D%/census.c %D%/census.h \
 	%D%/change.c %D%/change.h \
 	%D%/choice.c %D%/choice.h \
+	%D%/columns.c %D%/columns.h \
 	%D%/commit.c %D%/commit.h \
 	%D%/contents.c %D%/contents.h \
 	%D%/copy.c %D%/copy.h \
@@ -9,7 +10,6 @@ libinner_la_SOURCES += \
 	%D%/descriptor_vfs.c %D%/descriptor_vfs.h \
 	%D%/dictionary.c %D%/dictionary.h \
 	%D%/erase.c %D%/erase.h \
-	%D%/format1.c %D%/format1.h \
 	%D%/handle.c %D%/handle.h \
 	%D%/history.c \
 	%D%/index.c %D%/index.h \

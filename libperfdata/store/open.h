@@ -7,7 +7,4 @@
 /* `vfs` may be NULL. The connection does not wait for locks until it is given a busy handler. */
 perfdata_error *pd_open_existing(const char *path, const char *vfs, sqlite3 **sql);
 
-/* An empty database that ends with its connection. The caller closes that even on failure. */
-perfdata_error *pd_open_temporary(sqlite3 **sql);
-
 #endif

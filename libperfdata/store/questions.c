@@ -71,35 +71,53 @@ perfdata_error *pd_samples_where(perfdata_db *db, int64_t recording_id, bool of_
                        of_intervals ? "off_cpu" : "samples", (long long)recording_id, condition);
 }
 
-struct tag_reader {
+struct text_reader {
     struct pd_arena *arena;
-    VEC(const char *) tags;
+    VEC(const char *) texts;
 };
 
-static perfdata_error *add_tag(void *context, sqlite3_stmt *row)
+static perfdata_error *add_text(void *context, sqlite3_stmt *row)
 {
-    struct tag_reader *reader = context;
-    const char *tag;
-    TRY(valid_column(row, 0, reader->arena, &tag));
-    return tag ? VEC_PUSH(&reader->tags, tag) : NULL;
+    struct text_reader *reader = context;
+    const char *text;
+    TRY(valid_column(row, 0, reader->arena, &text));
+    return text ? VEC_PUSH(&reader->texts, text) : NULL;
 }
 
-static void free_tag_reader(struct tag_reader *reader)
+static void free_text_reader(struct text_reader *reader)
 {
-    VEC_FREE(&reader->tags);
+    VEC_FREE(&reader->texts);
+}
+
+static perfdata_error *finish_list(struct text_reader *reader, const char *const **list)
+{
+    TRY(VEC_PUSH(&reader->texts, NULL));
+    *list = pd_arena_copy(reader->arena, reader->texts.items, reader->texts.count * sizeof(char *));
+    return *list ? NULL : pd_no_memory();
 }
 
 perfdata_error *pd_load_tags(perfdata_db *db, int64_t recording_id, struct pd_arena *arena,
                              const char *const **tags)
 {
     PD_TAKE_TURN(db);
-    AUTO(free_tag_reader) struct tag_reader reader = {.arena = arena};
-    TRY(pd_sql_each(db->sql, add_tag, &reader,
+    AUTO(free_text_reader) struct text_reader reader = {.arena = arena};
+    TRY(pd_sql_each(db->sql, add_text, &reader,
                     "SELECT key || '=' || value FROM _tags WHERE recording_id = %lld ORDER BY key",
                     (long long)recording_id));
-    TRY(VEC_PUSH(&reader.tags, NULL));
-    TRY_ALLOC(*tags = pd_arena_copy(arena, reader.tags.items, reader.tags.count * sizeof(char *)));
-    return NULL;
+    return finish_list(&reader, tags);
+}
+
+perfdata_error *pd_load_field_names(perfdata_db *db, int64_t recording_id, const char *event,
+                                    struct pd_arena *arena, const char *const **names)
+{
+    PD_TAKE_TURN(db);
+    AUTO(free_text_reader) struct text_reader reader = {.arena = arena};
+    TRY(pd_sql_each(
+        db->sql, add_text, &reader,
+        "SELECT key FROM json_each((SELECT fields FROM samples WHERE recording_id = %lld "
+        "AND event = %Q LIMIT 1))",
+        (long long)recording_id, event));
+    return finish_list(&reader, names);
 }
 
 perfdata_error *pd_has_callers(perfdata_db *db, int64_t recording_id, bool *found)

@@ -26,6 +26,10 @@ perfdata_error *pd_samples_where(perfdata_db *db, int64_t recording_id, bool of_
 perfdata_error *pd_load_tags(perfdata_db *db, int64_t recording_id, struct pd_arena *arena,
                              const char *const **tags);
 
+/* Likewise, the names of the fields that an event's samples have. */
+perfdata_error *pd_load_field_names(perfdata_db *db, int64_t recording_id, const char *event,
+                                    struct pd_arena *arena, const char *const **names);
+
 /* Whether any stack has more than one frame. */
 perfdata_error *pd_has_callers(perfdata_db *db, int64_t recording_id, bool *found);
 

@@ -13,12 +13,20 @@ static const char *const tables_of_format_1[] = {
     "_namespaces", "_cgroups", "_tasks",     "_mappings", "_samples",
     "_intervals",  "_fields",  "_accesses",  "_branches", "_gaps"};
 
-bool pd_is_table_of_format_1(const char *name)
+/* Format 3 is format 2 with these. */
+static const char *const tables_since_format_3[] = {"_symbols"};
+
+static bool is_among(const char *name, const char *const *names, size_t count)
 {
-    for (size_t i = 0; i < COUNT_OF(tables_of_format_1); i++)
-        if (!strcmp(name, tables_of_format_1[i]))
+    for (size_t i = 0; i < count; i++)
+        if (!strcmp(name, names[i]))
             return true;
     return false;
+}
+
+bool pd_is_table_of_format_1(const char *name)
+{
+    return is_among(name, tables_of_format_1, COUNT_OF(tables_of_format_1));
 }
 
 perfdata_error *pd_setting(sqlite3 *sql, const char *name, int64_t *value)
@@ -39,12 +47,6 @@ perfdata_error *pd_schema_has(sqlite3 *sql, const struct pd_statement *statement
                        statement->name, statement->length, statement->text));
     *found = count;
     return NULL;
-}
-
-perfdata_error *pd_make_temporary(sqlite3 *sql, const struct pd_statement *view)
-{
-    int skipped = (int)strlen("CREATE ");
-    return pd_sql_run(sql, "CREATE TEMP %.*s", view->length - skipped, view->text + skipped);
 }
 
 static perfdata_error *create(sqlite3 *sql, const struct pd_statement *statement)
@@ -68,8 +70,8 @@ static perfdata_error *create(sqlite3 *sql, const struct pd_statement *statement
 
 perfdata_error *pd_schema_complete(sqlite3 *sql)
 {
-    STATEMENTS_FOREACH(statement, pd_schema_sql)
-    TRY(create(sql, &statement));
+    STATEMENTS_FOREACH (statement, pd_schema_sql)
+        TRY(create(sql, &statement));
     TRY(pd_set_setting(sql, "format", PD_FORMAT));
     return pd_sql_run(sql, "PRAGMA application_id = %d; PRAGMA user_version = %d", APPLICATION_ID,
                       PD_FORMAT);
@@ -98,9 +100,10 @@ static perfdata_error *check_tables(sqlite3 *sql, const char *path, int format)
         if (!found)
             return altered(path, tables_of_format_1[i]);
     }
-    STATEMENTS_FOREACH(statement, pd_schema_sql)
-    {
-        bool found = format == 1 || strcmp(statement.type, "TABLE") != 0;
+    STATEMENTS_FOREACH (statement, pd_schema_sql) {
+        bool found = format == 1 || strcmp(statement.type, "TABLE") != 0 ||
+                     (format == 2 && is_among(statement.name, tables_since_format_3,
+                                              COUNT_OF(tables_since_format_3)));
         if (!found)
             TRY(pd_schema_has(sql, &statement, &found));
         if (!found)

@@ -5,7 +5,7 @@
 #include "store/script.h"
 #include "store/sql.h"
 
-enum { PD_FORMAT = 2 };
+enum { PD_FORMAT = 3 };
 
 extern const char pd_schema_sql[];
 
@@ -21,9 +21,6 @@ bool pd_is_table_of_format_1(const char *name);
 
 /* Whether the database has exactly this table, index or view. */
 perfdata_error *pd_schema_has(sqlite3 *sql, const struct pd_statement *statement, bool *found);
-
-/* Makes a temporary view of the statement of a view. */
-perfdata_error *pd_make_temporary(sqlite3 *sql, const struct pd_statement *view);
 
 /* A row of _settings. One that is missing is 0. */
 perfdata_error *pd_setting(sqlite3 *sql, const char *name, int64_t *value);

@@ -1,4 +1,4 @@
--- The tables of format 2. They are private: views.sql is the public interface.
+-- The tables of format 3. They are private: views.sql is the public interface.
 --
 -- A database is recognised by the exact text of its tables, so any change to one, even of spacing,
 -- is a new format version and needs an upgrade. Indexes and views are no part of the format.
@@ -79,6 +79,11 @@ CREATE TABLE _placements (
 CREATE TABLE _locations (
     frame_id INTEGER, level INTEGER, function_id INTEGER, path_id INTEGER, line INTEGER,
     inlined INTEGER, elf_address INTEGER, symbol_offset INTEGER, PRIMARY KEY (frame_id, level)
+) WITHOUT ROWID;
+
+-- The symbols that hold frames. One starts at its frames' offset less their symbol_offset.
+CREATE TABLE _symbols (
+    object_id INTEGER, offset INTEGER, name TEXT, PRIMARY KEY (object_id, offset)
 ) WITHOUT ROWID;
 
 -- A prefix tree, in which parent_id < id.

@@ -104,3 +104,20 @@ perfdata_error *pd_sql_integer(sqlite3 *sql, int64_t *value, const char *format,
     va_end(args);
     return error;
 }
+
+/* A handle has a lock of its own, which spares SQLite taking one for every value. */
+perfdata_error *pd_open_guarded(const char *path, const char *vfs, sqlite3 **sql)
+{
+    if (sqlite3_open_v2(path, sql, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, vfs))
+        return pd_sql_error(*sql);
+    sqlite3_db_config(*sql, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
+    sqlite3_db_config(*sql, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
+    return pd_sql_run(*sql, "PRAGMA cell_size_check = ON");
+}
+
+/* SQLite keeps a file locked for as long as any statement on it has rows left. */
+perfdata_error *pd_begin_reading(sqlite3 *sql, sqlite3_stmt **reading)
+{
+    TRY(pd_sql_prepare(sql, reading, "SELECT count(*) FROM main.sqlite_schema"));
+    return sqlite3_step(*reading) == SQLITE_ROW ? NULL : pd_sql_error(sql);
+}

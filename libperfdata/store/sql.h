@@ -33,6 +33,13 @@ static inline bool pd_was_replaced(sqlite3 *sql)
     return moved;
 }
 
+/* Opens a file so that nothing in it can run but views. The path "" is an empty database that ends
+ * with its connection. The caller closes that even on failure. */
+perfdata_error *pd_open_guarded(const char *path, const char *vfs, sqlite3 **sql);
+
+/* Keeps other programs from changing the file until `reading` is finalized. */
+perfdata_error *pd_begin_reading(sqlite3 *sql, sqlite3_stmt **reading);
+
 /* The connection's last failure. */
 NEVER_NULL perfdata_error *pd_sql_error(sqlite3 *sql);
 

@@ -195,17 +195,17 @@ static void dispatch(sqlite3_context *context, int count, sqlite3_value **argume
     perfdata_error_free(error);
 }
 
-perfdata_error *pd_stack_sql_register(perfdata_db *db)
+perfdata_error *pd_stack_sql_register(perfdata_db *db, sqlite3 *sql)
 {
     for (size_t i = 0; i < COUNT_OF(sql_functions); i++) {
         const struct sql_function *function = &sql_functions[i];
         struct binding *binding = malloc(sizeof *binding);
         TRY_ALLOC(binding);
         *binding = (struct binding){.db = db, .function = function};
-        if (sqlite3_create_function_v2(db->sql, function->name, function->argument_count,
+        if (sqlite3_create_function_v2(sql, function->name, function->argument_count,
                                        SQLITE_UTF8 | SQLITE_DETERMINISTIC, binding, dispatch, NULL,
                                        NULL, free))
-            return pd_sql_error(db->sql);
+            return pd_sql_error(sql);
     }
     return NULL;
 }

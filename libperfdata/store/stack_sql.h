@@ -5,6 +5,6 @@
 #include "store/handle.h"
 
 /* The handle must outlive all statements that call them. */
-perfdata_error *pd_stack_sql_register(perfdata_db *db);
+perfdata_error *pd_stack_sql_register(perfdata_db *db, sqlite3 *sql);
 
 #endif

@@ -5,8 +5,8 @@
 #include <stdio.h>
 
 #define COLUMNS(...)                                                                               \
-    .columns = (const struct pd_column[]){__VA_ARGS__},                                            \
-    .column_count = COUNT_OF(((const struct pd_column[]){__VA_ARGS__}))
+    .columns = (const struct pd_table_column[]){__VA_ARGS__},                                      \
+    .column_count = COUNT_OF(((const struct pd_table_column[]){__VA_ARGS__}))
 
 // clang-format off
 const struct pd_table_shape pd_tables[PD_TABLE_COUNT] = {
@@ -105,6 +105,8 @@ const struct pd_table_shape pd_tables[PD_TABLE_COUNT] = {
                 {"mispredicted"}, {"cycles"}, {"in_transaction"}, {"aborted"}, {"type"})},
     [PD_GAPS] = {.name = "_gaps", .has_recording_id = true, .by_recording_id = true,
         COLUMNS({"kind"}, {"event_id", PD_EVENTS}, {"cpu"}, {"start_ns"}, {"end_ns"}, {"lost"})},
+    [PD_SYMBOLS] = {.name = "_symbols", .is_replaced = true,
+        COLUMNS({"object_id", PD_OBJECTS}, {"offset"}, {"name"})},
     [PD_CODE] = {.name = "_code",
         .on_conflict = "ON CONFLICT DO UPDATE SET size = excluded.size, address = excluded.address, "
                        "content_id = coalesce(excluded.content_id, content_id), "
@@ -152,6 +154,7 @@ const enum pd_table pd_fact_tables[PD_FACT_KINDS] = {
     [PD_FACT_GAP] = PD_GAPS,
     [PD_FACT_HEADER] = PD_HEADERS,
     [PD_FACT_FINDING] = PD_HEALTH,
+    [PD_FACT_SYMBOL] = PD_SYMBOLS,
     [PD_FACT_CODE] = PD_CODE,
     [PD_FACT_SOURCE] = PD_SOURCES,
     [PD_FACT_TAG] = PD_TAGS,
@@ -195,16 +198,16 @@ perfdata_error *pd_read_ids(sqlite3 *sql, int64_t recording_id, struct pd_ids *i
     return NULL;
 }
 
-static struct pd_column owner_of(const struct pd_table_shape *shape)
+static struct pd_table_column owner_of(const struct pd_table_shape *shape)
 {
     return shape->by_recording_id
-               ? (struct pd_column){.name = "recording_id", .refers_to = PD_RECORDINGS}
+               ? (struct pd_table_column){.name = "recording_id", .refers_to = PD_RECORDINGS}
                : shape->columns[shape->owner];
 }
 
 struct pd_condition pd_owned_by(enum pd_table table, const struct pd_ids *ids)
 {
-    struct pd_column owner = owner_of(&pd_tables[table]);
+    struct pd_table_column owner = owner_of(&pd_tables[table]);
     long long first = ids->in[owner.refers_to].base + 1,
               last = first - 1 + ids->in[owner.refers_to].count;
     struct pd_condition condition;
@@ -228,7 +231,7 @@ static perfdata_error *read_row(void *context, sqlite3_stmt *statement)
     const struct row_reader *reader = context;
     struct pd_value row[PD_MOST_COLUMNS];
     for (size_t i = 0; i < reader->shape->column_count; i++) {
-        const struct pd_column *column = &reader->shape->columns[i];
+        const struct pd_table_column *column = &reader->shape->columns[i];
         TRY(pd_sql_value(statement, (int)i, &row[i]));
         if (!column->refers_to || column->refers_to > PD_LAST_NUMBERED || !row[i].type)
             continue;

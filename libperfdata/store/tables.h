@@ -47,6 +47,7 @@ enum pd_table {
     PD_ACCESSES,
     PD_BRANCHES,
     PD_GAPS,
+    PD_SYMBOLS,
     PD_CODE,
     PD_SOURCES,
     PD_TOTALS,
@@ -71,14 +72,14 @@ enum pd_row_order {
     PD_BY_INDEX,       /* which is of the first column */
 };
 
-struct pd_column {
+struct pd_table_column {
     const char *name;
     enum pd_table refers_to; /* with PD_PATHS or PD_CONTENTS, a fact has the thing itself */
 };
 
 struct pd_table_shape {
     const char *name;
-    const struct pd_column *columns;
+    const struct pd_table_column *columns;
     size_t column_count;
     const char *order;       /* of a recording's rows, where that of the owner is not enough */
     const char *on_conflict; /* what happens to a row whose key is taken, unless `is_replaced` */

@@ -35,7 +35,7 @@ static perfdata_error *create_scratch(struct pd_target *target)
 {
     perfdata_error_free(pd_scratch_file(&target->scratch_fd));
     if (target->scratch_fd < 0)
-        return pd_open_temporary(&target->sql);
+        return pd_open_guarded("", NULL, &target->sql);
     return pd_descriptor_vfs_open(target->scratch_fd, false, &target->vfs, &target->sql);
 }
 

@@ -8,7 +8,6 @@ enum { REVISION = 3 };
 #define MARK "/* perfdata */"
 
 EMBED_TEXT(pd_views_sql, "store/views.sql");
-EMBED_TEXT(pd_format1_views_sql, "store/format1_views.sql");
 
 enum state { CURRENT, OUTDATED /* or missing */, GIVEN_WAY };
 
@@ -44,8 +43,7 @@ perfdata_error *pd_views_store(sqlite3 *sql)
     TRY(pd_setting(sql, "views", &revision));
     if (revision > REVISION)
         return NULL;
-    STATEMENTS_FOREACH(view, pd_views_sql)
-    {
+    STATEMENTS_FOREACH (view, pd_views_sql) {
         enum state state = CURRENT;
         TRY(state_of(sql, &view, &state));
         if (state == OUTDATED)
@@ -56,31 +54,28 @@ perfdata_error *pd_views_store(sqlite3 *sql)
     return pd_set_setting(sql, "views", REVISION);
 }
 
-static perfdata_error *overlay(sqlite3 *sql, int format, const struct pd_statement *view)
+static perfdata_error *overlay(sqlite3 *sql, const struct pd_statement *view)
 {
     enum state state = CURRENT;
+    int skipped = (int)strlen("CREATE ");
     TRY(state_of(sql, view, &state));
-    if (state == GIVEN_WAY)
-        return NULL;
-    STATEMENTS_FOREACH(slower, pd_format1_views_sql)
-    if (format == 1 && !strcmp(slower.name, view->name))
-        return pd_make_temporary(sql, &slower);
-    return pd_make_temporary(sql, view);
+    return state == GIVEN_WAY
+               ? NULL
+               : pd_sql_run(sql, "CREATE TEMP %.*s", view->length - skipped, view->text + skipped);
 }
 
-perfdata_error *pd_views_overlay(sqlite3 *sql, int format, bool *made)
+perfdata_error *pd_views_overlay(sqlite3 *sql, bool *made)
 {
-    enum state state = format == PD_FORMAT ? CURRENT : OUTDATED;
-    STATEMENTS_FOREACH(view, pd_views_sql)
-    {
+    enum state state = CURRENT;
+    STATEMENTS_FOREACH (view, pd_views_sql) {
         if (*made)
             TRY(pd_sql_run(sql, "DROP VIEW IF EXISTS temp.%s", view.name));
         if (state != OUTDATED)
             TRY(state_of(sql, &view, &state));
     }
     *made = state == OUTDATED;
-    STATEMENTS_FOREACH(view, pd_views_sql)
-    if (*made)
-        TRY(overlay(sql, format, &view));
+    STATEMENTS_FOREACH (view, pd_views_sql)
+        if (*made)
+            TRY(overlay(sql, &view));
     return NULL;
 }

@@ -9,6 +9,6 @@ perfdata_error *pd_views_store(sqlite3 *sql);
 
 /* If any stored view differs, hides them all behind temporary ones. `*made` says whether this
  * connection has such, which are dropped first, and is updated. */
-perfdata_error *pd_views_overlay(sqlite3 *sql, int format, bool *made);
+perfdata_error *pd_views_overlay(sqlite3 *sql, bool *made);
 
 #endif

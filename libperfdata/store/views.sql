@@ -15,7 +15,10 @@ SELECT frame_id, level,
     (SELECT name FROM _functions WHERE id = function_id) AS function,
     (SELECT path FROM _paths WHERE id = path_id) AS file,
     line, inlined, elf_address,
-    (SELECT short_name FROM _functions WHERE id = function_id) AS short_function
+    (SELECT short_name FROM _functions WHERE id = function_id) AS short_function,
+    (SELECT s.name FROM _frames f JOIN _symbols s ON s.object_id = f.object_id
+         AND s.offset = f.offset - (symbol_offset & 0xffffffff)
+     WHERE f.id = frame_id) AS symbol
 FROM _locations;
 
 CREATE VIEW _stack_ends (id, name) AS
@@ -111,7 +114,8 @@ SELECT s.id, r.recording_id, e.name AS event, time_ns,
     (SELECT s.time_ns + wall_offset_ns FROM _recordings WHERE id = r.recording_id) AS wall_time_ns,
     (SELECT fields FROM _fields WHERE sample_id = s.id) AS fields,
     e.plain_name AS plain_event,
-    (SELECT short_function FROM _places WHERE frame_id = s.frame_id AND level = 0) AS short_function
+    (SELECT short_function FROM _places WHERE frame_id = s.frame_id AND level = 0) AS short_function,
+    (SELECT symbol FROM _places WHERE frame_id = s.frame_id AND level = 0) AS symbol
 FROM _samples s LEFT JOIN _events e ON e.id = +s.event_id
 LEFT JOIN _ranges r ON r.recording_id = +e.recording_id AND r.name = '_samples'
     AND s.id BETWEEN r.first_id AND r.last_id;
@@ -158,7 +162,8 @@ SELECT s.id, r.recording_id, e.name AS event, time_ns,
         WHEN 2 THEN '[interrupt]' WHEN 3 THEN '[timer]' END
      FROM _woken WHERE interval_id = s.id) AS waker_comm,
     (SELECT waker_stack_id FROM _wakeups WHERE interval_id = s.id) AS waker_stack_id,
-    EXISTS (SELECT 1 FROM _wakeups WHERE interval_id = s.id AND waker & 4) AS unfinished
+    EXISTS (SELECT 1 FROM _wakeups WHERE interval_id = s.id AND waker & 4) AS unfinished,
+    (SELECT symbol FROM _places WHERE frame_id = s.frame_id AND level = 0) AS symbol
 FROM _intervals s LEFT JOIN _events e ON e.id = +s.event_id
 LEFT JOIN _ranges r ON r.recording_id = +e.recording_id AND r.name = '_intervals'
     AND s.id BETWEEN r.first_id AND r.last_id;
@@ -196,7 +201,8 @@ FROM _stacks leaf;
 CREATE VIEW stack_frames AS
 SELECT w.stack_id, (j.value >> 32) + p.level AS depth,
     CASE f.kind WHEN 0 THEN 'ip' WHEN 1 THEN 'return' ELSE 'label' END AS kind,
-    p.object, f.offset, p.function, p.file, p.line, p.inlined, p.elf_address, p.short_function
+    p.object, f.offset, p.function, p.file, p.line, p.inlined, p.elf_address, p.short_function,
+    p.symbol
 FROM _walks w CROSS JOIN json_each(w.frames) j
 CROSS JOIN _frames f ON f.id = j.value & 0xffffffff CROSS JOIN _places p ON p.frame_id = f.id;
 
@@ -207,7 +213,8 @@ SELECT s.id AS sample_id, (j.value >> 32) + p.level AS depth, t.pid, t.comm, s.c
         SELECT bias FROM _placements
         WHERE space_id = t.space_id AND object_id = f.object_id AND placement = f.placement
     )) AS address,
-    p.object, f.offset, p.function, p.file, p.line, p.inlined, p.elf_address, p.short_function
+    p.object, f.offset, p.function, p.file, p.line, p.inlined, p.elf_address, p.short_function,
+    p.symbol
 FROM _samples s CROSS JOIN _tasks t ON t.id = s.task_id
 CROSS JOIN _walks w ON w.stack_id = s.stack_id CROSS JOIN json_each(w.frames) j
 CROSS JOIN _frames f ON f.id = j.value & 0xffffffff CROSS JOIN _places p ON p.frame_id = f.id;

@@ -133,22 +133,22 @@ static perfdata_error *declare(struct pd_kernel_names *names, const struct pd_sy
 }
 
 perfdata_error *pd_kernel_places(struct pd_kernel_names *names, uint64_t offset, pd_places *places,
-                                 uint32_t *symbol_offset)
+                                 struct pd_symbol_at *holder)
 {
     const struct pd_object *object = names->binary->object;
     uint64_t address = offset - names->slide;
     if (object->kind == PD_OBJECT_BPF) {
-        *symbol_offset = offset;
+        *holder = (struct pd_symbol_at){object->path, offset};
         return VEC_PUSH(places, (struct pd_place){.function = object->path});
     }
     if (!names->listed)
-        return pd_native_places(names->native, address, places, symbol_offset);
+        return pd_native_places(names->native, address, places, holder);
     const struct pd_symbol *symbol = pd_symbols_find(names->listed, address);
     if (pd_module_file_agrees(names, offset))
-        return pd_native_places(names->native, offset, places, symbol_offset);
+        return pd_native_places(names->native, offset, places, holder);
     struct pd_place place = {0};
     if (symbol) {
-        *symbol_offset = address - symbol->start;
+        *holder = (struct pd_symbol_at){symbol->name, address - symbol->start};
         place.function = symbol->name;
         TRY(declare(names, symbol, &place.declaration));
     }

@@ -33,7 +33,7 @@ perfdata_error *pd_kernel_names_load(struct pd_kernel_names *names);
 
 /* Appends the inline chain at a frame's offset, as pd_native_places() does. */
 perfdata_error *pd_kernel_places(struct pd_kernel_names *names, uint64_t offset, pd_places *places,
-                                 uint32_t *symbol_offset);
+                                 struct pd_symbol_at *holder);
 
 /* Whether a module that kallsyms names has a file with lines, which agrees on where the function at
  * an offset starts. */

@@ -1,4 +1,4 @@
-libinner_la_SOURCES += \
+libperfdata_a_SOURCES += \
 	%D%/cutter.c %D%/cutter.h \
 	%D%/demangle.c %D%/demangle.h \
 	%D%/dwarf_names.c %D%/dwarf_names.h \

@@ -140,7 +140,7 @@ bool pd_native_range(struct pd_native *native, uint64_t address, uint64_t *start
 }
 
 perfdata_error *pd_native_places(struct pd_native *native, uint64_t address, pd_places *places,
-                                 uint32_t *symbol_offset)
+                                 struct pd_symbol_at *holder)
 {
     size_t first = places->count;
     if (native->dwarf.dwarf) {
@@ -154,7 +154,7 @@ perfdata_error *pd_native_places(struct pd_native *native, uint64_t address, pd_
     const struct pd_symbol *symbol = pd_symbols_find(&native->symbols, address);
     uint64_t start = symbol ? symbol->start : 0, end;
     if (symbol || pd_native_range(native, address, &start, &end))
-        *symbol_offset = address - start;
+        *holder = (struct pd_symbol_at){symbol ? symbol->name : NULL, address - start};
     return symbol && !VEC_LAST(places)->function
                ? name_after_symbol(native, symbol, VEC_LAST(places))
                : NULL;

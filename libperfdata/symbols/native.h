@@ -33,7 +33,7 @@ perfdata_error *pd_native_read(struct pd_native *native, const struct pd_binary 
  * least one place, with a NULL function if it has no name. In a kernel module, addresses count from
  * the start of its code. */
 perfdata_error *pd_native_places(struct pd_native *native, uint64_t address, pd_places *places,
-                                 uint32_t *symbol_offset);
+                                 struct pd_symbol_at *holder);
 
 /* Where the function at an address starts and ends, with or without a name. Returns false if that
  * is not known. */

@@ -27,4 +27,10 @@ struct pd_place {
 
 typedef VEC(struct pd_place) pd_places;
 
+/* The function that holds the code at an address. */
+struct pd_symbol_at {
+    const char *name; /* as the symbol table has it, or NULL */
+    uint32_t offset;  /* of the address from its start */
+};
+
 #endif

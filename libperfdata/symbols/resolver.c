@@ -54,6 +54,14 @@ static bool elf_address_of(const struct pd_resolver *resolver, uint64_t offset, 
     return object->kind == PD_OBJECT_KERNEL && !resolver->kernel.listed;
 }
 
+static perfdata_error *keep_symbol(struct pd_resolver *resolver, const char *name, uint64_t offset)
+{
+    if (!name || pd_map_get(&resolver->symbol_starts, offset))
+        return NULL;
+    TRY(VEC_PUSH(&resolver->symbols, (struct pd_sampled_symbol){offset, name}));
+    return pd_map_add(&resolver->symbol_starts, offset, true);
+}
+
 perfdata_error *pd_resolve(struct pd_resolver *resolver, const struct pd_frame *frame,
                            pd_places *places, struct pd_frame_names *answer)
 {
@@ -63,18 +71,19 @@ perfdata_error *pd_resolve(struct pd_resolver *resolver, const struct pd_frame *
     bool is_return = frame->kind == PD_FRAME_RETURN;
     uint64_t offset = frame->offset - is_return, address;
     size_t first = places->count;
-    uint32_t *symbol_offset = &answer->symbol_offset;
+    struct pd_symbol_at holder = {0};
     if (object->kind == PD_OBJECT_JIT)
-        TRY(pd_jit_places(&resolver->jit, frame->placement, offset, places, symbol_offset));
+        TRY(pd_jit_places(&resolver->jit, frame->placement, offset, places, &holder.offset));
     else if (pd_is_kernel_object(object))
-        TRY(pd_kernel_places(&resolver->kernel, offset, places, symbol_offset));
+        TRY(pd_kernel_places(&resolver->kernel, offset, places, &holder));
     else if (pd_binary_address(resolver->binary, offset, &address))
-        TRY(pd_native_places(resolver->native, address, places, symbol_offset));
+        TRY(pd_native_places(resolver->native, address, places, &holder));
     else
         TRY(VEC_PUSH(places, (struct pd_place){0}));
     for (size_t i = first; i < places->count; i++)
         TRY(demangle(resolver, &places->items[i]));
-    answer->symbol_offset += is_return;
+    TRY(keep_symbol(resolver, holder.name, offset - holder.offset));
+    answer->symbol_offset = holder.offset + is_return;
     answer->levels = places->count - first;
     if (elf_address_of(resolver, offset, &address))
         answer->elf_address = address + is_return;
@@ -94,5 +103,7 @@ void pd_resolver_free(struct pd_resolver *resolver)
     pd_kernel_names_free(&resolver->kernel);
     pd_jit_names_free(&resolver->jit);
     pd_map_free(&resolver->demangled);
+    pd_map_free(&resolver->symbol_starts);
+    VEC_FREE(&resolver->symbols);
     pd_arena_free(&resolver->arena);
 }

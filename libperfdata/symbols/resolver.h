@@ -17,6 +17,11 @@ struct pd_resolver {
     bool loaded;
     struct pd_found file; /* where the names come from */
     const char *debug_path;
+    VEC(struct pd_sampled_symbol {
+        uint64_t offset;
+        const char *name;
+    }) symbols; /* that hold a frame */
+    struct pd_map symbol_starts;
     struct pd_map demangled; /* by the address of a mangled name */
     struct pd_arena arena;
 };

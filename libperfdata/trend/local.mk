@@ -1,4 +1,4 @@
-libinner_la_SOURCES += \
+libperfdata_a_SOURCES += \
 	%D%/changes.c %D%/changes.h \
 	%D%/functions.c %D%/functions.h \
 	%D%/history.c %D%/history.h \

@@ -34,6 +34,8 @@ struct pd_trend_change {
 struct perfdata_trend {
     struct perfdata_trend_options options; /* with the defaults filled in */
     struct perfdata_trend_result result;
+    bool has_keys;      /* in the place of functions */
+    const char *weight; /* or NULL */
     struct pd_arena arena;
 
     VEC(struct pd_trend_run) runs;

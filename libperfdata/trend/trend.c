@@ -19,6 +19,8 @@ static perfdata_error *find(perfdata_trend *trend, perfdata_db *db,
     if (options->order_by)
         TRY_ALLOC(options->order_by =
                       pd_valid_text(&trend->arena, options->order_by, strlen(options->order_by)));
+    trend->has_keys = filter.by;
+    TRY(pd_copy_text(&trend->arena, filter.weight, &trend->weight));
     TRY(pd_read_history(trend, db, &filter));
     TRY(pd_find_changes(trend, filter.stop, filter.stop_context));
     TRY(VEC_PUSH(&trend->notes, NULL));

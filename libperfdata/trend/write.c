@@ -95,8 +95,9 @@ static perfdata_error *put_row(struct writer *writer, struct pd_tabulator *table
 
 static perfdata_error *put_table(struct writer *writer)
 {
-    static const char *const titles[] = {"Kind",   "Run",   "Which is", "Within",
-                                         "Before", "After", "Change",   "Function"};
+    const char *const titles[] = {
+        "Kind",   "Run",   "Which is", "Within",
+        "Before", "After", "Change",   writer->trend->has_keys ? "Key" : "Function"};
     __auto_type changes = &writer->trend->changes;
     struct pd_tabulator table = pd_markup_table(&writer->markup, titles, COUNT_OF(titles));
     perfdata_error *error = NULL;
@@ -117,7 +118,7 @@ static void put_title(const struct writer *writer, const char *title)
     }
     fprintf(markup->out, count ? "%zu" : "No", count);
     fprintf(markup->out, " change%s of ", count ? pd_plural(count) : "");
-    pd_markup_name(markup, trend->result.event);
+    pd_markup_event(markup, trend->result.event);
     fprintf(markup->out, " in %zu runs, in the order of ", trend->runs.count);
     pd_markup_text(markup, trend->options.order_by ?: "their dates");
     pd_markup_close(markup, PD_TITLE);
@@ -147,7 +148,8 @@ perfdata_error *pd_write_trend(const perfdata_trend *trend,
                                const struct perfdata_diff_write_options *options, FILE *out)
 {
     AUTO(free_writer)
-    struct writer writer = {.trend = trend, .markup = {.out = out, .format = options->format}};
+    struct writer writer = {
+        .trend = trend, .markup = {.out = out, .format = options->format, .weight = trend->weight}};
     const struct pd_markup *markup = &writer.markup;
     bool is_page = options->format == PERFDATA_DIFF_HTML;
     TRY(choose_changes(&writer, options));

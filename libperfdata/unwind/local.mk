@@ -1,4 +1,4 @@
-libinner_la_SOURCES += \
+libperfdata_a_SOURCES += \
 	%D%/arch.h \
 	%D%/arm64.c \
 	%D%/batch.c %D%/batch.h \

@@ -8,8 +8,8 @@ static void free_cached(struct pd_cached **variable)
     pd_tracks_free(&cached->tracks);
     pd_functions_free(&cached->functions);
     perfdata_selection_free(cached->selection);
-    pd_arena_free(&cached->shape_text);
-    pd_arena_free(&cached->scope_text);
+    pd_filter_free(&cached->shape_filter);
+    pd_filter_free(&cached->scope_filter);
     free(cached);
 }
 
@@ -18,9 +18,8 @@ static perfdata_error *make_cached(perfdata_db *db, const struct pd_question *qu
 {
     AUTO(free_cached) struct pd_cached *cached = calloc(1, sizeof *cached);
     TRY_ALLOC(cached);
-    struct perfdata_filter filter = {0};
-    TRY(pd_asked_filter(question, PD_SHAPE, &cached->shape_text, &filter));
-    TRY(perfdata_select(db, &filter, &cached->selection));
+    TRY(pd_asked_filter(question, PD_SHAPE, &cached->shape_filter));
+    TRY(perfdata_select(db, &cached->shape_filter, &cached->selection));
     cached->shape = pd_hash_part(question, PD_SHAPE);
     *result = TAKE(cached);
     return NULL;
@@ -76,13 +75,10 @@ perfdata_error *pd_cached_narrow(struct pd_cached *cached, const struct pd_quest
 {
     uint64_t scope = pd_hash_part(question, PD_SCOPE);
     if (scope != cached->scope) {
-        AUTO(pd_arena_free) struct pd_arena text = {0};
-        struct perfdata_filter filter = {0};
-        TRY(pd_asked_filter(question, PD_SCOPE, &text, &filter));
+        AUTO(pd_filter_free) struct perfdata_filter filter = {0};
+        TRY(pd_asked_filter(question, PD_SCOPE, &filter));
         TRY(pd_selection_narrow(cached->selection, &filter));
-        pd_arena_free(&cached->scope_text);
-        cached->scope_text = text;
-        text = (struct pd_arena){0};
+        SWAP(cached->scope_filter, filter);
         cached->scope = scope;
     }
     return pd_selection_reach(cached->selection);

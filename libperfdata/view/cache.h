@@ -12,7 +12,7 @@
 struct pd_cached {
     perfdata_selection *selection;
     uint64_t shape, scope; /* hashes */
-    struct pd_arena shape_text, scope_text;
+    struct perfdata_filter shape_filter, scope_filter;
     struct pd_functions functions;
     struct pd_tracks tracks;
 };

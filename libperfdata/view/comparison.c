@@ -24,10 +24,10 @@ static perfdata_error *read_sides(struct pd_question *question,
 static perfdata_error *run(const struct pd_answer *answer, perfdata_diff **diff)
 {
     struct pd_question *question = answer->question;
-    struct perfdata_filter filter = {0};
+    AUTO(pd_filter_free) struct perfdata_filter filter = {0};
     struct perfdata_diff_options options = {.size = sizeof options, .filter = &filter};
-    TRY(pd_asked_filter(question, PD_SHAPE, &question->arena, &filter));
-    TRY(pd_asked_filter(question, PD_SCOPE, &question->arena, &filter));
+    TRY(pd_asked_filter(question, PD_SHAPE, &filter));
+    TRY(pd_asked_filter(question, PD_SCOPE, &filter));
     if (filter.merge == PERFDATA_MERGE_COPIES) /* a diff has its own way to pair those */
         filter.merge = PERFDATA_MERGE_NONE;
     TRY(read_sides(question, &options));
@@ -35,7 +35,7 @@ static perfdata_error *run(const struct pd_answer *answer, perfdata_diff **diff)
 }
 
 /* It is the markup that a diff's page has. */
-static perfdata_error *put_summary(const perfdata_diff *diff, bool full_names, FILE *out)
+static perfdata_error *put_summary(const perfdata_diff *diff, bool full_names, struct pd_json *json)
 {
     struct perfdata_diff_write_options options = {
         .format = PERFDATA_DIFF_HTML, .full_names = full_names, .limit = ROWS_OF_A_KIND};
@@ -45,8 +45,10 @@ static perfdata_error *put_summary(const perfdata_diff *diff, bool full_names, F
     TRY_ALLOC(memory);
     perfdata_error *error = pd_diff_write_summary(diff, &options, memory);
     TRY(pd_first_error(error, pd_close_memory(memory, &html)));
-    fputs(",\"markup\":", out);
-    return pd_put_json(out, html);
+    json->is_for_page = false; /* it has been escaped, and its lines are no hidden characters */
+    pd_json_text(json, "markup", html);
+    json->is_for_page = true;
+    return NULL;
 }
 
 static void free_diff(perfdata_diff **diff)
@@ -60,8 +62,7 @@ perfdata_error *pd_answer_comparison(const struct pd_answer *answer)
     AUTO(free_diff) perfdata_diff *diff = NULL;
     AUTO(pd_flame_free) struct pd_flame flame = {0};
     TRY(run(answer, &diff));
-    TRY(put_summary(diff, full_names, answer->out));
+    TRY(put_summary(diff, full_names, answer->json));
     TRY(pd_diff_graph(diff, full_names, &flame));
-    fputs(",\"graph\":", answer->out);
-    return pd_flame_write_json(&flame, answer->out);
+    return pd_flame_write_json(&flame, answer->json, "graph");
 }

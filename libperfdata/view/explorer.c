@@ -9,24 +9,46 @@
 
 enum { SQL_MEMORY_MIB = 256 };
 
-static size_t length_of(const char *const *list)
+static void put_flag(void *json, const char *name, const char *text)
 {
-    size_t count = 0;
-    while (list[count])
-        count++;
-    return count;
+    pd_json_texts(json, NULL, (const char *const[]){name, text}, 2);
+}
+
+static void put_filter(struct pd_json *json, const struct pd_filter_row *row)
+{
+    pd_json_object(json, NULL);
+    pd_json_text(json, "name", row->name);
+    pd_json_text(json, "says", row->help);
+    pd_json_text(json, "takes", row->argument);
+    pd_json_flag(json, "isSingle", row->type == PD_FILTER_TEXT || row->type == PD_FILTER_SECONDS);
+    pd_json_flag(json, "isNumbers", row->type == PD_FILTER_NUMBERS);
+    pd_json_flag(json, "isStep", row->traits & PD_IS_STEP);
+    pd_json_flag(json, "narrows", row->traits & PD_NARROWS);
+    pd_json_end(json);
 }
 
 static perfdata_error *answer_about(const struct pd_answer *answer)
 {
-    const char *const *input =
-        answer->options->input ?: (const char *const[]){answer->db->path, NULL};
-    pd_put_texts_member(answer->out, "input", input, length_of(input));
-    pd_put_text_member(answer->out, "sourceDir", answer->options->source_dir);
-    fputs(",\"kinds\":", answer->out);
-    pd_flame_write_styles(answer->out);
-    fputs(",\"filter\":", answer->out);
-    return pd_write_filter(answer->options->filter, answer->out);
+    struct pd_json *json = answer->json;
+    struct perfdata_filter filter;
+    TRY(pd_copy_options(&filter, sizeof filter, answer->options->filter));
+    pd_json_texts(json, "input",
+                  answer->options->input ?: (const char *const[]){answer->db->path, NULL},
+                  SIZE_MAX);
+    pd_json_text(json, "sourceDir", answer->options->source_dir);
+    pd_flame_write_styles(json);
+    pd_json_array(json, "filter");
+    pd_filter_spell(&filter, put_flag, json);
+    pd_json_end(json);
+    pd_json_array(json, "filters");
+    for (const struct pd_filter_row *row = pd_filters; row->name; row++)
+        put_filter(json, row);
+    pd_json_end(json);
+    pd_json_array(json, "keys");
+    for (const struct pd_key_row *row = pd_keys; row->name; row++)
+        pd_json_text(json, NULL, row->name);
+    pd_json_end(json);
+    return NULL;
 }
 
 enum subject { DATABASE, TIME, STACKS };
@@ -60,7 +82,7 @@ bool pd_is_topic(const char *name)
     return find_topic(name);
 }
 
-static void put_summary(const struct pd_cached *cached, FILE *out)
+static void put_summary(const struct pd_cached *cached, struct pd_json *json)
 {
     const struct perfdata_summary *summary = &cached->selection->summary;
     const bool *matching = cached->functions.matching_stacks;
@@ -69,16 +91,17 @@ static void put_summary(const struct pd_cached *cached, FILE *out)
         const struct pd_weight *weight = &cached->selection->weights.items[i];
         matched += matching[weight->stack] ? weight->cost.period : 0;
     }
-    fprintf(out, ",\"summary\":{\"isTime\":%s", pd_is_time(cached->selection) ? "true" : "false");
-    pd_put_number_member(out, "recording", summary->recording_id);
-    pd_put_number_member(out, "recordings", summary->recordings);
-    pd_put_text_member(out, "event", summary->event);
-    pd_put_number_member(out, "samples", summary->samples);
-    pd_put_number_member(out, "period", summary->period);
-    pd_put_number_member(out, "eventPeriod", summary->event_period);
-    pd_put_number_member(out, "matched", matched);
-    pd_put_text_member(out, "advice", summary->advice);
-    fputc('}', out);
+    pd_json_object(json, "summary");
+    pd_json_flag(json, "isTime", pd_is_time(cached->selection));
+    pd_json_unsigned(json, "recording", summary->recording_id);
+    pd_json_unsigned(json, "recordings", summary->recordings);
+    pd_json_text(json, "event", summary->event);
+    pd_json_unsigned(json, "samples", summary->samples);
+    pd_json_unsigned(json, "period", summary->period);
+    pd_json_unsigned(json, "eventPeriod", summary->event_period);
+    pd_json_unsigned(json, "matched", matched);
+    pd_json_text(json, "advice", summary->advice);
+    pd_json_end(json);
 }
 
 static void unlock(pthread_mutex_t **lock)
@@ -98,10 +121,10 @@ static perfdata_error *answer_topic(struct pd_explorer *explorer, const struct t
     TRY(pd_cache_find(cache, explorer->db, answer->question, &answer->cached));
     if (topic->subject == TIME) {
         TRY(pd_tracks_build(&answer->cached->tracks, answer->cached->selection));
-        pd_put_text_member(answer->out, "unit", answer->cached->selection->summary.unit);
+        pd_json_text(answer->json, "unit", answer->cached->selection->summary.unit);
     } else {
         TRY(pd_cached_narrow(answer->cached, answer->question));
-        put_summary(answer->cached, answer->out);
+        put_summary(answer->cached, answer->json);
     }
     return topic->answer ? topic->answer(answer) : NULL;
 }
@@ -221,12 +244,14 @@ perfdata_error *pd_explorer_answer(struct pd_explorer *explorer, const char *nam
     TRY(hold_database(explorer));
     AUTO(release) __attribute__((unused)) pthread_rwlock_t *lock = &explorer->db_lock;
     const struct topic *topic = find_topic(name);
+    struct pd_json json = {.out = out, .is_for_page = true};
     struct pd_answer answer = {
-        .question = question, .db = explorer->db, .options = &explorer->options, .out = out};
+        .question = question, .db = explorer->db, .options = &explorer->options, .json = &json};
     bool has_sql = pd_asked(question, "sql") || pd_asked(question, "where");
-    fprintf(out, "{\"topic\":\"%s\"", topic->name);
+    pd_json_object(&json, NULL);
+    pd_json_text(&json, "topic", topic->name);
     TRY((has_sql ? answer_within_limits : answer_topic)(explorer, topic, &answer));
-    fputc('}', out);
+    pd_json_end(&json);
     return NULL;
 }
 

@@ -57,14 +57,14 @@ static perfdata_error *put_way_to_match(const struct pd_answer *answer)
             costliest = *weight;
     AUTO_VEC pd_path path = {0};
     TRY(pd_stack_path(selection->profile, costliest.stack, &path));
-    fputs(",\"wayToMatch\":[", answer->out);
+    pd_json_array(answer->json, "wayToMatch");
     for (size_t i = path.count; i--;) {
         uint32_t function = selection->profile->locations.items[path.items[i]].function;
-        pd_json_put_item(answer->out, i + 1 == path.count, functions->keys[function]);
+        pd_json_unsigned(answer->json, NULL, functions->keys[function]);
         if (functions->matches[function])
             break;
     }
-    fputc(']', answer->out);
+    pd_json_end(answer->json);
     return NULL;
 }
 
@@ -83,7 +83,6 @@ perfdata_error *pd_answer_tree(const struct pd_answer *answer)
                                                                 : &view->top_down));
     if (!pd_asked(answer->question, "full-names"))
         TRY(pd_flame_shorten_names(&grapher.flame));
-    fputs(",\"graph\":", answer->out);
-    TRY(pd_flame_write_json(&grapher.flame, answer->out));
+    TRY(pd_flame_write_json(&grapher.flame, answer->json, "graph"));
     return matches ? put_way_to_match(answer) : NULL;
 }

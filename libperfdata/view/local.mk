@@ -1,4 +1,4 @@
-libinner_la_SOURCES += \
+libperfdata_a_SOURCES += \
 	%D%/answer.h \
 	%D%/cache.c %D%/cache.h \
 	%D%/comparison.c \

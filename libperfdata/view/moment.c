@@ -3,8 +3,6 @@
 #include "export/trace_text.h"
 #include "view/answer.h"
 
-#include <inttypes.h>
-
 enum { SHOWN_FUNCTIONS = 6, SHOWN_MARKS = 4 };
 
 struct moment {
@@ -12,7 +10,7 @@ struct moment {
     const struct pd_track *track;
     uint64_t time, slack; /* what is at most `slack` away counts too */
     struct pd_arena *arena;
-    FILE *out;
+    struct pd_json *json;
 };
 
 static uint64_t distance(const struct moment *moment, uint64_t time, uint64_t length)
@@ -33,7 +31,7 @@ static perfdata_error *put_functions(const struct moment *moment, uint32_t stack
         TRY_ALLOC(names[i] = profile->functions.items[function].short_name
                                  ?: pd_function_title(moment->arena, profile, function));
     }
-    pd_put_texts_member(moment->out, "functions", names, MIN(path.count, COUNT_OF(names)));
+    pd_json_texts(moment->json, "functions", names, MIN(path.count, COUNT_OF(names)));
     return NULL;
 }
 
@@ -53,9 +51,10 @@ static perfdata_error *put_sample(const struct moment *moment)
     }
     if (!nearest)
         return NULL;
-    fprintf(moment->out, ",\"sample\":{\"time\":%" PRIu64, nearest->time);
+    pd_json_object(moment->json, "sample");
+    pd_json_unsigned(moment->json, "time", nearest->time);
     TRY(put_functions(moment, nearest->stack));
-    fputc('}', moment->out);
+    pd_json_end(moment->json);
     return NULL;
 }
 
@@ -66,7 +65,7 @@ static perfdata_error *put_waiter(const struct moment *moment, const char *key, 
                                      &moment->tracks->selection->snapshot->recording.profile};
     AUTO_VEC pd_chars path = {0};
     TRY(pd_waiter_path(&waiters, stack, &path));
-    pd_put_text_member(moment->out, key, path.items);
+    pd_json_text(moment->json, key, path.items);
     return NULL;
 }
 
@@ -88,18 +87,19 @@ static perfdata_error *put_wait(const struct moment *moment)
     enum pd_waker waker = pd_waker_kind(profile, wait->waker, wait->waker_stack);
     bool is_disk = wait->sleep == PD_SLEEP_UNINTERRUPTIBLE &&
                    pd_awaited(profile, pause->stack) == PD_AWAITS_DISK;
-    fprintf(moment->out, ",\"wait\":{\"time\":%" PRIu64, pause->time);
-    pd_put_number_member(moment->out, "length", pause->length);
-    pd_put_number_member(moment->out, "runnable", wait->runnable_ns);
-    pd_put_text_member(moment->out, "sleep", is_disk ? "disk" : sleeps[wait->sleep]);
-    pd_put_number_member(moment->out, "unfinished", wait->is_unfinished);
-    pd_put_text_member(moment->out, "waker", wakers[waker]);
+    pd_json_object(moment->json, "wait");
+    pd_json_unsigned(moment->json, "time", pause->time);
+    pd_json_unsigned(moment->json, "length", pause->length);
+    pd_json_unsigned(moment->json, "runnable", wait->runnable_ns);
+    pd_json_text(moment->json, "sleep", is_disk ? "disk" : sleeps[wait->sleep]);
+    pd_json_unsigned(moment->json, "unfinished", wait->is_unfinished);
+    pd_json_text(moment->json, "waker", wakers[waker]);
     TRY(put_waiter(moment, "place", pause->stack));
     if (waker == PD_WAKER_THREAD) {
-        pd_put_number_member(moment->out, "wakerTrack", moment->tracks->of_task[wait->waker_task]);
+        pd_json_unsigned(moment->json, "wakerTrack", moment->tracks->of_task[wait->waker_task]);
         TRY(put_waiter(moment, "wakerPlace", wait->waker_stack));
     }
-    fputc('}', moment->out);
+    pd_json_end(moment->json);
     return NULL;
 }
 
@@ -120,11 +120,12 @@ static perfdata_error *put_mark(const struct moment *moment, const struct pd_mar
     } else if (mark->result) {
         TRY_ALLOC(detail = pd_arena_printf(moment->arena, "= %s", mark->result));
     }
-    fprintf(moment->out, "{\"time\":%" PRIu64, mark->time);
-    pd_put_number_member(moment->out, "length", mark->length);
-    pd_put_text_member(moment->out, "name", mark->name);
-    pd_put_text_member(moment->out, "detail", detail);
-    fputc('}', moment->out);
+    pd_json_object(moment->json, NULL);
+    pd_json_unsigned(moment->json, "time", mark->time);
+    pd_json_unsigned(moment->json, "length", mark->length);
+    pd_json_text(moment->json, "name", mark->name);
+    pd_json_text(moment->json, "detail", detail);
+    pd_json_end(moment->json);
     return NULL;
 }
 
@@ -135,23 +136,22 @@ static perfdata_error *put_marks(const struct moment *moment)
     size_t first =
         PD_FIRST_REACHING(&track->marks, moment->time - MIN(moment->time, moment->slack));
     size_t end = VEC_COUNT_UP_TO(&track->marks, moment->time + moment->slack), count = 0;
-    fputs(",\"marks\":[", moment->out);
+    pd_json_array(moment->json, "marks");
     for (size_t i = first - MIN(first, MARKS_IN_A_CALL); i < end; i++) {
         const struct pd_mark *mark = &track->marks.items[i];
         if (distance(moment, mark->time, mark->length) > moment->slack || count++ >= SHOWN_MARKS)
             continue;
-        fputs(count > 1 ? "," : "", moment->out);
         TRY(put_mark(moment, mark));
     }
-    fputc(']', moment->out);
-    pd_put_number_member(moment->out, "markCount", count);
+    pd_json_end(moment->json);
+    pd_json_unsigned(moment->json, "markCount", count);
     return NULL;
 }
 
 perfdata_error *pd_answer_moment(const struct pd_answer *answer)
 {
     struct moment moment = {
-        .tracks = &answer->cached->tracks, .arena = &answer->question->arena, .out = answer->out};
+        .tracks = &answer->cached->tracks, .arena = &answer->question->arena, .json = answer->json};
     uint64_t number = 0;
     TRY(pd_asked_number(answer->question, "track", moment.tracks->list.count - 1, &number));
     TRY(pd_asked_number(answer->question, "time", BIT(62), &moment.time));

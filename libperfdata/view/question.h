@@ -37,14 +37,12 @@ perfdata_error *pd_asked_list(const struct pd_question *question, const char *ke
 /* The scope is what pd_selection_narrow() can change. The shape is all the rest. */
 enum pd_filter_part { PD_SHAPE, PD_SCOPE };
 
-/* Sets that part of a filter, with copies of the text, and gives it the question's way to stop. */
+/* Sets that part of a filter, and gives it the question's way to stop. The caller frees it with
+ * pd_filter_free(), even on failure. */
 perfdata_error *pd_asked_filter(const struct pd_question *question, enum pd_filter_part part,
-                                struct pd_arena *arena, struct perfdata_filter *filter);
+                                struct perfdata_filter *filter);
 
 /* A hash that two questions share if they spell that part alike. */
 uint64_t pd_hash_part(const struct pd_question *question, enum pd_filter_part part);
-
-/* The parameters that spell a filter, as a JSON array of [key, value]. */
-perfdata_error *pd_write_filter(const struct perfdata_filter *filter, FILE *out);
 
 #endif

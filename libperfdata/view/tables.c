@@ -7,39 +7,28 @@
 
 enum { MOST_SQL_ROWS = 1000, LONGEST_CELL = 4000, LONGEST_ANSWER = 16 << 20 };
 
-static perfdata_error *read_kind(const struct pd_question *question,
-                                 enum perfdata_report_kind *kind)
+static void read_kind(const struct pd_question *question, struct perfdata_report_options *options)
 {
-    static const char *const names[] = {
-        [PERFDATA_REPORT_FUNCTIONS] = "function",
-        [PERFDATA_REPORT_LINES] = "line",
-        [PERFDATA_REPORT_FILES] = "file",
-        [PERFDATA_REPORT_OBJECTS] = "object",
-        [PERFDATA_REPORT_THREADS] = "thread",
-        [PERFDATA_REPORT_PROCESSES] = "process",
-        [PERFDATA_REPORT_CALLS] = "calls",
-        [PERFDATA_REPORT_SOURCE] = "source",
-        [PERFDATA_REPORT_INSTRUCTIONS] = "instructions",
-    };
-    const char *name = pd_asked(question, "by") ?: *names;
-    for (*kind = 0; *kind < COUNT_OF(names); ++*kind)
-        if (pd_same_text(names[*kind], name))
-            return NULL;
-    return pd_error(PERFDATA_ERROR_ARGUMENT, "there is no report by '%s'", name);
+    const char *by = pd_asked(question, "by") ?: "function";
+    options->kind = !strcmp(by, "calls")          ? PERFDATA_REPORT_CALLS
+                    : !strcmp(by, "source")       ? PERFDATA_REPORT_SOURCE
+                    : !strcmp(by, "instructions") ? PERFDATA_REPORT_INSTRUCTIONS
+                                                  : PERFDATA_REPORT_FUNCTIONS;
+    options->by = options->kind ? NULL : by;
 }
 
 /* A list of functions or lines has only those of the function that is named, or of the search. */
 static perfdata_error *sift_rows(const struct pd_answer *answer, struct pd_report *report)
 {
     AUTO_FREE bool *named = NULL;
-    if (report->options.kind > PERFDATA_REPORT_LINES)
+    if (report->options.kind != PERFDATA_REPORT_FUNCTIONS)
         return NULL;
     if (report->options.function)
         TRY(pd_report_marks(report, &named));
     const bool *wanted = named ?: answer->cached->functions.matches;
     size_t kept = 0;
     VEC_FOREACH (row, &report->rows)
-        if (!wanted || wanted[row->function_number])
+        if (!wanted || (row->values && !row->function_number) || wanted[row->function_number])
             report->rows.items[kept++] = *row;
     report->rows.count = kept;
     return NULL;
@@ -53,33 +42,37 @@ static perfdata_error *make_captions(const struct pd_report *report, struct pd_c
     return pd_captions_settle(*captions, PD_WIDEST_CAPTION);
 }
 
-/* An address can be too large for a number in JavaScript. */
-static void put_label(FILE *out, const char *key, struct pd_value value)
+/* An address or a field can be too large for a number in JavaScript. */
+static void put_label(struct pd_json *json, const char *key, struct pd_value value)
 {
-    if (value.type == PD_TEXT)
-        pd_put_text_member(out, key, value.text);
-    else if (value.type && (!strcmp(key, "address") || !strcmp(key, "loop_start")))
-        fprintf(out, ",\"%s\":\"%" PRIx64 "\"", key, (uint64_t)value.integer);
-    else if (value.type)
-        fprintf(out, ",\"%s\":%" PRId64, key, value.integer);
+    char digits[32];
+    if (value.type == PD_INTEGER && (!strcmp(key, "address") || !strcmp(key, "loop_start"))) {
+        snprintf(digits, sizeof digits, "%" PRIx64, (uint64_t)value.integer);
+        value = pd_string(digits);
+    }
+    bool is_exact = value.type == PD_REAL ||
+                    (value.type == PD_INTEGER && value.integer == (int32_t)value.integer);
+    if (value.type)
+        (is_exact ? pd_json_raw : pd_json_text)(json, key, pd_value_text(value, digits));
 }
 
 static void put_row(const struct pd_answer *answer, const struct pd_report *report,
                     const struct pd_captions *captions, const struct pd_report_row *row)
 {
-    FILE *out = answer->out;
-    fprintf(out, "{\"self\":%" PRIu64, row->cost.self.period);
-    pd_put_number_member(out, "total", row->cost.total.period);
-    pd_put_number_member(out, "selfSamples", row->cost.self.samples);
-    pd_put_number_member(out, "totalSamples", row->cost.total.samples);
+    struct pd_json *json = answer->json;
+    pd_json_object(json, NULL);
+    pd_json_unsigned(json, "self", row->cost.self.period);
+    pd_json_unsigned(json, "total", row->cost.total.period);
+    pd_json_unsigned(json, "selfSamples", row->cost.self.samples);
+    pd_json_unsigned(json, "totalSamples", row->cost.total.samples);
     const char *title =
         pd_string_of(row->function) ?: answer->cached->functions.titles[row->function_number];
     if (title)
-        pd_put_text_member(out, "name", pd_caption(captions, title));
+        pd_json_text(json, "name", pd_caption(captions, title));
     for (__auto_type label = report->labels; label->name; label++)
-        if (label->offset != offsetof(struct pd_report_row, short_function))
-            put_label(out, label->name, pd_label_of(row, label));
-    fputc('}', out);
+        if (strcmp(label->name, "short_function") != 0)
+            put_label(json, label->name, pd_label_of(row, label));
+    pd_json_end(json);
 }
 
 static perfdata_error *make_report(const struct pd_answer *answer, struct pd_report *report)
@@ -92,7 +85,7 @@ static perfdata_error *make_report(const struct pd_answer *answer, struct pd_rep
         .intel_syntax = pd_same_text(pd_asked(question, "syntax"), "intel"),
         .full_names = pd_asked(question, "full-names") != NULL,
     };
-    TRY(read_kind(question, &report->options.kind));
+    read_kind(question, &report->options);
     TRY(pd_report_make(report));
     return sift_rows(answer, report);
 }
@@ -105,27 +98,29 @@ perfdata_error *pd_answer_report(const struct pd_answer *answer)
     uint64_t limit = SIZE_MAX;
     TRY(pd_asked_number(answer->question, "limit", UINT32_MAX, &limit));
     TRY(make_report(answer, &report));
-    pd_put_number_member(answer->out, "count", report.rows.count);
+    pd_json_unsigned(answer->json, "count", report.rows.count);
     report.rows.count = MIN(report.rows.count, limit);
     if (!report.options.full_names)
         TRY(make_captions(&report, &captions));
-    pd_put_texts_member(answer->out, "warnings", report.warnings.items, report.warnings.count);
-    fputs(",\"rows\":[", answer->out);
-    VEC_FOREACH (row, &report.rows) {
-        fputs(row == report.rows.items ? "" : ",\n", answer->out);
+    pd_json_texts(answer->json, "warnings", report.warnings.items, report.warnings.count);
+    pd_json_array(answer->json, "columns");
+    for (__auto_type label = report.labels; label->name; label++)
+        pd_json_text(answer->json, NULL, label->name);
+    pd_json_end(answer->json);
+    pd_json_array(answer->json, "rows");
+    VEC_FOREACH (row, &report.rows)
         put_row(answer, &report, captions, row);
-    }
-    fputc(']', answer->out);
+    pd_json_end(answer->json);
     return NULL;
 }
 
 /* A number is given as its digits in a list of one, so that it keeps them all. */
-static perfdata_error *put_cell(const perfdata_rows *rows, size_t column, FILE *out)
+static perfdata_error *put_cell(const perfdata_rows *rows, size_t column, struct pd_json *json)
 {
     enum perfdata_type type = perfdata_rows_type(rows, column);
     const char *text = perfdata_rows_text(rows, column);
     if (type == PERFDATA_NULL) {
-        fputs("null", out);
+        pd_json_text(json, NULL, NULL);
         return NULL;
     }
     TRY_ALLOC(text);
@@ -134,28 +129,28 @@ static perfdata_error *put_cell(const perfdata_rows *rows, size_t column, FILE *
     while ((text[length] & 0xc0) == 0x80) /* inside a character */
         length--;
     snprintf(cut, sizeof cut, "%.*s%s", length, text, text[length] ? "…" : "");
-    fputs(type == PERFDATA_TEXT ? "" : "[", out);
-    pd_put_page_string(out, cut);
-    fputs(type == PERFDATA_TEXT ? "" : "]", out);
+    if (type == PERFDATA_TEXT)
+        pd_json_text(json, NULL, cut);
+    else
+        pd_json_texts(json, NULL, (const char *const[]){cut}, 1);
     return NULL;
 }
 
-static perfdata_error *put_sql_rows(perfdata_rows *rows, FILE *out)
+static perfdata_error *put_sql_rows(perfdata_rows *rows, struct pd_json *json)
 {
     int found = 0;
-    fputs(",\"rows\":[", out);
+    pd_json_array(json, "rows");
     for (size_t count = 0;; count++) {
         TRY(perfdata_rows_next(rows, &found));
-        if (!found || count == MOST_SQL_ROWS || ftell(out) > LONGEST_ANSWER)
+        if (!found || count == MOST_SQL_ROWS || ftell(json->out) > LONGEST_ANSWER)
             break;
-        fputs(count ? ",\n[" : "[", out);
-        for (size_t i = 0; i < perfdata_rows_columns(rows); i++) {
-            fputs(i ? "," : "", out);
-            TRY(put_cell(rows, i, out));
-        }
-        fputc(']', out);
+        pd_json_array(json, NULL);
+        for (size_t i = 0; i < perfdata_rows_columns(rows); i++)
+            TRY(put_cell(rows, i, json));
+        pd_json_end(json);
     }
-    fprintf(out, "],\"hasMore\":%s", found ? "true" : "false");
+    pd_json_end(json);
+    pd_json_flag(json, "hasMore", found);
     return NULL;
 }
 
@@ -171,6 +166,6 @@ perfdata_error *pd_answer_sql(const struct pd_answer *answer)
     AUTO_VEC VEC(const char *) names = {0};
     for (size_t i = 0; i < perfdata_rows_columns(rows); i++)
         TRY(VEC_PUSH(&names, perfdata_rows_name(rows, i)));
-    pd_put_texts_member(answer->out, "columns", names.items, names.count);
-    return put_sql_rows(rows, answer->out);
+    pd_json_texts(answer->json, "columns", names.items, names.count);
+    return put_sql_rows(rows, answer->json);
 }

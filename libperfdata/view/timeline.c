@@ -7,8 +7,6 @@
 #include "model/pattern.h"
 #include "view/answer.h"
 
-#include <inttypes.h>
-
 enum { MOST_COLUMNS = 1 << 18, MOST_ROWS = 512, COLUMNS_FOR_AN_ARROW = 6, SPREAD_COLUMNS = 8 };
 
 /* The first layers are the cost of each kind of code. */
@@ -24,8 +22,14 @@ struct painter {
     uint64_t start, step, columns, end;
     bool spreads; /* a sample of time covers its period, so that few samples make a smooth graph */
     uint64_t *sums; /* layer after layer */
-    FILE *out;
+    struct pd_json *json;
 };
+
+static void free_painter(struct painter *painter)
+{
+    pd_filter_free(&painter->scope);
+    free(painter->sums);
+}
 
 static uint64_t *sum_at(const struct painter *painter, int layer, uint64_t column)
 {
@@ -106,44 +110,41 @@ static void put_arrows(const struct painter *painter, const struct pd_track *tra
 {
     const struct pd_profile *profile = &painter->tracks->selection->snapshot->recording.profile;
     const struct pd_track_interval *pause;
-    uint64_t wakeups = 0, written = 0;
+    uint64_t wakeups = 0;
     for (uint64_t column = 0; column < painter->columns; column++)
         wakeups += *sum_at(painter, WAKEUPS, column);
     if (!wakeups || wakeups > painter->columns / COLUMNS_FOR_AN_ARROW)
         return;
-    fputs(",\"arrows\":[", painter->out);
+    pd_json_array(painter->json, "arrows");
     FOREACH_ON_SCREEN (pause, &track->pauses, painter) {
         if (pd_waker_kind(profile, pause->wait.waker, pause->wait.waker_stack) != PD_WAKER_THREAD)
             continue;
-        pd_json_put_item(painter->out, !written++, woken_at(pause));
-        pd_json_put_item(painter->out, false, painter->tracks->of_task[pause->wait.waker_task]);
+        pd_json_unsigned(painter->json, NULL, woken_at(pause));
+        pd_json_unsigned(painter->json, NULL, painter->tracks->of_task[pause->wait.waker_task]);
     }
-    fputc(']', painter->out);
+    pd_json_end(painter->json);
 }
 
 /* One that is all zero is empty. */
-static void put_layer(const struct painter *painter, int layer)
+static void put_layer(const struct painter *painter, const char *key, int layer)
 {
     uint64_t used = painter->columns;
     while (used && !*sum_at(painter, layer, used - 1))
         used--;
-    fputc('[', painter->out);
+    pd_json_array(painter->json, key);
     for (uint64_t column = 0; used && column < painter->columns; column++)
-        pd_json_put_item(painter->out, !column, *sum_at(painter, layer, column));
-    fputc(']', painter->out);
+        pd_json_unsigned(painter->json, NULL, *sum_at(painter, layer, column));
+    pd_json_end(painter->json);
 }
 
 static void put_layers(const struct painter *painter)
 {
-    fputs("\"kinds\":[", painter->out);
-    for (int layer = 0; layer < LAYERS; layer++) {
-        if (layer < PD_FLAME_KINDS)
-            fputs(layer ? "," : "", painter->out);
-        else
-            fprintf(painter->out, "%s,\"%s\":", layer == SAMPLES ? "]" : "",
-                    layer_names[layer - SAMPLES]);
-        put_layer(painter, layer);
-    }
+    pd_json_array(painter->json, "kinds");
+    for (int layer = 0; layer < PD_FLAME_KINDS; layer++)
+        put_layer(painter, NULL, layer);
+    pd_json_end(painter->json);
+    for (int layer = SAMPLES; layer < LAYERS; layer++)
+        put_layer(painter, layer_names[layer - SAMPLES], layer);
 }
 
 static perfdata_error *put_row(const struct painter *painter, const char *row)
@@ -164,10 +165,10 @@ static perfdata_error *put_row(const struct painter *painter, const char *row)
                         : *row == 'a' || pd_is_chosen_task(&painter->scope, track->task))
             add_ticks(painter, track);
     }
-    fputc('{', painter->out);
+    pd_json_object(painter->json, NULL);
     put_layers(painter);
     put_arrows(painter, named);
-    fputc('}', painter->out);
+    pd_json_end(painter->json);
     return pd_stop_check(tracks->selection->stop);
 }
 
@@ -179,41 +180,41 @@ static perfdata_error *read_window(struct pd_question *question, struct painter 
     if (!painter->step || !painter->columns)
         return pd_error(PERFDATA_ERROR_ARGUMENT, "a timeline needs columns, and their length");
     painter->end = painter->start + painter->step * painter->columns;
-    return pd_asked_filter(question, PD_SCOPE, &question->arena, &painter->scope);
+    return pd_asked_filter(question, PD_SCOPE, &painter->scope);
 }
 
 perfdata_error *pd_answer_columns(const struct pd_answer *answer)
 {
+    AUTO(free_painter)
     struct painter painter = {.tracks = &answer->cached->tracks,
                               .matching_stacks = answer->cached->functions.matching_stacks,
-                              .out = answer->out};
+                              .json = answer->json};
     const char *const *rows = NULL;
     painter.spreads = pd_asked(answer->question, "spread") && pd_is_time(answer->cached->selection);
     TRY(read_window(answer->question, &painter));
     TRY(pd_asked_list(answer->question, "row", &answer->question->arena, &rows));
-    AUTO_FREE uint64_t *sums = painter.sums = calloc(LAYERS * painter.columns, sizeof *sums);
-    TRY_ALLOC(sums);
-    fputs(",\"rows\":[", answer->out);
-    for (size_t i = 0; rows && rows[i] && i < MOST_ROWS; i++) {
-        fputs(i ? ",\n" : "", answer->out);
+    TRY_ALLOC(painter.sums = calloc(LAYERS * painter.columns, sizeof *painter.sums));
+    pd_json_array(answer->json, "rows");
+    for (size_t i = 0; rows && rows[i] && i < MOST_ROWS; i++)
         TRY(put_row(&painter, rows[i]));
-    }
-    fputc(']', answer->out);
+    pd_json_end(answer->json);
     return NULL;
 }
 
-static perfdata_error *put_track(const struct pd_track *track, struct pd_strings *names, FILE *out)
+static perfdata_error *put_track(const struct pd_track *track, struct pd_strings *names,
+                                 struct pd_json *json)
 {
     const struct pd_task *task = track->task;
     uint32_t comm, process_comm;
     TRY(pd_strings_add(names, task->comm, &comm));
     TRY(pd_strings_add(names, task->process_comm, &process_comm));
-    fprintf(out, ",%lld,%lld", pd_known_or_minus_one(task->pid), pd_known_or_minus_one(task->tid));
+    pd_json_integer(json, NULL, pd_known_or_minus_one(task->pid));
+    pd_json_integer(json, NULL, pd_known_or_minus_one(task->tid));
     uint64_t record[] = {task->process,      comm,        process_comm,
                          track->first,       track->last, track->cost.period,
                          track->pauses.count};
     for (size_t i = 0; i < COUNT_OF(record); i++)
-        pd_json_put_item(out, false, record[i]);
+        pd_json_unsigned(json, NULL, record[i]);
     return NULL;
 }
 
@@ -221,15 +222,14 @@ perfdata_error *pd_answer_tracks(const struct pd_answer *answer)
 {
     const struct pd_tracks *tracks = &answer->cached->tracks;
     AUTO(pd_strings_free) struct pd_strings names = {0};
-    size_t written = 0;
-    fputs(",\"tracks\":[", answer->out);
+    pd_json_array(answer->json, "tracks");
     VEC_FOREACH (track, &tracks->list) {
         if (track->first > track->last)
             continue;
-        pd_json_put_item(answer->out, !written++, track - tracks->list.items);
-        TRY(put_track(track, &names, answer->out));
+        pd_json_unsigned(answer->json, NULL, track - tracks->list.items);
+        TRY(put_track(track, &names, answer->json));
     }
-    fputc(']', answer->out);
-    pd_put_texts_member(answer->out, "names", names.list.items, names.list.count);
+    pd_json_end(answer->json);
+    pd_json_texts(answer->json, "names", names.list.items, names.list.count);
     return NULL;
 }

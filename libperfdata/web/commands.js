@@ -17,6 +17,17 @@ import { FILTER_KEYS } from "./filter.js";
  * @property {string | null} sourceDir
  * @property {import("./boxes.js").Kind[]} kinds
  * @property {[string, string][]} filter
+ * @property {Filter[]} filters
+ * @property {string[]} keys
+ *
+ * @typedef {object} Filter a row of the program's table
+ * @property {string} name
+ * @property {string} says
+ * @property {string | null} [takes]
+ * @property {boolean} [isSingle]
+ * @property {boolean} [isNumbers]
+ * @property {boolean} [isStep]
+ * @property {boolean} [narrows]
  */
 
 /** For a POSIX shell. @param {string} word */

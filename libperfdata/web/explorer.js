@@ -4,11 +4,12 @@ import { address, searchBox } from "./address.js";
 import { showCommands } from "./commands.js";
 import { CompareTab } from "./compare_tab.js";
 import { bindKeys, button, byId, copyButton, make } from "./dom.js";
+import { about } from "./filter.js";
 import { FlameTab } from "./flame_tab.js";
 import { baseName } from "./format.js";
 import { FunctionsTab } from "./functions_tab.js";
 import { Heading, fetchRuns } from "./heading.js";
-import { fetchAnswer, fetchRows } from "./server.js";
+import { fetchRows } from "./server.js";
 import { SourceTab } from "./source_tab.js";
 import { SqlTab } from "./sql_tab.js";
 import { addStep, startSteps } from "./steps.js";
@@ -82,9 +83,8 @@ function startChosen() {
 }
 
 async function start() {
-  /** @type {[import("./commands.js").About, import("./heading.js").Runs[], string[][]]} */
-  const [about, runs, timed] = await Promise.all([
-    fetchAnswer("about"),
+  /** @type {[import("./heading.js").Runs[], string[][]]} */
+  const [runs, timed] = await Promise.all([
     fetchRuns(),
     fetchRows("SELECT id FROM recordings WHERE NOT reduced LIMIT 1"),
   ]);

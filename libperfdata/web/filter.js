@@ -2,28 +2,22 @@
 
 import { address, changed } from "./address.js";
 import { seconds } from "./format.js";
+import { fetchAnswer } from "./server.js";
 
 /** @typedef {[number, number]} Span in nanoseconds since the first sample */
 
+/** What the program was started with, and its tables of filters and keys. @type {import("./commands.js").About} */
+export const about = await fetchAnswer("about");
+
+/** @param {boolean} narrows */
+const steps = (narrows) => about.filters.filter((row) => row.isStep && row.narrows === narrows).map(({ name }) => name);
+
 export const RECORDING_KEYS = ["recording", "tag", "sum"];
-export const STACK_KEYS = [
-  "object",
-  "below",
-  "drop",
-  "hide",
-  "show",
-  "fold",
-  "where",
-  "no-inline",
-  "my-code",
-  "split-unnamed",
-  "merge-templates",
-  "full-names",
-];
+export const STACK_KEYS = [...steps(false), "full-names"];
 export const THREAD_KEYS = ["pid", "tid", "comm"];
 /** A change to the others is answered from what the program has already loaded. */
 export const SHAPE_KEYS = [...RECORDING_KEYS, "event", ...STACK_KEYS];
-export const FILTER_KEYS = [...SHAPE_KEYS, ...THREAD_KEYS, "cpu", "from", "to"];
+export const FILTER_KEYS = [...SHAPE_KEYS, ...steps(true)];
 
 /** The filter, and some more. @param {import("./address.js").Changes} more */
 export function question(more = {}, keys = FILTER_KEYS) {

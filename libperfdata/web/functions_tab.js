@@ -2,7 +2,7 @@
 
 import { address, chooser } from "./address.js";
 import { button, make } from "./dom.js";
-import { byWaiter, chooseFunction, patternOf, question } from "./filter.js";
+import { about, byWaiter, chooseFunction, patternOf, question } from "./filter.js";
 import { baseName, grouped } from "./format.js";
 import { Asker, emptiness } from "./server.js";
 import { OBJECT_COLUMN, Table, costColumns, sortButton } from "./table.js";
@@ -31,7 +31,7 @@ import { OBJECT_COLUMN, Table, costColumns, sortButton } from "./table.js";
  * @property {number} [taken]
  * @property {number} [mispredicted]
  *
- * @typedef {{summary: import("./server.js").Summary, count: number, warnings: string[], rows: ReportRow[]}} Report
+ * @typedef {{summary: import("./server.js").Summary, count: number, warnings: string[], columns: string[], rows: ReportRow[]}} Report
  * @typedef {import("./table.js").Column<ReportRow>} ReportColumn
  */
 
@@ -52,6 +52,32 @@ const LABELS = {
   thread: [{ title: "Thread", style: "name", cell: ({ comm, tid }) => `${comm ?? ""} (${tid})` }],
   process: [{ title: "Process", style: "name", cell: ({ comm, pid }) => `${comm ?? ""} (${pid})` }],
 };
+
+/** Those that need nothing more to be said. The address can have any others, such as comm,field.fd. */
+const KEYS = about.keys.map((key) => key.replace(/\[.*/, "")).filter((key) => key === key.toLowerCase());
+
+/** @param {ReportRow} row @param {string} column */
+function valueOf(row, column) {
+  return `${/** @type {Record<string, unknown>} */ (row)[column === "function" ? "name" : column] ?? "[unknown]"}`;
+}
+
+/** @param {string[]} columns @returns {ReportColumn[]} */
+function labelsOf(columns) {
+  const by = address.get("by");
+  return Object.hasOwn(LABELS, by)
+    ? LABELS[by]
+    : columns
+        .filter((title) => title !== "short_function")
+        .map((title) => ({ title, style: "name", cell: (row) => valueOf(row, title) }));
+}
+
+/** The step that keeps a row of a list by one key. @param {ReportRow} row */
+function stepTo(row) {
+  const key = address.get("by");
+  if (row.tid || row.pid) return row.tid ? { tid: `${row.tid}`, by: null } : { pid: `${row.pid}`, by: null };
+  if (key === "object" && row.object) return { object: patternOf(row.object), by: null };
+  return key in row ? { match: [...address.all("match"), `${key}=${patternOf(valueOf(row, key))}`], by: null } : {};
+}
 
 /** @param {ReportRow} row */
 function fullName(row) {
@@ -99,18 +125,7 @@ export class FunctionsTab {
   #table = new Table("Functions", {
     name: fullName,
     choose: (row) => address.amend(choice(row)),
-    open: (row) =>
-      address.go(
-        row.name
-          ? { tab: "source" }
-          : row.tid
-            ? { tid: `${row.tid}`, by: null }
-            : row.pid
-              ? { pid: `${row.pid}`, by: null }
-              : row.object
-                ? { object: patternOf(row.object), by: null }
-                : {},
-      ),
+    open: (row) => address.go(row.name ? { tab: "source" } : stepTo(row)),
   });
   #note = make("p", { class: "faint" });
   #calls = { caller: callTable("Callers"), callee: callTable("Callees") };
@@ -146,14 +161,7 @@ export class FunctionsTab {
     ),
   );
   controls = [
-    chooser("List", "by", {
-      "": "By function",
-      line: "By line",
-      file: "By file",
-      object: "By object",
-      thread: "By thread",
-      process: "By process",
-    }),
+    chooser("List", "by", Object.fromEntries(KEYS.map((key) => [key === "function" ? "" : key, `By ${key}`]))),
   ];
 
   update() {
@@ -165,7 +173,7 @@ export class FunctionsTab {
   }
 
   /** @param {Report} report */
-  #fill({ rows, count, summary }) {
+  #fill({ rows, count, columns, summary }) {
     const order = address.get("sort") || "self";
     /** @param {"self" | "total"} key @param {string} title */
     const costs = (key, title) =>
@@ -175,7 +183,7 @@ export class FunctionsTab {
         summary.period,
         summary.isTime,
       );
-    this.#table.fill([...costs("self", "Self"), ...costs("total", "Total"), ...LABELS[address.get("by")]], rows);
+    this.#table.fill([...costs("self", "Self"), ...costs("total", "Total"), ...labelsOf(columns)], rows);
     this.#table.mark(isChosen);
     this.#note.replaceChildren(
       ...(rows.length < count

@@ -112,7 +112,7 @@ export class Heading {
     this.#health.ask(
       new URLSearchParams({
         sql: `
-      SELECT detail || iif(count(*) > 1, ', and ' || (count(*) - 1) || ' more like it', ''), remedy,
+      SELECT detail || iif(count(*) > 1, ' (the largest of ' || count(*) || ' such findings)', ''), remedy,
         max(impact + (problem = 'lost'))
       FROM health WHERE recording_id = ${recording}
       GROUP BY remedy HAVING sum(impact) >= ${WORTH_A_WARNING} ORDER BY sum(impact) DESC`,

@@ -1,2 +1,2 @@
-libinner_la_SOURCES += \
+libperfdata_a_SOURCES += \
 	%D%/files.c %D%/files.h

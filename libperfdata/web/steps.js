@@ -2,33 +2,19 @@
 
 import { address } from "./address.js";
 import { button, byId, make } from "./dom.js";
-import { FILTER_KEYS } from "./filter.js";
+import { FILTER_KEYS, about } from "./filter.js";
 import { abridged } from "./format.js";
 
 const WIDEST_VALUE = 44;
 
-/** @type {Record<string, {says: string, takes?: string, isSingle?: boolean}>} */
-const STEPS = {
-  below: { says: "Only a function and what it calls", takes: "Function", isSingle: true },
-  hide: { says: "Charge a function or object to its callers", takes: "Function or object" },
-  drop: { says: "Leave out the samples under a function or object", takes: "Function or object" },
-  show: { says: "Hide all but a function or object", takes: "Function or object" },
-  fold: { says: "Fold a function's recursion", takes: "Function, or * for all" },
-  "my-code": { says: "Hide the kernel and the system's libraries" },
-  "no-inline": { says: "Charge inlined code to the function that holds it" },
-  "merge-templates": { says: "Take all instances of a template as one function" },
-  "full-names": { says: "Show full names" },
-  "split-unnamed": { says: "List code without a name by its addresses" },
-  "whole-stacks": { says: "List waits by the scheduler's functions, and not by the waiter" },
-  object: { says: "Only samples taken in a program or library", takes: "Object" },
-  comm: { says: "Only threads of a name", takes: "Name" },
-  pid: { says: "Only a process", takes: "Process id" },
-  tid: { says: "Only a thread", takes: "Thread id" },
-  cpu: { says: "Only a processor", takes: "Number" },
-  from: { says: "Start at a time", takes: "Seconds", isSingle: true },
-  to: { says: "Stop at a time", takes: "Seconds", isSingle: true },
-  where: { says: "Only rows of `samples` that meet a condition", takes: "SQL", isSingle: true },
-};
+/** @type {Record<string, import("./commands.js").Filter>} */
+const STEPS = Object.fromEntries(
+  [
+    ...about.filters.filter(({ isStep }) => isStep),
+    { name: "full-names", says: "Show full names" },
+    { name: "whole-stacks", says: "List waits by the scheduler's functions, and not by the waiter" },
+  ].map((step) => [step.name, step]),
+);
 
 /** @param {string} key @param {string} value */
 export function addStep(key, value) {
@@ -64,7 +50,7 @@ function chipsOf(key) {
     return [chip(key, `${values[0]} s to ${address.get("to")} s`, { from: null, to: null })];
   if (!values.length || (key === "to" && address.has("from"))) return [];
   if (key === "from" || key === "to") return [chip(key, `${values[0]} s`, { [key]: null })];
-  if (["pid", "tid", "cpu"].includes(key)) return [chip(key, values.join(","), { [key]: null })];
+  if (STEPS[key].isNumbers) return [chip(key, values.join(","), { [key]: null })];
   return values.map((value) => chip(key, value, { [key]: values.filter((other) => other !== value) }));
 }
 
@@ -85,10 +71,10 @@ function startDialog() {
     button("Cancel", () => dialog.close()),
   );
   const adapt = () => {
-    const { takes = "" } = STEPS[kind.value];
+    const takes = STEPS[kind.value].takes ?? "";
     value.disabled = !takes;
     value.placeholder = value.ariaLabel = takes;
-    value.value = takes.startsWith("Function") ? address.get("function") : "";
+    value.value = ["below", "hide", "drop", "show", "fold"].includes(kind.value) ? address.get("function") : "";
   };
   kind.onchange = adapt;
   form.onsubmit = () => addStep(kind.value, value.value);

@@ -10,7 +10,7 @@ NEEDS = set(re.findall(r"(\S+):\S+", re.search(r"^needs=\((.*?)\)", SETUP, re.S 
 def test_the_debian_package_needs_the_same():
     field = re.search(r"^Build-Depends:(.*?)^\S", (ROOT / "debian/control").read_text(), re.S | re.M)[1]
     listed = {entry.split()[0] for entry in field.split(",") if entry.strip() and "<!nocheck>" not in entry}
-    with_debhelper = {"gcc", "libc6-dev", "make", "autoconf", "automake", "libtool"}
+    with_debhelper = {"gcc", "libc6-dev", "make", "autoconf", "automake"}
     assert listed - {"debhelper-compat", "pkgconf"} == NEEDS - with_debhelper - {"pkg-config"} and "pkgconf" in listed
 
 

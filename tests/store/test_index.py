@@ -182,7 +182,7 @@ def test_plain_names_of_events(tmp_path):
 
 
 def extension():
-    path = BUILD / "extension" / ".libs" / "perfdata.so"
+    path = BUILD / "extension" / "perfdata.so"
     need("sqlite3")
     if not path.exists():
         pytest.skip("shared libraries were not built")

@@ -1,40 +1,20 @@
-"""Databases of format 1 are read as they are, and the first write upgrades them whole or not at all."""
+"""Databases of earlier formats are read through a copy, and the first write upgrades them whole or not at all."""
 import json
-import os
+import lzma
 import resource
 import signal
 import sqlite3
 
 import pytest
+from faults import faulty
 from profiles import damage
 from scenes import assert_sound, contents
 from stored import answers, first_release_history, public_columns, public_rows
-from support import DATA, PERFDATA, Database, compile_c, imported, perfdata, run, unprivileged
+from support import DATA, PERFDATA, Database, imported, perfdata, run, unprivileged
 
 WRITES = {"relabel": ["relabel", "--recording", "named", "--label", "named"],
           "append": ["import", DATA / "demo.data", "--append", "--jobs", "1", "-o"]}
-
-# Ends the program, or fills the disk, at the write or the flush whose number is in $KILL_AT or $FULL_AT.
-SABOTAGE = r"""
-#define _GNU_SOURCE
-#include <errno.h>
-#include <signal.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-static long count;
-static int fails(void) {
-    if (++count == atol(getenv("KILL_AT") ?: "0")) raise(SIGKILL);
-    return count == atol(getenv("FULL_AT") ?: "0") && (errno = ENOSPC);
-}
-__attribute__((destructor)) static void end(void) { fprintf(stderr, "%ld\n", count); }
-ssize_t pwrite64(int fd, const void *b, size_t n, off64_t at) {
-    return fails() ? -1 : syscall(SYS_pwrite64, fd, b, n, at);
-}
-int fsync(int fd) { return fails() ? -1 : 0; }
-int fdatasync(int fd) { return fails() ? -1 : 0; }
-"""
+FORMAT = 3
 
 
 @pytest.fixture
@@ -68,7 +48,7 @@ def test_an_upgrade_keeps_every_row_with_its_ids(old):
     columns, rows, said = public_columns(old), public_rows(old), [answers(old, id) for id in range(1, 6)]
     assert all(rows.values())
     perfdata(*WRITES["relabel"], old)
-    assert version(old) == 2 and public_rows(old, columns) == rows
+    assert version(old) == FORMAT and public_rows(old, columns) == rows
     assert all(public_columns(old)[view][:len(names)] == names for view, names in columns.items())
     assert [answers(old, id) for id in range(1, 6)] == said
     assert_sound(Database(old))
@@ -115,23 +95,21 @@ def test_a_table_of_the_users_with_a_reserved_name_is_not_lost(old):
 @pytest.mark.parametrize("write", WRITES)
 @pytest.mark.parametrize("fault", ["KILL_AT", "FULL_AT"])
 def test_an_upgrade_is_whole_or_not_at_all(tmp_path, write, fault):
-    environment = {**os.environ, "ASAN_OPTIONS": "verify_asan_link_order=0",
-                   "LD_PRELOAD": str(compile_c(tmp_path / "s.so", SABOTAGE, "-shared", "-fPIC"))}
-    old = first_release_history(tmp_path)
+    environment, old = faulty(tmp_path), first_release_history(tmp_path)
     columns, before = public_columns(old), public_rows(old)
-    writes = int(perfdata(*WRITES[write], old, env=environment).stderr.split()[-1])
-    after, seen = public_rows(old, columns), set()
-    for number in {*range(1, writes, max(writes // 8, 1)), *range(writes - 3, writes + 1)}:
+    perfdata(*WRITES[write], old)
+    after, seen, step = public_rows(old, columns), set(), 1
+    while step < 30 or (0, FORMAT) not in seen:
         old = first_release_history(tmp_path)
-        result = perfdata(*WRITES[write], old, env={**environment, fault: str(number)}, status=None)
+        result = perfdata(*WRITES[write], old, env=environment(**{fault: step}), status=None)
         perfdata("list", old)
         seen.add((result.returncode, version(old)))
-        assert public_rows(old, columns) == (before if version(old) == 1 else after), number
+        assert public_rows(old, columns) == (before if version(old) == 1 else after), step
         assert Database(old).column("PRAGMA integrity_check") == ["ok"]
-    failure = -signal.SIGKILL if fault == "KILL_AT" else 2
-    assert (failure, 1) in seen and (0, 1) not in seen
+        step += 1 + step // 2
+    assert (-signal.SIGKILL if fault == "KILL_AT" else 2, 1) in seen and (0, 1) not in seen
     perfdata(*WRITES[write], old)
-    assert version(old) == 2
+    assert version(old) == FORMAT
 
 
 def test_a_disk_too_small_for_the_upgrade(old):
@@ -150,7 +128,7 @@ def test_a_dump_of_either_format_opens(old, tmp_path, upgraded):
     sqlite3.connect(copy).executescript("\n".join(Database(old).sql.iterdump()))
     assert version(copy) == 0 and answers(copy, 1) == answers(old, 1)
     perfdata(*WRITES["relabel"], copy)
-    assert version(copy) == 2 and answers(copy, 1) == answers(old, 1)
+    assert version(copy) == FORMAT and answers(copy, 1) == answers(old, 1)
 
 
 @pytest.mark.parametrize("script", [
@@ -187,3 +165,12 @@ def test_a_damaged_one_is_refused_and_left_as_it_is(old, sql):
     assert "is damaged" in perfdata("report", old, "--recording", "1", "--top-down", status=2).stderr
     assert "is damaged" in perfdata(*WRITES["relabel"], old, status=2).stderr
     assert old.read_bytes() == before
+
+
+def test_format_2_gains_symbols_from_its_programs(tmp_path):
+    path, flags = tmp_path / "history.db", ["--recording", "named", "--by", "symbol", "--format", "csv"]
+    path.write_bytes(before := lzma.decompress((DATA / "release-2/history.db.xz").read_bytes()))
+    assert "perfdata symbolize" in perfdata("report", path, *flags, status=2).stderr
+    assert query(path, "SELECT DISTINCT symbol FROM samples") == [{"symbol": None}] and path.read_bytes() == before
+    perfdata("symbolize", path, "--debug-dir", DATA)
+    assert version(path) == FORMAT and ",fibonacci\n" in perfdata("report", path, *flags).stdout

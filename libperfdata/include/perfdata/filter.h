@@ -61,6 +61,12 @@ struct perfdata_filter {
     /* Not 0: a stack off the CPU ends at the code that asked to wait, and not in the scheduler. */
     int end_at_waiter;
     int reserved_too; /* ignored */
+    /* These name keys, which doc/reports.md lists. */
+    const char *const *matches; /* "KEY=PATTERN", ending in NULL; of one key's, any may match */
+    const char *weight;         /* the key whose value is a sample's cost, in place of its period */
+    /* Keys, separated by commas, that become the frames of stacks. In a diff or a trend, they are
+     * what is compared in the place of functions. */
+    const char *by;
 };
 
 /* The samples of one event that pass a filter, from one recording or the sum of several. */
@@ -79,6 +85,7 @@ struct perfdata_summary {
     uint64_t samples, period;             /* after */
     size_t recordings;                    /* that are in it */
     const char *advice; /* NULL, or that a pattern matches nothing, with the nearest names */
+    const char *weight; /* the filter's, whose sums the periods then are; or NULL */
 };
 
 /* The database, and everything that `filter` points to, must outlive the selection. */

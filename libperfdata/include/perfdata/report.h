@@ -44,6 +44,9 @@ struct perfdata_report_options {
     const char *source_dir;
     int intel_syntax; /* not 0: for x86 instructions, in place of AT&T's */
     int full_names;   /* not 0: in instructions and inline chains, in place of short ones */
+    /* For FUNCTIONS: other keys to list by, such as "comm,object". Their columns follow the costs,
+     * in that order. doc/reports.md has the keys. */
+    const char *by;
 };
 
 /* The rows must be freed before the database is closed, and may outlive the selection. */
