@@ -5,7 +5,7 @@ enum { MOST_WAITING = 1 << 16 };
 
 struct held {
     struct pd_record record;
-    struct pd_claim claim;
+    struct pd_stack_request request;
 };
 
 /* The samples of one thread that share a cookie. */
@@ -18,7 +18,7 @@ struct waiting {
 static void free_waiting(struct waiting *waiting)
 {
     VEC_FOREACH (held, &waiting->records)
-        perfdata_error_free(pd_settle_claim(held->claim, NULL));
+        perfdata_error_free(pd_answer_request(held->request, NULL));
     VEC_FREE(&waiting->records);
     pd_arena_free(&waiting->bodies);
     free(waiting);
@@ -42,10 +42,10 @@ static perfdata_error *pass_on(struct pd_deferred *deferred, struct held *held,
     struct pd_perf_sample sample;
     if (!pd_decode_sample(header, records, &sample))
         return NULL;
-    struct pd_claim claim = held->claim;
-    held->claim = (struct pd_claim){0};
-    struct pd_request request = {.record = *records, .deferred = frames_of(&in, &(uint64_t){0})};
-    return pd_sampler_add(deferred->sampler, request, &sample, claim);
+    struct pd_stack_request request = held->request;
+    held->request = (struct pd_stack_request){0};
+    struct pd_unwind_job job = {.record = *records, .deferred = frames_of(&in, &(uint64_t){0})};
+    return pd_sampler_add(deferred->sampler, &job, &sample, request);
 }
 
 static perfdata_error *release(struct pd_deferred *deferred, uint32_t tid,
@@ -83,7 +83,7 @@ static perfdata_error *hold(struct pd_deferred *deferred, struct held held, uint
 
 /* Intervals and system calls must see their samples in time order, so they see them here. */
 static perfdata_error *observe(const struct pd_deferred *deferred, const struct pd_record *record,
-                               const struct pd_perf_sample *sample, struct pd_claim *claim)
+                               const struct pd_perf_sample *sample, struct pd_stack_request *request)
 {
     uint32_t number;
     if (!sample->time || sample->time >= PD_FAKE_TIMES)
@@ -91,8 +91,8 @@ static perfdata_error *observe(const struct pd_deferred *deferred, const struct 
     TRY(pd_gaps_note_sample(deferred->gaps, record, sample));
     TRY(pd_event_of(deferred->sampler->events, sample->attr, &number));
     struct pd_event_source source = *pd_event_source(deferred->sampler->events, number);
-    TRY(pd_off_cpu_sample(deferred->off_cpu, &source, sample, claim));
-    return pd_syscalls_sample(deferred->syscalls, &source, sample, claim);
+    TRY(pd_off_cpu_sample(deferred->off_cpu, &source, sample, request));
+    return pd_syscalls_sample(deferred->syscalls, &source, sample, request);
 }
 
 perfdata_error *pd_deferred_sample(struct pd_deferred *deferred, const struct pd_record *record)
@@ -104,14 +104,14 @@ perfdata_error *pd_deferred_sample(struct pd_deferred *deferred, const struct pd
         deferred->reader->damaged_records++;
         return NULL;
     }
-    perfdata_error *error = observe(deferred, record, &sample, &held.claim);
+    perfdata_error *error = observe(deferred, record, &sample, &held.request);
     const struct pd_words *chain = &sample.callchain;
     if (!error && (chain->count < 2 || pd_word(chain, chain->count - 2) != CONTEXT_USER_DEFERRED))
-        return pd_sampler_add(deferred->sampler, (struct pd_request){.record = held.record},
-                              &sample, held.claim);
+        return pd_sampler_add(deferred->sampler, &(struct pd_unwind_job){.record = held.record},
+                              &sample, held.request);
     held.record = *record; /* the queue's copy may not outlast the release of others */
     error = error ?: hold(deferred, held, sample.origin.tid, pd_word(chain, chain->count - 1));
-    return error ? pd_first_error(error, pd_settle_claim(held.claim, NULL)) : NULL;
+    return error ? pd_first_error(error, pd_answer_request(held.request, NULL)) : NULL;
 }
 
 perfdata_error *pd_deferred_callchain(struct pd_deferred *deferred, const struct pd_record *record)

@@ -81,20 +81,20 @@ bool pd_has_access(const struct pd_perf_sample *sample)
            source.level;
 }
 
-perfdata_error *pd_add_details(struct pd_sink *sink, const struct pd_unwound *unwound,
+perfdata_error *pd_add_details(struct pd_sink *sink, const struct pd_pending_sample *pending,
                                int64_t number)
 {
-    const struct pd_perf_sample *sample = unwound->from;
+    const struct pd_perf_sample *sample = pending->from;
     struct subject subject = {.sink = sink,
-                              .scene = unwound->route->scene,
+                              .scene = pending->job->scene,
                               .sample = sample,
                               .number = pd_integer(number)};
-    if (unwound->route->fields)
+    if (pending->job->fields)
         TRY(pd_sink_fact(sink, (struct pd_fields_fact){.sample = subject.number,
-                                                       .json = pd_string(unwound->route->fields)}));
+                                                       .json = pd_string(pending->job->fields)}));
     if (pd_has_access(sample))
         TRY(add_access(&subject));
-    for (size_t i = 0; i < unwound->route->branches; i++)
-        TRY(add_branch(&subject, i, &unwound->branch_frames[2 * i]));
+    for (size_t i = 0; i < pending->job->branches; i++)
+        TRY(add_branch(&subject, i, &pending->branch_frames[2 * i]));
     return NULL;
 }

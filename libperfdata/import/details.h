@@ -7,7 +7,7 @@
 bool pd_has_access(const struct pd_perf_sample *sample);
 
 /* Gives them to the sink, for the sample with that number. */
-perfdata_error *pd_add_details(struct pd_sink *sink, const struct pd_unwound *unwound,
+perfdata_error *pd_add_details(struct pd_sink *sink, const struct pd_pending_sample *pending,
                                int64_t number);
 
 #endif

@@ -1,8 +1,8 @@
 /* The stretches of time in which records were lost, events were paused, or the kernel throttled
  * sampling; and what follows from them for an interval or a system call.
  *
- * Such a span is true only if nothing is missing between its two ends. A gap is found only when it
- * is over, so a span must be held back until pd_gaps_known_until() has passed its end. */
+ * Either is true only if nothing is missing between its two ends. A gap is found only when it
+ * is over, so it must be held back until pd_gaps_known_until() has passed its end. */
 #ifndef PD_IMPORT_GAPS_H
 #define PD_IMPORT_GAPS_H
 
@@ -32,7 +32,7 @@ struct pd_gaps {
     uint64_t end; /* not 0: all records were read, and they tell of the time until then */
 };
 
-/* These take in each record that has a time, in order, before any span sees it. */
+/* These take in each record that has a time, in order, before any interval or call sees it. */
 perfdata_error *pd_gaps_note_sample(struct pd_gaps *gaps, const struct pd_record *record,
                                     const struct pd_perf_sample *sample);
 perfdata_error *pd_gaps_note_other(struct pd_gaps *gaps, const struct pd_record *record);

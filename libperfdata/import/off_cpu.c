@@ -16,7 +16,7 @@ enum { WRITTEN_AT_ONCE = 4096 };
 #define UNRETURNED UINT64_MAX /* in `earlier` */
 
 struct interval {
-    struct pd_span span;
+    struct pd_pending_interval pending;
     struct pd_sample left;  /* how the thread left; without a stack, it gets a label */
     struct pd_sample waker; /* its time is 0 until the thread is woken */
     uint64_t number, earlier;
@@ -31,14 +31,14 @@ struct held {
     struct pd_sample sample;
 };
 
-static perfdata_error *hold(void *context, const struct pd_span *span)
+static perfdata_error *hold(void *context, const struct pd_pending_interval *pending)
 {
     struct pd_off_cpu *off_cpu = context;
-    const struct interval *interval = (const struct interval *)span;
+    const struct interval *interval = (const struct interval *)pending;
     struct held held = {
-        .start = span->start,
-        .woken = pd_was_runnable(interval->sleep) ? span->start : (uint64_t)interval->waker.time_ns,
-        .end = span->end,
+        .start = pending->start,
+        .woken = pd_was_runnable(interval->sleep) ? pending->start : (uint64_t)interval->waker.time_ns,
+        .end = pending->end,
         .earlier = interval->earlier,
         .sample = interval->left,
     };
@@ -132,7 +132,7 @@ static perfdata_error *give_up(struct pd_off_cpu *off_cpu, uint32_t tid)
     struct interval *interval = take(off_cpu, tid);
     bool had_left = interval && interval->sleep != PD_SLEEP_WOKEN;
     off_cpu->faults.unreturned += had_left;
-    pd_drop_span((struct pd_span *)interval);
+    pd_drop_interval((struct pd_pending_interval *)interval);
     return had_left ? pd_map_set(&off_cpu->earlier, tid, UNRETURNED) : NULL;
 }
 
@@ -143,7 +143,7 @@ static perfdata_error *begin(struct pd_off_cpu *off_cpu, uint32_t tid, uint64_t 
     AUTO_FREE struct interval *interval = malloc(sizeof *interval);
     TRY_ALLOC(interval);
     *interval = (struct interval){
-        .span = {.start = time, .complete = hold, .context = off_cpu},
+        .pending = {.start = time, .complete = hold, .context = off_cpu},
         .left = {.time_ns = (int64_t)time, .cpu = -1, .end = PD_END_NO_USER_STACK},
         .earlier = pd_map_get(&off_cpu->earlier, tid),
     };
@@ -158,8 +158,8 @@ static perfdata_error *leave(struct pd_off_cpu *off_cpu, uint32_t tid, uint64_t 
 {
     struct interval *early = *result = pd_map_get_pointer(&off_cpu->sleepers, tid);
     if (early && early->sleep == PD_SLEEP_WOKEN && sleep != PD_SLEEP_PREEMPTED &&
-        time - early->span.start < EARLIEST_WAKEUP_NS) {
-        early->left.time_ns = (int64_t)(early->span.start = time);
+        time - early->pending.start < EARLIEST_WAKEUP_NS) {
+        early->left.time_ns = (int64_t)(early->pending.start = time);
         early->is_running = false;
     } else {
         TRY(begin(off_cpu, tid, time, result));
@@ -172,13 +172,13 @@ static perfdata_error *leave(struct pd_off_cpu *off_cpu, uint32_t tid, uint64_t 
 static perfdata_error *come_back(struct pd_off_cpu *off_cpu, uint32_t tid, uint64_t time)
 {
     struct interval *interval = take(off_cpu, tid);
-    if (!interval || time <= interval->span.start || interval->is_running) {
-        pd_drop_span((struct pd_span *)interval);
+    if (!interval || time <= interval->pending.start || interval->is_running) {
+        pd_drop_interval((struct pd_pending_interval *)interval);
         return NULL;
     }
     interval->number = interval->number ?: (uint64_t)++off_cpu->numbered;
-    uint64_t start = interval->span.start;
-    TRY(pd_end_span(&interval->span, time));
+    uint64_t start = interval->pending.start;
+    TRY(pd_end_interval(&interval->pending, time));
     return pd_map_set(&off_cpu->earlier, tid, start);
 }
 
@@ -203,7 +203,7 @@ static enum pd_sleep sleep_of(int64_t state)
 }
 
 static perfdata_error *on_switch(struct pd_off_cpu *off_cpu, const struct pd_event_source *source,
-                                 const struct pd_perf_sample *sample, struct pd_claim *claim)
+                                 const struct pd_perf_sample *sample, struct pd_stack_request *request)
 {
     int32_t tid = sample->origin.tid;
     int64_t previous, state = 0;
@@ -221,20 +221,20 @@ static perfdata_error *on_switch(struct pd_off_cpu *off_cpu, const struct pd_eve
     struct interval *interval;
     TRY(leave(off_cpu, tid, sample->time, has_state ? sleep_of(state) : PD_SLEEP_UNKNOWN,
               &interval));
-    *claim = pd_claim(&interval->span, &interval->left, sample->time);
+    *request = pd_request_stack(&interval->pending, &interval->left, sample->time);
     return NULL;
 }
 
 /* One wake-up can be recorded several times: by both tracepoints, and for both threads. The first
  * has the most. The idle task only passes on those of other processors. */
 static perfdata_error *on_wakeup(struct pd_off_cpu *off_cpu, const struct pd_event_source *source,
-                                 const struct pd_perf_sample *sample, struct pd_claim *claim)
+                                 const struct pd_perf_sample *sample, struct pd_stack_request *request)
 {
     uint32_t tid = tid_in(off_cpu, source, sample, "pid");
     struct interval *interval = pd_map_get_pointer(&off_cpu->sleepers, tid);
     off_cpu->has_wakeups = true;
     if (!interval ||
-        (interval->is_running && sample->time - interval->span.start > EARLIEST_WAKEUP_NS)) {
+        (interval->is_running && sample->time - interval->pending.start > EARLIEST_WAKEUP_NS)) {
         struct pd_thread *thread = pd_machine_named_thread(off_cpu->machine, (int32_t)tid);
         if (!tid || !thread)
             return NULL;
@@ -242,14 +242,14 @@ static perfdata_error *on_wakeup(struct pd_off_cpu *off_cpu, const struct pd_eve
         interval->sleep = PD_SLEEP_WOKEN;
         TRY(pd_task_of(off_cpu->tasks, thread, true, 0, &interval->left.task));
     } else if (interval->sleep == PD_SLEEP_PREEMPTED ||
-               (uint64_t)interval->waker.time_ns >= interval->span.start) {
+               (uint64_t)interval->waker.time_ns >= interval->pending.start) {
         return NULL;
     }
     bool in_interrupt = pd_left(&sample->raw) > FLAGS_AT && sample->raw.at[FLAGS_AT] & IN_INTERRUPT;
     interval->waker_kind = in_interrupt              ? PD_WAKER_INTERRUPT
                            : sample->origin.tid != 0 ? PD_WAKER_THREAD
                                                      : PD_WAKER_UNKNOWN;
-    *claim = pd_claim(&interval->span, &interval->waker, sample->time);
+    *request = pd_request_stack(&interval->pending, &interval->waker, sample->time);
     return NULL;
 }
 
@@ -275,14 +275,14 @@ static void note_thinning(struct pd_interval_faults *faults, const struct pd_eve
 }
 
 perfdata_error *pd_off_cpu_sample(struct pd_off_cpu *off_cpu, const struct pd_event_source *source,
-                                  const struct pd_perf_sample *sample, struct pd_claim *claim)
+                                  const struct pd_perf_sample *sample, struct pd_stack_request *request)
 {
     if (pd_shows_thinning(sample))
         note_thinning(&off_cpu->faults, source);
     if (source->role == PD_ROLE_SWITCH)
-        return on_switch(off_cpu, source, sample, claim);
+        return on_switch(off_cpu, source, sample, request);
     TRY(on_running(off_cpu, sample));
-    return source->role == PD_ROLE_WAKEUP ? on_wakeup(off_cpu, source, sample, claim) : NULL;
+    return source->role == PD_ROLE_WAKEUP ? on_wakeup(off_cpu, source, sample, request) : NULL;
 }
 
 perfdata_error *pd_off_cpu_switch(struct pd_off_cpu *off_cpu, const struct pd_record *record)
@@ -329,7 +329,7 @@ perfdata_error *pd_off_cpu_finish(struct pd_off_cpu *off_cpu, struct pd_record_f
         if (sees_returns && interval->number)
             TRY(VEC_PUSH(&in_order,
                          (struct pd_map_slot){.key = interval->number, .value = slot->key}));
-        else if (interval->number && interval->span.start < off_cpu->gaps->end)
+        else if (interval->number && interval->pending.start < off_cpu->gaps->end)
             off_cpu->faults.unreturned++;
     }
     TRY(VEC_SORT(&in_order));
@@ -341,7 +341,7 @@ perfdata_error *pd_off_cpu_finish(struct pd_off_cpu *off_cpu, struct pd_record_f
 void pd_off_cpu_free(struct pd_off_cpu *off_cpu)
 {
     MAP_FOREACH (slot, &off_cpu->sleepers)
-        pd_drop_span(slot->pointer);
+        pd_drop_interval(slot->pointer);
     pd_map_free(&off_cpu->sleepers);
     pd_map_free(&off_cpu->tids);
     pd_map_free(&off_cpu->earlier);

@@ -40,9 +40,9 @@ struct pd_off_cpu {
     struct pd_interval_faults faults;
 };
 
-/* Takes in a sample before its stack is known, and may set a zeroed `claim` on it. */
+/* Takes in a sample before its stack is known, and may set a zeroed `request` on it. */
 perfdata_error *pd_off_cpu_sample(struct pd_off_cpu *off_cpu, const struct pd_event_source *source,
-                                  const struct pd_perf_sample *sample, struct pd_claim *claim);
+                                  const struct pd_perf_sample *sample, struct pd_stack_request *request);
 perfdata_error *pd_off_cpu_switch(struct pd_off_cpu *off_cpu, const struct pd_record *record);
 
 /* Gives the sink some thousands of the intervals that are held, as far as their fate is known. It

@@ -5,69 +5,59 @@ enum { SAMPLES_IN_BATCH = 1024, ADDRESSES_IN_BATCH = 40000, BYTES_IN_BATCH = 1 <
 
 enum { PREFETCH_DISTANCE = 8 }; /* samples */
 
-struct pd_note {
-    struct pd_sample sample;
-    struct pd_claim claim;
-    uint32_t thread;
-    bool needs_record;
-};
-
-static struct pd_queued_batch *load_at(struct pd_queue *queue, size_t number)
+static struct pd_queued_batch *batch_at(struct pd_queue *queue, size_t number)
 {
-    return &queue->loads[number % COUNT_OF(queue->loads)];
+    return &queue->batches[number % COUNT_OF(queue->batches)];
 }
 
-static void empty(struct pd_queue *queue, struct pd_queued_batch *load)
+static void empty(struct pd_queue *queue, struct pd_queued_batch *queued)
 {
-    VEC_FOREACH (chunk, &load->chunks)
+    VEC_FOREACH (chunk, &queued->chunks)
         pd_chunk_give_back(&queue->machine->reader->source.chunks, *chunk);
-    pd_arena_free(&load->copies);
-    pd_batch_clear(&load->batch);
-    load->notes.count = load->chunks.count = load->bytes = load->addresses = 0;
+    pd_arena_free(&queued->copies);
+    pd_batch_clear(&queued->batch);
+    queued->samples.count = queued->chunks.count = queued->bytes = queued->addresses = 0;
 }
 
-static perfdata_error *let_out(struct pd_queue *queue, struct pd_note *note,
-                               const struct pd_unwound *unwound)
+static perfdata_error *let_out(struct pd_queue *queue, struct pd_pending_sample *pending)
 {
-    note->sample.stack = unwound->route->stack;
-    if (!unwound->route->scene) {
-        queue->label_stacks[unwound->route->label] = note->sample.stack;
-        return pd_sink_sample(queue->sink, &note->sample);
+    const struct pd_unwind_job *job = pending->job;
+    pending->sample.stack = job->stack;
+    if (!job->scene) {
+        queue->label_stacks[job->label] = job->stack;
+        return pd_sink_sample(queue->sink, &pending->sample);
     }
-    note->sample.end = unwound->route->ending.end;
-    if (note->claim.span) {
-        struct pd_claim claim = note->claim;
-        note->claim = (struct pd_claim){0};
-        TRY(pd_settle_claim(claim, &note->sample));
+    pending->sample.end = job->ending.end;
+    if (pending->request.pending) {
+        struct pd_stack_request request = pending->request;
+        pending->request = (struct pd_stack_request){0};
+        TRY(pd_answer_request(request, &pending->sample));
     }
-    return queue->hand_over(queue->context, unwound);
+    return queue->hand_over(queue->context, pending);
 }
 
 static perfdata_error *take_back(struct pd_queue *queue)
 {
-    struct pd_queued_batch *load = load_at(queue, queue->taken++);
-    const struct pd_batch *batch = &load->batch;
+    struct pd_queued_batch *queued = batch_at(queue, queue->taken++);
+    const struct pd_batch *batch = &queued->batch;
     const pd_stacks *stacks = &queue->sink->recording->profile.stacks;
     TRY(pd_builder_take_back(queue->builder));
-    for (size_t i = 0, branches = 0; i < load->notes.count; i++) {
-        struct pd_note *note = &load->notes.items[i];
-        const struct pd_route *route = &batch->routes.items[i];
+    for (size_t i = 0, branches = 0; i < queued->samples.count; i++) {
+        struct pd_pending_sample *pending = &queued->samples.items[i];
+        const struct pd_unwind_job *job = pending->job = &batch->jobs.items[i];
         struct pd_perf_sample from;
-        if (i + PREFETCH_DISTANCE < load->notes.count) /* a sink looks at its innermost frame */
-            __builtin_prefetch(&stacks->items[route[PREFETCH_DISTANCE].stack]);
-        if (note->needs_record)
-            pd_request_sample(&queue->machine->reader->header, &batch->requests.items[i], &from);
-        TRY(let_out(
-            queue, note,
-            &(struct pd_unwound){
-                .from = note->needs_record ? &from : NULL,
-                .route = route,
-                .branch_frames = route->branches ? &batch->branch_frames.items[2 * branches] : NULL,
-                .thread = note->thread,
-                .sample = &note->sample}));
-        branches += route->branches;
+        if (i + PREFETCH_DISTANCE < queued->samples.count) /* a sink looks at its innermost frame */
+            __builtin_prefetch(&stacks->items[job[PREFETCH_DISTANCE].stack]);
+        if (pending->needs_record)
+            pd_decode_job(&queue->machine->reader->header, job, &from);
+        pending->from = pending->needs_record ? &from : NULL;
+        pending->branch_frames = job->branches ? &batch->branch_frames.items[2 * branches] : NULL;
+        perfdata_error *error = let_out(queue, pending);
+        pending->from = NULL;
+        TRY(error);
+        branches += job->branches;
     }
-    empty(queue, load);
+    empty(queue, queued);
     return NULL;
 }
 
@@ -75,7 +65,7 @@ static perfdata_error *give(struct pd_queue *queue)
 {
     if (queue->given - queue->taken == PD_BATCHES_AT_ONCE)
         TRY(take_back(queue));
-    return pd_builder_give(queue->builder, &load_at(queue, queue->given++)->batch);
+    return pd_builder_give(queue->builder, &batch_at(queue, queue->given++)->batch);
 }
 
 perfdata_error *pd_queue_start(struct pd_queue *queue, struct pd_jits *jits)
@@ -83,24 +73,24 @@ perfdata_error *pd_queue_start(struct pd_queue *queue, struct pd_jits *jits)
     return pd_builder_create(queue->sink, jits, &queue->builder);
 }
 
-static perfdata_error *keep(struct pd_queue *queue, struct pd_queued_batch *load,
+static perfdata_error *keep(struct pd_queue *queue, struct pd_queued_batch *queued,
                             struct pd_record *record)
 {
-    load->bytes += record->size;
-    if (load->chunks.count && *VEC_LAST(&load->chunks) == record->chunk)
+    queued->bytes += record->size;
+    if (queued->chunks.count && *VEC_LAST(&queued->chunks) == record->chunk)
         return NULL;
-    TRY(VEC_RESERVE(&load->chunks, load->chunks.count + 1));
+    TRY(VEC_RESERVE(&queued->chunks, queued->chunks.count + 1));
     if (record->chunk && pd_chunk_borrow(&queue->machine->reader->source.chunks, record->chunk))
-        return VEC_PUSH(&load->chunks, record->chunk);
-    TRY_ALLOC(record->body = pd_arena_copy(&load->copies, record->body, record->size));
+        return VEC_PUSH(&queued->chunks, record->chunk);
+    TRY_ALLOC(record->body = pd_arena_copy(&queued->copies, record->body, record->size));
     return NULL;
 }
 
 perfdata_error *pd_queue_move_on(struct pd_queue *queue)
 {
-    const struct pd_queued_batch *load = load_at(queue, queue->given);
-    return load->notes.count >= SAMPLES_IN_BATCH || load->addresses >= ADDRESSES_IN_BATCH ||
-                   load->bytes >= BYTES_IN_BATCH
+    const struct pd_queued_batch *queued = batch_at(queue, queue->given);
+    return queued->samples.count >= SAMPLES_IN_BATCH || queued->addresses >= ADDRESSES_IN_BATCH ||
+                   queued->bytes >= BYTES_IN_BATCH
                ? give(queue)
                : NULL;
 }
@@ -109,42 +99,36 @@ perfdata_error *pd_queue_keep(struct pd_queue *queue, struct pd_record *records,
 {
     TRY(pd_queue_move_on(queue));
     for (size_t i = 0; i < count; i++)
-        TRY(keep(queue, load_at(queue, queue->given), &records[i]));
+        TRY(keep(queue, batch_at(queue, queue->given), &records[i]));
     return NULL;
 }
 
-/* Makes room for one more in each list. */
-static perfdata_error *make_room(struct pd_queued_batch *load)
+static perfdata_error *add(struct pd_queued_batch *queued, const struct pd_unwind_job *job,
+                           const struct pd_pending_sample *pending)
 {
-    TRY(VEC_RESERVE(&load->notes, load->notes.count + 1));
-    TRY(VEC_RESERVE(&load->batch.requests, load->notes.count + 1));
-    return VEC_RESERVE(&load->batch.routes, load->notes.count + 1);
+    TRY(VEC_RESERVE(&queued->samples, queued->samples.count + 1));
+    TRY(VEC_PUSH(&queued->batch.jobs, *job));
+    queued->samples.items[queued->samples.count++] = *pending;
+    return NULL;
 }
 
-perfdata_error *pd_queue_add(struct pd_queue *queue, const struct pd_queued *queued)
+perfdata_error *pd_queue_add(struct pd_queue *queue, struct pd_process *process, size_t addresses,
+                             const struct pd_unwind_job *job, const struct pd_pending_sample *pending)
 {
     struct pd_machine *machine = queue->machine;
-    struct pd_process *process = queued->thread->process;
-    struct pd_queued_batch *load = load_at(queue, queue->given);
-    struct pd_batch *batch = &load->batch;
+    struct pd_queued_batch *queued = batch_at(queue, queue->given);
+    struct pd_batch *batch = &queued->batch;
     TRY(pd_machine_scene(machine, process));
     TRY(VEC_APPEND(&batch->jit_events, machine->jit_events.items, machine->jit_events.count));
     machine->jit_events.count = 0;
-    load->addresses += queued->addresses;
-    TRY(make_room(load));
-    batch->requests.items[batch->requests.count++] = *queued->request;
-    batch->routes.items[batch->routes.count++] = (struct pd_route){
-        .scene = pd_scene_hold(process->scene),
-        .now = machine->now,
-        .input = machine->reader->source.bytes_read,
-        .jit_events = batch->jit_events.count,
-        .branches = queued->branches,
-        .path = queued->thread->id % PD_RECENT_PATHS,
-    };
-    load->notes.items[load->notes.count++] = (struct pd_note){.sample = *queued->sample,
-                                                              .claim = queued->claim,
-                                                              .thread = queued->thread->id,
-                                                              .needs_record = queued->needs_record};
+    queued->addresses += addresses;
+    TRY(add(queued, job, pending));
+    struct pd_unwind_job *added = VEC_LAST(&batch->jobs);
+    added->scene = pd_scene_hold(process->scene);
+    added->now = machine->now;
+    added->input = machine->reader->source.bytes_read;
+    added->jit_events = batch->jit_events.count;
+    added->path = pending->thread % PD_RECENT_PATHS;
     return NULL;
 }
 
@@ -153,19 +137,15 @@ perfdata_error *pd_queue_labelled(struct pd_queue *queue, struct pd_sample *samp
 {
     if ((sample->stack = queue->label_stacks[label]))
         return pd_sink_sample(queue->sink, sample);
-    struct pd_queued_batch *load = load_at(queue, queue->given);
-    TRY(make_room(load));
-    load->batch.requests.items[load->batch.requests.count++] = (struct pd_request){0};
-    load->batch.routes.items[load->batch.routes.count++] = (struct pd_route){.label = label};
-    load->notes.items[load->notes.count++] = (struct pd_note){.sample = *sample};
-    return NULL;
+    return add(batch_at(queue, queue->given), &(struct pd_unwind_job){.label = label},
+               &(struct pd_pending_sample){.sample = *sample});
 }
 
-/* A sample that comes out can end a span, which adds another. */
+/* A sample that comes out can end a pending, which adds another. */
 perfdata_error *pd_queue_drain(struct pd_queue *queue)
 {
     for (;;) {
-        if (load_at(queue, queue->given)->notes.count)
+        if (batch_at(queue, queue->given)->samples.count)
             TRY(give(queue));
         if (queue->taken == queue->given)
             return NULL;
@@ -176,14 +156,14 @@ perfdata_error *pd_queue_drain(struct pd_queue *queue)
 void pd_queue_free(struct pd_queue *queue)
 {
     pd_builder_free(TAKE(queue->builder));
-    for (struct pd_queued_batch *load = queue->loads; load < queue->loads + COUNT_OF(queue->loads);
-         load++) {
-        VEC_FOREACH (note, &load->notes)
-            perfdata_error_free(pd_settle_claim(note->claim, NULL));
-        empty(queue, load);
-        pd_batch_free(&load->batch);
-        VEC_FREE(&load->notes);
-        VEC_FREE(&load->chunks);
+    for (struct pd_queued_batch *queued = queue->batches; queued < queue->batches + COUNT_OF(queue->batches);
+         queued++) {
+        VEC_FOREACH (pending, &queued->samples)
+            perfdata_error_free(pd_answer_request(pending->request, NULL));
+        empty(queue, queued);
+        pd_batch_free(&queued->batch);
+        VEC_FREE(&queued->samples);
+        VEC_FREE(&queued->chunks);
     }
     queue->taken = queue->given;
 }

@@ -9,30 +9,23 @@
 #include "import/spans.h"
 #include "unwind/builder.h"
 
-/* A sample as it goes in. */
-struct pd_queued {
-    const struct pd_request *request;
-    uint32_t addresses; /* in its callchain */
-    uint32_t branches;  /* that are to get frames */
-    bool needs_record;  /* when it comes out */
-    struct pd_thread *thread;
-    const struct pd_sample *sample; /* which lacks only its stack, and its number */
-    struct pd_claim claim;
-};
-
-/* And as it comes out. Its claim has been settled. */
-struct pd_unwound {
-    const struct pd_perf_sample *from; /* NULL unless it needs its record */
-    const struct pd_route *route;
-    const uint32_t *branch_frames;
+/* What the calling thread keeps of a sample while that is unwound. */
+struct pd_pending_sample {
+    struct pd_sample sample; /* which lacks only its stack, and its number */
+    struct pd_stack_request request;
     uint32_t thread;
-    struct pd_sample *sample;
+    bool needs_record; /* when it comes out */
+
+    /* While it is handed over. */
+    const struct pd_unwind_job *job;
+    const struct pd_perf_sample *from; /* NULL unless it needs its record */
+    const uint32_t *branch_frames;
 };
 
 /* A batch, and what only the calling thread needs of its samples. */
 struct pd_queued_batch {
     struct pd_batch batch;
-    VEC(struct pd_note) notes;
+    VEC(struct pd_pending_sample) samples; /* one for each of its jobs */
     VEC(struct pd_chunk *) chunks; /* borrowed */
     struct pd_arena copies;        /* of the records that are in none of those */
     size_t bytes, addresses;       /* of all records */
@@ -42,12 +35,12 @@ struct pd_queued_batch {
 struct pd_queue {
     struct pd_sink *sink;
     struct pd_machine *machine;
-    perfdata_error *(*hand_over)(void *context, const struct pd_unwound *unwound);
+    perfdata_error *(*hand_over)(void *context, struct pd_pending_sample *pending);
     void *context;
 
     struct pd_builder *builder;
-    struct pd_queued_batch loads[PD_BATCHES_AT_ONCE + 1];
-    size_t given, taken;              /* the load after those that were given is being filled */
+    struct pd_queued_batch batches[PD_BATCHES_AT_ONCE + 1];
+    size_t given, taken;              /* the batch after those that were given is being filled */
     uint32_t label_stacks[PD_LABELS]; /* those that are known */
 };
 
@@ -60,8 +53,9 @@ perfdata_error *pd_queue_move_on(struct pd_queue *queue);
  * may move their bodies. */
 perfdata_error *pd_queue_keep(struct pd_queue *queue, struct pd_record *records, size_t count);
 
-/* Takes over the claim, unless it fails. */
-perfdata_error *pd_queue_add(struct pd_queue *queue, const struct pd_queued *queued);
+/* `addresses` are those of its callchain. Takes over the request, unless it fails. */
+perfdata_error *pd_queue_add(struct pd_queue *queue, struct pd_process *process, size_t addresses,
+                             const struct pd_unwind_job *job, const struct pd_pending_sample *pending);
 
 /* Gives the sink a sample with the stack of a label alone, at once if that is known. */
 perfdata_error *pd_queue_labelled(struct pd_queue *queue, struct pd_sample *sample,

@@ -2,13 +2,13 @@
 
 #include "import/details.h"
 
-static perfdata_error *note_faults(struct pd_sampler *sampler, const struct pd_unwound *unwound,
+static perfdata_error *note_faults(struct pd_sampler *sampler, const struct pd_pending_sample *pending,
                                    const struct pd_sample *sample)
 {
     struct pd_stack_faults *faults = &sampler->faults;
     const struct pd_event_source *source = pd_event_source(sampler->events, sample->event);
-    faults->cuts[unwound->route->ending.cut]++;
-    faults->in_guests += unwound->from && unwound->from->mode >= MODE_HYPERVISOR;
+    faults->cuts[pending->job->ending.cut]++;
+    faults->in_guests += pending->from && pending->from->mode >= MODE_HYPERVISOR;
     if (source->unwind == PERFDATA_UNWIND_SKIP) {
         faults->without_callers++;
         faults->cannot_unwind |= (source->attr->sample_type & SAMPLE_STACK_USER) != 0;
@@ -19,30 +19,30 @@ static perfdata_error *note_faults(struct pd_sampler *sampler, const struct pd_u
     return pd_map_set(&faults->broken, key, pd_map_get(&faults->broken, key) + 1);
 }
 
-static perfdata_error *hand_over(struct pd_sampler *sampler, const struct pd_unwound *unwound,
+static perfdata_error *hand_over(struct pd_sampler *sampler, const struct pd_pending_sample *pending,
                                  struct pd_sample *sample)
 {
     struct pd_extent *extent = &sampler->extent;
     sample->number = (int64_t)++extent->samples;
-    TRY(note_faults(sampler, unwound, sample));
+    TRY(note_faults(sampler, pending, sample));
     if (sample->time_ns != PD_UNKNOWN) {
         uint64_t time = sample->time_ns;
         extent->first_time = extent->first_time ? MIN(extent->first_time, time) : time;
         extent->last_time = MAX(extent->last_time, time);
     }
     TRY(pd_sink_sample(sampler->sink, sample));
-    if (!unwound->from ||
-        pd_event_source(sampler->events, sample->event)->attr != unwound->from->attr)
+    if (!pending->from ||
+        pd_event_source(sampler->events, sample->event)->attr != pending->from->attr)
         return NULL;
-    return pd_add_details(sampler->sink, unwound, sample->number);
+    return pd_add_details(sampler->sink, pending, sample->number);
 }
 
 /* Counters only grow, so each member of a group gets a sample of what it gained, if anything. */
 static perfdata_error *hand_over_counters(struct pd_sampler *sampler,
-                                          const struct pd_unwound *unwound)
+                                          const struct pd_pending_sample *pending)
 {
-    const struct pd_perf_sample *from = unwound->from;
-    struct pd_sample sample = *unwound->sample;
+    const struct pd_perf_sample *from = pending->from;
+    struct pd_sample sample = pending->sample;
     uint32_t leader = sample.event;
     const struct pd_header *header = sampler->events->header;
     bool per_thread = from->attr->flags & ATTR_INHERIT && from->origin.has_thread;
@@ -54,7 +54,7 @@ static perfdata_error *hand_over_counters(struct pd_sampler *sampler,
         if (!attr)
             continue;
         uint64_t key =
-            pd_hash_pair(counter.id ? counter.id : attr->index, per_thread ? unwound->thread : 0);
+            pd_hash_pair(counter.id ? counter.id : attr->index, per_thread ? pending->thread : 0);
         uint64_t before = pd_map_get(&sampler->counters, key);
         if (counter.value == before || !counter.value)
             continue;
@@ -64,16 +64,16 @@ static perfdata_error *hand_over_counters(struct pd_sampler *sampler,
         /* A member has no stacks of its own, but shares its leader's. */
         pd_event_source(sampler->events, sample.event)->unwind =
             pd_event_source(sampler->events, leader)->unwind;
-        TRY(hand_over(sampler, unwound, &sample));
+        TRY(hand_over(sampler, pending, &sample));
     }
     return NULL;
 }
 
-perfdata_error *pd_sampler_hand_over(void *sampler, const struct pd_unwound *unwound)
+perfdata_error *pd_sampler_hand_over(void *sampler, struct pd_pending_sample *pending)
 {
-    return unwound->from && unwound->from->counter_count
-               ? hand_over_counters(sampler, unwound)
-               : hand_over(sampler, unwound, unwound->sample);
+    return pending->from && pending->from->counter_count
+               ? hand_over_counters(sampler, pending)
+               : hand_over(sampler, pending, &pending->sample);
 }
 
 /* Some versions of perf have the thread's id first in the samples that they write during the
@@ -88,51 +88,47 @@ static void unwrap_off_cpu(const struct pd_machine *machine, struct pd_perf_samp
         SWAP(sample->origin.pid, sample->origin.tid);
 }
 
-static perfdata_error *add(struct pd_sampler *sampler, struct pd_request request,
-                           struct pd_perf_sample *from, struct pd_claim claim)
+static perfdata_error *add(struct pd_sampler *sampler, struct pd_unwind_job *job,
+                           struct pd_perf_sample *from, struct pd_stack_request request)
 {
     struct pd_machine *machine = sampler->machine;
     uint32_t event;
     TRY(pd_event_of(sampler->events, from->attr, &event));
     struct pd_event_source *source = pd_event_source(sampler->events, event);
-    request.is_wrapped = source->role == PD_ROLE_BPF_OFF_CPU;
-    if (request.is_wrapped) {
+    job->is_wrapped = source->role == PD_ROLE_BPF_OFF_CPU;
+    if (job->is_wrapped) {
         unwrap_off_cpu(machine, from);
         source->unwind = sampler->events->wanted == PERFDATA_UNWIND_SKIP
                              ? PERFDATA_UNWIND_SKIP
                              : PERFDATA_UNWIND_KERNEL_FP;
     }
-    struct pd_sample sample = {
-        .time_ns = from->time && from->time < PD_FAKE_TIMES ? (int64_t)from->time : PD_UNKNOWN,
+    job->mode = source->unwind;
+    job->tracepoint = pd_left(&from->raw) ? source->tracepoint : NULL;
+    /* A call stack is in the sample's stack already. */
+    job->branches = source->unwind == PERFDATA_UNWIND_LBR ? 0 : from->branches.count / 3;
+    struct pd_thread *thread;
+    TRY(pd_machine_thread(machine, from->origin.pid, from->origin.tid, &thread));
+    struct pd_pending_sample pending = {
+        .sample = {.time_ns = from->time && from->time < PD_FAKE_TIMES ? (int64_t)from->time : PD_UNKNOWN,
         .period = from->period,
         .event = event,
         .cpu = MAX(from->origin.cpu, -1),
         .ip = from->ip,
-        .has_ip = from->attr->sample_type & SAMPLE_IP,
+        .has_ip = from->attr->sample_type & SAMPLE_IP},
+        .request = request,
+        .thread = thread->id,
+        .needs_record = job->branches || from->counter_count || from->mode >= MODE_HYPERVISOR ||
+                          job->tracepoint || pd_has_access(from),
     };
-    struct pd_thread *thread;
-    TRY(pd_machine_thread(machine, from->origin.pid, from->origin.tid, &thread));
-    TRY(pd_task_of(sampler->tasks, thread, from->origin.has_thread, from->cgroup, &sample.task));
-    request.mode = source->unwind;
-    request.tracepoint = pd_left(&from->raw) ? source->tracepoint : NULL;
-    /* A call stack is in the sample's stack already. */
-    struct pd_queued queued = {
-        .request = &request,
-        .thread = thread,
-        .sample = &sample,
-        .claim = claim,
-        .addresses = from->callchain.count + request.deferred.count,
-        .branches = source->unwind == PERFDATA_UNWIND_LBR ? 0 : from->branches.count / 3};
-    queued.needs_record = queued.branches || from->counter_count || from->mode >= MODE_HYPERVISOR ||
-                          request.tracepoint || pd_has_access(from);
-    return pd_queue_add(sampler->queue, &queued);
+    TRY(pd_task_of(sampler->tasks, thread, from->origin.has_thread, from->cgroup, &pending.sample.task));
+    return pd_queue_add(sampler->queue, thread->process, from->callchain.count + job->deferred.count, job, &pending);
 }
 
-perfdata_error *pd_sampler_add(struct pd_sampler *sampler, struct pd_request request,
-                               struct pd_perf_sample *from, struct pd_claim claim)
+perfdata_error *pd_sampler_add(struct pd_sampler *sampler, struct pd_unwind_job *job,
+                               struct pd_perf_sample *from, struct pd_stack_request request)
 {
-    perfdata_error *error = add(sampler, request, from, claim);
-    return error ? pd_first_error(error, pd_settle_claim(claim, NULL)) : NULL;
+    perfdata_error *error = add(sampler, job, from, request);
+    return error ? pd_first_error(error, pd_answer_request(request, NULL)) : NULL;
 }
 
 void pd_sampler_free(struct pd_sampler *sampler)

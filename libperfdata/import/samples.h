@@ -19,13 +19,13 @@ struct pd_sampler {
     struct pd_stack_faults faults;
 };
 
-/* Puts a sample in the queue. The request has its record, which the queue has kept, and any
- * deferred frames; `sample` is that decoded, and may be changed. It takes over the claim. */
-perfdata_error *pd_sampler_add(struct pd_sampler *sampler, struct pd_request request,
-                               struct pd_perf_sample *sample, struct pd_claim claim);
+/* Puts a sample in the queue. The job has its record, which the queue has kept, and any
+ * deferred frames; `sample` is that decoded, and may be changed. It takes over the request. */
+perfdata_error *pd_sampler_add(struct pd_sampler *sampler, struct pd_unwind_job *job,
+                               struct pd_perf_sample *sample, struct pd_stack_request request);
 
 /* For the queue to call: gives the sink what has come back with its stack. */
-perfdata_error *pd_sampler_hand_over(void *sampler, const struct pd_unwound *unwound);
+perfdata_error *pd_sampler_hand_over(void *sampler, struct pd_pending_sample *pending);
 
 void pd_sampler_free(struct pd_sampler *sampler);
 

@@ -1,38 +1,38 @@
 #include "import/spans.h"
 
-static perfdata_error *let_go(struct pd_span *span)
+static perfdata_error *let_go(struct pd_pending_interval *pending)
 {
-    if (span->claims || span->fate == PD_SPAN_OPEN)
+    if (pending->requests || pending->fate == PD_INTERVAL_OPEN)
         return NULL;
     perfdata_error *error =
-        span->fate == PD_SPAN_ENDED ? span->complete(span->context, span) : NULL;
-    free(span);
+        pending->fate == PD_INTERVAL_ENDED ? pending->complete(pending->context, pending) : NULL;
+    free(pending);
     return error;
 }
 
-perfdata_error *pd_settle_claim(struct pd_claim claim, const struct pd_sample *sample)
+perfdata_error *pd_answer_request(struct pd_stack_request request, const struct pd_sample *sample)
 {
-    if (!claim.span)
+    if (!request.pending)
         return NULL;
-    if (sample && claim.copy->time_ns == sample->time_ns)
-        *claim.copy = *sample;
-    if (!sample && claim.span->fate == PD_SPAN_ENDED)
-        claim.span->fate = PD_SPAN_DROPPED;
-    claim.span->claims--;
-    return let_go(claim.span);
+    if (sample && request.copy->time_ns == sample->time_ns)
+        *request.copy = *sample;
+    if (!sample && request.pending->fate == PD_INTERVAL_ENDED)
+        request.pending->fate = PD_INTERVAL_DROPPED;
+    request.pending->requests--;
+    return let_go(request.pending);
 }
 
-void pd_drop_span(struct pd_span *span)
+void pd_drop_interval(struct pd_pending_interval *pending)
 {
-    if (span && span->claims)
-        span->fate = PD_SPAN_DROPPED;
+    if (pending && pending->requests)
+        pending->fate = PD_INTERVAL_DROPPED;
     else
-        free(span);
+        free(pending);
 }
 
-perfdata_error *pd_end_span(struct pd_span *span, uint64_t time)
+perfdata_error *pd_end_interval(struct pd_pending_interval *pending, uint64_t time)
 {
-    span->end = time;
-    span->fate = PD_SPAN_ENDED;
-    return let_go(span);
+    pending->end = time;
+    pending->fate = PD_INTERVAL_ENDED;
+    return let_go(pending);
 }

@@ -18,18 +18,18 @@ struct outcome {
 };
 
 struct call {
-    struct pd_span span;
+    struct pd_pending_interval pending;
     struct pd_sample first; /* its entry, or without one its exit */
     struct outcome outcome;
 };
 
-static perfdata_error *hold(void *context, const struct pd_span *span)
+static perfdata_error *hold(void *context, const struct pd_pending_interval *pending)
 {
     struct pd_syscalls *syscalls = context;
-    const struct call *call = (const struct call *)span;
+    const struct call *call = (const struct call *)pending;
     struct outcome outcome = call->outcome;
-    outcome.start = span->start;
-    outcome.end = span->end;
+    outcome.start = pending->start;
+    outcome.end = pending->end;
     outcome.task = call->first.task;
     outcome.stack = call->first.stack;
     outcome.cpu = call->first.cpu;
@@ -131,19 +131,19 @@ static struct call *take(struct pd_map *calls, uint32_t tid)
 static perfdata_error *end_call(struct pd_map *calls, uint32_t tid)
 {
     struct call *call = take(calls, tid);
-    return call ? pd_end_span(&call->span, MAX(call->span.end, call->span.start)) : NULL;
+    return call ? pd_end_interval(&call->pending, MAX(call->pending.end, call->pending.start)) : NULL;
 }
 
 static perfdata_error *begin_call(struct pd_syscalls *syscalls, const struct pd_perf_sample *sample,
-                                  struct outcome outcome, struct pd_claim *claim)
+                                  struct outcome outcome, struct pd_stack_request *request)
 {
     TRY(end_call(&syscalls->open, sample->origin.tid));
     AUTO_FREE struct call *call = malloc(sizeof *call);
     TRY_ALLOC(call);
-    *call = (struct call){.span = {.start = sample->time, .complete = hold, .context = syscalls},
+    *call = (struct call){.pending = {.start = sample->time, .complete = hold, .context = syscalls},
                           .outcome = outcome};
     TRY(pd_map_add_pointer(&syscalls->open, (uint32_t)sample->origin.tid, call));
-    *claim = pd_claim(&call->span, &call->first, sample->time);
+    *request = pd_request_stack(&call->pending, &call->first, sample->time);
     call = NULL;
     return NULL;
 }
@@ -155,13 +155,13 @@ static perfdata_error *finish_call(struct pd_syscalls *syscalls,
 {
     uint32_t tid = sample->origin.tid;
     struct call *call = pd_map_get_pointer(&syscalls->open, tid);
-    call->span.end = sample->time;
+    call->pending.end = sample->time;
     call->outcome.has_exit = true;
     call->outcome.result = result = call->outcome.is_compat ? pd_compat_result(result) : result;
     struct call *earlier = pd_map_get_pointer(&syscalls->interrupted, tid);
     bool has_handled = earlier && is_return_from_signal(&call->outcome);
     if (has_handled && result == -EINTR &&
-        !pd_gaps_doubt(syscalls->gaps, earlier->span.end, sample->time))
+        !pd_gaps_doubt(syscalls->gaps, earlier->pending.end, sample->time))
         earlier->outcome.result = result;
     if (has_handled || result == -EINTR || pd_asks_for_restart(result))
         TRY(end_call(&syscalls->interrupted, tid));
@@ -188,7 +188,7 @@ static bool is_birth(const struct outcome *call, int64_t result)
 
 static perfdata_error *on_call(struct pd_syscalls *syscalls, const struct pd_event_source *source,
                                const struct pd_perf_sample *sample, int64_t number,
-                               struct pd_claim *claim)
+                               struct pd_stack_request *request)
 {
     struct outcome call = {.number = number, .has_entry = source->role == PD_ROLE_CALL_ENTRY};
     int64_t result = 0;
@@ -199,14 +199,14 @@ static perfdata_error *on_call(struct pd_syscalls *syscalls, const struct pd_eve
         TRY(identify(syscalls, source, sample, &call));
         if (!call.has_entry && is_birth(&call, result))
             return end_call(&syscalls->open, sample->origin.tid);
-        TRY(begin_call(syscalls, sample, call, claim));
+        TRY(begin_call(syscalls, sample, call, request));
     }
     return call.has_entry ? NULL : finish_call(syscalls, sample, result);
 }
 
 perfdata_error *pd_syscalls_sample(struct pd_syscalls *syscalls,
                                    const struct pd_event_source *source,
-                                   const struct pd_perf_sample *sample, struct pd_claim *claim)
+                                   const struct pd_perf_sample *sample, struct pd_stack_request *request)
 {
     if (source->role != PD_ROLE_CALL_ENTRY && source->role != PD_ROLE_CALL_EXIT)
         return pd_ran_user_code(sample) ? end_call(&syscalls->open, sample->origin.tid) : NULL;
@@ -217,7 +217,7 @@ perfdata_error *pd_syscalls_sample(struct pd_syscalls *syscalls,
                                &number))
         return NULL;
     syscalls->is_thinned |= pd_shows_thinning(sample);
-    return on_call(syscalls, source, sample, number, claim);
+    return on_call(syscalls, source, sample, number, request);
 }
 
 static perfdata_error *end_all(struct pd_map *calls)
@@ -225,7 +225,7 @@ static perfdata_error *end_all(struct pd_map *calls)
     AUTO_VEC VEC(struct pd_map_slot) in_order = {0};
     MAP_FOREACH (slot, calls)
         TRY(VEC_PUSH(&in_order,
-                     (struct pd_map_slot){.key = ((struct call *)slot->pointer)->span.start,
+                     (struct pd_map_slot){.key = ((struct call *)slot->pointer)->pending.start,
                                           .value = slot->key}));
     TRY(VEC_SORT(&in_order));
     VEC_FOREACH (call, &in_order)
@@ -242,7 +242,7 @@ perfdata_error *pd_syscalls_finish(struct pd_syscalls *syscalls)
 static void drop_all(struct pd_map *calls)
 {
     MAP_FOREACH (slot, calls)
-        pd_drop_span(slot->pointer);
+        pd_drop_interval(slot->pointer);
     pd_map_free(calls);
 }
 

@@ -29,10 +29,10 @@ struct pd_syscalls {
     int64_t written;
 };
 
-/* Takes in a sample before its stack is known, and may set a zeroed `claim` on it. */
+/* Takes in a sample before its stack is known, and may set a zeroed `request` on it. */
 perfdata_error *pd_syscalls_sample(struct pd_syscalls *syscalls,
                                    const struct pd_event_source *source,
-                                   const struct pd_perf_sample *sample, struct pd_claim *claim);
+                                   const struct pd_perf_sample *sample, struct pd_stack_request *request);
 
 /* Gives the sink some thousands of the calls that are held, as far as their fate is known. */
 perfdata_error *pd_syscalls_write(struct pd_syscalls *syscalls);

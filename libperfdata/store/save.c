@@ -31,20 +31,15 @@ static perfdata_error *save_fact(struct pd_sink *sink, enum pd_fact kind,
     return pd_writer_add(saver->store->writer, pd_fact_tables[kind], &saver->ids, row);
 }
 
-struct queued_sample {
-    struct pd_sample sample;
-    uint32_t frame; /* the innermost */
-};
-
-/* Samples on their way to the writer. */
+/* Samples on their way to the writer, each with its innermost frame. */
 struct pd_sample_queue {
     size_t count;
-    struct queued_sample items[SAMPLES_IN_QUEUE];
+    struct pd_sample samples[SAMPLES_IN_QUEUE];
+    uint32_t frames[SAMPLES_IN_QUEUE];
 };
 
-static inline struct pd_sample_row row_of(const struct queued_sample *queued)
+static inline struct pd_sample_row row_of(const struct pd_sample *sample, uint32_t frame)
 {
-    const struct pd_sample *sample = &queued->sample;
     return (struct pd_sample_row){
         .number = pd_integer(sample->number),
         .event = pd_integer(sample->event),
@@ -53,7 +48,7 @@ static inline struct pd_sample_row row_of(const struct queued_sample *queued)
         .cpu = PD_INTEGER_IF(sample->cpu >= 0, sample->cpu),
         .period = pd_integer(sample->period),
         .ip = PD_INTEGER_IF(sample->has_ip, sample->ip),
-        .frame = pd_nonzero(queued->frame),
+        .frame = pd_nonzero(frame),
         .stack = pd_nonzero(sample->stack),
         .end = pd_integer(sample->end),
         .preempted = pd_integer(pd_was_runnable(sample->wait.sleep) ? sample->wait.sleep : 0),
@@ -64,7 +59,7 @@ static perfdata_error *make_sample_rows(const void *context, struct pd_making *m
 {
     const struct pd_sample_queue *queue = context;
     for (size_t i = 0; i < queue->count; i++) {
-        struct pd_sample_row row = row_of(&queue->items[i]);
+        struct pd_sample_row row = row_of(&queue->samples[i], queue->frames[i]);
         TRY(PD_MAKE(making, PD_SAMPLES, row));
     }
     return NULL;
@@ -77,17 +72,17 @@ static perfdata_error *save_queue(struct pd_saver *saver)
     return pd_writer_make(saver->store->writer, &saver->ids, make_sample_rows, TAKE(saver->queue));
 }
 
-static perfdata_error *save_interval(struct pd_saver *saver, const struct queued_sample *queued)
+static perfdata_error *save_interval(struct pd_saver *saver, const struct pd_sample *sample, uint32_t frame)
 {
-    const struct pd_wait *wait = &queued->sample.wait;
-    TRY(SAVE(saver, PD_INTERVALS, row_of(queued)));
+    const struct pd_wait *wait = &sample->wait;
+    TRY(SAVE(saver, PD_INTERVALS, row_of(sample, frame)));
     unsigned marks = (wait->is_unfinished ? PD_MARK_UNFINISHED : 0) |
                      (wait->follows_gap ? PD_MARK_FOLLOWS_GAP : 0);
     if (!marks && (wait->sleep == PD_SLEEP_PREEMPTED || (!wait->sleep && !wait->is_divided)))
         return NULL;
     return SAVE(
         saver, PD_WAKEUPS,
-        (struct pd_wakeup_row){.interval = pd_integer(queued->sample.number),
+        (struct pd_wakeup_row){.interval = pd_integer(sample->number),
                                .sleep = pd_integer(wait->sleep),
                                .runnable_ns = PD_INTEGER_IF(wait->is_divided, wait->runnable_ns),
                                .waker = pd_integer(wait->waker | marks),
@@ -98,8 +93,7 @@ static perfdata_error *save_interval(struct pd_saver *saver, const struct queued
 static perfdata_error *save_sample(struct pd_sink *sink, const struct pd_sample *sample)
 {
     struct pd_saver *saver = (struct pd_saver *)sink;
-    struct queued_sample queued = {
-        .sample = *sample, .frame = saver->recording.profile.stacks.items[sample->stack].frame};
+    uint32_t frame = saver->recording.profile.stacks.items[sample->stack].frame;
     TRY(pd_index_add(&saver->index, sample));
     if (sample->count)
         return SAVE(saver, PD_WEIGHTS,
@@ -109,14 +103,15 @@ static perfdata_error *save_sample(struct pd_sink *sink, const struct pd_sample 
                                            .samples = pd_integer(sample->count),
                                            .period = pd_integer(sample->period)});
     if (saver->recording.events.items[sample->event - 1].derived)
-        return save_interval(saver, &queued);
+        return save_interval(saver, sample, frame);
     if (sample->number != ++saver->ids.in[PD_SAMPLES].count)
         return pd_damaged("rows of %s are missing", "_samples");
     if (!saver->queue) {
         TRY_ALLOC(saver->queue = malloc(sizeof *saver->queue));
         saver->queue->count = 0;
     }
-    saver->queue->items[saver->queue->count++] = queued;
+    saver->queue->frames[saver->queue->count] = frame;
+    saver->queue->samples[saver->queue->count++] = *sample;
     return saver->queue->count < SAMPLES_IN_QUEUE ? NULL : save_queue(saver);
 }
 

@@ -2,10 +2,10 @@
 
 void pd_batch_clear(struct pd_batch *batch)
 {
-    VEC_FOREACH (route, &batch->routes)
-        pd_scene_release(route->scene);
+    VEC_FOREACH (job, &batch->jobs)
+        pd_scene_release(job->scene);
     pd_arena_free(&batch->fields);
-    batch->requests.count = batch->routes.count = batch->jit_events.count = 0;
+    batch->jobs.count = batch->jit_events.count = 0;
     batch->addresses.count = batch->frames.count = batch->branch_frames.count = 0;
     batch->new_frames.count = batch->new_placements.count = batch->new_stacks.count = 0;
 }
@@ -13,8 +13,7 @@ void pd_batch_clear(struct pd_batch *batch)
 void pd_batch_free(struct pd_batch *batch)
 {
     pd_batch_clear(batch);
-    VEC_FREE(&batch->requests);
-    VEC_FREE(&batch->routes);
+    VEC_FREE(&batch->jobs);
     VEC_FREE(&batch->jit_events);
     VEC_FREE(&batch->addresses);
     VEC_FREE(&batch->frames);

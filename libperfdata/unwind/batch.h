@@ -18,41 +18,39 @@ enum { PD_RECENT_PATHS = 64 };
 /* Stands for the kernel in a frame, in a recording that has not described it. */
 #define PD_MADE_UP_KERNEL UINT32_MAX
 
-/* What a batch keeps of a sample. Decoding it again costs less than keeping all its fields. */
-struct pd_request {
+/* A sample while it is unwound. It keeps its record, since decoding that again costs less than
+ * keeping all its fields. */
+struct pd_unwind_job {
+    /* The replaying thread sets these. */
     struct pd_record record;
     struct pd_words deferred;               /* the user frames that came in a later record */
     const struct pd_tracepoint *tracepoint; /* NULL unless it has a payload to describe */
-    uint8_t mode;                           /* enum perfdata_unwind */
-    bool is_wrapped;                        /* as for pd_unwrap_off_cpu() */
-};
-
-/* The record has been decoded before. */
-static inline void pd_request_sample(const struct pd_header *header,
-                                     const struct pd_request *request,
-                                     struct pd_perf_sample *sample)
-{
-    pd_decode_sample(header, &request->record, sample);
-    if (request->is_wrapped)
-        pd_unwrap_off_cpu(sample);
-}
-
-/* One sample's way through the stages. */
-struct pd_route {
     struct pd_scene *scene; /* NULL for the stack of a label alone */
     uint64_t now, input;    /* for struct pd_jits */
     uint32_t jit_events;    /* how many of the batch's came before it */
     uint32_t branches;      /* how many of the sample's are to get frames */
+    uint8_t mode;           /* enum perfdata_unwind */
+    bool is_wrapped;        /* as for pd_unwrap_off_cpu() */
     uint8_t path;           /* which of the recent ones is its thread's */
     uint8_t label;          /* enum pd_label */
 
+    /* The stages set these. */
     const char *fields; /* of its tracepoint, as JSON; or NULL */
     struct pd_ending ending;
     /* How much of the recent path stays, from its outer end, and how much is added to that. They
-     * count addresses after the tracer, and frames after the framer. */
+     * count addresses after the first stage, and frames after the second. */
     uint32_t kept, added;
     uint32_t stack;
 };
+
+/* The record has been decoded before. */
+static inline void pd_decode_job(const struct pd_header *header, const struct pd_unwind_job *job,
+                                 struct pd_perf_sample *sample)
+{
+    pd_decode_sample(header, &job->record, sample);
+    if (job->is_wrapped)
+        pd_unwrap_off_cpu(sample);
+}
 
 struct pd_placed_object {
     uint32_t space_id, object, placement;
@@ -61,14 +59,13 @@ struct pd_placed_object {
 
 /* All zero is empty. */
 struct pd_batch {
-    VEC(struct pd_request) requests;
-    VEC(struct pd_route) routes; /* one for each of those */
+    VEC(struct pd_unwind_job) jobs;
     VEC(struct pd_jit_event) jit_events;
 
-    VEC(struct pd_address) addresses; /* what the routes add, each from the outermost */
+    VEC(struct pd_address) addresses; /* what the jobs add, each from the outermost */
     VEC(uint32_t) frames;             /* likewise */
     VEC(uint32_t) branch_frames;      /* of both ends of each branch */
-    struct pd_arena fields;           /* of the routes */
+    struct pd_arena fields;           /* of the jobs */
 
     /* What the profile has gained. */
     VEC(struct pd_frame) new_frames;
@@ -81,9 +78,9 @@ void pd_batch_clear(struct pd_batch *batch);
 void pd_batch_free(struct pd_batch *batch);
 
 /* The rules of a jitdump change with time, which only the framer follows. */
-static inline bool pd_is_traced_by_framer(const struct pd_route *route)
+static inline bool pd_is_traced_by_framer(const struct pd_unwind_job *job)
 {
-    return route->scene->has_jitdump;
+    return job->scene->has_jitdump;
 }
 
 #endif

@@ -3,9 +3,9 @@
 perfdata_error *pd_stack_batch(struct pd_stacker *stacker, struct pd_batch *batch)
 {
     const uint32_t *frame = batch->frames.items;
-    VEC_FOREACH (route, &batch->routes) {
-        __auto_type path = &stacker->recent[route->path];
-        size_t depth = route->kept, end = depth + route->added;
+    VEC_FOREACH (job, &batch->jobs) {
+        __auto_type path = &stacker->recent[job->path];
+        size_t depth = job->kept, end = depth + job->added;
         TRY(VEC_RESERVE(path, end + 1));
         PD_ASSUME(path->items);
         uint32_t stack = depth ? path->items[depth - 1] : 0;
@@ -13,7 +13,7 @@ perfdata_error *pd_stack_batch(struct pd_stacker *stacker, struct pd_batch *batc
             TRY(pd_descend(&stacker->branches, &batch->new_stacks, *frame++, &stack));
             path->items[depth] = stack;
         }
-        route->stack = stack;
+        job->stack = stack;
     }
     return NULL;
 }

@@ -2,29 +2,28 @@
 
 #include "format/tracing.h"
 
-perfdata_error *pd_trace_one(struct pd_tracer *tracer, const struct pd_request *request,
-                             struct pd_route *route)
+perfdata_error *pd_trace_one(struct pd_tracer *tracer, struct pd_unwind_job *job)
 {
     if (!tracer->trace)
         TRY_ALLOC(tracer->trace = malloc(sizeof *tracer->trace));
     struct pd_perf_sample sample;
-    pd_request_sample(tracer->unwinder.shared->finder->header, request, &sample);
-    TRY(pd_unwind(&tracer->unwinder, route->scene, &sample, &request->deferred, request->mode,
+    pd_decode_job(tracer->unwinder.shared->finder->header, job, &sample);
+    TRY(pd_unwind(&tracer->unwinder, job->scene, &sample, &job->deferred, job->mode,
                   tracer->trace));
-    route->ending = tracer->trace->ending;
+    job->ending = tracer->trace->ending;
     return NULL;
 }
 
 /* Adds to the batch what the trace does not share with the recent one, and takes its place. */
 static perfdata_error *pass_on(const struct pd_trace *trace, pd_addresses *recent,
-                               struct pd_route *route, struct pd_batch *batch)
+                               struct pd_unwind_job *job, struct pd_batch *batch)
 {
     size_t inner = trace->count, earlier = recent->count;
     while (inner && earlier &&
            pd_same_address(trace->addresses[inner - 1], recent->items[earlier - 1]))
         inner--, earlier--;
-    route->kept = trace->count - inner;
-    route->added = inner;
+    job->kept = trace->count - inner;
+    job->added = inner;
     TRY(VEC_RESERVE(&batch->addresses, batch->addresses.count + inner));
     TRY(VEC_RESERVE(recent, trace->count + 1));
     while (inner)
@@ -36,11 +35,11 @@ static perfdata_error *pass_on(const struct pd_trace *trace, pd_addresses *recen
 
 /* This costs more than all else about a sample, so it is done in the stage with many threads. */
 static perfdata_error *describe_payload(const struct pd_tracer *tracer, struct pd_batch *batch,
-                                        const struct pd_request *request, struct pd_route *route)
+                                        struct pd_unwind_job *job)
 {
     struct pd_perf_sample sample;
-    pd_request_sample(tracer->unwinder.shared->finder->header, request, &sample);
-    return pd_tracepoint_json(request->tracepoint, sample.raw, &batch->fields, &route->fields);
+    pd_decode_job(tracer->unwinder.shared->finder->header, job, &sample);
+    return pd_tracepoint_json(job->tracepoint, sample.raw, &batch->fields, &job->fields);
 }
 
 /* The size of a copied stack comes after it. */
@@ -56,20 +55,19 @@ perfdata_error *pd_trace_batch(struct pd_tracer *tracer, struct pd_batch *batch)
 {
     for (size_t i = 0; i < PD_RECENT_PATHS; i++) /* the batch before may have been another's */
         tracer->recent[i].count = 0;
-    for (size_t i = 0; i < batch->routes.count; i++) {
-        const struct pd_request *request = &batch->requests.items[i];
-        struct pd_route *route = &batch->routes.items[i];
-        pd_addresses *recent = &tracer->recent[route->path];
-        if (i + 1 < batch->routes.count)
-            prefetch(&request[1].record);
-        if (request->tracepoint)
-            TRY(describe_payload(tracer, batch, request, route));
-        if (!route->scene || pd_is_traced_by_framer(route)) {
+    for (size_t i = 0; i < batch->jobs.count; i++) {
+        struct pd_unwind_job *job = &batch->jobs.items[i];
+        pd_addresses *recent = &tracer->recent[job->path];
+        if (i + 1 < batch->jobs.count)
+            prefetch(&job[1].record);
+        if (job->tracepoint)
+            TRY(describe_payload(tracer, batch, job));
+        if (!job->scene || pd_is_traced_by_framer(job)) {
             recent->count = 0;
             continue;
         }
-        TRY(pd_trace_one(tracer, request, route));
-        TRY(pass_on(tracer->trace, recent, route, batch));
+        TRY(pd_trace_one(tracer, job));
+        TRY(pass_on(tracer->trace, recent, job, batch));
     }
     return NULL;
 }

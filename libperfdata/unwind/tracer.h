@@ -17,9 +17,8 @@ struct pd_tracer {
 
 perfdata_error *pd_trace_batch(struct pd_tracer *tracer, struct pd_batch *batch);
 
-/* Unwinds one sample into the tracer's `trace`, and sets the route's `ending`. */
-perfdata_error *pd_trace_one(struct pd_tracer *tracer, const struct pd_request *request,
-                             struct pd_route *route);
+/* Unwinds one sample into the tracer's `trace`, and sets the job's `ending`. */
+perfdata_error *pd_trace_one(struct pd_tracer *tracer, struct pd_unwind_job *job);
 
 void pd_tracer_free(struct pd_tracer *tracer);
 
