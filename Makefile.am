@@ -60,9 +60,9 @@ include libperfdata/view/local.mk
 
 # Files that are compiled in, and generated code.
 
-SQL_FILES = libperfdata/store/format1.sql libperfdata/store/schema.sql libperfdata/store/views.sql
+SQL_FILES = libperfdata/store/schema/format1.sql libperfdata/store/schema/schema.sql libperfdata/store/schema/views.sql
 EXTRA_DIST += $(SQL_FILES)
-libperfdata/store/upgrade.o libperfdata/store/schema.o libperfdata/store/views.o: $(SQL_FILES)
+libperfdata/store/upgrade.o libperfdata/store/schema/schema.o: $(SQL_FILES)
 $(extension_perfdata_so_OBJECTS): $(SQL_FILES)
 
 WEB_FILES = \
@@ -124,10 +124,11 @@ extension_perfdata_so_LDADD = libperfdata.a -lunistring -lm
 extension_perfdata_so_LDFLAGS = -shared -Wl,-z,defs \
 	-Wl,--version-script=$(srcdir)/libperfdata/extension/extension.map
 extension_perfdata_so_SOURCES = libperfdata/extension/extension.c \
-	libperfdata/store/choice.c libperfdata/store/dictionary.c libperfdata/store/handle.c \
-	libperfdata/store/load.c libperfdata/store/read.c libperfdata/store/schema.c \
-	libperfdata/store/sql.c libperfdata/store/stack_sql.c libperfdata/store/upgrade.c \
-	libperfdata/store/writer.c libperfdata/store/pages.c libperfdata/store/tables.c
+	libperfdata/store/schema/choice.c libperfdata/store/write/store.c libperfdata/store/read/handle.c \
+	libperfdata/store/read/load.c libperfdata/store/read/read.c libperfdata/store/schema/schema.c \
+	libperfdata/store/schema/sql.c libperfdata/store/read/stack_sql.c libperfdata/store/upgrade.c \
+	libperfdata/store/write/writer.c libperfdata/store/write/pages.c libperfdata/store/schema/tables.c \
+	libperfdata/store/file/journal.c
 EXTRA_DIST += libperfdata/extension/extension.map
 
 pkgconfigdir = $(libdir)/pkgconfig
@@ -140,17 +141,14 @@ bin_PROGRAMS = perfdata
 perfdata_CPPFLAGS = $(PUBLIC_CPPFLAGS)
 perfdata_LDADD = libperfdata.a $(DEPS_LIBS)
 perfdata_SOURCES = \
-	tools/annotate.c tools/annotate_text.c tools/annotate_text.h tools/children.c \
-	tools/children.h tools/cli.c tools/cli.h tools/compare.c tools/diff.c tools/diff_budget.c \
-	tools/diff_budget.h tools/dump.c tools/export.c tools/filter.c tools/filter.h \
-	tools/history.c tools/import.c tools/info.c tools/input.c tools/input.h tools/judging.c \
-	tools/judging.h tools/latency.c tools/latency_text.c tools/latency_text.h \
-	tools/main.c tools/output.c tools/output.h \
-	tools/outputs.c tools/outputs.h tools/progress.c tools/progress.h tools/query.c \
-	tools/recorder.c tools/recorder.h tools/report.c tools/report_text.c tools/report_text.h \
-	tools/screen.c tools/screen.h tools/subject.c tools/subject.h tools/symbolize.c \
-	tools/table.c tools/table.h tools/terminal.c tools/terminal.h tools/trend.c tools/view.c \
-	tools/warnings.c tools/warnings.h
+	tools/annotate.c tools/children.c tools/children.h tools/cli.c tools/cli.h tools/compare.c \
+	tools/diff.c tools/dump.c tools/export.c tools/filter.c tools/filter.h tools/history.c \
+	tools/import.c tools/info.c tools/input.c tools/input.h tools/judging.c tools/judging.h \
+	tools/latency.c tools/main.c tools/output.c tools/output.h tools/profile.c tools/profile.h \
+	tools/progress.c tools/progress.h tools/query.c tools/recorder.c tools/recorder.h \
+	tools/report.c tools/report_text.c tools/report_text.h tools/screen.c tools/screen.h \
+	tools/symbolize.c tools/table.c tools/table.h tools/trend.c tools/view.c tools/warnings.c \
+	tools/warnings.h
 
 # The manual, and examples.
 

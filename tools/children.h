@@ -3,8 +3,7 @@
  * From the first call until end_children(), any exit and any signal that ends the program first
  * kills every descendant, even one that has left its parent or its session, and nothing else.
  * The first call must come before any thread is started, as the program goes on in a child. */
-#ifndef TOOLS_CHILDREN_H
-#define TOOLS_CHILDREN_H
+#pragma once
 
 #include <sched.h>
 #include <stdint.h>
@@ -27,5 +26,3 @@ struct ending {
 struct ending wait_for_child(void);
 
 void end_children(void);
-
-#endif

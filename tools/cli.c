@@ -1,7 +1,7 @@
 #include "cli.h"
 
 #include "../libperfdata/base/numbers.h"
-#include "terminal.h"
+#include "screen.h"
 
 #include <errno.h>
 #include <stdarg.h>

@@ -1,9 +1,8 @@
 /* What the commands share: the command table's entry, diagnostics and exit statuses.
  *
  * The program uses the library through its public header only, but for what makes all output alike:
- * escapes, figures, tables, captions and output files. A failure ends it at once. */
-#ifndef TOOLS_CLI_H
-#define TOOLS_CLI_H
+ * escapes, figures, tables, display names and output files. A failure ends it at once. */
+#pragma once
 
 #include <argp.h>
 #include <perfdata.h>
@@ -61,5 +60,3 @@ static inline const char *plural(uint64_t count)
 
 /* Moves to the next row, and returns false after the last. */
 bool next_row(perfdata_rows *rows);
-
-#endif

@@ -1,6 +1,6 @@
 /* perfdata dump: every record and header field, decoded. */
 #include "cli.h"
-#include "terminal.h"
+#include "screen.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -2,8 +2,8 @@
 #include "filter.h"
 #include "input.h"
 #include "output.h"
+#include "profile.h"
 #include "progress.h"
-#include "subject.h"
 #include "warnings.h"
 
 #include <stdlib.h>
@@ -14,53 +14,53 @@
 enum { FORMAT = 0x100, TITLE, MIN_PERCENT, FULL_NAMES, INTERVAL, DUCKDB, MODE, WITH_ARGUMENTS };
 
 struct request {
-    struct subject subject;
+    struct profile profile;
     const char *output, *format;
     struct perfdata_export_options options;
     struct perfdata_parquet_options parquet;
 };
 
-static void export_subject(struct request *request, enum perfdata_export_format format,
+static void export_profile(struct request *request, enum perfdata_export_format format,
                            const char *path)
 {
-    struct subject *subject = &request->subject;
+    struct profile *profile = &request->profile;
     request->options.size = sizeof request->options;
     request->options.format = format;
     check_output(path);
     if (is_standard_output(path) && format == PERFDATA_EXPORT_PPROF && isatty(STDOUT_FILENO))
         fail("pprof's format is binary; name a file with -o");
     /* The code shows the calls of Go that frame pointers miss. */
-    if (format == PERFDATA_EXPORT_PPROF && subject->import.code == PERFDATA_CODE_NONE)
-        subject->import.code = PERFDATA_CODE_USUAL;
-    open_subject(subject);
+    if (format == PERFDATA_EXPORT_PPROF && profile->import.code == PERFDATA_CODE_NONE)
+        profile->import.code = PERFDATA_CODE_USUAL;
+    open_profile(profile);
     if (format != PERFDATA_EXPORT_SCRIPT) {
-        mention_event(subject);
-        if (!subject->summary->samples)
-            fail("%s", why_empty(subject));
+        mention_event(profile);
+        if (!profile->summary->samples)
+            fail("%s", why_empty(profile));
     }
     FILE *out = open_output(path);
-    check(perfdata_export_with_options(subject->selection, &request->options, out));
+    check(perfdata_export_with_options(profile->selection, &request->options, out));
     close_output(out, path);
-    close_subject(subject);
+    close_profile(profile);
 }
 
 static void export_to_folder(struct request *request)
 {
-    struct subject *subject = &request->subject;
+    struct profile *profile = &request->profile;
     struct perfdata_parquet_result result = {.size = sizeof result};
     if (!request->output || !strcmp(request->output, "-"))
         fail("parquet is a folder of files; name it with -o");
     request->parquet.size = sizeof request->parquet;
     request->parquet.waiting = mention_wait;
     request->parquet.context = (void *)request->output;
-    request->parquet.filter = &subject->filter;
+    request->parquet.filter = &profile->filter;
     /* A recording has no tags to choose by, so they are given to it. */
-    if (!perfdata_is_database(input_or_default(subject->input)))
-        subject->import.tags = subject->filter.tags;
-    subject->db = open_input(subject->input, &subject->import);
-    check(perfdata_export_parquet(subject->db, request->output, &request->parquet, &result));
-    warn_of_chosen(subject->db, subject->filter.recording, subject->filter.tags,
-                   stacks_of(subject->filter.event));
+    if (!perfdata_is_database(input_or_default(profile->input)))
+        profile->import.tags = profile->filter.tags;
+    profile->db = open_input(profile->input, &profile->import);
+    check(perfdata_export_parquet(profile->db, request->output, &request->parquet, &result));
+    warn_of_chosen(profile->db, profile->filter.recording, profile->filter.tags,
+                   stacks_of(profile->filter.event));
     if (result.added)
         notice("added %zu recording%s to %s", result.added, plural(result.added), request->output);
     if (result.updated)
@@ -69,7 +69,7 @@ static void export_to_folder(struct request *request)
     if (result.present)
         notice("left out %zu recording%s that %s has already", result.present,
                plural(result.present), request->output);
-    close_subject(subject);
+    close_profile(profile);
 }
 
 static unsigned parse_mode(const char *text)
@@ -87,7 +87,7 @@ static error_t parse(int key, char *arg, struct argp_state *state)
     struct request *request = state->input;
     switch (key) {
     case ARGP_KEY_INIT:
-        state->child_inputs[0] = &request->subject;
+        state->child_inputs[0] = &request->profile;
         return 0;
     case 'o':
         request->output = arg;
@@ -126,7 +126,7 @@ static struct request parse_request(int argc, char **argv, const struct argp_opt
                                     const char *help)
 {
     struct request request = {0};
-    struct argp parser = {options, parse, NULL, help, subject_children};
+    struct argp parser = {options, parse, NULL, help, profile_children};
     parse_arguments(&parser, argc, argv, 0, &request);
     return request;
 }
@@ -171,7 +171,7 @@ static int run_export(int argc, char **argv)
     if (format == PARQUET)
         export_to_folder(&request);
     else
-        export_subject(&request, format, request.output);
+        export_profile(&request, format, request.output);
     return EXIT_SUCCESS;
 }
 
@@ -191,8 +191,8 @@ static int run_flamegraph(int argc, char **argv)
     const char *suffix = strrchr(path, '.');
     bool is_svg = suffix && !strcasecmp(suffix, ".svg");
     if (!request.options.full_names)
-        read_by_people(&request.subject);
-    export_subject(&request, is_svg ? PERFDATA_EXPORT_FLAME_SVG : PERFDATA_EXPORT_FLAME_HTML, path);
+        read_by_people(&request.profile);
+    export_profile(&request, is_svg ? PERFDATA_EXPORT_FLAME_SVG : PERFDATA_EXPORT_FLAME_HTML, path);
     if (!request.output)
         notice("wrote %s", path);
     return EXIT_SUCCESS;
@@ -207,7 +207,7 @@ static int run_script(int argc, char **argv)
     struct request request = parse_request(
         argc, argv, options,
         "Print each sample and its stack as `perf script` does: of all events, or of --event.");
-    export_subject(&request, PERFDATA_EXPORT_SCRIPT, request.output);
+    export_profile(&request, PERFDATA_EXPORT_SCRIPT, request.output);
     return EXIT_SUCCESS;
 }
 

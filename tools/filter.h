@@ -1,6 +1,5 @@
 /* The flags that choose samples, which every analysing command shares. */
-#ifndef TOOLS_FILTER_H
-#define TOOLS_FILTER_H
+#pragma once
 
 #include "../libperfdata/analysis/filters.h"
 #include "cli.h"
@@ -25,5 +24,3 @@ void set_filter(struct perfdata_filter *filter, const char *name, const char *te
 
 /* Returns nanoseconds. */
 uint64_t parse_seconds(const char *flag, const char *value);
-
-#endif

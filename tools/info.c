@@ -1,8 +1,8 @@
 /* perfdata info: what was recorded, and how far to trust it. */
 #include "filter.h"
 #include "input.h"
+#include "screen.h"
 #include "table.h"
-#include "terminal.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,5 @@
 /* The INPUT of a command: a database, or a recording that is imported on the way. */
-#ifndef TOOLS_INPUT_H
-#define TOOLS_INPUT_H
+#pragma once
 
 #include "cli.h"
 
@@ -32,5 +31,3 @@ const char *input_or_default(const char *input);
 
 /* Opens a database, or imports a recording into a temporary one. The input may be NULL. */
 perfdata_db *open_input(const char *input, const struct perfdata_import_options *options);
-
-#endif

@@ -1,8 +1,8 @@
-/* What `diff` and `compare` share: the flags that say how to judge, and writing the result. */
-#ifndef TOOLS_JUDGING_H
-#define TOOLS_JUDGING_H
+/* What `diff` and `compare` share: the flags that say how to judge, a budget file that has the same
+ * flags one to a line, and writing the result. */
+#pragma once
 
-#include "outputs.h"
+#include "output.h"
 
 /* What a budget file can set. */
 struct rules {
@@ -27,5 +27,3 @@ double parse_alpha(const char *value);
 int write_verdict(const struct judging *judging, const perfdata_diff *diff);
 
 void free_judging(struct judging *judging);
-
-#endif

@@ -1,15 +1,240 @@
-/* `perfdata latency`: its flags. */
-#include "latency_text.h"
+/* `perfdata latency`: its flags, and its report for people. */
+#include "../libperfdata/base/numbers.h"
+#include "cli.h"
+#include "profile.h"
 #include "screen.h"
-#include "subject.h"
 #include "table.h"
 
 #include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+/* The latency report, for people. */
+/* Each kind of delay has a line for its total. Under that a row is a line of figures, and then
+ * lines that say where and for whom. */
+
+enum {
+    KIND,
+    RANK,
+    COMM,
+    THREADS,
+    COUNT,
+    TOTAL,
+    P50,
+    P90,
+    P99,
+    LONGEST,
+    WORST_AT,
+    WORST_PID,
+    WORST_TID,
+    FUNCTION,
+    STACK,
+    SYSCALL,
+    FAILED,
+    ERRORS,
+    HOLDER_COMM,
+    HOLDER_PID,
+    HOLDER_TID,
+    HOLDER_PERCENT,
+    HOLDER_HOPS,
+    HOLDER_STATE,
+    HOLDER_STACK,
+    UNFINISHED,
+};
+
+enum { FIGURES_WIDTH = 54, DETAIL_INDENT = 10 };
+
+/* Each thread of a deadlock can have a row, however short its wait is so far. */
+enum { BRIEF_UNFINISHED_LOCKS = 8 };
+
+static const struct section {
+    const char *kind, *title;
+    long long brief_rows;
+    bool shows_place, shows_holder;
+} sections[] = {
+    {"lock", "Waiting for a lock", .brief_rows = 3, .shows_place = true, .shows_holder = true},
+    {"disk", "Waiting for a disk", .brief_rows = 2, .shows_place = true},
+    {"kernel", "Waiting in the kernel", .brief_rows = 2, .shows_place = true},
+    {"thread", "Waiting for a busy thread", .brief_rows = 2, .shows_place = true,
+     .shows_holder = true},
+    {"run-queue", "Waiting for a processor", .brief_rows = 2},
+    {"syscall", "System calls", .brief_rows = 4},
+    {"idle", "Idle", .brief_rows = 2, .shows_place = true},
+    {"idle-syscall", "Idle in system calls"},
+};
+
+/* Seconds get a blank, so that the digits line up. */
+static void put_duration(const perfdata_rows *rows, size_t column)
+{
+    struct pd_figure figure = pd_amount("nanoseconds", perfdata_rows_real(rows, column));
+    printf(strstr(figure.text, " s") ? "%7s  " : "%8s ",
+           perfdata_rows_text(rows, column) ? figure.text : "");
+}
+
+/* These take the text. */
+
+static void end_line(struct screen screen, size_t used, char *text)
+{
+    put_start(text, MAX(screen.width ?: PIPE_WIDTH, used + 10) - used);
+    set_style(screen, NULL);
+    putchar('\n');
+    free(text);
+}
+
+static void put_detail(struct screen screen, char *text)
+{
+    printf("%*s", DETAIL_INDENT, "");
+    end_line(screen, DETAIL_INDENT, text);
+}
+
+static void put_figures(struct screen screen, const perfdata_rows *rows, char *text)
+{
+    put_duration(rows, TOTAL);
+    printf("%8lld ", (long long)perfdata_rows_integer(rows, COUNT));
+    put_duration(rows, P50);
+    put_duration(rows, P99);
+    put_duration(rows, LONGEST);
+    printf("%7.3f  ", perfdata_rows_real(rows, WORST_AT) / 1e9);
+    end_line(screen, FIGURES_WIDTH, text);
+}
+
+static char *name_thread(const perfdata_rows *rows, size_t comm, size_t pid, size_t tid)
+{
+    const char *name = perfdata_rows_text(rows, comm);
+    if (!perfdata_rows_text(rows, tid))
+        return text_of("%s", name);
+    long long process = perfdata_rows_integer(rows, pid), thread = perfdata_rows_integer(rows, tid);
+    return process == thread ? text_of("%s (pid %lld)", name, process)
+                             : text_of("%s (pid %lld, tid %lld)", name, process, thread);
+}
+
+static char *name_row(const perfdata_rows *rows)
+{
+    long long threads = perfdata_rows_integer(rows, THREADS);
+    const char *call = perfdata_rows_text(rows, SYSCALL), *comm = perfdata_rows_text(rows, COMM);
+    const char *errors = perfdata_rows_text(rows, ERRORS);
+    if (call)
+        return text_of("%s in %s%s%s", call, comm, errors ? ": " : "", errors ?: "");
+    return threads > 1 ? text_of("%s (%lld threads)", comm, threads)
+                       : name_thread(rows, COMM, WORST_PID, WORST_TID);
+}
+
+static bool is_kind(const perfdata_rows *rows, const char *kind)
+{
+    return !strcmp(perfdata_rows_text(rows, KIND), kind);
+}
+
+static void put_holder(struct screen screen, const perfdata_rows *rows)
+{
+    char *holder = name_thread(rows, HOLDER_COMM, HOLDER_PID, HOLDER_TID), through[64] = "";
+    const char *path = perfdata_rows_text(rows, HOLDER_STACK);
+    const char *state = perfdata_rows_text(rows, HOLDER_STATE);
+    bool is_lock = is_kind(rows, "lock");
+    long long hops = perfdata_rows_integer(rows, HOLDER_HOPS);
+    if (hops)
+        snprintf(through, sizeof through, ", through %lld other wait%s", hops, plural(hops));
+    put_detail(screen, text_of("%s %s for %.0f%% of the time%s",
+                               !perfdata_rows_text(rows, HOLDER_TID) ? "ended by"
+                               : is_lock                             ? "held by"
+                                                                     : "held up by",
+                               holder, perfdata_rows_real(rows, HOLDER_PERCENT), through));
+    if (path)
+        put_detail(screen, text_of("  which %s in %s",
+                                   !state                   ? "ended the wait"
+                                   : !strcmp(state, "busy") ? "was busy, and ended the wait"
+                                                            : "was blocked",
+                                   path));
+    free(holder);
+}
+
+static const struct section *section_of(const perfdata_rows *rows)
+{
+    const struct section *section = sections;
+    while (!is_kind(rows, section->kind))
+        section++;
+    return section;
+}
+
+static void put_total(struct screen screen, const perfdata_rows *rows)
+{
+    putchar('\n');
+    set_style(screen, BOLD);
+    put_figures(screen, rows, text_of("== %s", section_of(rows)->title));
+    if (perfdata_rows_text(rows, ERRORS))
+        put_detail(screen, text_of("%s failed: %s", perfdata_rows_text(rows, FAILED),
+                                   perfdata_rows_text(rows, ERRORS)));
+}
+
+static void put_unfinished(struct screen screen, const perfdata_rows *rows)
+{
+    static const char text[] = "still waiting when the recording ended";
+    long long count = perfdata_rows_integer(rows, UNFINISHED);
+    if (count)
+        put_detail(screen, perfdata_rows_integer(rows, COUNT) == 1
+                               ? text_of("%s", text)
+                               : text_of("%lld %s %s", count, count == 1 ? "was" : "were", text));
+}
+
+static void put_row(struct screen screen, const perfdata_rows *rows)
+{
+    const struct section *section = section_of(rows);
+    bool has_ended = perfdata_rows_integer(rows, UNFINISHED) < perfdata_rows_integer(rows, COUNT);
+    put_figures(screen, rows, name_row(rows));
+    if (!section->shows_place)
+        return;
+    if (perfdata_rows_text(rows, STACK))
+        put_detail(screen, text_of("in %s", perfdata_rows_text(rows, STACK)));
+    else if (is_kind(rows, "idle") || is_kind(rows, "thread"))
+        put_detail(screen, text_of("no stack shows where, so this can be a wait for a lock too"));
+    put_unfinished(screen, rows);
+    if (section->shows_holder && perfdata_rows_text(rows, HOLDER_COMM))
+        put_holder(screen, rows);
+    else if (is_kind(rows, "lock") && has_ended)
+        put_detail(screen, text_of("the holder is unknown: no recorded thread handed the lock on"));
+}
+
+static bool is_left_out_of_brief(const perfdata_rows *rows, long long total_ns, int *unfinished)
+{
+    long long rank = perfdata_rows_integer(rows, RANK);
+    if (is_kind(rows, "lock") && perfdata_rows_integer(rows, UNFINISHED) &&
+        ++*unfinished <= BRIEF_UNFINISHED_LOCKS)
+        return false;
+    return rank > section_of(rows)->brief_rows ||
+           (rank > 1 && perfdata_rows_integer(rows, TOTAL) < total_ns / 100);
+}
+
+/* With `is_brief` it shows only the first rows of each kind. */
+static void print_latency(perfdata_rows *rows, bool is_brief)
+{
+    struct screen screen = open_screen();
+    long long hidden = 0, total_ns = 0;
+    int unfinished = 0;
+    if (!next_row(rows)) {
+        notice("no wait and no system call passes the filters");
+        return;
+    }
+    printf("%8s %8s %8s %8s %8s %7s\n", "Total", "Count", "Median", "99%", "Longest", "at (s)");
+    do {
+        const struct section *section = section_of(rows);
+        long long rank = perfdata_rows_integer(rows, RANK);
+        if (!rank) {
+            total_ns = perfdata_rows_integer(rows, TOTAL);
+            if (section->brief_rows || !is_brief)
+                put_total(screen, rows);
+        } else if (is_brief && is_left_out_of_brief(rows, total_ns, &unfinished)) {
+            hidden++;
+        } else {
+            put_row(screen, rows);
+        }
+    } while (next_row(rows));
+    if (hidden)
+        printf("\n%lld more; --limit 0 shows all.\n", hidden);
+}
 
 enum { LIMIT = 'n', FORMAT = 0x100 };
 
 struct request {
-    struct subject subject;
+    struct profile profile;
     struct perfdata_latency_options latency;
     enum pd_table_format format;
     bool has_limit;
@@ -27,7 +252,7 @@ static error_t parse(int key, char *arg, struct argp_state *state)
     struct request *request = state->input;
     switch (key) {
     case ARGP_KEY_INIT:
-        state->child_inputs[0] = &request->subject;
+        state->child_inputs[0] = &request->profile;
         break;
     case LIMIT:
         request->latency.limit = parse_integer("--limit", arg, 0, INT32_MAX);
@@ -50,28 +275,28 @@ static int run(int argc, char **argv)
         .doc = "Show which threads waited, where in their code and for whom; how long they queued "
                "for a processor; and the slowest system calls. --where is a condition on the view "
                "`off_cpu`.",
-        .children = subject_children,
+        .children = profile_children,
     };
-    struct request request = {.subject.is_about_waits = true,
+    struct request request = {.profile.is_about_waits = true,
                               .latency.size = sizeof request.latency};
     parse_arguments(&parser, argc, argv, 0, &request);
-    if (request.subject.filter.event)
+    if (request.profile.filter.event)
         notice("warning: latency looks at waits and system calls, so --event is left out");
-    free((void *)request.subject.filter.event);
-    request.subject.filter.event = request.subject.filter.where ? text_of("off-cpu") : NULL;
+    free((void *)request.profile.filter.event);
+    request.profile.filter.event = request.profile.filter.where ? text_of("off-cpu") : NULL;
     if (request.format == PD_TABLE_TEXT)
-        read_by_people(&request.subject);
+        read_by_people(&request.profile);
 
-    open_subject(&request.subject);
+    open_profile(&request.profile);
     perfdata_rows *rows;
-    check(perfdata_latency(request.subject.selection, &request.latency, &rows));
+    check(perfdata_latency(request.profile.selection, &request.latency, &rows));
     if (request.format == PD_TABLE_TEXT)
         print_latency(rows, !request.has_limit);
     else
         print_rows(rows, request.format);
     mention_warnings(rows);
     perfdata_rows_free(rows);
-    close_subject(&request.subject);
+    close_profile(&request.profile);
     return EXIT_SUCCESS;
 }
 

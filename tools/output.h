@@ -1,8 +1,7 @@
-/* Writing a command's result where the user asked for it. A NULL `path` or "-" is standard output.
- *
- * A file appears whole or not at all, and never in place of a recording, a database or an input. */
-#ifndef TOOLS_OUTPUT_H
-#define TOOLS_OUTPUT_H
+/* Writing a command's results where the user asked for them, each in its own format. A NULL `path`
+ * or "-" is standard output. A file appears whole or not at all, and never in place of a recording,
+ * a database or an input. */
+#pragma once
 
 #include "cli.h"
 
@@ -18,4 +17,17 @@ void close_output(FILE *out, const char *path);
 
 bool is_standard_output(const char *path);
 
-#endif
+struct outputs {
+    const char *const *paths; /* the caller frees the list */
+    int format;               /* -1 until it is chosen */
+    struct perfdata_diff_write_options options;
+};
+
+/* A child parser whose input is a zeroed struct outputs. Its keys are 0x1400 to 0x14ff. */
+extern const struct argp output_flags;
+
+typedef perfdata_error *write_fn(const void *result,
+                                 const struct perfdata_diff_write_options *options, FILE *out);
+
+/* Writes each file, or else standard output. A new file is no more readable than `input`. */
+void write_outputs(const struct outputs *outputs, write_fn *write, const void *result);

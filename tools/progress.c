@@ -1,7 +1,7 @@
 #include "progress.h"
 
 #include "cli.h"
-#include "terminal.h"
+#include "screen.h"
 
 #include <math.h>
 #include <signal.h>

@@ -1,6 +1,5 @@
 /* The progress bar of an import or another change to a database, and stopping that on a signal. */
-#ifndef TOOLS_PROGRESS_H
-#define TOOLS_PROGRESS_H
+#pragma once
 
 #include <perfdata.h>
 #include <stdbool.h>
@@ -22,5 +21,3 @@ perfdata_stop_fn mention_wait;
 perfdata_progress_fn show_waits;
 
 double seconds_now(void);
-
-#endif

@@ -1,6 +1,5 @@
 /* Recording a pair of commands with perf. No other part of the program runs perf. */
-#ifndef TOOLS_RECORDER_H
-#define TOOLS_RECORDER_H
+#pragma once
 
 #include "children.h"
 
@@ -28,5 +27,3 @@ void begin_recording(struct recorder *recorder);
 
 /* Replaces the recordings. Fails if a command does. */
 void record_pair(struct recorder *recorder, bool head_first);
-
-#endif

@@ -24,7 +24,7 @@ enum { SCREENFUL = 40 };
 static const double tree_min_percent = 0.5;
 
 struct request {
-    struct subject subject;
+    struct profile profile;
     struct perfdata_report_options report;
     enum pd_table_format format;
     bool has_kind, has_limit, has_min_percent, full_names, whole_stacks;
@@ -61,7 +61,7 @@ static error_t parse(int key, char *arg, struct argp_state *state)
     struct request *request = state->input;
     switch (key) {
     case ARGP_KEY_INIT:
-        state->child_inputs[0] = &request->subject;
+        state->child_inputs[0] = &request->profile;
         break;
     case TOP_DOWN:
     case BOTTOM_UP:
@@ -108,7 +108,7 @@ static int run(int argc, char **argv)
         options, parse, NULL,
         "Show where the cost went. Self cost is that of a function's own code, and total cost adds "
         "what it calls. A list has a row for each function, or for each value of the keys of --by.",
-        subject_children};
+        profile_children};
     struct request request = {.report.size = sizeof request.report};
     parse_arguments(&parser, argc, argv, 0, &request);
     enum perfdata_report_kind kind = request.report.kind;
@@ -116,19 +116,19 @@ static int run(int argc, char **argv)
         request.report.min_percent = tree_min_percent;
     bool is_list = kind == PERFDATA_REPORT_FUNCTIONS;
     if (is_list) { /* whose keys are columns, and not frames */
-        request.report.by = request.subject.filter.by;
-        request.subject.filter.by = NULL;
+        request.report.by = request.profile.filter.by;
+        request.profile.filter.by = NULL;
     }
     bool fits_screen = is_list && !request.has_limit && isatty(STDOUT_FILENO);
 
     if (request.format == PD_TABLE_TEXT && !request.full_names)
-        read_by_people(&request.subject);
-    request.subject.filter.end_at_waiter =
+        read_by_people(&request.profile);
+    request.profile.filter.end_at_waiter =
         !request.whole_stacks && (is_list || kind == PERFDATA_REPORT_BOTTOM_UP);
-    open_subject(&request.subject);
-    perfdata_rows *rows = report_on(&request.subject, &request.report);
+    open_profile(&request.profile);
+    perfdata_rows *rows = report_on(&request.profile, &request.report);
     if (request.format == PD_TABLE_TEXT)
-        print_report(request.subject.summary, rows,
+        print_report(request.profile.summary, rows,
                      (struct report_style){.kind = kind,
                                            .most_rows = fits_screen ? SCREENFUL : 0,
                                            .full_names = request.full_names});
@@ -136,7 +136,7 @@ static int run(int argc, char **argv)
         print_rows(rows, request.format);
     perfdata_rows_free(rows);
     free((void *)request.report.by);
-    close_subject(&request.subject);
+    close_profile(&request.profile);
     return EXIT_SUCCESS;
 }
 

@@ -1,9 +1,8 @@
 /* Every line is some costs, a name and a detail. The name gets the room first. */
 #include "report_text.h"
 
-#include "../libperfdata/names/captions.h"
+#include "../libperfdata/names/display_names.h"
 #include "screen.h"
-#include "terminal.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -49,7 +48,7 @@ struct page {
     char *section; /* the last heading */
     long long source_line;
     bool full_names;
-    struct pd_captions *captions;
+    struct pd_display_names *display_names;
 
     struct layout layout;
     size_t name_column, detail_columns[2]; /* 0 if there is none */
@@ -100,19 +99,28 @@ static void start_section(struct page *page, struct line *line, const char *head
         page->section = line->heading = text_of("%s", heading);
 }
 
-static void add_caption(struct page *page, const perfdata_rows *rows, const struct line *line)
+static void add_display_name(struct page *page, const perfdata_rows *rows, const struct line *line)
 {
     if (!page->full_names && find_column(rows, "short_function"))
-        check(pd_captions_add(&page->captions, line->name,
-                              perfdata_rows_text(rows, perfdata_rows_columns(rows) - 1)));
+        check(pd_display_names_add(&page->display_names, line->name,
+                                   perfdata_rows_text(rows, perfdata_rows_columns(rows) - 1)));
+}
+
+/* The only numbers that are not whole are times. */
+static char *cell_of(const perfdata_rows *rows, size_t column, const char *otherwise)
+{
+    double seconds = perfdata_rows_real(rows, column);
+    if (perfdata_rows_type(rows, column) != PERFDATA_REAL)
+        return text_of("%s", label(rows, column, otherwise));
+    return text_of("%.*f s", llround(seconds * 1e9) % 1000000 ? 6 : 3, seconds);
 }
 
 static void describe_item(struct page *page, const perfdata_rows *rows, struct line *line)
 {
     const size_t *details = page->detail_columns;
     size_t instead = find_column(rows, page->layout.left_out);
-    line->name = text_of("%s", label(rows, page->name_column, "[unknown]"));
-    add_caption(page, rows, line);
+    line->name = cell_of(rows, page->name_column, "[unknown]");
+    add_display_name(page, rows, line);
     if (instead && !perfdata_rows_text(rows, details[0]))
         line->detail = text_of("%s", basename(label(rows, instead, "")));
     else if (details[1])
@@ -123,41 +131,10 @@ static void describe_item(struct page *page, const perfdata_rows *rows, struct l
     line->cells = allocated(calloc(page->cell_count + 1, sizeof *line->cells));
     for (size_t i = 0; i < page->cell_count; i++) {
         enum perfdata_type type = perfdata_rows_type(rows, page->cell_columns[i]);
-        line->cells[i] = text_of("%s", label(rows, page->cell_columns[i], "?"));
+        line->cells[i] = cell_of(rows, page->cell_columns[i], "?");
         page->is_number[i] |= type == PERFDATA_INTEGER || type == PERFDATA_REAL;
-    }
-}
-
-/* Gives times in one column equally many decimals. `cell` is past the last for the names. */
-static void even_decimals(struct page *page, size_t cell)
-{
-    int most = 0;
-    for (int is_padding = 0; is_padding < 2; is_padding++) {
-        for (struct line *line = page->lines; line < page->lines + page->count; line++) {
-            char **text = cell < page->cell_count ? &line->cells[cell] : &line->name, *end;
-            double seconds = strtod(*text, &end);
-            for (; !*end && !is_padding && most < 9 &&
-                   fabs(remainder(seconds, exp10(-most))) > 5e-10;)
-                most++;
-            if (!*end && is_padding) {
-                free(*text);
-                *text = text_of("%.*f s", most, seconds);
-            }
-        }
-    }
-}
-
-static void measure_cells(struct page *page)
-{
-    if (page->layout.name && !strcmp(page->layout.name, "time"))
-        even_decimals(page, page->cell_count);
-    for (size_t i = 0; i < page->cell_count; i++) {
-        if (!strcmp(page->cell_titles[i], "time"))
-            even_decimals(page, i);
-        for (const struct line *line = page->lines; line < page->lines + page->count; line++)
-            page->cell_widths[i] =
-                MIN(MAX(page->cell_widths[i], put_visible(NULL, line->cells[i])), WIDEST_CELL);
-        page->cells_width += page->cell_widths[i] + 2;
+        page->cell_widths[i] =
+            MIN(MAX(page->cell_widths[i], put_visible(NULL, line->cells[i])), WIDEST_CELL);
     }
 }
 
@@ -165,7 +142,7 @@ static void describe_function(struct page *page, const perfdata_rows *rows, stru
 {
     bool inlined = is_tree(page->kind) && perfdata_rows_integer(rows, INLINED);
     line->name = text_of("%s", label(rows, FUNCTION, "[unknown]"));
-    add_caption(page, rows, line);
+    add_display_name(page, rows, line);
     line->detail = text_of("%s", inlined ? "(inlined)" : basename(label(rows, OBJECT, "")));
     if (is_tree(page->kind))
         line->depth = perfdata_rows_integer(rows, DEPTH);
@@ -249,7 +226,8 @@ static size_t measure_names(const struct page *page)
     size_t names = strlen("Function");
     size_t most = page->screen.width ? room_beside_details(page, page->screen.width) : WIDEST_NAME;
     for (size_t i = 0; i < page->count && names < most; i++)
-        names = MAX(names, put_visible(NULL, pd_caption(page->captions, page->lines[i].name)));
+        names = MAX(names,
+                    put_visible(NULL, pd_display_name(page->display_names, page->lines[i].name)));
     return MIN(names, most);
 }
 
@@ -341,8 +319,8 @@ static void put_lines(struct page *page)
         start_line(page, line);
         put_cells(page, (const char *const *)line->cells);
         size_t indent = is_tree(page->kind) ? put_branches(page, i, levels, open) : 0;
-        put_names(page, pd_caption(page->captions, line->name), line->detail, room - indent,
-                  name_width, FAINT);
+        put_names(page, pd_display_name(page->display_names, line->name), line->detail,
+                  room - indent, name_width, FAINT);
     }
     free(levels);
     free(open);
@@ -352,7 +330,7 @@ static void offer_merging(const struct page *page)
 {
     enum { WORTH_MERGING = 3 };
     size_t instances;
-    const char *name = pd_most_instantiated(page->captions, &instances);
+    const char *name = pd_most_instantiated(page->display_names, &instances);
     if (instances >= WORTH_MERGING)
         notice("%zu rows are instances of %s; --merge-templates makes them one", instances, name);
 }
@@ -371,16 +349,17 @@ void print_report(const struct perfdata_summary *summary, perfdata_rows *rows,
         else
             add_line(&page, rows);
     }
-    measure_cells(&page);
-    check(pd_captions_settle(page.captions,
-                             room_beside_details(&page, page.screen.width ?: PIPE_WIDTH)));
+    for (size_t i = 0; i < page.cell_count; i++)
+        page.cells_width += page.cell_widths[i] + 2;
+    check(pd_display_names_settle(page.display_names,
+                                  room_beside_details(&page, page.screen.width ?: PIPE_WIDTH)));
     put_summary(summary);
     put_lines(&page);
     if (hidden)
         printf("\n%zu more; --limit 0 shows all.\n", hidden);
     if (page.kind == PERFDATA_REPORT_FUNCTIONS && !page.cell_count && !page.detail_columns[1])
         offer_merging(&page);
-    pd_captions_free(&page.captions);
+    pd_display_names_free(&page.display_names);
     for (size_t i = 0; i < page.count; i++) {
         for (size_t cell = 0; cell < page.cell_count; cell++)
             free(page.lines[i].cells[cell]);

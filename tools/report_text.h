@@ -1,8 +1,8 @@
-/* Reports for people: fitted to the terminal, and coloured where it allows. */
-#ifndef TOOLS_REPORT_TEXT_H
-#define TOOLS_REPORT_TEXT_H
+/* Reports for people: fitted to the terminal, and coloured where it allows. All rows that are shown
+ * are read first, since the widest decide the layout. */
+#pragma once
 
-#include "subject.h"
+#include "profile.h"
 
 static inline bool is_tree(enum perfdata_report_kind kind)
 {
@@ -17,5 +17,3 @@ struct report_style {
 
 void print_report(const struct perfdata_summary *summary, perfdata_rows *rows,
                   struct report_style style);
-
-#endif

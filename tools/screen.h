@@ -1,8 +1,23 @@
-/* What the reports for people share: the terminal's width and colours, and the columns of costs. */
-#ifndef TOOLS_SCREEN_H
-#define TOOLS_SCREEN_H
+/* What the reports for people share: the terminal's width and colours, the columns of costs, and
+ * writing untrusted text where a terminal may show it. */
+#pragma once
 
+#include "../libperfdata/base/escape.h"
 #include "cli.h"
+
+/* Returns the columns that the text takes; with a NULL `out` it only counts them. */
+static inline size_t put_visible(FILE *out, const char *text)
+{
+    return pd_put_plain(out, text, "");
+}
+
+/* These write at most `room` columns to stdout, and return how many. A name or a path that is cut
+ * keeps its end, and a line of text its start. */
+size_t put_clipped(const char *text, size_t room);
+size_t put_start(const char *text, size_t room);
+
+/* The columns of the terminal behind `stream`, or 0 if there is none. */
+size_t terminal_width(FILE *stream);
 
 /* The first columns of a report's rows. */
 enum {
@@ -54,5 +69,3 @@ char *expand_tabs(const char *text);
 
 /* Says on stderr what a report warns of. */
 void mention_warnings(const perfdata_rows *rows);
-
-#endif

@@ -1,6 +1,5 @@
 /* Rows on standard output, for people or for programs. */
-#ifndef TOOLS_TABLE_H
-#define TOOLS_TABLE_H
+#pragma once
 
 #include "../libperfdata/base/tabulate.h"
 #include "cli.h"
@@ -14,5 +13,3 @@ void print_rows(perfdata_rows *rows, enum pd_table_format format);
 /* The same, where `addresses` has a bit for each column whose numbers are unsigned. */
 void print_rows_with_addresses(perfdata_rows *rows, enum pd_table_format format,
                                uint32_t addresses);
-
-#endif

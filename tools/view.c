@@ -1,7 +1,7 @@
 /* `perfdata view`: its flags, and bringing a browser to the explorer. */
 #include "filter.h"
 #include "input.h"
-#include "subject.h"
+#include "profile.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -15,7 +15,7 @@
 enum { PORT = 0x100, NO_OPEN, SOURCE_DIR, TIME_LIMIT };
 
 struct request {
-    struct subject subject;
+    struct profile profile;
     struct perfdata_view_options view;
     bool opens_browser;
 };
@@ -34,7 +34,7 @@ static error_t parse(int key, char *arg, struct argp_state *state)
     struct stat status;
     switch (key) {
     case ARGP_KEY_INIT:
-        state->child_inputs[0] = &request->subject;
+        state->child_inputs[0] = &request->profile;
         return 0;
     case PORT:
         request->view.port = (int)parse_integer("--port", arg, 0, UINT16_MAX);
@@ -65,11 +65,11 @@ static void add_flag(const char *const **words, const char *flag, const char *va
 }
 
 /* What gives another command the same names and stacks. The caller frees the list. */
-static const char *const *input_words(const struct subject *subject)
+static const char *const *input_words(const struct profile *profile)
 {
-    const struct perfdata_import_options *import = &subject->import;
+    const struct perfdata_import_options *import = &profile->import;
     const char *const *words = NULL;
-    append(&words, input_or_default(subject->input));
+    append(&words, input_or_default(profile->input));
     add_flag(&words, "--symfs", import->symfs);
     for (size_t i = 0; i < length_of(import->debug_dirs); i++)
         add_flag(&words, "--debug-dir", import->debug_dirs[i]);
@@ -138,16 +138,16 @@ static int run(int argc, char **argv)
         .parser = parse,
         .doc = "Explore a profile in the browser: a timeline, flame graphs, the call tree, source "
                "and SQL. It prints its address. The filters choose what it shows at first.",
-        .children = subject_children,
+        .children = profile_children,
     };
     struct request request = {.view.size = sizeof request.view, .opens_browser = true};
     parse_arguments(&parser, argc, argv, 0, &request);
-    request.subject.import.code = PERFDATA_CODE_ALL;
-    open_subject(&request.subject); /* so that a wrong filter is said at once */
-    perfdata_selection_free(request.subject.selection);
-    request.subject.selection = NULL;
-    request.view.filter = &request.subject.filter;
-    request.view.input = input_words(&request.subject);
+    request.profile.import.code = PERFDATA_CODE_ALL;
+    open_profile(&request.profile); /* so that a wrong filter is said at once */
+    perfdata_selection_free(request.profile.selection);
+    request.profile.selection = NULL;
+    request.view.filter = &request.profile.filter;
+    request.view.input = input_words(&request.profile);
 
     sigset_t endings;
     int ending;
@@ -156,14 +156,14 @@ static int run(int argc, char **argv)
     sigaddset(&endings, SIGTERM);
     pthread_sigmask(SIG_BLOCK, &endings, NULL);
     perfdata_view *view;
-    check(perfdata_view_start(request.subject.db, &request.view, &view));
+    check(perfdata_view_start(request.profile.db, &request.view, &view));
     announce(&request, view);
     sigwait(&endings, &ending);
     pthread_sigmask(SIG_UNBLOCK, &endings, NULL);
 
     perfdata_view_free(view);
     free((void *)request.view.input);
-    close_subject(&request.subject);
+    close_profile(&request.profile);
     return EXIT_SUCCESS;
 }
 

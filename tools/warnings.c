@@ -40,7 +40,7 @@ int64_t *chosen_ids(perfdata_db *db, const char *recording, const char *const *t
 static bool is_news(const char *remedy)
 {
     static const char *const *told; /* kept until the program ends */
-    for (size_t i = 0; i < length_of(told); i++)
+    for (size_t i = 0; told && told[i]; i++)
         if (!strcmp(told[i], remedy))
             return false;
     append(&told, allocated(strdup(remedy)));

@@ -1,6 +1,5 @@
 /* Telling the user of the findings in the view `health` that bear on a command's answer. */
-#ifndef TOOLS_WARNINGS_H
-#define TOOLS_WARNINGS_H
+#pragma once
 
 #include "cli.h"
 
@@ -24,5 +23,3 @@ unsigned stacks_of(const char *event);
 /* The caller frees these. The first ends in 0, and the second is as "1,2,3". */
 int64_t *chosen_ids(perfdata_db *db, const char *recording, const char *const *tags);
 char *join_ids(const int64_t *ids);
-
-#endif

@@ -1,7 +1,6 @@
 #include "analysis/by_keys.h"
 
 #include "model/pattern.h"
-#include "model/stacks.h"
 
 static perfdata_error *add_match(struct pd_by_keys *keys, const struct pd_key_source *source,
                                  const char *text)
@@ -26,7 +25,8 @@ static bool is_unknown(void *context, struct pd_key_input *input)
     return !first->values->type;
 }
 
-static perfdata_error *open_weight(struct pd_key *weight, const struct pd_key_source *source, const char *name)
+static perfdata_error *open_weight(struct pd_key *weight, const struct pd_key_source *source,
+                                   const char *name)
 {
     struct first_value first = {.key = weight};
     TRY(pd_key_open(source, name, strlen(name), weight));
@@ -35,7 +35,10 @@ static perfdata_error *open_weight(struct pd_key *weight, const struct pd_key_so
         TRY(pd_visit_event(source, is_unknown, &first));
     if (is_amount && first.values->type != PD_TEXT)
         return NULL;
-    return pd_error(PERFDATA_ERROR_ARGUMENT, "%s is no amount to add up here; --weight takes latency, or a field.NAME that is a number", name);
+    return pd_error(
+        PERFDATA_ERROR_ARGUMENT,
+        "%s is no amount to add up here; --weight takes latency, or a field.NAME that is a number",
+        name);
 }
 
 perfdata_error *pd_by_keys_open(struct pd_by_keys *keys, const struct pd_key_source *source,
@@ -48,8 +51,8 @@ perfdata_error *pd_by_keys_open(struct pd_by_keys *keys, const struct pd_key_sou
     if (!filter->by)
         return NULL;
     TRY(pd_keys_open(source, filter->by, &keys->by));
-    TRY(pd_draft_own_frames(keys->draft));
-    return pd_draft_own_stacks(keys->draft);
+    TRY(pd_edited_own_frames(keys->edited));
+    return pd_edited_own_stacks(keys->edited);
 }
 
 void pd_by_keys_free(struct pd_by_keys *keys)
@@ -89,7 +92,7 @@ static bool matches(const struct pd_match *match, struct pd_key_input *input)
 
 bool pd_keys_match(const struct pd_by_keys *keys, struct pd_key_input *input, uint32_t stack)
 {
-    const struct pd_profile *profile = &keys->draft->profile;
+    const struct pd_profile *profile = &keys->edited->profile;
     look_at(input, profile, profile->stacks.items[stack].frame, 0);
     VEC_FOREACH (match, &keys->matches) {
         bool is_met = false;
@@ -113,7 +116,7 @@ static perfdata_error *add_title(struct pd_by_keys *keys, const struct pd_key *k
                                  const char **name)
 {
     const struct pd_value *values = pd_key_values(&keys->by, key, number);
-    struct pd_arena *arena = &keys->draft->arena;
+    struct pd_arena *arena = &keys->edited->arena;
     bool is_of_code = key->row->traits & PD_KEY_OF_CODE;
     char digits[32];
     TRY_ALLOC(*name = pd_arena_printf(arena, "%s%s%s%s", *name, **name ? " " : "",
@@ -143,7 +146,7 @@ static perfdata_error *find_frame(struct pd_by_keys *keys, unsigned which,
     /* Combinations that differ in a later key have the same frame for an earlier one. */
     uint64_t name_hash = pd_hash_bytes(name, strlen(name));
     if (!(*frame = pd_map_get(&keys->frames, name_hash))) {
-        TRY(pd_draft_add_label(keys->draft, name, frame));
+        TRY(pd_edited_add_label(keys->edited, name, frame));
         TRY(pd_map_add(&keys->frames, name_hash, *frame));
     }
     return pd_map_add(&keys->frames, hash, *frame);
@@ -151,7 +154,7 @@ static perfdata_error *find_frame(struct pd_by_keys *keys, unsigned which,
 
 static perfdata_error *descend(struct pd_by_keys *keys, uint32_t frame, uint32_t *stack)
 {
-    pd_stacks *stacks = &keys->draft->profile.stacks;
+    pd_stacks *stacks = &keys->edited->profile.stacks;
     struct pd_stack child = {.parent = *stack, .frame = frame};
     uint64_t key = (uint64_t)child.parent << 32 | frame;
     if ((*stack = pd_map_get(&keys->children, key)))
@@ -188,7 +191,7 @@ static perfdata_error *make_root(struct pd_by_keys *keys, uint32_t of_sample, ui
 static perfdata_error *add_frame(struct pd_by_keys *keys, uint32_t of_sample, uint32_t old,
                                  uint32_t *stack)
 {
-    const struct pd_profile *profile = &keys->draft->profile;
+    const struct pd_profile *profile = &keys->edited->profile;
     unsigned which = half_of(&keys->by, true);
     bool is_function =
         !(which & (which - 1)) && (!which || keys->by.keys[__builtin_ctz(which)].row == pd_keys);
@@ -210,7 +213,7 @@ static perfdata_error *add_frame(struct pd_by_keys *keys, uint32_t of_sample, ui
 perfdata_error *pd_stack_by_keys(struct pd_by_keys *keys, struct pd_key_input *input,
                                  uint32_t *stack)
 {
-    const pd_stacks *stacks = &keys->draft->profile.stacks;
+    const pd_stacks *stacks = &keys->edited->profile.stacks;
     uint32_t of_sample, old = *stack;
     TRY(pd_keys_number(&keys->by, false, input, &of_sample));
     uint64_t high = (uint64_t)of_sample << 32;

@@ -5,10 +5,9 @@
  * say what a frame is, so that a flame graph can be one of objects or of lines. For comparing runs,
  * each frame has all the keys in its name, so that a function stands for a row of the same report.
  * The new stacks take memory for each distinct combination of keys and stack. */
-#ifndef PD_ANALYSIS_BY_KEYS_H
-#define PD_ANALYSIS_BY_KEYS_H
+#pragma once
 
-#include "analysis/draft.h"
+#include "analysis/edited_profile.h"
 #include "analysis/keys.h"
 
 struct pd_match {
@@ -18,7 +17,7 @@ struct pd_match {
 
 /* Set the first members and zero the rest. */
 struct pd_by_keys {
-    struct pd_draft *draft;
+    struct pd_edited_profile *edited;
     bool names_rows; /* it is for comparing runs */
 
     VEC(struct pd_match) matches;
@@ -32,14 +31,12 @@ perfdata_error *pd_by_keys_open(struct pd_by_keys *keys, const struct pd_key_sou
                                 const struct perfdata_filter *filter);
 void pd_by_keys_free(struct pd_by_keys *keys);
 
-/* `stack` is the draft's. Of several patterns for one key, any may match. */
+/* `stack` is the edited profile's. Of several patterns for one key, any may match. */
 bool pd_keys_match(const struct pd_by_keys *keys, struct pd_key_input *input, uint32_t stack);
 
 /* A value that is missing or below zero, such as an error that a call returned, is no cost. */
 uint64_t pd_weight_of(const struct pd_key *weight, struct pd_key_input *input);
 
-/* Replaces `*stack`. It adds to the draft only what no earlier call has. */
+/* Replaces `*stack`. It adds to the edited profile only what no earlier call has. */
 perfdata_error *pd_stack_by_keys(struct pd_by_keys *keys, struct pd_key_input *input,
                                  uint32_t *stack);
-
-#endif

@@ -1,6 +1,6 @@
-/* Which of a recording's events a filter means. */
-#ifndef PD_ANALYSIS_EVENTS_H
-#define PD_ANALYSIS_EVENTS_H
+/* Which of a recording's events a filter means. pd_choose_events() needs only the list of events,
+ * so it runs before any sample is loaded, and fills in the selection's summary. */
+#pragma once
 
 #include "model/recording.h"
 
@@ -36,5 +36,3 @@ perfdata_error *pd_choose_events(struct pd_event_choice *choice,
                                  const struct pd_recording *recording,
                                  struct perfdata_summary *summary);
 void pd_event_choice_free(struct pd_event_choice *choice);
-
-#endif

@@ -1,6 +1,6 @@
 #include "analysis/evidence.h"
 
-#include "store/contents.h"
+#include "store/read/questions.h"
 
 static uint64_t hash_text(const char *text)
 {

@@ -2,11 +2,10 @@
  *
  * It is taken from the whole recording, whatever a question's filters are. The files take a pass
  * over the locations. The rest takes one over the samples, so it is added only on request. */
-#ifndef PD_ANALYSIS_EVIDENCE_H
-#define PD_ANALYSIS_EVIDENCE_H
+#pragma once
 
 #include "model/snapshot.h"
-#include "store/handle.h"
+#include "store/read/handle.h"
 
 /* What is unknown is 0 or NULL. */
 struct pd_function_evidence {
@@ -35,5 +34,3 @@ const struct pd_function_evidence *pd_evidence_of(const struct pd_run_evidence *
                                                   uint32_t function, const char *path,
                                                   const char *name);
 void pd_evidence_free(struct pd_run_evidence *run);
-
-#endif

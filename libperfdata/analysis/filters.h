@@ -3,8 +3,7 @@
  * The program makes its flags, its help and its budget files from it, and the explorer its steps.
  * The library asks it what a filter does, by the traits of the members that are set. The program
  * uses this too, so it needs no other header of the library. */
-#ifndef PD_ANALYSIS_FILTERS_H
-#define PD_ANALYSIS_FILTERS_H
+#pragma once
 
 #include <perfdata/filter.h>
 #include <stdbool.h>
@@ -62,5 +61,3 @@ void pd_filter_share(struct perfdata_filter *to, const struct perfdata_filter *f
 /* Tells of each flag that would make the filter, with its text or "". */
 typedef void pd_flag_fn(void *context, const char *name, const char *text);
 void pd_filter_spell(const struct perfdata_filter *filter, pd_flag_fn *tell, void *context);
-
-#endif

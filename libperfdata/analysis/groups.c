@@ -84,12 +84,13 @@ void pd_groups_free(pd_groups *groups)
     VEC_FREE(groups);
 }
 
-perfdata_error *pd_group_weigh(perfdata_selection *selection, const struct pd_group *group,
-                               pd_weights *weights)
+perfdata_error *pd_group_sum(perfdata_selection *selection, const struct pd_group *group,
+                             pd_stack_costs *stack_costs)
 {
     TRY(pd_stop_check(selection->stop));
     VEC_FOREACH (sample, &group->samples)
-        TRY(pd_weigh(weights, &selection->weight_index, sample->stack, 0,
-                     (struct pd_cost){.samples = sample->samples, .period = sample->period}));
+        TRY(pd_add_stack_cost(
+            stack_costs, &selection->cost_index, sample->stack, 0,
+            (struct pd_cost){.samples = sample->samples, .period = sample->period}));
     return NULL;
 }

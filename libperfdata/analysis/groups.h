@@ -1,6 +1,5 @@
 /* The selected samples, divided by who was running. */
-#ifndef PD_ANALYSIS_GROUPS_H
-#define PD_ANALYSIS_GROUPS_H
+#pragma once
 
 #include "analysis/selection.h"
 
@@ -30,8 +29,6 @@ perfdata_error *pd_groups_build(perfdata_selection *selection, enum pd_grouping 
                                 pd_groups *groups);
 void pd_groups_free(pd_groups *groups);
 
-/* Fills empty `weights` with a group's samples. */
-perfdata_error *pd_group_weigh(perfdata_selection *selection, const struct pd_group *group,
-                               pd_weights *weights);
-
-#endif
+/* Fills empty `stack_costs` with a group's samples. */
+perfdata_error *pd_group_sum(perfdata_selection *selection, const struct pd_group *group,
+                             pd_stack_costs *stack_costs);

@@ -5,8 +5,7 @@
  * explorer all follow from it. The program uses this too, so it needs no other header of the
  * library.
  */
-#ifndef PD_ANALYSIS_KEY_TABLE_H
-#define PD_ANALYSIS_KEY_TABLE_H
+#pragma once
 
 #include <stdint.h>
 
@@ -38,5 +37,3 @@ struct pd_key_row {
 
 /* It ends in a row without a name. */
 extern const struct pd_key_row pd_keys[];
-
-#endif

@@ -3,7 +3,7 @@
 #include "analysis/scope.h"
 #include "base/locale.h"
 #include "base/numbers.h"
-#include "store/questions.h"
+#include "store/read/questions.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -4,12 +4,11 @@
  * pd_keys_open() parses the names, loads what they need and refuses those that the recording lacks.
  * pd_keys_number() then numbers the distinct combinations of values, in one hash look-up for each
  * sample or location. */
-#ifndef PD_ANALYSIS_KEYS_H
-#define PD_ANALYSIS_KEYS_H
+#pragma once
 
 #include "analysis/events.h"
 #include "analysis/key_table.h"
-#include "store/columns.h"
+#include "store/read/load.h"
 
 enum { PD_MOST_KEYS = 8, PD_MOST_KEY_VALUES = PD_MOST_KEYS * PD_MOST_KEY_COLUMNS };
 
@@ -93,5 +92,3 @@ const char *pd_value_text(struct pd_value value, char digits[32]);
 typedef bool pd_key_input_fn(void *context, struct pd_key_input *input);
 perfdata_error *pd_visit_event(const struct pd_key_source *source, pd_key_input_fn *visit,
                                void *context);
-
-#endif

@@ -1,39 +1,30 @@
 libperfdata_a_SOURCES += \
 	%D%/by_keys.c %D%/by_keys.h \
-	%D%/draft.c %D%/draft.h \
+	%D%/edited_profile.c %D%/edited_profile.h \
 	%D%/events.c %D%/events.h \
 	%D%/evidence.c %D%/evidence.h \
 	%D%/filters.c %D%/filters.h \
 	%D%/groups.c %D%/groups.h \
 	%D%/key_table.c %D%/key_table.h \
 	%D%/keys.c %D%/keys.h \
-	%D%/ledger.c %D%/ledger.h \
-	%D%/loading.c \
-	%D%/matched.c %D%/matched.h \
 	%D%/matching.c %D%/matching.h \
 	%D%/pairing.c %D%/pairing.h \
 	%D%/parts.c %D%/parts.h \
 	%D%/regroup.c %D%/regroup.h \
 	%D%/report.c %D%/report.h \
 	%D%/report_calls.c \
-	%D%/report_functions.c \
 	%D%/report_instructions.c \
-	%D%/report_keys.c \
-	%D%/report_rows.c \
-	%D%/report_source.c \
-	%D%/report_tree.c \
-	%D%/reshape.c %D%/reshape.h \
+	%D%/report_kinds.c \
+	%D%/report_lists.c \
+	%D%/report_source.c %D%/report_source.h \
 	%D%/samples.c \
 	%D%/scan.c \
 	%D%/scope.h \
 	%D%/search.c %D%/search.h \
 	%D%/selection.c %D%/selection.h \
-	%D%/sources.c %D%/sources.h \
 	%D%/subtree.c %D%/subtree.h \
-	%D%/summing.c %D%/summing.h \
 	%D%/syscalls.c %D%/syscalls.h \
 	%D%/system.c %D%/system.h \
-	%D%/totals.c %D%/totals.h \
 	%D%/transform.c %D%/transform.h \
 	%D%/tree.c %D%/tree.h \
 	%D%/waiters.c %D%/waiters.h

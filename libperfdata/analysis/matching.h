@@ -6,8 +6,7 @@
  *
  * Most functions are alone in their family or are known from the same build, and cost a few
  * look-ups. A run's samples and fingerprints are read only if some function needs them. */
-#ifndef PD_ANALYSIS_MATCHING_H
-#define PD_ANALYSIS_MATCHING_H
+#pragma once
 
 #include "analysis/pairing.h"
 
@@ -55,5 +54,3 @@ perfdata_error *pd_settle_names(struct pd_matcher *matcher);
 struct pd_function pd_matched_names(const struct pd_matcher *matcher, uint32_t number);
 
 void pd_matcher_free(struct pd_matcher *matcher);
-
-#endif

@@ -3,8 +3,7 @@
  * The surest evidence is used first: a name that cannot shift, the file, the machine code, the
  * function that a proxy calls. What is left is lined up in the order of the source, by name and by
  * cost. A function that nothing speaks for gets no partner. */
-#ifndef PD_ANALYSIS_PAIRING_H
-#define PD_ANALYSIS_PAIRING_H
+#pragma once
 
 #include "analysis/evidence.h"
 #include "names/canonical.h"
@@ -29,5 +28,3 @@ bool pd_are_distinct(const struct pd_relative *a, const struct pd_relative *b);
 
 /* Sets the partners of those that have none. The earlier ones are listed as they were last seen. */
 perfdata_error *pd_pair_relatives(struct pd_family *family);
-
-#endif

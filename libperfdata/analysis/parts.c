@@ -1,8 +1,6 @@
 #include "analysis/parts.h"
 
 #include "base/sort.h"
-#include "model/pattern.h"
-#include "store/contents.h"
 
 /* A frame of the function. */
 struct hit {
@@ -199,7 +197,7 @@ static perfdata_error *add_costs(struct survey *survey)
             TRY(pd_map_add(&firsts, spot, survey->hit_of[hit->frame] + 1));
         keys[hit->frame] = pd_map_get(&firsts, spot);
     }
-    TRY(pd_sum_by_frame(survey->selection->profile, &survey->selection->weights,
+    TRY(pd_sum_by_frame(survey->selection->profile, &survey->selection->stack_costs,
                         (struct pd_keys){.of_location = keys, .count = survey->hits.count + 2},
                         survey->selection->stop, &totals));
     for (size_t i = 0; i < survey->hits.count; i++) {
@@ -250,7 +248,7 @@ static perfdata_error *add_recording(struct pd_parts *parts, perfdata_selection 
     AUTO(free_survey)
     struct survey survey = {.parts = parts, .selection = selection, .profile = selection->profile};
     int64_t id = selection->summary.recording_id;
-    TRY(pd_selection_weigh(selection));
+    TRY(pd_selection_sum(selection));
     TRY(pd_load_ranges(selection->db, id, &survey.ranges));
     TRY(VEC_SORT(&survey.ranges));
     TRY(find_hits(&survey, marks));

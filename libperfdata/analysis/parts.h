@@ -3,8 +3,7 @@
  * A part is one stored range of code that has the function in it, itself or inlined. Recordings
  * that have the same code share a part. The places that no range covers make one part without code.
  */
-#ifndef PD_ANALYSIS_PARTS_H
-#define PD_ANALYSIS_PARTS_H
+#pragma once
 
 #include "analysis/report.h"
 #include "code/listing.h"
@@ -47,5 +46,3 @@ void pd_parts_free(struct pd_parts *parts);
  * call. NULL when memory runs out. */
 const char *pd_extend_chain(struct pd_arena *arena, const char *chain, const char *callee,
                             const char *file, uint32_t line);
-
-#endif

@@ -1,7 +1,7 @@
 #include "analysis/regroup.h"
 
 #include "names/canonical.h"
-#include "names/short.h"
+#include "names/pieces.h"
 
 #include <inttypes.h>
 
@@ -26,7 +26,7 @@ perfdata_error *pd_merged_name(struct pd_arena *arena, struct pd_function functi
 }
 
 struct merger {
-    struct pd_draft *draft;
+    struct pd_edited_profile *edited;
     struct pd_strings texts;
     struct pd_map functions; /* by the numbers of an object's path and of a merged name */
 };
@@ -39,10 +39,10 @@ static void free_merger(struct merger *merger)
 
 static perfdata_error *find_merged(struct merger *merger, uint32_t number, const char *name)
 {
-    struct pd_draft *draft = merger->draft;
-    struct pd_function function = draft->profile.functions.items[number];
-    uint32_t path, text, *merged = &draft->merged_into[number];
-    TRY(pd_strings_add(&merger->texts, pd_function_object(&draft->profile, number)->path, &path));
+    struct pd_edited_profile *edited = merger->edited;
+    struct pd_function function = edited->profile.functions.items[number];
+    uint32_t path, text, *merged = &edited->merged_into[number];
+    TRY(pd_strings_add(&merger->texts, pd_function_object(&edited->profile, number)->path, &path));
     TRY(pd_strings_add(&merger->texts, name, &text));
     uint64_t key = (uint64_t)path << 32 | text;
     if ((*merged = pd_map_get(&merger->functions, key)))
@@ -50,25 +50,25 @@ static perfdata_error *find_merged(struct merger *merger, uint32_t number, const
     *merged = number;
     if (!pd_same_text(name, function.name)) {
         function.name = name;
-        TRY(pd_draft_add_function(draft, function, merged));
+        TRY(pd_edited_add_function(edited, function, merged));
     }
     return pd_map_add(&merger->functions, key, *merged);
 }
 
-perfdata_error *pd_merge_functions(struct pd_draft *draft, enum perfdata_merge merge)
+perfdata_error *pd_merge_functions(struct pd_edited_profile *edited, enum perfdata_merge merge)
 {
-    AUTO(free_merger) struct merger merger = {.draft = draft};
-    size_t count = draft->profile.functions.count;
-    TRY(pd_draft_own_names(draft));
-    TRY_ALLOC(draft->merged_into = calloc(count, sizeof *draft->merged_into));
-    draft->merged_count = count;
+    AUTO(free_merger) struct merger merger = {.edited = edited};
+    size_t count = edited->profile.functions.count;
+    TRY(pd_edited_own_names(edited));
+    TRY_ALLOC(edited->merged_into = calloc(count, sizeof *edited->merged_into));
+    edited->merged_count = count;
     for (uint32_t i = 1; i < count; i++) {
         const char *name;
-        TRY(pd_merged_name(&draft->arena, draft->profile.functions.items[i], merge, &name));
+        TRY(pd_merged_name(&edited->arena, edited->profile.functions.items[i], merge, &name));
         TRY(find_merged(&merger, i, name));
     }
-    VEC_FOREACH (location, &draft->profile.locations)
-        location->function = draft->merged_into[location->function];
+    VEC_FOREACH (location, &edited->profile.locations)
+        location->function = edited->merged_into[location->function];
     return NULL;
 }
 
@@ -78,7 +78,7 @@ struct range {
 };
 
 struct splitter {
-    struct pd_draft *draft;
+    struct pd_edited_profile *edited;
     bool *knows_starts; /* by unnamed function */
     VEC(struct range) ranges;
     struct pd_map places; /* in `ranges`, from 1, by a hash of its first two members */
@@ -125,23 +125,23 @@ static perfdata_error *find_range(struct splitter *splitter, const struct pd_fra
     return pd_map_add(&splitter->places, hash, splitter->ranges.count);
 }
 
-static perfdata_error *name_range(struct pd_draft *draft, struct range *range)
+static perfdata_error *name_range(struct pd_edited_profile *edited, struct range *range)
 {
-    const char *path = pd_function_object(&draft->profile, range->unnamed)->path;
-    struct pd_function function = draft->profile.functions.items[range->unnamed];
+    const char *path = pd_function_object(&edited->profile, range->unnamed)->path;
+    struct pd_function function = edited->profile.functions.items[range->unnamed];
     function.name = function.short_name =
-        pd_arena_printf(&draft->arena, "[%s%s0x%" PRIx64 "..0x%" PRIx64 "]",
+        pd_arena_printf(&edited->arena, "[%s%s0x%" PRIx64 "..0x%" PRIx64 "]",
                         path ? basename(path) : "", path ? "+" : "", range->first, range->last);
-    return pd_draft_add_function(draft, function, &range->function);
+    return pd_edited_add_function(edited, function, &range->function);
 }
 
-perfdata_error *pd_split_unnamed(struct pd_draft *draft)
+perfdata_error *pd_split_unnamed(struct pd_edited_profile *edited)
 {
-    struct pd_profile *profile = &draft->profile;
-    AUTO(free_splitter) struct splitter splitter = {.draft = draft};
+    struct pd_profile *profile = &edited->profile;
+    AUTO(free_splitter) struct splitter splitter = {.edited = edited};
     struct pd_location *location;
     struct range *range;
-    TRY(pd_draft_own_names(draft));
+    TRY(pd_edited_own_names(edited));
     TRY_ALLOC(splitter.knows_starts = calloc(profile->functions.count, sizeof(bool)));
     VEC_FOREACH (frame, &profile->frames)
         if ((location = unnamed_location(profile, frame)))
@@ -150,7 +150,7 @@ perfdata_error *pd_split_unnamed(struct pd_draft *draft)
         if ((location = unnamed_location(profile, frame)))
             TRY(find_range(&splitter, frame, location->function, &range));
     VEC_FOREACH (item, &splitter.ranges)
-        TRY(name_range(draft, item));
+        TRY(name_range(edited, item));
     VEC_FOREACH (frame, &profile->frames) {
         if ((location = unnamed_location(profile, frame))) {
             TRY(find_range(&splitter, frame, location->function, &range));

@@ -1,10 +1,10 @@
-/* A report while it is being made. Each kind has one function that adds its rows. */
-#ifndef PD_ANALYSIS_REPORT_H
-#define PD_ANALYSIS_REPORT_H
+/* A report while it is being made. Give it a selection and options, and call pd_report_make(). That
+ * calls the function of its kind, which adds rows and ranks them; all are kept in memory. */
+#pragma once
 
 #include "analysis/selection.h"
-#include "analysis/totals.h"
-#include "store/rows.h"
+#include "analysis/subtree.h"
+#include "store/read/rows.h"
 
 #include <perfdata/report.h>
 
@@ -68,8 +68,6 @@ uint64_t pd_report_min_period(const struct pd_report *report);
 /* Sorts the rows from `first` on, and drops those that the options leave out. */
 void pd_report_rank(struct pd_report *report, size_t first, bool by_total);
 
-/* Weighs the selection, and marks the functions that the option `function` names. It is an error if
+/* Sums the selection, and marks the functions that the option `function` names. It is an error if
  * there are none. The caller frees the array, even then. */
 perfdata_error *pd_report_marks(struct pd_report *report, bool **marks);
-
-#endif

@@ -1,6 +1,7 @@
-/* A function's instructions, each with its cost, its line and where it goes. */
+/* A function's instructions, each with its cost, its line and where it goes. It disassembles only
+ * the stored code of the functions that were asked for. */
 #include "analysis/parts.h"
-#include "analysis/sources.h"
+#include "analysis/report_source.h"
 #include "base/sort.h"
 #include "symbols/demangle.h"
 
@@ -29,7 +30,7 @@ static void free_writer(struct writer *writer)
 }
 
 /* NULL when memory runs out. */
-static const char *shown_name(struct pd_report *report, struct pd_raw_name name)
+static const char *display_name(struct pd_report *report, struct pd_raw_name name)
 {
     const char *text =
         pd_demangle(&report->arena, name.text, MIN(name.mangling, (uint8_t)PD_MANGLING_NONE));
@@ -49,7 +50,7 @@ static perfdata_error *start_part(struct writer *writer, const struct pd_part *p
     TRY(VEC_EXTEND(&writer->chains, part->excerpt.scopes.count));
     for (size_t i = 1; i < part->excerpt.scopes.count; i++) {
         const struct pd_scope *scope = &part->excerpt.scopes.items[i];
-        const char *callee = shown_name(report, scope->function);
+        const char *callee = display_name(report, scope->function);
         TRY_ALLOC(callee);
         TRY_ALLOC(writer->chains.items[i] =
                       pd_extend_chain(&report->arena, writer->chains.items[scope->parent], callee,
@@ -71,7 +72,7 @@ static const char *text_of(const struct writer *writer, const struct pd_listed *
     uint64_t distance = flow.target - writer->part->address;
     const struct pd_exit *exit =
         pd_map_get_pointer(&writer->exits, distance << 1 | flow.is_through_slot);
-    const char *name = exit ? shown_name(report, exit->name) : NULL;
+    const char *name = exit ? display_name(report, exit->name) : NULL;
     if (!exit && flow.is_call && !distance) /* it calls itself */
         name = report->options.full_names ? writer->part->function : writer->part->short_function;
     if (!text || !name)

@@ -1,6 +1,6 @@
 /* The public cursor over a selection's samples. */
 #include "analysis/selection.h"
-#include "model/shown.h"
+#include "model/public_sample.h"
 
 struct perfdata_samples {
     struct pd_scan scan;

@@ -1,6 +1,5 @@
 /* How a sample is held against the times, numbers and names of a filter. */
-#ifndef PD_ANALYSIS_SCOPE_H
-#define PD_ANALYSIS_SCOPE_H
+#pragma once
 
 #include "model/pattern.h"
 #include "model/snapshot.h"
@@ -27,5 +26,3 @@ static inline uint64_t pd_elapsed(const struct pd_sample_origin *origin, int64_t
 {
     return time_ns > origin->start_ns ? (uint64_t)time_ns - origin->start_ns : 0;
 }
-
-#endif

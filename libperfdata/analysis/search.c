@@ -60,15 +60,15 @@ perfdata_error *pd_search_functions(const struct pd_profile *profile, const char
         return NULL;
     TRY(search_unnamed(profile, text, marks, found));
     TRY(search_declared(profile, text, marks, found));
-    AUTO(pd_copied_caption_free) struct pd_copied_caption caption = {0};
-    TRY(pd_copied_caption_read(&caption, text));
+    AUTO(pd_copied_name_free) struct pd_copied_name display_name = {0};
+    TRY(pd_copied_name_read(&display_name, text));
     for (size_t i = 1; i < profile->functions.count; i++) {
         const struct pd_function *function = &profile->functions.items[i];
         const char *spelled = NULL;
-        if (!pd_same_text(function->short_name, caption.short_name.items))
+        if (!pd_same_text(function->short_name, display_name.short_name.items))
             continue;
-        TRY(pd_spell_like_caption(&caption, function->name, &spelled));
-        if (pd_matches(caption.pattern.items, spelled))
+        TRY(pd_spell_like_display_name(&display_name, function->name, &spelled));
+        if (pd_matches(display_name.pattern.items, spelled))
             *found = marks[i] = true;
     }
     return NULL;

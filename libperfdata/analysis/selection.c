@@ -1,59 +1,115 @@
 #include "analysis/selection.h"
 
-#include "analysis/summing.h"
-#include "model/pattern.h"
-#include "store/load.h"
+#include "analysis/matching.h"
+#include "model/sum.h"
 
 #include <stdio.h>
 
-static perfdata_error *weigh_samples(perfdata_selection *selection, struct pd_cost *sum)
+/* Adding up stored recordings, so that a function is one in the sum whatever each run calls it. */
+
+static perfdata_error *add_run(struct pd_matcher *matcher, struct pd_matched_run run,
+                               struct pd_sum *sum)
+{
+    const struct pd_profile *profile = &run.snapshot->recording.profile;
+    AUTO_VEC pd_run_functions functions = {0};
+    AUTO_FREE uint32_t *numbers = calloc(profile->functions.count, sizeof *numbers);
+    TRY_ALLOC(numbers);
+    TRY(pd_list_functions(profile, &functions));
+    VEC_FOREACH (function, &functions) {
+        const char *path = function->object->path;
+        function->scope = path ? pd_hash_bytes(path, strlen(path)) : 0;
+    }
+    TRY(pd_match_run(matcher, run, &functions));
+    for (size_t i = 0; i < functions.count; i++)
+        numbers[i + 1] = functions.items[i].number;
+    return pd_sum_add(sum, run.snapshot, numbers);
+}
+
+/* A clone or a tier keeps its own name, as it does in one recording, if that still leads to the
+ * function's. */
+static perfdata_error *rename_function(void *matcher, uint32_t number, struct pd_function *function)
+{
+    struct pd_function matched = pd_matched_names(matcher, number);
+    if (pd_same_text(function->name, matched.name))
+        return NULL;
+    AUTO(pd_arena_free) struct pd_arena arena = {0};
+    struct pd_spelling spelling = {.name = function->name ?: "",
+                                   .short_name = function->short_name};
+    struct pd_canonical own;
+    TRY(pd_canonicalize(&arena, spelling, &own));
+    if (!own.is_copy || !pd_same_text(own.name, matched.name)) {
+        function->name = matched.name;
+        function->short_name = matched.short_name;
+    }
+    return NULL;
+}
+
+/* The caller frees the sum, even on failure. */
+static perfdata_error *sum_recordings(perfdata_db *db, const pd_recording_ids *ids,
+                                      struct pd_stop stop, struct pd_sum *sum)
+{
+    AUTO(pd_matcher_free) struct pd_matcher matcher = {0};
+    VEC_FOREACH (id, ids) {
+        AUTO_SNAPSHOT const struct pd_snapshot *part = NULL;
+        TRY(pd_stop_check(stop));
+        TRY(pd_load_snapshot(db, *id, stop, &part));
+        TRY(add_run(&matcher,
+                    (struct pd_matched_run){.db = db, .id = *id, .snapshot = part, .stop = stop},
+                    sum));
+    }
+    TRY(pd_settle_names(&matcher));
+    return pd_sum_finish(sum, rename_function, &matcher);
+}
+
+static perfdata_error *sum_samples(perfdata_selection *selection, struct pd_cost *sum)
 {
     AUTO(pd_scan_free) struct pd_scan scan = {.selection = selection};
-    selection->weights.count = 0;
+    selection->stack_costs.count = 0;
     do {
         TRY(pd_scan_next(&scan));
         VEC_FOREACH (sample, &scan.samples) {
             struct pd_cost cost = pd_sample_cost(sample);
-            TRY(pd_weigh(&selection->weights, &selection->weight_index, sample->stack, 0, cost));
+            TRY(pd_add_stack_cost(&selection->stack_costs, &selection->cost_index, sample->stack, 0,
+                                  cost));
             pd_cost_add(sum, cost);
         }
     } while (scan.origin);
     return NULL;
 }
 
-static perfdata_error *weigh_ledger(perfdata_selection *selection, struct pd_cost *sum)
+static perfdata_error *sum_sorted_samples(perfdata_selection *selection, struct pd_cost *sum)
 {
-    TRY(pd_ledger_weigh(&selection->ledger, &selection->filter, selection->kept_tasks,
-                        &selection->subtree, &selection->weights));
+    TRY(pd_sorted_samples_sum(&selection->sorted, &selection->filter, selection->kept_tasks,
+                              &selection->subtree, &selection->stack_costs));
     *sum = pd_cost_under(&selection->subtree, 0);
     selection->is_reached = true;
     return NULL;
 }
 
-perfdata_error *pd_selection_weigh(perfdata_selection *selection)
+perfdata_error *pd_selection_sum(perfdata_selection *selection)
 {
-    if (selection->is_weighed)
+    if (selection->is_summed)
         return NULL;
     struct pd_cost sum = {0};
-    TRY((selection->ledger.entries ? weigh_ledger : weigh_samples)(selection, &sum));
+    TRY((selection->sorted.entries ? sum_sorted_samples : sum_samples)(selection, &sum));
     selection->summary.samples = sum.samples;
     selection->summary.period = sum.period;
     /* What lies between the intervals of wall time is known only now. */
     selection->summary.event_samples = MAX(selection->summary.event_samples, sum.samples);
     selection->summary.event_period = MAX(selection->summary.event_period, sum.period);
-    selection->is_weighed = true;
+    selection->is_summed = true;
     return NULL;
 }
 
 perfdata_error *pd_selection_reach(perfdata_selection *selection)
 {
-    TRY(pd_selection_weigh(selection));
+    TRY(pd_selection_sum(selection));
     if (selection->is_reached)
         return NULL;
     if (selection->subtree.sums.count)
-        pd_subtree_reweigh(&selection->subtree, &selection->weights);
+        pd_subtree_sum_again(&selection->subtree, &selection->stack_costs);
     else
-        TRY(pd_subtree_build(&selection->subtree, selection->profile, &selection->weights));
+        TRY(pd_subtree_build(&selection->subtree, selection->profile, &selection->stack_costs));
     selection->is_reached = true;
     return NULL;
 }
@@ -99,25 +155,25 @@ static perfdata_error *check_scope(const perfdata_selection *selection,
 
 /* An interval is cut down to a time range, and a reduced sample stands for many, so neither is an
  * entry. */
-static perfdata_error *keep_ledger(perfdata_selection *selection)
+static perfdata_error *sort_samples(perfdata_selection *selection)
 {
-    if (selection->ledger.entries || selection->choice.derived ||
+    if (selection->sorted.entries || selection->choice.derived ||
         selection->outline->recording.description.reduced.type)
         return NULL;
-    AUTO(pd_ledger_free) struct pd_ledger ledger = {0};
+    AUTO(pd_sorted_samples_free) struct pd_sorted_samples sorted = {0};
     AUTO(pd_scan_free) struct pd_scan scan = {.selection = selection};
     size_t entered = 0;
-    TRY(pd_ledger_open(&ledger, &selection->subtree));
+    TRY(pd_sorted_samples_open(&sorted, &selection->subtree));
     do {
         TRY(pd_scan_next(&scan));
-        pd_ledger_enter(&ledger, &selection->subtree, scan.origin, &scan.samples);
+        pd_sorted_samples_add(&sorted, &selection->subtree, scan.origin, &scan.samples);
         entered += scan.samples.count;
     } while (scan.origin);
-    if (entered != ledger.count)
+    if (entered != sorted.count)
         return pd_damaged("%zu samples stand for %zu, though none were reduced", entered,
-                          ledger.count);
-    selection->ledger = ledger;
-    ledger = (struct pd_ledger){0};
+                          sorted.count);
+    selection->sorted = sorted;
+    sorted = (struct pd_sorted_samples){0};
     return NULL;
 }
 
@@ -128,8 +184,8 @@ perfdata_error *pd_selection_narrow(perfdata_selection *selection,
     TRY(check_scope(selection, scope));
     if (!selection->subtree.sums.count)
         TRY(pd_selection_reach(selection));
-    TRY(keep_ledger(selection));
-    selection->is_weighed = selection->is_reached = false;
+    TRY(sort_samples(selection));
+    selection->is_summed = selection->is_reached = false;
     pd_filter_share(filter, scope, PD_NARROWS);
     pd_selection_mark_tasks(selection);
     return NULL;
@@ -146,7 +202,7 @@ static perfdata_error *open_one(perfdata_selection *selection)
 static perfdata_error *open_sum(perfdata_selection *selection)
 {
     AUTO(pd_sum_free) struct pd_sum sum = {0};
-    TRY(pd_sum_recordings(selection->db, &selection->recordings, selection->stop, &sum));
+    TRY(sum_recordings(selection->db, &selection->recordings, selection->stop, &sum));
     selection->outline = TAKE(sum.snapshot);
     TRY(pd_choose_events(&selection->choice, &selection->outline->recording, &selection->summary));
     for (size_t i = 0; i < sum.recordings_with.count; i++)
@@ -196,7 +252,7 @@ static perfdata_error *start(perfdata_selection *selection, int64_t only_id,
     filter->end_at_waiter = filter->end_at_waiter && selection->choice.derived;
     if (pd_filter_with(filter, PD_HAS_PATTERN))
         TRY(pd_selection_load(selection));
-    return pd_selection_is_filtered(selection) ? pd_selection_weigh(selection) : NULL;
+    return pd_selection_is_filtered(selection) ? pd_selection_sum(selection) : NULL;
 }
 
 perfdata_error *pd_select_recording(perfdata_db *db, int64_t recording_id,
@@ -207,7 +263,7 @@ perfdata_error *pd_select_recording(perfdata_db *db, int64_t recording_id,
     TRY_ALLOC(selection);
     selection->db = db;
     selection->keys =
-        (struct pd_by_keys){.draft = &selection->transformed.draft, .names_rows = recording_id};
+        (struct pd_by_keys){.edited = &selection->transformed.edited, .names_rows = recording_id};
     perfdata_error *error = start(selection, recording_id, filter);
     if (error)
         perfdata_selection_free(selection);
@@ -235,9 +291,9 @@ void perfdata_selection_free(perfdata_selection *selection)
     pd_snapshot_release(selection->outline);
     pd_event_choice_free(&selection->choice);
     VEC_FREE(&selection->recordings);
-    VEC_FREE(&selection->weights);
-    VEC_FREE(&selection->weight_index);
+    VEC_FREE(&selection->stack_costs);
+    VEC_FREE(&selection->cost_index);
     pd_subtree_free(&selection->subtree);
-    pd_ledger_free(&selection->ledger);
+    pd_sorted_samples_free(&selection->sorted);
     free(selection);
 }

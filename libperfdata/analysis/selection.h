@@ -6,18 +6,17 @@
  *
  * perfdata_select() loads the snapshot only if it must count samples, so that the plain report can
  * be quick. Anything else calls pd_selection_load(), or one of the two after it, first. */
-#ifndef PD_ANALYSIS_SELECTION_H
-#define PD_ANALYSIS_SELECTION_H
+#pragma once
 
 #include "analysis/by_keys.h"
 #include "analysis/events.h"
 #include "analysis/filters.h"
-#include "analysis/ledger.h"
 #include "analysis/scope.h"
+#include "analysis/subtree.h"
 #include "analysis/transform.h"
 #include "analysis/waiters.h"
-#include "store/choice.h"
-#include "store/questions.h"
+#include "store/read/questions.h"
+#include "store/schema/choice.h"
 
 struct perfdata_selection {
     perfdata_db *db;
@@ -38,18 +37,18 @@ struct perfdata_selection {
     struct pd_wait_stacks wait_stacks;
     struct pd_by_keys keys;
 
-    /* After pd_selection_weigh(). Stack 0 is that of a sample without one. */
-    bool is_weighed;
-    pd_weights weights;
+    /* After pd_selection_sum(). Stack 0 is that of a sample without one. */
+    bool is_summed;
+    pd_stack_costs stack_costs;
 
-    pd_weight_index weight_index; /* scratch space for weighing */
+    pd_stack_cost_index cost_index; /* scratch space for summing */
 
     /* After pd_selection_reach(). */
     bool is_reached;
-    struct pd_subtree subtree; /* of the weights */
+    struct pd_subtree subtree; /* of the stack costs */
 
-    struct pd_ledger
-        ledger; /* after pd_selection_narrow(), unless it has intervals or was reduced */
+    struct pd_sorted_samples
+        sorted; /* after pd_selection_narrow(), unless it has intervals or was reduced */
 };
 
 /* As perfdata_select(), of one recording. The filter's `recording`, `tags` and `sum` are ignored,
@@ -78,12 +77,12 @@ void pd_selection_unload(perfdata_selection *selection);
 
 /* Makes `kept_tasks` follow the filter. */
 void pd_selection_mark_tasks(perfdata_selection *selection);
-perfdata_error *pd_selection_weigh(perfdata_selection *selection);
+perfdata_error *pd_selection_sum(perfdata_selection *selection);
 perfdata_error *pd_selection_reach(perfdata_selection *selection);
 
 /* Gives a selection the times, processes, threads, processors and names of `scope`, which must
  * outlive their use. It must have been made without any. Its transforms and the shape of its
- * subtree stay, so weighing it again is much quicker than making another. A failure changes
+ * subtree stay, so summing it again is much quicker than making another. A failure changes
  * nothing. */
 perfdata_error *pd_selection_narrow(perfdata_selection *selection,
                                     const struct perfdata_filter *scope);
@@ -140,7 +139,7 @@ static inline void pd_scan_free(struct pd_scan *scan)
 /* What a loaded selection's transforms make of one of the snapshot's stacks. */
 static inline uint32_t pd_selected_stack(const perfdata_selection *selection, uint32_t stack)
 {
-    const uint32_t *new_stacks = selection->transformed.draft.new_stacks;
+    const uint32_t *new_stacks = selection->transformed.edited.new_stacks;
     return new_stacks ? new_stacks[stack] : stack;
 }
 
@@ -154,5 +153,3 @@ static inline struct pd_sample_origin pd_selection_origin(const perfdata_selecti
 /* Whether a loaded selection keeps some other span of time, which gets its transformed stack. */
 bool pd_select_span(const perfdata_selection *selection, const struct pd_sample_origin *origin,
                     struct pd_sample *span);
-
-#endif

@@ -1,7 +1,10 @@
+#include "analysis/subtree.h"
+
+#include "analysis/scope.h"
+
 /* The reached stacks are marked in a set of bits, and counted in the order of their numbers, in
  * which a parent comes before its children. One pass backwards then sizes each one's part of the
  * tree, and one forwards puts it in its place. */
-#include "analysis/subtree.h"
 
 enum { BYTES_PER_NODE = sizeof(struct pd_subtree_node) + 2 * sizeof(uint32_t) };
 
@@ -27,11 +30,11 @@ static bool mark(struct pd_stack_bits *words, uint32_t stack)
 }
 
 /* Returns how many. */
-static size_t mark_reached(struct builder *builder, const pd_weights *weights)
+static size_t mark_reached(struct builder *builder, const pd_stack_costs *stack_costs)
 {
     mark(builder->words, 0);
-    VEC_FOREACH (weight, weights)
-        for (uint32_t stack = weight->stack; mark(builder->words, stack);)
+    VEC_FOREACH (summed, stack_costs)
+        for (uint32_t stack = summed->stack; mark(builder->words, stack);)
             stack = builder->stacks[stack].parent;
     size_t count = 0;
     for (size_t i = 0; i < builder->word_count; i++) {
@@ -88,10 +91,10 @@ static void place_nodes(const struct builder *builder, struct pd_subtree_node *n
     }
 }
 
-/* Until now a node's `sum_before` has been the number of its weight, from 1. */
-static perfdata_error *add_up(struct pd_subtree *subtree, const pd_weights *weights)
+/* Until now a node's `sum_before` has been the number of its cost, from 1. */
+static perfdata_error *add_up(struct pd_subtree *subtree, const pd_stack_costs *stack_costs)
 {
-    AUTO_FREE uint32_t *order = calloc(weights->count + 1, sizeof *order);
+    AUTO_FREE uint32_t *order = calloc(stack_costs->count + 1, sizeof *order);
     TRY_ALLOC(order);
     uint32_t count = 0;
     for (size_t i = 0; i <= subtree->count; i++) {
@@ -102,7 +105,7 @@ static perfdata_error *add_up(struct pd_subtree *subtree, const pd_weights *weig
     TRY(VEC_EXTEND(&subtree->sums, (size_t)count + 1));
     for (size_t i = 0; i < count; i++) {
         subtree->sums.items[i + 1] = subtree->sums.items[i];
-        pd_cost_add(&subtree->sums.items[i + 1], weights->items[order[i] - 1].cost);
+        pd_cost_add(&subtree->sums.items[i + 1], stack_costs->items[order[i] - 1].cost);
     }
     return NULL;
 }
@@ -114,7 +117,7 @@ static uint32_t *places_of(const struct pd_subtree *subtree)
 }
 
 perfdata_error *pd_subtree_build(struct pd_subtree *subtree, const struct pd_profile *profile,
-                                 const pd_weights *weights)
+                                 const pd_stack_costs *stack_costs)
 {
     struct builder builder = {.stacks = profile->stacks.items,
                               .frames = profile->frames.items,
@@ -122,7 +125,7 @@ perfdata_error *pd_subtree_build(struct pd_subtree *subtree, const struct pd_pro
     AUTO_FREE struct pd_stack_bits *words = builder.words =
         calloc(builder.word_count, sizeof *words);
     TRY_ALLOC(words);
-    size_t count = mark_reached(&builder, weights);
+    size_t count = mark_reached(&builder, stack_costs);
     if (count >= subtree->capacity) {
         pd_subtree_free(subtree);
         TRY_ALLOC(count < SIZE_MAX / BYTES_PER_NODE);
@@ -137,23 +140,25 @@ perfdata_error *pd_subtree_build(struct pd_subtree *subtree, const struct pd_pro
     uint32_t *places = places_of(subtree);
     count_descendants(&builder, count);
     place_nodes(&builder, subtree->nodes, places);
-    for (size_t i = 0; i < weights->count; i++)
-        subtree->nodes[places[turn_of(builder.words, weights->items[i].stack)]].sum_before = i + 1;
+    for (size_t i = 0; i < stack_costs->count; i++)
+        subtree->nodes[places[turn_of(builder.words, stack_costs->items[i].stack)]].sum_before =
+            i + 1;
     free(subtree->stacks);
     subtree->stacks = TAKE(words);
-    return add_up(subtree, weights);
+    return add_up(subtree, stack_costs);
 }
 
-uint32_t pd_sum_before(const struct pd_subtree *subtree, uint32_t stack)
+/* The `sum_before` of a stack's node. It had a cost when the subtree was built. */
+static uint32_t pd_sum_before(const struct pd_subtree *subtree, uint32_t stack)
 {
     return subtree->nodes[places_of(subtree)[turn_of(subtree->stacks, stack)]].sum_before;
 }
 
-void pd_subtree_reweigh(struct pd_subtree *subtree, const pd_weights *weights)
+void pd_subtree_sum_again(struct pd_subtree *subtree, const pd_stack_costs *stack_costs)
 {
     struct pd_cost *sums = memset(subtree->sums.items, 0, subtree->sums.count * sizeof *sums);
-    VEC_FOREACH (weight, weights)
-        sums[pd_sum_before(subtree, weight->stack) + 1] = weight->cost;
+    VEC_FOREACH (summed, stack_costs)
+        sums[pd_sum_before(subtree, summed->stack) + 1] = summed->cost;
     for (size_t i = 1; i < subtree->sums.count; i++)
         pd_cost_add(&sums[i], sums[i - 1]);
 }
@@ -164,4 +169,141 @@ void pd_subtree_free(struct pd_subtree *subtree)
     VEC_FREE(&subtree->sums);
     free(subtree->stacks);
     *subtree = (struct pd_subtree){0};
+}
+
+/* Self and total cost, by function, by line or by any other key of a location. */
+/* A key's total is the cost under each of its outermost nodes, so recursion counts once and no
+ * stack is walked to its root. */
+
+static uint32_t innermost_key(const struct pd_subtree *subtree, const uint32_t *keys, uint32_t node)
+{
+    for (; node; node = subtree->nodes[node].parent) {
+        const struct pd_subtree_node *at = &subtree->nodes[node];
+        for (uint32_t level = 0; level < at->levels; level++)
+            if (keys[at->first_location + level])
+                return keys[at->first_location + level];
+    }
+    return 0;
+}
+
+perfdata_error *pd_sum_by_key(const struct pd_subtree *subtree, struct pd_keys keys,
+                              struct pd_stop stop, struct pd_total **result)
+{
+    AUTO_FREE struct pd_total *totals = calloc(keys.count, sizeof *totals);
+    AUTO_FREE uint32_t *counted_until = calloc(keys.count, sizeof *counted_until);
+    TRY_ALLOC(totals && counted_until);
+    counted_until[0] = UINT32_MAX;
+    size_t steps = 0;
+    for (uint32_t node = 0; node < subtree->count; node++) {
+        TRY(pd_stop_check_at(stop, steps++));
+        const struct pd_subtree_node *at = &subtree->nodes[node];
+        /* A first child has the cost of a parent that has none of its own and no other child. */
+        bool is_heir = node && at[-1].end == at->end && at[-1].sum_before == at->sum_before;
+        if (!is_heir && !pd_cost_under(subtree, node).samples) {
+            node = at->end - 1;
+            continue;
+        }
+        for (uint32_t level = 0; level < at->levels; level++) {
+            uint32_t key = keys.of_location[at->first_location + level];
+            if (counted_until[key] <= node) {
+                counted_until[key] = at->end;
+                pd_cost_add(&totals[key].total, pd_cost_under(subtree, node));
+            }
+        }
+        if (pd_has_own_cost(subtree, node))
+            pd_cost_add(&totals[innermost_key(subtree, keys.of_location, node)].self,
+                        pd_own_cost(subtree, node));
+    }
+    *result = TAKE(totals);
+    return NULL;
+}
+
+perfdata_error *pd_sum_by_function(const struct pd_subtree *subtree, struct pd_stop stop,
+                                   struct pd_total **totals)
+{
+    const struct pd_profile *profile = subtree->profile;
+    AUTO_FREE uint32_t *functions = calloc(profile->locations.count, sizeof *functions);
+    TRY_ALLOC(functions);
+    for (size_t i = 0; i < profile->locations.count; i++)
+        functions[i] = profile->locations.items[i].function;
+    struct pd_keys keys = {.of_location = functions, .count = profile->functions.count};
+    return pd_sum_by_key(subtree, keys, stop, totals);
+}
+
+/* Frames can share locations, so each is given a location of its own number. */
+perfdata_error *pd_sum_by_frame(const struct pd_profile *profile, const pd_stack_costs *stack_costs,
+                                struct pd_keys keys, struct pd_stop stop, struct pd_total **totals)
+{
+    struct pd_profile flat = *profile;
+    AUTO(pd_subtree_free) struct pd_subtree subtree = {0};
+    AUTO_FREE struct pd_frame *frames = flat.frames.items =
+        calloc(flat.frames.count, sizeof *frames);
+    TRY_ALLOC(frames);
+    for (uint32_t i = 1; i < flat.frames.count; i++)
+        frames[i] = (struct pd_frame){.first_location = i, .levels = 1};
+    TRY(pd_subtree_build(&subtree, &flat, stack_costs));
+    return pd_sum_by_key(&subtree, keys, stop, totals);
+}
+
+/* Until its last entry is made, an account's `end` is the place of its next. */
+perfdata_error *pd_sorted_samples_open(struct pd_sorted_samples *sorted,
+                                       const struct pd_subtree *subtree)
+{
+    uint64_t count = VEC_LAST(&subtree->sums)->samples;
+    TRY_ALLOC(count < SIZE_MAX / sizeof *sorted->entries);
+    sorted->count = count;
+    TRY_ALLOC(sorted->entries = pd_table_alloc((count + 1) * sizeof *sorted->entries));
+    TRY_ALLOC(sorted->stacks = calloc(subtree->sums.count, sizeof *sorted->stacks));
+    for (size_t i = 0; i < subtree->sums.count; i++)
+        sorted->stacks[i].end = subtree->sums.items[i].samples;
+    return NULL;
+}
+
+void pd_sorted_samples_add(struct pd_sorted_samples *sorted, const struct pd_subtree *subtree,
+                           const struct pd_sample_origin *origin, const pd_sample_list *samples)
+{
+    VEC_FOREACH (sample, samples) {
+        struct pd_stack_samples *of_stack = &sorted->stacks[pd_sum_before(subtree, sample->stack)];
+        of_stack->stack = sample->stack;
+        sorted->entries[of_stack->end++] = (struct pd_sorted_sample){
+            .elapsed_ns =
+                sample->time_ns == PD_UNKNOWN ? UINT64_MAX : pd_elapsed(origin, sample->time_ns),
+            .period = sample->period,
+            .task = sample->task,
+            .cpu = sample->cpu};
+    }
+}
+
+perfdata_error *pd_sorted_samples_sum(const struct pd_sorted_samples *sorted,
+                                      const struct perfdata_filter *filter, const bool *kept_tasks,
+                                      struct pd_subtree *subtree, pd_stack_costs *stack_costs)
+{
+    uint64_t first = filter->from_ns,
+             last = filter->to_ns ? filter->to_ns - 1 : UINT64_MAX - !!first;
+    const struct pd_sorted_sample *entry = sorted->entries;
+    struct pd_cost sum = {0};
+    TRY(VEC_RESERVE(stack_costs, subtree->sums.count));
+    stack_costs->count = 0;
+    for (size_t i = 0; i + 1 < subtree->sums.count; i++) {
+        struct pd_cost cost = {0};
+        for (; entry < sorted->entries + sorted->stacks[i].end; entry++) {
+            bool is_kept = (entry->elapsed_ns - first <= last - first) & kept_tasks[entry->task] &
+                           pd_is_listed(filter->cpus, entry->cpu);
+            pd_cost_add(&cost,
+                        (struct pd_cost){.samples = is_kept, .period = is_kept * entry->period});
+        }
+        stack_costs->items[stack_costs->count] =
+            (struct pd_stack_cost){.cost = cost, .stack = sorted->stacks[i].stack};
+        stack_costs->count += cost.samples > 0;
+        pd_cost_add(&sum, cost);
+        subtree->sums.items[i + 1] = sum;
+    }
+    return NULL;
+}
+
+void pd_sorted_samples_free(struct pd_sorted_samples *sorted)
+{
+    pd_table_free(sorted->entries, (sorted->count + 1) * sizeof *sorted->entries);
+    free(sorted->stacks);
+    *sorted = (struct pd_sorted_samples){0};
 }

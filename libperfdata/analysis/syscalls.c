@@ -1,7 +1,5 @@
 #include "analysis/syscalls.h"
 
-#include "store/contents.h"
-
 #include <stdio.h>
 
 struct visitor {
@@ -21,7 +19,7 @@ static void free_visitor(struct visitor *visitor)
 static perfdata_error *visit_row(void *context, const struct pd_value *values)
 {
     struct visitor *visitor = context;
-    const struct pd_syscall_fact *row = (const void *)values;
+    const struct pd_syscall_row *row = (const void *)values;
     char number[32];
     struct pd_syscall call = {
         .span = {.time_ns = MAX(pd_integer_of(row->time_ns), 0),
@@ -57,6 +55,6 @@ perfdata_error *pd_visit_syscalls(perfdata_selection *selection, pd_syscall_fn *
                               .origin = pd_selection_origin(selection),
                               .visit = visit,
                               .context = context};
-    return pd_visit_facts(selection->db, selection->summary.recording_id, PD_FACT_SYSCALL,
-                          visit_row, &visitor);
+    return pd_visit_rows(selection->db, selection->summary.recording_id, PD_ROW_SYSCALL, visit_row,
+                         &visitor);
 }

@@ -1,6 +1,5 @@
 /* The system calls that a selection's filter keeps. */
-#ifndef PD_ANALYSIS_SYSCALLS_H
-#define PD_ANALYSIS_SYSCALLS_H
+#pragma once
 
 #include "analysis/selection.h"
 
@@ -18,5 +17,3 @@ struct pd_syscall {
 typedef perfdata_error *pd_syscall_fn(void *context, const struct pd_syscall *call);
 perfdata_error *pd_visit_syscalls(perfdata_selection *selection, pd_syscall_fn *visit,
                                   void *context);
-
-#endif

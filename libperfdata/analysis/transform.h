@@ -2,16 +2,15 @@
  *
  * The members that leave out samples look at a stack as it was recorded, but for `no_inline` and
  * `split_unnamed`. Then come `below`, hiding, merging and folding, in that order. */
-#ifndef PD_ANALYSIS_TRANSFORM_H
-#define PD_ANALYSIS_TRANSFORM_H
+#pragma once
 
-#include "analysis/draft.h"
+#include "analysis/edited_profile.h"
 
 #include <perfdata/filter.h>
 
 /* All zero is empty. */
 struct pd_transformed {
-    struct pd_draft draft;
+    struct pd_edited_profile edited;
     bool *kept_stacks;  /* by their numbers before `new_stacks`; NULL keeps all */
     const char *advice; /* on the first pattern that matched nothing, or NULL */
 };
@@ -25,5 +24,3 @@ void pd_transformed_free(struct pd_transformed *transformed);
  * are none. The caller frees the array, even then. */
 perfdata_error *pd_require_functions(const struct pd_transformed *transformed, const char *pattern,
                                      bool **marks);
-
-#endif

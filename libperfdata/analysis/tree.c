@@ -226,7 +226,7 @@ static perfdata_error *add_root(struct builder *builder)
     if (!builder->options.bottom_up)
         TRY(add_callees(builder, 0));
     for (uint32_t node = 0; builder->options.bottom_up && node < subtree->count; node++)
-        if (pd_has_weight(subtree, node))
+        if (pd_has_own_cost(subtree, node))
             TRY(add_innermost(builder, node, pd_own_cost(subtree, node)));
     return queue_children(builder);
 }

@@ -1,8 +1,8 @@
-/* Call trees of functions, inlined ones included. */
-#ifndef PD_ANALYSIS_TREE_H
-#define PD_ANALYSIS_TREE_H
+/* Call trees of functions, inlined ones included, from the top or from the bottom. A tree is built
+ * from a subtree in one call, in time that follows the stacks that have a cost. */
+#pragma once
 
-#include "analysis/totals.h"
+#include "analysis/subtree.h"
 
 struct pd_tree_node {
     struct pd_cost total;
@@ -32,5 +32,3 @@ struct pd_tree_options {
 /* Fills an empty tree. The time follows what is kept, not the size of the full tree. */
 perfdata_error *pd_tree_build(const struct pd_subtree *subtree, struct pd_tree_options options,
                               pd_tree *tree);
-
-#endif

@@ -94,7 +94,7 @@ void pd_waiters_free(struct pd_waiters *waiters)
 }
 
 struct maker {
-    struct pd_draft *draft;
+    struct pd_edited_profile *edited;
     struct pd_waiters waiters;
     struct pd_map labels; /* their frames, by a function and a state */
     bool cut, labelled;
@@ -130,8 +130,8 @@ static perfdata_error *cut_at(struct pd_profile *profile, struct pd_waiter waite
 static perfdata_error *add_label(struct maker *maker, struct pd_waiter waiter, int state,
                                  uint32_t *stack)
 {
-    struct pd_profile *profile = &maker->draft->profile;
-    struct pd_arena *arena = &maker->draft->arena;
+    struct pd_profile *profile = &maker->edited->profile;
+    struct pd_arena *arena = &maker->edited->arena;
     const struct pd_stack *leaf = &profile->stacks.items[*stack];
     bool is_bare = !leaf->parent && profile->frames.items[leaf->frame].kind == PD_FRAME_LABEL;
     uint32_t function = is_bare ? 0 : profile->locations.items[waiter.location].function;
@@ -141,11 +141,11 @@ static perfdata_error *add_label(struct maker *maker, struct pd_waiter waiter, i
         const char *name = profile->functions.items[function].short_name
                                ?: pd_function_title(arena, profile, function);
         TRY_ALLOC(name);
-        TRY(pd_draft_add_label(maker->draft,
-                               pd_arena_printf(arena, "[%s%s%s]",
-                                               state == PD_BLOCKED ? "blocked" : "runnable",
-                                               function ? " in " : "", function ? name : ""),
-                               &frame));
+        TRY(pd_edited_add_label(maker->edited,
+                                pd_arena_printf(arena, "[%s%s%s]",
+                                                state == PD_BLOCKED ? "blocked" : "runnable",
+                                                function ? " in " : "", function ? name : ""),
+                                &frame));
         TRY(pd_map_add(&maker->labels, key, frame));
     }
     return add_stack(profile, is_bare ? 0 : *stack, frame, stack);
@@ -153,11 +153,11 @@ static perfdata_error *add_label(struct maker *maker, struct pd_waiter waiter, i
 
 static perfdata_error *make(struct maker *maker, uint32_t original, struct pd_wait_stacks *stacks)
 {
-    uint32_t stack = maker->draft->new_stacks ? maker->draft->new_stacks[original] : original;
+    uint32_t stack = maker->edited->new_stacks ? maker->edited->new_stacks[original] : original;
     struct pd_waiter waiter;
     TRY(pd_find_waiter(&maker->waiters, stack, &waiter));
     if (maker->cut && stack)
-        TRY(cut_at(&maker->draft->profile, waiter, &stack));
+        TRY(cut_at(&maker->edited->profile, waiter, &stack));
     for (int state = 0; state < PD_WAIT_STATES; state++) {
         stacks->of[state][original] = stack;
         if (maker->labelled)
@@ -166,15 +166,16 @@ static perfdata_error *make(struct maker *maker, uint32_t original, struct pd_wa
     return NULL;
 }
 
-perfdata_error *pd_make_wait_stacks(struct pd_draft *draft, const struct pd_snapshot *snapshot,
-                                    bool cut, bool labelled, struct pd_wait_stacks *stacks)
+perfdata_error *pd_make_wait_stacks(struct pd_edited_profile *edited,
+                                    const struct pd_snapshot *snapshot, bool cut, bool labelled,
+                                    struct pd_wait_stacks *stacks)
 {
     AUTO(free_maker)
     struct maker maker = {
-        .draft = draft, .waiters.profile = &draft->profile, .cut = cut, .labelled = labelled};
+        .edited = edited, .waiters.profile = &edited->profile, .cut = cut, .labelled = labelled};
     AUTO_VEC pd_sample_list intervals = {0};
-    TRY(pd_draft_own_frames(draft));
-    TRY(pd_draft_own_stacks(draft));
+    TRY(pd_edited_own_frames(edited));
+    TRY(pd_edited_own_stacks(edited));
     for (int state = 0; state < PD_WAIT_STATES; state++)
         TRY_ALLOC(stacks->of[state] =
                       calloc(snapshot->recording.profile.stacks.count, sizeof(uint32_t)));
@@ -186,8 +187,8 @@ perfdata_error *pd_make_wait_stacks(struct pd_draft *draft, const struct pd_snap
     }
     uint32_t frame = 0;
     return !labelled ? NULL
-                     : pd_draft_add_label(draft, "[running]", &frame)
-                           ?: add_stack(&draft->profile, 0, frame, &stacks->running);
+                     : pd_edited_add_label(edited, "[running]", &frame)
+                           ?: add_stack(&edited->profile, 0, frame, &stacks->running);
 }
 
 void pd_wait_stacks_free(struct pd_wait_stacks *stacks)

@@ -1,10 +1,9 @@
 /* Who asked for a wait. An interval's stack ends inside the scheduler, which says nothing. Its
  * waiter is the innermost function of the program itself; or else of a library; or else of the
  * kernel, outside the scheduler. */
-#ifndef PD_ANALYSIS_WAITERS_H
-#define PD_ANALYSIS_WAITERS_H
+#pragma once
 
-#include "analysis/draft.h"
+#include "analysis/edited_profile.h"
 #include "model/snapshot.h"
 #include "names/tidy.h"
 
@@ -39,8 +38,7 @@ struct pd_wait_stacks {
 
 /* With `cut` a stack ends at its waiter. With `labelled` it gets one more frame, such as
  * [blocked in read_row]. */
-perfdata_error *pd_make_wait_stacks(struct pd_draft *draft, const struct pd_snapshot *snapshot,
-                                    bool cut, bool labelled, struct pd_wait_stacks *stacks);
+perfdata_error *pd_make_wait_stacks(struct pd_edited_profile *edited,
+                                    const struct pd_snapshot *snapshot, bool cut, bool labelled,
+                                    struct pd_wait_stacks *stacks);
 void pd_wait_stacks_free(struct pd_wait_stacks *stacks);
-
-#endif

@@ -1,6 +1,5 @@
 /* Memory that is handed out in pieces, never moves, and is freed at once. All zero is empty. */
-#ifndef PD_BASE_ARENA_H
-#define PD_BASE_ARENA_H
+#pragma once
 
 #include "base/base.h"
 
@@ -23,5 +22,3 @@ static inline perfdata_error *pd_copy_text(struct pd_arena *arena, const char *t
 }
 
 void pd_arena_free(struct pd_arena *arena);
-
-#endif

@@ -1,6 +1,5 @@
 /* What every file of the library uses: errors, scope cleanup and small arithmetic. */
-#ifndef PD_BASE_BASE_H
-#define PD_BASE_BASE_H
+#pragma once
 
 #include <perfdata/error.h>
 #include <stdbool.h>
@@ -110,5 +109,3 @@ static inline void pd_close_descriptor(const int *fd)
     if (*fd >= 0)
         close(*fd);
 }
-
-#endif

@@ -2,8 +2,7 @@
  *
  * These characters are hidden ones: controls, those that reorder text or break lines,
  * non-characters, and bytes that are not UTF-8. They are spelled \xNN, a byte at a time. */
-#ifndef PD_BASE_ESCAPE_H
-#define PD_BASE_ESCAPE_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdio.h>
@@ -24,5 +23,3 @@ void pd_put_markdown_code(FILE *out, const char *text, bool in_table);
 /* In quotes. Hidden characters keep their value, as \uNNNN, unless it is for a page to show; then
  * it is also safe in a script element. */
 void pd_put_json_string(FILE *out, const char *text, bool is_for_page);
-
-#endif

@@ -1,6 +1,5 @@
 /* Files whose names come from untrusted input, and scratch files. */
-#ifndef PD_BASE_FILE_H
-#define PD_BASE_FILE_H
+#pragma once
 
 #include "base/base.h"
 
@@ -49,5 +48,3 @@ static inline perfdata_error *pd_close_memory(FILE *stream, char *const *text)
     bool failed = ferror(stream);
     return fclose(stream) || failed || !*text ? pd_no_memory() : NULL;
 }
-
-#endif

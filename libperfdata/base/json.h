@@ -3,8 +3,7 @@
  *
  * Each call adds a member to the object that is open, or with a NULL `key` an item to the array, or
  * the document itself. Text must be valid UTF-8. A failed write is left in the stream. */
-#ifndef PD_BASE_JSON_H
-#define PD_BASE_JSON_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -38,5 +37,3 @@ void pd_json_raw(struct pd_json *json, const char *key, const char *value);
 
 /* An array of the texts up to `count` or the first NULL. */
 void pd_json_texts(struct pd_json *json, const char *key, const char *const *texts, size_t count);
-
-#endif

@@ -1,28 +1,21 @@
 libperfdata_a_SOURCES += \
 	%D%/arena.c %D%/arena.h \
 	%D%/base.h \
-	%D%/bytes.h \
 	%D%/compress.c %D%/compress.h \
-	%D%/cursor.h \
+	%D%/cursor.c %D%/cursor.h \
 	%D%/embed.h \
 	%D%/error.c \
 	%D%/escape.c %D%/escape.h \
-	%D%/figures.c %D%/figures.h \
 	%D%/file.c %D%/file.h \
 	%D%/json.c %D%/json.h \
-	%D%/lines.h \
 	%D%/locale.h \
 	%D%/map.c %D%/map.h \
-	%D%/memory.c \
 	%D%/numbers.c %D%/numbers.h \
 	%D%/output_file.c %D%/output_file.h \
 	%D%/pool.c %D%/pool.h \
-	%D%/progress.h \
-	%D%/ranges.h \
 	%D%/readers.c %D%/readers.h \
 	%D%/sort.c %D%/sort.h \
-	%D%/stop.h \
+	%D%/stop.c %D%/stop.h \
 	%D%/tabulate.c %D%/tabulate.h \
 	%D%/text.c %D%/text.h \
-	%D%/unpack.c %D%/unpack.h \
-	%D%/vec.h
+	%D%/vec.c %D%/vec.h

@@ -4,8 +4,7 @@
  *     AUTO(pd_locale_restore) struct pd_locale locale = pd_locale_plain();
  *     TRY_ALLOC(locale.plain);
  */
-#ifndef PD_BASE_LOCALE_H
-#define PD_BASE_LOCALE_H
+#pragma once
 
 #include <locale.h>
 
@@ -25,5 +24,3 @@ static inline void pd_locale_restore(const struct pd_locale *locale)
     if (locale->plain)
         freelocale(locale->plain);
 }
-
-#endif

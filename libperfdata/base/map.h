@@ -2,8 +2,7 @@
  *
  * A key may be added more than once. To index something larger than 64 bits, use its hash as the
  * key and compare the candidates that MAP_FOREACH_MATCH yields. */
-#ifndef PD_BASE_MAP_H
-#define PD_BASE_MAP_H
+#pragma once
 
 #include "base/base.h"
 
@@ -79,5 +78,3 @@ void pd_map_free(struct pd_map *map);
     for (struct pd_map_slot *slot = (map)->slots; slot && slot < (map)->slots + (map)->capacity;   \
          slot++)                                                                                   \
         if (slot->value)
-
-#endif

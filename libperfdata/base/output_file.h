@@ -6,8 +6,7 @@
  * just then, the next output to the same path removes what it left.
  *
  * The functions return false with errno set on failure. */
-#ifndef PD_BASE_OUTPUT_FILE_H
-#define PD_BASE_OUTPUT_FILE_H
+#pragma once
 
 #include "readers.h" /* as the program includes this too */
 
@@ -30,5 +29,3 @@ bool pd_output_open(struct pd_output_file *file, const char *path);
 bool pd_output_publish(struct pd_output_file *file);
 
 void pd_output_close(struct pd_output_file *file);
-
-#endif

@@ -8,7 +8,7 @@ enum { STACK_SIZE = 16 << 20 }; /* demangling recurses */
 struct pd_pool {
     pthread_mutex_t lock;
     pthread_cond_t work, progress;
-    struct pd_lane *first_ready, *last_ready;
+    struct pd_serial_queue *first_ready, *last_ready;
     size_t unfinished, backlog;
     perfdata_error *error;
     bool skipping, stopping;
@@ -16,29 +16,29 @@ struct pd_pool {
     pthread_t threads[];
 };
 
-static void make_ready(struct pd_pool *pool, struct pd_lane *lane)
+static void make_ready(struct pd_pool *pool, struct pd_serial_queue *queue)
 {
-    lane->next_ready = NULL;
-    *(pool->first_ready ? &pool->last_ready->next_ready : &pool->first_ready) = lane;
-    pool->last_ready = lane;
+    queue->next_ready = NULL;
+    *(pool->first_ready ? &pool->last_ready->next_ready : &pool->first_ready) = queue;
+    pool->last_ready = queue;
 }
 
 /* Called, and returns, with the lock held. */
 static void run_next(struct pd_pool *pool)
 {
-    struct pd_lane *lane = pool->first_ready;
-    struct pd_job *job = lane->first;
-    pool->first_ready = lane->next_ready;
-    lane->first = job->next;
+    struct pd_serial_queue *queue = pool->first_ready;
+    struct pd_job *job = queue->first;
+    pool->first_ready = queue->next_ready;
+    queue->first = job->next;
     bool skip = pool->skipping;
     pthread_mutex_unlock(&pool->lock);
     perfdata_error *error = job->run(job, skip);
     pthread_mutex_lock(&pool->lock);
     pool->skipping |= error != NULL;
     pool->error = pd_first_error(pool->error, error);
-    lane->active = lane->first;
-    if (lane->active)
-        make_ready(pool, lane);
+    queue->active = queue->first;
+    if (queue->active)
+        make_ready(pool, queue);
     /* Waking the submitter for every job would cost more than small jobs do. */
     if (--pool->unfinished <= pool->backlog / 2)
         pthread_cond_signal(&pool->progress);
@@ -83,18 +83,19 @@ perfdata_error *pd_pool_create(unsigned threads, size_t backlog, struct pd_pool 
     return NULL;
 }
 
-perfdata_error *pd_pool_submit(struct pd_pool *pool, struct pd_lane *lane, struct pd_job *job)
+perfdata_error *pd_pool_submit(struct pd_pool *pool, struct pd_serial_queue *queue,
+                               struct pd_job *job)
 {
     pthread_mutex_lock(&pool->lock);
     while (pool->unfinished >= pool->backlog)
         pthread_cond_wait(&pool->progress, &pool->lock);
     job->next = NULL;
-    *(lane->first ? &lane->last->next : &lane->first) = job;
-    lane->last = job;
+    *(queue->first ? &queue->last->next : &queue->first) = job;
+    queue->last = job;
     pool->unfinished++;
-    if (!lane->active) {
-        lane->active = true;
-        make_ready(pool, lane);
+    if (!queue->active) {
+        queue->active = true;
+        make_ready(pool, queue);
         pthread_cond_signal(&pool->work);
     }
     if (!pool->thread_count)

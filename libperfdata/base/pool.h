@@ -1,10 +1,9 @@
-/* Worker threads, and lanes of jobs for them.
+/* Worker threads, and queues of jobs for them.
  *
- * The jobs of one lane run one at a time, in order, so what only they touch needs no lock.
- * Different lanes run side by side, and a job may submit others. A pool with no threads runs each
+ * The jobs of one queue run one at a time, in order, so what only they touch needs no lock.
+ * Different queues run side by side, and a job may submit others. A pool with no threads runs each
  * job as it is submitted. */
-#ifndef PD_BASE_POOL_H
-#define PD_BASE_POOL_H
+#pragma once
 
 #include "base/base.h"
 
@@ -16,9 +15,9 @@ struct pd_job {
 };
 
 /* All zero is idle. */
-struct pd_lane {
+struct pd_serial_queue {
     struct pd_job *first, *last;
-    struct pd_lane *next_ready;
+    struct pd_serial_queue *next_ready;
     bool active;
 };
 
@@ -28,12 +27,11 @@ struct pd_pool;
 perfdata_error *pd_pool_create(unsigned threads, size_t backlog, struct pd_pool **pool);
 
 /* The job is always run or skipped. A failure may be that of an earlier job. */
-perfdata_error *pd_pool_submit(struct pd_pool *pool, struct pd_lane *lane, struct pd_job *job);
+perfdata_error *pd_pool_submit(struct pd_pool *pool, struct pd_serial_queue *queue,
+                               struct pd_job *job);
 
 /* Waits until all jobs have ended. */
 perfdata_error *pd_pool_wait(struct pd_pool *pool);
 
 /* Skips the jobs that have not started. */
 void pd_pool_free(struct pd_pool *pool);
-
-#endif

@@ -1,6 +1,5 @@
 /* Who may read a file that is made from other files: only those who may read every one of them. */
-#ifndef PD_BASE_READERS_H
-#define PD_BASE_READERS_H
+#pragma once
 
 #include <stdbool.h>
 #include <sys/types.h>
@@ -22,5 +21,3 @@ bool pd_readers_include(struct pd_readers readers, struct pd_readers others);
 
 /* Takes all permissions from everyone else. Returns false with errno set on failure. */
 bool pd_readers_apply(struct pd_readers readers, int fd);
-
-#endif

@@ -1,5 +1,3 @@
-/* A radix sort that passes over only those bits in which the keys differ. It sorts a word for each
- * item, which has its place and as many bits of its key as fit, and moves each item once. */
 #include "base/sort.h"
 
 enum { FEW = 24, MOST_DIGIT_BITS = 11 };
@@ -118,3 +116,5 @@ perfdata_error *pd_sort(void *items, size_t count, size_t item_size)
     move_items(&sorting);
     return NULL;
 }
+
+/* Address ranges that may overlap or nest: add them, sort once, then ask which cover an address. */

@@ -1,8 +1,9 @@
 /* A caller's way to cancel long work. All zero never stops. */
-#ifndef PD_BASE_STOP_H
-#define PD_BASE_STOP_H
+#pragma once
 
 #include "base/base.h"
+
+#include <perfdata/import.h>
 
 struct pd_stop {
     perfdata_stop_fn *wanted;
@@ -25,4 +26,11 @@ static inline perfdata_error *pd_stop_check_at(struct pd_stop stop, size_t step)
     return step % 1024 ? NULL : pd_stop_check(stop);
 }
 
-#endif
+/* `tell` may be NULL. */
+static inline perfdata_error *pd_tell_progress(perfdata_progress_fn *tell, void *context,
+                                               const struct perfdata_progress *progress)
+{
+    if (tell && tell(context, progress))
+        return pd_error(PERFDATA_ERROR_CANCELLED, "the work was stopped; nothing was written");
+    return NULL;
+}

@@ -3,8 +3,7 @@
  *
  * Every format streams, so a table of any length takes little memory. Those for people hold back
  * the first rows, which decide how wide a column is and whether it is aligned to the right. */
-#ifndef PD_BASE_TABULATE_H
-#define PD_BASE_TABULATE_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdio.h>
@@ -44,5 +43,3 @@ struct pd_tabulator {
  * ended in any case. */
 bool pd_tabulate_row(struct pd_tabulator *table, const struct pd_cell *cells);
 bool pd_tabulate_end(struct pd_tabulator *table);
-
-#endif

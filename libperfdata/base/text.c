@@ -100,3 +100,5 @@ char *pd_hex(char *text, const uint8_t *bytes, size_t size)
     text[2 * size] = '\0';
     return text;
 }
+
+/* Splitting text in place into lines of fields with blanks between. */

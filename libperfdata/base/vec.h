@@ -1,6 +1,5 @@
 /* A growable array of any type. All zero is empty. Growing moves the items. */
-#ifndef PD_BASE_VEC_H
-#define PD_BASE_VEC_H
+#pragma once
 
 #include "base/base.h"
 
@@ -80,5 +79,3 @@ perfdata_error *pd_vec_grow(void *items, size_t *capacity, size_t needed, size_t
     for (__auto_type item = (vec)->items; item && item < (vec)->items + (vec)->count; item++)
 
 #define VEC_FREE(vec) (free((vec)->items), memset((vec), 0, sizeof *(vec)))
-
-#endif

@@ -1,6 +1,5 @@
 /* arm64, through LLVM's disassembler. That is large, so it is loaded only when it is needed. */
-#ifndef PD_CODE_ARM64_H
-#define PD_CODE_ARM64_H
+#pragma once
 
 #include "code/instruction.h"
 
@@ -15,5 +14,3 @@ void pd_arm64_close(struct pd_arm64 *arm64);
 /* There is at least one byte. */
 void pd_arm64_decode(const struct pd_arm64 *arm64, struct pd_cursor code, uint64_t address,
                      struct pd_instruction *instruction);
-
-#endif

@@ -1,9 +1,7 @@
 /* An excerpt: one range of a function's machine code, with all that it takes to read it when its
  * file is gone. Packed, it does not depend on the recording, so the runs of one build share it. */
-#ifndef PD_CODE_EXCERPT_H
-#define PD_CODE_EXCERPT_H
+#pragma once
 
-#include "base/bytes.h"
 #include "base/cursor.h"
 
 #include <zstd.h>
@@ -61,4 +59,21 @@ perfdata_error *pd_excerpt_unpack(struct pd_excerpt *excerpt, struct pd_cursor p
 
 void pd_excerpt_free(struct pd_excerpt *excerpt);
 
-#endif
+/* Finding where a range of code may go, without decoding it, which would take ten times as long.
+ * Every direct call and jump is found. So are bytes that only look like one, which does no harm. */
+
+enum pd_exit_kind {
+    PD_EXIT_CALL, /* goes to the start of a function */
+    PD_EXIT_JUMP,
+    PD_EXIT_SLOT, /* goes to the address that is stored there */
+};
+
+struct pd_possible_exit {
+    uint64_t distance; /* from the start of the code; it wraps around */
+    enum pd_exit_kind kind;
+};
+
+typedef VEC(struct pd_possible_exit) pd_possible_exits;
+
+/* Replaces the list by the places outside the excerpt's bytes. A place may come more than once. */
+perfdata_error *pd_find_exits(const struct pd_excerpt *excerpt, pd_possible_exits *exits);

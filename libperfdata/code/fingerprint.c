@@ -1,10 +1,18 @@
 #include "code/fingerprint.h"
 
+#include "base/compress.h"
 #include "base/map.h"
 #include "code/arm64.h"
 #include "code/x86_shape.h"
 
 #include <elf.h>
+
+/* A hash of a function's instructions that stays the same wherever the linker puts the function and
+ * what it refers to. It leaves out padding, the targets of branches, and operands that are
+ * addresses.
+ *
+ * Databases store fingerprints. After any change to how they are made, the code of every older run
+ * counts as changed. */
 
 struct x86_hasher {
     uint64_t fixed_start, fixed_end;
@@ -113,8 +121,10 @@ static uint64_t hash_arm64(const struct pd_cursor *code)
     return hash;
 }
 
-uint64_t pd_fingerprint(uint32_t machine, struct pd_cursor code, uint64_t fixed_start,
-                        uint64_t fixed_end)
+/* Operands from `fixed_start` up to `fixed_end` are taken for addresses; position-independent code
+ * has none. Returns 0 for an unknown processor. */
+static uint64_t pd_fingerprint(uint32_t machine, struct pd_cursor code, uint64_t fixed_start,
+                               uint64_t fixed_end)
 {
     struct x86_hasher hasher = {.fixed_start = fixed_end ? fixed_start : 1,
                                 .fixed_end = fixed_end,
@@ -123,4 +133,70 @@ uint64_t pd_fingerprint(uint32_t machine, struct pd_cursor code, uint64_t fixed_
     if (machine == EM_X86_64 || machine == EM_386)
         return hash_x86(&hasher, &code) ?: 1;
     return machine == EM_AARCH64 ? hash_arm64(&code) ?: 1 : 0;
+}
+
+struct pd_code_batch_item {
+    struct pd_packing packing;
+    uint32_t machine;
+    size_t start, end, code_start, code_size; /* in `plain` */
+};
+
+perfdata_error *pd_code_batch_add(struct pd_code_batch *batch, const struct pd_excerpt *excerpt,
+                                  struct pd_packing packing)
+{
+    struct pd_code_batch_item item = {.packing = packing,
+                                      .machine = excerpt->machine,
+                                      .start = batch->plain.count,
+                                      .code_size = excerpt->bytes.count};
+    TRY(pd_excerpt_lay_out(excerpt, &batch->plain, &item.code_start));
+    item.end = batch->plain.count;
+    return VEC_PUSH(&batch->items, item);
+}
+
+static perfdata_error *pack_all(struct pd_code_batch *batch, ZSTD_CCtx **compressor)
+{
+    AUTO_VEC pd_bytes packed = {0};
+    const uint8_t *plain = batch->plain.items;
+    VEC_FOREACH (item, &batch->items) {
+        struct pd_packed_excerpt *result = item->packing.result;
+        if (item->packing.wants_fingerprint)
+            result->fingerprint = pd_fingerprint(
+                item->machine, pd_cursor(plain + item->code_start, item->code_size, false),
+                item->packing.fixed_start, item->packing.fixed_end);
+        if (!item->packing.wants_bytes)
+            continue;
+        TRY(pd_compress(compressor, plain + item->start, item->end - item->start, &packed));
+        TRY_ALLOC(result->bytes = pd_arena_copy(&batch->packed, packed.items, packed.count));
+        result->size = packed.count;
+    }
+    return NULL;
+}
+
+static perfdata_error *run_batch(struct pd_job *job, bool skip)
+{
+    struct pd_code_batch *batch = (struct pd_code_batch *)job;
+    ZSTD_CCtx *compressor = NULL;
+    perfdata_error *error = skip ? NULL : pack_all(batch, &compressor);
+    ZSTD_freeCCtx(compressor);
+    VEC_FREE(&batch->items);
+    VEC_FREE(&batch->plain);
+    return error;
+}
+
+perfdata_error *pd_code_batch_send(struct pd_code_batch *batch, struct pd_pool *pool)
+{
+    batch->job.run = run_batch;
+    return pd_pool_submit(pool, &batch->queue, &batch->job);
+}
+
+void pd_code_batches_free(struct pd_code_batch *batch)
+{
+    while (batch) {
+        struct pd_code_batch *next = batch->next;
+        VEC_FREE(&batch->items);
+        VEC_FREE(&batch->plain);
+        pd_arena_free(&batch->packed);
+        free(batch);
+        batch = next;
+    }
 }

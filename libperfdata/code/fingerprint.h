@@ -1,17 +1,44 @@
-/* A hash of a function's instructions that stays the same wherever the linker puts the function and
- * what it refers to. It leaves out padding, the targets of branches, and operands that are
- * addresses.
- *
- * Databases store fingerprints. After any change to how they are made, the code of every older run
- * counts as changed. */
-#ifndef PD_CODE_FINGERPRINT_H
-#define PD_CODE_FINGERPRINT_H
+/* Excerpts that wait for their fingerprints and their compression. Cutting them out needs their
+ * object's indexes, which one thread uses at a time. This, the larger half, needs nothing else. */
+#pragma once
 
+#include "base/arena.h"
+#include "base/pool.h"
 #include "code/excerpt.h"
 
-/* Operands from `fixed_start` up to `fixed_end` are taken for addresses; position-independent code
- * has none. Returns 0 for an unknown processor. */
-uint64_t pd_fingerprint(uint32_t machine, struct pd_cursor code, uint64_t fixed_start,
-                        uint64_t fixed_end);
+struct pd_packed_excerpt {
+    uint64_t fingerprint; /* may be 0 */
+    const uint8_t *bytes; /* NULL if only that was wanted */
+    size_t size;
+    const char *const *files; /* of its lines, ending in NULL */
+};
 
-#endif
+/* It comes from calloc(), and owns the packed bytes, so it outlives its job. */
+struct pd_code_batch {
+    struct pd_job job;
+    struct pd_serial_queue queue;
+    struct pd_code_batch *next; /* of the same owner */
+    VEC(struct pd_code_batch_item) items;
+    pd_bytes plain;
+    struct pd_arena packed;
+};
+
+/* What is to become of an excerpt. */
+struct pd_packing {
+    struct pd_packed_excerpt *result; /* all but its `files` is set once the job has ended */
+    bool wants_bytes, wants_fingerprint;
+    uint64_t fixed_start, fixed_end; /* as for pd_fingerprint() */
+};
+
+perfdata_error *pd_code_batch_add(struct pd_code_batch *batch, const struct pd_excerpt *excerpt,
+                                  struct pd_packing packing);
+
+static inline bool pd_code_batch_is_full(const struct pd_code_batch *batch)
+{
+    return batch->plain.count >= 1 << 17;
+}
+
+perfdata_error *pd_code_batch_send(struct pd_code_batch *batch, struct pd_pool *pool);
+
+/* Frees those that follow it too. Accepts NULL. */
+void pd_code_batches_free(struct pd_code_batch *batch);

@@ -1,6 +1,5 @@
 /* One decoded instruction. */
-#ifndef PD_CODE_INSTRUCTION_H
-#define PD_CODE_INSTRUCTION_H
+#pragma once
 
 #include "base/cursor.h"
 
@@ -22,5 +21,3 @@ struct pd_instruction {
     struct pd_flow flow;
     char text[PD_LONGEST_INSTRUCTION_TEXT];
 };
-
-#endif

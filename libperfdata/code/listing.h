@@ -1,6 +1,5 @@
 /* A listing: the instructions of an excerpt, and the loops among them. */
-#ifndef PD_CODE_LISTING_H
-#define PD_CODE_LISTING_H
+#pragma once
 
 #include "base/arena.h"
 #include "code/excerpt.h"
@@ -29,5 +28,3 @@ perfdata_error *pd_disassemble(struct pd_disassembler *disassembler,
                                const struct pd_excerpt *excerpt, uint64_t address,
                                const uint64_t *known, size_t known_count, pd_listing *listing);
 void pd_disassembler_free(struct pd_disassembler *disassembler);
-
-#endif

@@ -1,10 +1,8 @@
 libperfdata_a_SOURCES += \
 	%D%/arm64.c %D%/arm64.h \
 	%D%/excerpt.c %D%/excerpt.h \
-	%D%/exits.c %D%/exits.h \
 	%D%/fingerprint.c %D%/fingerprint.h \
 	%D%/instruction.h \
 	%D%/listing.c %D%/listing.h \
-	%D%/parcel.c %D%/parcel.h \
 	%D%/x86.c %D%/x86.h \
 	%D%/x86_shape.c %D%/x86_shape.h

@@ -1,9 +1,8 @@
 /* The shape of an x86 instruction: its length, and where its numbers are.
  *
- * A fingerprint needs no more, and takes in megabytes of code. Zydis would spend a fifth of an
- * import on that, so the common instructions of x86-64 are told from a table. */
-#ifndef PD_CODE_X86_SHAPE_H
-#define PD_CODE_X86_SHAPE_H
+ * A fingerprint needs no more, and takes in megabytes of code. Zydis is too slow for that
+ * (doc/architecture.md), so the common instructions of x86-64 are told from a table. */
+#pragma once
 
 #include "base/base.h"
 
@@ -24,5 +23,3 @@ struct pd_x86_shape {
 bool pd_common_x86_shape(const uint8_t code[PD_X86_WINDOW], struct pd_x86_shape *shape);
 
 struct pd_x86_shape pd_any_x86_shape(const uint8_t *code, size_t size, bool is_32_bit);
-
-#endif

@@ -1,7 +1,7 @@
 #include "diff/assertions.h"
 
 #include "store/database.h"
-#include "store/rows.h"
+#include "store/read/rows.h"
 
 static const char tables[] =
     "CREATE TABLE functions (event TEXT, object TEXT, function TEXT, base_self REAL, "
@@ -34,8 +34,8 @@ static perfdata_error *insert_functions(sqlite3 *sql, const struct pd_comparison
         const struct pd_series *self = &comparison->functions[PD_SELF][i];
         const struct pd_series *total = &comparison->functions[PD_INCLUSIVE][i];
         const char *texts[] = {comparison->event.name, comparison->tree.functions.items[i].object,
-                               pd_joint_names(&comparison->tree, i)->name,
-                               pd_joint_names(&comparison->tree, i)->short_name};
+                               pd_merged_names(&comparison->tree, i)->name,
+                               pd_merged_names(&comparison->tree, i)->short_name};
         double costs[] = {pd_mean(model, self, PD_BASE), pd_mean(model, self, PD_HEAD),
                           pd_mean(model, total, PD_BASE), pd_mean(model, total, PD_HEAD)};
         if (total->side[PD_BASE].present || total->side[PD_HEAD].present)

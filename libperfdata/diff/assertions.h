@@ -1,9 +1,7 @@
-/* A user's conditions in SQL, over a database in memory that holds both sides. */
-#ifndef PD_DIFF_ASSERTIONS_H
-#define PD_DIFF_ASSERTIONS_H
+/* A user's conditions in SQL. Once all events are judged, the costs of both sides are put in a
+ * database in memory, and each condition runs there. */
+#pragma once
 
 #include "diff/state.h"
 
 perfdata_error *pd_diff_assert(perfdata_diff *diff);
-
-#endif

@@ -1,6 +1,6 @@
 #include "diff/code.h"
 
-#include "store/contents.h"
+#include "store/read/questions.h"
 
 enum { STATES = PERFDATA_DIFF_CODE_CHANGED + 1 };
 
@@ -25,7 +25,7 @@ perfdata_error *pd_code_changes_note(struct pd_code_changes *code, struct pd_var
 }
 
 perfdata_error *pd_code_changes_add(struct pd_code_changes *code, perfdata_db *db, int64_t id,
-                                    const struct pd_run_map *map, const pd_weights *weights,
+                                    const struct pd_run_map *map, const pd_stack_costs *stack_costs,
                                     enum pd_side side)
 {
     const struct pd_profile *profile = map->profile;
@@ -36,8 +36,8 @@ perfdata_error *pd_code_changes_add(struct pd_code_changes *code, perfdata_db *d
     TRY(pd_load_ranges(db, id, &ranges));
     VEC_FOREACH (range, &ranges)
         TRY(pd_map_add_pointer(&by_start, pd_hash_pair(range->object, range->offset), range));
-    VEC_FOREACH (weight, weights)
-        costs[profile->stacks.items[weight->stack].frame] += (double)weight->cost.period;
+    VEC_FOREACH (summed, stack_costs)
+        costs[profile->stacks.items[summed->stack].frame] += (double)summed->cost.period;
     VEC_FOREACH (frame, &profile->frames) {
         const struct pd_stored_range *range = pd_map_get_pointer(
             &by_start, pd_hash_pair(frame->object, frame->offset - frame->symbol_offset));
@@ -68,7 +68,7 @@ static enum perfdata_diff_code compare_ranges(const struct pd_variant *base,
 
 /* An inlined function has the state of the function that holds it. */
 static perfdata_error *find_node_states(const struct pd_code_changes *code,
-                                        const struct pd_joint_tree *tree, uint8_t *states)
+                                        const struct pd_merged_tree *tree, uint8_t *states)
 {
     AUTO_FREE const struct pd_variant *(*costliest)[PD_SIDES] =
         calloc(tree->functions.count, sizeof *costliest);
@@ -89,7 +89,7 @@ static perfdata_error *find_node_states(const struct pd_code_changes *code,
 }
 
 perfdata_error *pd_code_changes_settle(struct pd_code_changes *code,
-                                       const struct pd_joint_tree *tree,
+                                       const struct pd_merged_tree *tree,
                                        double *const costs[PD_SIDES])
 {
     const double trace = 1e-12; /* lets a mere caller have a state */

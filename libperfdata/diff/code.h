@@ -2,12 +2,11 @@
  *
  * The same instructions can run at another speed when they lie elsewhere. How far a cost is open to
  * that is its exposure, from 0 to 1, by which stats.h makes an allowance for layout. */
-#ifndef PD_DIFF_CODE_H
-#define PD_DIFF_CODE_H
+#pragma once
 
-#include "diff/joint.h"
-#include "model/weights.h"
-#include "store/handle.h"
+#include "diff/merged_tree.h"
+#include "model/costs.h"
+#include "store/read/handle.h"
 
 #include <perfdata/diff.h>
 
@@ -32,16 +31,14 @@ struct pd_code_changes {
 perfdata_error *pd_code_changes_note(struct pd_code_changes *code, struct pd_variant seen,
                                      enum pd_side side);
 
-/* Notes all code of a run. `weights` are those of its own stacks. */
+/* Notes all code of a run. `stack_costs` are those of its own stacks. */
 perfdata_error *pd_code_changes_add(struct pd_code_changes *code, perfdata_db *db, int64_t id,
-                                    const struct pd_run_map *map, const pd_weights *weights,
+                                    const struct pd_run_map *map, const pd_stack_costs *stack_costs,
                                     enum pd_side side);
 
 /* `costs` are each side's by node. */
 perfdata_error *pd_code_changes_settle(struct pd_code_changes *code,
-                                       const struct pd_joint_tree *tree,
+                                       const struct pd_merged_tree *tree,
                                        double *const costs[PD_SIDES]);
 
 void pd_code_changes_free(struct pd_code_changes *code);
-
-#endif

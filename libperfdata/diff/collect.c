@@ -1,7 +1,7 @@
 #include "diff/collect.h"
 
 #include "analysis/selection.h"
-#include "diff/sides.h"
+#include "diff/runs.h"
 #include "model/pattern.h"
 
 #include <math.h>
@@ -20,41 +20,42 @@ static perfdata_error *mark_stacks(const struct pd_run_map *map, const char *con
         struct pd_function_pattern pattern = pd_function_pattern(&map->tree->profile, *patterns);
         for (size_t i = 1; i < profile->functions.count; i++)
             own[i] = own[i] ||
-                     pd_function_matches(pattern, pd_joint_names(map->tree, map->functions[i]));
+                     pd_function_matches(pattern, pd_merged_names(map->tree, map->functions[i]));
     }
     return pd_mark_stacks(profile, own, result);
 }
 
-/* Empties the weights that the patterns leave out. Ignored cost is no part of the whole either. */
+/* Empties the stack costs that the patterns leave out. Ignored cost is no part of the whole either.
+ */
 static perfdata_error *apply_patterns(const perfdata_diff *diff, const struct pd_run_map *map,
-                                      pd_weights *weights, double *whole)
+                                      pd_stack_costs *stack_costs, double *whole)
 {
     AUTO_FREE bool *ignored = NULL, *wanted = NULL;
     if (diff->options.ignore)
         TRY(mark_stacks(map, diff->options.ignore, &ignored));
     if (diff->options.only)
         TRY(mark_stacks(map, diff->options.only, &wanted));
-    VEC_FOREACH (weight, weights) {
-        if (ignored && ignored[weight->stack])
-            *whole -= (double)weight->cost.period;
-        if ((ignored && ignored[weight->stack]) || (wanted && !wanted[weight->stack]))
-            weight->cost = (struct pd_cost){0};
+    VEC_FOREACH (summed, stack_costs) {
+        if (ignored && ignored[summed->stack])
+            *whole -= (double)summed->cost.period;
+        if ((ignored && ignored[summed->stack]) || (wanted && !wanted[summed->stack]))
+            summed->cost = (struct pd_cost){0};
     }
     return NULL;
 }
 
-static perfdata_error *map_weights(struct pd_run_map *map, pd_weight_index *index,
-                                   const pd_weights *weights, struct pd_run_cost *cost)
+static perfdata_error *map_costs(struct pd_run_map *map, pd_stack_cost_index *index,
+                                 const pd_stack_costs *stack_costs, struct pd_run_cost *cost)
 {
     double squares = 0;
-    VEC_FOREACH (weight, weights) {
-        if (!weight->cost.period)
+    VEC_FOREACH (summed, stack_costs) {
+        if (!summed->cost.period)
             continue;
         uint32_t node;
-        TRY(pd_run_map_stack(map, weight->stack, &node));
-        TRY(pd_weigh(&cost->weights, index, node, 0, weight->cost));
-        pd_cost_add(&cost->sum, weight->cost);
-        squares += pow((double)weight->cost.period, 2) / (double)weight->cost.samples;
+        TRY(pd_run_map_stack(map, summed->stack, &node));
+        TRY(pd_add_stack_cost(&cost->stack_costs, index, node, 0, summed->cost));
+        pd_cost_add(&cost->sum, summed->cost);
+        squares += pow((double)summed->cost.period, 2) / (double)summed->cost.samples;
     }
     cost->sample_period = cost->sum.period ? squares / (double)cost->sum.period : 0;
     return NULL;
@@ -67,9 +68,9 @@ static perfdata_error *find_program(perfdata_diff *diff, const perfdata_selectio
     const struct pd_profile *profile = selection->profile;
     AUTO_FREE double *costs = calloc(profile->objects.list.count + 1, sizeof *costs);
     TRY_ALLOC(costs);
-    VEC_FOREACH (weight, &selection->weights)
-        costs[profile->frames.items[profile->stacks.items[weight->stack].frame].object] +=
-            (double)weight->cost.period;
+    VEC_FOREACH (summed, &selection->stack_costs)
+        costs[profile->frames.items[profile->stacks.items[summed->stack].frame].object] +=
+            (double)summed->cost.period;
     const struct pd_object *best = NULL;
     VEC_FOREACH (item, &profile->objects.list) {
         const struct pd_object *object = *item;
@@ -118,8 +119,8 @@ static perfdata_error *open_run(perfdata_diff *diff, struct pd_comparison *compa
                                      .snapshot = (*selection)->snapshot,
                                      .stop = pd_diff_stop(diff)};
     return cost->functions ? NULL
-                           : pd_joint_tree_match(&comparison->tree, &diff->object_keys, matched,
-                                                 (*selection)->profile, &cost->functions);
+                           : pd_merged_tree_match(&comparison->tree, &diff->object_keys, matched,
+                                                  (*selection)->profile, &cost->functions);
 }
 
 /* A pattern means a function by the name that it has in the end, so all runs are matched first. */
@@ -131,7 +132,7 @@ static perfdata_error *match_ahead(perfdata_diff *diff, struct pd_comparison *co
         TRY(pd_run_error(run,
                          open_run(diff, comparison, run, &comparison->runs.items[i], &selection)));
     }
-    return pd_joint_tree_name(&comparison->tree);
+    return pd_merged_tree_name(&comparison->tree);
 }
 
 static perfdata_error *collect_run(perfdata_diff *diff, struct pd_comparison *comparison,
@@ -140,7 +141,7 @@ static perfdata_error *collect_run(perfdata_diff *diff, struct pd_comparison *co
     AUTO(pd_selection_cleanup) perfdata_selection *selection = NULL;
     TRY(open_run(diff, comparison, run, cost, &selection));
     AUTO_FREE uint32_t *functions = TAKE(cost->functions);
-    TRY(pd_selection_weigh(selection));
+    TRY(pd_selection_sum(selection));
     comparison->model.exhaustive = selection->choice.derived;
     comparison->model.least_grain = (double)selection->choice.running_ns;
     /* A function may well be missing from some runs. */
@@ -156,17 +157,17 @@ static perfdata_error *collect_run(perfdata_diff *diff, struct pd_comparison *co
     TRY(pd_run_map_start(&map));
     cost->side = run->side;
     double whole = (double)selection->summary.event_period;
-    TRY(apply_patterns(diff, &map, &selection->weights, &whole));
-    TRY(map_weights(&map, &comparison->weight_index, &selection->weights, cost));
+    TRY(apply_patterns(diff, &map, &selection->stack_costs, &whole));
+    TRY(map_costs(&map, &comparison->cost_index, &selection->stack_costs, cost));
     TRY(pd_window_scale(diff, run, &cost->scale));
     cost->scale /= diff->options.shares ? fmax(whole, 1) : 1;
     cost->exact_total =
         takes_exact_total(diff, comparison, selection) ? (double)run->cpu_time_ns : 0;
     if (!run->program)
         TRY(find_program(diff, selection, run));
-    TRY(pd_code_changes_add(&comparison->code, run->db, run->id, &map, &selection->weights,
+    TRY(pd_code_changes_add(&comparison->code, run->db, run->id, &map, &selection->stack_costs,
                             run->side));
-    return pd_lines_add(&comparison->lines, &map, &selection->weights, run->side,
+    return pd_lines_add(&comparison->lines, &map, &selection->stack_costs, run->side,
                         cost->scale / (double)diff->run_counts[run->side]);
 }
 
@@ -186,17 +187,17 @@ struct coverage {
 
 static void measure_coverage(const struct pd_comparison *comparison, struct coverage *objects)
 {
-    const struct pd_joint_tree *tree = &comparison->tree;
+    const struct pd_merged_tree *tree = &comparison->tree;
     double totals[] = {side_period(comparison, PD_BASE), side_period(comparison, PD_HEAD)};
     VEC_FOREACH (run, &comparison->runs) {
-        VEC_FOREACH (weight, &run->weights) {
-            uint32_t number = pd_node_function(tree, weight->stack);
+        VEC_FOREACH (summed, &run->stack_costs) {
+            uint32_t number = pd_node_function(tree, summed->stack);
             const struct pd_function *function = &tree->profile.functions.items[number];
             const char *path = tree->functions.items[number].object;
             /* Unmapped addresses count against the objects that the other side has in their place.
              */
             struct coverage *object = &objects[path ? function->object : 0];
-            double share = (double)weight->cost.period / totals[run->side];
+            double share = (double)summed->cost.period / totals[run->side];
             object->share[run->side] += share;
             if (!function->name) {
                 object->unnamed[run->side] += share;
@@ -259,14 +260,14 @@ static perfdata_error *check_names(perfdata_diff *diff, const struct pd_comparis
 }
 
 /* Notes the patterns that match nothing. With `marks`, it marks the functions that match. */
-static perfdata_error *match_patterns(perfdata_diff *diff, const struct pd_joint_tree *tree,
+static perfdata_error *match_patterns(perfdata_diff *diff, const struct pd_merged_tree *tree,
                                       const char *const *patterns, bool *marks)
 {
     for (; patterns && *patterns; patterns++) {
         struct pd_function_pattern pattern = pd_function_pattern(&tree->profile, *patterns);
         bool any = false;
         for (uint32_t i = 1; i < tree->functions.count; i++) {
-            bool matches = pd_function_matches(pattern, pd_joint_names(tree, i));
+            bool matches = pd_function_matches(pattern, pd_merged_names(tree, i));
             any |= matches;
             if (marks)
                 marks[i] |= matches;
@@ -291,8 +292,8 @@ static perfdata_error *check_not_empty(const struct pd_comparison *comparison)
 
 perfdata_error *pd_diff_collect(perfdata_diff *diff, struct pd_comparison *comparison)
 {
-    struct pd_joint_tree *tree = &comparison->tree;
-    TRY(pd_joint_tree_init(tree));
+    struct pd_merged_tree *tree = &comparison->tree;
+    TRY(pd_merged_tree_init(tree));
     TRY(VEC_EXTEND(&comparison->runs, diff->runs.count));
     bool has_patterns = diff->options.only || diff->options.ignore;
     if (has_patterns)
@@ -302,7 +303,7 @@ perfdata_error *pd_diff_collect(perfdata_diff *diff, struct pd_comparison *compa
         TRY(pd_run_error(run, collect_run(diff, comparison, run, &comparison->runs.items[i])));
     }
     if (!has_patterns)
-        TRY(pd_joint_tree_name(tree));
+        TRY(pd_merged_tree_name(tree));
     comparison->event.base_runs = comparison->model.runs[PD_BASE] = diff->run_counts[PD_BASE];
     comparison->event.head_runs = comparison->model.runs[PD_HEAD] = diff->run_counts[PD_HEAD];
     comparison->model.paired = diff->result.paired;

@@ -1,10 +1,7 @@
-/* Puts one event's samples from every run on one joint profile, applies the function patterns, and
+/* Puts one event's samples from every run on one merged profile, applies the function patterns, and
  * refuses sides whose comparison would mean nothing. */
-#ifndef PD_DIFF_COLLECT_H
-#define PD_DIFF_COLLECT_H
+#pragma once
 
 #include "diff/state.h"
 
 perfdata_error *pd_diff_collect(perfdata_diff *diff, struct pd_comparison *comparison);
-
-#endif

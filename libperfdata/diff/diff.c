@@ -4,13 +4,12 @@
 #include "diff/collect.h"
 #include "diff/json.h"
 #include "diff/judge.h"
-#include "diff/looks.h"
-#include "diff/measure.h"
 #include "diff/page.h"
-#include "diff/sides.h"
+#include "diff/runs.h"
+#include "diff/state.h"
+#include "diff/stats.h"
 #include "diff/summary.h"
-#include "diff/survey.h"
-#include "diff/thresholds.h"
+#include "diff/tests.h"
 #include "export/output.h"
 
 #include <math.h>

@@ -1,7 +1,5 @@
 #include "diff/fold.h"
 
-#include "diff/measure.h"
-
 #include <math.h>
 
 enum { FEWEST_TO_FOLD = 4 };
@@ -13,7 +11,7 @@ static const double least_coverage = 0.7; /* of a function's change, by what exp
  * their callers. */
 static void find_fallen_above(struct pd_folding *folding)
 {
-    const struct pd_joint_tree *tree = &folding->comparison->tree;
+    const struct pd_merged_tree *tree = &folding->comparison->tree;
     bool *is_single = folding->marks;
     for (uint32_t node = 1; node < pd_node_count(tree); node++) {
         uint32_t function = pd_node_function(tree, node), parent = pd_node_parent(tree, node);
@@ -24,7 +22,7 @@ static void find_fallen_above(struct pd_folding *folding)
             folding->fallen_above[node] = folding->fallen_above[parent];
         else
             folding->fallen_above[node] =
-                folding->has_fallen[0] && *pd_joint_names(tree, function)->name == '[';
+                folding->has_fallen[0] && *pd_merged_names(tree, function)->name == '[';
     }
     for (uint32_t node = 1; node < pd_node_count(tree); node++)
         if (is_single[node] && !folding->fallen_above[node])
@@ -42,7 +40,7 @@ static void add_caller(struct pd_folding *folding, const struct pd_test *test, d
 perfdata_error *pd_folding_init(struct pd_folding *folding, const struct pd_tests *tests,
                                 double alpha)
 {
-    const struct pd_joint_tree *tree = &folding->comparison->tree;
+    const struct pd_merged_tree *tree = &folding->comparison->tree;
     TRY_ALLOC(folding->callers = calloc(tree->functions.count, sizeof(void *)));
     TRY_ALLOC(folding->has_fallen = calloc(tree->functions.count, sizeof(bool)));
     TRY_ALLOC(folding->outweighs = calloc(tree->functions.count, sizeof(bool)));
@@ -51,7 +49,7 @@ perfdata_error *pd_folding_init(struct pd_folding *folding, const struct pd_test
     TRY_ALLOC(folding->marks = calloc(pd_node_count(tree), sizeof(bool)));
     add_caller(folding, &tests->total, alpha);
     VEC_FOREACH (test, &tests->list)
-        if (test->measure == PD_INCLUSIVE && *pd_joint_names(tree, test->function)->name != '[')
+        if (test->measure == PD_INCLUSIVE && *pd_merged_names(tree, test->function)->name != '[')
             add_caller(folding, test, alpha);
     find_fallen_above(folding);
     return NULL;
@@ -125,7 +123,7 @@ static void free_search(struct search *search)
 static perfdata_error *start_search(struct search *search)
 {
     const struct pd_comparison *comparison = search->folding->comparison;
-    const struct pd_joint_tree *tree = &comparison->tree;
+    const struct pd_merged_tree *tree = &comparison->tree;
     TRY_ALLOC(search->changes = calloc(pd_node_count(tree), sizeof(double)));
     TRY_ALLOC(search->next = calloc(pd_node_count(tree), sizeof(uint32_t)));
     TRY_ALLOC(search->first = calloc(tree->functions.count, sizeof(uint32_t)));
@@ -152,7 +150,7 @@ static bool explains_better(const struct pd_folding *folding, uint32_t caller, u
 static uint32_t find_explanation(struct search *search, uint32_t function)
 {
     const struct pd_folding *folding = search->folding;
-    const struct pd_joint_tree *tree = &folding->comparison->tree;
+    const struct pd_merged_tree *tree = &folding->comparison->tree;
     double *covered = memset(folding->sums, 0, tree->functions.count * sizeof(double)), whole = 0;
     memset(search->last_passed_by, 0, tree->functions.count * sizeof(uint32_t));
     uint32_t largest = search->first[function], best = 0;

@@ -1,7 +1,6 @@
 /* Changes that are part of a larger one: growth below a caller that got faster, and the many
  * functions that come, go and trade cost when one piece of code is rewritten. */
-#ifndef PD_DIFF_FOLD_H
-#define PD_DIFF_FOLD_H
+#pragma once
 
 #include "diff/tests.h"
 
@@ -29,5 +28,3 @@ bool pd_outweigh(struct pd_folding *folding, const struct pd_test *test, const b
 /* Once all have their verdicts, makes moved, new and vanished functions a part of the change that
  * explains them, where one explains several. */
 perfdata_error *pd_fold(struct pd_folding *folding, const struct pd_tests *tests);
-
-#endif

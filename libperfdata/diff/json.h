@@ -1,6 +1,5 @@
 /* The result for programs. doc/ci.md lists the keys, which must never change. */
-#ifndef PD_DIFF_JSON_H
-#define PD_DIFF_JSON_H
+#pragma once
 
 #include "diff/state.h"
 
@@ -8,5 +7,3 @@ perfdata_error *pd_diff_write_json(const struct perfdata_diff_result *result, FI
 
 /* By enum perfdata_diff_code; NULL for unknown. */
 extern const char *const pd_code_names[];
-
-#endif

@@ -1,14 +1,96 @@
+#include "diff/judge.h"
+
+#include "diff/fold.h"
+#include "diff/moves.h"
+#include "diff/tests.h"
+
+#include <math.h>
+
+static const double least_line_share = 0.1; /* of the function's gain */
+
+/* A gain, and the caller that the search for its path has reached. */
+struct outer_call {
+    uint32_t node;
+    double gain;
+};
+
+typedef VEC(struct outer_call) outer_calls;
+
+/* Gathers the gain of the marked nodes at the outermost calls of the function. */
+static perfdata_error *find_outer_calls(const struct pd_comparison *comparison, uint32_t function,
+                                        const bool *marks, outer_calls *found)
+{
+    const struct pd_merged_tree *tree = &comparison->tree;
+    AUTO_FREE uint32_t *call_of = calloc(pd_node_count(tree), sizeof *call_of);
+    TRY_ALLOC(call_of);
+    for (uint32_t node = 1; node < pd_node_count(tree); node++) {
+        call_of[node] = call_of[pd_node_parent(tree, node)];
+        if (!call_of[node] && pd_node_function(tree, node) == function) {
+            TRY(VEC_PUSH(found, (struct outer_call){node}));
+            call_of[node] = found->count;
+        }
+        if (marks[node] && call_of[node] && found->count)
+            found->items[call_of[node] - 1].gain += pd_node_gain(comparison, node, PD_HEAD);
+    }
+    return NULL;
+}
+
+/* Steps to the caller that gained most, and keeps its calls. Returns it, or 0 at the root. */
+static uint32_t follow_caller(const struct pd_merged_tree *tree, outer_calls *live, double *sums)
+{
+    VEC_FOREACH (call, live) {
+        call->node = pd_node_parent(tree, call->node);
+        sums[pd_node_function(tree, call->node)] += call->gain;
+    }
+    uint32_t best = 0;
+    VEC_FOREACH (call, live)
+        if (sums[pd_node_function(tree, call->node)] > sums[best])
+            best = pd_node_function(tree, call->node);
+    size_t kept = 0;
+    VEC_FOREACH (call, live) {
+        sums[pd_node_function(tree, call->node)] = 0;
+        if (pd_node_function(tree, call->node) == best)
+            live->items[kept++] = *call;
+    }
+    live->count = kept;
+    return best;
+}
+
+/* One caller at a time, since in a deep program no whole stack has enough samples to stand out. */
+static perfdata_error *find_path(const struct pd_comparison *comparison, uint32_t function,
+                                 const bool *marks, struct pd_arena *arena,
+                                 const char *const **result)
+{
+    const struct pd_merged_tree *tree = &comparison->tree;
+    AUTO_VEC outer_calls live = {0};
+    AUTO_VEC VEC(uint32_t) callers = {0};
+    AUTO_FREE double *sums = calloc(tree->functions.count, sizeof *sums);
+    TRY_ALLOC(sums);
+    TRY(find_outer_calls(comparison, function, marks, &live));
+    for (; function; function = follow_caller(tree, &live, sums))
+        TRY(VEC_PUSH(&callers, function));
+    const char **path = pd_arena_alloc(arena, (callers.count + 1) * sizeof *path);
+    TRY_ALLOC(path);
+    for (size_t i = 0; i < callers.count; i++)
+        path[i] = pd_merged_names(tree, callers.items[callers.count - 1 - i])->name;
+    *result = path;
+    return NULL;
+}
+
+/* Sets the path and lines of a regression of `function`, whose cost is in the marked nodes. */
+static perfdata_error *diff_explain(const struct pd_comparison *comparison, uint32_t function,
+                                    const bool *marks, struct pd_arena *arena,
+                                    struct perfdata_diff_change *change)
+{
+    TRY(find_path(comparison, function, marks, arena, &change->path));
+    return pd_lines_that_gained(
+        &comparison->lines, function, change->inclusive ? PD_INCLUSIVE : PD_SELF,
+        least_line_share * (change->head - change->base), arena, &change->lines);
+}
+
 /* Self costs go first. Inclusive costs follow from the smallest up, each without the stacks that an
  * earlier verdict explains, so that a regression is not reported again for each of its callers.
  * Improvements are found in the same way, with the sides exchanged. */
-#include "diff/judge.h"
-
-#include "diff/explain.h"
-#include "diff/fold.h"
-#include "diff/looks.h"
-#include "diff/moves.h"
-
-#include <math.h>
 
 struct judge {
     struct pd_comparison *comparison;
@@ -33,7 +115,7 @@ static void free_judge(struct judge *judge)
 
 static void mark_tested_nodes(struct judge *judge, const struct pd_test *test)
 {
-    const struct pd_joint_tree *tree = &judge->comparison->tree;
+    const struct pd_merged_tree *tree = &judge->comparison->tree;
     bool *tested = judge->tested, inclusive = test->measure == PD_INCLUSIVE;
     for (uint32_t node = 1; node < pd_node_count(tree); node++)
         tested[node] = pd_node_function(tree, node) == test->function ||
@@ -60,7 +142,7 @@ static void list_as_moved(struct judge *judge, const struct pd_test *test,
     add_marks(judge, judge->listed, growth->nodes);
     if (growth->to == PD_HEAD && unlisted >= growth->gain / 2) {
         test->change->verdict = PERFDATA_DIFF_MOVED;
-        test->change->moved_from = loser ? pd_joint_names(&comparison->tree, loser)->name : NULL;
+        test->change->moved_from = loser ? pd_merged_names(&comparison->tree, loser)->name : NULL;
     } else {
         test->change->reason =
             growth->to == PD_HEAD ? "related code lost as much" : "related code gained as much";
@@ -142,16 +224,16 @@ static perfdata_error *decide(struct judge *judge, const struct pd_test *test, e
     if (is_outweighed)
         return NULL;
     test->change->verdict = to == PD_HEAD ? PERFDATA_DIFF_REGRESSION : PERFDATA_DIFF_IMPROVEMENT;
-    return to == PD_HEAD ? pd_diff_explain(comparison, test->function, judge->tested, judge->arena,
-                                           test->change)
-                         : NULL;
+    return to == PD_HEAD
+               ? diff_explain(comparison, test->function, judge->tested, judge->arena, test->change)
+               : NULL;
 }
 
 /* A caller often costs exactly what its one callee does. Depth then puts the callee first. */
 static perfdata_error *order_callees_first(struct judge *judge, enum pd_side to)
 {
     const struct pd_comparison *comparison = judge->comparison;
-    const struct pd_joint_tree *tree = &comparison->tree;
+    const struct pd_merged_tree *tree = &comparison->tree;
     AUTO_FREE uint32_t *first_node = calloc(tree->functions.count, sizeof *first_node);
     TRY_ALLOC(first_node);
     for (uint32_t node = pd_node_count(tree) - 1; node > 0; node--)
@@ -167,7 +249,7 @@ static perfdata_error *order_callees_first(struct judge *judge, enum pd_side to)
 
 static perfdata_error *judge_direction(struct judge *judge, enum pd_side to)
 {
-    const struct pd_joint_tree *tree = &judge->comparison->tree;
+    const struct pd_merged_tree *tree = &judge->comparison->tree;
     const struct pd_test *total = &judge->tests.total;
     if (total->change->verdict == PERFDATA_DIFF_NONE && has_grown(judge->comparison, total, to))
         total->change->verdict =

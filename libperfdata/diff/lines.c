@@ -45,7 +45,7 @@ static perfdata_error *find_line(struct pd_lines *lines, const struct pd_run_map
 }
 
 perfdata_error *pd_lines_add(struct pd_lines *lines, const struct pd_run_map *map,
-                             const pd_weights *weights, enum pd_side side, double scale)
+                             const pd_stack_costs *stack_costs, enum pd_side side, double scale)
 {
     const struct pd_profile *profile = map->profile;
     AUTO_FREE uint32_t *keys = calloc(profile->locations.count, sizeof *keys);
@@ -61,7 +61,7 @@ perfdata_error *pd_lines_add(struct pd_lines *lines, const struct pd_run_map *ma
         return NULL;
     AUTO(pd_subtree_free) struct pd_subtree subtree = {0};
     AUTO_FREE struct pd_total *totals = NULL;
-    TRY(pd_subtree_build(&subtree, profile, weights));
+    TRY(pd_subtree_build(&subtree, profile, stack_costs));
     TRY(pd_sum_by_key(&subtree,
                       (struct pd_keys){.of_location = keys, .count = lines->list.count + 2},
                       (struct pd_stop){0}, &totals));

@@ -1,9 +1,9 @@
-/* The cost of source lines on both sides, and which of them gained. */
-#ifndef PD_DIFF_LINES_H
-#define PD_DIFF_LINES_H
+/* The cost of source lines on both sides. Add each run, then ask which lines of a function gained.
+ */
+#pragma once
 
-#include "analysis/totals.h"
-#include "diff/joint.h"
+#include "analysis/subtree.h"
+#include "diff/merged_tree.h"
 
 #include <perfdata/diff.h>
 
@@ -22,9 +22,9 @@ struct pd_lines {
     struct pd_map index;
 };
 
-/* Adds `scale` times the cost of a run's lines. `weights` are those of the run's own stacks. */
+/* Adds `scale` times the cost of a run's lines. `stack_costs` are those of the run's own stacks. */
 perfdata_error *pd_lines_add(struct pd_lines *lines, const struct pd_run_map *map,
-                             const pd_weights *weights, enum pd_side side, double scale);
+                             const pd_stack_costs *stack_costs, enum pd_side side, double scale);
 
 /* The few lines of a function that gained at least `least`, in a list that ends in NULL. */
 perfdata_error *pd_lines_that_gained(const struct pd_lines *lines, uint32_t function,
@@ -32,5 +32,3 @@ perfdata_error *pd_lines_that_gained(const struct pd_lines *lines, uint32_t func
                                      const struct perfdata_diff_line *const **gained);
 
 void pd_lines_free(struct pd_lines *lines);
-
-#endif

@@ -1,11 +1,10 @@
 /* The few elements of a summary, in plain text, Markdown and HTML. Names stay
  * text in all three. */
-#ifndef PD_DIFF_MARKUP_H
-#define PD_DIFF_MARKUP_H
+#pragma once
 
 #include "base/base.h"
 #include "base/tabulate.h"
-#include "names/captions.h"
+#include "names/display_names.h"
 
 #include <perfdata/diff.h>
 
@@ -21,9 +20,9 @@ enum pd_element {
 struct pd_markup {
     FILE *out;
     enum perfdata_diff_format format;
-    const struct pd_captions *captions; /* of functions; may be NULL */
-    bool has_keys;                      /* in the place of functions */
-    const char *weight;                 /* or NULL */
+    const struct pd_display_names *display_names; /* of functions; may be NULL */
+    bool has_keys;                                /* in the place of functions */
+    const char *weight;                           /* or NULL */
 };
 
 void pd_markup_open(const struct pd_markup *markup, enum pd_element element);
@@ -61,5 +60,3 @@ void pd_markup_event(const struct pd_markup *markup, const char *name);
 void pd_markup_text(const struct pd_markup *markup, const char *text);
 void pd_markup_name(const struct pd_markup *markup, const char *name);
 void pd_markup_name_in_cell(const struct pd_markup *markup, const char *name);
-
-#endif

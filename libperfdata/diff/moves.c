@@ -31,7 +31,7 @@ static void free_calls(struct calls *calls)
 /* Numbers the calls between functions that both sides have, passing over the others. */
 static perfdata_error *number_calls(const struct pd_comparison *comparison, struct calls *calls)
 {
-    const struct pd_joint_tree *tree = &comparison->tree;
+    const struct pd_merged_tree *tree = &comparison->tree;
     AUTO(pd_map_free) struct pd_map index = {0};
     AUTO_FREE uint32_t *shared = calloc(pd_node_count(tree), sizeof *shared);
     TRY_ALLOC(shared);
@@ -54,7 +54,7 @@ static perfdata_error *number_calls(const struct pd_comparison *comparison, stru
 static perfdata_error *weigh_calls(const struct pd_comparison *comparison, struct calls *calls,
                                    enum pd_side side)
 {
-    const struct pd_joint_tree *tree = &comparison->tree;
+    const struct pd_merged_tree *tree = &comparison->tree;
     AUTO_FREE double *below = calloc(pd_node_count(tree), sizeof *below);
     TRY_ALLOC(below);
     for (uint32_t node = pd_node_count(tree) - 1; node > 0; node--) {
@@ -74,7 +74,7 @@ static bool is_absent(const struct pd_noise_model *model, const struct call *cal
 
 static perfdata_error *find_owners(const struct pd_comparison *comparison, uint32_t *owners)
 {
-    const struct pd_joint_tree *tree = &comparison->tree;
+    const struct pd_merged_tree *tree = &comparison->tree;
     AUTO(free_calls) struct calls calls = {0};
     TRY_ALLOC(calls.of_node = calloc(pd_node_count(tree), sizeof *calls.of_node));
     TRY(number_calls(comparison, &calls));
@@ -92,7 +92,7 @@ static perfdata_error *find_owners(const struct pd_comparison *comparison, uint3
 
 perfdata_error *pd_moves_init(struct pd_moves *moves)
 {
-    const struct pd_joint_tree *tree = &moves->comparison->tree;
+    const struct pd_merged_tree *tree = &moves->comparison->tree;
     TRY_ALLOC(moves->owners = calloc(pd_node_count(tree), sizeof *moves->owners));
     TRY_ALLOC(moves->group = calloc(pd_node_count(tree), sizeof *moves->group));
     TRY_ALLOC(moves->rest = calloc(pd_node_count(tree), sizeof *moves->rest));
@@ -112,7 +112,7 @@ void pd_moves_free(struct pd_moves *moves)
 
 static void clear_scratch(struct pd_moves *moves)
 {
-    const struct pd_joint_tree *tree = &moves->comparison->tree;
+    const struct pd_merged_tree *tree = &moves->comparison->tree;
     memset(moves->group, 0, pd_node_count(tree) * sizeof *moves->group);
     memset(moves->chosen, 0, tree->functions.count * sizeof *moves->chosen);
     memset(moves->sums, 0, tree->functions.count * sizeof *moves->sums);
@@ -151,14 +151,14 @@ static uint32_t group_owners(struct pd_moves *moves, const struct pd_growth *gro
 /* The function was inlined into a caller, or is no longer, at some of its call sites. */
 static void group_callers(struct pd_moves *moves, const struct pd_growth *growth)
 {
-    const struct pd_joint_tree *tree = &moves->comparison->tree;
+    const struct pd_merged_tree *tree = &moves->comparison->tree;
     for (uint32_t node = 1; node < pd_node_count(tree); node++)
         moves->group[pd_node_parent(tree, node)] |= growth->nodes[node];
 }
 
 static void group_callees(struct pd_moves *moves, const struct pd_growth *growth)
 {
-    const struct pd_joint_tree *tree = &moves->comparison->tree;
+    const struct pd_merged_tree *tree = &moves->comparison->tree;
     for (uint32_t node = 1; node < pd_node_count(tree); node++)
         moves->group[node] = growth->nodes[pd_node_parent(tree, node)];
 }
@@ -166,7 +166,7 @@ static void group_callees(struct pd_moves *moves, const struct pd_growth *growth
 /* The compiler interleaves the functions that it inlines, and samples stray among them. */
 static void group_inlined_together(struct pd_moves *moves, const struct pd_growth *growth)
 {
-    const struct pd_joint_tree *tree = &moves->comparison->tree;
+    const struct pd_merged_tree *tree = &moves->comparison->tree;
     bool *group = moves->group;
     for (uint32_t node = pd_node_count(tree) - 1; node > 0; node--) {
         group[node] |= growth->nodes[node];
@@ -182,7 +182,7 @@ static void group_inlined_together(struct pd_moves *moves, const struct pd_growt
 static void group_replaced_siblings(struct pd_moves *moves, const struct pd_growth *growth)
 {
     const struct pd_comparison *comparison = moves->comparison;
-    const struct pd_joint_tree *tree = &comparison->tree;
+    const struct pd_merged_tree *tree = &comparison->tree;
     bool is_new = pd_is_one_sided(comparison, growth->function);
     for (uint32_t i = 1; i < tree->functions.count; i++) {
         const struct pd_series *series = &comparison->functions[PD_SELF][i];
@@ -228,7 +228,7 @@ static bool is_traded(struct pd_moves *moves, const struct pd_growth *growth)
 static uint32_t find_loser(struct pd_moves *moves, const struct pd_growth *growth)
 {
     const struct pd_comparison *comparison = moves->comparison;
-    const struct pd_joint_tree *tree = &comparison->tree;
+    const struct pd_merged_tree *tree = &comparison->tree;
     double *losses = memset(moves->sums, 0, tree->functions.count * sizeof *moves->sums);
     memset(moves->rest, 0, pd_node_count(tree) * sizeof *moves->rest);
     for (uint32_t node = pd_node_count(tree) - 1; node > 0; node--) {

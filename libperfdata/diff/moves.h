@@ -1,8 +1,8 @@
-/* Telling cost that was added from cost that only moved, as inlining and renaming move it. */
-#ifndef PD_DIFF_MOVES_H
-#define PD_DIFF_MOVES_H
+/* Telling cost that was added from cost that only moved, as inlining and renaming move it. After
+ * pd_moves_init(), a function's gain is traced through the stacks that it is in. */
+#pragma once
 
-#include "diff/measure.h"
+#include "diff/state.h"
 
 /* The caller sets `comparison`. */
 struct pd_moves {
@@ -45,5 +45,3 @@ static inline bool pd_is_one_sided(const struct pd_comparison *comparison, uint3
     const struct pd_series *series = &comparison->functions[PD_INCLUSIVE][function];
     return !series->side[PD_BASE].present || !series->side[PD_HEAD].present;
 }
-
-#endif

@@ -2,8 +2,7 @@
  *
  * Where one run has two different objects that would then have one name, those keep more of their
  * paths: the version, and then the folders. */
-#ifndef PD_DIFF_NAMES_H
-#define PD_DIFF_NAMES_H
+#pragma once
 
 #include "base/text.h"
 #include "model/object.h"
@@ -30,5 +29,3 @@ perfdata_error *pd_note_objects(struct pd_object_names *names, const struct pd_o
 perfdata_error *pd_name_object(struct pd_object_names *names, const char *path, uint32_t *name);
 
 void pd_object_names_free(struct pd_object_names *names);
-
-#endif

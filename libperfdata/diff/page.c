@@ -1,48 +1,46 @@
 #include "diff/page.h"
 
-#include "analysis/tree.h"
 #include "base/file.h"
-#include "diff/measure.h"
 #include "diff/summary.h"
-#include "model/stacks.h"
 
 static const double least_width = 1e-4; /* of the graph; narrower boxes are left out */
 
-static perfdata_error *add_frame(struct pd_flame *flame, const struct pd_joint_tree *tree,
+static perfdata_error *add_frame(struct pd_flame *flame, const struct pd_merged_tree *tree,
                                  uint32_t node)
 {
     static const enum pd_flame_kind kinds[] = {[PD_CODE_USER] = PD_FLAME_USER,
                                                [PD_CODE_KERNEL] = PD_FLAME_KERNEL,
                                                [PD_CODE_JIT] = PD_FLAME_JIT};
     uint32_t number = pd_node_function(tree, node);
-    const struct pd_joint_function *function = &tree->functions.items[number];
-    struct pd_flame_frame frame = {.name = node ? pd_joint_names(tree, number)->name : "all",
+    const struct pd_merged_function *function = &tree->functions.items[number];
+    struct pd_flame_frame frame = {.name = node ? pd_merged_names(tree, number)->name : "all",
                                    .short_name =
-                                       node ? pd_joint_names(tree, number)->short_name : NULL,
+                                       node ? pd_merged_names(tree, number)->short_name : NULL,
                                    .object = function->object};
     frame.kind = function->object ? kinds[function->kind] : PD_FLAME_OTHER;
     return VEC_PUSH(&flame->frames, frame);
 }
 
-/* The call tree of the head's mean run. Its weights are whole numbers, so they are parts of 2^48.
+/* The call tree of the head's mean run. Its stack costs are whole numbers, so they are parts of
+ * 2^48.
  */
 static perfdata_error *build_tree(const struct pd_comparison *comparison, pd_tree *tree)
 {
     double whole = 0;
     for (uint32_t node = 0; node < pd_node_count(&comparison->tree); node++)
         whole += comparison->nodes[PD_HEAD][node];
-    AUTO_VEC pd_weights weights = {0};
+    AUTO_VEC pd_stack_costs stack_costs = {0};
     for (uint32_t node = 1; node < pd_node_count(&comparison->tree); node++) {
         double cost = comparison->nodes[PD_HEAD][node];
         if (cost > 0)
-            TRY(VEC_PUSH(&weights,
-                         (struct pd_weight){
+            TRY(VEC_PUSH(&stack_costs,
+                         (struct pd_stack_cost){
                              .stack = node,
                              .cost = {.samples = 1, .period = (uint64_t)(cost / whole * 0x1p48)}}));
     }
     struct pd_tree_options options = {.min_period = (uint64_t)(least_width * 0x1p48)};
     AUTO(pd_subtree_free) struct pd_subtree subtree = {0};
-    TRY(pd_subtree_build(&subtree, &comparison->tree.profile, &weights));
+    TRY(pd_subtree_build(&subtree, &comparison->tree.profile, &stack_costs));
     return pd_tree_build(&subtree, options, tree);
 }
 
@@ -90,7 +88,7 @@ static perfdata_error *add_view(struct pd_flame *flame, const struct pd_comparis
     AUTO_FREE uint32_t *stacks = calloc(tree.count, sizeof *stacks);
     TRY_ALLOC(stacks);
     VEC_FOREACH (node, &tree) {
-        /* In the joint tree, a function is its own location and its own frame. */
+        /* In the merged tree, a function is its own location and its own frame. */
         uint32_t function = node->location, *stack = &stacks[node - tree.items];
         if (function)
             *stack = pd_child_stack(&comparison->tree.branches, stacks[node->parent], function);

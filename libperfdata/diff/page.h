@@ -1,6 +1,5 @@
 /* A diff as a page: its summary, and a differential flame graph for each event. */
-#ifndef PD_DIFF_PAGE_H
-#define PD_DIFF_PAGE_H
+#pragma once
 
 #include "diff/state.h"
 #include "export/flame.h"
@@ -10,5 +9,3 @@ perfdata_error *pd_diff_graph(const perfdata_diff *diff, bool full_names, struct
 
 perfdata_error *pd_diff_write_page(const perfdata_diff *diff,
                                    const struct perfdata_diff_write_options *options, FILE *out);
-
-#endif

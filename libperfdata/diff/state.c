@@ -1,5 +1,6 @@
 #include "diff/state.h"
 
+#include <math.h>
 #include <stdarg.h>
 
 perfdata_error *pd_diff_note(perfdata_diff *diff, const char *format, ...)
@@ -30,14 +31,14 @@ perfdata_error *pd_run_error(const struct pd_run *run, perfdata_error *error)
 
 void pd_comparison_free(struct pd_comparison *comparison)
 {
-    pd_joint_tree_free(&comparison->tree);
+    pd_merged_tree_free(&comparison->tree);
     pd_lines_free(&comparison->lines);
     VEC_FOREACH (run, &comparison->runs) {
-        VEC_FREE(&run->weights);
+        VEC_FREE(&run->stack_costs);
         free(run->functions);
     }
     VEC_FREE(&comparison->runs);
-    VEC_FREE(&comparison->weight_index);
+    VEC_FREE(&comparison->cost_index);
     free(comparison->functions[PD_SELF]);
     free(comparison->functions[PD_INCLUSIVE]);
     free(comparison->nodes[PD_BASE]);
@@ -45,4 +46,141 @@ void pd_comparison_free(struct pd_comparison *comparison)
     free(comparison->judged);
     free(comparison->verdicts);
     pd_code_changes_free(&comparison->code);
+}
+
+/* From the runs' stack costs to series that can be tested. */
+
+static const double exact_resolution = 1000; /* in nanoseconds */
+
+/* Runs in the order that a series needs them in. */
+static struct pd_run_cost *run_in_turn(const struct pd_comparison *comparison, size_t turn)
+{
+    size_t pairs = comparison->model.runs[PD_BASE];
+    return &comparison->runs.items[comparison->model.paired ? turn % 2 * pairs + turn / 2 : turn];
+}
+
+/* Where periods vary, a sum is as uncertain as its few large samples make it. */
+static void add_cost(struct pd_series *series, const struct pd_run_cost *run, struct pd_cost cost)
+{
+    double period = (double)cost.period;
+    double sample_period =
+        fmax(period / (double)MAX(cost.samples, 1), fmin(run->sample_period, period));
+    pd_series_add(series, run->side, period * run->scale, sample_period * run->scale);
+}
+
+static double exposed_cost(const struct pd_comparison *comparison, uint32_t node)
+{
+    return comparison->code.exposure[node] *
+           (comparison->nodes[PD_BASE][node] + comparison->nodes[PD_HEAD][node]) / 2;
+}
+
+struct pd_series pd_measure_nodes(const struct pd_comparison *comparison, const bool *marks)
+{
+    struct pd_series series = {0};
+    for (size_t turn = 0; turn < comparison->runs.count; turn++) {
+        const struct pd_run_cost *run = run_in_turn(comparison, turn);
+        struct pd_cost sum = {0};
+        VEC_FOREACH (summed, &run->stack_costs)
+            if (marks[summed->stack])
+                pd_cost_add(&sum, summed->cost);
+        add_cost(&series, run, sum);
+    }
+    for (uint32_t node = 1; node < pd_node_count(&comparison->tree); node++)
+        series.exposed += marks[node] ? exposed_cost(comparison, node) : 0;
+    return series;
+}
+
+perfdata_error *pd_measure_subtrees(const struct pd_comparison *comparison, const uint32_t *nodes,
+                                    size_t count, struct pd_series *series)
+{
+    const struct pd_merged_tree *tree = &comparison->tree;
+    AUTO_FREE struct pd_cost *sums = calloc(pd_node_count(tree), sizeof *sums);
+    TRY_ALLOC(sums);
+    for (size_t turn = 0; turn < comparison->runs.count; turn++) {
+        const struct pd_run_cost *run = run_in_turn(comparison, turn);
+        memset(sums, 0, pd_node_count(tree) * sizeof *sums);
+        VEC_FOREACH (summed, &run->stack_costs)
+            sums[summed->stack] = summed->cost;
+        for (uint32_t node = pd_node_count(tree) - 1; node > 0; node--)
+            pd_cost_add(&sums[pd_node_parent(tree, node)], sums[node]);
+        for (size_t i = 0; i < count; i++)
+            add_cost(&series[i], run, sums[nodes[i]]);
+    }
+    return NULL;
+}
+
+static perfdata_error *measure_run(struct pd_comparison *comparison, struct pd_run_cost *run,
+                                   struct pd_stop stop)
+{
+    size_t count = comparison->tree.functions.count;
+    AUTO(pd_subtree_free) struct pd_subtree subtree = {0};
+    AUTO_FREE struct pd_total *totals = NULL;
+    TRY(pd_subtree_build(&subtree, &comparison->tree.profile, &run->stack_costs));
+    TRY(pd_sum_by_function(&subtree, stop, &totals));
+    for (size_t i = 1; i < count; i++) {
+        add_cost(&comparison->functions[PD_SELF][i], run, totals[i].self);
+        add_cost(&comparison->functions[PD_INCLUSIVE][i], run, totals[i].total);
+    }
+    if (run->exact_total > 0)
+        pd_series_add(&comparison->total, run->side, run->exact_total, exact_resolution);
+    else
+        add_cost(&comparison->total, run, run->sum);
+    double scale = run->scale / (double)comparison->model.runs[run->side];
+    VEC_FOREACH (summed, &run->stack_costs)
+        comparison->nodes[run->side][summed->stack] += scale * (double)summed->cost.period;
+    return NULL;
+}
+
+/* A side without samples is taken to have been sampled like the other. */
+static void settle_sample_periods(struct pd_comparison *comparison)
+{
+    struct pd_series sampled = {0};
+    VEC_FOREACH (run, &comparison->runs)
+        add_cost(&sampled, run, run->sum);
+    for (int side = 0; side < PD_SIDES; side++) {
+        const struct pd_moments *moments = &sampled.side[sampled.side[side].sum > 0 ? side : !side];
+        comparison->model.sample_period[side] =
+            moments->sum > 0 ? moments->counting / moments->sum : 1;
+    }
+}
+
+/* Stack costs are whole numbers, so they are parts of 2^48. */
+static perfdata_error *measure_exposure(struct pd_comparison *comparison, struct pd_stop stop)
+{
+    AUTO_VEC pd_stack_costs stack_costs = {0};
+    AUTO(pd_subtree_free) struct pd_subtree subtree = {0};
+    AUTO_FREE struct pd_total *totals = NULL;
+    for (uint32_t node = 1; node < pd_node_count(&comparison->tree); node++)
+        comparison->total.exposed += exposed_cost(comparison, node);
+    double unit = comparison->total.exposed / 0x1p48;
+    if (unit <= 0)
+        return NULL;
+    for (uint32_t node = 1; node < pd_node_count(&comparison->tree); node++)
+        TRY(VEC_PUSH(&stack_costs,
+                     (struct pd_stack_cost){
+                         .stack = node,
+                         .cost = {.samples = 1,
+                                  .period = (uint64_t)(exposed_cost(comparison, node) / unit)}}));
+    TRY(pd_subtree_build(&subtree, &comparison->tree.profile, &stack_costs));
+    TRY(pd_sum_by_function(&subtree, stop, &totals));
+    for (size_t i = 1; i < comparison->tree.functions.count; i++) {
+        comparison->functions[PD_SELF][i].exposed = (double)totals[i].self.period * unit;
+        comparison->functions[PD_INCLUSIVE][i].exposed = (double)totals[i].total.period * unit;
+    }
+    return NULL;
+}
+
+perfdata_error *pd_diff_measure(struct pd_comparison *comparison, struct pd_stop stop)
+{
+    const struct pd_merged_tree *tree = &comparison->tree;
+    size_t count = tree->functions.count;
+    for (int measure = 0; measure < PD_MEASURES; measure++)
+        TRY_ALLOC(comparison->functions[measure] = calloc(count, sizeof(struct pd_series)));
+    for (int side = 0; side < PD_SIDES; side++)
+        TRY_ALLOC(comparison->nodes[side] = calloc(pd_node_count(tree), sizeof(double)));
+    for (size_t turn = 0; turn < comparison->runs.count; turn++)
+        TRY(measure_run(comparison, run_in_turn(comparison, turn), stop));
+    settle_sample_periods(comparison);
+    TRY(pd_code_changes_settle(&comparison->code, tree, comparison->nodes));
+    return measure_exposure(comparison, stop);
 }

@@ -1,15 +1,13 @@
 /* What the steps of a diff share: its runs, and a comparison for each event. diff.c takes the steps
  * in order, and none of them calls an earlier one:
  *
- *     survey.h      which runs and events there are, and whether they can be compared
- *     sides.h       which runs are pairs, and which samples each side takes
- *     collect.h     for each event, the runs' costs on one joint profile, and their code.h
- *     measure.h     their sums by function
- *     judge.h       the tests.h and their verdicts, with moves.h, fold.h, explain.h and looks.h
+ *     runs.h        which runs and events there are, which runs are pairs, and their sides
+ *     collect.h     for each event, the runs' costs on one merged profile, and their code.h
+ *     here          their sums by function
+ *     judge.h       the tests.h and their verdicts, with moves.h and fold.h
  *     assertions.h  the user's SQL
  */
-#ifndef PD_DIFF_STATE_H
-#define PD_DIFF_STATE_H
+#pragma once
 
 #include "diff/code.h"
 #include "diff/lines.h"
@@ -29,7 +27,7 @@ struct pd_run {
 
 /* What one run cost. */
 struct pd_run_cost {
-    pd_weights weights;  /* of the tree's nodes */
+    pd_stack_costs stack_costs; /* of the tree's nodes */
     uint32_t *functions; /* the tree's numbers for the run's, from its matching to its collection */
     enum pd_side side;
     struct pd_cost sum;
@@ -41,8 +39,8 @@ struct pd_run_cost {
 /* Everything about one event. */
 struct pd_comparison {
     struct perfdata_diff_event event;
-    struct pd_joint_tree tree;
-    pd_weight_index weight_index; /* scratch space for the runs' weights */
+    struct pd_merged_tree tree;
+    pd_stack_cost_index cost_index; /* scratch space for the runs' stack costs */
     struct pd_lines lines;
     struct pd_code_changes code;
     VEC(struct pd_run_cost) runs; /* as the diff's */
@@ -122,4 +120,12 @@ static inline bool pd_has_grown(const struct pd_comparison *comparison,
            pd_p_value_with_layout(&comparison->model, series, to) < alpha;
 }
 
-#endif
+/* Fills in the comparison's series and mean costs from its runs. */
+perfdata_error *pd_diff_measure(struct pd_comparison *comparison, struct pd_stop stop);
+
+/* The summed self cost of the marked nodes, in time linear in the runs' distinct stacks. */
+struct pd_series pd_measure_nodes(const struct pd_comparison *comparison, const bool *marks);
+
+/* Fills a zeroed series for each of some nodes, with all that it calls. They have no exposure. */
+perfdata_error *pd_measure_subtrees(const struct pd_comparison *comparison, const uint32_t *nodes,
+                                    size_t count, struct pd_series *series);

@@ -1,10 +1,9 @@
-/* A likelihood-ratio test of two negative binomial means. Unlike a test on logarithms it stays
- * sound with few samples or none, and with a different sampling rate on each side. */
 #include "diff/stats.h"
 
 #include "base/vec.h"
 
-#include <math.h>
+/* A likelihood-ratio test of two negative binomial means. Unlike a test on logarithms it stays
+ * sound with few samples or none, and with a different sampling rate on each side. */
 
 enum {
     PRIOR_FREEDOM = 3, /* a prior weighs as much as this many runs beyond each side's first */
@@ -367,3 +366,5 @@ double pd_detectable(const struct pd_noise_model *model, const struct pd_series 
     return solve(negated_statistic_if_grown, &fit,
                  -(pd_critical_value(alpha, fit.freedom) + power_quantile));
 }
+
+/* The options that say which changes count, in a diff and in a trend. */

@@ -3,10 +3,11 @@
  * A run's cost has the variance sample_period * mean + dispersion * mean^2. The first term is the
  * noise of counting samples, each worth `sample_period`; the second is the machine's. Between
  * two builds it also has the variance of layout, which more runs do not lower. */
-#ifndef PD_DIFF_STATS_H
-#define PD_DIFF_STATS_H
+#pragma once
 
 #include "base/base.h"
+
+#include <math.h>
 
 enum pd_side { PD_BASE, PD_HEAD, PD_SIDES };
 
@@ -87,4 +88,16 @@ double pd_student_tail(double t, double freedom);
 /* The `t` whose tail is `alpha`. */
 double pd_critical_value(double alpha, double freedom);
 
-#endif
+/* Checks them, and makes 0 the default and a negative threshold 0. */
+static inline perfdata_error *pd_settle_thresholds(double *min_change, double *min_impact,
+                                                   double *alpha)
+{
+    if (!(*alpha >= 0 && *alpha < 0.5))
+        return pd_error(PERFDATA_ERROR_ARGUMENT, "alpha must lie between 0 and 0.5, as 0.01 does");
+    if (!isfinite(*min_change + *min_impact))
+        return pd_error(PERFDATA_ERROR_ARGUMENT, "the thresholds must be finite");
+    *min_change = *min_change == 0 ? 0.05 : fmax(*min_change, 0);
+    *min_impact = *min_impact == 0 ? 0.005 : fmax(*min_impact, 0);
+    *alpha = *alpha == 0 ? 0.01 : *alpha;
+    return NULL;
+}

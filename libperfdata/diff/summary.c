@@ -1,11 +1,204 @@
 #include "diff/summary.h"
 
-#include "base/figures.h"
-#include "diff/table.h"
+#include "base/file.h"
+#include "base/numbers.h"
+#include "base/tabulate.h"
+#include "diff/json.h"
+#include "diff/markup.h"
 
 #include <math.h>
 
-enum { MOST_CALLERS = 6, MOST_PARTS = 3, WIDEST_CAPTION = 80 };
+/* The rows are in this order. */
+enum pd_change_kind {
+    PD_CHANGE_REGRESSION,
+    PD_CHANGE_IMPROVEMENT,
+    PD_CHANGE_LAYOUT,
+    PD_CHANGE_OUTWEIGHED,
+    PD_CHANGE_MOVED,
+    PD_CHANGE_NEW,
+    PD_CHANGE_VANISHED,
+    PD_CHANGE_OTHER,
+    PD_CHANGE_KINDS,
+};
+
+extern const char *const pd_change_kind_names[PD_CHANGE_KINDS];
+
+enum pd_change_kind pd_change_kind(const struct perfdata_diff_change *change);
+
+typedef VEC(const struct perfdata_diff_change *) pd_change_list;
+
+enum { MOST_QUIET_ROWS = 3 };
+
+const char *const pd_change_kind_names[PD_CHANGE_KINDS] = {
+    "REGRESSION", "improvement", "layout", "outweighed", "moved", "new", "vanished", "-"};
+
+enum pd_change_kind pd_change_kind(const struct perfdata_diff_change *change)
+{
+    static const enum pd_change_kind by_verdict[] = {
+        [PERFDATA_DIFF_REGRESSION] = PD_CHANGE_REGRESSION,
+        [PERFDATA_DIFF_IMPROVEMENT] = PD_CHANGE_IMPROVEMENT,
+        [PERFDATA_DIFF_MOVED] = PD_CHANGE_MOVED,
+        [PERFDATA_DIFF_LAYOUT] = PD_CHANGE_LAYOUT,
+        [PERFDATA_DIFF_OUTWEIGHED] = PD_CHANGE_OUTWEIGHED};
+    static const enum pd_change_kind by_presence[] = {[PERFDATA_DIFF_BOTH] = PD_CHANGE_OTHER,
+                                                      [PERFDATA_DIFF_NEW] = PD_CHANGE_NEW,
+                                                      [PERFDATA_DIFF_VANISHED] =
+                                                          PD_CHANGE_VANISHED};
+    return change->verdict ? by_verdict[change->verdict] : by_presence[change->presence];
+}
+
+/* An inclusive cost without a verdict is told only to say that a mere caller came or went. */
+static bool is_worth_telling(const struct perfdata_diff_event *event,
+                             const struct perfdata_diff_change *change)
+{
+    if (!change->inclusive || change->verdict != PERFDATA_DIFF_NONE)
+        return true;
+    if (change->presence == PERFDATA_DIFF_BOTH)
+        return false;
+    for (__auto_type self = event->changes; *self; self++)
+        if (!(*self)->inclusive && (*self)->presence == change->presence &&
+            (*self)->function == change->function && (*self)->object == change->object)
+            return false;
+    return true;
+}
+
+/* Sets an empty list to the changes that are a part of `whole`, one for each function. */
+static perfdata_error *find_parts_of(const struct perfdata_diff_event *event,
+                                     const struct perfdata_diff_change *whole,
+                                     pd_change_list *parts)
+{
+    for (__auto_type change = event->changes; *change; change++)
+        if ((*change)->part_of == whole && is_worth_telling(event, *change))
+            TRY(VEC_PUSH(parts, *change));
+    return NULL;
+}
+
+static bool has_parts(const struct perfdata_diff_event *event,
+                      const struct perfdata_diff_change *whole)
+{
+    for (__auto_type change = event->changes; *change; change++)
+        if ((*change)->part_of == whole)
+            return true;
+    return false;
+}
+
+/* Sets an empty list to the total and at most `limit` changes of each kind, and counts those that
+ * found no room. */
+static perfdata_error *choose_rows(const struct perfdata_diff_event *event, size_t limit,
+                                   pd_change_list *rows, size_t *left_out)
+{
+    TRY(VEC_PUSH(rows, event->changes[0]));
+    for (enum pd_change_kind kind = 0; kind < PD_CHANGE_KINDS; kind++) {
+        size_t count = 0, quiet = 0;
+        for (__auto_type item = event->changes + 1; *item; item++) {
+            const struct perfdata_diff_change *change = *item;
+            if (pd_change_kind(change) != kind || change->part_of)
+                continue;
+            bool is_whole = change->inclusive && has_parts(event, change);
+            bool is_quiet = kind == PD_CHANGE_OTHER && !change->reason && !is_whole;
+            if ((!is_whole && !is_worth_telling(event, change)) ||
+                (is_quiet && ++quiet > MOST_QUIET_ROWS))
+                continue;
+            if (++count <= limit)
+                TRY(VEC_PUSH(rows, change));
+            else
+                *left_out += !is_quiet;
+        }
+    }
+    return NULL;
+}
+
+static void put_subject(const struct pd_markup *markup, const struct perfdata_diff_change *change,
+                        void (*put_name)(const struct pd_markup *, const char *))
+{
+    if (!change->function) {
+        fputs("(total)", markup->out);
+        return;
+    }
+    put_name(markup, pd_display_name(markup->display_names, change->function));
+    if (change->inclusive)
+        fputs(" with callees", markup->out);
+    if (change->object) {
+        fputs(" in ", markup->out);
+        put_name(markup, basename(change->object));
+    }
+    if (change->moved_from) {
+        fputs(", from ", markup->out);
+        put_name(markup, pd_display_name(markup->display_names, change->moved_from));
+    }
+}
+
+/* Such as "parse with callees in app". */
+static void pd_put_subject(const struct pd_markup *markup,
+                           const struct perfdata_diff_change *change)
+{
+    put_subject(markup, change, pd_markup_name);
+}
+
+/* Sets `*text` to the subject as a cell has it. The caller frees that even on failure. */
+static perfdata_error *subject_cell(struct pd_markup markup,
+                                    const struct perfdata_diff_change *change, char **text)
+{
+    size_t size;
+    TRY_ALLOC(markup.out = open_memstream(text, &size));
+    put_subject(&markup, change, pd_markup_name_in_cell);
+    if (change->reason)
+        fprintf(markup.out, " (no verdict: %s)", change->reason);
+    return pd_close_memory(markup.out, text);
+}
+
+enum { COLUMNS = 8, CODE_COLUMN = 6 };
+
+static perfdata_error *put_row(struct pd_tabulator *table, const struct pd_markup *markup,
+                               const struct perfdata_diff_event *event,
+                               const struct perfdata_diff_change *change)
+{
+    static const enum pd_tone tones[PD_CHANGE_KINDS] = {
+        [PD_CHANGE_REGRESSION] = PD_BAD, [PD_CHANGE_IMPROVEMENT] = PD_GOOD};
+    struct pd_figure base = pd_amount(event->unit, change->base);
+    struct pd_figure head = pd_amount(event->unit, change->head);
+    struct pd_figure growth = pd_percent(change->change),
+                     detectable = pd_percent(change->detectable);
+    enum pd_change_kind kind = pd_change_kind(change);
+    struct pd_toned_word verdict = pd_markup_word(markup, pd_change_kind_names[kind], tones[kind]);
+    char interval[2 * sizeof(struct pd_figure)];
+    snprintf(interval, sizeof interval, "%s to %s", pd_percent(change->low).text,
+             pd_percent(change->high).text);
+    AUTO_FREE char *subject = NULL;
+    TRY(subject_cell(*markup, change, &subject));
+    bool is_new = isinf(change->change);
+    struct pd_cell cells[COLUMNS] = {
+        {PD_CELL_MARKUP, verdict.text},
+        {PD_CELL_NUMBER, base.text},
+        {PD_CELL_NUMBER, head.text},
+        {PD_CELL_NUMBER, is_new ? "new" : growth.text},
+        {PD_CELL_NUMBER, is_new || change->head <= 0 ? NULL : interval},
+        {PD_CELL_NUMBER, is_new ? NULL : detectable.text},
+        {PD_CELL_TEXT, pd_code_names[change->code]},
+    };
+    cells[table->columns - 1] = (struct pd_cell){.kind = PD_CELL_MARKUP, .text = subject};
+    return pd_tabulate_row(table, cells) ? NULL : pd_no_memory();
+}
+
+/* The code's column is left out while both sides are one build. */
+static perfdata_error *put_changes(const struct pd_markup *markup,
+                                   const struct perfdata_diff_event *event,
+                                   const pd_change_list *rows)
+{
+    const char *titles[COLUMNS] = {"Verdict",  "Base",       "Head", "Change",
+                                   "Interval", "Detectable", "Code"};
+    size_t columns = CODE_COLUMN + 1;
+    for (__auto_type change = event->changes; *change; change++)
+        columns = (*change)->code > PERFDATA_DIFF_CODE_SAME ? COLUMNS : columns;
+    titles[columns - 1] = markup->has_keys ? "Key" : "Function";
+    struct pd_tabulator table = pd_markup_table(markup, titles, columns);
+    perfdata_error *error = NULL;
+    VEC_FOREACH (row, rows)
+        error = error ?: put_row(&table, markup, event, *row);
+    return pd_first_error(error, pd_tabulate_end(&table) ? NULL : pd_no_memory());
+}
+
+enum { MOST_CALLERS = 6, MOST_PARTS = 3, WIDEST_DISPLAY_NAME = 80 };
 
 /* The part of a regression's path that is shown. */
 static const char *const *last_callers(const char *const *path)
@@ -16,31 +209,33 @@ static const char *const *last_callers(const char *const *path)
     return path + depth - MIN(depth, MOST_CALLERS + 1);
 }
 
-static perfdata_error *add_captions(const struct perfdata_diff_change *change,
-                                    struct pd_captions **captions)
+static perfdata_error *add_display_names(const struct perfdata_diff_change *change,
+                                         struct pd_display_names **display_names)
 {
     if (change && change->function)
-        TRY(pd_captions_add(captions, change->function, change->short_function));
-    return change && change->moved_from ? pd_captions_add(captions, change->moved_from, NULL)
-                                        : NULL;
+        TRY(pd_display_names_add(display_names, change->function, change->short_function));
+    return change && change->moved_from
+               ? pd_display_names_add(display_names, change->moved_from, NULL)
+               : NULL;
 }
 
-static perfdata_error *write_captions(const struct perfdata_diff_event *event,
-                                      const pd_change_list *rows, struct pd_captions **captions)
+static perfdata_error *write_display_names(const struct perfdata_diff_event *event,
+                                           const pd_change_list *rows,
+                                           struct pd_display_names **display_names)
 {
-    TRY(add_captions(event->doubt, captions));
+    TRY(add_display_names(event->doubt, display_names));
     VEC_FOREACH (row, rows) {
         AUTO_VEC pd_change_list parts = {0};
         PD_ASSUME(*row);
-        TRY(add_captions(*row, captions));
-        TRY(pd_find_parts_of(event, *row, &parts));
+        TRY(add_display_names(*row, display_names));
+        TRY(find_parts_of(event, *row, &parts));
         for (size_t i = 0; i < MIN(parts.count, MOST_PARTS); i++)
-            TRY(add_captions(parts.items[i], captions));
+            TRY(add_display_names(parts.items[i], display_names));
     }
     VEC_FOREACH (row, rows)
         for (const char *const *name = last_callers((*row)->path); *name; name++)
-            TRY(pd_captions_add(captions, *name, NULL));
-    return pd_captions_settle(*captions, WIDEST_CAPTION);
+            TRY(pd_display_names_add(display_names, *name, NULL));
+    return pd_display_names_settle(*display_names, WIDEST_DISPLAY_NAME);
 }
 
 static void put_path(const struct pd_markup *markup, const char *const *path)
@@ -49,7 +244,7 @@ static void put_path(const struct pd_markup *markup, const char *const *path)
     pd_markup_open(markup, PD_ITEM);
     fputs(name > path ? "by way of ... > " : "by way of ", markup->out);
     for (; *name; name++) {
-        pd_markup_name(markup, pd_caption(markup->captions, *name));
+        pd_markup_name(markup, pd_display_name(markup->display_names, *name));
         fputs(name[1] ? " > " : "", markup->out);
     }
     pd_markup_close(markup, PD_ITEM);
@@ -80,9 +275,9 @@ static void put_explanation(const struct pd_markup *markup, const struct perfdat
 }
 
 /* A part's kind says what became of the function, before whether that was an improvement. */
-static enum pd_row_kind kind_of_part(const struct perfdata_diff_change *part)
+static enum pd_change_kind kind_of_part(const struct perfdata_diff_change *part)
 {
-    return part->presence == PERFDATA_DIFF_VANISHED ? PD_ROW_VANISHED : pd_row_kind(part);
+    return part->presence == PERFDATA_DIFF_VANISHED ? PD_CHANGE_VANISHED : pd_change_kind(part);
 }
 
 static perfdata_error *put_parts(const struct pd_markup *markup,
@@ -90,8 +285,8 @@ static perfdata_error *put_parts(const struct pd_markup *markup,
                                  const struct perfdata_diff_change *whole)
 {
     AUTO_VEC pd_change_list parts = {0};
-    size_t counts[PD_ROW_KINDS] = {0};
-    TRY(pd_find_parts_of(event, whole, &parts));
+    size_t counts[PD_CHANGE_KINDS] = {0};
+    TRY(find_parts_of(event, whole, &parts));
     if (!parts.count)
         return NULL;
     VEC_FOREACH (part, &parts)
@@ -99,16 +294,16 @@ static perfdata_error *put_parts(const struct pd_markup *markup,
     pd_markup_open(markup, PD_PARAGRAPH);
     pd_put_subject(markup, whole);
     fprintf(markup->out, " includes %zu more change%s", parts.count, pd_plural(parts.count));
-    for (size_t kind = 0, told = 0; kind < PD_ROW_KINDS; kind++)
+    for (size_t kind = 0, told = 0; kind < PD_CHANGE_KINDS; kind++)
         if (counts[kind])
             fprintf(markup->out, "%s %zu %s", told++ ? "," : ":", counts[kind],
-                    pd_row_kind_names[kind]);
+                    pd_change_kind_names[kind]);
     pd_markup_close(markup, PD_PARAGRAPH);
     pd_markup_open(markup, PD_LIST);
     for (size_t i = 0; i < MIN(parts.count, MOST_PARTS); i++) {
         const struct perfdata_diff_change *part = parts.items[i];
         pd_markup_open(markup, PD_ITEM);
-        fprintf(markup->out, "%s, %s to %s: ", pd_row_kind_names[kind_of_part(part)],
+        fprintf(markup->out, "%s, %s to %s: ", pd_change_kind_names[kind_of_part(part)],
                 pd_amount(event->unit, part->base).text, pd_amount(event->unit, part->head).text);
         pd_put_subject(markup, part);
         pd_markup_close(markup, PD_ITEM);
@@ -176,19 +371,19 @@ static perfdata_error *put_event(const struct pd_markup *plain,
                                  const perfdata_diff *diff, const struct perfdata_diff_event *event)
 {
     AUTO_VEC pd_change_list rows = {0};
-    AUTO(pd_captions_free) struct pd_captions *captions = NULL;
+    AUTO(pd_display_names_free) struct pd_display_names *display_names = NULL;
     size_t left_out = 0;
     bool has_layout = false;
-    TRY(pd_choose_rows(event, options->limit, &rows, &left_out));
+    TRY(choose_rows(event, options->limit, &rows, &left_out));
     if (!options->full_names)
-        TRY(write_captions(event, &rows, &captions));
+        TRY(write_display_names(event, &rows, &display_names));
     const struct pd_markup *markup = &(struct pd_markup){.out = plain->out,
                                                          .format = plain->format,
-                                                         .captions = captions,
+                                                         .display_names = display_names,
                                                          .has_keys = diff->filter.by,
                                                          .weight = diff->filter.weight};
     put_heading(markup, &diff->result, event);
-    TRY(pd_put_changes(markup, event, &rows));
+    TRY(put_changes(markup, event, &rows));
     if (left_out)
         pd_markup_paragraph(markup, "The JSON format has %zu more.", left_out);
     VEC_FOREACH (row, &rows) {

@@ -1,6 +1,6 @@
-/* What a person reads: the verdict, a table for each event, and why each regression happened. */
-#ifndef PD_DIFF_SUMMARY_H
-#define PD_DIFF_SUMMARY_H
+/* What a person reads of a finished diff: the verdict, a table for each event with the changes that
+ * deserve a row, and why each regression happened. */
+#pragma once
 
 #include "diff/state.h"
 
@@ -8,5 +8,3 @@
  * the stream. */
 perfdata_error *pd_diff_write_summary(const perfdata_diff *diff,
                                       const struct perfdata_diff_write_options *options, FILE *out);
-
-#endif

@@ -1,7 +1,7 @@
-/* The tests of a comparison: which costs get one, with how much of alpha, and what each measured.
+/* The tests of a comparison: which costs get one, with how much of alpha, and what each measured. A
+ * look at runs while more are added is another chance of a false alarm, so each spends some alpha.
  */
-#ifndef PD_DIFF_TESTS_H
-#define PD_DIFF_TESTS_H
+#pragma once
 
 #include "diff/state.h"
 
@@ -32,4 +32,13 @@ static inline bool pd_test_has_grown(const struct pd_comparison *comparison,
     return pd_has_grown(comparison, series, to, pd_mean(&comparison->model, series, !to), alpha);
 }
 
-#endif
+/* The part of alpha that this look may spend, with so many runs a side. */
+double pd_look_share(enum perfdata_diff_look look, size_t runs);
+
+/* Whether the runs may end at this look. */
+bool pd_may_stop(enum perfdata_diff_look look, size_t runs);
+
+/* The change that is furthest from being ruled out as a regression, at the level `alpha`; NULL if
+ * all are. */
+const struct perfdata_diff_change *pd_find_doubt(const struct pd_comparison *comparison,
+                                                 const struct pd_tests *tests, double alpha);

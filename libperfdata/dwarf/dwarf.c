@@ -1,8 +1,113 @@
 #include "dwarf/dwarf.h"
 
-#include "dwarf/code_ranges.h"
 #include "dwarf/split.h"
 #include "objects/module.h"
+
+/* The addresses of the code that an entry describes. */
+
+enum { LONGEST_ITEM = 32 };
+
+struct list {
+    pd_ranges *ranges;
+    uint64_t value;
+    const struct pd_unit *unit;
+    uint64_t base;
+    bool ended;
+};
+
+/* Linkers point the debug information of discarded code at address 0 or 1. */
+static perfdata_error *add(const struct list *list, uint64_t start, uint64_t end)
+{
+    return start > 1 ? pd_ranges_add(list->ranges, start, end, list->value) : NULL;
+}
+
+/* An item of .debug_ranges. */
+static perfdata_error *read_pair(struct list *list, struct pd_cursor *in)
+{
+    size_t size = list->unit->address_size;
+    uint64_t start = pd_unsigned(in, size), end = pd_unsigned(in, size);
+    list->ended = !start && !end;
+    if (start != (size == 4 ? UINT32_MAX : UINT64_MAX))
+        return add(list, list->base + start, list->base + end);
+    list->base = end;
+    return NULL;
+}
+
+static uint64_t read_address(const struct list *list, struct pd_cursor *in, bool indexed)
+{
+    return indexed ? pd_indexed_address(list->unit, pd_uleb(in))
+                   : pd_unsigned(in, list->unit->address_size);
+}
+
+/* An item of .debug_rnglists. */
+static perfdata_error *read_item(struct list *list, struct pd_cursor *in)
+{
+    uint8_t kind = pd_u8(in);
+    bool indexed = kind <= DW_RLE_startx_length;
+    uint64_t start;
+    switch (kind) {
+    case DW_RLE_base_address:
+    case DW_RLE_base_addressx:
+        list->base = read_address(list, in, indexed);
+        return NULL;
+    case DW_RLE_offset_pair:
+        start = list->base + pd_uleb(in);
+        return add(list, start, list->base + pd_uleb(in));
+    case DW_RLE_start_end:
+    case DW_RLE_startx_endx:
+        start = read_address(list, in, indexed);
+        return add(list, start, read_address(list, in, indexed));
+    case DW_RLE_start_length:
+    case DW_RLE_startx_length:
+        start = read_address(list, in, indexed);
+        return add(list, start, start + pd_uleb(in));
+    default:
+        list->ended = true;
+        in->failed |= kind != DW_RLE_end_of_list;
+        return NULL;
+    }
+}
+
+static perfdata_error *read_list(struct list *list, struct pd_attribute where)
+{
+    const struct pd_unit *unit = list->unit;
+    bool is_old = unit->version < 5;
+    struct pd_dwarf_file *file = is_old && unit->skeleton ? unit->skeleton->file : unit->file;
+    enum pd_debug_kind kind = is_old ? PD_DEBUG_RANGES : PD_DEBUG_RNGLISTS;
+    uint64_t offset = unit->ranges_base + where.number;
+    struct pd_cursor in = {0};
+    if (where.form == DW_FORM_rnglistx) {
+        in = pd_section_at(&file->sections[kind],
+                           unit->lists_base + where.number * unit->offset_size, unit->offset_size);
+        offset = unit->lists_base + pd_unsigned(&in, unit->offset_size);
+    }
+    while (!in.failed && !list->ended) {
+        in = pd_section_at(&file->sections[kind], offset, LONGEST_ITEM);
+        const uint8_t *start = in.at;
+        TRY(is_old ? read_pair(list, &in) : read_item(list, &in));
+        offset += in.at - start;
+    }
+    if (in.failed)
+        pd_dwarf_damaged(file, kind, "is missing or damaged");
+    return NULL;
+}
+
+/* Adds each of the entry's ranges with `value`, but not those of code that the linker discarded. */
+static perfdata_error *add_code_ranges(pd_ranges *ranges, const struct pd_entry *entry,
+                                       uint64_t value)
+{
+    const struct pd_unit *unit = entry->unit;
+    struct list list = {.ranges = ranges, .value = value, .unit = unit, .base = unit->base_address};
+    struct pd_attribute low, high;
+    uint64_t start, end;
+    if (!entry->shape->has_code)
+        return NULL;
+    if (pd_entry_attribute(entry, DW_AT_low_pc, &low) &&
+        pd_entry_attribute(entry, DW_AT_high_pc, &high) && pd_attribute_address(unit, low, &start))
+        return add(&list, start,
+                   pd_attribute_address(unit, high, &end) ? end : start + high.number);
+    return pd_entry_attribute(entry, DW_AT_ranges, &low) ? read_list(&list, low) : NULL;
+}
 
 enum { MOST_LEVELS = 1024 };
 
@@ -49,7 +154,7 @@ static perfdata_error *add_unit(struct pd_dwarf *dwarf, struct pd_unit *unit)
     if (!pd_unit_root(unit, &root))
         return NULL;
     size_t before = dwarf->ranges.count;
-    TRY(pd_add_code_ranges(&dwarf->ranges, &root, dwarf->units.count));
+    TRY(add_code_ranges(&dwarf->ranges, &root, dwarf->units.count));
     /* `perf inject` writes one unit, and does not say where its code is. */
     if (!root.shape->has_code && dwarf->file.units.count == 1)
         TRY(pd_ranges_add(&dwarf->ranges, 0, UINT64_MAX, 0));
@@ -83,7 +188,7 @@ perfdata_error *pd_dwarf_open(const struct pd_binary *binary, struct pd_elf *deb
     VEC_FOREACH (item, &dwarf->file.units)
         TRY(add_unit(dwarf, item->unit));
     TRY(pd_ranges_sort(&dwarf->ranges));
-    return pd_dwarf_rest(dwarf);
+    return pd_dwarf_release_fds(dwarf);
 }
 
 void pd_dwarf_free(struct pd_dwarf *dwarf)
@@ -122,7 +227,7 @@ static perfdata_error *index_functions(struct pd_dwarf *dwarf, struct unit_index
         if (!entry.shape->has_code || pd_entry_tag(&entry) != DW_TAG_subprogram)
             continue;
         size_t first = index->ranges.count;
-        TRY(pd_add_code_ranges(&index->ranges, &entry, index->functions.count));
+        TRY(add_code_ranges(&index->ranges, &entry, index->functions.count));
         if (index->ranges.count > first)
             TRY(VEC_PUSH(
                 &index->functions,
@@ -156,7 +261,7 @@ static perfdata_error *index_scopes(struct function *function)
             continue;
         owner = function->scopes.count;
         TRY(VEC_PUSH(&function->scopes, scope));
-        TRY(pd_add_code_ranges(&function->ranges, &entry, owner));
+        TRY(add_code_ranges(&function->ranges, &entry, owner));
     }
     return pd_ranges_sort(&function->ranges);
 }
@@ -258,17 +363,17 @@ const char *pd_dwarf_checksum(const struct pd_dwarf *dwarf, const char *path)
     return pd_map_get_pointer(&dwarf->file.checksums, (uintptr_t)path);
 }
 
-perfdata_error *pd_dwarf_rest_split(struct pd_dwarf *dwarf)
+perfdata_error *pd_split_release_fds(struct pd_dwarf *dwarf)
 {
     const struct pd_unit *tree = dwarf->last_found ? dwarf->last_found->tree : NULL;
-    return tree && tree->file != &dwarf->file ? pd_elf_rest(tree->file->elf) : NULL;
+    return tree && tree->file != &dwarf->file ? pd_elf_release_fd(tree->file->elf) : NULL;
 }
 
-perfdata_error *pd_dwarf_rest(struct pd_dwarf *dwarf)
+perfdata_error *pd_dwarf_release_fds(struct pd_dwarf *dwarf)
 {
-    TRY(pd_dwarf_rest_split(dwarf));
-    TRY(pd_elf_rest(&dwarf->supplement_elf));
-    return pd_elf_rest(dwarf->file.elf);
+    TRY(pd_split_release_fds(dwarf));
+    TRY(pd_elf_release_fd(&dwarf->supplement_elf));
+    return pd_elf_release_fd(dwarf->file.elf);
 }
 
 static void note_failure(struct pd_dwarf_gaps *gaps, const struct pd_dwarf_file *file)

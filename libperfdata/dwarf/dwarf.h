@@ -3,8 +3,7 @@
  * Three levels of ranges are indexed: units, their functions, and what is inlined in each. Only the
  * units and functions that are asked about get indexed, so the time follows what was sampled and
  * not the size of the file. .debug_aranges is not used, since clang leaves it out. */
-#ifndef PD_DWARF_DWARF_H
-#define PD_DWARF_DWARF_H
+#pragma once
 
 #include "dwarf/entry.h"
 #include "dwarf/line_table.h"
@@ -57,11 +56,9 @@ const char *pd_dwarf_checksum(const struct pd_dwarf *dwarf, const char *path);
 
 /* Gives up the descriptors that were opened since the last call. It is an error if memory or
  * descriptors ran short meanwhile. */
-perfdata_error *pd_dwarf_rest(struct pd_dwarf *dwarf);
+perfdata_error *pd_dwarf_release_fds(struct pd_dwarf *dwarf);
 
 /* Only the file that the last look-up had to itself, if any. A program can have thousands. */
-perfdata_error *pd_dwarf_rest_split(struct pd_dwarf *dwarf);
+perfdata_error *pd_split_release_fds(struct pd_dwarf *dwarf);
 
 struct pd_dwarf_gaps pd_dwarf_gaps(const struct pd_dwarf *dwarf);
-
-#endif

@@ -122,7 +122,7 @@ bool pd_unit_root(struct pd_unit *unit, struct pd_entry *root)
                   root);
 }
 
-bool pd_entry_at(struct pd_unit *unit, uint64_t offset, struct pd_entry *entry)
+static bool entry_at(struct pd_unit *unit, uint64_t offset, struct pd_entry *entry)
 {
     return offset >= unit->root && offset < unit->end && make_whole(unit) &&
            decode(unit, offset, rest_of(unit, offset), entry);
@@ -199,7 +199,7 @@ const char *pd_entry_text(const struct pd_entry *entry, unsigned name)
 static bool entry_in(struct pd_dwarf_file *file, uint64_t offset, struct pd_entry *entry)
 {
     size_t before = file ? VEC_COUNT_UP_TO(&file->units, offset) : 0;
-    return before && pd_entry_at(file->units.items[before - 1].unit, offset, entry);
+    return before && entry_at(file->units.items[before - 1].unit, offset, entry);
 }
 
 bool pd_entry_follow(const struct pd_entry *entry, unsigned name, struct pd_entry *target)
@@ -214,14 +214,14 @@ bool pd_entry_follow(const struct pd_entry *entry, unsigned name, struct pd_entr
                entry_in(unit->file, value.number, target);
     case DW_FORM_ref_sig8:
         unit = pd_dwarf_type_unit(unit->file, value.number);
-        return unit && pd_entry_at(unit, unit->type, target);
+        return unit && entry_at(unit, unit->type, target);
     case DW_FORM_ref_sup4:
     case DW_FORM_ref_sup8:
     case DW_FORM_GNU_ref_alt:
         return entry_in(unit->file->supplement, value.number, target);
     default:
         return value.form >= DW_FORM_ref1 && value.form <= DW_FORM_ref_udata &&
-               pd_entry_at(unit, unit->offset + value.number, target);
+               entry_at(unit, unit->offset + value.number, target);
     }
 }
 
@@ -264,4 +264,70 @@ void pd_dwarf_list_units(struct pd_dwarf_file *file)
          offset < file->sections[PD_DEBUG_INFO].size && (unit = pd_dwarf_add_unit(file, offset));
          offset = unit->end)
         pd_unit_start(unit);
+}
+
+/* The entries that others are declared in: namespaces, modules, types and functions.
+ *
+ * An entry does not point at its parent, so a unit's containers are listed, in one walk, when the
+ * first is asked for. */
+/* A container is kept as the range of the offsets of its descendants, with its own as the value. */
+
+static bool is_container(const struct pd_entry *entry)
+{
+    unsigned tag = pd_entry_tag(entry);
+    return entry->shape->has_children && (pd_is_class(tag) || tag == DW_TAG_namespace ||
+                                          tag == DW_TAG_module || tag == DW_TAG_subprogram);
+}
+
+static perfdata_error *list_containers(struct pd_unit *unit)
+{
+    AUTO_VEC VEC(struct {
+        size_t index;
+        int depth;
+    }) open = {0};
+    pd_ranges *ranges = &unit->containers;
+    struct pd_entry entry;
+    TRY(pd_ranges_add(ranges, 0, UINT64_MAX, 0));
+    bool more = pd_unit_root(unit, &entry);
+    for (int depth = 0; more && pd_entry_next(&entry, &depth);) {
+        for (; open.count && VEC_LAST(&open)->depth >= depth; open.count--)
+            ranges->items[VEC_LAST(&open)->index].end = entry.offset;
+        if (!is_container(&entry))
+            continue;
+        TRY(VEC_EXTEND(&open, open.count + 1));
+        VEC_LAST(&open)->index = ranges->count;
+        VEC_LAST(&open)->depth = depth;
+        TRY(pd_ranges_add(ranges, entry.offset + 1, UINT64_MAX, entry.offset));
+    }
+    return pd_ranges_sort(ranges);
+}
+
+/* That of the whole unit if there is no other, and NULL when memory runs out. */
+static const struct pd_range *range_around(const struct pd_entry *entry)
+{
+    struct pd_unit *unit = entry->unit;
+    if (!unit->containers.count && list_containers(unit)) {
+        unit->containers.count = 0;
+        pd_dwarf_out_of_memory(unit->file);
+    }
+    return pd_ranges_find(&unit->containers, entry->offset, NULL);
+}
+
+bool pd_entry_container(const struct pd_entry *entry, struct pd_entry *container)
+{
+    const struct pd_range *range = range_around(entry);
+    return range && range->value && entry_at(entry->unit, range->value, container);
+}
+
+bool pd_next_sibling_container(const struct pd_entry *entry, size_t *index,
+                               struct pd_entry *sibling)
+{
+    const struct pd_range *around = range_around(entry);
+    const pd_ranges *ranges = &entry->unit->containers;
+    if (!around)
+        return false;
+    *index = *index ? VEC_COUNT_UP_TO(ranges, ranges->items[*index].end)
+                    : (size_t)(around - ranges->items) + 1;
+    return *index < ranges->count && ranges->items[*index].value < around->end &&
+           entry_at(entry->unit, ranges->items[*index].value, sibling);
 }

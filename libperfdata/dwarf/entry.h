@@ -2,8 +2,7 @@
  *
  * An entry is a small value that points into its unit's bytes. Nothing is decoded ahead, so asking
  * for an attribute costs a pass over those before it. */
-#ifndef PD_DWARF_ENTRY_H
-#define PD_DWARF_ENTRY_H
+#pragma once
 
 #include "dwarf/form.h"
 
@@ -30,8 +29,6 @@ bool pd_unit_start(struct pd_unit *unit);
 
 /* The first entry of a unit, which is cheap unless one moves on from it. */
 bool pd_unit_root(struct pd_unit *unit, struct pd_entry *root);
-
-bool pd_entry_at(struct pd_unit *unit, uint64_t offset, struct pd_entry *entry);
 
 /* Moves to the next entry in preorder, and changes `*depth` by as many levels as that is deeper.
  * Returns false instead of reaching depth 0, so a walk that starts there sees one subtree. */
@@ -65,4 +62,15 @@ static inline uint64_t pd_entry_key(const struct pd_entry *entry)
     return (uintptr_t)pd_unit_section(entry->unit)->bytes + entry->offset;
 }
 
-#endif
+/* The innermost container around an entry. Returns false at the top of a unit. */
+bool pd_entry_container(const struct pd_entry *entry, struct pd_entry *container);
+
+/* Moves `*index`, which is 0 at first, to the next container of the unit that has the same
+ * container as `entry`, and gives it as `sibling`. */
+bool pd_next_sibling_container(const struct pd_entry *entry, size_t *index,
+                               struct pd_entry *sibling);
+
+static inline bool pd_is_class(unsigned tag)
+{
+    return tag == DW_TAG_structure_type || tag == DW_TAG_class_type || tag == DW_TAG_union_type;
+}

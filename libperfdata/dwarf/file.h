@@ -6,10 +6,9 @@
  *
  * Decoders return false for whatever they cannot read. Damage is noted in `damage`, and a lack of
  * memory or a changed file in the ELF file's `failure`, for the caller to look at afterwards. */
-#ifndef PD_DWARF_FILE_H
-#define PD_DWARF_FILE_H
+#pragma once
 
-#include "base/ranges.h"
+#include "base/sort.h"
 #include "objects/section.h"
 
 enum pd_debug_kind {
@@ -94,5 +93,3 @@ static inline uint64_t pd_initial_length(struct pd_cursor *in, uint8_t *offset_s
     *offset_size = length == UINT32_MAX ? 8 : 4;
     return length == UINT32_MAX ? pd_u64(in) : length;
 }
-
-#endif

@@ -1,6 +1,5 @@
-/* The forms in which DWARF encodes the value of an attribute. */
-#ifndef PD_DWARF_FORM_H
-#define PD_DWARF_FORM_H
+/* The forms in which DWARF encodes an attribute. Each call decodes or sizes one value in place. */
+#pragma once
 
 #include "dwarf/file.h"
 
@@ -28,5 +27,3 @@ bool pd_attribute_address(const struct pd_unit *unit, struct pd_attribute value,
 
 /* An item of the unit's part of .debug_addr, or 0. */
 uint64_t pd_indexed_address(const struct pd_unit *unit, uint64_t index);
-
-#endif

@@ -3,8 +3,7 @@
  * Each sequence of rows stays whole. Merged into one sorted list, the rows of code that the linker
  * discarded would mix with those of the first real functions, and the rows of functions that it
  * folded into one would mix with each other. */
-#ifndef PD_DWARF_LINE_TABLE_H
-#define PD_DWARF_LINE_TABLE_H
+#pragma once
 
 #include "dwarf/file.h"
 
@@ -64,5 +63,3 @@ void pd_line_table_find(struct pd_line_table *table, uint64_t address, uint32_t 
 
 /* Before the file itself is freed. */
 void pd_line_tables_free(struct pd_dwarf_file *file);
-
-#endif

@@ -1,6 +1,4 @@
 libperfdata_a_SOURCES += \
-	%D%/code_ranges.c %D%/code_ranges.h \
-	%D%/containers.c %D%/containers.h \
 	%D%/dwarf.c %D%/dwarf.h \
 	%D%/entry.c %D%/entry.h \
 	%D%/file.c %D%/file.h \

@@ -118,7 +118,7 @@ static perfdata_error *consider(struct search *search, const char *path)
             return NULL;
     TRY(pd_dwarf_file_open(&file->dwarf, &file->elf, true, 1));
     struct pd_unit *unit = search->skeleton ? find_in_file(&file->dwarf, search->skeleton) : NULL;
-    TRY(pd_elf_rest(&file->elf));
+    TRY(pd_elf_release_fd(&file->elf));
     if (search->skeleton && !unit) {
         TRY_ALLOC(search->stale = pd_arena_printf(&files->arena, "%s", path));
         return NULL;
@@ -191,7 +191,7 @@ perfdata_error *pd_find_split_unit(struct pd_split_files *files, struct pd_unit 
         struct pd_split_file *package = files->files.items[i];
         search.found = find_in_package(&package->dwarf, skeleton);
         search.stale = package->elf.file.path;
-        TRY(pd_elf_rest(&package->elf));
+        TRY(pd_elf_release_fd(&package->elf));
     }
     const char *home = pd_entry_text(&root, DW_AT_comp_dir),
                *name = pd_entry_text(&root, DW_AT_dwo_name);

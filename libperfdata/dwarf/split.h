@@ -1,7 +1,6 @@
 /* Split DWARF. The program keeps a skeleton of each unit, with its lines and addresses. The entries
  * are in a .dwo file for each unit, or in one .dwp package for the program. An id ties the two. */
-#ifndef PD_DWARF_SPLIT_H
-#define PD_DWARF_SPLIT_H
+#pragma once
 
 #include "dwarf/entry.h"
 #include "objects/finder.h"
@@ -28,5 +27,3 @@ perfdata_error *pd_find_split_unit(struct pd_split_files *files, struct pd_unit 
 const struct pd_dwarf_file *pd_split_file(const struct pd_split_files *files, size_t number);
 
 void pd_split_files_free(struct pd_split_files *files);
-
-#endif

@@ -1,7 +1,6 @@
 /* Writing Parquet files through DuckDB, which is loaded on request. The rows stream through a table
  * function, and DuckDB holds only a row group of them, which is bounded in bytes too. */
-#ifndef PD_EXPORT_DUCKDB_H
-#define PD_EXPORT_DUCKDB_H
+#pragma once
 
 #include "base/output_file.h"
 #include "base/text.h"
@@ -63,5 +62,3 @@ perfdata_error *pd_duckdb_ask(struct pd_duckdb *duckdb, const struct pd_parquet_
 /* A path as DuckDB's readers take it, between quotes and with no character that is a wildcard. NULL
  * if it is NULL, or memory runs out. */
 const char *pd_duckdb_escape(struct pd_arena *arena, const char *path);
-
-#endif

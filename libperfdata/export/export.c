@@ -1,5 +1,5 @@
 /* Writes a selection in the format that is asked for. */
-#include "export/formats.h"
+#include "export/output.h"
 
 #include "base/locale.h"
 

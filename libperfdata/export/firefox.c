@@ -4,11 +4,11 @@
  * it uses. Library N is our object N, and native symbol N is function N.
  *
  * The viewer makes one symbol of all that share a library and an address. A function can have many
- * addresses, and JIT functions can share one, so the function's number stands for its address. */
+ * addresses, and JIT functions can share one, so a hash of its name stands for its address. */
 #include "analysis/groups.h"
 #include "base/sort.h"
-#include "export/formats.h"
 #include "export/markers.h"
+#include "export/output.h"
 
 enum { NONE = -1, CATEGORY_OTHER = 3, FIRST_MARKER_CATEGORY };
 
@@ -98,7 +98,7 @@ static perfdata_error *add_function(struct thread *thread, uint32_t function)
     TRY(find_string(thread, title, &name));
     TRY(find_string(thread, pd_strings_get(&profile->paths, thread->files[function]), &file));
     return ADD_ROW(&thread->tables[FUNCTIONS], function, name, row_of(resources, object), file,
-                   object, function);
+                   object, (int64_t)(pd_hash_bytes(title, strlen(title)) >> 16));
 }
 
 /* The outer levels of the frame have been added. */

@@ -1,11 +1,13 @@
-/* A flame graph, ready to be drawn: of one profile, or of the difference between two. */
-#ifndef PD_EXPORT_FLAME_H
-#define PD_EXPORT_FLAME_H
+/* A flame graph, of one profile or of the difference between two. A builder makes its frames and
+ * boxes from a selection's call trees, and a writer then draws it as a page or a picture. */
+#pragma once
 
+#include "analysis/selection.h"
+#include "analysis/tree.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "model/object.h"
-#include "names/captions.h"
+#include "names/display_names.h"
 
 #include <stdio.h>
 
@@ -92,11 +94,11 @@ struct pd_flame {
     VEC(struct pd_flame_frame) frames;
     VEC(struct pd_flame_view) views; /* at least one */
     VEC(struct pd_flame_choice) choices;
-    struct pd_captions *captions; /* NULL shows full names */
-    struct pd_arena arena;        /* for text that has no other owner */
+    struct pd_display_names *display_names; /* NULL shows full names */
+    struct pd_arena arena;                  /* for text that has no other owner */
 };
 
-enum { PD_WIDEST_CAPTION = 160 };
+enum { PD_WIDEST_DISPLAY_NAME = 160 };
 
 /* To be called once it has all its frames. */
 perfdata_error *pd_flame_shorten_names(struct pd_flame *flame);
@@ -115,4 +117,22 @@ perfdata_error *pd_flame_write_html(const struct pd_flame *flame, FILE *out);
 /* A picture of the first view's top-down tree, coloured by kind. */
 perfdata_error *pd_flame_write_svg(const struct pd_flame *flame, FILE *out);
 
-#endif
+/* Set the first two members, zero the rest and start. */
+struct pd_flame_builder {
+    perfdata_selection *selection; /* is loaded */
+    const bool *matches;           /* by function; may be NULL */
+
+    struct pd_flame flame;
+    struct pd_map frames;
+};
+
+/* Gives the graph its unit and the root's frame. */
+perfdata_error *pd_flame_builder_start(struct pd_flame_builder *builder);
+
+/* Sets `*number` to the frame of a location, which is added if it is new. */
+perfdata_error *pd_flame_builder_frame(struct pd_flame_builder *builder,
+                                       struct pd_location location, bool inlined, uint32_t *number);
+
+perfdata_error *pd_flame_builder_boxes(struct pd_flame_builder *builder, const pd_tree *tree,
+                                       pd_flame_tree *boxes);
+void pd_flame_builder_free(struct pd_flame_builder *builder);

@@ -55,8 +55,8 @@ static void put_rectangle(FILE *out, double x, double y, double width, enum pd_f
             lightness);
 }
 
-static void put_box(FILE *out, const struct pd_flame_frame *frame, const char *caption, double left,
-                    double share, double y)
+static void put_box(FILE *out, const struct pd_flame_frame *frame, const char *display_name,
+                    double left, double share, double y)
 {
     double x = MARGIN + left * (WIDTH - 2 * MARGIN), width = share * (WIDTH - 2 * MARGIN);
     fputs("<g><title>", out);
@@ -73,7 +73,7 @@ static void put_box(FILE *out, const struct pd_flame_frame *frame, const char *c
     int columns = (int)(MIN(width, WIDTH) - 2 * PADDING) / LETTER;
     if (columns >= 3) {
         fprintf(out, "<text x=\"%.2f\" y=\"%.0f\">", x + PADDING, y + ROW - 5);
-        put_clipped(out, caption, columns);
+        put_clipped(out, display_name, columns);
         fputs("</text>", out);
     }
     fputs("</g>\n", out);
@@ -131,8 +131,8 @@ perfdata_error *pd_flame_write_svg(const struct pd_flame *flame, FILE *out)
         const struct pd_flame_frame *frame = &flame->frames.items[node->frame];
         double y = HEADING + (double)boxes[i].depth * ROW;
         double omitted = (boxes[i].left + node->value - node->self - boxes[i].next_child) / whole;
-        put_box(out, frame, pd_caption(flame->captions, frame->name), boxes[i].left / whole,
-                node->value / whole, y);
+        put_box(out, frame, pd_display_name(flame->display_names, frame->name),
+                boxes[i].left / whole, node->value / whole, y);
         if (omitted * WIDTH >= 1)
             put_omitted(out, boxes[i].next_child / whole, omitted, y + ROW);
     }

@@ -3,8 +3,8 @@
  * A page cannot hold millions of stacks, so each tree keeps its costliest nodes. Every figure is
  * summed here from all the samples, and is exact whatever was left out. */
 #include "analysis/groups.h"
-#include "export/formats.h"
-#include "export/grapher.h"
+#include "export/flame.h"
+#include "export/output.h"
 
 enum {
     TOP_DOWN_NODES = 60000,
@@ -31,15 +31,15 @@ static const struct part {
 static const double part_share = 0.5;
 
 struct writer {
-    struct pd_grapher grapher;
+    struct pd_flame_builder builder;
     const struct perfdata_export_options *options;
-    struct pd_subtree subtree; /* has the weights of the view that is being added */
-    struct pd_map views;       /* from 1, by a hash of their weights */
+    struct pd_subtree subtree; /* has the stack costs of the view that is being added */
+    struct pd_map views;       /* from 1, by a hash of their stack costs */
 };
 
 static void free_writer(struct writer *writer)
 {
-    pd_grapher_free(&writer->grapher);
+    pd_flame_builder_free(&writer->builder);
     pd_subtree_free(&writer->subtree);
     pd_map_free(&writer->views);
 }
@@ -49,9 +49,9 @@ static perfdata_error *add_tree(struct writer *writer, struct pd_tree_options op
 {
     AUTO_VEC pd_tree tree = {0};
     options.min_share = MAX(options.min_share, writer->options->min_percent / 100);
-    options.stop = writer->grapher.selection->stop;
+    options.stop = writer->builder.selection->stop;
     TRY(pd_tree_build(&writer->subtree, options, &tree));
-    return pd_grapher_boxes(&writer->grapher, &tree, boxes);
+    return pd_flame_builder_boxes(&writer->builder, &tree, boxes);
 }
 
 static int by_self(const void *first, const void *second)
@@ -69,7 +69,7 @@ static int by_total(const void *first, const void *second)
 static perfdata_error *add_functions(struct writer *writer, size_t listed,
                                      struct pd_flame_view *view)
 {
-    const perfdata_selection *selection = writer->grapher.selection;
+    const perfdata_selection *selection = writer->builder.selection;
     AUTO_FREE struct pd_total *totals = NULL;
     TRY(pd_sum_by_function(&writer->subtree, selection->stop, &totals));
     /* Until the list is cut, `frame` holds the function. */
@@ -87,17 +87,19 @@ static perfdata_error *add_functions(struct writer *writer, size_t listed,
         view->functions.count = 2 * listed;
     }
     VEC_FOREACH (function, &view->functions)
-        TRY(pd_grapher_frame(&writer->grapher, (struct pd_location){.function = function->frame},
-                             false, &function->frame));
+        TRY(pd_flame_builder_frame(&writer->builder,
+                                   (struct pd_location){.function = function->frame}, false,
+                                   &function->frame));
     return NULL;
 }
 
 /* `share` is its part of the room. */
-static perfdata_error *add_view(struct writer *writer, double share, const pd_weights *weights)
+static perfdata_error *add_view(struct writer *writer, double share,
+                                const pd_stack_costs *stack_costs)
 {
-    TRY(pd_subtree_build(&writer->subtree, writer->grapher.selection->profile, weights));
-    TRY(VEC_PUSH(&writer->grapher.flame.views, (struct pd_flame_view){0}));
-    struct pd_flame_view *view = VEC_LAST(&writer->grapher.flame.views);
+    TRY(pd_subtree_build(&writer->subtree, writer->builder.selection->profile, stack_costs));
+    TRY(VEC_PUSH(&writer->builder.flame.views, (struct pd_flame_view){0}));
+    struct pd_flame_view *view = VEC_LAST(&writer->builder.flame.views);
     struct pd_tree_options down = {.max_nodes = FEWEST_NODES + (size_t)(share * TOP_DOWN_NODES)};
     struct pd_tree_options up = {.bottom_up = true,
                                  .max_nodes = FEWEST_NODES + (size_t)(share * BOTTOM_UP_NODES)};
@@ -107,19 +109,19 @@ static perfdata_error *add_view(struct writer *writer, double share, const pd_we
 }
 
 static perfdata_error *add_choice(struct writer *writer, struct pd_flame_choice choice,
-                                  double share, const pd_weights *weights)
+                                  double share, const pd_stack_costs *stack_costs)
 {
     TRY_ALLOC(choice.name);
     uint64_t hash = 0;
-    VEC_FOREACH (weight, weights)
+    VEC_FOREACH (summed, stack_costs)
         hash +=
-            pd_hash_pair(pd_hash_pair(weight->stack, weight->cost.samples), weight->cost.period);
+            pd_hash_pair(pd_hash_pair(summed->stack, summed->cost.samples), summed->cost.period);
     if (!pd_map_get(&writer->views, hash)) {
-        TRY(add_view(writer, share, weights));
-        TRY(pd_map_add(&writer->views, hash, writer->grapher.flame.views.count));
+        TRY(add_view(writer, share, stack_costs));
+        TRY(pd_map_add(&writer->views, hash, writer->builder.flame.views.count));
     }
     choice.view = pd_map_get(&writer->views, hash) - 1;
-    return VEC_PUSH(&writer->grapher.flame.choices, choice);
+    return VEC_PUSH(&writer->builder.flame.choices, choice);
 }
 
 /* NULL when memory runs out. */
@@ -136,8 +138,8 @@ static const char *group_title(struct pd_arena *arena, enum pd_grouping grouping
 
 static perfdata_error *add_part(struct writer *writer, const struct part *part)
 {
-    perfdata_selection *selection = writer->grapher.selection;
-    struct pd_arena *arena = &writer->grapher.flame.arena;
+    perfdata_selection *selection = writer->builder.selection;
+    struct pd_arena *arena = &writer->builder.flame.arena;
     AUTO(pd_groups_free) pd_groups groups = {0};
     TRY(pd_groups_build(selection, part->grouping, &groups));
     struct pd_flame_choice choice = {.heading = part->heading};
@@ -146,21 +148,21 @@ static perfdata_error *add_part(struct writer *writer, const struct part *part)
                                                    part->heading, part->most, groups.count));
     for (size_t i = 0; groups.count > 1 && i < MIN(groups.count, part->most); i++) {
         const struct pd_group *group = &groups.items[i];
-        AUTO_VEC pd_weights weights = {0};
-        TRY(pd_group_weigh(selection, group, &weights));
+        AUTO_VEC pd_stack_costs stack_costs = {0};
+        TRY(pd_group_sum(selection, group, &stack_costs));
         double share = (double)group->cost.period / (double)MAX(selection->summary.period, 1);
         choice.name = group_title(arena, part->grouping, group->task);
-        TRY(add_choice(writer, choice, part_share * MIN(share, 1), &weights));
+        TRY(add_choice(writer, choice, part_share * MIN(share, 1), &stack_costs));
     }
     return NULL;
 }
 
 static perfdata_error *start(struct writer *writer)
 {
-    perfdata_selection *selection = writer->grapher.selection;
+    perfdata_selection *selection = writer->builder.selection;
     const struct perfdata_summary *summary = &selection->summary;
-    struct pd_flame *flame = &writer->grapher.flame;
-    TRY(pd_selection_weigh(selection));
+    struct pd_flame *flame = &writer->builder.flame;
+    TRY(pd_selection_sum(selection));
     flame->title = writer->options->title;
     const char *sum = summary->recordings > 1 ? pd_arena_printf(&flame->arena, " in %zu recordings",
                                                                 summary->recordings)
@@ -170,32 +172,32 @@ static perfdata_error *start(struct writer *writer)
                   &flame->arena, "%llu samples of %s%s%s%s", (unsigned long long)summary->samples,
                   summary->event, summary->parts[1] ? " on all kinds of core" : "", sum,
                   pd_selection_is_filtered(selection) ? ", filtered" : ""));
-    return pd_grapher_start(&writer->grapher);
+    return pd_flame_builder_start(&writer->builder);
 }
 
 perfdata_error *pd_export_html(perfdata_selection *selection,
                                const struct perfdata_export_options *options, FILE *out)
 {
-    AUTO(free_writer) struct writer writer = {.grapher.selection = selection, .options = options};
+    AUTO(free_writer) struct writer writer = {.builder.selection = selection, .options = options};
     TRY(start(&writer));
     TRY(add_choice(&writer, (struct pd_flame_choice){.name = "All threads"}, 1,
-                   &selection->weights));
+                   &selection->stack_costs));
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         TRY(add_part(&writer, &parts[i]));
     if (!options->full_names)
-        TRY(pd_flame_shorten_names(&writer.grapher.flame));
-    return pd_flame_write_html(&writer.grapher.flame, out);
+        TRY(pd_flame_shorten_names(&writer.builder.flame));
+    return pd_flame_write_html(&writer.builder.flame, out);
 }
 
 perfdata_error *pd_export_svg(perfdata_selection *selection,
                               const struct perfdata_export_options *options, FILE *out)
 {
-    AUTO(free_writer) struct writer writer = {.grapher.selection = selection, .options = options};
-    struct pd_flame *flame = &writer.grapher.flame;
+    AUTO(free_writer) struct writer writer = {.builder.selection = selection, .options = options};
+    struct pd_flame *flame = &writer.builder.flame;
     TRY(start(&writer));
     TRY(VEC_EXTEND(&flame->views, 1));
     struct pd_tree_options limits = {.min_share = 1.0 / SVG_FINEST_SHARE, .max_nodes = SVG_NODES};
-    TRY(pd_subtree_build(&writer.subtree, selection->profile, &selection->weights));
+    TRY(pd_subtree_build(&writer.subtree, selection->profile, &selection->stack_costs));
     TRY(add_tree(&writer, limits, &flame->views.items[0].top_down));
     if (!options->full_names)
         TRY(pd_flame_shorten_names(flame));

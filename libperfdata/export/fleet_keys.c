@@ -203,7 +203,7 @@ static perfdata_error *sum_stacks(const struct pd_snapshot *snapshot, uint64_t *
 }
 
 /* The times of its first and last samples tell one from another, and a reduced recording still has
- * those. Without any, its stacks and weights must. */
+ * those. Without any, its stacks and stack costs must. */
 perfdata_error *pd_recording_key(const struct pd_snapshot *snapshot, int64_t *key)
 {
     const struct pd_description *description = &snapshot->recording.description;

@@ -3,8 +3,7 @@
  *
  * A stack there has functions and no addresses or lines. That makes them far fewer, and lets most
  * of them outlast a new build. */
-#ifndef PD_EXPORT_FLEET_KEYS_H
-#define PD_EXPORT_FLEET_KEYS_H
+#pragma once
 
 #include "model/snapshot.h"
 
@@ -53,5 +52,3 @@ bool pd_is_stack_used(const struct pd_fleet_keys *keys, uint32_t stack);
 perfdata_error *pd_recording_key(const struct pd_snapshot *snapshot, int64_t *key);
 
 int64_t pd_text_key(const char *text);
-
-#endif

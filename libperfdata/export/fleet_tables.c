@@ -1,7 +1,6 @@
 #include "export/fleet_tables.h"
 
 #include "model/event_names.h"
-#include "store/contents.h"
 
 enum { LAYOUT = 1 };
 enum { MOST_SUMS = 1 << 18, MOST_FRAMES_IN_PART = 1 << 20, MOST_TEXT_IN_PART = 8 << 20 };
@@ -121,7 +120,7 @@ static int64_t count_names(const struct pd_fleet_keys *keys)
 static perfdata_error *add_tag(void *context, const struct pd_value *values)
 {
     struct pd_fleet_tables *tables = context;
-    const struct pd_tag_fact *tag = (const void *)values;
+    const struct pd_tag_row *tag = (const void *)values;
     const char *key = pd_string_of(tag->key) ?: "", *value = pd_string_of(tag->value) ?: "";
     TRY(pd_strings_intern_valid(&tables->texts, &key));
     TRY(pd_strings_intern_valid(&tables->texts, &value));
@@ -160,8 +159,7 @@ perfdata_error *pd_fleet_tables_init(struct pd_fleet_tables *tables)
     tables->fullness.measures[PD_NAMES_IN_FRAMES] = count_names(&tables->keys);
     TRY(pd_keep_distinct(&tables->keys, &tables->keys_hash));
     TRY(name_events(tables));
-    return pd_visit_facts(selection->db, *selection->recordings.items, PD_FACT_TAG, add_tag,
-                          tables);
+    return pd_visit_rows(selection->db, *selection->recordings.items, PD_ROW_TAG, add_tag, tables);
 }
 
 static perfdata_error *read_sample(struct pd_fleet_tables *tables, struct pd_fleet_sample *row)

@@ -2,11 +2,10 @@
  *
  * Each function below starts a table, whose rows are made as DuckDB asks for them. So memory does
  * not follow the number of samples, nor how often a name is repeated. */
-#ifndef PD_EXPORT_FLEET_TABLES_H
-#define PD_EXPORT_FLEET_TABLES_H
+#pragma once
 
 #include "analysis/selection.h"
-#include "export/fleet_copies.h"
+#include "export/fleet_folder.h"
 #include "export/fleet_keys.h"
 
 enum { PD_STACK_COLUMNS = 3 };
@@ -49,5 +48,3 @@ struct pd_parquet_table pd_recordings_table(struct pd_fleet_tables *tables);
  * next. The last leaves `*has_more` false. */
 perfdata_error *pd_stacks_table(struct pd_fleet_tables *tables, struct pd_parquet_table *table,
                                 bool *has_more);
-
-#endif

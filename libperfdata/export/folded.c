@@ -1,8 +1,7 @@
 /* Folded stacks, as stackcollapse-perf.pl writes them: "comm;caller;callee period". */
 #include "analysis/groups.h"
 #include "analysis/tree.h"
-#include "export/formats.h"
-#include "export/pieces.h"
+#include "export/output.h"
 
 static perfdata_error *format_function(const void *profile, size_t function, FILE *out)
 {
@@ -17,12 +16,12 @@ static perfdata_error *put_group(perfdata_selection *selection, const struct pd_
                                  const struct pd_group *group, FILE *out)
 {
     const struct pd_profile *profile = selection->profile;
-    AUTO_VEC pd_weights weights = {0};
+    AUTO_VEC pd_stack_costs stack_costs = {0};
     AUTO(pd_subtree_free) struct pd_subtree subtree = {0};
     AUTO_VEC pd_tree tree = {0};
     AUTO_VEC VEC(uint32_t) functions = {0};
-    TRY(pd_group_weigh(selection, group, &weights));
-    TRY(pd_subtree_build(&subtree, profile, &weights));
+    TRY(pd_group_sum(selection, group, &stack_costs));
+    TRY(pd_subtree_build(&subtree, profile, &stack_costs));
     TRY(pd_tree_build(&subtree, (struct pd_tree_options){.stop = selection->stop}, &tree));
     VEC_FOREACH (leaf, &tree) {
         TRY(pd_stop_check_at(selection->stop, leaf - tree.items));

@@ -1,7 +1,6 @@
 #include "export/go_callers.h"
 
 #include "code/listing.h"
-#include "store/contents.h"
 
 #include <elf.h>
 
@@ -208,14 +207,14 @@ static perfdata_error *find_candidates(const struct search *search, uint32_t nex
 static perfdata_error *locate_inlined(struct search *search, const char *text, uint32_t object,
                                       struct pd_location *location)
 {
-    struct pd_draft *draft = &search->callers->draft;
+    struct pd_edited_profile *edited = &search->callers->edited;
     const char *name = text ?: "[unknown]";
     *location = search->profile->locations.items[pd_map_get(&search->by_name, hash_of_name(name))];
     if (location->function)
         return NULL;
-    name = pd_valid_text(&draft->arena, name, strlen(name));
-    return pd_draft_add_function(draft, (struct pd_function){name, name, object},
-                                 &location->function);
+    name = pd_valid_text(&edited->arena, name, strlen(name));
+    return pd_edited_add_function(edited, (struct pd_function){name, name, object},
+                                  &location->function);
 }
 
 /* Adds the inline chain at a call, or without one its function alone. */
@@ -294,8 +293,8 @@ static perfdata_error *mend_stack(struct search *search, uint32_t number)
 /* A transform may have taken a caller out on purpose, and a sum has no code. */
 static bool has_kernels_stacks(const perfdata_selection *selection)
 {
-    const struct pd_draft *draft = &selection->transformed.draft;
-    if (selection->recordings.count != 1 || draft->owns_names || draft->owns_stacks)
+    const struct pd_edited_profile *edited = &selection->transformed.edited;
+    if (selection->recordings.count != 1 || edited->owns_names || edited->owns_stacks)
         return false;
     const struct pd_event *event = selection->snapshot->recording.events.items;
     VEC_FOREACH (selected, &selection->choice.events)
@@ -308,15 +307,15 @@ static bool has_kernels_stacks(const perfdata_selection *selection)
 perfdata_error *pd_go_callers_find(struct pd_go_callers *callers,
                                    const perfdata_selection *selection)
 {
-    callers->draft.profile = *selection->profile;
+    callers->edited.profile = *selection->profile;
     AUTO(free_search)
     struct search search = {
-        .callers = callers, .db = selection->db, .profile = &callers->draft.profile};
+        .callers = callers, .db = selection->db, .profile = &callers->edited.profile};
     if (has_kernels_stacks(selection))
         TRY(index_functions(&search, *selection->recordings.items));
     if (!search.functions.count)
         return NULL;
-    TRY(pd_draft_own_frames(&callers->draft));
+    TRY(pd_edited_own_frames(&callers->edited));
     TRY(note_callees(&search));
     for (uint32_t stack = 1; stack < search.profile->stacks.count; stack++) {
         TRY(pd_stop_check_at(selection->stop, stack));
@@ -327,6 +326,6 @@ perfdata_error *pd_go_callers_find(struct pd_go_callers *callers,
 
 void pd_go_callers_free(struct pd_go_callers *callers)
 {
-    pd_draft_free(&callers->draft);
+    pd_edited_free(&callers->edited);
     pd_map_free(&callers->missed);
 }

@@ -4,15 +4,14 @@
  * Small leaves have none, and their calls are the very ones that `go build -pgo` would inline. The
  * stored code shows where that happened, and mostly who the caller was: the next frame's call leads
  * to it, and it calls the leaf. */
-#ifndef PD_EXPORT_GO_CALLERS_H
-#define PD_EXPORT_GO_CALLERS_H
+#pragma once
 
 #include "analysis/selection.h"
 
 /* All zero is empty. */
 struct pd_go_callers {
-    struct pd_draft draft; /* the selection's profile, with frames for the missed calls */
-    struct pd_map missed;  /* those frames, by stack */
+    struct pd_edited_profile edited; /* the selection's profile, with frames for the missed calls */
+    struct pd_map missed;            /* those frames, by stack */
 };
 
 /* The selection has been loaded. */
@@ -25,5 +24,3 @@ static inline uint32_t pd_missed_caller(const struct pd_go_callers *callers, uin
 {
     return pd_map_get(&callers->missed, stack);
 }
-
-#endif

@@ -3,23 +3,17 @@ libperfdata_a_SOURCES += \
 	%D%/export.c \
 	%D%/firefox.c \
 	%D%/flame.c %D%/flame.h \
-	%D%/flame_html.c \
-	%D%/flame_json.c \
+	%D%/flame_page.c \
 	%D%/flame_svg.c \
 	%D%/flamegraph.c \
-	%D%/fleet_copies.c %D%/fleet_copies.h \
 	%D%/fleet_folder.c %D%/fleet_folder.h \
 	%D%/fleet_keys.c %D%/fleet_keys.h \
 	%D%/fleet_tables.c %D%/fleet_tables.h \
 	%D%/folded.c \
-	%D%/formats.h \
 	%D%/go_callers.c %D%/go_callers.h \
-	%D%/grapher.c %D%/grapher.h \
 	%D%/markers.c %D%/markers.h \
 	%D%/output.c %D%/output.h \
-	%D%/page.c %D%/page.h \
 	%D%/parquet.c \
-	%D%/pieces.c %D%/pieces.h \
 	%D%/pprof.c \
 	%D%/script.c \
 	%D%/speedscope.c \

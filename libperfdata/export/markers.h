@@ -1,7 +1,6 @@
 /* All that happened in a selection's threads besides the samples of its event: waits, system calls,
  * and the samples of tracepoints and of other events. */
-#ifndef PD_EXPORT_MARKERS_H
-#define PD_EXPORT_MARKERS_H
+#pragma once
 
 #include "analysis/groups.h"
 
@@ -25,5 +24,3 @@ struct pd_markers {
 perfdata_error *pd_find_markers(perfdata_selection *selection, pd_groups *threads,
                                 struct pd_markers *markers);
 void pd_markers_free(struct pd_markers *markers);
-
-#endif

@@ -9,8 +9,8 @@
  * Messages that follow each other read as one, with their lists joined. So each item is packed as
  * a Profile of its own, and the whole is never in memory. */
 #include "analysis/groups.h"
-#include "export/formats.h"
 #include "export/go_callers.h"
+#include "export/output.h"
 #include "export/pprof.pb-c.h"
 
 #include <zlib.h>
@@ -105,7 +105,7 @@ static perfdata_error *put_sample_type(struct pprof *pprof, const char *name, co
 }
 
 static perfdata_error *put_sample(struct pprof *pprof, PdPprof__Sample sample,
-                                  const struct pd_weight *weight)
+                                  const struct pd_stack_cost *weight)
 {
     const struct pd_stack *stacks = pprof->profile->stacks.items;
     pprof->stack.count = 0;
@@ -140,11 +140,11 @@ static perfdata_error *put_task(struct pprof *pprof, const struct pd_group *grou
         TRY(find_string(pprof, texts[i][0], &labels[i].key));
         TRY(find_string(pprof, texts[i][1], &labels[i].str));
     }
-    AUTO_VEC pd_weights weights = {0};
-    TRY(pd_group_weigh(pprof->selection, group, &weights));
-    VEC_FOREACH (weight, &weights) {
-        TRY(pd_stop_check_at(pprof->selection->stop, weight - weights.items));
-        TRY(put_sample(pprof, sample, weight));
+    AUTO_VEC pd_stack_costs stack_costs = {0};
+    TRY(pd_group_sum(pprof->selection, group, &stack_costs));
+    VEC_FOREACH (summed, &stack_costs) {
+        TRY(pd_stop_check_at(pprof->selection->stop, summed - stack_costs.items));
+        TRY(put_sample(pprof, sample, summed));
     }
     pprof->duration_ns = MAX(pprof->duration_ns, VEC_LAST(&group->samples)->elapsed_ns);
     return NULL;
@@ -301,8 +301,10 @@ perfdata_error *pd_export_pprof(perfdata_selection *selection,
     AUTO(pd_groups_free) pd_groups tasks = {0};
     AUTO(pd_go_callers_free) struct pd_go_callers callers = {0};
     AUTO(free_pprof)
-    struct pprof pprof = {
-        .selection = selection, .profile = &callers.draft.profile, .callers = &callers, .out = out};
+    struct pprof pprof = {.selection = selection,
+                          .profile = &callers.edited.profile,
+                          .callers = &callers,
+                          .out = out};
     TRY(pd_go_callers_find(&callers, selection));
     TRY(pd_groups_build(selection, PD_BY_TASK, &tasks));
     TRY(VEC_EXTEND(&pprof.frame_samples, pprof.profile->frames.count));

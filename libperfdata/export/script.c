@@ -4,8 +4,7 @@
  *             address function+0xoffset (object)
  *
  * Inlined functions have "(inlined)" for an object, and an empty line ends each sample. */
-#include "export/formats.h"
-#include "export/pieces.h"
+#include "export/output.h"
 #include "export/trace_text.h"
 
 struct script {

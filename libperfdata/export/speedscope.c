@@ -1,7 +1,7 @@
 /* speedscope's JSON: one shared list of functions, and a sampled profile for each thread. Its
  * samples stay in time order, and neighbours with the same stack are joined. */
 #include "analysis/groups.h"
-#include "export/formats.h"
+#include "export/output.h"
 
 /* Gives each function that is sampled its place in the list. The first is [unknown]. */
 static perfdata_error *number_functions(const struct pd_profile *profile, const pd_groups *threads,

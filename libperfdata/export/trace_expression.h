@@ -2,8 +2,7 @@
  * for flags, symbols and arrays.
  *
  * The text is untrusted. It is evaluated as it is read, in linear time, and has no effects. */
-#ifndef PD_EXPORT_TRACE_EXPRESSION_H
-#define PD_EXPORT_TRACE_EXPRESSION_H
+#pragma once
 
 #include "base/arena.h"
 
@@ -40,5 +39,3 @@ void pd_trace_append(struct pd_trace_reader *reader, const char **text, const ch
 /* An array's first `count` items. */
 const char *pd_trace_join(struct pd_trace_reader *reader, struct pd_trace_value array,
                           uint64_t count, bool in_hex, const char *separator);
-
-#endif

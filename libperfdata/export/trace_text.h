@@ -1,6 +1,6 @@
-/* The fields of a tracepoint's sample as text, in the tracepoint's own print format. */
-#ifndef PD_EXPORT_TRACE_TEXT_H
-#define PD_EXPORT_TRACE_TEXT_H
+/* The fields of a tracepoint's sample as text, in the tracepoint's own print format. Open it for a
+ * selection, then ask for each sample: that reads one row, and evaluates the format again. */
+#pragma once
 
 #include "analysis/selection.h"
 
@@ -21,5 +21,3 @@ void pd_trace_texts_close(struct pd_trace_texts *texts);
 /* The same, of a format that may be NULL and of fields in JSON. */
 perfdata_error *pd_print_fields(struct pd_arena *arena, const char *format, const char *fields,
                                 const char **text);
-
-#endif

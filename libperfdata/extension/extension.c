@@ -3,7 +3,7 @@
  * It is built from the parts of the library that read snapshots, compiled again with PD_EXTENSION
  * so that they call the SQLite of that program, on its connection. */
 #define PD_EXTENSION 1
-#include "store/stack_sql.h"
+#include "store/read/stack_sql.h"
 #include "store/upgrade.h"
 
 #include <perfdata/error.h>
@@ -29,7 +29,7 @@ static void give_version(sqlite3_context *context, int count, sqlite3_value **ar
 static perfdata_error *check_format(perfdata_db *db)
 {
     sqlite3 *copy = NULL;
-    TRY(pd_upgraded_copy(db->sql, db->path, (struct pd_pulse){0}, &copy));
+    TRY(pd_upgraded_copy(db->sql, db->path, (struct pd_progress_hook){0}, &copy));
     db->is_copy = copy;
     db->sql = copy ?: db->sql;
     PD_TAKE_TURN(db);

@@ -1,7 +1,6 @@
 /* The numbers of the file format. They are spelled out because a recording can be newer than the
  * headers that this library was built with. */
-#ifndef PD_FORMAT_ABI_H
-#define PD_FORMAT_ABI_H
+#pragma once
 
 #include "base/base.h"
 
@@ -160,5 +159,3 @@ enum pd_feature {
     FEATURE_SIMPLEPERF_INIT_MAP = 134,
     FEATURE_COUNT = 256,
 };
-
-#endif

@@ -1,7 +1,7 @@
 /* Records and headers for callers of the public interface: as a struct, and field by field. */
 #include "format/layout.h"
 #include "format/reader.h"
-#include "format/record_types.h"
+#include "format/record.h"
 #include "format/tracing.h"
 
 #include <inttypes.h>

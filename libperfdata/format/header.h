@@ -1,6 +1,6 @@
-/* What a recording says about itself: its events and its features. */
-#ifndef PD_FORMAT_HEADER_H
-#define PD_FORMAT_HEADER_H
+/* What a recording says about itself: its events and its features. A file has it all at the start;
+ * in a pipe it comes as records, so it can grow while samples are read. */
+#pragma once
 
 #include "base/cursor.h"
 #include "base/text.h"
@@ -113,5 +113,3 @@ perfdata_error *pd_header_add_build_id(struct pd_header *header, uint16_t misc,
 
 /* What the build-id table says of `path`: NULL if nothing, or if it lists two ids. */
 const struct pd_build_id *pd_header_build_id(const struct pd_header *header, const char *path);
-
-#endif

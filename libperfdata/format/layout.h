@@ -7,8 +7,7 @@
  *     s       text after its 32-bit length
  *
  * Fields inside [ ] repeat as often as a 32-bit count before them says; inside { } a 64-bit one. */
-#ifndef PD_FORMAT_LAYOUT_H
-#define PD_FORMAT_LAYOUT_H
+#pragma once
 
 #include "base/cursor.h"
 
@@ -24,5 +23,3 @@ void pd_visit(const struct pd_visitor *visitor, const char *name, const char *fo
 
 /* Stops early, with the cursor failed, if the input ends. */
 void pd_visit_layout(const struct pd_visitor *visitor, struct pd_cursor *in, const char *layout);
-
-#endif

@@ -2,17 +2,13 @@ libperfdata_a_SOURCES += \
 	%D%/abi.h \
 	%D%/chunk.c %D%/chunk.h \
 	%D%/container.c \
-	%D%/data_source.c %D%/data_source.h \
 	%D%/describe.c \
 	%D%/features.c \
 	%D%/header.c %D%/header.h \
 	%D%/layout.c %D%/layout.h \
-	%D%/lease.c %D%/lease.h \
 	%D%/reader.c %D%/reader.h \
 	%D%/record.c %D%/record.h \
-	%D%/record_types.c %D%/record_types.h \
-	%D%/sample.c \
-	%D%/sniff.c \
+	%D%/sample.c %D%/sample.h \
 	%D%/stream.c %D%/stream.h \
 	%D%/syscall_names.c %D%/syscall_names.h \
 	%D%/tracing.c %D%/tracing.h

@@ -1,7 +1,6 @@
 /* The records of all of a recording's streams, and what they add to its header. */
 #include "format/reader.h"
 
-#include "format/record_types.h"
 #include "format/tracing.h"
 
 #include <inttypes.h>

@@ -1,6 +1,6 @@
-/* The inside of the public reader. */
-#ifndef PD_FORMAT_READER_H
-#define PD_FORMAT_READER_H
+/* The inside of the public reader. Open it, take records in file order until there is none, and
+ * finish. It holds a few chunks of the file, whatever the size of that. */
+#pragma once
 
 #include "format/stream.h"
 
@@ -73,5 +73,3 @@ NEVER_NULL perfdata_error *pd_unknown_text(const char *name);
 
 /* The error for a file that starts with `bytes` and is no recording. */
 NEVER_NULL perfdata_error *pd_not_a_recording(const char *name, struct pd_cursor bytes);
-
-#endif

@@ -1,7 +1,8 @@
-/* Records, and their decoded forms. A decoded form points into its record. */
-#ifndef PD_FORMAT_RECORD_H
-#define PD_FORMAT_RECORD_H
+/* Records: their types' names, and their decoded forms. Identify a record first, to find its event
+ * and time. A decoded form points into its record, so decoding allocates nothing. */
+#pragma once
 
+#include "base/base.h"
 #include "format/header.h"
 
 struct pd_record {
@@ -91,4 +92,10 @@ static inline bool pd_register(const struct pd_registers *registers, unsigned nu
     return true;
 }
 
-#endif
+/* The names of the types of record, and their fields. Both are NULL for a type that is not known.
+ */
+
+const char *pd_record_type_name(uint32_t type);
+
+/* As format/layout.h reads it; NULL too where the fields vary or there are none. */
+const char *pd_record_layout(uint32_t type);

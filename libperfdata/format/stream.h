@@ -1,9 +1,9 @@
-/* Cutting one file's bytes into records, and unpacking the compressed ones. */
-#ifndef PD_FORMAT_STREAM_H
-#define PD_FORMAT_STREAM_H
+/* Cutting one file's bytes into records, and unpacking the compressed ones. A record lies in a
+ * chunk, and lasts until the next is taken unless the caller holds that chunk. */
+#pragma once
 
-#include "base/unpack.h"
-#include "format/lease.h"
+#include "base/compress.h"
+#include "format/chunk.h"
 #include "format/record.h"
 
 #include <zstd.h>
@@ -52,5 +52,3 @@ perfdata_error *pd_stream_take(struct pd_stream *stream, uint64_t size, uint8_t 
 
 /* The record is valid until the next call. At the end, or at damage, `finished` is set instead. */
 perfdata_error *pd_stream_next(struct pd_stream *stream, struct pd_record *record);
-
-#endif

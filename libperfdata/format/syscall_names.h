@@ -1,6 +1,5 @@
 /* The names of system calls and of their errors, as the recorded processor numbers them. */
-#ifndef PD_FORMAT_SYSCALL_NAMES_H
-#define PD_FORMAT_SYSCALL_NAMES_H
+#pragma once
 
 #include "base/text.h"
 
@@ -28,5 +27,3 @@ bool pd_asks_for_restart(int64_t result);
 perfdata_error *pd_syscall_error(struct pd_syscall_names *names, int64_t result, const char **name);
 
 void pd_syscall_names_free(struct pd_syscall_names *names);
-
-#endif

@@ -1,6 +1,6 @@
-/* Tracepoints: their formats from the header, and the payloads of their samples. */
-#ifndef PD_FORMAT_TRACING_H
-#define PD_FORMAT_TRACING_H
+/* Tracepoints. Their formats are read once from the header, through libtraceevent. A sample's
+ * payload then gives one field by name, or all as JSON, which costs more than unwinding it. */
+#pragma once
 
 #include "format/header.h"
 
@@ -22,5 +22,3 @@ perfdata_error *pd_tracepoint_json(const struct pd_tracepoint *tracepoint, struc
 /* Returns false if the payload has no such integer field. */
 bool pd_tracepoint_integer(const struct pd_tracepoint *tracepoint, struct pd_cursor payload,
                            const char *name, int64_t *value);
-
-#endif

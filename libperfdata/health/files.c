@@ -2,6 +2,38 @@
 
 #include <stdio.h>
 
+perfdata_error *pd_add_unnamed(const struct pd_judge *judge, const struct pd_resolver *resolver,
+                               const struct pd_frame_counts *counts, const char *reason,
+                               const char *why, const char *remedy)
+{
+    static const char *const reasons[] = {[PD_MISSING] = "missing",
+                                          [PD_MISMATCHED] = "mismatched",
+                                          [PD_UNVERIFIED] = "stripped",
+                                          [PD_VERIFIED] = "stripped"};
+    if (!counts->unnamed)
+        return NULL;
+    struct pd_finding finding = {.problem = "unnamed",
+                                 .object = resolver->binary->object->path,
+                                 .reason = reason ? reason : reasons[resolver->file.status],
+                                 .count = counts->unnamed,
+                                 .total = counts->all,
+                                 .impact = counts->unnamed_impact,
+                                 .remedy = remedy};
+    if (!why)
+        why = resolver->file.why;
+    if (!why)
+        why = resolver->file.path ? "no symbol covers them" : "its file is missing";
+    /* With it, the right file can be asked for. */
+    const struct pd_binary *binary = resolver->binary;
+    const struct pd_build_id *id =
+        binary->build_id.size || binary->may_be_containers ? &binary->build_id : &binary->listed;
+    char hex[2 * PD_BUILD_ID_SIZE + 1];
+    return pd_add_finding(judge, finding, "%.1f%% of the frames in %s have no name: %s%s%s%s",
+                          100 * pd_share(counts->unnamed, counts->all), finding.object, why,
+                          id->size ? " (build id " : "", pd_hex(hex, id->bytes, id->size),
+                          id->size ? ")" : "");
+}
+
 #define KEEP_STILL                                                                                 \
     "import again, with the files that ran, while nothing is being built or installed"
 #define DEBUG_SYMBOLS "install its debug symbols, or use --debug-dir or --debuginfod"
@@ -90,10 +122,11 @@ static perfdata_error *judge_inlining(const struct pd_judge *judge, struct pd_fi
                           gaps->stale_split_file ? "is of another build" : "is missing");
 }
 
-perfdata_error *pd_judge_debug_information(const struct pd_judge *judge,
-                                           const struct pd_resolver *resolver,
-                                           const struct pd_native *native,
-                                           const struct pd_frame_counts *counts)
+/* Adds those about debug information that was found, and could not be used. */
+static perfdata_error *judge_debug_information(const struct pd_judge *judge,
+                                               const struct pd_resolver *resolver,
+                                               const struct pd_native *native,
+                                               const struct pd_frame_counts *counts)
 {
     const struct pd_binary *binary = resolver->binary;
     struct pd_finding finding = {
@@ -125,5 +158,64 @@ perfdata_error *pd_judge_native(const struct pd_judge *judge, const struct pd_re
                                 const struct pd_frame_counts *counts)
 {
     TRY(judge_unnamed(judge, resolver, counts));
-    return pd_judge_debug_information(judge, resolver, resolver->native, counts);
+    return judge_debug_information(judge, resolver, resolver->native, counts);
+}
+
+#define BEFORE_UNLOADING                                                                           \
+    "give with --kallsyms a /proc/kallsyms from the end of the recording; if modules were "        \
+    "unloaded during it, record again without that"
+
+static const char *remedy_for(const struct pd_kernel_names *names)
+{
+    const struct pd_kernel_names *kernel = names->kernel ? names->kernel : names;
+    const struct pd_object *image = kernel->binary->object;
+    if (kernel->kallsyms.restricted)
+        return kernel->binary->finder->options->kallsyms
+                   ? "copy /proc/kallsyms as root"
+                   : "import as root, or set kernel.kptr_restrict=0 and "
+                     "kernel.perf_event_paranoid=1";
+    if (names->successor)
+        return BEFORE_UNLOADING;
+    if (names->kernel && !names->file.path)
+        return "give the module's file with --symfs or --debug-dir, or with --kallsyms a "
+               "/proc/kallsyms from when it was loaded";
+    if (names->kernel)
+        return "give with --kallsyms a /proc/kallsyms from when the module was loaded";
+    if (names->file.path)
+        return "give with --kallsyms a /proc/kallsyms from when that code was loaded, and record "
+               "without --no-bpf-event";
+    if (image->anchor && !image->first.pgoff)
+        return "record as root or with kernel.kptr_restrict=0, or give that boot's /proc/kallsyms "
+               "with --kallsyms";
+    return "give the recorded machine's /proc/kallsyms with --kallsyms, or its --vmlinux";
+}
+
+perfdata_error *pd_judge_kernel(const struct pd_judge *judge, const struct pd_resolver *resolver,
+                                const struct pd_frame_counts *counts)
+{
+    const struct pd_kernel_names *names = &resolver->kernel;
+    const struct pd_object *object = names->binary->object;
+    const char *why = "they are outside its code, in a module or a BPF program that is gone";
+    TRY(pd_add_unnamed(judge, resolver, counts, names->file.path ? "no-symbol" : NULL,
+                       names->file.path && !names->kernel ? why : NULL, remedy_for(names)));
+    if (names->native)
+        TRY(judge_debug_information(judge, resolver, names->native, counts));
+    struct pd_finding finding = {.object = object->path};
+    if (names->successor) {
+        finding.problem = "replaced-module";
+        finding.remedy = BEFORE_UNLOADING;
+        TRY(pd_add_finding(judge, finding,
+                           "%s was unloaded, and kallsyms has %s in its place, whose samples count "
+                           "as its",
+                           object->path, names->successor));
+    }
+    if (object->kind != PD_OBJECT_KERNEL || !judge->symbolizer->finder->options->vmlinux ||
+        !names->listed || !names->file.path)
+        return NULL;
+    finding.problem = "unused-file";
+    finding.reason = "mismatched";
+    finding.impact = PD_CERTAIN;
+    finding.remedy = "give the vmlinux of the recorded kernel";
+    return pd_add_finding(judge, finding, "--vmlinux is not used: %s",
+                          names->vmlinux_unused ? names->vmlinux_unused : "it cannot be read");
 }

@@ -12,16 +12,16 @@ perfdata_error *pd_add_finding(const struct pd_judge *judge, struct pd_finding f
     va_start(args, format);
     vsnprintf(detail, sizeof detail, format, args);
     va_end(args);
-    return pd_sink_fact(judge->sink,
-                        (struct pd_finding_fact){.problem = pd_string(finding.problem),
-                                                 .object_path = pd_string(finding.object),
-                                                 .reason = pd_string(finding.reason),
-                                                 .count = pd_nonzero(finding.count),
-                                                 .total = pd_nonzero(finding.total),
-                                                 .impact = pd_real(finding.impact),
-                                                 .detail = pd_string(detail),
-                                                 .remedy = pd_string(finding.remedy),
-                                                 .object = pd_nonzero(judge->object)});
+    return pd_sink_row(judge->sink,
+                       (struct pd_finding_row){.problem = pd_string(finding.problem),
+                                               .object_path = pd_string(finding.object),
+                                               .reason = pd_string(finding.reason),
+                                               .count = pd_nonzero(finding.count),
+                                               .total = pd_nonzero(finding.total),
+                                               .impact = pd_real(finding.impact),
+                                               .detail = pd_string(detail),
+                                               .remedy = pd_string(finding.remedy),
+                                               .object = pd_nonzero(judge->object)});
 }
 
 double pd_share(uint64_t count, uint64_t total)

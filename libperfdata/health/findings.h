@@ -3,12 +3,56 @@
  * A finding names the cause that the evidence shows, and never guesses one. Its impact is the share
  * of the profile that it affects, from 0 to 1, which orders findings and decides which are worth a
  * warning. Findings that have the same remedy, word for word, are shown as one group. */
-#ifndef PD_HEALTH_FINDINGS_H
-#define PD_HEALTH_FINDINGS_H
+#pragma once
 
-#include "health/evidence.h"
 #include "model/sink.h"
 #include "symbols/symbolizer.h"
+#include "unwind/unwind.h"
+
+/* What an import counts as it goes, for the health of the recording to be judged by. */
+
+struct pd_losses {
+    uint64_t lost_records, lost_by_event, lost_in_hardware;
+    uint64_t throttles, throttled_ns, throttled_samples;
+};
+
+/* perf ends a recording with each event's total of what the LOST records have already counted. */
+static inline uint64_t pd_lost_samples(const struct pd_losses *losses)
+{
+    return MAX(losses->lost_records, losses->lost_by_event) + losses->lost_in_hardware;
+}
+
+/* Numbers of samples. */
+struct pd_stack_faults {
+    uint64_t cuts[PD_CUT_COUNT];
+    uint64_t in_guests, without_callers;
+    bool cannot_unwind;   /* some of those without callers have copied stacks */
+    struct pd_map broken; /* by stack * PD_END_COUNT + how it ends */
+};
+
+/* Why records may be missing between the two ends of an interval or a system call. */
+enum pd_doubt { PD_DOUBT_NONE, PD_DOUBT_LOST, PD_DOUBT_PAUSED, PD_DOUBT_THINNED, PD_DOUBTS };
+
+/* An event is thinned if it has samples of only some of its occurrences. */
+struct pd_interval_faults {
+    uint64_t by_doubt[PD_DOUBTS]; /* only those without any are written */
+    uint64_t stackless;           /* of the written */
+    uint64_t unreturned;
+    bool records_switches, has_thinned_switches, has_thinned_wakeups, misses_cpus;
+};
+
+struct pd_call_faults {
+    uint64_t by_doubt[PD_DOUBTS]; /* only those without any have a duration */
+};
+
+struct pd_evidence {
+    const struct pd_header *header;
+    const struct pd_losses *losses;
+    const struct pd_stack_faults *stacks;
+    const struct pd_interval_faults *intervals;
+    const struct pd_call_faults *calls;
+    uint64_t stragglers; /* records that came too late for their place in time */
+};
 
 /* The impact of what does not distort the profile, and of what the user must hear of. */
 #define PD_MINOR 0.0
@@ -52,5 +96,3 @@ perfdata_error *pd_add_share(const struct pd_judge *judge, struct pd_finding fin
 
 /* Whether any samples were unwound in that way, as --unwind spells it. */
 bool pd_uses_unwind(const struct pd_judge *judge, const char *mode);
-
-#endif

@@ -1,9 +1,8 @@
 /* The health of a recording: how far it can be trusted, and what would make it better. The findings
  * go to the sink, whose samples have all come and whose frames the symbolizer has named. */
-#ifndef PD_HEALTH_HEALTH_H
-#define PD_HEALTH_HEALTH_H
+#pragma once
 
-#include "health/evidence.h"
+#include "health/findings.h"
 #include "model/sink.h"
 #include "symbols/symbolizer.h"
 
@@ -11,5 +10,3 @@
  * the symbolizer gave new ones. */
 perfdata_error *pd_judge_health(struct pd_sink *sink, const struct pd_symbolizer *symbolizer,
                                 const struct pd_evidence *evidence);
-
-#endif

@@ -1,7 +1,5 @@
 #include "health/stacks.h"
 
-#include "health/files.h"
-
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -170,9 +168,9 @@ static perfdata_error *count_without_records(const struct pd_judge *judge, uint6
         unmapped[i].count += kind != PD_FRAME_LABEL;
         unmapped[i].has_exact |= kind == PD_FRAME_IP;
     }
-    VEC_FOREACH (weight, &judge->sink->weights)
-        if (unmapped[weight->stack].has_exact)
-            *explained += weight->cost.samples * unmapped[weight->stack].count;
+    VEC_FOREACH (summed, &judge->sink->stack_costs)
+        if (unmapped[summed->stack].has_exact)
+            *explained += summed->cost.samples * unmapped[summed->stack].count;
     return NULL;
 }
 

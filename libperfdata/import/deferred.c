@@ -83,7 +83,8 @@ static perfdata_error *hold(struct pd_deferred *deferred, struct held held, uint
 
 /* Intervals and system calls must see their samples in time order, so they see them here. */
 static perfdata_error *observe(const struct pd_deferred *deferred, const struct pd_record *record,
-                               const struct pd_perf_sample *sample, struct pd_stack_request *request)
+                               const struct pd_perf_sample *sample,
+                               struct pd_stack_request *request)
 {
     uint32_t number;
     if (!sample->time || sample->time >= PD_FAKE_TIMES)

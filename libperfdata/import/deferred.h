@@ -2,8 +2,7 @@
  *
  * A kernel can put off walking the user stack until the thread leaves the kernel. The callchain of
  * each sample until then ends in a cookie, and one later record with that cookie has the frames. */
-#ifndef PD_IMPORT_DEFERRED_H
-#define PD_IMPORT_DEFERRED_H
+#pragma once
 
 #include "import/samples.h"
 #include "import/syscalls.h"
@@ -25,5 +24,3 @@ perfdata_error *pd_deferred_callchain(struct pd_deferred *deferred, const struct
 /* Lets those that still wait go without their user frames. */
 perfdata_error *pd_deferred_finish(struct pd_deferred *deferred);
 void pd_deferred_free(struct pd_deferred *deferred);
-
-#endif

@@ -149,9 +149,8 @@ static void relay_field(void *context, const char *name, const char *value)
 {
     struct header_relay *relay = context;
     if (!relay->error)
-        relay->error =
-            pd_sink_fact(relay->sink, (struct pd_header_fact){.name = pd_string(name),
-                                                              .value = pd_string(value)});
+        relay->error = pd_sink_row(relay->sink, (struct pd_header_row){.name = pd_string(name),
+                                                                       .value = pd_string(value)});
 }
 
 perfdata_error *pd_describe_whole(struct pd_sink *sink, perfdata_reader *reader,

@@ -1,6 +1,6 @@
-/* What a recording says of itself, and what its file tells of when it was made. */
-#ifndef PD_IMPORT_DESCRIBE_H
-#define PD_IMPORT_DESCRIBE_H
+/* What a recording says of itself, and what its file tells of when it was made. The origin is known
+ * from the header; the rest is described after the last record. */
+#pragma once
 
 #include "format/reader.h"
 #include "model/sink.h"
@@ -24,5 +24,3 @@ struct pd_extent {
  * description has text of the reader's. */
 perfdata_error *pd_describe_whole(struct pd_sink *sink, perfdata_reader *reader,
                                   struct pd_extent extent);
-
-#endif

@@ -1,7 +1,6 @@
 /* The events of a recording that is being imported: from perf's attributes to the model's events.
  */
-#ifndef PD_IMPORT_EVENTS_H
-#define PD_IMPORT_EVENTS_H
+#pragma once
 
 #include "format/record.h"
 #include "format/tracing.h"
@@ -74,5 +73,3 @@ perfdata_error *pd_events_check_unwind(const struct pd_events *events);
 perfdata_error *pd_events_describe(struct pd_events *events);
 
 void pd_events_free(struct pd_events *events);
-
-#endif

@@ -1,9 +1,7 @@
 #include "import/folded.h"
 
-#include "base/lines.h"
 #include "health/findings.h"
 #include "import/describe.h"
-#include "model/stacks.h"
 #include "unwind/unwind.h"
 
 #include <errno.h>

@@ -1,6 +1,107 @@
 #include "import/gaps.h"
 
-#include "base/sort.h"
+static perfdata_error *find_or_add(struct pd_buffers *buffers, struct pd_map *map, uint64_t key,
+                                   size_t *place)
+{
+    if ((*place = pd_map_get(map, key)))
+        return NULL;
+    TRY(VEC_PUSH(&buffers->list, (struct pd_buffer){0}));
+    return pd_map_add(map, key, *place = buffers->list.count);
+}
+
+/* Takes in perf's index of ids. An entry has an id, the index of its buffer, its processor or -1,
+ * and its thread. */
+static perfdata_error *buffers_index(struct pd_buffers *buffers, struct pd_cursor *in)
+{
+    struct pd_words entries = pd_take_words(in, pd_u64(in), 4);
+    for (size_t i = 0, place; i < entries.count; i += 4) {
+        TRY(find_or_add(buffers, &buffers->by_index, pd_word(&entries, i + 1), &place));
+        TRY(pd_map_set(&buffers->by_id, pd_word(&entries, i), place));
+        int32_t cpu = (int32_t)pd_word(&entries, i + 2);
+        if (cpu < 0)
+            continue;
+        TRY(pd_map_set(&buffers->by_cpu, cpu, place));
+        TRY(pd_map_set(&buffers->indexed_cpus, cpu, true));
+    }
+    return NULL;
+}
+
+/* `id` may be 0 and `cpu` -1. `*buffer` is NULL if they do not tell, and else is valid until the
+ * next call. */
+static perfdata_error *buffer_of(struct pd_buffers *buffers, uint64_t id, int32_t cpu,
+                                 struct pd_buffer **buffer)
+{
+    /* With --per-thread a processor's records are in many buffers. */
+    bool is_per_thread = buffers->by_index.count && !buffers->indexed_cpus.count;
+    size_t place = id && (buffers->by_index.count || cpu < 0) ? pd_map_get(&buffers->by_id, id) : 0;
+    if (!place && buffers->by_index.count == 1)
+        place = 1;
+    else if (!place && cpu >= 0 && !is_per_thread)
+        TRY(find_or_add(buffers, &buffers->by_cpu, cpu, &place));
+    else if (!place && id && pd_map_get(&buffers->header->attr_by_id, id))
+        TRY(find_or_add(buffers, &buffers->by_id, id, &place));
+    *buffer = place ? &buffers->list.items[place - 1] : NULL;
+    return NULL;
+}
+
+/* Takes in a record that has a time. */
+static perfdata_error *buffers_note(struct pd_buffers *buffers, const struct pd_record *record,
+                                    uint64_t id, int32_t cpu)
+{
+    struct pd_buffer *buffer;
+    TRY(buffer_of(buffers, id, cpu, &buffer));
+    buffers->news++;
+    buffers->has_strays |= !buffer;
+    if (buffer) {
+        buffer->first = buffer->first ?: record->time;
+        buffer->before_last = buffer->last ?: record->time;
+        buffer->last = MAX(buffer->last, record->time);
+        buffer->bytes += record->size;
+    }
+    return NULL;
+}
+
+/* When the loss began that the kernel reported at `time`; 0 if that is unknown. Accepts NULL. Some
+ * kernels take the time of the record that ends a loss before they take that of the report. */
+static uint64_t loss_start(const struct pd_buffer *buffer, uint64_t time)
+{
+    enum { SAME_MOMENT_NS = 100000 };
+    return !buffer ? 0 : time - buffer->last < SAME_MOMENT_NS ? buffer->before_last : buffer->last;
+}
+
+/* A buffer that has had no record is not full. */
+uint64_t pd_buffers_whole_until(struct pd_buffers *buffers)
+{
+    if (buffers->news >= buffers->list.count) {
+        buffers->whole_until = buffers->news = 0;
+        VEC_FOREACH (buffer, &buffers->list)
+            if (buffer->last)
+                buffers->whole_until = MIN(buffers->whole_until ?: UINT64_MAX, buffer->before_last);
+    }
+    return buffers->has_strays ? 0 : buffers->whole_until;
+}
+
+/* With --overwrite a full buffer drops its oldest records. None was dropped after this time. All
+ * buffers have one size, so one with much less in it than another was not full. */
+static uint64_t buffers_whole_since(const struct pd_buffers *buffers)
+{
+    uint64_t most = 0, since = 0;
+    VEC_FOREACH (buffer, &buffers->list)
+        most = MAX(most, buffer->bytes);
+    VEC_FOREACH (buffer, &buffers->list)
+        if (buffer->bytes > most / 2)
+            since = MAX(since, buffer->first);
+    return since;
+}
+
+static void buffers_free(struct pd_buffers *buffers)
+{
+    VEC_FREE(&buffers->list);
+    pd_map_free(&buffers->by_id);
+    pd_map_free(&buffers->by_index);
+    pd_map_free(&buffers->by_cpu);
+    pd_map_free(&buffers->indexed_cpus);
+}
 
 enum { MOST_STRETCHES = 1 << 20 }; /* the last then grows over all later ones */
 
@@ -16,13 +117,12 @@ static perfdata_error *add_gap(struct pd_gaps *gaps, struct gap gap)
     uint32_t event = 0;
     if (gap.attr)
         TRY(pd_event_of(gaps->events, gap.attr, &event));
-    return pd_sink_fact(gaps->sink,
-                        (struct pd_gap_fact){.kind = pd_string(gap.kind),
-                                             .event = pd_nonzero(event),
-                                             .cpu = PD_INTEGER_IF(gap.cpu >= 0, gap.cpu),
-                                             .start_ns = pd_nonzero(gap.start),
-                                             .end_ns = pd_nonzero(gap.end),
-                                             .lost = pd_nonzero(gap.lost)});
+    return pd_sink_row(gaps->sink, (struct pd_gap_row){.kind = pd_string(gap.kind),
+                                                       .event = pd_nonzero(event),
+                                                       .cpu = PD_INTEGER_IF(gap.cpu >= 0, gap.cpu),
+                                                       .start_ns = pd_nonzero(gap.start),
+                                                       .end_ns = pd_nonzero(gap.end),
+                                                       .lost = pd_nonzero(gap.lost)});
 }
 
 static perfdata_error *add_stretch(pd_stretches *stretches, struct pd_stretch added)
@@ -44,7 +144,7 @@ static bool overlaps(const pd_stretches *stretches, uint64_t start, uint64_t end
 static perfdata_error *note(struct pd_gaps *gaps, const struct pd_record *record, uint64_t id,
                             int32_t cpu)
 {
-    TRY(pd_buffers_note(&gaps->buffers, record, id, cpu));
+    TRY(buffers_note(&gaps->buffers, record, id, cpu));
     uint64_t paused = pd_pauses_note(&gaps->pauses, record);
     if (!paused)
         return NULL;
@@ -111,7 +211,7 @@ static perfdata_error *on_loss(struct pd_gaps *gaps, const struct pd_record *rec
     if (!lost || (!is_of_buffer && record->misc & MISC_LOST_BY_FILTER))
         return NULL;
     struct pd_buffer *buffer;
-    TRY(pd_buffer_of(&gaps->buffers, id, is_total ? -1 : cpu, &buffer));
+    TRY(buffer_of(&gaps->buffers, id, is_total ? -1 : cpu, &buffer));
     if (buffer) {
         buffer->lost += is_total ? lost : 0;
         buffer->reported += is_of_buffer ? lost : 0;
@@ -121,7 +221,7 @@ static perfdata_error *on_loss(struct pd_gaps *gaps, const struct pd_record *rec
         return NULL;
     }
     *(is_of_buffer ? &losses->lost_records : &losses->lost_in_hardware) += lost;
-    uint64_t start = pd_loss_start(buffer, record->time);
+    uint64_t start = loss_start(buffer, record->time);
     if (is_of_buffer)
         TRY(add_stretch(
             &gaps->lost,
@@ -142,7 +242,7 @@ perfdata_error *pd_gaps_add(struct pd_gaps *gaps, const struct pd_record *record
     if (record->type == RECORD_THROTTLE || record->type == RECORD_UNTHROTTLE)
         TRY(on_throttle(gaps, record, &in, cpu));
     else if (record->type == RECORD_ID_INDEX)
-        TRY(pd_buffers_index(&gaps->buffers, &in));
+        TRY(buffers_index(&gaps->buffers, &in));
     else
         TRY(on_loss(gaps, record, &in, cpu));
     gaps->reader->damaged_records += in.failed;
@@ -171,7 +271,7 @@ perfdata_error *pd_gaps_finish(struct pd_gaps *gaps, uint64_t end)
     if (gaps->losses.lost_by_event > gaps->losses.lost_records)
         TRY(add_last_loss(gaps));
     if (overwrites(&gaps->reader->header))
-        gaps->overwritten_until = pd_buffers_whole_since(&gaps->buffers);
+        gaps->overwritten_until = buffers_whole_since(&gaps->buffers);
     gaps->end = MAX(pd_pauses_last_on(&gaps->pauses, end), 1);
     MAP_FOREACH (slot, &gaps->throttled)
         TRY(add_gap(gaps, (struct gap){.kind = "throttled", .cpu = -1, .start = slot->value}));
@@ -203,7 +303,7 @@ struct pd_stretch pd_gaps_recorded(const struct pd_gaps *gaps)
 void pd_gaps_free(struct pd_gaps *gaps)
 {
     pd_map_free(&gaps->throttled);
-    pd_buffers_free(&gaps->buffers);
+    buffers_free(&gaps->buffers);
     pd_pauses_free(&gaps->pauses);
     VEC_FREE(&gaps->lost);
     VEC_FREE(&gaps->paused);

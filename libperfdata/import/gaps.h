@@ -3,14 +3,46 @@
  *
  * Either is true only if nothing is missing between its two ends. A gap is found only when it
  * is over, so it must be held back until pd_gaps_known_until() has passed its end. */
-#ifndef PD_IMPORT_GAPS_H
-#define PD_IMPORT_GAPS_H
+#pragma once
 
-#include "health/evidence.h"
-#include "import/buffers.h"
+#include "format/record.h"
+#include "health/findings.h"
 #include "import/events.h"
 #include "import/pauses.h"
 #include "model/sink.h"
+
+/* The ring buffers that perf read the records from, and how far each is known to be whole.
+ *
+ * When a buffer is full the kernel drops records, and says so only with the next record that fits
+ * in the same buffer, which can be any time later. So a loss can begin after the last record of any
+ * buffer, and nothing is certain beyond the earliest of those.
+ *
+ * A record's buffer is given by its id, in perf's index of ids. Without the index its processor or
+ * the id itself stands for the buffer. That can split one buffer into several, which only makes a
+ * loss seem to begin earlier. */
+
+struct pd_buffer {
+    uint64_t first, last; /* the times of its records; 0 without any */
+    uint64_t before_last; /* or the last, if there is only one */
+    uint64_t bytes;
+    uint64_t reported, lost; /* records: by the kernel as it went, and by perf at the end */
+};
+
+/* Set the first member and zero the rest. */
+struct pd_buffers {
+    const struct pd_header *header;
+
+    VEC(struct pd_buffer) list;
+    struct pd_map by_id, by_index, by_cpu; /* places in the list, from 1 */
+    struct pd_map indexed_cpus;
+    bool has_strays; /* records of no known buffer */
+    uint64_t whole_until;
+    size_t news; /* records since that was worked out */
+};
+
+/* No loss that is yet to be reported began before this time. It may lag behind, so that the cost is
+ * constant for each record. */
+uint64_t pd_buffers_whole_until(struct pd_buffers *buffers);
 
 struct pd_stretch {
     uint64_t start, end;
@@ -53,5 +85,3 @@ enum pd_doubt pd_gaps_doubt(const struct pd_gaps *gaps, uint64_t start, uint64_t
 struct pd_stretch pd_gaps_recorded(const struct pd_gaps *gaps);
 
 void pd_gaps_free(struct pd_gaps *gaps);
-
-#endif

@@ -3,14 +3,14 @@
 #include "import/recording.h"
 #include "store/change.h"
 #include "store/copy.h"
-#include "store/save.h"
+#include "store/write/save.h"
 
 #include <sys/stat.h>
 
 struct import {
     struct perfdata_import_options options;
     struct pd_change change;
-    struct pd_shelf *shelf;
+    struct pd_symbol_cache *cache;
     pd_recording_ids new_ids;
 };
 
@@ -30,8 +30,8 @@ static perfdata_error *add_what_was_given(const struct import *import, struct pd
         const char *key = pd_arena_copy(texts, tag.key.text, tag.key.length);
         const char *value = pd_arena_copy(texts, tag.value.text, tag.value.length);
         TRY_ALLOC(key && value);
-        TRY(pd_sink_fact(sink,
-                         (struct pd_tag_fact){.key = pd_string(key), .value = pd_string(value)}));
+        TRY(pd_sink_row(sink,
+                        (struct pd_tag_row){.key = pd_string(key), .value = pd_string(value)}));
     }
     return NULL;
 }
@@ -43,8 +43,8 @@ static perfdata_error *import_recording(struct import *import, const char *path)
     saver.sink.readers = &import->change.target.readers;
     TRY(add_what_was_given(import, &saver.sink));
     TRY(pd_import_perf(&(struct pd_perf_import){
-        .path = path, .options = &import->options, .sink = &saver.sink, .shelf = import->shelf}));
-    pd_shelf_tidy(import->shelf);
+        .path = path, .options = &import->options, .sink = &saver.sink, .cache = import->cache}));
+    pd_symbol_cache_tidy(import->cache);
     return VEC_PUSH(&import->new_ids, saver.recording.id);
 }
 
@@ -53,7 +53,7 @@ static perfdata_error *copy_recording(struct import *import, const struct pd_cop
 {
     AUTO(pd_saver_free) struct pd_saver saver = {0};
     TRY(pd_saver_begin(&saver, &import->change.store));
-    TRY(pd_copy_recording(source, id, &saver.sink, pd_change_pulse(&import->change)));
+    TRY(pd_copy_recording(source, id, &saver.sink, pd_change_hook(&import->change)));
     TRY(add_what_was_given(import, &saver.sink));
     TRY(saver.sink.finish(&saver.sink));
     struct perfdata_progress progress = {.path = import->change.subject,
@@ -69,7 +69,7 @@ static perfdata_error *import_database(struct import *import, const char *path)
     AUTO(pd_copy_close)
     struct pd_copy_source source = {.without_contents = import->options.code == PERFDATA_CODE_NONE};
     import->change.subject = path;
-    TRY(pd_copy_open(&source, path, import->change.target.wait, pd_change_pulse(&import->change)));
+    TRY(pd_copy_open(&source, path, import->change.target.wait, pd_change_hook(&import->change)));
     VEC_FOREACH (id, &source.recordings)
         TRY(copy_recording(import, &source, *id));
     return NULL;
@@ -97,7 +97,7 @@ static perfdata_error *import_all(struct import *import, const char *const *inpu
         if (!strcmp(inputs[i], "-") || !access(inputs[i], F_OK)) /* else reading it says so */
             TRY(pd_target_restrict(&import->change.target, pd_readers_of(inputs[i])));
     if (count > 1)
-        TRY(pd_shelf_create(&import->shelf));
+        TRY(pd_symbol_cache_create(&import->cache));
     for (size_t i = 0; i < count; i++)
         TRY((perfdata_is_database(inputs[i]) ? import_database : import_recording)(import,
                                                                                    inputs[i]));
@@ -122,7 +122,7 @@ perfdata_error *perfdata_import(const char *const *recordings, size_t count, con
         .jobs = import.options.jobs,
     };
     perfdata_error *error = import_all(&import, recordings, count);
-    pd_shelf_free(import.shelf);
+    pd_symbol_cache_free(import.cache);
     error = pd_change_end(&import.change, error, db);
     if (!error && db)
         (*db)->new_recordings = TAKE(import.new_ids.items);

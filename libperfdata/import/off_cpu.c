@@ -1,7 +1,5 @@
 #include "import/off_cpu.h"
 
-#include "base/sort.h"
-
 /* The bits of prev_state. Before Linux 4.14 an idle sleep was a disk's with NO_LOAD. */
 enum { INTERRUPTIBLE = 1, DISK = 2, STOPPED = 12, DEAD = 48, ASLEEP = 255, NO_LOAD = 1024 };
 
@@ -37,7 +35,8 @@ static perfdata_error *hold(void *context, const struct pd_pending_interval *pen
     const struct interval *interval = (const struct interval *)pending;
     struct held held = {
         .start = pending->start,
-        .woken = pd_was_runnable(interval->sleep) ? pending->start : (uint64_t)interval->waker.time_ns,
+        .woken =
+            pd_was_runnable(interval->sleep) ? pending->start : (uint64_t)interval->waker.time_ns,
         .end = pending->end,
         .earlier = interval->earlier,
         .sample = interval->left,
@@ -203,7 +202,8 @@ static enum pd_sleep sleep_of(int64_t state)
 }
 
 static perfdata_error *on_switch(struct pd_off_cpu *off_cpu, const struct pd_event_source *source,
-                                 const struct pd_perf_sample *sample, struct pd_stack_request *request)
+                                 const struct pd_perf_sample *sample,
+                                 struct pd_stack_request *request)
 {
     int32_t tid = sample->origin.tid;
     int64_t previous, state = 0;
@@ -228,7 +228,8 @@ static perfdata_error *on_switch(struct pd_off_cpu *off_cpu, const struct pd_eve
 /* One wake-up can be recorded several times: by both tracepoints, and for both threads. The first
  * has the most. The idle task only passes on those of other processors. */
 static perfdata_error *on_wakeup(struct pd_off_cpu *off_cpu, const struct pd_event_source *source,
-                                 const struct pd_perf_sample *sample, struct pd_stack_request *request)
+                                 const struct pd_perf_sample *sample,
+                                 struct pd_stack_request *request)
 {
     uint32_t tid = tid_in(off_cpu, source, sample, "pid");
     struct interval *interval = pd_map_get_pointer(&off_cpu->sleepers, tid);
@@ -275,7 +276,8 @@ static void note_thinning(struct pd_interval_faults *faults, const struct pd_eve
 }
 
 perfdata_error *pd_off_cpu_sample(struct pd_off_cpu *off_cpu, const struct pd_event_source *source,
-                                  const struct pd_perf_sample *sample, struct pd_stack_request *request)
+                                  const struct pd_perf_sample *sample,
+                                  struct pd_stack_request *request)
 {
     if (pd_shows_thinning(sample))
         note_thinning(&off_cpu->faults, source);

@@ -5,10 +5,9 @@
  * A wake-up between the two divides the time into blocked and runnable. An interval whose end was
  * not recorded, or during which records may be missing, is dropped and counted, never guessed. One
  * that the recording's end cuts short is kept, and marked as unfinished. */
-#ifndef PD_IMPORT_OFF_CPU_H
-#define PD_IMPORT_OFF_CPU_H
+#pragma once
 
-#include "health/evidence.h"
+#include "health/findings.h"
 #include "import/gaps.h"
 #include "import/queue.h"
 #include "import/spool.h"
@@ -42,7 +41,8 @@ struct pd_off_cpu {
 
 /* Takes in a sample before its stack is known, and may set a zeroed `request` on it. */
 perfdata_error *pd_off_cpu_sample(struct pd_off_cpu *off_cpu, const struct pd_event_source *source,
-                                  const struct pd_perf_sample *sample, struct pd_stack_request *request);
+                                  const struct pd_perf_sample *sample,
+                                  struct pd_stack_request *request);
 perfdata_error *pd_off_cpu_switch(struct pd_off_cpu *off_cpu, const struct pd_record *record);
 
 /* Gives the sink some thousands of the intervals that are held, as far as their fate is known. It
@@ -52,5 +52,3 @@ perfdata_error *pd_off_cpu_write(struct pd_off_cpu *off_cpu);
 /* Ends the open intervals, once the gaps are finished. */
 perfdata_error *pd_off_cpu_finish(struct pd_off_cpu *off_cpu, struct pd_record_flags flags);
 void pd_off_cpu_free(struct pd_off_cpu *off_cpu);
-
-#endif

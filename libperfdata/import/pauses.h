@@ -5,11 +5,25 @@
  * round. Some other silences look the same, and are taken for pauses too.
  *
  * --control stops all records. --delay stops only the samples, while context switches go on. */
-#ifndef PD_IMPORT_PAUSES_H
-#define PD_IMPORT_PAUSES_H
+#pragma once
 
+#include "format/header.h"
 #include "format/record.h"
-#include "import/record_flags.h"
+
+/* What the flags of `perf record` say about when and where its events were on. No record says so.
+ */
+
+/* The text is the header's, and is NULL if the flag was not given. */
+struct pd_record_flags {
+    const char *delay; /* -D: milliseconds, -1, or ranges such as 10-20,30-40 */
+    bool has_control;  /* --control */
+    bool has_cpu_list; /* -C */
+    bool has_all_cpus; /* the whole system was recorded */
+    bool has_target;   /* -p, -t, -u or -G */
+    uint64_t sleep_ns; /* not 0: the command that perf ran was `sleep`, for so long */
+};
+
+struct pd_record_flags pd_record_flags(const struct pd_header *header);
 
 /* All zero is a recording without pauses. */
 struct pd_pauses {
@@ -46,5 +60,3 @@ static inline void pd_pauses_free(struct pd_pauses *pauses)
 {
     VEC_FREE(&pauses->rounds);
 }
-
-#endif

@@ -1,5 +1,42 @@
 #include "import/queue.h"
 
+static perfdata_error *let_go(struct pd_pending_interval *pending)
+{
+    if (pending->requests || pending->fate == PD_INTERVAL_OPEN)
+        return NULL;
+    perfdata_error *error =
+        pending->fate == PD_INTERVAL_ENDED ? pending->complete(pending->context, pending) : NULL;
+    free(pending);
+    return error;
+}
+
+perfdata_error *pd_answer_request(struct pd_stack_request request, const struct pd_sample *sample)
+{
+    if (!request.pending)
+        return NULL;
+    if (sample && request.copy->time_ns == sample->time_ns)
+        *request.copy = *sample;
+    if (!sample && request.pending->fate == PD_INTERVAL_ENDED)
+        request.pending->fate = PD_INTERVAL_DROPPED;
+    request.pending->requests--;
+    return let_go(request.pending);
+}
+
+void pd_drop_interval(struct pd_pending_interval *pending)
+{
+    if (pending && pending->requests)
+        pending->fate = PD_INTERVAL_DROPPED;
+    else
+        free(pending);
+}
+
+perfdata_error *pd_end_interval(struct pd_pending_interval *pending, uint64_t time)
+{
+    pending->end = time;
+    pending->fate = PD_INTERVAL_ENDED;
+    return let_go(pending);
+}
+
 /* A batch must be worth waking three threads for, and should fit in a processor's cache. */
 enum { SAMPLES_IN_BATCH = 1024, ADDRESSES_IN_BATCH = 40000, BYTES_IN_BATCH = 1 << 20 };
 
@@ -23,7 +60,7 @@ static perfdata_error *let_out(struct pd_queue *queue, struct pd_pending_sample 
 {
     const struct pd_unwind_job *job = pending->job;
     pending->sample.stack = job->stack;
-    if (!job->scene) {
+    if (!job->memory_map) {
         queue->label_stacks[job->label] = job->stack;
         return pd_sink_sample(queue->sink, &pending->sample);
     }
@@ -113,18 +150,23 @@ static perfdata_error *add(struct pd_queued_batch *queued, const struct pd_unwin
 }
 
 perfdata_error *pd_queue_add(struct pd_queue *queue, struct pd_process *process, size_t addresses,
-                             const struct pd_unwind_job *job, const struct pd_pending_sample *pending)
+                             const struct pd_unwind_job *job,
+                             const struct pd_pending_sample *pending)
 {
     struct pd_machine *machine = queue->machine;
     struct pd_queued_batch *queued = batch_at(queue, queue->given);
     struct pd_batch *batch = &queued->batch;
-    TRY(pd_machine_scene(machine, process));
+    uintptr_t earlier = (uintptr_t)process->memory_map;
+    TRY(pd_machine_memory_map(machine, process));
+    if ((uintptr_t)process->memory_map != earlier) /* the batch may come to be its only holder */
+        queued->bytes += pd_space_copy_size(process->memory_map->code) +
+                         pd_space_copy_size(process->memory_map->data);
     TRY(VEC_APPEND(&batch->jit_events, machine->jit_events.items, machine->jit_events.count));
     machine->jit_events.count = 0;
     queued->addresses += addresses;
     TRY(add(queued, job, pending));
     struct pd_unwind_job *added = VEC_LAST(&batch->jobs);
-    added->scene = pd_scene_hold(process->scene);
+    added->memory_map = pd_memory_map_hold(process->memory_map);
     added->now = machine->now;
     added->input = machine->reader->source.bytes_read;
     added->jit_events = batch->jit_events.count;
@@ -156,8 +198,8 @@ perfdata_error *pd_queue_drain(struct pd_queue *queue)
 void pd_queue_free(struct pd_queue *queue)
 {
     pd_builder_free(TAKE(queue->builder));
-    for (struct pd_queued_batch *queued = queue->batches; queued < queue->batches + COUNT_OF(queue->batches);
-         queued++) {
+    for (struct pd_queued_batch *queued = queue->batches;
+         queued < queue->batches + COUNT_OF(queue->batches); queued++) {
         VEC_FOREACH (pending, &queued->samples)
             perfdata_error_free(pd_answer_request(pending->request, NULL));
         empty(queue, queued);

@@ -2,7 +2,7 @@
  * name frames. Each part below owns its state, and calls only parts that are listed before it. */
 #include "import/recording.h"
 
-#include "base/progress.h"
+#include "base/stop.h"
 #include "health/health.h"
 #include "import/contents.h"
 #include "import/deferred.h"
@@ -80,7 +80,7 @@ static void connect_parts(struct importer *importer)
     importer->symbolizer = (struct pd_symbolizer){.profile = profile,
                                                   .finder = &importer->finder,
                                                   .jits = &importer->jits,
-                                                  .shelf = request->shelf};
+                                                  .cache = request->cache};
 }
 
 static void free_importer(struct importer *importer)
@@ -305,8 +305,8 @@ static perfdata_error *name_frames(struct importer *importer)
     struct pd_sink *sink = importer->request->sink;
     importer->progress.recording_id = sink->recording->id;
     TRY(tick(importer));
-    TRY(pd_sink_weigh(sink));
-    TRY(pd_symbolizer_finish(&importer->symbolizer, &sink->weights));
+    TRY(pd_sink_sum(sink));
+    TRY(pd_symbolizer_finish(&importer->symbolizer, &sink->stack_costs));
     TRY(report_progress(importer));
     TRY(pd_events_describe(&importer->events));
     return pd_hand_over_contents(sink, &importer->symbolizer);

@@ -1,8 +1,107 @@
 #include "import/samples.h"
 
-#include "import/details.h"
+#include "format/sample.h"
 
-static perfdata_error *note_faults(struct pd_sampler *sampler, const struct pd_pending_sample *pending,
+/* The sample that they are about. */
+struct details {
+    struct pd_sink *sink;
+    const struct pd_memory_map *memory_map;
+    const struct pd_perf_sample *sample;
+    struct pd_value number;
+};
+
+static struct pd_value flag(int value)
+{
+    return PD_INTEGER_IF(value >= 0, value);
+}
+
+static perfdata_error *add_access(const struct details *details)
+{
+    const struct pd_perf_sample *sample = details->sample;
+    uint64_t type = sample->attr->sample_type;
+    bool has_address = type & SAMPLE_ADDR && sample->address, split = type & SAMPLE_WEIGHT_STRUCT;
+    const struct pd_mapping *mapping =
+        has_address ? pd_space_find(details->memory_map->data, sample->address) : NULL;
+    struct pd_data_source source = pd_decode_data_source(sample->data_source);
+    struct pd_access_row row = {
+        .sample = details->number,
+        .address = PD_INTEGER_IF(type & SAMPLE_ADDR, sample->address),
+        .path = pd_string(mapping ? mapping->object->path : NULL),
+        .offset = PD_INTEGER_IF(mapping, sample->address - mapping->bias),
+        .physical_address = pd_nonzero(sample->physical_address),
+        .page_size = pd_nonzero(sample->data_page_size),
+        .weight = PD_INTEGER_IF(split || type & SAMPLE_WEIGHT,
+                                split ? (uint32_t)sample->weight : sample->weight),
+        .instruction_latency = PD_INTEGER_IF(split, (uint16_t)(sample->weight >> 32)),
+        .data_source = PD_INTEGER_IF(type & SAMPLE_DATA_SRC, sample->data_source),
+        .operation = pd_string(source.operation),
+        .level = pd_string(source.level),
+        .hit = flag(source.hit),
+        .remote = flag(source.remote),
+        .snoop = pd_string(source.snoop),
+        .tlb = pd_string(source.tlb),
+        .tlb_hit = flag(source.tlb_hit),
+        .locked = flag(source.locked),
+    };
+    return pd_sink_row(details->sink, row);
+}
+
+static perfdata_error *add_branch(const struct details *details, size_t position,
+                                  const uint32_t frames[2])
+{
+    struct pd_branch branch = pd_sample_branch(details->sample, position);
+    struct pd_branch_row row = {
+        .sample = details->number,
+        .position = pd_integer(position),
+        .from_address = pd_integer(branch.from),
+        .from_frame = pd_integer(frames[0]),
+        .to_address = pd_integer(branch.to),
+        .to_frame = pd_integer(frames[1]),
+        .mispredicted = PD_INTEGER_IF(branch.mispredicted || branch.predicted, branch.mispredicted),
+        .cycles = pd_nonzero(branch.cycles),
+        .in_transaction = pd_integer(branch.in_transaction),
+        .aborted = pd_integer(branch.aborted),
+        .type = pd_string(branch.type),
+    };
+    return pd_sink_row(details->sink, row);
+}
+
+/* `perf record --call-graph dwarf` asks for data addresses and sources whatever the event is, and
+ * gets none. */
+static bool has_access(const struct pd_perf_sample *sample)
+{
+    enum {
+        ACCESS =
+            SAMPLE_ADDR | SAMPLE_WEIGHT | SAMPLE_WEIGHT_STRUCT | SAMPLE_DATA_SRC | SAMPLE_PHYS_ADDR,
+    };
+    if (!(sample->attr->sample_type & ACCESS))
+        return false;
+    struct pd_data_source source = pd_decode_data_source(sample->data_source);
+    return sample->address || sample->weight || sample->physical_address || source.operation ||
+           source.level;
+}
+
+/* Gives them to the sink, for the sample with that number. */
+static perfdata_error *add_details(struct pd_sink *sink, const struct pd_pending_sample *pending,
+                                   int64_t number)
+{
+    const struct pd_perf_sample *sample = pending->from;
+    struct details details = {.sink = sink,
+                              .memory_map = pending->job->memory_map,
+                              .sample = sample,
+                              .number = pd_integer(number)};
+    if (pending->job->fields)
+        TRY(pd_sink_row(sink, (struct pd_fields_row){.sample = details.number,
+                                                     .json = pd_string(pending->job->fields)}));
+    if (has_access(sample))
+        TRY(add_access(&details));
+    for (size_t i = 0; i < pending->job->branches; i++)
+        TRY(add_branch(&details, i, &pending->branch_frames[2 * i]));
+    return NULL;
+}
+
+static perfdata_error *note_faults(struct pd_sampler *sampler,
+                                   const struct pd_pending_sample *pending,
                                    const struct pd_sample *sample)
 {
     struct pd_stack_faults *faults = &sampler->faults;
@@ -19,8 +118,8 @@ static perfdata_error *note_faults(struct pd_sampler *sampler, const struct pd_p
     return pd_map_set(&faults->broken, key, pd_map_get(&faults->broken, key) + 1);
 }
 
-static perfdata_error *hand_over(struct pd_sampler *sampler, const struct pd_pending_sample *pending,
-                                 struct pd_sample *sample)
+static perfdata_error *hand_over(struct pd_sampler *sampler,
+                                 const struct pd_pending_sample *pending, struct pd_sample *sample)
 {
     struct pd_extent *extent = &sampler->extent;
     sample->number = (int64_t)++extent->samples;
@@ -34,7 +133,7 @@ static perfdata_error *hand_over(struct pd_sampler *sampler, const struct pd_pen
     if (!pending->from ||
         pd_event_source(sampler->events, sample->event)->attr != pending->from->attr)
         return NULL;
-    return pd_add_details(sampler->sink, pending, sample->number);
+    return add_details(sampler->sink, pending, sample->number);
 }
 
 /* Counters only grow, so each member of a group gets a sample of what it gained, if anything. */
@@ -109,19 +208,22 @@ static perfdata_error *add(struct pd_sampler *sampler, struct pd_unwind_job *job
     struct pd_thread *thread;
     TRY(pd_machine_thread(machine, from->origin.pid, from->origin.tid, &thread));
     struct pd_pending_sample pending = {
-        .sample = {.time_ns = from->time && from->time < PD_FAKE_TIMES ? (int64_t)from->time : PD_UNKNOWN,
-        .period = from->period,
-        .event = event,
-        .cpu = MAX(from->origin.cpu, -1),
-        .ip = from->ip,
-        .has_ip = from->attr->sample_type & SAMPLE_IP},
+        .sample = {.time_ns =
+                       from->time && from->time < PD_FAKE_TIMES ? (int64_t)from->time : PD_UNKNOWN,
+                   .period = from->period,
+                   .event = event,
+                   .cpu = MAX(from->origin.cpu, -1),
+                   .ip = from->ip,
+                   .has_ip = from->attr->sample_type & SAMPLE_IP},
         .request = request,
         .thread = thread->id,
         .needs_record = job->branches || from->counter_count || from->mode >= MODE_HYPERVISOR ||
-                          job->tracepoint || pd_has_access(from),
+                        job->tracepoint || has_access(from),
     };
-    TRY(pd_task_of(sampler->tasks, thread, from->origin.has_thread, from->cgroup, &pending.sample.task));
-    return pd_queue_add(sampler->queue, thread->process, from->callchain.count + job->deferred.count, job, &pending);
+    TRY(pd_task_of(sampler->tasks, thread, from->origin.has_thread, from->cgroup,
+                   &pending.sample.task));
+    return pd_queue_add(sampler->queue, thread->process,
+                        from->callchain.count + job->deferred.count, job, &pending);
 }
 
 perfdata_error *pd_sampler_add(struct pd_sampler *sampler, struct pd_unwind_job *job,

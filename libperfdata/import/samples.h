@@ -1,7 +1,7 @@
-/* From one of perf's samples to the model's: its task, its stack, and one sample for each counter.
- */
-#ifndef PD_IMPORT_SAMPLES_H
-#define PD_IMPORT_SAMPLES_H
+/* From one of perf's samples to the model's. Adding one finds its task and queues it. When it is
+ * back with its stack, the sink gets a sample for each counter, and its fields, access and
+ * branches. */
+#pragma once
 
 #include "import/describe.h"
 #include "import/off_cpu.h"
@@ -28,5 +28,3 @@ perfdata_error *pd_sampler_add(struct pd_sampler *sampler, struct pd_unwind_job 
 perfdata_error *pd_sampler_hand_over(void *sampler, struct pd_pending_sample *pending);
 
 void pd_sampler_free(struct pd_sampler *sampler);
-
-#endif

@@ -1,9 +1,8 @@
 /* A queue of items of one size, in bounded memory. Its oldest and its newest items are in memory, a
  * few MiB of each, and any between them are in a scratch file. */
-#ifndef PD_IMPORT_SPOOL_H
-#define PD_IMPORT_SPOOL_H
+#pragma once
 
-#include "base/bytes.h"
+#include "base/cursor.h"
 
 /* All zero is empty. Every call must give the same size. */
 struct pd_spool {
@@ -32,5 +31,3 @@ static inline bool pd_spool_is_empty(const struct pd_spool *spool)
 }
 
 void pd_spool_free(struct pd_spool *spool);
-
-#endif

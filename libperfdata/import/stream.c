@@ -2,7 +2,7 @@
  * has names, so memory follows the distinct stacks, as in an import. */
 #include "import/options.h"
 #include "import/recording.h"
-#include "model/shown.h"
+#include "model/public_sample.h"
 
 struct waiting {
     struct pd_sample sample;
@@ -20,23 +20,23 @@ struct stream {
     struct pd_shown_sample shown;
 };
 
-static perfdata_error *take_task(struct stream *stream, const struct pd_task_fact *fact)
+static perfdata_error *take_task(struct stream *stream, const struct pd_task_row *row)
 {
-    struct pd_task task = {.pid = fact->pid.type ? fact->pid.integer : PD_UNKNOWN,
-                           .tid = fact->tid.type ? fact->tid.integer : PD_UNKNOWN,
-                           .comm = pd_string_of(fact->comm)};
+    struct pd_task task = {.pid = row->pid.type ? row->pid.integer : PD_UNKNOWN,
+                           .tid = row->tid.type ? row->tid.integer : PD_UNKNOWN,
+                           .comm = pd_string_of(row->comm)};
     TRY(pd_strings_intern_valid(&stream->recording.texts, &task.comm));
     return VEC_PUSH(&stream->tasks, task);
 }
 
-static perfdata_error *take_fact(struct pd_sink *sink, enum pd_fact kind,
-                                 const struct pd_value *values)
+static perfdata_error *take_row(struct pd_sink *sink, enum pd_row_kind kind,
+                                const struct pd_value *values)
 {
     struct stream *stream = (struct stream *)sink;
-    if (kind == PD_FACT_TASK)
+    if (kind == PD_ROW_TASK)
         return take_task(stream, (const void *)values);
-    if (kind == PD_FACT_FIELDS) {
-        const char *json = ((const struct pd_fields_fact *)values)->json.text;
+    if (kind == PD_ROW_FIELDS) {
+        const char *json = ((const struct pd_fields_row *)values)->json.text;
         TRY_ALLOC(VEC_LAST(&stream->waiting)->fields =
                       pd_arena_copy(&stream->texts, json, strlen(json)));
     }
@@ -106,7 +106,7 @@ perfdata_error *perfdata_stream(const char *recording, const struct perfdata_imp
     options.code = PERFDATA_CODE_NONE;
     AUTO(free_stream)
     struct stream stream = {
-        .sink = {.fact = take_fact,
+        .sink = {.row = take_row,
                  .sample = take_sample,
                  .grown = hand_over_all,
                  .named = hand_over_all,
@@ -118,7 +118,7 @@ perfdata_error *perfdata_stream(const char *recording, const struct perfdata_imp
         .context = context,
     };
     TRY(pd_profile_init(&stream.recording.profile));
-    TRY(take_task(&stream, &(struct pd_task_fact){0}));
+    TRY(take_task(&stream, &(struct pd_task_row){0}));
     return pd_import_perf(
         &(struct pd_perf_import){.path = recording, .options = &options, .sink = &stream.sink});
 }

@@ -4,13 +4,13 @@
 #include "import/contents.h"
 #include "import/options.h"
 #include "store/change.h"
-#include "store/choice.h"
 #include "store/rewrite.h"
+#include "store/schema/choice.h"
 
 struct symbolizing {
     struct perfdata_import_options options;
     struct pd_change change;
-    struct pd_shelf *shelf;
+    struct pd_symbol_cache *cache;
     struct perfdata_symbolize_result result;
 };
 
@@ -71,7 +71,7 @@ static perfdata_error *recall_object(struct naming *naming, struct pd_object *ob
 static perfdata_error *recall_jitdump(void *context, const struct pd_value *values)
 {
     struct naming *naming = context;
-    const struct pd_mapping_fact *mapping = (const void *)values;
+    const struct pd_mapping_row *mapping = (const void *)values;
     const char *path = pd_string_of(mapping->path);
     if (!path || !pd_is_jitdump(path))
         return NULL;
@@ -90,14 +90,14 @@ static perfdata_error *name_frames(struct symbolizing *task, struct naming *nami
     VEC_FOREACH (object, &recording->profile.objects.list)
         TRY(recall_object(naming, *object));
     if (naming->jit_objects.count)
-        TRY(pd_rewrite_recall(&naming->saver, PD_FACT_MAPPING, recall_jitdump, naming));
+        TRY(pd_rewrite_recall(&naming->saver, PD_ROW_MAPPING, recall_jitdump, naming));
     naming->symbolizer = (struct pd_symbolizer){.profile = &recording->profile,
                                                 .finder = &naming->finder,
                                                 .jits = &naming->jits,
-                                                .shelf = task->shelf,
+                                                .cache = task->cache,
                                                 .earlier = &naming->earlier};
     TRY(pd_symbolizer_init(&naming->symbolizer));
-    return pd_symbolizer_finish(&naming->symbolizer, &naming->saver.sink.weights);
+    return pd_symbolizer_finish(&naming->symbolizer, &naming->saver.sink.stack_costs);
 }
 
 /* JIT code is found by its frames' placements, which are new only where the names are. */
@@ -178,10 +178,10 @@ static perfdata_error *symbolize_all(struct symbolizing *task, const char *path,
     TRY(pd_find_recordings(task->change.store.sql, choice, &ids));
     if (!ids.count)
         return pd_nothing_chosen(choice);
-    TRY(pd_shelf_create(&task->shelf));
+    TRY(pd_symbol_cache_create(&task->cache));
     VEC_FOREACH (id, &ids) {
         TRY(symbolize_recording(task, *id));
-        pd_shelf_tidy(task->shelf);
+        pd_symbol_cache_tidy(task->cache);
     }
     return pd_dictionary_sweep(task->change.store.sql);
 }
@@ -205,7 +205,7 @@ perfdata_error *perfdata_symbolize(const char *path, const struct perfdata_symbo
         (struct pd_change){.progress = task.options.progress, .context = task.options.context};
     perfdata_error *error = symbolize_all(
         &task, path, (struct pd_choice){.name = options.recording, .tags = options.tags});
-    pd_shelf_free(task.shelf);
+    pd_symbol_cache_free(task.cache);
     TRY(pd_change_end(&task.change, error, NULL));
     if (result) {
         task.result.size = result->size;

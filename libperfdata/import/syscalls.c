@@ -1,6 +1,5 @@
 #include "import/syscalls.h"
 
-#include "base/sort.h"
 #include "model/pattern.h"
 
 #include <errno.h>
@@ -55,9 +54,9 @@ static perfdata_error *write_call(struct pd_syscalls *syscalls, const struct out
     const char *error = NULL;
     if (has_result && call->result < 0 && call->number >= 0 && !is_return_from_signal(call))
         TRY(pd_syscall_error(&syscalls->names, call->result, &error));
-    return pd_sink_fact(
+    return pd_sink_row(
         syscalls->sink,
-        (struct pd_syscall_fact){
+        (struct pd_syscall_row){
             .position = pd_integer(++syscalls->written),
             .time_ns = pd_integer(call->start),
             .duration_ns = PD_INTEGER_IF(has_result && call->has_entry, call->end - call->start),
@@ -131,7 +130,8 @@ static struct call *take(struct pd_map *calls, uint32_t tid)
 static perfdata_error *end_call(struct pd_map *calls, uint32_t tid)
 {
     struct call *call = take(calls, tid);
-    return call ? pd_end_interval(&call->pending, MAX(call->pending.end, call->pending.start)) : NULL;
+    return call ? pd_end_interval(&call->pending, MAX(call->pending.end, call->pending.start))
+                : NULL;
 }
 
 static perfdata_error *begin_call(struct pd_syscalls *syscalls, const struct pd_perf_sample *sample,
@@ -206,7 +206,8 @@ static perfdata_error *on_call(struct pd_syscalls *syscalls, const struct pd_eve
 
 perfdata_error *pd_syscalls_sample(struct pd_syscalls *syscalls,
                                    const struct pd_event_source *source,
-                                   const struct pd_perf_sample *sample, struct pd_stack_request *request)
+                                   const struct pd_perf_sample *sample,
+                                   struct pd_stack_request *request)
 {
     if (source->role != PD_ROLE_CALL_ENTRY && source->role != PD_ROLE_CALL_EXIT)
         return pd_ran_user_code(sample) ? end_call(&syscalls->open, sample->origin.tid) : NULL;

@@ -1,12 +1,11 @@
 /* System calls, from the samples of their entries and their exits. A call of which only one was
  * recorded, or during which records may be missing, has no duration. If the tracepoints were
  * thinned there are no calls at all, since not even their number is known. */
-#ifndef PD_IMPORT_SYSCALLS_H
-#define PD_IMPORT_SYSCALLS_H
+#pragma once
 
 #include "format/syscall_names.h"
 #include "import/gaps.h"
-#include "import/spans.h"
+#include "import/queue.h"
 #include "import/spool.h"
 #include "replay/machine.h"
 
@@ -32,12 +31,11 @@ struct pd_syscalls {
 /* Takes in a sample before its stack is known, and may set a zeroed `request` on it. */
 perfdata_error *pd_syscalls_sample(struct pd_syscalls *syscalls,
                                    const struct pd_event_source *source,
-                                   const struct pd_perf_sample *sample, struct pd_stack_request *request);
+                                   const struct pd_perf_sample *sample,
+                                   struct pd_stack_request *request);
 
 /* Gives the sink some thousands of the calls that are held, as far as their fate is known. */
 perfdata_error *pd_syscalls_write(struct pd_syscalls *syscalls);
 
 perfdata_error *pd_syscalls_finish(struct pd_syscalls *syscalls);
 void pd_syscalls_free(struct pd_syscalls *syscalls);
-
-#endif

@@ -4,61 +4,60 @@ static perfdata_error *add_mapping(void *context, const struct pd_mmap *mmap, ui
 {
     const struct pd_tasks *tasks = context;
     char id[PD_BUILD_ID_TEXT_SIZE];
-    return pd_sink_fact(tasks->sink,
-                        (struct pd_mapping_fact){
-                            .pid = pd_integer(mmap->pid),
-                            .tid = pd_integer(mmap->tid),
-                            .time_ns = pd_nonzero(time),
-                            .address = pd_integer(mmap->start),
-                            .length = pd_integer(mmap->length),
-                            .pgoff = pd_integer(mmap->pgoff),
-                            .path = pd_string(mmap->path),
-                            .protection = PD_INTEGER_IF(mmap->has_protection, mmap->protection),
-                            .flags = PD_INTEGER_IF(mmap->has_protection, mmap->flags),
-                            .major = PD_INTEGER_IF(mmap->has_inode, mmap->major),
-                            .minor = PD_INTEGER_IF(mmap->has_inode, mmap->minor),
-                            .inode = PD_INTEGER_IF(mmap->has_inode, mmap->inode),
-                            .generation = PD_INTEGER_IF(mmap->has_inode, mmap->generation),
-                            .build_id = pd_string(pd_build_id_text(id, &mmap->build_id)),
-                        });
+    return pd_sink_row(tasks->sink,
+                       (struct pd_mapping_row){
+                           .pid = pd_integer(mmap->pid),
+                           .tid = pd_integer(mmap->tid),
+                           .time_ns = pd_nonzero(time),
+                           .address = pd_integer(mmap->start),
+                           .length = pd_integer(mmap->length),
+                           .pgoff = pd_integer(mmap->pgoff),
+                           .path = pd_string(mmap->path),
+                           .protection = PD_INTEGER_IF(mmap->has_protection, mmap->protection),
+                           .flags = PD_INTEGER_IF(mmap->has_protection, mmap->flags),
+                           .major = PD_INTEGER_IF(mmap->has_inode, mmap->major),
+                           .minor = PD_INTEGER_IF(mmap->has_inode, mmap->minor),
+                           .inode = PD_INTEGER_IF(mmap->has_inode, mmap->inode),
+                           .generation = PD_INTEGER_IF(mmap->has_inode, mmap->generation),
+                           .build_id = pd_string(pd_build_id_text(id, &mmap->build_id)),
+                       });
 }
 
 static perfdata_error *add_name(void *context, const struct pd_thread *thread, uint64_t time,
                                 bool exec)
 {
     const struct pd_tasks *tasks = context;
-    return pd_sink_fact(tasks->sink, (struct pd_thread_name_fact){.thread = pd_integer(thread->id),
-                                                                  .time_ns = pd_nonzero(time),
-                                                                  .comm = pd_string(thread->comm),
-                                                                  .exec = pd_integer(exec)});
+    return pd_sink_row(tasks->sink, (struct pd_thread_name_row){.thread = pd_integer(thread->id),
+                                                                .time_ns = pd_nonzero(time),
+                                                                .comm = pd_string(thread->comm),
+                                                                .exec = pd_integer(exec)});
 }
 
 static perfdata_error *add_namespaces(void *context, const struct pd_thread *thread, uint64_t time,
                                       const uint64_t inodes[PD_NAMESPACE_COUNT])
 {
     const struct pd_tasks *tasks = context;
-    struct pd_namespaces_fact fact = {.thread = pd_integer(thread->id),
-                                      .time_ns = pd_nonzero(time)};
+    struct pd_namespaces_row row = {.thread = pd_integer(thread->id), .time_ns = pd_nonzero(time)};
     for (size_t i = 0; i < PD_NAMESPACE_COUNT; i++)
-        fact.inodes[i] = pd_nonzero(inodes[i]);
-    return pd_sink_fact(tasks->sink, fact);
+        row.inodes[i] = pd_nonzero(inodes[i]);
+    return pd_sink_row(tasks->sink, row);
 }
 
 static perfdata_error *add_thread(void *context, const struct pd_thread *thread)
 {
     const struct pd_tasks *tasks = context;
-    return pd_sink_fact(
-        tasks->sink, (struct pd_thread_fact){
-                         .number = pd_integer(thread->id),
-                         .process = pd_nonzero(thread->process->id),
-                         .parent = pd_nonzero(thread->parent_id),
-                         .pid = pd_integer(thread->process->pid),
-                         .tid = pd_integer(thread->tid),
-                         .parent_pid = PD_INTEGER_IF(thread->parent_pid >= 0, thread->parent_pid),
-                         .comm = pd_string(thread->comm),
-                         .start_ns = pd_nonzero(thread->start),
-                         .end_ns = pd_nonzero(thread->end),
-                     });
+    return pd_sink_row(tasks->sink,
+                       (struct pd_thread_row){
+                           .number = pd_integer(thread->id),
+                           .process = pd_nonzero(thread->process->id),
+                           .parent = pd_nonzero(thread->parent_id),
+                           .pid = pd_integer(thread->process->pid),
+                           .tid = pd_integer(thread->tid),
+                           .parent_pid = PD_INTEGER_IF(thread->parent_pid >= 0, thread->parent_pid),
+                           .comm = pd_string(thread->comm),
+                           .start_ns = pd_nonzero(thread->start),
+                           .end_ns = pd_nonzero(thread->end),
+                       });
 }
 
 struct pd_observer pd_tasks_observer(struct pd_tasks *tasks)
@@ -80,16 +79,16 @@ perfdata_error *pd_task_of(struct pd_tasks *tasks, struct pd_thread *thread, boo
         thread->task = ++tasks->count;
         thread->task_space = process->space_id;
         thread->task_cgroup = cgroup ? cgroup : thread->task_cgroup;
-        TRY(pd_sink_fact(tasks->sink, (struct pd_task_fact){
-                                          .number = pd_integer(thread->task),
-                                          .thread = pd_integer(thread->id),
-                                          .pid = PD_INTEGER_IF(identified, process->pid),
-                                          .tid = PD_INTEGER_IF(identified, thread->tid),
-                                          .comm = pd_string(thread->comm),
-                                          .space = pd_integer(process->space_id),
-                                          .mount_namespace = pd_nonzero(thread->mount_namespace),
-                                          .cgroup = pd_nonzero(thread->task_cgroup),
-                                      }));
+        TRY(pd_sink_row(tasks->sink, (struct pd_task_row){
+                                         .number = pd_integer(thread->task),
+                                         .thread = pd_integer(thread->id),
+                                         .pid = PD_INTEGER_IF(identified, process->pid),
+                                         .tid = PD_INTEGER_IF(identified, thread->tid),
+                                         .comm = pd_string(thread->comm),
+                                         .space = pd_integer(process->space_id),
+                                         .mount_namespace = pd_nonzero(thread->mount_namespace),
+                                         .cgroup = pd_nonzero(thread->task_cgroup),
+                                     }));
     }
     *task = thread->task;
     return NULL;
@@ -105,8 +104,8 @@ perfdata_error *pd_tasks_cgroup(struct pd_tasks *tasks, perfdata_reader *reader,
     if (in.failed || pd_map_get(&tasks->cgroups, id))
         return NULL;
     TRY(pd_map_add(&tasks->cgroups, id, true));
-    return pd_sink_fact(tasks->sink,
-                        (struct pd_cgroup_fact){.cgroup = pd_integer(id), .path = pd_string(path)});
+    return pd_sink_row(tasks->sink,
+                       (struct pd_cgroup_row){.cgroup = pd_integer(id), .path = pd_string(path)});
 }
 
 void pd_tasks_free(struct pd_tasks *tasks)

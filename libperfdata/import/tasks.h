@@ -1,6 +1,5 @@
-/* The facts about threads, their namespaces and cgroups, and mappings. */
-#ifndef PD_IMPORT_TASKS_H
-#define PD_IMPORT_TASKS_H
+/* The rows about threads, their namespaces and cgroups, and mappings. */
+#pragma once
 
 #include "model/sink.h"
 #include "replay/machine.h"
@@ -24,5 +23,3 @@ perfdata_error *pd_task_of(struct pd_tasks *tasks, struct pd_thread *thread, boo
 perfdata_error *pd_tasks_cgroup(struct pd_tasks *tasks, perfdata_reader *reader,
                                 const struct pd_record *record);
 void pd_tasks_free(struct pd_tasks *tasks);
-
-#endif

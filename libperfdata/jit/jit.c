@@ -153,9 +153,9 @@ perfdata_error *pd_jits_apply(struct pd_jits *jits, const struct pd_jit_event *e
     return NULL;
 }
 
-perfdata_error *pd_jits_advance(struct pd_jits *jits, const struct pd_scene *scene)
+perfdata_error *pd_jits_advance(struct pd_jits *jits, const struct pd_memory_map *memory_map)
 {
-    struct pd_jit *jit = scene->jit ? pd_jit_of(jits, scene->jit->id) : NULL;
+    struct pd_jit *jit = memory_map->jit ? pd_jit_of(jits, memory_map->jit->id) : NULL;
     if (jit && (jit->runtime || jit->has_dump))
         VEC_FOREACH (view, &jit->views)
             TRY(update(jits, view, jits->now));
@@ -233,30 +233,30 @@ static perfdata_error *has_own_names(struct pd_jits *jits, const struct pd_objec
     return NULL;
 }
 
-perfdata_error *pd_jits_find(struct pd_jits *jits, const struct pd_scene *scene,
+perfdata_error *pd_jits_find(struct pd_jits *jits, const struct pd_memory_map *memory_map,
                              const struct pd_mapping *mapping, uint64_t address, uint32_t *piece)
 {
     bool has_names = false;
     *piece = 0;
-    if (!scene->jit)
+    if (!memory_map->jit)
         return NULL;
     if (mapping->object)
         TRY(has_own_names(jits, mapping->object, &has_names));
-    if (has_names && !scene->has_jitdump)
+    if (has_names && !memory_map->has_jitdump)
         return NULL;
     struct pd_jit *jit;
-    TRY(jit_of(jits, scene->jit, &jit));
+    TRY(jit_of(jits, memory_map->jit, &jit));
     if (!jit->runtime) {
-        jit->runtime = pd_runtime_of(scene->code);
-        TRY(pd_jits_advance(jits, scene));
+        jit->runtime = pd_runtime_of(memory_map->code);
+        TRY(pd_jits_advance(jits, memory_map));
     }
-    jit->in_pid_namespace |= scene->in_pid_namespace;
+    jit->in_pid_namespace |= memory_map->in_pid_namespace;
     return find_piece(jits, jit, address, has_names, piece);
 }
 
-bool pd_jits_want_samples(const struct pd_jits *jits, const struct pd_scene *scene)
+bool pd_jits_want_samples(const struct pd_jits *jits, const struct pd_memory_map *memory_map)
 {
-    const struct pd_jit *jit = scene->jit ? pd_jit_of(jits, scene->jit->id) : NULL;
+    const struct pd_jit *jit = memory_map->jit ? pd_jit_of(jits, memory_map->jit->id) : NULL;
     if (!jit || !jit->runtime)
         return false;
     VEC_FOREACH (view, &jit->views)

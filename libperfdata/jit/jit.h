@@ -3,12 +3,10 @@
  * A process's own jitdumps come first, then its perf map, then what it inherited from its
  * ancestors. A source that lacks an address passes it on to the next. One thread at a time
  * changes anything here, and others may read while none does. */
-#ifndef PD_JIT_JIT_H
-#define PD_JIT_JIT_H
+#pragma once
 
 #include "jit/file.h"
-#include "jit/runtime.h"
-#include "jit/view.h"
+#include "jit/source.h"
 #include "replay/machine.h"
 
 /* The code of one JIT object. A piece of it is a view's index << PD_JIT_NUMBER_BITS | the number of
@@ -51,16 +49,16 @@ struct pd_jits {
 perfdata_error *pd_jits_apply(struct pd_jits *jits, const struct pd_jit_event *event);
 
 /* Then once, to bring the code of the sample's process up to its time. */
-perfdata_error *pd_jits_advance(struct pd_jits *jits, const struct pd_scene *scene);
+perfdata_error *pd_jits_advance(struct pd_jits *jits, const struct pd_memory_map *memory_map);
 
 /* Sets `*piece` to the code at an address in `mapping`. Over a file, only a jitdump with times is
  * believed, unless the file has no names of its own. The answer holds until the epoch changes, and
  * over a file without a jitdump, 0 holds for good. */
-perfdata_error *pd_jits_find(struct pd_jits *jits, const struct pd_scene *scene,
+perfdata_error *pd_jits_find(struct pd_jits *jits, const struct pd_memory_map *memory_map,
                              const struct pd_mapping *mapping, uint64_t address, uint32_t *piece);
 
-/* Whether the process may have a source that jit/partial.h checks, with what the next one notes. */
-bool pd_jits_want_samples(const struct pd_jits *jits, const struct pd_scene *scene);
+/* Whether the process may have a source that jit/late.h checks, with what the next one notes. */
+bool pd_jits_want_samples(const struct pd_jits *jits, const struct pd_memory_map *memory_map);
 
 /* Notes the frames of a sample. */
 perfdata_error *pd_jits_note_sample(struct pd_jits *jits, const uint32_t *frames, size_t count);
@@ -105,5 +103,3 @@ static inline const struct pd_jit_code *pd_piece_code(const struct pd_jit *jit, 
 {
     return pd_jit_code(pd_piece_source(jit, piece), piece % BIT(PD_JIT_NUMBER_BITS));
 }
-
-#endif

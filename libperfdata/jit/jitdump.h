@@ -1,7 +1,6 @@
 /* The jitdump format: a header, then records that each start with a kind, a size and a time. The
  * lines and the unwind rules of a piece of code come before the record that loads it. */
-#ifndef PD_JIT_JITDUMP_H
-#define PD_JIT_JITDUMP_H
+#pragma once
 
 #include "jit/source.h"
 
@@ -21,5 +20,3 @@ perfdata_error *pd_read_jitdump(struct pd_jitdump *dump, struct pd_jit_source *s
                                 const struct pd_header *header, int fd, uint64_t size);
 
 void pd_jitdump_free(struct pd_jitdump *dump);
-
-#endif

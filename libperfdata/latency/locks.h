@@ -1,9 +1,8 @@
 /* Telling from the names in a stack that it waits for a lock. No event says so: a futex or a poll
  * looks the same to the kernel whether a thread waits for a lock or for work. */
-#ifndef PD_LATENCY_LOCKS_H
-#define PD_LATENCY_LOCKS_H
+#pragma once
 
-#include "model/waits.h"
+#include "model/samples.h"
 
 /* Set the first member and zero the rest. */
 struct pd_locks {
@@ -25,5 +24,3 @@ static inline void pd_locks_free(struct pd_locks *locks)
 {
     VEC_FREE(&locks->signs);
 }
-
-#endif

@@ -1,7 +1,5 @@
 #include "model/calls.h"
 
-#include "model/stacks.h"
-
 #define HAS_INLINED (UINT32_C(1) << 31)
 
 /* What the pass over the tree needs of a frame, in little room. A frame is mostly entered from the

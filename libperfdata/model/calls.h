@@ -4,8 +4,7 @@
  * outermost function of a stack is called by function 0. Making the graph takes one pass over the
  * tree. A move costs the frames in which two stacks differ, which are few in the order of
  * pd_rank_stacks(). */
-#ifndef PD_MODEL_CALLS_H
-#define PD_MODEL_CALLS_H
+#pragma once
 
 #include "model/profile.h"
 
@@ -46,5 +45,3 @@ struct pd_call_walk {
 perfdata_error *pd_call_walk_begin(struct pd_call_walk *walk);
 void pd_call_walk_move(struct pd_call_walk *walk, uint32_t stack);
 void pd_call_walk_free(struct pd_call_walk *walk);
-
-#endif

@@ -1,6 +1,6 @@
-/* The parts of an event's name. These return NULL when memory runs out. */
-#ifndef PD_MODEL_EVENT_NAMES_H
-#define PD_MODEL_EVENT_NAMES_H
+/* The parts of an event's name, and its spellings across perf's versions. Each function makes its
+ * result in an arena, and returns NULL when memory runs out. */
+#pragma once
 
 #include "base/arena.h"
 
@@ -26,5 +26,3 @@ bool pd_cores_differ(const char *name, const char *other);
 
 /* Whether `text` is a colon and modifiers, such as ":upp". */
 bool pd_is_event_modifiers(const char *text);
-
-#endif

@@ -2,8 +2,7 @@
  *
  * An object has an identity, which is what the recording knows of it, and `files`, which is what
  * the search for its names found. The identity is stored, so the search can be repeated later. */
-#ifndef PD_MODEL_OBJECT_H
-#define PD_MODEL_OBJECT_H
+#pragma once
 
 #include "base/text.h"
 
@@ -128,5 +127,3 @@ static inline enum pd_code_kind pd_code_kind(const struct pd_object *object)
         return PD_CODE_JIT;
     return pd_is_kernel_object(object) ? PD_CODE_KERNEL : PD_CODE_USER;
 }
-
-#endif

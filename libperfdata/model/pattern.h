@@ -1,7 +1,6 @@
 /* Matching names against what a user typed. Only `*` is special, because brackets, dots and
  * question marks are common in names. */
-#ifndef PD_MODEL_PATTERN_H
-#define PD_MODEL_PATTERN_H
+#pragma once
 
 #include "model/profile.h"
 
@@ -30,5 +29,3 @@ uint32_t pd_marked_levels(const struct pd_profile *profile, const bool *marks, u
 
 /* Whether each of the profile's stacks has a marked function. The caller frees the array. */
 perfdata_error *pd_mark_stacks(const struct pd_profile *profile, const bool *marks, bool **stacks);
-
-#endif

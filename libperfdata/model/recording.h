@@ -1,11 +1,10 @@
 /* One recording, as every stage sees it: what it says of itself, its events, and its profile. The
  * samples are not here. They flow through a sink, or rest in a snapshot. */
-#ifndef PD_MODEL_RECORDING_H
-#define PD_MODEL_RECORDING_H
+#pragma once
 
+#include "model/costs.h"
 #include "model/profile.h"
 #include "model/value.h"
-#include "model/weights.h"
 
 /* The members of the first group are the columns of the view `recordings`. */
 struct pd_description {
@@ -22,7 +21,7 @@ struct pd_description {
         pipe_offset_ns; /* a pipe's records were made no later than their time plus this */
 
     struct pd_value cpu_time_ns; /* of the recorded command, if that was measured exactly */
-    struct pd_value reduced;     /* not NULL: its samples are weights */
+    struct pd_value reduced;     /* not NULL: its samples are stack costs */
 };
 
 struct pd_event {
@@ -60,5 +59,3 @@ static inline void pd_recording_free(struct pd_recording *recording)
     pd_profile_free(&recording->profile);
     pd_strings_free(&recording->texts);
 }
-
-#endif

@@ -4,8 +4,7 @@
  * goes with the last. All its numbers are in range and all its text is UTF-8, so readers do not
  * check.
  */
-#ifndef PD_MODEL_SNAPSHOT_H
-#define PD_MODEL_SNAPSHOT_H
+#pragma once
 
 #include "model/recording.h"
 #include "model/samples.h"
@@ -19,7 +18,7 @@ struct pd_task {
     const char *comm, *process_comm, *cgroup; /* may be NULL */
 };
 
-/* Values that were loaded when they were first needed; see store/columns.h. */
+/* Values that were loaded when they were first needed; see store/read/load.h. */
 struct pd_column {
     VEC(struct pd_column_entry {
         uint64_t id;
@@ -62,5 +61,3 @@ static inline struct pd_sample_limits pd_snapshot_limits(const struct pd_snapsho
                                      .tasks = snapshot->tasks.count - 1,
                                      .stacks = snapshot->recording.profile.stacks.count - 1};
 }
-
-#endif

@@ -1,7 +1,5 @@
 #include "model/sum.h"
 
-#include "model/stacks.h"
-
 typedef VEC(uint32_t) numbers;
 
 /* One part on its way into the sum. The lists give the sum's number for each of the part's. */

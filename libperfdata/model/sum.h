@@ -4,11 +4,10 @@
  * and stacks are the same if all that is known of them is, so the sum of many runs of one build is
  * little larger than one of them. Tasks stay apart, and each sample keeps its recording, its id and
  * its time. */
-#ifndef PD_MODEL_SUM_H
-#define PD_MODEL_SUM_H
+#pragma once
 
+#include "model/profile.h"
 #include "model/snapshot.h"
-#include "model/stacks.h"
 
 /* All zero is empty. */
 struct pd_sum {
@@ -30,5 +29,3 @@ typedef perfdata_error *pd_rename_fn(void *context, uint32_t number, struct pd_f
 perfdata_error *pd_sum_finish(struct pd_sum *sum, pd_rename_fn *rename, void *context);
 
 void pd_sum_free(struct pd_sum *sum);
-
-#endif

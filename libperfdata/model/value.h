@@ -1,6 +1,5 @@
-/* A value that may be unknown: a member of a fact, or a cell of a row. All zero is unknown. */
-#ifndef PD_MODEL_VALUE_H
-#define PD_MODEL_VALUE_H
+/* A value that may be unknown: a cell of a row. All zero is unknown. */
+#pragma once
 
 #include "base/base.h"
 
@@ -61,5 +60,3 @@ static inline const char *pd_string_of(struct pd_value value)
 
 /* A struct of nothing but values is also an array of them. */
 #define PD_VALUES_IN(record) (sizeof(record) / sizeof(struct pd_value))
-
-#endif

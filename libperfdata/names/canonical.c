@@ -1,10 +1,9 @@
 #include "names/canonical.h"
 
 #include "base/text.h"
-#include "names/brackets.h"
 #include "names/language.h"
-#include "names/scripts.h"
 #include "names/suffix.h"
+#include "names/tidy.h"
 
 static const char digits[] = "0123456789", hex_digits[] = "0123456789abcdef";
 

@@ -8,8 +8,7 @@
  * The *family name* also lacks what can be different for the same function in another run or
  * build: a lambda's number, a line, a hash, the file that tells it from a namesake. The functions
  * of a family are different ones, and analysis/matching.h finds out which is which in two runs. */
-#ifndef PD_NAMES_CANONICAL_H
-#define PD_NAMES_CANONICAL_H
+#pragma once
 
 #include "base/arena.h"
 
@@ -45,5 +44,3 @@ perfdata_error *pd_canonicalize(struct pd_arena *arena, struct pd_spelling spell
 
 /* The file of a canonical name's declaration, which has `*length` bytes; or NULL. */
 const char *pd_declared_file(const struct pd_canonical *canonical, size_t *length);
-
-#endif

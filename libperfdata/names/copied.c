@@ -26,32 +26,32 @@ static void open_groups(struct pd_name_pieces *pieces, const struct pd_name_piec
     }
 }
 
-perfdata_error *pd_copied_caption_read(struct pd_copied_caption *caption, const char *text)
+perfdata_error *pd_copied_name_read(struct pd_copied_name *display_name, const char *text)
 {
-    TRY(pd_cut_name(text, &caption->own));
-    TRY(pd_join_pieces(&caption->own, &caption->short_name));
-    open_groups(&caption->own, &caption->own);
-    TRY(pd_join_pieces(&caption->own, &caption->pattern));
-    for (char *dots = caption->pattern.items; (dots = strstr(dots, "..."));)
+    TRY(pd_cut_name(text, &display_name->own));
+    TRY(pd_join_pieces(&display_name->own, &display_name->short_name));
+    open_groups(&display_name->own, &display_name->own);
+    TRY(pd_join_pieces(&display_name->own, &display_name->pattern));
+    for (char *dots = display_name->pattern.items; (dots = strstr(dots, "..."));)
         memset(dots, '*', 3);
     return NULL;
 }
 
-perfdata_error *pd_spell_like_caption(struct pd_copied_caption *caption, const char *name,
-                                      const char **spelled)
+perfdata_error *pd_spell_like_display_name(struct pd_copied_name *display_name, const char *name,
+                                           const char **spelled)
 {
-    TRY(pd_cut_name(name, &caption->other));
-    open_groups(&caption->other, &caption->own);
-    TRY(pd_join_pieces(&caption->other, &caption->spelled));
-    *spelled = caption->spelled.items;
+    TRY(pd_cut_name(name, &display_name->other));
+    open_groups(&display_name->other, &display_name->own);
+    TRY(pd_join_pieces(&display_name->other, &display_name->spelled));
+    *spelled = display_name->spelled.items;
     return NULL;
 }
 
-void pd_copied_caption_free(struct pd_copied_caption *caption)
+void pd_copied_name_free(struct pd_copied_name *display_name)
 {
-    VEC_FREE(&caption->short_name);
-    VEC_FREE(&caption->pattern);
-    pd_name_pieces_free(&caption->own);
-    pd_name_pieces_free(&caption->other);
-    VEC_FREE(&caption->spelled);
+    VEC_FREE(&display_name->short_name);
+    VEC_FREE(&display_name->pattern);
+    pd_name_pieces_free(&display_name->own);
+    pd_name_pieces_free(&display_name->other);
+    VEC_FREE(&display_name->spelled);
 }

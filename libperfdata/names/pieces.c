@@ -2,13 +2,12 @@
 
 #include "base/text.h"
 #include "names/language.h"
-#include "names/scripts.h"
 #include "names/suffix.h"
 
 enum { LONGEST_NAME = 1 << 20 };
 
 /* Places are those in the tidied text. */
-struct cutter {
+struct splitter {
     struct pd_name_pieces *pieces;
     const char *text;
     const uint32_t *closers;
@@ -23,10 +22,10 @@ static perfdata_error *add(struct pd_name_pieces *pieces, enum pd_piece_role rol
     return length ? VEC_PUSH(&pieces->list, piece) : NULL;
 }
 
-static perfdata_error *add_span(const struct cutter *cutter, enum pd_piece_role role, size_t group,
-                                size_t start, size_t end)
+static perfdata_error *add_span(const struct splitter *splitter, enum pd_piece_role role,
+                                size_t group, size_t start, size_t end)
 {
-    return add(cutter->pieces, role, group, cutter->text + start, end - start);
+    return add(splitter->pieces, role, group, splitter->text + start, end - start);
 }
 
 /* A group that is one detail. */
@@ -41,114 +40,114 @@ static bool is_path_byte(char byte)
 }
 
 /* A detail is a word with its namespaces, a comma with its blank, or any other byte. */
-static perfdata_error *add_details(const struct cutter *cutter, size_t group, size_t start,
+static perfdata_error *add_details(const struct splitter *splitter, size_t group, size_t start,
                                    size_t end)
 {
-    const char *text = cutter->text;
+    const char *text = splitter->text;
     for (size_t next, depth = 0; start < end; start = next) {
         size_t tail = 0;
         for (next = start; next < end && is_path_byte(text[next]); next++) {
             if (next > start && strchr(":.", text[next - 1]) && !strchr(":.", text[next]))
                 tail = next - start;
-            next = MIN(MAX(next, cutter->closers[next]), end - 1); /* what is in braces */
+            next = MIN(MAX(next, splitter->closers[next]), end - 1); /* what is in braces */
         }
         if (next == start)
             next += start + 1 < end && pd_starts_with(text + start, ", ") ? 2 : 1;
-        TRY(add_span(cutter, PD_DETAIL, group, start, next));
-        depth += cutter->closers[start] && text[start] != '{';
-        VEC_LAST(&cutter->pieces->list)->tail = tail;
-        VEC_LAST(&cutter->pieces->list)->depth = depth;
+        TRY(add_span(splitter, PD_DETAIL, group, start, next));
+        depth += splitter->closers[start] && text[start] != '{';
+        VEC_LAST(&splitter->pieces->list)->tail = tail;
+        VEC_LAST(&splitter->pieces->list)->depth = depth;
         depth -= depth && strchr(">)]", text[start]);
     }
     return NULL;
 }
 
 /* The bracket's edge may start before it. */
-static perfdata_error *add_bracket(const struct cutter *cutter, size_t start, size_t opener)
+static perfdata_error *add_bracket(const struct splitter *splitter, size_t start, size_t opener)
 {
-    size_t group = cutter->pieces->list.count, closer = cutter->closers[opener];
-    TRY(add_span(cutter, PD_EDGE, group, start, opener + 1));
-    TRY(add_details(cutter, group, opener + 1, closer));
-    return add_span(cutter, PD_EDGE, group, closer, closer + 1);
+    size_t group = splitter->pieces->list.count, closer = splitter->closers[opener];
+    TRY(add_span(splitter, PD_EDGE, group, start, opener + 1));
+    TRY(add_details(splitter, group, opener + 1, closer));
+    return add_span(splitter, PD_EDGE, group, closer, closer + 1);
 }
 
 /* Go has `main.(*T).run`, and OCaml `List.(@)`. */
-static bool opens_parameters(const struct cutter *cutter, size_t place)
+static bool opens_parameters(const struct splitter *splitter, size_t place)
 {
-    if (cutter->text[place] != '(' || !cutter->closers[place] || !place ||
-        strchr(" .", cutter->text[place - 1]))
+    if (splitter->text[place] != '(' || !splitter->closers[place] || !place ||
+        strchr(" .", splitter->text[place - 1]))
         return false;
-    const char *after = cutter->text + cutter->closers[place] + 1;
+    const char *after = splitter->text + splitter->closers[place] + 1;
     after += pd_qualifiers_length(after);
     return !*after || *after == '[' || pd_starts_with(after, "::");
 }
 
 /* The JVM's names have none, and .NET has `<Main>b__0` and List`1[Int32]. */
-static bool opens_arguments(const struct cutter *cutter, size_t place)
+static bool opens_arguments(const struct splitter *splitter, size_t place)
 {
-    const char *text = cutter->text;
-    size_t closer = cutter->closers[place];
-    if (cutter->language == PD_JVM || !closer || !place || text[place - 1] == '.' ||
+    const char *text = splitter->text;
+    size_t closer = splitter->closers[place];
+    if (splitter->language == PD_JVM || !closer || !place || text[place - 1] == '.' ||
         pd_is_word_byte(text[closer + 1]))
         return false;
-    return text[place] == '<' || (text[place] == '[' && cutter->has_parameters &&
+    return text[place] == '<' || (text[place] == '[' && splitter->has_parameters &&
                                   closer > place + 1 && pd_is_word_byte(text[place - 1]));
 }
 
-static perfdata_error *add_path(const struct cutter *cutter, size_t start, size_t end)
+static perfdata_error *add_path(const struct splitter *splitter, size_t start, size_t end)
 {
-    const char *text = cutter->text;
+    const char *text = splitter->text;
     for (size_t i = start; i < end;) {
-        bool is_call = opens_parameters(cutter, i);
-        if (!is_call && !opens_arguments(cutter, i)) {
-            i = cutter->closers[i] ? cutter->closers[i] + 1
-                                   : i + MAX(pd_operator_length(text, i), 1);
+        bool is_call = opens_parameters(splitter, i);
+        if (!is_call && !opens_arguments(splitter, i)) {
+            i = splitter->closers[i] ? splitter->closers[i] + 1
+                                     : i + MAX(pd_operator_length(text, i), 1);
             continue;
         }
         size_t edge = i;
         while (edge > start && strchr(": ", text[edge - 1]))
             edge--;
-        TRY(add_span(cutter, PD_SHOWN, 0, start, edge));
-        TRY(add_bracket(cutter, edge, i));
-        cutter->pieces->is_instance |= !is_call;
-        i = cutter->closers[i] + 1;
+        TRY(add_span(splitter, PD_SHOWN, 0, start, edge));
+        TRY(add_bracket(splitter, edge, i));
+        splitter->pieces->is_instance |= !is_call;
+        i = splitter->closers[i] + 1;
         size_t after = !is_call ? 0 : text[i] == '[' ? end - i : pd_qualifiers_length(text + i);
-        TRY(add_aside(cutter->pieces, text + i, after));
+        TRY(add_aside(splitter->pieces, text + i, after));
         start = i += after;
     }
-    return add_span(cutter, PD_SHOWN, 0, start, MAX(start, end));
+    return add_span(splitter, PD_SHOWN, 0, start, MAX(start, end));
 }
 
-static bool is_rust_path(const struct cutter *cutter, size_t start, size_t end)
+static bool is_rust_path(const struct splitter *splitter, size_t start, size_t end)
 {
     size_t next = start;
-    while (next < end && is_path_byte(cutter->text[next]))
+    while (next < end && is_path_byte(splitter->text[next]))
         next++;
-    bool is_primitive = cutter->text[start] >= 'a' && cutter->text[start] <= 'z';
-    return (next == end || (cutter->closers[next] + 1 == end && cutter->text[next] == '<')) &&
-           (is_primitive || memchr(cutter->text + start, ':', next - start));
+    bool is_primitive = splitter->text[start] >= 'a' && splitter->text[start] <= 'z';
+    return (next == end || (splitter->closers[next] + 1 == end && splitter->text[next] == '<')) &&
+           (is_primitive || memchr(splitter->text + start, ':', next - start));
 }
 
 /* Rust's `<Type as Trait>` is shown as the type, unless that is a parameter or has no name. */
-static perfdata_error *add_rust_self(const struct cutter *cutter)
+static perfdata_error *add_rust_self(const struct splitter *splitter)
 {
-    const char *text = cutter->text;
-    size_t end = cutter->closers[0], type_end = 1, group = cutter->pieces->list.count;
+    const char *text = splitter->text;
+    size_t end = splitter->closers[0], type_end = 1, group = splitter->pieces->list.count;
     while (type_end < end && !pd_starts_with(text + type_end, " as "))
-        type_end = MAX(type_end, cutter->closers[type_end]) + 1;
+        type_end = MAX(type_end, splitter->closers[type_end]) + 1;
     type_end = MIN(type_end, end);
     size_t trait = MIN(type_end + strlen(" as "), end);
-    bool has_name = is_rust_path(cutter, 1, type_end);
-    TRY(add_span(cutter, PD_EDGE, group, 0, 1));
-    TRY(has_name ? add_path(cutter, 1, type_end) : add_details(cutter, group, 1, type_end));
-    TRY(add_span(cutter, PD_EDGE, group, type_end, trait));
-    TRY(has_name ? add_details(cutter, group, trait, end) : add_path(cutter, trait, end));
-    cutter->pieces->is_instance |= !has_name;
+    bool has_name = is_rust_path(splitter, 1, type_end);
+    TRY(add_span(splitter, PD_EDGE, group, 0, 1));
+    TRY(has_name ? add_path(splitter, 1, type_end) : add_details(splitter, group, 1, type_end));
+    TRY(add_span(splitter, PD_EDGE, group, type_end, trait));
+    TRY(has_name ? add_details(splitter, group, trait, end) : add_path(splitter, trait, end));
+    splitter->pieces->is_instance |= !has_name;
     if (!has_name && trait == end) {
         const char *kind = text[1] == '[' ? "slice" : text[1] == '*' ? "pointer" : "_";
-        TRY(add(cutter->pieces, PD_STAND_IN, group, kind, strlen(kind)));
+        TRY(add(splitter->pieces, PD_STAND_IN, group, kind, strlen(kind)));
     }
-    return add_span(cutter, PD_EDGE, group, end, end + 1);
+    return add_span(splitter, PD_EDGE, group, end, end + 1);
 }
 
 /* After a preface such as "virtual thunk to ". */
@@ -166,17 +165,17 @@ static size_t preface_length(const char *text)
 
 /* Where the name starts after a return type, which may itself be local to a function. Sets `*end`
  * to where the last parameters start, or to 0. */
-static size_t skip_return_type(const struct cutter *cutter, size_t start, size_t *end)
+static size_t skip_return_type(const struct splitter *splitter, size_t start, size_t *end)
 {
-    const char *text = cutter->text;
+    const char *text = splitter->text;
     size_t word = start, name = start;
     bool in_operator = false;
     *end = 0;
     for (size_t i = start; text[i];) {
         size_t sign = pd_operator_length(text, i);
-        size_t next = cutter->closers[i] ? cutter->closers[i] + 1 : i + MAX(sign, 1);
+        size_t next = splitter->closers[i] ? splitter->closers[i] + 1 : i + MAX(sign, 1);
         in_operator |= sign > 0;
-        if (opens_parameters(cutter, i)) {
+        if (opens_parameters(splitter, i)) {
             name = word;
             *end = i;
             in_operator = false;
@@ -205,21 +204,21 @@ static perfdata_error *cut_compiled(struct pd_name_pieces *pieces, const char *n
     AUTO_VEC pd_closers closers = {0};
     TRY(pd_tidy_name(name, length, &pieces->tidy));
     TRY(pd_match_brackets(pieces->tidy.items, pieces->tidy.count, &closers));
-    struct cutter cutter = {.pieces = pieces,
-                            .text = pieces->tidy.items,
-                            .closers = closers.items,
-                            .language = language};
-    size_t start = preface_length(cutter.text), parameters = 0;
-    if (*cutter.text == '<' && pd_starts_with(cutter.text + closers.items[0], ">::")) {
-        TRY(add_rust_self(&cutter));
-        return add_path(&cutter, closers.items[0] + 1, pieces->tidy.count);
+    struct splitter splitter = {.pieces = pieces,
+                                .text = pieces->tidy.items,
+                                .closers = closers.items,
+                                .language = language};
+    size_t start = preface_length(splitter.text), parameters = 0;
+    if (*splitter.text == '<' && pd_starts_with(splitter.text + closers.items[0], ">::")) {
+        TRY(add_rust_self(&splitter));
+        return add_path(&splitter, closers.items[0] + 1, pieces->tidy.count);
     }
-    TRY(add_span(&cutter, PD_SHOWN, 0, 0, start));
-    start = skip_return_type(&cutter, start, &parameters);
-    cutter.has_parameters = parameters;
-    size_t class = parameters ? skip_package(cutter.text, start, parameters) : start;
-    TRY(add_aside(pieces, cutter.text + start, class - start));
-    return add_path(&cutter, class, pieces->tidy.count);
+    TRY(add_span(&splitter, PD_SHOWN, 0, 0, start));
+    start = skip_return_type(&splitter, start, &parameters);
+    splitter.has_parameters = parameters;
+    size_t class = parameters ? skip_package(splitter.text, start, parameters) : start;
+    TRY(add_aside(pieces, splitter.text + start, class - start));
+    return add_path(&splitter, class, pieces->tidy.count);
 }
 
 /* A function without a name is known by its file and its line. */
@@ -321,5 +320,30 @@ perfdata_error *pd_join_pieces(const struct pd_name_pieces *pieces, pd_chars *te
                 ? append_gap(pieces, &i, text)
                 : append(text, piece->text + skipped, piece->length - skipped));
     }
+    return NULL;
+}
+
+/* A function's short name, which is for people and says nothing of which functions are the same. */
+
+const char *pd_short_name(struct pd_arena *arena, const char *name)
+{
+    if (!strpbrk(name, "<([.:"))
+        return name;
+    AUTO(pd_name_pieces_free) struct pd_name_pieces pieces = {0};
+    AUTO_VEC pd_chars text = {0};
+    perfdata_error *error = pd_cut_name(name, &pieces) ?: pd_join_pieces(&pieces, &text);
+    if (error) {
+        perfdata_error_free(error);
+        return NULL;
+    }
+    return !text.count || !strcmp(text.items, name) ? name
+                                                    : pd_arena_copy(arena, text.items, text.count);
+}
+
+perfdata_error *pd_is_instance(const char *name, bool *is_instance)
+{
+    AUTO(pd_name_pieces_free) struct pd_name_pieces pieces = {0};
+    TRY(pd_cut_name(name, &pieces));
+    *is_instance = pieces.is_instance;
     return NULL;
 }

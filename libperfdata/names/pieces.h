@@ -7,9 +7,9 @@
  * This reads the text that a demangler, debug information or a JIT runtime gave. Only the
  * languages whose names have such details are cut (names/language.h), and what it does not know
  * stays shown. The time is linear. */
-#ifndef PD_NAMES_PIECES_H
-#define PD_NAMES_PIECES_H
+#pragma once
 
+#include "base/arena.h"
 #include "names/tidy.h"
 
 enum pd_piece_role {
@@ -47,4 +47,9 @@ void pd_name_pieces_free(struct pd_name_pieces *pieces);
  * follows its count. */
 perfdata_error *pd_join_pieces(const struct pd_name_pieces *pieces, pd_chars *text);
 
-#endif
+/* Without any of the details of names/pieces.h: `std::sort`, `App.levenshtein`, `fib`. It is
+ * `name` itself or lives in the arena, and is NULL when memory runs out. */
+const char *pd_short_name(struct pd_arena *arena, const char *name);
+
+/* Whether it has the arguments of a template or of a generic function. */
+perfdata_error *pd_is_instance(const char *name, bool *is_instance);

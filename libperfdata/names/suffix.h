@@ -1,8 +1,7 @@
 /* What can follow a function's name: what a compiler adds to a symbol, and what an import adds to
  * tell namesakes apart. A demangler writes a compiler's suffixes as ` [clone .isra.0]` or as
  * ` (.isra.0)`. */
-#ifndef PD_NAMES_SUFFIX_H
-#define PD_NAMES_SUFFIX_H
+#pragma once
 
 #include "base/arena.h"
 
@@ -34,5 +33,3 @@ size_t pd_unhashed_length(const char *name, const char *stem_end);
 
 /* The length of the suffix that `text` starts with, or 0. */
 size_t pd_suffix_length(const char *text, enum pd_suffix *kind);
-
-#endif

@@ -83,7 +83,7 @@ static perfdata_error *consider(struct search *search, const char *path)
     } else if (!elf_nextscn(file.elf, NULL) && !*search->rejected) {
         snprintf(search->rejected, sizeof search->rejected, "%s is cut short", path);
     }
-    return pd_elf_rest(&file);
+    return pd_elf_release_fd(&file);
 }
 
 PRINTF_LIKE(2, 3) static void try(struct search *search, const char *format, ...)

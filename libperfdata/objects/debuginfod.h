@@ -1,6 +1,6 @@
-/* Fetching files by build id from the servers in $DEBUGINFOD_URLS. Any thread may fetch. */
-#ifndef PD_OBJECTS_DEBUGINFOD_H
-#define PD_OBJECTS_DEBUGINFOD_H
+/* Fetching files by build id from the servers in $DEBUGINFOD_URLS. Opening loads libdebuginfod. Any
+ * thread may then fetch, and waits for the download. */
+#pragma once
 
 #include "format/header.h"
 
@@ -16,5 +16,3 @@ char *pd_debuginfod_fetch(struct pd_debuginfod *client, const struct pd_build_id
 
 /* Why a request failed, other than for a file that no server has: an errno value, or 0. */
 int pd_debuginfod_failure(const struct pd_debuginfod *client);
-
-#endif

@@ -1,6 +1,6 @@
 #include "objects/elf.h"
 
-#include "base/unpack.h"
+#include "base/compress.h"
 #include "objects/zip.h"
 
 #include <stdio.h>
@@ -147,11 +147,11 @@ perfdata_error *pd_elf_adopt(struct pd_elf *file, uint8_t *image, size_t size)
     return begin(file);
 }
 
-perfdata_error *pd_elf_rest(struct pd_elf *file)
+perfdata_error *pd_elf_release_fd(struct pd_elf *file)
 {
     if (file->elf && !file->memory)
         elf_cntl(file->elf, ELF_C_FDDONE);
-    pd_pinned_rest(&file->file);
+    pd_pinned_release_fd(&file->file);
     return pd_shortage(file->file.failure);
 }
 

@@ -1,13 +1,12 @@
 /* ELF files, through libelf. A handle belongs to one thread at a time.
  *
- * A handle has two phases. After opening, libelf reads whatever is asked of it. pd_elf_rest() ends
- * that, and says whether all of it came from one unchanged file. From then on libelf serves only
- * what it already has, and pd_elf_read() does the rest.
+ * A handle has two phases. After opening, libelf reads whatever is asked of it. pd_elf_release_fd()
+ * ends that, and says whether all of it came from one unchanged file. From then on libelf serves
+ * only what it already has, and pd_elf_read() does the rest.
  *
  * Failures while reading are kept in `file.failure`, so that a decoder can treat missing bytes as
  * damage and its caller can tell afterwards what really happened. */
-#ifndef PD_OBJECTS_ELF_H
-#define PD_OBJECTS_ELF_H
+#pragma once
 
 #include "format/header.h"
 #include "objects/pinned_file.h"
@@ -39,7 +38,7 @@ const char *pd_compression_suffix(const char *path);
 perfdata_error *pd_elf_adopt(struct pd_elf *file, uint8_t *image, size_t size);
 
 /* Gives up the descriptor. It is an error if memory or descriptors ran short in any read so far. */
-perfdata_error *pd_elf_rest(struct pd_elf *file);
+perfdata_error *pd_elf_release_fd(struct pd_elf *file);
 void pd_elf_close(struct pd_elf *file);
 
 /* Returns false if the file does not have those bytes, or has changed. */
@@ -80,5 +79,3 @@ static inline bool pd_elf_has_dwarf(const struct pd_elf *file)
 #define LOADS_FOREACH(segment, file)                                                               \
     for (int i = 0; i < UINT16_MAX && gelf_getphdr((file)->elf, i, &(segment)); i++)               \
         if ((segment).p_type == PT_LOAD)
-
-#endif

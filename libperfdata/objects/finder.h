@@ -1,15 +1,31 @@
 /* Finding the files behind a recording's objects. No name is better than a wrong name, so each file
  * is held against what the recording knows of the one that ran. */
-#ifndef PD_OBJECTS_FINDER_H
-#define PD_OBJECTS_FINDER_H
+#pragma once
 
 #include "format/header.h"
 #include "model/recording.h"
-#include "objects/folder_index.h"
 #include "objects/segments.h"
 
 #include <perfdata/import.h>
 #include <pthread.h>
+
+/* The ELF files that lie directly in some folders, by build id, so that a file is found whatever it
+ * is called. The folders are read when the first file is asked for. Any thread may ask. */
+
+/* Set the first members and zero the rest. */
+struct pd_folder_index {
+    const char *const *folders; /* ends in NULL, or is NULL */
+    pthread_mutex_t lock;
+
+    bool was_read;
+    VEC(struct pd_indexed_file) files;
+    struct pd_arena arena;
+};
+
+/* Sets `*path` to the file with that id, or to NULL. Of several, it is one with debug information
+ * if `debug`, and else one with code. */
+perfdata_error *pd_folder_index_find(struct pd_folder_index *index, const struct pd_build_id *id,
+                                     bool debug, const char **path);
 
 /* What came of a search. `why` says what was wrong with the most promising file that is not used.
  */
@@ -111,5 +127,3 @@ perfdata_error *pd_open_unchanged(struct pd_elf *file, const char *path, const s
 /* Writes "xx/rest" for an id, as build-id directories name it. */
 enum { PD_ID_PATH_SIZE = 2 * PD_BUILD_ID_SIZE + 2 };
 char *pd_id_path(char path[PD_ID_PATH_SIZE], const struct pd_build_id *id);
-
-#endif

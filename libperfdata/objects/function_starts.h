@@ -1,6 +1,5 @@
 /* Where functions start, by the index of a file's unwind table. Stripping leaves that in place. */
-#ifndef PD_OBJECTS_FUNCTION_STARTS_H
-#define PD_OBJECTS_FUNCTION_STARTS_H
+#pragma once
 
 #include "objects/section.h"
 
@@ -22,5 +21,3 @@ bool pd_function_around(struct pd_function_starts *starts, uint64_t address, uin
 uint64_t pd_function_entry(struct pd_function_starts *starts, uint64_t address);
 
 void pd_function_starts_free(struct pd_function_starts *starts);
-
-#endif

@@ -1,7 +1,6 @@
 /* The table that the Go runtime keeps of its own functions, which stripping leaves in place. It has
  * their names, lines, inlined calls and frame sizes. The layouts of Go 1.18 and later are read. */
-#ifndef PD_OBJECTS_GO_TABLE_H
-#define PD_OBJECTS_GO_TABLE_H
+#pragma once
 
 #include "objects/section.h"
 
@@ -47,5 +46,3 @@ int32_t pd_go_frame_size(struct pd_go_table *table, const struct pd_go_function 
  * of the call, and returns true. */
 bool pd_go_place(struct pd_go_table *table, const struct pd_go_function *function,
                  uint64_t *address, struct pd_go_place *place);
-
-#endif

@@ -4,10 +4,8 @@ libperfdata_a_SOURCES += \
 	%D%/debuginfod.c %D%/debuginfod.h \
 	%D%/elf.c %D%/elf.h \
 	%D%/finder.c %D%/finder.h \
-	%D%/folder_index.c %D%/folder_index.h \
 	%D%/function_starts.c %D%/function_starts.h \
 	%D%/go_table.c %D%/go_table.h \
-	%D%/inode.c %D%/inode.h \
 	%D%/module.c %D%/module.h \
 	%D%/pinned_file.c %D%/pinned_file.h \
 	%D%/section.c %D%/section.h \

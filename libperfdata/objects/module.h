@@ -1,7 +1,6 @@
 /* Kernel modules, which are object files that the kernel lays out and relocates as it loads them.
  */
-#ifndef PD_OBJECTS_MODULE_H
-#define PD_OBJECTS_MODULE_H
+#pragma once
 
 #include "objects/elf.h"
 
@@ -20,5 +19,3 @@ perfdata_error *pd_module_layout(const struct pd_elf *file, uint64_t **offsets, 
  * phase. Sets `*understood` to false if they are those of a processor that is not known here. */
 perfdata_error *pd_module_relocate(struct pd_elf *file, Elf_Scn *section, uint8_t *bytes,
                                    size_t size, bool *understood);
-
-#endif

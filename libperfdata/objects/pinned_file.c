@@ -41,7 +41,7 @@ bool pd_pinned_read(struct pd_pinned_file *file, void *to, size_t size, uint64_t
     return is_unchanged(file) && ((size_t)got == size || fail(file, EIO));
 }
 
-void pd_pinned_rest(struct pd_pinned_file *file)
+void pd_pinned_release_fd(struct pd_pinned_file *file)
 {
     if (!file->path || file->fd < 0)
         return;
@@ -52,6 +52,6 @@ void pd_pinned_rest(struct pd_pinned_file *file)
 
 void pd_pinned_close(struct pd_pinned_file *file)
 {
-    pd_pinned_rest(file);
+    pd_pinned_release_fd(file);
     free(TAKE(file->path));
 }

@@ -4,8 +4,7 @@
  * new contents, or end in SIGBUS. So bytes are copied, and each copy is followed by a look at the
  * file's size and time. Between reads the descriptor can be given up, since a recording may have
  * more files than a process may open; the next read opens the path again. */
-#ifndef PD_OBJECTS_PINNED_FILE_H
-#define PD_OBJECTS_PINNED_FILE_H
+#pragma once
 
 #include "base/file.h"
 
@@ -27,11 +26,9 @@ bool pd_pinned_open(struct pd_pinned_file *file, const char *path);
 bool pd_pinned_read(struct pd_pinned_file *file, void *to, size_t size, uint64_t offset);
 
 /* Gives up the descriptor, after checking that what others read through it was unchanged. */
-void pd_pinned_rest(struct pd_pinned_file *file);
+void pd_pinned_release_fd(struct pd_pinned_file *file);
 
 /* Keeps `failure`. */
 void pd_pinned_close(struct pd_pinned_file *file);
 
 bool pd_same_contents(const struct stat *a, const struct stat *b);
-
-#endif

@@ -106,7 +106,7 @@ perfdata_error *pd_section_open_range(struct pd_section *section, struct pd_elf 
 /* A section that has been read, and what is left to do. */
 struct opening {
     struct pd_job job;
-    struct pd_lane lane;
+    struct pd_serial_queue queue;
     struct pd_section *section;
     bool packed, standard, relocatable;
 };
@@ -141,7 +141,7 @@ static perfdata_error *unpack_all(struct opening *openings, size_t count, unsign
     perfdata_error *error = NULL;
     for (size_t i = 0; !error && i < count; i++)
         if (openings[i].packed)
-            error = pd_pool_submit(pool, &openings[i].lane, &openings[i].job);
+            error = pd_pool_submit(pool, &openings[i].queue, &openings[i].job);
     error = pd_first_error(error, pd_pool_wait(pool));
     pd_pool_free(pool);
     return error;

@@ -2,8 +2,7 @@
  *
  * A compressed section is unpacked whole, and one of a kernel module is relocated. Bytes that were
  * handed out never move. */
-#ifndef PD_OBJECTS_SECTION_H
-#define PD_OBJECTS_SECTION_H
+#pragma once
 
 #include "objects/elf.h"
 
@@ -43,5 +42,3 @@ struct pd_cursor pd_section_at(struct pd_section *section, uint64_t offset, uint
 
 /* The text that ends in a NUL at `offset`, or NULL. */
 const char *pd_section_text(struct pd_section *section, uint64_t offset);
-
-#endif

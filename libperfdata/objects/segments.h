@@ -1,6 +1,6 @@
-/* From the offsets that a recording gives to the addresses that a file's symbols use. */
-#ifndef PD_OBJECTS_SEGMENTS_H
-#define PD_OBJECTS_SEGMENTS_H
+/* From the offsets that a recording gives to the addresses that a file's symbols use. Read a file's
+ * segments once, check that they fit the mapping, and then convert either way. */
+#pragma once
 
 #include "format/record.h"
 #include "objects/elf.h"
@@ -52,5 +52,3 @@ static inline bool pd_segments_offset(const pd_segments *segments, uint64_t addr
     }
     return false;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Source files, whose paths come from debug information and so are untrusted. */
-#ifndef PD_OBJECTS_SOURCE_FILE_H
-#define PD_OBJECTS_SOURCE_FILE_H
+#pragma once
 
 #include "base/base.h"
 #include "base/readers.h"
@@ -24,5 +23,3 @@ perfdata_error *pd_read_source_file(const char *path, struct pd_source_search se
 
 /* `checksum` is an MD5 in lower-case hexadecimal, as DWARF 5 can give. */
 bool pd_source_has_checksum(const struct pd_source_file *file, const char *checksum);
-
-#endif

@@ -1,7 +1,6 @@
 /* Finding a member of a zip file. Android, and some launchers, run libraries straight from one, in
  * which they are stored uncompressed and aligned to a page. */
-#ifndef PD_OBJECTS_ZIP_H
-#define PD_OBJECTS_ZIP_H
+#pragma once
 
 #include "objects/pinned_file.h"
 
@@ -16,5 +15,3 @@ struct pd_zip_member {
  * byte `offset`. Its size is 0 if there is none, or if the file is no zip. */
 perfdata_error *pd_zip_find(struct pd_pinned_file *file, const char *name, uint64_t offset,
                             struct pd_zip_member *member);
-
-#endif

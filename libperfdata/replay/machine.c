@@ -31,7 +31,7 @@ static void clear_space(struct pd_process *process)
     pd_space_release(TAKE(process->code));
     pd_space_release(TAKE(process->covered));
     pd_space_release(TAKE(process->data));
-    pd_scene_release(TAKE(process->scene));
+    pd_memory_map_release(TAKE(process->memory_map));
     process->program = process->loader = process->jit = NULL;
     process->root = PD_ROOT_UNKNOWN;
     process->has_jitdump = process->is_32_bit = false;
@@ -75,23 +75,24 @@ perfdata_error *pd_machine_jit_event(struct pd_machine *machine, struct pd_proce
     return VEC_PUSH(&machine->jit_events, event);
 }
 
-perfdata_error *pd_machine_scene(struct pd_machine *machine, struct pd_process *process)
+perfdata_error *pd_machine_memory_map(struct pd_machine *machine, struct pd_process *process)
 {
-    machine->objects_in_scenes = machine->objects->list.count;
-    return pd_scene_update(&process->scene,
-                           &(struct pd_scene){.code = process->code,
-                                              .covered = process->covered,
-                                              .data = process->data,
-                                              .modules = machine->modules,
-                                              .program = process->program,
-                                              .jit = process->jit,
-                                              .kernel = machine->kernel,
-                                              .stamp = process->stamp,
-                                              .mapped_stamp = process->mapped_stamp,
-                                              .kernel_stamp = machine->kernel_stamp,
-                                              .space_id = process->space_id,
-                                              .has_jitdump = process->has_jitdump,
-                                              .in_pid_namespace = process->in_pid_namespace});
+    machine->mapped_objects = machine->objects->list.count;
+    return pd_memory_map_update(
+        &process->memory_map,
+        &(struct pd_memory_map){.code = process->code,
+                                .covered = process->covered,
+                                .data = process->data,
+                                .modules = machine->modules,
+                                .program = process->program,
+                                .jit = process->jit,
+                                .kernel = machine->kernel,
+                                .stamp = process->stamp,
+                                .mapped_stamp = process->mapped_stamp,
+                                .kernel_stamp = machine->kernel_stamp,
+                                .space_id = process->space_id,
+                                .has_jitdump = process->has_jitdump,
+                                .in_pid_namespace = process->in_pid_namespace});
 }
 
 static perfdata_error *end_jit(struct pd_machine *machine, struct pd_process *process)

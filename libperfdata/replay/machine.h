@@ -2,11 +2,10 @@
  *
  * Samples can follow a thread's exit, so a dead thread is kept until its id is reused, or until it
  * has been quiet for a while and many others have died since. */
-#ifndef PD_REPLAY_MACHINE_H
-#define PD_REPLAY_MACHINE_H
+#pragma once
 
 #include "format/reader.h"
-#include "replay/scene.h"
+#include "replay/space.h"
 
 enum { PD_NAMESPACE_COUNT = 7, PD_NAMESPACE_PID = 3, PD_NAMESPACE_MOUNT = 5 };
 
@@ -26,7 +25,7 @@ struct pd_process {
     enum pd_root root;
     bool has_jitdump, started_since, in_pid_namespace, is_32_bit;
     int32_t earlier_parent;
-    struct pd_scene *scene; /* the last that was made of this address space, or NULL */
+    struct pd_memory_map *memory_map; /* the last that was made of this address space, or NULL */
 };
 
 struct pd_thread {
@@ -84,7 +83,7 @@ struct pd_machine {
     VEC(uint64_t) dead;        /* keys of `threads` */
     size_t next_reaping;
     struct pd_strings names;
-    uint32_t objects_in_scenes; /* those with later ids are known to this thread alone */
+    uint32_t mapped_objects; /* those with later ids are known to this thread alone */
     uint32_t thread_count, space_count;
     uint64_t stamp_count, now;
 };
@@ -111,11 +110,9 @@ perfdata_error *pd_machine_jit(struct pd_machine *machine, struct pd_process *pr
 perfdata_error *pd_machine_jit_event(struct pd_machine *machine, struct pd_process *process,
                                      struct pd_jit_event event);
 
-/* Brings the process's `scene` up to date. */
-perfdata_error *pd_machine_scene(struct pd_machine *machine, struct pd_process *process);
+/* Brings the process's `memory_map` up to date. */
+perfdata_error *pd_machine_memory_map(struct pd_machine *machine, struct pd_process *process);
 
 /* Forgets the threads that are left, in the order in which they appeared. */
 perfdata_error *pd_machine_finish(struct pd_machine *machine);
 void pd_machine_free(struct pd_machine *machine);
-
-#endif

@@ -1,8 +1,119 @@
 /* What a mapping record means: a file, JIT code, or a copy of text on huge pages. */
-#include "replay/kernel_map.h"
-#include "replay/roots.h"
+#include "replay/machine.h"
 
 #include <sys/mman.h>
+
+/* The kernel's half of the address space: its own text, its modules, and the code it generates. */
+
+enum { KSYMBOL_REMOVED = 1, PAGE = 1 << 12, LARGEST_PAGE = 1 << 16 };
+
+static perfdata_error *map_kernel_code(struct pd_machine *machine, enum pd_object_kind kind,
+                                       const struct pd_mmap *mmap)
+{
+    struct pd_mapping mapping = {mmap->start, pd_mmap_end(mmap), mmap->start, NULL};
+    TRY(pd_objects_intern(machine->objects, kind, mmap, &mapping.object));
+    machine->kernel_stamp = ++machine->stamp_count;
+    return pd_space_insert(&machine->modules, mapping);
+}
+
+/* The kernel's own map is often wrong about its extent, so it stands for all that no module has. */
+static perfdata_error *machine_map_kernel(struct pd_machine *machine, const struct pd_mmap *mmap)
+{
+    if (!pd_starts_with(mmap->path, PD_KERNEL_PATH)) {
+        /* The entry trampolines are aliases of kernel text; kptr_restrict zeroes the starts. */
+        bool is_module = mmap->start && (*mmap->path == '/' || *mmap->path == '[');
+        return is_module ? map_kernel_code(machine, PD_OBJECT_MODULE, mmap) : NULL;
+    }
+    if (machine->kernel)
+        return NULL;
+    struct pd_object model = {
+        .kind = PD_OBJECT_KERNEL, .first = *mmap, .anchor = mmap->path + strlen(PD_KERNEL_PATH)};
+    model.first.path = PD_KERNEL_PATH;
+    TRY(pd_strings_intern(&machine->names, &model.anchor));
+    machine->kernel_stamp = ++machine->stamp_count;
+    return pd_objects_add(machine->objects, &model, &machine->kernel);
+}
+
+/* perf describes the BPF programs that are already loaded, and then the trampolines, for which it
+ * makes up a length of one page. They share pages with the programs. */
+static void end_before_next(const struct pd_machine *machine, struct pd_mmap *mmap)
+{
+    const struct pd_mapping *next;
+    while ((next = pd_space_before(machine->modules, pd_mmap_end(mmap) - 1)) &&
+           next->start > mmap->start)
+        mmap->length = next->start - mmap->start;
+}
+
+static perfdata_error *machine_ksymbol(struct pd_machine *machine, const struct pd_record *record)
+{
+    struct pd_cursor in = pd_record_body(&machine->reader->header, record);
+    struct pd_mmap mmap = {.start = pd_u64(&in)};
+    mmap.length = pd_u32(&in);
+    pd_take(&in, 2); /* kind */
+    bool removed = pd_u16(&in) & KSYMBOL_REMOVED;
+    mmap.path = pd_text(&in);
+    machine->reader->damaged_records += in.failed;
+    if (in.failed)
+        return NULL;
+    if (!record->time && mmap.length && mmap.length % PAGE == 0 && mmap.length <= LARGEST_PAGE &&
+        (pd_starts_with(mmap.path, "bpf_trampoline_") ||
+         pd_starts_with(mmap.path, "bpf_dispatcher_")))
+        end_before_next(machine, &mmap);
+    if (!removed)
+        return map_kernel_code(machine, PD_OBJECT_BPF, &mmap);
+    machine->kernel_stamp = ++machine->stamp_count;
+    return pd_space_erase(&machine->modules, mmap.start, pd_mmap_end(&mmap));
+}
+
+/* What a recording itself shows of containers, on whichever machine it is read.
+ *
+ * The command that perf starts sees the same files as perf. A process that starts later is in a
+ * container if its dynamic loader is another file than the first that the recording has at that
+ * path. perf can read a container's build ids only through a process that outlives the recording,
+ * so one that was running before it began is not suspected. */
+
+/* A container's files are on the device of its loader. Others may be the host's, in a volume. */
+static void set_root(struct pd_machine *machine, const struct pd_process *process,
+                     const struct pd_object *object)
+{
+    const struct pd_object *loader = process->loader;
+    bool is_beside_loader = loader && object->first.major == loader->first.major &&
+                            object->first.minor == loader->first.minor;
+    if (process->root != PD_ROOT_OTHER || is_beside_loader)
+        machine->objects->list.items[object->id - 1]->root = process->root;
+}
+
+/* Devices are not compared: an overlay shows a file of the host under its own. */
+static bool is_other_file(const struct pd_object *object, const struct pd_object *first)
+{
+    return object->first.inode && first->first.inode && object->first.inode != first->first.inode;
+}
+
+/* To be called when a process maps the code of a file. Sets the `root` of an object that is new. */
+static perfdata_error *note_root(struct pd_machine *machine, struct pd_process *process,
+                                 const struct pd_mmap *mmap, const struct pd_object *object,
+                                 bool is_new)
+{
+    bool is_loader = !process->loader && object != process->program;
+    if (!is_new && !is_loader)
+        return NULL;
+    uint64_t key = pd_hash_bytes(object->path, strlen(object->path));
+    const struct pd_object *first = pd_map_get_pointer(&machine->first_files, key);
+    if (!first)
+        TRY(pd_map_add_pointer(&machine->first_files, key, first = object));
+    if (is_loader)
+        process->loader = object;
+    if (is_loader && !process->root && process->started_since && mmap->time &&
+        pd_starts_with(basename(object->path), "ld") && is_other_file(object, first)) {
+        process->root = PD_ROOT_OTHER;
+        /* It was mapped just before. Unless it has had samples, no other thread reads it. */
+        if (process->program->id > machine->mapped_objects)
+            set_root(machine, process, process->program);
+    }
+    if (is_new)
+        set_root(machine, process, object);
+    return NULL;
+}
 
 enum { HUGE_PAGE = 2 << 20 };
 
@@ -27,7 +138,7 @@ static bool is_on_huge_pages(uint64_t start, uint64_t end)
 
 /* Anonymous code over a file's code is either a copy of it, made to get huge pages, or something
  * new where a library was unloaded. The program itself is never unloaded, so whatever covers any of
- * its pieces is a copy, and a scene looks through that to what is `covered`. */
+ * its pieces is a copy, and a memory map looks through that to what is `covered`. */
 static perfdata_error *map_anonymous(struct pd_machine *machine, struct pd_process *process,
                                      uint64_t start, uint64_t end)
 {
@@ -114,8 +225,7 @@ static perfdata_error *map_user(struct pd_machine *machine, const struct pd_mmap
     if (!process->program && !vdso)
         process->program = mapping.object;
     if (!vdso)
-        TRY(pd_note_root(machine, process, mmap, mapping.object,
-                         mapping.object->id > known_objects));
+        TRY(note_root(machine, process, mmap, mapping.object, mapping.object->id > known_objects));
     /* A program changes the protection of its pages, which maps them again. */
     const struct pd_mapping *old =
         process->has_jitdump ? pd_space_find(process->code, mapping.start) : NULL;
@@ -129,7 +239,7 @@ static perfdata_error *map_user(struct pd_machine *machine, const struct pd_mmap
 perfdata_error *pd_machine_map(struct pd_machine *machine, const struct pd_record *record)
 {
     if (record->type == RECORD_KSYMBOL)
-        return pd_machine_ksymbol(machine, record);
+        return machine_ksymbol(machine, record);
     struct pd_mmap mmap;
     if (!pd_decode_mmap(&machine->reader->header, record, &mmap)) {
         machine->reader->damaged_records++;
@@ -138,11 +248,11 @@ perfdata_error *pd_machine_map(struct pd_machine *machine, const struct pd_recor
     TRY(machine->observer.mapped(machine->observer.context, &mmap, record->time));
     switch (record->misc & MISC_MODE) {
     case MODE_KERNEL:
-        return pd_machine_map_kernel(machine, &mmap);
+        return machine_map_kernel(machine, &mmap);
     case MODE_GUEST_KERNEL:
     case MODE_GUEST_USER:
         return NULL; /* a guest's addresses stay unnamed */
     default:
-        return mmap.pid == -1 ? pd_machine_map_kernel(machine, &mmap) : map_user(machine, &mmap);
+        return mmap.pid == -1 ? machine_map_kernel(machine, &mmap) : map_user(machine, &mmap);
     }
 }

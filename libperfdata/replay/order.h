@@ -4,8 +4,7 @@
  * nothing can follow that is older than the newest record of the round before. Records wait until
  * then; ties keep their file order, and those without a time do not wait. When too many wait, as in
  * a file without rounds, they go to a scratch file in sorted runs. */
-#ifndef PD_REPLAY_ORDER_H
-#define PD_REPLAY_ORDER_H
+#pragma once
 
 #include "format/reader.h"
 
@@ -33,5 +32,3 @@ struct pd_order {
 
 /* Reads the whole recording. */
 perfdata_error *pd_order_run(struct pd_order *order);
-
-#endif

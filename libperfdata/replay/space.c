@@ -27,6 +27,11 @@ const struct pd_mapping *pd_space_before(const struct pd_space *space, uint64_t 
     return &block->items[VEC_COUNT_UP_TO(block, address) - 1];
 }
 
+size_t pd_space_copy_size(const struct pd_space *space)
+{
+    return space ? space->blocks.count * sizeof *space->blocks.items : 0;
+}
+
 struct pd_space *pd_space_share(struct pd_space *space)
 {
     if (space)
@@ -151,4 +156,67 @@ perfdata_error *pd_space_insert(struct pd_space **space, struct pd_mapping mappi
 perfdata_error *pd_space_erase(struct pd_space **space, uint64_t start, uint64_t end)
 {
     return replace(space, start, end, NULL);
+}
+
+/* A memory map holds its spaces, so a change to one of them makes a copy at another address. */
+static bool shows(const struct pd_memory_map *memory_map, const struct pd_memory_map *model)
+{
+    return memory_map->stamp == model->stamp && memory_map->kernel_stamp == model->kernel_stamp &&
+           memory_map->code == model->code && memory_map->data == model->data &&
+           memory_map->has_jitdump == model->has_jitdump &&
+           memory_map->in_pid_namespace == model->in_pid_namespace;
+}
+
+perfdata_error *pd_memory_map_update(struct pd_memory_map **memory_map,
+                                     const struct pd_memory_map *model)
+{
+    if (*memory_map && shows(*memory_map, model))
+        return NULL;
+    AUTO_FREE struct pd_memory_map *fresh = malloc(sizeof *fresh);
+    TRY_ALLOC(fresh);
+    *fresh = *model;
+    TRY_ALLOC(fresh->placements =
+                  *memory_map ? (*memory_map)->placements : calloc(1, sizeof *fresh->placements));
+    fresh->holders = 1;
+    fresh->placements->holders++;
+    pd_space_share(fresh->code);
+    pd_space_share(fresh->covered);
+    pd_space_share(fresh->data);
+    pd_space_share(fresh->modules);
+    pd_memory_map_release(*memory_map);
+    *memory_map = TAKE(fresh);
+    return NULL;
+}
+
+void pd_memory_map_release(struct pd_memory_map *memory_map)
+{
+    if (!memory_map || --memory_map->holders)
+        return;
+    pd_space_release(memory_map->code);
+    pd_space_release(memory_map->covered);
+    pd_space_release(memory_map->data);
+    pd_space_release(memory_map->modules);
+    if (!--memory_map->placements->holders) {
+        pd_map_free(&memory_map->placements->numbers);
+        pd_map_free(&memory_map->placements->counts);
+        free(memory_map->placements);
+    }
+    free(memory_map);
+}
+
+perfdata_error *pd_placement_of(struct pd_placements *placements, const struct pd_mapping *mapping,
+                                uint32_t *placement, bool *is_new)
+{
+    /* For one object, equal keys mean equal biases. */
+    uint64_t object = mapping->object->id, key = pd_hash(object) + mapping->bias;
+    *is_new = false;
+    MAP_FOREACH_MATCH (slot, &placements->numbers, key) {
+        *placement = (uint32_t)slot->value;
+        if (slot->value >> 32 == object)
+            return NULL;
+    }
+    *is_new = true;
+    *placement = pd_map_get(&placements->counts, object);
+    TRY(pd_map_set(&placements->counts, object, (uint64_t)*placement + 1));
+    return pd_map_add(&placements->numbers, key, object << 32 | *placement);
 }

@@ -4,8 +4,7 @@
  * blocks that never change, and a change makes new blocks of the few that it touches. A forked
  * child so shares most of its parent's space for good, and a change costs little in a large space.
  */
-#ifndef PD_REPLAY_SPACE_H
-#define PD_REPLAY_SPACE_H
+#pragma once
 
 #include "base/sort.h"
 #include "model/object.h"
@@ -34,4 +33,56 @@ perfdata_error *pd_space_erase(struct pd_space **space, uint64_t start, uint64_t
 struct pd_space *pd_space_share(struct pd_space *space);
 void pd_space_release(struct pd_space *space);
 
-#endif
+/* The bytes that it takes to change one that is shared. */
+size_t pd_space_copy_size(const struct pd_space *space);
+
+/* What the addresses of a process meant at one time. A memory map never changes, so other threads
+ * can unwind samples in it while the replay goes on. Only the replaying thread holds and releases
+ * it.
+ */
+
+/* Where one address space has had each object. All its memory maps share this, and it is left to
+ * the one thread that finds frames. */
+struct pd_placements {
+    size_t holders;
+    struct pd_map numbers, counts; /* by object and bias; by object */
+};
+
+/* struct pd_process and struct pd_machine explain the members. */
+struct pd_memory_map {
+    size_t holders;
+    struct pd_space *code, *covered, *data, *modules;
+    const struct pd_object *program, *jit, *kernel; /* may be NULL */
+    uint64_t stamp, mapped_stamp, kernel_stamp;
+    uint32_t space_id;
+    bool has_jitdump, in_pid_namespace;
+    struct pd_placements *placements;
+};
+
+/* Makes `*memory_map`, which may be NULL, show the same as `model`, by replacing it unless it does.
+ */
+perfdata_error *pd_memory_map_update(struct pd_memory_map **memory_map,
+                                     const struct pd_memory_map *model);
+
+/* The code at a user address, or NULL. Anonymous code over the program's own is a copy of that. */
+static inline const struct pd_mapping *pd_memory_map_find(const struct pd_memory_map *memory_map,
+                                                          uint64_t address)
+{
+    const struct pd_mapping *mapping = pd_space_find(memory_map->code, address);
+    const struct pd_mapping *under =
+        mapping && !mapping->object ? pd_space_find(memory_map->covered, address) : NULL;
+    return under && under->object == memory_map->program ? under : mapping;
+}
+
+static inline struct pd_memory_map *pd_memory_map_hold(struct pd_memory_map *memory_map)
+{
+    memory_map->holders++;
+    return memory_map;
+}
+
+/* Accepts NULL. */
+void pd_memory_map_release(struct pd_memory_map *memory_map);
+
+/* An address space's nth distinct bias for an object, from 0, is its placement n. */
+perfdata_error *pd_placement_of(struct pd_placements *placements, const struct pd_mapping *mapping,
+                                uint32_t *placement, bool *is_new);

@@ -1,11 +1,10 @@
 /* Another database as a producer: its recordings go to a sink as they would from an import. */
-#ifndef PD_STORE_COPY_H
-#define PD_STORE_COPY_H
+#pragma once
 
 #include "model/sink.h"
-#include "store/choice.h"
+#include "store/file/wait.h"
+#include "store/schema/choice.h"
 #include "store/upgrade.h"
-#include "store/wait.h"
 
 /* All zero is closed. */
 struct pd_copy_source {
@@ -17,11 +16,9 @@ struct pd_copy_source {
 /* The file is not changed. One of an earlier format is upgraded in a temporary copy. Closing undoes
  * an opening that failed too. */
 perfdata_error *pd_copy_open(struct pd_copy_source *source, const char *path,
-                             struct pd_lock_wait wait, struct pd_pulse pulse);
+                             struct pd_lock_wait wait, struct pd_progress_hook hook);
 void pd_copy_close(struct pd_copy_source *source);
 
 /* Does all but call the sink's `finish`, so that the caller can add to the recording. */
 perfdata_error *pd_copy_recording(const struct pd_copy_source *source, int64_t recording_id,
-                                  struct pd_sink *sink, struct pd_pulse pulse);
-
-#endif
+                                  struct pd_sink *sink, struct pd_progress_hook hook);

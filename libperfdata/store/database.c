@@ -2,9 +2,8 @@
 #include "store/database.h"
 
 #include "base/file.h"
-#include "store/descriptor_vfs.h"
-#include "store/open.h"
-#include "store/stack_sql.h"
+#include "store/file/descriptor_vfs.h"
+#include "store/read/stack_sql.h"
 #include "store/upgrade.h"
 
 /* Closing a file drops all of this process's locks on it, unless SQLite is the one to close it. So
@@ -77,7 +76,8 @@ static perfdata_error *upgrade_if_old(perfdata_db *db, sqlite3 **sql)
 {
     sqlite3 *copy = NULL;
     sqlite3_busy_handler(*sql, pd_wait_for_sqlite, &db->wait);
-    TRY(pd_after_waiting(&db->wait, pd_upgraded_copy(*sql, db->path, (struct pd_pulse){0}, &copy)));
+    TRY(pd_after_waiting(&db->wait,
+                         pd_upgraded_copy(*sql, db->path, (struct pd_progress_hook){0}, &copy)));
     if (copy) {
         sqlite3_close(*sql);
         *sql = copy;

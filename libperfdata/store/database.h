@@ -1,8 +1,8 @@
-/* Making a public handle of a connection, on which SQL can then change nothing. */
-#ifndef PD_STORE_DATABASE_H
-#define PD_STORE_DATABASE_H
+/* Making a public handle of a connection, on which SQL can then change nothing. Opening checks the
+ * schema and reads no recording, but copies a database of an earlier format to upgrade it. */
+#pragma once
 
-#include "store/handle.h"
+#include "store/read/handle.h"
 
 /* Checks the format, unless `path` is NULL, which makes a scratch database. The connection is
  * closed on failure. */
@@ -13,5 +13,3 @@ perfdata_error *pd_db_open(const struct pd_lock_wait *wait, perfdata_db **db);
 
 /* Whether its path now names another file. It takes no turn. */
 bool pd_db_has_successor(const perfdata_db *db);
-
-#endif

@@ -1,11 +1,47 @@
-/* Keeping a history: listing the recordings of a database, and removing, reducing and relabelling
- * them. */
+/* Keeping a history: listing its recordings, and removing, relabelling and reducing them. A reduced
+ * recording has one cost for each event, task and stack in the place of its samples. */
 #include "store/change.h"
-#include "store/choice.h"
-#include "store/reduce.h"
-#include "store/rows.h"
+#include "store/read/rows.h"
+#include "store/rewrite.h"
+#include "store/schema/choice.h"
+#include "store/write/store.h"
 
 #include <perfdata/history.h>
+
+static perfdata_error *replace_by_weights(sqlite3 *sql, enum pd_table table,
+                                          const struct pd_ids *ids)
+{
+    TRY(pd_sql_run(sql,
+                   "INSERT INTO main._weights SELECT event_id, task_id, stack_id, count(*), "
+                   "sum(period) FROM main.%s WHERE %s GROUP BY 1, 2, 3",
+                   pd_tables[table].name, pd_owned_by(table, ids).text));
+    TRY(pd_delete_rows(sql, table, ids));
+    return pd_sql_run(sql, "UPDATE main._ranges SET last_id = first_id - 1 WHERE %s AND name = %Q",
+                      pd_owned_by(PD_RANGES, ids).text, pd_tables[table].name);
+}
+
+/* The store's writer must not be threaded. A recording that was reduced already stays as it is. */
+static perfdata_error *reduce_recording(struct pd_store *store, int64_t id)
+{
+    static const enum pd_table details[] = {PD_FIELDS,     PD_ACCESSES, PD_BRANCHES,
+                                            PD_PLACEMENTS, PD_WAKEUPS,  PD_SYSCALLS};
+    sqlite3 *sql = store->sql;
+    struct pd_ids ids;
+    TRY(pd_sql_run(sql,
+                   "UPDATE main._recordings SET reduced = 1 WHERE id = %lld AND reduced IS NULL",
+                   (long long)id));
+    if (!sqlite3_changes(sql))
+        return NULL;
+    TRY(pd_read_ids(sql, id, &ids));
+    for (size_t i = 0; i < COUNT_OF(details); i++)
+        TRY(pd_delete_rows(sql, details[i], &ids));
+    TRY(replace_by_weights(sql, PD_SAMPLES, &ids));
+    TRY(replace_by_weights(sql, PD_INTERVALS, &ids));
+    AUTO(pd_saver_free) struct pd_saver saver = {0};
+    TRY(pd_rewrite_open(&saver, store, id));
+    TRY(pd_rewrite_names(&saver));
+    return pd_store_flush(store);
+}
 
 perfdata_error *perfdata_list(perfdata_db *db, const char *recording, const char *const *tags,
                               perfdata_rows **rows)
@@ -85,16 +121,16 @@ static perfdata_error *edit(struct pd_change *change, const struct perfdata_edit
 {
     sqlite3 *sql = change->store.sql;
     struct pd_choice choice = {.name = options->recording, .tags = options->tags};
-    struct pd_pulse pulse = pd_change_pulse(change);
+    struct pd_progress_hook hook = pd_change_hook(change);
     TRY(pd_find_recordings(sql, choice, ids));
     if (!ids->count)
         return pd_nothing_chosen(choice);
     ids->count -= MIN(ids->count, options->keep);
     TRY(pd_sql_run(sql, "PRAGMA secure_delete = ON"));
     VEC_FOREACH (id, ids) {
-        TRY(pulse.beat(pulse.context));
+        TRY(hook.call(hook.context));
         TRY(options->remove   ? remove_recording(sql, *id)
-            : options->reduce ? pd_reduce_recording(&change->store, *id)
+            : options->reduce ? reduce_recording(&change->store, *id)
                               : relabel(sql, *id, options));
     }
     if (!options->remove && !options->reduce)

@@ -1,41 +1,30 @@
 libperfdata_a_SOURCES += \
-	%D%/census.c %D%/census.h \
 	%D%/change.c %D%/change.h \
-	%D%/choice.c %D%/choice.h \
-	%D%/columns.c %D%/columns.h \
-	%D%/commit.c %D%/commit.h \
-	%D%/contents.c %D%/contents.h \
 	%D%/copy.c %D%/copy.h \
 	%D%/database.c %D%/database.h \
-	%D%/descriptor_vfs.c %D%/descriptor_vfs.h \
-	%D%/dictionary.c %D%/dictionary.h \
-	%D%/erase.c %D%/erase.h \
-	%D%/handle.c %D%/handle.h \
 	%D%/history.c \
-	%D%/index.c %D%/index.h \
-	%D%/journal.c %D%/journal.h \
-	%D%/load.c %D%/load.h \
-	%D%/open.c %D%/open.h \
-	%D%/pack.c %D%/pack.h \
-	%D%/pages.c %D%/pages.h \
-	%D%/presence.c %D%/presence.h \
-	%D%/questions.c %D%/questions.h \
-	%D%/read.c %D%/read.h \
-	%D%/read_samples.c \
-	%D%/reduce.c %D%/reduce.h \
 	%D%/rewrite.c %D%/rewrite.h \
-	%D%/rows.c %D%/rows.h \
-	%D%/save.c %D%/save.h \
-	%D%/save_names.c %D%/save_names.h \
-	%D%/schema.c %D%/schema.h \
-	%D%/script.h \
-	%D%/sql.c %D%/sql.h \
-	%D%/stack_sql.c %D%/stack_sql.h \
-	%D%/staging.c %D%/staging.h \
-	%D%/store.c %D%/store.h \
-	%D%/tables.c %D%/tables.h \
-	%D%/target.c %D%/target.h \
 	%D%/upgrade.c %D%/upgrade.h \
-	%D%/views.c %D%/views.h \
-	%D%/wait.c %D%/wait.h \
-	%D%/writer.c %D%/writer.h
+	%D%/file/commit.c %D%/file/commit.h \
+	%D%/file/descriptor_vfs.c %D%/file/descriptor_vfs.h \
+	%D%/file/erase.c %D%/file/erase.h \
+	%D%/file/journal.c %D%/file/journal.h \
+	%D%/file/staging.c %D%/file/staging.h \
+	%D%/file/wait.c %D%/file/wait.h \
+	%D%/read/handle.c %D%/read/handle.h \
+	%D%/read/load.c %D%/read/load.h \
+	%D%/read/questions.c %D%/read/questions.h \
+	%D%/read/read.c %D%/read/read.h \
+	%D%/read/rows.c %D%/read/rows.h \
+	%D%/read/stack_sql.c %D%/read/stack_sql.h \
+	%D%/schema/choice.c %D%/schema/choice.h \
+	%D%/schema/pack.c %D%/schema/pack.h \
+	%D%/schema/schema.c %D%/schema/schema.h \
+	%D%/schema/sql.c %D%/schema/sql.h \
+	%D%/schema/tables.c %D%/schema/tables.h \
+	%D%/write/function_totals.c %D%/write/function_totals.h \
+	%D%/write/pages.c %D%/write/pages.h \
+	%D%/write/presence.c %D%/write/presence.h \
+	%D%/write/save.c %D%/write/save.h \
+	%D%/write/store.c %D%/write/store.h \
+	%D%/write/writer.c %D%/write/writer.h

@@ -1,6 +1,6 @@
 #include "store/rewrite.h"
 
-#include "store/read.h"
+#include "store/read/read.h"
 
 static perfdata_error *index_sample(struct pd_sink *sink, const struct pd_sample *sample)
 {
@@ -28,13 +28,13 @@ perfdata_error *pd_rewrite_open(struct pd_saver *saver, struct pd_store *store,
     saver->sink.sample = index_sample;
     TRY(pd_read_samples(&stored, PD_SAMPLES, replay_sample, &saver->sink));
     TRY(pd_read_samples(&stored, PD_INTERVALS, replay_sample, &saver->sink));
-    return pd_sink_weigh(&saver->sink);
+    return pd_sink_sum(&saver->sink);
 }
 
-perfdata_error *pd_rewrite_recall(const struct pd_saver *saver, enum pd_fact kind, pd_row_fn *visit,
-                                  void *context)
+perfdata_error *pd_rewrite_recall(const struct pd_saver *saver, enum pd_row_kind kind,
+                                  pd_row_fn *visit, void *context)
 {
-    return pd_read_rows(saver->store->sql, pd_fact_tables[kind], &saver->ids, true, visit, context);
+    return pd_read_rows(saver->store->sql, pd_row_tables[kind], &saver->ids, true, visit, context);
 }
 
 /* Format 1 kept only the path of a finding's object. A failed request is made anew each time. */
@@ -82,7 +82,7 @@ static perfdata_error *move_objects(struct pd_saver *saver)
     *range = (struct pd_id_range){.base = base,
                                   .count = (int64_t)saver->recording.profile.objects.list.count};
     saver->frames_written = 0;
-    return pd_saver_claim(saver, PD_OBJECTS);
+    return pd_saver_reserve_ids(saver, PD_OBJECTS);
 }
 
 perfdata_error *pd_rewrite_names(struct pd_saver *saver)

@@ -4,15 +4,14 @@
 
 #include "base/embed.h"
 #include "model/event_names.h"
-#include "names/short.h"
-#include "store/choice.h"
+#include "names/pieces.h"
 #include "store/rewrite.h"
-#include "store/schema.h"
-#include "store/views.h"
+#include "store/schema/choice.h"
+#include "store/schema/schema.h"
 
 #include <sys/stat.h>
 
-EMBED_TEXT(pd_format1_sql, "store/format1.sql");
+EMBED_TEXT(pd_format1_sql, "store/schema/format1.sql");
 
 /* An SQL function that makes one name from another. */
 static const struct renaming {
@@ -105,27 +104,27 @@ static perfdata_error *index_recording(struct pd_store *store, int64_t id)
 }
 
 /* Writing the names again also makes the recordings share them. */
-static perfdata_error *index_recordings(sqlite3 *sql, struct pd_pulse pulse)
+static perfdata_error *index_recordings(sqlite3 *sql, struct pd_progress_hook hook)
 {
     AUTO(pd_store_close) struct pd_store store = {0};
     AUTO_VEC pd_recording_ids ids = {0};
     TRY(pd_store_open(&store, sql, (struct pd_writer_options){0}));
     TRY(pd_find_recordings(sql, (struct pd_choice){0}, &ids));
     VEC_FOREACH (id, &ids) {
-        TRY(pulse.beat ? pulse.beat(pulse.context) : NULL);
+        TRY(hook.call ? hook.call(hook.context) : NULL);
         TRY(index_recording(&store, *id));
     }
     TRY(pd_store_flush(&store));
     return pd_dictionary_sweep(sql);
 }
 
-perfdata_error *pd_upgrade(sqlite3 *sql, const char *path, struct pd_pulse pulse)
+perfdata_error *pd_upgrade(sqlite3 *sql, const char *path, struct pd_progress_hook hook)
 {
     int format = 0;
     TRY(pd_schema_check(sql, path, &format));
     if (format == 1) {
         TRY(reshape_tables(sql, path));
-        TRY(index_recordings(sql, pulse));
+        TRY(index_recordings(sql, hook));
     } else {
         TRY(pd_schema_complete(sql));
     }
@@ -133,7 +132,7 @@ perfdata_error *pd_upgrade(sqlite3 *sql, const char *path, struct pd_pulse pulse
 }
 
 static perfdata_error *copy_and_upgrade(sqlite3 *original, sqlite3 **copy, const char *path,
-                                        struct pd_pulse pulse)
+                                        struct pd_progress_hook hook)
 {
     TRY(pd_open_guarded("", NULL, copy));
     sqlite3_backup *backup = sqlite3_backup_init(*copy, "main", original, "main");
@@ -141,11 +140,11 @@ static perfdata_error *copy_and_upgrade(sqlite3 *original, sqlite3 **copy, const
     if (sqlite3_backup_finish(backup) || status != SQLITE_DONE)
         return pd_sql_error(*copy);
     TRY(pd_sql_run(*copy, "PRAGMA secure_delete = OFF; BEGIN"));
-    TRY(pd_upgrade(*copy, path, pulse));
+    TRY(pd_upgrade(*copy, path, hook));
     return pd_sql_run(*copy, "COMMIT");
 }
 
-perfdata_error *pd_upgraded_copy(sqlite3 *original, const char *path, struct pd_pulse pulse,
+perfdata_error *pd_upgraded_copy(sqlite3 *original, const char *path, struct pd_progress_hook hook,
                                  sqlite3 **copy)
 {
     AUTO_FINALIZE sqlite3_stmt *reading = NULL;
@@ -153,7 +152,7 @@ perfdata_error *pd_upgraded_copy(sqlite3 *original, const char *path, struct pd_
     TRY(pd_begin_reading(original, &reading));
     TRY(pd_schema_check(original, path, &format));
     perfdata_error *error =
-        format == PD_FORMAT ? NULL : copy_and_upgrade(original, copy, path, pulse);
+        format == PD_FORMAT ? NULL : copy_and_upgrade(original, copy, path, hook);
     if (error)
         sqlite3_close(TAKE(*copy));
     return error;

@@ -1,8 +1,36 @@
-/* From the name of a symbol to the name in the source. */
-#ifndef PD_SYMBOLS_DEMANGLE_H
-#define PD_SYMBOLS_DEMANGLE_H
+/* From the name of a symbol to the name in the source, through libiberty, which is kept from
+ * exiting and from running without end. A short mangled name can expand without bound, so the room
+ * is fixed, and whoever runs out of it keeps the name that they started from. */
+#pragma once
 
 #include "base/arena.h"
+#include "base/base.h"
+
+struct pd_name_buffer {
+    size_t length;
+    bool overflowed;
+    char text[1 << 16]; /* has no NUL */
+};
+
+static inline void pd_name_clear(struct pd_name_buffer *name)
+{
+    name->length = 0;
+    name->overflowed = false;
+}
+
+static inline void pd_name_add_bytes(struct pd_name_buffer *name, const char *text, size_t length)
+{
+    name->overflowed |= length > sizeof name->text - name->length;
+    if (name->overflowed)
+        return;
+    memcpy(name->text + name->length, text, length);
+    name->length += length;
+}
+
+static inline void pd_name_add(struct pd_name_buffer *name, const char *text)
+{
+    pd_name_add_bytes(name, text, strlen(text));
+}
 
 /* How a name is to be read. */
 enum pd_mangling {
@@ -31,5 +59,3 @@ static inline bool pd_is_mangled(const char *name)
 
 /* Rust's older scheme, in which a function's instances and closures differ only by a hash. */
 bool pd_is_legacy_rust(const char *name);
-
-#endif

@@ -1,7 +1,5 @@
 #include "symbols/dwarf_names.h"
 
-#include "dwarf/containers.h"
-#include "dwarf/line_table.h"
 #include "symbols/namesakes.h"
 #include "symbols/qualified.h"
 
@@ -269,7 +267,7 @@ perfdata_error *pd_dwarf_places(struct pd_dwarf_names *names, uint64_t address, 
         if (!skipped)
             TRY(VEC_PUSH(places, place));
     }
-    return pd_dwarf_rest_split(names->dwarf);
+    return pd_split_release_fds(names->dwarf);
 }
 
 perfdata_error *pd_quick_name(struct pd_map *known, struct pd_entry function, const char **name)

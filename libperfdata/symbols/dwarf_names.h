@@ -1,6 +1,6 @@
-/* The places of an address, from debug information and the symbol table together. */
-#ifndef PD_SYMBOLS_DWARF_NAMES_H
-#define PD_SYMBOLS_DWARF_NAMES_H
+/* The inline chain at an address, from debug information and the symbol table together. Each
+ * function's name is worked out when it is first met, and then kept. */
+#pragma once
 
 #include "dwarf/dwarf.h"
 #include "symbols/place.h"
@@ -26,5 +26,3 @@ perfdata_error *pd_quick_name(struct pd_map *known, struct pd_entry function, co
 
 /* Frees `dwarf` too. */
 void pd_dwarf_names_free(struct pd_dwarf_names *names);
-
-#endif

@@ -1,8 +1,5 @@
 #include "symbols/kallsyms.h"
 
-#include "base/file.h"
-#include "base/lines.h"
-
 #include <stdio.h>
 
 /* The list has no sizes, so the last function before a hole would reach across it. */
@@ -101,7 +98,7 @@ static const char *objection(struct pd_kallsyms *kallsyms, const struct pd_objec
     return NULL;
 }
 
-static perfdata_error *try(struct pd_kallsyms *kallsyms, struct pd_shelf *shelf,
+static perfdata_error *try(struct pd_kallsyms *kallsyms, struct pd_symbol_cache *cache,
                            const struct pd_object *kernel, const char *path, enum pd_status status,
                            bool same_boot_only)
 {
@@ -112,7 +109,7 @@ static perfdata_error *try(struct pd_kallsyms *kallsyms, struct pd_shelf *shelf,
         return pd_shortage(errno);
     char *text = NULL;
     size_t size = 0;
-    TRY(pd_shelf_read_list(shelf, fd, path, &text, &size));
+    TRY(pd_symbol_cache_read_list(cache, fd, path, &text, &size));
     TRY(pd_kallsyms_parse(kallsyms, text, size, kernel->anchor));
     const char *why = objection(kallsyms, kernel, status, same_boot_only);
     if (why) {
@@ -127,26 +124,26 @@ static perfdata_error *try(struct pd_kallsyms *kallsyms, struct pd_shelf *shelf,
 }
 
 perfdata_error *pd_kallsyms_find(struct pd_kallsyms *kallsyms, const struct pd_binary *binary,
-                                 struct pd_shelf *shelf)
+                                 struct pd_symbol_cache *cache)
 {
     const struct pd_finder *finder = binary->finder;
     const struct pd_object *kernel = binary->object;
     if (finder->options->kallsyms)
-        return try(kallsyms, shelf, kernel, finder->options->kallsyms, PD_UNVERIFIED, false);
-    TRY(try(kallsyms, shelf, kernel, finder->kcore_kallsyms, PD_VERIFIED, false));
+        return try(kallsyms, cache, kernel, finder->options->kallsyms, PD_UNVERIFIED, false);
+    TRY(try(kallsyms, cache, kernel, finder->kcore_kallsyms, PD_VERIFIED, false));
     if (finder->runs_recorded_kernel)
-        TRY(try(kallsyms, shelf, kernel, "/proc/kallsyms", PD_VERIFIED, false));
+        TRY(try(kallsyms, cache, kernel, "/proc/kallsyms", PD_VERIFIED, false));
     const struct pd_build_id *id =
         kernel->first.build_id.size ? &kernel->first.build_id : &binary->listed;
     if (id->size && finder->cache) {
         char name[PD_ID_PATH_SIZE], path[2 * PATH_MAX];
         snprintf(path, sizeof path, "%s/.build-id/%s/kallsyms", finder->cache,
                  pd_id_path(name, id));
-        TRY(try(kallsyms, shelf, kernel, path, PD_VERIFIED, false));
+        TRY(try(kallsyms, cache, kernel, path, PD_VERIFIED, false));
     }
     /* With its header lost, a recording shows its kernel only by where that lay. */
     if (!id->size && !finder->hostname)
-        TRY(try(kallsyms, shelf, kernel, "/proc/kallsyms", PD_UNVERIFIED, true));
+        TRY(try(kallsyms, cache, kernel, "/proc/kallsyms", PD_UNVERIFIED, true));
     return NULL;
 }
 

@@ -1,8 +1,8 @@
-/* The kernel's symbols as /proc/kallsyms lists them: "ADDRESS TYPE NAME [MODULE]". */
-#ifndef PD_SYMBOLS_KALLSYMS_H
-#define PD_SYMBOLS_KALLSYMS_H
+/* The kernel's symbols as /proc/kallsyms lists them: "ADDRESS TYPE NAME [MODULE]". The whole text
+ * is parsed once, into a table for the kernel and one for each module. */
+#pragma once
 
-#include "symbols/shelf.h"
+#include "symbols/symbol_cache.h"
 
 /* BPF programs and other generated code are listed as modules too. */
 struct pd_listed_module {
@@ -29,7 +29,7 @@ perfdata_error *pd_kallsyms_parse(struct pd_kallsyms *kallsyms, char *text, size
 
 /* Reads the first list that is of the recorded kernel. */
 perfdata_error *pd_kallsyms_find(struct pd_kallsyms *kallsyms, const struct pd_binary *kernel,
-                                 struct pd_shelf *shelf);
+                                 struct pd_symbol_cache *cache);
 
 /* Whether the list has this module where the recording has it. */
 bool pd_kallsyms_has_module(const struct pd_kallsyms *kallsyms, const struct pd_object *module);
@@ -44,5 +44,3 @@ const struct pd_listed_module *pd_kallsyms_module_at(const struct pd_kallsyms *k
 uint64_t pd_module_hash(const char *path);
 
 void pd_kallsyms_free(struct pd_kallsyms *kallsyms);
-
-#endif

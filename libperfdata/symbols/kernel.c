@@ -1,13 +1,12 @@
 #include "symbols/kernel.h"
 
-#include "base/lines.h"
 #include "names/suffix.h"
 
 #include <stdio.h>
 
 static perfdata_error *load_elf(struct pd_kernel_names *names)
 {
-    TRY(pd_shelf_borrow(names->shelf, names->binary, &names->native));
+    TRY(pd_symbol_cache_borrow(names->cache, names->binary, &names->native));
     names->file = names->native->elf.file.failure
                       ? (struct pd_found){PD_MISMATCHED, NULL, "its file changed during the import"}
                       : names->binary->file;
@@ -20,7 +19,7 @@ static perfdata_error *load_kallsyms(struct pd_kernel_names *kernel)
     if (kernel->searched_kallsyms)
         return NULL;
     kernel->searched_kallsyms = true;
-    return pd_kallsyms_find(&kernel->kallsyms, kernel->binary, kernel->shelf);
+    return pd_kallsyms_find(&kernel->kallsyms, kernel->binary, kernel->cache);
 }
 
 /* An image is of use only with the slide, which is known from the recording's anchor symbol. */
@@ -114,7 +113,7 @@ perfdata_error *pd_kernel_open_core(struct pd_kernel_names *kernel)
         TRY(pd_elf_open(&kernel->core, "/proc/kcore"));
     }
     TRY(pd_segments_of_file(&kernel->core_segments, &kernel->core));
-    return pd_elf_rest(&kernel->core);
+    return pd_elf_release_fd(&kernel->core);
 }
 
 /* kallsyms has no files, so a static function is known by how far it lies from the start of the
@@ -191,7 +190,7 @@ perfdata_error *pd_kernel_module_path(struct pd_kernel_names *kernel, const char
 
 void pd_kernel_names_free(struct pd_kernel_names *names)
 {
-    pd_shelf_return(names->shelf, names->native);
+    pd_symbol_cache_return(names->cache, names->native);
     pd_kallsyms_free(&names->kallsyms);
     pd_map_free(&names->declarations);
     pd_elf_close(&names->core);

@@ -1,14 +1,13 @@
 /* The names of the kernel, of a module, or of code that the kernel generated. All of them are used
  * on one thread, since they share the kernel's kallsyms. */
-#ifndef PD_SYMBOLS_KERNEL_H
-#define PD_SYMBOLS_KERNEL_H
+#pragma once
 
 #include "symbols/kallsyms.h"
 
 /* Set the first members and zero the rest. */
 struct pd_kernel_names {
     struct pd_binary *binary;
-    struct pd_shelf *shelf;
+    struct pd_symbol_cache *cache;
     struct pd_kernel_names *kernel; /* of a module */
 
     struct pd_found file; /* where the names come from */
@@ -54,5 +53,3 @@ perfdata_error *pd_kernel_module_path(struct pd_kernel_names *kernel, const char
                                       const char **path);
 
 void pd_kernel_names_free(struct pd_kernel_names *names);
-
-#endif

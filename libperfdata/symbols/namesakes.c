@@ -2,7 +2,6 @@
  * group that has one function in it has enough. A function's clones are in its groups. */
 #include "symbols/namesakes.h"
 
-#include "base/text.h"
 #include "names/suffix.h"
 
 #include <inttypes.h>

@@ -20,15 +20,15 @@ perfdata_error *pd_native_open(struct pd_native *native, struct pd_binary *binar
     return native->elf.elf ? pd_binary_open_debug(binary, &native->elf, &native->debug) : NULL;
 }
 
-perfdata_error *pd_native_rest(struct pd_native *native)
+perfdata_error *pd_native_release_fds(struct pd_native *native)
 {
     if (!native)
         return NULL;
     if (native->dwarf.dwarf)
-        TRY(pd_dwarf_rest(native->dwarf.dwarf));
-    TRY(pd_elf_rest(&native->elf));
-    TRY(pd_elf_rest(&native->debug));
-    return pd_elf_rest(&native->mini);
+        TRY(pd_dwarf_release_fds(native->dwarf.dwarf));
+    TRY(pd_elf_release_fd(&native->elf));
+    TRY(pd_elf_release_fd(&native->debug));
+    return pd_elf_release_fd(&native->mini);
 }
 
 perfdata_error *pd_native_read(struct pd_native *native, const struct pd_binary *binary)
@@ -44,7 +44,7 @@ perfdata_error *pd_native_read(struct pd_native *native, const struct pd_binary 
     native->dwarf.symbols = &native->symbols;
     if (pd_elf_has_dwarf(debug))
         TRY(pd_dwarf_open(binary, debug, &native->dwarf.dwarf));
-    TRY(pd_native_rest(native));
+    TRY(pd_native_release_fds(native));
     /* libelf may have read parts of another file. */
     if (native->elf.file.failure || (native->debug.elf && native->debug.file.failure)) {
         pd_symbols_free(&native->symbols);
@@ -169,7 +169,7 @@ void pd_native_free(struct pd_native *native)
     pd_function_starts_free(&native->starts);
     VEC_FREE(&native->segments);
     pd_map_free(&native->excerpts);
-    pd_parcels_free(native->parcels);
+    pd_code_batches_free(native->batches);
     pd_symbols_free(&native->symbols);
     pd_elf_close(&native->elf);
     pd_elf_close(&native->debug);

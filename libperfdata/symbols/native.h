@@ -1,8 +1,9 @@
-/* The names in one ELF object and its debug file. One thread at a time. */
-#ifndef PD_SYMBOLS_NATIVE_H
-#define PD_SYMBOLS_NATIVE_H
+/* The names in one ELF object and its debug file. Open it, read its symbols, and then look up
+ * addresses, one thread at a time. Debug information is read only for the units that those are in.
+ */
+#pragma once
 
-#include "code/parcel.h"
+#include "code/fingerprint.h"
 #include "objects/function_starts.h"
 #include "objects/go_table.h"
 #include "symbols/dwarf_names.h"
@@ -16,9 +17,9 @@ struct pd_native {
     struct pd_function_starts starts;
     pd_segments segments;            /* whose bytes the file has */
     uint64_t fixed_start, fixed_end; /* its addresses, unless it can be loaded anywhere */
-    struct pd_map excerpts;     /* that have been packed, by a hash of their address and size */
-    struct pd_parcel *parcels;  /* of those */
-    struct pd_map declarations; /* of functions without debug information, by their symbols */
+    struct pd_map excerpts;        /* that have been packed, by a hash of their address and size */
+    struct pd_code_batch *batches; /* of those */
+    struct pd_map declarations;    /* of functions without debug information, by their symbols */
     struct pd_arena arena;
 };
 
@@ -40,8 +41,6 @@ perfdata_error *pd_native_places(struct pd_native *native, uint64_t address, pd_
 bool pd_native_range(struct pd_native *native, uint64_t address, uint64_t *start, uint64_t *end);
 
 /* To be called after a series of look-ups, which may have opened its files. Accepts NULL. */
-perfdata_error *pd_native_rest(struct pd_native *native);
+perfdata_error *pd_native_release_fds(struct pd_native *native);
 
 void pd_native_free(struct pd_native *native);
-
-#endif

@@ -1,8 +1,6 @@
 #include "symbols/qualified.h"
 
-#include "dwarf/containers.h"
 #include "symbols/demangle.h"
-#include "symbols/name_buffer.h"
 
 #include <stdio.h>
 

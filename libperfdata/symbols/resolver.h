@@ -1,15 +1,25 @@
-/* The names of one object's code, from whatever that kind of object has. One thread at a time. */
-#ifndef PD_SYMBOLS_RESOLVER_H
-#define PD_SYMBOLS_RESOLVER_H
+/* The names of one object's code, from whatever that kind of object has: ELF files, kallsyms or a
+ * JIT's files. The first look-up loads those. One thread at a time. */
+#pragma once
 
-#include "symbols/jit_names.h"
+#include "base/text.h"
+#include "jit/jit.h"
 #include "symbols/kernel.h"
-#include "symbols/names.h"
+#include "symbols/place.h"
 
-/* Set the binary, the shelf and the first members of the part for its kind. Zero the rest. */
+/* Set the first member and zero the rest. */
+struct pd_jit_names {
+    const struct pd_jit *jit;
+    struct pd_strings links; /* of inline chains */
+};
+
+/* Whether any of its files exists, even if it is of no use. */
+bool pd_jit_names_any_file(const struct pd_jit_names *names);
+
+/* Set the binary, the cache and the first members of the part for its kind. Zero the rest. */
 struct pd_resolver {
     struct pd_binary *binary;
-    struct pd_shelf *shelf;
+    struct pd_symbol_cache *cache;
     struct pd_native *native; /* of user code, once loaded */
     struct pd_kernel_names kernel;
     struct pd_jit_names jit;
@@ -33,8 +43,6 @@ perfdata_error *pd_resolve(struct pd_resolver *resolver, const struct pd_frame *
                            pd_places *places, struct pd_frame_names *answer);
 
 /* Closes the files that look-ups have opened. */
-perfdata_error *pd_resolver_rest(struct pd_resolver *resolver);
+perfdata_error *pd_resolver_release_fds(struct pd_resolver *resolver);
 
 void pd_resolver_free(struct pd_resolver *resolver);
-
-#endif

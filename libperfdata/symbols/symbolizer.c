@@ -1,7 +1,6 @@
 #include "symbols/symbolizer.h"
 
 #include "jit/late.h"
-#include "symbols/names.h"
 #include "symbols/namesakes.h"
 
 struct request {
@@ -11,20 +10,20 @@ struct request {
 
 struct naming_job {
     struct pd_job job;
-    struct pd_subject *subject;
+    struct pd_object_state *state;
     VEC(struct request) requests; /* may be none, just to cut out more code */
 };
 
 /* An object that has frames. */
-struct pd_subject {
+struct pd_object_state {
     /* The importing thread's. */
     struct naming_job *next_job;
     bool has_started;
     VEC(uint32_t) jit_frames; /* which wait, and may yet get another placement */
-    struct pd_lane lane;
-    /* The lane's, until the pool is idle. */
+    struct pd_serial_queue queue;
+    /* The queue's, until the pool is idle. */
     struct pd_resolver resolver;
-    struct pd_cutter cutter;
+    struct pd_code_extractor extractor;
     VEC(struct pd_frame_names) answers;
     pd_places places;
     bool used; /* its answers are in the profile */
@@ -37,57 +36,57 @@ static void free_job(struct naming_job *work)
     free(work);
 }
 
-static perfdata_error *answer_all(struct pd_subject *subject, const struct naming_job *work)
+static perfdata_error *answer_all(struct pd_object_state *state, const struct naming_job *work)
 {
     VEC_FOREACH (request, &work->requests) {
         struct pd_frame_names answer = {.frame = request->id};
-        TRY(pd_resolve(&subject->resolver, &request->frame, &subject->places, &answer));
-        TRY(VEC_PUSH(&subject->answers, answer));
-        TRY(pd_cutter_note(&subject->cutter, &request->frame, answer,
-                           VEC_LAST(&subject->places) + 1 - answer.levels));
+        TRY(pd_resolve(&state->resolver, &request->frame, &state->places, &answer));
+        TRY(VEC_PUSH(&state->answers, answer));
+        TRY(pd_extractor_add_frame(&state->extractor, &request->frame, answer,
+                                   VEC_LAST(&state->places) + 1 - answer.levels));
     }
-    TRY(pd_cutter_cut(&subject->cutter));
-    return pd_resolver_rest(&subject->resolver);
+    TRY(pd_extract_code(&state->extractor));
+    return pd_resolver_release_fds(&state->resolver);
 }
 
 static perfdata_error *run_job(struct pd_job *job, bool skip)
 {
     struct naming_job *work = (struct naming_job *)job;
-    perfdata_error *error = skip ? NULL : answer_all(work->subject, work);
+    perfdata_error *error = skip ? NULL : answer_all(work->state, work);
     free_job(work);
     return error;
 }
 
-static perfdata_error *subject_of(struct pd_symbolizer *symbolizer, uint32_t id,
-                                  struct pd_subject **result)
+static perfdata_error *state_of(struct pd_symbolizer *symbolizer, uint32_t id,
+                                struct pd_object_state **result)
 {
-    TRY(VEC_EXTEND(&symbolizer->subjects, (size_t)id + 1));
-    if ((*result = symbolizer->subjects.items[id]))
+    TRY(VEC_EXTEND(&symbolizer->by_object, (size_t)id + 1));
+    if ((*result = symbolizer->by_object.items[id]))
         return NULL;
-    struct pd_subject *subject = *result = calloc(1, sizeof *subject);
-    TRY_ALLOC(symbolizer->subjects.items[id] = subject);
+    struct pd_object_state *state = *result = calloc(1, sizeof *state);
+    TRY_ALLOC(symbolizer->by_object.items[id] = state);
     struct pd_objects *objects = &symbolizer->profile->objects;
     struct pd_object *object = objects->list.items[id - 1];
-    TRY(pd_finder_binary(symbolizer->finder, object, &subject->resolver.binary));
-    object->listed = subject->resolver.binary->listed;
-    subject->cutter = (struct pd_cutter){.resolver = &subject->resolver,
-                                         .pool = symbolizer->pool,
-                                         .which = symbolizer->finder->options->code};
-    subject->resolver.kernel.binary = subject->resolver.binary;
-    subject->resolver.kernel.shelf = subject->resolver.shelf = symbolizer->shelf;
+    TRY(pd_finder_binary(symbolizer->finder, object, &state->resolver.binary));
+    object->listed = state->resolver.binary->listed;
+    state->extractor = (struct pd_code_extractor){.resolver = &state->resolver,
+                                                  .pool = symbolizer->pool,
+                                                  .which = symbolizer->finder->options->code};
+    state->resolver.kernel.binary = state->resolver.binary;
+    state->resolver.kernel.cache = state->resolver.cache = symbolizer->cache;
     if (object->kind == PD_OBJECT_MODULE) {
-        struct pd_subject *kernel;
+        struct pd_object_state *kernel;
         TRY(pd_objects_kernel(objects));
-        TRY(subject_of(symbolizer, objects->kernel->id, &kernel));
-        subject->resolver.kernel.kernel = &kernel->resolver.kernel;
+        TRY(state_of(symbolizer, objects->kernel->id, &kernel));
+        state->resolver.kernel.kernel = &kernel->resolver.kernel;
     }
     return NULL;
 }
 
-static perfdata_error *new_job(struct pd_subject *subject, struct naming_job **work)
+static perfdata_error *new_job(struct pd_object_state *state, struct naming_job **work)
 {
     TRY_ALLOC(*work = malloc(sizeof **work));
-    **work = (struct naming_job){.job.run = run_job, .subject = subject};
+    **work = (struct naming_job){.job.run = run_job, .state = state};
     return NULL;
 }
 
@@ -96,28 +95,29 @@ static perfdata_error *ask(struct pd_symbolizer *symbolizer, uint32_t id)
     struct request request = {symbolizer->profile->frames.items[id], id};
     if (!request.frame.object)
         return NULL;
-    struct pd_subject *subject;
-    TRY(subject_of(symbolizer, request.frame.object, &subject));
-    if (subject->resolver.binary->object->kind == PD_OBJECT_JIT)
-        return VEC_PUSH(&subject->jit_frames, id);
-    if (!subject->next_job) {
-        TRY(new_job(subject, &subject->next_job));
-        TRY(VEC_PUSH(&symbolizer->waiting, subject));
+    struct pd_object_state *state;
+    TRY(state_of(symbolizer, request.frame.object, &state));
+    if (state->resolver.binary->object->kind == PD_OBJECT_JIT)
+        return VEC_PUSH(&state->jit_frames, id);
+    if (!state->next_job) {
+        TRY(new_job(state, &state->next_job));
+        TRY(VEC_PUSH(&symbolizer->waiting, state));
     }
-    return VEC_PUSH(&subject->next_job->requests, request);
+    return VEC_PUSH(&state->next_job->requests, request);
 }
 
-static struct pd_lane *lane_of(struct pd_symbolizer *symbolizer, struct pd_subject *subject)
+static struct pd_serial_queue *queue_of(struct pd_symbolizer *symbolizer,
+                                        struct pd_object_state *state)
 {
-    bool shares_kallsyms = pd_is_kernel_object(subject->resolver.binary->object);
-    return shares_kallsyms ? &symbolizer->kernel_lane : &subject->lane;
+    bool shares_kallsyms = pd_is_kernel_object(state->resolver.binary->object);
+    return shares_kallsyms ? &symbolizer->kernel_queue : &state->queue;
 }
 
-static perfdata_error *submit(struct pd_symbolizer *symbolizer, struct pd_subject *subject)
+static perfdata_error *submit(struct pd_symbolizer *symbolizer, struct pd_object_state *state)
 {
-    subject->has_started = true;
-    return pd_pool_submit(symbolizer->pool, lane_of(symbolizer, subject),
-                          &TAKE(subject->next_job)->job);
+    state->has_started = true;
+    return pd_pool_submit(symbolizer->pool, queue_of(symbolizer, state),
+                          &TAKE(state->next_job)->job);
 }
 
 perfdata_error *pd_symbolizer_init(struct pd_symbolizer *symbolizer)
@@ -133,11 +133,11 @@ static perfdata_error *feed(struct pd_symbolizer *symbolizer, size_t enough)
     while (symbolizer->frames_seen < symbolizer->profile->frames.count)
         TRY(ask(symbolizer, symbolizer->frames_seen++));
     size_t kept = 0;
-    VEC_FOREACH (subject, &symbolizer->waiting) {
-        if ((*subject)->has_started && (*subject)->next_job->requests.count < enough)
-            symbolizer->waiting.items[kept++] = *subject;
+    VEC_FOREACH (state, &symbolizer->waiting) {
+        if ((*state)->has_started && (*state)->next_job->requests.count < enough)
+            symbolizer->waiting.items[kept++] = *state;
         else
-            TRY(submit(symbolizer, *subject));
+            TRY(submit(symbolizer, *state));
     }
     symbolizer->waiting.count = kept;
     return NULL;
@@ -153,18 +153,18 @@ perfdata_error *pd_symbolizer_feed(struct pd_symbolizer *symbolizer)
  * tables. */
 static perfdata_error *submit_jit(struct pd_symbolizer *symbolizer)
 {
-    for (size_t id = 0; id < symbolizer->subjects.count; id++) {
-        struct pd_subject *subject = symbolizer->subjects.items[id];
-        if (!subject || !subject->jit_frames.count)
+    for (size_t id = 0; id < symbolizer->by_object.count; id++) {
+        struct pd_object_state *state = symbolizer->by_object.items[id];
+        if (!state || !state->jit_frames.count)
             continue;
-        subject->resolver.jit.jit = pd_jit_of(symbolizer->jits, id);
-        TRY(new_job(subject, &subject->next_job));
-        VEC_FOREACH (frame, &subject->jit_frames)
-            TRY(VEC_PUSH(&subject->next_job->requests,
+        state->resolver.jit.jit = pd_jit_of(symbolizer->jits, id);
+        TRY(new_job(state, &state->next_job));
+        VEC_FOREACH (frame, &state->jit_frames)
+            TRY(VEC_PUSH(&state->next_job->requests,
                          (struct request){.frame = symbolizer->profile->frames.items[*frame],
                                           .id = *frame}));
-        VEC_FREE(&subject->jit_frames);
-        TRY(submit(symbolizer, subject));
+        VEC_FREE(&state->jit_frames);
+        TRY(submit(symbolizer, state));
     }
     return NULL;
 }
@@ -174,9 +174,9 @@ static perfdata_error *submit_jit(struct pd_symbolizer *symbolizer)
 static perfdata_error *find_late_modules(struct pd_symbolizer *symbolizer)
 {
     struct pd_objects *objects = &symbolizer->profile->objects;
-    struct pd_subject *kernel = NULL;
+    struct pd_object_state *kernel = NULL;
     if (objects->kernel)
-        TRY(subject_of(symbolizer, objects->kernel->id, &kernel));
+        TRY(state_of(symbolizer, objects->kernel->id, &kernel));
     AUTO(pd_map_free) struct pd_map modules = {0};
     for (size_t i = 0, place = 0; kernel && i < kernel->answers.count; i++) {
         struct pd_frame_names answer = kernel->answers.items[i];
@@ -234,9 +234,9 @@ static bool was_rebuilt(const struct pd_resolver *resolver)
 }
 
 /* Whether the files that were found now take the place of those that an object had. */
-static bool is_no_worse(const struct pd_symbolizer *symbolizer, const struct pd_subject *subject)
+static bool is_no_worse(const struct pd_symbolizer *symbolizer, const struct pd_object_state *state)
 {
-    const struct pd_resolver *resolver = &subject->resolver;
+    const struct pd_resolver *resolver = &state->resolver;
     const struct pd_object *object = resolver->binary->object;
     if (!object->files.sought)
         return true;
@@ -248,8 +248,8 @@ static bool is_no_worse(const struct pd_symbolizer *symbolizer, const struct pd_
     if (was_rebuilt(resolver))
         return false;
     int64_t gain = 0;
-    const struct pd_place *places = subject->places.items;
-    VEC_FOREACH (answer, &subject->answers) {
+    const struct pd_place *places = state->places.items;
+    VEC_FOREACH (answer, &state->answers) {
         gain += (int64_t)detail_of(*answer, places) -
                 pd_frame_detail(symbolizer->earlier, answer->frame);
         places += answer->levels;
@@ -280,28 +280,29 @@ static perfdata_error *note_files(struct pd_objects *objects, const struct pd_re
     return NULL;
 }
 
-static perfdata_error *merge_answers(struct pd_symbolizer *symbolizer, struct pd_subject *subject)
+static perfdata_error *merge_answers(struct pd_symbolizer *symbolizer,
+                                     struct pd_object_state *state)
 {
     struct pd_profile *profile = symbolizer->profile;
     const struct pd_profile *earlier = symbolizer->earlier;
-    bool was_used = subject->used;
-    subject->used = !earlier || is_no_worse(symbolizer, subject);
-    if (subject->used && !was_used)
-        TRY(note_files(&profile->objects, &subject->resolver));
+    bool was_used = state->used;
+    state->used = !earlier || is_no_worse(symbolizer, state);
+    if (state->used && !was_used)
+        TRY(note_files(&profile->objects, &state->resolver));
     AUTO(pd_name_writer_free)
     struct pd_name_writer writer = {.profile = profile,
                                     .functions = &symbolizer->functions,
-                                    .object = subject->resolver.binary->object->id};
-    const struct pd_place *places = subject->places.items;
-    VEC_FOREACH (answer, &subject->answers) {
+                                    .object = state->resolver.binary->object->id};
+    const struct pd_place *places = state->places.items;
+    VEC_FOREACH (answer, &state->answers) {
         bool is_lost =
             earlier && !detail_of(*answer, places) && pd_frame_detail(earlier, answer->frame);
         if (profile->frames.items[answer->frame].object == writer.object) /* or it has moved */
-            TRY(subject->used && !is_lost ? pd_write_answer(&writer, *answer, places)
-                                          : pd_copy_names(&writer, earlier, answer->frame));
+            TRY(state->used && !is_lost ? pd_write_answer(&writer, *answer, places)
+                                        : pd_copy_names(&writer, earlier, answer->frame));
         places += answer->levels;
     }
-    subject->answers.count = subject->places.count = 0;
+    state->answers.count = state->places.count = 0;
     return NULL;
 }
 
@@ -332,20 +333,20 @@ static perfdata_error *name_objectless(struct pd_symbolizer *symbolizer)
 
 /* Past its allowance, an object has the functions cut that have a thousandth of all samples. */
 static perfdata_error *want_hot_functions(const struct pd_profile *profile,
-                                          const pd_weights *weights, struct pd_subject *subject,
-                                          uint64_t **by_frame)
+                                          const pd_stack_costs *stack_costs,
+                                          struct pd_object_state *state, uint64_t **by_frame)
 {
     enum { HOT_SHARE = 1000 };
     if (!*by_frame) { /* item 0 is the sum */
         TRY_ALLOC(*by_frame = calloc(profile->frames.count, sizeof **by_frame));
-        VEC_FOREACH (weight, weights) {
-            (*by_frame)[profile->stacks.items[weight->stack].frame] += weight->cost.samples;
-            (*by_frame)[0] += weight->cost.samples;
+        VEC_FOREACH (summed, stack_costs) {
+            (*by_frame)[profile->stacks.items[summed->stack].frame] += summed->cost.samples;
+            (*by_frame)[0] += summed->cost.samples;
         }
     }
-    VEC_FOREACH (answer, &subject->answers) {
-        struct pd_cut_range *range =
-            pd_cutter_range(&subject->cutter, &profile->frames.items[answer->frame], *answer);
+    VEC_FOREACH (answer, &state->answers) {
+        struct pd_extracted_range *range =
+            pd_extractor_range(&state->extractor, &profile->frames.items[answer->frame], *answer);
         if (range)
             range->is_wanted |=
                 (range->samples += (*by_frame)[answer->frame]) * HOT_SHARE >= (*by_frame)[0];
@@ -354,39 +355,41 @@ static perfdata_error *want_hot_functions(const struct pd_profile *profile,
 }
 
 /* The pool is idle, and is left to work while the answers are merged. */
-static perfdata_error *cut_the_rest(struct pd_symbolizer *symbolizer, const pd_weights *weights)
+static perfdata_error *extract_the_rest(struct pd_symbolizer *symbolizer,
+                                        const pd_stack_costs *stack_costs)
 {
     AUTO_FREE uint64_t *by_frame = NULL;
-    VEC_FOREACH (item, &symbolizer->subjects) {
-        struct pd_subject *subject = *item;
-        if (!subject || !subject->cutter.ranges.count ||
-            VEC_LAST(&subject->cutter.ranges)->is_wanted)
+    VEC_FOREACH (item, &symbolizer->by_object) {
+        struct pd_object_state *state = *item;
+        if (!state || !state->extractor.ranges.count ||
+            VEC_LAST(&state->extractor.ranges)->is_wanted)
             continue;
-        TRY(want_hot_functions(symbolizer->profile, weights, subject, &by_frame));
-        TRY(new_job(subject, &subject->next_job));
-        TRY(submit(symbolizer, subject));
+        TRY(want_hot_functions(symbolizer->profile, stack_costs, state, &by_frame));
+        TRY(new_job(state, &state->next_job));
+        TRY(submit(symbolizer, state));
     }
     return NULL;
 }
 
-/* `weights` are given once there are no more frames. */
-static perfdata_error *name_frames(struct pd_symbolizer *symbolizer, const pd_weights *weights)
+/* `stack_costs` are given once there are no more frames. */
+static perfdata_error *name_frames(struct pd_symbolizer *symbolizer,
+                                   const pd_stack_costs *stack_costs)
 {
     TRY(feed(symbolizer, 0));
     TRY(submit_jit(symbolizer));
     TRY(pd_pool_wait(symbolizer->pool));
     TRY(find_late_modules(symbolizer));
     TRY(pd_pool_wait(symbolizer->pool));
-    if (weights)
-        TRY(cut_the_rest(symbolizer, weights));
+    if (stack_costs)
+        TRY(extract_the_rest(symbolizer, stack_costs));
     TRY(name_objectless(symbolizer));
-    VEC_FOREACH (item, &symbolizer->subjects) {
-        struct pd_subject *subject = *item;
-        if (!subject || !subject->answers.count)
+    VEC_FOREACH (item, &symbolizer->by_object) {
+        struct pd_object_state *state = *item;
+        if (!state || !state->answers.count)
             continue;
-        if (weights)
-            TRY(pd_tell_namesakes_apart(&subject->places, &subject->resolver.arena));
-        TRY(merge_answers(symbolizer, subject));
+        if (stack_costs)
+            TRY(pd_tell_namesakes_apart(&state->places, &state->resolver.arena));
+        TRY(merge_answers(symbolizer, state));
     }
     return pd_pool_wait(symbolizer->pool);
 }
@@ -396,44 +399,45 @@ perfdata_error *pd_symbolizer_catch_up(struct pd_symbolizer *symbolizer)
     return name_frames(symbolizer, NULL);
 }
 
-perfdata_error *pd_symbolizer_finish(struct pd_symbolizer *symbolizer, const pd_weights *weights)
+perfdata_error *pd_symbolizer_finish(struct pd_symbolizer *symbolizer,
+                                     const pd_stack_costs *stack_costs)
 {
     TRY(feed(symbolizer, 0));
     TRY(pd_jits_find_late(symbolizer->jits, symbolizer->profile));
-    return name_frames(symbolizer, weights);
+    return name_frames(symbolizer, stack_costs);
 }
 
-const struct pd_cutter *pd_symbolizer_cutter(const struct pd_symbolizer *symbolizer,
-                                             uint32_t object)
+const struct pd_code_extractor *pd_symbolizer_extractor(const struct pd_symbolizer *symbolizer,
+                                                        uint32_t object)
 {
-    const struct pd_subject *subject =
-        object < symbolizer->subjects.count ? symbolizer->subjects.items[object] : NULL;
-    return subject && subject->used ? &subject->cutter : NULL;
+    const struct pd_object_state *state =
+        object < symbolizer->by_object.count ? symbolizer->by_object.items[object] : NULL;
+    return state && state->used ? &state->extractor : NULL;
 }
 
 const struct pd_resolver *pd_symbolizer_resolver(const struct pd_symbolizer *symbolizer,
                                                  uint32_t object)
 {
-    const struct pd_cutter *cutter = pd_symbolizer_cutter(symbolizer, object);
-    return cutter ? cutter->resolver : NULL;
+    const struct pd_code_extractor *extractor = pd_symbolizer_extractor(symbolizer, object);
+    return extractor ? extractor->resolver : NULL;
 }
 
 void pd_symbolizer_free(struct pd_symbolizer *symbolizer)
 {
     pd_pool_free(TAKE(symbolizer->pool));
     pd_function_index_free(&symbolizer->functions);
-    VEC_FOREACH (item, &symbolizer->subjects) {
-        struct pd_subject *subject = *item;
-        if (!subject)
+    VEC_FOREACH (item, &symbolizer->by_object) {
+        struct pd_object_state *state = *item;
+        if (!state)
             continue;
-        free_job(subject->next_job);
-        VEC_FREE(&subject->jit_frames);
-        pd_cutter_free(&subject->cutter);
-        pd_resolver_free(&subject->resolver);
-        VEC_FREE(&subject->answers);
-        VEC_FREE(&subject->places);
-        free(subject);
+        free_job(state->next_job);
+        VEC_FREE(&state->jit_frames);
+        pd_extractor_free(&state->extractor);
+        pd_resolver_free(&state->resolver);
+        VEC_FREE(&state->answers);
+        VEC_FREE(&state->places);
+        free(state);
     }
-    VEC_FREE(&symbolizer->subjects);
+    VEC_FREE(&symbolizer->by_object);
     VEC_FREE(&symbolizer->waiting);
 }

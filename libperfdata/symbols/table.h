@@ -1,11 +1,28 @@
-/* Function symbols by address. All zero is empty. A look-up may read names from the files, which
- * the caller then puts to rest. */
-#ifndef PD_SYMBOLS_TABLE_H
-#define PD_SYMBOLS_TABLE_H
+/* Function symbols by address: add them, sort, and look up. All zero is empty. A large program's
+ * names take tens of megabytes, so a look-up reads just its own, until that stops paying. The
+ * caller releases the files' descriptors afterwards. */
+#pragma once
 
+#include "base/arena.h"
 #include "base/sort.h"
+#include "objects/elf.h"
 #include "symbols/demangle.h"
-#include "symbols/strtab.h"
+
+/* All zero has no names. */
+struct pd_strtab {
+    struct pd_elf *file;
+    uint64_t offset, size;
+    const char *whole; /* NULL until all is read */
+    size_t reads;
+    bool sought_ada, has_ada;
+    struct pd_arena copies;
+};
+
+/* In the file's first phase. The file must not move while this is in use. */
+void pd_strtab_open(struct pd_strtab *strtab, struct pd_elf *file, Elf_Scn *section);
+
+/* It lasts as long as the table. It is empty if it cannot be read, and the file may say why. */
+const char *pd_strtab_name(struct pd_strtab *strtab, uint64_t offset);
 
 /* How public a name is, from most to least. */
 enum pd_binding { PD_GLOBAL, PD_WEAK, PD_LOCAL, PD_OBSOLETE };
@@ -98,5 +115,3 @@ perfdata_error *pd_symbols_read_mini(struct pd_symbol_table *table, struct pd_el
 
 /* Adds NAME@plt for each stub, and the slots. The table must be sorted before, and again after. */
 perfdata_error *pd_symbols_read_plt(struct pd_symbol_table *table, struct pd_elf *file);
-
-#endif

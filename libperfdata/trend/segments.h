@@ -2,8 +2,7 @@
  *
  * The fit is the best of all that there are, and takes time quadratic in the length of the longest
  * segment. */
-#ifndef PD_TREND_SEGMENTS_H
-#define PD_TREND_SEGMENTS_H
+#pragma once
 
 #include "base/vec.h"
 
@@ -32,5 +31,3 @@ perfdata_error *pd_sequence_variance(const struct pd_sequence *sequence, double 
  */
 perfdata_error *pd_fit_segments(const struct pd_sequence *sequence, double alpha,
                                 pd_segment_fits *fits);
-
-#endif

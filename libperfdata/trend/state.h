@@ -1,11 +1,6 @@
-/* What the steps of a trend share. trend.c takes them in order:
- *
- *     history.h   the runs in their order, and the series of their costs
- *     changes.h   the steps and the creep of each series, with segments.h
- *     write.h     text, Markdown and JSON, or the page with plot.h
- */
-#ifndef PD_TREND_STATE_H
-#define PD_TREND_STATE_H
+/* What the steps of a trend share. history.h reads the runs and the series of their costs, trend.c
+ * finds their changes with segments.h, and write.h writes the result. */
+#pragma once
 
 #include "base/text.h"
 #include "trend/segments.h"
@@ -45,5 +40,3 @@ struct perfdata_trend {
     VEC(const struct perfdata_trend_change *) shown;
     VEC(const char *) notes;
 };
-
-#endif

@@ -1,6 +1,6 @@
-/* A trend for people and for programs. doc/trend.md lists the keys, which must never change. */
-#ifndef PD_TREND_WRITE_H
-#define PD_TREND_WRITE_H
+/* A finished trend as text, Markdown or JSON, or as a page with a plot of each series that changed.
+ * doc/trend.md lists the keys of the JSON, which must never change. */
+#pragma once
 
 #include "trend/state.h"
 
@@ -9,5 +9,3 @@ perfdata_error *pd_write_trend(const perfdata_trend *trend,
                                const struct perfdata_diff_write_options *options, FILE *out);
 
 perfdata_error *pd_write_trend_json(const perfdata_trend *trend, FILE *out);
-
-#endif

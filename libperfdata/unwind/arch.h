@@ -1,6 +1,5 @@
 /* What unwinding needs to know of a processor. Registers have their DWARF numbers. */
-#ifndef PD_UNWIND_ARCH_H
-#define PD_UNWIND_ARCH_H
+#pragma once
 
 #include "format/record.h"
 
@@ -59,5 +58,3 @@ static inline bool pd_read_stack(const struct pd_cpu *cpu, uint64_t address, siz
     *value = pd_load(cpu->stack.at + offset, size, cpu->stack.swap);
     return true;
 }
-
-#endif

@@ -3,7 +3,7 @@
 void pd_batch_clear(struct pd_batch *batch)
 {
     VEC_FOREACH (job, &batch->jobs)
-        pd_scene_release(job->scene);
+        pd_memory_map_release(job->memory_map);
     pd_arena_free(&batch->fields);
     batch->jobs.count = batch->jit_events.count = 0;
     batch->addresses.count = batch->frames.count = batch->branch_frames.count = 0;

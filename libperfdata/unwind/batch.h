@@ -1,14 +1,13 @@
 /* Samples on their way to their stacks, some hundreds at a time.
  *
- * The replaying thread fills a batch, and three stages add to it in turn: a tracer finds each
- * sample's addresses and tracepoint fields, the framer the frames of the addresses, and the stacker
- * the stack of those. The batch is with one thread at a time, and a stage touches nothing else but
- * its own state.
+ * The replaying thread fills a batch, and three stages add to it in turn: an address stage finds
+ * each sample's addresses and tracepoint fields, the frame stage the frames of the addresses, and
+ * the stack stage the stack of those. The batch is with one thread at a time, and a stage touches
+ * nothing else but its own state.
  *
  * A thread's stack is mostly like its previous one. So each stage remembers the last path of a few
  * threads, and passes on only the inner part in which the next one differs. */
-#ifndef PD_UNWIND_BATCH_H
-#define PD_UNWIND_BATCH_H
+#pragma once
 
 #include "model/profile.h"
 #include "unwind/unwind.h"
@@ -25,14 +24,14 @@ struct pd_unwind_job {
     struct pd_record record;
     struct pd_words deferred;               /* the user frames that came in a later record */
     const struct pd_tracepoint *tracepoint; /* NULL unless it has a payload to describe */
-    struct pd_scene *scene; /* NULL for the stack of a label alone */
-    uint64_t now, input;    /* for struct pd_jits */
-    uint32_t jit_events;    /* how many of the batch's came before it */
-    uint32_t branches;      /* how many of the sample's are to get frames */
-    uint8_t mode;           /* enum perfdata_unwind */
-    bool is_wrapped;        /* as for pd_unwrap_off_cpu() */
-    uint8_t path;           /* which of the recent ones is its thread's */
-    uint8_t label;          /* enum pd_label */
+    struct pd_memory_map *memory_map;       /* NULL for the stack of a label alone */
+    uint64_t now, input;                    /* for struct pd_jits */
+    uint32_t jit_events;                    /* how many of the batch's came before it */
+    uint32_t branches;                      /* how many of the sample's are to get frames */
+    uint8_t mode;                           /* enum perfdata_unwind */
+    bool is_wrapped;                        /* as for pd_unwrap_off_cpu() */
+    uint8_t path;                           /* which of the recent ones is its thread's */
+    uint8_t label;                          /* enum pd_label */
 
     /* The stages set these. */
     const char *fields; /* of its tracepoint, as JSON; or NULL */
@@ -73,14 +72,12 @@ struct pd_batch {
     pd_stacks new_stacks;
 };
 
-/* Both release the scenes. */
+/* Both release the memory maps. */
 void pd_batch_clear(struct pd_batch *batch);
 void pd_batch_free(struct pd_batch *batch);
 
-/* The rules of a jitdump change with time, which only the framer follows. */
-static inline bool pd_is_traced_by_framer(const struct pd_unwind_job *job)
+/* The rules of a jitdump change with time, which only the frame stage follows. */
+static inline bool pd_is_unwound_late(const struct pd_unwind_job *job)
 {
-    return job->scene->has_jitdump;
+    return job->memory_map->has_jitdump;
 }
-
-#endif

@@ -1,8 +1,6 @@
 #include "unwind/builder.h"
 
-#include "base/pool.h"
-#include "unwind/framer.h"
-#include "unwind/stacker.h"
+#include "unwind/stages.h"
 
 #include <errno.h>
 #include <semaphore.h>
@@ -12,30 +10,30 @@ enum stage { TRACING, FRAMING, STACKING, STAGES };
 /* One stage of one batch. All are submitted at once, and each waits for the one before. */
 struct step {
     struct pd_job job;
-    struct passage *passage;
+    struct slot *slot;
     sem_t done;
 };
 
-struct passage {
+struct slot {
     struct pd_builder *builder;
     struct pd_batch *batch;
-    size_t tracer;
+    size_t address_stage;
     perfdata_error *error;
     struct step steps[STAGES];
 };
 
 struct pd_builder {
     struct pd_sink *sink;
-    size_t given, taken, tracer_count;
-    struct passage passages[PD_BATCHES_AT_ONCE];
+    size_t given, taken, unwinders;
+    struct slot slots[PD_BATCHES_AT_ONCE];
     struct pd_pool *pools[STAGES];
-    struct pd_lane tracing[PD_BATCHES_AT_ONCE], framing, stacking;
+    struct pd_serial_queue tracing[PD_BATCHES_AT_ONCE], framing, stacking;
     bool has_failed[STAGES]; /* at an earlier batch, on which the later ones build */
 
     struct pd_unwind_tables tables;
-    struct pd_tracer tracers[PD_BATCHES_AT_ONCE];
-    struct pd_framer framer;
-    struct pd_stacker stacker;
+    struct pd_address_stage address_stages[PD_BATCHES_AT_ONCE];
+    struct pd_frame_stage frame_stage;
+    struct pd_stack_stage stack_stage;
 };
 
 static void wait_for(struct step *step)
@@ -43,27 +41,27 @@ static void wait_for(struct step *step)
     TEMP_FAILURE_RETRY(sem_wait(&step->done));
 }
 
-static perfdata_error *run_stage(struct passage *passage, enum stage stage)
+static perfdata_error *run_stage(struct slot *slot, enum stage stage)
 {
-    struct pd_builder *builder = passage->builder;
+    struct pd_builder *builder = slot->builder;
     if (stage == TRACING)
-        return pd_trace_batch(&builder->tracers[passage->tracer], passage->batch);
-    return stage == FRAMING ? pd_frame_batch(&builder->framer, passage->batch)
-                            : pd_stack_batch(&builder->stacker, passage->batch);
+        return pd_find_addresses(&builder->address_stages[slot->address_stage], slot->batch);
+    return stage == FRAMING ? pd_find_frames(&builder->frame_stage, slot->batch)
+                            : pd_find_stacks(&builder->stack_stage, slot->batch);
 }
 
 /* An error travels with its batch, so the caller gets that of the earliest. */
 static perfdata_error *run_step(struct pd_job *job, bool skip)
 {
     struct step *step = (struct step *)job;
-    struct passage *passage = step->passage;
-    enum stage stage = step - passage->steps;
-    bool *has_failed = &passage->builder->has_failed[stage];
+    struct slot *slot = step->slot;
+    enum stage stage = step - slot->steps;
+    bool *has_failed = &slot->builder->has_failed[stage];
     if (stage != TRACING)
         wait_for(step - 1);
-    if (!skip && !passage->error && !*has_failed)
-        passage->error = run_stage(passage, stage);
-    if (stage != TRACING && passage->error)
+    if (!skip && !slot->error && !*has_failed)
+        slot->error = run_stage(slot, stage);
+    if (stage != TRACING && slot->error)
         *has_failed = true;
     sem_post(&step->done);
     return NULL;
@@ -76,21 +74,21 @@ perfdata_error *pd_builder_create(struct pd_sink *sink, struct pd_jits *jits,
     TRY_ALLOC(builder);
     unsigned jobs = jits->finder->options->jobs;
     builder->sink = sink;
-    builder->tracer_count = MIN(MAX(jobs, 1), PD_BATCHES_AT_ONCE);
-    builder->framer.frames.jits = builder->framer.tracer.unwinder.jits = jits;
-    builder->framer.tracer.unwinder.shared = &builder->tables;
+    builder->unwinders = MIN(MAX(jobs, 1), PD_BATCHES_AT_ONCE);
+    builder->frame_stage.frames.jits = builder->frame_stage.address_stage.unwinder.jits = jits;
+    builder->frame_stage.address_stage.unwinder.shared = &builder->tables;
     for (size_t i = 0; i < PD_BATCHES_AT_ONCE; i++) {
-        struct passage *passage = &builder->passages[i];
-        builder->tracers[i].unwinder.shared = &builder->tables;
-        passage->builder = builder;
-        for (struct step *step = passage->steps; step < passage->steps + STAGES; step++) {
-            *step = (struct step){.job.run = run_step, .passage = passage};
+        struct slot *slot = &builder->slots[i];
+        builder->address_stages[i].unwinder.shared = &builder->tables;
+        slot->builder = builder;
+        for (struct step *step = slot->steps; step < slot->steps + STAGES; step++) {
+            *step = (struct step){.job.run = run_step, .slot = slot};
             sem_init(&step->done, 0, 0);
         }
     }
     TRY(pd_unwind_tables_init(&builder->tables, jits->finder));
     for (enum stage stage = TRACING; stage < STAGES; stage++) {
-        unsigned threads = stage == TRACING ? builder->tracer_count : 1;
+        unsigned threads = stage == TRACING ? builder->unwinders : 1;
         TRY(pd_pool_create(jobs > 1 ? threads : 0, SIZE_MAX, &builder->pools[stage]));
     }
     return NULL;
@@ -104,26 +102,26 @@ void pd_builder_free(struct pd_builder *builder)
     for (size_t stage = STAGES; stage--;)
         pd_pool_free(builder->pools[stage]);
     for (size_t i = 0; i < PD_BATCHES_AT_ONCE; i++) {
-        perfdata_error_free(builder->passages[i].error);
+        perfdata_error_free(builder->slots[i].error);
         for (enum stage stage = TRACING; stage < STAGES; stage++)
-            sem_destroy(&builder->passages[i].steps[stage].done);
-        pd_tracer_free(&builder->tracers[i]);
+            sem_destroy(&builder->slots[i].steps[stage].done);
+        pd_address_stage_free(&builder->address_stages[i]);
     }
-    pd_framer_free(&builder->framer);
-    pd_stacker_free(&builder->stacker);
+    pd_frame_stage_free(&builder->frame_stage);
+    pd_stack_stage_free(&builder->stack_stage);
     pd_unwind_tables_free(&builder->tables);
     free(builder);
 }
 
 perfdata_error *pd_builder_give(struct pd_builder *builder, struct pd_batch *batch)
 {
-    struct passage *passage = &builder->passages[builder->given % PD_BATCHES_AT_ONCE];
-    passage->batch = batch;
-    passage->tracer = builder->given++ % builder->tracer_count;
-    struct pd_lane *lanes[] = {&builder->tracing[passage->tracer], &builder->framing,
-                               &builder->stacking};
+    struct slot *slot = &builder->slots[builder->given % PD_BATCHES_AT_ONCE];
+    slot->batch = batch;
+    slot->address_stage = builder->given++ % builder->unwinders;
+    struct pd_serial_queue *queues[] = {&builder->tracing[slot->address_stage], &builder->framing,
+                                        &builder->stacking};
     for (enum stage stage = TRACING; stage < STAGES; stage++)
-        TRY(pd_pool_submit(builder->pools[stage], lanes[stage], &passage->steps[stage].job));
+        TRY(pd_pool_submit(builder->pools[stage], queues[stage], &slot->steps[stage].job));
     return NULL;
 }
 
@@ -141,18 +139,18 @@ static perfdata_error *add_frames(struct pd_profile *profile, const struct pd_ba
 
 perfdata_error *pd_builder_take_back(struct pd_builder *builder)
 {
-    struct passage *passage = &builder->passages[builder->taken++ % PD_BATCHES_AT_ONCE];
-    const struct pd_batch *batch = passage->batch;
+    struct slot *slot = &builder->slots[builder->taken++ % PD_BATCHES_AT_ONCE];
+    const struct pd_batch *batch = slot->batch;
     struct pd_profile *profile = &builder->sink->recording->profile;
-    wait_for(&passage->steps[STACKING]);
-    TRY(TAKE(passage->error));
+    wait_for(&slot->steps[STACKING]);
+    TRY(TAKE(slot->error));
     TRY(add_frames(profile, batch));
     TRY(VEC_APPEND(&profile->stacks, batch->new_stacks.items, batch->new_stacks.count));
     VEC_FOREACH (placed, &batch->new_placements)
-        TRY(pd_sink_fact(builder->sink,
-                         (struct pd_placement_fact){.space = pd_integer(placed->space_id),
-                                                    .object = pd_integer(placed->object),
-                                                    .placement = pd_integer(placed->placement),
-                                                    .bias = pd_integer(placed->bias)}));
+        TRY(pd_sink_row(builder->sink,
+                        (struct pd_placement_row){.space = pd_integer(placed->space_id),
+                                                  .object = pd_integer(placed->object),
+                                                  .placement = pd_integer(placed->placement),
+                                                  .bias = pd_integer(placed->bias)}));
     return NULL;
 }

@@ -3,8 +3,7 @@
  * Up to `jobs` threads trace, one finds frames and one stacks, each at another batch. The caller
  * takes the batches back in order, and only then does the profile change. So the result is the same
  * for any number of threads. */
-#ifndef PD_UNWIND_BUILDER_H
-#define PD_UNWIND_BUILDER_H
+#pragma once
 
 #include "jit/jit.h"
 #include "model/sink.h"
@@ -27,5 +26,3 @@ perfdata_error *pd_builder_give(struct pd_builder *builder, struct pd_batch *bat
 
 /* Waits until the oldest batch has its stacks, and adds the new ones to the profile. */
 perfdata_error *pd_builder_take_back(struct pd_builder *builder);
-
-#endif

@@ -45,7 +45,7 @@ static perfdata_error *open_file(struct pd_cfi *cfi)
         return NULL;
     TRY(pd_eh_frame_open(&cfi->eh_frame, &cfi->file));
     TRY(pd_go_table_open(&cfi->go, &cfi->file));
-    TRY(pd_elf_rest(&cfi->file));
+    TRY(pd_elf_release_fd(&cfi->file));
     if (cfi->file.file.failure) {
         pd_frame_table_free(&cfi->eh_frame);
         pd_go_table_free(&cfi->go);
@@ -84,10 +84,10 @@ static perfdata_error *open_debug_frame(struct pd_cfi *cfi)
         AUTO(pd_elf_close) struct pd_elf own = cfi->frame_file;
         cfi->frame_file = (struct pd_elf){0};
         TRY(pd_binary_open_debug(cfi->binary, &own, &cfi->frame_file));
-        TRY(pd_elf_rest(&own));
+        TRY(pd_elf_release_fd(&own));
     }
     TRY(pd_debug_frame_open(&cfi->debug_frame, &cfi->frame_file));
-    return pd_elf_rest(&cfi->frame_file);
+    return pd_elf_release_fd(&cfi->frame_file);
 }
 
 /* As much of `size` bytes of code as the file has. */
@@ -216,7 +216,7 @@ static perfdata_error *look_up(struct pd_cfi *cfi, uint64_t offset, struct pd_ru
         TRY(open_debug_frame(cfi));
     *found = *found || from_table(cfi, &cfi->debug_frame, place, rules) ||
              describe_clone(cfi, place, rules) || describe_planted(cfi, place, rules);
-    return pd_elf_rest(&cfi->file);
+    return pd_elf_release_fd(&cfi->file);
 }
 
 /* Equal sets may differ in their padding, which costs only a second copy. */

@@ -1,7 +1,6 @@
 /* An object's call frame information, reduced to rules once for each offset that is asked for.
  * Any thread may ask. */
-#ifndef PD_UNWIND_CFI_H
-#define PD_UNWIND_CFI_H
+#pragma once
 
 #include "objects/finder.h"
 #include "unwind/rules.h"
@@ -21,5 +20,3 @@ void pd_cfi_free(struct pd_cfi *cfi);
  * the offset is in a file that has any rules. */
 perfdata_error *pd_cfi_rules(struct pd_cfi *cfi, uint64_t offset, const struct pd_rules **rules,
                              bool *has_tables);
-
-#endif

@@ -1,7 +1,6 @@
 /* Whether a stack that the kernel or the processor gave was cut at a limit. Each kind has its own,
  * and a stack that just reaches one counts as cut. */
-#ifndef PD_UNWIND_DEPTH_H
-#define PD_UNWIND_DEPTH_H
+#pragma once
 
 #include "objects/finder.h"
 
@@ -25,5 +24,3 @@ bool pd_depth_is_limit(const struct pd_depths *depths, enum pd_depth_kind kind,
 
 /* For those, in time order. `*deepest` starts at 0. */
 bool pd_depth_is_system_limit(const struct pd_depths *depths, size_t *deepest, size_t depth);
-
-#endif

@@ -1,7 +1,6 @@
 /* The entries of .eh_frame and .debug_frame: a common one (CIE), and one for each function (FDE).
  * Each has a program, and the two in turn give the rules at every address of the function. */
-#ifndef PD_UNWIND_FRAME_ENTRY_H
-#define PD_UNWIND_FRAME_ENTRY_H
+#pragma once
 
 #include "unwind/rules.h"
 
@@ -34,8 +33,3 @@ bool pd_read_function_entry(struct pd_frame_entry entry, const struct pd_common_
 bool pd_run_frame_programs(const struct pd_arch *arch, const struct pd_common_entry *common,
                            const struct pd_function_entry *function, uint64_t address,
                            struct pd_rules *rules);
-
-/* Takes an address in one of the DW_EH_PE encodings. */
-uint64_t pd_take_encoded(struct pd_frame_entry *entry, uint8_t encoding, size_t address_size);
-
-#endif

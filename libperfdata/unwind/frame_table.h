@@ -1,9 +1,8 @@
 /* An .eh_frame or a .debug_frame: finds the entries of the function at an address. Of a file's
  * table, only the parts that are needed are read. */
-#ifndef PD_UNWIND_FRAME_TABLE_H
-#define PD_UNWIND_FRAME_TABLE_H
+#pragma once
 
-#include "base/ranges.h"
+#include "base/sort.h"
 #include "objects/function_starts.h"
 #include "unwind/rules.h"
 
@@ -31,5 +30,3 @@ perfdata_error *pd_frame_table_of_bytes(struct pd_frame_table *table, struct pd_
 bool pd_frame_table_rules(struct pd_frame_table *table, uint64_t address, struct pd_rules *rules);
 
 void pd_frame_table_free(struct pd_frame_table *table);
-
-#endif

@@ -1,7 +1,5 @@
 #include "unwind/frames.h"
 
-#include "model/stacks.h"
-
 perfdata_error *pd_frames_begin_batch(struct pd_frames *frames, struct pd_batch *batch)
 {
     frames->batch = batch;
@@ -41,45 +39,47 @@ perfdata_error *pd_label_frame(struct pd_frames *frames, enum pd_label label, ui
     return intern(frames, &(struct pd_frame){.offset = label, .kind = PD_FRAME_LABEL}, frame);
 }
 
-perfdata_error *pd_recognise_planted(struct pd_frames *frames, const struct pd_scene *scene,
+perfdata_error *pd_recognise_planted(struct pd_frames *frames,
+                                     const struct pd_memory_map *memory_map,
                                      struct pd_address *outermost)
 {
-    const struct pd_mapping *mapping = pd_scene_find(scene, outermost->value);
+    const struct pd_mapping *mapping = pd_memory_map_find(memory_map, outermost->value);
     uint32_t piece = 0;
     if (mapping && !mapping->object && outermost->mode == MODE_USER)
-        TRY(pd_jits_find(frames->jits, scene, mapping, outermost->value, &piece));
-    if (piece &&
-        pd_piece_code(pd_jit_of(frames->jits, scene->jit->id), piece)->start == outermost->value)
+        TRY(pd_jits_find(frames->jits, memory_map, mapping, outermost->value, &piece));
+    if (piece && pd_piece_code(pd_jit_of(frames->jits, memory_map->jit->id), piece)->start ==
+                     outermost->value)
         outermost->is_return = false;
     return NULL;
 }
 
-static perfdata_error *place_user_frame(struct pd_frames *frames, const struct pd_scene *scene,
-                                        uint64_t inside, struct pd_frame *frame)
+static perfdata_error *place_user_frame(struct pd_frames *frames,
+                                        const struct pd_memory_map *memory_map, uint64_t inside,
+                                        struct pd_frame *frame)
 {
-    const struct pd_mapping *mapping = pd_scene_find(scene, inside);
+    const struct pd_mapping *mapping = pd_memory_map_find(memory_map, inside);
     if (!mapping)
         return NULL;
-    TRY(pd_jits_find(frames->jits, scene, mapping, inside, &frame->placement));
+    TRY(pd_jits_find(frames->jits, memory_map, mapping, inside, &frame->placement));
     if (frame->placement || !mapping->object) {
-        frame->object = scene->jit->id;
+        frame->object = memory_map->jit->id;
         return NULL;
     }
     frame->object = mapping->object->id;
     frame->offset -= mapping->bias;
     frame->address = 0;
     bool is_new;
-    TRY(pd_placement_of(scene->placements, mapping, &frame->placement, &is_new));
+    TRY(pd_placement_of(memory_map->placements, mapping, &frame->placement, &is_new));
     if (!is_new)
         return NULL;
     return VEC_PUSH(&frames->batch->new_placements,
-                    (struct pd_placed_object){.space_id = scene->space_id,
+                    (struct pd_placed_object){.space_id = memory_map->space_id,
                                               .object = frame->object,
                                               .placement = frame->placement,
                                               .bias = mapping->bias});
 }
 
-static perfdata_error *place(struct pd_frames *frames, const struct pd_scene *scene,
+static perfdata_error *place(struct pd_frames *frames, const struct pd_memory_map *memory_map,
                              struct pd_address address, struct pd_frame *frame)
 {
     *frame = (struct pd_frame){.offset = address.value,
@@ -87,10 +87,10 @@ static perfdata_error *place(struct pd_frames *frames, const struct pd_scene *sc
                                .kind = address.is_return ? PD_FRAME_RETURN : PD_FRAME_IP};
     uint64_t inside = address.value - address.is_return;
     if (address.mode == MODE_USER)
-        return place_user_frame(frames, scene, inside, frame);
+        return place_user_frame(frames, memory_map, inside, frame);
     if (address.mode == MODE_KERNEL) {
-        const struct pd_mapping *module = pd_space_find(scene->modules, inside);
-        const struct pd_object *object = module ? module->object : scene->kernel;
+        const struct pd_mapping *module = pd_space_find(memory_map->modules, inside);
+        const struct pd_object *object = module ? module->object : memory_map->kernel;
         frame->object = object ? object->id : PD_MADE_UP_KERNEL;
         frame->offset -= module ? module->bias : 0;
     }
@@ -98,17 +98,17 @@ static perfdata_error *place(struct pd_frames *frames, const struct pd_scene *sc
 }
 
 /* An address that nothing maps is not cached, since any new mapping can cover it. */
-perfdata_error *pd_cache_frame(struct pd_frames *frames, const struct pd_scene *scene,
+perfdata_error *pd_cache_frame(struct pd_frames *frames, const struct pd_memory_map *memory_map,
                                struct pd_address address, uint64_t tag)
 {
     struct pd_cached_frame *pair = pd_cached_pair(frames, address.value), entry = pair[1];
     if (!pd_is_cached(frames, &entry, address.value, tag)) {
         struct pd_frame frame;
         entry = (struct pd_cached_frame){.address = address.value, .tag = tag};
-        TRY(place(frames, scene, address, &frame));
+        TRY(place(frames, memory_map, address, &frame));
         TRY(intern(frames, &frame, &entry.frame));
-        if ((scene->jit && frame.object == scene->jit->id) ||
-            (scene->has_jitdump && address.mode == MODE_USER))
+        if ((memory_map->jit && frame.object == memory_map->jit->id) ||
+            (memory_map->has_jitdump && address.mode == MODE_USER))
             entry.jit_epoch = frames->jits->epoch + 1;
         if (!frame.object && address.mode == MODE_USER)
             entry.tag = 0;

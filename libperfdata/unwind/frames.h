@@ -1,7 +1,6 @@
 /* From addresses to frames, each of which is made once. Recent addresses are cached. One thread at
  * a time asks, in the order of time, since that is how JIT code is followed. */
-#ifndef PD_UNWIND_FRAMES_H
-#define PD_UNWIND_FRAMES_H
+#pragma once
 
 #include "jit/jit.h"
 #include "unwind/batch.h"
@@ -32,7 +31,8 @@ perfdata_error *pd_label_frame(struct pd_frames *frames, enum pd_label label, ui
 
 /* A runtime can start a stack with the address of a function, for the outermost one to return to.
  * No call left that, so it is no return address. */
-perfdata_error *pd_recognise_planted(struct pd_frames *frames, const struct pd_scene *scene,
+perfdata_error *pd_recognise_planted(struct pd_frames *frames,
+                                     const struct pd_memory_map *memory_map,
                                      struct pd_address *outermost);
 
 /* An address has a pair of entries, of which the first is the newer. */
@@ -50,19 +50,19 @@ static inline bool pd_is_cached(const struct pd_frames *frames, const struct pd_
 }
 
 /* Makes the first entry of the pair that of the address. */
-perfdata_error *pd_cache_frame(struct pd_frames *frames, const struct pd_scene *scene,
+perfdata_error *pd_cache_frame(struct pd_frames *frames, const struct pd_memory_map *memory_map,
                                struct pd_address address, uint64_t tag);
 
-static inline perfdata_error *pd_frame_at(struct pd_frames *frames, const struct pd_scene *scene,
+static inline perfdata_error *pd_frame_at(struct pd_frames *frames,
+                                          const struct pd_memory_map *memory_map,
                                           struct pd_address address, uint32_t *frame)
 {
-    uint64_t stamp = address.mode == MODE_USER ? scene->mapped_stamp : scene->kernel_stamp;
+    uint64_t stamp =
+        address.mode == MODE_USER ? memory_map->mapped_stamp : memory_map->kernel_stamp;
     uint64_t tag = (stamp + 1) << 4 | address.mode << 1 | address.is_return;
     const struct pd_cached_frame *entry = pd_cached_pair(frames, address.value);
     if (!pd_is_cached(frames, entry, address.value, tag))
-        TRY(pd_cache_frame(frames, scene, address, tag));
+        TRY(pd_cache_frame(frames, memory_map, address, tag));
     *frame = entry->frame;
     return NULL;
 }
-
-#endif

@@ -5,19 +5,13 @@ libperfdata_a_SOURCES += \
 	%D%/builder.c %D%/builder.h \
 	%D%/cfi.c %D%/cfi.h \
 	%D%/depth.c %D%/depth.h \
-	%D%/expression.c \
 	%D%/frame_entry.c %D%/frame_entry.h \
-	%D%/frame_program.c \
 	%D%/frame_table.c %D%/frame_table.h \
-	%D%/framer.c %D%/framer.h \
 	%D%/frames.c %D%/frames.h \
-	%D%/i386.c \
 	%D%/powerpc.c \
 	%D%/rules.c %D%/rules.h \
-	%D%/stacker.c %D%/stacker.h \
-	%D%/tracer.c %D%/tracer.h \
+	%D%/stages.c %D%/stages.h \
 	%D%/unwind.c %D%/unwind.h \
 	%D%/unwinder.c %D%/unwinder.h \
 	%D%/walk.c %D%/walk.h \
-	%D%/x86.h \
-	%D%/x86_64.c
+	%D%/x86.c

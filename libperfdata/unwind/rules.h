@@ -1,6 +1,6 @@
-/* The rules that lead from a frame to its caller's, and their evaluation. */
-#ifndef PD_UNWIND_RULES_H
-#define PD_UNWIND_RULES_H
+/* The rules that lead from a frame to its caller's, and their evaluation, DWARF expressions
+ * included. A step reads only the copied stack and registers. */
+#pragma once
 
 #include "unwind/arch.h"
 
@@ -60,5 +60,3 @@ static inline enum pd_step pd_load_stack(const struct pd_cpu *cpu, uint64_t addr
         return PD_STEP_DONE;
     return address - cpu->stack_address < LARGEST_FRAME ? PD_STEP_OFF_THE_COPY : PD_STEP_FAILED;
 }
-
-#endif

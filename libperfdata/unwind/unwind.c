@@ -114,13 +114,15 @@ static void add_lbr(struct pd_trace *trace, const struct pd_perf_sample *sample,
         pd_trace_add(trace, pd_sample_branch(sample, i).from, MODE_USER, false);
 }
 
-static perfdata_error *add_missed_caller(struct pd_unwinder *unwinder, const struct pd_scene *scene,
+static perfdata_error *add_missed_caller(struct pd_unwinder *unwinder,
+                                         const struct pd_memory_map *memory_map,
                                          const struct pd_perf_sample *sample, size_t leaf,
                                          struct pd_trace *trace)
 {
     uint64_t caller = 0;
     if (leaf < trace->count && leaf + 1 < PD_MAX_DEPTH)
-        TRY(pd_caller_in_register(unwinder, scene, sample, trace->addresses[leaf].value, &caller));
+        TRY(pd_caller_in_register(unwinder, memory_map, sample, trace->addresses[leaf].value,
+                                  &caller));
     if (caller && (leaf + 1 == trace->count || trace->addresses[leaf + 1].value != caller))
         insert(trace, leaf + 1, (struct pd_address){caller, MODE_USER, true});
     return NULL;
@@ -137,8 +139,8 @@ static void drop(struct pd_trace *trace, size_t index)
  * address that is saved in the frame above the stack pointer's. A function that has a frame has
  * either saved its return address, and the register is stale, or not yet, and the frame's slot is.
  * In its own chains the kernel has put a zero for the one that it could tell. */
-static perfdata_error *mend_powerpc(struct pd_unwinder *unwinder, const struct pd_scene *scene,
-                                    struct pd_trace *trace)
+static perfdata_error *mend_powerpc(struct pd_unwinder *unwinder,
+                                    const struct pd_memory_map *memory_map, struct pd_trace *trace)
 {
     for (size_t i = trace->count; i--;) {
         const struct pd_address *at = &trace->addresses[i];
@@ -147,7 +149,7 @@ static perfdata_error *mend_powerpc(struct pd_unwinder *unwinder, const struct p
         if (at->mode != MODE_USER || at->is_return || i + 1 >= trace->count || !at[1].is_return)
             continue;
         const struct pd_cached_rules *here;
-        TRY(pd_rules_at(unwinder, scene, unwinder->shared->powerpc, at->value, &here));
+        TRY(pd_rules_at(unwinder, memory_map, unwinder->shared->powerpc, at->value, &here));
         const struct pd_rules *rules = here->rules;
         bool has_third = i + 2 < trace->count && at[2].is_return;
         bool has_frame = rules && (rules->frame.kind != PD_RULE_REGISTER || rules->frame.offset);
@@ -174,7 +176,7 @@ static void cut_at_limit(struct pd_unwinder *unwinder, const struct pd_perf_samp
     trace->ending.cut = cuts[kind];
 }
 
-perfdata_error *pd_unwind(struct pd_unwinder *unwinder, const struct pd_scene *scene,
+perfdata_error *pd_unwind(struct pd_unwinder *unwinder, const struct pd_memory_map *memory_map,
                           const struct pd_perf_sample *sample, const struct pd_words *deferred,
                           enum perfdata_unwind mode, struct pd_trace *trace)
 {
@@ -184,13 +186,13 @@ perfdata_error *pd_unwind(struct pd_unwinder *unwinder, const struct pd_scene *s
         add_chain(trace, &sample->callchain, sample->mode == MODE_KERNEL ? MODE_KERNEL : MODE_USER);
     size_t walked_later = add_chain(trace, deferred, MODE_USER);
     if (unwinder->shared->powerpc)
-        TRY(mend_powerpc(unwinder, scene, trace));
+        TRY(mend_powerpc(unwinder, memory_map, trace));
     size_t first_user = first_user_frame(trace);
 
     switch (mode) {
     case PERFDATA_UNWIND_KERNEL_FP:
         cut_at_limit(unwinder, sample, PD_DEPTH_DEFERRED, walked_later, trace);
-        TRY(add_missed_caller(unwinder, scene, sample, first_user, trace));
+        TRY(add_missed_caller(unwinder, memory_map, sample, first_user, trace));
         break;
     case PERFDATA_UNWIND_LBR:
         add_lbr(trace, sample, first_user);
@@ -199,7 +201,7 @@ perfdata_error *pd_unwind(struct pd_unwinder *unwinder, const struct pd_scene *s
     case PERFDATA_UNWIND_DWARF:
     case PERFDATA_UNWIND_FP:
         trace->count = first_user;
-        TRY(pd_walk_stack(unwinder, scene, sample, mode == PERFDATA_UNWIND_DWARF, trace));
+        TRY(pd_walk_stack(unwinder, memory_map, sample, mode == PERFDATA_UNWIND_DWARF, trace));
         break;
     default:
         trace->count = first_user;

@@ -1,6 +1,6 @@
-/* From a sample to the addresses of its stack. */
-#ifndef PD_UNWIND_UNWIND_H
-#define PD_UNWIND_UNWIND_H
+/* From a sample to the addresses of its stack, by the kernel's callchain, the copied stack or the
+ * branch stack. pd_best_unwind() chooses for an event, and pd_unwind() then does each sample. */
+#pragma once
 
 #include "model/samples.h"
 #include "objects/finder.h"
@@ -56,8 +56,6 @@ bool pd_can_unwind(const struct pd_header *header, const struct pd_attr *attr,
 enum perfdata_unwind pd_best_unwind(const struct pd_header *header, const struct pd_attr *attr);
 
 /* `deferred` holds the user frames that came in a later record, if any. */
-perfdata_error *pd_unwind(struct pd_unwinder *unwinder, const struct pd_scene *scene,
+perfdata_error *pd_unwind(struct pd_unwinder *unwinder, const struct pd_memory_map *memory_map,
                           const struct pd_perf_sample *sample, const struct pd_words *deferred,
                           enum perfdata_unwind mode, struct pd_trace *trace);
-
-#endif

@@ -38,15 +38,16 @@ static perfdata_error *keep(struct pd_map *cfis, uint64_t key, struct pd_cfi *cf
 }
 
 /* A jitdump's rules are written for a file in which they follow the code, at a multiple of 8. */
-static perfdata_error *find_jit_rules(struct pd_unwinder *unwinder, const struct pd_scene *scene,
+static perfdata_error *find_jit_rules(struct pd_unwinder *unwinder,
+                                      const struct pd_memory_map *memory_map,
                                       const struct pd_arch *arch, const struct pd_mapping *mapping,
                                       struct pd_cached_rules *entry)
 {
     enum { CODE_ADDRESS = 0x1000 };
     uint32_t piece;
-    TRY(pd_jits_find(unwinder->jits, scene, mapping, entry->address, &piece));
+    TRY(pd_jits_find(unwinder->jits, memory_map, mapping, entry->address, &piece));
     entry->jit_epoch = unwinder->jits->epoch + 1;
-    const struct pd_jit *jit = pd_jit_of(unwinder->jits, scene->jit->id);
+    const struct pd_jit *jit = pd_jit_of(unwinder->jits, memory_map->jit->id);
     const struct pd_jit_code *code = piece ? pd_piece_code(jit, piece) : NULL;
     if (!code || !code->frames)
         return NULL;
@@ -75,13 +76,14 @@ static perfdata_error *cfi_of(struct pd_unwind_tables *tables, const struct pd_o
     return keep(&tables->by_object, key, *cfi, error);
 }
 
-static perfdata_error *find_rules(struct pd_unwinder *unwinder, const struct pd_scene *scene,
+static perfdata_error *find_rules(struct pd_unwinder *unwinder,
+                                  const struct pd_memory_map *memory_map,
                                   const struct pd_arch *arch, struct pd_cached_rules *entry)
 {
-    const struct pd_mapping *mapping = pd_scene_find(scene, entry->address);
+    const struct pd_mapping *mapping = pd_memory_map_find(memory_map, entry->address);
     entry->mapped = mapping;
-    if (mapping && scene->has_jitdump)
-        TRY(find_jit_rules(unwinder, scene, arch, mapping, entry));
+    if (mapping && memory_map->has_jitdump)
+        TRY(find_jit_rules(unwinder, memory_map, arch, mapping, entry));
     if (!mapping || !mapping->object || entry->rules)
         return NULL;
     struct pd_cfi *cfi;
@@ -92,14 +94,14 @@ static perfdata_error *find_rules(struct pd_unwinder *unwinder, const struct pd_
     return pd_cfi_rules(cfi, entry->address - mapping->bias, &entry->rules, &entry->has_tables);
 }
 
-perfdata_error *pd_cache_rules(struct pd_unwinder *unwinder, const struct pd_scene *scene,
+perfdata_error *pd_cache_rules(struct pd_unwinder *unwinder, const struct pd_memory_map *memory_map,
                                const struct pd_arch *arch, uint64_t address,
                                const struct pd_cached_rules **result)
 {
     if (!unwinder->cache)
         TRY_ALLOC(unwinder->cache = pd_table_alloc(PD_RULE_CACHE_SIZE * sizeof *unwinder->cache));
     struct pd_cached_rules *entry = &unwinder->cache[pd_hash(address) % PD_RULE_CACHE_SIZE];
-    *entry = (struct pd_cached_rules){.address = address, .stamp = scene->stamp};
+    *entry = (struct pd_cached_rules){.address = address, .stamp = memory_map->stamp};
     *result = entry;
-    return find_rules(unwinder, scene, arch, entry);
+    return find_rules(unwinder, memory_map, arch, entry);
 }

@@ -1,7 +1,6 @@
 /* Finding the unwind rules at an address. All threads share the objects' tables, and each has an
  * unwinder, which caches what recent addresses led to. */
-#ifndef PD_UNWIND_UNWINDER_H
-#define PD_UNWIND_UNWINDER_H
+#pragma once
 
 #include "jit/jit.h"
 #include "unwind/cfi.h"
@@ -20,7 +19,7 @@ struct pd_unwind_tables {
 perfdata_error *pd_unwind_tables_init(struct pd_unwind_tables *tables, struct pd_finder *finder);
 void pd_unwind_tables_free(struct pd_unwind_tables *tables);
 
-/* What an address led to, in the scenes with that stamp. */
+/* What an address led to, in the memory maps with that stamp. */
 struct pd_cached_rules {
     uint64_t address, stamp;
     const struct pd_rules *rules;
@@ -32,7 +31,7 @@ struct pd_cached_rules {
 /* Set the first members and zero the rest. */
 struct pd_unwinder {
     struct pd_unwind_tables *shared;
-    struct pd_jits *jits; /* needed only for scenes with a jitdump */
+    struct pd_jits *jits; /* needed only for memory maps with a jitdump */
 
     struct pd_map by_jit_frames; /* by the address of their bytes */
     struct pd_cached_rules *cache;
@@ -43,21 +42,20 @@ struct pd_unwinder {
 void pd_unwinder_free(struct pd_unwinder *unwinder);
 
 /* As below, for an address that is not in the cache. */
-perfdata_error *pd_cache_rules(struct pd_unwinder *unwinder, const struct pd_scene *scene,
+perfdata_error *pd_cache_rules(struct pd_unwinder *unwinder, const struct pd_memory_map *memory_map,
                                const struct pd_arch *arch, uint64_t address,
                                const struct pd_cached_rules **result);
 
 /* The result, for a user address, lasts until the next call. */
 static inline perfdata_error *pd_rules_at(struct pd_unwinder *unwinder,
-                                          const struct pd_scene *scene, const struct pd_arch *arch,
-                                          uint64_t address, const struct pd_cached_rules **result)
+                                          const struct pd_memory_map *memory_map,
+                                          const struct pd_arch *arch, uint64_t address,
+                                          const struct pd_cached_rules **result)
 {
     const struct pd_cached_rules *entry = *result =
         unwinder->cache ? &unwinder->cache[pd_hash(address) % PD_RULE_CACHE_SIZE] : NULL;
-    if (entry && entry->address == address && entry->stamp == scene->stamp &&
+    if (entry && entry->address == address && entry->stamp == memory_map->stamp &&
         (!entry->jit_epoch || entry->jit_epoch == unwinder->jits->epoch + 1))
         return NULL;
-    return pd_cache_rules(unwinder, scene, arch, address, result);
+    return pd_cache_rules(unwinder, memory_map, arch, address, result);
 }
-
-#endif

@@ -18,11 +18,11 @@ const struct pd_arch *pd_arch_of(const struct pd_header *header, const struct pd
 }
 
 /* The recording does not say how wide addresses were, so the widest that is mapped is taken. */
-static uint64_t without_signature(const struct pd_scene *scene, const struct pd_arch *arch,
-                                  uint64_t address)
+static uint64_t without_signature(const struct pd_memory_map *memory_map,
+                                  const struct pd_arch *arch, uint64_t address)
 {
     for (const uint8_t *bits = arch->signed_address_bits; *bits; bits++)
-        if (pd_space_find(scene->code, address & (BIT(*bits) - 1)))
+        if (pd_space_find(memory_map->code, address & (BIT(*bits) - 1)))
             return address & (BIT(*bits) - 1);
     return address;
 }
@@ -116,7 +116,7 @@ static void prefetch_frames(struct pd_unwinder *unwinder, const struct pd_cpu *c
     unwinder->last_depth = 0;
 }
 
-perfdata_error *pd_walk_stack(struct pd_unwinder *unwinder, const struct pd_scene *scene,
+perfdata_error *pd_walk_stack(struct pd_unwinder *unwinder, const struct pd_memory_map *memory_map,
                               const struct pd_perf_sample *sample, bool use_rules,
                               struct pd_trace *trace)
 {
@@ -136,7 +136,7 @@ perfdata_error *pd_walk_stack(struct pd_unwinder *unwinder, const struct pd_scen
         uint64_t top = cpu->registers[arch->stack_pointer];
         if (unwinder->last_depth < PD_TOPS_KEPT)
             unwinder->last_tops[unwinder->last_depth++] = top;
-        TRY(pd_rules_at(unwinder, scene, arch, cpu->pc - !cpu->exact, &here));
+        TRY(pd_rules_at(unwinder, memory_map, arch, cpu->pc - !cpu->exact, &here));
         enum pd_step step = take_step(&walk, here, trace);
         in_place += cpu->registers[arch->stack_pointer] <= top;
         if (step != PD_STEP_DONE || in_place > MOST_IN_PLACE) {
@@ -148,14 +148,15 @@ perfdata_error *pd_walk_stack(struct pd_unwinder *unwinder, const struct pd_scen
             return NULL;
         }
         if (*arch->signed_address_bits)
-            cpu->pc = without_signature(scene, arch, cpu->pc);
+            cpu->pc = without_signature(memory_map, arch, cpu->pc);
     }
     trace->ending.end = PD_END_DEPTH_LIMIT;
     trace->ending.cut = PD_CUT_OURS;
     return NULL;
 }
 
-perfdata_error *pd_caller_in_register(struct pd_unwinder *unwinder, const struct pd_scene *scene,
+perfdata_error *pd_caller_in_register(struct pd_unwinder *unwinder,
+                                      const struct pd_memory_map *memory_map,
                                       const struct pd_perf_sample *sample, uint64_t pc,
                                       uint64_t *caller)
 {
@@ -169,9 +170,9 @@ perfdata_error *pd_caller_in_register(struct pd_unwinder *unwinder, const struct
         !pd_register(&sample->user, arch->perf_number[arch->return_address], &link))
         return NULL;
     const struct pd_cached_rules *here;
-    TRY(pd_rules_at(unwinder, scene, arch, pc, &here));
+    TRY(pd_rules_at(unwinder, memory_map, arch, pc, &here));
     if (here->rules && (!here->rules->saves_return || here->rules->in_prologue) &&
         !here->rules->outermost)
-        *caller = without_signature(scene, arch, link);
+        *caller = without_signature(memory_map, arch, link);
     return NULL;
 }

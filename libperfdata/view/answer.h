@@ -1,7 +1,6 @@
 /* The answers to the page's questions. Each is one JSON object, whose type is in the script that
  * asks for it. */
-#ifndef PD_VIEW_ANSWER_H
-#define PD_VIEW_ANSWER_H
+#pragma once
 
 #include "export/output.h"
 #include "view/cache.h"
@@ -24,5 +23,3 @@ pd_answer_fn pd_answer_comparison;                /* comparison.c */
 pd_answer_fn pd_answer_report, pd_answer_sql;     /* tables.c */
 pd_answer_fn pd_answer_tracks, pd_answer_columns; /* timeline.c */
 pd_answer_fn pd_answer_moment;                    /* moment.c */
-
-#endif

@@ -2,8 +2,7 @@
  *
  * Transforms and the shape of the call tree are the slow part of a question, and most questions
  * change neither. So a selection is kept for each shape of filter, and narrowed to each scope. */
-#ifndef PD_VIEW_CACHE_H
-#define PD_VIEW_CACHE_H
+#pragma once
 
 #include "view/functions.h"
 #include "view/question.h"
@@ -34,5 +33,3 @@ perfdata_error *pd_cache_find(struct pd_cache *cache, perfdata_db *db,
 perfdata_error *pd_cached_narrow(struct pd_cached *cached, const struct pd_question *question);
 
 void pd_cache_free(struct pd_cache *cache);
-
-#endif

@@ -87,9 +87,9 @@ static void put_summary(const struct pd_cached *cached, struct pd_json *json)
     const struct perfdata_summary *summary = &cached->selection->summary;
     const bool *matching = cached->functions.matching_stacks;
     uint64_t matched = 0;
-    for (size_t i = 0; matching && i < cached->selection->weights.count; i++) {
-        const struct pd_weight *weight = &cached->selection->weights.items[i];
-        matched += matching[weight->stack] ? weight->cost.period : 0;
+    for (size_t i = 0; matching && i < cached->selection->stack_costs.count; i++) {
+        const struct pd_stack_cost *summed = &cached->selection->stack_costs.items[i];
+        matched += matching[summed->stack] ? summed->cost.period : 0;
     }
     pd_json_object(json, "summary");
     pd_json_flag(json, "isTime", pd_is_time(cached->selection));

@@ -1,7 +1,6 @@
 /* Answers the page's questions about one database, whatever carries them. Any number of threads may
  * ask. Those about the timeline take turns, and so do those about stacks. */
-#ifndef PD_VIEW_EXPLORER_H
-#define PD_VIEW_EXPLORER_H
+#pragma once
 
 #include "view/cache.h"
 
@@ -33,5 +32,3 @@ perfdata_error *pd_explorer_answer(struct pd_explorer *explorer, const char *top
 /* Ends all waits for another program's lock. Freeing follows, once no question is left. */
 void pd_explorer_stop(struct pd_explorer *explorer);
 void pd_explorer_free(struct pd_explorer *explorer);
-
-#endif

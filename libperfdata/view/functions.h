@@ -1,6 +1,6 @@
-/* The functions of a selection as the page knows them: by their keys, and by searching. */
-#ifndef PD_VIEW_FUNCTIONS_H
-#define PD_VIEW_FUNCTIONS_H
+/* The functions of a selection as the page knows them. They are listed once for each cached
+ * selection, and a search then takes one pass over their names. */
+#pragma once
 
 #include "base/stop.h"
 #include "model/profile.h"
@@ -27,5 +27,3 @@ perfdata_error *pd_functions_search(struct pd_functions *functions, const char *
                                     struct pd_stop stop);
 
 void pd_functions_free(struct pd_functions *functions);
-
-#endif

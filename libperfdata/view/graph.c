@@ -1,5 +1,5 @@
 /* The part of a call tree that is on the screen, and where a search matches in it. */
-#include "export/grapher.h"
+#include "export/flame.h"
 #include "view/answer.h"
 
 enum { MOST_NODES = 40000, FINEST = 100000 };
@@ -50,11 +50,11 @@ static perfdata_error *put_way_to_match(const struct pd_answer *answer)
 {
     const perfdata_selection *selection = answer->cached->selection;
     const struct pd_functions *functions = &answer->cached->functions;
-    struct pd_weight costliest = {0};
-    VEC_FOREACH (weight, &selection->weights)
-        if (weight->cost.period > costliest.cost.period &&
-            functions->matching_stacks[weight->stack])
-            costliest = *weight;
+    struct pd_stack_cost costliest = {0};
+    VEC_FOREACH (summed, &selection->stack_costs)
+        if (summed->cost.period > costliest.cost.period &&
+            functions->matching_stacks[summed->stack])
+            costliest = *summed;
     AUTO_VEC pd_path path = {0};
     TRY(pd_stack_path(selection->profile, costliest.stack, &path));
     pd_json_array(answer->json, "wayToMatch");
@@ -71,18 +71,18 @@ static perfdata_error *put_way_to_match(const struct pd_answer *answer)
 perfdata_error *pd_answer_tree(const struct pd_answer *answer)
 {
     const bool *matches = answer->cached->functions.matches;
-    AUTO(pd_grapher_free)
-    struct pd_grapher grapher = {.selection = answer->cached->selection, .matches = matches};
+    AUTO(pd_flame_builder_free)
+    struct pd_flame_builder builder = {.selection = answer->cached->selection, .matches = matches};
     AUTO_VEC pd_tree tree = {0};
     TRY(build_tree(answer, &tree));
-    TRY(pd_grapher_start(&grapher));
-    TRY(VEC_EXTEND(&grapher.flame.views, 1));
-    struct pd_flame_view *view = grapher.flame.views.items;
-    TRY(pd_grapher_boxes(&grapher, &tree,
-                         pd_asked(answer->question, "inverted") ? &view->bottom_up
-                                                                : &view->top_down));
+    TRY(pd_flame_builder_start(&builder));
+    TRY(VEC_EXTEND(&builder.flame.views, 1));
+    struct pd_flame_view *view = builder.flame.views.items;
+    TRY(pd_flame_builder_boxes(&builder, &tree,
+                               pd_asked(answer->question, "inverted") ? &view->bottom_up
+                                                                      : &view->top_down));
     if (!pd_asked(answer->question, "full-names"))
-        TRY(pd_flame_shorten_names(&grapher.flame));
-    TRY(pd_flame_write_json(&grapher.flame, answer->json, "graph"));
+        TRY(pd_flame_shorten_names(&builder.flame));
+    TRY(pd_flame_write_json(&builder.flame, answer->json, "graph"));
     return matches ? put_way_to_match(answer) : NULL;
 }

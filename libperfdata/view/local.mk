@@ -6,7 +6,6 @@ libperfdata_a_SOURCES += \
 	%D%/functions.c %D%/functions.h \
 	%D%/graph.c \
 	%D%/moment.c \
-	%D%/owner.c %D%/owner.h \
 	%D%/question.c %D%/question.h \
 	%D%/server.c \
 	%D%/tables.c \

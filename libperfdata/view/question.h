@@ -1,8 +1,7 @@
 /* A question from the page: the parameters of a request, and the filter that they spell.
  *
  * The parameters of a filter have the names and the values of the program's flags. */
-#ifndef PD_VIEW_QUESTION_H
-#define PD_VIEW_QUESTION_H
+#pragma once
 
 #include "base/arena.h"
 #include "base/stop.h"
@@ -44,5 +43,3 @@ perfdata_error *pd_asked_filter(const struct pd_question *question, enum pd_filt
 
 /* A hash that two questions share if they spell that part alike. */
 uint64_t pd_hash_part(const struct pd_question *question, enum pd_filter_part part);
-
-#endif

@@ -5,20 +5,47 @@
  * a thread. A question is cancelled when its connection closes, which is how the page withdraws
  * one.
  */
+#include "base/base.h"
 #include "base/escape.h"
+#include "base/file.h"
 #include "base/text.h"
 #include "view/explorer.h"
-#include "view/owner.h"
 #include "web/files.h"
-
-#include "base/file.h"
 
 #include <arpa/inet.h>
 #include <errno.h>
 #include <microhttpd.h>
+#include <netinet/in.h>
 #include <poll.h>
+#include <stdbool.h>
+#include <stdio.h>
 #include <sys/random.h>
 #include <time.h>
+
+/* Who is at the other end of a connection on this machine. */
+
+/* Whether the peer of a TCP socket on 127.0.0.1 belongs to the user of this process. The kernel
+ * lists each socket with its two addresses, its state, its owner and its inode. One that was closed
+ * has no inode, and is listed as root's. */
+static bool peer_is_same_user(int fd)
+{
+    struct sockaddr_in own = {0}, peer = {0};
+    if (getsockname(fd, (struct sockaddr *)&own, &(socklen_t){sizeof own}) ||
+        getpeername(fd, (struct sockaddr *)&peer, &(socklen_t){sizeof peer}))
+        return false;
+    char wanted[64], line[256];
+    snprintf(wanted, sizeof wanted, ": %08X:%04X %08X:%04X 01 ", peer.sin_addr.s_addr,
+             ntohs(peer.sin_port), own.sin_addr.s_addr, ntohs(own.sin_port));
+    FILE *sockets = fopen("/proc/self/net/tcp", "re");
+    const char *rest = NULL;
+    while (sockets && !rest && fgets(line, sizeof line, sockets))
+        rest = strstr(line, wanted);
+    if (sockets)
+        fclose(sockets);
+    char user[16], inode[24];
+    return rest && sscanf(rest + strlen(wanted), "%*s %*s %*s %15s %*s %23s", user, inode) == 2 &&
+           strtoul(user, NULL, 10) == geteuid() && strcmp(inode, "0") != 0;
+}
 
 enum {
     TOKEN_BYTES = 16,
@@ -194,7 +221,7 @@ static enum MHD_Result handle(void *context, struct MHD_Connection *connection, 
     if (!has_our_host(view, connection))
         return refuse(connection, MHD_HTTP_FORBIDDEN,
                       "Use the host and the port of the address that perfdata view printed.\n");
-    if (has_token(&view->invitation, path) && pd_peer_is_same_user(socket_of(connection)) &&
+    if (has_token(&view->invitation, path) && peer_is_same_user(socket_of(connection)) &&
         !atomic_exchange(&view->invitation_is_used, true))
         return reply(connection, MHD_HTTP_SEE_OTHER, "text/plain", view->secret.address);
     if (!has_token(&view->secret, path))

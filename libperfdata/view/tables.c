@@ -34,12 +34,14 @@ static perfdata_error *sift_rows(const struct pd_answer *answer, struct pd_repor
     return NULL;
 }
 
-static perfdata_error *make_captions(const struct pd_report *report, struct pd_captions **captions)
+static perfdata_error *make_display_names(const struct pd_report *report,
+                                          struct pd_display_names **display_names)
 {
     VEC_FOREACH (row, &report->rows)
         if (row->function.type)
-            TRY(pd_captions_add(captions, row->function.text, pd_string_of(row->short_function)));
-    return pd_captions_settle(*captions, PD_WIDEST_CAPTION);
+            TRY(pd_display_names_add(display_names, row->function.text,
+                                     pd_string_of(row->short_function)));
+    return pd_display_names_settle(*display_names, PD_WIDEST_DISPLAY_NAME);
 }
 
 /* An address or a field can be too large for a number in JavaScript. */
@@ -57,7 +59,7 @@ static void put_label(struct pd_json *json, const char *key, struct pd_value val
 }
 
 static void put_row(const struct pd_answer *answer, const struct pd_report *report,
-                    const struct pd_captions *captions, const struct pd_report_row *row)
+                    const struct pd_display_names *display_names, const struct pd_report_row *row)
 {
     struct pd_json *json = answer->json;
     pd_json_object(json, NULL);
@@ -68,7 +70,7 @@ static void put_row(const struct pd_answer *answer, const struct pd_report *repo
     const char *title =
         pd_string_of(row->function) ?: answer->cached->functions.titles[row->function_number];
     if (title)
-        pd_json_text(json, "name", pd_caption(captions, title));
+        pd_json_text(json, "name", pd_display_name(display_names, title));
     for (__auto_type label = report->labels; label->name; label++)
         if (strcmp(label->name, "short_function") != 0)
             put_label(json, label->name, pd_label_of(row, label));
@@ -94,14 +96,14 @@ perfdata_error *pd_answer_report(const struct pd_answer *answer)
 {
     AUTO(pd_report_free)
     struct pd_report report = {.selection = answer->cached->selection, .confines_sources = true};
-    AUTO(pd_captions_free) struct pd_captions *captions = NULL;
+    AUTO(pd_display_names_free) struct pd_display_names *display_names = NULL;
     uint64_t limit = SIZE_MAX;
     TRY(pd_asked_number(answer->question, "limit", UINT32_MAX, &limit));
     TRY(make_report(answer, &report));
     pd_json_unsigned(answer->json, "count", report.rows.count);
     report.rows.count = MIN(report.rows.count, limit);
     if (!report.options.full_names)
-        TRY(make_captions(&report, &captions));
+        TRY(make_display_names(&report, &display_names));
     pd_json_texts(answer->json, "warnings", report.warnings.items, report.warnings.count);
     pd_json_array(answer->json, "columns");
     for (__auto_type label = report.labels; label->name; label++)
@@ -109,7 +111,7 @@ perfdata_error *pd_answer_report(const struct pd_answer *answer)
     pd_json_end(answer->json);
     pd_json_array(answer->json, "rows");
     VEC_FOREACH (row, &report.rows)
-        put_row(answer, &report, captions, row);
+        put_row(answer, &report, display_names, row);
     pd_json_end(answer->json);
     return NULL;
 }

@@ -2,8 +2,7 @@
  *
  * They are made in one pass, and take 24 bytes a sample. A question about a few threads or a short
  * time then reads only those. Times count from the recording's first sample. */
-#ifndef PD_VIEW_TRACKS_H
-#define PD_VIEW_TRACKS_H
+#pragma once
 
 #include "analysis/selection.h"
 
@@ -58,5 +57,3 @@ void pd_tracks_free(struct pd_tracks *tracks);
 
 /* The place in one of a track's lists from which on its items can reach `time`. */
 #define PD_FIRST_REACHING(vec, time) (MAX(VEC_COUNT_UP_TO(vec, (time) - ((time) > 0)), 2) - 2)
-
-#endif

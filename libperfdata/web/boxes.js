@@ -1,4 +1,4 @@
-// A graph as export/flame_json.c writes it, and the tree of boxes that it stands for.
+// A graph as export/flame_page.c writes it, and the tree of boxes that it stands for.
 
 /**
  * Its arrays of numbers are flat lists of records.

@@ -13,7 +13,7 @@ import { OBJECT_COLUMN, Table, costColumns, sortButton } from "./table.js";
  * @property {number} self
  * @property {number} total
  * @property {number} selfSamples
- * @property {string} [name] a caption
+ * @property {string} [name] as it is shown
  * @property {string} [function]
  * @property {string} [object]
  * @property {string} [file]

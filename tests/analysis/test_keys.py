@@ -89,7 +89,7 @@ def test_time_is_in_order(db):
         (0, 125), (1.25, 125), (2.5, 50)]
     assert len(report(db.path, "--by", "TIME")) == 15
     assert re.findall(r"\S+ s$", perfdata("report", db.path, "--by", "time/1.25").stdout, re.M) == [
-        "0.00 s", "1.25 s", "2.50 s"]
+        "0.000 s", "1.250 s", "2.500 s"]
 
 
 def test_a_wait_is_shared_among_its_stretches(tmp_path):

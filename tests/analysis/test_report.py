@@ -207,7 +207,7 @@ def test_choosing_a_recording(tmp_path):
     ("--pid 1,x", "--pid cannot be 'x'"), ("--cpu 3-1", "--cpu cannot be"), ("--from 2 --to 1", "must end after"),
     ("--from soon", "use seconds"), ("--where nope=1", "no such column: nope"),
     ("--calls wor", "the nearest is 'work'"),
-    ("--source hot", "build it with -g"), ("--by line --top-down", "choose one of"), ("extra", "expected one input")])
+    ("--source hot", "build it with -g"), ("--bottom-up --top-down", "choose one of"), ("extra", "expected one input")])
 def test_bad_requests(native, flags, message):
     result = perfdata("report", native, *flags.split(), status=2)
     assert message in result.stderr and not result.stdout

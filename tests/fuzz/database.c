@@ -6,7 +6,7 @@
 #include "history.h"
 #include "scratch.h"
 
-#include "store/tables.h"
+#include "store/schema/tables.h"
 
 #include <perfdata.h>
 

@@ -2,7 +2,7 @@
  * A second file in the input is its split debug information. */
 #include "scratch.h"
 
-#include "symbols/shelf.h"
+#include "symbols/symbol_cache.h"
 
 enum { MOST_ADDRESSES = 2000 };
 
@@ -10,8 +10,7 @@ static void look_up(struct pd_native *native, uint64_t address)
 {
     AUTO_VEC pd_places places = {0};
     AUTO(pd_arena_free) struct pd_arena arena = {0};
-    uint32_t offset;
-    must(pd_native_places(native, address, &places, &offset));
+    must(pd_native_places(native, address, &places, &(struct pd_symbol_at){0}));
     REQUIRE(places.count);
     VEC_FOREACH (place, &places) {
         touch(place->file);
@@ -34,7 +33,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct pd_binary binary = {.object = &object, .finder = &finder, .plain_path = path};
     struct pd_native *native = NULL;
     elf_version(EV_CURRENT);
-    perfdata_error *error = pd_shelf_borrow(NULL, &binary, &native);
+    perfdata_error *error = pd_symbol_cache_borrow(NULL, &binary, &native);
     size_t left = error ? 0 : MOST_ADDRESSES;
     VEC_FOREACH (symbol, &native->symbols.symbols)
         for (uint64_t at = 0; at <= MIN(symbol->end - symbol->start, 256) && left; at += 3, left--)
@@ -42,7 +41,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     for (uint64_t at = 0; native->go.count && left; at += 61, left--)
         look_up(native, native->go.text + at);
     perfdata_error_free(error);
-    pd_shelf_return(NULL, native);
+    pd_symbol_cache_return(NULL, native);
     VEC_FREE(&binary.segments);
     pd_arena_free(&binary.arena);
     return 0;

@@ -2,7 +2,7 @@
 #include "fuzz.h"
 
 #include "base/compress.h"
-#include "code/exits.h"
+#include "code/excerpt.h"
 #include "code/listing.h"
 
 static void list(const struct pd_excerpt *excerpt)

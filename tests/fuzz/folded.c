@@ -10,8 +10,8 @@ struct checker {
     uint64_t total;
 };
 
-static perfdata_error *take_fact(struct pd_sink *sink, enum pd_fact kind,
-                                 const struct pd_value *values)
+static perfdata_error *take_row(struct pd_sink *sink, enum pd_row_kind kind,
+                                const struct pd_value *values)
 {
     (void)sink, (void)kind, (void)values;
     return NULL;
@@ -41,7 +41,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct memory_file file = memory_file(data, size);
     struct perfdata_import_options options;
-    struct checker checker = {.sink = {.fact = take_fact,
+    struct checker checker = {.sink = {.row = take_row,
                                        .sample = take_sample,
                                        .grown = check_profile,
                                        .named = check_profile,

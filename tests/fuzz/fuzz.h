@@ -1,6 +1,5 @@
 /* What the fuzz targets share. Each defines the function below, and aborts on a broken promise. */
-#ifndef TESTS_FUZZ_H
-#define TESTS_FUZZ_H
+#pragma once
 
 #include "base/cursor.h"
 #include "base/file.h"
@@ -61,5 +60,3 @@ static inline struct memory_file memory_file(const void *data, size_t size)
     snprintf(file.path, sizeof file.path, "/proc/self/fd/%d", file.fd);
     return file;
 }
-
-#endif

@@ -1,10 +1,9 @@
 /* The database of format 1 with five recordings, which tests/data/make-release-1 made. */
-#ifndef TESTS_FUZZ_HISTORY_H
-#define TESTS_FUZZ_HISTORY_H
+#pragma once
 
 #include "fuzz.h"
 
-#include "base/unpack.h"
+#include "base/compress.h"
 
 __asm__(".pushsection .rodata\nhistory:\n"
         ".incbin \"" EMBED_ROOT "/../tests/data/release-1/history.db.xz\"\n"
@@ -20,5 +19,3 @@ static inline struct pd_cursor first_release_history(void)
                              &size));
     return pd_cursor(bytes, size, false);
 }
-
-#endif

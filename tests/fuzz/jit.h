@@ -1,10 +1,9 @@
 /* Look-ups in a source of JIT code, for both of its parsers. */
-#ifndef TESTS_FUZZ_JIT_H
-#define TESTS_FUZZ_JIT_H
+#pragma once
 
 #include "fuzz.h"
 
-#include "jit/view.h"
+#include "jit/source.h"
 
 static inline void look_up(struct pd_jit_view *view, uint64_t address)
 {
@@ -32,5 +31,3 @@ static inline void look_up_all(struct pd_jit_view *view)
         look_up(&child, code->start);
     }
 }
-
-#endif

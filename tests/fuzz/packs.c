@@ -3,7 +3,7 @@
 
 #include "model/calls.h"
 #include "model/samples.h"
-#include "store/pack.h"
+#include "store/schema/pack.h"
 
 /* What is accepted must be safe to walk without checks, and must pack to what unpacks alike. */
 static void use_profile(const struct pd_profile *profile, const struct pd_name_ids *ids)

@@ -1,7 +1,7 @@
 /* A perf map, read once when half written and again when whole. */
 #include "jit.h"
 
-#include "jit/perf_map.h"
+#include "jit/file.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -37,7 +37,8 @@ static void ask(struct pd_explorer *explorer, const char *topic, struct pd_quest
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     AUTO(pd_explorer_free)
-    struct pd_explorer explorer = {.db = database(), .options.time_limit_ns = 100000000};
+    struct pd_explorer explorer = {.options.time_limit_ns = 100000000};
+    pd_explorer_init(&explorer, database());
     AUTO(pd_question_free) struct pd_question question = {0};
     AUTO_FREE char *text = text_of(data, size);
     for (char *rest = text, *value; (value = strsep(&rest, "\n"));) {

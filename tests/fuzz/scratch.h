@@ -1,6 +1,5 @@
 /* A folder for the targets whose input must be files with names. It is removed at exit. */
-#ifndef TESTS_FUZZ_SCRATCH_H
-#define TESTS_FUZZ_SCRATCH_H
+#pragma once
 
 #include "fuzz.h"
 
@@ -53,5 +52,3 @@ static inline struct pd_cursor take_file(struct pd_cursor *in)
     pd_take(in, mark ? 8 : 0);
     return file;
 }
-
-#endif

@@ -71,7 +71,7 @@ def test_few_descriptors(recording):
 
 
 def test_little_address_space(unsanitized, recording):
-    sizes = [size << 18 for size in range(16, 200)]
+    sizes = [size << 18 for size in range(16, 200)] + [1 << 30]
     loads = [size for size in sizes[::8]
              if perfdata("--version", status=None, preexec_fn=limit(resource.RLIMIT_AS, size)).returncode == 0]
     results = [check_import(recording, preexec_fn=limit(resource.RLIMIT_AS, size))

@@ -204,7 +204,7 @@ def test_a_database_that_was_dumped_and_loaded_again(db, small):
     sqlite3.connect(copy).executescript("\n".join(imported(small, output=db).sql.iterdump()))
     assert perfdata("report", copy).stdout == perfdata("report", db).stdout
     perfdata("import", small, "-o", copy, "--append")
-    assert sample_counts(copy) == [6, 6] and Database(copy).value("PRAGMA user_version") == 2
+    assert sample_counts(copy) == [6, 6] and Database(copy).value("PRAGMA user_version") == 3
 
 
 def test_force_is_not_undone_by_the_journal_of_a_killed_writer(db, small):
@@ -354,7 +354,7 @@ def test_a_cycle_in_the_stacks_is_an_error(db, small, parent):
 
 
 @pytest.mark.parametrize("script, named", [
-    ("PRAGMA user_version = 3", "format version 3, newer than version 2"),
+    ("PRAGMA user_version = 4", "format version 4, newer than version 3"),
     ("PRAGMA application_id = 7", "not one of perfdata's"),
     ("ALTER TABLE _stacks ADD COLUMN extra", "_stacks is missing or was altered"),
     ("DROP TABLE _gaps", "_gaps is missing or was altered")])

@@ -1,5 +1,5 @@
 /* The map, the sort and ranges, against the plainest code that does the same. */
-#include "base/ranges.h"
+#include "base/sort.h"
 #include "random.h"
 
 static void map_is_like_an_array(void **state)

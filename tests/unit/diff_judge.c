@@ -1,8 +1,8 @@
 /* Seeded simulations of the gate, on machines and programs of several kinds. They make up the runs'
  * costs, and leave the rest to the real steps of a diff. */
 #include "diff/judge.h"
-#include "diff/looks.h"
-#include "diff/measure.h"
+#include "diff/state.h"
+#include "diff/tests.h"
 
 #include <math.h>
 #include <setjmp.h>
@@ -80,11 +80,11 @@ static void draw(const struct world *world, unsigned short *seed, struct draws *
 }
 
 /* Function i is node i, and has no caller. */
-static void make_tree(struct pd_joint_tree *tree)
+static void make_tree(struct pd_merged_tree *tree)
 {
     static const char names[] = "abcdefghijklmnopqrstuvwxyzABCD";
     struct pd_profile *profile = &tree->profile;
-    assert_null(pd_joint_tree_init(tree));
+    assert_null(pd_merged_tree_init(tree));
     for (uint32_t i = 1; i <= FUNCTIONS; i++) {
         const char *name = &names[FUNCTIONS - i];
         assert_null(VEC_PUSH(&profile->functions, (struct pd_function){name, name}));
@@ -105,9 +105,9 @@ static void add_side(struct pd_comparison *comparison, const struct world *world
         struct pd_run_cost cost = {
             .side = side, .scale = 1, .sample_period = period_of(world, side)};
         for (uint32_t i = 1; i <= FUNCTIONS; i++) {
-            struct pd_weight weight = {.stack = i, .cost = draws->costs[side][run][i]};
-            pd_cost_add(&cost.sum, weight.cost);
-            assert_null(VEC_PUSH(&cost.weights, weight));
+            struct pd_stack_cost summed = {.stack = i, .cost = draws->costs[side][run][i]};
+            pd_cost_add(&cost.sum, summed.cost);
+            assert_null(VEC_PUSH(&cost.stack_costs, summed));
         }
         assert_null(VEC_PUSH(&comparison->runs, cost));
     }

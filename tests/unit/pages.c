@@ -1,10 +1,10 @@
 /* Tables that are written as pages, against twins that SQLite fills with the same rows. The pages
  * are as small as they can be, so that few rows make a deep tree. */
-#include "store/pages.h"
+#include "store/write/pages.h"
 
 #include "base/file.h"
 #include "random.h"
-#include "store/descriptor_vfs.h"
+#include "store/file/descriptor_vfs.h"
 
 #include <endian.h>
 
@@ -74,12 +74,13 @@ static void fill(struct file file, size_t rows)
     must(pd_sql_run(file.sql, "BEGIN"));
     must(pd_sql_prepare(file.sql, &insert, "INSERT INTO twin VALUES (?, ?, ?, ?)"));
     must(pd_pages_create(file.sql, &pages));
-    must(pd_pages_open_table(pages, "numbered", (struct pd_key){.kind = PD_KEY_ROWID_COLUMN},
+    must(pd_pages_open_table(pages, "numbered", (struct pd_page_key){.kind = PD_KEY_ROWID_COLUMN},
                              &numbered));
-    must(
-        pd_pages_open_table(pages, "keyed", (struct pd_key){.kind = PD_KEY_FIRST_COLUMNS}, &keyed));
-    must(pd_pages_open_table(
-        pages, "sorted", (struct pd_key){.kind = PD_KEY_HIDDEN_ROWID, .index = "by_a"}, &sorted));
+    must(pd_pages_open_table(pages, "keyed", (struct pd_page_key){.kind = PD_KEY_FIRST_COLUMNS},
+                             &keyed));
+    must(pd_pages_open_table(pages, "sorted",
+                             (struct pd_page_key){.kind = PD_KEY_HIDDEN_ROWID, .index = "by_a"},
+                             &sorted));
     for (uint64_t key = 0; rows--;) {
         key += 1 + (draw(50) ? 0 : draw(UINT64_C(1) << draw(36)));
         struct pd_value row[WIDTH] = {pd_integer(key), draw_integer(), draw_value(), draw_value()};

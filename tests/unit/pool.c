@@ -2,27 +2,27 @@
 #include "base/pool.h"
 #include "random.h"
 
-enum { LANES = 7, TASKS = 3000, NO_TASK = TASKS };
+enum { QUEUES = 7, TASKS = 3000, NO_TASK = TASKS };
 
-struct lane {
-    struct pd_lane lane;
+struct queue {
+    struct pd_serial_queue queue;
     size_t submitted, ended;
 };
 
 struct job {
     struct pd_job job;
-    struct lane *lane;
+    struct queue *queue;
     size_t place, ended_before, calls;
     bool fails, skipped;
 };
 
-static struct lane lanes[LANES];
+static struct queue queues[QUEUES];
 static struct job jobs[TASKS];
 
 static perfdata_error *run_task(struct pd_job *base, bool skip)
 {
     struct job *job = (struct job *)base;
-    job->ended_before = job->lane->ended++;
+    job->ended_before = job->queue->ended++;
     job->calls++;
     job->skipped = skip;
     return job->fails && !skip ? pd_error(PERFDATA_ERROR_FORMAT, "failed") : NULL;
@@ -39,12 +39,12 @@ static void run(unsigned threads, size_t backlog, size_t failing, bool waits)
 {
     struct pd_pool *pool;
     size_t errors = 0;
-    memset(lanes, 0, sizeof lanes);
+    memset(queues, 0, sizeof queues);
     assert_null(pd_pool_create(threads, backlog, &pool));
     for (size_t i = 0; i < TASKS; i++) {
-        struct lane *lane = &lanes[draw(LANES)];
-        jobs[i] = (struct job){{run_task}, lane, lane->submitted++, .fails = i == failing};
-        errors += count_error(pd_pool_submit(pool, &lane->lane, &jobs[i].job));
+        struct queue *queue = &queues[draw(QUEUES)];
+        jobs[i] = (struct job){{run_task}, queue, queue->submitted++, .fails = i == failing};
+        errors += count_error(pd_pool_submit(pool, &queue->queue, &jobs[i].job));
     }
     if (waits)
         errors += count_error(pd_pool_wait(pool));
@@ -55,7 +55,7 @@ static void run(unsigned threads, size_t backlog, size_t failing, bool waits)
         assert_int_equal(jobs[i].ended_before, jobs[i].place);
         if (failing == NO_TASK)
             assert_false(waits && jobs[i].skipped);
-        else if (jobs[i].lane == jobs[failing].lane)
+        else if (jobs[i].queue == jobs[failing].queue)
             assert_int_equal(jobs[i].skipped, i > failing);
     }
 }
@@ -69,7 +69,7 @@ static void run_each_way(size_t failing, bool waits)
             run(threads[i], backlogs[j], failing, waits);
 }
 
-static void each_lane_runs_in_order(void **state)
+static void each_queue_runs_in_order(void **state)
 {
     (void)state;
     run_each_way(NO_TASK, true);
@@ -90,7 +90,7 @@ static void freeing_calls_every_task(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(each_lane_runs_in_order),
+        cmocka_unit_test(each_queue_runs_in_order),
         cmocka_unit_test(a_failure_is_reported_once_and_skips_the_rest),
         cmocka_unit_test(freeing_calls_every_task),
     };

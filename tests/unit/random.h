@@ -1,6 +1,5 @@
 /* cmocka, and the seeded numbers that property tests draw their cases from. */
-#ifndef TESTS_UNIT_RANDOM_H
-#define TESTS_UNIT_RANDOM_H
+#pragma once
 
 #include "base/map.h"
 
@@ -16,5 +15,3 @@ static inline uint64_t draw(uint64_t limit)
     uint64_t high = (uint32_t)jrand48(state);
     return (high << 32 | (uint32_t)jrand48(state)) % limit;
 }
-
-#endif

@@ -1,5 +1,5 @@
 /* Self and total cost, against walking each sample's stack to its root. */
-#include "analysis/totals.h"
+#include "analysis/subtree.h"
 #include "random.h"
 
 enum { KEYS = 12, FRAMES = 30, MOST_LEVELS = 3, MOST_STACKS = 300, SAMPLES = 200, TRIALS = 200 };
@@ -46,20 +46,20 @@ static void totals_equal_a_plain_count(void **state)
     (void)state;
     for (size_t trial = 0; trial < TRIALS; trial++) {
         AUTO(pd_profile_free) struct pd_profile profile = {0};
-        AUTO_VEC pd_weights weights = {0};
-        AUTO_VEC pd_weight_index index = {0};
+        AUTO_VEC pd_stack_costs stack_costs = {0};
+        AUTO_VEC pd_stack_cost_index index = {0};
         uint32_t keys[1 + FRAMES * MOST_LEVELS] = {0};
         struct pd_total expected[KEYS] = {0};
         make_profile(&profile, keys);
         for (size_t samples = draw(SAMPLES); samples; samples--) {
             uint32_t stack = draw(profile.stacks.count);
             struct pd_cost cost = {1, draw(1000)};
-            assert_null(pd_weigh(&weights, &index, stack, 0, cost));
+            assert_null(pd_add_stack_cost(&stack_costs, &index, stack, 0, cost));
             count_plainly(&profile, keys, stack, cost, expected);
         }
         AUTO(pd_subtree_free) struct pd_subtree subtree = {0};
         AUTO_FREE struct pd_total *totals = NULL;
-        assert_null(pd_subtree_build(&subtree, &profile, &weights));
+        assert_null(pd_subtree_build(&subtree, &profile, &stack_costs));
         assert_null(pd_sum_by_key(&subtree, (struct pd_keys){.of_location = keys, .count = KEYS},
                                   (struct pd_stop){0}, &totals));
         assert_memory_equal(totals, expected, sizeof expected);

@@ -11,7 +11,7 @@
 
 enum { TELLERS = 3, WORKERS = 4, MESSAGES = 20, MISSING_FILES = 7, MOST_THREADS = 16 };
 
-static pthread_mutex_t ledger = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t sorted = PTHREAD_MUTEX_INITIALIZER;
 static sem_t work, audit_begun, served;
 static int messages[2], deposits;
 
@@ -28,19 +28,19 @@ static void check_books(void)
 static void *auditor(void *unused)
 {
     prctl(PR_SET_NAME, "auditor");
-    pthread_mutex_lock(&ledger);
+    pthread_mutex_lock(&sorted);
     sem_post(&audit_begun);
     check_books();
-    pthread_mutex_unlock(&ledger);
+    pthread_mutex_unlock(&sorted);
     return unused;
 }
 
 static void deposit(void)
 {
-    pthread_mutex_lock(&ledger);
+    pthread_mutex_lock(&sorted);
     if (++deposits == TELLERS)
         sem_post(&served);
-    pthread_mutex_unlock(&ledger);
+    pthread_mutex_unlock(&sorted);
 }
 
 static void *teller(void *unused)

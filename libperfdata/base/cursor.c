@@ -1,0 +1,3 @@
+#include "base/cursor.h"
+
+/* Writing the variable-length integers that base/cursor.h reads. */

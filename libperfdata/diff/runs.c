@@ -1,0 +1,348 @@
+#include "diff/runs.h"
+
+#include "analysis/selection.h"
+#include "model/event_names.h"
+#include "store/read/load.h"
+
+#include <math.h>
+
+static const double notable_loss = 0.01; /* of a run's samples */
+
+static perfdata_error *note_faults(perfdata_diff *diff, const struct pd_run *run,
+                                   const struct pd_description *description)
+{
+    double lost = (double)pd_integer_of(description->lost_samples);
+    double share = lost / (lost + (double)pd_integer_of(description->samples));
+    if (description->complete.type && !pd_integer_of(description->complete))
+        TRY(pd_diff_note(diff, "The %s run %s was cut short, so it may look cheaper than it was.",
+                         pd_side_name(run->side), run->path));
+    if (share > notable_loss)
+        TRY(pd_diff_note(
+            diff, "The %s run %s lost %.0f%% of its samples, so it looks cheaper than it was.",
+            pd_side_name(run->side), run->path, 100 * share));
+    return pd_strings_add(&diff->processors, pd_string_of(description->cpu_description),
+                          &(uint32_t){0});
+}
+
+static perfdata_error *add_run(perfdata_diff *diff, struct pd_run run, bool by_id)
+{
+    AUTO_SNAPSHOT const struct pd_snapshot *outline = NULL;
+    TRY(pd_load_outline(run.db, run.id, &outline));
+    const struct pd_description *description = &outline->recording.description;
+    TRY(pd_copy_text(&diff->arena, pd_string_of(description->label), &run.label));
+    TRY(pd_copy_text(&diff->arena, pd_string_of(description->path), &run.path));
+    TRY_ALLOC(run.path = run.path ?: pd_arena_printf(&diff->arena, "%lld", (long long)run.id));
+    if (by_id && run.label && pd_looks_like_id(run.label))
+        TRY(pd_diff_note(
+            diff,
+            "No run has the label %lld, so the %s is the run with that id, which is labelled %s.",
+            (long long)run.id, pd_side_name(run.side), run.label));
+    run.cpu_time_ns = pd_integer_of(description->cpu_time_ns);
+    run.length_ns = (uint64_t)pd_integer_of(description->last_time_ns) -
+                    pd_integer_of(description->first_time_ns);
+    TRY(pd_load_tags(run.db, run.id, &diff->arena, &run.tags));
+    TRY(note_faults(diff, &run, description));
+    diff->run_counts[run.side]++;
+    return VEC_PUSH(&diff->runs, run);
+}
+
+/* A label in any of the databases wins over an id in all. */
+perfdata_error *pd_diff_add_runs(perfdata_diff *diff, enum pd_side side, perfdata_db *const *dbs,
+                                 size_t count)
+{
+    const char *const *lists[] = {diff->filter.tags, side == PD_BASE ? diff->options.base_tags
+                                                                     : diff->options.head_tags};
+    AUTO_VEC VEC(const char *) tags = {0};
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        for (const char *const *tag = lists[i]; tag && *tag; tag++)
+            TRY(VEC_PUSH(&tags, *tag));
+    TRY(VEC_PUSH(&tags, NULL));
+    const char *label = side == PD_BASE ? diff->options.base_label : diff->options.head_label;
+    struct pd_choice choice = {.name = label ?: diff->filter.recording, .tags = tags.items};
+    for (size_t i = 0; choice.name && i < count; i++)
+        TRY(pd_db_has_label(dbs[i], choice.name, &choice.name_is_label));
+    for (size_t i = 0; i < count; i++) {
+        AUTO_VEC pd_recording_ids ids = {0};
+        TRY(pd_db_find_recordings(dbs[i], choice, &ids));
+        VEC_FOREACH (id, &ids)
+            TRY(add_run(diff, (struct pd_run){.db = dbs[i], .side = side, .id = *id},
+                        choice.name && !choice.name_is_label));
+    }
+    return NULL;
+}
+
+/* A comparison is named after its first event, without the modifiers that ask for precise
+ * addresses. NULL when memory runs out. */
+static const char *comparison_name(struct pd_arena *arena, const char *event)
+{
+    char *name = pd_arena_copy(arena, event, strlen(event));
+    char *colon = name ? strrchr(name, ':') : NULL;
+    if (!colon || colon[1 + strspn(colon + 1, "ukhpPGH")])
+        return name;
+    char *out = colon + 1;
+    for (const char *at = out; *at; at++)
+        if (*at != 'p' && *at != 'P')
+            *out++ = *at;
+    *(out == colon + 1 ? colon : out) = '\0';
+    return name;
+}
+
+/* The other clock stands in for an event, unless the run brings that one too. */
+static bool may_stand_in(const struct pd_event_choice *choice, const char *other)
+{
+    VEC_FOREACH (event, &choice->events)
+        if (!choice->wanted && !strcmp(event->canonical, other))
+            return false;
+    return true;
+}
+
+/* Sets the number, from 1, of the comparison that an event belongs to; 0 if there is none. */
+static perfdata_error *find_comparison(const perfdata_diff *diff,
+                                       const struct pd_event_choice *choice,
+                                       const struct pd_selected_event *event, size_t *number)
+{
+    AUTO(pd_arena_free) struct pd_arena arena = {0};
+    const char *own = pd_event_canonical_name(&arena, event->family);
+    TRY_ALLOC(own);
+    const char *other = pd_event_other_clock(&arena, own);
+    TRY_ALLOC(other);
+    size_t same = 0, alike = 0;
+    for (size_t i = diff->comparisons.count; i; i--) {
+        const struct perfdata_diff_event *compared = &diff->comparisons.items[i - 1].event;
+        if (strcmp(compared->unit, event->unit) != 0)
+            continue;
+        const char *name = pd_event_canonical_name(&arena, compared->name);
+        TRY_ALLOC(name);
+        same = strcmp(name, own) ? same : i;
+        alike = strcmp(name, other) ? alike : i;
+    }
+    *number = same || !may_stand_in(choice, other) ? same : alike;
+    return NULL;
+}
+
+/* Events without samples join in a second pass, since only another run can show that they count. */
+static perfdata_error *enlist_events(perfdata_diff *diff, struct pd_run *run,
+                                     const perfdata_selection *selection, bool first_pass)
+{
+    VEC_FOREACH (event, &selection->choice.events) {
+        if (diff->filter.event && !event->chosen)
+            continue;
+        const char *name = comparison_name(&diff->arena, event->family);
+        TRY_ALLOC(name);
+        size_t number;
+        TRY(find_comparison(diff, &selection->choice, event, &number));
+        bool wanted = event->chosen || (event->cost.samples && !event->derived);
+        if (first_pass && wanted && !number)
+            TRY(VEC_PUSH(&diff->comparisons,
+                         (struct pd_comparison){.event = {.name = name, .unit = event->unit}}));
+        if (first_pass || !number || pd_map_get(&run->events, number))
+            continue;
+        const char *own = pd_arena_copy(&diff->arena, event->family, strlen(event->family));
+        TRY_ALLOC(own);
+        TRY(pd_map_add_pointer(&run->events, number, diff->filter.event ?: own));
+    }
+    return NULL;
+}
+
+static perfdata_error *check_events(const perfdata_diff *diff, const struct pd_run *run,
+                                    const struct perfdata_summary *summary)
+{
+    for (size_t i = 0; i < diff->comparisons.count; i++) {
+        const struct perfdata_diff_event *event = &diff->comparisons.items[i].event;
+        if (!pd_map_get(&run->events, i + 1))
+            return pd_error(PERFDATA_ERROR_ARGUMENT,
+                            "its event %s (%s) cannot be compared with %s (%s) of another run; "
+                            "record the same events, or choose a common one with --event",
+                            summary->event, summary->unit, event->name, event->unit);
+    }
+    return NULL;
+}
+
+static perfdata_error *survey_run(perfdata_diff *diff, struct pd_run *run, bool first_pass,
+                                  size_t *with_callers)
+{
+    struct perfdata_filter filter = {.size = sizeof filter, .event = diff->filter.event};
+    TRY(pd_stop_check(pd_diff_stop(diff)));
+    AUTO(pd_selection_cleanup) perfdata_selection *selection = NULL;
+    TRY(pd_select_recording(run->db, run->id, &filter, &selection));
+    if (!selection->summary.samples && !*selection->summary.other_events)
+        return pd_error(PERFDATA_ERROR_ARGUMENT,
+                        "it has no samples, so it cannot be judged; check that the program ran, "
+                        "and record for longer or at a higher rate");
+    TRY(enlist_events(diff, run, selection, first_pass));
+    if (!first_pass)
+        return check_events(diff, run, &selection->summary);
+    bool found = false;
+    TRY(pd_has_callers(run->db, run->id, &found));
+    *with_callers += found;
+    return pd_object_keys_add(&diff->object_keys, &selection->outline->recording.profile.objects,
+                              run->side);
+}
+
+perfdata_error *pd_diff_survey(perfdata_diff *diff)
+{
+    size_t with_callers = 0;
+    for (int pass = 0; pass < 2; pass++)
+        VEC_FOREACH (run, &diff->runs)
+            TRY(pd_run_error(run, survey_run(diff, run, pass == 0, &with_callers)));
+    diff->without_callers = with_callers && with_callers < diff->runs.count;
+    if (diff->without_callers)
+        TRY(pd_diff_note(diff, "Only some runs have call stacks, so callers are left out of all."));
+    if (diff->processors.list.count < 2)
+        return NULL;
+    return pd_diff_note(diff, "The runs come from different processors: %s and %s.",
+                        diff->processors.list.items[0], diff->processors.list.items[1]);
+}
+
+static const char pair_key[] = "pair=";
+
+static const char *pair_tag(const struct pd_run *run)
+{
+    for (const char *const *tag = run->tags; *tag; tag++)
+        if (pd_starts_with(*tag, pair_key))
+            return *tag;
+    return NULL;
+}
+
+/* Sets the place among the head's runs of each base run's partner, or leaves `*found` false. */
+static perfdata_error *match_tags(const perfdata_diff *diff, size_t *partners, bool *found)
+{
+    size_t pairs = diff->run_counts[PD_BASE];
+    AUTO(pd_strings_free) struct pd_strings tags = {0};
+    for (size_t i = 0; i < 2 * pairs; i++) {
+        uint32_t number;
+        TRY(pd_strings_add(&tags, pair_tag(&diff->runs.items[i]), &number));
+        if (i < pairs ? number != i + 1 : !number || number > pairs || partners[number - 1])
+            return NULL;
+        if (i >= pairs)
+            partners[number - 1] = i;
+    }
+    *found = true;
+    return NULL;
+}
+
+perfdata_error *pd_pair_runs(perfdata_diff *diff)
+{
+    size_t pairs = diff->run_counts[PD_BASE];
+    if (pairs != diff->run_counts[PD_HEAD] && diff->options.paired)
+        return pd_error(PERFDATA_ERROR_ARGUMENT,
+                        "pairs need as many runs on each side, but the base has %zu and the head "
+                        "%zu; leave some out, or leave out --paired",
+                        pairs, diff->run_counts[PD_HEAD]);
+    bool tagged = false;
+    AUTO_FREE size_t *partners = calloc(pairs, sizeof *partners);
+    AUTO_FREE struct pd_run *sorted = calloc(pairs, sizeof *sorted);
+    TRY_ALLOC(partners && sorted);
+    if (pairs == diff->run_counts[PD_HEAD])
+        TRY(match_tags(diff, partners, &tagged));
+    for (size_t i = 0; tagged && i < pairs; i++)
+        sorted[i] = diff->runs.items[partners[i]];
+    if (tagged)
+        memcpy(&diff->runs.items[pairs], sorted, pairs * sizeof *sorted);
+    /* Two parts of the same recordings are pairs too. */
+    bool alike = pairs == diff->run_counts[PD_HEAD];
+    for (const struct pd_run *run = diff->runs.items; alike && run < diff->runs.items + pairs;
+         run++)
+        alike = run->db == run[pairs].db && run->id == run[pairs].id;
+    diff->result.paired = pairs > 1 && (tagged || alike || diff->options.paired);
+    return NULL;
+}
+
+static struct perfdata_diff_part part_of_side(const perfdata_diff *diff, enum pd_side side)
+{
+    return side == PD_BASE ? diff->options.base_part : diff->options.head_part;
+}
+
+perfdata_error *pd_side_filter(perfdata_diff *diff, enum pd_side side,
+                               struct perfdata_filter *filter)
+{
+    struct perfdata_diff_part part = part_of_side(diff, side);
+    *filter = diff->filter;
+    filter->from_ns = part.from_ns ?: filter->from_ns;
+    filter->to_ns = part.to_ns ?: filter->to_ns;
+    if (part.where && filter->where) /* either may end in a comment */
+        TRY_ALLOC(filter->where = pd_arena_printf(&diff->arena, "(%s\n) AND (%s\n)", filter->where,
+                                                  part.where));
+    else if (part.where)
+        filter->where = part.where;
+    return NULL;
+}
+
+static double window_length(const perfdata_diff *diff, const struct pd_run *run)
+{
+    struct perfdata_diff_part part = part_of_side(diff, run->side);
+    uint64_t end = part.to_ns ?: diff->filter.to_ns ?: UINT64_MAX;
+    return (double)MIN(end, run->length_ns) - (double)(part.from_ns ?: diff->filter.from_ns);
+}
+
+perfdata_error *pd_window_scale(perfdata_diff *diff, const struct pd_run *run, double *scale)
+{
+    const double notable = 0.01;
+    struct perfdata_diff_part base = diff->options.base_part, head = diff->options.head_part;
+    double first = window_length(diff, diff->runs.items), own = window_length(diff, run);
+    bool has_windows = base.from_ns != head.from_ns || base.to_ns != head.to_ns;
+    *scale = has_windows && first > 0 && own > 0 ? first / own : 1;
+    if (fabs(*scale - 1) < notable)
+        return NULL;
+    return pd_diff_note(
+        diff, "The time ranges differ in length, so all costs are scaled to %.3g s.", first / 1e9);
+}
+
+static bool has_tag(const struct pd_run *run, const char *wanted)
+{
+    for (const char *const *tag = run->tags; *tag; tag++)
+        if (!strcmp(*tag, wanted))
+            return true;
+    return false;
+}
+
+static bool all_have_tag(const perfdata_diff *diff, enum pd_side side, const char *tag)
+{
+    VEC_FOREACH (run, &diff->runs)
+        if (run->side == side && !has_tag(run, tag))
+            return false;
+    return true;
+}
+
+static perfdata_error *add_words(perfdata_diff *diff, const char **name, const char *words)
+{
+    TRY_ALLOC(words);
+    TRY_ALLOC(*name = *name ? pd_arena_printf(&diff->arena, "%s, %s", *name, words) : words);
+    return NULL;
+}
+
+static perfdata_error *name_part(perfdata_diff *diff, struct perfdata_diff_part part,
+                                 const char **name)
+{
+    struct pd_arena *arena = &diff->arena;
+    if (part.from_ns)
+        TRY(add_words(diff, name, pd_arena_printf(arena, "from %g s", (double)part.from_ns / 1e9)));
+    if (part.to_ns)
+        TRY(add_words(diff, name, pd_arena_printf(arena, "until %g s", (double)part.to_ns / 1e9)));
+    if (part.where)
+        TRY(add_words(diff, name, pd_valid_text(arena, part.where, strlen(part.where))));
+    return NULL;
+}
+
+/* By its last run: the program, and the label and the tags that tell it from the other side. */
+static perfdata_error *name_side(perfdata_diff *diff, const struct pd_run *run, const char **name)
+{
+    bool share_label = run->label && strcmp(run->label, pd_side_name(run->side)) != 0;
+    VEC_FOREACH (other, &diff->runs)
+        share_label &= other->side != run->side || pd_same_text(other->label, run->label);
+    if (share_label)
+        TRY(add_words(diff, name, run->label));
+    for (const char *const *tag = run->tags; *tag; tag++)
+        if (all_have_tag(diff, run->side, *tag) && !all_have_tag(diff, !run->side, *tag))
+            TRY(add_words(diff, name, *tag));
+    TRY(add_words(diff, name, run->program ?: run->path));
+    if (run->build_id)
+        TRY(add_words(diff, name, pd_arena_printf(&diff->arena, "build %.12s", run->build_id)));
+    return name_part(diff, part_of_side(diff, run->side), name);
+}
+
+perfdata_error *pd_name_sides(perfdata_diff *diff)
+{
+    TRY(name_side(diff, &diff->runs.items[diff->run_counts[PD_BASE] - 1], &diff->result.base_name));
+    return name_side(diff, VEC_LAST(&diff->runs), &diff->result.head_name);
+}

@@ -1,0 +1,59 @@
+/* What every thread of a recording was blocked for, and for whom.
+ *
+ * It has all threads, whatever a filter keeps, since any of them can hold a lock. Blocked times are
+ * judged in the order of their wake-ups, so all that a waker did before is known by then. Building
+ * takes a few binary searches for each. */
+#pragma once
+
+#include "analysis/selection.h"
+
+/* What a row of the latency report is about, in the report's order. */
+enum pd_delay {
+    PD_DELAY_LOCK,
+    PD_DELAY_DISK,
+    PD_DELAY_KERNEL, /* any other uninterruptible wait */
+    PD_DELAY_THREAD, /* for the work of another */
+    PD_DELAY_RUN_QUEUE,
+    PD_DELAY_SYSCALL,
+    PD_DELAY_IDLE,
+    PD_DELAY_IDLE_SYSCALL,
+    PD_DELAY_KINDS,
+};
+
+/* The blocked part of an interval. A wait for a lock goes on through those that timers end. A
+ * thread's first blocked time is the time from 0 until it was first seen, and counts as idle. */
+struct pd_blocked_time {
+    uint64_t start, end;
+    uint64_t idle_ns;     /* of its thread, up to its end */
+    uint64_t selected_ns; /* for whoever asks */
+    /* The waker's own blocked time that explains this one, and the last of that chain. Its waker is
+     * the holder. `root` is this one if there is no `cause`. */
+    const struct pd_blocked_time *cause, *root;
+    uint32_t hops; /* from here to the root */
+    uint32_t task, stack, waker_task, waker_stack;
+    uint8_t delay; /* enum pd_delay */
+    uint8_t waker; /* enum pd_waker; unknown if it only broke the wait off */
+    bool is_unfinished, is_in_python_lock;
+};
+
+typedef VEC(struct pd_blocked_time) pd_blocked_times; /* in time order */
+
+/* All zero is empty. */
+struct pd_wait_graph {
+    const struct pd_snapshot *snapshot;
+    VEC(pd_blocked_times) threads;
+    struct pd_map numbers; /* from 1, by a task's `thread` */
+};
+
+perfdata_error *pd_wait_graph_build(struct pd_wait_graph *graph, const struct pd_snapshot *snapshot,
+                                    struct pd_stop stop);
+
+/* The blocked time that a task's thread was in at that time, or NULL. */
+struct pd_blocked_time *pd_blocked_at(const struct pd_wait_graph *graph, uint32_t task,
+                                      uint64_t time);
+
+/* The same, for more than half of the time between these. */
+const struct pd_blocked_time *pd_blocked_during(const struct pd_wait_graph *graph, uint32_t task,
+                                                uint64_t start, uint64_t end);
+
+void pd_wait_graph_free(struct pd_wait_graph *graph);

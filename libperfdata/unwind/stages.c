@@ -1,0 +1,282 @@
+#include "unwind/stages.h"
+
+#include "format/tracing.h"
+
+/* Unwinds one sample into the address stage's `trace`, and sets the job's `ending`. */
+static perfdata_error *trace_one(struct pd_address_stage *address_stage, struct pd_unwind_job *job)
+{
+    if (!address_stage->trace)
+        TRY_ALLOC(address_stage->trace = malloc(sizeof *address_stage->trace));
+    struct pd_perf_sample sample;
+    pd_decode_job(address_stage->unwinder.shared->finder->header, job, &sample);
+    TRY(pd_unwind(&address_stage->unwinder, job->memory_map, &sample, &job->deferred, job->mode,
+                  address_stage->trace));
+    job->ending = address_stage->trace->ending;
+    return NULL;
+}
+
+/* Adds to the batch what the trace does not share with the recent one, and takes its place. */
+static perfdata_error *pass_on(const struct pd_trace *trace, pd_addresses *recent,
+                               struct pd_unwind_job *job, struct pd_batch *batch)
+{
+    size_t inner = trace->count, earlier = recent->count;
+    while (inner && earlier &&
+           pd_same_address(trace->addresses[inner - 1], recent->items[earlier - 1]))
+        inner--, earlier--;
+    job->kept = trace->count - inner;
+    job->added = inner;
+    TRY(VEC_RESERVE(&batch->addresses, batch->addresses.count + inner));
+    TRY(VEC_RESERVE(recent, trace->count + 1));
+    while (inner)
+        batch->addresses.items[batch->addresses.count++] = trace->addresses[--inner];
+    memcpy(recent->items, trace->addresses, trace->count * sizeof *recent->items);
+    recent->count = trace->count;
+    return NULL;
+}
+
+/* This costs more than all else about a sample, so it is done in the stage with many threads. */
+static perfdata_error *describe_payload(const struct pd_address_stage *address_stage,
+                                        struct pd_batch *batch, struct pd_unwind_job *job)
+{
+    struct pd_perf_sample sample;
+    pd_decode_job(address_stage->unwinder.shared->finder->header, job, &sample);
+    return pd_tracepoint_json(job->tracepoint, sample.raw, &batch->fields, &job->fields);
+}
+
+/* The size of a copied stack comes after it. */
+static void prefetch(const struct pd_record *record)
+{
+    enum { FIRST_BYTES = 1 << 10, LAST_BYTES = 32 };
+    pd_prefetch(pd_cursor(record->body, record->size, false), FIRST_BYTES);
+    if (record->size > FIRST_BYTES)
+        __builtin_prefetch(record->body + record->size - LAST_BYTES);
+}
+
+perfdata_error *pd_find_addresses(struct pd_address_stage *address_stage, struct pd_batch *batch)
+{
+    for (size_t i = 0; i < PD_RECENT_PATHS; i++) /* the batch before may have been another's */
+        address_stage->recent[i].count = 0;
+    for (size_t i = 0; i < batch->jobs.count; i++) {
+        struct pd_unwind_job *job = &batch->jobs.items[i];
+        pd_addresses *recent = &address_stage->recent[job->path];
+        if (i + 1 < batch->jobs.count)
+            prefetch(&job[1].record);
+        if (job->tracepoint)
+            TRY(describe_payload(address_stage, batch, job));
+        if (!job->memory_map || pd_is_unwound_late(job)) {
+            recent->count = 0;
+            continue;
+        }
+        TRY(trace_one(address_stage, job));
+        TRY(pass_on(address_stage->trace, recent, job, batch));
+    }
+    return NULL;
+}
+
+void pd_address_stage_free(struct pd_address_stage *address_stage)
+{
+    pd_unwinder_free(&address_stage->unwinder);
+    free(TAKE(address_stage->trace));
+    for (size_t i = 0; i < PD_RECENT_PATHS; i++)
+        VEC_FREE(&address_stage->recent[i]);
+}
+
+enum { PREFETCH_DISTANCE = 32 }; /* addresses */
+
+/* How far a batch has been read. */
+struct reading {
+    struct pd_frame_stage *frame_stage;
+    struct pd_batch *batch;
+    size_t jit_events, addresses, prefetched;
+};
+
+static perfdata_error *follow_jits(struct reading *reading, const struct pd_unwind_job *job)
+{
+    struct pd_jits *jits = reading->frame_stage->frames.jits;
+    jits->now = job->now;
+    jits->input = job->input;
+    while (reading->jit_events < job->jit_events)
+        TRY(pd_jits_apply(jits, &reading->batch->jit_events.items[reading->jit_events++]));
+    return pd_jits_advance(jits, job->memory_map);
+}
+
+/* Puts the inner addresses after those that are kept. Keeps more if it can, as at the start of a
+ * batch, where the address stage knew no earlier path. */
+static perfdata_error *update_path(pd_addresses *path, const struct pd_address *inner,
+                                   struct pd_unwind_job *job)
+{
+    for (; job->added && job->kept < path->count && pd_same_address(*inner, path->items[job->kept]);
+         inner++, job->kept++)
+        job->added--;
+    TRY(VEC_RESERVE(path, (size_t)job->kept + job->added));
+    for (size_t i = 0; i < job->added; i++)
+        path->items[job->kept + i] = inner[i];
+    path->count = job->kept + job->added;
+    return NULL;
+}
+
+static perfdata_error *take_addresses(struct reading *reading, struct pd_unwind_job *job)
+{
+    struct pd_frame_stage *frame_stage = reading->frame_stage;
+    const struct pd_batch *batch = reading->batch;
+    pd_addresses *path = &frame_stage->recent[job->path].addresses;
+    if (pd_is_unwound_late(job)) {
+        TRY(trace_one(&frame_stage->address_stage, job));
+        struct pd_trace *trace = frame_stage->address_stage.trace;
+        for (size_t i = 0; i < trace->count / 2; i++)
+            SWAP(trace->addresses[i], trace->addresses[trace->count - 1 - i]);
+        job->added = trace->count;
+        return update_path(path, trace->addresses, job);
+    }
+    size_t first = reading->addresses;
+    reading->addresses += job->added;
+    while (reading->prefetched <
+           MIN(reading->addresses + PREFETCH_DISTANCE, batch->addresses.count))
+        __builtin_prefetch(pd_cached_pair(&frame_stage->frames,
+                                          batch->addresses.items[reading->prefetched++].value));
+    return update_path(path, job->added ? &batch->addresses.items[first] : NULL, job);
+}
+
+/* Notes the state in which the path's frames are about to be found. Returns whether it is the one
+ * in which they were found before. */
+static bool keep_state(struct pd_framed_path *path, const struct pd_unwind_job *job,
+                       uint32_t jit_epoch)
+{
+    const struct pd_memory_map *memory_map = job->memory_map;
+    bool is_cut = path->addresses.count &&
+                  (job->ending.end == PD_END_TRUNCATED || job->ending.end == PD_END_DEPTH_LIMIT);
+    bool is_same = path->stamp == memory_map->stamp &&
+                   path->kernel_stamp == memory_map->kernel_stamp && path->jit_epoch == jit_epoch &&
+                   path->is_cut == is_cut;
+    path->stamp = memory_map->stamp;
+    path->kernel_stamp = memory_map->kernel_stamp;
+    path->jit_epoch = jit_epoch;
+    path->is_cut = is_cut;
+    return is_same;
+}
+
+static perfdata_error *note_sample(struct pd_jits *jits, struct pd_framed_path *path,
+                                   const struct pd_unwind_job *job, const uint32_t *added)
+{
+    if (!pd_jits_want_samples(jits, job->memory_map)) {
+        path->frames.count = 0;
+        return NULL;
+    }
+    path->frames.count = MIN(path->frames.count, job->kept);
+    TRY(VEC_EXTEND(&path->frames, job->kept)); /* those before the first JIT frame do not count */
+    TRY(VEC_APPEND(&path->frames, added, job->added));
+    return pd_jits_note_sample(jits, path->frames.items, path->frames.count);
+}
+
+static perfdata_error *frame_path(struct pd_frame_stage *frame_stage, struct pd_batch *batch,
+                                  struct pd_unwind_job *job)
+{
+    struct pd_frames *frames = &frame_stage->frames;
+    struct pd_framed_path *path = &frame_stage->recent[job->path];
+    const struct pd_memory_map *memory_map = job->memory_map;
+    size_t depth = keep_state(path, job, frames->jits->epoch) ? job->kept : 0;
+    TRY(VEC_RESERVE(&batch->frames, batch->frames.count + path->addresses.count + 1));
+    uint32_t *first = &batch->frames.items[batch->frames.count], *next = first;
+    job->kept = depth ? depth + path->is_cut : 0;
+    if (!depth && path->is_cut)
+        TRY(pd_label_frame(frames, PD_LABEL_TRUNCATED, next++));
+    for (; depth < path->addresses.count; depth++) {
+        struct pd_address address = path->addresses.items[depth];
+        if (!depth && !path->is_cut && memory_map->jit && address.is_return)
+            TRY(pd_recognise_planted(frames, memory_map, &address));
+        TRY(pd_frame_at(frames, memory_map, address, next++));
+    }
+    batch->frames.count += job->added = next - first;
+    return memory_map->jit ? note_sample(frames->jits, path, job, first) : NULL;
+}
+
+static perfdata_error *frame_label(struct pd_frame_stage *frame_stage, struct pd_batch *batch,
+                                   struct pd_unwind_job *job)
+{
+    uint32_t frame = 0;
+    TRY(pd_label_frame(&frame_stage->frames, job->label, &frame));
+    frame_stage->recent[job->path].addresses.count = 0;
+    job->added = 1;
+    return VEC_PUSH(&batch->frames, frame);
+}
+
+/* A branch does not say in which mode either of its ends ran. */
+static perfdata_error *frame_branch_end(struct pd_frames *frames,
+                                        const struct pd_memory_map *memory_map, uint64_t address)
+{
+    uint64_t kernel_start = memory_map->kernel ? memory_map->kernel->first.pgoff : 0;
+    bool in_kernel = !pd_space_find(memory_map->code, address) &&
+                     (address >> 63 || (kernel_start && address >= kernel_start));
+    uint32_t frame;
+    TRY(pd_frame_at(
+        frames, memory_map,
+        (struct pd_address){.value = address, .mode = in_kernel ? MODE_KERNEL : MODE_USER},
+        &frame));
+    return VEC_PUSH(&frames->batch->branch_frames, frame);
+}
+
+static perfdata_error *frame_sample(struct reading *reading, struct pd_unwind_job *job)
+{
+    struct pd_frame_stage *frame_stage = reading->frame_stage;
+    struct pd_batch *batch = reading->batch;
+    TRY(follow_jits(reading, job));
+    TRY(take_addresses(reading, job));
+    if (pd_depth_is_system_limit(&frame_stage->address_stage.unwinder.shared->depths,
+                                 &frame_stage->deepest, job->ending.open_depth))
+        job->ending = (struct pd_ending){.end = PD_END_DEPTH_LIMIT, .cut = PD_CUT_CALLCHAIN};
+    TRY(frame_path(frame_stage, batch, job));
+    if (!job->branches)
+        return NULL;
+    struct pd_perf_sample sample;
+    pd_decode_job(frame_stage->address_stage.unwinder.shared->finder->header, job, &sample);
+    for (size_t i = 0; i < job->branches; i++) {
+        struct pd_branch branch = pd_sample_branch(&sample, i);
+        TRY(frame_branch_end(&frame_stage->frames, job->memory_map, branch.from));
+        TRY(frame_branch_end(&frame_stage->frames, job->memory_map, branch.to));
+    }
+    return NULL;
+}
+
+perfdata_error *pd_find_frames(struct pd_frame_stage *frame_stage, struct pd_batch *batch)
+{
+    struct reading reading = {.frame_stage = frame_stage, .batch = batch};
+    TRY(pd_frames_begin_batch(&frame_stage->frames, batch));
+    VEC_FOREACH (job, &batch->jobs)
+        TRY(job->memory_map ? frame_sample(&reading, job) : frame_label(frame_stage, batch, job));
+    return NULL;
+}
+
+void pd_frame_stage_free(struct pd_frame_stage *frame_stage)
+{
+    pd_frames_free(&frame_stage->frames);
+    pd_address_stage_free(&frame_stage->address_stage);
+    for (size_t i = 0; i < PD_RECENT_PATHS; i++) {
+        VEC_FREE(&frame_stage->recent[i].addresses);
+        VEC_FREE(&frame_stage->recent[i].frames);
+    }
+}
+
+perfdata_error *pd_find_stacks(struct pd_stack_stage *stack_stage, struct pd_batch *batch)
+{
+    const uint32_t *frame = batch->frames.items;
+    VEC_FOREACH (job, &batch->jobs) {
+        __auto_type path = &stack_stage->recent[job->path];
+        size_t depth = job->kept, end = depth + job->added;
+        TRY(VEC_RESERVE(path, end + 1));
+        PD_ASSUME(path->items);
+        uint32_t stack = depth ? path->items[depth - 1] : 0;
+        for (; depth < end; depth++) {
+            TRY(pd_descend(&stack_stage->branches, &batch->new_stacks, *frame++, &stack));
+            path->items[depth] = stack;
+        }
+        job->stack = stack;
+    }
+    return NULL;
+}
+
+void pd_stack_stage_free(struct pd_stack_stage *stack_stage)
+{
+    pd_children_free(&stack_stage->branches);
+    for (size_t i = 0; i < PD_RECENT_PATHS; i++)
+        VEC_FREE(&stack_stage->recent[i]);
+}
