@@ -114,6 +114,8 @@ const struct pd_key_row pd_keys[] = {
      of_column, ACCESS("weight"), "record with `perf mem record`, or with -d -W"},
     {"mapping", "the file or region that a data address lies in", PD_KEY_NEEDS_SAMPLES, of_column,
      ACCESS("mapping"), "record an event that has data addresses, such as -e page-faults -d"},
+    {"level", "where a memory access was served, such as L1 or RAM", PD_KEY_NEEDS_SAMPLES,
+     of_column, ACCESS("level"), "record with `perf mem record`"},
     {0},
 };
 // clang-format on

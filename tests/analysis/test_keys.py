@@ -13,14 +13,15 @@ from support import DATA, ROOT, compile_c, imported, perfdata, record, run
 
 WRITE = ["--event", "sys_enter_write"]
 COLUMNS = {"comm": "comm", "cpu": "cpu", "cgroup": "cgroup", "object": "object", "mapping": "mapping",
-           "latency": "weight", "field.fd": "fields ->> 'fd'", "field.name": "fields ->> 'name'"}
+           "latency": "weight", "level": "level", "field.fd": "fields ->> 'fd'",
+           "field.name": "fields ->> 'name'"}
 
 
 def writes(path, seed=1, growth=1):
     """A recording in which every key but those of names has a few values."""
     choose = random.Random(seed).choice
     r = synth.Recording(synth.Event("syscalls:sys_enter_write", synth.USUAL | synth.RAW | synth.CGROUP | synth.ADDR
-                                    | synth.WEIGHT, type=2, config=7, period=1), synth.Event())
+                                    | synth.WEIGHT | synth.DATA_SRC, type=2, config=7, period=1), synth.Event())
     synth.add_tracepoint(r, "syscalls", "sys_enter_write", 7, [("long fd", 8, 1), ("long count", 8, 1),
                                                                ("char name[8]", 8, 1)])
     for number, name in enumerate(["web", "db", "<b>;\x1b"], 1):
@@ -32,6 +33,7 @@ def writes(path, seed=1, growth=1):
         fd = choose([3, 4, 5])
         r.sample(PID, 0x10010 * choose([1, 2, 3]), [0x10020], tid=PID + choose([1, 2, 3]), cpu=choose([0, 1, 7]),
                  time=10**9 + index * 10**7, period=1, cgroup=choose([1, 2]), addr=0x100008 * choose([1, 2]),
+                 data_src=choose([0x142, 0x1042]),
                  weight=choose([4, 300]), raw=r.pack("8xqq8s", fd, {3: 10, 4: 4096 * growth, 5: -9}[fd],
                                                      choose([b"log", b"a,b"])))
     r.sample(PID, 0x10010, event=r.events[1])
