@@ -126,7 +126,7 @@ perfdata_error *pd_subtree_build(struct pd_subtree *subtree, const struct pd_pro
         calloc(builder.word_count, sizeof *words);
     TRY_ALLOC(words);
     size_t count = mark_reached(&builder, stack_costs);
-    if (count >= subtree->capacity) {
+    if (!subtree->nodes || count >= subtree->capacity) {
         pd_subtree_free(subtree);
         TRY_ALLOC(count < SIZE_MAX / BYTES_PER_NODE);
         TRY_ALLOC(subtree->nodes = pd_table_alloc((count + 1) * BYTES_PER_NODE));

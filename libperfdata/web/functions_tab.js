@@ -71,7 +71,7 @@ function labelsOf(columns) {
         .map((title) => ({ title, style: "name", cell: (row) => valueOf(row, title) }));
 }
 
-/** The step that keeps a row of a list by one key. @param {ReportRow} row */
+/** The step that keeps a row of a list by one key. @param {ReportRow} row @returns {import("./address.js").Changes} */
 function stepTo(row) {
   const key = address.get("by");
   if (row.tid || row.pid) return row.tid ? { tid: `${row.tid}`, by: null } : { pid: `${row.pid}`, by: null };

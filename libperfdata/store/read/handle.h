@@ -22,15 +22,15 @@ struct perfdata_db {
     sqlite3 *sql; /* can write to temporary tables only */
     char *path;   /* NULL if it is a scratch database, with none of our tables */
     struct pd_descriptor_vfs *scratch; /* a temporary database's file, or NULL */
-    bool is_copy;                      /* of a file in an earlier format, upgraded */
     /* May be NULL. Before a turn on a copy, it connects to the file again if that has changed. */
     perfdata_error *(*renew)(perfdata_db *db);
-    bool is_guest;             /* the connection is that of a program that loaded the extension */
     int64_t *new_recordings;   /* that the import which made the handle added, and then 0 */
     struct stat status;        /* of its file when that was opened; all zero if it is temporary */
     struct pd_readers readers; /* of its file, or of what a temporary one was made from */
     struct pd_stop waiting;    /* the caller's, to be told of waits for other programs */
     atomic_int impatience;     /* while it is above 0, such a wait ends at once */
+    bool is_copy;              /* of a file in an earlier format, upgraded */
+    bool is_guest;             /* the connection is that of a program that loaded the extension */
 
     pthread_mutex_t lock; /* of the connection and all below; recursive */
     bool is_checked;      /* its tables are ours */
