@@ -128,7 +128,7 @@ extension_perfdata_so_SOURCES = libperfdata/extension/extension.c \
 	libperfdata/store/read/load.c libperfdata/store/read/read.c libperfdata/store/schema/schema.c \
 	libperfdata/store/schema/sql.c libperfdata/store/read/stack_sql.c libperfdata/store/upgrade.c \
 	libperfdata/store/write/writer.c libperfdata/store/write/pages.c libperfdata/store/schema/tables.c \
-	libperfdata/store/file/journal.c
+	libperfdata/store/file/journal.c libperfdata/store/read/tasks.c
 EXTRA_DIST += libperfdata/extension/extension.map
 
 pkgconfigdir = $(libdir)/pkgconfig
@@ -144,19 +144,20 @@ perfdata_SOURCES = \
 	tools/annotate.c tools/children.c tools/children.h tools/cli.c tools/cli.h tools/compare.c \
 	tools/diff.c tools/dump.c tools/export.c tools/filter.c tools/filter.h tools/history.c \
 	tools/import.c tools/info.c tools/input.c tools/input.h tools/judging.c tools/judging.h \
-	tools/latency.c tools/main.c tools/output.c tools/output.h tools/profile.c tools/profile.h \
-	tools/progress.c tools/progress.h tools/query.c tools/recorder.c tools/recorder.h \
+	tools/latency.c tools/main.c tools/output.c tools/output.h tools/perf.c tools/perf.h \
+	tools/probes.c tools/probes.h tools/profile.c tools/profile.h tools/progress.c \
+	tools/progress.h tools/query.c tools/record.c tools/recorder.c tools/recorder.h \
 	tools/report.c tools/report_text.c tools/report_text.h tools/screen.c tools/screen.h \
-	tools/symbolize.c tools/table.c tools/table.h tools/trend.c tools/view.c tools/warnings.c \
-	tools/warnings.h
+	tools/spans.c tools/symbolize.c tools/table.c tools/table.h tools/trend.c tools/view.c \
+	tools/warnings.c tools/warnings.h
 
 # The manual, and examples.
 
 if MAN_PAGES
 man1_MANS = man/perfdata.1 $(COMMANDS:%=man/perfdata-%.1)
 endif
-COMMANDS = annotate compare diff dump export flamegraph import info latency list query reduce \
-	relabel remove report script symbolize trend view
+COMMANDS = annotate compare diff dump export flamegraph import info latency list query record \
+	reduce relabel remove report script spans symbolize trend view
 CLEANFILES += $(man1_MANS)
 
 $(man1_MANS): perfdata$(EXEEXT) scripts/man-page

@@ -34,6 +34,7 @@ AC_DEFUN([perfdata_require], [
                  [AC_MSG_ERROR([lib$2 is missing; install $4])])])
 perfdata_require([libiberty/demangle.h], [iberty], [rust_demangle_callback], [libiberty-dev])
 perfdata_require([libdeflate.h], [deflate], [libdeflate_zlib_decompress], [libdeflate-dev])
+perfdata_require([csv.h], [csv], [csv_parse], [libcsv-dev])
 perfdata_require([md5.h], [md], [MD5Data], [libmd-dev])
 perfdata_require([Zydis/Zydis.h], [Zydis], [ZydisDecoderDecodeFull], [libzydis-dev])
 perfdata_require([seccomp.h], [seccomp], [seccomp_syscall_resolve_num_arch], [libseccomp-dev])

@@ -96,6 +96,8 @@ static error_t parse(int key, char *arg, struct argp_state *state)
     case ARGP_KEY_END:
         if (!request->recorder.commands[BASE_SIDE] || !request->recorder.commands[HEAD_SIDE])
             fail("compare needs two commands: give --base COMMAND --head COMMAND");
+        if (request->import.spans)
+            fail("compare makes its own recordings, so --spans fits none of them; leave it out");
         break;
     default:
         return ARGP_ERR_UNKNOWN;

@@ -9,7 +9,17 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-enum { UNWIND = 0x1000, SYMFS, DEBUG_DIR, BUILDID_DIR, KALLSYMS, VMLINUX, DEBUGINFOD, JOBS = 'j' };
+enum {
+    UNWIND = 0x1000,
+    SPANS,
+    SYMFS,
+    DEBUG_DIR,
+    BUILDID_DIR,
+    KALLSYMS,
+    VMLINUX,
+    DEBUGINFOD,
+    JOBS = 'j'
+};
 enum { NO_CODE = 0x1080, ALL_CODE, WITH_SOURCE, WITH_ARGUMENTS };
 enum { DEBUGINFOD_SECONDS = 30 };
 
@@ -82,6 +92,8 @@ static error_t parse_unwind(int key, char *arg, struct argp_state *state)
         state->child_inputs[0] = options;
     else if (key == UNWIND)
         options->unwind = parse_choice("--unwind", arg, unwind_names);
+    else if (key == SPANS)
+        note_input(options->spans = arg);
     else
         return ARGP_ERR_UNKNOWN;
     return 0;
@@ -91,6 +103,8 @@ const struct argp import_flags = {
     .options =
         (const struct argp_option[]){
             {"unwind", UNWIND, "MODE", 0, "auto (the default), skip, dwarf, fp, kernel-fp or lbr"},
+            {"spans", SPANS, "FILE", 0,
+             "A CSV of the program's own times: name,tid,start_ns,end_ns"},
             {0}},
     .parser = parse_unwind,
     .children = (const struct argp_child[]){{&symbol_flags}, {0}},

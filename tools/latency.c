@@ -1,5 +1,4 @@
 /* `perfdata latency`: its flags, and its report for people. */
-#include "../libperfdata/base/numbers.h"
 #include "cli.h"
 #include "profile.h"
 #include "screen.h"
@@ -40,9 +39,14 @@ enum {
     HOLDER_STATE,
     HOLDER_STACK,
     UNFINISHED,
+    PROCESSES,
+    HOLDER_THREADS,
+    HOLDER_RUNNING,
+    HOLDER_RUNNING_PERCENT,
+    WAIT_KIND,
 };
 
-enum { FIGURES_WIDTH = 54, DETAIL_INDENT = 10 };
+enum { FIGURES_WIDTH = 54, SINGLE_WIDTH = 18, BRIEF_SINGLE_WAITS = 3, DETAIL_INDENT = 10 };
 
 /* Each thread of a deadlock can have a row, however short its wait is so far. */
 enum { BRIEF_UNFINISHED_LOCKS = 8 };
@@ -63,23 +67,7 @@ static const struct section {
     {"idle-syscall", "Idle in system calls"},
 };
 
-/* Seconds get a blank, so that the digits line up. */
-static void put_duration(const perfdata_rows *rows, size_t column)
-{
-    struct pd_figure figure = pd_amount("nanoseconds", perfdata_rows_real(rows, column));
-    printf(strstr(figure.text, " s") ? "%7s  " : "%8s ",
-           perfdata_rows_text(rows, column) ? figure.text : "");
-}
-
 /* These take the text. */
-
-static void end_line(struct screen screen, size_t used, char *text)
-{
-    put_start(text, MAX(screen.width ?: PIPE_WIDTH, used + 10) - used);
-    set_style(screen, NULL);
-    putchar('\n');
-    free(text);
-}
 
 static void put_detail(struct screen screen, char *text)
 {
@@ -98,47 +86,53 @@ static void put_figures(struct screen screen, const perfdata_rows *rows, char *t
     end_line(screen, FIGURES_WIDTH, text);
 }
 
-static char *name_thread(const perfdata_rows *rows, size_t comm, size_t pid, size_t tid)
-{
-    const char *name = perfdata_rows_text(rows, comm);
-    if (!perfdata_rows_text(rows, tid))
-        return text_of("%s", name);
-    long long process = perfdata_rows_integer(rows, pid), thread = perfdata_rows_integer(rows, tid);
-    return process == thread ? text_of("%s (pid %lld)", name, process)
-                             : text_of("%s (pid %lld, tid %lld)", name, process, thread);
-}
-
 static char *name_row(const perfdata_rows *rows)
 {
-    long long threads = perfdata_rows_integer(rows, THREADS);
+    long long threads = perfdata_rows_integer(rows, THREADS),
+              processes = perfdata_rows_integer(rows, PROCESSES);
     const char *call = perfdata_rows_text(rows, SYSCALL), *comm = perfdata_rows_text(rows, COMM);
     const char *errors = perfdata_rows_text(rows, ERRORS);
     if (call)
         return text_of("%s in %s%s%s", call, comm, errors ? ": " : "", errors ?: "");
-    return threads > 1 ? text_of("%s (%lld threads)", comm, threads)
-                       : name_thread(rows, COMM, WORST_PID, WORST_TID);
+    if (threads == 1)
+        return name_thread(rows, COMM, WORST_PID, WORST_TID);
+    return processes == 1 ? text_of("%s (%lld threads)", comm, threads)
+           : processes == threads
+               ? text_of("%s (%lld processes)", comm, processes)
+               : text_of("%s (%lld threads in %lld processes)", comm, threads, processes);
 }
 
 static bool is_kind(const perfdata_rows *rows, const char *kind)
 {
-    return !strcmp(perfdata_rows_text(rows, KIND), kind);
+    return !strcmp(perfdata_rows_text(rows, WAIT_KIND) ?: perfdata_rows_text(rows, KIND), kind);
 }
 
 static void put_holder(struct screen screen, const perfdata_rows *rows)
 {
-    char *holder = name_thread(rows, HOLDER_COMM, HOLDER_PID, HOLDER_TID), through[64] = "";
+    long long holders = perfdata_rows_integer(rows, HOLDER_THREADS);
+    char *holder = holders > 1 ? text_of("%s (%lld of that name)",
+                                         perfdata_rows_text(rows, HOLDER_COMM), holders)
+                               : name_thread(rows, HOLDER_COMM, HOLDER_PID, HOLDER_TID);
+    char through[64] = "", share[32] = "";
+    const char *running = perfdata_rows_text(rows, HOLDER_RUNNING);
     const char *path = perfdata_rows_text(rows, HOLDER_STACK);
     const char *state = perfdata_rows_text(rows, HOLDER_STATE);
     bool is_lock = is_kind(rows, "lock");
     long long hops = perfdata_rows_integer(rows, HOLDER_HOPS);
     if (hops)
         snprintf(through, sizeof through, ", through %lld other wait%s", hops, plural(hops));
-    put_detail(screen, text_of("%s %s for %.0f%% of the time%s",
+    if (perfdata_rows_integer(rows, COUNT) > 1)
+        snprintf(share, sizeof share, " for %.0f%% of the time",
+                 perfdata_rows_real(rows, HOLDER_PERCENT));
+    put_detail(screen, text_of("%s %s%s%s",
                                !perfdata_rows_text(rows, HOLDER_TID) ? "ended by"
                                : is_lock                             ? "held by"
                                                                      : "held up by",
-                               holder, perfdata_rows_real(rows, HOLDER_PERCENT), through));
-    if (path)
+                               holder, share, through));
+    if (running && !strcmp(state ?: "", "busy"))
+        put_detail(screen, text_of("  which ran meanwhile, for %.0f%% of its time, in %s",
+                                   perfdata_rows_real(rows, HOLDER_RUNNING_PERCENT), running));
+    else if (path)
         put_detail(screen, text_of("  which %s in %s",
                                    !state                   ? "ended the wait"
                                    : !strcmp(state, "busy") ? "was busy, and ended the wait"
@@ -193,6 +187,26 @@ static void put_row(struct screen screen, const perfdata_rows *rows)
         put_detail(screen, text_of("the holder is unknown: no recorded thread handed the lock on"));
 }
 
+static void put_single_wait(struct screen screen, const perfdata_rows *rows)
+{
+    const struct section *section = section_of(rows);
+    char *thread = name_row(rows);
+    if (perfdata_rows_integer(rows, RANK) == 1) {
+        set_style(screen, BOLD);
+        printf("\n%8s %7s  ", "Length", "at (s)");
+        end_line(screen, SINGLE_WIDTH, text_of("== The longest single waits that were not idle"));
+    }
+    put_duration(rows, TOTAL);
+    printf("%7.3f  ", perfdata_rows_real(rows, WORST_AT) / 1e9);
+    end_line(screen, SINGLE_WIDTH, text_of("%s, w%s", thread, section->title + 1));
+    free(thread);
+    if (section->shows_place && perfdata_rows_text(rows, STACK))
+        put_detail(screen, text_of("in %s", perfdata_rows_text(rows, STACK)));
+    put_unfinished(screen, rows);
+    if (section->shows_holder && perfdata_rows_text(rows, HOLDER_COMM))
+        put_holder(screen, rows);
+}
+
 static bool is_left_out_of_brief(const perfdata_rows *rows, long long total_ns, int *unfinished)
 {
     long long rank = perfdata_rows_integer(rows, RANK);
@@ -217,7 +231,9 @@ static void print_latency(perfdata_rows *rows, bool is_brief)
     do {
         const struct section *section = section_of(rows);
         long long rank = perfdata_rows_integer(rows, RANK);
-        if (!rank) {
+        if (perfdata_rows_text(rows, WAIT_KIND)) {
+            put_single_wait(screen, rows);
+        } else if (!rank) {
             total_ns = perfdata_rows_integer(rows, TOTAL);
             if (section->brief_rows || !is_brief)
                 put_total(screen, rows);
@@ -231,18 +247,20 @@ static void print_latency(perfdata_rows *rows, bool is_brief)
         printf("\n%lld more; --limit 0 shows all.\n", hidden);
 }
 
-enum { LIMIT = 'n', FORMAT = 0x100 };
+enum { LIMIT = 'n', FORMAT = 0x100, WORST };
 
 struct request {
     struct profile profile;
     struct perfdata_latency_options latency;
     enum pd_table_format format;
-    bool has_limit;
+    bool has_limit, has_worst;
 };
 
 static const struct argp_option options[] = {
     {"limit", LIMIT, "ROWS", 0,
      "The most rows of a kind; 0 is all (default: a few in a table, else all)"},
+    {"worst", WORST, "WAITS", 0,
+     "List so many of the longest single waits (default: 3 in a table, else 0)"},
     {"format", FORMAT, "FORMAT", 0, "table (the default), csv or json"},
     {0},
 };
@@ -257,6 +275,10 @@ static error_t parse(int key, char *arg, struct argp_state *state)
     case LIMIT:
         request->latency.limit = parse_integer("--limit", arg, 0, INT32_MAX);
         request->has_limit = true;
+        break;
+    case WORST:
+        request->latency.worst = parse_integer("--worst", arg, 0, INT32_MAX);
+        request->has_worst = true;
         break;
     case FORMAT:
         request->format = parse_table_format(arg);
@@ -286,6 +308,8 @@ static int run(int argc, char **argv)
     request.profile.filter.event = request.profile.filter.where ? text_of("off-cpu") : NULL;
     if (request.format == PD_TABLE_TEXT)
         read_by_people(&request.profile);
+    if (request.format == PD_TABLE_TEXT && !request.has_worst)
+        request.latency.worst = BRIEF_SINGLE_WAITS;
 
     open_profile(&request.profile);
     perfdata_rows *rows;

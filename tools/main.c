@@ -9,7 +9,7 @@
 extern const struct command import_command, info_command, view_command, report_command,
     annotate_command, latency_command, flamegraph_command, diff_command, compare_command,
     trend_command, query_command, script_command, export_command, dump_command, symbolize_command,
-    list_command, remove_command, reduce_command, relabel_command;
+    list_command, remove_command, reduce_command, relabel_command, record_command, spans_command;
 
 static const struct {
     const char *heading;
@@ -22,9 +22,9 @@ static const struct {
             __VA_ARGS__, NULL                                                                      \
         }                                                                                          \
     }
-    GROUP("Make a database", &import_command, &info_command, &symbolize_command),
+    GROUP("Make a database", &record_command, &import_command, &info_command, &symbolize_command),
     GROUP("See where the time went", &view_command, &report_command, &annotate_command,
-          &latency_command, &flamegraph_command, &query_command),
+          &latency_command, &spans_command, &flamegraph_command, &query_command),
     GROUP("Find what got slower", &compare_command, &diff_command, &trend_command),
     GROUP("Keep many runs", &list_command, &relabel_command, &reduce_command, &remove_command),
     GROUP("Write for other tools", &export_command, &script_command, &dump_command),

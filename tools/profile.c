@@ -103,10 +103,13 @@ void mention_event(const struct profile *profile)
     const struct perfdata_summary *summary = profile->summary;
     char shown[512], others[512];
     join(shown, sizeof shown, summary->parts, " + ");
+    join(others, sizeof others, summary->other_events, ", ");
+    if (summary->caveat)
+        notice("%s", summary->caveat);
     if (summary->other_events[0] && !profile->filter.event)
-        notice("showing %s; --event also takes %s", shown,
-               join(others, sizeof others, summary->other_events, ", "));
-    else if (summary->parts[1] && strcmp(summary->event, "wall") != 0)
+        notice("showing %s; --event also takes %s%s", shown, others,
+               strstr(others, "off-cpu") ? ", wall, elapsed" : "");
+    else if (summary->parts[1] && !(stacks_of(summary->event) & OF_WAITS))
         notice("showing %s; --event takes either alone", shown);
 }
 

@@ -1,6 +1,6 @@
 #include "recorder.h"
 
-#include "cli.h"
+#include "perf.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -8,21 +8,14 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { LOG_TAIL = 2000 }; /* bytes */
-
 const char *const side_names[SIDES] = {"base", "head"};
 
-/* Without --no-bpf-event, perf takes up to a second to end. */
 static pid_t start_perf(const struct recorder *recorder, int side, const char *command)
 {
-    static const char *const start[] = {"perf", "record", "-N", "--no-bpf-event"};
     const char *const end[] = {"-o", recorder->recordings[side], "--", "/bin/sh", "-c", command};
-    const char *const *argv = NULL;
-    char *flags = allocated(strdup(recorder->perf_flags)), *rest = flags;
-    for (size_t i = 0; i < COUNT_OF(start); i++)
-        append(&argv, start[i]);
-    for (const char *word; (word = strtok_r(rest, " \t\n", &rest));)
-        append(&argv, word);
+    const char *const *argv = begin_perf_command();
+    char *flags = allocated(strdup(recorder->perf_flags));
+    append_words(&argv, flags);
     for (size_t i = 0; i < COUNT_OF(end); i++)
         append(&argv, end[i]);
     unlink(recorder->recordings[side]); /* or perf would keep it under another name */
@@ -31,42 +24,9 @@ static pid_t start_perf(const struct recorder *recorder, int side, const char *c
     int number = errno;
     free((void *)argv);
     free(flags);
-    if (pid < 0 && number == ENOENT)
-        fail(
-            "compare needs perf, which is not on PATH; install it with `sudo apt install "
-            "linux-perf` on Debian, `sudo apt install linux-tools-$(uname -r)` on Ubuntu, or `sudo "
-            "dnf install perf` on Fedora");
     if (pid < 0)
-        fail("cannot run perf: %s", strerror(number));
+        fail_to_start_perf(number);
     return pid;
-}
-
-/* Prints the end of what perf and the command wrote. Returns whether it tells of a refusal. */
-static bool show_log(const char *path)
-{
-    char text[LOG_TAIL + 1] = "", *rest = text;
-    FILE *log = fopen(path, "re");
-    if (!log)
-        return false;
-    fseek(log, -LOG_TAIL, SEEK_END);
-    text[fread(text, 1, LOG_TAIL, log)] = '\0';
-    fclose(log);
-    bool was_refused = strstr(text, "perf_event_paranoid") || strcasestr(text, "permission") ||
-                       strstr(text, "not permitted");
-    for (const char *line; (line = strtok_r(rest, "\n", &rest));)
-        if (strncmp(line, "[ perf record: ", strlen("[ perf record: ")) != 0)
-            notice("| %s", line);
-    return was_refused;
-}
-
-static long read_paranoia(void)
-{
-    char text[16] = "";
-    FILE *setting = fopen("/proc/sys/kernel/perf_event_paranoid", "re");
-    long level = setting && fgets(text, sizeof text, setting) ? strtol(text, NULL, 10) : 0;
-    if (setting)
-        fclose(setting);
-    return level;
 }
 
 void begin_recording(struct recorder *recorder)
@@ -76,21 +36,8 @@ void begin_recording(struct recorder *recorder)
     recorder->logs[BASE_SIDE] = scratch_path("base.log");
     recorder->logs[HEAD_SIDE] = scratch_path("head.log");
     start_perf(recorder, BASE_SIDE, ":");
-    if (!wait_for_child().status)
-        return;
-    if (!show_log(recorder->logs[BASE_SIDE]))
-        fail("`perf record %s` does not work here; see its words above, and give other flags with "
-             "--perf-flags",
-             recorder->perf_flags);
-    long level = read_paranoia();
-    if (level > 1)
-        fail(
-            "perf is not permitted to record, as kernel.perf_event_paranoid is %ld; run `sudo "
-            "sysctl kernel.perf_event_paranoid=1`, on the host if this is a container, and start a "
-            "container with `--cap-add PERFMON`",
-            level);
-    fail("perf is not permitted to record; start a container with `--cap-add PERFMON`, or run this "
-         "as root");
+    if (wait_for_child().status)
+        fail_to_record(read_perf_log(recorder->logs[BASE_SIDE]), recorder->perf_flags);
 }
 
 static void finish_one(struct recorder *recorder, const pid_t pids[SIDES])
@@ -100,7 +47,7 @@ static void finish_one(struct recorder *recorder, const pid_t pids[SIDES])
     recorder->cpu_time_ns[side] = ending.children_cpu_time_ns;
     if (!ending.status)
         return;
-    show_log(recorder->logs[side]);
+    show_perf_log(read_perf_log(recorder->logs[side]));
     if (WIFSIGNALED(ending.status))
         fail("the %s command was ended by a signal (%s): %s", side_names[side],
              strsignal(WTERMSIG(ending.status)), recorder->commands[side]);

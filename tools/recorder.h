@@ -1,4 +1,4 @@
-/* Recording a pair of commands with perf. No other part of the program runs perf. */
+/* Recording a pair of commands with perf. */
 #pragma once
 
 #include "children.h"

@@ -5,11 +5,13 @@
 #include "table.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 enum {
     TOP_DOWN = 0x100,
     BOTTOM_UP,
+    PROCESS_TREE,
     CALLS,
     SOURCE,
     SOURCE_DIR,
@@ -33,6 +35,8 @@ struct request {
 static const struct argp_option options[] = {
     {"top-down", TOP_DOWN, NULL, 0, "The call tree, from the outermost callers"},
     {"bottom-up", BOTTOM_UP, NULL, 0, "The call tree, from the functions that were running"},
+    {"process-tree", PROCESS_TREE, NULL, 0,
+     "The processes, with their commands, starts and durations"},
     {"calls", CALLS, "FUNCTION", 0, "A function's callers and callees"},
     {"source", SOURCE, "FUNCTION", 0, "A function's source, with the cost of each line"},
     {"source-dir", SOURCE_DIR, "DIR", 0, "Where the source is, if it has moved"},
@@ -50,7 +54,7 @@ static const struct argp_option options[] = {
 static void set_kind(struct request *request, enum perfdata_report_kind kind, const char *function)
 {
     if (request->has_kind)
-        fail("choose one of --top-down, --bottom-up, --calls and --source");
+        fail("choose one of --top-down, --bottom-up, --process-tree, --calls and --source");
     request->has_kind = true;
     request->report.kind = kind;
     request->report.function = function;
@@ -67,6 +71,9 @@ static error_t parse(int key, char *arg, struct argp_state *state)
     case BOTTOM_UP:
         set_kind(request, key == TOP_DOWN ? PERFDATA_REPORT_TOP_DOWN : PERFDATA_REPORT_BOTTOM_UP,
                  NULL);
+        break;
+    case PROCESS_TREE:
+        set_kind(request, PERFDATA_REPORT_PROCESS_TREE, NULL);
         break;
     case CALLS:
     case SOURCE:
@@ -119,7 +126,8 @@ static int run(int argc, char **argv)
         request.report.by = request.profile.filter.by;
         request.profile.filter.by = NULL;
     }
-    bool fits_screen = is_list && !request.has_limit && isatty(STDOUT_FILENO);
+    bool is_by_time = request.report.by && !strncmp(request.report.by, "time", strlen("time"));
+    bool fits_screen = is_list && !is_by_time && !request.has_limit && isatty(STDOUT_FILENO);
 
     if (request.format == PD_TABLE_TEXT && !request.full_names)
         read_by_people(&request.profile);

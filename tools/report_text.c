@@ -2,6 +2,7 @@
 #include "report_text.h"
 
 #include "../libperfdata/names/display_names.h"
+#include "../libperfdata/names/short_commands.h"
 #include "screen.h"
 
 #include <ctype.h>
@@ -10,14 +11,17 @@
 #include <string.h>
 #include <sys/param.h>
 
-/* The later columns of a tree's rows, of those of calls, and of source. */
+/* The later columns of a tree's rows, of those of calls, of source, and of processes. */
 enum { FUNCTION = LABELS, OBJECT, FILE_NAME, LINE, INLINED, DEPTH, RELATION = FILE_NAME };
 enum { SOURCE_FILE = LABELS, SOURCE_LINE, SOURCE_TEXT };
+enum { COMMAND = LABELS, COMM, PID, PROCESS_DEPTH, START, DURATION };
 
 enum {
     WIDEST_NAME = 72, /* that others are padded to */
     WIDEST_CELL = 40,
     MOST_CELLS = 40,
+    LIFE_BAR = 20, /* columns */
+    BUSY_BAR = 40,
 };
 
 struct line {
@@ -26,7 +30,8 @@ struct line {
     size_t depth;
     bool is_last; /* of its siblings */
     char *name, *detail;
-    char **cells; /* before the name, in a list by several keys */
+    char **cells;      /* before the name, in a list by several keys */
+    double start, end; /* of its bar, if it has one */
 };
 
 /* Which columns of a list make its names and their details. The first row that fits is taken, and
@@ -106,12 +111,14 @@ static void add_display_name(struct page *page, const perfdata_rows *rows, const
                                    perfdata_rows_text(rows, perfdata_rows_columns(rows) - 1)));
 }
 
-/* The only numbers that are not whole are times. */
+/* The other numbers that are not whole are times. */
 static char *cell_of(const perfdata_rows *rows, size_t column, const char *otherwise)
 {
     double seconds = perfdata_rows_real(rows, column);
     if (perfdata_rows_type(rows, column) != PERFDATA_REAL)
         return text_of("%s", label(rows, column, otherwise));
+    if (column == find_column(rows, "parallelism"))
+        return text_of("%.2f", seconds);
     return text_of("%.*f s", llround(seconds * 1e9) % 1000000 ? 6 : 3, seconds);
 }
 
@@ -120,6 +127,9 @@ static void describe_item(struct page *page, const perfdata_rows *rows, struct l
     const size_t *details = page->detail_columns;
     size_t instead = find_column(rows, page->layout.left_out);
     line->name = cell_of(rows, page->name_column, "[unknown]");
+    line->end = page->name_column == find_column(rows, "parallelism")
+                    ? perfdata_rows_real(rows, page->name_column)
+                    : 0;
     add_display_name(page, rows, line);
     if (instead && !perfdata_rows_text(rows, details[0]))
         line->detail = text_of("%s", basename(label(rows, instead, "")));
@@ -169,14 +179,75 @@ static void describe_source(struct page *page, const perfdata_rows *rows, struct
     free(text);
 }
 
+static void lay_out_processes(struct page *page)
+{
+    static const char *const titles[] = {"Start", "Duration", "When"};
+    page->layout = (struct layout){.name = "command", .titles = {"Process, then its children"}};
+    for (size_t i = 0; i < COUNT_OF(titles); i++, page->cell_count++) {
+        page->cell_titles[i] = titles[i];
+        page->is_number[i] = i < 2;
+        page->cell_widths[i] = i < 2 ? strlen(titles[i]) : LIFE_BAR;
+    }
+}
+
+static void describe_process(struct page *page, const perfdata_rows *rows, struct line *line)
+{
+    line->name = text_of("%s", label(rows, COMMAND, label(rows, COMM, "[unknown]")));
+    line->depth = perfdata_rows_integer(rows, PROCESS_DEPTH);
+    line->start = perfdata_rows_real(rows, START);
+    line->end = perfdata_rows_text(rows, DURATION)
+                    ? line->start + perfdata_rows_real(rows, DURATION)
+                    : INFINITY;
+    if (!perfdata_rows_text(rows, COMMAND))
+        line->detail = text_of("%s", label(rows, PID, ""));
+    line->cells = allocated(calloc(page->cell_count, sizeof *line->cells));
+    for (size_t i = 0; i < 2; i++) {
+        line->cells[i] = perfdata_rows_text(rows, START + i)
+                             ? text_of("%.3f s", perfdata_rows_real(rows, START + i) / 1e9)
+                             : text_of("%s", "");
+        page->cell_widths[i] = MAX(page->cell_widths[i], strlen(line->cells[i]));
+    }
+}
+
+static char *bar_of(size_t start, size_t end)
+{
+    char *bar = text_of("%*s", (int)end, "");
+    memset(bar + start, '#', end - start);
+    return bar;
+}
+
+/* A process's bar shows when it lived, and that of a stretch of time how many processors were busy.
+ */
+static void draw_bars(struct page *page)
+{
+    double most = 0;
+    for (size_t i = 0; i < page->count; i++)
+        most = fmax(most, isfinite(page->lines[i].end) ? page->lines[i].end : page->lines[i].start);
+    for (struct line *line = page->lines; line && line < page->lines + page->count; line++) {
+        if (page->kind == PERFDATA_REPORT_PROCESS_TREE) {
+            size_t start = (size_t)fmin(LIFE_BAR * line->start / fmax(most, 1), LIFE_BAR - 1);
+            line->cells[2] = bar_of(
+                start, MAX((size_t)(fmin(LIFE_BAR * line->end / fmax(most, 1), LIFE_BAR) + 0.5),
+                           start + 1));
+        } else if (line->end > 0) {
+            char *bar = bar_of(0, lround(BUSY_BAR * line->end / fmax(round(most), 1))),
+                 *figure = line->name;
+            line->name = text_of("%5s%s%s", figure, *bar ? " " : "", bar);
+            free(figure);
+            free(bar);
+        }
+    }
+}
+
 static void add_line(struct page *page, const perfdata_rows *rows)
 {
     enum perfdata_report_kind kind = page->kind;
     bool is_list = kind == PERFDATA_REPORT_FUNCTIONS;
     struct line line = {.costs = read_costs(rows, is_list ? SELF_SAMPLES : TOTAL_SAMPLES)};
-    (is_list                          ? describe_item
-     : kind == PERFDATA_REPORT_SOURCE ? describe_source
-                                      : describe_function)(page, rows, &line);
+    (is_list                                ? describe_item
+     : kind == PERFDATA_REPORT_PROCESS_TREE ? describe_process
+     : kind == PERFDATA_REPORT_SOURCE       ? describe_source
+                                            : describe_function)(page, rows, &line);
     if (page->count == page->capacity) {
         page->capacity = 2 * page->capacity + 64;
         page->lines = allocated(reallocarray(page->lines, page->capacity, sizeof line));
@@ -326,6 +397,26 @@ static void put_lines(struct page *page)
     free(open);
 }
 
+/* Those that are names leave room for the branches of a tree. */
+static void shorten_commands(const struct page *page, const perfdata_rows *rows)
+{
+    enum { BRANCHES = 10 };
+    size_t column = find_column(rows, "command"), cell = 0;
+    while (cell < page->cell_count && page->cell_columns[cell] != column)
+        cell++;
+    if (!column || page->full_names)
+        return;
+    char **commands = allocated(calloc(page->count + 1, sizeof *commands));
+    for (size_t i = 0; i < page->count; i++)
+        commands[i] = cell < page->cell_count ? page->lines[i].cells[cell] : page->lines[i].name;
+    size_t room = room_beside_details(page, page->screen.width ?: PIPE_WIDTH);
+    check(pd_shorten_commands(commands, page->count,
+                              cell < page->cell_count
+                                  ? WIDEST_CELL
+                                  : room - (is_tree(page->kind) ? MIN(room, BRANCHES) : 0)));
+    free(commands);
+}
+
 static void offer_merging(const struct page *page)
 {
     enum { WORTH_MERGING = 3 };
@@ -343,6 +434,8 @@ void print_report(const struct perfdata_summary *summary, perfdata_rows *rows,
     size_t hidden = 0;
     if (page.kind == PERFDATA_REPORT_FUNCTIONS)
         lay_out_list(&page, rows);
+    if (page.kind == PERFDATA_REPORT_PROCESS_TREE)
+        lay_out_processes(&page);
     while (next_row(rows)) {
         if (style.most_rows && page.count == style.most_rows)
             hidden++;
@@ -351,6 +444,8 @@ void print_report(const struct perfdata_summary *summary, perfdata_rows *rows,
     }
     for (size_t i = 0; i < page.cell_count; i++)
         page.cells_width += page.cell_widths[i] + 2;
+    draw_bars(&page);
+    shorten_commands(&page, rows);
     check(pd_display_names_settle(page.display_names,
                                   room_beside_details(&page, page.screen.width ?: PIPE_WIDTH)));
     put_summary(summary);

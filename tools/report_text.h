@@ -6,7 +6,8 @@
 
 static inline bool is_tree(enum perfdata_report_kind kind)
 {
-    return kind == PERFDATA_REPORT_TOP_DOWN || kind == PERFDATA_REPORT_BOTTOM_UP;
+    return kind == PERFDATA_REPORT_TOP_DOWN || kind == PERFDATA_REPORT_BOTTOM_UP ||
+           kind == PERFDATA_REPORT_PROCESS_TREE;
 }
 
 struct report_style {

@@ -1,5 +1,7 @@
 #include "screen.h"
 
+#include "../libperfdata/base/numbers.h"
+
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -91,6 +93,32 @@ void put_costs(struct screen screen, struct costs costs)
     put_percent(screen, costs.self_percent, costs.has_self);
     put_percent(screen, costs.total_percent, costs.has_total);
     printf("%9.0lld  ", costs.samples); /* nothing for 0 */
+}
+
+/* Seconds get a blank, so that the digits line up. */
+void put_duration(const perfdata_rows *rows, size_t column)
+{
+    struct pd_figure figure = pd_amount("nanoseconds", perfdata_rows_real(rows, column));
+    printf(strstr(figure.text, " s") ? "%7s  " : "%8s ",
+           perfdata_rows_text(rows, column) ? figure.text : "");
+}
+
+void end_line(struct screen screen, size_t used, char *text)
+{
+    put_start(text, MAX(screen.width ?: PIPE_WIDTH, used + 10) - used);
+    set_style(screen, NULL);
+    putchar('\n');
+    free(text);
+}
+
+char *name_thread(const perfdata_rows *rows, size_t comm, size_t pid, size_t tid)
+{
+    const char *name = perfdata_rows_text(rows, comm);
+    if (!perfdata_rows_text(rows, tid))
+        return text_of("%s", name);
+    long long process = perfdata_rows_integer(rows, pid), thread = perfdata_rows_integer(rows, tid);
+    return process == thread ? text_of("%s (pid %lld)", name, process)
+                             : text_of("%s (pid %lld, tid %lld)", name, process, thread);
 }
 
 void put_summary(const struct perfdata_summary *summary)

@@ -60,6 +60,15 @@ struct costs read_costs(const perfdata_rows *rows, size_t samples);
 void put_cost_titles(struct screen screen);
 void put_costs(struct screen screen, struct costs costs);
 
+/* Writes 9 columns: a column of nanoseconds, or blanks for NULL. */
+void put_duration(const perfdata_rows *rows, size_t column);
+
+/* Writes the text as far as the line has room after `used` columns, and frees it. */
+void end_line(struct screen screen, size_t used, char *text);
+
+/* A thread's name and numbers, from these columns. The caller frees it. */
+char *name_thread(const perfdata_rows *rows, size_t comm, size_t pid, size_t tid);
+
 /* The event and its cost, and an empty line. */
 void put_summary(const struct perfdata_summary *summary);
 

@@ -106,6 +106,7 @@ void warn_of_chosen(perfdata_db *db, const char *recording, const char *const *t
 
 unsigned stacks_of(const char *event)
 {
-    bool is_derived = event && (!strcmp(event, "off-cpu") || !strcmp(event, "wall"));
+    bool is_derived =
+        event && (!strcmp(event, "off-cpu") || !strcmp(event, "wall") || !strcmp(event, "elapsed"));
     return OF_STACKS | (is_derived ? OF_WAITS : 0);
 }

@@ -92,18 +92,27 @@ static int merit_for_running(const struct pd_selected_event *event)
     return !strcmp(event->unit, "nanoseconds") ? 2 : event->frequency > 0;
 }
 
-static perfdata_error *choose_wall(struct pd_event_choice *choice)
+static perfdata_error *choose_wall(struct pd_event_choice *choice, struct perfdata_summary *summary)
 {
     struct pd_selected_event *running = choice->events.items;
     VEC_FOREACH (event, &choice->events) {
         choice->derived |= event->chosen = event->derived;
         running = merit_for_running(event) > merit_for_running(running) ? event : running;
     }
-    if (!choice->derived)
+    if (!choice->derived && !choice->is_elapsed)
+        return pd_error(PERFDATA_ERROR_ARGUMENT,
+                        "wall time needs context switches; " PD_HOW_TO_RECORD_WAITS);
+    if (!choice->derived && !merit_for_running(running))
         return pd_error(
             PERFDATA_ERROR_ARGUMENT,
-            "wall time needs context switches; record with `perf record -g -e cpu-clock -e "
-            "sched:sched_switch -e sched:sched_waking --switch-events`");
+            "elapsed time needs context switches, or samples of a clock; " PD_HOW_TO_RECORD_WAITS);
+    summary->caveat = !choice->is_elapsed ? "wall adds up the time of all threads; --event elapsed "
+                                            "adds up to the time on the clock"
+                      : !choice->derived
+                          ? "without context switches, each instant is shared among the threads "
+                            "that ran in it. For the critical path, " PD_HOW_TO_RECORD_WAITS
+                          : NULL;
+    choice->derived = true;
     running->chosen |= merit_for_running(running) > 0;
     choice->counts_running = merit_for_running(running) == 1;
     if (merit_for_running(running))
@@ -137,9 +146,11 @@ static perfdata_error *choose_event(struct pd_event_choice *choice,
                                     struct perfdata_summary *summary)
 {
     struct pd_selected_event *best = best_event(choice);
-    choice->is_wall = pd_same_text(choice->wanted, "wall") && fit_of(best, choice) == FIT_NONE;
+    bool is_missing = fit_of(best, choice) == FIT_NONE;
+    choice->is_elapsed = is_missing && pd_same_text(choice->wanted, "elapsed");
+    choice->is_wall = choice->is_elapsed || (is_missing && pd_same_text(choice->wanted, "wall"));
     if (choice->is_wall) {
-        TRY(choose_wall(choice));
+        TRY(choose_wall(choice, summary));
         best = best_event(choice);
     }
     TRY(check_fit(choice, best));
@@ -183,6 +194,16 @@ perfdata_error *pd_choose_events(struct pd_event_choice *choice,
                         (long long)recording->id);
     TRY(spell_wanted(choice));
     return choose_event(choice, summary);
+}
+
+perfdata_error *pd_choose_clock(struct pd_event_choice *choice,
+                                const struct pd_recording *recording)
+{
+    choice->wanted = "elapsed";
+    perfdata_error *error = pd_choose_events(choice, recording, &(struct perfdata_summary){0});
+    if (error && perfdata_error_kind(error) == PERFDATA_ERROR_ARGUMENT)
+        perfdata_error_free(TAKE(error));
+    return error;
 }
 
 void pd_event_choice_free(struct pd_event_choice *choice)

@@ -6,6 +6,10 @@
 
 #include <perfdata/filter.h>
 
+#define PD_HOW_TO_RECORD_WAITS                                                                     \
+    "record with `perfdata record --for latency`, or with `perf record -g -e cpu-clock/freq=999/ " \
+    "-e sched:sched_switch -e sched:sched_waking --switch-events`"
+
 struct pd_selected_event {
     const char *name, *unit;
     const char *family;    /* the name without a hybrid processor's kind of core */
@@ -24,6 +28,7 @@ struct pd_event_choice {
     bool derived;                         /* the chosen ones are, or some of them */
     /* Wall time is off-cpu, and an event of running threads if there is one. */
     bool is_wall;
+    bool is_elapsed;     /* wall time on the critical path alone */
     uint64_t running_ns; /* of a typical sample of that; 0 if there is none */
     bool counts_running; /* it counts something else, so each sample stands for that time */
     VEC(const char *) parts, others;
@@ -35,4 +40,9 @@ struct pd_event_choice {
 perfdata_error *pd_choose_events(struct pd_event_choice *choice,
                                  const struct pd_recording *recording,
                                  struct perfdata_summary *summary);
+
+/* Chooses only the event of running threads that wall time would have. `running_ns` stays 0 if
+ * there is none. */
+perfdata_error *pd_choose_clock(struct pd_event_choice *choice,
+                                const struct pd_recording *recording);
 void pd_event_choice_free(struct pd_event_choice *choice);

@@ -19,7 +19,7 @@ const struct pd_filter_row pd_filters[] = {
     {"sum", NULL, PD_FILTER_FLAG, PD_ONE_PROFILE, IN(sum),
      "Add up all recordings that --recording and --tag allow (default: take the last)", 1},
     {"event", "NAME", PD_FILTER_TEXT, 0, IN(event),
-     "The event, or wall (default: the first that has samples)"},
+     "The event, or wall or elapsed (default: the first that has samples)"},
     {"weight", "KEY", PD_FILTER_TEXT, DROPS | PD_NEEDS_SAMPLES, IN(weight),
      "Take this key's value as the cost of a sample, and not its period"},
     {"by", "KEY[,KEY...]", PD_FILTER_TEXT, PD_CHANGES_COST | PD_CHANGES_STACKS, IN(by),
@@ -56,6 +56,10 @@ const struct pd_filter_row pd_filters[] = {
      "Start this long after the first sample"},
     {"to", "SECONDS", PD_FILTER_SECONDS, DROPS | PD_NARROWS | PD_NEEDS_SAMPLES, IN(to_ns),
      "Stop this long after the first sample", 1},
+    {"span", "NAME", PD_FILTER_TEXTS, DROPS | PD_NEEDS_SAMPLES, IN(spans),
+     "Only what threads did during spans of this name"},
+    {"slowest", "PERCENT", PD_FILTER_PERCENT, DROPS | PD_NEEDS_SAMPLES, IN(slowest_percent),
+     "Only during the longest spans of each name"},
     {"match", "KEY=PATTERN", PD_FILTER_TEXTS, DROPS, IN(matches),
      "Only samples with this value of a key, such as field.fd=3"},
     {"where", "SQL", PD_FILTER_TEXT, DROPS | PD_NEEDS_SAMPLES, IN(where),
@@ -72,13 +76,14 @@ union member {
     const char *const *texts;
     const int64_t *numbers;
     uint64_t nanoseconds;
+    double percent;
 };
 
 static size_t size_of(const struct pd_filter_row *row)
 {
-    return row->type == PD_FILTER_FLAG      ? sizeof(int)
-           : row->type == PD_FILTER_SECONDS ? sizeof(uint64_t)
-                                            : sizeof(void *);
+    return row->type == PD_FILTER_FLAG                                        ? sizeof(int)
+           : row->type == PD_FILTER_SECONDS || row->type == PD_FILTER_PERCENT ? sizeof(uint64_t)
+                                                                              : sizeof(void *);
 }
 
 static union member get(const struct perfdata_filter *filter, const struct pd_filter_row *row)
@@ -137,6 +142,8 @@ static perfdata_error *parse(const struct pd_filter_row *row, const char *text,
         return member->nanoseconds < (uint64_t)row->value
                    ? pd_error(PERFDATA_ERROR_ARGUMENT, "%s must be more than 0", flag)
                    : NULL;
+    case PD_FILTER_PERCENT:
+        return pd_parse_percent(flag, text, &member->percent);
     default:
         return add_text(row, &member->texts, text);
     }
@@ -157,7 +164,7 @@ void pd_filter_free(struct perfdata_filter *filter)
     FILTERS_FOREACH (row) {
         union member member = get(filter, row);
         if (row->type == PD_FILTER_FLAG || row->type == PD_FILTER_SECONDS ||
-            row->type == PD_FILTER_KEY)
+            row->type == PD_FILTER_PERCENT || row->type == PD_FILTER_KEY)
             continue;
         for (size_t i = 0; row->type == PD_FILTER_TEXTS && member.texts && member.texts[i]; i++)
             free((void *)member.texts[i]);
@@ -198,8 +205,10 @@ void pd_filter_spell(const struct perfdata_filter *filter, pd_flag_fn *tell, voi
             snprintf(digits, sizeof digits, "%" PRId64, member.numbers[i]);
             tell(context, row->name, digits);
         }
-        if (row->type == PD_FILTER_SECONDS) {
-            snprintf(digits, sizeof digits, "%.15g", (double)member.nanoseconds / 1e9);
+        if (row->type == PD_FILTER_SECONDS || row->type == PD_FILTER_PERCENT) {
+            snprintf(digits, sizeof digits, "%.15g",
+                     row->type == PD_FILTER_PERCENT ? member.percent
+                                                    : (double)member.nanoseconds / 1e9);
             tell(context, row->name, digits);
         }
     }

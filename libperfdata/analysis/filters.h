@@ -14,6 +14,7 @@ enum pd_filter_type {
     PD_FILTER_TEXTS,   /* a list that ends in NULL */
     PD_FILTER_NUMBERS, /* a list that ends in -1 */
     PD_FILTER_SECONDS, /* as nanoseconds, which are at least the row's `value` */
+    PD_FILTER_PERCENT, /* a double, above 0 */
     PD_FILTER_KEY,     /* short for --match with the key of its name */
 };
 

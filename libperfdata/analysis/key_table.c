@@ -60,6 +60,21 @@ static uint64_t of_process(const struct pd_key_input *input, struct pd_value *va
     return input->task->process;
 }
 
+static uint64_t of_command(const struct pd_key_input *input, struct pd_value *values)
+{
+    *values = pd_string(input->task->command);
+    return (uintptr_t)input->task->command; /* interned */
+}
+
+static uint64_t of_span(const struct pd_key_input *input, struct pd_value *values)
+{
+    const struct pd_named_spans *spans = input->key->spans;
+    const struct pd_span *span =
+        pd_span_at(&spans->flat, input->task->life, input->sample->time_ns);
+    *values = pd_string(span ? pd_strings_get(&spans->names, span->name) : "[no span]");
+    return span ? span->name : 0;
+}
+
 static uint64_t of_cpu(const struct pd_key_input *input, struct pd_value *values)
 {
     *values = PD_INTEGER_IF(input->sample->cpu >= 0, input->sample->cpu);
@@ -102,6 +117,11 @@ const struct pd_key_row pd_keys[] = {
     {"thread", "a thread", 0, of_thread, .columns = {"comm", "pid", "tid"}, .title = "0 1/2"},
     {"process", "a process", 0, of_process, .columns = {"comm", "pid"}, .title = "0 1"},
     {"comm", "a thread's name", 0, of_comm, .remedy = "give a recording of perf's, which has threads"},
+    {"command", "a process's program and arguments", 0, of_command,
+     .remedy = "record with `perfdata record` as root, or add -e "
+               "sched:sched_process_exec/call-graph=dwarf,stack-size=32768/"},
+    {"span", "the innermost span that a thread is in", PD_KEY_NEEDS_SAMPLES | PD_KEY_NEEDS_SPANS,
+     of_span, .remedy = PD_HOW_TO_GET_SPANS},
     {"cpu", "a processor", PD_KEY_NEEDS_SAMPLES, of_cpu, .remedy = "record with --sample-cpu"},
     {"cgroup", "a control group, such as a container's", 0, of_cgroup,
      .remedy = "record with --all-cgroups"},

@@ -20,7 +20,11 @@ enum {
     PD_KEY_IS_AMOUNT = 4,     /* it can be a weight */
     PD_KEY_IS_TIME = 8,       /* it cuts intervals, and orders rows */
     PD_KEY_NEEDS_SYMBOLS = 16,
+    PD_KEY_NEEDS_SPANS = 32,
 };
+
+#define PD_HOW_TO_GET_SPANS                                                                        \
+    "record with `perfdata record --span FUNCTION`, or import with --spans FILE"
 
 struct pd_key_row {
     const char

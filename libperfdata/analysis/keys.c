@@ -50,6 +50,10 @@ static perfdata_error *load(const struct pd_key_source *source, struct pd_key *k
         return pd_load_column(&source->columns, row->sql, key->parameter, &key->column);
     if (row->traits & PD_KEY_NEEDS_SYMBOLS)
         return pd_load_symbols(&source->columns, &key->column);
+    if (row->traits & PD_KEY_NEEDS_SPANS) {
+        key->spans = source->spans;
+        return pd_load_spans(&source->columns, source->spans);
+    }
     if (!(row->traits & PD_KEY_IS_TIME))
         return NULL;
     key->bucket_ns = usual_bucket(source->columns.snapshot);
@@ -107,6 +111,8 @@ static perfdata_error *load_if_there(const struct pd_key_source *source, struct 
     TRY(load(source, key));
     if (row->traits & PD_KEY_NEEDS_SYMBOLS)
         search.is_lacking = !key->column->entries.count;
+    else if (row->traits & PD_KEY_NEEDS_SPANS)
+        search.is_lacking = !key->spans->all.count;
     else if (row->remedy)
         TRY(pd_visit_event(source, lacks_value, &search));
     *is_there = !search.is_lacking;

@@ -8,7 +8,7 @@
 
 #include "analysis/events.h"
 #include "analysis/key_table.h"
-#include "store/read/load.h"
+#include "analysis/spans.h"
 
 enum { PD_MOST_KEYS = 8, PD_MOST_KEY_VALUES = PD_MOST_KEYS * PD_MOST_KEY_COLUMNS };
 
@@ -17,6 +17,7 @@ struct pd_key {
     const char *name;      /* of its first column */
     const char *parameter; /* what stands for the capitals of the row's name */
     const struct pd_column *column;
+    const struct pd_named_spans *spans;
     uint64_t bucket_ns;
     size_t first_value, value_count; /* among those of its list */
 };
@@ -37,6 +38,7 @@ struct pd_key_input {
 struct pd_key_source {
     struct pd_column_source columns;
     const struct pd_event_choice *events;
+    struct pd_named_spans *spans;
     struct pd_arena *arena; /* for their names */
 };
 

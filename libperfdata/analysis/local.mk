@@ -1,5 +1,6 @@
 libperfdata_a_SOURCES += \
 	%D%/by_keys.c %D%/by_keys.h \
+	%D%/critical_path.c %D%/critical_path.h \
 	%D%/edited_profile.c %D%/edited_profile.h \
 	%D%/events.c %D%/events.h \
 	%D%/evidence.c %D%/evidence.h \
@@ -7,6 +8,7 @@ libperfdata_a_SOURCES += \
 	%D%/groups.c %D%/groups.h \
 	%D%/key_table.c %D%/key_table.h \
 	%D%/keys.c %D%/keys.h \
+	%D%/locks.c %D%/locks.h \
 	%D%/matching.c %D%/matching.h \
 	%D%/pairing.c %D%/pairing.h \
 	%D%/parts.c %D%/parts.h \
@@ -16,15 +18,18 @@ libperfdata_a_SOURCES += \
 	%D%/report_instructions.c \
 	%D%/report_kinds.c \
 	%D%/report_lists.c \
+	%D%/report_processes.c \
 	%D%/report_source.c %D%/report_source.h \
 	%D%/samples.c \
 	%D%/scan.c \
 	%D%/scope.h \
 	%D%/search.c %D%/search.h \
 	%D%/selection.c %D%/selection.h \
+	%D%/spans.c %D%/spans.h \
 	%D%/subtree.c %D%/subtree.h \
 	%D%/syscalls.c %D%/syscalls.h \
 	%D%/system.c %D%/system.h \
 	%D%/transform.c %D%/transform.h \
 	%D%/tree.c %D%/tree.h \
-	%D%/waiters.c %D%/waiters.h
+	%D%/waiters.c %D%/waiters.h \
+	%D%/wakers.c %D%/wakers.h

@@ -54,7 +54,7 @@ static inline struct pd_value pd_label_of(const struct pd_report_row *row,
 
 typedef perfdata_error *pd_report_fn(struct pd_report *report);
 pd_report_fn pd_report_functions, pd_report_list, pd_report_tree, pd_report_calls, pd_report_source,
-    pd_report_instructions;
+    pd_report_instructions, pd_report_process_tree;
 
 perfdata_error *pd_report_warn(struct pd_report *report, const char *format, ...) PRINTF_LIKE(2, 3);
 

@@ -107,8 +107,8 @@ struct lister {
         uint64_t key; /* as there */
         struct pd_cost cost;
     }) stacks;
-    uint32_t *of_location;                            /* the combination of its keys of code */
-    size_t columns[PD_MOST_KEY_VALUES], column_count; /* which of the keys' values are shown */
+    uint32_t *of_location;                                /* the combination of its keys of code */
+    size_t columns[PD_MOST_KEY_VALUES + 1], column_count; /* which of the keys' values are shown */
 };
 
 static void free_lister(struct lister *lister)
@@ -129,12 +129,43 @@ static void add_label(struct lister *lister, struct pd_report_label *labels, con
     lister->columns[lister->column_count++] = value;
 }
 
+/* How much of a processor's time a sample stands for: its period if this is 0, and none if it is
+ * negative. */
+static double sample_ns(const perfdata_selection *selection)
+{
+    if (selection->choice.derived || selection->filter.weight)
+        return -1;
+    if (!strcmp(selection->summary.unit, "nanoseconds"))
+        return 0;
+    VEC_FOREACH (event, &selection->choice.events)
+        if (event->chosen && event->frequency && pd_starts_with(event->canonical, "cycles"))
+            return 1e9 / (double)event->frequency;
+    return -1;
+}
+
+/* The mean number of busy processors, in the part of a stretch that was recorded and is kept. */
+static struct pd_value parallelism(const struct lister *lister, double seconds, struct pd_cost cost)
+{
+    const perfdata_selection *selection = lister->report->selection;
+    const struct pd_description *description = &selection->snapshot->recording.description;
+    double each = sample_ns(selection),
+           busy = each > 0 ? each * (double)cost.samples : (double)cost.period;
+    double end = seconds * 1e9 + (double)lister->keys.keys->bucket_ns;
+    double start = MAX(seconds * 1e9, (double)selection->filter.from_ns);
+    double last = (double)pd_integer_of(description->last_time_ns) -
+                  (double)pd_integer_of(description->first_time_ns);
+    if (selection->recordings.count == 1)
+        end = MIN(end, last + busy / (double)cost.samples);
+    end = selection->filter.to_ns ? MIN(end, (double)selection->filter.to_ns) : end;
+    return pd_real(busy / MAX(end - start, 1) / (double)selection->recordings.count);
+}
+
 /* A column that two keys have is shown once, and the short name is the last. */
 static perfdata_error *choose_columns(struct lister *lister)
 {
     const struct pd_key_list *keys = &lister->keys;
     struct pd_report_label *labels =
-        pd_arena_alloc(&lister->report->arena, (keys->value_count + 1) * sizeof *labels);
+        pd_arena_alloc(&lister->report->arena, (keys->value_count + 2) * sizeof *labels);
     TRY_ALLOC(lister->report->labels = labels);
     for (int is_last = 0; is_last < 2; is_last++) {
         for (const struct pd_key *key = keys->keys; key < keys->keys + keys->count; key++) {
@@ -143,6 +174,8 @@ static perfdata_error *choose_columns(struct lister *lister)
                 if (is_last == !strcmp(name, "short_function"))
                     add_label(lister, labels, name, key->first_value + i);
             }
+            if (key == keys->keys && key->bucket_ns && sample_ns(lister->report->selection) >= 0)
+                add_label(lister, labels, "parallelism", keys->value_count);
         }
     }
     return NULL;
@@ -152,7 +185,7 @@ static perfdata_error *add_row(struct lister *lister, const uint32_t numbers[2],
                                struct pd_total cost, struct pd_location example)
 {
     const struct pd_key_list *keys = &lister->keys;
-    struct pd_value all[PD_MOST_KEY_VALUES];
+    struct pd_value all[PD_MOST_KEY_VALUES + 1];
     struct pd_report_row row = {.cost = cost};
     if (!cost.total.samples)
         return NULL;
@@ -163,6 +196,8 @@ static perfdata_error *add_row(struct lister *lister, const uint32_t numbers[2],
         if (pd_same_text(key->row->columns[0], "function"))
             row = pd_report_row(lister->report, cost, example);
     }
+    if (keys->keys->bucket_ns)
+        all[keys->value_count] = all->type ? parallelism(lister, all->real, cost.total) : *all;
     struct pd_value *values =
         pd_arena_alloc(&lister->report->arena, lister->column_count * sizeof *values);
     TRY_ALLOC(row.values = values);

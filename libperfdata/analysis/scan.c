@@ -19,22 +19,38 @@ static uint64_t time_after(uint64_t time, uint64_t span)
     return time + MIN(span, UINT64_MAX - time);
 }
 
-/* Cuts an interval down to the time range. Returns false if none of it is there. */
+/* Cuts an interval down to what lies between two times. Returns false if nothing does. */
+static bool cut_to(struct pd_sample *interval, uint64_t earliest, uint64_t latest)
+{
+    uint64_t end = time_after(interval->time_ns, interval->period);
+    uint64_t woken = end - interval->wait.runnable_ns,
+             start = MAX((uint64_t)interval->time_ns, earliest);
+    end = MIN(end, latest);
+    interval->time_ns = (int64_t)start;
+    interval->period = end - start;
+    interval->wait.runnable_ns = end - MIN(MAX(woken, start), end);
+    return start < end;
+}
+
+/* The same for the filter's time range. */
 static bool clip(const struct perfdata_filter *filter, const struct pd_sample_origin *origin,
                  struct pd_sample *interval)
 {
     if (!interval->period || interval->time_ns == PD_UNKNOWN)
         return is_in_time(filter, origin, interval->time_ns);
-    uint64_t first = origin->start_ns, start = interval->time_ns;
-    uint64_t end = time_after(start, interval->period), woken = end - interval->wait.runnable_ns;
-    if (filter->from_ns)
-        start = MAX(start, time_after(first, filter->from_ns));
-    if (filter->to_ns)
-        end = MIN(end, time_after(first, filter->to_ns));
-    interval->time_ns = (int64_t)start;
-    interval->period = end - start;
-    interval->wait.runnable_ns = end - MIN(MAX(woken, start), end);
-    return start < end;
+    return cut_to(interval, filter->from_ns ? time_after(origin->start_ns, filter->from_ns) : 0,
+                  filter->to_ns ? time_after(origin->start_ns, filter->to_ns) : UINT64_MAX);
+}
+
+static uint32_t life_of(const perfdata_selection *selection, const struct pd_sample *sample)
+{
+    return selection->snapshot->tasks.items[sample->task].life;
+}
+
+static bool is_in_spans(const perfdata_selection *selection, const struct pd_sample *sample)
+{
+    return !selection->kept_times.count ||
+           pd_span_at(&selection->kept_times, life_of(selection, sample), sample->time_ns);
 }
 
 /* `id` is 0 for what is no row of `samples`. */
@@ -57,13 +73,29 @@ static bool is_kept(const perfdata_selection *selection, const struct pd_sample_
            (!selection->keys.matches.count || matches_keys(selection, origin, sample, id));
 }
 
-bool pd_select_span(const perfdata_selection *selection, const struct pd_sample_origin *origin,
-                    struct pd_sample *span)
+bool pd_select_stretch(const perfdata_selection *selection, const struct pd_sample_origin *origin,
+                       struct pd_sample *stretch)
 {
-    struct pd_sample clipped = *span;
-    bool kept = is_kept(selection, origin, span, 0) && clip(&selection->filter, origin, &clipped);
-    span->stack = pd_selected_stack(selection, span->stack);
+    struct pd_sample clipped = *stretch;
+    bool kept = is_kept(selection, origin, stretch, 0) && is_in_spans(selection, stretch) &&
+                clip(&selection->filter, origin, &clipped);
+    stretch->stack = pd_selected_stack(selection, stretch->stack);
     return kept;
+}
+
+static bool follows_path(const struct pd_scan *scan)
+{
+    return scan->selection->choice.is_elapsed && scan->source == PD_SCAN_CHOSEN;
+}
+
+static perfdata_error *read_block(const struct pd_scan *scan, const struct pd_sample_block *block,
+                                  pd_sample_list *list)
+{
+    const perfdata_selection *selection = scan->selection;
+    return pd_block_read(block,
+                         follows_path(scan) ? selection->path.limits
+                                            : pd_snapshot_limits(selection->snapshot),
+                         list);
 }
 
 /* A condition is one on the selection's own kind of sample. */
@@ -134,12 +166,19 @@ static perfdata_error *add_waits(struct pd_scan *scan, const struct pd_sample_bl
 {
     const struct pd_event_choice *choice = &scan->selection->choice;
     AUTO_VEC pd_sample_list intervals = {0};
-    TRY(pd_block_read(block, pd_snapshot_limits(scan->selection->snapshot), &intervals));
+    TRY(read_block(scan, block, &intervals));
     VEC_FOREACH (interval, &intervals) {
-        if (choice->is_wall && !choice->running_ns)
+        /* A label of the critical path is no stack of the snapshot's, and is filtered as none. */
+        uint32_t label = interval->stack < scan->selection->snapshot->recording.profile.stacks.count
+                             ? 0
+                             : interval->stack;
+        interval->stack -= label;
+        if (choice->is_wall && !choice->is_elapsed && !choice->running_ns)
             TRY(add_running(scan, interval));
-        if (keep(scan, interval))
-            TRY(add_interval(scan, *interval));
+        if (!keep(scan, interval))
+            continue;
+        interval->stack += label;
+        TRY(label ? VEC_PUSH(&scan->samples, *interval) : add_interval(scan, *interval));
     }
     return NULL;
 }
@@ -147,9 +186,10 @@ static perfdata_error *add_waits(struct pd_scan *scan, const struct pd_sample_bl
 static perfdata_error *add_samples(struct pd_scan *scan, const struct pd_sample_block *block)
 {
     const perfdata_selection *selection = scan->selection;
-    bool gets_time = selection->choice.counts_running && scan->source == PD_SCAN_CHOSEN;
+    bool gets_time =
+        selection->choice.counts_running && scan->source == PD_SCAN_CHOSEN && !follows_path(scan);
     size_t kept = 0;
-    TRY(pd_block_read(block, pd_snapshot_limits(selection->snapshot), &scan->samples));
+    TRY(read_block(scan, block, &scan->samples));
     VEC_FOREACH (sample, &scan->samples) {
         if (!keep(scan, sample))
             continue;
@@ -179,24 +219,63 @@ static const struct pd_sample_block *find_block(struct pd_scan *scan)
     bool has_samples =
         is_chosen ? !choice->derived || choice->running_ns : scan->source == PD_SCAN_SAMPLES;
     bool has_intervals = is_chosen ? choice->derived : scan->source == PD_SCAN_INTERVALS;
-    size_t first_interval = snapshot->samples.blocks.count;
+    const struct pd_critical_path *path = &scan->selection->path;
+    const struct pd_samples *samples = follows_path(scan) ? &path->samples : &snapshot->samples;
+    const struct pd_samples *intervals =
+        follows_path(scan) ? &path->intervals : &snapshot->intervals;
+    size_t first_interval = samples->blocks.count;
     for (; scan->next_block < first_interval; scan->next_block++) {
-        const struct pd_sample_block *block = &snapshot->samples.blocks.items[scan->next_block];
+        const struct pd_sample_block *block = &samples->blocks.items[scan->next_block];
         if (has_samples && !is_out_of_time(&scan->selection->filter, block))
             return block;
     }
     scan->in_intervals = true;
-    return has_intervals && scan->next_block - first_interval < snapshot->intervals.blocks.count
-               ? &snapshot->intervals.blocks.items[scan->next_block - first_interval]
+    return has_intervals && scan->next_block - first_interval < intervals->blocks.count
+               ? &intervals->blocks.items[scan->next_block - first_interval]
                : NULL;
 }
 
-static perfdata_error *cut_intervals(struct pd_scan *scan, uint64_t bucket_ns)
+/* Keeps the samples in the chosen spans, and the parts of intervals. */
+static perfdata_error *keep_spans(struct pd_scan *scan)
+{
+    const struct pd_spans *times = &scan->selection->kept_times;
+    AUTO_VEC pd_sample_list all = scan->samples;
+    scan->samples = (pd_sample_list){0};
+    VEC_FOREACH (sample, &all) {
+        uint32_t life = life_of(scan->selection, sample);
+        if (!scan->in_intervals && is_in_spans(scan->selection, sample))
+            TRY(VEC_PUSH(&scan->samples, *sample));
+        for (const struct pd_span *span =
+                 scan->in_intervals ? pd_span_after(times, life, sample->time_ns) : NULL;
+             span; span = pd_span_after(times, life, span->end)) {
+            struct pd_sample part = *sample;
+            if (span->start >= time_after(sample->time_ns, sample->period))
+                break;
+            if (cut_to(&part, span->start, span->end))
+                TRY(VEC_PUSH(&scan->samples, part));
+        }
+    }
+    return NULL;
+}
+
+/* For how long from its start an interval has one value of the key. */
+static uint64_t room_in(const struct pd_scan *scan, const struct pd_key *key,
+                        const struct pd_sample *interval)
+{
+    uint64_t time = interval->time_ns;
+    if (key->bucket_ns)
+        return key->bucket_ns - pd_elapsed(scan->origin, interval->time_ns) % key->bucket_ns;
+    const struct pd_span *span =
+        pd_span_after(&key->spans->flat, life_of(scan->selection, interval), time);
+    return !span ? UINT64_MAX : (span->start > time ? span->start : span->end) - time;
+}
+
+static perfdata_error *cut_intervals(struct pd_scan *scan, const struct pd_key *key)
 {
     enum { MOST_PIECES = 1 << 22 };
     for (size_t i = 0; i < scan->samples.count; i++) {
         struct pd_sample *first = &scan->samples.items[i], rest = *first;
-        uint64_t room = bucket_ns - pd_elapsed(scan->origin, first->time_ns) % bucket_ns;
+        uint64_t room = room_in(scan, key, first);
         if (first->time_ns == PD_UNKNOWN || first->period <= room)
             continue;
         if (scan->samples.count == MOST_PIECES)
@@ -215,8 +294,8 @@ static perfdata_error *apply_keys(struct pd_scan *scan)
     struct pd_by_keys *keys = &scan->selection->keys;
     const struct pd_key_list *by = scan->cuts_for ?: &keys->by;
     for (size_t i = 0; scan->in_intervals && i < by->count; i++)
-        if (by->keys[i].bucket_ns)
-            TRY(cut_intervals(scan, by->keys[i].bucket_ns));
+        if (by->keys[i].bucket_ns || by->keys[i].spans)
+            TRY(cut_intervals(scan, &by->keys[i]));
     if (!keys->weight.row && !keys->by.count)
         return NULL;
     VEC_FOREACH (sample, &scan->samples) {
@@ -242,6 +321,8 @@ perfdata_error *pd_scan_block(struct pd_scan *scan)
     bool has_waits = scan->in_intervals && scan->source == PD_SCAN_CHOSEN &&
                      selection->wait_stacks.of[PD_BLOCKED];
     perfdata_error *error = (has_waits ? add_waits : add_samples)(scan, block);
+    if (!error && selection->kept_times.count && !follows_path(scan))
+        error = keep_spans(scan);
     if (!error && scan->source == PD_SCAN_CHOSEN)
         error = apply_keys(scan);
     scan->samples.count = error ? 0 : scan->samples.count;
@@ -272,6 +353,9 @@ void pd_selection_unload(perfdata_selection *selection)
     VEC_FREE(&selection->kept_ids[false]);
     VEC_FREE(&selection->kept_ids[true]);
     pd_wait_stacks_free(&selection->wait_stacks);
+    pd_named_spans_free(&selection->spans);
+    pd_spans_free(&selection->kept_times);
+    pd_critical_path_free(&selection->path);
     pd_snapshot_release(TAKE(selection->snapshot));
 }
 
@@ -300,6 +384,85 @@ static perfdata_error *open_keys(perfdata_selection *selection)
     return NULL;
 }
 
+static const char *advise_on_slowest(const perfdata_selection *selection)
+{
+    enum { SHORT_NS = 50000 }; /* some times what a sample with a copied stack takes */
+    size_t short_ones = 0;
+    VEC_FOREACH (list, &selection->kept_times.by_life)
+        VEC_FOREACH (span, list)
+            short_ones += span->end - span->start < SHORT_NS;
+    return selection->filter.slowest_percent != 0 && !selection->choice.is_elapsed &&
+                   short_ones > selection->kept_times.count / 2
+               ? "most of these spans are so short that a sample makes one slow, and so counts for "
+                 "too much; --event elapsed allows for that"
+               : NULL;
+}
+
+/* Spans that overlap are joined, so that a wait across nested ones stays one. */
+static perfdata_error *choose_spans(perfdata_selection *selection)
+{
+    AUTO(pd_spans_free) struct pd_spans chosen = {0};
+    struct pd_key_source source = pd_key_source_of(selection, NULL);
+    TRY(pd_load_spans(&source.columns, &selection->spans));
+    TRY(pd_choose_spans(&selection->spans, &selection->filter, &chosen));
+    for (uint32_t life = 0; life < chosen.by_life.count; life++) {
+        const pd_span_list *list = &chosen.by_life.items[life];
+        for (size_t next = 0; next < list->count;) {
+            struct pd_span joined = list->items[next++];
+            for (; next < list->count && list->items[next].start < joined.end; next++)
+                joined.end = MAX(joined.end, list->items[next].end);
+            if (joined.start < joined.end || !selection->kept_times.count)
+                TRY(pd_spans_add(&selection->kept_times, life, joined));
+        }
+    }
+    return NULL;
+}
+
+static struct pd_sample_origin origin_of(const perfdata_selection *selection, int64_t recording_id)
+{
+    const struct pd_samples *lists[] = {&selection->snapshot->samples,
+                                        &selection->snapshot->intervals};
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        VEC_FOREACH (block, &lists[i]->blocks)
+            if (block->origin.recording_id == recording_id)
+                return block->origin;
+    return pd_selection_origin(selection);
+}
+
+perfdata_error *pd_select_spans(perfdata_selection *selection, const struct perfdata_filter *filter,
+                                pd_kept_spans *kept)
+{
+    AUTO(pd_spans_free) struct pd_spans chosen = {0};
+    TRY(pd_selection_load(selection));
+    struct pd_key_source source = pd_key_source_of(selection, NULL);
+    struct pd_sample_origin origin = {0};
+    TRY(pd_load_spans(&source.columns, &selection->spans));
+    TRY(selection->spans.all.count ? pd_choose_spans(&selection->spans, filter, &chosen) : NULL);
+    for (uint32_t i = 0; i < chosen.by_life.count; i++) {
+        const struct pd_life *life = &selection->snapshot->lives.items[i];
+        if (!selection->kept_tasks[life->task])
+            continue;
+        if (life->recording_id != origin.recording_id)
+            origin = origin_of(selection, life->recording_id);
+        VEC_FOREACH (span, &chosen.by_life.items[i])
+            if (is_in_time(filter, &origin, (int64_t)span->start))
+                TRY(VEC_PUSH(kept, (struct pd_kept_span){pd_elapsed(&origin, (int64_t)span->start),
+                                                         *span, i}));
+    }
+    return NULL;
+}
+
+static perfdata_error *find_path(perfdata_selection *selection)
+{
+    TRY(pd_find_critical_path(
+        &(struct pd_path_request){selection->snapshot, &selection->choice, &selection->kept_times,
+                                  &selection->transformed.edited, selection->stop},
+        &selection->path));
+    selection->summary.event_samples = selection->path.cost.samples;
+    selection->summary.event_period = selection->path.cost.period;
+    return NULL;
+}
+
 perfdata_error *pd_selection_load(perfdata_selection *selection)
 {
     if (selection->profile)
@@ -325,9 +488,14 @@ perfdata_error *pd_selection_load(perfdata_selection *selection)
         TRY(pd_make_wait_stacks(&selection->transformed.edited, selection->snapshot,
                                 selection->filter.end_at_waiter, selection->choice.is_wall,
                                 &selection->wait_stacks));
+    if (selection->filter.spans || selection->filter.slowest_percent != 0)
+        TRY(choose_spans(selection));
+    if (selection->choice.is_elapsed)
+        TRY(find_path(selection));
     TRY(open_keys(selection));
     selection->profile = &selection->transformed.edited.profile;
     selection->summary.advice = selection->transformed.advice;
+    selection->summary.caveat = advise_on_slowest(selection) ?: selection->summary.caveat;
     return NULL;
 }
 

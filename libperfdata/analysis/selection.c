@@ -248,7 +248,8 @@ static perfdata_error *start(perfdata_selection *selection, int64_t only_id,
     summary->period = summary->event_period;
     TRY(check_scope(selection, filter));
     if (selection->choice.is_wall)
-        TRY(pd_require_samples(selection, "wall time"));
+        TRY(pd_require_samples(selection,
+                               selection->choice.is_elapsed ? "elapsed time" : "wall time"));
     filter->end_at_waiter = filter->end_at_waiter && selection->choice.derived;
     if (pd_filter_with(filter, PD_HAS_PATTERN))
         TRY(pd_selection_load(selection));

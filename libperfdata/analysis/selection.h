@@ -9,6 +9,7 @@
 #pragma once
 
 #include "analysis/by_keys.h"
+#include "analysis/critical_path.h"
 #include "analysis/events.h"
 #include "analysis/filters.h"
 #include "analysis/scope.h"
@@ -35,6 +36,9 @@ struct perfdata_selection {
     bool *kept_tasks;
     pd_sample_ids kept_ids[2]; /* of samples and of intervals, in order, if there is a `where` */
     struct pd_wait_stacks wait_stacks;
+    struct pd_named_spans spans;  /* once anything needs them */
+    struct pd_spans kept_times;   /* flattened; empty unless the filter chooses spans */
+    struct pd_critical_path path; /* of elapsed time */
     struct pd_by_keys keys;
 
     /* After pd_selection_sum(). Stack 0 is that of a sample without one. */
@@ -98,7 +102,7 @@ struct pd_scan {
     const struct pd_key_list *cuts_for; /* may be NULL; else no interval has two values of these */
 
     const struct pd_sample_origin *origin; /* of the samples; NULL at the end */
-    pd_sample_list samples;                /* intervals are cut down to the time range */
+    pd_sample_list samples;                /* intervals are cut down to the times that are kept */
     bool in_intervals;
     size_t next_block;
     struct pd_map returns; /* by thread: when its last interval ended */
@@ -121,12 +125,13 @@ static inline struct pd_key_input pd_key_input_of(const struct pd_scan *scan,
 }
 
 /* Of a selection that has its snapshot. */
-static inline struct pd_key_source pd_key_source_of(const perfdata_selection *selection,
+static inline struct pd_key_source pd_key_source_of(perfdata_selection *selection,
                                                     struct pd_arena *arena)
 {
     return (struct pd_key_source){
         {selection->db, selection->snapshot, &selection->recordings, selection->stop},
         &selection->choice,
+        &selection->spans,
         arena};
 }
 
@@ -143,6 +148,18 @@ static inline uint32_t pd_selected_stack(const perfdata_selection *selection, ui
     return new_stacks ? new_stacks[stack] : stack;
 }
 
+struct pd_kept_span {
+    uint64_t elapsed_ns;
+    struct pd_span span; /* whose name is among the selection's `spans` */
+    uint32_t life;
+};
+typedef VEC(struct pd_kept_span) pd_kept_spans;
+
+/* Adds the spans that the filter chooses, of the threads that it keeps, if they begin in its times.
+ * They come a thread at a time. */
+perfdata_error *pd_select_spans(perfdata_selection *selection, const struct perfdata_filter *filter,
+                                pd_kept_spans *kept);
+
 /* For the times of a selection of one recording. */
 static inline struct pd_sample_origin pd_selection_origin(const perfdata_selection *selection)
 {
@@ -150,6 +167,6 @@ static inline struct pd_sample_origin pd_selection_origin(const perfdata_selecti
         .start_ns = pd_integer_of(selection->outline->recording.description.first_time_ns)};
 }
 
-/* Whether a loaded selection keeps some other span of time, which gets its transformed stack. */
-bool pd_select_span(const perfdata_selection *selection, const struct pd_sample_origin *origin,
-                    struct pd_sample *span);
+/* Whether a loaded selection keeps some other stretch of time, which gets its transformed stack. */
+bool pd_select_stretch(const perfdata_selection *selection, const struct pd_sample_origin *origin,
+                       struct pd_sample *stretch);

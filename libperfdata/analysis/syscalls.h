@@ -5,7 +5,7 @@
 
 /* The text is valid UTF-8, and lasts for the visit. */
 struct pd_syscall {
-    struct pd_sample span; /* its period is its duration */
+    struct pd_sample stretch; /* its period is its duration */
     uint64_t elapsed_ns;
     const char *name;  /* or its number */
     const char *error; /* may be NULL */

@@ -62,30 +62,68 @@ static perfdata_error *append(pd_chars *text, const char *more)
     return NULL;
 }
 
-perfdata_error *pd_waiter_path(struct pd_waiters *waiters, uint32_t stack, pd_chars *path)
+perfdata_error *pd_find_callers(struct pd_waiters *waiters, uint32_t stack, pd_waiter_list *list)
 {
     const struct pd_profile *profile = waiters->profile;
-    AUTO(pd_arena_free) struct pd_arena arena = {0};
-    AUTO_VEC pd_path locations = {0};
     struct pd_waiter waiter;
+    list->count = 0;
+    TRY(pd_find_waiter(waiters, stack, &waiter));
+    enum rank wanted = waiter.stack ? waiters->ranks.items[waiter.location] : NOTHING;
+    for (; waiters->is_for_running && wanted == LIBRARY && stack != waiter.stack && !list->count;
+         stack = profile->stacks.items[stack].parent) {
+        uint32_t location =
+            profile->frames.items[profile->stacks.items[stack].frame].first_location;
+        if (waiters->ranks.items[location] == UNNAMED)
+            TRY(VEC_PUSH(list, (struct pd_waiter){stack, location}));
+    }
+    for (stack = wanted == NOTHING ? 0 : waiter.stack; stack;
+         stack = profile->stacks.items[stack].parent) {
+        const struct pd_frame *frame = &profile->frames.items[profile->stacks.items[stack].frame];
+        for (uint32_t i = frame->first_location; i < frame->first_location + frame->levels; i++) {
+            uint8_t *rank = &waiters->ranks.items[i];
+            *rank = *rank ?: rank_anew(profile, profile->locations.items[i]);
+            if (*rank == wanted && (wanted != UNNAMED || !list->count))
+                TRY(VEC_PUSH(list, (struct pd_waiter){stack, i, waiter.is_of_program}));
+        }
+    }
+    return NULL;
+}
+
+perfdata_error *pd_waiter_path(struct pd_waiters *waiters, uint32_t stack, uint32_t function,
+                               pd_chars *path)
+{
+    AUTO(pd_arena_free) struct pd_arena arena = {0};
+    AUTO_VEC pd_waiter_list callers = {0};
     size_t told = 0;
     path->count = 0;
-    TRY(pd_find_waiter(waiters, stack, &waiter));
-    TRY(pd_stack_path(profile, waiter.stack, &locations));
-    enum rank rank = waiter.stack ? waiters->ranks.items[waiter.location] : NOTHING;
-    for (size_t i = 0; rank != NOTHING && i < locations.count && told < LONGEST_PATH; i++) {
-        struct pd_location location = profile->locations.items[locations.items[i]];
-        if ((!told && locations.items[i] != waiter.location) ||
-            rank_anew(profile, location) != rank)
+    TRY(pd_find_callers(waiters, stack, &callers));
+    VEC_FOREACH (caller, &callers) {
+        uint32_t own = pd_waiter_function(waiters, caller);
+        if (told ? told == LONGEST_PATH : function && own != function)
             continue;
-        const char *name = profile->functions.items[location.function].short_name
-                               ?: pd_function_title(&arena, profile, location.function);
+        const char *name = waiters->profile->functions.items[own].short_name
+                               ?: pd_function_title(&arena, waiters->profile, own);
         TRY_ALLOC(name);
-        TRY(append(path, told ? " < " : ""));
+        TRY(append(path, told++ ? " < " : ""));
         TRY(append(path, name));
-        told += rank == UNNAMED ? LONGEST_PATH : 1;
     }
     return VEC_PUSH(path, '\0');
+}
+
+perfdata_error *pd_add_to_callers(struct pd_waiters *waiters, uint32_t stack, uint64_t amount,
+                                  struct pd_map *totals)
+{
+    AUTO_VEC pd_waiter_list callers = {0};
+    AUTO(pd_map_free) struct pd_map seen = {0};
+    TRY(pd_find_callers(waiters, stack, &callers));
+    VEC_FOREACH (caller, &callers) {
+        uint32_t function = pd_waiter_function(waiters, caller);
+        if (!amount || pd_map_get(&seen, function))
+            continue;
+        TRY(pd_map_add(&seen, function, true));
+        TRY(pd_map_set(totals, function, pd_map_get(totals, function) + amount));
+    }
+    return NULL;
 }
 
 void pd_waiters_free(struct pd_waiters *waiters)

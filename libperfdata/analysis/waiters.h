@@ -7,10 +7,12 @@
 #include "model/snapshot.h"
 #include "names/tidy.h"
 
-/* Set the first member and zero the rest. */
+/* Set the first members and zero the rest. */
 struct pd_waiters {
     const struct pd_profile *profile;
-    VEC(uint8_t) ranks; /* by location; 0 until it is known */
+    bool is_for_running; /* below a library's function, the unnamed code that ran counts as a caller
+                          */
+    VEC(uint8_t) ranks;  /* by location; 0 until it is known */
 };
 
 /* A location, and the stack whose frame has it. Both are 0 for stack 0. */
@@ -22,9 +24,25 @@ struct pd_waiter {
 perfdata_error *pd_find_waiter(struct pd_waiters *waiters, uint32_t stack,
                                struct pd_waiter *waiter);
 
-/* The short names of a stack's waiter and of some of its callers that are as telling, innermost
- * first: "read_row < load < main". It is empty if there is only a label. */
-perfdata_error *pd_waiter_path(struct pd_waiters *waiters, uint32_t stack, pd_chars *path);
+/* Sets `list` to a stack's waiter and those of its callers that are as telling, innermost first. It
+ * is empty if there is only a label. */
+typedef VEC(struct pd_waiter) pd_waiter_list;
+perfdata_error *pd_find_callers(struct pd_waiters *waiters, uint32_t stack, pd_waiter_list *list);
+
+static inline uint32_t pd_waiter_function(const struct pd_waiters *waiters,
+                                          const struct pd_waiter *waiter)
+{
+    return waiters->profile->locations.items[waiter->location].function;
+}
+
+/* The short names of some of those, from a function on, or from the first for function 0:
+ * "read_row < load < main". */
+perfdata_error *pd_waiter_path(struct pd_waiters *waiters, uint32_t stack, uint32_t function,
+                               pd_chars *path);
+
+/* Adds `amount` to the total of each function among those, once. */
+perfdata_error *pd_add_to_callers(struct pd_waiters *waiters, uint32_t stack, uint64_t amount,
+                                  struct pd_map *totals);
 
 void pd_waiters_free(struct pd_waiters *waiters);
 

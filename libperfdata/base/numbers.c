@@ -91,3 +91,13 @@ struct pd_figure pd_percent(double change)
         snprintf(figure.text, sizeof figure.text, "%.0fx", change + 1);
     return figure;
 }
+
+perfdata_error *pd_parse_percent(const char *flag, const char *text, double *percent)
+{
+    char *end;
+    *percent = strtod(text, &end);
+    if (end == text || end[*end == '%'] || !(*percent > 0 && *percent <= 100))
+        return pd_error(PERFDATA_ERROR_ARGUMENT,
+                        "%s cannot be '%s'; use a percentage above 0, such as 1", flag, text);
+    return NULL;
+}

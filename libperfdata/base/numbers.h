@@ -10,6 +10,9 @@ perfdata_error *pd_parse_integer(const char *flag, const char *text, int64_t lea
                                  int64_t *number);
 perfdata_error *pd_parse_seconds(const char *flag, const char *text, uint64_t *nanoseconds);
 
+/* Above 0 and at most 100. It may end in %. */
+perfdata_error *pd_parse_percent(const char *flag, const char *text, double *percent);
+
 /* Adds numbers such as 12,40-43 to a list that ends in -1, or is NULL. The caller frees it. */
 perfdata_error *pd_parse_numbers(const char *flag, const char *text, const int64_t **list);
 

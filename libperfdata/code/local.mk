@@ -4,5 +4,6 @@ libperfdata_a_SOURCES += \
 	%D%/fingerprint.c %D%/fingerprint.h \
 	%D%/instruction.h \
 	%D%/listing.c %D%/listing.h \
+	%D%/returns.c %D%/returns.h \
 	%D%/x86.c %D%/x86.h \
 	%D%/x86_shape.c %D%/x86_shape.h

@@ -12,12 +12,12 @@
 
 enum { NONE = -1, CATEGORY_OTHER = 3, FIRST_MARKER_CATEGORY };
 
-/* The first three are in the order of enum pd_code_kind, and the last three of enum pd_marker_kind.
+/* The first three are in the order of enum pd_code_kind, and the last four of enum pd_marker_kind.
  */
 static const char *const categories[][2] = {
-    {"User", "yellow"}, {"Kernel", "orange"},      {"JIT", "green"},  {"Other", "grey"},
-    {"Wait", "blue"},   {"System call", "purple"}, {"Event", "brown"}};
-static const char *const marker_types[PD_MARKER_KINDS] = {"Wait", "Syscall", "Event"};
+    {"User", "yellow"}, {"Kernel", "orange"},      {"JIT", "green"},   {"Other", "grey"},
+    {"Wait", "blue"},   {"System call", "purple"}, {"Event", "brown"}, {"Span", "magenta"}};
+static const char *const marker_types[PD_MARKER_KINDS] = {"Wait", "Syscall", "Event", "Span"};
 
 /* Members whose values are JSON, up to one without a key. */
 #define PUT_CONSTANTS(json, ...) put_constants(json, (const char *const[][2]){__VA_ARGS__, {0}})

@@ -299,6 +299,8 @@ perfdata_error *pd_fleet_copy_empty(struct pd_fleet_copies *copies,
                                     const struct pd_fleet_copy *copy)
 {
     static const char *const tables[] = {"recordings", "samples"};
+    TRY(pd_fleet_file_remove(
+        (struct pd_fleet_file){copies->folder, "spans", copy->date, copy->name}));
     for (size_t i = 0; i < COUNT_OF(tables); i++) {
         struct pd_fleet_file file = {copies->folder, tables[i], copy->date, copy->name};
         const char *rows = pd_fleet_reader(&copies->arena, file);

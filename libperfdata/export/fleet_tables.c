@@ -32,6 +32,7 @@ void pd_fleet_tables_free(struct pd_fleet_tables *tables)
     pd_scan_free(&tables->scan);
     pd_fleet_keys_free(&tables->keys);
     VEC_FREE(&tables->sums);
+    VEC_FREE(&tables->spans);
     for (size_t i = 0; i < PD_STACK_COLUMNS; i++) {
         pd_strings_free(&tables->dictionaries[i]);
         VEC_FREE(&tables->lists[i]);
@@ -159,6 +160,7 @@ perfdata_error *pd_fleet_tables_init(struct pd_fleet_tables *tables)
     tables->fullness.measures[PD_NAMES_IN_FRAMES] = count_names(&tables->keys);
     TRY(pd_keep_distinct(&tables->keys, &tables->keys_hash));
     TRY(name_events(tables));
+    TRY(pd_select_spans(tables->selection, &selection->filter, &tables->spans));
     return pd_visit_rows(selection->db, *selection->recordings.items, PD_ROW_TAG, add_tag, tables);
 }
 
@@ -379,6 +381,35 @@ struct pd_parquet_table pd_frames_table(struct pd_fleet_tables *tables)
 {
     return TABLE(frame_row, {"frame_hash", PD_FIELD_INT64}, {"function", PD_FIELD_TEXT},
                  {"object", PD_FIELD_TEXT}, {"file", PD_FIELD_TEXT}, {"line", PD_FIELD_INT64});
+}
+
+static perfdata_error *span_row(void *context, struct pd_value *row, bool *ended)
+{
+    struct pd_fleet_tables *tables = context;
+    const struct pd_snapshot *snapshot = tables->selection->snapshot;
+    if ((*ended = tables->next_row == tables->spans.count))
+        return NULL;
+    const struct pd_kept_span *kept = &tables->spans.items[tables->next_row++];
+    const struct pd_task *task = &snapshot->tasks.items[snapshot->lives.items[kept->life].task];
+    const struct pd_value values[] = {
+        pd_integer(tables->key),
+        pd_string(pd_strings_get(&tables->selection->spans.names, kept->span.name)),
+        pd_integer(tables->date_ns +
+                   (kept->span.start - pd_integer_of(description_of(tables)->first_time_ns))),
+        pd_integer(kept->span.end - kept->span.start),
+        pd_if_known(task->pid),
+        pd_if_known(task->tid),
+        pd_string(task->comm),
+    };
+    memcpy(row, values, sizeof values);
+    return pd_stop_check_at(tables->selection->stop, tables->next_row);
+}
+
+struct pd_parquet_table pd_spans_table(struct pd_fleet_tables *tables)
+{
+    return TABLE(span_row, {"recording_hash", PD_FIELD_INT64}, {"name", PD_FIELD_TEXT},
+                 {"wall_time_ns", PD_FIELD_INT64}, {"duration_ns", PD_FIELD_INT64},
+                 {"pid", PD_FIELD_INT32}, {"tid", PD_FIELD_INT32}, {"comm", PD_FIELD_TEXT});
 }
 
 static perfdata_error *recording_row(void *context, struct pd_value *row, bool *ended)

@@ -20,6 +20,7 @@ struct pd_fleet_tables {
 
     /* After pd_fleet_tables_init(). */
     struct pd_fullness fullness;
+    pd_kept_spans spans;
     uint64_t keys_hash; /* of the stacks and frames that the samples have */
 
     struct pd_fleet_keys keys;
@@ -42,6 +43,7 @@ void pd_fleet_tables_free(struct pd_fleet_tables *tables);
 
 struct pd_parquet_table pd_frames_table(struct pd_fleet_tables *tables);
 struct pd_parquet_table pd_samples_table(struct pd_fleet_tables *tables);
+struct pd_parquet_table pd_spans_table(struct pd_fleet_tables *tables);
 struct pd_parquet_table pd_recordings_table(struct pd_fleet_tables *tables);
 
 /* The stacks come in parts, each with a dictionary that is small enough to hold. This starts the

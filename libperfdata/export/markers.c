@@ -94,13 +94,28 @@ static perfdata_error *add_syscall(void *finder, const struct pd_syscall *call)
         snprintf(detail, sizeof detail, "= %s", call->error);
     else if (call->result.type)
         snprintf(detail, sizeof detail, "= %lld", (long long)call->result.integer);
-    return add(finder, call->span.task,
+    return add(finder, call->stretch.task,
                (struct pd_marker){.elapsed_ns = call->elapsed_ns,
-                                  .length_ns = call->span.period,
+                                  .length_ns = call->stretch.period,
                                   .name = call->name,
                                   .detail = detail,
-                                  .stack = call->span.stack,
+                                  .stack = call->stretch.stack,
                                   .kind = PD_MARKER_SYSCALL});
+}
+
+static perfdata_error *add_spans(struct finder *finder)
+{
+    perfdata_selection *selection = finder->selection;
+    AUTO_VEC pd_kept_spans spans = {0};
+    TRY(pd_select_spans(selection, &selection->filter, &spans));
+    VEC_FOREACH (kept, &spans)
+        TRY(add(finder, selection->snapshot->lives.items[kept->life].task,
+                (struct pd_marker){.elapsed_ns = kept->elapsed_ns,
+                                   .length_ns = kept->span.end - kept->span.start,
+                                   .name = pd_strings_get(&selection->spans.names, kept->span.name),
+                                   .detail = "",
+                                   .kind = PD_MARKER_SPAN}));
+    return NULL;
 }
 
 static perfdata_error *add_all(struct finder *finder, enum pd_scan_source source)
@@ -126,6 +141,7 @@ perfdata_error *pd_find_markers(perfdata_selection *selection, pd_groups *thread
     TRY(add_all(&finder, PD_SCAN_INTERVALS));
     TRY(add_all(&finder, PD_SCAN_SAMPLES));
     TRY(pd_visit_syscalls(selection, add_syscall, &finder));
+    TRY(add_spans(&finder));
     VEC_FOREACH (list, &markers->by_thread)
         TRY(VEC_SORT(list));
     return NULL;

@@ -1,10 +1,16 @@
 /* All that happened in a selection's threads besides the samples of its event: waits, system calls,
- * and the samples of tracepoints and of other events. */
+ * spans, and the samples of tracepoints and of other events. */
 #pragma once
 
 #include "analysis/groups.h"
 
-enum pd_marker_kind { PD_MARKER_WAIT, PD_MARKER_SYSCALL, PD_MARKER_EVENT, PD_MARKER_KINDS };
+enum pd_marker_kind {
+    PD_MARKER_WAIT,
+    PD_MARKER_SYSCALL,
+    PD_MARKER_EVENT,
+    PD_MARKER_SPAN,
+    PD_MARKER_KINDS
+};
 
 struct pd_marker {
     uint64_t elapsed_ns, length_ns;

@@ -218,11 +218,23 @@ static perfdata_error *mark_cut(struct export_job *job)
                                false);
 }
 
+/* A copy can gain them later, from a log, though its samples are no fuller. */
+static perfdata_error *write_spans(struct export_job *job, bool replace, bool *is_placed)
+{
+    AUTO(pd_output_close) struct pd_output_file spans = {0};
+    struct pd_parquet_table table = pd_spans_table(&job->tables);
+    if (!job->tables.spans.count)
+        return NULL;
+    TRY(pd_fleet_part_write(&spans, file_in(job, "spans", job->name), job->duckdb, &table));
+    return pd_fleet_part_place(&spans, replace, is_placed);
+}
+
 static perfdata_error *write_copy(struct export_job *job, bool *is_placed)
 {
     struct pd_fleet_copies *copies = &job->copies;
     AUTO(pd_output_close) struct pd_output_file samples = {0};
     TRY(write_names(job));
+    TRY(write_spans(job, true, &(bool){false}));
     if (copies->origin && !copies->has_original_hash)
         TRY(mark_cut(job));
     struct pd_parquet_table table = pd_samples_table(&job->tables);
@@ -255,14 +267,16 @@ static perfdata_error *add_to_folder(struct export_job *job, struct perfdata_par
     TRY(pd_fleet_folder_lock(job->folder, keys, (struct pd_stop){is_wait_cancelled, job}, &lock));
     TRY(pd_fleet_copies_find(&job->copies));
     TRY(find_place(job));
-    bool is_changed = false;
-    if (outdoes_copies(job))
+    bool is_changed = false, has_new_spans = false;
+    if (outdoes_copies(job)) {
         TRY(write_copy(job, &is_changed));
-    else if (copy_with_own_hash(job))
+    } else if (copy_with_own_hash(job)) {
         TRY(update_row(job, &is_changed));
-    *(!is_changed              ? &counts->present
-      : job->copies.list.count ? &counts->updated
-                               : &counts->added) += 1;
+        TRY(write_spans(job, false, &has_new_spans));
+    }
+    *(!is_changed && !has_new_spans ? &counts->present
+      : job->copies.list.count      ? &counts->updated
+                                    : &counts->added) += 1;
     return NULL;
 }
 
@@ -288,9 +302,10 @@ static perfdata_error *check_options(const struct perfdata_parquet_options *opti
     if (options->mode & ~(unsigned)DEFFILEMODE)
         return pd_error(PERFDATA_ERROR_ARGUMENT,
                         "the mode may only allow reading and writing, as 644 does");
-    if (pd_same_text(filter->event, "wall"))
+    if (pd_same_text(filter->event, "wall") || pd_same_text(filter->event, "elapsed"))
         return pd_error(PERFDATA_ERROR_ARGUMENT,
-                        "wall is a sum of two events; leave out --event to export both");
+                        "%s is made of two events; leave out --event to export both",
+                        filter->event);
     return pd_refuse_keys(filter, "Parquet, which has a column for each key");
 }
 

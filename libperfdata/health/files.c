@@ -43,6 +43,8 @@ const char *pd_remedy_for_file(const struct pd_resolver *resolver)
     const struct pd_binary *binary = resolver->binary;
     if (binary->object->kind == PD_OBJECT_VDSO)
         return "run `perf archive` where it was recorded, and unpack that for --buildid-dir";
+    if (pd_is_uprobes(binary->object))
+        return "to see those callers, record without the probes";
     if (resolver->native && resolver->native->elf.file.failure)
         return KEEP_STILL;
     if (binary->unreadable == EACCES)
@@ -84,6 +86,8 @@ static perfdata_error *judge_unnamed(const struct pd_judge *judge,
                  failure_text(failure, text));
         return pd_add_unnamed(judge, resolver, counts, "changed", why, KEEP_STILL);
     }
+    if (pd_is_uprobes(binary->object))
+        return NULL;
     if (!binary->file.path)
         return pd_add_unnamed(judge, resolver, counts, NULL, NULL, pd_remedy_for_file(resolver));
     if (binary->object->kind == PD_OBJECT_VDSO && !binary->debug_path)

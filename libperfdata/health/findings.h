@@ -26,6 +26,10 @@ static inline uint64_t pd_lost_samples(const struct pd_losses *losses)
 struct pd_stack_faults {
     uint64_t cuts[PD_CUT_COUNT];
     uint64_t in_guests, without_callers;
+    uint64_t
+        bare_tracepoints; /* of those without callers; they are there for their times and fields */
+    uint64_t execs;
+    bool has_copied_waits;
     bool cannot_unwind;   /* some of those without callers have copied stacks */
     struct pd_map broken; /* by stack * PD_END_COUNT + how it ends */
 };
@@ -45,12 +49,20 @@ struct pd_call_faults {
     uint64_t by_doubt[PD_DOUBTS]; /* only those without any have a duration */
 };
 
+struct pd_span_faults {
+    uint64_t by_doubt[PD_DOUBTS]; /* of those from probes; only those without any are written */
+    bool is_thinned;
+    uint64_t logged, strangers; /* in the recording's time; and of those, in no recorded thread */
+};
+
 struct pd_evidence {
     const struct pd_header *header;
     const struct pd_losses *losses;
     const struct pd_stack_faults *stacks;
     const struct pd_interval_faults *intervals;
     const struct pd_call_faults *calls;
+    const struct pd_span_faults *spans;
+    uint64_t commands, commands_without_arguments;
     uint64_t stragglers; /* records that came too late for their place in time */
 };
 

@@ -50,6 +50,7 @@ static const struct {
     [PD_DOUBT_PAUSED] = {"paused", "lasted while perf may have paused its events",
                          "to see waits whole, record without --control, and without ranges in "
                          "--delay"},
+    [PD_DOUBT_THINNED] = {"thinned", "have probes that -F or -c thinned", EVERY_OCCURRENCE},
 };
 
 static uint64_t sum_of(const uint64_t by_doubt[PD_DOUBTS])
@@ -153,6 +154,27 @@ static perfdata_error *judge_waits(const struct pd_judge *judge)
                : NULL;
 }
 
+static perfdata_error *judge_spans(const struct pd_judge *judge)
+{
+    const struct pd_span_faults *spans = judge->evidence->spans;
+    struct pd_finding finding = {
+        .problem = "spans", .total = sum_of(spans->by_doubt), .impact = PD_CERTAIN};
+    for (int doubt = PD_DOUBT_LOST; doubt < PD_DOUBTS; doubt++) {
+        char what[128];
+        finding.reason = doubts[doubt].reason;
+        finding.count = spans->by_doubt[doubt];
+        finding.remedy = doubts[doubt].remedy;
+        snprintf(what, sizeof what, "%s, and are left out", doubts[doubt].cause);
+        TRY(pd_add_share(judge, finding, "spans", what));
+    }
+    finding.reason = "no-thread";
+    finding.count = spans->strangers;
+    finding.total = spans->logged;
+    finding.remedy = "none is needed if the log has other processes too; else log gettid()";
+    return pd_add_share(judge, finding, "logged spans",
+                        "are of threads that were not recorded, and are left out");
+}
+
 static perfdata_error *judge_sampling(const struct pd_judge *judge)
 {
     uint64_t stragglers = judge->evidence->stragglers;
@@ -173,6 +195,16 @@ static perfdata_error *judge_sampling(const struct pd_judge *judge)
                                 .remedy = "record for longer or at a higher rate (-F), and check "
                                           "that the event counts on that machine"},
             "the recording has no samples"));
+    TRY(pd_add_share(
+        judge,
+        (struct pd_finding){
+            .problem = "no-arguments",
+            .count = judge->evidence->commands_without_arguments,
+            .total = judge->evidence->commands,
+            .impact = PD_MINOR,
+            .remedy = "record with `perfdata record`, which gets them for all but static programs"},
+        "commands", "lack their arguments, which the copied stack does not reach"));
+    TRY(judge_spans(judge));
     return judge_waits(judge);
 }
 

@@ -13,6 +13,15 @@ static const char *remedy_for_mappings(const struct pd_judge *judge)
     return pd_lost_samples(judge->evidence->losses) ? PD_LARGER_BUFFER : NULL;
 }
 
+/* Those that are meant to have one. Tracepoints without are left out, unless no sample has any. */
+static uint64_t stacks_wanted(const struct pd_judge *judge)
+{
+    const struct pd_stack_faults *faults = judge->evidence->stacks;
+    return judge->samples - (faults->without_callers + faults->execs < judge->samples
+                                 ? faults->bare_tracepoints
+                                 : 0);
+}
+
 static perfdata_error *judge_cuts(const struct pd_judge *judge)
 {
     static const struct {
@@ -44,9 +53,13 @@ static perfdata_error *judge_cuts(const struct pd_judge *judge)
         struct pd_finding finding = {.problem = "truncated",
                                      .reason = cuts[cut].reason,
                                      .count = judge->evidence->stacks->cuts[cut],
-                                     .total = judge->samples,
+                                     .total = stacks_wanted(judge),
                                      .impact = PD_CERTAIN,
                                      .remedy = cuts[cut].remedy};
+        if (cut == PD_CUT_COPY_FULL && judge->evidence->stacks->has_copied_waits)
+            finding.remedy =
+                "copy more with `perfdata record --stack-size`, which slows a program that "
+                "waits often; or build with frame pointers and record with -g";
         TRY(pd_add_share(judge, finding, "stacks", cuts[cut].what));
     }
     return NULL;
@@ -70,6 +83,9 @@ static struct cause cause_in(const struct pd_judge *judge, const struct pd_resol
     if (binary->object->kind == PD_OBJECT_JIT)
         return (struct cause){"the JIT code has no frame pointer, or has not set it yet",
                               resolver->jit.jit->runtime->for_stacks};
+    if (pd_is_uprobes(binary->object))
+        return (struct cause){"a probe has taken the place of their code or of a return address",
+                              pd_remedy_for_file(resolver)};
     if (!resolver->file.path)
         return (struct cause){"the file that ran was not at hand", pd_remedy_for_file(resolver)};
     if (binary->is_debug_file)
@@ -113,7 +129,7 @@ static perfdata_error *judge_breaks(const struct pd_judge *judge)
                                      .reason =
                                          end == PD_END_BAD_FRAME ? "bad-frame" : "no-unwind-info",
                                      .count = count,
-                                     .total = judge->samples,
+                                     .total = stacks_wanted(judge),
                                      .impact = PD_CERTAIN,
                                      .remedy = cause.remedy};
         char what[2 * PATH_MAX];
@@ -128,11 +144,11 @@ static perfdata_error *judge_breaks(const struct pd_judge *judge)
 static perfdata_error *judge_absence(const struct pd_judge *judge)
 {
     struct pd_finding finding = {.problem = "no-stacks",
-                                 .total = judge->samples,
+                                 .total = stacks_wanted(judge),
                                  .impact = PD_MINOR,
                                  .remedy = "record with -g or --call-graph dwarf"};
     const char *what = "were recorded without callers";
-    finding.count = judge->evidence->stacks->without_callers;
+    finding.count = judge->evidence->stacks->without_callers - (judge->samples - finding.total);
     if (judge->evidence->stacks->cannot_unwind) {
         finding.impact = PD_CERTAIN;
         finding.remedy = "record with -g";

@@ -81,7 +81,7 @@ static perfdata_error *hold(struct pd_deferred *deferred, struct held held, uint
     return VEC_PUSH(&waiting->records, held);
 }
 
-/* Intervals and system calls must see their samples in time order, so they see them here. */
+/* Intervals, spans and system calls must see their samples in time order, so they see them here. */
 static perfdata_error *observe(const struct pd_deferred *deferred, const struct pd_record *record,
                                const struct pd_perf_sample *sample,
                                struct pd_stack_request *request)
@@ -93,6 +93,7 @@ static perfdata_error *observe(const struct pd_deferred *deferred, const struct 
     TRY(pd_event_of(deferred->sampler->events, sample->attr, &number));
     struct pd_event_source source = *pd_event_source(deferred->sampler->events, number);
     TRY(pd_off_cpu_sample(deferred->off_cpu, &source, sample, request));
+    TRY(pd_spans_sample(deferred->spans, sample));
     return pd_syscalls_sample(deferred->syscalls, &source, sample, request);
 }
 

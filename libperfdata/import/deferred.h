@@ -5,6 +5,7 @@
 #pragma once
 
 #include "import/samples.h"
+#include "import/spans.h"
 #include "import/syscalls.h"
 
 /* Set the first members and zero the rest. */
@@ -14,6 +15,7 @@ struct pd_deferred {
     struct pd_gaps *gaps;
     struct pd_off_cpu *off_cpu;
     struct pd_syscalls *syscalls;
+    struct pd_span_importer *spans;
 
     struct pd_map waiting; /* by tid */
 };

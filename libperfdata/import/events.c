@@ -10,6 +10,8 @@ static perfdata_error *add_source(struct pd_events *events, struct pd_event_sour
 
 static enum pd_role role_of(const struct pd_attr *attr)
 {
+    if (pd_starts_with(attr->name, "perfdata_") && strstr(attr->name, ":_loader"))
+        return PD_ROLE_EXEC;
     static const struct {
         const char *prefix;
         enum pd_role role;
@@ -17,6 +19,7 @@ static enum pd_role role_of(const struct pd_attr *attr)
         {"sched:sched_switch", PD_ROLE_SWITCH},
         {"sched:sched_waking", PD_ROLE_WAKEUP},
         {"sched:sched_wakeup", PD_ROLE_WAKEUP}, /* and sched_wakeup_new */
+        {"sched:sched_process_exec", PD_ROLE_EXEC},
         {"raw_syscalls:sys_enter", PD_ROLE_CALL_ENTRY},
         {"raw_syscalls:sys_exit", PD_ROLE_CALL_EXIT},
         {"syscalls:sys_enter_", PD_ROLE_CALL_ENTRY},
@@ -93,15 +96,18 @@ perfdata_error *pd_events_check_unwind(const struct pd_events *events)
     return pd_error(PERFDATA_ERROR_ARGUMENT, "%s: --unwind %s", header->path, needs[mode]);
 }
 
-/* Events are told apart by name, so a second one of a name becomes "NAME#2". */
+/* Events are told apart by name, so a second one of a name becomes "NAME#2". The probes of
+ * `perfdata record` are in a group with its pid, which would keep runs from being compared. */
 static perfdata_error *name_event(struct pd_strings *texts, struct pd_map *uses, const char **name)
 {
+    AUTO(pd_arena_free) struct pd_arena scratch = {0};
+    if (pd_starts_with(*name, "perfdata_") && strchr(*name, ':'))
+        TRY_ALLOC(*name = pd_arena_printf(&scratch, "probe%s", strchr(*name, ':')));
     TRY(pd_strings_intern_valid(texts, name));
     uint64_t count = pd_map_get(uses, (uintptr_t)*name) + 1;
     TRY(pd_map_set(uses, (uintptr_t)*name, count));
     if (count == 1)
         return NULL;
-    AUTO(pd_arena_free) struct pd_arena scratch = {0};
     TRY_ALLOC(*name = pd_arena_printf(&scratch, "%s#%u", *name, (unsigned)count));
     return pd_strings_intern(texts, name);
 }

@@ -15,6 +15,7 @@ enum pd_role {
     PD_ROLE_CALL_ENTRY,
     PD_ROLE_CALL_EXIT,
     PD_ROLE_BPF_OFF_CPU,
+    PD_ROLE_EXEC,
 };
 
 /* How to treat the samples of an event. */

@@ -96,6 +96,8 @@ static perfdata_error *import_all(struct import *import, const char *const *inpu
     for (size_t i = 0; i < count; i++)
         if (!strcmp(inputs[i], "-") || !access(inputs[i], F_OK)) /* else reading it says so */
             TRY(pd_target_restrict(&import->change.target, pd_readers_of(inputs[i])));
+    if (import->options.spans && !access(import->options.spans, F_OK))
+        TRY(pd_target_restrict(&import->change.target, pd_readers_of(import->options.spans)));
     if (count > 1)
         TRY(pd_symbol_cache_create(&import->cache));
     for (size_t i = 0; i < count; i++)
@@ -112,6 +114,10 @@ perfdata_error *perfdata_import(const char *const *recordings, size_t count, con
     TRY(pd_check_tags(import.options.tags));
     if (!count)
         return pd_error(PERFDATA_ERROR_ARGUMENT, "there is no recording to import; name one");
+    if (import.options.spans && (count > 1 || perfdata_is_database(recordings[0])))
+        return pd_error(
+            PERFDATA_ERROR_ARGUMENT,
+            "--spans belongs to one recording; give it when that is imported, and alone");
     if (import.options.existing == PERFDATA_EXISTING_APPEND)
         TRY(refuse_itself(recordings, count, path));
     import.change = (struct pd_change){

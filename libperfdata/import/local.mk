@@ -1,4 +1,5 @@
 libperfdata_a_SOURCES += \
+	%D%/commands.c %D%/commands.h \
 	%D%/contents.c %D%/contents.h \
 	%D%/deferred.c %D%/deferred.h \
 	%D%/describe.c %D%/describe.h \
@@ -12,6 +13,8 @@ libperfdata_a_SOURCES += \
 	%D%/queue.c %D%/queue.h \
 	%D%/recording.c %D%/recording.h \
 	%D%/samples.c %D%/samples.h \
+	%D%/span_file.c %D%/span_file.h \
+	%D%/spans.c %D%/spans.h \
 	%D%/spool.c %D%/spool.h \
 	%D%/stream.c \
 	%D%/symbolize.c \

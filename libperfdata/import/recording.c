@@ -30,6 +30,7 @@ struct importer {
     struct pd_queue queue;
     struct pd_off_cpu off_cpu;
     struct pd_syscalls syscalls;
+    struct pd_span_importer spans;
     struct pd_sampler sampler;
     struct pd_deferred deferred;
     struct pd_symbolizer symbolizer;
@@ -67,6 +68,11 @@ static void connect_parts(struct importer *importer)
                                               .machine = &importer->machine,
                                               .events = &importer->events,
                                               .gaps = &importer->gaps};
+    importer->spans = (struct pd_span_importer){.sink = sink,
+                                                .machine = &importer->machine,
+                                                .events = &importer->events,
+                                                .gaps = &importer->gaps,
+                                                .file.path = request->options->spans};
     importer->sampler = (struct pd_sampler){.sink = sink,
                                             .machine = &importer->machine,
                                             .queue = &importer->queue,
@@ -76,7 +82,8 @@ static void connect_parts(struct importer *importer)
                                               .sampler = &importer->sampler,
                                               .gaps = &importer->gaps,
                                               .off_cpu = &importer->off_cpu,
-                                              .syscalls = &importer->syscalls};
+                                              .syscalls = &importer->syscalls,
+                                              .spans = &importer->spans};
     importer->symbolizer = (struct pd_symbolizer){.profile = profile,
                                                   .finder = &importer->finder,
                                                   .jits = &importer->jits,
@@ -89,6 +96,7 @@ static void free_importer(struct importer *importer)
     pd_symbolizer_free(&importer->symbolizer);
     pd_deferred_free(&importer->deferred);
     pd_sampler_free(&importer->sampler);
+    pd_span_importer_free(&importer->spans);
     pd_syscalls_free(&importer->syscalls);
     pd_off_cpu_free(&importer->off_cpu);
     pd_jits_free(&importer->jits);
@@ -179,6 +187,8 @@ static perfdata_error *note_time(struct importer *importer, const struct pd_reco
     read_flags(importer);
     follow_command(importer, record);
     importer->machine.now = MAX(importer->machine.now, record->time);
+    if (importer->spans.file.path)
+        TRY(pd_spans_pass(&importer->spans, record->time));
     return record->type == RECORD_SAMPLE || record->type == RECORD_LOST ||
                    record->type == RECORD_LOST_SAMPLES
                ? NULL
@@ -230,6 +240,7 @@ static perfdata_error *tick(void *context)
         return report_progress(importer);
     TRY(pd_off_cpu_write(&importer->off_cpu));
     TRY(pd_syscalls_write(&importer->syscalls));
+    TRY(pd_spans_write(&importer->spans));
     if (sink->wants_names_early) {
         TRY(pd_queue_drain(&importer->queue));
         TRY(pd_events_describe(&importer->events));
@@ -262,12 +273,14 @@ static uint64_t recorded_until(struct importer *importer, const struct pd_order 
     return importer->flags.sleep_ns ? MAX(last, MIN(end, first + importer->flags.sleep_ns)) : end;
 }
 
-static perfdata_error *finish_spans(struct importer *importer, const struct pd_order *order)
+static perfdata_error *finish_intervals(struct importer *importer, const struct pd_order *order)
 {
     TRY(pd_gaps_finish(&importer->gaps, recorded_until(importer, order)));
     TRY(pd_off_cpu_finish(&importer->off_cpu, importer->flags));
     TRY(pd_syscalls_finish(&importer->syscalls));
+    TRY(pd_spans_finish(&importer->spans));
     while (!pd_spool_is_empty(&importer->off_cpu.held) ||
+           !pd_spool_is_empty(&importer->spans.held) ||
            !pd_spool_is_empty(&importer->syscalls.held))
         TRY(tick(importer));
     return pd_queue_drain(&importer->queue);
@@ -295,7 +308,7 @@ static perfdata_error *read_records(struct importer *importer, uint64_t *straggl
     TRY(start(importer));
     TRY(pd_deferred_finish(&importer->deferred));
     TRY(pd_queue_drain(&importer->queue));
-    TRY(finish_spans(importer, &order));
+    TRY(finish_intervals(importer, &order));
     pd_queue_free(&importer->queue); /* most of the memory, before names need theirs */
     return pd_machine_finish(&importer->machine);
 }
@@ -317,6 +330,10 @@ static perfdata_error *import_text(struct importer *importer)
     struct pd_sink *sink = importer->request->sink;
     if (sink->wants_names_early) /* a stream, of single samples */
         return pd_unknown_text(importer->reader->header.path);
+    if (importer->request->options->spans)
+        return pd_error(
+            PERFDATA_ERROR_ARGUMENT,
+            "folded stacks have no times, so --spans has no place in them; leave it out");
     sink->recording->description.path = pd_string(importer->request->path);
     TRY(pd_import_folded(importer->reader, sink));
     importer->progress.recording_id = sink->recording->id;
@@ -337,8 +354,13 @@ perfdata_error *pd_import_perf(const struct pd_perf_import *request)
                                    .losses = &importer.gaps.losses,
                                    .stacks = &importer.sampler.faults,
                                    .intervals = &importer.off_cpu.faults,
-                                   .calls = &importer.syscalls.faults};
+                                   .calls = &importer.syscalls.faults,
+                                   .spans = &importer.spans.faults};
+    if (request->options->spans)
+        TRY(pd_span_file_read(&importer.spans.file));
     TRY(read_records(&importer, &evidence.stragglers));
+    evidence.commands = importer.tasks.execs.count;
+    TRY(pd_tasks_finish(&importer.tasks, &evidence.commands_without_arguments));
     TRY(name_frames(&importer));
     TRY(pd_judge_health(sink, &importer.symbolizer, &evidence));
     pd_symbolizer_free(&importer.symbolizer); /* before the index needs its memory */

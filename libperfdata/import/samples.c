@@ -106,10 +106,18 @@ static perfdata_error *note_faults(struct pd_sampler *sampler,
 {
     struct pd_stack_faults *faults = &sampler->faults;
     const struct pd_event_source *source = pd_event_source(sampler->events, sample->event);
+    if (source->role == PD_ROLE_EXEC) { /* its stack has no callers yet */
+        faults->execs++;
+        return NULL;
+    }
+    faults->has_copied_waits |=
+        source->role == PD_ROLE_SWITCH && source->attr->sample_type & SAMPLE_STACK_USER;
     faults->cuts[pending->job->ending.cut]++;
     faults->in_guests += pending->from && pending->from->mode >= MODE_HYPERVISOR;
     if (source->unwind == PERFDATA_UNWIND_SKIP) {
         faults->without_callers++;
+        faults->bare_tracepoints += source->attr->type == EVENT_TRACEPOINT &&
+                                    !(source->attr->sample_type & SAMPLE_STACK_USER);
         faults->cannot_unwind |= (source->attr->sample_type & SAMPLE_STACK_USER) != 0;
     }
     if (sample->end != PD_END_NO_UNWIND_INFO && sample->end != PD_END_BAD_FRAME)
@@ -207,6 +215,8 @@ static perfdata_error *add(struct pd_sampler *sampler, struct pd_unwind_job *job
     job->branches = source->unwind == PERFDATA_UNWIND_LBR ? 0 : from->branches.count / 3;
     struct pd_thread *thread;
     TRY(pd_machine_thread(machine, from->origin.pid, from->origin.tid, &thread));
+    if (source->role == PD_ROLE_EXEC)
+        TRY(pd_tasks_exec(sampler->tasks, thread, &machine->reader->header, from));
     struct pd_pending_sample pending = {
         .sample = {.time_ns =
                        from->time && from->time < PD_FAKE_TIMES ? (int64_t)from->time : PD_UNKNOWN,

@@ -1,5 +1,7 @@
 #include "import/tasks.h"
 
+#include "import/commands.h"
+
 static perfdata_error *add_mapping(void *context, const struct pd_mmap *mmap, uint64_t time)
 {
     const struct pd_tasks *tasks = context;
@@ -27,6 +29,12 @@ static perfdata_error *add_name(void *context, const struct pd_thread *thread, u
                                 bool exec)
 {
     const struct pd_tasks *tasks = context;
+    const struct pd_process *process = thread->process;
+    if (process->command_space && process->command_space != process->space_id)
+        TRY(pd_sink_row(tasks->sink, (struct pd_command_row){
+                                         .space = pd_integer(process->space_id),
+                                         .process = pd_integer(process->id),
+                                         .source_space = pd_integer(process->command_space)}));
     return pd_sink_row(tasks->sink, (struct pd_thread_name_row){.thread = pd_integer(thread->id),
                                                                 .time_ns = pd_nonzero(time),
                                                                 .comm = pd_string(thread->comm),
@@ -94,6 +102,51 @@ perfdata_error *pd_task_of(struct pd_tasks *tasks, struct pd_thread *thread, boo
     return NULL;
 }
 
+static perfdata_error *write_command(struct pd_tasks *tasks, struct pd_exec *exec,
+                                     const char *command)
+{
+    exec->comm = NULL;
+    return pd_sink_row(tasks->sink, (struct pd_command_row){.space = pd_integer(exec->space),
+                                                            .process = pd_integer(exec->process),
+                                                            .arguments = pd_string(command)});
+}
+
+perfdata_error *pd_tasks_exec(struct pd_tasks *tasks, const struct pd_thread *thread,
+                              const struct pd_header *header, const struct pd_perf_sample *sample)
+{
+    AUTO_VEC pd_chars text = {0};
+    struct pd_process *process = thread->process;
+    uint64_t count;
+    TRY(pd_read_command(header, sample, &text, &count));
+    if (!sample->stack.at ||
+        (process->command_space && process->command_space != process->space_id))
+        return NULL;
+    if (!pd_map_get(&tasks->exec_places, process->space_id)) {
+        TRY(VEC_PUSH(&tasks->execs, (struct pd_exec){process->space_id, process->id,
+                                                     thread->comm ?: "[unknown]", count != 1}));
+        TRY(pd_map_add(&tasks->exec_places, process->space_id, tasks->execs.count));
+    }
+    process->command_space = process->space_id;
+    struct pd_exec *exec =
+        &tasks->execs.items[pd_map_get(&tasks->exec_places, process->space_id) - 1];
+    return text.count && exec->comm ? write_command(tasks, exec, text.items) : NULL;
+}
+
+perfdata_error *pd_tasks_finish(struct pd_tasks *tasks, uint64_t *without_arguments)
+{
+    AUTO(pd_arena_free) struct pd_arena arena = {0};
+    VEC_FOREACH (exec, &tasks->execs) {
+        if (!exec->comm)
+            continue;
+        const char *command =
+            pd_arena_printf(&arena, "%s%s", exec->comm, exec->has_arguments ? " ..." : "");
+        TRY_ALLOC(command);
+        *without_arguments += exec->has_arguments;
+        TRY(write_command(tasks, exec, command));
+    }
+    return NULL;
+}
+
 perfdata_error *pd_tasks_cgroup(struct pd_tasks *tasks, perfdata_reader *reader,
                                 const struct pd_record *record)
 {
@@ -111,4 +164,6 @@ perfdata_error *pd_tasks_cgroup(struct pd_tasks *tasks, perfdata_reader *reader,
 void pd_tasks_free(struct pd_tasks *tasks)
 {
     pd_map_free(&tasks->cgroups);
+    VEC_FREE(&tasks->execs);
+    pd_map_free(&tasks->exec_places);
 }

@@ -3,8 +3,8 @@
 #include "analysis/syscalls.h"
 #include "base/sort.h"
 
-static perfdata_error *add_share(struct pd_tally *tally, uint64_t key, uint64_t amount,
-                                 const struct pd_occurrence *occurrence)
+static perfdata_error *add_share(struct pd_tally *tally, uint64_t key, uint64_t thread,
+                                 uint64_t amount, const struct pd_occurrence *occurrence)
 {
     if (!pd_map_get(&tally->share_numbers, key)) {
         TRY(VEC_PUSH(&tally->shares, (struct pd_tally_share){.longest = *occurrence}));
@@ -14,33 +14,68 @@ static perfdata_error *add_share(struct pd_tally *tally, uint64_t key, uint64_t 
     share->amount += amount;
     if (occurrence->duration_ns > share->longest.duration_ns)
         share->longest = *occurrence;
-    return NULL;
+    if (!occurrence->blocked || !tally->comm)
+        return NULL;
+    TRY(VEC_PUSH(&share->times, occurrence->blocked));
+    return pd_map_set(&share->holders, thread, true);
 }
 
-static perfdata_error *add(const struct pd_snapshot *snapshot, struct pd_tally *tally,
+static perfdata_error *add(struct pd_tallies *tallies, struct pd_tally *tally,
                            const struct pd_occurrence *occurrence)
 {
+    const struct pd_snapshot *snapshot = tallies->snapshot;
     if (!tally->count++ || occurrence->duration_ns > tally->worst.duration_ns)
         tally->worst = *occurrence;
     tally->total_ns += occurrence->duration_ns;
     tally->unfinished += occurrence->is_unfinished;
     TRY(pd_map_set(&tally->threads, snapshot->tasks.items[occurrence->task].thread, true));
+    TRY(pd_map_set(&tally->processes, snapshot->tasks.items[occurrence->task].process, true));
     if (!occurrence->is_untimed)
         TRY(VEC_PUSH(&tally->durations, occurrence->duration_ns));
     if (occurrence->error)
-        return add_share(tally, occurrence->error, 1, occurrence);
+        return add_share(tally, occurrence->error, 0, 1, occurrence);
     const struct pd_blocked_time *root = occurrence->blocked ? occurrence->blocked->root : NULL;
     if (!root || !root->waker)
         return NULL;
-    uint64_t thread =
-        root->waker == PD_WAKER_THREAD ? snapshot->tasks.items[root->waker_task].thread : 0;
-    return add_share(tally, thread * PD_WAKER_KINDS + root->waker, occurrence->duration_ns,
-                     occurrence);
+    const struct pd_task *holder =
+        &snapshot->tasks.items[root->waker == PD_WAKER_THREAD ? root->waker_task : 0];
+    uint32_t name = 0;
+    if (root->is_ended_by_exit)
+        TRY(pd_strings_add(&tallies->texts, holder->comm, &name));
+    return add_share(tally,
+                     name ? (uint64_t)name * PD_WAKER_KINDS
+                          : (uint64_t)holder->thread * PD_WAKER_KINDS + root->waker,
+                     holder->thread, occurrence->duration_ns, occurrence);
+}
+
+static int descending(uint64_t a, uint64_t b)
+{
+    return (a < b) - (a > b);
+}
+
+static int compare_occurrences(const void *first, const void *second)
+{
+    const struct pd_occurrence *a = first, *b = second;
+    return descending(a->duration_ns, b->duration_ns) ?: descending(b->elapsed_ns, a->elapsed_ns) ?: descending(b->task, a->task);
+}
+
+static void keep_longest(struct pd_tallies *tallies)
+{
+    if (tallies->longest.count)
+        qsort(tallies->longest.items, tallies->longest.count, sizeof(struct pd_occurrence),
+              compare_occurrences);
+    tallies->longest.count = MIN(tallies->longest.count, tallies->worst_wanted);
+}
+
+static const char *comm_of(const struct pd_tallies *tallies, const struct pd_occurrence *occurrence)
+{
+    return tallies->snapshot->tasks.items[occurrence->task].comm ?: "[unknown]";
 }
 
 perfdata_error *pd_tally(struct pd_tallies *tallies, const struct pd_occurrence *occurrence)
 {
-    const char *comm = tallies->snapshot->tasks.items[occurrence->task].comm ?: "[unknown]";
+    enum { SPARE_ROOM = 256 };
+    const char *comm = comm_of(tallies, occurrence);
     struct pd_map *numbers = &tallies->numbers[occurrence->delay];
     __auto_type rows = &tallies->rows[occurrence->delay];
     uint32_t name;
@@ -50,13 +85,12 @@ perfdata_error *pd_tally(struct pd_tallies *tallies, const struct pd_occurrence 
         TRY(VEC_PUSH(rows, (struct pd_tally){.comm = comm}));
         TRY(pd_map_add(numbers, key, rows->count));
     }
-    TRY(add(tallies->snapshot, &rows->items[pd_map_get(numbers, key) - 1], occurrence));
-    return add(tallies->snapshot, &tallies->totals[occurrence->delay], occurrence);
-}
-
-static int descending(uint64_t a, uint64_t b)
-{
-    return (a < b) - (a > b);
+    if (tallies->worst_wanted && occurrence->delay <= PD_DELAY_RUN_QUEUE)
+        TRY(VEC_PUSH(&tallies->longest, *occurrence));
+    if (tallies->longest.count / 2 > MAX(tallies->worst_wanted, SPARE_ROOM))
+        keep_longest(tallies);
+    TRY(add(tallies, &rows->items[pd_map_get(numbers, key) - 1], occurrence));
+    return add(tallies, &tallies->totals[occurrence->delay], occurrence);
 }
 
 static int compare_shares(const void *first, const void *second)
@@ -95,6 +129,11 @@ static perfdata_error *tallies_sort(struct pd_tallies *tallies)
             TRY(sort_tally(row));
         TRY(sort_tally(&tallies->totals[delay]));
     }
+    keep_longest(tallies);
+    VEC_FOREACH (occurrence, &tallies->longest) {
+        TRY(VEC_PUSH(&tallies->worst, (struct pd_tally){.comm = comm_of(tallies, occurrence)}));
+        TRY(add(tallies, VEC_LAST(&tallies->worst), occurrence));
+    }
     return NULL;
 }
 
@@ -107,7 +146,12 @@ struct pd_value pd_tally_percentile(const struct pd_tally *tally, unsigned perce
 static void free_tally(struct pd_tally *tally)
 {
     VEC_FREE(&tally->durations);
+    VEC_FOREACH (share, &tally->shares) {
+        pd_map_free(&share->holders);
+        VEC_FREE(&share->times);
+    }
     VEC_FREE(&tally->shares);
+    pd_map_free(&tally->processes);
     pd_map_free(&tally->threads);
     pd_map_free(&tally->share_numbers);
 }
@@ -121,6 +165,10 @@ static void tallies_free(struct pd_tallies *tallies)
         pd_map_free(&tallies->numbers[delay]);
         free_tally(&tallies->totals[delay]);
     }
+    VEC_FOREACH (row, &tallies->worst)
+        free_tally(row);
+    VEC_FREE(&tallies->worst);
+    VEC_FREE(&tallies->longest);
     pd_strings_free(&tallies->texts);
 }
 
@@ -134,7 +182,7 @@ perfdata_error *pd_delay_path(struct pd_delays *delays, uint32_t stack, uint32_t
 {
     if (!pd_map_get(&delays->paths, stack)) {
         AUTO_VEC pd_chars text = {0};
-        TRY(pd_waiter_path(&delays->waiters, stack, &text));
+        TRY(pd_waiter_path(&delays->waiters, stack, 0, &text));
         TRY(pd_strings_add(&delays->tallies.texts, *text.items ? text.items : NULL, path));
         TRY(pd_map_add(&delays->paths, stack, (uint64_t)*path + 1));
     }
@@ -153,7 +201,8 @@ static perfdata_error *take_interval(struct pd_delays *delays,
     if (blocked)
         blocked->selected_ns += blocked_ns;
     delays->blocked += blocked_ns != 0;
-    delays->without_wakeup += blocked_ns && !interval->wait.is_divided;
+    delays->without_wakeup +=
+        blocked_ns && !interval->wait.is_divided && !(blocked && blocked->waker == PD_WAKER_THREAD);
     if (!runnable_ns)
         return NULL;
     return pd_tally(&delays->tallies,
@@ -194,7 +243,7 @@ static perfdata_error *take_blocked(struct pd_delays *delays, const struct pd_bl
     delays->times++;
     delays->with_stack += occurrence.subject != 0;
     delays->with_program += waiter.is_of_program;
-    delays->python_lock_ns += blocked->is_in_python_lock ? blocked->selected_ns : 0;
+    delays->python_lock_ns += blocked->signs & PD_WAITS_IN_PYTHON_LOCK ? blocked->selected_ns : 0;
     if (blocked->delay == PD_DELAY_KERNEL && !delays->has_unnamed_sleep)
         delays->has_unnamed_sleep = !shows_kernel_callers(delays->graph.snapshot, blocked->stack);
     return pd_tally(&delays->tallies, &occurrence);
@@ -204,9 +253,9 @@ static bool is_idle_call(const struct pd_delays *delays, const struct pd_syscall
 {
     if (!delays->graph.threads.count)
         return pd_matches_any(waiting_calls, call->name);
-    uint64_t start = call->span.time_ns;
+    uint64_t start = call->stretch.time_ns;
     const struct pd_blocked_time *blocked =
-        pd_blocked_during(&delays->graph, call->span.task, start, start + call->span.period);
+        pd_blocked_during(&delays->graph, call->stretch.task, start, start + call->stretch.period);
     return blocked && blocked->delay == PD_DELAY_IDLE;
 }
 
@@ -215,10 +264,10 @@ static perfdata_error *take_call(void *context, const struct pd_syscall *call)
     struct pd_delays *delays = context;
     struct pd_occurrence occurrence = {
         .delay = is_idle_call(delays, call) ? PD_DELAY_IDLE_SYSCALL : PD_DELAY_SYSCALL,
-        .task = call->span.task,
-        .stack = call->span.stack,
+        .task = call->stretch.task,
+        .stack = call->stretch.stack,
         .elapsed_ns = call->elapsed_ns,
-        .duration_ns = call->span.period,
+        .duration_ns = call->stretch.period,
         .is_untimed = !call->has_duration,
     };
     TRY(pd_strings_add(&delays->tallies.texts, call->name, &occurrence.subject));
@@ -232,6 +281,7 @@ perfdata_error *pd_find_delays(struct pd_delays *delays)
     AUTO(pd_scan_free) struct pd_scan scan = {.selection = selection, .source = PD_SCAN_INTERVALS};
     TRY(pd_selection_load(selection));
     delays->tallies.snapshot = selection->snapshot;
+    delays->tallies.worst_wanted = delays->worst;
     delays->waiters.profile = selection->profile;
     TRY(pd_wait_graph_build(&delays->graph, selection->snapshot, selection->stop));
     do {
@@ -244,7 +294,8 @@ perfdata_error *pd_find_delays(struct pd_delays *delays)
             if (blocked->selected_ns)
                 TRY(take_blocked(delays, blocked));
     TRY(pd_visit_syscalls(selection, take_call, delays));
-    return tallies_sort(&delays->tallies);
+    TRY(tallies_sort(&delays->tallies));
+    return pd_find_holders_work(delays);
 }
 
 void pd_delays_free(struct pd_delays *delays)

@@ -22,6 +22,8 @@ struct pd_occurrence {
 struct pd_tally_share {
     uint64_t amount; /* nanoseconds, or calls */
     struct pd_occurrence longest;
+    struct pd_map holders; /* threads that exited count as one holder if they have one name */
+    VEC(const struct pd_blocked_time *) times;
 };
 
 struct pd_tally {
@@ -29,14 +31,21 @@ struct pd_tally {
     uint64_t count, total_ns, unfinished;
     struct pd_occurrence worst;
     VEC(uint64_t) durations;
-    struct pd_map threads;
+    struct pd_map threads, processes;
     VEC(struct pd_tally_share) shares;
     struct pd_map share_numbers; /* from 1 */
+    /* Where most of the first holder's samples were meanwhile: a path in `texts`, or 0. */
+    uint32_t running;
+    double running_percent;
 };
 
-/* Set the first member and zero the rest. */
+/* Set the first two members and zero the rest. */
 struct pd_tallies {
     const struct pd_snapshot *snapshot;
+    size_t worst_wanted;
+
+    VEC(struct pd_occurrence) longest; /* of the waits that are not idle */
+    VEC(struct pd_tally) worst;        /* in the end, one for each of those */
     struct pd_strings texts;
     struct pd_tally totals[PD_DELAY_KINDS];
     VEC(struct pd_tally) rows[PD_DELAY_KINDS];
@@ -49,9 +58,10 @@ perfdata_error *pd_tally(struct pd_tallies *tallies, const struct pd_occurrence 
 /* The shortest duration that so many percent do not exceed. Unknown if none was timed. */
 struct pd_value pd_tally_percentile(const struct pd_tally *tally, unsigned percent);
 
-/* Set the first member, to a selection of one recording, and zero the rest. */
+/* Set the first two members and zero the rest. */
 struct pd_delays {
-    perfdata_selection *selection;
+    perfdata_selection *selection; /* of one recording */
+    size_t worst;
 
     struct pd_wait_graph graph;
     struct pd_tallies tallies;
@@ -72,5 +82,8 @@ perfdata_error *pd_find_delays(struct pd_delays *delays);
 /* The number in the tallies' `texts` of where a stack of the selection waits; 0 if it is unknown.
  */
 perfdata_error *pd_delay_path(struct pd_delays *delays, uint32_t stack, uint32_t *path);
+
+/* Sets `running` in the tallies of waits that have a holder. It takes a pass over the samples. */
+perfdata_error *pd_find_holders_work(struct pd_delays *delays);
 
 void pd_delays_free(struct pd_delays *delays);

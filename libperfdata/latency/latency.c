@@ -7,10 +7,6 @@
 #include <perfdata/latency.h>
 #include <stdio.h>
 
-#define RECORD_LINE                                                                                \
-    "perf record -g -e sched:sched_switch -e sched:sched_waking -e raw_syscalls:sys_enter -e "     \
-    "raw_syscalls:sys_exit --switch-events"
-
 static const struct pd_event *find_event(const struct pd_recording *recording, const char *prefix)
 {
     VEC_FOREACH (event, &recording->events)
@@ -37,7 +33,6 @@ static perfdata_error *advise_on_events(const struct pd_delays *delays, perfdata
     const char *const lacks[] = {
         has_waits || switches ? NULL : "context switches",
         find_event(recording, "sched:sched_wak") ? NULL : "wake-ups",
-        has_calls ? NULL : "system calls",
         delays->with_stack || !delays->times ? NULL : "stacks of waits",
     };
     const char *list = NULL;
@@ -46,8 +41,8 @@ static perfdata_error *advise_on_events(const struct pd_delays *delays, perfdata
             TRY_ALLOC(list = pd_arena_printf(&arena, "%s%sno %s", list ?: "", list ? ", " : "",
                                              lacks[i]));
     if (list)
-        TRY_ALLOC(list = pd_arena_printf(&arena, "the recording has %s; record with: " RECORD_LINE,
-                                         list));
+        TRY_ALLOC(
+            list = pd_arena_printf(&arena, "the recording has %s; " PD_HOW_TO_RECORD_WAITS, list));
     if (!has_waits && !has_calls)
         return pd_error(PERFDATA_ERROR_ARGUMENT, "%s", switches ? why_no_waits(switches) : list);
     if (!has_waits && switches)
@@ -85,9 +80,9 @@ static perfdata_error *advise_on_names(const struct pd_delays *delays, perfdata_
 {
     char text[256];
     if (delays->with_program < delays->with_stack / 2)
-        TRY(pd_rows_warn(rows,
-                         "most stacks end before a named function of the program, so a lock "
-                         "can look like idle time; record with --call-graph dwarf in place of -g"));
+        TRY(pd_rows_warn(rows, "most stacks end before a named function of the program, so a lock "
+                               "can look like idle time; record with `perfdata record --for "
+                               "latency`, and install the program's debug symbols"));
     if (delays->has_unnamed_sleep)
         TRY(pd_rows_warn(rows, "the kernel's functions are missing from the stacks, so a wait in "
                                "the kernel can be for a disk or a lock; record as root, with -g"));
@@ -123,15 +118,18 @@ struct row {
     struct pd_value kind, rank, comm, threads, count, total_ns, p50_ns, p90_ns, p99_ns, max_ns;
     struct pd_value worst_at_ns, worst_pid, worst_tid, function, stack, syscall, failed, errors;
     struct pd_value holder_comm, holder_pid, holder_tid, holder_percent, holder_hops, holder_state;
-    struct pd_value holder_stack, unfinished;
+    struct pd_value holder_stack, unfinished, processes, holder_threads, holder_running,
+        holder_running_percent, wait_kind;
 };
 
 static const char *const columns[PD_VALUES_IN(struct row)] = {
-    "kind",         "rank",       "comm",       "threads",        "count",       "total_ns",
-    "p50_ns",       "p90_ns",     "p99_ns",     "max_ns",         "worst_at_ns", "worst_pid",
-    "worst_tid",    "function",   "stack",      "syscall",        "failed",      "errors",
-    "holder_comm",  "holder_pid", "holder_tid", "holder_percent", "holder_hops", "holder_state",
-    "holder_stack", "unfinished",
+    "kind",        "rank",           "comm",           "threads",        "count",
+    "total_ns",    "p50_ns",         "p90_ns",         "p99_ns",         "max_ns",
+    "worst_at_ns", "worst_pid",      "worst_tid",      "function",       "stack",
+    "syscall",     "failed",         "errors",         "holder_comm",    "holder_pid",
+    "holder_tid",  "holder_percent", "holder_hops",    "holder_state",   "holder_stack",
+    "unfinished",  "processes",      "holder_threads", "holder_running", "holder_running_percent",
+    "wait_kind",
 };
 
 static perfdata_error *path_of(struct pd_delays *delays, uint32_t stack, struct pd_value *path)
@@ -172,6 +170,10 @@ static perfdata_error *describe_holder(struct pd_delays *delays, const struct pd
     row->holder_comm = pd_string(holder->comm ?: "[unknown]");
     row->holder_pid = pd_if_known(holder->pid);
     row->holder_tid = pd_if_known(holder->tid);
+    row->holder_threads = pd_integer(tally->shares.items[0].holders.count);
+    row->holder_running = pd_string(pd_strings_get(&delays->tallies.texts, tally->running));
+    if (tally->running)
+        row->holder_running_percent = pd_real(tally->running_percent);
     bool is_blocked = own && own->start;
     row->holder_state = pd_string(is_blocked ? "blocked" : own ? NULL : "busy");
     return path_of(
@@ -199,14 +201,16 @@ static perfdata_error *describe_errors(const struct pd_delays *delays, const str
 }
 
 static perfdata_error *add_row(struct pd_delays *delays, const struct pd_tally *tally, size_t rank,
-                               perfdata_rows *rows)
+                               bool is_single, perfdata_rows *rows)
 {
     AUTO(pd_arena_free) struct pd_arena arena = {0};
     const struct pd_occurrence *worst = &tally->worst;
     const struct pd_task *task = &delays->selection->snapshot->tasks.items[worst->task];
     bool is_call = worst->delay == PD_DELAY_SYSCALL || worst->delay == PD_DELAY_IDLE_SYSCALL;
     struct row row = {
-        .kind = pd_string(kinds[worst->delay]),
+        .kind = pd_string(is_single ? "worst" : kinds[worst->delay]),
+        .wait_kind = pd_string(is_single ? kinds[worst->delay] : NULL),
+        .processes = pd_integer(tally->processes.count),
         .rank = pd_integer(rank),
         .comm = pd_string(tally->comm),
         .threads = pd_integer(tally->threads.count),
@@ -238,10 +242,12 @@ static perfdata_error *add_rows(struct pd_delays *delays, size_t limit, perfdata
     for (int delay = 0; delay < PD_DELAY_KINDS; delay++) {
         size_t count = MIN(delays->tallies.rows[delay].count, limit ?: SIZE_MAX);
         if (count)
-            TRY(add_row(delays, &delays->tallies.totals[delay], 0, rows));
+            TRY(add_row(delays, &delays->tallies.totals[delay], 0, false, rows));
         for (size_t i = 0; i < count; i++)
-            TRY(add_row(delays, &delays->tallies.rows[delay].items[i], i + 1, rows));
+            TRY(add_row(delays, &delays->tallies.rows[delay].items[i], i + 1, false, rows));
     }
+    for (size_t i = 0; i < delays->tallies.worst.count; i++)
+        TRY(add_row(delays, &delays->tallies.worst.items[i], i + 1, true, rows));
     return NULL;
 }
 
@@ -258,6 +264,7 @@ perfdata_error *perfdata_latency(perfdata_selection *selection,
                         "latency follows threads through one recording, and cannot add several up");
     TRY(pd_refuse_keys(&selection->filter, "latency"));
     TRY(pd_require_samples(selection, "latency"));
+    delays.worst = options.worst;
     TRY(pd_find_delays(&delays));
     TRY(pd_rows_new(selection->db, columns, COUNT_OF(columns), &rows));
     perfdata_error *error = add_rows(&delays, options.limit, rows);

@@ -1,51 +1,7 @@
 #include "latency/wait_graph.h"
 
 #include "base/sort.h"
-#include "latency/locks.h"
-
-/* Telling a wait that a signal broke off from one that got what it was for.
- *
- * The kernel records the sender of a signal as the waker, like any other. But it does not hold the
- * lock, or do the work, that the thread was waiting for. The same goes for a debugger, and for a
- * thread that ends its process. */
-
-/* clang-format off */
-static const char *const signalling[] = {
-    "*signal_wake_up*", "complete_signal", "prepare_signal", "*send_signal*", "zap_other_threads",
-    "zap_process", "ptrace_*", "*freeze_task", NULL,
-};
-static const char *const sending[] = {
-    "kill", "__*_kill", "__kill", "killpg", "*tgkill", "*pthread_kill*", "*sigqueue", "ptrace",
-    "pidfd_send_signal", NULL,
-};
-static const char *const awaiting_signals[] = {
-    "*sigsuspend", "*sigtimedwait*", "*sigwait*", "pause", "*_pause", NULL,
-};
-
-/* A thread in a queue asked for what woke it, as when it reads signals from a signalfd. */
-static const char *const queues[] = {"__wake_up*", NULL};
-
-/* PostgreSQL hands on its locks by signals. */
-static const char *const handing_on[] = {"SetLatch", NULL};
-
-/* SIGCHLD, which shells and make wait for in any call. */
-static const char *const ending[] = {"do_notify_parent*", NULL};
-/* clang-format on */
-
-/* For a wait that a thread ended. Names outside the kernel serve where its own are missing. */
-static bool was_broken_off(const struct pd_profile *profile, uint32_t stack, uint32_t waker_stack,
-                           bool is_for_lock)
-{
-    if (!pd_kernel_calls(profile, waker_stack, signalling) &&
-        !pd_user_calls(profile, waker_stack, sending))
-        return false;
-    if (pd_kernel_calls(profile, waker_stack, queues) ||
-        pd_user_calls(profile, waker_stack, handing_on))
-        return false;
-    return is_for_lock || !(pd_kernel_calls(profile, waker_stack, ending) ||
-                            pd_kernel_calls(profile, stack, awaiting_signals) ||
-                            pd_user_calls(profile, stack, awaiting_signals));
-}
+#include "latency/servers.h"
 
 enum { MOST_RECENT_WAITS = 16, LONGEST_WALK = 64 };
 
@@ -83,100 +39,36 @@ const struct pd_blocked_time *pd_blocked_during(const struct pd_wait_graph *grap
                : NULL;
 }
 
-static perfdata_error *add_thread(struct pd_wait_graph *graph, const struct pd_sample *sample)
+static perfdata_error *add_thread(struct pd_wait_graph *graph, uint32_t task, uint64_t first_seen)
 {
-    if (times_of(graph, sample->task))
+    if (times_of(graph, task))
         return NULL;
     TRY(VEC_PUSH(&graph->threads, (pd_blocked_times){0}));
-    TRY(pd_map_add(&graph->numbers, graph->snapshot->tasks.items[sample->task].thread,
+    TRY(pd_map_add(&graph->numbers, graph->snapshot->tasks.items[task].thread,
                    graph->threads.count));
-    return VEC_PUSH(VEC_LAST(&graph->threads),
-                    (struct pd_blocked_time){.end = MAX(sample->time_ns, 0),
-                                             .task = sample->task,
-                                             .delay = PD_DELAY_IDLE});
+    return VEC_PUSH(
+        VEC_LAST(&graph->threads),
+        (struct pd_blocked_time){.end = first_seen, .task = task, .delay = PD_DELAY_IDLE});
 }
 
-/* A timer or a signal woke the thread, which soon went back to the same lock. */
+/* A timer or a signal woke the thread, which soon went back to the same place. */
 static bool is_retry(const struct pd_blocked_time *last, const struct pd_blocked_time *blocked)
 {
     enum { SOON = 50 }; /* times shorter than it had waited */
-    return blocked->delay == PD_DELAY_LOCK && last->stack == blocked->stack &&
-           last->waker != PD_WAKER_THREAD &&
+    return last->start && last->stack == blocked->stack && last->waker != PD_WAKER_THREAD &&
            blocked->start - last->end < (last->end - last->start) / SOON;
 }
 
-/* What the names in an interval's two stacks say of it. */
-struct reading {
-    uint32_t stack, waker_stack;
-    uint8_t sleep, recorded_waker; /* these four are the question */
-    uint8_t delay, waker;
-    bool is_in_python_lock;
-};
-
-struct reader {
-    struct pd_locks locks;
-    VEC(struct reading) readings;
-    struct pd_map places; /* in `readings` from 1, by a hash of the question */
-};
-
-static void free_reader(struct reader *reader)
-{
-    pd_locks_free(&reader->locks);
-    VEC_FREE(&reader->readings);
-    pd_map_free(&reader->places);
-}
-
-static perfdata_error *read_anew(struct pd_locks *locks, struct reading *reading)
-{
-    static const enum pd_delay uninterruptible[] = {[PD_AWAITS_KERNEL] = PD_DELAY_KERNEL,
-                                                    [PD_AWAITS_DISK] = PD_DELAY_DISK,
-                                                    [PD_AWAITS_CHILD] = PD_DELAY_THREAD};
-    const struct pd_profile *profile = locks->profile;
-    enum pd_lock_verdict lock;
-    TRY(pd_waits_for_lock(locks, reading->stack, reading->sleep, &lock));
-    reading->is_in_python_lock = lock == PD_IN_PYTHON_LOCK;
-    reading->delay = lock == PD_FOR_LOCK ? PD_DELAY_LOCK
-                     : reading->sleep == PD_SLEEP_UNINTERRUPTIBLE
-                         ? uninterruptible[pd_awaited(profile, reading->stack)]
-                         : PD_DELAY_IDLE;
-    reading->waker = pd_waker_kind(profile, reading->recorded_waker, reading->waker_stack);
-    if (reading->waker == PD_WAKER_THREAD &&
-        (reading->sleep == PD_SLEEP_STOPPED ||
-         was_broken_off(profile, reading->stack, reading->waker_stack, lock == PD_FOR_LOCK)))
-        reading->waker = PD_WAKER_UNKNOWN;
-    return NULL;
-}
-
-static perfdata_error *read_names(struct reader *reader, const struct pd_sample *interval,
-                                  struct reading *reading)
-{
-    *reading = (struct reading){.stack = interval->stack,
-                                .waker_stack = interval->wait.waker_stack,
-                                .sleep = interval->wait.sleep,
-                                .recorded_waker = interval->wait.waker};
-    uint64_t key = pd_hash_bytes(reading, offsetof(struct reading, delay));
-    MAP_FOREACH_MATCH (slot, &reader->places, key) {
-        const struct reading *known = &reader->readings.items[slot->value - 1];
-        if (!memcmp(known, reading, offsetof(struct reading, delay))) {
-            *reading = *known;
-            return NULL;
-        }
-    }
-    TRY(read_anew(&reader->locks, reading));
-    TRY(VEC_PUSH(&reader->readings, *reading));
-    return pd_map_add(&reader->places, key, reader->readings.count);
-}
-
-static perfdata_error *add_interval(struct pd_wait_graph *graph, struct reader *reader,
+static perfdata_error *add_interval(struct pd_wait_graph *graph, struct pd_wakers *wakers,
                                     const struct pd_sample *interval)
 {
     const struct pd_wait *wait = &interval->wait;
     uint64_t blocked_ns = MIN(interval->period - pd_runnable_ns(interval), INT64_MAX);
-    struct reading reading;
+    struct pd_wait_cause cause;
     if (interval->time_ns <= 0)
         return NULL;
-    TRY(add_thread(graph, interval));
-    TRY(read_names(reader, interval, &reading));
+    TRY(add_thread(graph, interval->task, interval->time_ns));
+    TRY(pd_find_cause(wakers, interval, &cause));
     pd_blocked_times *times = times_of(graph, interval->task);
     struct pd_blocked_time *last = VEC_LAST(times);
     struct pd_blocked_time blocked = {
@@ -184,18 +76,19 @@ static perfdata_error *add_interval(struct pd_wait_graph *graph, struct reader *
         .end = interval->time_ns + blocked_ns,
         .task = interval->task,
         .stack = interval->stack,
-        .waker_task = wait->waker_task,
+        .waker_task = cause.waker_task,
         .waker_stack = wait->waker_stack,
-        .delay = reading.delay,
-        .waker = reading.waker,
+        .delay = cause.delay,
+        .waker = cause.waker,
+        .signs = cause.signs,
         .is_unfinished = wait->is_unfinished && !wait->runnable_ns,
-        .is_in_python_lock = reading.is_in_python_lock,
+        .is_ended_by_exit = cause.exit_ns,
     };
     if (!last->start)
         last->end = MIN(last->end, blocked.start);
     if (!blocked_ns || blocked.start < last->end)
         return NULL;
-    if (is_retry(last, &blocked)) {
+    if (blocked.delay == PD_DELAY_LOCK && is_retry(last, &blocked)) {
         blocked.start = last->start;
         times->count--;
     }
@@ -206,15 +99,71 @@ static perfdata_error *add_all(struct pd_wait_graph *graph, const struct pd_samp
                                struct pd_stop stop)
 {
     const struct pd_snapshot *snapshot = graph->snapshot;
-    AUTO(free_reader) struct reader reader = {.locks.profile = &snapshot->recording.profile};
+    AUTO(pd_wakers_free) struct pd_wakers wakers = {.snapshot = snapshot};
     AUTO_VEC pd_sample_list list = {0};
     VEC_FOREACH (block, &samples->blocks) {
         TRY(pd_stop_check(stop));
         TRY(pd_block_read(block, pd_snapshot_limits(snapshot), &list));
         VEC_FOREACH (sample, &list)
-            TRY(samples == &snapshot->intervals ? add_interval(graph, &reader, sample)
-                                                : add_thread(graph, sample));
+            TRY(samples == &snapshot->intervals
+                    ? add_interval(graph, &wakers, sample)
+                    : add_thread(graph, sample->task, MAX(sample->time_ns, 0)));
     }
+    return NULL;
+}
+
+/* A thread that waits for most of the recording, until an older one of its process wakes it, had
+ * nothing to do. */
+static bool is_spare(const struct pd_snapshot *snapshot, const struct pd_blocked_time *blocked,
+                     uint64_t start)
+{
+    const struct pd_description *description = &snapshot->recording.description;
+    const struct pd_task *waiter = &snapshot->tasks.items[blocked->task],
+                         *waker = &snapshot->tasks.items[blocked->waker_task];
+    uint64_t born = snapshot->lives.items[waiter->life].start,
+             waker_born = snapshot->lives.items[waker->life].start;
+    uint64_t recorded = (uint64_t)pd_integer_of(description->last_time_ns) -
+                        pd_integer_of(description->first_time_ns);
+    return blocked->end - start >= recorded / 2 && waiter->process == waker->process &&
+           (born != waker_born ? born > waker_born : waiter->tid > waker->tid);
+}
+
+/* Joins each wait that a thread ended, and may have held up, to those before it that timed out. */
+static void join_retries(const struct pd_servers *servers, pd_blocked_times *times)
+{
+    size_t kept = 0;
+    VEC_FOREACH (blocked, times) {
+        size_t first = kept;
+        if (blocked->waker == PD_WAKER_THREAD &&
+            (blocked->delay == PD_DELAY_IDLE || blocked->delay == PD_DELAY_THREAD)) {
+            const struct pd_blocked_time *earliest = blocked;
+            while (first && is_retry(&times->items[first - 1], earliest))
+                earliest = &times->items[--first];
+            blocked->awaits_orders = blocked->delay == PD_DELAY_IDLE &&
+                                     (pd_is_server(servers, blocked) ||
+                                      is_spare(servers->snapshot, blocked, earliest->start));
+            blocked->start = blocked->awaits_orders ? blocked->start : earliest->start;
+        }
+        kept = blocked->awaits_orders ? kept : first;
+        times->items[kept++] = *blocked;
+    }
+    times->count = kept;
+}
+
+static perfdata_error *add_threads(struct pd_wait_graph *graph, struct pd_stop stop)
+{
+    const struct pd_snapshot *snapshot = graph->snapshot;
+    AUTO(pd_servers_free) struct pd_servers servers = {.snapshot = snapshot};
+    VEC_FOREACH (life, &snapshot->lives)
+        if (life->start)
+            TRY(add_thread(graph, life->task, life->start));
+    TRY(add_all(graph, &snapshot->samples, stop));
+    TRY(add_all(graph, &snapshot->intervals, stop));
+    VEC_FOREACH (times, &graph->threads)
+        VEC_FOREACH (blocked, times)
+            TRY(pd_servers_learn(&servers, blocked));
+    VEC_FOREACH (times, &graph->threads)
+        join_retries(&servers, times);
     return NULL;
 }
 
@@ -228,20 +177,25 @@ static uint64_t idle_until(const pd_blocked_times *times, uint64_t time)
            (blocked->delay == PD_DELAY_IDLE && time < blocked->end ? blocked->end - time : 0);
 }
 
-/* One that lasts for most of the recording, as for threads to end, holds up nothing. */
 static bool waits_for_work(const struct pd_wait_graph *graph, const struct pd_blocked_time *blocked)
 {
-    const struct pd_description *description = &graph->snapshot->recording.description;
     const pd_blocked_times *wakers = times_of(graph, blocked->waker_task);
-    uint64_t length = blocked->end - blocked->start;
-    uint64_t recorded = (uint64_t)pd_integer_of(description->last_time_ns) -
-                        pd_integer_of(description->first_time_ns);
     if (blocked->waker != PD_WAKER_THREAD)
         return false;
-    if (blocked->cause)
-        return length < recorded / 2 || blocked->root->delay == PD_DELAY_LOCK;
-    return length < recorded / 2 &&
-           idle_until(wakers, blocked->end) - idle_until(wakers, blocked->start) < length / 2;
+    if (blocked->awaits_orders)
+        return blocked->root->delay == PD_DELAY_LOCK &&
+               is_spare(graph->snapshot, blocked, blocked->start);
+    return blocked->cause || idle_until(wakers, blocked->end) - idle_until(wakers, blocked->start) <
+                                 (blocked->end - blocked->start) / 2;
+}
+
+/* The same for its waits for locks and threads, leaving out one that is under way. */
+static uint64_t held_until(const pd_blocked_times *times, uint64_t time)
+{
+    const struct pd_blocked_time *blocked = last_started(times, time);
+    if (blocked && (!blocked->root || blocked->end > time))
+        blocked = blocked > times->items ? blocked - 1 : NULL;
+    return blocked ? blocked->held_ns : 0;
 }
 
 static bool can_explain(const struct pd_blocked_time *cause, const struct pd_blocked_time *blocked)
@@ -251,6 +205,25 @@ static bool can_explain(const struct pd_blocked_time *cause, const struct pd_blo
             (cause->delay == PD_DELAY_THREAD && blocked->delay != PD_DELAY_LOCK));
 }
 
+/* The waker was held up for most of the time in short waits, as the writer of a full pipe is. One
+ * of those stands for all. */
+static const struct pd_blocked_time *find_short_cause(const pd_blocked_times *wakers,
+                                                      const struct pd_blocked_time *blocked)
+{
+    uint64_t half_time = middle(blocked->start, blocked->end);
+    const struct pd_blocked_time *first = last_started(wakers, blocked->start),
+                                 *cause = last_started(wakers, middle(half_time, blocked->end));
+    uint64_t before = first && first->root ? first->held_ns : held_until(wakers, blocked->start);
+    if (held_until(wakers, blocked->end) <= before + (half_time - blocked->start))
+        return NULL;
+    for (int tried = 0;
+         cause && cause->end > half_time && cause > wakers->items && tried < MOST_RECENT_WAITS;
+         tried++, cause--)
+        if (can_explain(cause, blocked))
+            return cause;
+    return NULL;
+}
+
 /* The waker waited too, for most of the time; or it joined the same queue later, and went first. */
 static const struct pd_blocked_time *find_cause(const struct pd_wait_graph *graph,
                                                 const struct pd_blocked_time *blocked)
@@ -258,8 +231,10 @@ static const struct pd_blocked_time *find_cause(const struct pd_wait_graph *grap
     const pd_blocked_times *wakers = times_of(graph, blocked->waker_task);
     const struct pd_blocked_time *cause =
         pd_blocked_during(graph, blocked->waker_task, blocked->start, blocked->end);
-    if (cause || blocked->delay != PD_DELAY_LOCK || !wakers)
+    if (cause || !wakers)
         return can_explain(cause, blocked) ? cause : NULL;
+    if (blocked->delay != PD_DELAY_LOCK)
+        return find_short_cause(wakers, blocked);
     size_t count = VEC_COUNT_UP_TO(wakers, blocked->end);
     for (size_t i = count; i && count - i < MOST_RECENT_WAITS; i--) {
         cause = &wakers->items[i - 1];
@@ -302,6 +277,10 @@ static void judge(const struct pd_wait_graph *graph, struct turn turn)
         blocked->delay = PD_DELAY_THREAD;
     blocked->idle_ns = (turn.previous ? turn.previous->idle_ns : 0) +
                        (blocked->delay == PD_DELAY_IDLE ? blocked->end - blocked->start : 0);
+    blocked->held_ns = (turn.previous ? turn.previous->held_ns : 0) +
+                       (blocked->delay == PD_DELAY_THREAD || blocked->delay == PD_DELAY_LOCK
+                            ? blocked->end - blocked->start
+                            : 0);
 }
 
 perfdata_error *pd_wait_graph_build(struct pd_wait_graph *graph, const struct pd_snapshot *snapshot,
@@ -311,8 +290,7 @@ perfdata_error *pd_wait_graph_build(struct pd_wait_graph *graph, const struct pd
     graph->snapshot = snapshot;
     if (!snapshot->intervals.blocks.count)
         return NULL;
-    TRY(add_all(graph, &snapshot->samples, stop));
-    TRY(add_all(graph, &snapshot->intervals, stop));
+    TRY(add_threads(graph, stop));
     VEC_FOREACH (times, &graph->threads)
         VEC_FOREACH (blocked, times)
             TRY(VEC_PUSH(&turns,

@@ -6,26 +6,15 @@
 #pragma once
 
 #include "analysis/selection.h"
+#include "analysis/wakers.h"
 
-/* What a row of the latency report is about, in the report's order. */
-enum pd_delay {
-    PD_DELAY_LOCK,
-    PD_DELAY_DISK,
-    PD_DELAY_KERNEL, /* any other uninterruptible wait */
-    PD_DELAY_THREAD, /* for the work of another */
-    PD_DELAY_RUN_QUEUE,
-    PD_DELAY_SYSCALL,
-    PD_DELAY_IDLE,
-    PD_DELAY_IDLE_SYSCALL,
-    PD_DELAY_KINDS,
-};
-
-/* The blocked part of an interval. A wait for a lock goes on through those that timers end. A
- * thread's first blocked time is the time from 0 until it was first seen, and counts as idle. */
+/* The blocked part of an interval. A wait for a lock or a thread goes on through those that timers
+ * end. A thread's first blocked time is the time from 0 until it was first seen, and counts as
+ * idle. */
 struct pd_blocked_time {
     uint64_t start, end;
-    uint64_t idle_ns;     /* of its thread, up to its end */
-    uint64_t selected_ns; /* for whoever asks */
+    uint64_t idle_ns, held_ns; /* of its thread, up to its end; the second for locks and threads */
+    uint64_t selected_ns;      /* for whoever asks */
     /* The waker's own blocked time that explains this one, and the last of that chain. Its waker is
      * the holder. `root` is this one if there is no `cause`. */
     const struct pd_blocked_time *cause, *root;
@@ -33,7 +22,9 @@ struct pd_blocked_time {
     uint32_t task, stack, waker_task, waker_stack;
     uint8_t delay; /* enum pd_delay */
     uint8_t waker; /* enum pd_waker; unknown if it only broke the wait off */
-    bool is_unfinished, is_in_python_lock;
+    uint8_t signs; /* see wakers.h */
+    bool is_unfinished, is_ended_by_exit;
+    bool awaits_orders; /* as a server or a spare thread does, which its waker does not hold up */
 };
 
 typedef VEC(struct pd_blocked_time) pd_blocked_times; /* in time order */

@@ -164,3 +164,9 @@ const char *pd_event_other_clock(struct pd_arena *arena, const char *name)
             return pd_arena_printf(arena, "%s%s", clocks[!i], name + strlen(clocks[i]));
     return name;
 }
+
+const char *const pd_probe_endings[][2] = {
+    {"", "__return"},        {"__start", "__done"}, {"__start", "__end"}, {"__begin", "__end"},
+    {"__entry", "__return"}, {"__entry", "__exit"}, {"_start", "_done"},  {"_start", "_end"},
+    {"_begin", "_end"},      {"_entry", "_return"}, {"_entry", "_exit"},
+};

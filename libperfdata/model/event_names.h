@@ -26,3 +26,8 @@ bool pd_cores_differ(const char *name, const char *other);
 
 /* Whether `text` is a colon and modifiers, such as ":upp". */
 bool pd_is_event_modifiers(const char *text);
+
+/* How the names of a span's entry probe and its exit probe end. The first pair is what `perf probe`
+ * makes for a function and its return. */
+enum { PD_PROBE_ENDINGS = 11 };
+extern const char *const pd_probe_endings[PD_PROBE_ENDINGS][2];

@@ -118,6 +118,12 @@ static inline bool pd_is_kernel_object(const struct pd_object *object)
     return object->kind >= PD_OBJECT_KERNEL;
 }
 
+/* The page in which the kernel runs probed instructions. It has no file and no functions. */
+static inline bool pd_is_uprobes(const struct pd_object *object)
+{
+    return pd_starts_with(object->path, "[uprobes");
+}
+
 /* What viewers colour differently. */
 enum pd_code_kind { PD_CODE_USER, PD_CODE_KERNEL, PD_CODE_JIT };
 

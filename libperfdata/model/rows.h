@@ -20,6 +20,8 @@ enum pd_row_kind {
     PD_ROW_ACCESS,
     PD_ROW_BRANCH,
     PD_ROW_SYSCALL,
+    PD_ROW_SPAN,
+    PD_ROW_COMMAND,
     PD_ROW_GAP,
     PD_ROW_HEADER,
     PD_ROW_FINDING,
@@ -85,6 +87,17 @@ struct pd_syscall_row {
     struct pd_value position, time_ns, duration_ns, task, cpu, number, name, result, error, stack;
 };
 
+/* Spans come in the order of their positions too, which need not be that of their times. */
+struct pd_span_row {
+    struct pd_value position, thread, time_ns, duration_ns, name;
+};
+
+/* What an address space runs: the arguments of its exec, or else the space that it has them from,
+ * through forks. */
+struct pd_command_row {
+    struct pd_value space, process, source_space, arguments;
+};
+
 struct pd_gap_row {
     struct pd_value kind, event, cpu, start_ns, end_ns, lost;
 };
@@ -135,6 +148,8 @@ struct pd_tag_row {
     struct pd_access_row: PD_ROW_ACCESS, \
     struct pd_branch_row: PD_ROW_BRANCH, \
     struct pd_syscall_row: PD_ROW_SYSCALL, \
+    struct pd_span_row: PD_ROW_SPAN, \
+    struct pd_command_row: PD_ROW_COMMAND, \
     struct pd_gap_row: PD_ROW_GAP, \
     struct pd_header_row: PD_ROW_HEADER, \
     struct pd_finding_row: PD_ROW_FINDING, \

@@ -22,6 +22,7 @@ void pd_columns_free(struct pd_column **first)
 static perfdata_error *add_empty_items(struct pd_snapshot *snapshot)
 {
     TRY(pd_profile_init(&snapshot->recording.profile));
+    TRY(VEC_EXTEND(&snapshot->lives, 1));
     return VEC_PUSH(&snapshot->tasks, (struct pd_task){.pid = PD_UNKNOWN, .tid = PD_UNKNOWN});
 }
 
@@ -51,6 +52,7 @@ void pd_snapshot_release(const struct pd_snapshot *shared)
         return;
     pd_recording_free(&snapshot->recording);
     VEC_FREE(&snapshot->tasks);
+    VEC_FREE(&snapshot->lives);
     pd_samples_free(&snapshot->samples);
     pd_samples_free(&snapshot->intervals);
     pd_columns_free(&snapshot->columns);

@@ -16,6 +16,17 @@ struct pd_task {
     int64_t pid, tid;        /* or PD_UNKNOWN */
     int64_t thread, process; /* tell apart those that got the same number; only to compare */
     const char *comm, *process_comm, *cgroup; /* may be NULL */
+    const char *command;                      /* NULL if the recording has none at all */
+    uint32_t life;                            /* its thread's place in the snapshot's `lives` */
+};
+
+/* A thread from its start to its end. */
+struct pd_life {
+    uint64_t start, end; /* 0 if it was not recorded */
+    int64_t recording_id;
+    uint32_t process, parent; /* the lives of its process's first thread, and of its maker; or 0 */
+    uint32_t task;            /* with the name and the command that it had in the end */
+    bool is_workload;         /* perf started it */
 };
 
 /* Values that were loaded when they were first needed; see store/read/load.h. */
@@ -36,6 +47,7 @@ struct pd_snapshot {
     atomic_size_t users;
     struct pd_recording recording;
     VEC(struct pd_task) tasks; /* task 0 is that of a sample without one */
+    VEC(struct pd_life) lives; /* life 0 is that of task 0 */
     /* Samples are in the order of their ids, which is that of time but for those that reached the
      * import too late. Intervals are in time order. A sum has one recording after another. */
     struct pd_samples samples, intervals;

@@ -161,11 +161,21 @@ static perfdata_error *add_tasks(struct addition *addition)
 {
     struct pd_snapshot *to = addition->sum->snapshot;
     addition->task_base = to->tasks.count - 1;
+    uint32_t life_base = to->lives.count - 1;
+    for (size_t i = 1; i < addition->part->lives.count; i++) {
+        struct pd_life life = addition->part->lives.items[i];
+        life.process += life.process ? life_base : 0;
+        life.parent += life.parent ? life_base : 0;
+        life.task += addition->task_base;
+        TRY(VEC_PUSH(&to->lives, life));
+    }
     for (size_t i = 1; i < addition->part->tasks.count; i++) {
         struct pd_task task = addition->part->tasks.items[i];
         TRY(pd_strings_intern(&to->recording.texts, &task.comm));
         TRY(pd_strings_intern(&to->recording.texts, &task.process_comm));
         TRY(pd_strings_intern(&to->recording.texts, &task.cgroup));
+        TRY(pd_strings_intern(&to->recording.texts, &task.command));
+        task.life += task.life ? life_base : 0;
         TRY(VEC_PUSH(&to->tasks, task));
     }
     return NULL;

@@ -19,10 +19,14 @@ bool pd_machine_has_thread(const struct pd_machine *machine, int32_t pid, int32_
     return find(machine, pid, tid);
 }
 
+struct pd_thread *pd_machine_latest_thread(const struct pd_machine *machine, int32_t tid)
+{
+    return find(machine, (int32_t)pd_map_get(&machine->pids, (uint32_t)tid), tid);
+}
+
 struct pd_thread *pd_machine_named_thread(const struct pd_machine *machine, int32_t tid)
 {
-    struct pd_thread *thread =
-        find(machine, (int32_t)pd_map_get(&machine->pids, (uint32_t)tid), tid);
+    struct pd_thread *thread = pd_machine_latest_thread(machine, tid);
     return thread && thread->comm && !thread->dead ? thread : NULL;
 }
 
@@ -34,6 +38,7 @@ static void clear_space(struct pd_process *process)
     pd_memory_map_release(TAKE(process->memory_map));
     process->program = process->loader = process->jit = NULL;
     process->root = PD_ROOT_UNKNOWN;
+    process->command_space = 0;
     process->has_jitdump = process->is_32_bit = false;
 }
 
@@ -197,6 +202,7 @@ static perfdata_error *inherit(struct pd_machine *machine, struct pd_thread *chi
         to->covered = pd_space_share(from->covered);
         to->data = pd_space_share(from->data);
         to->program = from->program;
+        to->command_space = from->command_space;
         to->loader = from->loader;
         to->root = from->root == PD_ROOT_OTHER ? PD_ROOT_OTHER : PD_ROOT_UNKNOWN;
         to->has_jitdump = from->has_jitdump;

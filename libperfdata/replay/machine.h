@@ -13,8 +13,9 @@ struct pd_process {
     size_t threads;
     uint32_t id; /* that of its first thread */
     int32_t pid;
-    uint32_t space_id; /* new after each exec */
-    uint64_t stamp;    /* unique, and new whenever an address may have changed its meaning */
+    uint32_t space_id;      /* new after each exec */
+    uint32_t command_space; /* for the observer: that of its exec, which a fork hands on; or 0 */
+    uint64_t stamp;         /* unique, and new whenever an address may have changed its meaning */
     uint64_t
         mapped_stamp; /* the same for mapped addresses, which a growing JIT heap leaves alone */
     struct pd_space *code;
@@ -96,6 +97,9 @@ perfdata_error *pd_machine_thread(struct pd_machine *machine, int32_t pid, int32
                                   struct pd_thread **thread);
 
 bool pd_machine_has_thread(const struct pd_machine *machine, int32_t pid, int32_t tid);
+
+/* The last thread that had this id, living or not; or NULL. Valid until the next record. */
+struct pd_thread *pd_machine_latest_thread(const struct pd_machine *machine, int32_t tid);
 
 /* The living thread that the recording has given a name, or NULL. Valid until the next record. */
 struct pd_thread *pd_machine_named_thread(const struct pd_machine *machine, int32_t tid);

@@ -17,6 +17,7 @@ libperfdata_a_SOURCES += \
 	%D%/read/read.c %D%/read/read.h \
 	%D%/read/rows.c %D%/read/rows.h \
 	%D%/read/stack_sql.c %D%/read/stack_sql.h \
+	%D%/read/tasks.c %D%/read/tasks.h \
 	%D%/schema/choice.c %D%/schema/choice.h \
 	%D%/schema/pack.c %D%/schema/pack.h \
 	%D%/schema/schema.c %D%/schema/schema.h \

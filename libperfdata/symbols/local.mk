@@ -8,6 +8,7 @@ libperfdata_a_SOURCES += \
 	%D%/namesakes.c %D%/namesakes.h \
 	%D%/native.c %D%/native.h \
 	%D%/place.c %D%/place.h \
+	%D%/probe_points.c %D%/probe_points.h \
 	%D%/qualified.c %D%/qualified.h \
 	%D%/resolver.c %D%/resolver.h \
 	%D%/symbol_cache.c %D%/symbol_cache.h \

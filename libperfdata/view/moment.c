@@ -64,7 +64,7 @@ static perfdata_error *put_waiter(const struct moment *moment, const char *key, 
     struct pd_waiters waiters = {.profile =
                                      &moment->tracks->selection->snapshot->recording.profile};
     AUTO_VEC pd_chars path = {0};
-    TRY(pd_waiter_path(&waiters, stack, &path));
+    TRY(pd_waiter_path(&waiters, stack, 0, &path));
     pd_json_text(moment->json, key, path.items);
     return NULL;
 }

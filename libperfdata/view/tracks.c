@@ -154,14 +154,14 @@ static perfdata_error *add_call(void *context, const struct pd_syscall *call)
     char number[32];
     snprintf(number, sizeof number, "%" PRId64, pd_integer_of(call->result));
     struct pd_mark mark = {.time = call->elapsed_ns,
-                           .length = MIN(call->span.period, BIT(62)),
+                           .length = MIN(call->stretch.period, BIT(62)),
                            .name = call->name,
                            .result = call->error
                                          ?: call->result.type ? number
                                                               : NULL};
     TRY(pd_strings_intern(&tracks->texts, &mark.name));
     TRY(pd_strings_intern(&tracks->texts, &mark.result));
-    struct pd_track *track = meet(tracks, call->span.task, mark.time, 0);
+    struct pd_track *track = meet(tracks, call->stretch.task, mark.time, 0);
     tracks->has_calls = true;
     return VEC_PUSH(&track->marks, mark);
 }

@@ -125,7 +125,7 @@ export class Heading {
   /** @param {string[][]} events */
   #fillEvents(events) {
     this.hasWaits = events.some(([, derived]) => derived === "1");
-    const names = [...events.map(([name]) => name), ...(this.hasWaits ? ["wall"] : [])];
+    const names = [...events.map(([name]) => name), ...(this.hasWaits ? ["wall", "elapsed"] : [])];
     this.#event.replaceChildren(...names.map((value) => make("option", { value }, value)));
     this.#showChoice();
   }

@@ -29,7 +29,7 @@ struct perfdata_filter {
     const char *recording; /* a label, or else an id; of several, the one imported last */
     /* By default the first that has samples. Modifiers may be left out. On a hybrid processor,
      * "cycles" stands for the cycles of all its kinds of core. "wall" is the time on and off the
-     * CPU. */
+     * CPU, and "elapsed" the part of that on the critical path. */
     const char *event;
     const int64_t *pids, *tids, *cpus; /* each ends in a negative number */
     const char *const *comms;          /* patterns, ending in NULL */
@@ -67,6 +67,10 @@ struct perfdata_filter {
     /* Keys, separated by commas, that become the frames of stacks. In a diff or a trend, they are
      * what is compared in the place of functions. */
     const char *by;
+    /* Only what happened during spans with these names, which are patterns ending in NULL; and if
+     * this is not 0, during so many percent of each name's, the longest. */
+    const char *const *spans;
+    double slowest_percent;
 };
 
 /* The samples of one event that pass a filter, from one recording or the sum of several. */
@@ -86,6 +90,7 @@ struct perfdata_summary {
     size_t recordings;                    /* that are in it */
     const char *advice; /* NULL, or that a pattern matches nothing, with the nearest names */
     const char *weight; /* the filter's, whose sums the periods then are; or NULL */
+    const char *caveat; /* NULL, or what a reader must know of the event */
 };
 
 /* The database, and everything that `filter` points to, must outlive the selection. */

@@ -72,12 +72,14 @@ struct perfdata_import_options {
     /* Not 0: the exact processor time of the recorded command, in an import of one recording. A
      * diff takes it as the total. */
     uint64_t cpu_time_ns;
-    /* Not 0: keep perf's command line, with the arguments of the recorded command, even with
+    /* Not 0: keep perf's command line, and the arguments of the recorded processes, even with
      * PERFDATA_CODE_NONE. */
     int with_arguments;
     /* Not 0: map recordings in place of reading them, which is faster. The caller then handles
      * SIGBUS, which comes if one is cut short while the process is stopped. */
     int maps_recordings;
+    /* The path of a CSV with name,tid,start_ns,end_ns, on the clock of the one recording. */
+    const char *spans;
 };
 
 /* Imports `count` recordings, named as for perfdata_reader_open(), into the database at `path`:

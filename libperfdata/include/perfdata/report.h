@@ -30,6 +30,9 @@ enum perfdata_report_kind {
     /* address, instruction, file, line, source, inline_chain, function, object, part, loop_start,
      * taken, mispredicted. The two addresses are unsigned. doc/annotate.md explains them. */
     PERFDATA_REPORT_INSTRUCTIONS = 10,
+    /* command, comm, pid, depth, start_ns, duration_ns. A process is followed by the trees of its
+     * children, as they started, and its total includes them. A long one counts as a costly one. */
+    PERFDATA_REPORT_PROCESS_TREE = 11,
 };
 
 /* SOURCE and INSTRUCTIONS take no `limit` or `min_percent`. */

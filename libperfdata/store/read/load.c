@@ -1,7 +1,7 @@
 #include "store/read/load.h"
 
 #include "base/sort.h"
-#include "store/read/read.h"
+#include "store/read/tasks.h"
 
 #include <stdio.h>
 
@@ -32,47 +32,6 @@ perfdata_error *pd_load_outline(perfdata_db *db, int64_t recording_id,
     AUTO(free_loader) struct loader loader = {0};
     TRY(start(&loader, db, recording_id));
     *snapshot = TAKE(loader.snapshot);
-    return NULL;
-}
-
-static perfdata_error *add_task(void *context, sqlite3_stmt *row)
-{
-    struct pd_snapshot *snapshot = context;
-    struct pd_value pid, tid, comm, process_comm, cgroup;
-    TRY(pd_sql_value(row, 6, &cgroup));
-    TRY(pd_sql_value(row, 0, &pid));
-    TRY(pd_sql_value(row, 1, &tid));
-    TRY(pd_sql_value(row, 2, &comm));
-    TRY(pd_sql_value(row, 3, &process_comm));
-    struct pd_task task = {
-        .pid = pid.type ? pd_integer_of(pid) : PD_UNKNOWN,
-        .tid = tid.type ? pd_integer_of(tid) : PD_UNKNOWN,
-        .thread = sqlite3_column_int64(row, 4),
-        .process = sqlite3_column_int64(row, 5),
-        .comm = pd_string_of(comm),
-        .process_comm = pd_string_of(process_comm),
-        .cgroup = pd_string_of(cgroup),
-    };
-    TRY(pd_strings_intern_valid(&snapshot->recording.texts, &task.comm));
-    TRY(pd_strings_intern_valid(&snapshot->recording.texts, &task.process_comm));
-    TRY(pd_strings_intern_valid(&snapshot->recording.texts, &task.cgroup));
-    return VEC_PUSH(&snapshot->tasks, task);
-}
-
-static perfdata_error *load_tasks(struct loader *loader)
-{
-    struct pd_id_range ids = loader->stored.ids.in[PD_TASKS];
-    TRY(pd_sql_each(
-        loader->stored.sql, add_task, loader->snapshot,
-        "SELECT t.pid, t.tid, t.comm, coalesce(p.comm, t.comm), t.thread_id, h.process_id, "
-        "(SELECT path FROM _cgroups WHERE recording_id = %lld AND cgroup_id = t.cgroup_id) "
-        "FROM _tasks t LEFT JOIN _threads h ON h.id = t.thread_id "
-        "LEFT JOIN _threads p ON p.id = h.process_id "
-        "WHERE t.id > %lld AND t.id <= %lld ORDER BY t.id",
-        (long long)pd_recording_id(&loader->stored.ids), (long long)ids.base,
-        (long long)ids.base + ids.count));
-    if ((int64_t)loader->snapshot->tasks.count - 1 != ids.count)
-        return pd_damaged("rows of %s are missing", "_tasks");
     return NULL;
 }
 
@@ -148,7 +107,7 @@ static perfdata_error *load(perfdata_db *db, int64_t recording_id, struct pd_sto
     AUTO(free_loader) struct loader loader = {.stop = stop};
     TRY(start(&loader, db, recording_id));
     TRY(pd_read_identities(&loader.stored));
-    TRY(load_tasks(&loader));
+    TRY(pd_read_tasks(&loader.stored, loader.snapshot));
     TRY(unpack(&loader));
     set_origins(loader.snapshot, &loader.stored.ids);
     *snapshot = TAKE(loader.snapshot);

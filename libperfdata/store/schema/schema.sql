@@ -144,6 +144,17 @@ CREATE TABLE _syscalls (
     PRIMARY KEY (recording_id, position)
 ) WITHOUT ROWID;
 
+CREATE TABLE _spans (
+    recording_id INTEGER, position INTEGER, thread_id INTEGER, time_ns INTEGER, duration_ns INTEGER,
+    name TEXT, PRIMARY KEY (recording_id, position)
+) WITHOUT ROWID;
+
+-- An address space has the arguments of its exec, or those of the space that it was forked from.
+CREATE TABLE _commands (
+    recording_id INTEGER, space_id INTEGER, process_id INTEGER, source_space_id INTEGER,
+    arguments TEXT, PRIMARY KEY (recording_id, space_id)
+) WITHOUT ROWID;
+
 -- What is left of the samples and the intervals of a recording that was reduced.
 CREATE TABLE _weights (
     event_id INTEGER, task_id INTEGER, stack_id INTEGER, samples INTEGER, period INTEGER
@@ -229,6 +240,7 @@ CREATE INDEX _headers_by_recording ON _headers (recording_id);
 CREATE INDEX _health_by_recording ON _health (recording_id);
 CREATE INDEX _events_by_recording ON _events (recording_id);
 CREATE INDEX _objects_by_recording ON _objects (recording_id);
+CREATE INDEX _commands_by_process ON _commands (process_id);
 CREATE INDEX _placements_by_object ON _placements (object_id);
 CREATE INDEX _threads_by_recording ON _threads (recording_id);
 CREATE INDEX _thread_names_by_thread ON _thread_names (thread_id);

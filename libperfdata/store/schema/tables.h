@@ -41,6 +41,8 @@ enum pd_table {
     PD_MAPPINGS,
     PD_WAKEUPS,
     PD_SYSCALLS,
+    PD_SPANS,
+    PD_COMMANDS,
     PD_WEIGHTS,
     PD_FIELDS,
     PD_ACCESSES,

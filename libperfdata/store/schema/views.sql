@@ -21,6 +21,13 @@ SELECT frame_id, level,
      WHERE f.id = frame_id) AS symbol
 FROM _locations;
 
+CREATE VIEW _space_commands AS
+SELECT recording_id, space_id, process_id,
+    (SELECT arguments FROM _commands
+     WHERE recording_id = c.recording_id AND space_id = coalesce(c.source_space_id, c.space_id))
+        AS command
+FROM _commands c;
+
 CREATE VIEW _stack_ends (id, name) AS
 VALUES (0, 'callchain'), (1, 'complete'), (2, 'truncated'), (3, 'depth-limit'),
     (4, 'no-unwind-info'), (5, 'bad-frame'), (6, 'no-user-stack');
@@ -115,7 +122,9 @@ SELECT s.id, r.recording_id, e.name AS event, time_ns,
     (SELECT fields FROM _fields WHERE sample_id = s.id) AS fields,
     e.plain_name AS plain_event,
     (SELECT short_function FROM _places WHERE frame_id = s.frame_id AND level = 0) AS short_function,
-    (SELECT symbol FROM _places WHERE frame_id = s.frame_id AND level = 0) AS symbol
+    (SELECT symbol FROM _places WHERE frame_id = s.frame_id AND level = 0) AS symbol,
+    (SELECT command FROM _tasks t JOIN _space_commands c USING (space_id)
+     WHERE t.id = s.task_id AND c.recording_id = r.recording_id) AS command
 FROM _samples s LEFT JOIN _events e ON e.id = +s.event_id
 LEFT JOIN _ranges r ON r.recording_id = +e.recording_id AND r.name = '_samples'
     AND s.id BETWEEN r.first_id AND r.last_id;
@@ -163,7 +172,9 @@ SELECT s.id, r.recording_id, e.name AS event, time_ns,
      FROM _woken WHERE interval_id = s.id) AS waker_comm,
     (SELECT waker_stack_id FROM _wakeups WHERE interval_id = s.id) AS waker_stack_id,
     EXISTS (SELECT 1 FROM _wakeups WHERE interval_id = s.id AND waker & 4) AS unfinished,
-    (SELECT symbol FROM _places WHERE frame_id = s.frame_id AND level = 0) AS symbol
+    (SELECT symbol FROM _places WHERE frame_id = s.frame_id AND level = 0) AS symbol,
+    (SELECT command FROM _tasks t JOIN _space_commands c USING (space_id)
+     WHERE t.id = s.task_id AND c.recording_id = r.recording_id) AS command
 FROM _intervals s LEFT JOIN _events e ON e.id = +s.event_id
 LEFT JOIN _ranges r ON r.recording_id = +e.recording_id AND r.name = '_intervals'
     AND s.id BETWEEN r.first_id AND r.last_id;
@@ -176,6 +187,14 @@ SELECT recording_id, time_ns, duration_ns,
     name, result, error, stack_id, number, cpu,
     (SELECT thread_id FROM _tasks WHERE id = s.task_id) AS thread_id
 FROM _syscalls s;
+
+CREATE VIEW spans /* perfdata */ AS
+SELECT recording_id, name,
+    (SELECT pid FROM _threads WHERE id = s.thread_id) AS pid,
+    (SELECT tid FROM _threads WHERE id = s.thread_id) AS tid,
+    time_ns, duration_ns, time_ns + duration_ns AS end_ns,
+    (SELECT comm FROM _threads WHERE id = s.thread_id) AS comm, thread_id
+FROM _spans s;
 
 CREATE VIEW reduced_samples /* perfdata */ AS
 SELECT e.recording_id, e.name AS event, t.pid, t.tid, t.comm, w.stack_id, w.samples, w.period,
@@ -241,7 +260,9 @@ SELECT id, recording_id, process_id, parent_id, pid, tid, comm, start_ns, end_ns
 CREATE VIEW processes AS
 SELECT p.id, p.recording_id, p.pid,
     (SELECT process_id FROM _threads WHERE id = p.parent_id) AS parent_id, p.parent_pid, p.comm,
-    p.start_ns, iif(count(t.end_ns) = count(*), max(t.end_ns), NULL) AS end_ns, count(*) AS threads
+    p.start_ns, iif(count(t.end_ns) = count(*), max(t.end_ns), NULL) AS end_ns, count(*) AS threads,
+    (SELECT command FROM _space_commands WHERE process_id = p.id ORDER BY space_id DESC LIMIT 1)
+        AS command
 FROM _threads t CROSS JOIN _threads p ON p.id = t.process_id AND p.recording_id = t.recording_id
 GROUP BY p.recording_id, p.id;
 

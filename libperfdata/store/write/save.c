@@ -266,6 +266,8 @@ static perfdata_error *save_row(struct pd_sink *sink, enum pd_row_kind kind,
         pd_starts_with(pd_string_of(((const struct pd_header_row *)values)->name) ?: "",
                        "command_line"))
         return NULL;
+    if (kind == PD_ROW_COMMAND && saver->store->drops_command_line)
+        return NULL;
     for (size_t i = 0; i < shape->column_count; i++) {
         enum pd_table shared = shape->columns[i].refers_to;
         int64_t id = 0;

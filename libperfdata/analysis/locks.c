@@ -1,4 +1,4 @@
-#include "latency/locks.h"
+#include "analysis/locks.h"
 
 #include "model/pattern.h"
 
@@ -139,6 +139,22 @@ static bool may_be_unnamed_python(const struct pd_profile *profile, const struct
            !profile->functions.items[function].name;
 }
 
+/* CPython waits on a condition only for its interpreter lock, in a function that stripping hides.
+ */
+static bool is_for_interpreter(const struct pd_profile *profile, uint32_t stack)
+{
+    static const char *const conditions[] = {"*pthread_cond_*wait*", NULL};
+    static const char *const interpreters[] = {"python3*", "python2*", "libpython*", NULL};
+    const struct pd_frame *frame = &profile->frames.items[profile->stacks.items[stack].frame];
+    const struct pd_frame *caller =
+        &profile->frames.items[profile->stacks.items[profile->stacks.items[stack].parent].frame];
+    uint32_t function =
+        profile->locations.items[frame->first_location + frame->levels - 1].function;
+    return pd_matches_any(conditions, profile->functions.items[function].name) &&
+           pd_matches_any(interpreters,
+                          basename(pd_object_of(profile, caller->object)->path ?: ""));
+}
+
 /* A program's own locks sleep interruptibly, and a thread that is stopped waits for none. */
 perfdata_error *pd_waits_for_lock(struct pd_locks *locks, uint32_t stack, enum pd_sleep sleep,
                                   enum pd_lock_verdict *result)
@@ -157,7 +173,7 @@ perfdata_error *pd_waits_for_lock(struct pd_locks *locks, uint32_t stack, enum p
             break;
         if (found == PYTHON_LOCK && may_be_unnamed_python(profile, frame))
             break;
-        found = add_frame(locks, frame, found);
+        found = is_for_interpreter(profile, stack) ? LOCK : add_frame(locks, frame, found);
     }
     *result = found == LOCK || found == SHARED_LOCK ? PD_FOR_LOCK
               : found == PYTHON_LOCK                ? PD_IN_PYTHON_LOCK

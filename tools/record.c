@@ -1,0 +1,316 @@
+/* `perfdata record`: chooses perf's flags, tries them on an empty command, and runs perf. */
+#include "perf.h"
+#include "probes.h"
+#include "screen.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum purpose { FOR_CPU, FOR_LATENCY, FOR_MEMORY };
+static const char *const purpose_names[] = {"cpu", "latency", "memory", NULL};
+
+/* Bytes of stack to copy. A server can wait some ten thousand times in a second. A new program's
+ * arguments are at the top of its stack. */
+enum { SAMPLE_STACK = 16384, FREQUENT_STACK = 4096, EXEC_STACK = 32768, LARGEST_STACK = 65528 };
+
+enum { SMALLEST_BUFFER = 1, LARGEST_BUFFER = 32, ALL_BUFFERS = 512 }; /* MiB */
+
+struct request {
+    int purpose; /* or -1 */
+    const char *output, *pids, *perf_flags;
+    const char *const *spans, *const *probes;
+    unsigned stack_size; /* or 0 */
+    char *loader_probe;  /* may be NULL */
+    char **command;      /* may be NULL */
+
+    /* What perf is asked for, until it refuses. */
+    unsigned buffer; /* for each processor; 0 leaves it to perf */
+    bool has_build_ids, has_tracepoints;
+};
+
+static void put_event(FILE *out, const char *name, const char *terms, unsigned stack_size)
+{
+    fprintf(out, " -e %s/%scall-graph=dwarf,stack-size=%u/", name, terms, stack_size);
+}
+
+/* The caller frees them. */
+static char *flags_of(const struct request *request)
+{
+    char *flags;
+    size_t size;
+    FILE *out = allocated(open_memstream(&flags, &size));
+    fputs(request->has_build_ids ? "-k mono --buildid-mmap" : "-k mono", out);
+    if (request->buffer)
+        fprintf(out, " -m %uM", request->buffer);
+    if (request->purpose == FOR_MEMORY)
+        put_event(out, "page-faults", "period=1,name=page-faults,",
+                  request->stack_size ?: FREQUENT_STACK);
+    put_event(out, "cpu-clock", "freq=999,name=cpu-clock,", request->stack_size ?: SAMPLE_STACK);
+    fputs(request->purpose == FOR_MEMORY    ? " -d"
+          : request->purpose == FOR_LATENCY ? " --switch-events"
+                                            : "",
+          out);
+    if (request->has_tracepoints && request->purpose == FOR_LATENCY) {
+        put_event(out, "sched:sched_switch", "", request->stack_size ?: FREQUENT_STACK);
+        fputs(" -e sched:sched_waking/call-graph=fp/ -e sched:sched_wakeup_new --kernel-callchains",
+              out);
+    }
+    if (request->has_tracepoints)
+        put_event(out, "sched:sched_process_exec", "", EXEC_STACK);
+    if (request->has_tracepoints && request->loader_probe)
+        put_event(out, request->loader_probe, "", EXEC_STACK);
+    for (const char *const *probe = request->probes; probe && *probe; probe++)
+        fprintf(out, " -e %s", *probe);
+    if (request->perf_flags)
+        fprintf(out, " %s", request->perf_flags);
+    return allocated(fclose(out) ? NULL : flags);
+}
+
+static volatile pid_t perf;
+
+/* What the terminal sends reaches perf anyway. */
+static void pass_on(int number, siginfo_t *info, void *context)
+{
+    (void)context;
+    if (perf > 0 && (info->si_code != SI_KERNEL || number == SIGHUP))
+        kill(perf, number == SIGINT ? SIGINT : SIGTERM);
+}
+
+/* Returns its status, as wait() gives it. With a `log`, all that it writes goes there. */
+static int run_perf(const char *const *words, int log)
+{
+    int report[2], number = 0, status;
+    fflush(NULL);
+    if (pipe2(report, O_CLOEXEC) || (perf = fork()) < 0)
+        fail_to_start_perf(errno);
+    if (!perf) {
+        prctl(PR_SET_PDEATHSIG, SIGTERM);
+        signal(SIGXFSZ, SIG_DFL);
+        if (log < 0 || (dup2(log, STDOUT_FILENO) >= 0 && dup2(log, STDERR_FILENO) >= 0))
+            execvp(*words, (char *const *)words);
+        _exit(write(report[1], &errno, sizeof errno) > 0 ? EXIT_ERROR : EXIT_FAILURE);
+    }
+    close(report[1]);
+    if (TEMP_FAILURE_RETRY(read(report[0], &number, sizeof number)) > 0 ||
+        TEMP_FAILURE_RETRY(waitpid(perf, &status, 0)) < 0)
+        fail_to_start_perf(number ?: errno);
+    close(report[0]);
+    perf = 0;
+    return status;
+}
+
+static bool try_perf(const struct request *request, struct perf_log *log)
+{
+    static const char *const end[] = {"-o", "/dev/null", "--", "/bin/sh", "-c", ":"};
+    const char *const *words = begin_perf_command();
+    char *flags = flags_of(request), path[32];
+    int fd = memfd_create("log", MFD_CLOEXEC);
+    if (fd < 0)
+        fail_to_start_perf(errno);
+    append_words(&words, flags);
+    for (size_t i = 0; i < COUNT_OF(end); i++)
+        append(&words, end[i]);
+    int status = run_perf(words, fd);
+    snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
+    *log = read_perf_log(path);
+    close(fd);
+    free(flags);
+    free((void *)words);
+    return !status;
+}
+
+/* Asks for less until perf agrees, and says what that costs. */
+static void settle_flags(struct request *request)
+{
+    request->has_build_ids = request->has_tracepoints = true;
+    request->buffer = LARGEST_BUFFER;
+    while (request->buffer > SMALLEST_BUFFER &&
+           request->buffer * sysconf(_SC_NPROCESSORS_ONLN) > ALL_BUFFERS)
+        request->buffer /= 2;
+    unsigned wanted = request->buffer;
+    for (struct perf_log log; !try_perf(request, &log);) {
+        if (request->buffer &&
+            (strstr(log.text, "mapping pages") || strstr(log.text, "failed to mmap")))
+            request->buffer /= 2;
+        else if (request->has_build_ids &&
+                 (strstr(log.text, "record build id") || strstr(log.text, "option `buildid-mmap")))
+            request->has_build_ids = false;
+        else if (request->has_tracepoints)
+            request->has_tracepoints = false;
+        else
+            fail_to_record(log, flags_of(request));
+    }
+    if (!request->has_tracepoints)
+        notice("perf cannot use tracepoints here, so the recording will lack %s; %s",
+               request->purpose == FOR_LATENCY
+                   ? "where threads waited, who woke them, and the arguments of commands"
+                   : "the arguments of commands",
+               geteuid() ? "run this as root for those"
+                         : "those need tracefs, and in a container --privileged");
+    if (request->buffer < wanted)
+        notice("perf may lock only a small buffer, so a busy program can lose records; root has no "
+               "such limit, and `ulimit -l` raises it");
+}
+
+/* As a shell would take it. */
+static void show_command(const char *const *words)
+{
+    static const char plain[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789%+,-./:=@_";
+    char *text;
+    size_t size;
+    FILE *out = allocated(open_memstream(&text, &size));
+    for (; *words; words++) {
+        bool is_plain = **words && !(*words)[strspn(*words, plain)];
+        fputs(is_plain ? " " : " '", out);
+        for (const char *letter = *words; *letter; letter++)
+            fprintf(out, *letter == '\'' ? "'\\%c'" : "%c", *letter);
+        fputs(is_plain ? "" : "'", out);
+    }
+    notice("running%s", (char *)allocated(fclose(out) ? NULL : text));
+    free(text);
+}
+
+static int record(const struct request *request)
+{
+    static const int endings[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+    const char *const *words = begin_perf_command();
+    char *flags = flags_of(request);
+    append_words(&words, flags);
+    const char *const pairs[][2] = {{"-p", request->pids},
+                                    {"-o", request->output},
+                                    {"--", request->command ? *request->command : NULL}};
+    for (size_t i = 0; i < COUNT_OF(pairs); i++)
+        for (size_t half = 0; pairs[i][1] && half < 2; half++)
+            append(&words, pairs[i][half]);
+    for (char **word = request->command; word && word[1]; word++)
+        append(&words, word[1]);
+    show_command(words);
+    if (!request->command)
+        notice("Ctrl-C ends the recording");
+    for (size_t i = 0; i < COUNT_OF(endings); i++) {
+        struct sigaction before;
+        if (!sigaction(endings[i], NULL, &before) && before.sa_handler != SIG_IGN)
+            sigaction(endings[i],
+                      &(struct sigaction){.sa_sigaction = pass_on, .sa_flags = SA_SIGINFO}, NULL);
+    }
+    int status = run_perf(words, -1);
+    free(flags);
+    free((void *)words);
+    return status;
+}
+
+enum { FOR = 0x100, SPAN, STACK_SIZE, PERF_FLAGS, OUTPUT = 'o', PID = 'p' };
+
+static const struct argp_option options[] = {
+    {"for", FOR, "QUESTION", 0, "cpu (the default), latency (the default with --span), or memory"},
+    {"span", SPAN, "FUNCTION[@FILE]", 0,
+     "Make each call of this function a span, or each pair of such USDT probes; can be repeated"},
+    {"pid", PID, "PID[,PID...]", 0,
+     "Record running processes, until Ctrl-C or for as long as COMMAND takes"},
+    {"output", OUTPUT, "FILE", 0,
+     "The recording (default: perf.data); perf renames an earlier one to FILE.old"},
+    {"stack-size", STACK_SIZE, "BYTES", 0,
+     "How much of each stack to copy, up to 65528 (default: 16384, and 4096 for waits and faults)"},
+    {"perf-flags", PERF_FLAGS, "FLAGS", 0, "More flags for `perf record`, such as -a"},
+    {0},
+};
+
+static error_t parse(int key, char *arg, struct argp_state *state)
+{
+    struct request *request = state->input;
+    switch (key) {
+    case FOR:
+        request->purpose = parse_choice("--for", arg, purpose_names);
+        break;
+    case SPAN:
+        append(&request->spans, arg);
+        break;
+    case PID:
+        if (!*arg || arg[strspn(arg, "0123456789,")])
+            fail("--pid takes numbers of processes between commas, not '%s'", arg);
+        request->pids = arg;
+        break;
+    case OUTPUT:
+        request->output = arg;
+        break;
+    case STACK_SIZE:
+        request->stack_size = parse_integer("--stack-size", arg, 8, LARGEST_STACK) & ~7;
+        break;
+    case PERF_FLAGS:
+        request->perf_flags = arg;
+        break;
+    case ARGP_KEY_ARGS:
+        request->command = state->argv + state->next;
+        break;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+    return 0;
+}
+
+static void check_request(const struct request *request)
+{
+    if (!request->command && !request->pids)
+        fail("give a command after --, as in `perfdata record -- make`, or a running process with "
+             "-p");
+    if (!strcmp(request->output, "-"))
+        fail("the recording must go to a file, since the command has the standard output");
+    if (perfdata_is_database(request->output))
+        fail("%s is a database, which perf would replace; give -o another name, and then import "
+             "that",
+             request->output);
+    for (const char *pid = request->pids; pid; pid = strchr(pid + 1, ',')) {
+        long number = strtol(pid + (*pid == ','), NULL, 10);
+        if (number <= 0 || number > INT32_MAX || (kill((pid_t)number, 0) && errno == ESRCH))
+            fail("there is no process %ld", number);
+    }
+}
+
+static int run(int argc, char **argv)
+{
+    static const struct argp parser = {
+        options, parse, "[--] COMMAND [ARGUMENT...]\n-p PID [-- COMMAND]",
+        "Run `perf record` with the events, stacks and buffer that a question needs, and print the "
+        "command. Without root it records what it may, and says what is missing.\vExit status: "
+        "that "
+        "of COMMAND, or 2 if nothing could be recorded."};
+    struct request request = {.purpose = -1, .output = "perf.data"};
+    parse_arguments(&parser, argc, argv, ARGP_IN_ORDER, &request);
+    check_request(&request);
+    if (request.purpose < 0)
+        request.purpose = request.spans ? FOR_LATENCY : FOR_CPU;
+    signal(SIGCHLD, SIG_DFL);
+    char *program = request.pids ? text_of("/proc/%ld/exe", strtol(request.pids, NULL, 10))
+                                 : text_of("%s", *request.command);
+    for (const char *const *span = request.spans; span && *span; span++)
+        add_probes(*span, program, &request.probes);
+    request.loader_probe = add_loader_probe();
+    settle_flags(&request);
+    int status = record(&request);
+    if (!status || WIFSIGNALED(status))
+        notice("next: perfdata %s %s",
+               request.spans                    ? "spans"
+               : request.purpose == FOR_LATENCY ? "report --event elapsed"
+                                                : "report",
+               request.output);
+    for (const char *const *probe = request.probes; probe && *probe; probe++)
+        free((void *)*probe);
+    free((void *)request.probes);
+    free((void *)request.spans);
+    free(request.loader_probe);
+    free(program);
+    if (WIFEXITED(status))
+        return WEXITSTATUS(status);
+    return request.pids && WTERMSIG(status) != SIGKILL ? EXIT_SUCCESS : 128 + WTERMSIG(status);
+}
+
+const struct command record_command = {"record", "Run perf with the right flags for a question",
+                                       run};
