@@ -259,7 +259,7 @@ struct request {
 static const struct argp_option options[] = {
     {"limit", LIMIT, "ROWS", 0,
      "The most rows of a kind; 0 is all (default: a few in a table, else all)"},
-    {"worst", WORST, "WAITS", 0,
+    {"worst", WORST, "ROWS", 0,
      "List so many of the longest single waits (default: 3 in a table, else 0)"},
     {"format", FORMAT, "FORMAT", 0, "table (the default), csv or json"},
     {0},

@@ -213,7 +213,7 @@ static const struct argp_option options[] = {
     {"for", FOR, "QUESTION", 0, "cpu (the default), latency (the default with --span), or memory"},
     {"span", SPAN, "FUNCTION[@FILE]", 0,
      "Make each call of this function a span, or each pair of such USDT probes; can be repeated"},
-    {"pid", PID, "PID[,PID...]", 0,
+    {NULL, PID, "PID[,PID...]", 0,
      "Record running processes, until Ctrl-C or for as long as COMMAND takes"},
     {"output", OUTPUT, "FILE", 0,
      "The recording (default: perf.data); perf renames an earlier one to FILE.old"},
@@ -235,7 +235,7 @@ static error_t parse(int key, char *arg, struct argp_state *state)
         break;
     case PID:
         if (!*arg || arg[strspn(arg, "0123456789,")])
-            fail("--pid takes numbers of processes between commas, not '%s'", arg);
+            fail("-p takes numbers of processes between commas, not '%s'", arg);
         request->pids = arg;
         break;
     case OUTPUT:

@@ -147,9 +147,9 @@ struct request {
 };
 
 static const struct argp_option options[] = {
-    {"limit", LIMIT, "NAMES", 0,
+    {"limit", LIMIT, "ROWS", 0,
      "Only the names with the most time; 0 is all (default: 10 in a table, else all)"},
-    {"worst", WORST, "SPANS", 0, "List so many of the longest spans of each name (default: 5)"},
+    {"worst", WORST, "ROWS", 0, "List so many of the longest spans of each name (default: 5)"},
     {"format", FORMAT, "FORMAT", 0, "table (the default), csv or json"},
     {0},
 };

@@ -200,7 +200,7 @@ static bool can_follow(const struct walker *walker, uint32_t life)
 {
     const struct thread *thread = &walker->threads.items[life];
     const struct pd_life *known = &walker->snapshot->lives.items[life];
-    return life && !thread->is_of_kernel && (thread->waits.count || known->start || known->end);
+    return life && !thread->is_of_kernel && (thread->last_active || known->start || known->end);
 }
 
 static perfdata_error *pass_wait(struct walker *walker, struct place *place,

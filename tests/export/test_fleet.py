@@ -16,6 +16,7 @@ import pytest
 import scenes
 import synth
 from images import PID
+from scheduling import Schedule
 from support import DATA, PERFDATA, ROOT, conda, imported, perfdata, record, run
 
 QUESTIONS = dict(re.findall(r"^### (.*?)\n.*?```sql\n(.*?)```", (ROOT / "doc/fleet.md").read_text(), re.S | re.M))
@@ -413,3 +414,17 @@ def test_what_cannot_be_done(tmp_path, flags, words):
 def test_the_output_is_a_file(tmp_path):
     (tmp_path / "out").write_text("kept")
     assert "Not a directory" in export(DATA / "demo.data", tmp_path / "out", status=2).stderr
+
+
+def test_spans_can_come_with_a_later_export(tmp_path):
+    s = Schedule(tmp_path, "server", has_clock=True)
+    s.work(1, 10000, 20000)
+    (tmp_path / "log").write_text(f"name,tid,start_ns,end_ns\nget,{s.tid(1)},11500000,13500000\n")
+    recording, *flags = s.written()
+    export(recording, tmp_path / "out", *flags)
+    assert not (tmp_path / "out" / "spans").exists()
+    for _ in range(2):
+        export(recording, tmp_path / "out", *flags, "--spans", tmp_path / "log")
+    query = """SELECT s.name, s.duration_ns, s.wall_time_ns - r.wall_time_ns AS start, s.comm
+               FROM files('spans') s JOIN recordings r USING (recording_hash)"""
+    assert ask(tmp_path / "out", query) == [("get", 2000000, 1000000, "server")]

@@ -6,7 +6,7 @@ from scenes import KERNEL_TEXT, PID, TRACEPOINTS, tracepoint_format, tracing_dat
 from support import imported
 
 INTERRUPTIBLE, DISK, STOPPED, PREEMPTED = 1, 2, 4, 256
-FREQUENCY, SWITCH_RECORDS, BACKWARD = 1 << 10, 1 << 26, 1 << 27
+FREQUENCY, USE_CLOCK, SWITCH_RECORDS, BACKWARD = 1 << 10, 1 << 25, 1 << 26, 1 << 27
 IN_INTERRUPT = 8
 
 
@@ -14,11 +14,16 @@ class Schedule:
     """Threads are small numbers or 0, and times are microseconds. A stack is "main f k:schedule", callers first,
     where k: marks the kernel. Call the methods in any order. They use the processor `cpu`."""
 
-    def __init__(self, folder, *names, command=None, switch_records=False, **options):
+    def __init__(self, folder, *names, command=None, switch_records=False, probes=(), has_clock=False, **options):
         self.folder, self.steps, self.functions, self.used = folder, [], {}, {"sched:sched_switch"}
         self.events = {name: synth.Event(name, synth.USUAL | synth.RAW, 2, number, 1)
                        for number, name in enumerate(TRACEPOINTS, 1)}
         self.events["cpu-clock"] = synth.Event()
+        for number, name in enumerate(probes, 100):
+            self.events[name] = synth.Event(name, synth.USUAL, 2, number, 1)
+        self.pids = {0: 0}
+        for event in self.events.values():
+            event.flags |= USE_CLOCK * has_clock
         self.r = r = synth.Recording(*self.events.values(), **options)
         r.features[1] = tracing_data(r, *map(tracepoint_format, TRACEPOINTS, itertools.count(1)))
         self.switch_records, self.cpu = switch_records, 0
@@ -42,7 +47,7 @@ class Schedule:
         user = [self.address(name) for name in functions if not name.startswith("k:")]
         chain = [*[synth.CONTEXT_KERNEL] * bool(kernel), *kernel, *[synth.CONTEXT_USER] * bool(user), *user]
         self.steps.append((time, lambda cpu=self.cpu: self.r.sample(
-            thread and PID, (kernel + user)[0], tid=self.tid(thread), time=time * 1000, period=period,
+            self.pids.get(thread, PID), (kernel + user)[0], tid=self.tid(thread), time=time * 1000, period=period,
             event=self.events[event], mode=synth.KERNEL if kernel else synth.USER, chain=chain, cpu=cpu,
             raw=self.r.pack("2xB5x" + layout, flags, *values))))
 
@@ -52,7 +57,30 @@ class Schedule:
 
     def add(self, time, type, body=b"", misc=0, thread=0):
         self.steps.append((time, lambda cpu=self.cpu: self.r.add(
-            type, body, misc, thread and PID, self.tid(thread), round(time * 1000), cpu)))
+            type, body, misc, self.pids.get(thread, PID), self.tid(thread), round(time * 1000), cpu)))
+
+    def start(self, time, thread, parent, name=None, is_process=False):
+        """Call it before the thread's other steps."""
+        pid = self.pids[thread] = self.tid(thread) if is_process else self.pids.get(parent, PID)
+        self.add(time, 7, self.r.pack("iiiiQ", pid, self.pids.get(parent, PID), self.tid(thread), self.tid(parent),
+                                      time * 1000), thread=thread)
+        if name:
+            self.add(time, 3, self.r.pack("ii", pid, self.tid(thread)) + synth.padded(name), thread=thread)
+
+    def end(self, time, thread):
+        pid = self.pids.get(thread, PID)
+        self.add(time, 4, self.r.pack("iiiiQ", pid, PID, self.tid(thread), PID, time * 1000), thread=thread)
+
+    def work(self, thread, start, end, stack="main"):
+        """A sample in the middle of each millisecond."""
+        for time in range(start + 500, end, 1000):
+            self.run(time, thread, stack)
+
+    def span(self, thread, start, end, name="probe_a:f"):
+        if start:
+            self.sample(name, start, thread, "main")
+        if end:
+            self.sample(name + "__return", end, thread, "main")
 
     def leave(self, time, thread, stack="main", state=INTERRUPTIBLE):
         """Without a stack there is only the switch record."""

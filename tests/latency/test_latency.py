@@ -206,7 +206,7 @@ def test_names_stay_text(tmp_path):
 
 
 def test_what_cannot_be_answered(tmp_path):
-    assert "perf record -g -e sched:sched_switch" in perfdata("latency", DATA / "demo.data", status=2).stderr
+    assert "perfdata record --for latency" in perfdata("latency", DATA / "demo.data", status=2).stderr
     s = schedule(tmp_path, "a")
     s.wait(1, 100, 200, "main")
     path = s.imported().path
@@ -226,3 +226,58 @@ def test_a_real_lock(tmp_path):
     assert ("customer", "auditor") in pick(rows, "thread", "comm", "holder_comm")
     assert ("worker", 4) in pick(rows, "idle", "comm", "threads")
     assert "held by auditor" in perfdata("latency", db.path).stdout
+
+
+def test_a_wait_for_a_worker_goes_on_across_time_outs(tmp_path):
+    s = schedule(tmp_path, "boss", "worker")
+    s.work(2, 1000, 900000, "main squeeze match")
+    for start in 100, 300100:
+        s.wait(1, start, start + 299900, "main finish pthread_cond_timedwait")
+    s.wait(1, 600100, 900000, "main finish pthread_cond_timedwait", waker=2)
+    rows = rows_of(s.imported())
+    assert pick(rows, "thread", "count", "holder_comm", "holder_running", "holder_running_percent") == [
+        (1, "worker", "match < squeeze < main", 100)]
+    assert not pick(rows, "idle")
+
+
+def test_a_spare_thread_is_idle(tmp_path):
+    s = schedule(tmp_path, "boss", "spare")
+    s.wait(2, 100, 400000, "main pthread_cond_timedwait")
+    s.wait(2, 400010, 900000, "main pthread_cond_timedwait", waker=1)
+    assert pick(rows_of(s.imported()), "idle", "comm", "count") == [("spare", 2)]
+
+
+@pytest.mark.parametrize("server_waits, first_waker", [
+    ("main epoll_wait", "main k:__sys_connect k:sock_def_readable"), ("main accept", "main"), ("main read", "main")])
+def test_a_server_is_not_held_up_by_its_client(tmp_path, server_waits, first_waker):
+    s = schedule(tmp_path, "client")
+    s.start(10, 2, 1, "server", is_process=True)
+    for turn in range(5):
+        start = 1000 + turn * 20000
+        s.wait(2, start, start + 10000, "main read" if turn else server_waits, 1, "main" if turn else first_waker)
+        s.wait(1, start + 10010, start + 19000, "main ask", waker=2)
+        s.work(2, start + 10010, start + 19000, "main answer")
+    rows = rows_of(s.imported())
+    assert pick(rows, "thread", "comm", "count", "holder_running") == [("client", 5, "answer < main")]
+    assert set(pick(rows, "idle", "comm")) == {("server",)}
+
+
+def test_the_holder_is_found_behind_many_short_waits(tmp_path):
+    """The writer of a pipe waits for its slow reader, again and again."""
+    s = schedule(tmp_path, "shell", "writer", "reader")
+    for start in range(1000, 100000, 1000):
+        s.wait(2, start, start + 900, "main write", waker=3)
+    s.wait(1, 500, 100000, "main read", waker=2)
+    assert pick(rows_of(s.imported(), "--comm", "shell"), "thread", "holder_comm", "holder_hops") == [("reader", 1)]
+
+
+def test_processes_are_not_called_threads(tmp_path):
+    s = schedule(tmp_path, "make")
+    for thread in 2, 3, 4:
+        s.start(10, thread, 1, "cc", is_process=True)
+        s.wait(thread, 100, 200 * thread, "main fsync", state=DISK)
+    db = s.imported()
+    assert pick(rows_of(db), "disk", "threads", "processes") == [(3, 3)]
+    assert "cc (3 processes)" in perfdata("latency", db.path).stdout
+    assert pick(rows_of(db, "--worst", "2"), "worst", "wait_kind", "total_ns", "worst_tid") == [
+        ("disk", 700000, PID + 4), ("disk", 500000, PID + 3)]

@@ -7,6 +7,7 @@ import scenes
 import synth
 from images import CHAIN, PID, build, load
 from stored import public_columns
+from scheduling import Schedule
 from support import BUILD, DATA, Database, imported, need, perfdata, record, run
 from synth import Event, Recording
 
@@ -124,6 +125,9 @@ def test_no_question_tries_every_function_of_every_stack(tangled, tmp_path, sql,
 
 def test_one_recording_is_found_without_scanning_the_others(tmp_path):
     runs = [scene().write(tmp_path / scene.__name__) for scene in scenes.SCENES]
+    s = Schedule(tmp_path, "a", probes=["probe:f", "probe:f__return"])
+    s.span(1, 10, 20, "probe:f")
+    runs.append(s.written()[0])
     runs.append(imported(runs[0], runs[0], output=tmp_path / "reduced").path)
     perfdata("reduce", runs[-1], "--keep", "1")
     few, many = (imported(*runs * count, "--tag", "a=b", output=tmp_path / f"{count}.db") for count in (1, 100))
@@ -135,8 +139,8 @@ def test_one_recording_is_found_without_scanning_the_others(tmp_path):
         else:
             key = "s.stack_id = v.stack_id" if view == "stack_frames" else "s.id = v.sample_id"
             sql = f"SELECT v.* FROM {view} v JOIN samples s ON {key} WHERE s.recording_id = "
-        assert any(few.rows(sql + id) for id in "1234"), view
-        for id in "1234":
+        assert any(few.rows(sql + id) for id in "12345"), view
+        for id in "12345":
             assert steps(many, sql + id) <= steps(few, sql + id) + 1, view
 
 

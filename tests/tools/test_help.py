@@ -41,7 +41,8 @@ def test_a_flag_is_alike_in_every_command():
         for flag, form in flags_of(command).items():
             forms.setdefault(flag, set()).add(form)
     assert len(forms) > 80 and all(len({letter for _, letter in found}) == 1 for found in forms.values())
-    assert {flag for flag, found in forms.items() if len(found) > 1} == {"--base", "--head", "--output", "--tag"}
+    assert {flag for flag, found in forms.items() if len(found) > 1} == {
+        "--base", "--head", "--output", "--span", "--tag"}
 
 
 def test_commands_complete():
@@ -52,7 +53,7 @@ def test_commands_complete():
 def test_flags_and_their_choices_complete(command, tmp_path):
     flags = flags_of(command)
     assert set(complete(f"{command} --")) == set(flags)
-    for flag in flags.keys() & {"--format", "--unwind", "--sort", "--syntax"}:
+    for flag in flags.keys() & {"--format", "--unwind", "--sort", "--syntax", "--for"}:
         refusal = perfdata(command, flag, "?", status=2, cwd=tmp_path).stderr.split("; use ")[1]
         assert complete(f"{command} {flag} ") == re.split(", | or ", refusal.strip())
 
@@ -66,7 +67,7 @@ def test_names_complete(tmp_path):
             r"report a\ b.db --below ": ["_start", "fibonacci", "generate", "insert", "main", "next_random", "sort"],
             r"annotate a\ b.db --all in": ["insert"], r"diff a\ b.db --base-label=": ["old"],
             r"flamegraph -o a\ b.db other --hide ns::p": ["parse", "print"], "annotate --source-dir ": [],
-            "report --by s": ["symbol"], "diff --by=comm,t": ["comm\\,thread", "comm\\,time"],
+            "report --by sy": ["symbol"], "diff --by=comm,t": ["comm\\,thread", "comm\\,time"],
             "report other --calls `": [r"\`touch\ pwned\`"], "report oth": []}.items():
         assert complete(line, cwd=tmp_path) == (expected or [""]), line
     assert not (tmp_path / "pwned").exists()

@@ -1,0 +1,85 @@
+"""The commands of processes, from the stacks of their execs."""
+import json
+import os
+import struct
+
+import synth
+from support import imported, perfdata, record
+
+SP, SECRET = 0x7ff000000000, "TOKEN=hunter2"
+
+
+def first_stack(arguments):
+    """As the kernel lays it out: the count, two lists of pointers, and the texts."""
+    texts = [word.encode(errors="surrogateescape") + b"\0" for word in (*arguments, SECRET)]
+    start = SP + 8 * (len(texts) + 3)
+    places = [start + sum(map(len, texts[:i])) for i in range(len(texts))]
+    stack = struct.pack(f"<{len(texts) + 3}Q", len(arguments), *places[:-1], 0, places[-1], 0) + b"".join(texts)
+    return stack + b"\0" * (-len(stack) % 8)
+
+
+def recording(folder, *commands, cut=None):
+    """The first process starts the others, and each forks a child that does not exec."""
+    clock = synth.Event()
+    event = synth.Event("sched:sched_process_exec", synth.USUAL | synth.REGS_USER | synth.STACK_USER, 2, 9, 1,
+                        regs_user=1 << 7 | 1 << 8)
+    r = synth.Recording(clock, event)
+    for pid, arguments in enumerate(commands, 10):
+        if pid > 10:
+            r.fork(pid, 10)
+        r.comm(pid, os.path.basename(arguments[0]), exec=True)
+        stack = first_stack(arguments)
+        r.sample(pid, 0x1000, event=event, regs=[SP, 0x1000], stack=stack, dyn_size=pid > 10 and cut or len(stack))
+        r.fork(pid + 100, pid)
+        r.sample(pid + 100, 0x1000)
+    return r.write(folder / "r")
+
+
+def commands(db):
+    return db.column("SELECT command FROM processes ORDER BY pid")
+
+
+def test_a_command_is_as_a_shell_would_take_it(tmp_path):
+    db = imported(recording(tmp_path, ["make"], ["/bin/cc", "-DA=b c", "it's", "", "\x1b[1m\udcff"]))
+    assert commands(db) == ["make", "/bin/cc '-DA=b c' 'it'\\''s' '' '\x1b[1m\\xff'"] * 2
+    assert db.column("SELECT DISTINCT command FROM samples ORDER BY id") == commands(db)[:2]
+    assert SECRET.encode() not in db.path.read_bytes()
+    for flags in ["--by", "command"], ["--process-tree"]:
+        text = perfdata("report", db.path, *flags).stdout
+        assert "/bin/cc" in text and "\x1b" not in text
+
+
+def test_a_copy_that_ends_early_never_gives_the_parents_command(tmp_path):
+    db = imported(recording(tmp_path, ["make", "all"], ["cc", "a.c"], ["true"], cut=48))
+    assert commands(db) == ["make all", "cc ...", "true"] * 2
+    assert db.rows("SELECT count, total FROM health WHERE problem = 'no-arguments'") == [(1, 3)]
+
+
+def test_a_copy_to_send_has_no_arguments(tmp_path):
+    source = recording(tmp_path, ["psql", "--password=swordfish"])
+    for input in source, imported(source).path:
+        assert b"swordfish" not in imported(input, "--no-code", output=tmp_path / "copy").path.read_bytes()
+        assert commands(imported(input, "--no-code", "--with-arguments", output=tmp_path / "whole"))[0].endswith("fish")
+    perfdata("flamegraph", source, "-o", tmp_path / "a.html")
+    assert "swordfish" not in (tmp_path / "a.html").read_text()
+
+
+def test_a_long_command_keeps_what_tells_it_apart(tmp_path):
+    flags = [f"-fflag-{number}" for number in range(30)]
+    db = imported(recording(tmp_path, *(["/usr/lib/gcc/cc1", *flags, "-I", "src", name, *flags, "-o", f"/tmp/cc{name}"]
+                                        for name in ("a.c", "b.c"))))
+    text = perfdata("report", db.path, "--by", "command").stdout
+    assert "cc1 ... a.c ...\n" in text and "cc1 ... b.c ...\n" in text
+    rows = json.loads(perfdata("report", db.path, "--match", "command=* b.c *", "--by", "command", "--format",
+                               "json").stdout)
+    assert [row["command"] for row in rows] == commands(db)[1:2]
+
+
+def test_real_commands(tmp_path):
+    """The kernel copies the arguments of only three in four."""
+    flags = ["-e", "sched:sched_process_exec/call-graph=dwarf,stack-size=32768/"]
+    db = imported(record(tmp_path / "r", flags, "sh", "-c", "for i in $(seq 40); do /bin/true $i; done",
+                         env={"PATH": os.environ["PATH"], "TOKEN": "hunter2"}))
+    found = db.column("SELECT command FROM processes WHERE comm = 'true' ORDER BY start_ns")
+    assert all(command in (f"/bin/true {number}", "true ...") for number, command in enumerate(found, 1))
+    assert len(found) == 40 and found.count("true ...") < 30 and b"hunter2" not in db.path.read_bytes()
