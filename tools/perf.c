@@ -50,7 +50,7 @@ void show_perf_log(struct perf_log log)
             notice("| %s", line);
 }
 
-static long read_paranoia(void)
+long read_paranoia(void)
 {
     char text[16] = "";
     FILE *setting = fopen("/proc/sys/kernel/perf_event_paranoid", "re");

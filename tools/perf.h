@@ -21,6 +21,9 @@ struct perf_log {
 struct perf_log read_perf_log(const char *path);
 void show_perf_log(struct perf_log log);
 
+/* kernel.perf_event_paranoid */
+long read_paranoia(void);
+
 /* Shows the log of a perf that could not record even an empty command, and fails with the remedy.
  */
 __attribute__((noreturn)) void fail_to_record(struct perf_log log, const char *flags);

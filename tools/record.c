@@ -32,7 +32,7 @@ struct request {
 
     /* What perf is asked for, until it refuses. */
     unsigned buffer; /* for each processor; 0 leaves it to perf */
-    bool has_build_ids, has_tracepoints;
+    bool has_build_ids, has_tracepoints, has_kernel;
 };
 
 static void put_event(FILE *out, const char *name, const char *terms, unsigned stack_size)
@@ -47,6 +47,8 @@ static char *flags_of(const struct request *request)
     size_t size;
     FILE *out = allocated(open_memstream(&flags, &size));
     fputs(request->has_build_ids ? "-k mono --buildid-mmap" : "-k mono", out);
+    if (!request->has_kernel)
+        fputs(" --user-callchains", out);
     if (request->buffer)
         fprintf(out, " -m %uM", request->buffer);
     if (request->purpose == FOR_MEMORY)
@@ -129,7 +131,7 @@ static bool try_perf(const struct request *request, struct perf_log *log)
 /* Asks for less until perf agrees, and says what that costs. */
 static void settle_flags(struct request *request)
 {
-    request->has_build_ids = request->has_tracepoints = true;
+    request->has_build_ids = request->has_tracepoints = request->has_kernel = true;
     request->buffer = LARGEST_BUFFER;
     while (request->buffer > SMALLEST_BUFFER &&
            request->buffer * sysconf(_SC_NPROCESSORS_ONLN) > ALL_BUFFERS)
@@ -144,6 +146,8 @@ static void settle_flags(struct request *request)
             request->has_build_ids = false;
         else if (request->has_tracepoints)
             request->has_tracepoints = false;
+        else if (request->has_kernel) /* perf drops its samples by itself, but not its frames */
+            request->has_kernel = false;
         else
             fail_to_record(log, flags_of(request));
     }
@@ -157,6 +161,9 @@ static void settle_flags(struct request *request)
     if (request->buffer < wanted)
         notice("perf may lock only a small buffer, so a busy program can lose records; root has no "
                "such limit, and `ulimit -l` raises it");
+    if (geteuid() && read_paranoia() > 1 && !request->has_tracepoints)
+        notice("time in the kernel is not sampled; `sudo sysctl kernel.perf_event_paranoid=1` "
+               "allows that");
 }
 
 /* As a shell would take it. */

@@ -92,6 +92,21 @@ static int merit_for_running(const struct pd_selected_event *event)
     return !strcmp(event->unit, "nanoseconds") ? 2 : event->frequency > 0;
 }
 
+static const char *caveat_of(const struct pd_event_choice *choice)
+{
+    if (!choice->is_elapsed)
+        return "wall adds up the time of all threads; --event elapsed adds up to the time on the "
+               "clock";
+    if (!choice->derived)
+        return "without context switches, each instant is shared among the threads that ran in it. "
+               "For the critical path, " PD_HOW_TO_RECORD_WAITS;
+    VEC_FOREACH (event, &choice->events)
+        if (pd_starts_with(event->name, "sched:sched_wak"))
+            return NULL;
+    return "without wake-ups, only an exit leads the path to another thread, and any other wait is "
+           "charged itself; as root, " PD_HOW_TO_RECORD_WAITS;
+}
+
 static perfdata_error *choose_wall(struct pd_event_choice *choice, struct perfdata_summary *summary)
 {
     struct pd_selected_event *running = choice->events.items;
@@ -106,12 +121,7 @@ static perfdata_error *choose_wall(struct pd_event_choice *choice, struct perfda
         return pd_error(
             PERFDATA_ERROR_ARGUMENT,
             "elapsed time needs context switches, or samples of a clock; " PD_HOW_TO_RECORD_WAITS);
-    summary->caveat = !choice->is_elapsed ? "wall adds up the time of all threads; --event elapsed "
-                                            "adds up to the time on the clock"
-                      : !choice->derived
-                          ? "without context switches, each instant is shared among the threads "
-                            "that ran in it. For the critical path, " PD_HOW_TO_RECORD_WAITS
-                          : NULL;
+    summary->caveat = caveat_of(choice);
     choice->derived = true;
     running->chosen |= merit_for_running(running) > 0;
     choice->counts_running = merit_for_running(running) == 1;

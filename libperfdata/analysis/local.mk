@@ -6,6 +6,7 @@ libperfdata_a_SOURCES += \
 	%D%/evidence.c %D%/evidence.h \
 	%D%/filters.c %D%/filters.h \
 	%D%/groups.c %D%/groups.h \
+	%D%/kept_spans.c \
 	%D%/key_table.c %D%/key_table.h \
 	%D%/keys.c %D%/keys.h \
 	%D%/locks.c %D%/locks.h \

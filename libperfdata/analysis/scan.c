@@ -4,16 +4,6 @@
 #include "base/sort.h"
 #include "store/read/load.h"
 
-static bool is_in_time(const struct perfdata_filter *filter, const struct pd_sample_origin *origin,
-                       int64_t time_ns)
-{
-    if (!filter->from_ns && !filter->to_ns)
-        return true;
-    uint64_t elapsed = pd_elapsed(origin, time_ns);
-    return time_ns != PD_UNKNOWN && elapsed >= filter->from_ns &&
-           (!filter->to_ns || elapsed < filter->to_ns);
-}
-
 static uint64_t time_after(uint64_t time, uint64_t span)
 {
     return time + MIN(span, UINT64_MAX - time);
@@ -37,7 +27,7 @@ static bool clip(const struct perfdata_filter *filter, const struct pd_sample_or
                  struct pd_sample *interval)
 {
     if (!interval->period || interval->time_ns == PD_UNKNOWN)
-        return is_in_time(filter, origin, interval->time_ns);
+        return pd_is_in_time(filter, origin, interval->time_ns);
     return cut_to(interval, filter->from_ns ? time_after(origin->start_ns, filter->from_ns) : 0,
                   filter->to_ns ? time_after(origin->start_ns, filter->to_ns) : UINT64_MAX);
 }
@@ -120,7 +110,7 @@ static bool keep(const struct pd_scan *scan, struct pd_sample *sample)
                    scan->in_intervals ? 0 : scan->origin->id_base + sample->number) &&
            meets_condition(scan, sample) &&
            (scan->in_intervals ? clip(&selection->filter, scan->origin, sample)
-                               : is_in_time(&selection->filter, scan->origin, sample->time_ns));
+                               : pd_is_in_time(&selection->filter, scan->origin, sample->time_ns));
 }
 
 /* Without samples of running threads, what lies between two intervals of a thread is that,
@@ -384,74 +374,6 @@ static perfdata_error *open_keys(perfdata_selection *selection)
     return NULL;
 }
 
-static const char *advise_on_slowest(const perfdata_selection *selection)
-{
-    enum { SHORT_NS = 50000 }; /* some times what a sample with a copied stack takes */
-    size_t short_ones = 0;
-    VEC_FOREACH (list, &selection->kept_times.by_life)
-        VEC_FOREACH (span, list)
-            short_ones += span->end - span->start < SHORT_NS;
-    return selection->filter.slowest_percent != 0 && !selection->choice.is_elapsed &&
-                   short_ones > selection->kept_times.count / 2
-               ? "most of these spans are so short that a sample makes one slow, and so counts for "
-                 "too much; --event elapsed allows for that"
-               : NULL;
-}
-
-/* Spans that overlap are joined, so that a wait across nested ones stays one. */
-static perfdata_error *choose_spans(perfdata_selection *selection)
-{
-    AUTO(pd_spans_free) struct pd_spans chosen = {0};
-    struct pd_key_source source = pd_key_source_of(selection, NULL);
-    TRY(pd_load_spans(&source.columns, &selection->spans));
-    TRY(pd_choose_spans(&selection->spans, &selection->filter, &chosen));
-    for (uint32_t life = 0; life < chosen.by_life.count; life++) {
-        const pd_span_list *list = &chosen.by_life.items[life];
-        for (size_t next = 0; next < list->count;) {
-            struct pd_span joined = list->items[next++];
-            for (; next < list->count && list->items[next].start < joined.end; next++)
-                joined.end = MAX(joined.end, list->items[next].end);
-            if (joined.start < joined.end || !selection->kept_times.count)
-                TRY(pd_spans_add(&selection->kept_times, life, joined));
-        }
-    }
-    return NULL;
-}
-
-static struct pd_sample_origin origin_of(const perfdata_selection *selection, int64_t recording_id)
-{
-    const struct pd_samples *lists[] = {&selection->snapshot->samples,
-                                        &selection->snapshot->intervals};
-    for (size_t i = 0; i < COUNT_OF(lists); i++)
-        VEC_FOREACH (block, &lists[i]->blocks)
-            if (block->origin.recording_id == recording_id)
-                return block->origin;
-    return pd_selection_origin(selection);
-}
-
-perfdata_error *pd_select_spans(perfdata_selection *selection, const struct perfdata_filter *filter,
-                                pd_kept_spans *kept)
-{
-    AUTO(pd_spans_free) struct pd_spans chosen = {0};
-    TRY(pd_selection_load(selection));
-    struct pd_key_source source = pd_key_source_of(selection, NULL);
-    struct pd_sample_origin origin = {0};
-    TRY(pd_load_spans(&source.columns, &selection->spans));
-    TRY(selection->spans.all.count ? pd_choose_spans(&selection->spans, filter, &chosen) : NULL);
-    for (uint32_t i = 0; i < chosen.by_life.count; i++) {
-        const struct pd_life *life = &selection->snapshot->lives.items[i];
-        if (!selection->kept_tasks[life->task])
-            continue;
-        if (life->recording_id != origin.recording_id)
-            origin = origin_of(selection, life->recording_id);
-        VEC_FOREACH (span, &chosen.by_life.items[i])
-            if (is_in_time(filter, &origin, (int64_t)span->start))
-                TRY(VEC_PUSH(kept, (struct pd_kept_span){pd_elapsed(&origin, (int64_t)span->start),
-                                                         *span, i}));
-    }
-    return NULL;
-}
-
 static perfdata_error *find_path(perfdata_selection *selection)
 {
     TRY(pd_find_critical_path(
@@ -489,13 +411,12 @@ perfdata_error *pd_selection_load(perfdata_selection *selection)
                                 selection->filter.end_at_waiter, selection->choice.is_wall,
                                 &selection->wait_stacks));
     if (selection->filter.spans || selection->filter.slowest_percent != 0)
-        TRY(choose_spans(selection));
+        TRY(pd_selection_choose_spans(selection));
     if (selection->choice.is_elapsed)
         TRY(find_path(selection));
     TRY(open_keys(selection));
     selection->profile = &selection->transformed.edited.profile;
     selection->summary.advice = selection->transformed.advice;
-    selection->summary.caveat = advise_on_slowest(selection) ?: selection->summary.caveat;
     return NULL;
 }
 

@@ -148,6 +148,19 @@ static inline uint32_t pd_selected_stack(const perfdata_selection *selection, ui
     return new_stacks ? new_stacks[stack] : stack;
 }
 
+static inline bool pd_is_in_time(const struct perfdata_filter *filter,
+                                 const struct pd_sample_origin *origin, int64_t time_ns)
+{
+    if (!filter->from_ns && !filter->to_ns)
+        return true;
+    uint64_t elapsed = pd_elapsed(origin, time_ns);
+    return time_ns != PD_UNKNOWN && elapsed >= filter->from_ns &&
+           (!filter->to_ns || elapsed < filter->to_ns);
+}
+
+/* For pd_selection_load(): sets `kept_times`. */
+perfdata_error *pd_selection_choose_spans(perfdata_selection *selection);
+
 struct pd_kept_span {
     uint64_t elapsed_ns;
     struct pd_span span; /* whose name is among the selection's `spans` */
@@ -156,7 +169,7 @@ struct pd_kept_span {
 typedef VEC(struct pd_kept_span) pd_kept_spans;
 
 /* Adds the spans that the filter chooses, of the threads that it keeps, if they begin in its times.
- * They come a thread at a time. */
+ * They come a thread at a time. The selection is loaded. */
 perfdata_error *pd_select_spans(perfdata_selection *selection, const struct perfdata_filter *filter,
                                 pd_kept_spans *kept);
 

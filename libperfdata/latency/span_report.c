@@ -263,6 +263,7 @@ perfdata_error *perfdata_spans(perfdata_selection *selection,
                         "of samples to report --span");
     TRY(pd_require_samples(selection, "spans"));
     filter.slowest_percent = 0;
+    TRY(pd_selection_load(selection));
     TRY(pd_select_spans(selection, &filter, &reporter.spans));
     if (!selection->spans.all.count)
         return pd_error(PERFDATA_ERROR_ARGUMENT,

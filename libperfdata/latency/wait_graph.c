@@ -224,17 +224,30 @@ static const struct pd_blocked_time *find_short_cause(const pd_blocked_times *wa
     return NULL;
 }
 
+/* A make that waited for one short job after another is itself the holder. */
+static bool has_lasting_holder(const struct pd_snapshot *snapshot,
+                               const struct pd_blocked_time *cause,
+                               const struct pd_blocked_time *blocked)
+{
+    const struct pd_life *holder =
+        &snapshot->lives.items[snapshot->tasks.items[cause->root->waker_task].life];
+    return MIN(holder->end ?: UINT64_MAX, blocked->end) >
+           MAX(holder->start, blocked->start) + (blocked->end - blocked->start) / 2;
+}
+
 /* The waker waited too, for most of the time; or it joined the same queue later, and went first. */
 static const struct pd_blocked_time *find_cause(const struct pd_wait_graph *graph,
-                                                const struct pd_blocked_time *blocked)
+                                                struct pd_blocked_time *blocked)
 {
     const pd_blocked_times *wakers = times_of(graph, blocked->waker_task);
     const struct pd_blocked_time *cause =
         pd_blocked_during(graph, blocked->waker_task, blocked->start, blocked->end);
     if (cause || !wakers)
         return can_explain(cause, blocked) ? cause : NULL;
-    if (blocked->delay != PD_DELAY_LOCK)
-        return find_short_cause(wakers, blocked);
+    if (blocked->delay != PD_DELAY_LOCK) {
+        cause = blocked->wakers_wait = find_short_cause(wakers, blocked);
+        return cause && has_lasting_holder(graph->snapshot, cause, blocked) ? cause : NULL;
+    }
     size_t count = VEC_COUNT_UP_TO(wakers, blocked->end);
     for (size_t i = count; i && count - i < MOST_RECENT_WAITS; i--) {
         cause = &wakers->items[i - 1];

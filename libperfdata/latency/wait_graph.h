@@ -18,7 +18,9 @@ struct pd_blocked_time {
     /* The waker's own blocked time that explains this one, and the last of that chain. Its waker is
      * the holder. `root` is this one if there is no `cause`. */
     const struct pd_blocked_time *cause, *root;
-    uint32_t hops; /* from here to the root */
+    const struct pd_blocked_time
+        *wakers_wait; /* one of many short ones that took most of its time, or NULL */
+    uint32_t hops;    /* from here to the root */
     uint32_t task, stack, waker_task, waker_stack;
     uint8_t delay; /* enum pd_delay */
     uint8_t waker; /* enum pd_waker; unknown if it only broke the wait off */

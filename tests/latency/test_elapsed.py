@@ -138,6 +138,7 @@ def build(folder):
 def test_the_tree_of_processes(tmp_path):
     db = build(tmp_path)
     assert elapsed(db, "comm") == {"make": 2, "gcc": 2, "cc1": 58, "ld": 38}
+    assert "without wake-ups" in perfdata("report", db.path, "--event", "elapsed").stderr
     tree = "--process-tree", "--event", "cpu-clock"
     rows = report(db, *tree)
     assert [(row["comm"], row["pid"] - PID, row["depth"], row["duration_ns"], row["total_samples"])

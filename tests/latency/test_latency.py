@@ -271,6 +271,17 @@ def test_the_holder_is_found_behind_many_short_waits(tmp_path):
     assert pick(rows_of(s.imported(), "--comm", "shell"), "thread", "holder_comm", "holder_hops") == [("reader", 1)]
 
 
+def test_one_of_many_short_jobs_is_not_the_holder(tmp_path):
+    s = schedule(tmp_path, "shell", "make")
+    for job in range(3, 20):
+        s.start(job * 1000, job, 2, "cc", is_process=True)
+        s.wait(2, job * 1000, job * 1000 + 900, "main reap", waker=job)
+        s.end(job * 1000 + 950, job)
+    s.wait(1, 2000, 20000, "main read", waker=2)
+    assert pick(rows_of(s.imported(), "--comm", "shell"), "thread", "holder_comm", "holder_state", "holder_stack") == [
+        ("make", "blocked", "reap < main")]
+
+
 def test_processes_are_not_called_threads(tmp_path):
     s = schedule(tmp_path, "make")
     for thread in 2, 3, 4:

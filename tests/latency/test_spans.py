@@ -109,7 +109,7 @@ def test_the_filters_and_the_key(tmp_path):
     assert totals(db, "--event", "cpu-clock", "--slowest", "0.5") == dict(main=32, f=32, spin=32, parse=2, rehash=30)
     assert totals(db, "--event", "cpu-clock", key="span") == {"f": 430, "[no span]": 220}
     assert totals(db, "--event", "wall", "--slowest", "1", key="comm") == {"server": 54}
-    assert totals(db, "--event", "elapsed", "--span", "f*", "--slowest", "1", key="comm") == dict(server=34, holder=20)
+    assert totals(db, "--event", "elapsed", "--span", "f*", "--slowest", "1", key="comm") == dict(server=32, holder=22)
     assert "no span is called 'h'; there are f" in perfdata("report", db.path, "--span", "h", status=2).stderr
     assert "--slowest" in perfdata("report", db.path, "--slowest", "101", status=2).stderr
 
@@ -168,7 +168,7 @@ def test_a_log_as_people_save_it(tmp_path, text):
 @pytest.mark.parametrize("text, words", [
     (CLEAN.replace("15000000", "2000000"), "line 3: the span ends 11000000 ns before it starts"),
     (CLEAN.replace("000000", "000"), "line 2: the time 11000 looks like microseconds"),
-    (CLEAN.replace(",1", ",17900000001"), "looks like nanoseconds since 1970"),
+    (CLEAN.replace(",1", ",179000000001"), "looks like nanoseconds since 1970"),
     (CLEAN.replace("11000000", "1.1E+07"), "line 2: start_ns is '1.1E+07', which a spreadsheet has rounded"),
     (CLEAN.replace(",12000000", ""), "line 2: end_ns is empty"),
     (CLEAN.replace(str(TID), "7"), "line 2: the recording has no thread 7"),

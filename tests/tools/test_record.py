@@ -40,10 +40,11 @@ def test_it_prints_the_command_that_it_runs(stand_in):
 def test_it_asks_for_less_until_perf_agrees(stand_in):
     stand_in("""[[ $* != *sched:* ]] || { echo 'No permissions to read /sys/kernel/tracing'; exit 129; }
         [[ $* != *buildid-mmap* ]] || { echo 'Failed: no support to record build id in mmap events'; exit 1; }
+        [[ $* == *--user-callchains* ]] || { echo 'Access to performance monitoring is limited'; exit 255; }
         [[ $* != *' -m '* || $* == *' -m 1M'* ]] || { echo 'Permission error mapping pages.'; exit 255; }""")
     result = perfdata("record", "--for", "latency", "--", "true")
     assert "will lack where threads waited" in result.stderr and "ulimit -l" in result.stderr
-    assert {"1M", "--switch-events"} <= set(words()) and "--buildid-mmap" not in words()
+    assert {"1M", "--switch-events", "--user-callchains"} <= set(words()) and "--buildid-mmap" not in words()
 
 
 def test_a_refusal_gets_its_remedy(stand_in):
