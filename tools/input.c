@@ -186,6 +186,9 @@ static void mention_unused_flags(const char *database,
         notice("warning: --unwind has no effect on %s, as a database has its stacks; import the "
                "recording again",
                database);
+    if (options->spans && !into_database)
+        fail("%s is a database, and --spans goes with a recording; import that again with --spans",
+             database);
     mentioned = true;
 }
 

@@ -130,7 +130,7 @@ static void put_holder(struct screen screen, const perfdata_rows *rows)
                                                                      : "held up by",
                                holder, share, through));
     if (running && !strcmp(state ?: "", "busy"))
-        put_detail(screen, text_of("  which ran meanwhile, for %.0f%% of its time, in %s",
+        put_detail(screen, text_of("  which was running, with %.0f%% of its samples in %s",
                                    perfdata_rows_real(rows, HOLDER_RUNNING_PERCENT), running));
     else if (path)
         put_detail(screen, text_of("  which %s in %s",

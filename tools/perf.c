@@ -1,8 +1,11 @@
 #include "perf.h"
 
+#include "screen.h"
+
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 /* Without --no-bpf-event, perf takes up to a second to end. */
 const char *const *begin_perf_command(void)
@@ -18,6 +21,19 @@ void append_words(const char *const **words, char *flags)
 {
     for (const char *word; (word = strtok_r(flags, " \t\n", &flags));)
         append(words, word);
+}
+
+char *find_program(const char *name)
+{
+    for (const char *folder = getenv("PATH"); folder && !strchr(name, '/');
+         folder = strchr(folder, ':')) {
+        folder += *folder == ':';
+        char *path = text_of("%.*s/%s", (int)strcspn(folder, ":"), folder, name);
+        if (!access(path, X_OK))
+            return path;
+        free(path);
+    }
+    return text_of("%s", name);
 }
 
 void fail_to_start_perf(int number)
@@ -44,7 +60,7 @@ struct perf_log read_perf_log(const char *path)
 
 void show_perf_log(struct perf_log log)
 {
-    char *rest = log.text;
+    char *rest = strlen(log.text) == LOG_TAIL ? strchr(log.text, '\n') ?: log.text : log.text;
     for (const char *line; (line = strtok_r(rest, "\n", &rest));)
         if (strncmp(line, "[ perf record: ", strlen("[ perf record: ")) != 0)
             notice("| %s", line);

@@ -9,6 +9,9 @@ const char *const *begin_perf_command(void);
 /* Adds the words between the blanks of `flags`, which it changes and which must last. */
 void append_words(const char *const **words, char *flags);
 
+/* As the shell would; or else `name` itself. The caller frees the path. */
+char *find_program(const char *name);
+
 /* For the errno value of a start that failed. */
 __attribute__((noreturn)) void fail_to_start_perf(int number);
 

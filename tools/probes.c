@@ -1,6 +1,7 @@
 #include "probes.h"
 
 #include "../libperfdata/symbols/probe_points.h"
+#include "perf.h"
 #include "screen.h"
 
 #include <ctype.h>
@@ -99,20 +100,6 @@ static bool begin(void)
     alive = ends[1];
     atexit(wait_for_removal);
     return true;
-}
-
-/* As the shell would. The caller frees the path. */
-static char *find_program(const char *name)
-{
-    for (const char *folder = getenv("PATH"); folder && !strchr(name, '/');
-         folder = strchr(folder, ':')) {
-        folder += *folder == ':';
-        char *path = text_of("%.*s/%s", (int)strcspn(folder, ":"), folder, name);
-        if (!access(path, X_OK))
-            return path;
-        free(path);
-    }
-    return text_of("%s", name);
 }
 
 /* An event's name is an identifier of at most 63 bytes. */

@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -204,7 +205,9 @@ static int record(const struct request *request)
         notice("Ctrl-C ends the recording");
     for (size_t i = 0; i < COUNT_OF(endings); i++) {
         struct sigaction before;
-        if (!sigaction(endings[i], NULL, &before) && before.sa_handler != SIG_IGN)
+        /* A script's background job ignores SIGINT, and perf can be stopped by it all the same. */
+        if (endings[i] == SIGINT ||
+            (!sigaction(endings[i], NULL, &before) && before.sa_handler != SIG_IGN))
             sigaction(endings[i],
                       &(struct sigaction){.sa_sigaction = pass_on, .sa_flags = SA_SIGINFO}, NULL);
     }
@@ -274,6 +277,15 @@ static void check_request(const struct request *request)
         fail("%s is a database, which perf would replace; give -o another name, and then import "
              "that",
              request->output);
+    char *folder = text_of("%s", request->output),
+         *program = find_program(request->command ? *request->command : "/");
+    if (access(access(request->output, F_OK) ? dirname(folder) : request->output, W_OK))
+        fail("cannot write %s: %s; give another file with -o", request->output, strerror(errno));
+    if (access(program, X_OK) || !strchr(program, '/'))
+        fail("cannot run %s: %s", program,
+             strchr(program, '/') ? strerror(errno) : "it is not on PATH");
+    free(program);
+    free(folder);
     for (const char *pid = request->pids; pid; pid = strchr(pid + 1, ',')) {
         long number = strtol(pid + (*pid == ','), NULL, 10);
         if (number <= 0 || number > INT32_MAX || (kill((pid_t)number, 0) && errno == ESRCH))

@@ -10,11 +10,11 @@ static const char *const label_names[LABELS] = {"[running]", "[not running]", "[
 
 struct wait {
     uint64_t start, woken, end;
-    uint64_t exit_ns;
     uint32_t number, task, stack;
     uint32_t waker; /* a life to go on in, or 0 */
     int32_t cpu;
     uint8_t sleep;
+    bool is_for_exit;
 };
 
 /* A thread's stretches of running on the path. Those shorter than a sample's period are kept apart:
@@ -30,6 +30,7 @@ struct running {
 struct thread {
     VEC(struct wait) waits;
     uint64_t last_active;
+    size_t signalled; /* the place, from 1, of its last blocked wait if a signal ended that */
     bool is_of_kernel;
     struct running kinds[LENGTHS];
 };
@@ -118,7 +119,8 @@ static perfdata_error *note_sample(struct walker *walker, struct pd_sample *samp
 }
 
 /* The thread that finishes a disk's work is no part of the program's. One that is woken on its way
- * off the CPU has not waited for its waker. */
+ * off the CPU has not waited for its waker. Nor has one that goes back to its wait after a signal.
+ */
 static perfdata_error *add_wait(struct walker *walker, struct pd_wakers *wakers,
                                 const struct pd_sample *interval)
 {
@@ -137,10 +139,15 @@ static perfdata_error *add_wait(struct walker *walker, struct pd_wakers *wakers,
     if (thread->waits.count && start < VEC_LAST(&thread->waits)->end)
         return NULL;
     TRY(pd_find_cause(wakers, interval, &cause));
-    if (cause.waker == PD_WAKER_THREAD && cause.delay != PD_DELAY_DISK &&
+    if (thread->signalled && wait.woken > start &&
+        thread->waits.items[thread->signalled - 1].stack == wait.stack)
+        thread->waits.items[thread->signalled - 1].waker = 0;
+    if (wait.woken > start)
+        thread->signalled = cause.is_signalled ? thread->waits.count + 1 : 0;
+    if ((cause.waker == PD_WAKER_THREAD || cause.is_signalled) && cause.delay != PD_DELAY_DISK &&
         cause.delay != PD_DELAY_KERNEL && (wait.woken > start || wait.sleep == PD_SLEEP_WOKEN)) {
         wait.waker = life_of(walker, cause.waker_task);
-        wait.exit_ns = cause.exit_ns;
+        wait.is_for_exit = cause.exit_ns;
     }
     thread->is_of_kernel |=
         wait.sleep == PD_SLEEP_IDLE ||
@@ -203,15 +210,31 @@ static bool can_follow(const struct walker *walker, uint32_t life)
     return life && !thread->is_of_kernel && (thread->last_active || known->start || known->end);
 }
 
+/* A thread that ends soon after another begins to wait for that was probably told to, by a flag or
+ * a signal that no event shows. Either way, it could have ended no sooner than the wait began. */
+static bool is_last_moment(const struct walker *walker, const struct place *place,
+                           const struct wait *wait)
+{
+    enum { SHORTER = 20 }; /* times than its life */
+    uint64_t since = MAX(walker->snapshot->lives.items[wait->waker].start, place->first);
+    return wait->is_for_exit && wait->start > since &&
+           wait->woken - wait->start < (wait->woken - since) / SHORTER;
+}
+
+static perfdata_error *walk(struct walker *walker, struct place place);
+
 static perfdata_error *pass_wait(struct walker *walker, struct place *place,
                                  const struct wait *wait, bool may_follow)
 {
     TRY(charge(walker, place, wait->woken, (struct piece){.wait = wait}));
     if (may_follow && place->time == wait->woken && can_follow(walker, wait->waker)) {
-        place->life = wait->waker;
-        return wait->exit_ns
-                   ? charge(walker, place, wait->exit_ns, (struct piece){.label = EXITING})
-                   : NULL;
+        struct place inner = {wait->waker, place->time, wait->start};
+        if (!is_last_moment(walker, place, wait)) {
+            place->life = wait->waker;
+            return NULL;
+        }
+        place->time = wait->start;
+        return walk(walker, inner);
     }
     TRY(charge(walker, place, wait->start, (struct piece){.wait = wait}));
     if (wait->sleep != PD_SLEEP_WOKEN || walker->snapshot->lives.items[place->life].start)
@@ -233,7 +256,9 @@ static perfdata_error *walk(struct walker *walker, struct place place)
         const struct wait *wait = count ? &thread->waits.items[count - 1] : NULL;
         bool may_follow = idle_steps < MOST_STEPS_AT_ONE_TIME;
         uint64_t before = place.time;
-        if (wait && wait->end >= place.time) {
+        if (life->end && life->end < place.time) {
+            TRY(charge(walker, &place, life->end, (struct piece){.label = EXITING}));
+        } else if (wait && wait->end >= place.time) {
             TRY(pass_wait(walker, &place, wait, may_follow));
         } else if (wait || place.time > life->start) {
             TRY(charge_running(walker, &place, wait ? wait->end : life->start));
@@ -268,6 +293,7 @@ static struct place find_end(struct walker *walker)
         if (time > end.time)
             end = (struct place){i, time, end.first};
     }
+    end.life = has_ended ? pd_life_that_ended(lives, end.life) : end.life;
     end.first = workload ? workload->start : end.first;
     end.time = has_ended ? end.time : walker->last_ns;
     return end;

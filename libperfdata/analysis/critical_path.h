@@ -6,7 +6,7 @@
  * switches, each instant is shared among the threads that ran in it.
  *
  * The result is samples and intervals like a snapshot's, whose periods add up to the time on the
- * clock. It takes 64 bytes for each wait, one pass over those, and three over the samples. */
+ * clock. It takes 48 bytes for each wait, one pass over those, and three over the samples. */
 #pragma once
 
 #include "analysis/edited_profile.h"

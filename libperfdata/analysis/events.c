@@ -92,6 +92,15 @@ static int merit_for_running(const struct pd_selected_event *event)
     return !strcmp(event->unit, "nanoseconds") ? 2 : event->frequency > 0;
 }
 
+static const struct pd_selected_event *find_event(const struct pd_event_choice *choice,
+                                                  const char *prefix)
+{
+    VEC_FOREACH (event, &choice->events)
+        if (pd_starts_with(event->name, prefix))
+            return event;
+    return NULL;
+}
+
 static const char *caveat_of(const struct pd_event_choice *choice)
 {
     if (!choice->is_elapsed)
@@ -100,9 +109,8 @@ static const char *caveat_of(const struct pd_event_choice *choice)
     if (!choice->derived)
         return "without context switches, each instant is shared among the threads that ran in it. "
                "For the critical path, " PD_HOW_TO_RECORD_WAITS;
-    VEC_FOREACH (event, &choice->events)
-        if (pd_starts_with(event->name, "sched:sched_wak"))
-            return NULL;
+    if (find_event(choice, "sched:sched_wak"))
+        return NULL;
     return "without wake-ups, only an exit leads the path to another thread, and any other wait is "
            "charged itself; as root, " PD_HOW_TO_RECORD_WAITS;
 }
@@ -114,6 +122,9 @@ static perfdata_error *choose_wall(struct pd_event_choice *choice, struct perfda
         choice->derived |= event->chosen = event->derived;
         running = merit_for_running(event) > merit_for_running(running) ? event : running;
     }
+    /* A short run may never have left the processor. */
+    const struct pd_selected_event *switches = find_event(choice, "sched:sched_switch");
+    choice->derived |= switches && !switches->cost.samples && merit_for_running(running);
     if (!choice->derived && !choice->is_elapsed)
         return pd_error(PERFDATA_ERROR_ARGUMENT,
                         "wall time needs context switches; " PD_HOW_TO_RECORD_WAITS);

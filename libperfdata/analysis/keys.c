@@ -110,9 +110,9 @@ static perfdata_error *load_if_there(const struct pd_key_source *source, struct 
     struct search search = {.key = key};
     TRY(load(source, key));
     if (row->traits & PD_KEY_NEEDS_SYMBOLS)
-        search.is_lacking = !key->column->entries.count;
+        search.is_lacking = !key->column || !key->column->entries.count;
     else if (row->traits & PD_KEY_NEEDS_SPANS)
-        search.is_lacking = !key->spans->all.count;
+        search.is_lacking = !key->spans || !key->spans->all.count;
     else if (row->remedy)
         TRY(pd_visit_event(source, lacks_value, &search));
     *is_there = !search.is_lacking;

@@ -185,7 +185,7 @@ static perfdata_error *add_row(struct lister *lister, const uint32_t numbers[2],
                                struct pd_total cost, struct pd_location example)
 {
     const struct pd_key_list *keys = &lister->keys;
-    struct pd_value all[PD_MOST_KEY_VALUES + 1];
+    struct pd_value all[PD_MOST_KEY_VALUES + 1] = {0};
     struct pd_report_row row = {.cost = cost};
     if (!cost.total.samples)
         return NULL;

@@ -58,6 +58,7 @@ static const struct {
     {PD_WAITS_IN_POLL, {"ep_poll", "do_epoll_wait", "do_sys_poll", "do_select"},
      {"*epoll_wait", "*epoll_pwait*", "poll", "__*poll", "ppoll", "*select"}},
     {PD_WAITS_IN_ACCEPT, {"inet_csk_accept", "unix_accept", "__sys_accept4"}, {"accept", "accept4", "__*accept"}},
+    {PD_WAITS_IN_JOIN, {NULL}, {"*pthread_*join*"}},
     {PD_WOKEN_BY_SOCKET, {"sock_def_readable", "tcp_*", "unix_stream_*", "unix_dgram_*", "udp_*"}},
     {PD_WOKEN_BY_CONNECT, {"__sys_connect", "unix_stream_connect", "*inet_stream_connect"}, {"connect", "__*connect"}},
 };
@@ -66,7 +67,9 @@ static const struct {
 struct pd_stack_reading {
     uint32_t stack, waker_stack;
     uint8_t sleep, recorded_waker; /* these four are the question */
-    uint8_t delay, waker, signs;
+    uint8_t delay, waker;
+    uint16_t signs;
+    bool is_signalled;
 };
 
 static perfdata_error *read_anew(struct pd_locks *locks, struct pd_stack_reading *reading)
@@ -92,9 +95,11 @@ static perfdata_error *read_anew(struct pd_locks *locks, struct pd_stack_reading
                          ? PD_DELAY_THREAD
                          : PD_DELAY_IDLE;
     reading->waker = pd_waker_kind(profile, reading->recorded_waker, reading->waker_stack);
-    if (reading->waker == PD_WAKER_THREAD &&
+    reading->is_signalled =
+        reading->waker == PD_WAKER_THREAD &&
         (reading->sleep == PD_SLEEP_STOPPED ||
-         was_broken_off(profile, reading->stack, reading->waker_stack, lock == PD_FOR_LOCK)))
+         was_broken_off(profile, reading->stack, reading->waker_stack, lock == PD_FOR_LOCK));
+    if (reading->is_signalled)
         reading->waker = PD_WAKER_UNKNOWN;
     return NULL;
 }
@@ -142,6 +147,8 @@ static uint64_t longest_delay(const struct pd_life *lives, const struct pd_life 
         return 0;
     if (shown & PD_WAITS_FOR_CHILD)
         return is_child ? UINT64_MAX : 0;
+    if (shown & PD_WAITS_IN_JOIN)
+        return exited->process == waiter->process ? UINT64_MAX : 0;
     if (exited->process == waiter->process)
         return shown & (PD_WAITS_IN_POLL | PD_WAITS_IN_PIPE | PD_WAITS_IN_ACCEPT) ? 0 : 10 * MS;
     return is_child || shown & PD_WAITS_IN_PIPE ? 50 * MS : 0;
@@ -165,6 +172,8 @@ static perfdata_error *find_exit(struct pd_wakers *wakers, const struct pd_sampl
         if (end - exited->end >=
             longest_delay(lives, exited, waiter, exited->end > start ? cause->signs : 0))
             continue;
+        if (exited->process != waiter->process)
+            exited = &lives[pd_life_that_ended(lives, exited - lives)];
         cause->waker = PD_WAKER_THREAD;
         cause->waker_task = exited->task;
         cause->exit_ns = exited->end;
@@ -180,7 +189,8 @@ perfdata_error *pd_find_cause(struct pd_wakers *wakers, const struct pd_sample *
     const struct pd_wait *wait = &interval->wait;
     struct pd_stack_reading reading;
     TRY(read_names(wakers, interval, &reading));
-    *cause = (struct pd_wait_cause){reading.delay, reading.waker, reading.signs, wait->waker_task};
+    *cause = (struct pd_wait_cause){reading.delay, reading.waker, reading.signs,
+                                    reading.is_signalled, wait->waker_task};
     bool may_be_exit = !wait->waker && !wait->is_unfinished && interval->time_ns > 0 &&
                        (wait->sleep == PD_SLEEP_UNKNOWN || wait->sleep == PD_SLEEP_INTERRUPTIBLE ||
                         reading.delay == PD_DELAY_THREAD) &&

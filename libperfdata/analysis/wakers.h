@@ -29,14 +29,16 @@ enum {
     PD_WAITS_IN_PIPE = 8,
     PD_WAITS_IN_POLL = 16,
     PD_WAITS_IN_ACCEPT = 32,
-    PD_WOKEN_BY_SOCKET = 64,
-    PD_WOKEN_BY_CONNECT = 128,
+    PD_WAITS_IN_JOIN = 64,
+    PD_WOKEN_BY_SOCKET = 128,
+    PD_WOKEN_BY_CONNECT = 256,
 };
 
 struct pd_wait_cause {
     uint8_t delay; /* enum pd_delay, as far as this wait alone tells; else idle */
     uint8_t waker; /* enum pd_waker; unknown if it only broke the wait off */
-    uint8_t signs;
+    uint16_t signs;
+    bool is_signalled; /* by the thread of `waker_task`, which only broke the wait off */
     uint32_t waker_task;
     uint64_t exit_ns; /* not 0: the waker exited then, which is what ended the wait */
 };
@@ -50,6 +52,15 @@ struct pd_wakers {
     struct pd_map places;          /* in `readings` from 1, by a hash of the question */
     VEC(struct pd_map_slot) exits; /* times and lives, in order */
 };
+
+/* The thread that ended the process of one that exited last. When the first thread exits, it takes
+ * all others with it, and they end a little later. */
+static inline uint32_t pd_life_that_ended(const struct pd_life *lives, uint32_t last)
+{
+    enum { SOON_NS = 20000000 };
+    const struct pd_life *first = &lives[lives[last].process];
+    return first->end && lives[last].end - first->end < SOON_NS ? lives[last].process : last;
+}
 
 perfdata_error *pd_find_cause(struct pd_wakers *wakers, const struct pd_sample *interval,
                               struct pd_wait_cause *cause);

@@ -44,7 +44,6 @@ static struct step read_arm64(struct pd_cursor code, uint64_t address)
     return step;
 }
 
-/* A jump to its own start begins it anew. */
 static bool leaves(const struct step *step, const pd_ranges *parts)
 {
     if (step->is_return || step->is_switch || step->flow.is_call)
@@ -52,25 +51,27 @@ static bool leaves(const struct step *step, const pd_ranges *parts)
     if (step->flow.is_through_slot || !step->flow.has_target)
         return step->flow.is_through_slot;
     VEC_FOREACH (part, parts)
-        if (step->flow.target >= part->start + (part == parts->items) &&
-            step->flow.target < part->end)
+        if (step->flow.target >= part->start && step->flow.target < part->end)
             return false;
     return true;
 }
 
 perfdata_error *pd_find_returns(unsigned machine, struct pd_cursor code, uint64_t address,
-                                const pd_ranges *parts, pd_addresses *returns, bool *is_whole)
+                                const pd_ranges *parts, struct pd_returns *returns)
 {
     struct pd_x86 x86;
     bool follows_add = false;
     pd_x86_init(&x86, true, false);
-    *is_whole &= machine == EM_X86_64 || machine == EM_AARCH64;
-    while (*is_whole && pd_left(&code)) {
+    bool is_known = machine == EM_X86_64 || machine == EM_AARCH64;
+    returns->has_other_exit |= !is_known;
+    while (is_known && pd_left(&code)) {
         struct step step = machine == EM_X86_64 ? read_x86(&x86, code, address, &follows_add)
                                                 : read_arm64(code, address);
         if (step.is_return)
-            TRY(VEC_PUSH(returns, address));
-        *is_whole = !leaves(&step, parts);
+            TRY(VEC_PUSH(&returns->addresses, address));
+        returns->has_other_exit |= leaves(&step, parts);
+        returns->jumps_to_start |=
+            step.flow.has_target && !step.flow.is_call && step.flow.target == parts->items->start;
         pd_take(&code, step.size);
         address += step.size;
     }

@@ -4,9 +4,18 @@
 #include "base/cursor.h"
 #include "base/sort.h"
 
-/* Adds the addresses of those in one part of a function, whose `code` is at `address`. Clears
- * `*is_whole` if the function may leave its `parts` by a jump, of which the first has its start, or
- * the machine is not known. */
-typedef VEC(uint64_t) pd_addresses;
+/* All zero is empty. */
+struct pd_returns {
+    VEC(uint64_t) addresses;
+    bool has_other_exit; /* it may leave by a jump, or the machine is not known */
+    bool jumps_to_start;
+};
+
+/* Takes in one of a function's `parts`, whose `code` is at `address`. The first has its start. */
 perfdata_error *pd_find_returns(unsigned machine, struct pd_cursor code, uint64_t address,
-                                const pd_ranges *parts, pd_addresses *returns, bool *is_whole);
+                                const pd_ranges *parts, struct pd_returns *returns);
+
+static inline void pd_returns_free(struct pd_returns *returns)
+{
+    VEC_FREE(&returns->addresses);
+}

@@ -304,7 +304,8 @@ static perfdata_error *check_options(const struct perfdata_parquet_options *opti
                         "the mode may only allow reading and writing, as 644 does");
     if (pd_same_text(filter->event, "wall") || pd_same_text(filter->event, "elapsed"))
         return pd_error(PERFDATA_ERROR_ARGUMENT,
-                        "%s is made of two events; leave out --event to export both",
+                        "%s is worked out from the recorded events, and Parquet holds only those; "
+                        "leave out --event",
                         filter->event);
     return pd_refuse_keys(filter, "Parquet, which has a column for each key");
 }

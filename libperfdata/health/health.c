@@ -158,7 +158,7 @@ static perfdata_error *judge_spans(const struct pd_judge *judge)
 {
     const struct pd_span_faults *spans = judge->evidence->spans;
     struct pd_finding finding = {
-        .problem = "spans", .total = sum_of(spans->by_doubt), .impact = PD_CERTAIN};
+        .problem = "missing-spans", .total = sum_of(spans->by_doubt), .impact = PD_CERTAIN};
     for (int doubt = PD_DOUBT_LOST; doubt < PD_DOUBTS; doubt++) {
         char what[128];
         finding.reason = doubts[doubt].reason;

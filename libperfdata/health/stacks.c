@@ -90,6 +90,10 @@ static struct cause cause_in(const struct pd_judge *judge, const struct pd_resol
         return (struct cause){"the file that ran was not at hand", pd_remedy_for_file(resolver)};
     if (binary->is_debug_file)
         return (struct cause){"a debug file has no unwind tables", pd_remedy_for_file(resolver)};
+    VEC_FOREACH (attr, &judge->evidence->header->attrs)
+        if (end == PD_END_BAD_FRAME && strstr((*attr)->name, "__return"))
+            return (struct cause){"a return probe has taken the place of a return address",
+                                  "to see those callers, record without the probes"};
     if (end == PD_END_NO_UNWIND_INFO)
         return (struct cause){
             "it has no unwind rules there",

@@ -24,7 +24,8 @@ static const char *text_at(const struct pd_cpu *cpu, uint64_t address)
 {
     struct pd_cursor rest = cpu->stack;
     uint64_t offset = address - cpu->stack_address;
-    return offset < pd_left(&rest) && pd_take(&rest, offset) ? pd_text(&rest) : NULL;
+    const char *text = offset < pd_left(&rest) && pd_take(&rest, offset) ? pd_text(&rest) : NULL;
+    return rest.failed ? NULL : text;
 }
 
 perfdata_error *pd_read_command(const struct pd_header *header, const struct pd_perf_sample *sample,

@@ -29,9 +29,8 @@ struct open_spans {
 /* The kernel's own pairs need not begin and end in one thread. */
 static bool is_probe(const struct pd_attr *attr)
 {
-    return attr->type == EVENT_TRACEPOINT && strchr(attr->name, ':') &&
-           (pd_starts_with(attr->name, "probe") || pd_starts_with(attr->name, "sdt_") ||
-            pd_starts_with(attr->name, "perfdata_"));
+    return pd_starts_with(attr->name, "probe") || pd_starts_with(attr->name, "sdt_") ||
+           pd_starts_with(attr->name, "perfdata_") || strstr(attr->name, "__return");
 }
 
 static size_t name_length(const struct pd_attr *attr)
@@ -77,10 +76,12 @@ static perfdata_error *find_pairs(struct pd_span_importer *spans)
     AUTO_VEC VEC(const struct pd_attr *) probes = {0};
     TRY(VEC_EXTEND(&spans->probes, header->attrs.count));
     VEC_FOREACH (attr, &header->attrs)
-        if (is_probe(*attr) && probes.count < MOST_PROBES)
+        if ((*attr)->type == EVENT_TRACEPOINT && strchr((*attr)->name, ':') &&
+            probes.count < MOST_PROBES)
             TRY(VEC_PUSH(&probes, *attr));
-    VEC_FOREACH (entry, &probes)
-        VEC_FOREACH (exit, &probes)
+    VEC_FOREACH (exit, &probes)
+        for (const struct pd_attr **entry = probes.items;
+             is_probe(*exit) && entry <= VEC_LAST(&probes); entry++)
             TRY(pair(spans, *entry, *exit));
     return NULL;
 }

@@ -202,7 +202,8 @@ static perfdata_error *take_interval(struct pd_delays *delays,
         blocked->selected_ns += blocked_ns;
     delays->blocked += blocked_ns != 0;
     delays->without_wakeup +=
-        blocked_ns && !interval->wait.is_divided && !(blocked && blocked->waker == PD_WAKER_THREAD);
+        blocked_ns && !interval->wait.is_divided &&
+        !(blocked && (blocked->waker == PD_WAKER_THREAD || blocked->signs & PD_WAITS_IN_SLEEP));
     if (!runnable_ns)
         return NULL;
     return pd_tally(&delays->tallies,

@@ -22,9 +22,9 @@ struct pd_blocked_time {
         *wakers_wait; /* one of many short ones that took most of its time, or NULL */
     uint32_t hops;    /* from here to the root */
     uint32_t task, stack, waker_task, waker_stack;
-    uint8_t delay; /* enum pd_delay */
-    uint8_t waker; /* enum pd_waker; unknown if it only broke the wait off */
-    uint8_t signs; /* see wakers.h */
+    uint8_t delay;  /* enum pd_delay */
+    uint8_t waker;  /* enum pd_waker; unknown if it only broke the wait off */
+    uint16_t signs; /* see wakers.h */
     bool is_unfinished, is_ended_by_exit;
     bool awaits_orders; /* as a server or a spare thread does, which its waker does not hold up */
 };

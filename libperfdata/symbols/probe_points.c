@@ -89,56 +89,73 @@ static perfdata_error *add_point(struct search *search, uint64_t address, uint64
 }
 
 static perfdata_error *find_returns(struct search *search, const struct pd_symbol *function,
-                                    pd_addresses *returns, bool *is_whole)
+                                    struct pd_returns *returns)
 {
     AUTO_VEC pd_ranges parts = {0};
     TRY(pd_ranges_add(&parts, function->start, function->end, 0));
     VEC_FOREACH (part, &search->cold_parts)
         TRY(pd_ranges_add(&parts, part->start, part->end, 0));
-    *is_whole &= function->has_size;
+    returns->has_other_exit |= !function->has_size;
     VEC_FOREACH (part, &parts) {
         uint64_t offset, size = MIN(part->end - part->start, (uint64_t)LONGEST_FUNCTION);
         AUTO_FREE uint8_t *code = malloc(size);
         TRY_ALLOC(code);
-        *is_whole &= size < LONGEST_FUNCTION &&
-                     pd_segments_offset(&search->segments, part->start, &offset) &&
-                     pd_elf_read(&search->file, code, size, offset);
-        TRY(pd_find_returns(search->file.header.e_machine, pd_cursor(code, size, false),
-                            part->start, &parts, returns, is_whole));
+        if (size < LONGEST_FUNCTION &&
+            pd_segments_offset(&search->segments, part->start, &offset) &&
+            pd_elf_read(&search->file, code, size, offset))
+            TRY(pd_find_returns(search->file.header.e_machine, pd_cursor(code, size, false),
+                                part->start, &parts, returns));
+        else
+            returns->has_other_exit = true;
     }
     return NULL;
 }
 
+static perfdata_error *add_entry(struct search *search, const struct pd_symbol *function,
+                                 bool may_throw, struct pd_returns *returns)
+{
+    const char *name = pd_demangle(&search->arena, function->name, PD_MANGLING_SYMBOL);
+    TRY_ALLOC(name);
+    TRY(find_returns(search, function, returns));
+    if (returns->jumps_to_start)
+        return pd_error(PERFDATA_ERROR_UNSUPPORTED,
+                        "%s jumps back to its first instruction, so a probe would take each turn "
+                        "of that loop for a call; choose its caller",
+                        name);
+    if (returns->has_other_exit && may_throw)
+        return pd_error(PERFDATA_ERROR_UNSUPPORTED,
+                        "%s may end in a jump to another function, and the only probe that sees "
+                        "that end would kill the "
+                        "program at an exception; choose its caller, or build it with "
+                        "-fno-optimize-sibling-calls",
+                        name);
+    return add_point(search, function->start, 0, false);
+}
+
 static perfdata_error *add_functions(struct search *search, bool *needs_return_probes)
 {
-    AUTO_VEC pd_addresses returns = {0};
-    bool is_whole = true, may_throw = false;
+    AUTO(pd_returns_free) struct pd_returns returns = {0};
+    bool may_throw = false;
     if (pd_elf_section(&search->file, ".gopclntab", NULL) ||
         pd_elf_section(&search->file, ".note.go.buildid", NULL))
         return pd_error(PERFDATA_ERROR_UNSUPPORTED,
                         "Go moves a call from thread to thread, so probes cannot time it; log the "
                         "times, and give them to import --spans");
-    VEC_FOREACH (function, &search->functions) {
-        TRY(find_returns(search, function, &returns, &is_whole));
-        TRY(add_point(search, function->start, 0, false));
-        may_throw |= pd_is_mangled(function->name);
-    }
-    *needs_return_probes = !is_whole;
-    if (!is_whole && may_throw)
-        return pd_error(PERFDATA_ERROR_UNSUPPORTED,
-                        "'%s' may end in a jump to another function, and the only probe that sees "
-                        "that end would kill the "
-                        "program at an exception; choose its caller, or build it with "
-                        "-fno-optimize-sibling-calls",
-                        search->name);
-    if (is_whole && !returns.count)
-        return pd_error(PERFDATA_ERROR_ARGUMENT, "'%s' never returns, so it makes no spans",
-                        search->name);
-    VEC_FOREACH (address, &returns)
-        TRY(is_whole ? add_point(search, *address, 0, true) : NULL);
     VEC_FOREACH (function, &search->functions)
-        TRY(is_whole ? NULL : add_point(search, function->start, 0, true));
-    return NULL;
+        may_throw |= pd_is_mangled(function->name);
+    VEC_FOREACH (function, &search->functions)
+        TRY(add_entry(search, function, may_throw, &returns));
+    if ((*needs_return_probes = returns.has_other_exit)) {
+        VEC_FOREACH (function, &search->functions)
+            TRY(add_point(search, function->start, 0, true));
+        return NULL;
+    }
+    VEC_FOREACH (address, &returns.addresses)
+        TRY(add_point(search, *address, 0, true));
+    return returns.addresses.count
+               ? NULL
+               : pd_error(PERFDATA_ERROR_ARGUMENT, "'%s' never returns, so it makes no spans",
+                          search->name);
 }
 
 /* A note has three addresses: of the probe, of a section that shows a prelinker's shift, and of the
@@ -195,7 +212,8 @@ perfdata_error *pd_find_probe_points(const char *path, const char *name,
                               "%s is not a compiled program; name the file that has the function, "
                               "as in %s@FILE",
                               path, name)
-                   : pd_system_error(search.file.file.failure, "cannot read %s", path);
+                   : pd_system_error(search.file.file.failure,
+                                     "cannot read %s (name a library by its path)", path);
     TRY(open_debug_file(&search));
     TRY(pd_segments_of_file(&search.segments, &search.file));
     TRY(pd_symbols_read_elf(&search.table, &search.file));

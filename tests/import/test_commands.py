@@ -55,6 +55,10 @@ def test_a_copy_that_ends_early_never_gives_the_parents_command(tmp_path):
     assert db.rows("SELECT count, total FROM health WHERE problem = 'no-arguments'") == [(1, 3)]
 
 
+def test_a_copy_that_ends_in_an_argument(tmp_path):
+    assert commands(imported(recording(tmp_path, ["make"], ["cc", "-c", "x" * 99], cut=96)))[1] == "cc -c ..."
+
+
 def test_a_copy_to_send_has_no_arguments(tmp_path):
     source = recording(tmp_path, ["psql", "--password=swordfish"])
     for input in source, imported(source).path:

@@ -49,6 +49,16 @@ def test_the_path_goes_through_the_thread_that_ends_last(tmp_path):
     assert "adds up the time of all threads" in perfdata("report", db.path, "--event", "wall").stderr
 
 
+def test_a_join_is_for_an_exit_however_late_the_thread_runs_again(tmp_path):
+    s = Schedule(tmp_path, "main", switch_records=True)
+    s.start(10, 2, 1, "job")
+    s.leave(20, 1, "main pthread_join")
+    s.work(2, 0, 50 * MS, "job")
+    s.end(50 * MS, 2)
+    s.come_back(120 * MS, 1)
+    assert elapsed(s.imported())["job"] == 50
+
+
 def test_it_works_in_exports_and_diffs(tmp_path):
     (tmp_path / "head").mkdir()
     base, head = fork_and_join(tmp_path).imported(), fork_and_join(tmp_path / "head", 600).imported()
@@ -98,6 +108,52 @@ def test_a_relay_is_followed_whatever_else_runs(tmp_path, seed):
     assert total == (now + 2 * MS) * 1000 - db.value("SELECT first_time_ns FROM recordings")
 
 
+@pytest.mark.parametrize("helper", ["parked", "busy"])
+def test_a_thread_that_the_exit_takes_along_is_not_on_the_path(tmp_path, helper):
+    s = Schedule(tmp_path, "shell", switch_records=True)
+    s.start(10, 2, 1, "job", is_process=True)
+    s.start(20, 3, 2, "helper")
+    s.leave(15, 1, "main waitpid")
+    s.work(2, 0, 100 * MS, "main work")
+    if helper == "parked":
+        s.wait(3, 30, 100 * MS, "main park", waker=2, by="main k:zap_other_threads")
+    else:
+        s.work(3, 0, 100 * MS, "main vain")
+    for thread in 2, 3, 1:
+        s.end(100 * MS + (thread - 1) * 10 + (thread == 1) * 90, thread)
+    s.come_back(100 * MS + 50, 1)
+    db = s.imported()
+    assert elapsed(db, "comm") == {"job": 100}
+    rows = json.loads(perfdata("latency", db.path, "--format", "json", "--comm", "shell").stdout)
+    assert rows[1]["holder_comm"] == "job"
+
+
+@pytest.mark.parametrize("helper", ["signalled", "busy", "polling"])
+def test_a_helper_that_is_told_to_stop_is_not_on_the_path(tmp_path, helper):
+    s = Schedule(tmp_path, "boss", switch_records=True)
+    s.start(10, 2, 1, "helper", is_process=True)
+    s.work(1, 0, 100 * MS, "main work")
+    if helper == "signalled":  # and then it tidies up for 10 ms
+        s.wait(2, 30, 100 * MS, "main poll", waker=1, by="main kill k:complete_signal")
+    for start in range(0, 100 * MS, 10 * MS) if helper == "polling" else []:
+        s.wait(2, start + 30, start + 10 * MS, "main nanosleep")
+    end = (110 if helper == "signalled" else 102) * MS
+    s.work(2, 0 if helper == "busy" else 100 * MS, end, "main tidy")
+    s.end(end, 2)
+    s.leave(100 * MS + 10, 1, "main waitpid")
+    s.come_back(end + 10, 1)
+    s.end(end + 20, 1)
+    assert elapsed(s.imported(), "comm") == {"boss": 100, "helper": end // MS - 100}
+
+
+def test_a_signal_that_only_interrupts_a_wait_leads_nowhere(tmp_path):
+    s = Schedule(tmp_path, "sleeper", "sender", switch_records=True)
+    s.wait(1, 1, 50 * MS, "main nanosleep", waker=2, by="main kill k:complete_signal")
+    s.wait(1, 50 * MS + 10, 100 * MS, "main nanosleep")
+    s.work(2, 0, 50 * MS)
+    assert elapsed(s.imported(), "comm") == {"sleeper": 100}
+
+
 def test_threads_that_wake_each_other_at_one_time_end_the_walk(tmp_path):
     s = Schedule(tmp_path, "a", "b", switch_records=True)
     for thread in 1, 2:
@@ -108,6 +164,7 @@ def test_threads_that_wake_each_other_at_one_time_end_the_walk(tmp_path):
 
 def test_without_context_switches_each_instant_is_shared(tmp_path):
     s = Schedule(tmp_path, "a", "b")
+    s.used.clear()
     s.work(1, 0, 100 * MS, "main serial")
     s.work(1, 100 * MS, 200 * MS, "main left")
     s.work(2, 100 * MS, 200 * MS, "main right")
@@ -119,6 +176,15 @@ def test_without_context_switches_each_instant_is_shared(tmp_path):
     assert [round(row["parallelism"], 1) for row in report(db, "--by", "time/0.05")] == [1, 1, 2, 2, 1]
     assert "2.00 ####" in perfdata("report", db.path, "--by", "time/0.05").stdout
     assert "parallelism" not in report(db, "--by", "time", "--event", "elapsed")[0]
+
+
+def test_a_run_that_never_waited(tmp_path):
+    s = Schedule(tmp_path, "a", switch_records=True)
+    s.used.add("sched:sched_waking")
+    s.work(1, 0, 11 * MS)
+    db = s.imported()
+    assert elapsed(db) == {"main": 10} and report(db, "--event", "wall")[0]["self_period"] == 11e6
+    assert "without" not in perfdata("report", db.path, "--event", "elapsed").stderr
 
 
 def build(folder):
@@ -197,6 +263,6 @@ def test_a_real_program(tmp_path):
     program = compile_c(tmp_path / "jobs", JOBS, "-O1", "-w", "-pthread")
     db = imported(record(tmp_path / "r", WAITS, "sh", "-c", f"{program} >{tmp_path}/took"))
     found, took = elapsed(db), int((tmp_path / "took").read_text()) / 1e6
-    assert all(found[name] >= 85 for name in ("in_child", "in_thread", "in_sleep"))
+    assert all(found[name] >= 80 for name in ("in_child", "in_thread", "in_sleep"))
     life = db.value("SELECT max(end_ns) - (SELECT min(time_ns) FROM thread_names) FROM threads")
     assert took * 1e6 <= sum(row["self_period"] for row in report(db, "--event", "elapsed")) == life

@@ -56,6 +56,14 @@ def test_a_pair_of_usdt_probes(tmp_path, entry, exit):
     assert stored(s.imported()) == [("query", 1, 10, 30)]
 
 
+def test_only_a_return_probe_makes_a_pair_in_any_group(tmp_path):
+    s = Schedule(tmp_path, "a", probes=["mine:f", "mine:f__return", "irq:softirq_entry", "irq:softirq_exit"])
+    s.span(1, 10, 30, "mine:f")
+    s.sample("irq:softirq_entry", 40, 1, "main")
+    s.sample("irq:softirq_exit", 50, 1, "main")
+    assert stored(s.imported()) == [("f", 1, 10, 30)]
+
+
 def test_a_span_across_lost_records_is_left_out(tmp_path):
     s = schedule(tmp_path)
     s.span(1, 10, 20)
@@ -64,7 +72,7 @@ def test_a_span_across_lost_records_is_left_out(tmp_path):
     s.lose(60)
     db = s.imported()
     assert stored(db) == [("f", 1, 10, 20)]
-    assert db.rows("SELECT reason, count FROM health WHERE problem = 'spans'") == [("lost", 1)]
+    assert db.rows("SELECT reason, count FROM health WHERE problem = 'missing-spans'") == [("lost", 1)]
 
 
 def requests(folder):
@@ -204,6 +212,7 @@ def test_a_recording_without_spans_says_how_to_get_them(tmp_path):
     s = Schedule(tmp_path, "a")
     s.run(1, 1)
     db = s.imported()
+    assert "goes with a recording" in perfdata("spans", db.path, "--spans", "log", status=2).stderr
     for words in ["spans"], ["report", "--span", "f"], ["report", "--slowest", "1"], ["report", "--by", "span"]:
         assert "record --span" in perfdata(*words, db.path, status=2).stderr
 

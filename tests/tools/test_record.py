@@ -50,12 +50,13 @@ def test_it_asks_for_less_until_perf_agrees(stand_in):
 def test_a_refusal_gets_its_remedy(stand_in):
     stand_in("echo 'Consider adjusting /proc/sys/kernel/perf_event_paranoid'; exit 255")
     assert "--cap-add PERFMON" in perfdata("record", "true", status=2).stderr
-    assert "install it with" in perfdata("record", "true", status=2, env={"PATH": "/nowhere"}).stderr
+    assert "install it with" in perfdata("record", "/bin/true", status=2, env={"PATH": "/nowhere"}).stderr
 
 
 @pytest.mark.parametrize("flags, text", [
     ([], "give a command"), (["-o", "-", "true"], "must go to a file"), (["-o", "a.db", "true"], "is a database"),
     (["-p", "2147483647"], "no process"), (["-p", "redis"], "numbers"), (["--for", "disk", "true"], "latency"),
+    (["nowhere"], "not on PATH"), (["./nowhere"], "cannot run"), (["-o", "no/a", "true"], "cannot write no/a"),
     (["--span", "nothing", "true"], "no function 'nothing'"), (["--span", "f", "./perf"], "not a compiled program")])
 def test_bad_requests_run_nothing(stand_in, tmp_path, flags, text):
     stand_in("")
@@ -120,6 +121,12 @@ def test_spans_of_functions_and_of_usdt_probes(record, tmp_path):
     assert "main;walk;walk;walk;nap" in folded
 
 
+def test_a_loop_at_a_functions_start_is_refused(tmp_path):
+    program = compile_c(tmp_path / "a", "void f(volatile int *p) { while (--*p); } int main(void) {}", "-O2",
+                        "-fcf-protection=none")
+    assert "f jumps back to its first instruction" in perfdata("record", "--span", "f", program, status=2).stderr
+
+
 THROWS = """volatile int sink;
 namespace app {
 __attribute__((noipa)) void serve(int n) { if (n % 2) throw n; sink++; }
@@ -133,7 +140,7 @@ def test_an_exception_passes_through_a_span(record, tmp_path):
     program = compile_c(tmp_path / "a", THROWS, "-O2", compiler="g++", suffix=".cc")
     db = record("--span", "app::serve", program)
     assert db.value("SELECT count(*) FROM spans") == 150
-    perfdata("report", db.path, "--event", "wall", "--span", "app::serve")
+    assert "app__serve: 150 spans" in perfdata("spans", db.path, "--span", "app::serve").stdout
     assert "would kill the program" in perfdata("record", "--span", "app::forward", program, status=2).stderr
 
 
