@@ -1,7 +1,5 @@
 #include "perf.h"
 
-#include "screen.h"
-
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -23,17 +21,16 @@ void append_words(const char *const **words, char *flags)
         append(words, word);
 }
 
-char *find_program(const char *name)
+void find_program(const char *name, char path[PATH_MAX])
 {
     for (const char *folder = getenv("PATH"); folder && !strchr(name, '/');
          folder = strchr(folder, ':')) {
         folder += *folder == ':';
-        char *path = text_of("%.*s/%s", (int)strcspn(folder, ":"), folder, name);
+        snprintf(path, PATH_MAX, "%.*s/%s", (int)strcspn(folder, ":"), folder, name);
         if (!access(path, X_OK))
-            return path;
-        free(path);
+            return;
     }
-    return text_of("%s", name);
+    snprintf(path, PATH_MAX, "%s", name);
 }
 
 void fail_to_start_perf(int number)

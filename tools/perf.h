@@ -3,14 +3,16 @@
 
 #include "cli.h"
 
+#include <limits.h>
+
 /* A list of words, which ends in NULL and begins with `perf record`. The caller frees it. */
 const char *const *begin_perf_command(void);
 
 /* Adds the words between the blanks of `flags`, which it changes and which must last. */
 void append_words(const char *const **words, char *flags);
 
-/* As the shell would; or else `name` itself. The caller frees the path. */
-char *find_program(const char *name);
+/* As the shell would; or else `name` itself. */
+void find_program(const char *name, char path[PATH_MAX]);
 
 /* For the errno value of a start that failed. */
 __attribute__((noreturn)) void fail_to_start_perf(int number);

@@ -128,8 +128,9 @@ static void add_point(const char *event, bool is_return, int fd, const struct pd
 void add_probes(const char *span, const char *program, const char *const **events)
 {
     const char *file = strchr(span, '@');
-    char *function = text_of("%.*s", (int)strcspn(span, "@"), span),
-         *path = find_program(file ? file + 1 : program);
+    char function[PATH_MAX], path[PATH_MAX];
+    snprintf(function, sizeof function, "%.*s", (int)strcspn(span, "@"), span);
+    find_program(file ? file + 1 : program, path);
     struct pd_probe_points points = {0};
     bool has_return_probes;
     check(pd_find_probe_points(path, function, &points, &has_return_probes));
@@ -158,8 +159,6 @@ void add_probes(const char *span, const char *program, const char *const **event
         append(events, names[i]);
     }
     free(points.items);
-    free(path);
-    free(function);
 }
 
 /* Each argument reads the top bit of one byte in a page, which brings the page in and tells

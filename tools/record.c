@@ -1,7 +1,6 @@
 /* `perfdata record`: chooses perf's flags, tries them on an empty command, and runs perf. */
 #include "perf.h"
 #include "probes.h"
-#include "screen.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -277,15 +276,14 @@ static void check_request(const struct request *request)
         fail("%s is a database, which perf would replace; give -o another name, and then import "
              "that",
              request->output);
-    char *folder = text_of("%s", request->output),
-         *program = find_program(request->command ? *request->command : "/");
+    char folder[PATH_MAX], program[PATH_MAX];
+    snprintf(folder, sizeof folder, "%s", request->output);
+    find_program(request->command ? *request->command : "/", program);
     if (access(access(request->output, F_OK) ? dirname(folder) : request->output, W_OK))
         fail("cannot write %s: %s; give another file with -o", request->output, strerror(errno));
     if (access(program, X_OK) || !strchr(program, '/'))
         fail("cannot run %s: %s", program,
              strchr(program, '/') ? strerror(errno) : "it is not on PATH");
-    free(program);
-    free(folder);
     for (const char *pid = request->pids; pid; pid = strchr(pid + 1, ',')) {
         long number = strtol(pid + (*pid == ','), NULL, 10);
         if (number <= 0 || number > INT32_MAX || (kill((pid_t)number, 0) && errno == ESRCH))
@@ -307,10 +305,10 @@ static int run(int argc, char **argv)
     if (request.purpose < 0)
         request.purpose = request.spans ? FOR_LATENCY : FOR_CPU;
     signal(SIGCHLD, SIG_DFL);
-    char *program = request.pids ? text_of("/proc/%ld/exe", strtol(request.pids, NULL, 10))
-                                 : text_of("%s", *request.command);
+    char running[32];
+    snprintf(running, sizeof running, "/proc/%ld/exe", strtol(request.pids ?: "", NULL, 10));
     for (const char *const *span = request.spans; span && *span; span++)
-        add_probes(*span, program, &request.probes);
+        add_probes(*span, request.pids ? running : *request.command, &request.probes);
     request.loader_probe = add_loader_probe();
     settle_flags(&request);
     int status = record(&request);
@@ -325,7 +323,6 @@ static int run(int argc, char **argv)
     free((void *)request.probes);
     free((void *)request.spans);
     free(request.loader_probe);
-    free(program);
     if (WIFEXITED(status))
         return WEXITSTATUS(status);
     return request.pids && WTERMSIG(status) != SIGKILL ? EXIT_SUCCESS : 128 + WTERMSIG(status);
