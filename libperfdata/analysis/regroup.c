@@ -14,7 +14,8 @@ perfdata_error *pd_merged_name(struct pd_arena *arena, struct pd_function functi
 {
     bool is_instance = false;
     *name = function.name;
-    if (!function.name || !merge)
+    if (!function.name || !merge ||
+        (merge == PERFDATA_MERGE_COPIES && pd_is_plain_name(function.name)))
         return NULL;
     if (merge == PERFDATA_MERGE_INSTANCES)
         TRY(pd_is_instance(function.name, &is_instance));

@@ -333,6 +333,14 @@ struct pd_canonical pd_write_canonical(struct pd_spelling spelling, char *room)
     return writer.result;
 }
 
+/* All else that is dropped starts with one of these signs. */
+bool pd_is_plain_name(const char *name)
+{
+    size_t length = strcspn(name, ".@[/+$");
+    return !name[length] && pd_unhashed_length(name, name + length) == length &&
+           !pd_read_script_name(name, &(struct pd_script_name){0});
+}
+
 perfdata_error *pd_canonicalize(struct pd_arena *arena, struct pd_spelling spelling,
                                 struct pd_canonical *canonical)
 {

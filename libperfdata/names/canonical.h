@@ -39,6 +39,9 @@ struct pd_canonical {
 /* `room` has twice the size of the name with its NUL. */
 struct pd_canonical pd_write_canonical(struct pd_spelling spelling, char *room);
 
+/* A quick test that most names of C and C++ pass. If it holds, the canonical name is the name. */
+bool pd_is_plain_name(const char *name);
+
 perfdata_error *pd_canonicalize(struct pd_arena *arena, struct pd_spelling spelling,
                                 struct pd_canonical *canonical);
 

@@ -20,6 +20,7 @@ static void try_name(struct pd_arena *arena, const char *name)
         REQUIRE(room);
         struct pd_canonical canonical = pd_write_canonical(spelling, room);
         REQUIRE(strlen(canonical.family) <= strlen(canonical.name));
+        REQUIRE(!pd_is_plain_name(name) || !strcmp(canonical.name, name));
         REQUIRE(canonical.undeclared <= strlen(canonical.name));
         touch(pd_declared_file(&canonical, &(size_t){0}) ?: "");
     }
