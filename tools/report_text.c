@@ -130,6 +130,8 @@ static void describe_item(struct page *page, const perfdata_rows *rows, struct l
     line->end = page->name_column == find_column(rows, "parallelism")
                     ? perfdata_rows_real(rows, page->name_column)
                     : 0;
+    if (page->screen.has_bytes && page->name_column == find_column(rows, "time"))
+        line->end = line->costs.period;
     add_display_name(page, rows, line);
     if (instead && !perfdata_rows_text(rows, details[0]))
         line->detail = text_of("%s", basename(label(rows, instead, "")));
@@ -216,8 +218,8 @@ static char *bar_of(size_t start, size_t end)
     return bar;
 }
 
-/* A process's bar shows when it lived, and that of a stretch of time how many processors were busy.
- */
+/* A process's bar shows when it lived, and that of a stretch of time how many processors were busy,
+ * or how much memory was resident. */
 static void draw_bars(struct page *page)
 {
     double most = 0;
@@ -232,7 +234,7 @@ static void draw_bars(struct page *page)
         } else if (line->end > 0) {
             char *bar = bar_of(0, lround(BUSY_BAR * line->end / fmax(round(most), 1))),
                  *figure = line->name;
-            line->name = text_of("%5s%s%s", figure, *bar ? " " : "", bar);
+            line->name = text_of("%*s%s%s", page->screen.has_bytes ? 9 : 5, figure, *bar ? " " : "", bar);
             free(figure);
             free(bar);
         }
@@ -432,6 +434,7 @@ void print_report(const struct perfdata_summary *summary, perfdata_rows *rows,
     struct page page = {
         .kind = style.kind, .screen = open_screen(), .full_names = style.full_names};
     size_t hidden = 0;
+    page.screen.has_bytes = !strcmp(summary->unit, "bytes");
     if (page.kind == PERFDATA_REPORT_FUNCTIONS)
         lay_out_list(&page, rows);
     if (page.kind == PERFDATA_REPORT_PROCESS_TREE)

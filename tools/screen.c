@@ -66,6 +66,7 @@ struct costs read_costs(const perfdata_rows *rows, size_t samples)
         .self_percent = perfdata_rows_real(rows, SELF_PERCENT),
         .total_percent = perfdata_rows_real(rows, TOTAL_PERCENT),
         .samples = perfdata_rows_integer(rows, samples),
+        .period = perfdata_rows_real(rows, samples + 1),
         .has_self = perfdata_rows_integer(rows, SELF_SAMPLES),
         .has_total = perfdata_rows_integer(rows, TOTAL_SAMPLES),
     };
@@ -74,7 +75,7 @@ struct costs read_costs(const perfdata_rows *rows, size_t samples)
 void put_cost_titles(struct screen screen)
 {
     set_style(screen, BOLD);
-    printf("%7s %7s %9s  ", "Self", "Total", "Samples");
+    printf("%7s %7s %9s  ", "Self", "Total", screen.has_bytes ? "Memory" : "Samples");
 }
 
 static void put_percent(struct screen screen, double percent, bool shown)
@@ -92,7 +93,10 @@ void put_costs(struct screen screen, struct costs costs)
 {
     put_percent(screen, costs.self_percent, costs.has_self);
     put_percent(screen, costs.total_percent, costs.has_total);
-    printf("%9.0lld  ", costs.samples); /* nothing for 0 */
+    if (screen.has_bytes && costs.samples)
+        printf("%9s  ", pd_amount("bytes", costs.period).text);
+    else
+        printf("%9.0lld  ", costs.samples); /* nothing for 0 */
 }
 
 /* Seconds get a blank, so that the digits line up. */
@@ -124,8 +128,12 @@ char *name_thread(const perfdata_rows *rows, size_t comm, size_t pid, size_t tid
 void put_summary(const struct perfdata_summary *summary)
 {
     put_visible(stdout, summary->event);
-    printf(": %llu samples, ", (unsigned long long)summary->samples);
-    if (!strcmp(summary->unit, "nanoseconds"))
+    bool is_memory = !strcmp(summary->unit, "bytes");
+    printf(is_memory ? ": " : ": %llu samples, ", (unsigned long long)summary->samples);
+    if (is_memory)
+        printf("%s%s", pd_amount("bytes", (double)summary->period).text,
+               strcmp(summary->event, "resident") ? "" : " at the peak");
+    else if (!strcmp(summary->unit, "nanoseconds"))
         printf("%.3f s", (double)summary->period / 1e9);
     else if (summary->weight && printf("%llu in ", (unsigned long long)summary->period))
         put_visible(stdout, summary->weight);

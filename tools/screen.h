@@ -40,6 +40,7 @@ enum { PIPE_WIDTH = 160 }; /* that short names are made to fit */
 struct screen {
     size_t width; /* 0 has no limit */
     bool has_colour;
+    bool has_bytes; /* in the place of samples */
 };
 
 struct screen open_screen(void);
@@ -50,6 +51,7 @@ void set_style(struct screen screen, const char *style);
 struct costs {
     double self_percent, total_percent;
     long long samples; /* whichever the report counts */
+    double period;     /* of those */
     bool has_self, has_total;
 };
 

@@ -153,6 +153,43 @@ static perfdata_error *choose_wall(struct pd_event_choice *choice, struct perfda
     return NULL;
 }
 
+bool pd_has_waits(const struct pd_event_choice *choice)
+{
+    return find_event(choice, "off-cpu");
+}
+
+static bool is_fault(const struct pd_selected_event *event)
+{
+    return event->cost.samples && (pd_starts_with(event->canonical, "page-faults") ||
+                                   pd_starts_with(event->canonical, "minor-faults") ||
+                                   pd_starts_with(event->canonical, "major-faults"));
+}
+
+bool pd_has_resident(const struct pd_event_choice *choice)
+{
+    VEC_FOREACH (event, &choice->events)
+        if (is_fault(event))
+            return find_event(choice, "syscalls:sys_enter_munmap");
+    return false;
+}
+
+static perfdata_error *choose_resident(struct pd_event_choice *choice,
+                                       struct perfdata_summary *summary)
+{
+    bool has_faults = false;
+    VEC_FOREACH (event, &choice->events) {
+        has_faults |= event->chosen = is_fault(event);
+        event->family = event->chosen ? choice->wanted : event->family;
+        event->unit = event->chosen ? "bytes" : event->unit;
+    }
+    if (!has_faults || (!pd_has_resident(choice) && !choice->needs_no_frees))
+        return pd_error(PERFDATA_ERROR_ARGUMENT, "resident memory needs %s; " PD_HOW_TO_RECORD_MEMORY,
+                        has_faults ? "the system calls that free memory" : "page faults");
+    summary->caveat = "these are whole pages, charged to the code that first touched them; what an "
+                      "allocator frees and reuses inside its pages is not seen";
+    return NULL;
+}
+
 static perfdata_error *spell_wanted(struct pd_event_choice *choice)
 {
     if (!choice->wanted)
@@ -170,8 +207,10 @@ static perfdata_error *choose_event(struct pd_event_choice *choice,
     bool is_missing = fit_of(best, choice) == FIT_NONE;
     choice->is_elapsed = is_missing && pd_same_text(choice->wanted, "elapsed");
     choice->is_wall = choice->is_elapsed || (is_missing && pd_same_text(choice->wanted, "wall"));
-    if (choice->is_wall) {
-        TRY(choose_wall(choice, summary));
+    choice->at_end = is_missing && pd_same_text(choice->wanted, "resident-at-end");
+    choice->is_resident = choice->at_end || (is_missing && pd_same_text(choice->wanted, "resident"));
+    if (choice->is_wall || choice->is_resident) {
+        TRY((choice->is_wall ? choose_wall : choose_resident)(choice, summary));
         best = best_event(choice);
     }
     TRY(check_fit(choice, best));
@@ -187,7 +226,7 @@ static perfdata_error *choose_event(struct pd_event_choice *choice,
         }
     }
     choice->derived |= best->derived;
-    summary->event = choice->parts.count > 1 || choice->is_wall ? best->family : best->name;
+    summary->event = choice->parts.count > 1 || choice->is_wall || choice->is_resident ? best->family : best->name;
     summary->unit = best->unit;
     TRY(VEC_PUSH(&choice->parts, NULL));
     TRY(VEC_PUSH(&choice->others, NULL));

@@ -19,7 +19,7 @@ const struct pd_filter_row pd_filters[] = {
     {"sum", NULL, PD_FILTER_FLAG, PD_ONE_PROFILE, IN(sum),
      "Add up all recordings that --recording and --tag allow (default: take the last)", 1},
     {"event", "NAME", PD_FILTER_TEXT, 0, IN(event),
-     "The event, or wall or elapsed (default: the first that has samples)"},
+     "The event, or wall, elapsed or resident (default: the first that has samples)"},
     {"weight", "KEY", PD_FILTER_TEXT, DROPS | PD_NEEDS_SAMPLES, IN(weight),
      "Take this key's value as the cost of a sample, and not its period"},
     {"by", "KEY[,KEY...]", PD_FILTER_TEXT, PD_CHANGES_COST | PD_CHANGES_STACKS, IN(by),

@@ -21,6 +21,7 @@ libperfdata_a_SOURCES += \
 	%D%/report_lists.c \
 	%D%/report_processes.c \
 	%D%/report_source.c %D%/report_source.h \
+	%D%/resident.c %D%/resident.h \
 	%D%/samples.c \
 	%D%/scan.c \
 	%D%/scope.h \

@@ -298,12 +298,76 @@ static perfdata_error *apply_keys(struct pd_scan *scan)
     return NULL;
 }
 
+static struct pd_moment_request moment_request(const perfdata_selection *selection,
+                                               const struct pd_key_list *keys)
+{
+    struct pd_moment_request request = {&selection->filter, selection->kept_tasks,
+                                        .at_end = selection->choice.at_end};
+    for (size_t i = 0; keys && i < keys->count; i++)
+        request.bucket_ns = request.bucket_ns ?: keys->keys[i].bucket_ns;
+    return request;
+}
+
+/* A sample has the time at which its pages came, or in a stretch of time that of the peak. */
+static perfdata_error *add_resident(struct pd_scan *scan, const struct pd_allocations *allocations,
+                                    bool has_buckets)
+{
+    const perfdata_selection *selection = scan->selection;
+    const struct pd_selected_event *event = selection->choice.events.items;
+    uint64_t moment = scan->moments.items[scan->next_moment];
+    while (!event->chosen)
+        event++;
+    for (; scan->next_allocation < allocations->all.count &&
+           scan->samples.count < PD_SAMPLES_IN_BLOCK;
+         scan->next_allocation++) {
+        const struct pd_allocation *allocation = &allocations->all.items[scan->next_allocation];
+        struct pd_sample sample = {.number = allocation->number,
+                                   .time_ns = (int64_t)allocation->start,
+                                   .period = allocation->bytes,
+                                   .event = event - selection->choice.events.items + 1,
+                                   .task = allocation->task,
+                                   .stack = allocation->stack,
+                                   .cpu = allocation->cpu};
+        if (!pd_is_resident_at(allocation, moment) || !meets_condition(scan, &sample) ||
+            !is_kept(selection, scan->origin, &sample, scan->origin->id_base + sample.number) ||
+            !is_in_spans(selection, &sample))
+            continue;
+        sample.stack = allocation->shown_stack;
+        sample.time_ns = has_buckets ? (int64_t)moment : sample.time_ns;
+        TRY(VEC_PUSH(&scan->samples, sample));
+    }
+    return NULL;
+}
+
+static perfdata_error *scan_resident(struct pd_scan *scan)
+{
+    perfdata_selection *selection = scan->selection;
+    if (scan->next_block == selection->resident.count)
+        return NULL;
+    const struct pd_allocations *allocations = &selection->resident.items[scan->next_block];
+    struct pd_moment_request request =
+        moment_request(selection, scan->cuts_for ?: &selection->keys.by);
+    scan->origin = &allocations->origin;
+    if (!scan->next_moment && !scan->next_allocation)
+        TRY(pd_find_moments(allocations, request, &scan->moments));
+    if (scan->moments.count)
+        TRY(add_resident(scan, allocations, request.bucket_ns && !request.at_end));
+    if (!scan->moments.count || scan->next_allocation == allocations->all.count) {
+        scan->next_allocation = 0;
+        scan->next_moment = scan->next_moment + 1 < scan->moments.count ? scan->next_moment + 1 : 0;
+        scan->next_block += !scan->next_moment;
+    }
+    return apply_keys(scan);
+}
+
 perfdata_error *pd_scan_block(struct pd_scan *scan)
 {
     perfdata_selection *selection = scan->selection;
     scan->samples.count = 0;
     scan->origin = NULL;
     TRY(pd_stop_check(selection->stop));
+    if (selection->choice.is_resident && scan->source == PD_SCAN_CHOSEN)
+        return scan_resident(scan);
     const struct pd_sample_block *block = find_block(scan);
     if (!block)
         return NULL;
@@ -346,6 +410,7 @@ void pd_selection_unload(perfdata_selection *selection)
     pd_named_spans_free(&selection->spans);
     pd_spans_free(&selection->kept_times);
     pd_critical_path_free(&selection->path);
+    pd_resident_memory_free(&selection->resident);
     pd_snapshot_release(TAKE(selection->snapshot));
 }
 
@@ -385,6 +450,26 @@ static perfdata_error *find_path(perfdata_selection *selection)
     return NULL;
 }
 
+/* The whole is all that was resident at the chosen moment. */
+static perfdata_error *load_resident(perfdata_selection *selection)
+{
+    struct pd_key_source source = pd_key_source_of(selection, NULL);
+    struct perfdata_summary *summary = &selection->summary;
+    AUTO_VEC pd_moments moments = {0};
+    TRY(pd_load_resident(&source.columns, &selection->transformed.edited,
+                         selection->filter.end_at_waiter, &selection->resident));
+    summary->event_samples = summary->event_period = 0;
+    VEC_FOREACH (allocations, &selection->resident) {
+        TRY(pd_find_moments(allocations, moment_request(selection, NULL), &moments));
+        VEC_FOREACH (allocation, &allocations->all) {
+            bool is_resident = moments.count && pd_is_resident_at(allocation, *moments.items);
+            summary->event_samples += is_resident;
+            summary->event_period += is_resident ? allocation->bytes : 0;
+        }
+    }
+    return NULL;
+}
+
 perfdata_error *pd_selection_load(perfdata_selection *selection)
 {
     if (selection->profile)
@@ -406,7 +491,9 @@ perfdata_error *pd_selection_load(perfdata_selection *selection)
         TRY(find_kept_ids(selection, selection->choice.derived));
     if (selection->filter.where && selection->choice.running_ns)
         TRY(find_kept_ids(selection, false));
-    if (selection->choice.is_wall || selection->filter.end_at_waiter)
+    if (selection->choice.is_resident)
+        TRY(load_resident(selection));
+    else if (selection->choice.is_wall || selection->filter.end_at_waiter)
         TRY(pd_make_wait_stacks(&selection->transformed.edited, selection->snapshot,
                                 selection->filter.end_at_waiter, selection->choice.is_wall,
                                 &selection->wait_stacks));

@@ -116,7 +116,7 @@ perfdata_error *pd_selection_reach(perfdata_selection *selection)
 
 bool pd_selection_is_filtered(const perfdata_selection *selection)
 {
-    return pd_filter_with(&selection->filter, PD_CHANGES_COST) || selection->choice.is_wall;
+    return pd_filter_with(&selection->filter, PD_CHANGES_COST) || selection->choice.is_wall || selection->choice.is_resident;
 }
 
 perfdata_error *pd_refuse_keys(const struct perfdata_filter *filter, const char *result)
@@ -157,7 +157,7 @@ static perfdata_error *check_scope(const perfdata_selection *selection,
  * entry. */
 static perfdata_error *sort_samples(perfdata_selection *selection)
 {
-    if (selection->sorted.entries || selection->choice.derived ||
+    if (selection->sorted.entries || selection->choice.derived || selection->choice.is_resident ||
         selection->outline->recording.description.reduced.type)
         return NULL;
     AUTO(pd_sorted_samples_free) struct pd_sorted_samples sorted = {0};
@@ -239,6 +239,7 @@ static perfdata_error *start(perfdata_selection *selection, int64_t only_id,
         return pd_error(PERFDATA_ERROR_ARGUMENT, "%d is no way to merge functions", filter->merge);
     selection->stop = (struct pd_stop){.wanted = filter->stop, .context = filter->stop_context};
     selection->choice.wanted = filter->event;
+    selection->choice.needs_no_frees = only_id;
     TRY(choose_recordings(selection, only_id, &allowed));
     TRY(selection->recordings.count > 1 ? open_sum(selection) : open_one(selection));
     summary->recording_id = selection->outline->recording.id;
@@ -250,7 +251,9 @@ static perfdata_error *start(perfdata_selection *selection, int64_t only_id,
     if (selection->choice.is_wall)
         TRY(pd_require_samples(selection,
                                selection->choice.is_elapsed ? "elapsed time" : "wall time"));
-    filter->end_at_waiter = filter->end_at_waiter && selection->choice.derived;
+    if (selection->choice.is_resident)
+        TRY(pd_require_samples(selection, "resident memory"));
+    filter->end_at_waiter = filter->end_at_waiter && pd_can_end_at_waiter(selection);
     if (pd_filter_with(filter, PD_HAS_PATTERN))
         TRY(pd_selection_load(selection));
     return pd_selection_is_filtered(selection) ? pd_selection_sum(selection) : NULL;

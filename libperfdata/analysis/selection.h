@@ -12,6 +12,7 @@
 #include "analysis/critical_path.h"
 #include "analysis/events.h"
 #include "analysis/filters.h"
+#include "analysis/resident.h"
 #include "analysis/scope.h"
 #include "analysis/subtree.h"
 #include "analysis/transform.h"
@@ -39,6 +40,7 @@ struct perfdata_selection {
     struct pd_named_spans spans;  /* once anything needs them */
     struct pd_spans kept_times;   /* flattened; empty unless the filter chooses spans */
     struct pd_critical_path path; /* of elapsed time */
+    pd_resident_memory resident;
     struct pd_by_keys keys;
 
     /* After pd_selection_sum(). Stack 0 is that of a sample without one. */
@@ -64,6 +66,11 @@ perfdata_error *pd_select_recording(perfdata_db *db, int64_t recording_id,
 static inline void pd_selection_cleanup(perfdata_selection **selection)
 {
     perfdata_selection_free(*selection);
+}
+
+static inline bool pd_can_end_at_waiter(const perfdata_selection *selection)
+{
+    return selection->choice.derived || selection->choice.is_resident;
 }
 
 /* Whether its cost can be another than that which is stored for its events. */
@@ -106,6 +113,8 @@ struct pd_scan {
     bool in_intervals;
     size_t next_block;
     struct pd_map returns; /* by thread: when its last interval ended */
+    pd_moments moments;    /* of resident memory, in the recording whose place is `next_block` */
+    size_t next_moment, next_allocation;
 };
 
 /* Loads the selection, and moves to the next samples, the first included. There may be none. */
@@ -138,6 +147,7 @@ static inline struct pd_key_source pd_key_source_of(perfdata_selection *selectio
 static inline void pd_scan_free(struct pd_scan *scan)
 {
     VEC_FREE(&scan->samples);
+    VEC_FREE(&scan->moments);
     pd_map_free(&scan->returns);
 }
 

@@ -164,6 +164,14 @@ static perfdata_error *cut_at(struct pd_profile *profile, struct pd_waiter waite
     return add_stack(profile, whole.parent, profile->frames.count - 1, stack);
 }
 
+perfdata_error *pd_cut_at_waiter(struct pd_edited_profile *edited, struct pd_waiters *waiters,
+                                 uint32_t *stack)
+{
+    struct pd_waiter waiter;
+    TRY(pd_find_waiter(waiters, *stack, &waiter));
+    return *stack ? cut_at(&edited->profile, waiter, stack) : NULL;
+}
+
 /* A stack that is only a label gives way to the new one. */
 static perfdata_error *add_label(struct maker *maker, struct pd_waiter waiter, int state,
                                  uint32_t *stack)

@@ -46,6 +46,10 @@ perfdata_error *pd_add_to_callers(struct pd_waiters *waiters, uint32_t stack, ui
 
 void pd_waiters_free(struct pd_waiters *waiters);
 
+/* Makes a stack end at its waiter. The edited profile owns its frames and stacks. */
+perfdata_error *pd_cut_at_waiter(struct pd_edited_profile *edited, struct pd_waiters *waiters,
+                                 uint32_t *stack);
+
 enum { PD_BLOCKED, PD_RUNNABLE, PD_WAIT_STATES };
 
 /* What the intervals of a selection have in place of their stacks. All zero leaves them alone. */

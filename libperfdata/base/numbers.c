@@ -67,14 +67,16 @@ struct pd_figure pd_amount(const char *unit, double value)
 {
     static const char *const times[] = {" ns", " us", " ms", " s"};
     static const char *const counts[] = {"", " k", " M", " G"};
+    static const char *const sizes[] = {" B", " KiB", " MiB", " GiB"};
+    bool is_size = !strcmp(unit, "bytes");
     const char *suffix = "%";
     if (!strcmp(unit, "share")) {
         value *= 100;
     } else {
         size_t step = 0;
         for (; value >= 999.5 && step + 1 < COUNT_OF(times); step++)
-            value /= 1000;
-        suffix = (strcmp(unit, "nanoseconds") != 0 ? counts : times)[step];
+            value /= is_size ? 1024 : 1000;
+        suffix = (is_size ? sizes : strcmp(unit, "nanoseconds") != 0 ? counts : times)[step];
     }
     struct pd_figure figure;
     int decimals = value >= 99.95 ? 0 : (value >= 9.995 ? 1 : 2);

@@ -20,7 +20,7 @@ struct pd_figure {
     char text[48];
 };
 
-/* `unit` is "nanoseconds", "count" or "share". The value is not negative. */
+/* `unit` is "nanoseconds", "bytes", "count" or "share". The value is not negative. */
 struct pd_figure pd_amount(const char *unit, double value);
 
 /* Of a fraction. */

@@ -220,12 +220,14 @@ static void put_milliseconds(struct pd_json *json, const char *key, uint64_t nan
         pd_json_end(json);                                                                         \
     } while (0)
 
-static void put_samples(const struct thread *thread, const struct pd_group *group, bool is_time,
+static void put_samples(const struct thread *thread, const struct pd_group *group, const perfdata_selection *selection,
                         struct pd_json *json)
 {
+    bool is_time = pd_is_time(selection);
     pd_json_object(json, "samples");
     pd_json_unsigned(json, "length", group->samples.count);
-    pd_json_text(json, "weightType", is_time ? "tracing-ms" : "samples");
+    pd_json_text(json, "weightType",
+                 is_time ? "tracing-ms" : pd_is_count(selection) ? "samples" : "bytes");
     PUT_COLUMN(json, "stack", sample, &group->samples,
                put_cell(json, row_of(&thread->tables[STACKS], sample->stack)));
     PUT_COLUMN(json, "time", sample, &group->samples,
@@ -308,7 +310,7 @@ static perfdata_error *put_tables(const perfdata_selection *selection, const uin
     }
     VEC_FOREACH (marker, markers)
         TRY(add_with_callers(&thread, marker->stack));
-    put_samples(&thread, group, pd_is_time(selection), json);
+    put_samples(&thread, group, selection, json);
     put_table(json, "stackTable", &thread.tables[STACKS], stack_columns);
     put_table(json, "frameTable", &thread.tables[FRAMES], frame_columns);
     put_table(json, "funcTable", &thread.tables[FUNCTIONS], function_columns);

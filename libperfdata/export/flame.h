@@ -88,7 +88,7 @@ struct pd_flame_choice {
 /* All text is valid UTF-8, and is escaped when it is written, except for `html`. */
 struct pd_flame {
     const char *title, *subtitle;
-    const char *unit;  /* "nanoseconds" is shown as time, and anything else as a number */
+    const char *unit;  /* as pd_amount() takes it */
     const char *html;  /* goes above the graph as it is; may be NULL */
     bool differential; /* colour by `evidence` */
     VEC(struct pd_flame_frame) frames;

@@ -98,7 +98,7 @@ perfdata_error *pd_flame_write_json(const struct pd_flame *flame, struct pd_json
 {
     pd_json_object(json, key);
     pd_json_flag(json, "differential", flame->differential);
-    pd_json_flag(json, "isTime", pd_same_text(flame->unit, "nanoseconds"));
+    pd_json_text(json, "unit", flame->unit);
     pd_flame_write_styles(json);
     TRY(put_frames(flame, json));
     put_choices(flame, json);

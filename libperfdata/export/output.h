@@ -20,6 +20,11 @@ const char *pd_thread_title(struct pd_arena *arena, const struct pd_task *task);
  * the caller frees. NULL when memory runs out. */
 uint32_t *pd_function_files(const struct pd_profile *profile);
 
+static inline bool pd_is_count(const perfdata_selection *selection)
+{
+    return !strcmp(selection->summary.unit, "count");
+}
+
 static inline bool pd_is_time(const perfdata_selection *selection)
 {
     return !strcmp(selection->summary.unit, "nanoseconds");

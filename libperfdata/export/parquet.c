@@ -302,7 +302,8 @@ static perfdata_error *check_options(const struct perfdata_parquet_options *opti
     if (options->mode & ~(unsigned)DEFFILEMODE)
         return pd_error(PERFDATA_ERROR_ARGUMENT,
                         "the mode may only allow reading and writing, as 644 does");
-    if (pd_same_text(filter->event, "wall") || pd_same_text(filter->event, "elapsed"))
+    if (pd_same_text(filter->event, "wall") || pd_same_text(filter->event, "elapsed") ||
+        pd_starts_with(filter->event ?: "", "resident"))
         return pd_error(PERFDATA_ERROR_ARGUMENT,
                         "%s is worked out from the recorded events, and Parquet holds only those; "
                         "leave out --event",

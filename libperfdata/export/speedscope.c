@@ -93,7 +93,7 @@ static perfdata_error *put_thread(const perfdata_selection *selection, struct pd
     pd_json_object(json, NULL);
     pd_json_text(json, "type", "sampled");
     pd_json_text(json, "name", title);
-    pd_json_text(json, "unit", pd_is_time(selection) ? "nanoseconds" : "none");
+    pd_json_text(json, "unit", pd_is_count(selection) ? "none" : selection->summary.unit);
     pd_json_unsigned(json, "startValue", 0);
     pd_json_unsigned(json, "endValue", thread->cost.period);
     join_repeats(thread);

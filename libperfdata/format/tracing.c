@@ -26,6 +26,7 @@ struct pd_tracepoint {
 
 struct pd_tracing {
     struct pd_map by_id;
+    uint32_t page_size;
 };
 
 static struct pd_tracepoint *copy_fields(struct pd_arena *arena, const struct tep_event *event)
@@ -176,7 +177,7 @@ perfdata_error *pd_tracing_read(struct pd_header *header, struct pd_cursor *in)
     pd_text(in); /* version */
     in->swap = (pd_u8(in) != 0) != HOST_IS_BIG_ENDIAN;
     int long_size = pd_u8(in) == 4 ? 4 : 8;
-    pd_take(in, 4);               /* page size */
+    header->tracing->page_size = pd_u32(in);
     for (int i = 0; i < 2; i++) { /* header_page and header_event */
         pd_text(in);
         pd_take(in, pd_u64(in));
@@ -293,6 +294,11 @@ perfdata_error *pd_tracepoint_json(const struct pd_tracepoint *tracepoint, struc
     perfdata_error *error = put_fields(&json, tracepoint, payload, arena);
     TRY(pd_first_error(error, pd_close_memory(json.out, &line)));
     return pd_copy_text(arena, line, text);
+}
+
+uint32_t pd_tracing_page_size(const struct pd_header *header)
+{
+    return header->tracing ? header->tracing->page_size : 0;
 }
 
 bool pd_tracepoint_integer(const struct pd_tracepoint *tracepoint, struct pd_cursor payload,

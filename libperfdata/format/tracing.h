@@ -8,6 +8,9 @@
 perfdata_error *pd_tracing_read(struct pd_header *header, struct pd_cursor *in);
 void pd_tracing_free(struct pd_tracing *tracing);
 
+/* Of the recorded machine; 0 if no tracepoint was recorded. */
+uint32_t pd_tracing_page_size(const struct pd_header *header);
+
 /* NULL if the event is no tracepoint, or its format was not recorded. */
 const struct pd_tracepoint *pd_tracepoint(const struct pd_header *header,
                                           const struct pd_attr *attr);

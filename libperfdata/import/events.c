@@ -20,6 +20,7 @@ static enum pd_role role_of(const struct pd_attr *attr)
         {"sched:sched_waking", PD_ROLE_WAKEUP},
         {"sched:sched_wakeup", PD_ROLE_WAKEUP}, /* and sched_wakeup_new */
         {"sched:sched_process_exec", PD_ROLE_EXEC},
+        {"kmem:rss_stat", PD_ROLE_RSS},
         {"raw_syscalls:sys_enter", PD_ROLE_CALL_ENTRY},
         {"raw_syscalls:sys_exit", PD_ROLE_CALL_EXIT},
         {"syscalls:sys_enter_", PD_ROLE_CALL_ENTRY},
@@ -31,6 +32,11 @@ static enum pd_role role_of(const struct pd_attr *attr)
     bool each_time = !(attr->flags & ATTR_FREQUENCY) && attr->period == 1;
     if (attr->type == EVENT_SOFTWARE && each_time && attr->config == SOFTWARE_CONTEXT_SWITCHES)
         return PD_ROLE_SWITCH;
+    bool is_fault = attr->config == SOFTWARE_PAGE_FAULTS || attr->config == SOFTWARE_MINOR_FAULTS ||
+                    attr->config == SOFTWARE_MAJOR_FAULTS;
+    if (attr->type == EVENT_SOFTWARE && is_fault && attr->sample_type & SAMPLE_ADDR &&
+        !(attr->flags & ATTR_FREQUENCY))
+        return PD_ROLE_FAULT;
     return pd_is_bpf_off_cpu(attr) ? PD_ROLE_BPF_OFF_CPU : PD_ROLE_NONE;
 }
 

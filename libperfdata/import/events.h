@@ -16,6 +16,8 @@ enum pd_role {
     PD_ROLE_CALL_EXIT,
     PD_ROLE_BPF_OFF_CPU,
     PD_ROLE_EXEC,
+    PD_ROLE_FAULT, /* with its address */
+    PD_ROLE_RSS,
 };
 
 /* How to treat the samples of an event. */

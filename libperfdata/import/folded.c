@@ -195,7 +195,7 @@ static perfdata_error *add_stack(struct folded *folded, char *text, uint64_t cou
     }
     struct pd_sample weight = {.time_ns = PD_UNKNOWN,
                                .period = count,
-                               .count = MIN(count, UINT32_MAX),
+                               .count = count,
                                .event = 1,
                                .cpu = -1};
     for (size_t i = first; i < folded->names.count; i++) {

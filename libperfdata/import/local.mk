@@ -9,9 +9,11 @@ libperfdata_a_SOURCES += \
 	%D%/import.c \
 	%D%/off_cpu.c %D%/off_cpu.h \
 	%D%/options.c %D%/options.h \
+	%D%/pages.c %D%/pages.h \
 	%D%/pauses.c %D%/pauses.h \
 	%D%/queue.c %D%/queue.h \
 	%D%/recording.c %D%/recording.h \
+	%D%/resident.c %D%/resident.h \
 	%D%/samples.c %D%/samples.h \
 	%D%/span_file.c %D%/span_file.h \
 	%D%/spans.c %D%/spans.h \

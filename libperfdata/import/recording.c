@@ -31,6 +31,7 @@ struct importer {
     struct pd_off_cpu off_cpu;
     struct pd_syscalls syscalls;
     struct pd_span_importer spans;
+    struct pd_resident resident;
     struct pd_sampler sampler;
     struct pd_deferred deferred;
     struct pd_symbolizer symbolizer;
@@ -73,7 +74,9 @@ static void connect_parts(struct importer *importer)
                                                 .events = &importer->events,
                                                 .gaps = &importer->gaps,
                                                 .file.path = request->options->spans};
-    importer->sampler = (struct pd_sampler){.sink = sink,
+    importer->resident = (struct pd_resident){
+        .machine = &importer->machine, .events = &importer->events, .pages.sink = sink};
+    importer->sampler = (struct pd_sampler){.sink = sink, .resident = &importer->resident,
                                             .machine = &importer->machine,
                                             .queue = &importer->queue,
                                             .events = &importer->events,
@@ -96,6 +99,7 @@ static void free_importer(struct importer *importer)
     pd_symbolizer_free(&importer->symbolizer);
     pd_deferred_free(&importer->deferred);
     pd_sampler_free(&importer->sampler);
+    pd_resident_free(&importer->resident);
     pd_span_importer_free(&importer->spans);
     pd_syscalls_free(&importer->syscalls);
     pd_off_cpu_free(&importer->off_cpu);
@@ -309,6 +313,7 @@ static perfdata_error *read_records(struct importer *importer, uint64_t *straggl
     TRY(pd_deferred_finish(&importer->deferred));
     TRY(pd_queue_drain(&importer->queue));
     TRY(finish_intervals(importer, &order));
+    TRY(pd_resident_finish(&importer->resident));
     pd_queue_free(&importer->queue); /* most of the memory, before names need theirs */
     return pd_machine_finish(&importer->machine);
 }

@@ -141,6 +141,7 @@ static perfdata_error *hand_over(struct pd_sampler *sampler,
     if (!pending->from ||
         pd_event_source(sampler->events, sample->event)->attr != pending->from->attr)
         return NULL;
+    TRY(pd_resident_sample(sampler->resident, pending, sample));
     return add_details(sampler->sink, pending, sample->number);
 }
 

@@ -5,6 +5,7 @@
 
 #include "import/describe.h"
 #include "import/off_cpu.h"
+#include "import/resident.h"
 
 /* Set the first members and zero the rest. */
 struct pd_sampler {
@@ -13,6 +14,7 @@ struct pd_sampler {
     struct pd_queue *queue;
     struct pd_events *events;
     struct pd_tasks *tasks;
+    struct pd_resident *resident;
 
     struct pd_map counters; /* the last value read of each */
     struct pd_extent extent;

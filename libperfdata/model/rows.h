@@ -21,6 +21,8 @@ enum pd_row_kind {
     PD_ROW_BRANCH,
     PD_ROW_SYSCALL,
     PD_ROW_SPAN,
+    PD_ROW_RESIDENT,
+    PD_ROW_USAGE,
     PD_ROW_COMMAND,
     PD_ROW_GAP,
     PD_ROW_HEADER,
@@ -92,6 +94,17 @@ struct pd_span_row {
     struct pd_value position, thread, time_ns, duration_ns, name;
 };
 
+/* Pages that a sample brought in. Rows come in the order of their positions, which is that in which
+ * the pages went. */
+struct pd_resident_row {
+    struct pd_value position, sample, time_ns, end_ns, bytes, freed, explained;
+};
+
+/* What the recorded command took, as whoever ran it measured. */
+struct pd_usage_row {
+    struct pd_value elapsed_ns, peak_memory_bytes;
+};
+
 /* What an address space runs: the arguments of its exec, or else the space that it has them from,
  * through forks. */
 struct pd_command_row {
@@ -149,6 +162,8 @@ struct pd_tag_row {
     struct pd_branch_row: PD_ROW_BRANCH, \
     struct pd_syscall_row: PD_ROW_SYSCALL, \
     struct pd_span_row: PD_ROW_SPAN, \
+    struct pd_resident_row: PD_ROW_RESIDENT, \
+    struct pd_usage_row: PD_ROW_USAGE, \
     struct pd_command_row: PD_ROW_COMMAND, \
     struct pd_gap_row: PD_ROW_GAP, \
     struct pd_header_row: PD_ROW_HEADER, \

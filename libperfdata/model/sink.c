@@ -7,8 +7,8 @@ struct pd_unsummed {
     struct pd_sink *sink;
     size_t count;
     struct unsummed_sample {
-        uint64_t period;
-        uint32_t count, stack, event;
+        uint64_t period, count;
+        uint32_t stack, event;
     } items[SUMMED_AT_ONCE];
 };
 

@@ -49,6 +49,12 @@ static void start_space(struct pd_machine *machine, struct pd_process *process)
     process->stamp = process->mapped_stamp = ++machine->stamp_count;
 }
 
+static perfdata_error *note_change(struct pd_machine *machine, struct pd_space_change change)
+{
+    change.time = machine->now;
+    return machine->keeps_data ? VEC_PUSH(&machine->space_changes, change) : NULL;
+}
+
 static void free_thread(struct pd_thread *thread)
 {
     if (!--thread->process->threads) {
@@ -142,6 +148,7 @@ static perfdata_error *add_thread(struct pd_machine *machine, struct pd_process 
         start_space(machine, process);
     }
     process->threads++;
+    process->living++;
     thread->process = process;
     *result = TAKE(thread);
     return NULL;
@@ -180,6 +187,9 @@ static perfdata_error *on_comm(struct pd_machine *machine, const struct pd_recor
     bool exec = record->misc & MISC_COMM_EXEC;
     if (exec) {
         TRY(end_jit(machine, thread->process));
+        TRY(note_change(machine,
+                        (struct pd_space_change){PD_SPACE_REPLACED, thread->process->space_id}));
+        thread->process->living = 1;
         thread->process->earlier_parent = 0;
         thread->process->started_since = true;
         start_space(machine, thread->process);
@@ -198,6 +208,8 @@ static perfdata_error *inherit(struct pd_machine *machine, struct pd_thread *chi
     child->mount_namespace = parent->mount_namespace;
     struct pd_process *to = child->process, *from = parent->process;
     if (to != from) {
+        TRY(note_change(machine,
+                        (struct pd_space_change){PD_SPACE_FORKED, to->space_id, from->space_id}));
         to->code = pd_space_share(from->code);
         to->covered = pd_space_share(from->covered);
         to->data = pd_space_share(from->data);
@@ -279,6 +291,9 @@ static perfdata_error *on_exit_record(struct pd_machine *machine, const struct p
     thread->dead = true;
     thread->end = record->time ? record->time : time;
     thread->last_seen = machine->now;
+    if (thread->process->living && !--thread->process->living)
+        TRY(note_change(machine,
+                        (struct pd_space_change){PD_SPACE_EXITED, thread->process->space_id}));
     if (machine->keeps_dead)
         return NULL;
     TRY(VEC_PUSH(&machine->dead, key_of(pid, tid)));
@@ -350,6 +365,7 @@ void pd_machine_free(struct pd_machine *machine)
     pd_map_free(&machine->first_files);
     VEC_FREE(&machine->dead);
     VEC_FREE(&machine->jit_events);
+    VEC_FREE(&machine->space_changes);
     pd_strings_free(&machine->names);
     pd_space_release(machine->modules);
 }

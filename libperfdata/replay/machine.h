@@ -10,7 +10,7 @@
 enum { PD_NAMESPACE_COUNT = 7, PD_NAMESPACE_PID = 3, PD_NAMESPACE_MOUNT = 5 };
 
 struct pd_process {
-    size_t threads;
+    size_t threads, living;
     uint32_t id; /* that of its first thread */
     int32_t pid;
     uint32_t space_id;      /* new after each exec */
@@ -54,6 +54,12 @@ struct pd_jit_event {
     const char *path;
 };
 
+struct pd_space_change {
+    enum { PD_SPACE_FORKED, PD_SPACE_REPLACED /* by an exec */, PD_SPACE_EXITED } kind;
+    uint32_t space, parent;
+    uint64_t time;
+};
+
 struct pd_observer {
     perfdata_error *(*mapped)(void *context, const struct pd_mmap *mmap, uint64_t time);
     perfdata_error *(*named)(void *context, const struct pd_thread *thread, uint64_t time,
@@ -76,6 +82,7 @@ struct pd_machine {
     uint64_t kernel_stamp;
 
     VEC(struct pd_jit_event) jit_events; /* whoever handles them empties this */
+    VEC(struct pd_space_change) space_changes; /* likewise; only if it keeps data */
     uint64_t pid_namespace;              /* the first that was seen */
 
     struct pd_map first_files; /* by the hash of a path: the first object that had it */

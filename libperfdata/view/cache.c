@@ -25,11 +25,10 @@ static perfdata_error *make_cached(perfdata_db *db, const struct pd_question *qu
     return NULL;
 }
 
-/* Only a stack off the CPU has a waiter to end at. */
 static bool fits(const struct pd_cached *cached, const struct pd_question *question)
 {
     const perfdata_selection *selection = cached->selection;
-    bool ends_at_waiter = selection->choice.derived && pd_asked(question, "end-at-waiter");
+    bool ends_at_waiter = pd_can_end_at_waiter(selection) && pd_asked(question, "end-at-waiter");
     return cached->shape == pd_hash_part(question, PD_SHAPE) &&
            selection->filter.end_at_waiter == ends_at_waiter;
 }

@@ -92,7 +92,7 @@ static void put_summary(const struct pd_cached *cached, struct pd_json *json)
         matched += matching[summed->stack] ? summed->cost.period : 0;
     }
     pd_json_object(json, "summary");
-    pd_json_flag(json, "isTime", pd_is_time(cached->selection));
+    pd_json_text(json, "unit", cached->selection->summary.unit);
     pd_json_unsigned(json, "recording", summary->recording_id);
     pd_json_unsigned(json, "recordings", summary->recordings);
     pd_json_text(json, "event", summary->event);

@@ -4,7 +4,7 @@
  * Its arrays of numbers are flat lists of records.
  * @typedef {object} Graph
  * @property {boolean} differential
- * @property {boolean} isTime
+ * @property {string} unit
  * @property {Kind[]} kinds
  * @property {string[]} strings numbered from 1
  * @property {number[]} frames name, object, file, full name, line, kind, key, whether it matches

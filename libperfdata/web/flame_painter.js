@@ -55,11 +55,11 @@ function fitted(name, room) {
 }
 
 /** @param {Tile} tile @param {Graph} graph */
-export function describeTile({ role, box, value }, { differential, isTime, kinds }) {
+export function describeTile({ role, box, value }, { differential, unit, kinds }) {
   const { name, object, file, fullName, line, kind } = box.frame;
   const whole = lineage(box)[0].value;
   /** @param {number} cost */
-  const share = (cost) => `${percent(cost, whole)} · ${amount(cost, isTime)}`;
+  const share = (cost) => `${percent(cost, whole)} · ${amount(cost, unit)}`;
   if (role === "folded") return [tipLine(`${value} more rows`, "name"), tipLine("Click to show them", "faint")];
   if (role === "omitted")
     return [
@@ -69,7 +69,7 @@ export function describeTile({ role, box, value }, { differential, isTime, kinds
     ];
   const change = box.base ? (value < box.base ? "" : "+") + percent(value - box.base, box.base) : "new";
   const costs = differential
-    ? [`${amount(box.base, isTime)} → ${amount(value, isTime)} (${change}) · ${EVIDENCE[box.evidence].name}`]
+    ? [`${amount(box.base, unit)} → ${amount(value, unit)} (${change}) · ${EVIDENCE[box.evidence].name}`]
     : [`${share(value)} · ${counted(box.samples, "sample")}`, box.self ? `${share(box.self)} end here` : ""];
   return [
     tipLine(name, "name"),

@@ -1,10 +1,17 @@
 // Figures and names as text.
 
-/** @param {number} value @param {boolean} isTime in nanoseconds */
-export function amount(value, isTime) {
-  const units = isTime ? [" ns", " µs", " ms", " s"] : ["", " k", " M", " G", " T"];
-  const step = Math.min(units.length - 1, Math.floor(Math.log10(Math.max(value, 1)) / 3));
-  return Number((value / 1000 ** step).toPrecision(4)) + units[step];
+const UNITS = new Map([
+  ["nanoseconds", [" ns", " µs", " ms", " s"]],
+  ["bytes", [" B", " KiB", " MiB", " GiB"]],
+]);
+
+/** @param {number} value @param {string} unit */
+export function amount(value, unit) {
+  const units = UNITS.get(unit) ?? ["", " k", " M", " G", " T"];
+  const factor = unit === "bytes" ? 1024 : 1000;
+  let step = 0;
+  for (; value >= factor && step < units.length - 1; step++) value /= factor;
+  return Number(value.toPrecision(4)) + units[step];
 }
 
 /** It rounds a half to the even digit, as the program's reports do.

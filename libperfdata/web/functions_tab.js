@@ -105,9 +105,9 @@ function callTable(title) {
   return {
     element: make("div", { class: "scroller" }, table.element, note),
     /** @param {ReportRow[]} rows @param {import("./server.js").Summary} summary */
-    fill(rows, { period, isTime }) {
+    fill(rows, { period, unit }) {
       table.fill(
-        [...costColumns("total", "Cost", period, isTime), { ...NAME_COLUMN, title }],
+        [...costColumns("total", "Cost", period, unit), { ...NAME_COLUMN, title }],
         rows.slice(0, FIRST_ROWS),
       );
       note.textContent =
@@ -181,7 +181,7 @@ export class FunctionsTab {
         key,
         sortButton(title, key === order, () => address.go({ sort: key === "total" && key })),
         summary.period,
-        summary.isTime,
+        summary.unit,
       );
     this.#table.fill([...costs("self", "Self"), ...costs("total", "Total"), ...labelsOf(columns)], rows);
     this.#table.mark(isChosen);

@@ -94,11 +94,11 @@ export class Heading {
   /** @param {import("./server.js").Summary} summary */
   #take(summary) {
     const isOther = summary.recording !== this.summary?.recording || summary.event !== this.summary.event;
-    const { samples, period, eventPeriod, isTime, matched, recording, recordings } = (this.summary = summary);
+    const { samples, period, eventPeriod, unit, matched, recording, recordings } = (this.summary = summary);
     if (isOther) this.#changed();
     byId("summary").textContent = [
       counted(samples, "sample"),
-      amount(period, isTime),
+      amount(period, unit),
       ...(period < eventPeriod ? [`${percent(period, eventPeriod)} of all`] : []),
       ...(recordings > 1 ? [`${recordings} recordings`] : []),
     ].join(" · ");
@@ -126,6 +126,8 @@ export class Heading {
   #fillEvents(events) {
     this.hasWaits = events.some(([, derived]) => derived === "1");
     const names = [...events.map(([name]) => name), ...(this.hasWaits ? ["wall", "elapsed"] : [])];
+    if (names.includes("syscalls:sys_enter_munmap") && names.some((name) => name.includes("-faults")))
+      names.push("resident", "resident-at-end");
     this.#event.replaceChildren(...names.map((value) => make("option", { value }, value)));
     this.#showChoice();
   }

@@ -40,7 +40,7 @@ export class HeatMap {
   #grid = this.#asked;
   /** @type {import("./timeline_painter.js").Columns | undefined} */
   #cells;
-  #isTime = false;
+  #unit = "";
   #end = 0;
   /** @type {number | undefined} */
   #cursor;
@@ -89,9 +89,9 @@ export class HeatMap {
   }
 
   /** @param {import("./tracks.js").Tracks} tracks */
-  show({ end, isTime }) {
+  show({ end, unit }) {
     const { start, step, columns } = (this.#asked = gridFor(readWindow(end)));
-    [this.#isTime, this.#end] = [isTime, end];
+    [this.#unit, this.#end] = [unit, end];
     this.#asker.ask(
       question({ row: "chosen", start: `${start}`, step: `${step}`, columns: `${columns * CELLS}` }, [
         ...SHAPE_KEYS,
@@ -163,7 +163,7 @@ export class HeatMap {
     const subject = `in a cell of ${amount(this.#grid.step, true)}${part}`;
     fillLegend(this.legend, [
       { name: "nothing", colour: colours[0] },
-      { name: `${amount(peak, this.#isTime)} ${subject}`, colour: colours[32] },
+      { name: `${amount(peak, this.#unit)} ${subject}`, colour: colours[32] },
     ]);
   }
 
@@ -188,8 +188,8 @@ export class HeatMap {
     const [from, to] = this.#span(cell).map(seconds);
     const lines = [
       `${from} s to ${to} s`,
-      `${counted(this.#cells?.samples[cell] ?? 0, "sample")} · ${amount(this.#cells?.costs[cell] ?? 0, this.#isTime)}`,
-      address.get("search") && `${amount(this.#costs[cell] ?? 0, this.#isTime)} under the matches`,
+      `${counted(this.#cells?.samples[cell] ?? 0, "sample")} · ${amount(this.#cells?.costs[cell] ?? 0, this.#unit)}`,
+      address.get("search") && `${amount(this.#costs[cell] ?? 0, this.#unit)} under the matches`,
     ];
     this.#spoken.textContent = lines.join(", ");
     showTooltip(

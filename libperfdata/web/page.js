@@ -104,7 +104,7 @@ function fillTable(most = FIRST_ROWS) {
       key,
       sortButton(title, key === order, () => address.go({ sort: key === "total" && key })),
       shown.whole,
-      graph.isTime,
+      graph.unit,
     );
   table.fill(
     [

@@ -4,7 +4,7 @@ import { make } from "./dom.js";
 
 /**
  * @typedef {object} Summary of a selection
- * @property {boolean} isTime
+ * @property {string} unit
  * @property {number} recording
  * @property {number} recordings how many were summed
  * @property {string} event

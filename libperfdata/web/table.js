@@ -122,13 +122,13 @@ export function shareCell(cost, whole) {
 /**
  * The share and the amount of one cost.
  * @template {string} Key
- * @param {Key} key @param {string | Node} title @param {number} whole @param {boolean} isTime
+ * @param {Key} key @param {string | Node} title @param {number} whole @param {string} unit
  * @returns {Column<Record<Key, number>>[]}
  */
-export function costColumns(key, title, whole, isTime) {
+export function costColumns(key, title, whole, unit) {
   return [
     { title, style: "number", cell: (row) => shareCell(row[key], whole) },
-    { title: "", style: "number faint", cell: (row) => (row[key] ? amount(row[key], isTime) : "") },
+    { title: "", style: "number faint", cell: (row) => (row[key] ? amount(row[key], unit) : "") },
   ];
 }
 

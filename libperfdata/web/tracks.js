@@ -68,6 +68,7 @@ export class Tracks {
       this.end = Math.max(this.end, last + 1);
       this.cost += cost;
     });
+    this.unit = unit;
     this.isTime = unit === "nanoseconds";
     this.#processes = [...processes.values()].map(({ name, members }) =>
       members.length > 1 ? makeRow("process", name, members) : makeRow("both", members[0].name, members),

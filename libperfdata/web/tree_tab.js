@@ -143,8 +143,8 @@ export class TreeTab {
     [this.#rows, this.#filled] = [this.#list(root), address.get("opened")];
     this.#table.fill(
       [
-        ...costColumns("total", "Total", root.value, graph.isTime),
-        ...costColumns("self", "Self", root.value, graph.isTime),
+        ...costColumns("total", "Total", root.value, graph.unit),
+        ...costColumns("self", "Self", root.value, graph.unit),
         OBJECT_COLUMN,
         { title: "Function", style: "name", cell: (row) => this.#nameCell(row, graph.kinds) },
       ],

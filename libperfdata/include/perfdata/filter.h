@@ -29,7 +29,8 @@ struct perfdata_filter {
     const char *recording; /* a label, or else an id; of several, the one imported last */
     /* By default the first that has samples. Modifiers may be left out. On a hybrid processor,
      * "cycles" stands for the cycles of all its kinds of core. "wall" is the time on and off the
-     * CPU, and "elapsed" the part of that on the critical path. */
+     * CPU, and "elapsed" the part of that on the critical path. "resident" is the memory at the peak
+     * of the time range, and "resident-at-end" that which was never freed. */
     const char *event;
     const int64_t *pids, *tids, *cpus; /* each ends in a negative number */
     const char *const *comms;          /* patterns, ending in NULL */
@@ -58,7 +59,8 @@ struct perfdata_filter {
     const char *const *fold; /* functions only: an inner call takes the place of the outer one */
     enum perfdata_merge merge;
     int split_unnamed; /* not 0: each range of addresses that has no name is a function */
-    /* Not 0: a stack off the CPU ends at the code that asked to wait, and not in the scheduler. */
+    /* Not 0: a stack off the CPU ends at the code that asked to wait, and not in the scheduler.
+     * Likewise one of resident memory, and not in the allocator. */
     int end_at_waiter;
     int reserved_too; /* ignored */
     /* These name keys, which doc/reports.md lists. */
@@ -82,7 +84,7 @@ struct perfdata_summary {
     size_t
         other_recordings; /* that the filter allows too; a sum lacks them as they lack the event */
     const char *event;    /* without the kind of core, if it stands for several */
-    const char *unit;     /* of periods: "nanoseconds" or "count" */
+    const char *unit;     /* of periods: "nanoseconds", "bytes" or "count" */
     const char *const *parts;        /* the recorded events that it stands for, ending in NULL */
     const char *const *other_events; /* that have samples, ending in NULL */
     uint64_t event_samples, event_period; /* before filtering */

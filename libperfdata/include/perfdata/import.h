@@ -80,6 +80,8 @@ struct perfdata_import_options {
     int maps_recordings;
     /* The path of a CSV with name,tid,start_ns,end_ns, on the clock of the one recording. */
     const char *spans;
+    /* As `cpu_time_ns`: how long the command took on the clock, and the most memory that it had. */
+    uint64_t elapsed_ns, peak_memory_bytes;
 };
 
 /* Imports `count` recordings, named as for perfdata_reader_open(), into the database at `path`:

@@ -149,6 +149,15 @@ CREATE TABLE _spans (
     name TEXT, PRIMARY KEY (recording_id, position)
 ) WITHOUT ROWID;
 
+CREATE TABLE _resident (
+    recording_id INTEGER, position INTEGER, sample_id INTEGER, time_ns INTEGER, end_ns INTEGER,
+    bytes INTEGER, freed INTEGER, explained INTEGER, PRIMARY KEY (recording_id, position)
+) WITHOUT ROWID;
+
+CREATE TABLE _usage (
+    recording_id INTEGER PRIMARY KEY, elapsed_ns INTEGER, peak_memory_bytes INTEGER
+);
+
 -- An address space has the arguments of its exec, or those of the space that it was forked from.
 CREATE TABLE _commands (
     recording_id INTEGER, space_id INTEGER, process_id INTEGER, source_space_id INTEGER,

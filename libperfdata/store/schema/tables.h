@@ -42,6 +42,8 @@ enum pd_table {
     PD_WAKEUPS,
     PD_SYSCALLS,
     PD_SPANS,
+    PD_RESIDENT,
+    PD_USAGE,
     PD_COMMANDS,
     PD_WEIGHTS,
     PD_FIELDS,

@@ -37,7 +37,9 @@ SELECT id, label, path, hostname, arch, complete, lost_samples, samples, first_t
     last_time_ns, wall_offset_ns, os_release, perf_version, command_line, cpu_description, cpu_id,
     cpus_online, cpus_available, total_memory_kb, format, compressed,
     datetime(date_ns / 1000000000, 'unixepoch') AS date, date_source, cpu_time_ns,
-    reduced IS NOT NULL AS reduced
+    reduced IS NOT NULL AS reduced,
+    (SELECT elapsed_ns FROM _usage WHERE recording_id = id) AS elapsed_ns,
+    (SELECT peak_memory_bytes FROM _usage WHERE recording_id = id) AS peak_memory_bytes
 FROM _recordings;
 
 CREATE VIEW tags /* perfdata */ AS SELECT recording_id, key, value FROM _tags;
@@ -195,6 +197,11 @@ SELECT recording_id, name,
     time_ns, duration_ns, time_ns + duration_ns AS end_ns,
     (SELECT comm FROM _threads WHERE id = s.thread_id) AS comm, thread_id
 FROM _spans s;
+
+CREATE VIEW resident /* perfdata */ AS
+SELECT r.recording_id, r.time_ns, r.end_ns, r.bytes, r.freed, t.pid, t.tid, t.comm,
+    iif(r.explained, s.stack_id, NULL) AS stack_id, iif(r.explained, s.id, NULL) AS sample_id
+FROM _resident r JOIN _samples s ON s.id = r.sample_id LEFT JOIN _tasks t ON t.id = s.task_id;
 
 CREATE VIEW reduced_samples /* perfdata */ AS
 SELECT e.recording_id, e.name AS event, t.pid, t.tid, t.comm, w.stack_id, w.samples, w.period,
