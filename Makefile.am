@@ -144,12 +144,13 @@ perfdata_SOURCES = \
 	tools/annotate.c tools/children.c tools/children.h tools/cli.c tools/cli.h tools/compare.c \
 	tools/diff.c tools/dump.c tools/export.c tools/filter.c tools/filter.h tools/history.c \
 	tools/import.c tools/info.c tools/input.c tools/input.h tools/judging.c tools/judging.h \
-	tools/latency.c tools/main.c tools/output.c tools/output.h tools/perf.c tools/perf.h \
-	tools/probes.c tools/probes.h tools/profile.c tools/profile.h tools/progress.c \
-	tools/progress.h tools/query.c tools/record.c tools/recorder.c tools/recorder.h \
-	tools/report.c tools/report_text.c tools/report_text.h tools/screen.c tools/screen.h \
-	tools/spans.c tools/symbolize.c tools/table.c tools/table.h tools/trend.c tools/view.c \
-	tools/warnings.c tools/warnings.h
+	tools/latency.c tools/launcher.c tools/launcher.h tools/main.c tools/output.c tools/output.h \
+	tools/perf.c tools/perf.h tools/perf_flags.c tools/perf_flags.h tools/probes.c \
+	tools/probes.h tools/profile.c tools/profile.h tools/progress.c tools/progress.h \
+	tools/query.c tools/record.c tools/recorder.c tools/recorder.h tools/report.c \
+	tools/report_text.c tools/report_text.h tools/screen.c tools/screen.h tools/spans.c \
+	tools/symbolize.c tools/table.c tools/table.h tools/tree_memory.c tools/tree_memory.h \
+	tools/trend.c tools/view.c tools/warnings.c tools/warnings.h
 
 # The manual, and examples.
 

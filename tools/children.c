@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <math.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,7 +15,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { MOST_FILES = 4, MOST_CHILDREN = 2 };
+enum { MOST_FILES = 6, MOST_CHILDREN = 6 };
 
 static const int endings[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGPIPE};
 
@@ -98,6 +99,16 @@ static void leave_strangers_behind(void)
     _exit(WIFEXITED(status) ? WEXITSTATUS(status) : EXIT_ERROR);
 }
 
+/* With SIG_BLOCK, the end of a child stays pending until await_ending() takes it. */
+static sigset_t mask_child_signal(int how)
+{
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGCHLD);
+    sigprocmask(how, &signals, NULL);
+    return signals;
+}
+
 static void begin(void)
 {
     signal(SIGCHLD, SIG_DFL);
@@ -106,6 +117,7 @@ static void begin(void)
     parent = parent && *parent ? parent : "/var/tmp";
     snprintf(list_of_children, sizeof list_of_children, "/proc/self/task/%d/children", getpid());
     prctl(PR_SET_CHILD_SUBREAPER, 1);
+    mask_child_signal(SIG_BLOCK);
     atexit(end_children);
     catch_endings(stop);
     snprintf(folder, sizeof folder, "%s/perfdata-XXXXXX", parent);
@@ -122,75 +134,92 @@ const char *scratch_path(const char *name)
     return files[count++];
 }
 
-/* It has a group of its own, so that Ctrl-C reaches only us. It writes to `report` if it fails. */
-__attribute__((noreturn)) static void become(const char *const *argv, const char *log,
-                                             const cpu_set_t *cpus, int report)
+pid_t fork_child(void)
 {
-    *folder = '\0';
-    setpgid(0, 0);
-    prctl(PR_SET_PDEATHSIG, SIGTERM);
-    signal(SIGXFSZ, SIG_DFL);
-    int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
-    int out = open(log, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0600);
-    if (nothing >= 0 && out >= 0 && dup2(nothing, STDIN_FILENO) >= 0 &&
-        dup2(out, STDOUT_FILENO) >= 0 && dup2(out, STDERR_FILENO) >= 0 &&
-        (!cpus || !sched_setaffinity(0, sizeof *cpus, cpus)))
-        execvp(argv[0], (char *const *)argv);
-    _exit(write(report, &errno, sizeof errno) > 0 ? EXIT_ERROR : EXIT_FAILURE);
+    pid_t pid = fork();
+    if (!pid) {
+        *folder = '\0';
+        catch_endings(SIG_DFL);
+        signal(SIGXFSZ, SIG_DFL);
+        mask_child_signal(SIG_UNBLOCK);
+    }
+    return pid;
 }
 
-pid_t start_child(const char *const *argv, const char *log, const cpu_set_t *cpus)
+bool set_up_child(int input, const char *log, const cpu_set_t *cpus)
+{
+    int in = input < 0 ? open("/dev/null", O_RDONLY | O_CLOEXEC) : input;
+    int out = open(log, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0600);
+    return !setpgid(0, 0) && in >= 0 && out >= 0 && dup2(in, STDIN_FILENO) >= 0 &&
+           dup2(out, STDOUT_FILENO) >= 0 && dup2(out, STDERR_FILENO) >= 0 &&
+           (!cpus || !sched_setaffinity(0, sizeof *cpus, cpus));
+}
+
+static size_t place_of(pid_t pid)
+{
+    size_t place = 0;
+    while (place < MOST_CHILDREN && groups[place] != pid)
+        place++;
+    return place;
+}
+
+pid_t adopt_child(pid_t pid)
+{
+    if (place_of(0) < MOST_CHILDREN)
+        groups[place_of(0)] = pid;
+    return pid;
+}
+
+/* The child writes to `report` if it fails. */
+pid_t start_child(const char *const *argv, int input, const char *log)
 {
     int report[2], number = 0;
-    pid_t pid = pipe2(report, O_CLOEXEC) ? -1 : fork();
+    pid_t pid = pipe2(report, O_CLOEXEC) ? -1 : fork_child();
     if (pid < 0)
         fail("cannot start %s: %s", argv[0], strerror(errno));
-    if (!pid)
-        become(argv, log, cpus, report[1]);
+    if (!pid) {
+        prctl(PR_SET_PDEATHSIG, SIGTERM);
+        if (set_up_child(input, log, NULL))
+            execvp(argv[0], (char *const *)argv);
+        _exit(write(report[1], &errno, sizeof errno) > 0 ? EXIT_ERROR : EXIT_FAILURE);
+    }
     close(report[1]);
     bool has_failed = read(report[0], &number, sizeof number) > 0;
     close(report[0]);
     if (!has_failed)
-        return groups[groups[0] != 0] = pid;
+        return adopt_child(pid);
     waitpid(pid, NULL, 0);
     errno = number;
     return -1;
 }
 
-static int64_t nanoseconds_of(struct timeval time)
+/* What the commands left behind is reaped too. One that was started here may be in its way, and is
+ * asked for soon. */
+bool has_ended(pid_t pid, struct ending *ending)
 {
-    return time.tv_sec * INT64_C(1000000000) + time.tv_usec * INT64_C(1000);
+    for (siginfo_t info = {0}; !waitid(P_ALL, 0, &info, WEXITED | WNOWAIT | WNOHANG) &&
+                               info.si_pid && place_of(info.si_pid) == MOST_CHILDREN;
+         info.si_pid = 0)
+        waitpid(info.si_pid, NULL, 0);
+    if (wait4(pid, &ending->status, WNOHANG, &ending->usage) != pid)
+        return false;
+    if (place_of(pid) < MOST_CHILDREN)
+        groups[place_of(pid)] = 0;
+    return true;
 }
 
-/* A process's own clock can be read until it is reaped. Its usage includes its children's. */
-static struct ending reap(pid_t pid)
+struct ending wait_for(pid_t pid)
 {
-    struct ending ending = {.pid = pid};
-    struct timespec own;
-    struct rusage usage;
-    clockid_t clock;
-    bool has_clock = !clock_getcpuclockid(pid, &clock) && !clock_gettime(clock, &own);
-    if (wait4(pid, &ending.status, 0, &usage) == pid && has_clock) {
-        int64_t rest = nanoseconds_of(usage.ru_utime) + nanoseconds_of(usage.ru_stime) -
-                       (own.tv_sec * INT64_C(1000000000) + own.tv_nsec);
-        ending.children_cpu_time_ns = rest > 0 ? rest : 0;
-    }
+    struct ending ending;
+    while (!has_ended(pid, &ending))
+        await_ending(1);
     return ending;
 }
 
-struct ending wait_for_child(void)
+void await_ending(double seconds)
 {
-    for (;;) {
-        siginfo_t info = {0};
-        if (waitid(P_ALL, 0, &info, WEXITED | WNOWAIT) && errno != EINTR)
-            fail("cannot wait for a program: %s", strerror(errno));
-        if (!info.si_pid)
-            continue;
-        bool is_ours = groups[0] == info.si_pid || groups[1] == info.si_pid;
-        if (is_ours)
-            groups[groups[1] == info.si_pid] = 0;
-        struct ending ending = reap(info.si_pid);
-        if (is_ours)
-            return ending;
-    }
+    sigset_t signals = mask_child_signal(SIG_BLOCK);
+    long long nanoseconds = llround(fmin(fmax(seconds, 0), 60) * 1e9);
+    sigtimedwait(&signals, NULL,
+                 &(struct timespec){nanoseconds / 1000000000, nanoseconds % 1000000000});
 }

@@ -1,4 +1,5 @@
 /* perfdata compare: records two commands in pairs, and judges them until the answer is clear. */
+#include "../libperfdata/analysis/measure_table.h"
 #include "../libperfdata/base/numbers.h"
 #include "filter.h"
 #include "input.h"
@@ -16,12 +17,13 @@
 #include <unistd.h>
 
 enum { BASE = 0x100, HEAD, TOGETHER, MAX_RUNS, MAX_TIME, SAVE, PERF_FLAGS };
-enum { MOST_RUNS = 400 }; /* each takes a file descriptor a side */
+enum { MOST_RUNS = 400 }; /* each takes one or two file descriptors a side */
 
 struct request {
     struct judging judging;
     struct perfdata_import_options import;
     struct recorder recorder;
+    bool together;
     size_t max_runs;
     uint64_t max_time_ns;
     const char *database; /* or NULL */
@@ -31,11 +33,11 @@ static const struct argp_option flags[] = {
     {"base", BASE, "COMMAND", 0, "The line of shell that runs the build before the change"},
     {"head", HEAD, "COMMAND", 0, "The one that runs the build after it"},
     {"together", TOGETHER, "CPUS", OPTION_ARG_OPTIONAL,
-     "Run each pair at once, on one processor or on those listed (default: in turns)"},
-    {"max-runs", MAX_RUNS, "COUNT", 0, "Stop after so many runs a side (30)"},
-    {"max-time", MAX_TIME, "SECONDS", 0, "Start no pair that would end later than this (600)"},
+     "For processor time, run each pair at once, on one processor or on those listed"},
+    {"max-runs", MAX_RUNS, "COUNT", 0, "Stop after so many pairs of runs for each measure (30)"},
+    {"max-time", MAX_TIME, "SECONDS", 0, "Start no pair that would end later than this, and stop a command that hangs (600)"},
     {"save", SAVE, "DB", 0, "Add the runs to this database, or create it"},
-    {"perf-flags", PERF_FLAGS, "FLAGS", 0, "For `perf record` (" DEFAULT_PERF_FLAGS ")"},
+    {"perf-flags", PERF_FLAGS, "FLAGS", 0, "For `perf record`, besides those for waits and memory (" DEFAULT_PERF_FLAGS ")"},
     {0},
 };
 
@@ -61,6 +63,13 @@ static void choose_cpus(cpu_set_t *chosen, const char *list)
     free((void *)numbers);
 }
 
+static void check_database(const char *path)
+{
+    if (!access(path, F_OK) && !perfdata_is_database(path))
+        fail("%s is not a database; give --save another name", path);
+    check_writable(path);
+}
+
 static error_t parse(int key, char *arg, struct argp_state *state)
 {
     struct request *request = state->input;
@@ -71,11 +80,11 @@ static error_t parse(int key, char *arg, struct argp_state *state)
         break;
     case BASE:
     case HEAD:
-        request->recorder.commands[key == HEAD] = arg;
+        request->recorder.launcher.commands[key == HEAD] = arg;
         break;
     case TOGETHER:
-        request->recorder.together = true;
-        choose_cpus(&request->recorder.cpus, arg);
+        request->together = true;
+        choose_cpus(&request->recorder.launcher.cpus, arg);
         break;
     case MAX_RUNS:
         request->max_runs = parse_integer("--max-runs", arg, 1, MOST_RUNS);
@@ -84,8 +93,7 @@ static error_t parse(int key, char *arg, struct argp_state *state)
         request->max_time_ns = parse_seconds("--max-time", arg);
         break;
     case SAVE:
-        if (!access(arg, F_OK) && !perfdata_is_database(arg))
-            fail("%s is not a database; give --save another name", arg);
+        check_database(arg);
         request->database = arg;
         break;
     case PERF_FLAGS:
@@ -94,7 +102,7 @@ static error_t parse(int key, char *arg, struct argp_state *state)
     case ARGP_KEY_ARG:
         fail("'%s' is no flag; put each command in quotes, as in --base './bench input'", arg);
     case ARGP_KEY_END:
-        if (!request->recorder.commands[BASE_SIDE] || !request->recorder.commands[HEAD_SIDE])
+        if (!request->recorder.launcher.commands[BASE_SIDE] || !request->recorder.launcher.commands[HEAD_SIDE])
             fail("compare needs two commands: give --base COMMAND --head COMMAND");
         if (request->import.spans)
             fail("compare makes its own recordings, so --spans fits none of them; leave it out");
@@ -108,8 +116,8 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 /* The runs so far. Without a database to save them in, each has a temporary one. */
 struct runs {
     char comparison_tag[64];
-    size_t pairs, opened;
-    perfdata_db *dbs[SIDES][MOST_RUNS];
+    size_t rounds, pairs, opened; /* a round has a pair in each mode */
+    perfdata_db *dbs[SIDES][2 * MOST_RUNS];
 };
 
 /* The flags that choose a side's runs in a diff here give them their label and tags, so that the
@@ -128,20 +136,27 @@ static void prepare_rules(struct rules *rules, struct runs *runs)
         fail("compare makes its own recordings, so --recording has none to choose; leave it out");
 }
 
-static perfdata_db *import_run(const struct request *request, const struct runs *runs, int side)
+enum mode { IN_TURNS, TOGETHER_ON_CPUS };
+
+/* A run has only the totals that it is good for. */
+static perfdata_db *import_run(const struct request *request, const struct runs *runs, int side,
+                               enum mode mode)
 {
     const struct rules *rules = &request->judging.rules;
     struct perfdata_import_options options = request->import;
     const char *const *lists[] = {rules->filter.tags, side == BASE_SIDE ? rules->options.base_tags
                                                                         : rules->options.head_tags};
     char *pair_tag = text_of("pair%s-%zu", strchr(runs->comparison_tag, '='), runs->pairs + 1);
+    const struct usage *usage = &request->recorder.usages[side];
     append(&options.tags, pair_tag);
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         for (const char *const *tag = lists[i]; tag && *tag; tag++)
             append(&options.tags, *tag);
     options.size = sizeof options;
     options.label = side == BASE_SIDE ? rules->options.base_label : rules->options.head_label;
-    options.cpu_time_ns = request->recorder.cpu_time_ns[side];
+    options.cpu_time_ns = mode == TOGETHER_ON_CPUS || !request->together ? usage->cpu_time_ns : 0;
+    options.elapsed_ns = mode == IN_TURNS ? usage->elapsed_ns : 0;
+    options.peak_memory_bytes = mode == IN_TURNS ? usage->peak_memory_bytes : 0;
     options.existing = request->database ? PERFDATA_EXISTING_APPEND : PERFDATA_EXISTING_FAIL;
     options.code = request->database ? options.code : PERFDATA_CODE_NONE;
     options.progress = show_waits;
@@ -150,11 +165,16 @@ static perfdata_db *import_run(const struct request *request, const struct runs 
     check(perfdata_import(&request->recorder.recordings[side], 1, request->database, &options,
                           &imported));
     perfdata_db *db = request->database ? open_database(request->database) : imported;
-    if (!runs->pairs) {
+    /* The stacks of waits and faults are short on purpose. */
+    bool is_traced =
+        mode == IN_TURNS && (request->recorder.wants_waits || request->recorder.wants_memory);
+    if (!runs->rounds) {
         note_input(request->recorder.recordings[side]);
-        print_warnings(db, perfdata_db_new_recordings(imported), "true");
+        print_warnings(db, perfdata_db_new_recordings(imported),
+                       is_traced ? "problem <> 'truncated'" : "true");
     } else {
-        warn_of_answer(db, perfdata_db_new_recordings(imported), stacks_of(rules->filter.event));
+        warn_of_answer(db, perfdata_db_new_recordings(imported),
+                       is_traced ? OF_WAITS : stacks_of(rules->filter.event));
     }
     if (db != imported)
         perfdata_db_close(imported);
@@ -170,23 +190,59 @@ static void close_runs(struct runs *runs)
             perfdata_db_close(runs->dbs[side][runs->opened - 1]);
 }
 
-static void add_pair(struct request *request, struct runs *runs)
+static void add_pair(struct request *request, struct runs *runs, enum mode mode)
 {
-    record_pair(&request->recorder, runs->pairs % 2);
+    (mode == IN_TURNS ? record_in_turns : record_together)(&request->recorder, runs->rounds % 2);
     if (request->database)
         close_runs(runs);
     for (int side = 0; side < SIDES; side++)
-        runs->dbs[side][runs->opened] = import_run(request, runs, side);
+        runs->dbs[side][runs->opened] = import_run(request, runs, side, mode);
     runs->opened++;
     runs->pairs++;
 }
 
+/* Commands that share a processor say nothing of how long each would take alone. */
+static void add_round(struct request *request, struct runs *runs)
+{
+    if (request->together)
+        add_pair(request, runs, TOGETHER_ON_CPUS);
+    if (!request->together || request->recorder.wants_waits || request->recorder.wants_memory)
+        add_pair(request, runs, IN_TURNS);
+    runs->rounds++;
+}
+
+static void choose_events(struct request *request)
+{
+    const struct rules *rules = &request->judging.rules;
+    const char *event = rules->filter.event;
+    uint64_t measures = event ? 1U << pd_measure_of(event) : rules->options.measures ?: UINT64_MAX;
+    request->recorder.wants_waits =
+        measures & 1U << PERFDATA_MEASURE_ELAPSED || stacks_of(event) & OF_WAITS;
+    request->recorder.wants_memory = measures & 1U << PERFDATA_MEASURE_MEMORY ||
+                                     (event && !strcmp(event, "resident-at-end"));
+    request->together &= measures & 1U << PERFDATA_MEASURE_CPU &&
+                         !(event && (request->recorder.wants_waits || request->recorder.wants_memory));
+}
+
+/* Each run that is not saved keeps a file open. */
+static void allow_many_files(void)
+{
+    struct rlimit limit;
+    if (!getrlimit(RLIMIT_NOFILE, &limit))
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+}
+
 static void show_look(const struct request *request, const struct perfdata_diff_result *result)
 {
-    const struct perfdata_diff_event *event = result->events[0];
-    const struct perfdata_diff_change *total = event->changes[0];
-    notice("pair %zu of at most %zu: the total is %+.1f%% (%+.1f%% to %+.1f%%)", event->base_runs,
-           request->max_runs, 100 * total->change, 100 * total->low, 100 * total->high);
+    enum { MOST_SHOWN = 3 };
+    char text[256] = "";
+    for (size_t i = 0; i < MOST_SHOWN && result->events[i]; i++) {
+        const struct perfdata_diff_event *event = result->events[i];
+        snprintf(text + strlen(text), sizeof text - strlen(text), "%s%.40s %s", i ? ", " : "",
+                 event->measure ? pd_measures[event->measure].title : event->name,
+                 pd_percent(event->changes[0]->change).text);
+    }
+    notice("pair %zu of at most %zu: %s", result->events[0]->base_runs, request->max_runs, text);
 }
 
 static perfdata_diff *compare(struct request *request)
@@ -195,14 +251,17 @@ static perfdata_diff *compare(struct request *request)
     struct rules *rules = &request->judging.rules;
     perfdata_diff *diff = NULL;
     prepare_rules(rules, &runs);
+    choose_events(request);
     begin_recording(&request->recorder);
+    allow_many_files();
     double start = seconds_now();
+    request->recorder.deadline = start + (double)request->max_time_ns / 1e9;
     do {
         perfdata_diff_free(diff);
-        add_pair(request, &runs);
-        double next_end = (seconds_now() - start) * (double)(runs.pairs + 1) / (double)runs.pairs;
+        add_round(request, &runs);
+        double next_end = (seconds_now() - start) * (double)(runs.rounds + 1) / (double)runs.rounds;
         bool is_last =
-            runs.pairs == request->max_runs || next_end * 1e9 > (double)request->max_time_ns;
+            runs.rounds == request->max_runs || next_end * 1e9 > (double)request->max_time_ns;
         rules->options.look = is_last ? PERFDATA_DIFF_LAST_LOOK : PERFDATA_DIFF_EARLY_LOOK;
         check(perfdata_diff_run(runs.dbs[BASE_SIDE], runs.opened, runs.dbs[HEAD_SIDE], runs.opened,
                                 &rules->options, &diff));
@@ -218,7 +277,7 @@ static void advise(const struct request *request, const struct perfdata_diff_res
 {
     if (result->conclusive || result->failed)
         return;
-    if (request->recorder.together)
+    if (request->together)
         notice("more or longer runs would settle it; raise --max-runs and --max-time");
     else
         notice("the runs vary too much to settle it. If the two commands share no file or port, "
@@ -236,10 +295,10 @@ static int run(int argc, char **argv)
         .parser = parse,
         .args_doc = "--base COMMAND --head COMMAND",
         .doc = "Record two commands with perf, again and again, until it is clear whether the head "
-               "got slower. The result goes to standard output, and to each -o FILE. The flags for "
+               "takes longer, computes more or needs more memory. The result goes to standard output, and to each -o FILE. The flags for "
                "labels and tags give them to the runs.\vExit status: 0 no regression or "
                "inconclusive, 1 a regression or a failed assertion, 2 any error, such as a command "
-               "that fails.",
+               "that fails or hangs.",
         .children = children};
     struct request request = {.recorder.perf_flags = DEFAULT_PERF_FLAGS,
                               .max_runs = 30,
@@ -258,5 +317,5 @@ static int run(int argc, char **argv)
     return status;
 }
 
-const struct command compare_command = {"compare", "Record two commands, and find what got slower",
+const struct command compare_command = {"compare", "Record two commands, and find what got slower or larger",
                                         run};

@@ -1,5 +1,6 @@
 #include "judging.h"
 
+#include "../libperfdata/analysis/measure_table.h"
 #include "filter.h"
 
 #include <errno.h>
@@ -153,6 +154,7 @@ static char *read_budget(const char *path, const struct argp *parser, void *inpu
 enum {
     BUDGET = 0x1300,
 
+    MEASURE,
     MIN_CHANGE,
     MIN_IMPACT,
     ALPHA,
@@ -195,8 +197,40 @@ double parse_alpha(const char *value)
     return alpha;
 }
 
+/* Of the first `length` letters. */
+static enum perfdata_measure parse_measure(const char *flag, const char *text, size_t length)
+{
+    while (length && strchr(blanks, text[length - 1]))
+        length--;
+    for (enum perfdata_measure measure = 0; measure < PERFDATA_MEASURES; measure++)
+        if (strlen(pd_measures[measure].name) == length &&
+            !strncasecmp(text, pd_measures[measure].name, length))
+            return measure;
+    fail("'%.*s' is no measure; %s takes elapsed, cpu and memory", (int)length, text, flag);
+}
+
+uint64_t parse_measures(const char *list)
+{
+    static const char separators[] = ",; \t";
+    uint64_t measures = 0;
+    do {
+        list += strspn(list, separators);
+        measures |= 1U << parse_measure("--measure", list, strcspn(list, separators));
+        list += strcspn(list, separators);
+    } while (list[strspn(list, separators)]);
+    return measures;
+}
+
+static void parse_min_change(const char *value, struct perfdata_diff_options *options)
+{
+    const char *sign = strchr(value, '=');
+    *(sign ? &options->min_changes[parse_measure("--min-change", value, sign - value)]
+           : &options->min_change) = parse_percent("--min-change", sign ? sign + 1 : value, true);
+}
+
 static const struct argp_option rule_options[] = {
-    {"min-change", MIN_CHANGE, "PERCENT", 0, "A regression is this much of its own cost (5)"},
+    {"measure", MEASURE, "LIST", 0, "Judge only some of elapsed, cpu and memory (default: all)"},
+    {"min-change", MIN_CHANGE, "[MEASURE=]PERCENT", 0, "A regression is this much of its own cost (5)"},
     {"min-impact", MIN_IMPACT, "PERCENT", 0, "A regression is this much of the total (0.5)"},
     {"alpha", ALPHA, "CHANCE", 0, "The accepted chance of a false alarm (0.01)"},
     {"noise", NOISE, "PERCENT", 0, "How much runs vary, until they show it themselves (10)"},
@@ -266,8 +300,11 @@ static error_t parse_rule(int key, char *arg, struct argp_state *state)
         options->filter = &rules->filter;
         rules->filter.end_at_waiter = true;
         break;
+    case MEASURE:
+        options->measures = parse_measures(arg);
+        break;
     case MIN_CHANGE:
-        options->min_change = parse_percent("--min-change", arg, true);
+        parse_min_change(arg, options);
         break;
     case MIN_IMPACT:
         options->min_impact = parse_percent("--min-impact", arg, true);

@@ -22,6 +22,7 @@ extern const struct argp judging_flags;
 /* The library takes 0 for the default, and a negative number for no limit. */
 double parse_percent(const char *flag, const char *value, bool zero_allowed);
 double parse_alpha(const char *value);
+uint64_t parse_measures(const char *list);
 
 /* Returns the exit status. */
 int write_verdict(const struct judging *judging, const perfdata_diff *diff);

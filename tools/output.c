@@ -30,15 +30,29 @@ bool is_standard_output(const char *path)
     return !path || !strcmp(path, "-");
 }
 
+/* A file is replaced by one that is made beside it. */
+void check_writable(const char *path)
+{
+    struct stat status;
+    struct pd_output_file trial = {.may_replace = true};
+    bool exists = !stat(path, &status);
+    errno = EISDIR;
+    if (exists && (S_ISDIR(status.st_mode) || access(path, W_OK)))
+        fail("cannot write %s: %s", path, strerror(errno));
+    if ((!exists || (S_ISREG(status.st_mode) && status.st_nlink)) && !pd_output_open(&trial, path))
+        fail("cannot write %s: %s", path,
+             errno == ENOENT ? "its folder does not exist" : strerror(errno));
+    pd_output_close(&trial);
+}
+
 void check_output(const char *path)
 {
     struct stat status;
-    if (is_standard_output(path) || stat(path, &status))
+    if (is_standard_output(path))
         return;
-    if (S_ISREG(status.st_mode) && holds_samples(path))
+    if (!stat(path, &status) && S_ISREG(status.st_mode) && holds_samples(path))
         fail("%s is a recording or a database; give -o another name", path);
-    if (access(path, W_OK))
-        fail("cannot write %s: %s", path, strerror(errno));
+    check_writable(path);
 }
 
 void note_input(const char *path)

@@ -8,6 +8,9 @@
 /* Fails if `path` must not or cannot be replaced. To be called before any long work. */
 void check_output(const char *path);
 
+/* Fails if a file of this name could be neither changed nor made. */
+void check_writable(const char *path);
+
 /* No output replaces this file, or is more widely readable. The path must last. */
 void note_input(const char *path);
 

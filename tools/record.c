@@ -1,5 +1,5 @@
 /* `perfdata record`: chooses perf's flags, tries them on an empty command, and runs perf. */
-#include "perf.h"
+#include "perf_flags.h"
 #include "probes.h"
 
 #include <errno.h>
@@ -16,11 +16,8 @@
 enum purpose { FOR_CPU, FOR_LATENCY, FOR_MEMORY };
 static const char *const purpose_names[] = {"cpu", "latency", "memory", NULL};
 
-/* Bytes of stack to copy. A server can wait some ten thousand times in a second. A new program's
- * arguments are at the top of its stack. */
-enum { SAMPLE_STACK = 16384, FREQUENT_STACK = 4096, EXEC_STACK = 32768, LARGEST_STACK = 65528 };
-
-enum { SMALLEST_BUFFER = 1, LARGEST_BUFFER = 32, ALL_BUFFERS = 512 }; /* MiB */
+/* Bytes of stack to copy. A new program's arguments are at the top of its stack. */
+enum { SAMPLE_STACK = 16384, EXEC_STACK = 32768, LARGEST_STACK = 65528 };
 
 struct request {
     int purpose; /* or -1 */
@@ -29,16 +26,8 @@ struct request {
     unsigned stack_size; /* or 0 */
     char *loader_probe;  /* may be NULL */
     char **command;      /* may be NULL */
-
-    /* What perf is asked for, until it refuses. */
-    unsigned buffer; /* for each processor; 0 leaves it to perf */
-    bool has_build_ids, has_tracepoints, has_kernel;
+    struct perf_setup setup;
 };
-
-static void put_event(FILE *out, const char *name, const char *terms, unsigned stack_size)
-{
-    fprintf(out, " -e %s/%scall-graph=dwarf,stack-size=%u/", name, terms, stack_size);
-}
 
 /* The caller frees them. */
 static char *flags_of(const struct request *request)
@@ -46,27 +35,23 @@ static char *flags_of(const struct request *request)
     char *flags;
     size_t size;
     FILE *out = allocated(open_memstream(&flags, &size));
-    fputs(request->has_build_ids ? "-k mono --buildid-mmap" : "-k mono", out);
-    if (!request->has_kernel)
-        fputs(" --user-callchains", out);
-    if (request->buffer)
-        fprintf(out, " -m %uM", request->buffer);
-    if (request->purpose == FOR_MEMORY)
-        put_event(out, "page-faults", "period=1,name=page-faults,",
-                  request->stack_size ?: FREQUENT_STACK);
+    const struct perf_setup *setup = &request->setup;
+    unsigned frequent_stack = request->stack_size ?: FREQUENT_STACK;
+    fputs(setup->is_recent ? "-k mono --buildid-mmap" : "-k mono", out);
+    put_setup(out, setup);
     put_event(out, "cpu-clock", "freq=999,name=cpu-clock,", request->stack_size ?: SAMPLE_STACK);
-    fputs(request->purpose == FOR_MEMORY    ? " -d"
-          : request->purpose == FOR_LATENCY ? " --switch-events"
-                                            : "",
-          out);
-    if (request->has_tracepoints && request->purpose == FOR_LATENCY) {
-        put_event(out, "sched:sched_switch", "", request->stack_size ?: FREQUENT_STACK);
-        fputs(" -e sched:sched_waking/call-graph=fp/ -e sched:sched_wakeup_new --kernel-callchains",
-              out);
+    if (request->purpose == FOR_LATENCY)
+        put_wait_events(out, setup, frequent_stack);
+    if (request->purpose == FOR_LATENCY && setup->has_tracepoints)
+        fputs(" --kernel-callchains", out);
+    if (request->purpose == FOR_MEMORY) {
+        put_event(out, "page-faults", "period=1,name=page-faults,", frequent_stack);
+        fputs(setup->has_frees ? " -d -e kmem:rss_stat" : " -d", out);
+        put_free_events(out, setup, frequent_stack);
     }
-    if (request->has_tracepoints)
+    if (setup->has_tracepoints)
         put_event(out, "sched:sched_process_exec", "", EXEC_STACK);
-    if (request->has_tracepoints && request->loader_probe)
+    if (setup->has_tracepoints && request->loader_probe)
         put_event(out, request->loader_probe, "", EXEC_STACK);
     for (const char *const *probe = request->probes; probe && *probe; probe++)
         fprintf(out, " -e %s", *probe);
@@ -131,37 +116,29 @@ static bool try_perf(const struct request *request, struct perf_log *log)
 /* Asks for less until perf agrees, and says what that costs. */
 static void settle_flags(struct request *request)
 {
-    request->has_build_ids = request->has_tracepoints = request->has_kernel = true;
-    request->buffer = LARGEST_BUFFER;
-    while (request->buffer > SMALLEST_BUFFER &&
-           request->buffer * sysconf(_SC_NPROCESSORS_ONLN) > ALL_BUFFERS)
-        request->buffer /= 2;
-    unsigned wanted = request->buffer;
-    for (struct perf_log log; !try_perf(request, &log);) {
-        if (request->buffer &&
-            (strstr(log.text, "mapping pages") || strstr(log.text, "failed to mmap")))
-            request->buffer /= 2;
-        else if (request->has_build_ids &&
-                 (strstr(log.text, "record build id") || strstr(log.text, "option `buildid-mmap")))
-            request->has_build_ids = false;
-        else if (request->has_tracepoints)
-            request->has_tracepoints = false;
-        else if (request->has_kernel) /* perf drops its samples by itself, but not its frames */
-            request->has_kernel = false;
-        else
+    static const char *const lacks[] = {
+        [FOR_CPU] = "the arguments of commands",
+        [FOR_LATENCY] = "where threads waited, who woke them, and the arguments of commands",
+        [FOR_MEMORY] = "the frees that resident memory needs, and the arguments of commands"};
+    struct perf_setup *setup = &request->setup;
+    *setup = full_setup(request->purpose == FOR_MEMORY);
+    for (struct perf_log log; !try_perf(request, &log);)
+        if (!ask_for_less(setup, &log))
             fail_to_record(log, flags_of(request));
-    }
-    if (!request->has_tracepoints)
+    bool has_wait_stacks = request->purpose == FOR_LATENCY && !(geteuid() && read_paranoia() > 1);
+    if (!setup->has_tracepoints)
         notice("perf cannot use tracepoints here, so the recording will lack %s; %s",
-               request->purpose == FOR_LATENCY
-                   ? "where threads waited, who woke them, and the arguments of commands"
-                   : "the arguments of commands",
+               has_wait_stacks ? "who woke a thread, and the arguments of commands"
+                               : lacks[request->purpose],
                geteuid() ? "run this as root for those"
                          : "those need tracefs, and in a container --privileged");
-    if (request->buffer < wanted)
+    else if (request->purpose == FOR_MEMORY && !setup->has_frees)
+        notice("this kernel lacks kmem:rss_stat or the tracepoints of system calls, so the recording "
+               "will have page faults and no resident memory");
+    if (setup->buffer < setup->wanted_buffer)
         notice("perf may lock only a small buffer, so a busy program can lose records; root has no "
                "such limit, and `ulimit -l` raises it");
-    if (geteuid() && read_paranoia() > 1 && !request->has_tracepoints)
+    if (geteuid() && read_paranoia() > 1 && !setup->has_tracepoints)
         notice("time in the kernel is not sampled; `sudo sysctl kernel.perf_event_paranoid=1` "
                "allows that");
 }
@@ -316,6 +293,8 @@ static int run(int argc, char **argv)
         notice("next: perfdata %s %s",
                request.spans                    ? "spans"
                : request.purpose == FOR_LATENCY ? "report --event elapsed"
+               : request.setup.has_frees ? "report --event resident"
+               : request.purpose == FOR_MEMORY ? "report --event page-faults"
                                                 : "report",
                request.output);
     for (const char *const *probe = request.probes; probe && *probe; probe++)

@@ -229,6 +229,10 @@ static perfdata_error *pass_wait(struct walker *walker, struct place *place,
     TRY(charge(walker, place, wait->woken, (struct piece){.wait = wait}));
     if (may_follow && place->time == wait->woken && can_follow(walker, wait->waker)) {
         struct place inner = {wait->waker, place->time, wait->start};
+        struct pd_map *followed = &walker->path->followed;
+        uint64_t length = place->time - MIN(MAX(wait->start, place->first), place->time);
+        if (!wait->is_for_exit && length)
+            TRY(pd_map_set(followed, wait->stack, pd_map_get(followed, wait->stack) + length));
         if (!is_last_moment(walker, place, wait)) {
             place->life = wait->waker;
             return NULL;
@@ -517,5 +521,6 @@ void pd_critical_path_free(struct pd_critical_path *path)
 {
     pd_samples_free(&path->samples);
     pd_samples_free(&path->intervals);
+    pd_map_free(&path->followed);
     *path = (struct pd_critical_path){0};
 }

@@ -26,6 +26,7 @@ struct pd_critical_path {
     struct pd_samples samples, intervals;
     struct pd_sample_limits limits;
     struct pd_cost cost;
+    struct pd_map followed; /* by stack: the time of the waits that led to other running threads */
 };
 
 /* How much of a time of running its samples stand for: all of it, unless there are clearly too few

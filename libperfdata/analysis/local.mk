@@ -11,6 +11,8 @@ libperfdata_a_SOURCES += \
 	%D%/keys.c %D%/keys.h \
 	%D%/locks.c %D%/locks.h \
 	%D%/matching.c %D%/matching.h \
+	%D%/measure_table.h \
+	%D%/measures.c %D%/measures.h \
 	%D%/pairing.c %D%/pairing.h \
 	%D%/parts.c %D%/parts.h \
 	%D%/regroup.c %D%/regroup.h \

@@ -450,6 +450,15 @@ static perfdata_error *find_path(perfdata_selection *selection)
     return NULL;
 }
 
+/* A comparison shows the path to a wait, and the call at its end says what kind it is. */
+static enum pd_wait_end wait_end(const perfdata_selection *selection)
+{
+    if (!selection->filter.end_at_waiter)
+        return PD_IN_SCHEDULER;
+    return selection->keys.names_rows && selection->choice.is_elapsed ? PD_AT_SYSTEM_CALL
+                                                                      : PD_AT_WAITER;
+}
+
 /* The whole is all that was resident at the chosen moment. */
 static perfdata_error *load_resident(perfdata_selection *selection)
 {
@@ -495,7 +504,7 @@ perfdata_error *pd_selection_load(perfdata_selection *selection)
         TRY(load_resident(selection));
     else if (selection->choice.is_wall || selection->filter.end_at_waiter)
         TRY(pd_make_wait_stacks(&selection->transformed.edited, selection->snapshot,
-                                selection->filter.end_at_waiter, selection->choice.is_wall,
+                                wait_end(selection), selection->choice.is_wall,
                                 &selection->wait_stacks));
     if (selection->filter.spans || selection->filter.slowest_percent != 0)
         TRY(pd_selection_choose_spans(selection));

@@ -135,7 +135,8 @@ struct maker {
     struct pd_edited_profile *edited;
     struct pd_waiters waiters;
     struct pd_map labels; /* their frames, by a function and a state */
-    bool cut, labelled;
+    enum pd_wait_end end;
+    bool labelled;
 };
 
 static void free_maker(struct maker *maker)
@@ -200,10 +201,15 @@ static perfdata_error *add_label(struct maker *maker, struct pd_waiter waiter, i
 static perfdata_error *make(struct maker *maker, uint32_t original, struct pd_wait_stacks *stacks)
 {
     uint32_t stack = maker->edited->new_stacks ? maker->edited->new_stacks[original] : original;
+    const struct pd_profile *profile = &maker->edited->profile;
     struct pd_waiter waiter;
     TRY(pd_find_waiter(&maker->waiters, stack, &waiter));
-    if (maker->cut && stack)
+    if (maker->end == PD_AT_WAITER && stack)
         TRY(cut_at(&maker->edited->profile, waiter, &stack));
+    while (maker->end == PD_AT_SYSTEM_CALL && stack != waiter.stack &&
+           pd_is_kernel_object(pd_object_of(
+               profile, profile->frames.items[profile->stacks.items[stack].frame].object)))
+        stack = profile->stacks.items[stack].parent;
     for (int state = 0; state < PD_WAIT_STATES; state++) {
         stacks->of[state][original] = stack;
         if (maker->labelled)
@@ -213,12 +219,12 @@ static perfdata_error *make(struct maker *maker, uint32_t original, struct pd_wa
 }
 
 perfdata_error *pd_make_wait_stacks(struct pd_edited_profile *edited,
-                                    const struct pd_snapshot *snapshot, bool cut, bool labelled,
+                                    const struct pd_snapshot *snapshot, enum pd_wait_end end, bool labelled,
                                     struct pd_wait_stacks *stacks)
 {
     AUTO(free_maker)
     struct maker maker = {
-        .edited = edited, .waiters.profile = &edited->profile, .cut = cut, .labelled = labelled};
+        .edited = edited, .waiters.profile = &edited->profile, .end = end, .labelled = labelled};
     AUTO_VEC pd_sample_list intervals = {0};
     TRY(pd_edited_own_frames(edited));
     TRY(pd_edited_own_stacks(edited));

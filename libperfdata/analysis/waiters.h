@@ -58,9 +58,11 @@ struct pd_wait_stacks {
     uint32_t running;             /* a label alone */
 };
 
-/* With `cut` a stack ends at its waiter. With `labelled` it gets one more frame, such as
- * [blocked in read_row]. */
+/* Where the stack of a wait ends. */
+enum pd_wait_end { PD_IN_SCHEDULER, PD_AT_SYSTEM_CALL, PD_AT_WAITER };
+
+/* With `labelled` a stack gets one more frame, such as [blocked in read_row]. */
 perfdata_error *pd_make_wait_stacks(struct pd_edited_profile *edited,
-                                    const struct pd_snapshot *snapshot, bool cut, bool labelled,
+                                    const struct pd_snapshot *snapshot, enum pd_wait_end end, bool labelled,
                                     struct pd_wait_stacks *stacks);
 void pd_wait_stacks_free(struct pd_wait_stacks *stacks);

@@ -54,14 +54,12 @@ static perfdata_error *insert_total(sqlite3 *sql, const struct perfdata_diff_eve
     return insert(statement, texts, COUNT_OF(texts), numbers);
 }
 
-static perfdata_error *insert_runs(sqlite3 *sql, const perfdata_diff *diff,
-                                   const struct pd_comparison *comparison)
+static perfdata_error *insert_runs(sqlite3 *sql, const struct pd_comparison *comparison)
 {
     AUTO_FINALIZE sqlite3_stmt *statement = NULL;
     TRY(pd_sql_prepare(sql, &statement, "INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?)"));
-    for (size_t i = 0; i < diff->runs.count; i++) {
-        const struct pd_run *run = &diff->runs.items[i];
-        const struct pd_run_cost *cost = &comparison->runs.items[i];
+    VEC_FOREACH (cost, &comparison->runs) {
+        const struct pd_run *run = cost->run;
         const char *texts[] = {comparison->event.name, pd_side_name(run->side), run->label,
                                run->path};
         double numbers[] = {(double)cost->sum.samples,
@@ -72,7 +70,20 @@ static perfdata_error *insert_runs(sqlite3 *sql, const perfdata_diff *diff,
     return NULL;
 }
 
-static perfdata_error *make_database(const perfdata_diff *diff, perfdata_db **db)
+/* The measures whose rows an assertion sees, as bits. Its sums would mix times and bytes, so it sees
+ * elapsed time and memory only if it names their events, or if nothing else is judged. */
+static unsigned measures_of(const perfdata_diff *diff, const char *assertion)
+{
+    unsigned measures = BIT(diff->comparisons.items->event.measure);
+    for (enum perfdata_measure measure = 0; measure < PERFDATA_MEASURES; measure++) {
+        char quoted[32];
+        snprintf(quoted, sizeof quoted, "'%s'", pd_measures[measure].event ?: "");
+        measures |= pd_measures[measure].event && strstr(assertion, quoted) ? BIT(measure) : 0;
+    }
+    return measures;
+}
+
+static perfdata_error *make_database(const perfdata_diff *diff, unsigned measures, perfdata_db **db)
 {
     sqlite3 *sql = NULL;
     perfdata_error *error = sqlite3_open(":memory:", &sql) ? pd_no_memory() : NULL;
@@ -82,9 +93,11 @@ static perfdata_error *make_database(const perfdata_diff *diff, perfdata_db **db
         error = pd_sql_run(sql, "%s", tables);
     }
     VEC_FOREACH (comparison, &diff->comparisons) {
+        if (!(measures & BIT(comparison->event.measure)))
+            continue;
         error = error ?: insert_functions(sql, comparison);
         error = error ?: insert_total(sql, &comparison->event);
-        error = error ?: insert_runs(sql, diff, comparison);
+        error = error ?: insert_runs(sql, comparison);
     }
     if (!error)
         return pd_db_wrap(sql, NULL, db);
@@ -133,13 +146,14 @@ static perfdata_error *add_assertion(perfdata_diff *diff, perfdata_db *db, const
 
 perfdata_error *pd_diff_assert(perfdata_diff *diff)
 {
-    const char *const *assertions = diff->options.assertions;
-    if (!assertions)
-        return NULL;
-    perfdata_db *db = NULL;
-    perfdata_error *error = make_database(diff, &db);
-    while (!error && *assertions)
-        error = add_assertion(diff, db, *assertions++);
-    perfdata_db_close(db);
+    perfdata_db *dbs[1 << PERFDATA_MEASURES] = {0};
+    perfdata_error *error = NULL;
+    for (const char *const *sql = diff->options.assertions; !error && sql && *sql; sql++) {
+        unsigned measures = measures_of(diff, *sql);
+        error = dbs[measures] ? NULL : make_database(diff, measures, &dbs[measures]);
+        error = error ?: add_assertion(diff, dbs[measures], *sql);
+    }
+    for (size_t i = 0; i < COUNT_OF(dbs); i++)
+        perfdata_db_close(dbs[i]);
     return error;
 }

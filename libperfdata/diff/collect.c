@@ -1,6 +1,5 @@
 #include "diff/collect.h"
 
-#include "analysis/selection.h"
 #include "diff/runs.h"
 #include "model/pattern.h"
 
@@ -62,13 +61,12 @@ static perfdata_error *map_costs(struct pd_run_map *map, pd_stack_cost_index *in
 }
 
 /* The costliest program of a run, or if none has a cost, its costliest library. */
-static perfdata_error *find_program(perfdata_diff *diff, const perfdata_selection *selection,
-                                    struct pd_run *run)
+static perfdata_error *find_program(perfdata_diff *diff, const struct pd_profile *profile,
+                                    const pd_stack_costs *stack_costs, struct pd_run *run)
 {
-    const struct pd_profile *profile = selection->profile;
     AUTO_FREE double *costs = calloc(profile->objects.list.count + 1, sizeof *costs);
     TRY_ALLOC(costs);
-    VEC_FOREACH (summed, &selection->stack_costs)
+    VEC_FOREACH (summed, stack_costs)
         costs[profile->frames.items[profile->stacks.items[summed->stack].frame].object] +=
             (double)summed->cost.period;
     const struct pd_object *best = NULL;
@@ -85,68 +83,92 @@ static perfdata_error *find_program(perfdata_diff *diff, const perfdata_selectio
     return NULL;
 }
 
-static bool is_whole(struct perfdata_diff_part part)
+/* One run's samples of one comparison. */
+struct source {
+    perfdata_selection *selection;
+    pd_stack_costs *stack_costs;
+    double whole; /* the event's period, before any filter */
+};
+
+static const char *event_of(const perfdata_diff *diff, const struct pd_comparison *comparison,
+                            const struct pd_run *run)
 {
-    return !part.from_ns && !part.to_ns && !part.where;
+    return pd_measures[comparison->event.measure].event
+               ?: pd_map_get_pointer(&run->events, comparison - diff->comparisons.items + 1);
 }
 
-/* The exact time is that of all samples of a clock, and serves only if every run has it. */
-static bool takes_exact_total(const perfdata_diff *diff, const struct pd_comparison *comparison,
-                              const perfdata_selection *selection)
-{
-    const struct perfdata_diff_options *options = &diff->options;
-    VEC_FOREACH (run, &diff->runs)
-        if (!run->cpu_time_ns)
-            return false;
-    return (pd_starts_with(comparison->event.name, "cpu-clock") ||
-            pd_starts_with(comparison->event.name, "task-clock")) &&
-           !pd_selection_is_filtered(selection) && !options->ignore && !options->only &&
-           !options->shares && is_whole(options->base_part) && is_whole(options->head_part);
-}
-
-/* Selects and loads a run, and matches its functions unless that was done. */
-static perfdata_error *open_run(perfdata_diff *diff, struct pd_comparison *comparison,
-                                const struct pd_run *run, struct pd_run_cost *cost,
-                                perfdata_selection **selection)
+static perfdata_error *open_run(perfdata_diff *diff, const struct pd_comparison *comparison,
+                                const struct pd_run *run, perfdata_selection **selection)
 {
     struct perfdata_filter filter;
     TRY(pd_side_filter(diff, run->side, &filter));
-    filter.event = pd_map_get_pointer(&run->events, comparison - diff->comparisons.items + 1);
+    filter.event = event_of(diff, comparison, run);
+    filter.end_at_waiter |= pd_is_judged_by_total(comparison);
     TRY(pd_select_recording(run->db, run->id, &filter, selection));
-    TRY(pd_selection_load(*selection));
-    struct pd_matched_run matched = {.db = run->db,
-                                     .id = run->id,
-                                     .snapshot = (*selection)->snapshot,
+    return pd_selection_load(*selection);
+}
+
+static perfdata_error *match_run(perfdata_diff *diff, struct pd_comparison *comparison,
+                                 struct pd_run_cost *cost, struct source source)
+{
+    struct pd_matched_run matched = {.db = cost->run->db,
+                                     .id = cost->run->id,
+                                     .snapshot = source.selection->snapshot,
                                      .stop = pd_diff_stop(diff)};
     return cost->functions ? NULL
                            : pd_merged_tree_match(&comparison->tree, &diff->object_keys, matched,
-                                                  (*selection)->profile, &cost->functions);
+                                                  source.selection->profile, &cost->functions);
 }
 
-/* A pattern means a function by the name that it has in the end, so all runs are matched first. */
-static perfdata_error *match_ahead(perfdata_diff *diff, struct pd_comparison *comparison)
+/* An interrupt is charged to whatever ran, which on a shared processor can be the other side. Some
+ * kernels leave interrupts out of the exact time, which is then that much less than the samples'. */
+static double drop_interrupts(const struct pd_run_cost *cost, struct source source)
 {
-    for (size_t i = 0; i < diff->runs.count; i++) {
-        const struct pd_run *run = &diff->runs.items[i];
-        AUTO(pd_selection_cleanup) perfdata_selection *selection = NULL;
-        TRY(pd_run_error(run,
-                         open_run(diff, comparison, run, &comparison->runs.items[i], &selection)));
+    static const char *const handlers[] = {"*irq_exit*",       "*handle_irq*", "*sysvec_*",
+                                           "*common_interrupt", "el?_interrupt", NULL};
+    double dropped = 0, exact = (double)cost->run->measures.totals[PERFDATA_MEASURE_CPU];
+    VEC_FOREACH (summed, source.stack_costs) {
+        if (!pd_kernel_calls(source.selection->profile, summed->stack, handlers))
+            continue;
+        dropped += (double)summed->cost.period;
+        summed->cost = (struct pd_cost){0};
     }
-    return pd_merged_tree_name(&comparison->tree);
+    return fmin(fmax(exact - (source.whole - dropped), 0), dropped);
+}
+
+static perfdata_error *add_elapsed(struct pd_comparison *comparison, struct pd_run_map *map,
+                                   const perfdata_selection *selection, struct pd_run_cost *cost)
+{
+    VEC_FOREACH (event, &selection->choice.events)
+        cost->busy_ns += event->chosen && !event->derived ? (double)event->cost.period : 0;
+    MAP_FOREACH (slot, &selection->path.followed) {
+        const struct pd_profile *profile = selection->profile;
+        uint32_t stack = selection->wait_stacks.of[PD_BLOCKED][slot->key];
+        uint32_t location = profile->frames.items[profile->stacks.items[stack].frame].first_location;
+        uint32_t function = map->functions[profile->locations.items[location].function];
+        TRY(VEC_EXTEND(&comparison->followed, (size_t)function + 1));
+        comparison->followed.items[function] += (cost->side == PD_HEAD ? 1 : -1) * cost->scale *
+                                                (double)slot->value /
+                                                (double)comparison->model.runs[cost->side];
+    }
+    return NULL;
 }
 
 static perfdata_error *collect_run(perfdata_diff *diff, struct pd_comparison *comparison,
-                                   struct pd_run *run, struct pd_run_cost *cost)
+                                   struct pd_run_cost *cost, struct source source)
 {
-    AUTO(pd_selection_cleanup) perfdata_selection *selection = NULL;
-    TRY(open_run(diff, comparison, run, cost, &selection));
+    const perfdata_selection *selection = source.selection;
+    struct pd_run *run = cost->run;
+    enum perfdata_measure measure = comparison->event.measure;
+    TRY(match_run(diff, comparison, cost, source));
     AUTO_FREE uint32_t *functions = TAKE(cost->functions);
-    TRY(pd_selection_sum(selection));
-    comparison->model.exhaustive = selection->choice.derived;
+    comparison->model.exhaustive = selection->choice.derived ||
+                                   (selection->choice.is_resident && comparison->has_exact_total);
     comparison->model.least_grain = (double)selection->choice.running_ns;
     /* A function may well be missing from some runs. */
     comparison->runs_with_advice += selection->summary.advice != NULL;
-    if (comparison->runs_with_advice == diff->runs.count)
+    if (comparison->runs_with_advice == comparison->runs.count &&
+        comparison == diff->comparisons.items)
         TRY(pd_diff_note(diff, "In every run, %s.", selection->summary.advice));
 
     AUTO(pd_run_map_free)
@@ -155,20 +177,123 @@ static perfdata_error *collect_run(perfdata_diff *diff, struct pd_comparison *co
                              .functions = functions,
                              .without_callers = diff->without_callers};
     TRY(pd_run_map_start(&map));
-    cost->side = run->side;
-    double whole = (double)selection->summary.event_period;
-    TRY(apply_patterns(diff, &map, &selection->stack_costs, &whole));
-    TRY(map_costs(&map, &comparison->cost_index, &selection->stack_costs, cost));
+    double whole = source.whole;
+    if (pd_ran_together(&run->measures) && !selection->choice.derived)
+        cost->left_out = drop_interrupts(cost, source);
+    TRY(apply_patterns(diff, &map, source.stack_costs, &whole));
+    TRY(map_costs(&map, &comparison->cost_index, source.stack_costs, cost));
     TRY(pd_window_scale(diff, run, &cost->scale));
     cost->scale /= diff->options.shares ? fmax(whole, 1) : 1;
-    cost->exact_total =
-        takes_exact_total(diff, comparison, selection) ? (double)run->cpu_time_ns : 0;
+    cost->left_out += source.whole - whole;
+    cost->exact_total -= cost->exact_total > cost->left_out ? cost->left_out : cost->exact_total;
     if (!run->program)
-        TRY(find_program(diff, selection, run));
-    TRY(pd_code_changes_add(&comparison->code, run->db, run->id, &map, &selection->stack_costs,
-                            run->side));
-    return pd_lines_add(&comparison->lines, &map, &selection->stack_costs, run->side,
-                        cost->scale / (double)diff->run_counts[run->side]);
+        TRY(find_program(diff, selection->profile, source.stack_costs, run));
+    if (measure == PERFDATA_MEASURE_ELAPSED)
+        TRY(add_elapsed(comparison, &map, selection, cost));
+    if (measure != PERFDATA_MEASURE_MEMORY) /* which no layout changes */
+        TRY(pd_code_changes_add(&comparison->code, run->db, run->id, &map, source.stack_costs,
+                                run->side));
+    return pd_lines_add(&comparison->lines, &map, source.stack_costs, run->side,
+                        cost->scale / (double)comparison->model.runs[run->side]);
+}
+
+typedef perfdata_error *visit_fn(perfdata_diff *diff, struct pd_comparison *comparison,
+                                 struct pd_run_cost *cost, struct source source);
+
+static perfdata_error *visit_alone(perfdata_diff *diff, struct pd_comparison *comparison,
+                                   struct pd_run_cost *cost, visit_fn *visit)
+{
+    AUTO(pd_selection_cleanup) perfdata_selection *selection = NULL;
+    TRY(open_run(diff, comparison, cost->run, &selection));
+    TRY(pd_selection_sum(selection));
+    return visit(diff, comparison, cost,
+                 (struct source){selection, &selection->stack_costs,
+                                 (double)selection->summary.event_period});
+}
+
+/* The samples of one run, by comparison. */
+struct sorter {
+    size_t count;
+    struct bin {
+        pd_stack_costs stack_costs;
+        double whole;
+    } * bins;
+    size_t *places; /* by an event's number less 1: of its bin, from 1 */
+};
+
+static void free_sorter(struct sorter *sorter)
+{
+    for (size_t i = 0; sorter->bins && i < sorter->count; i++)
+        VEC_FREE(&sorter->bins[i].stack_costs);
+    free(sorter->bins);
+    free(sorter->places);
+}
+
+static perfdata_error *sort_samples(struct sorter *sorter, perfdata_selection *selection,
+                                    const struct pd_run *run)
+{
+    AUTO(pd_map_free) struct pd_map by_family = {0};
+    AUTO(pd_map_free) struct pd_map found = {0}; /* places in a bin, from 1, by bin and stack */
+    AUTO(pd_scan_free) struct pd_scan scan = {.selection = selection, .source = PD_SCAN_SAMPLES};
+    __auto_type events = &selection->choice.events;
+    TRY_ALLOC(sorter->bins = calloc(sorter->count, sizeof *sorter->bins));
+    TRY_ALLOC(sorter->places = calloc(events->count, sizeof *sorter->places));
+    MAP_FOREACH (slot, &run->events)
+        TRY(pd_map_set(&by_family, pd_hash_bytes(slot->pointer, strlen(slot->pointer)), slot->key));
+    for (size_t i = 0; i < events->count; i++) {
+        const char *family = events->items[i].family;
+        if ((sorter->places[i] = pd_map_get(&by_family, pd_hash_bytes(family, strlen(family)))))
+            sorter->bins[sorter->places[i] - 1].whole += (double)events->items[i].cost.period;
+    }
+    do {
+        TRY(pd_scan_next(&scan));
+        VEC_FOREACH (sample, &scan.samples) {
+            size_t bin = sorter->places[sample->event - 1];
+            uint64_t key = (uint64_t)bin << 32 | sample->stack, place = pd_map_get(&found, key);
+            if (!bin)
+                continue;
+            pd_stack_costs *costs = &sorter->bins[bin - 1].stack_costs;
+            if (!place) {
+                TRY(VEC_PUSH(costs, (struct pd_stack_cost){.stack = sample->stack}));
+                TRY(pd_map_add(&found, key, place = costs->count));
+            }
+            pd_cost_add(&costs->items[place - 1].cost, pd_sample_cost(sample));
+        }
+    } while (scan.origin);
+    return NULL;
+}
+
+/* The first `count` comparisons share one pass over the samples of their run at `place`. */
+static perfdata_error *visit_together(perfdata_diff *diff, size_t count, size_t place,
+                                      visit_fn *visit)
+{
+    struct pd_comparison *comparisons = diff->comparisons.items;
+    AUTO(pd_selection_cleanup) perfdata_selection *selection = NULL;
+    AUTO(free_sorter) struct sorter sorter = {.count = count};
+    TRY(open_run(diff, comparisons, comparisons->runs.items[place].run, &selection));
+    TRY(sort_samples(&sorter, selection, comparisons->runs.items[place].run));
+    for (size_t i = 0; i < count; i++)
+        TRY(visit(diff, &comparisons[i], &comparisons[i].runs.items[place],
+                  (struct source){selection, &sorter.bins[i].stack_costs, sorter.bins[i].whole}));
+    return NULL;
+}
+
+/* Sampled events come first, and have the same runs. Keys are read for one event at a time. */
+static perfdata_error *visit_runs(perfdata_diff *diff, visit_fn *visit)
+{
+    struct pd_comparison *comparisons = diff->comparisons.items;
+    const struct perfdata_filter *filter = &diff->filter;
+    size_t shared = 0;
+    while (shared < diff->comparisons.count && !pd_is_judged_by_total(&comparisons[shared]))
+        shared++;
+    shared = shared == 1 || filter->by || filter->weight || filter->matches ? 0 : shared;
+    for (size_t i = 0; shared && i < comparisons->runs.count; i++)
+        TRY(pd_run_error(comparisons->runs.items[i].run, visit_together(diff, shared, i, visit)));
+    for (size_t i = shared; i < diff->comparisons.count; i++)
+        VEC_FOREACH (cost, &comparisons[i].runs)
+            if (comparisons[i].has_functions)
+                TRY(pd_run_error(cost->run, visit_alone(diff, &comparisons[i], cost, visit)));
+    return NULL;
 }
 
 static double side_period(const struct pd_comparison *comparison, enum pd_side side)
@@ -259,7 +384,7 @@ static perfdata_error *check_names(perfdata_diff *diff, const struct pd_comparis
     return check_side_names(diff, objects, count, PD_HEAD);
 }
 
-/* Notes the patterns that match nothing. With `marks`, it marks the functions that match. */
+/* With a `diff`, it notes the patterns that match nothing. With `marks`, it marks the functions that match. */
 static perfdata_error *match_patterns(perfdata_diff *diff, const struct pd_merged_tree *tree,
                                       const char *const *patterns, bool *marks)
 {
@@ -272,7 +397,7 @@ static perfdata_error *match_patterns(perfdata_diff *diff, const struct pd_merge
             if (marks)
                 marks[i] |= matches;
         }
-        if (!any)
+        if (!any && diff)
             TRY(pd_diff_note(diff, "No function matches '%s'.", *patterns));
     }
     return NULL;
@@ -290,31 +415,54 @@ static perfdata_error *check_not_empty(const struct pd_comparison *comparison)
     return NULL;
 }
 
-perfdata_error *pd_diff_collect(perfdata_diff *diff, struct pd_comparison *comparison)
+static perfdata_error *check_comparison(perfdata_diff *diff, struct pd_comparison *comparison)
 {
-    struct pd_merged_tree *tree = &comparison->tree;
-    TRY(pd_merged_tree_init(tree));
-    TRY(VEC_EXTEND(&comparison->runs, diff->runs.count));
-    bool has_patterns = diff->options.only || diff->options.ignore;
-    if (has_patterns)
-        TRY(match_ahead(diff, comparison));
-    for (size_t i = 0; i < diff->runs.count; i++) {
-        struct pd_run *run = &diff->runs.items[i];
-        TRY(pd_run_error(run, collect_run(diff, comparison, run, &comparison->runs.items[i])));
-    }
-    if (!has_patterns)
-        TRY(pd_merged_tree_name(tree));
-    comparison->event.base_runs = comparison->model.runs[PD_BASE] = diff->run_counts[PD_BASE];
-    comparison->event.head_runs = comparison->model.runs[PD_HEAD] = diff->run_counts[PD_HEAD];
-    comparison->model.paired = diff->result.paired;
-    comparison->model.prior = pow(diff->options.noise, 2);
-    if (diff->options.shares)
-        comparison->event.unit = "share";
-    if (comparison == diff->comparisons.items)
+    const struct pd_merged_tree *tree = &comparison->tree;
+    bool is_first = comparison == diff->comparisons.items;
+    if (is_first && !comparison->has_exact_total)
         TRY(check_not_empty(comparison));
     if (diff->options.only)
         TRY_ALLOC(comparison->judged = calloc(tree->functions.count, sizeof(bool)));
-    TRY(match_patterns(diff, tree, diff->options.only, comparison->judged));
-    TRY(match_patterns(diff, tree, diff->options.ignore, NULL));
-    return check_names(diff, comparison);
+    TRY(match_patterns(is_first ? diff : NULL, tree, diff->options.only, comparison->judged));
+    if (is_first)
+        TRY(match_patterns(diff, tree, diff->options.ignore, NULL));
+    /* Their functions only explain, and have the names that the sampled ones do. */
+    return pd_is_judged_by_total(comparison) ? NULL : check_names(diff, comparison);
+}
+
+static perfdata_error *name_functions(perfdata_diff *diff)
+{
+    VEC_FOREACH (comparison, &diff->comparisons)
+        TRY(pd_merged_tree_name(&comparison->tree));
+    return NULL;
+}
+
+/* A pattern means a function by the name that it has in the end, so then all runs are matched
+ * first. */
+perfdata_error *pd_diff_collect(perfdata_diff *diff)
+{
+    bool has_patterns = diff->options.only || diff->options.ignore;
+    VEC_FOREACH (comparison, &diff->comparisons) {
+        TRY(pd_merged_tree_init(&comparison->tree));
+        comparison->model.prior = pow(diff->options.noise, 2);
+        comparison->model.follows_speed =
+            !diff->options.shares && !diff->filter.weight &&
+            (!strcmp(comparison->event.unit, "nanoseconds") ||
+             strstr(comparison->event.name, "cycles") || !strcmp(comparison->event.name, "folded"));
+        comparison->event.unit = diff->options.shares ? "share" : comparison->event.unit;
+        VEC_FOREACH (cost, &comparison->runs) {
+            const uint64_t *totals = cost->run->measures.totals;
+            cost->scale = 1;
+            cost->exact_total =
+                comparison->has_exact_total ? (double)totals[comparison->event.measure] : 0;
+        }
+    }
+    if (has_patterns)
+        TRY(visit_runs(diff, match_run) ?: name_functions(diff));
+    TRY(visit_runs(diff, collect_run));
+    if (!has_patterns)
+        TRY(name_functions(diff));
+    VEC_FOREACH (comparison, &diff->comparisons)
+        TRY(check_comparison(diff, comparison));
+    return NULL;
 }

@@ -1,7 +1,7 @@
-/* Puts one event's samples from every run on one merged profile, applies the function patterns, and
- * refuses sides whose comparison would mean nothing. */
+/* Reads the samples of every run into the comparisons that it serves for: its stacks go on the
+ * comparison's merged tree, with their costs, lines and code. One run is in memory at a time. */
 #pragma once
 
 #include "diff/state.h"
 
-perfdata_error *pd_diff_collect(perfdata_diff *diff, struct pd_comparison *comparison);
+perfdata_error *pd_diff_collect(perfdata_diff *diff);

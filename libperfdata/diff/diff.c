@@ -1,7 +1,9 @@
 /* The public face of a diff: its options, the order of its steps, and its result. */
 #include "base/locale.h"
 #include "diff/assertions.h"
+#include "diff/causes.h"
 #include "diff/collect.h"
+#include "diff/elapsed.h"
 #include "diff/json.h"
 #include "diff/judge.h"
 #include "diff/page.h"
@@ -9,6 +11,7 @@
 #include "diff/state.h"
 #include "diff/stats.h"
 #include "diff/summary.h"
+#include "diff/survey.h"
 #include "diff/tests.h"
 #include "export/output.h"
 
@@ -28,6 +31,17 @@ static perfdata_error *take_options(perfdata_diff *diff, const struct perfdata_d
         return pd_error(PERFDATA_ERROR_ARGUMENT, "the noise must be finite and positive");
     if ((unsigned)options->look > PERFDATA_DIFF_LAST_LOOK)
         return pd_error(PERFDATA_ERROR_ARGUMENT, "%d is no kind of look", options->look);
+    if (options->measures >= BIT(PERFDATA_MEASURES))
+        return pd_error(PERFDATA_ERROR_ARGUMENT, "the measures have a bit that stands for none");
+    if (options->measures && diff->filter.event)
+        return pd_error(PERFDATA_ERROR_ARGUMENT,
+                        "--event and --measure each say what to judge; give only one");
+    for (double *least = options->min_changes; least < options->min_changes + PERFDATA_MEASURES;
+         least++) {
+        if (!isfinite(*least))
+            return pd_error(PERFDATA_ERROR_ARGUMENT, "the thresholds must be finite");
+        *least = *least == 0 ? options->min_change : fmax(*least, 0);
+    }
     options->noise = options->noise == 0 ? 0.1 : options->noise;
     return NULL;
 }
@@ -49,20 +63,26 @@ static perfdata_error *compare(perfdata_diff *diff)
     TRY(pd_pair_runs(diff));
     TRY(pd_diff_survey(diff));
     bool has_doubt = false;
+    TRY(pd_diff_collect(diff));
+    const size_t *runs = diff->comparisons.items->model.runs;
+    diff->result.paired = diff->comparisons.items->model.paired;
     VEC_FOREACH (comparison, &diff->comparisons) {
-        TRY(pd_diff_collect(diff, comparison));
         TRY(pd_diff_measure(comparison, pd_diff_stop(diff)));
+        if (comparison->event.measure == PERFDATA_MEASURE_ELAPSED && comparison->has_functions &&
+            !diff->filter.by)
+            pd_adjust_elapsed(comparison);
         TRY(pd_diff_judge(diff, comparison));
         has_doubt |= comparison->event.doubt != NULL;
         TRY(VEC_PUSH(&diff->events, &comparison->event));
     }
+    TRY(pd_join_causes(diff));
     /* An assertion gets no allowance for noise, so more runs may yet make it hold. */
     bool has_regressed = diff->result.failed;
     TRY(pd_diff_assert(diff));
-    diff->result.conclusive = pd_may_stop(diff->options.look, diff->run_counts[PD_BASE]) &&
+    diff->result.conclusive = pd_may_stop(diff->options.look, runs[PD_BASE]) &&
                               (has_regressed || (!has_doubt && !diff->result.failed));
     TRY(pd_name_sides(diff));
-    if (diff->run_counts[PD_BASE] == 1 && diff->run_counts[PD_HEAD] == 1)
+    if (runs[PD_BASE] == 1 && runs[PD_HEAD] == 1)
         TRY(pd_diff_note(diff,
                          "One run a side cannot show how much runs vary, so a cautious prior of "
                          "%.3g%% noise is assumed.",

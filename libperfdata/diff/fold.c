@@ -49,7 +49,7 @@ perfdata_error *pd_folding_init(struct pd_folding *folding, const struct pd_test
     TRY_ALLOC(folding->marks = calloc(pd_node_count(tree), sizeof(bool)));
     add_caller(folding, &tests->total, alpha);
     VEC_FOREACH (test, &tests->list)
-        if (test->measure == PD_INCLUSIVE && *pd_merged_names(tree, test->function)->name != '[')
+        if (test->kind == PD_INCLUSIVE && *pd_merged_names(tree, test->function)->name != '[')
             add_caller(folding, test, alpha);
     find_fallen_above(folding);
     return NULL;

@@ -1,5 +1,6 @@
 #include "diff/json.h"
 
+#include "analysis/measures.h"
 #include "export/output.h"
 
 #include <math.h>
@@ -36,6 +37,7 @@ static void begin_change(struct pd_json *json, const char *key,
     pd_json_text(json, "short_function", change->short_function);
     pd_json_text(json, "object", change->object);
     pd_json_flag(json, "inclusive", change->inclusive);
+    pd_json_text(json, "event", change->event->name);
 }
 
 /* NULL is null. */
@@ -50,12 +52,34 @@ static void add_subject(struct pd_json *json, const char *key,
     pd_json_end(json);
 }
 
+static void add_waits(struct pd_json *json, const struct perfdata_diff_wait *const *wait)
+{
+    pd_json_array(json, "waits");
+    for (; *wait; wait++) {
+        pd_json_object(json, NULL);
+        pd_json_text(json, "function", (*wait)->function);
+        pd_json_real(json, "gain", (*wait)->gain);
+        pd_json_end(json);
+    }
+    pd_json_end(json);
+}
+
+static void add_parts(struct pd_json *json, const struct perfdata_diff_result *result,
+                      const struct perfdata_diff_change *whole)
+{
+    pd_json_array(json, "parts");
+    for (__auto_type event = result->events; *event && !whole->part_of; event++)
+        for (__auto_type change = (*event)->changes; *change; change++)
+            if ((*change)->part_of == whole && (*change)->verdict == PERFDATA_DIFF_REGRESSION)
+                add_subject(json, NULL, *change);
+    pd_json_end(json);
+}
+
 static void add_change(struct pd_json *json, const char *key,
-                       const struct perfdata_diff_event *event,
+                       const struct perfdata_diff_result *result,
                        const struct perfdata_diff_change *change)
 {
     begin_change(json, key, change);
-    pd_json_text(json, "event", event->name);
     pd_json_text(json, "verdict", verdict_names[change->verdict]);
     pd_json_text(json, "reason", change->reason);
     pd_json_text(json, "code", pd_code_names[change->code]);
@@ -72,8 +96,17 @@ static void add_change(struct pd_json *json, const char *key,
     if (change->verdict == PERFDATA_DIFF_REGRESSION) {
         pd_json_texts(json, "path", change->path, SIZE_MAX);
         add_lines(json, change->lines);
+        add_waits(json, change->waits);
+        add_parts(json, result, change);
     }
     pd_json_end(json);
+}
+
+/* A regression that is a part of another is listed as if it had none. */
+static enum perfdata_diff_verdict listed_verdict(const struct perfdata_diff_change *change)
+{
+    return change->verdict == PERFDATA_DIFF_REGRESSION && change->part_of ? PERFDATA_DIFF_NONE
+                                                                          : change->verdict;
 }
 
 /* A change is listed by its verdict, and again if it is on one side only. */
@@ -95,21 +128,24 @@ static void add_changes(struct pd_json *json, const struct perfdata_diff_result 
         pd_json_array(json, lists[i].key);
         for (__auto_type event = result->events; *event; event++)
             for (__auto_type change = (*event)->changes; *change; change++)
-                if (lists[i].verdicts & BIT((*change)->verdict) ||
+                if (lists[i].verdicts & BIT(listed_verdict(*change)) ||
                     lists[i].presences & BIT((*change)->presence))
-                    add_change(json, NULL, *event, *change);
+                    add_change(json, NULL, result, *change);
         pd_json_end(json);
     }
 }
 
-static void add_event(struct pd_json *json, const struct perfdata_diff_event *event)
+static void add_event(struct pd_json *json, const struct perfdata_diff_result *result, const struct perfdata_diff_event *event)
 {
     pd_json_object(json, NULL);
     pd_json_text(json, "name", event->name);
+    pd_json_text(json, "measure", pd_measures[event->measure].name);
     pd_json_text(json, "unit", event->unit);
     pd_json_real(json, "base_runs", (double)event->base_runs);
     pd_json_real(json, "head_runs", (double)event->head_runs);
-    add_change(json, "total", event, event->changes[0]);
+    add_change(json, "total", result, event->changes[0]);
+    if (event->adjusted)
+        add_change(json, "adjusted", result, event->adjusted);
     add_subject(json, "doubt", event->doubt);
     pd_json_real(json, "better_runs", event->better_runs ? (double)event->better_runs : NAN);
     pd_json_real(json, "better_detectable", event->better_runs ? event->better_detectable : NAN);
@@ -127,7 +163,7 @@ static void add_result(struct pd_json *json, const struct perfdata_diff_result *
     pd_json_texts(json, "notes", result->notes, SIZE_MAX);
     pd_json_array(json, "events");
     for (__auto_type event = result->events; *event; event++)
-        add_event(json, *event);
+        add_event(json, result, *event);
     pd_json_end(json);
     pd_json_array(json, "assertions");
     for (__auto_type assertion = result->assertions; *assertion; assertion++) {

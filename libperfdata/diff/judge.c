@@ -1,5 +1,8 @@
 #include "diff/judge.h"
 
+#include "base/sort.h"
+#include "diff/causes.h"
+#include "diff/elapsed.h"
 #include "diff/fold.h"
 #include "diff/moves.h"
 #include "diff/tests.h"
@@ -100,11 +103,15 @@ struct judge {
     struct pd_folding folding;
     bool *decided;                     /* for each function */
     bool *tested, *explained, *listed; /* for each node; `listed` is cost reported as moved */
+    VEC(struct pd_map_slot) growths;   /* in order: a function's ratio in 2^-20, and its test */
+    bool is_open;                      /* functions can get a verdict, in this direction */
+    bool is_hidden;                    /* only the adjusted time gave the total its verdict */
 };
 
 static void free_judge(struct judge *judge)
 {
     VEC_FREE(&judge->tests.list);
+    VEC_FREE(&judge->growths);
     pd_moves_free(&judge->moves);
     pd_folding_free(&judge->folding);
     free(judge->decided);
@@ -116,7 +123,7 @@ static void free_judge(struct judge *judge)
 static void mark_tested_nodes(struct judge *judge, const struct pd_test *test)
 {
     const struct pd_merged_tree *tree = &judge->comparison->tree;
-    bool *tested = judge->tested, inclusive = test->measure == PD_INCLUSIVE;
+    bool *tested = judge->tested, inclusive = test->kind == PD_INCLUSIVE;
     for (uint32_t node = 1; node < pd_node_count(tree); node++)
         tested[node] = pd_node_function(tree, node) == test->function ||
                        (inclusive && tested[pd_node_parent(tree, node)]);
@@ -164,11 +171,73 @@ static bool has_grown(const struct pd_comparison *comparison, const struct pd_te
         change->reason = "less than --min-impact";
     else if (pd_test_has_grown(comparison, test->series, to, test->alpha))
         return true;
-    else if (test->function && test->measure == PD_INCLUSIVE)
+    else if (test->function && test->kind == PD_INCLUSIVE)
         change->reason = "another layout can do as much";
     else
         change->verdict = PERFDATA_DIFF_LAYOUT;
     return false;
+}
+
+static perfdata_error *sort_growths(struct judge *judge)
+{
+    VEC_FOREACH (test, &judge->tests.list)
+        if (test->kind == PD_SELF && test->change->base > 0)
+            TRY(VEC_PUSH(&judge->growths,
+                         (struct pd_map_slot){(uint64_t)(fmin(test->change->change + 1, 1e9) * 0x1p20),
+                                              {test->function}}));
+    return VEC_SORT(&judge->growths);
+}
+
+/* The ratio by which all else has grown: the rest of the total, and two thirds of its functions. */
+static double common_growth(const struct judge *judge, const struct pd_test *test)
+{
+    const struct pd_comparison *comparison = judge->comparison;
+    const struct pd_series *selves = comparison->functions[PD_SELF];
+    const struct perfdata_diff_change *total = judge->tests.total.change;
+    double rest = total->base - test->change->base, weight = 0;
+    if (rest <= 0 || pd_is_nearly_all(&comparison->model, test->series))
+        return 1;
+    double ratio = (total->head - test->change->head) / rest;
+    VEC_FOREACH (growth, &judge->growths)
+        if (growth->value != test->function)
+            weight += pd_mean(&comparison->model, &selves[growth->value], PD_BASE) / 3;
+    VEC_FOREACH (growth, &judge->growths)
+        if (growth->value != test->function &&
+            (weight -= pd_mean(&comparison->model, &selves[growth->value], PD_BASE)) <= 0)
+            return fmin(ratio, (double)growth->key / 0x1p20);
+    return ratio;
+}
+
+static const struct perfdata_diff_change *deciding_total(const struct judge *judge)
+{
+    return judge->is_hidden ? judge->tests.adjusted.change : judge->tests.total.change;
+}
+
+/* A function is no cause if it only kept its share, or if the total that it would explain has not
+ * grown. A caller of nearly everything keeps its share whatever happens. */
+static bool may_be_cause(const struct judge *judge, const struct pd_test *test, enum pd_side to)
+{
+    const struct pd_comparison *comparison = judge->comparison;
+    struct perfdata_diff_change *change = test->change;
+    double common = to == PD_HEAD ? common_growth(judge, test) : 1;
+    double least = 1 + comparison->min_change;
+    const struct perfdata_diff_change *total = deciding_total(judge);
+    if (!judge->is_open)
+        change->reason = "the total has no verdict";
+    else if (pd_is_judged_by_total(comparison) &&
+             fabs(change->head - change->base) < fabs(total->head - total->base) / 10)
+        change->reason = "a small part of the total's change";
+    else if (judge->is_hidden &&
+             pd_part_of_function(&comparison->tree, test->function) == PD_PART_RUNNABLE)
+        change->reason = "a busy machine can do as much";
+    else if (comparison->event.measure != PERFDATA_MEASURE_MEMORY && common > least &&
+             (change->head < least * common * change->base ||
+              pd_p_value_beyond(&comparison->model, test->series, common) >= test->alpha))
+        change->reason = "all else grew as much";
+    else if (to == PD_HEAD && test->kind == PD_INCLUSIVE && judge->growths.count > 1 &&
+             pd_is_nearly_all(&comparison->model, test->series))
+        change->reason = "the total says as much";
+    return !change->reason;
 }
 
 /* Whether something is left of a growth after the earlier verdicts, which `growth` then has. */
@@ -194,7 +263,7 @@ static perfdata_error *decide(struct judge *judge, const struct pd_test *test, e
 {
     const struct pd_comparison *comparison = judge->comparison;
     struct pd_growth growth = {.function = test->function,
-                               .measure = test->measure,
+                               .kind = test->kind,
                                .to = to,
                                .nodes = judge->tested,
                                .alpha = test->alpha};
@@ -203,7 +272,7 @@ static perfdata_error *decide(struct judge *judge, const struct pd_test *test, e
         add_marks(judge, judge->explained, judge->tested);
     }
     if (test->change->verdict != PERFDATA_DIFF_NONE || !has_grown(comparison, test, to) ||
-        !is_unexplained(judge, test, &growth))
+        !may_be_cause(judge, test, to) || !is_unexplained(judge, test, &growth))
         return NULL;
     uint32_t loser = 0;
     enum pd_outcome outcome = pd_trace_gain(&judge->moves, &growth, &loser);
@@ -213,8 +282,8 @@ static perfdata_error *decide(struct judge *judge, const struct pd_test *test, e
         list_as_moved(judge, test, &growth, loser);
         return NULL;
     }
-    bool is_outweighed = to == PD_HEAD && pd_outweigh(&judge->folding, test, judge->tested);
-    if (outcome == PD_GAIN_UNPROVEN && !is_outweighed) {
+    bool is_outweighed = to == PD_HEAD && !pd_is_judged_by_total(comparison) && pd_outweigh(&judge->folding, test, judge->tested);
+    if (outcome == PD_GAIN_UNPROVEN && !is_outweighed && !pd_is_judged_by_total(comparison)) {
         test->change->reason =
             "it is in calls that one side lacks, and their callers are too noisy "
             "to show whether it only moved";
@@ -241,25 +310,81 @@ static perfdata_error *order_callees_first(struct judge *judge, enum pd_side to)
     VEC_FOREACH (test, &judge->tests.list) {
         double depth = (double)first_node[test->function] / (double)pd_node_count(tree);
         double cost = pd_mean(&comparison->model, test->series, to);
-        test->order = test->measure == PD_SELF ? -cost : cost * (1 - 1e-6 * depth);
+        test->order = test->kind == PD_SELF ? -cost : cost * (1 - 1e-6 * depth);
     }
     pd_tests_sort(&judge->tests);
     return NULL;
 }
 
+static void judge_total(struct judge *judge, enum pd_side to)
+{
+    const struct pd_comparison *comparison = judge->comparison;
+    const struct pd_test *total = &judge->tests.total, *adjusted = &judge->tests.adjusted;
+    enum perfdata_diff_verdict verdict =
+        to == PD_HEAD ? PERFDATA_DIFF_REGRESSION : PERFDATA_DIFF_IMPROVEMENT;
+    if (total->change->verdict == PERFDATA_DIFF_NONE && has_grown(comparison, total, to))
+        total->change->verdict = verdict;
+    judge->is_hidden = false;
+    if (adjusted->change && pd_adjusted_has_grown(comparison, to, adjusted->alpha)) {
+        adjusted->change->verdict = verdict;
+        judge->is_hidden = total->change->verdict == PERFDATA_DIFF_NONE ||
+                           total->change->verdict == PERFDATA_DIFF_LAYOUT;
+    }
+    if (judge->is_hidden) {
+        total->change->verdict = verdict;
+        total->change->reason = NULL;
+    }
+    judge->is_open = !pd_is_judged_by_total(comparison) || total->change->verdict == verdict;
+}
+
+static perfdata_error *explain_anew(struct judge *judge, const struct pd_test *test)
+{
+    memset(judge->explained, 0, pd_node_count(&judge->comparison->tree) * sizeof *judge->explained);
+    mark_tested_nodes(judge, test);
+    return diff_explain(judge->comparison, test->function, judge->tested, judge->arena,
+                        test->change);
+}
+
+/* If no function's gain is significant by itself, the total still has a cause: the self cost that
+ * gained most, if that is a good part of it. The waits for other threads go with the largest. */
+static perfdata_error *explain_total(struct judge *judge)
+{
+    const struct pd_comparison *comparison = judge->comparison;
+    const struct perfdata_diff_change *total = deciding_total(judge);
+    const struct pd_test *best = NULL;
+    double most = 0, gain = total->head - total->base;
+    VEC_FOREACH (test, &judge->tests.list) {
+        bool is_named = test->change->verdict == PERFDATA_DIFF_REGRESSION;
+        double own = test->change->head - test->change->base;
+        if (is_named || (test->kind == PD_SELF && !test->change->verdict && own >= gain / 3 &&
+                         test->change->change >= 1.5 * total->change &&
+                         !(judge->is_hidden && pd_part_of_function(&comparison->tree, test->function) ==
+                                                   PD_PART_RUNNABLE))) {
+            best = own > most ? test : best;
+            most = fmax(most, own);
+        }
+    }
+    if (best && best->change->verdict != PERFDATA_DIFF_REGRESSION) {
+        best->change->verdict = PERFDATA_DIFF_REGRESSION;
+        best->change->reason = NULL;
+        TRY(explain_anew(judge, best));
+    }
+    return pd_waits_that_gained(comparison, gain, judge->arena,
+                                &(best ?: &judge->tests.total)->change->waits);
+}
+
 static perfdata_error *judge_direction(struct judge *judge, enum pd_side to)
 {
     const struct pd_merged_tree *tree = &judge->comparison->tree;
-    const struct pd_test *total = &judge->tests.total;
-    if (total->change->verdict == PERFDATA_DIFF_NONE && has_grown(judge->comparison, total, to))
-        total->change->verdict =
-            to == PD_HEAD ? PERFDATA_DIFF_REGRESSION : PERFDATA_DIFF_IMPROVEMENT;
+    judge_total(judge, to);
     memset(judge->decided, 0, tree->functions.count * sizeof *judge->decided);
     memset(judge->explained, 0, pd_node_count(tree) * sizeof *judge->explained);
     TRY(order_callees_first(judge, to));
     VEC_FOREACH (test, &judge->tests.list)
         TRY(decide(judge, test, to));
-    return NULL;
+    return to == PD_HEAD && judge->is_open && pd_is_judged_by_total(judge->comparison)
+               ? explain_total(judge)
+               : NULL;
 }
 
 static perfdata_error *give_verdicts(struct judge *judge, double alpha)
@@ -272,9 +397,14 @@ static perfdata_error *give_verdicts(struct judge *judge, double alpha)
     TRY_ALLOC(judge->listed = calloc(nodes, sizeof(bool)));
     TRY(pd_moves_init(&judge->moves));
     TRY(pd_folding_init(&judge->folding, &judge->tests, alpha));
+    TRY(sort_growths(judge));
     TRY(judge_direction(judge, PD_HEAD));
     TRY(judge_direction(judge, PD_BASE));
-    return pd_fold(&judge->folding, &judge->tests);
+    TRY(pd_find_causes(&judge->folding, &judge->tests, alpha));
+    VEC_FOREACH (test, &judge->tests.list)
+        if (test->change->verdict == PERFDATA_DIFF_REGRESSION && !*test->change->path)
+            TRY(explain_anew(judge, test));
+    return pd_is_judged_by_total(comparison) ? NULL : pd_fold(&judge->folding, &judge->tests);
 }
 
 static perfdata_error *publish(perfdata_diff *diff, struct judge *judge)
@@ -292,6 +422,9 @@ static perfdata_error *publish(perfdata_diff *diff, struct judge *judge)
         const struct pd_test *test = i ? &tests->items[i - 1] : &judge->tests.total;
         enum perfdata_diff_verdict verdict = test->change->verdict;
         changes[i] = test->change;
+        if (i && verdict == PERFDATA_DIFF_REGRESSION)
+            TRY(VEC_PUSH(&comparison->regressions,
+                         (struct pd_regression){test->change, test->function}));
         diff->result.failed |= verdict == PERFDATA_DIFF_REGRESSION;
         if (verdict == PERFDATA_DIFF_REGRESSION ||
             (verdict == PERFDATA_DIFF_IMPROVEMENT && !comparison->verdicts[test->function]))
@@ -301,6 +434,17 @@ static perfdata_error *publish(perfdata_diff *diff, struct judge *judge)
     return NULL;
 }
 
+/* Memory hardly varies, so it needs little. The sampled events share theirs. */
+static double share_of_alpha(const perfdata_diff *diff, enum perfdata_measure measure)
+{
+    static const double weights[PERFDATA_MEASURES] = {
+        [PERFDATA_MEASURE_CPU] = 6, [PERFDATA_MEASURE_ELAPSED] = 3, [PERFDATA_MEASURE_MEMORY] = 1};
+    double counts[PERFDATA_MEASURES] = {0}, all = 0;
+    VEC_FOREACH (comparison, &diff->comparisons)
+        all += counts[comparison->event.measure]++ > 0 ? 0 : weights[comparison->event.measure];
+    return weights[measure] / all / counts[measure];
+}
+
 perfdata_error *pd_diff_judge(perfdata_diff *diff, struct pd_comparison *comparison)
 {
     AUTO(free_judge)
@@ -308,10 +452,11 @@ perfdata_error *pd_diff_judge(perfdata_diff *diff, struct pd_comparison *compari
                           .arena = &diff->arena,
                           .moves.comparison = comparison,
                           .folding.comparison = comparison};
-    double alpha = diff->options.alpha / (double)diff->comparisons.count;
+    double alpha = diff->options.alpha * share_of_alpha(diff, comparison->event.measure);
     comparison->alpha = alpha * pd_look_share(diff->options.look, comparison->model.runs[PD_BASE]);
     TRY(pd_tests_make(&judge.tests, diff, comparison, comparison->alpha));
     TRY(give_verdicts(&judge, alpha));
-    comparison->event.doubt = pd_find_doubt(comparison, &judge.tests, comparison->alpha);
+    comparison->event.doubt = pd_find_doubt(comparison, &judge.tests, comparison->alpha,
+ !pd_is_judged_by_total(diff->comparisons.items));
     return publish(diff, &judge);
 }

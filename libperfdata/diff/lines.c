@@ -73,16 +73,16 @@ perfdata_error *pd_lines_add(struct pd_lines *lines, const struct pd_run_map *ma
 }
 
 static perfdata_error *list_costly(const struct pd_lines *lines, uint32_t function,
-                                   enum pd_measure measure, enum pd_side side, costly_lines *costly)
+                                   enum pd_cost_kind kind, enum pd_side side, costly_lines *costly)
 {
     double sum = 0;
     VEC_FOREACH (line, &lines->list)
         if (line->function == function)
-            sum += line->cost[measure][side];
+            sum += line->cost[kind][side];
     VEC_FOREACH (line, &lines->list)
-        if (line->function == function && line->cost[measure][side] > least_share * sum)
+        if (line->function == function && line->cost[kind][side] > least_share * sum)
             TRY(VEC_PUSH(costly,
-                         (struct costly_line){line->place, line->path, line->cost[measure][side]}));
+                         (struct costly_line){line->place, line->path, line->cost[kind][side]}));
     return VEC_SORT(costly);
 }
 
@@ -126,12 +126,12 @@ static int costliest_first(const void *a, const void *b)
 }
 
 perfdata_error *pd_lines_that_gained(const struct pd_lines *lines, uint32_t function,
-                                     enum pd_measure measure, double least, struct pd_arena *arena,
+                                     enum pd_cost_kind kind, double least, struct pd_arena *arena,
                                      const struct perfdata_diff_line *const **gained)
 {
     AUTO_VEC costly_lines base = {0}, head = {0};
-    TRY(list_costly(lines, function, measure, PD_BASE, &base));
-    TRY(list_costly(lines, function, measure, PD_HEAD, &head));
+    TRY(list_costly(lines, function, kind, PD_BASE, &base));
+    TRY(list_costly(lines, function, kind, PD_HEAD, &head));
     TRY(subtract_aligned(&base, &head));
     if (head.count)
         qsort(head.items, head.count, sizeof *head.items, costliest_first);

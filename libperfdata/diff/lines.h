@@ -7,13 +7,13 @@
 
 #include <perfdata/diff.h>
 
-enum pd_measure { PD_SELF, PD_INCLUSIVE, PD_MEASURES };
+enum pd_cost_kind { PD_SELF, PD_INCLUSIVE, PD_COST_KINDS };
 
 struct pd_line {
     uint64_t place; /* the number of the file's name, without its directory, << 32 | the line */
     uint32_t function;
     const char *path;
-    double cost[PD_MEASURES][PD_SIDES];
+    double cost[PD_COST_KINDS][PD_SIDES];
 };
 
 /* All zero is empty. */
@@ -28,7 +28,7 @@ perfdata_error *pd_lines_add(struct pd_lines *lines, const struct pd_run_map *ma
 
 /* The few lines of a function that gained at least `least`, in a list that ends in NULL. */
 perfdata_error *pd_lines_that_gained(const struct pd_lines *lines, uint32_t function,
-                                     enum pd_measure measure, double least, struct pd_arena *arena,
+                                     enum pd_cost_kind kind, double least, struct pd_arena *arena,
                                      const struct perfdata_diff_line *const **gained);
 
 void pd_lines_free(struct pd_lines *lines);

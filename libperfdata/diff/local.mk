@@ -1,8 +1,10 @@
 libperfdata_a_SOURCES += \
 	%D%/assertions.c %D%/assertions.h \
+	%D%/causes.c %D%/causes.h \
 	%D%/code.c %D%/code.h \
 	%D%/collect.c %D%/collect.h \
 	%D%/diff.c \
+	%D%/elapsed.c %D%/elapsed.h \
 	%D%/fold.c %D%/fold.h \
 	%D%/json.c %D%/json.h \
 	%D%/judge.c %D%/judge.h \
@@ -16,4 +18,5 @@ libperfdata_a_SOURCES += \
 	%D%/state.c %D%/state.h \
 	%D%/stats.c %D%/stats.h \
 	%D%/summary.c %D%/summary.h \
+	%D%/survey.c %D%/survey.h \
 	%D%/tests.c %D%/tests.h

@@ -1,5 +1,7 @@
 #include "diff/merged_tree.h"
 
+#include "analysis/system.h"
+
 perfdata_error *pd_object_keys_add(struct pd_object_keys *keys, const struct pd_objects *objects,
                                    enum pd_side side)
 {
@@ -78,6 +80,15 @@ perfdata_error *pd_merged_tree_match(struct pd_merged_tree *tree, struct pd_obje
     for (size_t i = 0; i < list.count; i++) {
         (*functions)[i + 1] = list.items[i].number;
         TRY(add_function(tree, &list.items[i]));
+    }
+    AUTO_FREE bool *is_known = calloc(profile->functions.count, sizeof *is_known);
+    TRY_ALLOC(is_known);
+    VEC_FOREACH (location, &profile->locations) {
+        if (location->function && !is_known[location->function])
+            tree->functions.items[(*functions)[location->function]].is_system =
+                !pd_function_object(profile, location->function)->path ||
+                pd_is_system_location(profile, *location);
+        is_known[location->function] = true;
     }
     return NULL;
 }

@@ -23,6 +23,7 @@ void pd_object_keys_free(struct pd_object_keys *keys);
 struct pd_merged_function {
     const char *object; /* its path in the last run that had it; may be NULL */
     enum pd_code_kind kind;
+    bool is_system; /* the kernel's, a system library's, or a label */
 };
 
 /* The `object` of a function in `profile` is a key. Objects that only one side has share the key 0,

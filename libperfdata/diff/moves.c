@@ -235,7 +235,7 @@ static uint32_t find_loser(struct pd_moves *moves, const struct pd_growth *growt
         uint32_t function = pd_node_function(tree, node);
         if (growth->nodes[node] || !(moves->group[node] || moves->rest[node]))
             continue;
-        if (growth->measure == PD_SELF) {
+        if (growth->kind == PD_SELF) {
             losses[function] -= pd_node_gain(comparison, node, growth->to);
         } else {
             losses[function] =
@@ -264,7 +264,7 @@ enum pd_outcome pd_trace_gain(struct pd_moves *moves, const struct pd_growth *gr
         *loser = find_loser(moves, growth);
         return PD_GAIN_MOVED;
     }
-    for (size_t i = 0; growth->measure == PD_SELF && i < COUNT_OF(relatives); i++) {
+    for (size_t i = 0; growth->kind == PD_SELF && i < COUNT_OF(relatives); i++) {
         clear_scratch(moves);
         relatives[i](moves, growth);
         if (is_traded(moves, growth)) {
@@ -272,7 +272,7 @@ enum pd_outcome pd_trace_gain(struct pd_moves *moves, const struct pd_growth *gr
             return PD_GAIN_TRADED;
         }
     }
-    bool in_new_calls = growth->measure == PD_SELF ? owner != growth->function
+    bool in_new_calls = growth->kind == PD_SELF ? owner != growth->function
                                                    : pd_is_one_sided(comparison, growth->function);
     return grown || !in_new_calls ? PD_GAIN_ADDED : PD_GAIN_UNPROVEN;
 }

@@ -18,7 +18,7 @@ struct pd_moves {
 /* A significant gain of a function. */
 struct pd_growth {
     uint32_t function;
-    enum pd_measure measure;
+    enum pd_cost_kind kind;
     enum pd_side to; /* the side that gained */
     const bool *nodes;
     double gain;

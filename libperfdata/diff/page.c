@@ -83,7 +83,7 @@ static perfdata_error *add_view(struct pd_flame *flame, const struct pd_comparis
     AUTO_VEC pd_tree tree = {0};
     TRY(build_tree(comparison, &tree));
     TRY(VEC_PUSH(&flame->choices, (struct pd_flame_choice){.name = comparison->event.name,
-                                                           .view = flame->views.count}));
+                                                           .unit = comparison->event.unit, .view = flame->views.count}));
     TRY(VEC_PUSH(&flame->views, (struct pd_flame_view){0}));
     AUTO_FREE uint32_t *stacks = calloc(tree.count, sizeof *stacks);
     TRY_ALLOC(stacks);
@@ -122,13 +122,12 @@ static perfdata_error *write_introduction(const perfdata_diff *diff,
 perfdata_error *pd_diff_graph(const perfdata_diff *diff, bool full_names, struct pd_flame *flame)
 {
     flame->differential = true;
-    flame->unit = diff->comparisons.items[0].event.unit;
-    VEC_FOREACH (comparison, &diff->comparisons) {
-        /* The page has one unit, so among events of several it shows bare numbers. */
-        if (strcmp(comparison->event.unit, flame->unit) != 0)
-            flame->unit = "count";
-        TRY(add_view(flame, comparison));
-    }
+    const struct pd_comparison *lead = pd_leading_comparison(diff);
+    flame->unit = lead->event.unit;
+    TRY(add_view(flame, lead));
+    VEC_FOREACH (comparison, &diff->comparisons)
+        if (comparison != lead && comparison->has_functions)
+            TRY(add_view(flame, comparison));
     return full_names ? NULL : pd_flame_shorten_names(flame);
 }
 

@@ -1,6 +1,5 @@
-/* The runs of a diff, before any sample is read. Add them, and survey them for the events to
- * compare and for what makes a run less trustworthy. Then find which are pairs, and name the sides.
- */
+/* The runs of a diff, before any sample is read. Add them, with notes on what makes one less
+ * trustworthy. Then find which are pairs, and in the end name the sides. */
 #pragma once
 
 #include "diff/state.h"
@@ -8,9 +7,6 @@
 /* Adds the recordings of these databases that the options choose for a side. */
 perfdata_error *pd_diff_add_runs(perfdata_diff *diff, enum pd_side side, perfdata_db *const *dbs,
                                  size_t count);
-
-/* Makes a comparison for each event, with only its name and unit. */
-perfdata_error *pd_diff_survey(perfdata_diff *diff);
 
 /* If the runs are pairs, it puts the head's in the order of their partners, and says so in the
  * result. */

@@ -18,6 +18,15 @@ perfdata_error *pd_diff_note(perfdata_diff *diff, const char *format, ...)
     return VEC_PUSH(&diff->notes, note);
 }
 
+const struct pd_comparison *pd_leading_comparison(const perfdata_diff *diff)
+{
+    VEC_FOREACH (comparison, &diff->comparisons)
+        VEC_FOREACH (regression, &comparison->regressions)
+            if (!regression->change->part_of)
+                return comparison;
+    return diff->comparisons.items;
+}
+
 perfdata_error *pd_run_error(const struct pd_run *run, perfdata_error *error)
 {
     if (!error || perfdata_error_kind(error) == PERFDATA_ERROR_MEMORY)
@@ -45,19 +54,12 @@ void pd_comparison_free(struct pd_comparison *comparison)
     free(comparison->nodes[PD_HEAD]);
     free(comparison->judged);
     free(comparison->verdicts);
+    VEC_FREE(&comparison->followed);
+    VEC_FREE(&comparison->regressions);
     pd_code_changes_free(&comparison->code);
 }
 
 /* From the runs' stack costs to series that can be tested. */
-
-static const double exact_resolution = 1000; /* in nanoseconds */
-
-/* Runs in the order that a series needs them in. */
-static struct pd_run_cost *run_in_turn(const struct pd_comparison *comparison, size_t turn)
-{
-    size_t pairs = comparison->model.runs[PD_BASE];
-    return &comparison->runs.items[comparison->model.paired ? turn % 2 * pairs + turn / 2 : turn];
-}
 
 /* Where periods vary, a sum is as uncertain as its few large samples make it. */
 static void add_cost(struct pd_series *series, const struct pd_run_cost *run, struct pd_cost cost)
@@ -78,7 +80,7 @@ struct pd_series pd_measure_nodes(const struct pd_comparison *comparison, const 
 {
     struct pd_series series = {0};
     for (size_t turn = 0; turn < comparison->runs.count; turn++) {
-        const struct pd_run_cost *run = run_in_turn(comparison, turn);
+        const struct pd_run_cost *run = pd_run_in_turn(comparison, turn);
         struct pd_cost sum = {0};
         VEC_FOREACH (summed, &run->stack_costs)
             if (marks[summed->stack])
@@ -97,7 +99,7 @@ perfdata_error *pd_measure_subtrees(const struct pd_comparison *comparison, cons
     AUTO_FREE struct pd_cost *sums = calloc(pd_node_count(tree), sizeof *sums);
     TRY_ALLOC(sums);
     for (size_t turn = 0; turn < comparison->runs.count; turn++) {
-        const struct pd_run_cost *run = run_in_turn(comparison, turn);
+        const struct pd_run_cost *run = pd_run_in_turn(comparison, turn);
         memset(sums, 0, pd_node_count(tree) * sizeof *sums);
         VEC_FOREACH (summed, &run->stack_costs)
             sums[summed->stack] = summed->cost;
@@ -122,7 +124,8 @@ static perfdata_error *measure_run(struct pd_comparison *comparison, struct pd_r
         add_cost(&comparison->functions[PD_INCLUSIVE][i], run, totals[i].total);
     }
     if (run->exact_total > 0)
-        pd_series_add(&comparison->total, run->side, run->exact_total, exact_resolution);
+        pd_series_add(&comparison->total, run->side, run->exact_total,
+                      fmax(PD_EXACT_PERIOD, run->sample_period * run->left_out / run->exact_total));
     else
         add_cost(&comparison->total, run, run->sum);
     double scale = run->scale / (double)comparison->model.runs[run->side];
@@ -174,12 +177,12 @@ perfdata_error *pd_diff_measure(struct pd_comparison *comparison, struct pd_stop
 {
     const struct pd_merged_tree *tree = &comparison->tree;
     size_t count = tree->functions.count;
-    for (int measure = 0; measure < PD_MEASURES; measure++)
-        TRY_ALLOC(comparison->functions[measure] = calloc(count, sizeof(struct pd_series)));
+    for (int kind = 0; kind < PD_COST_KINDS; kind++)
+        TRY_ALLOC(comparison->functions[kind] = calloc(count, sizeof(struct pd_series)));
     for (int side = 0; side < PD_SIDES; side++)
         TRY_ALLOC(comparison->nodes[side] = calloc(pd_node_count(tree), sizeof(double)));
     for (size_t turn = 0; turn < comparison->runs.count; turn++)
-        TRY(measure_run(comparison, run_in_turn(comparison, turn), stop));
+        TRY(measure_run(comparison, pd_run_in_turn(comparison, turn), stop));
     settle_sample_periods(comparison);
     TRY(pd_code_changes_settle(&comparison->code, tree, comparison->nodes));
     return measure_exposure(comparison, stop);

@@ -1,14 +1,17 @@
 /* What the steps of a diff share: its runs, and a comparison for each event. diff.c takes the steps
  * in order, and none of them calls an earlier one:
  *
- *     runs.h        which runs and events there are, which runs are pairs, and their sides
+ *     runs.h        which runs there are, which are pairs, and their sides
+ *     survey.h      which events and measures to compare, and on which runs
  *     collect.h     for each event, the runs' costs on one merged profile, and their code.h
- *     here          their sums by function
+ *     here          their sums by function, and elapsed.h
  *     judge.h       the tests.h and their verdicts, with moves.h and fold.h
+ *     causes.h      which regressions are one
  *     assertions.h  the user's SQL
  */
 #pragma once
 
+#include "analysis/measures.h"
 #include "diff/code.h"
 #include "diff/lines.h"
 
@@ -21,12 +24,17 @@ struct pd_run {
     const char *const *tags;        /* as "KEY=VALUE", ending in NULL */
     const char *program, *build_id; /* of its costliest; may be NULL */
     uint64_t length_ns;
-    uint64_t cpu_time_ns; /* may be 0 */
+    struct pd_run_measures measures;
+    bool serves[PERFDATA_MEASURES];
     struct pd_map events; /* from the number of a comparison to the run's name for its event */
 };
 
+/* What stands for the period of a sample, in a total that was measured exactly. */
+#define PD_EXACT_PERIOD 256.0
+
 /* What one run cost. */
 struct pd_run_cost {
+    struct pd_run *run;
     pd_stack_costs stack_costs; /* of the tree's nodes */
     uint32_t *functions; /* the tree's numbers for the run's, from its matching to its collection */
     enum pd_side side;
@@ -34,6 +42,8 @@ struct pd_run_cost {
     double scale;         /* from periods to the unit of the comparison */
     double sample_period; /* the period of a typical sample */
     double exact_total;   /* in place of the sum; may be 0 */
+    double left_out;      /* of that, by its samples */
+    double busy_ns;       /* the processor time of all its threads, in a comparison of elapsed time */
 };
 
 /* Everything about one event. */
@@ -43,15 +53,23 @@ struct pd_comparison {
     pd_stack_cost_index cost_index; /* scratch space for the runs' stack costs */
     struct pd_lines lines;
     struct pd_code_changes code;
-    VEC(struct pd_run_cost) runs; /* as the diff's */
+    VEC(struct pd_run_cost) runs; /* those of the diff's that serve for it, in that order */
+    bool has_functions, has_exact_total;
     size_t runs_with_advice;      /* that a pattern matches nothing */
     struct pd_noise_model model;
 
     struct pd_series total;
-    struct pd_series *functions[PD_MEASURES];
+    struct pd_series *functions[PD_COST_KINDS];
     double *nodes[PD_SIDES]; /* the mean self cost of each */
     bool *judged;            /* for each function; NULL if all are */
 
+    struct pd_series adjusted, unloaded; /* elapsed.h; the second is blocked and running time */
+    VEC(double) followed; /* for each function: the gain of its waits for other threads */
+
+    VEC(struct pd_regression {
+        struct perfdata_diff_change *change;
+        uint32_t function;
+    }) regressions; /* of functions, the largest first */
     uint8_t *verdicts; /* for each function: a regression, an improvement or none */
 
     double alpha;      /* its part of the diff's, at this look */
@@ -87,7 +105,24 @@ static inline struct pd_stop pd_diff_stop(const perfdata_diff *diff)
     return (struct pd_stop){.wanted = diff->filter.stop, .context = diff->filter.stop_context};
 }
 
+/* Of elapsed time and memory, only a total can regress, and functions explain it. */
+static inline bool pd_is_judged_by_total(const struct pd_comparison *comparison)
+{
+    return comparison->event.measure != PERFDATA_MEASURE_CPU;
+}
+
+/* Runs in the order that a series needs them in. */
+static inline struct pd_run_cost *pd_run_in_turn(const struct pd_comparison *comparison,
+                                                 size_t turn)
+{
+    size_t pairs = comparison->model.runs[PD_BASE];
+    return &comparison->runs.items[comparison->model.paired ? turn % 2 * pairs + turn / 2 : turn];
+}
+
 void pd_comparison_free(struct pd_comparison *comparison);
+
+/* The first that has a cause of a regression, or else the first. */
+const struct pd_comparison *pd_leading_comparison(const perfdata_diff *diff);
 
 /* Adds a note, unless it is there already. */
 perfdata_error *pd_diff_note(perfdata_diff *diff, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -8,6 +8,7 @@
 enum {
     PRIOR_FREEDOM = 3, /* a prior weighs as much as this many runs beyond each side's first */
     STEADY_RUNS = 3,
+    SPELL_FREEDOM = 5, /* of a machine's speed, whose slow spells are far from normal */
     HALVINGS = 48,
     FRACTION_TERMS = 500,
 };
@@ -224,8 +225,11 @@ static void settle_noise(struct fit *fit, const struct pd_noise_model *model,
     double expected = trend(model, series) * shrink(typical, model->prior);
     fit->dispersion = fmax(shrink(own, fmin(expected, most_dispersion(own))), least_dispersion);
     /* Satterthwaite's degrees of freedom, for a blend of an estimate and a constant. */
-    fit->freedom =
-        typical.freedom > 0 ? pow(PRIOR_FREEDOM + typical.freedom, 2) / typical.freedom : INFINITY;
+    if (typical.freedom > 0)
+        fit->freedom = pow(PRIOR_FREEDOM + typical.freedom, 2) / typical.freedom;
+    else
+        fit->freedom = model->follows_speed && pd_is_nearly_all(model, series) ? SPELL_FREEDOM
+                                                                               : INFINITY;
 }
 
 static struct fit fit_series(const struct pd_noise_model *model, const struct pd_series *series)
@@ -312,6 +316,13 @@ double pd_p_value(const struct pd_noise_model *model, const struct pd_series *se
     return tail_towards(&fit, to);
 }
 
+double pd_p_value_beyond(const struct pd_noise_model *model, const struct pd_series *series,
+                         double ratio)
+{
+    struct fit fit = fit_series(model, series);
+    return pd_student_tail(statistic(&fit, ratio), fit.freedom);
+}
+
 double pd_p_value_with_layout(const struct pd_noise_model *model, const struct pd_series *series,
                               enum pd_side to)
 {
@@ -366,5 +377,3 @@ double pd_detectable(const struct pd_noise_model *model, const struct pd_series 
     return solve(negated_statistic_if_grown, &fit,
                  -(pd_critical_value(alpha, fit.freedom) + power_quantile));
 }
-
-/* The options that say which changes count, in a diff and in a trend. */

@@ -33,6 +33,7 @@ struct pd_noise_model {
     bool exhaustive;                /* costs were measured in full, not sampled */
     double least_grain;             /* but some were, with this period */
     bool paired;
+    bool follows_speed; /* costs are times or cycles, and so grow on a slow machine */
     /* The variance of layout, over the total and the exposed cost; by the side that costs more. */
     double layout[PD_SIDES];
 };
@@ -57,6 +58,13 @@ static inline double pd_size(const struct pd_noise_model *model, const struct pd
     return pd_mean(model, series, PD_BASE) + pd_mean(model, series, PD_HEAD);
 }
 
+/* Then the rest is too little to show how fast the machine was. */
+static inline bool pd_is_nearly_all(const struct pd_noise_model *model,
+                                    const struct pd_series *series)
+{
+    return pd_size(model, series) >= 0.95 * model->whole;
+}
+
 /* Sets `typical` from the series that will be tested. */
 perfdata_error *pd_model_fit(struct pd_noise_model *model, const struct pd_series *const *series,
                              size_t count);
@@ -68,6 +76,10 @@ void pd_model_fit_layout(struct pd_noise_model *model, const struct pd_series *c
 /* The chance that noise alone makes the side `to` look at least this much costlier. */
 double pd_p_value(const struct pd_noise_model *model, const struct pd_series *series,
                   enum pd_side to);
+
+/* The same for the head, if it truly costs `ratio` times the base. */
+double pd_p_value_beyond(const struct pd_noise_model *model, const struct pd_series *series,
+                         double ratio);
 
 /* The same for noise and layout together. */
 double pd_p_value_with_layout(const struct pd_noise_model *model, const struct pd_series *series,

@@ -62,15 +62,26 @@ static bool is_worth_telling(const struct perfdata_diff_event *event,
     return true;
 }
 
-/* Sets an empty list to the changes that are a part of `whole`, one for each function. */
-static perfdata_error *find_parts_of(const struct perfdata_diff_event *event,
-                                     const struct perfdata_diff_change *whole,
-                                     pd_change_list *parts)
+static perfdata_error *add_parts_in(const struct perfdata_diff_event *event,
+                                    const struct perfdata_diff_change *whole, pd_change_list *parts)
 {
-    for (__auto_type change = event->changes; *change; change++)
+    for (__auto_type change = event->changes + 1; *change; change++)
         if ((*change)->part_of == whole && is_worth_telling(event, *change))
             TRY(VEC_PUSH(parts, *change));
     return NULL;
+}
+
+/* Sets an empty list to the changes that are a part of `whole`, one for each function. Those of its
+ * own event come last. */
+static perfdata_error *find_parts_of(const struct perfdata_diff_result *result,
+                                     const struct perfdata_diff_change *whole,
+                                     pd_change_list *parts)
+{
+    for (__auto_type event = result->events; whole->verdict == PERFDATA_DIFF_REGRESSION && *event;
+         event++)
+        if (*event != whole->event)
+            TRY(add_parts_in(*event, whole, parts));
+    return add_parts_in(whole->event, whole, parts);
 }
 
 static bool has_parts(const struct perfdata_diff_event *event,
@@ -96,7 +107,8 @@ static perfdata_error *choose_rows(const struct perfdata_diff_event *event, size
                 continue;
             bool is_whole = change->inclusive && has_parts(event, change);
             bool is_quiet = kind == PD_CHANGE_OTHER && !change->reason && !is_whole;
-            if ((!is_whole && !is_worth_telling(event, change)) ||
+            if ((event->measure != PERFDATA_MEASURE_CPU && kind > PD_CHANGE_MOVED && !is_whole) ||
+                (!is_whole && !is_worth_telling(event, change)) ||
                 (is_quiet && ++quiet > MOST_QUIET_ROWS))
                 continue;
             if (++count <= limit)
@@ -149,10 +161,11 @@ static perfdata_error *subject_cell(struct pd_markup markup,
 
 enum { COLUMNS = 8, CODE_COLUMN = 6 };
 
+/* A `title` of our own takes the place of the subject. */
 static perfdata_error *put_row(struct pd_tabulator *table, const struct pd_markup *markup,
-                               const struct perfdata_diff_event *event,
-                               const struct perfdata_diff_change *change)
+                               const struct perfdata_diff_change *change, const char *title)
 {
+    const struct perfdata_diff_event *event = change->event;
     static const enum pd_tone tones[PD_CHANGE_KINDS] = {
         [PD_CHANGE_REGRESSION] = PD_BAD, [PD_CHANGE_IMPROVEMENT] = PD_GOOD};
     struct pd_figure base = pd_amount(event->unit, change->base);
@@ -176,14 +189,15 @@ static perfdata_error *put_row(struct pd_tabulator *table, const struct pd_marku
         {PD_CELL_NUMBER, is_new ? NULL : detectable.text},
         {PD_CELL_TEXT, pd_code_names[change->code]},
     };
-    cells[table->columns - 1] = (struct pd_cell){.kind = PD_CELL_MARKUP, .text = subject};
+    cells[table->columns - 1] = title ? (struct pd_cell){PD_CELL_TEXT, title}
+ : (struct pd_cell){PD_CELL_MARKUP, subject};
     return pd_tabulate_row(table, cells) ? NULL : pd_no_memory();
 }
 
 /* The code's column is left out while both sides are one build. */
 static perfdata_error *put_changes(const struct pd_markup *markup,
                                    const struct perfdata_diff_event *event,
-                                   const pd_change_list *rows)
+                                   const pd_change_list *rows, bool has_totals)
 {
     const char *titles[COLUMNS] = {"Verdict",  "Base",       "Head", "Change",
                                    "Interval", "Detectable", "Code"};
@@ -194,11 +208,69 @@ static perfdata_error *put_changes(const struct pd_markup *markup,
     struct pd_tabulator table = pd_markup_table(markup, titles, columns);
     perfdata_error *error = NULL;
     VEC_FOREACH (row, rows)
-        error = error ?: put_row(&table, markup, event, *row);
+        if ((*row)->function || !has_totals || rows->count == 1)
+            error = error ?: put_row(&table, markup, *row, NULL);
     return pd_first_error(error, pd_tabulate_end(&table) ? NULL : pd_no_memory());
 }
 
-enum { MOST_CALLERS = 6, MOST_PARTS = 3, WIDEST_DISPLAY_NAME = 80 };
+static const char *title_of(const struct perfdata_diff_event *event)
+{
+    return event->measure != PERFDATA_MEASURE_CPU || pd_is_clock(event->name)
+               ? pd_measures[event->measure].title
+               : event->name;
+}
+
+static bool has_several_measures(const perfdata_diff *diff)
+{
+    return diff->comparisons.items->event.measure != VEC_LAST(&diff->comparisons)->event.measure;
+}
+
+/* The adjusted time is shown where it decides what the total cannot. */
+static bool shows_adjusted(const struct perfdata_diff_event *event)
+{
+    const struct perfdata_diff_change *total = event->changes[0], *adjusted = event->adjusted;
+    if (!adjusted || total->part_of)
+        return false;
+    return adjusted->verdict ? total->low <= 0 && total->high >= 0
+                             : !total->verdict && total->high > 2 * fmax(adjusted->high, 0.025);
+}
+
+static void put_runs(const struct pd_markup *markup, const struct perfdata_diff_result *result,
+                     const struct perfdata_diff_event *event)
+{
+    if (result->paired)
+        fprintf(markup->out, ": the mean of %zu pairs of runs", event->base_runs);
+    else
+        fprintf(markup->out, ": the mean of %zu base run%s and %zu head run%s", event->base_runs,
+                pd_plural(event->base_runs), event->head_runs, pd_plural(event->head_runs));
+    fprintf(markup->out, ", with %.4g%% intervals", 100 * result->confidence);
+}
+
+static perfdata_error *put_totals(const struct pd_markup *markup, const perfdata_diff *diff)
+{
+    static const enum perfdata_measure order[] = {PERFDATA_MEASURE_ELAPSED, PERFDATA_MEASURE_CPU,
+                                                  PERFDATA_MEASURE_MEMORY};
+    const char *titles[] = {"Verdict", "Base", "Head", "Change", "Interval", "Detectable", "Measure"};
+    pd_markup_open(markup, PD_HEADING);
+    fputs("Totals", markup->out);
+    put_runs(markup, &diff->result, *diff->result.events);
+    pd_markup_close(markup, PD_HEADING);
+    struct pd_tabulator table = pd_markup_table(markup, titles, COUNT_OF(titles));
+    perfdata_error *error = NULL;
+    for (size_t i = 0; i < COUNT_OF(order); i++) {
+        for (__auto_type event = diff->result.events; *event && !error; event++) {
+            if ((*event)->measure != order[i])
+                continue;
+            error = put_row(&table, markup, (*event)->changes[0], title_of(*event));
+            if (!error && shows_adjusted(*event))
+                error = put_row(&table, markup, (*event)->adjusted,
+                                "elapsed time, adjusted for the machine's load and speed");
+        }
+    }
+    return pd_first_error(error, pd_tabulate_end(&table) ? NULL : pd_no_memory());
+}
+
+enum { MOST_CALLERS = 6, MOST_PARTS = 5, WIDEST_DISPLAY_NAME = 80 };
 
 /* The part of a regression's path that is shown. */
 static const char *const *last_callers(const char *const *path)
@@ -219,7 +291,7 @@ static perfdata_error *add_display_names(const struct perfdata_diff_change *chan
                : NULL;
 }
 
-static perfdata_error *write_display_names(const struct perfdata_diff_event *event,
+static perfdata_error *write_display_names(const struct perfdata_diff_result *result, const struct perfdata_diff_event *event,
                                            const pd_change_list *rows,
                                            struct pd_display_names **display_names)
 {
@@ -228,7 +300,7 @@ static perfdata_error *write_display_names(const struct perfdata_diff_event *eve
         AUTO_VEC pd_change_list parts = {0};
         PD_ASSUME(*row);
         TRY(add_display_names(*row, display_names));
-        TRY(find_parts_of(event, *row, &parts));
+        TRY(find_parts_of(result, *row, &parts));
         for (size_t i = 0; i < MIN(parts.count, MOST_PARTS); i++)
             TRY(add_display_names(parts.items[i], display_names));
     }
@@ -257,13 +329,25 @@ static void put_explanation(const struct pd_markup *markup, const struct perfdat
         change->code == PERFDATA_DIFF_CODE_SAME || change->code == PERFDATA_DIFF_CODE_RELOCATED;
     pd_markup_open(markup, PD_PARAGRAPH);
     pd_put_subject(markup, change);
-    fprintf(markup->out, " gained %s a run (p = %.1g)%s",
-            pd_amount(event->unit, change->head - change->base).text, change->p_value,
-            is_unchanged && !change->inclusive ? ", with the same code" : "");
+    struct pd_figure gain = pd_amount(event->unit, change->head - change->base);
+    if (event->measure == PERFDATA_MEASURE_MEMORY)
+        fprintf(markup->out, " holds %s more at the peak", gain.text);
+    else if (event->measure == PERFDATA_MEASURE_ELAPSED)
+        fprintf(markup->out, " lengthens the critical path by %s", gain.text);
+    else
+        fprintf(markup->out, " gained %s a run (p = %.1g)", gain.text, change->p_value);
+    fputs(is_unchanged && !change->inclusive ? ", with the same code" : "", markup->out);
     pd_markup_close(markup, PD_PARAGRAPH);
     pd_markup_open(markup, PD_LIST);
     if (change->path[0] && change->path[1])
         put_path(markup, change->path);
+    for (__auto_type wait = change->waits; *wait; wait++) {
+        pd_markup_open(markup, PD_ITEM);
+        pd_markup_name(markup, (*wait)->function);
+        fprintf(markup->out, " waits %s longer for other threads",
+                pd_amount(event->unit, (*wait)->gain).text);
+        pd_markup_close(markup, PD_ITEM);
+    }
     for (__auto_type line = change->lines; *line; line++) {
         pd_markup_open(markup, PD_ITEM);
         fprintf(markup->out, "%s on line %u of ", pd_amount(event->unit, (*line)->gain).text,
@@ -281,20 +365,23 @@ static enum pd_change_kind kind_of_part(const struct perfdata_diff_change *part)
 }
 
 static perfdata_error *put_parts(const struct pd_markup *markup,
-                                 const struct perfdata_diff_event *event,
+                                 const struct perfdata_diff_result *result,
                                  const struct perfdata_diff_change *whole)
 {
     AUTO_VEC pd_change_list parts = {0};
     size_t counts[PD_CHANGE_KINDS] = {0};
-    TRY(find_parts_of(event, whole, &parts));
+    TRY(find_parts_of(result, whole, &parts));
     if (!parts.count)
         return NULL;
     VEC_FOREACH (part, &parts)
         counts[kind_of_part(*part)]++;
     pd_markup_open(markup, PD_PARAGRAPH);
     pd_put_subject(markup, whole);
-    fprintf(markup->out, " includes %zu more change%s", parts.count, pd_plural(parts.count));
-    for (size_t kind = 0, told = 0; kind < PD_CHANGE_KINDS; kind++)
+    bool is_cause = counts[PD_CHANGE_REGRESSION] == parts.count;
+    fprintf(markup->out, is_cause ? " also explains the growth of %zu more cost%s"
+                                  : " includes %zu more change%s",
+            parts.count, pd_plural(parts.count));
+    for (size_t kind = 0, told = 0; !is_cause && kind < PD_CHANGE_KINDS; kind++)
         if (counts[kind])
             fprintf(markup->out, "%s %zu %s", told++ ? "," : ":", counts[kind],
                     pd_change_kind_names[kind]);
@@ -303,8 +390,10 @@ static perfdata_error *put_parts(const struct pd_markup *markup,
     for (size_t i = 0; i < MIN(parts.count, MOST_PARTS); i++) {
         const struct perfdata_diff_change *part = parts.items[i];
         pd_markup_open(markup, PD_ITEM);
-        fprintf(markup->out, "%s, %s to %s: ", pd_change_kind_names[kind_of_part(part)],
-                pd_amount(event->unit, part->base).text, pd_amount(event->unit, part->head).text);
+        pd_markup_text(markup, is_cause ? title_of(part->event)
+                                        : pd_change_kind_names[kind_of_part(part)]);
+        fprintf(markup->out, ", %s to %s: ", pd_amount(part->event->unit, part->base).text,
+                pd_amount(part->event->unit, part->head).text);
         pd_put_subject(markup, part);
         pd_markup_close(markup, PD_ITEM);
     }
@@ -320,7 +409,7 @@ static void put_doubt(const struct pd_markup *markup, const struct perfdata_diff
     if (doubt->function)
         pd_put_subject(markup, doubt);
     else
-        fputs("the total", markup->out);
+        fputs(event->measure == PERFDATA_MEASURE_CPU ? "the total" : title_of(event), markup->out);
     if (isfinite(doubt->high))
         fprintf(markup->out, ", which may have grown by up to %s",
                 pd_percent(doubt->high).text + 1);
@@ -328,7 +417,10 @@ static void put_doubt(const struct pd_markup *markup, const struct perfdata_diff
     pd_markup_close(markup, PD_PARAGRAPH);
 }
 
-static void put_sensitivity(const struct pd_markup *markup, const struct perfdata_diff_event *event)
+static const char detectable_meaning[] =
+    "A detectable growth is one that these runs would have reported four times in five.";
+
+static void put_sensitivity(const struct pd_markup *markup, const struct perfdata_diff_event *event, bool is_defined)
 {
     double detectable = event->changes[0]->detectable;
     pd_markup_open(markup, PD_PARAGRAPH);
@@ -342,28 +434,38 @@ static void put_sensitivity(const struct pd_markup *markup, const struct perfdat
                 pd_percent(event->better_detectable).text);
     else
         fputs("; more runs would not lower it much.", markup->out);
-    fputs("\nA detectable growth is one that these runs would have reported four times in five.",
-          markup->out);
+    fprintf(markup->out, is_defined ? "" : "\n%s", detectable_meaning);
     pd_markup_close(markup, PD_PARAGRAPH);
 }
 
-static void put_heading(const struct pd_markup *markup, const struct perfdata_diff_result *result,
+static void put_heading(const struct pd_markup *markup, const perfdata_diff *diff,
                         const struct perfdata_diff_event *event)
 {
     pd_markup_open(markup, PD_HEADING);
-    pd_markup_event(markup, event->name);
-    if (result->paired)
-        fprintf(markup->out, ": the mean of %zu pairs of runs", event->base_runs);
-    else
-        fprintf(markup->out, ": the mean of %zu base run%s and %zu head run%s", event->base_runs,
-                pd_plural(event->base_runs), event->head_runs, pd_plural(event->head_runs));
-    fprintf(markup->out, ", with %.4g%% intervals", 100 * result->confidence);
+    if (has_several_measures(diff)) {
+        fputs("By function: ", markup->out);
+        pd_markup_text(markup, title_of(event));
+    } else {
+        pd_markup_event(markup, event->name);
+        put_runs(markup, &diff->result, event);
+    }
     pd_markup_close(markup, PD_HEADING);
 }
 
 static bool is_inconclusive(const perfdata_diff *diff)
 {
     return diff->options.look && !diff->result.conclusive && !diff->result.failed;
+}
+
+/* The functions of a sampled event are always worth a look, unless another measure has the cause. */
+static bool says_more_than_totals(const perfdata_diff *diff, const pd_change_list *rows)
+{
+    const struct perfdata_diff_change *total = *rows->items;
+    VEC_FOREACH (row, rows)
+        if (*(*row)->waits || ((*row)->function && (*row)->verdict))
+            return true;
+    return total->event->measure == PERFDATA_MEASURE_CPU && !total->part_of &&
+           !pd_is_judged_by_total(pd_leading_comparison(diff));
 }
 
 static perfdata_error *put_event(const struct pd_markup *plain,
@@ -375,21 +477,27 @@ static perfdata_error *put_event(const struct pd_markup *plain,
     size_t left_out = 0;
     bool has_layout = false;
     TRY(choose_rows(event, options->limit, &rows, &left_out));
+    bool is_brief = has_several_measures(diff);
+    if (is_brief && !says_more_than_totals(diff, &rows)) {
+        if (is_inconclusive(diff) && event->doubt)
+            put_doubt(plain, event);
+        return NULL;
+    }
     if (!options->full_names)
-        TRY(write_display_names(event, &rows, &display_names));
+        TRY(write_display_names(&diff->result, event, &rows, &display_names));
     const struct pd_markup *markup = &(struct pd_markup){.out = plain->out,
                                                          .format = plain->format,
                                                          .display_names = display_names,
                                                          .has_keys = diff->filter.by,
                                                          .weight = diff->filter.weight};
-    put_heading(markup, &diff->result, event);
-    TRY(put_changes(markup, event, &rows));
+    put_heading(markup, diff, event);
+    TRY(put_changes(markup, event, &rows, is_brief));
     if (left_out)
         pd_markup_paragraph(markup, "The JSON format has %zu more.", left_out);
     VEC_FOREACH (row, &rows) {
-        if ((*row)->function && (*row)->verdict == PERFDATA_DIFF_REGRESSION)
+        if (((*row)->function || *(*row)->waits) && (*row)->verdict == PERFDATA_DIFF_REGRESSION)
             put_explanation(markup, event, *row);
-        TRY(put_parts(markup, event, *row));
+        TRY(put_parts(markup, &diff->result, *row));
         has_layout |= (*row)->verdict == PERFDATA_DIFF_LAYOUT;
     }
     if (has_layout)
@@ -397,8 +505,33 @@ static perfdata_error *put_event(const struct pd_markup *plain,
                                     "another place in memory can change their cost as much.");
     if (is_inconclusive(diff) && event->doubt)
         put_doubt(markup, event);
-    put_sensitivity(markup, event);
+    if (!is_brief || (is_inconclusive(diff) && event->doubt))
+        put_sensitivity(markup, event, is_brief);
     return NULL;
+}
+
+/* A total counts only if no function explains it. */
+static size_t count_causes(const struct perfdata_diff_event *event)
+{
+    size_t count = 0;
+    bool is_explained = false;
+    for (__auto_type change = event->changes + 1; *change; change++) {
+        is_explained |= (*change)->verdict == PERFDATA_DIFF_REGRESSION;
+        count += (*change)->verdict == PERFDATA_DIFF_REGRESSION && !(*change)->part_of;
+    }
+    const struct perfdata_diff_change *total = event->changes[0];
+    return count + (total->verdict == PERFDATA_DIFF_REGRESSION && !total->part_of && !is_explained);
+}
+
+static void put_regressed_measures(const struct pd_markup *markup, const perfdata_diff *diff)
+{
+    size_t told = 0;
+    VEC_FOREACH (comparison, &diff->comparisons) {
+        if (!count_causes(&comparison->event))
+            continue;
+        fputs(told++ ? " and " : ", in ", markup->out);
+        pd_markup_text(markup, title_of(&comparison->event));
+    }
 }
 
 static void put_verdict(const struct pd_markup *markup, const char *title,
@@ -407,8 +540,7 @@ static void put_verdict(const struct pd_markup *markup, const char *title,
     const struct perfdata_diff_result *result = &diff->result;
     size_t regressions = 0, broken = 0;
     for (__auto_type event = result->events; *event; event++)
-        for (__auto_type change = (*event)->changes; *change; change++)
-            regressions += (*change)->verdict == PERFDATA_DIFF_REGRESSION;
+        regressions += count_causes(*event);
     for (__auto_type assertion = result->assertions; *assertion; assertion++)
         broken += !(*assertion)->holds;
     bool is_open = is_inconclusive(diff);
@@ -422,6 +554,8 @@ static void put_verdict(const struct pd_markup *markup, const char *title,
         fprintf(markup->out, "%zu regression%s", regressions, pd_plural(regressions));
     else
         fputs(is_open ? "no regression was found, or ruled out" : "no regression", markup->out);
+    if (has_several_measures(diff))
+        put_regressed_measures(markup, diff);
     if (broken)
         fprintf(markup->out, ", %zu failed assertion%s", broken, pd_plural(broken));
     pd_markup_close(markup, PD_TITLE);
@@ -454,8 +588,15 @@ perfdata_error *pd_diff_write_summary(const perfdata_diff *diff,
     put_item(&markup, "base: ", result->base_name);
     put_item(&markup, "head: ", result->head_name);
     pd_markup_close(&markup, PD_LIST);
+    if (has_several_measures(diff))
+        TRY(put_totals(&markup, diff));
+    if (has_several_measures(diff) && !result->failed)
+        pd_markup_paragraph(&markup, "%s", detectable_meaning);
+    const struct perfdata_diff_event *lead = &pd_leading_comparison(diff)->event;
+    TRY(put_event(&markup, options, diff, lead));
     for (__auto_type event = result->events; *event; event++)
-        TRY(put_event(&markup, options, diff, *event));
+        if (*event != lead)
+            TRY(put_event(&markup, options, diff, *event));
     if (*result->assertions)
         put_assertions(&markup, result->assertions);
     pd_markup_notes(&markup, result->notes);

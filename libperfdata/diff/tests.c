@@ -8,24 +8,25 @@ enum { MOST_RUNS_TO_SUGGEST = 1000 };
 
 static const double least_callee_share = 0.02; /* or inclusive cost is no test of its own */
 static const double absence_alpha = 0.001;
+static const double least_memory = 512 << 10; /* bytes; the kernel counts pages in batches */
 
 /* How alpha is divided, without and with changed code. An inclusive cost is the last resort for
  * naming a regression. */
 static const struct split {
-    double total, functions[PD_MEASURES];
+    double total, functions[PD_COST_KINDS];
 } usual_split = {.total = 0.4, .functions = {[PD_SELF] = 0.5, [PD_INCLUSIVE] = 0.1}},
   changed_split = {.total = 0.2, .functions = {[PD_SELF] = 0.65, [PD_INCLUSIVE] = 0.15}};
 static const double least_share_of_changed = 0.8;
 
 static bool is_worth_testing(const struct pd_comparison *comparison, uint32_t function,
-                             enum pd_measure measure)
+                             enum pd_cost_kind kind)
 {
     double self = pd_size(&comparison->model, &comparison->functions[PD_SELF][function]);
-    double cost = pd_size(&comparison->model, &comparison->functions[measure][function]);
+    double cost = pd_size(&comparison->model, &comparison->functions[kind][function]);
     if (cost <= 0 || cost < comparison->least_gain ||
         (comparison->judged && !comparison->judged[function]))
         return false;
-    return measure == PD_SELF ||
+    return kind == PD_SELF ||
            (cost - self > least_callee_share * cost &&
             strcmp(pd_merged_names(&comparison->tree, function)->name, "[truncated]") != 0);
 }
@@ -34,17 +35,17 @@ static perfdata_error *choose(struct pd_tests *tests, struct pd_comparison *comp
 {
     AUTO_VEC VEC(const struct pd_series *) all = {0};
     size_t selves = 0;
-    tests->total = (struct pd_test){.series = &comparison->total, .measure = PD_INCLUSIVE};
+    tests->total = (struct pd_test){.series = &comparison->total, .kind = PD_INCLUSIVE};
     TRY(VEC_PUSH(&all, &comparison->total));
-    for (int measure = 0; measure < PD_MEASURES; measure++) {
+    for (int kind = 0; kind < PD_COST_KINDS; kind++) {
         for (uint32_t i = 1; i < comparison->tree.functions.count; i++) {
-            if (!is_worth_testing(comparison, i, measure))
+            if (!is_worth_testing(comparison, i, kind))
                 continue;
             struct pd_test test = {
-                .series = &comparison->functions[measure][i], .function = i, .measure = measure};
+                .series = &comparison->functions[kind][i], .function = i, .kind = kind};
             TRY(VEC_PUSH(&tests->list, test));
             TRY(VEC_PUSH(&all, test.series));
-            selves += measure == PD_SELF;
+            selves += kind == PD_SELF;
         }
     }
     comparison->model.whole = pd_size(&comparison->model, &comparison->total);
@@ -64,17 +65,17 @@ static void divide_alpha(struct pd_tests *tests, const struct pd_comparison *com
                          double alpha)
 {
     const struct pd_noise_model *model = &comparison->model;
-    double sums[PD_MEASURES][2] = {0}; /* of the others, and of the changed */
+    double sums[PD_COST_KINDS][2] = {0}; /* of the others, and of the changed */
     VEC_FOREACH (test, &tests->list)
-        sums[test->measure][has_changed(comparison, test)] += pd_size(model, test->series);
+        sums[test->kind][has_changed(comparison, test)] += pd_size(model, test->series);
     const struct split *split = sums[PD_SELF][true] > 0 ? &changed_split : &usual_split;
     tests->total.alpha = alpha * split->total;
     VEC_FOREACH (test, &tests->list) {
-        const double *sum = sums[test->measure];
+        const double *sum = sums[test->kind];
         bool changed = has_changed(comparison, test);
         double for_changed =
             sum[true] > 0 ? fmax(least_share_of_changed, sum[true] / (sum[true] + sum[false])) : 0;
-        test->alpha = alpha * split->functions[test->measure] *
+        test->alpha = alpha * split->functions[test->kind] *
                       (changed ? for_changed : 1 - for_changed) * pd_size(model, test->series) /
                       sum[changed];
     }
@@ -93,6 +94,7 @@ static perfdata_error *estimate(struct pd_test *test, perfdata_diff *diff,
                                 const struct pd_comparison *comparison)
 {
     static const char *const no_path[] = {NULL};
+    static const struct perfdata_diff_wait *const no_waits[] = {NULL};
     static const struct perfdata_diff_line *const no_lines[] = {NULL};
     const struct pd_noise_model *model = &comparison->model;
     const struct pd_series *series = test->series;
@@ -105,7 +107,7 @@ static perfdata_error *estimate(struct pd_test *test, perfdata_diff *diff,
         .function = test->function ? names->name : NULL,
         .short_function = test->function ? names->short_name : NULL,
         .object = comparison->tree.functions.items[test->function].object,
-        .inclusive = test->measure == PD_INCLUSIVE,
+        .inclusive = test->kind == PD_INCLUSIVE,
         .code = comparison->code.of_function[test->function],
         .base = base,
         .head = head,
@@ -115,6 +117,8 @@ static perfdata_error *estimate(struct pd_test *test, perfdata_diff *diff,
         .p_value = fmin(1, correction * pd_p_value(model, series, head >= base)),
         .detectable = reportable(comparison, series, pd_detectable(model, series, alpha, 0)),
         .path = no_path,
+        .waits = no_waits,
+        .event = &comparison->event,
         .lines = no_lines,
     };
     if (test->function && pd_is_one_sided(comparison, test->function) &&
@@ -142,11 +146,22 @@ perfdata_error *pd_tests_make(struct pd_tests *tests, perfdata_diff *diff,
                               struct pd_comparison *comparison, double alpha)
 {
     double base = pd_mean(&comparison->model, &comparison->total, PD_BASE);
-    comparison->min_change = diff->options.min_change;
+    comparison->min_change = diff->options.min_changes[comparison->event.measure];
     comparison->least_gain = diff->options.min_impact *
                              (base > 0 ? base : pd_size(&comparison->model, &comparison->total));
+    if (!strcmp(comparison->event.unit ?: "", "bytes") && comparison->least_gain > 0)
+        comparison->least_gain = fmax(comparison->least_gain, least_memory);
     TRY(choose(tests, comparison));
-    divide_alpha(tests, comparison, alpha);
+    /* Functions that only explain a total raise no alarm, so the total has all of alpha. */
+    divide_alpha(tests, comparison, pd_is_judged_by_total(comparison) ? diff->options.alpha : alpha);
+    bool is_adjusted = pd_size(&comparison->model, &comparison->adjusted) > 0;
+    if (pd_is_judged_by_total(comparison))
+        tests->total.alpha = is_adjusted ? alpha / 2 : alpha;
+    tests->adjusted = (struct pd_test){
+        .series = &comparison->adjusted, .kind = PD_INCLUSIVE, .alpha = tests->total.alpha};
+    if (is_adjusted)
+        TRY(estimate(&tests->adjusted, diff, comparison));
+    comparison->event.adjusted = tests->adjusted.change;
     TRY(estimate(&tests->total, diff, comparison));
     VEC_FOREACH (test, &tests->list)
         TRY(estimate(test, diff, comparison));
@@ -161,7 +176,7 @@ static int in_order(const void *a, const void *b)
         return x->order < y->order ? -1 : 1;
     if (x->function != y->function)
         return x->function < y->function ? -1 : 1;
-    return (int)x->measure - (int)y->measure;
+    return (int)x->kind - (int)y->kind;
 }
 
 void pd_tests_sort(struct pd_tests *tests)
@@ -209,17 +224,30 @@ static double doubt_of(const struct pd_comparison *comparison, const struct pd_t
     return gain > 0 ? gain / (limit * (test->function ? tolerance : 1)) : 0;
 }
 
+/* If processor time is judged too, the adjusted time can clear elapsed time, unless that points the
+ * other way. */
+static bool is_cleared(const struct pd_comparison *comparison, const struct pd_tests *tests,
+                       double alpha)
+{
+    const double leaning = 0.1;
+    return tests->adjusted.change && doubt_of(comparison, &tests->adjusted, alpha) <= 1 &&
+           (tests->total.change->change < comparison->min_change ||
+            pd_p_value(&comparison->model, &comparison->total, PD_HEAD) > leaning);
+}
+
 /* To miss a regression, its own test must err. So these need no correction for their number. The
  * inclusive costs are sums of the others. */
 const struct perfdata_diff_change *pd_find_doubt(const struct pd_comparison *comparison,
-                                                 const struct pd_tests *tests, double alpha)
+                                                 const struct pd_tests *tests, double alpha, bool has_cpu)
 {
     const struct perfdata_diff_change *found = NULL;
     double most = 1;
     if (doubt_of(comparison, &tests->total, alpha) > 1)
-        return tests->total.change;
+        return has_cpu && is_cleared(comparison, tests, alpha) ? NULL : tests->total.change;
+    if (pd_is_judged_by_total(comparison))
+        return NULL;
     VEC_FOREACH (test, &tests->list) {
-        double doubt = test->measure == PD_SELF ? doubt_of(comparison, test, alpha) : 0;
+        double doubt = test->kind == PD_SELF ? doubt_of(comparison, test, alpha) : 0;
         if (doubt > most) {
             most = doubt;
             found = test->change;

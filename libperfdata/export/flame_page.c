@@ -74,6 +74,7 @@ static void put_choices(const struct pd_flame *flame, struct pd_json *json)
         pd_json_object(json, NULL);
         pd_json_unsigned(json, "view", choice->view);
         pd_json_text(json, "name", choice->name);
+        pd_json_text(json, "unit", choice->unit ?: flame->unit);
         pd_json_text(json, "heading", choice->heading ?: "");
         pd_json_end(json);
     }

@@ -171,8 +171,10 @@ perfdata_error *pd_judge_stacks(const struct pd_judge *judge)
 }
 
 /* The processor really was at an exact address, so if nothing maps one, a record is missing, and
- * that explains its callers too. Sets `*explained` to the frames of that kind. */
-static perfdata_error *count_without_records(const struct pd_judge *judge, uint64_t *explained)
+ * that explains its callers too. Sets `*explained` to the frames of that kind, and `*of_wakeups` to the
+ * others in wake-ups, which are recorded for their frames in the kernel. */
+static perfdata_error *count_without_records(const struct pd_judge *judge, uint64_t *explained,
+                                             uint64_t *of_wakeups)
 {
     const struct pd_profile *profile = &judge->sink->recording->profile;
     AUTO_FREE struct {
@@ -188,9 +190,14 @@ static perfdata_error *count_without_records(const struct pd_judge *judge, uint6
         unmapped[i].count += kind != PD_FRAME_LABEL;
         unmapped[i].has_exact |= kind == PD_FRAME_IP;
     }
-    VEC_FOREACH (summed, &judge->sink->stack_costs)
+    VEC_FOREACH (summed, &judge->sink->stack_costs) {
+        uint64_t frames = summed->cost.samples * unmapped[summed->stack].count;
         if (unmapped[summed->stack].has_exact)
-            *explained += summed->cost.samples * unmapped[summed->stack].count;
+            *explained += frames;
+        else if (frames && pd_starts_with(judge->sink->recording->events.items[summed->event - 1].name,
+                                          "sched:sched_wak"))
+            *of_wakeups += frames;
+    }
     return NULL;
 }
 
@@ -198,9 +205,10 @@ perfdata_error *pd_judge_unmapped(const struct pd_judge *judge,
                                   const struct pd_frame_counts *counts, uint64_t all_frames)
 {
     struct pd_finding finding = {.problem = "unnamed", .reason = "unmapped", .total = all_frames};
+    uint64_t of_wakeups = 0;
     if (counts->unnamed)
-        TRY(count_without_records(judge, &finding.count));
-    uint64_t callers = counts->unnamed - MIN(finding.count, counts->unnamed);
+        TRY(count_without_records(judge, &finding.count, &of_wakeups));
+    uint64_t callers = counts->unnamed - MIN(finding.count + of_wakeups, counts->unnamed);
     bool in_guests = 2 * judge->evidence->stacks->in_guests > counts->innermost_unnamed;
     finding.remedy = in_guests ? "record inside the guest" : remedy_for_mappings(judge);
     if (!finding.remedy)

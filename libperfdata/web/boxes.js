@@ -8,7 +8,7 @@
  * @property {Kind[]} kinds
  * @property {string[]} strings numbered from 1
  * @property {number[]} frames name, object, file, full name, line, kind, key, whether it matches
- * @property {{view: number, name: string, heading: string}[]} choices
+ * @property {{view: number, name: string, unit: string, heading: string}[]} choices
  * @property {View[]} views
  *
  * @typedef {{name: string, hue: number, saturation: number}} Kind

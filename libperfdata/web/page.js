@@ -165,6 +165,7 @@ function start() {
   });
   address.followKeys(["threads"], () => {
     picker.selectedIndex = Number(address.get("threads"));
+    graph.unit = graph.choices[picker.selectedIndex]?.unit ?? graph.unit;
     shown = readView(graph.views[graph.choices[picker.selectedIndex]?.view ?? 0]);
   });
   address.followKeys(["search"], () => {

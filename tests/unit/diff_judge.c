@@ -131,7 +131,7 @@ static struct outcome judge(const struct world *world, const struct draws *draws
 {
     perfdata_diff *diff = calloc(1, sizeof *diff);
     diff->options = (struct perfdata_diff_options){
-        .alpha = alpha, .min_change = 0.05, .min_impact = 0.005, .look = look};
+        .alpha = alpha, .min_changes = {0.05}, .min_impact = 0.005, .look = look};
     assert_null(
         VEC_PUSH(&diff->comparisons,
                  (struct pd_comparison){.model = {.prior = 0.01, .paired = world->paired}}));

@@ -32,9 +32,17 @@ enum perfdata_diff_look {
     PERFDATA_DIFF_LAST_LOOK = 2, /* at the limit */
 };
 
+/* What runs are judged by. */
+enum perfdata_measure {
+    PERFDATA_MEASURE_CPU = 0,     /* processor time, and any other event that was sampled */
+    PERFDATA_MEASURE_ELAPSED = 1, /* the time on the clock; the event "elapsed" */
+    PERFDATA_MEASURE_MEMORY = 2,  /* peak resident memory; the event "resident" */
+    PERFDATA_MEASURES = 3,
+};
+
 struct perfdata_diff_options {
     size_t size;
-    /* Applies to every run. Without an event, all that were sampled are compared. */
+    /* Applies to every run. An event takes the place of `measures`. */
     const struct perfdata_filter *filter;
     /* The label, or else the id, of a side's runs. By default the filter's `recording`, or else
      * all. */
@@ -56,6 +64,8 @@ struct perfdata_diff_options {
      * tag `pair` are pairs anyway. */
     int paired;
     enum perfdata_diff_look look;
+    double min_changes[PERFDATA_MEASURES]; /* not 0: in place of `min_change`, for that measure */
+    uint64_t measures; /* 1 << each that is to be judged; by default all that the runs have */
 };
 
 enum perfdata_diff_verdict {
@@ -87,6 +97,12 @@ struct perfdata_diff_line {
     double gain;
 };
 
+/* A function that waits longer for other threads, whose work is then on the critical path. */
+struct perfdata_diff_wait {
+    const char *function; /* its short name */
+    double gain;
+};
+
 /* The self or inclusive cost of one function, or the total. */
 struct perfdata_diff_change {
     const char *function; /* NULL for the total; "[unknown]" for an object's unnamed code */
@@ -103,14 +119,17 @@ struct perfdata_diff_change {
     const char *const *path; /* callers first */
     const struct perfdata_diff_line *const *lines;
     const char *short_function;                 /* NULL for the total */
-    const struct perfdata_diff_change *part_of; /* the change that explains it, or NULL */
+    /* The change that explains it, or NULL. That of a regression can be in another event. */
+    const struct perfdata_diff_change *part_of;
     const char *reason; /* why a significant change has no verdict; else NULL */
     enum perfdata_diff_code code;
+    const struct perfdata_diff_wait *const *waits; /* of a regression of elapsed time; ends in NULL */
+    const struct perfdata_diff_event *event;
 };
 
 struct perfdata_diff_event {
     const char *name;
-    const char *unit; /* of costs: "nanoseconds", "count" or "share" */
+    const char *unit; /* of costs: "nanoseconds", "bytes", "count" or "share" */
     size_t base_runs, head_runs;
     /* The total, then all costs large enough to test, by the size of their change; ends in NULL. */
     const struct perfdata_diff_change *const *changes;
@@ -120,6 +139,10 @@ struct perfdata_diff_event {
     double better_detectable;
     /* The change for which a regression is furthest from being ruled out; NULL if it is for all. */
     const struct perfdata_diff_change *doubt;
+    enum perfdata_measure measure;
+    /* Of elapsed time, or NULL: the total without waits for a processor, and as if both sides had
+     * taken the same processor time. It can give the total its verdict. */
+    const struct perfdata_diff_change *adjusted;
 };
 
 struct perfdata_diff_assertion {

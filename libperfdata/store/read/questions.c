@@ -258,3 +258,17 @@ perfdata_error *pd_visit_branches(perfdata_db *db, int64_t recording_id, pd_bran
     return pd_visit_rows(db, recording_id, PD_ROW_BRANCH, read_branch,
                          &(struct branch_reader){.visit = visit, .context = context});
 }
+
+perfdata_error *pd_has_rows(perfdata_db *db, int64_t recording_id, enum pd_row_kind kind,
+                            bool *found)
+{
+    PD_TAKE_TURN(db);
+    struct pd_ids ids;
+    int64_t row = 0;
+    TRY(pd_read_ids(db->sql, recording_id, &ids));
+    TRY(pd_sql_integer(db->sql, &row, "SELECT 1 FROM %s WHERE %s LIMIT 1",
+                       pd_tables[pd_row_tables[kind]].name,
+                       pd_owned_by(pd_row_tables[kind], &ids).text));
+    *found = row;
+    return NULL;
+}

@@ -77,6 +77,9 @@ perfdata_error *pd_load_source(perfdata_db *db, int64_t recording_id, const char
 perfdata_error *pd_visit_rows(perfdata_db *db, int64_t recording_id, enum pd_row_kind kind,
                               pd_row_fn *visit, void *context);
 
+perfdata_error *pd_has_rows(perfdata_db *db, int64_t recording_id, enum pd_row_kind kind,
+                            bool *found);
+
 /* Visits a recording's branch records, by the numbers of their samples and of their frames. */
 struct pd_stored_branch {
     uint64_t sample;

@@ -1,0 +1,14 @@
+/* One cause is one regression. A program that calls fdatasync more makes many of the kernel's
+ * functions cost more, and takes longer too. These make all but one of such regressions a part of
+ * that one. They never change whether a diff fails. doc/diff-method.md has the rules. */
+#pragma once
+
+#include "diff/fold.h"
+
+/* Among the regressions of one comparison, once all have their verdicts. The function that is found
+ * to be a cause may have had no verdict, and then gets one without a path. */
+perfdata_error *pd_find_causes(struct pd_folding *folding, const struct pd_tests *tests,
+                               double alpha);
+
+/* Among those of different measures, once all are judged. */
+perfdata_error *pd_join_causes(perfdata_diff *diff);

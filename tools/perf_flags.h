@@ -1,0 +1,32 @@
+/* The flags that `record` and `compare` give perf for waits and for memory, and how they ask for
+ * less where perf refuses. */
+#pragma once
+
+#include "perf.h"
+
+/* Bytes of stack to copy. A server can wait some ten thousand times in a second. */
+enum { FREQUENT_STACK = 4096 };
+
+/* What perf is asked for. */
+struct perf_setup {
+    unsigned buffer, wanted_buffer; /* MiB for each processor; 0 leaves it to perf */
+    bool is_recent;                 /* perf and the kernel are of 5.12 or later */
+    bool has_frees, has_tracepoints, has_kernel;
+};
+
+/* With all that there is to ask for. */
+struct perf_setup full_setup(bool has_frees);
+
+/* After perf has failed with this log. Returns false if there is nothing left to give up. */
+bool ask_for_less(struct perf_setup *setup, const struct perf_log *log);
+
+/* These write flags, each after a blank. */
+void put_setup(FILE *out, const struct perf_setup *setup);
+void put_event(FILE *out, const char *name, const char *terms, unsigned stack_size);
+void put_wait_events(FILE *out, const struct perf_setup *setup, unsigned stack_size);
+void put_free_events(FILE *out, const struct perf_setup *setup, unsigned stack_size);
+
+/* -F and -c would thin out tracepoints too, and older perf cannot give those a rate of their own. So
+ * this moves them into the events of `flags`. The caller frees the result, which is NULL if an
+ * event is more than a name. */
+char *with_own_rates(const char *flags);
