@@ -125,7 +125,7 @@ static void settle_flags(struct request *request)
     for (struct perf_log log; !try_perf(request, &log);)
         if (!ask_for_less(setup, &log))
             fail_to_record(log, flags_of(request));
-    bool has_wait_stacks = request->purpose == FOR_LATENCY && !(geteuid() && read_paranoia() > 1);
+    bool has_wait_stacks = request->purpose == FOR_LATENCY && setup->has_kernel && !(geteuid() && read_paranoia() > 1);
     if (!setup->has_tracepoints)
         notice("perf cannot use tracepoints here, so the recording will lack %s; %s",
                has_wait_stacks ? "who woke a thread, and the arguments of commands"

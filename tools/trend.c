@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-enum { ORDER_BY = 0x100, MIN_CHANGE, MIN_IMPACT, ALPHA };
+enum { ORDER_BY = 0x100, MEASURE, MIN_CHANGE, MIN_IMPACT, ALPHA };
 
 struct request {
     const char *database;
@@ -17,6 +17,7 @@ struct request {
 
 static const struct argp_option flags[] = {
     {"order-by", ORDER_BY, "KEY", 0, "Order the runs by this tag's value (default: by date)"},
+    {"measure", MEASURE, "LIST", 0, "Follow only some of elapsed, cpu and memory (default: all)"},
     {"min-change", MIN_CHANGE, "PERCENT", 0, "A change is this much of its own cost (5)"},
     {"min-impact", MIN_IMPACT, "PERCENT", 0, "A change is this much of the total (0.5)"},
     {"alpha", ALPHA, "CHANCE", 0, "The accepted chance of any false alarm (0.01)"},
@@ -33,6 +34,9 @@ static error_t parse(int key, char *arg, struct argp_state *state)
         break;
     case ORDER_BY:
         request->options.order_by = arg;
+        break;
+    case MEASURE:
+        request->options.measures = parse_measures(arg);
         break;
     case MIN_CHANGE:
         request->options.min_change = parse_percent("--min-change", arg, true);

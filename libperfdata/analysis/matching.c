@@ -38,12 +38,16 @@ struct pd_matched_function {
     const char *name;     /* once it is settled */
 };
 
-/* Where it is enough, the family's name is one that a budget can rely on. */
+/* Where it is enough, the family's name is one that a budget can rely on. The paths in folded
+ * stacks stay as their author wrote them. */
 static const char *preferred_name(const struct pd_matcher *matcher,
                                   const struct pd_matched_function *function)
 {
     const struct pd_canonical *canonical = &function->shown->canonical;
-    return matcher->is_same_work && function->family->count == 1 && !canonical->is_anonymous
+    bool keeps_path = pd_same_text(function->origin.path, "[folded]") &&
+                      (canonical->variables & PD_POSITION || strchr(canonical->name, '/'));
+    return matcher->is_same_work && function->family->count == 1 && !canonical->is_anonymous &&
+                   !keeps_path
                ? canonical->family
                : canonical->name;
 }

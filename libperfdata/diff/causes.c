@@ -266,6 +266,9 @@ static bool explains(const struct suspect *cause, const struct suspect *effect)
         has_same_unit(cause->comparison, effect->comparison) && cause->is_in_system &&
         other_gain < side_effect * gain)
         return true;
+    if (cause->comparison == effect->comparison && cause->change->inclusive && !effect->change->inclusive &&
+        contains(effect->change, cause->change))
+        return true; /* it is the function's own wait */
     if (is_joined && effect->is_in_faults &&
         cause->comparison->event.measure == PERFDATA_MEASURE_MEMORY)
         return true;

@@ -1,5 +1,6 @@
 #include "diff/markup.h"
 
+#include "base/file.h"
 #include "export/output.h"
 
 #include <stdarg.h>
@@ -104,12 +105,42 @@ struct pd_tabulator pd_markup_table(const struct pd_markup *markup, const char *
                                  .indent = 2};
 }
 
-void pd_markup_text(const struct pd_markup *markup, const char *text)
+/* A word that Markdown could take for a link, a tag, a mention or emphasis becomes code. */
+static void put_markdown_words(FILE *out, const char *text, bool in_table)
+{
+    while (*text) {
+        char word[1024];
+        size_t length = MIN(strcspn(text, " ") ?: 1, sizeof word - 1);
+        snprintf(word, sizeof word, "%.*s", (int)length, text);
+        if (strpbrk(word, "<>[]@&_*`|~\\"))
+            pd_put_markdown_code(out, word, in_table);
+        else
+            pd_put_plain(out, word, "");
+        text += length;
+    }
+}
+
+static void put_text(const struct pd_markup *markup, const char *text, bool in_table)
 {
     if (markup->format == PERFDATA_DIFF_HTML)
         pd_put_markup(markup->out, text);
-    else /* a note can quote a path, in which these would make links, tags or mentions */
-        pd_put_plain(markup->out, text, markup->format == PERFDATA_DIFF_MARKDOWN ? "<[@&" : "");
+    else if (markup->format == PERFDATA_DIFF_MARKDOWN)
+        put_markdown_words(markup->out, text, in_table);
+    else
+        pd_put_plain(markup->out, text, "");
+}
+
+void pd_markup_text(const struct pd_markup *markup, const char *text)
+{
+    put_text(markup, text, false);
+}
+
+perfdata_error *pd_markup_text_cell(struct pd_markup markup, const char *text, char **cell)
+{
+    size_t size;
+    TRY_ALLOC(markup.out = open_memstream(cell, &size));
+    put_text(&markup, text, true);
+    return pd_close_memory(markup.out, cell);
 }
 
 static void put_name(const struct pd_markup *markup, const char *name, bool in_table)

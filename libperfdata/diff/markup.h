@@ -60,3 +60,6 @@ void pd_markup_event(const struct pd_markup *markup, const char *name);
 void pd_markup_text(const struct pd_markup *markup, const char *text);
 void pd_markup_name(const struct pd_markup *markup, const char *name);
 void pd_markup_name_in_cell(const struct pd_markup *markup, const char *name);
+
+/* Prose as a cell of markup, which the caller frees even on failure. */
+perfdata_error *pd_markup_text_cell(struct pd_markup markup, const char *text, char **cell);

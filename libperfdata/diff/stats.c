@@ -244,13 +244,15 @@ static struct fit fit_series(const struct pd_noise_model *model, const struct pd
     return fit;
 }
 
+/* In samples. It is arranged so that no two terms cancel, however many those are. */
 static double deviance(const struct fit *fit, int side, double expected)
 {
-    double seen = fit->mean[side], sample_period = fit->sample_period[side],
-           dispersion = fit->dispersion;
-    double counted = seen > 0 ? seen / sample_period * log(seen / expected) : 0;
-    double spread = log1p(dispersion * (seen - expected) / (sample_period + dispersion * expected));
-    return 2 * fit->runs[side] * (counted - (seen / sample_period + 1 / dispersion) * spread);
+    double seen = fit->mean[side] / fit->sample_period[side], shape = 1 / fit->dispersion;
+    expected /= fit->sample_period[side];
+    double counted = seen > 0 ? seen * (log1p(shape / expected) - log1p(shape / seen)) : 0;
+    double spread = seen > expected ? log1p((seen - expected) / (expected + shape))
+                                    : -log1p((expected - seen) / (seen + shape));
+    return 2 * fit->runs[side] * (counted - shape * spread);
 }
 
 /* How many standard errors the head lies above `ratio` times the base. */

@@ -178,7 +178,8 @@ static perfdata_error *put_row(struct pd_tabulator *table, const struct pd_marku
     snprintf(interval, sizeof interval, "%s to %s", pd_percent(change->low).text,
              pd_percent(change->high).text);
     AUTO_FREE char *subject = NULL;
-    TRY(subject_cell(*markup, change, &subject));
+    TRY(title ? pd_markup_text_cell(*markup, title, &subject)
+ : subject_cell(*markup, change, &subject));
     bool is_new = isinf(change->change);
     struct pd_cell cells[COLUMNS] = {
         {PD_CELL_MARKUP, verdict.text},
@@ -189,8 +190,7 @@ static perfdata_error *put_row(struct pd_tabulator *table, const struct pd_marku
         {PD_CELL_NUMBER, is_new ? NULL : detectable.text},
         {PD_CELL_TEXT, pd_code_names[change->code]},
     };
-    cells[table->columns - 1] = title ? (struct pd_cell){PD_CELL_TEXT, title}
- : (struct pd_cell){PD_CELL_MARKUP, subject};
+    cells[table->columns - 1] = (struct pd_cell){.kind = PD_CELL_MARKUP, .text = subject};
     return pd_tabulate_row(table, cells) ? NULL : pd_no_memory();
 }
 
@@ -270,7 +270,7 @@ static perfdata_error *put_totals(const struct pd_markup *markup, const perfdata
     return pd_first_error(error, pd_tabulate_end(&table) ? NULL : pd_no_memory());
 }
 
-enum { MOST_CALLERS = 6, MOST_PARTS = 5, WIDEST_DISPLAY_NAME = 80 };
+enum { MOST_CALLERS = 6, MOST_PARTS = 3, WIDEST_DISPLAY_NAME = 80 };
 
 /* The part of a regression's path that is shown. */
 static const char *const *last_callers(const char *const *path)

@@ -7,6 +7,7 @@
 #include "model/event_names.h"
 #include "names/pieces.h"
 #include "store/read/load.h"
+#include "trend/order.h"
 
 #include <math.h>
 
@@ -124,12 +125,13 @@ static const double negligible = 0.04; /* of the least cost that can matter */
 
 struct function {
     struct pd_trend_series series;
-    size_t runs_that_matter;
+    size_t runs_that_matter, runs_with_callees; /* in which its self cost does, and its callees' */
+    double *inclusive_costs;
 };
 
 struct entry {
     uint32_t function, run; /* runs count from the last */
-    double cost;
+    double cost, inclusive_cost;
 };
 
 struct reader {
@@ -158,21 +160,15 @@ static perfdata_error *keep_text(struct pd_arena *arena, const char *text, const
     return NULL;
 }
 
-static perfdata_error *add_note(perfdata_trend *trend, const char *note)
-{
-    TRY_ALLOC(note);
-    TRY(keep_text(&trend->arena, note, &note));
-    return VEC_PUSH(&trend->notes, note);
-}
-
 static perfdata_error *add_run(perfdata_trend *trend, perfdata_db *db, int64_t id)
 {
     const char *key = trend->options.order_by;
-    AUTO_SNAPSHOT const struct pd_snapshot *outline = NULL;
-    TRY(pd_load_outline(db, id, &outline));
-    const struct pd_description *description = &outline->recording.description;
+    AUTO(pd_selection_cleanup) perfdata_selection *selection = NULL;
+    TRY(pd_select_recording(db, id, NULL, &selection));
+    const struct pd_description *description = &selection->outline->recording.description;
     struct pd_trend_run run = {.id = id, .date_ns = pd_integer_of(description->date_ns)};
     TRY(keep_text(&trend->arena, pd_string_of(description->label), &run.label));
+    TRY(pd_find_measures(selection, &run.measures));
     TRY(pd_load_tags(db, id, &trend->arena, &run.tags));
     for (const char *const *tag = run.tags; key && *tag; tag++)
         if (pd_starts_with(*tag, key) && (*tag)[strlen(key)] == '=')
@@ -180,69 +176,63 @@ static perfdata_error *add_run(perfdata_trend *trend, perfdata_db *db, int64_t i
     return key && !run.rank ? NULL : VEC_PUSH(&trend->runs, run);
 }
 
-static int in_order(const void *first, const void *second)
+perfdata_error *pd_find_runs(perfdata_trend *trend, perfdata_db *db,
+                             const struct perfdata_filter *filter)
 {
-    const struct pd_trend_run *a = first, *b = second;
-    return (a->rank ? strverscmp(a->rank, b->rank) : 0)
-               ?: (a->date_ns > b->date_ns) - (a->date_ns < b->date_ns)
-                      ?: (a->id > b->id) - (a->id < b->id);
-}
-
-static perfdata_error *find_runs(const struct reader *reader)
-{
-    perfdata_trend *trend = reader->trend;
-    struct pd_choice choice = {.name = reader->filter.recording, .tags = reader->filter.tags};
+    struct pd_choice choice = {.name = filter->recording, .tags = filter->tags};
     AUTO_VEC pd_recording_ids ids = {0};
-    TRY(pd_db_find_recordings(reader->db, choice, &ids));
+    TRY(pd_db_find_recordings(db, choice, &ids));
     if (!ids.count)
         return pd_nothing_chosen(choice);
-    VEC_FOREACH (id, &ids)
-        TRY(add_run(trend, reader->db, *id));
+    VEC_FOREACH (id, &ids) {
+        TRY(pd_stop_check((struct pd_stop){.wanted = filter->stop, .context = filter->stop_context}));
+        TRY(add_run(trend, db, *id));
+    }
     if (!trend->runs.count)
         return pd_error(PERFDATA_ERROR_ARGUMENT,
                         "no run has a tag '%s' to order it by; `perfdata list` shows the tags",
                         trend->options.order_by);
-    qsort(trend->runs.items, trend->runs.count, sizeof *trend->runs.items, in_order);
     size_t untagged = ids.count - trend->runs.count;
-    return untagged
-               ? add_note(trend, pd_arena_printf(
-                                     &trend->arena, "Left out for lack of the tag %s: %zu run%s.",
-                                     trend->options.order_by, untagged, pd_plural(untagged)))
-               : NULL;
+    if (untagged)
+        TRY(pd_trend_note(trend, "Left out for lack of the tag %s: %zu run%s.",
+                          trend->options.order_by, untagged, pd_plural(untagged)));
+    return pd_order_runs(trend);
 }
 
+/* `least` is the cost that matters. */
 static perfdata_error *add_entry(struct reader *reader, const struct pd_run_function *matched,
-                                 double cost, bool matters)
+                                 struct pd_total cost, double least)
 {
+    struct entry entry = {matched->number - 1, reader->totals.count, (double)cost.self.period,
+                          (double)cost.total.period};
     TRY(VEC_EXTEND(&reader->functions, matched->number));
     struct function *function = &reader->functions.items[matched->number - 1];
     if (!function->series.object)
         TRY(keep_text(&reader->trend->arena, matched->object->path, &function->series.object));
-    function->runs_that_matter += matters;
-    return VEC_PUSH(
-        &reader->entries,
-        (struct entry){.function = matched->number - 1, .run = reader->totals.count, .cost = cost});
+    function->runs_that_matter += entry.cost > 0 && entry.cost >= least;
+    function->runs_with_callees += entry.inclusive_cost - entry.cost > least;
+    return VEC_PUSH(&reader->entries, entry);
 }
 
+/* Time on the critical path is measured, but for that of running. */
 static perfdata_error *add_costs(struct reader *reader, perfdata_selection *selection)
 {
     AUTO(pd_report_free) struct pd_report report = {.selection = selection};
     TRY(pd_report_make(&report));
-    double total = (double)selection->summary.period;
-    double least = total * reader->trend->options.min_impact;
+    struct pd_cost sum = {selection->summary.samples, selection->summary.period};
+    double least = (double)sum.period * reader->trend->options.min_impact;
     size_t count = 0;
-    while (count < report.rows.count &&
-           (double)report.rows.items[count].cost.self.period > negligible * least)
-        count++;
+    VEC_FOREACH (row, &report.rows)
+        if ((double)row->cost.total.period > negligible * least)
+            report.rows.items[count++] = *row;
     AUTO_VEC pd_run_functions matched = {0};
     TRY(number_rows(&reader->matched, &report, count, &matched));
-    for (size_t i = 0; i < matched.count; i++) {
-        double cost = (double)report.rows.items[i].cost.self.period;
-        TRY(add_entry(reader, &matched.items[i], cost, cost >= least));
-    }
-    pd_cost_add(&reader->sum, (struct pd_cost){.samples = selection->summary.samples,
-                                               .period = selection->summary.period});
-    return VEC_PUSH(&reader->totals, total);
+    for (size_t i = 0; i < matched.count; i++)
+        TRY(add_entry(reader, &matched.items[i], report.rows.items[i].cost, least));
+    if (selection->choice.is_elapsed && selection->choice.running_ns)
+        sum.samples = sum.period / selection->choice.running_ns;
+    pd_cost_add(&reader->sum, sum);
+    return VEC_PUSH(&reader->totals, (double)sum.period);
 }
 
 /* A name without modifiers finds an event that has some, which is another than the last run's. */
@@ -275,12 +265,13 @@ static perfdata_error *read_run(struct reader *reader, struct pd_trend_run *run,
     if (error && (!reader->totals.count || perfdata_error_kind(error) != PERFDATA_ERROR_ARGUMENT))
         return error;
     if (error) {
-        const char *note =
-            pd_arena_printf(&trend->arena, "Run %lld is left out, as are any like it: %s.",
-                            (long long)run->id, perfdata_error_message(error));
+        perfdata_error *failure =
+            (*left_out)++ ? NULL
+                          : pd_trend_note(trend, "Run %lld is left out, as are any like it: %s.",
+                                          (long long)run->id, perfdata_error_message(error));
         perfdata_error_free(error);
         run->id = 0;
-        return (*left_out)++ ? NULL : add_note(trend, note);
+        return failure;
     }
     if (!reader->totals.count) {
         TRY(keep_text(&trend->arena, selection->summary.event, &trend->result.event));
@@ -288,61 +279,101 @@ static perfdata_error *read_run(struct reader *reader, struct pd_trend_run *run,
         if (!reader->filter.event)
             TRY_ALLOC(reader->filter.event = pd_event_family(&trend->arena, trend->result.event));
         if (selection->summary.advice)
-            TRY(add_note(trend, pd_arena_printf(&trend->arena, "In the last run, %s.",
-                                                selection->summary.advice)));
+            TRY(pd_trend_note(trend, "In the last run, %s.", selection->summary.advice));
     }
     return add_costs(reader, selection);
 }
 
 static perfdata_error *add_series(perfdata_trend *trend, struct pd_trend_series *series)
 {
-    TRY_ALLOC(series->costs = pd_arena_alloc(&trend->arena, trend->runs.count * sizeof(double)));
-    TRY_ALLOC(series->fitted = pd_arena_alloc(&trend->arena, trend->runs.count * sizeof(double)));
+    size_t count = trend->runs.count;
+    TRY_ALLOC(series->costs = pd_arena_alloc(&trend->arena, 3 * count * sizeof(double)));
+    series->adjusted = series->costs + count;
+    series->fitted = series->adjusted + count;
     return VEC_PUSH(&trend->series, *series);
 }
 
-static perfdata_error *make_series(struct reader *reader)
+static perfdata_error *add_function(struct reader *reader, struct function *function)
+{
+    perfdata_trend *trend = reader->trend;
+    bool has_self = function->runs_that_matter >= PD_SHORTEST_SEGMENT;
+    bool has_callees = function->runs_with_callees >= PD_SHORTEST_SEGMENT;
+    if (has_self || has_callees)
+        TRY(name_series(&reader->matched, function - reader->functions.items + 1, &trend->arena,
+                        &function->series));
+    struct pd_trend_series inclusive = function->series;
+    inclusive.inclusive = true;
+    if (has_self)
+        TRY(add_series(trend, &function->series));
+    if (has_callees && *inclusive.function != '[')
+        TRY(add_series(trend, &inclusive));
+    function->inclusive_costs = inclusive.costs;
+    return NULL;
+}
+
+static perfdata_error *make_series(struct reader *reader, enum perfdata_measure measure)
 {
     perfdata_trend *trend = reader->trend;
     struct pd_trend_series total = {0};
     size_t last = trend->runs.count - 1;
     TRY(add_series(trend, &total));
     for (size_t i = 0; i <= last; i++)
-        total.costs[last - i] = reader->totals.items[i];
+        total.costs[i] = trend->has_exact_total
+                             ? (double)trend->runs.items[i].measures.totals[measure]
+                             : reader->totals.items[last - i];
     TRY(pd_settle_names(&reader->matched.matcher));
-    VEC_FOREACH (function, &reader->functions) {
-        if (function->runs_that_matter < PD_SHORTEST_SEGMENT)
-            continue;
-        TRY(name_series(&reader->matched, function - reader->functions.items + 1, &trend->arena,
-                        &function->series));
-        TRY(add_series(trend, &function->series));
-    }
+    VEC_FOREACH (function, &reader->functions)
+        TRY(add_function(reader, function));
     VEC_FOREACH (entry, &reader->entries) {
-        double *costs = reader->functions.items[entry->function].series.costs;
-        if (costs)
-            costs[last - entry->run] += entry->cost;
+        const struct function *function = &reader->functions.items[entry->function];
+        if (function->series.costs)
+            function->series.costs[last - entry->run] += entry->cost;
+        if (function->inclusive_costs)
+            function->inclusive_costs[last - entry->run] += entry->inclusive_cost;
     }
     trend->sample_period =
         fmax((double)reader->sum.period / (double)MAX(reader->sum.samples, 1), 1);
     return NULL;
 }
 
+/* Exact totals do without the events, which a reduced run has lost. */
+static perfdata_error *settle_totals(perfdata_trend *trend, const struct perfdata_filter *filter,
+                                     bool *has_functions)
+{
+    enum perfdata_measure measure = pd_measure_of(filter->event);
+    trend->has_exact_total =
+        measure != PERFDATA_MEASURE_CPU && !pd_filter_with(filter, PD_CHANGES_COST);
+    VEC_FOREACH (run, &trend->runs) {
+        trend->has_exact_total &= run->measures.totals[measure] > 0;
+        *has_functions &= run->measures.has_functions[measure];
+    }
+    if ((*has_functions |= !trend->has_exact_total))
+        return NULL;
+    trend->result.event = pd_measures[measure].event;
+    trend->result.unit = pd_measures[measure].unit;
+    return pd_trend_note(trend, "Some runs have only the total of %s, so no function is named.",
+                         pd_measures[measure].title);
+}
+
 perfdata_error *pd_read_history(perfdata_trend *trend, perfdata_db *db,
                                 const struct perfdata_filter *filter)
 {
     AUTO(free_reader) struct reader reader = {.trend = trend, .db = db, .filter = *filter};
+    enum perfdata_measure measure = pd_measure_of(filter->event);
     size_t left_out = 0, kept = 0;
-    TRY(find_runs(&reader));
-    for (size_t i = trend->runs.count; i--;)
+    bool has_functions = true;
+    reader.filter.end_at_waiter |= measure != PERFDATA_MEASURE_CPU;
+    TRY(settle_totals(trend, filter, &has_functions));
+    for (size_t i = trend->runs.count; has_functions && i--;)
         TRY(read_run(&reader, &trend->runs.items[i], &left_out));
     VEC_FOREACH (run, &trend->runs)
         if (run->id)
             trend->runs.items[kept++] = *run;
     trend->result.runs = trend->runs.count = kept;
-    if (kept < (size_t)2 * PD_SHORTEST_SEGMENT)
+    if (kept < PD_FEWEST_RUNS)
         return pd_error(
             PERFDATA_ERROR_ARGUMENT,
             "a trend needs at least %d runs, and %zu can be used; `perfdata diff` compares fewer",
-            2 * PD_SHORTEST_SEGMENT, kept);
-    return make_series(&reader);
+            PD_FEWEST_RUNS, kept);
+    return make_series(&reader, measure);
 }

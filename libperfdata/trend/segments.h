@@ -6,7 +6,7 @@
 
 #include "base/vec.h"
 
-enum { PD_SHORTEST_SEGMENT = 3 };
+enum { PD_SHORTEST_SEGMENT = 3, PD_FEWEST_RUNS = 2 * PD_SHORTEST_SEGMENT };
 
 struct pd_segment_fit {
     size_t first, end;

@@ -1,7 +1,9 @@
-/* What the steps of a trend share. history.h reads the runs and the series of their costs, trend.c
- * finds their changes with segments.h, and write.h writes the result. */
+/* What the steps of a trend share. history.h reads the runs in the order.h and the series of their
+ * costs, changes.h finds their changes with speed.h and segments.h, and write.h writes the result.
+ * Each measure has a trend of its own. */
 #pragma once
 
+#include "analysis/measures.h"
 #include "base/text.h"
 #include "trend/segments.h"
 
@@ -12,12 +14,15 @@ struct pd_trend_run {
     const char *label;       /* may be NULL */
     const char *const *tags; /* as "KEY=VALUE", ending in NULL */
     const char *rank;        /* the value of the tag that orders it, or NULL */
+    int64_t key;             /* what that value comes to */
+    struct pd_run_measures measures;
 };
 
-/* The total, or the self cost of one function. */
+/* The total, or the cost of one function. */
 struct pd_trend_series {
     const char *function, *short_function, *object; /* all NULL for the total */
-    double *costs, *fitted;                         /* for each run */
+    bool inclusive;
+    double *costs, *adjusted, *fitted; /* for each run; the second are speed.h's */
 };
 
 struct pd_trend_change {
@@ -36,7 +41,11 @@ struct perfdata_trend {
     VEC(struct pd_trend_run) runs;
     VEC(struct pd_trend_series) series; /* the total first */
     double sample_period;               /* of a typical sample */
+    bool has_exact_total;
     VEC(struct pd_trend_change) changes;
     VEC(const struct perfdata_trend_change *) shown;
     VEC(const char *) notes;
+    perfdata_trend *next; /* of the next measure; its runs' text is in the first one's arena */
 };
+
+perfdata_error *pd_trend_note(perfdata_trend *trend, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -1,6 +1,7 @@
 #include "trend/write.h"
 
 #include "base/escape.h"
+#include "base/file.h"
 #include "base/numbers.h"
 #include "diff/markup.h"
 #include "export/output.h"
@@ -30,16 +31,17 @@ static bool tells_apart(const char *tag, const struct pd_trend_run *other)
     return !pd_starts_with(tag, "pair=") && !pd_starts_with(tag, "comparison=");
 }
 
-/* The tags, or else the label, that tell a run from the one before it; or else its date. Returns
+/* The tag that orders a run, and those or else the label that tell it from the one before; or else its date. Returns
  * NULL when memory runs out. */
 static const char *run_name(struct pd_arena *arena, const perfdata_trend *trend, size_t place)
 {
     const struct pd_trend_run *runs = trend->runs.items, *run = &runs[place];
     const struct pd_trend_run *others[] = {&runs[place - !!place], runs, VEC_LAST(&trend->runs)};
     for (size_t i = 0; i < COUNT_OF(others); i++) {
-        const char *name = "";
+        const char *name =
+            run->rank ? pd_arena_printf(arena, "%s=%s", trend->options.order_by, run->rank) : "";
         for (const char *const *tag = run->tags; name && *tag; tag++)
-            if (tells_apart(*tag, others[i]))
+            if (tells_apart(*tag, others[i]) && strchr(*tag, '=') + 1 != run->rank)
                 name = pd_arena_printf(arena, "%s%s%s", name, *name ? " " : "", *tag);
         if (!name || *name)
             return name;
@@ -77,7 +79,7 @@ static void choose_range(struct plot *plot)
     for (size_t i = 0; i < count; i++) {
         plot->low = fmin(plot->low, series->fitted[i]);
         plot->high = fmax(plot->high, series->fitted[i]);
-        scatter += fabs(series->costs[i] - series->fitted[i]) / (double)count;
+        scatter += fabs(series->adjusted[i] - series->fitted[i]) / (double)count;
     }
     double margin = fmax(fmax(5 * scatter, plot->high / 20), 1);
     plot->low = fmax(plot->low - margin, 0);
@@ -112,7 +114,7 @@ static void put_runs(const struct plot *plot)
     fputs("<path class=\"runs\" d=\"", plot->out);
     for (size_t i = 0; i < count; i++)
         fprintf(plot->out, "M%.1f %.1fh0", x_of(plot, (double)i),
-                y_of(plot, plot->series->costs[i]));
+                y_of(plot, plot->series->adjusted[i]));
     fputs("\"/>\n<path class=\"fit\" d=\"", plot->out);
     for (size_t i = 0; i < count; i++)
         if (!i || i + 1 == count || fitted[i] != fitted[i - 1] || fitted[i] != fitted[i + 1])
@@ -130,9 +132,9 @@ static perfdata_error *put_change(const struct plot *plot, const struct pd_trend
     TRY_ALLOC(name);
     double left = x_of(plot, (double)change->earliest - 0.5) - 1.5;
     double right = x_of(plot, (double)change->latest - 0.5) + 1.5, middle = (left + right) / 2;
-    fprintf(plot->out,
-            "<g class=\"%s\"><title>run %lld: ", shown->after > shown->before ? "up" : "down",
-            (long long)shown->run);
+    fprintf(plot->out, "<g class=\"%s\"><title>", shown->after > shown->before ? "up" : "down");
+    if (!plot->trend->options.order_by)
+        fprintf(plot->out, "run %lld: ", (long long)shown->run);
     pd_put_markup(plot->out, name);
     fprintf(plot->out, "</title><rect x=\"%.1f\" y=\"%d\" width=\"%.1f\" height=\"%d\"/>", left,
             TOP, right - left, HEIGHT - TOP - BOTTOM);
@@ -190,16 +192,22 @@ static void add_subject(struct pd_json *json, const struct perfdata_trend_change
     pd_json_text(json, "function", change->function);
     pd_json_text(json, "short_function", change->short_function);
     pd_json_text(json, "object", change->object);
+    pd_json_flag(json, "inclusive", change->inclusive);
 }
 
-static void add_change(struct pd_json *json, const struct perfdata_trend_change *change)
+static void add_change(struct pd_json *json, const perfdata_trend *trend,
+                       const struct pd_trend_change *found)
 {
+    const struct perfdata_trend_change *change = &found->shown;
     pd_json_object(json, NULL);
     pd_json_text(json, "kind", change->creep ? "creep" : "step");
     add_subject(json, change);
     pd_json_integer(json, "run", change->run);
     pd_json_integer(json, "earliest_run", change->earliest_run);
     pd_json_integer(json, "latest_run", change->latest_run);
+    pd_json_text(json, "tag", trend->runs.items[found->first].rank);
+    pd_json_text(json, "earliest_tag", trend->runs.items[found->earliest].rank);
+    pd_json_text(json, "latest_tag", trend->runs.items[found->latest].rank);
     pd_json_real(json, "before", change->before);
     pd_json_real(json, "after", change->after);
     pd_json_real(json, "change", change->after / change->before - 1);
@@ -214,20 +222,33 @@ static void add_change(struct pd_json *json, const struct perfdata_trend_change 
     pd_json_end(json);
 }
 
+static perfdata_error *add_trend(struct pd_json *json, const perfdata_trend *trend)
+{
+    pd_json_text(json, "event", trend->result.event);
+    pd_json_text(json, "unit", trend->result.unit);
+    pd_json_texts(json, "notes", trend->result.notes, SIZE_MAX);
+    pd_json_array(json, "changes");
+    VEC_FOREACH (change, &trend->changes)
+        add_change(json, trend, change);
+    pd_json_end(json);
+    pd_json_array(json, "runs");
+    for (size_t i = 0; i < trend->runs.count; i++)
+        TRY(add_run(json, trend, i));
+    pd_json_end(json);
+    return NULL;
+}
+
 perfdata_error *pd_write_trend_json(const perfdata_trend *trend, FILE *out)
 {
     struct pd_json json = {.out = out, .is_indented = true};
     pd_json_object(&json, NULL);
-    pd_json_text(&json, "event", trend->result.event);
-    pd_json_text(&json, "unit", trend->result.unit);
-    pd_json_texts(&json, "notes", trend->result.notes, SIZE_MAX);
-    pd_json_array(&json, "changes");
-    VEC_FOREACH (change, &trend->changes)
-        add_change(&json, &change->shown);
-    pd_json_end(&json);
-    pd_json_array(&json, "runs");
-    for (size_t i = 0; i < trend->runs.count; i++)
-        TRY(add_run(&json, trend, i));
+    TRY(add_trend(&json, trend));
+    pd_json_array(&json, "other_measures");
+    while ((trend = trend->next)) {
+        pd_json_object(&json, NULL);
+        TRY(add_trend(&json, trend));
+        pd_json_end(&json);
+    }
     pd_json_end(&json);
     pd_json_end(&json);
     fputc('\n', out);
@@ -281,54 +302,90 @@ static perfdata_error *choose_changes(struct writer *writer,
     return pd_display_names_settle(writer->display_names, WIDEST_DISPLAY_NAME);
 }
 
-/* NULL when memory runs out. */
-static const char *subject_of(struct writer *writer, const struct perfdata_trend_change *change)
+static void put_subject(const struct pd_markup *markup, const struct perfdata_trend_change *change,
+                        void (*put_name)(const struct pd_markup *, const char *))
 {
-    if (change->cause)
-        return pd_arena_printf(&writer->arena, "(total), mostly %s",
-                               pd_display_name(writer->display_names, change->cause->function));
-    if (!change->function)
-        return "(total)";
-    return pd_arena_printf(&writer->arena, "%s%s%s",
-                           pd_display_name(writer->display_names, change->function),
-                           change->object ? " in " : "", basename(change->object ?: ""));
+    const struct perfdata_trend_change *named = change->cause ?: change;
+    fputs(change->function ? "" : change->cause ? "(total), mostly " : "(total)", markup->out);
+    if (named->function)
+        put_name(markup, pd_display_name(markup->display_names, named->function));
+    fputs(named->inclusive ? " with callees" : "", markup->out);
+    if (change->object) {
+        fputs(" in ", markup->out);
+        put_name(markup, basename(change->object));
+    }
 }
 
+/* The caller frees the text even on failure. */
+static perfdata_error *subject_cell(struct pd_markup markup,
+                                    const struct perfdata_trend_change *change, char **text)
+{
+    size_t size;
+    TRY_ALLOC(markup.out = open_memstream(text, &size));
+    put_subject(&markup, change, pd_markup_name_in_cell);
+    return pd_close_memory(markup.out, text);
+}
+
+/* By the tag that orders the runs, or else by their ids. NULL when memory runs out. */
+static const char *range_of(struct writer *writer, const struct pd_trend_change *change)
+{
+    const struct pd_trend_run *first = &writer->trend->runs.items[change->earliest];
+    const struct pd_trend_run *last = &writer->trend->runs.items[change->latest];
+    if (first == last || (first->rank && first->key == last->key))
+        return "";
+    return first->rank ? pd_arena_printf(&writer->arena, "%s to %s", first->rank, last->rank)
+                       : pd_arena_printf(&writer->arena, "%lld to %lld", (long long)first->id,
+                                         (long long)last->id);
+}
+
+enum { COLUMNS = 8 };
+
+/* Runs that a tag orders need no id, so their rows begin a column later. */
 static perfdata_error *put_row(struct writer *writer, struct pd_tabulator *table,
                                const struct pd_trend_change *change)
 {
     const struct perfdata_trend_change *shown = &change->shown;
     const char *unit = writer->trend->result.unit;
     struct pd_figure before = pd_amount(unit, shown->before), after = pd_amount(unit, shown->after);
-    struct pd_figure growth = pd_percent(shown->after / shown->before - 1), run, span;
+    struct pd_figure growth = pd_percent(shown->after / shown->before - 1), run;
     struct pd_toned_word kind = pd_markup_word(&writer->markup, shown->creep ? "creep" : "step",
                                                shown->after > shown->before ? PD_BAD : PD_GOOD);
     snprintf(run.text, sizeof run.text, "%lld", (long long)shown->run);
-    snprintf(span.text, sizeof span.text, "%lld to %lld", (long long)shown->earliest_run,
-             (long long)shown->latest_run);
     const char *name = run_name(&writer->arena, writer->trend, change->first);
-    const char *subject = subject_of(writer, shown);
-    TRY_ALLOC(name && subject);
-    const struct pd_cell cells[] = {
+    const char *range = range_of(writer, change);
+    AUTO_FREE char *subject = NULL, *name_cell = NULL, *range_cell = NULL;
+    TRY_ALLOC(name && range);
+    TRY(pd_markup_text_cell(writer->markup, name, &name_cell));
+    TRY(pd_markup_text_cell(writer->markup, range, &range_cell));
+    TRY(subject_cell(writer->markup, shown, &subject));
+    struct pd_cell cells[COLUMNS] = {
         {PD_CELL_MARKUP, kind.text},
         {PD_CELL_NUMBER, run.text},
-        {PD_CELL_TEXT, name},
-        {PD_CELL_NUMBER, change->earliest != change->latest ? span.text : NULL},
+        {PD_CELL_MARKUP, name_cell},
+        {PD_CELL_MARKUP, range_cell},
         {PD_CELL_NUMBER, before.text},
         {PD_CELL_NUMBER, after.text},
         {PD_CELL_NUMBER, shown->before > 0 ? growth.text : "new"},
-        {PD_CELL_TEXT, subject},
+        {PD_CELL_MARKUP, subject},
     };
-    return pd_tabulate_row(table, cells) ? NULL : pd_no_memory();
+    cells[COLUMNS - table->columns] = *cells;
+    return pd_tabulate_row(table, cells + COLUMNS - table->columns) ? NULL : pd_no_memory();
 }
 
 static perfdata_error *put_table(struct writer *writer)
 {
-    const char *const titles[] = {
-        "Kind",   "Run",   "Which is", "Within",
-        "Before", "After", "Change",   writer->trend->has_keys ? "Key" : "Function"};
+    bool has_tag = writer->trend->options.order_by;
+    const char *const titles[COLUMNS] = {"Kind",
+                                         has_tag ? "Kind" : "Run",
+                                         has_tag ? "Run" : "Which is",
+                                         "Within",
+                                         "Before",
+                                         "After",
+                                         "Change",
+                                         writer->trend->has_keys ? "Key" : "Function"};
     __auto_type changes = &writer->trend->changes;
-    struct pd_tabulator table = pd_markup_table(&writer->markup, titles, COUNT_OF(titles));
+    struct pd_tabulator table =
+        pd_markup_table(&writer->markup, titles + has_tag, COLUMNS - has_tag);
     perfdata_error *error = NULL;
     for (size_t i = 0; i < changes->count && !error; i++)
         error = writer->is_shown[i] ? put_row(writer, &table, &changes->items[i]) : NULL;
@@ -347,7 +404,10 @@ static void put_title(const struct writer *writer, const char *title)
     }
     fprintf(markup->out, count ? "%zu" : "No", count);
     fprintf(markup->out, " change%s of ", count ? pd_plural(count) : "");
-    pd_markup_event(markup, trend->result.event);
+    if (pd_measure_of(trend->result.event) == PERFDATA_MEASURE_CPU)
+        pd_markup_event(markup, trend->result.event);
+    else
+        fputs(pd_measures[pd_measure_of(trend->result.event)].title, markup->out);
     fprintf(markup->out, " in %zu runs, in the order of ", trend->runs.count);
     pd_markup_text(markup, trend->options.order_by ?: "their dates");
     pd_markup_close(markup, PD_TITLE);
@@ -363,33 +423,26 @@ static perfdata_error *put_plots(struct writer *writer)
                 named = &trend->changes.items[i].shown;
         if (!named)
             continue;
-        const char *subject = subject_of(writer, named);
-        TRY_ALLOC(subject);
         pd_markup_open(&writer->markup, PD_HEADING);
-        pd_markup_text(&writer->markup, subject);
+        put_subject(&writer->markup, named, pd_markup_name);
         pd_markup_close(&writer->markup, PD_HEADING);
         TRY(put_plot(writer->markup.out, trend, series));
     }
     return NULL;
 }
 
-perfdata_error *pd_write_trend(const perfdata_trend *trend,
-                               const struct perfdata_diff_write_options *options, FILE *out)
+static perfdata_error *put_trend(const perfdata_trend *trend, const char *title,
+                                 const struct perfdata_diff_write_options *options, FILE *out)
 {
     AUTO(free_writer)
     struct writer writer = {
         .trend = trend, .markup = {.out = out, .format = options->format, .weight = trend->weight}};
     const struct pd_markup *markup = &writer.markup;
-    bool is_page = options->format == PERFDATA_DIFF_HTML;
     TRY(choose_changes(&writer, options));
-    if (is_page)
-        pd_begin_page(out, options->title ?: "perfdata trend", NULL);
-    put_title(&writer, options->title);
-    if (trend->changes.count) {
+    writer.markup.display_names = writer.display_names;
+    put_title(&writer, title);
+    if (trend->changes.count)
         TRY(put_table(&writer));
-        pd_markup_paragraph(markup, "Within: the runs at which a step may as well have begun, or "
-                                    "over which creep went on.");
-    }
     if (writer.general)
         pd_markup_paragraph(markup,
                             "Not listed, as they only went along with the total: %zu change%s.",
@@ -397,9 +450,25 @@ perfdata_error *pd_write_trend(const perfdata_trend *trend,
     if (writer.left_out)
         pd_markup_paragraph(markup, "The JSON format has %zu more.", writer.left_out);
     pd_markup_notes(markup, trend->result.notes);
-    if (is_page) {
-        TRY(put_plots(&writer));
-        fputs("</html>\n", out);
+    return options->format == PERFDATA_DIFF_HTML ? put_plots(&writer) : NULL;
+}
+
+perfdata_error *pd_write_trend(const perfdata_trend *trend,
+                               const struct perfdata_diff_write_options *options, FILE *out)
+{
+    bool is_page = options->format == PERFDATA_DIFF_HTML, has_changes = false;
+    if (is_page)
+        pd_begin_page(out, options->title ?: "perfdata trend", NULL);
+    for (const perfdata_trend *own = trend; own; own = own->next) {
+        fputs(own == trend ? "" : "\n", out);
+        TRY(put_trend(own, own == trend ? options->title : NULL, options, out));
+        has_changes |= own->changes.count > 0;
     }
+    if (has_changes)
+        pd_markup_paragraph(&(struct pd_markup){.out = out, .format = options->format},
+                            "Within: the runs at which a step may as well have begun, or over which "
+                            "creep went on.\nA function's costs are those on the machine at its "
+                            "usual speed.");
+    fputs(is_page ? "</html>\n" : "", out);
     return pd_finish_output(out);
 }

@@ -23,7 +23,7 @@ def output(sides, format):
 
 def test_text(sides):
     text = output(sides, "text")
-    assert text.startswith("FAIL: 2 regressions\n") and "\x1b" not in text
+    assert text.startswith("FAIL: 1 regression\n") and "\x1b" not in text
     assert re.search(r"REGRESSION +200 us +400 us +\+100% +\+\d+% to \+\d+% +\+\d+%  </script><b>\|`a`\\x1b", text)
     assert re.search(r"moved +0 +300 us +new +\S*é+ in anon, from old", text)
     assert re.search(r"vanished +300 us +0 +-100% .* old", text)

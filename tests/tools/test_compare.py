@@ -90,7 +90,7 @@ def test_together_is_at_once_and_pinned(compare, tmp_path):
     cpu = min(os.sched_getaffinity(0))
     commands = [f"grep Cpus_allowed_list /proc/self/status >{own}; until [ -e {other} ]; do sleep .01; done; ./spin 0"
                 for own, other in ("ab", "ba")]
-    compare(*commands, f"--together={cpu}", "--max-runs=1", status=None)
+    compare(*commands, "--measure=cpu", f"--together={cpu}", "--max-runs=1", status=None)
     assert {(tmp_path / name).read_text().split()[1] for name in "ab"} == {str(cpu)}
 
 
@@ -104,15 +104,16 @@ def test_a_command_that_fails(compare, command, words):
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_a_signal_leaves_no_child(compare, tmp_path, number):
-    stubborn = "trap '' INT TERM; (setsid sleep 100 & echo $! >>pids); sleep 100 & echo $! $$ $PPID >>pids; wait"
+    stubborn = "trap '' INT TERM; (setsid sleep 100 & echo $! >>pids); sleep 100 & echo $! $$ >>pids; wait"
     (tmp_path / "pids").touch()
     process = subprocess.Popen([PERFDATA, "compare", "--together", "--base", stubborn, "--head", stubborn],
                                stdout=subprocess.PIPE, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
-    while len(pids := (tmp_path / "pids").read_text().split()) < 8 and process.poll() is None:
+    while len(pids := (tmp_path / "pids").read_text().split()) < 6 and process.poll() is None:
         time.sleep(.02)
     process.send_signal(number)
     process.communicate(timeout=60)
     assert process.returncode == -number and not [pid for pid in pids if pathlib.Path("/proc", pid).exists()]
+    assert run("pgrep", "-f", tmp_path / "scratch", status=1).stdout == ""  # nor any perf
 
 
 def test_it_ends_nothing_that_it_did_not_start(compare, tmp_path):

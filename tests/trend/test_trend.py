@@ -61,7 +61,7 @@ def test_a_new_function_and_a_slower_machine(tmp_path):
     *_, slower = totals = [change for change in trend(path)["changes"] if not change["function"]]
     assert (totals[0]["run"], totals[0]["cause"]["function"]) == (16, "log") and slower["run"] == 41
     text = perfdata("trend", path).stdout
-    assert re.search(r"0 +[\d.]+ us +new +log", text) and "went along with the total" in text and "draw" not in text
+    assert re.search(r"0 +[\d.]+ us +new +log", text) and "draw" not in text and "parse" not in text
 
 
 def test_the_order_of_a_tag(tmp_path):
@@ -81,7 +81,8 @@ def test_the_page(tmp_path):
     path = history(tmp_path, 30, lambda run: {**PROGRAM, "main;</svg><b>": 200 if run >= 10 else 20},
                    tags=lambda run: {"commit": f"<i>{run}"})
     perfdata("trend", path, "--full-names", "-o", tmp_path / "a.html", "-o", tmp_path / "a.md")
-    assert "<" not in re.sub(r"\\<", "", (tmp_path / "a.md").read_text())
+    markdown = (tmp_path / "a.md").read_text()
+    assert "`</svg><b>`" in markdown and "`commit=<i>10`" in markdown and "<" not in re.sub("`.*?`", "", markdown)
     with Browser() as browser:
         browser.open((tmp_path / "a.html").as_uri())
         assert [row[-1] for row in browser.cells("tr")][1:] == ["(total), mostly </svg><b>", "</svg><b> in anon"]

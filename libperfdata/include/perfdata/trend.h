@@ -25,28 +25,31 @@ struct perfdata_trend_options {
     const char *order_by;          /* the key of a tag; by default the runs' dates */
     double min_change, min_impact; /* as a diff's */
     double alpha; /* the accepted chance of any false alarm in the history (0.01) */
+    uint64_t measures; /* as a diff's; by default all that at least six runs have */
 };
 
-/* A change of the total, or of a function's self cost. Runs are given by their recordings' ids. */
+/* A change of the total, or of a function's cost. Runs are given by their recordings' ids. */
 struct perfdata_trend_change {
     const char *function, *short_function; /* NULL for the total */
     const char *object;                    /* may be NULL */
     int64_t run;                           /* where it began */
     /* A step may have begun at any run between these two. Creep went on between them. */
     int64_t earliest_run, latest_run;
-    double before, after; /* the cost of a run */
+    double before, after; /* the cost of a run; a function's on the machine at its usual speed */
     /* Of the total's change: that of the function which accounts for most of it, or NULL. */
     const struct perfdata_trend_change *cause;
     int creep;   /* not 0: it came little by little */
     int general; /* not 0: the function only changed along with the total */
+    int inclusive; /* not 0: its cost is that with all that it calls */
 };
 
 struct perfdata_trend_result {
-    const char *event, *unit; /* "nanoseconds" or "count" */
+    const char *event, *unit; /* "nanoseconds", "bytes" or "count" */
     size_t runs;
     /* The lists end in NULL. */
     const struct perfdata_trend_change *const *changes; /* in the order in which they began */
     const char *const *notes;
+    const struct perfdata_trend_result *next; /* that of the next measure, or NULL */
 };
 
 /* The arguments need not outlive the call. */
