@@ -181,7 +181,7 @@ dist_completion_DATA = completion/perfdata
 
 EXTRA_PROGRAMS = examples/records
 CLEANFILES += $(EXTRA_PROGRAMS)
-EXTRA_DIST += bench/explore bench/fleet bench/histories bench/packer.c bench/record bench/run bench/workload.js \
+EXTRA_DIST += bench/explore bench/fleet bench/gate bench/histories bench/packer.c bench/record bench/run bench/workload.js \
 	bench/workload.py bench/workload.rs bench/workload.sh
 BENCH_DIR = bench-data
 

@@ -55,7 +55,7 @@ static perfdata_error *show_stack(struct loader *loader, uint32_t stack, uint32_
     *shown = known ? known - 1 : new_stacks ? new_stacks[stack] : stack;
     if (known || !loader->cut)
         return NULL;
-    TRY(pd_cut_at_waiter(loader->edited, &loader->waiters, shown));
+    TRY(pd_cut_above_allocator(loader->edited, &loader->waiters, shown));
     return pd_map_add(&loader->shown, stack, *shown + 1ULL);
 }
 

@@ -129,6 +129,7 @@ perfdata_error *pd_add_to_callers(struct pd_waiters *waiters, uint32_t stack, ui
 void pd_waiters_free(struct pd_waiters *waiters)
 {
     VEC_FREE(&waiters->ranks);
+    VEC_FREE(&waiters->allocators);
 }
 
 struct maker {
@@ -165,12 +166,54 @@ static perfdata_error *cut_at(struct pd_profile *profile, struct pd_waiter waite
     return add_stack(profile, whole.parent, profile->frames.count - 1, stack);
 }
 
-perfdata_error *pd_cut_at_waiter(struct pd_edited_profile *edited, struct pd_waiters *waiters,
-                                 uint32_t *stack)
+/* Code that touches pages on behalf of its caller. */
+static bool is_of_allocator(const struct pd_profile *profile, struct pd_location location)
 {
-    struct pd_waiter waiter;
-    TRY(pd_find_waiter(waiters, *stack, &waiter));
-    return *stack ? cut_at(&edited->profile, waiter, stack) : NULL;
+    static const char *const objects[] = {"*/libc.so*",    "*/libc-*.so",    "*/ld-musl-*",
+                                          "*/libstdc++.so*", "*/libc++.so*", "*/lib*malloc*.so*",
+                                          NULL};
+    static const char *const names[] = {
+        "malloc",      "calloc",      "realloc",    "_int_*alloc",   "sysmalloc*",  "__libc_*alloc",
+        "__memset*", "__memcpy*", "__memmove*", "memset",      "memcpy",     "memmove",       "operator new*", "je_*",
+        "_rjem_*",     "tcmalloc::*", "mi_*alloc*", "_mi_*",         "__rust_*alloc*", "__rdl_*",
+        "runtime.malloc*", "runtime.mem*", NULL};
+    const struct pd_object *object = pd_function_object(profile, location.function);
+    return !object->path || pd_is_kernel_object(object) || pd_matches_any(objects, object->path) ||
+           pd_matches_any(names, profile->functions.items[location.function].name);
+}
+
+/* Without the program on the stack, it is the first library above the allocator, at its first
+ * function that has a name. */
+perfdata_error *pd_cut_above_allocator(struct pd_edited_profile *edited, struct pd_waiters *waiters,
+                                  uint32_t *stack)
+{
+    enum { ALLOCATOR = 1, OTHER };
+    const struct pd_profile *profile = &edited->profile;
+    struct pd_waiter best = {0};
+    bool is_settled = false;
+    TRY(VEC_EXTEND(&waiters->ranks, profile->locations.count));
+    TRY(VEC_EXTEND(&waiters->allocators, profile->locations.count));
+    for (uint32_t at = *stack; at && !best.is_of_program; at = profile->stacks.items[at].parent) {
+        struct pd_frame frame = profile->frames.items[profile->stacks.items[at].frame];
+        for (uint32_t i = frame.first_location;
+             i < frame.first_location + frame.levels && !best.is_of_program; i++) {
+            const struct pd_location *locations = profile->locations.items;
+            uint8_t *rank = &waiters->ranks.items[i], *kind = &waiters->allocators.items[i];
+            *kind = *kind ?: is_of_allocator(profile, locations[i]) ? ALLOCATOR : OTHER;
+            *rank = *rank ?: rank_anew(profile, locations[i]);
+            if (*kind == ALLOCATOR)
+                continue;
+            is_settled |= best.stack &&
+                          pd_function_object(profile, locations[i].function) !=
+                              pd_function_object(profile, locations[best.location].function);
+            if (*rank == PROGRAM || !best.stack || (!is_settled && *rank == LIBRARY))
+                best = (struct pd_waiter){at, i, *rank == PROGRAM};
+            is_settled |= *rank == LIBRARY;
+        }
+    }
+    if (!best.stack)
+        TRY(pd_find_waiter(waiters, *stack, &best));
+    return *stack ? cut_at(&edited->profile, best, stack) : NULL;
 }
 
 /* A stack that is only a label gives way to the new one. */

@@ -13,6 +13,7 @@ struct pd_waiters {
     bool is_for_running; /* below a library's function, the unnamed code that ran counts as a caller
                           */
     VEC(uint8_t) ranks;  /* by location; 0 until it is known */
+    VEC(uint8_t) allocators; /* likewise */
 };
 
 /* A location, and the stack whose frame has it. Both are 0 for stack 0. */
@@ -46,8 +47,9 @@ perfdata_error *pd_add_to_callers(struct pd_waiters *waiters, uint32_t stack, ui
 
 void pd_waiters_free(struct pd_waiters *waiters);
 
-/* Makes a stack end at its waiter. The edited profile owns its frames and stacks. */
-perfdata_error *pd_cut_at_waiter(struct pd_edited_profile *edited, struct pd_waiters *waiters,
+/* Likewise, makes the stack of a page fault end at the code that asked for the memory, and not in an
+ * allocator. The edited profile owns its frames and stacks. */
+perfdata_error *pd_cut_above_allocator(struct pd_edited_profile *edited, struct pd_waiters *waiters,
                                  uint32_t *stack);
 
 enum { PD_BLOCKED, PD_RUNNABLE, PD_WAIT_STATES };

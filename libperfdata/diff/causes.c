@@ -304,7 +304,8 @@ static perfdata_error *add_suspects(const struct pd_comparison *comparison, susp
         suspect.is_in_system &= (in_parts > 0 && found->change->inclusive) ||
                                 comparison->tree.functions.items[found->function].is_system;
         suspect.is_in_system &= found->change->code != PERFDATA_DIFF_CODE_CHANGED;
-        suspect.is_in_faults = is_in_faults(found->change) || in_faults > in_parts / 2;
+        suspect.is_in_faults = is_in_faults(found->change) || in_faults > in_parts / 2 ||
+ strstr(comparison->event.name, "-faults");
         TRY(VEC_PUSH(suspects, suspect));
     }
     return NULL;

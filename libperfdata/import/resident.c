@@ -9,7 +9,7 @@ enum {
 };
 
 /* The numbers of rss_stat's members, and of flags that are the same on x86 and arm. */
-enum { SWAPPED = 2, MEMBERS = 4 };
+enum { ANONYMOUS = 1, SWAPPED = 2, MEMBERS = 4 };
 enum { FIXED = 0x10, LOCKED = 0x2000, POPULATE = 0x8000 };
 enum { DONTNEED = 4, REMOVE = 9, DONTNEED_LOCKED = 24 };
 
@@ -26,8 +26,10 @@ struct pd_resident_space {
     uint64_t unexplained_pages, inherited; /* the second are a parent's */
     struct pd_page last_count;             /* the sample of the latest rss_stat */
     uint64_t last_fault, break_address;
+    uint64_t forked; /* the pages that it began with */
     uint32_t threads, open_calls;
-    bool is_fresh; /* the kernel has given a count since the last check */
+    bool is_fresh;   /* the kernel's count is, as it has given one or else would have by now */
+    uint32_t faults; /* since it gave one */
 };
 
 /* In the place of a space that has ended. Samples can follow an exit. */
@@ -43,7 +45,7 @@ struct thread {
     uint64_t first, end;  /* the pages that it is about; for a fault, its mapping */
     uint64_t number;      /* of the page of a fault, or of the pages that an mremap asks for */
     uint64_t gained, had; /* the second are those that a fault has been given */
-    bool populates;
+    bool populates, was_counted;
 };
 
 /* One sample, where it was taken. */
@@ -98,8 +100,7 @@ static uint64_t known_pages(const struct pd_resident_space *space)
     return space->tables.count + space->unexplained_pages + space->inherited;
 }
 
-/* The kernel does not say which pages it took. A fault that only read an untouched page brought
- * none, so the last one is the likeliest, and then those near it. */
+/* The kernel does not say which pages it lacks. Those near the last fault are the likeliest. */
 static perfdata_error *shed(struct pd_pages *pages, struct pd_resident_space *space, uint64_t left)
 {
     TRY(end_unexplained(pages, space, known_pages(space) - left));
@@ -119,7 +120,7 @@ static perfdata_error *reconcile(struct pd_resident *resident, struct pd_residen
     space->is_fresh = false;
     uint64_t counted = 0, known = known_pages(space);
     uint64_t slack = resident->counts_at_once ? space->threads - 1
-                                              : (uint64_t)space->threads * FAULTS_UNCOUNTED * 4;
+                                              : (uint64_t)space->threads * FAULTS_UNCOUNTED * 2;
     for (int member = 0; member < MEMBERS; member++)
         counted += count->pages[member];
     if (known > counted + slack)
@@ -164,7 +165,9 @@ static perfdata_error *apply_change(struct pd_resident *resident, struct pd_spac
         return NULL;
     child->inherited = parent->unexplained_pages + parent->inherited;
     child->break_address = parent->break_address;
-    return pd_pages_fork(&resident->pages, &parent->tables, &child->tables);
+    TRY(pd_pages_fork(&resident->pages, &parent->tables, &child->tables));
+    child->forked = known_pages(child);
+    return NULL;
 }
 
 /* The machine is ahead of the samples, which waited for their stacks. */
@@ -186,7 +189,7 @@ static perfdata_error *widen(const struct step *step, uint64_t count)
 {
     struct thread *thread = step->thread;
     uint64_t wanted = MIN(count, MOST_AT_ONCE), left = wanted - MIN(thread->had, wanted);
-    for (uint64_t width = 2; left && width < 2 * MAX(wanted, FAULT_AROUND / USUAL_PAGE); width *= 2) {
+    for (uint64_t width = 2; left && width < 2 * MAX(wanted, PD_PAGES_IN_TABLE); width *= 2) {
         uint64_t first = thread->number - thread->number % width;
         TRY(pd_pages_fill(step->pages, &step->space->tables, MAX(first, thread->first),
                           MIN(first + width, thread->end), thread->page, &left));
@@ -229,6 +232,7 @@ static perfdata_error *on_fault(const struct step *step, uint64_t gained)
     if (state != PD_PAGE_OWN || !step->resident->sees_frees)
         TRY(pd_pages_set(step->pages, &step->space->tables, number, page));
     step->space->last_fault = number;
+    step->space->is_fresh |= ++step->space->faults > (FAULTS_UNCOUNTED + 1) * step->space->threads;
     *step->thread = (struct thread){.space = step->thread->space,
                                     .call = FAULT,
                                     .page = page,
@@ -267,14 +271,17 @@ static perfdata_error *on_count(const struct step *step)
     enum { SMALLEST_BLOCK = 4 };
     struct pd_resident *resident = step->resident;
     struct thread *thread = step->thread;
-    uint64_t key = field(step, "mm_id") + 1, member = field(step, "member");
+    /* All spaces have the id 0 until the kernel has random numbers to hash their addresses with. */
+    uint64_t key = field(step, "mm_id") ?: (uint64_t)thread->space << 32;
+    uint64_t member = field(step, "member");
     uint64_t pages = MIN(field(step, "size") / step->pages->page_size, BIT(40));
     struct count *count = pd_map_get_pointer(&resident->counts, key);
-    if (member >= MEMBERS || member == SWAPPED)
+    if (member >= MEMBERS || member == SWAPPED || !(field(step, "mm_id") || field(step, "curr")))
         return NULL;
     if (!count) {
         AUTO_FREE struct count *fresh = calloc(1, sizeof *fresh);
         TRY_ALLOC(fresh);
+        fresh->pages[ANONYMOUS] = field(step, "curr") ? step->space->forked : 0;
         TRY(pd_map_add_pointer(&resident->counts, key, fresh));
         count = TAKE(fresh);
     }
@@ -286,10 +293,15 @@ static perfdata_error *on_count(const struct step *step)
     step->space->count_key = key;
     step->space->last_count = step->page;
     step->space->is_fresh = true;
+    step->space->faults = 0;
     thread->gained += gained;
+    thread->was_counted = true;
     bool is_block = !resident->counts_at_once ? gained == PD_PAGES_IN_TABLE
                                               : thread->page.is_of_file || gained >= SMALLEST_BLOCK;
-    return thread->call == FAULT && thread->had && is_block ? widen(step, gained) : NULL;
+    /* Which pages lie around a file's fault is a guess, so a later one can hit one that seemed to be
+     * there. */
+    bool is_new = thread->had || (thread->page.is_of_file && member != ANONYMOUS);
+    return thread->call == FAULT && is_new && is_block ? widen(step, gained) : NULL;
 }
 
 static enum call call_of(const struct pd_event_source *source)
@@ -360,7 +372,7 @@ static perfdata_error *on_return(const struct step *step, enum call call, struct
     if (call == MREMAP)
         TRY(remap(step, &entry, page));
     uint64_t first = call == MADVISE ? entry.first : page, length = entry.end - entry.first;
-    uint64_t count = step->resident->has_counts ? entry.gained : entry.populates ? length : 0;
+    uint64_t count = step->resident->counts_at_once ? entry.gained : entry.populates ? length : 0;
     count = MIN(count, MOST_AT_ONCE);
     return pd_pages_fill(step->pages, &space->tables, first, first + length, entry.page, &count);
 }
@@ -375,6 +387,9 @@ static perfdata_error *take_step(const struct step *step, enum call call)
         return on_count(step);
     step->space->open_calls -= before.call > FAULT;
     *thread = (struct thread){.space = thread->space};
+    /* A fault that only read an untouched page brought none. */
+    if (before.call == FAULT && before.had && !before.was_counted && step->resident->counts_at_once)
+        TRY(pd_pages_drop(step->pages, &step->space->tables, before.number, before.number + 1, 1));
     if (!follows_count)
         TRY(reconcile(step->resident, step->space));
     TRY(is_fault        ? on_fault(step, before.gained)

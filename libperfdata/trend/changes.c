@@ -194,16 +194,19 @@ static struct ends sum_ends(const perfdata_trend *trend, const struct pd_trend_c
     return ends;
 }
 
-/* Whether the rest of the total changed by half as much as a function did, or more. */
-static bool has_kept_share(const perfdata_trend *trend, const struct pd_trend_change *change)
+/* Whether nearly all other functions changed by half as much as one did, or more. */
+static bool have_all_changed(const perfdata_trend *trend, const struct pd_trend_change *change)
 {
-    struct ends own = sum_ends(trend, change, change->series->costs);
-    struct ends all = sum_ends(trend, change, trend->series.items->costs);
-    if (own.before <= 0 || own.after <= 0 || own.before > 0.95 * all.before || own.after >= all.after)
-        return false;
-    double rest = log((all.after - own.after) / (all.before - own.before));
-    return fabs(log(own.after / own.before) - rest) <
-           fabs(log(change->shown.after / change->shown.before)) / 2;
+    double half = log(change->shown.after / change->shown.before) / 2, all = 0, changed = 0;
+    VEC_FOREACH (series, &trend->series) {
+        struct ends other = sum_ends(trend, change, series->costs);
+        if (!series->function || series->inclusive || series == change->series || other.before <= 0)
+            continue;
+        all += other.before;
+        changed += log(other.after / other.before) / half >= 1 ? other.before : 0;
+    }
+    return all > 0.05 * sum_ends(trend, change, trend->series.items->costs).before &&
+           changed >= 0.8 * all;
 }
 
 /* A slower machine moves the total and all functions, and none of those is the cause. */
@@ -216,7 +219,7 @@ static void find_cause(perfdata_trend *trend, struct pd_trend_change *total)
             continue;
         change->shown.general =
             fabs(log(change->shown.after / change->shown.before)) < general_ratio * ratio &&
-            has_kept_share(trend, change);
+            have_all_changed(trend, change);
         if (!change->shown.general && share > fmax(most, 0.25)) {
             most = share;
             total->shown.cause = &change->shown;

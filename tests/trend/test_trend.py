@@ -1,7 +1,11 @@
 """Steps and creep in a history of runs, and runs that were reduced to their weights."""
+import contextlib
+import datetime
 import json
+import os
 import random
 import re
+import sqlite3
 
 import pytest
 import scenes
@@ -75,6 +79,90 @@ def test_the_order_of_a_tag(tmp_path):
     assert "1 run" in found["notes"][0] and len(runs) == 30
     assert "no run has a tag" in perfdata("trend", path, "--order-by", "commit", status=2).stderr
     assert "at least 6 runs" in perfdata("trend", path, "--tag", "version=1.5", status=2).stderr
+
+
+def folded_history(folder, runs, tags=(), dates=None):
+    """Each run is a dict of counts. It has the date of its place, unless `dates` has another."""
+    path, files = folder / "history.db", [folder / f"{place}.folded" for place in range(len(runs))]
+    for place, (file, counts) in enumerate(zip(files, runs)):
+        file.write_text("".join(f"{stack} {round(count)}\n" for stack, count in counts.items()))
+        os.utime(file, (1766707200 + 86400 * (dates or range(len(runs)))[place],) * 2)  # from 2025-12-26
+    perfdata("import", *files, "-o", path, "--force")
+    with contextlib.closing(sqlite3.connect(path)) as db, db:
+        db.executemany("INSERT INTO _tags VALUES (?, 'at', ?)", enumerate(tags, 1))
+    return path
+
+
+def on_a_noisy_machine(seed, counts_of, runs=30):
+    """Its speed varies by half, in spells."""
+    chance, speed = random.Random(seed), 1
+    for run in range(runs):
+        speed = chance.choice([1, 1, 1.1, 1.3, 1.6]) if chance.random() < .5 else speed
+        yield {stack: count * speed * chance.gauss(1, .02) for stack, count in counts_of(run).items()}
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_step_shows_through_the_machines_noise(tmp_path, seed):
+    program = {"main;parse": 40000, "main;draw": 30000, "main;sort": 20000}
+    path = folded_history(tmp_path, list(on_a_noisy_machine(seed, lambda run: {
+        **program, "main;check": 12000 if run >= 17 else 10000})))
+    assert [change for change in outline(path) if change[1]] == [("step", "check", 18, .2)]
+
+
+def test_a_change_that_is_spread_over_many_callees(tmp_path):
+    path = folded_history(tmp_path, list(on_a_noisy_machine(1, lambda run: {
+        "main;parse": 40000, "main;draw": 30000,
+        **{f"main;check;rule{rule}": 200 if run >= 12 else 100 for rule in range(100)}})))
+    (change,) = [change for change in trend(path)["changes"] if change["function"]]
+    assert (change["function"], change["inclusive"], change["run"]) == ("check", True, 13)
+    assert "check with callees" in perfdata("trend", path).stdout
+
+
+def test_when_most_functions_slow_down_the_others_have_not_sped_up(tmp_path):
+    chance = random.Random(1)
+    path = folded_history(tmp_path, [{f"main;f{i}": 10000 * (1.5 if i < 7 and run >= 10 else 1) * chance.gauss(1, .01)
+                                      for i in range(10)} for run in range(20)])
+    assert {change[1:3] for change in outline(path)} == {(None, 11), *((f"f{i}", 11) for i in range(7))}
+
+
+DAYS = [datetime.date(2025, 12, 26) + datetime.timedelta(days) for days in range(12)]
+ORDERS = [[day.strftime(form) for day in DAYS] for form in (
+    "%m/%d/%Y", "%d/%m/%Y", "%d.%m.%Y", "%Y-%m-%d", "%b %d, %Y", "%d %B %Y", "%a %b %d %Y", "nightly-%d-%b-%y",
+    "%m/%d/%Y 11:30 PM", "%Y%m%d", "%b %d")] + [
+    "1.9 1.10 2.0.dev3 2.0a1 2.0-beta 2.0b2 2.0-RC1 2.0-rc2 2.0~rc10 2.0 v2.0.1 10.0".split(),
+    "v1.1.1 v1.1.1-2-g9f00000 v1.1.1-10-g0a00000 v1.1.2a v1.1.2b v1.2 v1.2.9 v1.2.10 v1.2.11 v1.3 v1.10 v2".split()]
+
+
+@pytest.mark.parametrize("tags", ORDERS, ids=lambda tags: tags[2])
+def test_tags_that_have_an_order_keep_it_whenever_they_were_run(tmp_path, tags):
+    order = random.Random(1).sample(range(12), 12)
+    path = folded_history(tmp_path, [{"main;work": 20000 if place > 5 else 10000} for place in order],
+                          [tags[place] for place in order])
+    found = trend(path, "--order-by=at")
+    assert [run["tags"]["at"] for run in found["runs"]] == tags and found["changes"][0]["tag"] == tags[6]
+    assert re.search(rf"step +at={re.escape(tags[6])} .* \+100%", perfdata("trend", path, "--order-by=at").stdout)
+
+
+@pytest.mark.parametrize("tags", [[day.strftime(form) for day in DAYS] for form in ("%d.%m.%y", "%m/%d/%y", "%m/%d")] + [
+    [f"{prefix}{random.Random(place).getrandbits(bits):0{bits // 4}x}" for place in range(12)]
+    for prefix, bits in (("", 28), ("", 160), ("main-", 28))] + [list("zyxwvutsrqpo")], ids=lambda tags: tags[2])
+def test_other_tags_take_their_order_from_the_runs(tmp_path, tags):
+    path = folded_history(tmp_path, [{"main;work": 20000 if place > 5 else 10000} for place in range(12)][::-1],
+                          tags[::-1], dates=range(11, -1, -1))
+    assert [run["tags"]["at"] for run in trend(path, "--order-by=at")["runs"]] == tags
+
+
+def test_elapsed_time_and_memory_are_followed_where_the_runs_have_them(tmp_path):
+    path = folded_history(tmp_path, [{"main;work": 10000}] * 12)
+    with contextlib.closing(sqlite3.connect(path)) as db, db:
+        db.execute("UPDATE _recordings SET cpu_time_ns = 10000")
+        db.execute("INSERT INTO _usage SELECT id, iif(id > 4, 2000000, 1000000), iif(id > 8, 3, 2) << 24 FROM _recordings")
+    found = trend(path)
+    assert not found["changes"] and [(other["event"], other["unit"], [
+        (change["run"], round(change["change"], 2)) for change in other["changes"]]) for other in found["other_measures"]
+    ] == [("elapsed", "nanoseconds", [(5, 1)]), ("resident", "bytes", [(9, .5)])]
+    assert re.search(r"1 change of peak memory.*\n.*\n.* 32.0 MiB +48.0 MiB", perfdata("trend", path).stdout)
+    assert trend(path, "--measure=memory")["event"] == "resident"
 
 
 def test_the_page(tmp_path):
