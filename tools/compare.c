@@ -35,9 +35,11 @@ static const struct argp_option flags[] = {
     {"together", TOGETHER, "CPUS", OPTION_ARG_OPTIONAL,
      "For processor time, run each pair at once, on one processor or on those listed"},
     {"max-runs", MAX_RUNS, "COUNT", 0, "Stop after so many pairs of runs for each measure (30)"},
-    {"max-time", MAX_TIME, "SECONDS", 0, "Start no pair that would end later than this, and stop a command that hangs (600)"},
+    {"max-time", MAX_TIME, "SECONDS", 0,
+     "Start no pair that would end later than this, and stop a command that hangs (600)"},
     {"save", SAVE, "DB", 0, "Add the runs to this database, or create it"},
-    {"perf-flags", PERF_FLAGS, "FLAGS", 0, "For `perf record`, besides those for waits and memory (" DEFAULT_PERF_FLAGS ")"},
+    {"perf-flags", PERF_FLAGS, "FLAGS", 0,
+     "For `perf record`, besides those for waits and memory (" DEFAULT_PERF_FLAGS ")"},
     {0},
 };
 
@@ -102,7 +104,8 @@ static error_t parse(int key, char *arg, struct argp_state *state)
     case ARGP_KEY_ARG:
         fail("'%s' is no flag; put each command in quotes, as in --base './bench input'", arg);
     case ARGP_KEY_END:
-        if (!request->recorder.launcher.commands[BASE_SIDE] || !request->recorder.launcher.commands[HEAD_SIDE])
+        if (!request->recorder.launcher.commands[BASE_SIDE] ||
+            !request->recorder.launcher.commands[HEAD_SIDE])
             fail("compare needs two commands: give --base COMMAND --head COMMAND");
         if (request->import.spans)
             fail("compare makes its own recordings, so --spans fits none of them; leave it out");
@@ -218,10 +221,11 @@ static void choose_events(struct request *request)
     uint64_t measures = event ? 1U << pd_measure_of(event) : rules->options.measures ?: UINT64_MAX;
     request->recorder.wants_waits =
         measures & 1U << PERFDATA_MEASURE_ELAPSED || stacks_of(event) & OF_WAITS;
-    request->recorder.wants_memory = measures & 1U << PERFDATA_MEASURE_MEMORY ||
-                                     (event && !strcmp(event, "resident-at-end"));
-    request->together &= measures & 1U << PERFDATA_MEASURE_CPU &&
-                         !(event && (request->recorder.wants_waits || request->recorder.wants_memory));
+    request->recorder.wants_memory =
+        measures & 1U << PERFDATA_MEASURE_MEMORY || (event && !strcmp(event, "resident-at-end"));
+    request->together &=
+        measures & 1U << PERFDATA_MEASURE_CPU &&
+        !(event && (request->recorder.wants_waits || request->recorder.wants_memory));
 }
 
 /* Each run that is not saved keeps a file open. */
@@ -295,7 +299,8 @@ static int run(int argc, char **argv)
         .parser = parse,
         .args_doc = "--base COMMAND --head COMMAND",
         .doc = "Record two commands with perf, again and again, until it is clear whether the head "
-               "takes longer, computes more or needs more memory. The result goes to standard output, and to each -o FILE. The flags for "
+               "takes longer, computes more or needs more memory. The result goes to standard "
+               "output, and to each -o FILE. The flags for "
                "labels and tags give them to the runs.\vExit status: 0 no regression or "
                "inconclusive, 1 a regression or a failed assertion, 2 any error, such as a command "
                "that fails or hangs.",
@@ -317,5 +322,5 @@ static int run(int argc, char **argv)
     return status;
 }
 
-const struct command compare_command = {"compare", "Record two commands, and find what got slower or larger",
-                                        run};
+const struct command compare_command = {
+    "compare", "Record two commands, and find what got slower or larger", run};

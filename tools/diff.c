@@ -131,10 +131,12 @@ static int run(int argc, char **argv)
         .options = flags,
         .parser = parse,
         .args_doc = "BASE HEAD\n--base INPUT... --head INPUT...",
-        .doc = "Compare the runs of two builds, and find what got slower. An INPUT is a recording, "
-               "or a database in which each recording is a run. Without --event or --measure, every "
-               "sampled event is compared, and elapsed time and peak memory where the runs have them.\vExit status: 0 no regression, 1 a regression or a failed "
-               "assertion, 2 any error.",
+        .doc =
+            "Compare the runs of two builds, and find what got slower. An INPUT is a recording, "
+            "or a database in which each recording is a run. Without --event or --measure, every "
+            "sampled event is compared, and elapsed time and peak memory where the runs have "
+            "them.\vExit status: 0 no regression, 1 a regression or a failed "
+            "assertion, 2 any error.",
         .children = children};
     struct request request = {.import.code = PERFDATA_CODE_NONE};
     parse_arguments(&parser, argc, argv, ARGP_IN_ORDER, &request);

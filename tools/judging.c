@@ -230,7 +230,8 @@ static void parse_min_change(const char *value, struct perfdata_diff_options *op
 
 static const struct argp_option rule_options[] = {
     {"measure", MEASURE, "LIST", 0, "Judge only some of elapsed, cpu and memory (default: all)"},
-    {"min-change", MIN_CHANGE, "[MEASURE=]PERCENT", 0, "A regression is this much of its own cost (5)"},
+    {"min-change", MIN_CHANGE, "[MEASURE=]PERCENT", 0,
+     "A regression is this much of its own cost (5)"},
     {"min-impact", MIN_IMPACT, "PERCENT", 0, "A regression is this much of the total (0.5)"},
     {"alpha", ALPHA, "CHANCE", 0, "The accepted chance of a false alarm (0.01)"},
     {"noise", NOISE, "PERCENT", 0, "How much runs vary, until they show it themselves (10)"},

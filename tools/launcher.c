@@ -55,7 +55,8 @@ void start_launcher(struct launcher *launcher)
     launcher->starts = mmap(NULL, SIDES * sizeof(double), PROT_READ | PROT_WRITE,
                             MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     pid_t pid = -1;
-    if (launcher->starts == MAP_FAILED || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) ||
+    if (launcher->starts == MAP_FAILED ||
+        socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) ||
         pipe2(launcher->gates[BASE_SIDE], O_CLOEXEC) ||
         pipe2(launcher->gates[HEAD_SIDE], O_CLOEXEC) || (pid = fork_child()) < 0)
         fail("cannot start a process: %s", strerror(errno));

@@ -11,8 +11,12 @@ struct perf_setup full_setup(bool has_frees)
     unsigned buffer = LARGEST_BUFFER;
     while (buffer > SMALLEST_BUFFER && buffer * sysconf(_SC_NPROCESSORS_ONLN) > ALL_BUFFERS)
         buffer /= 2;
-    return (struct perf_setup){buffer, buffer, .is_recent = true, .has_frees = has_frees,
-                               .has_tracepoints = true, .has_kernel = true};
+    return (struct perf_setup){buffer,
+                               buffer,
+                               .is_recent = true,
+                               .has_frees = has_frees,
+                               .has_tracepoints = true,
+                               .has_kernel = true};
 }
 
 static bool is_too_old(const char *log)
@@ -23,7 +27,8 @@ static bool is_too_old(const char *log)
 
 bool ask_for_less(struct perf_setup *setup, const struct perf_log *log)
 {
-    if (setup->buffer && (strstr(log->text, "mapping pages") || strstr(log->text, "failed to mmap")))
+    if (setup->buffer &&
+        (strstr(log->text, "mapping pages") || strstr(log->text, "failed to mmap")))
         setup->buffer /= 2;
     else if (setup->is_recent && is_too_old(log->text))
         setup->is_recent = false;
@@ -94,13 +99,14 @@ static const char *take_value(const char *const **word, const char *flag, const 
 static bool put_with_term(FILE *out, const char *events, const char *term, const char *value)
 {
     for (const char *name = events; *name; name += *name == ',') {
-        int length = (int)strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.");
+        int length =
+            (int)strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.");
         const char *modifiers = name + length + (name[length] == ':');
         const char *end = modifiers + strspn(modifiers, "ukhpPGH");
         if (!length || (*end && *end != ','))
             return false;
-        fprintf(out, " -e %.*s/%s=%s,name='%.*s'/%.*s", length, name, term, value, (int)(end - name),
-                name, (int)(end - modifiers), modifiers);
+        fprintf(out, " -e %.*s/%s=%s,name='%.*s'/%.*s", length, name, term, value,
+                (int)(end - name), name, (int)(end - modifiers), modifiers);
         name = end;
     }
     return true;

@@ -26,7 +26,7 @@ void put_event(FILE *out, const char *name, const char *terms, unsigned stack_si
 void put_wait_events(FILE *out, const struct perf_setup *setup, unsigned stack_size);
 void put_free_events(FILE *out, const struct perf_setup *setup, unsigned stack_size);
 
-/* -F and -c would thin out tracepoints too, and older perf cannot give those a rate of their own. So
- * this moves them into the events of `flags`. The caller frees the result, which is NULL if an
+/* -F and -c would thin out tracepoints too, and older perf cannot give those a rate of their own.
+ * So this moves them into the events of `flags`. The caller frees the result, which is NULL if an
  * event is more than a name. */
 char *with_own_rates(const char *flags);

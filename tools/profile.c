@@ -110,7 +110,8 @@ void mention_event(const struct profile *profile)
         notice("showing %s; --event also takes %s%s%s", shown, others,
                strstr(others, "off-cpu") ? ", wall, elapsed" : "",
                strstr(others, "sys_enter_munmap") ? ", resident" : "");
-    else if (summary->parts[1] && strcmp(summary->unit, "bytes") != 0 && !(stacks_of(summary->event) & OF_WAITS))
+    else if (summary->parts[1] && strcmp(summary->unit, "bytes") != 0 &&
+             !(stacks_of(summary->event) & OF_WAITS))
         notice("showing %s; --event takes either alone", shown);
 }
 

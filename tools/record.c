@@ -125,7 +125,8 @@ static void settle_flags(struct request *request)
     for (struct perf_log log; !try_perf(request, &log);)
         if (!ask_for_less(setup, &log))
             fail_to_record(log, flags_of(request));
-    bool has_wait_stacks = request->purpose == FOR_LATENCY && setup->has_kernel && !(geteuid() && read_paranoia() > 1);
+    bool has_wait_stacks =
+        request->purpose == FOR_LATENCY && setup->has_kernel && !(geteuid() && read_paranoia() > 1);
     if (!setup->has_tracepoints)
         notice("perf cannot use tracepoints here, so the recording will lack %s; %s",
                has_wait_stacks ? "who woke a thread, and the arguments of commands"
@@ -133,8 +134,9 @@ static void settle_flags(struct request *request)
                geteuid() ? "run this as root for those"
                          : "those need tracefs, and in a container --privileged");
     else if (request->purpose == FOR_MEMORY && !setup->has_frees)
-        notice("this kernel lacks kmem:rss_stat or the tracepoints of system calls, so the recording "
-               "will have page faults and no resident memory");
+        notice(
+            "this kernel lacks kmem:rss_stat or the tracepoints of system calls, so the recording "
+            "will have page faults and no resident memory");
     if (setup->buffer < setup->wanted_buffer)
         notice("perf may lock only a small buffer, so a busy program can lose records; root has no "
                "such limit, and `ulimit -l` raises it");
@@ -293,8 +295,8 @@ static int run(int argc, char **argv)
         notice("next: perfdata %s %s",
                request.spans                    ? "spans"
                : request.purpose == FOR_LATENCY ? "report --event elapsed"
-               : request.setup.has_frees ? "report --event resident"
-               : request.purpose == FOR_MEMORY ? "report --event page-faults"
+               : request.setup.has_frees        ? "report --event resident"
+               : request.purpose == FOR_MEMORY  ? "report --event page-faults"
                                                 : "report",
                request.output);
     for (const char *const *probe = request.probes; probe && *probe; probe++)

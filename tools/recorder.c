@@ -16,7 +16,8 @@
 
 const char *const side_names[SIDES] = {"base", "head"};
 
-/* So many faults of a run get a sample. The period is a prime, so that it keeps step with no loop. */
+/* So many faults of a run get a sample. The period is a prime, so that it keeps step with no loop.
+ */
 static uint64_t fault_period(uint64_t faults)
 {
     enum { WANTED_SAMPLES = 4000, FIRST_PERIOD = 31 };
@@ -66,8 +67,14 @@ static bool attach_perf(const struct recorder *recorder, int side, const char *f
                         const char *output, struct run *run)
 {
     char pid[16], ready, *words = allocated(strdup(flags));
-    const char *const end[] = {"-p", pid,       "-o", output,
-                               "--", "/bin/sh", "-c", "trap 'exit 0' TERM; echo >&0; read _; :",
+    const char *const end[] = {"-p",
+                               pid,
+                               "-o",
+                               output,
+                               "--",
+                               "/bin/sh",
+                               "-c",
+                               "trap 'exit 0' TERM; echo >&0; read _; :",
                                recorder->launcher.commands[side]};
     const char *const *argv = begin_perf_command();
     int ends[2];
@@ -123,8 +130,9 @@ void begin_recording(struct recorder *recorder)
     recorder->setup = full_setup(recorder->wants_memory);
     char *own = with_own_rates(recorder->perf_flags);
     if (!own && (recorder->wants_waits || recorder->wants_memory)) {
-        notice("a rate in --perf-flags would hold for tracepoints too, so none are recorded; give it "
-               "to its event, as in cpu/cycles,freq=5000/");
+        notice(
+            "a rate in --perf-flags would hold for tracepoints too, so none are recorded; give it "
+            "to its event, as in cpu/cycles,freq=5000/");
         recorder->setup.has_frees = recorder->setup.has_tracepoints = false;
     }
     free(own);
@@ -199,9 +207,10 @@ __attribute__((noreturn)) static void fail_for_time(const struct recorder *recor
                                                     const struct run *run)
 {
     show_perf_log(read_perf_log(recorder->launcher.logs[side]));
-    fail("the %s command was stopped after %.1f s, as it had not ended by --max-time; raise that if "
-         "it does not hang: %s",
-         side_names[side], seconds_now() - run->started, recorder->launcher.commands[side]);
+    fail(
+        "the %s command was stopped after %.1f s, as it had not ended by --max-time; raise that if "
+        "it does not hang: %s",
+        side_names[side], seconds_now() - run->started, recorder->launcher.commands[side]);
 }
 
 /* Looking at memory takes a fiftieth of the time at most. Returns when to look again. */

@@ -29,7 +29,7 @@ struct recorder {
 /* Tries perf, and fails with the remedy if it does not work. */
 void begin_recording(struct recorder *recorder);
 
-/* These replace the recordings. They fail if a command does, or if it runs past the deadline and far
- * longer than any before. Runs that are together have only what `perf_flags` ask for. */
+/* These replace the recordings. They fail if a command does, or if it runs past the deadline and
+ * far longer than any before. Runs that are together have only what `perf_flags` ask for. */
 void record_in_turns(struct recorder *recorder, bool head_first);
 void record_together(struct recorder *recorder, bool head_first);

@@ -234,7 +234,8 @@ static void draw_bars(struct page *page)
         } else if (line->end > 0) {
             char *bar = bar_of(0, lround(BUSY_BAR * line->end / fmax(round(most), 1))),
                  *figure = line->name;
-            line->name = text_of("%*s%s%s", page->screen.has_bytes ? 9 : 5, figure, *bar ? " " : "", bar);
+            line->name =
+                text_of("%*s%s%s", page->screen.has_bytes ? 9 : 5, figure, *bar ? " " : "", bar);
             free(figure);
             free(bar);
         }

@@ -30,7 +30,8 @@ static perfdata_error *open_weight(struct pd_key *weight, const struct pd_key_so
 {
     struct first_value first = {.key = weight};
     TRY(pd_key_open(source, name, strlen(name), weight));
-    bool is_amount = weight->row->traits & PD_KEY_IS_AMOUNT && !source->events->is_wall && !source->events->is_resident;
+    bool is_amount = weight->row->traits & PD_KEY_IS_AMOUNT && !source->events->is_wall &&
+                     !source->events->is_resident;
     if (is_amount)
         TRY(pd_visit_event(source, is_unknown, &first));
     if (is_amount && first.values->type != PD_TEXT)

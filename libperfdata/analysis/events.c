@@ -183,7 +183,8 @@ static perfdata_error *choose_resident(struct pd_event_choice *choice,
         event->unit = event->chosen ? "bytes" : event->unit;
     }
     if (!has_faults || (!pd_has_resident(choice) && !choice->needs_no_frees))
-        return pd_error(PERFDATA_ERROR_ARGUMENT, "resident memory needs %s; " PD_HOW_TO_RECORD_MEMORY,
+        return pd_error(PERFDATA_ERROR_ARGUMENT,
+                        "resident memory needs %s; " PD_HOW_TO_RECORD_MEMORY,
                         has_faults ? "the system calls that free memory" : "page faults");
     summary->caveat = "these are whole pages, charged to the code that first touched them; what an "
                       "allocator frees and reuses inside its pages is not seen";
@@ -208,7 +209,8 @@ static perfdata_error *choose_event(struct pd_event_choice *choice,
     choice->is_elapsed = is_missing && pd_same_text(choice->wanted, "elapsed");
     choice->is_wall = choice->is_elapsed || (is_missing && pd_same_text(choice->wanted, "wall"));
     choice->at_end = is_missing && pd_same_text(choice->wanted, "resident-at-end");
-    choice->is_resident = choice->at_end || (is_missing && pd_same_text(choice->wanted, "resident"));
+    choice->is_resident =
+        choice->at_end || (is_missing && pd_same_text(choice->wanted, "resident"));
     if (choice->is_wall || choice->is_resident) {
         TRY((choice->is_wall ? choose_wall : choose_resident)(choice, summary));
         best = best_event(choice);
@@ -226,7 +228,9 @@ static perfdata_error *choose_event(struct pd_event_choice *choice,
         }
     }
     choice->derived |= best->derived;
-    summary->event = choice->parts.count > 1 || choice->is_wall || choice->is_resident ? best->family : best->name;
+    summary->event = choice->parts.count > 1 || choice->is_wall || choice->is_resident
+                         ? best->family
+                         : best->name;
     summary->unit = best->unit;
     TRY(VEC_PUSH(&choice->parts, NULL));
     TRY(VEC_PUSH(&choice->others, NULL));

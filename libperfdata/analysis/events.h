@@ -34,10 +34,10 @@ struct pd_event_choice {
     bool derived;                         /* the chosen ones are, or some of them */
     /* Wall time is off-cpu, and an event of running threads if there is one. */
     bool is_wall;
-    bool is_elapsed;     /* wall time on the critical path alone */
+    bool is_elapsed;          /* wall time on the critical path alone */
     bool is_resident, at_end; /* the chosen events are the faults */
-    uint64_t running_ns; /* of a typical sample of that; 0 if there is none */
-    bool counts_running; /* it counts something else, so each sample stands for that time */
+    uint64_t running_ns;      /* of a typical sample of that; 0 if there is none */
+    bool counts_running;      /* it counts something else, so each sample stands for that time */
     VEC(const char *) parts, others;
     struct pd_arena arena;
 };

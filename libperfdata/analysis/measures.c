@@ -23,9 +23,9 @@ perfdata_error *pd_find_measures(perfdata_selection *selection, struct pd_run_me
     const struct pd_description *description = &selection->outline->recording.description;
     const struct pd_event_choice *events = &selection->choice;
     bool *has_functions = measures->has_functions, *is_usual = measures->is_usual;
-    *measures = (struct pd_run_measures){
-        .totals[PERFDATA_MEASURE_CPU] = MAX(pd_integer_of(description->cpu_time_ns), 0),
-        .sees_frees = pd_has_resident(events)};
+    *measures = (struct pd_run_measures){.totals[PERFDATA_MEASURE_CPU] =
+                                             MAX(pd_integer_of(description->cpu_time_ns), 0),
+                                         .sees_frees = pd_has_resident(events)};
     TRY(pd_visit_rows(selection->db, selection->summary.recording_id, PD_ROW_USAGE, take_usage,
                       measures));
     has_functions[PERFDATA_MEASURE_CPU] = is_usual[PERFDATA_MEASURE_CPU] = true;
@@ -52,10 +52,15 @@ bool pd_only_serves(const struct pd_run_measures *run, const char *event)
 {
     static const char *const for_waits[] = {"sched:sched_switch*", "sched:sched_wak*",
                                             "sched:sched_process_exec*", "probe:_loader*", NULL};
-    static const char *const for_memory[] = {
-        "kmem:rss_stat*",        "syscalls:sys_*_mmap*",    "syscalls:sys_*_munmap*",
-        "syscalls:sys_*_mremap*", "syscalls:sys_*_madvise*", "syscalls:sys_*_brk*",
-        "sched:sched_process_exec*", "probe:_loader*", NULL};
+    static const char *const for_memory[] = {"kmem:rss_stat*",
+                                             "syscalls:sys_*_mmap*",
+                                             "syscalls:sys_*_munmap*",
+                                             "syscalls:sys_*_mremap*",
+                                             "syscalls:sys_*_madvise*",
+                                             "syscalls:sys_*_brk*",
+                                             "sched:sched_process_exec*",
+                                             "probe:_loader*",
+                                             NULL};
     static const char *const of_compare[] = {"minor-faults*", "context-switches*", NULL};
     return (run->is_usual[PERFDATA_MEASURE_ELAPSED] && pd_matches_any(for_waits, event)) ||
            (run->is_usual[PERFDATA_MEASURE_MEMORY] && pd_matches_any(for_memory, event)) ||

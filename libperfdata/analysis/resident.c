@@ -36,16 +36,16 @@ static perfdata_error *add_row(void *context, const struct pd_value *values)
     if (loader->rows.count % PD_SAMPLES_IN_BLOCK == 0)
         TRY(pd_stop_check(loader->source->stop));
     uint64_t start = MAX(pd_integer_of(row->time_ns), 0);
-    return VEC_PUSH(
-        &loader->rows,
-        (struct keyed_allocation){
-            .key = pd_integer_of(row->sample),
-            .allocation = {.start = start,
-                           .end = row->end_ns.type ? MAX((uint64_t)pd_integer_of(row->end_ns), start)
-                                                   : UINT64_MAX,
-                           .bytes = MIN((uint64_t)pd_integer_of(row->bytes), BIT(48)),
-                           .is_freed = pd_integer_of(row->freed)},
-            .is_explained = pd_integer_of(row->explained)});
+    return VEC_PUSH(&loader->rows,
+                    (struct keyed_allocation){
+                        .key = pd_integer_of(row->sample),
+                        .allocation = {.start = start,
+                                       .end = row->end_ns.type
+                                                  ? MAX((uint64_t)pd_integer_of(row->end_ns), start)
+                                                  : UINT64_MAX,
+                                       .bytes = MIN((uint64_t)pd_integer_of(row->bytes), BIT(48)),
+                                       .is_freed = pd_integer_of(row->freed)},
+                        .is_explained = pd_integer_of(row->explained)});
 }
 
 static perfdata_error *show_stack(struct loader *loader, uint32_t stack, uint32_t *shown)

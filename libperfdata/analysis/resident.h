@@ -2,8 +2,8 @@
  * the sample that brought it.
  *
  * The moment is the peak of the filter's threads in its time range, or the end. With a key of time
- * there is a peak for each stretch. The pages are read with SQL when a selection is loaded, and take
- * 100 bytes for each fault. Finding the peaks is one pass over those. */
+ * there is a peak for each stretch. The pages are read with SQL when a selection is loaded, and
+ * take 100 bytes for each fault. Finding the peaks is one pass over those. */
 #pragma once
 
 #include "analysis/edited_profile.h"

@@ -116,7 +116,8 @@ perfdata_error *pd_selection_reach(perfdata_selection *selection)
 
 bool pd_selection_is_filtered(const perfdata_selection *selection)
 {
-    return pd_filter_with(&selection->filter, PD_CHANGES_COST) || selection->choice.is_wall || selection->choice.is_resident;
+    return pd_filter_with(&selection->filter, PD_CHANGES_COST) || selection->choice.is_wall ||
+           selection->choice.is_resident;
 }
 
 perfdata_error *pd_refuse_keys(const struct perfdata_filter *filter, const char *result)

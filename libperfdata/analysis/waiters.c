@@ -169,14 +169,17 @@ static perfdata_error *cut_at(struct pd_profile *profile, struct pd_waiter waite
 /* Code that touches pages on behalf of its caller. */
 static bool is_of_allocator(const struct pd_profile *profile, struct pd_location location)
 {
-    static const char *const objects[] = {"*/libc.so*",    "*/libc-*.so",    "*/ld-musl-*",
-                                          "*/libstdc++.so*", "*/libc++.so*", "*/lib*malloc*.so*",
-                                          NULL};
-    static const char *const names[] = {
-        "malloc",      "calloc",      "realloc",    "_int_*alloc",   "sysmalloc*",  "__libc_*alloc",
-        "__memset*", "__memcpy*", "__memmove*", "memset",      "memcpy",     "memmove",       "operator new*", "je_*",
-        "_rjem_*",     "tcmalloc::*", "mi_*alloc*", "_mi_*",         "__rust_*alloc*", "__rdl_*",
-        "runtime.malloc*", "runtime.mem*", NULL};
+    static const char *const objects[] = {
+        "*/libc.so*",   "*/libc-*.so",       "*/ld-musl-*", "*/libstdc++.so*",
+        "*/libc++.so*", "*/lib*malloc*.so*", NULL};
+    static const char *const names[] = {"malloc",         "calloc",     "realloc",
+                                        "_int_*alloc",    "sysmalloc*", "__libc_*alloc",
+                                        "__memset*",      "__memcpy*",  "__memmove*",
+                                        "memset",         "memcpy",     "memmove",
+                                        "operator new*",  "je_*",       "_rjem_*",
+                                        "tcmalloc::*",    "mi_*alloc*", "_mi_*",
+                                        "__rust_*alloc*", "__rdl_*",    "runtime.malloc*",
+                                        "runtime.mem*",   NULL};
     const struct pd_object *object = pd_function_object(profile, location.function);
     return !object->path || pd_is_kernel_object(object) || pd_matches_any(objects, object->path) ||
            pd_matches_any(names, profile->functions.items[location.function].name);
@@ -185,7 +188,7 @@ static bool is_of_allocator(const struct pd_profile *profile, struct pd_location
 /* Without the program on the stack, it is the first library above the allocator, at its first
  * function that has a name. */
 perfdata_error *pd_cut_above_allocator(struct pd_edited_profile *edited, struct pd_waiters *waiters,
-                                  uint32_t *stack)
+                                       uint32_t *stack)
 {
     enum { ALLOCATOR = 1, OTHER };
     const struct pd_profile *profile = &edited->profile;
@@ -203,9 +206,9 @@ perfdata_error *pd_cut_above_allocator(struct pd_edited_profile *edited, struct 
             *rank = *rank ?: rank_anew(profile, locations[i]);
             if (*kind == ALLOCATOR)
                 continue;
-            is_settled |= best.stack &&
-                          pd_function_object(profile, locations[i].function) !=
-                              pd_function_object(profile, locations[best.location].function);
+            is_settled |=
+                best.stack && pd_function_object(profile, locations[i].function) !=
+                                  pd_function_object(profile, locations[best.location].function);
             if (*rank == PROGRAM || !best.stack || (!is_settled && *rank == LIBRARY))
                 best = (struct pd_waiter){at, i, *rank == PROGRAM};
             is_settled |= *rank == LIBRARY;
@@ -262,8 +265,8 @@ static perfdata_error *make(struct maker *maker, uint32_t original, struct pd_wa
 }
 
 perfdata_error *pd_make_wait_stacks(struct pd_edited_profile *edited,
-                                    const struct pd_snapshot *snapshot, enum pd_wait_end end, bool labelled,
-                                    struct pd_wait_stacks *stacks)
+                                    const struct pd_snapshot *snapshot, enum pd_wait_end end,
+                                    bool labelled, struct pd_wait_stacks *stacks)
 {
     AUTO(free_maker)
     struct maker maker = {

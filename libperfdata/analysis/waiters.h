@@ -47,10 +47,10 @@ perfdata_error *pd_add_to_callers(struct pd_waiters *waiters, uint32_t stack, ui
 
 void pd_waiters_free(struct pd_waiters *waiters);
 
-/* Likewise, makes the stack of a page fault end at the code that asked for the memory, and not in an
- * allocator. The edited profile owns its frames and stacks. */
+/* Likewise, makes the stack of a page fault end at the code that asked for the memory, and not in
+ * an allocator. The edited profile owns its frames and stacks. */
 perfdata_error *pd_cut_above_allocator(struct pd_edited_profile *edited, struct pd_waiters *waiters,
-                                 uint32_t *stack);
+                                       uint32_t *stack);
 
 enum { PD_BLOCKED, PD_RUNNABLE, PD_WAIT_STATES };
 
@@ -65,6 +65,6 @@ enum pd_wait_end { PD_IN_SCHEDULER, PD_AT_SYSTEM_CALL, PD_AT_WAITER };
 
 /* With `labelled` a stack gets one more frame, such as [blocked in read_row]. */
 perfdata_error *pd_make_wait_stacks(struct pd_edited_profile *edited,
-                                    const struct pd_snapshot *snapshot, enum pd_wait_end end, bool labelled,
-                                    struct pd_wait_stacks *stacks);
+                                    const struct pd_snapshot *snapshot, enum pd_wait_end end,
+                                    bool labelled, struct pd_wait_stacks *stacks);
 void pd_wait_stacks_free(struct pd_wait_stacks *stacks);

@@ -70,8 +70,8 @@ static perfdata_error *insert_runs(sqlite3 *sql, const struct pd_comparison *com
     return NULL;
 }
 
-/* The measures whose rows an assertion sees, as bits. Its sums would mix times and bytes, so it sees
- * elapsed time and memory only if it names their events, or if nothing else is judged. */
+/* The measures whose rows an assertion sees, as bits. Its sums would mix times and bytes, so it
+ * sees elapsed time and memory only if it names their events, or if nothing else is judged. */
 static unsigned measures_of(const perfdata_diff *diff, const char *assertion)
 {
     unsigned measures = BIT(diff->comparisons.items->event.measure);

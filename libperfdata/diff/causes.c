@@ -19,7 +19,8 @@ struct finder {
     struct group {
         size_t count;
         double base;
-    } * groups; /* by function: the regressions of unchanged code that it is the nearest caller of */
+    } * groups; /* by function: the regressions of unchanged code that it is the nearest caller of
+                 */
 };
 
 static void free_finder(struct finder *finder)
@@ -239,8 +240,8 @@ static bool has_same_unit(const struct pd_comparison *a, const struct pd_compari
     return !strcmp(a->event.unit, b->event.unit);
 }
 
-/* More processor time lengthens elapsed time by up to as much, and so leads it. Otherwise the larger
- * share of its total leads. */
+/* More processor time lengthens elapsed time by up to as much, and so leads it. Otherwise the
+ * larger share of its total leads. */
 static bool leads(const struct pd_comparison *own, double gain, const struct pd_comparison *other,
                   double other_gain)
 {
@@ -266,8 +267,8 @@ static bool explains(const struct suspect *cause, const struct suspect *effect)
         has_same_unit(cause->comparison, effect->comparison) && cause->is_in_system &&
         other_gain < side_effect * gain)
         return true;
-    if (cause->comparison == effect->comparison && cause->change->inclusive && !effect->change->inclusive &&
-        contains(effect->change, cause->change))
+    if (cause->comparison == effect->comparison && cause->change->inclusive &&
+        !effect->change->inclusive && contains(effect->change, cause->change))
         return true; /* it is the function's own wait */
     if (is_joined && effect->is_in_faults &&
         cause->comparison->event.measure == PERFDATA_MEASURE_MEMORY)
@@ -305,7 +306,7 @@ static perfdata_error *add_suspects(const struct pd_comparison *comparison, susp
                                 comparison->tree.functions.items[found->function].is_system;
         suspect.is_in_system &= found->change->code != PERFDATA_DIFF_CODE_CHANGED;
         suspect.is_in_faults = is_in_faults(found->change) || in_faults > in_parts / 2 ||
- strstr(comparison->event.name, "-faults");
+                               strstr(comparison->event.name, "-faults");
         TRY(VEC_PUSH(suspects, suspect));
     }
     return NULL;
@@ -345,8 +346,7 @@ static void join_totals(perfdata_diff *diff, const suspect_list *suspects)
                 has_cause |= suspect->comparison == other && !suspect->change->part_of;
             if (may_join(comparison, other) &&
                 total_of(other)->verdict == PERFDATA_DIFF_REGRESSION &&
-                (has_cause ||
-                 leads(other, gain_of(total_of(other)), comparison, gain_of(total))) &&
+                (has_cause || leads(other, gain_of(total_of(other)), comparison, gain_of(total))) &&
                 explained_by(comparison, other, suspects) >= gain_of(total) / 2)
                 make_part(total, total_of(other));
         }

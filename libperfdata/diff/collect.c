@@ -121,10 +121,11 @@ static perfdata_error *match_run(perfdata_diff *diff, struct pd_comparison *comp
 }
 
 /* An interrupt is charged to whatever ran, which on a shared processor can be the other side. Some
- * kernels leave interrupts out of the exact time, which is then that much less than the samples'. */
+ * kernels leave interrupts out of the exact time, which is then that much less than the samples'.
+ */
 static double drop_interrupts(const struct pd_run_cost *cost, struct source source)
 {
-    static const char *const handlers[] = {"*irq_exit*",       "*handle_irq*", "*sysvec_*",
+    static const char *const handlers[] = {"*irq_exit*",        "*handle_irq*",  "*sysvec_*",
                                            "*common_interrupt", "el?_interrupt", NULL};
     double dropped = 0, exact = (double)cost->run->measures.totals[PERFDATA_MEASURE_CPU];
     VEC_FOREACH (summed, source.stack_costs) {
@@ -144,7 +145,8 @@ static perfdata_error *add_elapsed(struct pd_comparison *comparison, struct pd_r
     MAP_FOREACH (slot, &selection->path.followed) {
         const struct pd_profile *profile = selection->profile;
         uint32_t stack = selection->wait_stacks.of[PD_BLOCKED][slot->key];
-        uint32_t location = profile->frames.items[profile->stacks.items[stack].frame].first_location;
+        uint32_t location =
+            profile->frames.items[profile->stacks.items[stack].frame].first_location;
         uint32_t function = map->functions[profile->locations.items[location].function];
         TRY(VEC_EXTEND(&comparison->followed, (size_t)function + 1));
         comparison->followed.items[function] += (cost->side == PD_HEAD ? 1 : -1) * cost->scale *
@@ -162,8 +164,8 @@ static perfdata_error *collect_run(perfdata_diff *diff, struct pd_comparison *co
     enum perfdata_measure measure = comparison->event.measure;
     TRY(match_run(diff, comparison, cost, source));
     AUTO_FREE uint32_t *functions = TAKE(cost->functions);
-    comparison->model.exhaustive = selection->choice.derived ||
-                                   (selection->choice.is_resident && comparison->has_exact_total);
+    comparison->model.exhaustive =
+        selection->choice.derived || (selection->choice.is_resident && comparison->has_exact_total);
     comparison->model.least_grain = (double)selection->choice.running_ns;
     /* A function may well be missing from some runs. */
     comparison->runs_with_advice += selection->summary.advice != NULL;
@@ -384,7 +386,8 @@ static perfdata_error *check_names(perfdata_diff *diff, const struct pd_comparis
     return check_side_names(diff, objects, count, PD_HEAD);
 }
 
-/* With a `diff`, it notes the patterns that match nothing. With `marks`, it marks the functions that match. */
+/* With a `diff`, it notes the patterns that match nothing. With `marks`, it marks the functions
+ * that match. */
 static perfdata_error *match_patterns(perfdata_diff *diff, const struct pd_merged_tree *tree,
                                       const char *const *patterns, bool *marks)
 {

@@ -4,9 +4,8 @@
 
 enum pd_path_part pd_part_of_function(const struct pd_merged_tree *tree, uint32_t function)
 {
-    const char *name = tree->functions.items[function].object
-                           ? ""
-                           : pd_merged_names(tree, function)->name;
+    const char *name =
+        tree->functions.items[function].object ? "" : pd_merged_names(tree, function)->name;
     if (pd_starts_with(name, "[blocked") || !strcmp(name, "[not running]"))
         return PD_PART_BLOCKED;
     return pd_starts_with(name, "[runnable") ? PD_PART_RUNNABLE : PD_PART_RUNNING;
@@ -58,16 +57,18 @@ perfdata_error *pd_waits_that_gained(const struct pd_comparison *comparison, dou
     AUTO_VEC VEC(struct pd_map_slot) ranked = {0};
     for (uint32_t i = 1; i < comparison->followed.count; i++)
         if (comparison->followed.items[i] >= gain / 4)
-            TRY(VEC_PUSH(&ranked,
-                         (struct pd_map_slot){~(uint64_t)fmin(comparison->followed.items[i], 0x1p63),
-                                              {i}}));
+            TRY(VEC_PUSH(
+                &ranked,
+                (struct pd_map_slot){~(uint64_t)fmin(comparison->followed.items[i], 0x1p63), {i}}));
     TRY(VEC_SORT(&ranked));
-    const struct perfdata_diff_wait **list = pd_arena_alloc(arena, (MOST_WAITS + 1) * sizeof(void *));
+    const struct perfdata_diff_wait **list =
+        pd_arena_alloc(arena, (MOST_WAITS + 1) * sizeof(void *));
     TRY_ALLOC(*waits = list);
     for (size_t i = 0; i < MIN(ranked.count, MOST_WAITS); i++) {
         size_t length = 0;
         uint32_t function = ranked.items[i].value;
-        const char *name = pd_waiter_name(pd_merged_names(&comparison->tree, function)->name, &length);
+        const char *name =
+            pd_waiter_name(pd_merged_names(&comparison->tree, function)->name, &length);
         struct perfdata_diff_wait *wait = pd_arena_alloc(arena, sizeof *wait);
         TRY_ALLOC(wait && (wait->function = pd_arena_copy(arena, name ?: "", length)));
         wait->gain = comparison->followed.items[function];

@@ -22,7 +22,8 @@ void pd_adjust_elapsed(struct pd_comparison *comparison);
 /* Whether the adjusted time has grown, and the time on the clock bears that out. */
 bool pd_adjusted_has_grown(const struct pd_comparison *comparison, enum pd_side to, double alpha);
 
-/* Sets a list of the waits for other threads that grew by a good part of `gain`. It ends in NULL. */
+/* Sets a list of the waits for other threads that grew by a good part of `gain`. It ends in NULL.
+ */
 perfdata_error *pd_waits_that_gained(const struct pd_comparison *comparison, double gain,
                                      struct pd_arena *arena,
                                      const struct perfdata_diff_wait *const **waits);

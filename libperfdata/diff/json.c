@@ -135,7 +135,8 @@ static void add_changes(struct pd_json *json, const struct perfdata_diff_result 
     }
 }
 
-static void add_event(struct pd_json *json, const struct perfdata_diff_result *result, const struct perfdata_diff_event *event)
+static void add_event(struct pd_json *json, const struct perfdata_diff_result *result,
+                      const struct perfdata_diff_event *event)
 {
     pd_json_object(json, NULL);
     pd_json_text(json, "name", event->name);

@@ -182,9 +182,10 @@ static perfdata_error *sort_growths(struct judge *judge)
 {
     VEC_FOREACH (test, &judge->tests.list)
         if (test->kind == PD_SELF && test->change->base > 0)
-            TRY(VEC_PUSH(&judge->growths,
-                         (struct pd_map_slot){(uint64_t)(fmin(test->change->change + 1, 1e9) * 0x1p20),
-                                              {test->function}}));
+            TRY(VEC_PUSH(
+                &judge->growths,
+                (struct pd_map_slot){(uint64_t)(fmin(test->change->change + 1, 1e9) * 0x1p20),
+                                     {test->function}}));
     return VEC_SORT(&judge->growths);
 }
 
@@ -282,7 +283,8 @@ static perfdata_error *decide(struct judge *judge, const struct pd_test *test, e
         list_as_moved(judge, test, &growth, loser);
         return NULL;
     }
-    bool is_outweighed = to == PD_HEAD && !pd_is_judged_by_total(comparison) && pd_outweigh(&judge->folding, test, judge->tested);
+    bool is_outweighed = to == PD_HEAD && !pd_is_judged_by_total(comparison) &&
+                         pd_outweigh(&judge->folding, test, judge->tested);
     if (outcome == PD_GAIN_UNPROVEN && !is_outweighed && !pd_is_judged_by_total(comparison)) {
         test->change->reason =
             "it is in calls that one side lacks, and their callers are too noisy "
@@ -356,10 +358,11 @@ static perfdata_error *explain_total(struct judge *judge)
     VEC_FOREACH (test, &judge->tests.list) {
         bool is_named = test->change->verdict == PERFDATA_DIFF_REGRESSION;
         double own = test->change->head - test->change->base;
-        if (is_named || (test->kind == PD_SELF && !test->change->verdict && own >= gain / 3 &&
-                         test->change->change >= 1.5 * total->change &&
-                         !(judge->is_hidden && pd_part_of_function(&comparison->tree, test->function) ==
-                                                   PD_PART_RUNNABLE))) {
+        if (is_named ||
+            (test->kind == PD_SELF && !test->change->verdict && own >= gain / 3 &&
+             test->change->change >= 1.5 * total->change &&
+             !(judge->is_hidden &&
+               pd_part_of_function(&comparison->tree, test->function) == PD_PART_RUNNABLE))) {
             best = own > most ? test : best;
             most = fmax(most, own);
         }
@@ -457,6 +460,6 @@ perfdata_error *pd_diff_judge(perfdata_diff *diff, struct pd_comparison *compari
     TRY(pd_tests_make(&judge.tests, diff, comparison, comparison->alpha));
     TRY(give_verdicts(&judge, alpha));
     comparison->event.doubt = pd_find_doubt(comparison, &judge.tests, comparison->alpha,
- !pd_is_judged_by_total(diff->comparisons.items));
+                                            !pd_is_judged_by_total(diff->comparisons.items));
     return publish(diff, &judge);
 }

@@ -273,6 +273,6 @@ enum pd_outcome pd_trace_gain(struct pd_moves *moves, const struct pd_growth *gr
         }
     }
     bool in_new_calls = growth->kind == PD_SELF ? owner != growth->function
-                                                   : pd_is_one_sided(comparison, growth->function);
+                                                : pd_is_one_sided(comparison, growth->function);
     return grown || !in_new_calls ? PD_GAIN_ADDED : PD_GAIN_UNPROVEN;
 }

@@ -83,7 +83,8 @@ static perfdata_error *add_view(struct pd_flame *flame, const struct pd_comparis
     AUTO_VEC pd_tree tree = {0};
     TRY(build_tree(comparison, &tree));
     TRY(VEC_PUSH(&flame->choices, (struct pd_flame_choice){.name = comparison->event.name,
-                                                           .unit = comparison->event.unit, .view = flame->views.count}));
+                                                           .unit = comparison->event.unit,
+                                                           .view = flame->views.count}));
     TRY(VEC_PUSH(&flame->views, (struct pd_flame_view){0}));
     AUTO_FREE uint32_t *stacks = calloc(tree.count, sizeof *stacks);
     TRY_ALLOC(stacks);

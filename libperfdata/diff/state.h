@@ -43,7 +43,7 @@ struct pd_run_cost {
     double sample_period; /* the period of a typical sample */
     double exact_total;   /* in place of the sum; may be 0 */
     double left_out;      /* of that, by its samples */
-    double busy_ns;       /* the processor time of all its threads, in a comparison of elapsed time */
+    double busy_ns; /* the processor time of all its threads, in a comparison of elapsed time */
 };
 
 /* Everything about one event. */
@@ -55,7 +55,7 @@ struct pd_comparison {
     struct pd_code_changes code;
     VEC(struct pd_run_cost) runs; /* those of the diff's that serve for it, in that order */
     bool has_functions, has_exact_total;
-    size_t runs_with_advice;      /* that a pattern matches nothing */
+    size_t runs_with_advice; /* that a pattern matches nothing */
     struct pd_noise_model model;
 
     struct pd_series total;
@@ -69,7 +69,7 @@ struct pd_comparison {
     VEC(struct pd_regression {
         struct perfdata_diff_change *change;
         uint32_t function;
-    }) regressions; /* of functions, the largest first */
+    }) regressions;    /* of functions, the largest first */
     uint8_t *verdicts; /* for each function: a regression, an improvement or none */
 
     double alpha;      /* its part of the diff's, at this look */

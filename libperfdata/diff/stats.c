@@ -228,8 +228,8 @@ static void settle_noise(struct fit *fit, const struct pd_noise_model *model,
     if (typical.freedom > 0)
         fit->freedom = pow(PRIOR_FREEDOM + typical.freedom, 2) / typical.freedom;
     else
-        fit->freedom = model->follows_speed && pd_is_nearly_all(model, series) ? SPELL_FREEDOM
-                                                                               : INFINITY;
+        fit->freedom =
+            model->follows_speed && pd_is_nearly_all(model, series) ? SPELL_FREEDOM : INFINITY;
 }
 
 static struct fit fit_series(const struct pd_noise_model *model, const struct pd_series *series)

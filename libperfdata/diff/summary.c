@@ -179,7 +179,7 @@ static perfdata_error *put_row(struct pd_tabulator *table, const struct pd_marku
              pd_percent(change->high).text);
     AUTO_FREE char *subject = NULL;
     TRY(title ? pd_markup_text_cell(*markup, title, &subject)
- : subject_cell(*markup, change, &subject));
+              : subject_cell(*markup, change, &subject));
     bool is_new = isinf(change->change);
     struct pd_cell cells[COLUMNS] = {
         {PD_CELL_MARKUP, verdict.text},
@@ -250,7 +250,8 @@ static perfdata_error *put_totals(const struct pd_markup *markup, const perfdata
 {
     static const enum perfdata_measure order[] = {PERFDATA_MEASURE_ELAPSED, PERFDATA_MEASURE_CPU,
                                                   PERFDATA_MEASURE_MEMORY};
-    const char *titles[] = {"Verdict", "Base", "Head", "Change", "Interval", "Detectable", "Measure"};
+    const char *titles[] = {"Verdict",  "Base",       "Head",   "Change",
+                            "Interval", "Detectable", "Measure"};
     pd_markup_open(markup, PD_HEADING);
     fputs("Totals", markup->out);
     put_runs(markup, &diff->result, *diff->result.events);
@@ -291,7 +292,8 @@ static perfdata_error *add_display_names(const struct perfdata_diff_change *chan
                : NULL;
 }
 
-static perfdata_error *write_display_names(const struct perfdata_diff_result *result, const struct perfdata_diff_event *event,
+static perfdata_error *write_display_names(const struct perfdata_diff_result *result,
+                                           const struct perfdata_diff_event *event,
                                            const pd_change_list *rows,
                                            struct pd_display_names **display_names)
 {
@@ -378,8 +380,9 @@ static perfdata_error *put_parts(const struct pd_markup *markup,
     pd_markup_open(markup, PD_PARAGRAPH);
     pd_put_subject(markup, whole);
     bool is_cause = counts[PD_CHANGE_REGRESSION] == parts.count;
-    fprintf(markup->out, is_cause ? " also explains the growth of %zu more cost%s"
-                                  : " includes %zu more change%s",
+    fprintf(markup->out,
+            is_cause ? " also explains the growth of %zu more cost%s"
+                     : " includes %zu more change%s",
             parts.count, pd_plural(parts.count));
     for (size_t kind = 0, told = 0; !is_cause && kind < PD_CHANGE_KINDS; kind++)
         if (counts[kind])
@@ -390,8 +393,8 @@ static perfdata_error *put_parts(const struct pd_markup *markup,
     for (size_t i = 0; i < MIN(parts.count, MOST_PARTS); i++) {
         const struct perfdata_diff_change *part = parts.items[i];
         pd_markup_open(markup, PD_ITEM);
-        pd_markup_text(markup, is_cause ? title_of(part->event)
-                                        : pd_change_kind_names[kind_of_part(part)]);
+        pd_markup_text(markup,
+                       is_cause ? title_of(part->event) : pd_change_kind_names[kind_of_part(part)]);
         fprintf(markup->out, ", %s to %s: ", pd_amount(part->event->unit, part->base).text,
                 pd_amount(part->event->unit, part->head).text);
         pd_put_subject(markup, part);
@@ -420,7 +423,8 @@ static void put_doubt(const struct pd_markup *markup, const struct perfdata_diff
 static const char detectable_meaning[] =
     "A detectable growth is one that these runs would have reported four times in five.";
 
-static void put_sensitivity(const struct pd_markup *markup, const struct perfdata_diff_event *event, bool is_defined)
+static void put_sensitivity(const struct pd_markup *markup, const struct perfdata_diff_event *event,
+                            bool is_defined)
 {
     double detectable = event->changes[0]->detectable;
     pd_markup_open(markup, PD_PARAGRAPH);
@@ -457,7 +461,8 @@ static bool is_inconclusive(const perfdata_diff *diff)
     return diff->options.look && !diff->result.conclusive && !diff->result.failed;
 }
 
-/* The functions of a sampled event are always worth a look, unless another measure has the cause. */
+/* The functions of a sampled event are always worth a look, unless another measure has the cause.
+ */
 static bool says_more_than_totals(const perfdata_diff *diff, const pd_change_list *rows)
 {
     const struct perfdata_diff_change *total = *rows->items;

@@ -72,7 +72,8 @@ static perfdata_error *find_comparison(struct survey *survey, const struct pd_ev
     TRY(VEC_PUSH(&diff->comparisons,
                  (struct pd_comparison){.event = {.name = name, .unit = event->unit},
                                         .has_functions = true}));
-    return pd_map_add(&survey->numbers, key_of(own, event->unit), *number = diff->comparisons.count);
+    return pd_map_add(&survey->numbers, key_of(own, event->unit),
+                      *number = diff->comparisons.count);
 }
 
 /* Events without samples join in a second pass, since only another run can show that they count. */
@@ -114,9 +115,9 @@ static perfdata_error *open_run(const perfdata_diff *diff, const struct pd_run *
                                 const char *event, perfdata_selection **selection)
 {
     TRY(pd_stop_check(pd_diff_stop(diff)));
-    return pd_select_recording(run->db, run->id,
-                               &(struct perfdata_filter){.size = sizeof diff->filter, .event = event},
-                               selection);
+    return pd_select_recording(
+        run->db, run->id, &(struct perfdata_filter){.size = sizeof diff->filter, .event = event},
+        selection);
 }
 
 /* A short command can end without a sample, and still has its totals. */
@@ -203,11 +204,12 @@ static perfdata_error *note_what_is_missing(perfdata_diff *diff,
     if (sees_all || !comparison->has_exact_total)
         return NULL;
     return pd_diff_note(
-        diff, measure == PERFDATA_MEASURE_MEMORY
-                  ? "Frees were not traced, which takes the right to use tracepoints, so a function's "
-                    "memory is what it touched. The peak is exact."
-                  : "Waits have no stacks, which take kernel.perf_event_paranoid=1, so no function is "
-                    "named for them. Elapsed time is exact.");
+        diff,
+        measure == PERFDATA_MEASURE_MEMORY
+            ? "Frees were not traced, which takes the right to use tracepoints, so a function's "
+              "memory is what it touched. The peak is exact."
+            : "Waits have no stacks, which take kernel.perf_event_paranoid=1, so no function is "
+              "named for them. Elapsed time is exact.");
 }
 
 static perfdata_error *add_measure(perfdata_diff *diff, enum perfdata_measure measure)
@@ -230,12 +232,13 @@ static perfdata_error *add_measure(perfdata_diff *diff, enum perfdata_measure me
     }
     bool is_possible = comparison.has_functions || comparison.has_exact_total;
     if (!is_asked && (!is_usual || !is_possible || find_obstacle(diff)))
-        return is_usual ? pd_diff_note(diff, "With %s, %s is not judged.",
-                                       find_obstacle(diff) ?: "these runs and filters", known->title)
-                        : NULL;
+        return is_usual
+                   ? pd_diff_note(diff, "With %s, %s is not judged.",
+                                  find_obstacle(diff) ?: "these runs and filters", known->title)
+                   : NULL;
     if (!is_possible)
-        return pd_error(PERFDATA_ERROR_ARGUMENT, "some runs have no %s; use `perfdata compare`, or %s",
-                        known->title,
+        return pd_error(PERFDATA_ERROR_ARGUMENT,
+                        "some runs have no %s; use `perfdata compare`, or %s", known->title,
                         measure == PERFDATA_MEASURE_MEMORY ? PD_HOW_TO_RECORD_MEMORY
                                                            : PD_HOW_TO_RECORD_WAITS);
     TRY(VEC_PUSH(&diff->comparisons, comparison));

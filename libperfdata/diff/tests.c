@@ -153,7 +153,8 @@ perfdata_error *pd_tests_make(struct pd_tests *tests, perfdata_diff *diff,
         comparison->least_gain = fmax(comparison->least_gain, least_memory);
     TRY(choose(tests, comparison));
     /* Functions that only explain a total raise no alarm, so the total has all of alpha. */
-    divide_alpha(tests, comparison, pd_is_judged_by_total(comparison) ? diff->options.alpha : alpha);
+    divide_alpha(tests, comparison,
+                 pd_is_judged_by_total(comparison) ? diff->options.alpha : alpha);
     bool is_adjusted = pd_size(&comparison->model, &comparison->adjusted) > 0;
     if (pd_is_judged_by_total(comparison))
         tests->total.alpha = is_adjusted ? alpha / 2 : alpha;
@@ -238,7 +239,8 @@ static bool is_cleared(const struct pd_comparison *comparison, const struct pd_t
 /* To miss a regression, its own test must err. So these need no correction for their number. The
  * inclusive costs are sums of the others. */
 const struct perfdata_diff_change *pd_find_doubt(const struct pd_comparison *comparison,
-                                                 const struct pd_tests *tests, double alpha, bool has_cpu)
+                                                 const struct pd_tests *tests, double alpha,
+                                                 bool has_cpu)
 {
     const struct perfdata_diff_change *found = NULL;
     double most = 1;

@@ -41,4 +41,5 @@ bool pd_may_stop(enum perfdata_diff_look look, size_t runs);
 /* The change that is furthest from being ruled out as a regression, at the level `alpha`; NULL if
  * all are. With `has_cpu`, the diff judges processor time too. */
 const struct perfdata_diff_change *pd_find_doubt(const struct pd_comparison *comparison,
-                                                 const struct pd_tests *tests, double alpha, bool has_cpu);
+                                                 const struct pd_tests *tests, double alpha,
+                                                 bool has_cpu);

@@ -220,14 +220,16 @@ static void put_milliseconds(struct pd_json *json, const char *key, uint64_t nan
         pd_json_end(json);                                                                         \
     } while (0)
 
-static void put_samples(const struct thread *thread, const struct pd_group *group, const perfdata_selection *selection,
-                        struct pd_json *json)
+static void put_samples(const struct thread *thread, const struct pd_group *group,
+                        const perfdata_selection *selection, struct pd_json *json)
 {
     bool is_time = pd_is_time(selection);
     pd_json_object(json, "samples");
     pd_json_unsigned(json, "length", group->samples.count);
     pd_json_text(json, "weightType",
-                 is_time ? "tracing-ms" : pd_is_count(selection) ? "samples" : "bytes");
+                 is_time                  ? "tracing-ms"
+                 : pd_is_count(selection) ? "samples"
+                                          : "bytes");
     PUT_COLUMN(json, "stack", sample, &group->samples,
                put_cell(json, row_of(&thread->tables[STACKS], sample->stack)));
     PUT_COLUMN(json, "time", sample, &group->samples,

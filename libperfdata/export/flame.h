@@ -81,7 +81,7 @@ struct pd_flame_view {
 /* One entry of the page's picker. Those that have the same samples share a view. */
 struct pd_flame_choice {
     const char *name;
-    const char *unit; /* NULL for the graph's */
+    const char *unit;    /* NULL for the graph's */
     const char *heading; /* of its part of the picker; may be NULL */
     size_t view;
 };

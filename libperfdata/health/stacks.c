@@ -171,8 +171,8 @@ perfdata_error *pd_judge_stacks(const struct pd_judge *judge)
 }
 
 /* The processor really was at an exact address, so if nothing maps one, a record is missing, and
- * that explains its callers too. Sets `*explained` to the frames of that kind, and `*of_wakeups` to the
- * others in wake-ups, which are recorded for their frames in the kernel. */
+ * that explains its callers too. Sets `*explained` to the frames of that kind, and `*of_wakeups` to
+ * the others in wake-ups, which are recorded for their frames in the kernel. */
 static perfdata_error *count_without_records(const struct pd_judge *judge, uint64_t *explained,
                                              uint64_t *of_wakeups)
 {
@@ -194,8 +194,9 @@ static perfdata_error *count_without_records(const struct pd_judge *judge, uint6
         uint64_t frames = summed->cost.samples * unmapped[summed->stack].count;
         if (unmapped[summed->stack].has_exact)
             *explained += frames;
-        else if (frames && pd_starts_with(judge->sink->recording->events.items[summed->event - 1].name,
-                                          "sched:sched_wak"))
+        else if (frames &&
+                 pd_starts_with(judge->sink->recording->events.items[summed->event - 1].name,
+                                "sched:sched_wak"))
             *of_wakeups += frames;
     }
     return NULL;

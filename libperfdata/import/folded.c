@@ -193,11 +193,8 @@ static perfdata_error *add_stack(struct folded *folded, char *text, uint64_t cou
         folded->names.items[first] = truncated;
         folded->truncated_samples += count;
     }
-    struct pd_sample weight = {.time_ns = PD_UNKNOWN,
-                               .period = count,
-                               .count = count,
-                               .event = 1,
-                               .cpu = -1};
+    struct pd_sample weight = {
+        .time_ns = PD_UNKNOWN, .period = count, .count = count, .event = 1, .cpu = -1};
     for (size_t i = first; i < folded->names.count; i++) {
         uint32_t frame = 0;
         TRY(frame_of(folded, folded->names.items[i], &frame));

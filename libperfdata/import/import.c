@@ -26,8 +26,9 @@ static perfdata_error *add_what_was_given(const struct import *import, struct pd
     if (import->options.cpu_time_ns)
         description->cpu_time_ns = pd_integer(import->options.cpu_time_ns);
     if (import->options.elapsed_ns || import->options.peak_memory_bytes)
-        TRY(pd_sink_row(sink, (struct pd_usage_row){pd_nonzero(import->options.elapsed_ns),
-                                                    pd_nonzero(import->options.peak_memory_bytes)}));
+        TRY(pd_sink_row(sink,
+                        (struct pd_usage_row){pd_nonzero(import->options.elapsed_ns),
+                                              pd_nonzero(import->options.peak_memory_bytes)}));
     for (const char *const *text = import->options.tags; text && *text; text++) {
         struct pd_tag tag = pd_split_tag(*text);
         const char *key = pd_arena_copy(texts, tag.key.text, tag.key.length);

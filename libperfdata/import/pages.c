@@ -30,7 +30,8 @@ static perfdata_error *end_page(struct pd_pages *pages, struct pd_page page, boo
 {
     struct pd_resident_row *last = &pages->row;
     uint64_t end = pages->now ? MAX(pages->now, page.time) : 0;
-    if (pd_integer_of(last->sample) != page.sample || (uint64_t)pd_integer_of(last->end_ns) != end ||
+    if (pd_integer_of(last->sample) != page.sample ||
+        (uint64_t)pd_integer_of(last->end_ns) != end ||
         (uint64_t)pd_integer_of(last->time_ns) != page.time ||
         pd_integer_of(last->explained) != is_explained ||
         pd_integer_of(last->freed) == pages->at_exit) {

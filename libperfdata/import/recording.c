@@ -76,7 +76,8 @@ static void connect_parts(struct importer *importer)
                                                 .file.path = request->options->spans};
     importer->resident = (struct pd_resident){
         .machine = &importer->machine, .events = &importer->events, .pages.sink = sink};
-    importer->sampler = (struct pd_sampler){.sink = sink, .resident = &importer->resident,
+    importer->sampler = (struct pd_sampler){.sink = sink,
+                                            .resident = &importer->resident,
                                             .machine = &importer->machine,
                                             .queue = &importer->queue,
                                             .events = &importer->events,

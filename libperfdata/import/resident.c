@@ -106,7 +106,8 @@ static perfdata_error *shed(struct pd_pages *pages, struct pd_resident_space *sp
     TRY(end_unexplained(pages, space, known_pages(space) - left));
     space->inherited -= MIN(space->inherited, known_pages(space) - left);
     for (uint64_t reach = 1; known_pages(space) > left && reach; reach *= 16)
-        TRY(pd_pages_drop(pages, &space->tables, space->last_fault - MIN(space->last_fault, reach - 1),
+        TRY(pd_pages_drop(pages, &space->tables,
+                          space->last_fault - MIN(space->last_fault, reach - 1),
                           space->last_fault + reach, known_pages(space) - left));
     return NULL;
 }
@@ -298,8 +299,8 @@ static perfdata_error *on_count(const struct step *step)
     thread->was_counted = true;
     bool is_block = !resident->counts_at_once ? gained == PD_PAGES_IN_TABLE
                                               : thread->page.is_of_file || gained >= SMALLEST_BLOCK;
-    /* Which pages lie around a file's fault is a guess, so a later one can hit one that seemed to be
-     * there. */
+    /* Which pages lie around a file's fault is a guess, so a later one can hit one that seemed to
+     * be there. */
     bool is_new = thread->had || (thread->page.is_of_file && member != ANONYMOUS);
     return thread->call == FAULT && is_new && is_block ? widen(step, gained) : NULL;
 }
@@ -335,9 +336,9 @@ static perfdata_error *on_entry(const struct step *step, enum call call)
                                     .number = pages_for(step, field(step, "new_len")),
                                     .populates = call == MMAP && flags & (POPULATE | LOCKED)};
     step->space->open_calls++;
-    bool drops = call == MUNMAP || (call == MMAP && flags & FIXED) ||
-                 (call == MADVISE &&
-                  (flags == DONTNEED || flags == REMOVE || flags == DONTNEED_LOCKED));
+    bool drops =
+        call == MUNMAP || (call == MMAP && flags & FIXED) ||
+        (call == MADVISE && (flags == DONTNEED || flags == REMOVE || flags == DONTNEED_LOCKED));
     return drops && address % step->pages->page_size == 0
                ? pd_pages_drop(step->pages, &step->space->tables, first, end, UINT64_MAX)
                : NULL;

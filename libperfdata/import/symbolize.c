@@ -194,7 +194,8 @@ perfdata_error *perfdata_symbolize(const char *path, const struct perfdata_symbo
     TRY(pd_copy_options(&options, sizeof options, given));
     TRY(pd_settle_options(&task.options, options.search));
     if (task.options.unwind || task.options.existing || task.options.label || task.options.tags ||
-        task.options.cpu_time_ns || task.options.elapsed_ns || task.options.peak_memory_bytes || task.options.spans)
+        task.options.cpu_time_ns || task.options.elapsed_ns || task.options.peak_memory_bytes ||
+        task.options.spans)
         return pd_error(PERFDATA_ERROR_ARGUMENT,
                         "adding names takes only the options that say where to search and what to "
                         "store; "

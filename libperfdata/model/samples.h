@@ -97,7 +97,7 @@ struct pd_sample {
     int64_t number;  /* from 1; samples and intervals are counted apart */
     int64_t time_ns; /* or PD_UNKNOWN */
     uint64_t period;
-    uint64_t count; /* not 0: it stands for so many, in a recording that was reduced */
+    uint64_t count;       /* not 0: it stands for so many, in a recording that was reduced */
     uint32_t event;       /* from 1 */
     uint32_t task, stack; /* may be 0 */
     int32_t cpu;          /* or -1 */

@@ -81,9 +81,9 @@ struct pd_machine {
     struct pd_space *modules;       /* and the kernel's generated code */
     uint64_t kernel_stamp;
 
-    VEC(struct pd_jit_event) jit_events; /* whoever handles them empties this */
+    VEC(struct pd_jit_event) jit_events;       /* whoever handles them empties this */
     VEC(struct pd_space_change) space_changes; /* likewise; only if it keeps data */
-    uint64_t pid_namespace;              /* the first that was seen */
+    uint64_t pid_namespace;                    /* the first that was seen */
 
     struct pd_map first_files; /* by the hash of a path: the first object that had it */
     struct pd_map threads;     /* by pid and tid */

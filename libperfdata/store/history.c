@@ -24,7 +24,7 @@ static perfdata_error *replace_by_weights(sqlite3 *sql, enum pd_table table,
 static perfdata_error *reduce_recording(struct pd_store *store, int64_t id)
 {
     static const enum pd_table details[] = {PD_FIELDS,  PD_ACCESSES, PD_BRANCHES, PD_PLACEMENTS,
-                                            PD_WAKEUPS, PD_SYSCALLS, PD_SPANS, PD_RESIDENT};
+                                            PD_WAKEUPS, PD_SYSCALLS, PD_SPANS,    PD_RESIDENT};
     sqlite3 *sql = store->sql;
     struct pd_ids ids;
     TRY(pd_sql_run(sql,

@@ -7,7 +7,7 @@
 
 enum { NEARBY = 2, AROUND = 8 }; /* runs */
 
-static const double total_alpha = 0.5, inclusive_alpha = 0.1;
+static const double total_alpha = 0.3, inclusive_alpha = 0.1;
 static const double least_memory = 512 << 10; /* bytes, as in a diff */
 static const double least_dispersion = 1e-4;
 static const double general_ratio = 1.5; /* of a function's relative change to the total's */
@@ -40,12 +40,12 @@ static double cost_of(const struct finder *finder, double value)
 }
 
 /* Counting alone gives a series this much noise. */
-static struct pd_sequence steady_series(const struct finder *finder, const struct pd_trend_series *series)
+static struct pd_sequence steady_series(const struct finder *finder,
+                                        const struct pd_trend_series *series)
 {
     const double *costs = series->adjusted;
-    double sample_period = series->function || !finder->trend->has_exact_total
-                               ? finder->trend->sample_period
-                               : 1;
+    double sample_period =
+        series->function || !finder->trend->has_exact_total ? finder->trend->sample_period : 1;
     size_t count = finder->trend->runs.count, present = 0;
     double sum = 0;
     for (size_t i = 0; i < count; i++) {
@@ -57,8 +57,8 @@ static struct pd_sequence steady_series(const struct finder *finder, const struc
     return (struct pd_sequence){.values = finder->values,
                                 .may_begin = finder->may_begin,
                                 .count = count,
-                                .least_variance =
-                                    sample_period / (4 * (finder->knee + typical))};
+                                .is_uniform = series->function && present == count,
+                                .least_variance = sample_period / (4 * (finder->knee + typical))};
 }
 
 static bool is_large(const perfdata_trend *trend, const struct pd_trend_change *change)
@@ -184,7 +184,8 @@ static struct ends sum_ends(const perfdata_trend *trend, const struct pd_trend_c
 {
     size_t count = trend->runs.count;
     size_t start = change->shown.creep ? MAX(change->earliest, PD_SHORTEST_SEGMENT) : change->first;
-    size_t end = change->shown.creep ? MIN(change->latest, count - PD_SHORTEST_SEGMENT) : change->first;
+    size_t end =
+        change->shown.creep ? MIN(change->latest, count - PD_SHORTEST_SEGMENT) : change->first;
     size_t reach = MIN(AROUND, MIN(start, count - end));
     struct ends ends = {0};
     for (size_t i = 0; i < reach; i++) {
@@ -240,6 +241,18 @@ static bool is_only_relative(const perfdata_trend *trend, const struct pd_trend_
     return false;
 }
 
+/* A slow spell is harder on some functions than their noise lets one expect. So a level of a few
+ * runs at either end of the history does not count while the machine went the same way. */
+static bool is_in_spell(const perfdata_trend *trend, const struct pd_trend_change *change)
+{
+    struct ends own = sum_ends(trend, change, change->series->costs);
+    struct ends adjusted = sum_ends(trend, change, change->series->adjusted);
+    double machine = log(own.after / adjusted.after * adjusted.before / own.before);
+    return !change->shown.creep &&
+           MIN(change->first, trend->runs.count - change->first) < PD_FEWEST_RUNS - 1 &&
+           machine / log(change->shown.after / change->shown.before) > 0.25;
+}
+
 /* Of two callers with one cost, the inner has some of it itself. */
 static bool is_smaller(const struct pd_trend_change *a, const struct pd_trend_change *b)
 {
@@ -272,8 +285,9 @@ static perfdata_error *drop_echoes(perfdata_trend *trend)
     TRY_ALLOC(is_dropped);
     VEC_FOREACH (change, &trend->changes)
         is_dropped[change - trend->changes.items] =
-            change->series->function && (is_only_relative(trend, change) ||
-                                         (change->series->inclusive && is_explained(trend, change)));
+            change->series->function &&
+            (is_only_relative(trend, change) || is_in_spell(trend, change) ||
+             (change->series->inclusive && is_explained(trend, change)));
     for (size_t i = 0; i < trend->changes.count; i++)
         if (!is_dropped[i])
             trend->changes.items[kept++] = trend->changes.items[i];
@@ -309,21 +323,22 @@ static double sum_of(const perfdata_trend *trend, const double *costs)
     return sum;
 }
 
-/* A caller of nearly everything says no more than the total. */
+/* They share alpha by their costs. A caller of nearly everything says no more than the total. */
 static perfdata_error *examine_functions(struct finder *finder, bool inclusive, double alpha,
                                          struct pd_stop stop)
 {
     perfdata_trend *trend = finder->trend;
-    double count = 0, whole = sum_of(trend, trend->series.items->costs);
+    double all = 0, whole = sum_of(trend, trend->series.items->costs);
     VEC_FOREACH (series, &trend->series)
-        count += series->function && series->inclusive == inclusive;
+        all +=
+            series->function && series->inclusive == inclusive ? sum_of(trend, series->costs) : 0;
     VEC_FOREACH (series, &trend->series) {
         if (!series->function || series->inclusive != inclusive ||
             (inclusive && sum_of(trend, series->costs) >= 0.95 * whole))
             continue;
         TRY(pd_stop_check(stop));
         pd_speeds_adjust(&finder->speeds, series);
-        TRY(examine(finder, series, alpha / count));
+        TRY(examine(finder, series, alpha * sum_of(trend, series->costs) / all));
     }
     return NULL;
 }

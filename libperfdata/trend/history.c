@@ -185,7 +185,8 @@ perfdata_error *pd_find_runs(perfdata_trend *trend, perfdata_db *db,
     if (!ids.count)
         return pd_nothing_chosen(choice);
     VEC_FOREACH (id, &ids) {
-        TRY(pd_stop_check((struct pd_stop){.wanted = filter->stop, .context = filter->stop_context}));
+        TRY(pd_stop_check(
+            (struct pd_stop){.wanted = filter->stop, .context = filter->stop_context}));
         TRY(add_run(trend, db, *id));
     }
     if (!trend->runs.count)

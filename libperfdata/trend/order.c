@@ -32,14 +32,13 @@ struct part {
     int stage;                                   /* of an early word */
 };
 
-/* The words of the versions that come before a release, such as 2.0-rc1. A single letter is one only
- * before a number, as in 2.0b1, and not in 1.1.1b. */
+/* The words of the versions that come before a release, such as 2.0-rc1. A single letter is one
+ * only before a number, as in 2.0b1, and not in 1.1.1b. */
 static int stage_of(const char *word, size_t length)
 {
-    static const char *const stages[][4] = {{"dev", "nightly", "canary"}, {"alpha", "a"},
-                                            {"beta", "b"},                {"m", "milestone"},
-                                            {"pre", "preview"},           {"rc", "cr"},
-                                            {"snapshot"}};
+    static const char *const stages[][4] = {
+        {"dev", "nightly", "canary"}, {"alpha", "a"}, {"beta", "b"}, {"m", "milestone"},
+        {"pre", "preview"},           {"rc", "cr"},   {"snapshot"}};
     for (size_t stage = 0; stage < COUNT_OF(stages); stage++)
         for (const char *const *name = stages[stage]; *name; name++)
             if (strlen(*name) == length && !strncasecmp(*name, word, length) &&
@@ -90,9 +89,9 @@ static int by_version(const void *first, const void *second)
 
 /* As strptime() takes them. A blank stands for any signs. */
 static const char *const date_forms[] = {
-    "%Y %m %d", "%m %d %Y", "%d %m %Y", "%Y %b %d", "%b %d %Y", "%d %b %Y", "%d%m%Y",   "%m%d%Y",
-    "%y %m %d", "%m %d %y", "%d %m %y", "%d %b %y", "%b %d %y", "%m %Y",    "%b %Y",    "%b %d",
-    "%d %b",    "%m %d",    "%d %m",    "%b %d %H %M %S %Y",
+    "%Y %m %d", "%m %d %Y", "%d %m %Y", "%Y %b %d", "%b %d %Y", "%d %b %Y",          "%d%m%Y",
+    "%m%d%Y",   "%y %m %d", "%m %d %y", "%d %m %y", "%d %b %y", "%b %d %y",          "%m %Y",
+    "%b %Y",    "%b %d",    "%d %b",    "%m %d",    "%d %m",    "%b %d %H %M %S %Y",
 };
 
 /* Leaves words and numbers between single blanks, without the "th" of a day. */
@@ -173,7 +172,8 @@ static bool has_no_order(const perfdata_trend *trend)
     VEC_FOREACH (run, &trend->runs) {
         const char *number = *first_number(run->rank) ? first_number(run->rank) : run->rank;
         hashes += is_hash(number);
-        with_letters += is_hash(number) && isxdigit((unsigned char)number[strspn(number, "0123456789")]);
+        with_letters +=
+            is_hash(number) && isxdigit((unsigned char)number[strspn(number, "0123456789")]);
         without_digits += !strpbrk(run->rank, "0123456789");
     }
     return (2 * hashes > trend->runs.count && with_letters) || without_digits == trend->runs.count;
@@ -218,9 +218,9 @@ static size_t count_falls(const perfdata_trend *trend)
     return falls;
 }
 
-/* A year in full or a month's name makes a date of a value. Of other readings, such as 26.12.25, the
- * first with the fewest falls is taken, and a version comes first. Of two for a certain date, the
- * one that spans less time is. */
+/* A year in full or a month's name makes a date of a value. Of other readings, such as 26.12.25,
+ * the first with the fewest falls is taken, and a version comes first. Of two for a certain date,
+ * the one that spans less time is. */
 static const char *choose_form(perfdata_trend *trend)
 {
     const char *best = NULL;
@@ -237,9 +237,10 @@ static const char *choose_form(perfdata_trend *trend)
             last = MAX(last, run->key);
         }
         size_t falls = count_falls(trend);
-        bool is_better = is_certain ? shortest < 0 || falls < fewest ||
-                                          (falls == fewest && last - first < shortest)
-                                    : falls < fewest && (!falls || strchr(trend->runs.items->rank, '/'));
+        bool is_better =
+            is_certain
+                ? shortest < 0 || falls < fewest || (falls == fewest && last - first < shortest)
+                : falls < fewest && (!falls || strchr(trend->runs.items->rank, '/'));
         if (!is_better)
             continue;
         best = *form;
@@ -264,7 +265,7 @@ perfdata_error *pd_order_runs(perfdata_trend *trend)
     qsort(trend->runs.items, trend->runs.count, sizeof *trend->runs.items, by_key);
     if (!falls || has_no_order(trend))
         return NULL;
-    return pd_trend_note(trend, "The order of %s is not that of the runs' dates. It goes from %s to %s.",
-                         trend->options.order_by, trend->runs.items->rank,
-                         VEC_LAST(&trend->runs)->rank);
+    return pd_trend_note(
+        trend, "The order of %s is not that of the runs' dates. It goes from %s to %s.",
+        trend->options.order_by, trend->runs.items->rank, VEC_LAST(&trend->runs)->rank);
 }

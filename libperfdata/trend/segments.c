@@ -73,6 +73,45 @@ static perfdata_error *long_run_variance(const double *values, size_t count, dou
     return NULL;
 }
 
+/* Takes the one step that fits best out of the values, and returns the variance that is left. */
+static double remove_best_step(double *values, size_t count)
+{
+    double sum = 0, before = 0, best_before = 0, most = -1, squares = 0;
+    size_t best = count / 2;
+    for (size_t i = 0; i < count; i++)
+        sum += values[i];
+    for (size_t cut = 1; cut + PD_SHORTEST_SEGMENT <= count; cut++) {
+        before += values[cut - 1];
+        double gain =
+            pow(before - sum * (double)cut / (double)count, 2) / (double)(cut * (count - cut));
+        if (cut >= PD_SHORTEST_SEGMENT && gain > most) {
+            most = gain;
+            best = cut;
+            best_before = before;
+        }
+    }
+    for (size_t i = 0; i < count; i++) {
+        values[i] -=
+            i < best ? best_before / (double)best : (sum - best_before) / (double)(count - best);
+        squares += values[i] * values[i];
+    }
+    return squares / (double)(count - 2);
+}
+
+/* Where one step explains a series, what is left measures its noise better than neighbours do. */
+static perfdata_error *refine_variance(const struct pd_sequence *sequence, const double *values,
+                                       double *variance, double *freedom)
+{
+    AUTO_FREE double *left = calloc(sequence->count, sizeof *left);
+    TRY_ALLOC(left);
+    memcpy(left, values, sequence->count * sizeof *left);
+    double rest = remove_best_step(left, sequence->count);
+    bool is_explained = rest <= 2 * *variance && sequence->is_uniform;
+    *variance = is_explained ? fmax(rest, sequence->least_variance) : *variance;
+    *freedom = is_explained ? (double)sequence->count - 2 : fmax((double)sequence->count / 3, 3);
+    return long_run_variance(is_explained ? left : values, sequence->count, variance);
+}
+
 /* Of all values before a place, and the best fit of those. */
 struct prefix {
     double sum, squares, moment;
@@ -85,6 +124,7 @@ struct fitter {
     double *values;
     struct prefix *prefixes;
     double variance, cut_penalty, slope_penalty;
+    double least_jump; /* in variances */
 };
 
 static void free_fitter(struct fitter *fitter)
@@ -180,12 +220,13 @@ static perfdata_error *list_segments(const struct fitter *fitter, pd_segment_fit
         fit->latest = furthest_place(fitter, fit, 1);
         fit->jumps = pow(fit->start - fit[-1].finish, 2) /
                          (end_variance(fitter, fit) + end_variance(fitter, fit - 1)) >
-                     fitter->slope_penalty / fitter->variance;
+                     fitter->least_jump;
     }
     return NULL;
 }
 
-/* A cut can be anywhere, so it pays for as many tests as there are values. */
+/* A cut can be anywhere, so it pays for as many tests as there are values. A slope pays as much, so
+ * that the one which fits better is taken. */
 perfdata_error *pd_fit_segments(const struct pd_sequence *sequence, double alpha,
                                 pd_segment_fits *fits)
 {
@@ -195,11 +236,11 @@ perfdata_error *pd_fit_segments(const struct pd_sequence *sequence, double alpha
     TRY_ALLOC(fitter.prefixes = calloc(count + 1, sizeof *fitter.prefixes));
     TRY(pd_sequence_variance(sequence, &fitter.variance));
     draw_in_outliers(sequence, sqrt(fitter.variance), fitter.values);
-    TRY(long_run_variance(fitter.values, count, &fitter.variance));
-    double freedom = fmax((double)count / 3, 3);
-    fitter.cut_penalty =
+    double freedom;
+    TRY(refine_variance(sequence, fitter.values, &fitter.variance, &freedom));
+    fitter.cut_penalty = fitter.slope_penalty =
         fitter.variance * pow(pd_critical_value(alpha / (double)count, freedom), 2);
-    fitter.slope_penalty = fitter.variance * pow(pd_critical_value(alpha / 8, freedom), 2);
+    fitter.least_jump = pow(pd_critical_value(alpha / 8, freedom), 2);
     for (size_t i = 0; i < count; i++) {
         const struct prefix *before = &fitter.prefixes[i];
         double value = fitter.values[i];

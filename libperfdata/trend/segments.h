@@ -21,6 +21,9 @@ struct pd_sequence {
     const bool *may_begin;
     size_t count; /* at least twice the shortest segment */
     double least_variance;
+    /* All values have the same noise. The total has the machine's slow spells, and a cost that is
+     * absent has none. */
+    bool is_uniform;
 };
 
 /* The variance of one value, from which changes of level and outliers are kept out. Values that are

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-enum { ROUNDS = 8 };
+enum { ROUNDS = 8, NEIGHBOURS = 3 };
 
 static const double least_variance = 1e-8;
 
@@ -88,20 +88,22 @@ perfdata_error *pd_speeds_fit(struct pd_speeds *speeds)
  * taken from neighbouring runs, between which its own changes are rare. */
 static double response(const struct pd_speeds *speeds, size_t place)
 {
-    const double doubt = 0.5; /* of its being 1, as a standard deviation */
+    const double most = 4, doubt = 1; /* of its being 1, as a standard deviation */
     const double *own = residuals_of(speeds, place);
     double products = 0, squares = 0, own_squares = 0;
-    for (size_t run = 1; run < runs_of(speeds); run++) {
-        double step = slowness(speeds, place, run) - slowness(speeds, place, run - 1);
-        products += step * (own[run] - own[run - 1]);
-        squares += step * step;
-        own_squares += pow(own[run] - own[run - 1], 2);
+    for (size_t lag = 1; lag <= NEIGHBOURS; lag++) {
+        for (size_t run = lag; run < runs_of(speeds); run++) {
+            double step = slowness(speeds, place, run) - slowness(speeds, place, run - lag);
+            products += step * (own[run] - own[run - lag]);
+            squares += step * step;
+            own_squares += pow(own[run] - own[run - lag], 2);
+        }
     }
     if (squares <= 0)
         return 0;
     double noise = (own_squares - products * products / squares) / (double)runs_of(speeds);
     double prior = fmax(noise, 0) / (doubt * doubt);
-    return fmin(fmax((products + prior) / (squares + prior), 0), 2);
+    return fmin(fmax((products + prior) / (squares + prior), 0), most);
 }
 
 void pd_speeds_adjust(const struct pd_speeds *speeds, struct pd_trend_series *series)

@@ -1,8 +1,9 @@
 /* How fast the machine was in each run, as the run's functions show it together.
  *
- * A function's costs say so by how far they lie from its fitted level. The functions are weighted by
- * how well each agrees with the others, so one whose code changed counts for little. A function is
- * adjusted by what the others say, and never by itself. The time is linear in runs times functions.
+ * A function's costs say so by how far they lie from its fitted level. The functions are weighted
+ * by how well each agrees with the others, so one whose code changed counts for little. A function
+ * is adjusted by what the others say, and never by itself. The time is linear in runs times
+ * functions.
  */
 #pragma once
 

@@ -18,7 +18,8 @@ static perfdata_error *choose_runs(const perfdata_trend *first, enum perfdata_me
             (run->measures.is_usual[measure] || (is_asked && run->measures.has_functions[measure])))
             TRY(VEC_PUSH(runs, *run));
     if (is_asked && !runs->count)
-        TRY(VEC_APPEND(runs, first->runs.items, first->runs.count)); /* so as to say what they lack */
+        TRY(VEC_APPEND(runs, first->runs.items,
+                       first->runs.count)); /* so as to say what they lack */
     return NULL;
 }
 

@@ -31,8 +31,8 @@ static bool tells_apart(const char *tag, const struct pd_trend_run *other)
     return !pd_starts_with(tag, "pair=") && !pd_starts_with(tag, "comparison=");
 }
 
-/* The tag that orders a run, and those or else the label that tell it from the one before; or else its date. Returns
- * NULL when memory runs out. */
+/* The tag that orders a run, and those or else the label that tell it from the one before; or else
+ * its date. Returns NULL when memory runs out. */
 static const char *run_name(struct pd_arena *arena, const perfdata_trend *trend, size_t place)
 {
     const struct pd_trend_run *runs = trend->runs.items, *run = &runs[place];
@@ -465,10 +465,11 @@ perfdata_error *pd_write_trend(const perfdata_trend *trend,
         has_changes |= own->changes.count > 0;
     }
     if (has_changes)
-        pd_markup_paragraph(&(struct pd_markup){.out = out, .format = options->format},
-                            "Within: the runs at which a step may as well have begun, or over which "
-                            "creep went on.\nA function's costs are those on the machine at its "
-                            "usual speed.");
+        pd_markup_paragraph(
+            &(struct pd_markup){.out = out, .format = options->format},
+            "Within: the runs at which a step may as well have begun, or over which "
+            "creep went on.\nA function's costs are those on the machine at its "
+            "usual speed.");
     fputs(is_page ? "</html>\n" : "", out);
     return pd_finish_output(out);
 }

@@ -57,7 +57,7 @@ def test_it_is_an_event_everywhere(server, tmp_path):
     assert json.loads(export("speedscope"))["profiles"][0]["unit"] == "bytes"
     assert json.loads(export("firefox"))["threads"][0]["samples"]["weightType"] == "bytes"
     perfdata("flamegraph", server.path, "--event=resident", "-o", tmp_path / "a.svg")
-    assert "120 KiB" in (tmp_path / "a.svg").read_text()
+    assert "scratch (75.00%)" in (tmp_path / "a.svg").read_text()
     twice = imported(server.path, server.path, output=tmp_path / "twice.db")
     assert held(twice.path, "--sum") == {"load": 20, "scratch": 60}
     assert twice.rows("SELECT recording_id, freed, sum(bytes) / 4096 FROM resident GROUP BY 1, 2") == [

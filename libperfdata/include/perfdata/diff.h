@@ -118,12 +118,13 @@ struct perfdata_diff_change {
     /* What gained most in a function that regressed; else empty. Both lists end in NULL. */
     const char *const *path; /* callers first */
     const struct perfdata_diff_line *const *lines;
-    const char *short_function;                 /* NULL for the total */
+    const char *short_function; /* NULL for the total */
     /* The change that explains it, or NULL. That of a regression can be in another event. */
     const struct perfdata_diff_change *part_of;
     const char *reason; /* why a significant change has no verdict; else NULL */
     enum perfdata_diff_code code;
-    const struct perfdata_diff_wait *const *waits; /* of a regression of elapsed time; ends in NULL */
+    const struct perfdata_diff_wait *const
+        *waits; /* of a regression of elapsed time; ends in NULL */
     const struct perfdata_diff_event *event;
 };
 

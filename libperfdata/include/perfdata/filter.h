@@ -29,8 +29,8 @@ struct perfdata_filter {
     const char *recording; /* a label, or else an id; of several, the one imported last */
     /* By default the first that has samples. Modifiers may be left out. On a hybrid processor,
      * "cycles" stands for the cycles of all its kinds of core. "wall" is the time on and off the
-     * CPU, and "elapsed" the part of that on the critical path. "resident" is the memory at the peak
-     * of the time range, and "resident-at-end" that which was never freed. */
+     * CPU, and "elapsed" the part of that on the critical path. "resident" is the memory at the
+     * peak of the time range, and "resident-at-end" that which was never freed. */
     const char *event;
     const int64_t *pids, *tids, *cpus; /* each ends in a negative number */
     const char *const *comms;          /* patterns, ending in NULL */

@@ -24,7 +24,7 @@ struct perfdata_trend_options {
     const struct perfdata_filter *filter;
     const char *order_by;          /* the key of a tag; by default the runs' dates */
     double min_change, min_impact; /* as a diff's */
-    double alpha; /* the accepted chance of any false alarm in the history (0.01) */
+    double alpha;      /* the accepted chance of any false alarm in the history (0.01) */
     uint64_t measures; /* as a diff's; by default all that at least six runs have */
 };
 
@@ -38,8 +38,8 @@ struct perfdata_trend_change {
     double before, after; /* the cost of a run; a function's on the machine at its usual speed */
     /* Of the total's change: that of the function which accounts for most of it, or NULL. */
     const struct perfdata_trend_change *cause;
-    int creep;   /* not 0: it came little by little */
-    int general; /* not 0: the function only changed along with the total */
+    int creep;     /* not 0: it came little by little */
+    int general;   /* not 0: the function only changed along with the total */
     int inclusive; /* not 0: its cost is that with all that it calls */
 };
 
