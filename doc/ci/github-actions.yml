@@ -28,9 +28,16 @@ jobs:
       - name: Install perf and perfdata
         working-directory: perfdata
         run: |
-          scripts/setup "linux-tools-$(uname -r)"
+          perf=$(grep -q ^ID=ubuntu /etc/os-release && echo "linux-tools-$(uname -r)" || echo linux-perf)
+          scripts/setup procps "$perf"
           sudo make -C build install
-          sudo sysctl kernel.perf_event_paranoid=1 kernel.kptr_restrict=0
+
+      # With these rights, a wait names who ended it, and freed memory is seen.
+      # They are for a runner that is thrown away after the job.
+      - name: Allow tracing
+        run: |
+          sudo sysctl kernel.perf_event_paranoid=-1 kernel.kptr_restrict=0
+          sudo mount -o "remount,mode=750,gid=$(id -g)" /sys/kernel/tracing
 
       - name: Build both sides
         run: |

@@ -347,24 +347,38 @@ static perfdata_error *explain_anew(struct judge *judge, const struct pd_test *t
                         test->change);
 }
 
-/* If no function's gain is significant by itself, the total still has a cause: the self cost that
- * gained most, if that is a good part of it. The waits for other threads go with the largest. */
+/* Whether a self cost without a verdict is a good part of the total's gain. Time that only kept its
+ * share is none. */
+static bool may_explain(const struct judge *judge, const struct pd_test *test)
+{
+    const struct perfdata_diff_change *total = deciding_total(judge), *change = test->change;
+    const struct pd_comparison *comparison = judge->comparison;
+    if (test->kind != PD_SELF || change->verdict ||
+        change->head - change->base < (total->head - total->base) / 3)
+        return false;
+    return comparison->event.measure == PERFDATA_MEASURE_MEMORY ||
+           (change->change >= 1.5 * total->change &&
+            !(judge->is_hidden &&
+              pd_part_of_function(&comparison->tree, test->function) == PD_PART_RUNNABLE));
+}
+
+/* If no function's gain is significant by itself, the total still has a cause: the one that gained
+ * most. The waits for other threads go with the largest. */
 static perfdata_error *explain_total(struct judge *judge)
 {
     const struct pd_comparison *comparison = judge->comparison;
     const struct perfdata_diff_change *total = deciding_total(judge);
     const struct pd_test *best = NULL;
     double most = 0, gain = total->head - total->base;
+    bool is_named = false;
+    VEC_FOREACH (test, &judge->tests.list)
+        is_named |= test->change->verdict == PERFDATA_DIFF_REGRESSION;
     VEC_FOREACH (test, &judge->tests.list) {
-        bool is_named = test->change->verdict == PERFDATA_DIFF_REGRESSION;
         double own = test->change->head - test->change->base;
-        if (is_named ||
-            (test->kind == PD_SELF && !test->change->verdict && own >= gain / 3 &&
-             test->change->change >= 1.5 * total->change &&
-             !(judge->is_hidden &&
-               pd_part_of_function(&comparison->tree, test->function) == PD_PART_RUNNABLE))) {
-            best = own > most ? test : best;
-            most = fmax(most, own);
+        if (own > most && (is_named ? test->change->verdict == PERFDATA_DIFF_REGRESSION
+                                    : may_explain(judge, test))) {
+            best = test;
+            most = own;
         }
     }
     if (best && best->change->verdict != PERFDATA_DIFF_REGRESSION) {

@@ -246,11 +246,11 @@ static bool is_only_relative(const perfdata_trend *trend, const struct pd_trend_
 static bool is_in_spell(const perfdata_trend *trend, const struct pd_trend_change *change)
 {
     struct ends own = sum_ends(trend, change, change->series->costs);
-    struct ends adjusted = sum_ends(trend, change, change->series->adjusted);
-    double machine = log(own.after / adjusted.after * adjusted.before / own.before);
+    struct ends all = sum_ends(trend, change, trend->series.items->costs);
+    double machine = log((all.after - own.after) / (all.before - own.before));
     return !change->shown.creep &&
            MIN(change->first, trend->runs.count - change->first) < PD_FEWEST_RUNS - 1 &&
-           machine / log(change->shown.after / change->shown.before) > 0.25;
+           machine / log(change->shown.after / change->shown.before) > 0.125;
 }
 
 /* Of two callers with one cost, the inner has some of it itself. */
