@@ -4,11 +4,10 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { SMALLEST_BUFFER = 1, LARGEST_BUFFER = 32, ALL_BUFFERS = 512 }; /* MiB */
+enum { SMALLEST_BUFFER = 1, ALL_BUFFERS = 512 }; /* MiB */
 
-struct perf_setup full_setup(bool has_frees)
+struct perf_setup full_setup(unsigned buffer, bool has_frees)
 {
-    unsigned buffer = LARGEST_BUFFER;
     while (buffer > SMALLEST_BUFFER && buffer * sysconf(_SC_NPROCESSORS_ONLN) > ALL_BUFFERS)
         buffer /= 2;
     return (struct perf_setup){buffer,

@@ -14,8 +14,11 @@ struct perf_setup {
     bool has_frees, has_tracepoints, has_kernel;
 };
 
-/* With all that there is to ask for. */
-struct perf_setup full_setup(bool has_frees);
+/* MiB for each processor. A thread can have a page fault every few microseconds. */
+enum { USUAL_BUFFER = 32, FAULT_BUFFER = 128 };
+
+/* With all that there is to ask for. On many processors each gets a smaller buffer. */
+struct perf_setup full_setup(unsigned buffer, bool has_frees);
 
 /* After perf has failed with this log. Returns false if there is nothing left to give up. */
 bool ask_for_less(struct perf_setup *setup, const struct perf_log *log);

@@ -121,7 +121,8 @@ static void settle_flags(struct request *request)
         [FOR_LATENCY] = "where threads waited, who woke them, and the arguments of commands",
         [FOR_MEMORY] = "the frees that resident memory needs, and the arguments of commands"};
     struct perf_setup *setup = &request->setup;
-    *setup = full_setup(request->purpose == FOR_MEMORY);
+    bool is_for_memory = request->purpose == FOR_MEMORY;
+    *setup = full_setup(is_for_memory ? FAULT_BUFFER : USUAL_BUFFER, is_for_memory);
     for (struct perf_log log; !try_perf(request, &log);)
         if (!ask_for_less(setup, &log))
             fail_to_record(log, flags_of(request));
@@ -133,7 +134,7 @@ static void settle_flags(struct request *request)
                                : lacks[request->purpose],
                geteuid() ? "run this as root for those"
                          : "those need tracefs, and in a container --privileged");
-    else if (request->purpose == FOR_MEMORY && !setup->has_frees)
+    else if (is_for_memory && !setup->has_frees)
         notice(
             "this kernel lacks kmem:rss_stat or the tracepoints of system calls, so the recording "
             "will have page faults and no resident memory");

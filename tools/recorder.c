@@ -127,7 +127,7 @@ void begin_recording(struct recorder *recorder)
         recorder->perf_logs[side] = scratch_path(names[side][2]);
     }
     start_launcher(&recorder->launcher);
-    recorder->setup = full_setup(recorder->wants_memory);
+    recorder->setup = full_setup(USUAL_BUFFER, recorder->wants_memory);
     char *own = with_own_rates(recorder->perf_flags);
     if (!own && (recorder->wants_waits || recorder->wants_memory)) {
         notice(

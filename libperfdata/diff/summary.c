@@ -226,13 +226,14 @@ static bool has_several_measures(const perfdata_diff *diff)
 }
 
 /* The adjusted time is shown where it decides what the total cannot. */
-static bool shows_adjusted(const struct perfdata_diff_event *event)
+static bool shows_adjusted(const struct perfdata_diff_event *event, bool has_failed)
 {
     const struct perfdata_diff_change *total = event->changes[0], *adjusted = event->adjusted;
     if (!adjusted || total->part_of)
         return false;
-    return adjusted->verdict ? total->low <= 0 && total->high >= 0
-                             : !total->verdict && total->high > 2 * fmax(adjusted->high, 0.025);
+    return adjusted->verdict
+               ? total->low <= 0 && total->high >= 0
+               : !has_failed && !total->verdict && total->high > 2 * fmax(adjusted->high, 0.025);
 }
 
 static void put_runs(const struct pd_markup *markup, const struct perfdata_diff_result *result,
@@ -263,7 +264,7 @@ static perfdata_error *put_totals(const struct pd_markup *markup, const perfdata
             if ((*event)->measure != order[i])
                 continue;
             error = put_row(&table, markup, (*event)->changes[0], title_of(*event));
-            if (!error && shows_adjusted(*event))
+            if (!error && shows_adjusted(*event, diff->result.failed))
                 error = put_row(&table, markup, (*event)->adjusted,
                                 "elapsed time, adjusted for the machine's load and speed");
         }

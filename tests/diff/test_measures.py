@@ -72,8 +72,8 @@ def test_a_longer_wait(judge):
 @pytest.mark.parametrize("format", ["text", "markdown", "html"])
 def test_the_three_totals_come_first(judge, format):
     text = judge({}, {"sleep": 30}, format=format, runs=3)
-    assert re.search(r"FAIL: 1 regression, in elapsed time(?s:.*)REGRESSION.*% to .*elapsed time.*\n.*processor time.*\n"
-                     r".*50\.0 MiB.*peak memory(?s:.*)lengthens the critical path by 20\.0 ms", text)
+    assert re.search(r"FAIL: 1 regression, in elapsed time(?s:.*)REGRESSION.*% to .*elapsed time.*\n"
+                     r".*processor time.*\n.*50\.0 MiB.*peak memory(?s:.*)lengthens the critical path by 20\.0 ms", text)
 
 
 def test_a_busy_machine_neither_hides_a_wait_nor_makes_one(judge):
@@ -152,7 +152,7 @@ def test_the_kernels_functions_are_listed_under_the_programs(tmp_path):
     sides = kernel_side(tmp_path / "a", base), kernel_side(tmp_path / "b", {**base, **more})
     found = json.loads(perfdata("diff", *sides, "--format=json", status=1).stdout)
     assert names(found["regressions"]) == ["commit"] and names(found["regressions"][-1]["parts"]) == ["a", "b", "c"]
-    assert {change["part_of"]["function"] for change in found["others"] if change["verdict"] == "regression"} == {"commit"}
+    assert {change["part_of"]["function"] for change in found["others"] if change["verdict"]} == {"commit"}
     assert perfdata("diff", *sides, status=1).stdout.startswith("FAIL: 1 regression\n")
 
 

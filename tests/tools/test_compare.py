@@ -81,7 +81,8 @@ def service(compare, tmp_path):
     compile_c(tmp_path / "service", SERVICE, "-O0")
 
     def judged(base, head, *flags, status):
-        return json.loads(compare(f"./service {base}", f"./service {head}", "--format=json", *flags, status=status).stdout)
+        result = compare(f"./service {base}", f"./service {head}", "--format=json", *flags, status=status)
+        return json.loads(result.stdout)
     return judged
 
 
@@ -141,7 +142,8 @@ def test_inconclusive_at_a_limit(compare, limit, pairs):
 
 def test_saved_runs_remember_their_pairs_and_their_exact_time(compare, tmp_path):
     flags = "--save=runs.db", "--perf-flags=-e cpu-clock:u -F 200", "--format=json", "--head-tag=commit=2"
-    found = json.loads(compare("./spin 20", "./spin 20; ./spin 0", "--max-runs=2", "--measure=cpu", *flags, status=None).stdout)
+    found = json.loads(compare("./spin 20", "./spin 20; ./spin 0", "--max-runs=2", "--measure=cpu", *flags,
+                               status=None).stdout)
     db, total = Database(tmp_path / "runs.db"), found["events"][0]["total"]
     times = dict(db.rows("SELECT label, avg(cpu_time_ns) FROM recordings GROUP BY 1"))
     assert (total["base"], total["head"]) == (pytest.approx(times["base"]), pytest.approx(times["head"]))
@@ -190,8 +192,8 @@ def test_a_signal_leaves_no_child(compare, tmp_path, number):
 
 def test_it_ends_nothing_that_it_did_not_start(compare, tmp_path):
     """It inherits one child from the shell, which leaves another behind."""
-    run("bash", "-c", f"""exec {PERFDATA} compare --base 'touch began; ./spin 0' --head './spin 0' {shlex.join(FAULTS)} \\
-        --max-runs=2 > >(until [ -e began ]; do sleep .01; done; (cat <&0 >log &))""")
+    run("bash", "-c", f"""exec {PERFDATA} compare --base 'touch began; ./spin 0' --head './spin 0' \\
+        {shlex.join(FAULTS)} --max-runs=2 > >(until [ -e began ]; do sleep .01; done; (cat <&0 >log &))""")
     assert (tmp_path / "log").read_text().startswith("INCONCLUSIVE")
 
 

@@ -143,7 +143,8 @@ def test_tags_that_have_an_order_keep_it_whenever_they_were_run(tmp_path, tags):
     assert re.search(rf"step +at={re.escape(tags[6])} .* \+100%", perfdata("trend", path, "--order-by=at").stdout)
 
 
-@pytest.mark.parametrize("tags", [[day.strftime(form) for day in DAYS] for form in ("%d.%m.%y", "%m/%d/%y", "%m/%d")] + [
+@pytest.mark.parametrize("tags", [
+    [day.strftime(form) for day in DAYS] for form in ("%d.%m.%y", "%m/%d/%y", "%m/%d")] + [
     [f"{prefix}{random.Random(place).getrandbits(bits):0{bits // 4}x}" for place in range(12)]
     for prefix, bits in (("", 28), ("", 160), ("main-", 28))] + [list("zyxwvutsrqpo")], ids=lambda tags: tags[2])
 def test_other_tags_take_their_order_from_the_runs(tmp_path, tags):
@@ -156,11 +157,12 @@ def test_elapsed_time_and_memory_are_followed_where_the_runs_have_them(tmp_path)
     path = folded_history(tmp_path, [{"main;work": 10000}] * 12)
     with contextlib.closing(sqlite3.connect(path)) as db, db:
         db.execute("UPDATE _recordings SET cpu_time_ns = 10000")
-        db.execute("INSERT INTO _usage SELECT id, iif(id > 4, 2000000, 1000000), iif(id > 8, 3, 2) << 24 FROM _recordings")
+        db.execute("INSERT INTO _usage SELECT id, iif(id > 4, 2000000, 1000000), iif(id > 8, 3, 2) << 24 "
+                   "FROM _recordings")
     found = trend(path)
-    assert not found["changes"] and [(other["event"], other["unit"], [
-        (change["run"], round(change["change"], 2)) for change in other["changes"]]) for other in found["other_measures"]
-    ] == [("elapsed", "nanoseconds", [(5, 1)]), ("resident", "bytes", [(9, .5)])]
+    assert not found["changes"] and [
+        (other["event"], other["unit"], [(change["run"], round(change["change"], 2)) for change in other["changes"]])
+        for other in found["other_measures"]] == [("elapsed", "nanoseconds", [(5, 1)]), ("resident", "bytes", [(9, .5)])]
     assert re.search(r"1 change of peak memory.*\n.*\n.* 32.0 MiB +48.0 MiB", perfdata("trend", path).stdout)
     assert trend(path, "--measure=memory")["event"] == "resident"
 
