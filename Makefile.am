@@ -46,6 +46,7 @@ include libperfdata/jit/local.mk
 include libperfdata/unwind/local.mk
 include libperfdata/dwarf/local.mk
 include libperfdata/code/local.mk
+include libperfdata/types/local.mk
 include libperfdata/symbols/local.mk
 include libperfdata/health/local.mk
 include libperfdata/store/local.mk

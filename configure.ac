@@ -22,10 +22,8 @@ AC_ARG_ENABLE([static], [AS_HELP_STRING([--disable-static], [do not install the 
 AM_CONDITIONAL([SHARED], [test "$enable_shared" != no])
 AM_CONDITIONAL([STATIC], [test "$enable_static" != no])
 
-PKG_CHECK_MODULES([DEPS], [libelf >= 0.186 sqlite3 >= 3.37 libzstd liblzma zlib
+PKG_CHECK_MODULES([DEPS], [libelf >= 0.186 libdw >= 0.186 sqlite3 >= 3.37 libzstd liblzma zlib
                            libtraceevent json-c libprotobuf-c libmicrohttpd >= 0.9.71 libpcre2-8])
-
-AC_CHECK_HEADER([dwarf.h], [], [AC_MSG_ERROR([dwarf.h is missing; install libdw-dev])])
 
 # perfdata_require(HEADER, LIBRARY, FUNCTION, PACKAGE): a library that has no pkg-config file.
 AC_DEFUN([perfdata_require], [

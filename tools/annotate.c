@@ -26,6 +26,7 @@ enum {
     TAKEN,
     MISPREDICTED,
     SHORT_FUNCTION,
+    OPERAND,
 };
 
 struct annotation_style {
@@ -39,6 +40,7 @@ enum {
     LANES = 6,       /* of loops inside each other */
     HOT_SHARE = 200, /* an instruction is hot from this part of the function's cost on */
     WIDEST_NAME = 100,
+    OPERAND_COLUMN = 28,
 };
 
 struct step {
@@ -93,6 +95,12 @@ static void add_step(struct page *page, const perfdata_rows *rows)
         .source = copy_of(rows, SOURCE),
         .chain = copy_of(rows, INLINE_CHAIN),
     };
+    if (step.instruction && perfdata_rows_text(rows, OPERAND)) {
+        char *plain = step.instruction;
+        step.instruction =
+            text_of("%-*s  # %s", OPERAND_COLUMN, plain, perfdata_rows_text(rows, OPERAND));
+        free(plain);
+    }
     if (!page->count || page->steps[page->count - 1].part != step.part) {
         step.function = copy_of(rows, FUNCTION);
         step.object = copy_of(rows, OBJECT);
@@ -457,6 +465,7 @@ static int run(int argc, char **argv)
     if (!request.report.function)
         fail("name a function to annotate; `perfdata report` lists them");
     request.profile.import.code = PERFDATA_CODE_ALL;
+    request.profile.import.with_members = true;
     if (request.format != PD_TABLE_TEXT)
         request.report.full_names = true;
 

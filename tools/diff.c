@@ -109,7 +109,9 @@ static perfdata_diff *compare(const struct request *request)
     for (size_t i = 0; i < count; i++) {
         const char *input = i < bases ? request->base[i] : request->head[i - bases];
         bool is_open = i >= bases && i < 2 * bases && !strcmp(input, request->base[i - bases]);
-        dbs[i] = is_open ? dbs[i - bases] : open_input(input, &request->import);
+        dbs[i] =
+            is_open ? dbs[i - bases]
+                    : open_input_for(input, &request->import, &request->judging.rules.filter, NULL);
     }
     perfdata_diff *diff = NULL;
     check(perfdata_diff_run(dbs, bases, dbs + bases, count - bases, &request->judging.rules.options,

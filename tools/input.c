@@ -6,6 +6,7 @@
 
 #include <malloc.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -20,7 +21,7 @@ enum {
     DEBUGINFOD,
     JOBS = 'j'
 };
-enum { NO_CODE = 0x1080, ALL_CODE, WITH_SOURCE, WITH_ARGUMENTS };
+enum { NO_CODE = 0x1080, ALL_CODE, WITH_SOURCE, WITH_ARGUMENTS, WITH_MEMBERS };
 enum { DEBUGINFOD_SECONDS = 30 };
 
 static const struct argp_option flags[] = {
@@ -118,6 +119,8 @@ static error_t parse_contents(int key, char *arg, struct argp_state *state)
     } else if (key == WITH_SOURCE) {
         options->with_source = true;
         options->source_dir = arg;
+    } else if (key == WITH_MEMBERS) {
+        options->with_members = true;
     } else if (key == WITH_ARGUMENTS) {
         options->with_arguments = true;
     } else {
@@ -138,6 +141,8 @@ const struct argp content_flags = {
              "Store it for all of them (default: in a large binary, not for the rarely sampled)"},
             {"with-source", WITH_SOURCE, "DIR", OPTION_ARG_OPTIONAL,
              "Store their source files too; look in DIR first"},
+            {"with-members", WITH_MEMBERS, NULL, 0,
+             "Store which variable and member each of their instructions accesses"},
             {0}},
     .parser = parse_contents,
 };
@@ -165,6 +170,7 @@ static const char *first_symbol_flag(const struct perfdata_import_options *optio
                 {"--vmlinux", options->vmlinux},
                 {"--debuginfod", options->debuginfod_seconds},
                 {"--with-source", options->with_source},
+                {"--with-members", into_database && options->with_members},
                 {"--all-code", into_database && options->code == PERFDATA_CODE_ALL}};
     for (size_t i = 0; i < COUNT_OF(used); i++)
         if (used[i].given)
@@ -247,4 +253,79 @@ perfdata_db *open_input(const char *input, const struct perfdata_import_options 
     perfdata_db *db = import_recordings(&input, 1, NULL, options);
     print_warnings(db, perfdata_db_new_recordings(db), "true");
     return db;
+}
+
+struct perfdata_symbolize_result symbolize_database(const char *path,
+                                                    struct perfdata_import_options search,
+                                                    const char *recording, const char *const *tags)
+{
+    struct progress progress;
+    search.size = sizeof search;
+    search.progress = show_progress;
+    search.context = &progress;
+    struct perfdata_symbolize_options options = {
+        .size = sizeof options, .recording = recording, .tags = tags, .search = &search};
+    struct perfdata_symbolize_result result = {.size = sizeof result};
+    begin_progress(&progress);
+    end_progress(&progress, perfdata_symbolize(path, &options, &result));
+    return result;
+}
+
+/* `keys` is as --by or --match has them, or NULL. */
+static bool has_member_key(const char *keys)
+{
+    while (keys && *keys) {
+        keys += strspn(keys, ", ");
+        size_t length = strcspn(keys, ", =");
+        if (length == strlen("member") && !strncasecmp(keys, "member", length))
+            return true;
+        keys = keys[length] == '=' ? NULL : keys + length;
+    }
+    return false;
+}
+
+/* A recording that has no debug information has nothing to gain. */
+static void add_members(const char *path, const struct perfdata_import_options *options,
+                        const struct perfdata_filter *filter)
+{
+    perfdata_db *db = open_database(path);
+    int64_t *ids = chosen_ids(db, filter->recording, filter->tags);
+    char *list = join_ids(ids);
+    perfdata_rows *rows =
+        query(db,
+              "SELECT count(*) FROM (SELECT recording_id FROM objects WHERE recording_id IN (%s) "
+              "GROUP BY recording_id HAVING NOT max(has_members) AND count(debug_file))",
+              list);
+    long long count = next_row(rows) ? perfdata_rows_integer(rows, 0) : 0;
+    perfdata_rows_free(rows);
+    perfdata_db_close(db);
+    struct perfdata_import_options search = {.code = PERFDATA_CODE_NONE,
+                                             .with_members = true,
+                                             .jobs = options->jobs,
+                                             .symfs = options->symfs,
+                                             .debug_dirs = options->debug_dirs,
+                                             .buildid_dir = options->buildid_dir,
+                                             .vmlinux = options->vmlinux,
+                                             .debuginfod_seconds = options->debuginfod_seconds};
+    if (count) {
+        notice("adding the members of %lld recording%s to %s", count, plural(count), path);
+        symbolize_database(path, search, filter->recording, filter->tags);
+    }
+    free(list);
+    free(ids);
+}
+
+perfdata_db *open_input_for(const char *input, const struct perfdata_import_options *given,
+                            const struct perfdata_filter *filter, const char *by)
+{
+    struct perfdata_import_options options = *given;
+    bool asks = has_member_key(by) || has_member_key(filter->by);
+    for (const char *const *match = filter->matches; match && *match; match++)
+        asks |= has_member_key(*match);
+    options.with_members |= asks;
+    input = input_or_default(input);
+    if (!asks || !perfdata_is_database(input))
+        return open_input(input, &options);
+    add_members(input, &options, filter);
+    return open_database(input);
 }

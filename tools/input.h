@@ -31,3 +31,13 @@ const char *input_or_default(const char *input);
 
 /* Opens a database, or imports a recording into a temporary one. The input may be NULL. */
 perfdata_db *open_input(const char *input, const struct perfdata_import_options *options);
+
+/* The same for a question. If its keys, or those in `by`, ask for members, they are named first,
+ * and a database keeps them. */
+perfdata_db *open_input_for(const char *input, const struct perfdata_import_options *options,
+                            const struct perfdata_filter *filter, const char *by);
+
+/* Names a database's frames again, with a progress bar, as `perfdata symbolize` does. */
+struct perfdata_symbolize_result symbolize_database(const char *path,
+                                                    struct perfdata_import_options search,
+                                                    const char *recording, const char *const *tags);

@@ -69,7 +69,8 @@ void read_by_people(struct profile *profile)
 
 void open_profile(struct profile *profile)
 {
-    profile->db = open_input(profile->input, &profile->import);
+    profile->db =
+        open_input_for(profile->input, &profile->import, &profile->filter, profile->list_by);
     check(perfdata_select(profile->db, &profile->filter, &profile->selection));
     profile->summary = perfdata_selection_summary(profile->selection);
     mention_recordings(profile);

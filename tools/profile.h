@@ -8,6 +8,7 @@ struct profile {
     const char *input;
     struct perfdata_filter filter;
     struct perfdata_import_options import;
+    const char *list_by; /* the keys of a list, which are not in the filter */
     bool is_about_waits; /* whatever its event is */
     /* Set by open_profile(). */
     perfdata_db *db;

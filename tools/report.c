@@ -123,7 +123,7 @@ static int run(int argc, char **argv)
         request.report.min_percent = tree_min_percent;
     bool is_list = kind == PERFDATA_REPORT_FUNCTIONS;
     if (is_list) { /* whose keys are columns, and not frames */
-        request.report.by = request.profile.filter.by;
+        request.report.by = request.profile.list_by = request.profile.filter.by;
         request.profile.filter.by = NULL;
     }
     bool is_by_time = request.report.by && !strncmp(request.report.by, "time", strlen("time"));

@@ -126,7 +126,8 @@ static void describe_item(struct page *page, const perfdata_rows *rows, struct l
 {
     const size_t *details = page->detail_columns;
     size_t instead = find_column(rows, page->layout.left_out);
-    line->name = cell_of(rows, page->name_column, "[unknown]");
+    line->name = cell_of(rows, page->name_column,
+                         page->name_column == find_column(rows, "type") ? "" : "[unknown]");
     line->end = page->name_column == find_column(rows, "parallelism")
                     ? perfdata_rows_real(rows, page->name_column)
                     : 0;

@@ -58,17 +58,8 @@ static int run(int argc, char **argv)
     parse_arguments(&parser, argc, argv, 0, &request);
     request.database = request.database ?: DEFAULT_DATABASE;
 
-    struct progress progress;
-    request.search.size = sizeof request.search;
-    request.search.progress = show_progress;
-    request.search.context = &progress;
-    struct perfdata_symbolize_options options = {.size = sizeof options,
-                                                 .recording = request.choice.recording,
-                                                 .tags = request.choice.tags,
-                                                 .search = &request.search};
-    struct perfdata_symbolize_result result = {.size = sizeof result};
-    begin_progress(&progress);
-    end_progress(&progress, perfdata_symbolize(request.database, &options, &result));
+    struct perfdata_symbolize_result result = symbolize_database(
+        request.database, request.search, request.choice.recording, request.choice.tags);
     note_finished("adding names was done");
     warn_of_what_is_left(&request);
     notice("%llu frame%s of %llu recording%s gained names or lines; %llu still without a name",

@@ -123,6 +123,9 @@ static perfdata_error *add_title(struct pd_by_keys *keys, const struct pd_key *k
     TRY_ALLOC(*name = pd_arena_printf(arena, "%s%s%s%s", *name, **name ? " " : "",
                                       is_of_code ? "" : key->name, is_of_code ? "" : "="));
     for (const char *at = key->row->title ?: "0"; *at; at++) {
+        if (*at == '?' && !values[key->value_count - 1].type)
+            break;
+        at += *at == '?';
         const char *text = *at >= '0' && *at <= '9' ? pd_value_text(values[*at - '0'], digits)
                                                     : (char[]){*at, '\0'};
         text = text ?: *at == '0' ? "[unknown]" : "?";

@@ -102,6 +102,13 @@ static uint64_t of_column(const struct pd_key_input *input, struct pd_value *val
                                    : pd_hash_pair(values->type, values->integer);
 }
 
+static uint64_t of_member(const struct pd_key_input *input, struct pd_value *values)
+{
+    const char *member = pd_string_of(pd_column_value(input->key->column, input->sample_id));
+    const char *type = pd_string_of(pd_column_value(input->key->second_column, input->sample_id));
+    return pd_hash_pair(text(values, member ?: PD_UNKNOWN_MEMBER), text(values + 1, type));
+}
+
 #define ACCESS(column) "(SELECT " column " FROM memory_accesses WHERE sample_id = id)"
 
 // clang-format off
@@ -136,6 +143,10 @@ const struct pd_key_row pd_keys[] = {
      ACCESS("mapping"), "record an event that has data addresses, such as -e page-faults -d"},
     {"level", "where a memory access was served, such as L1 or RAM", PD_KEY_NEEDS_SAMPLES,
      of_column, ACCESS("level"), "record with `perf mem record`"},
+    {"member", "the member of a struct, or the variable, that was accessed",
+     PD_KEY_NEEDS_SAMPLES | PD_KEY_NEEDS_MEMBERS, of_member,
+     .remedy = "build with -g, and run `perfdata symbolize --with-members` where the programs are",
+     .columns = {"member", "type"}, .title = "0? of 1"},
     {0},
 };
 // clang-format on

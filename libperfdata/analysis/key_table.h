@@ -21,7 +21,10 @@ enum {
     PD_KEY_IS_TIME = 8,       /* it cuts intervals, and orders rows */
     PD_KEY_NEEDS_SYMBOLS = 16,
     PD_KEY_NEEDS_SPANS = 32,
+    PD_KEY_NEEDS_MEMBERS = 64,
 };
+
+#define PD_UNKNOWN_MEMBER "[unknown]"
 
 #define PD_HOW_TO_GET_SPANS                                                                        \
     "record with `perfdata record --span FUNCTION`, or import with --spans FILE"
@@ -36,7 +39,9 @@ struct pd_key_row {
     const char *sql; /* for a column: an expression on the view `samples`, where ?2 is that part */
     const char *remedy;                       /* if a recording can lack it: how to get it */
     const char *columns[PD_MOST_KEY_COLUMNS]; /* by default one, with the key's name */
-    const char *title; /* its value as text, in which a digit is a column; by default "0" */
+    /* Its value as text, in which a digit is a column; by default "0". The part after a ? is there
+     * only if the last column is known. */
+    const char *title;
 };
 
 /* It ends in a row without a name. */

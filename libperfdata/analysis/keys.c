@@ -50,6 +50,8 @@ static perfdata_error *load(const struct pd_key_source *source, struct pd_key *k
         return pd_load_column(&source->columns, row->sql, key->parameter, &key->column);
     if (row->traits & PD_KEY_NEEDS_SYMBOLS)
         return pd_load_symbols(&source->columns, &key->column);
+    if (row->traits & PD_KEY_NEEDS_MEMBERS)
+        return pd_load_members(&source->columns, &key->column, &key->second_column);
     if (row->traits & PD_KEY_NEEDS_SPANS) {
         key->spans = source->spans;
         return pd_load_spans(&source->columns, source->spans);
@@ -109,7 +111,7 @@ static perfdata_error *load_if_there(const struct pd_key_source *source, struct 
     const struct pd_key_row *row = key->row;
     struct search search = {.key = key};
     TRY(load(source, key));
-    if (row->traits & PD_KEY_NEEDS_SYMBOLS)
+    if (row->traits & (PD_KEY_NEEDS_SYMBOLS | PD_KEY_NEEDS_MEMBERS))
         search.is_lacking = !key->column || !key->column->entries.count;
     else if (row->traits & PD_KEY_NEEDS_SPANS)
         search.is_lacking = !key->spans || !key->spans->all.count;

@@ -16,7 +16,7 @@ struct pd_key {
     const struct pd_key_row *row;
     const char *name;      /* of its first column */
     const char *parameter; /* what stands for the capitals of the row's name */
-    const struct pd_column *column;
+    const struct pd_column *column, *second_column;
     const struct pd_named_spans *spans;
     uint64_t bucket_ns;
     size_t first_value, value_count; /* among those of its list */

@@ -7,6 +7,7 @@ struct hit {
     uint64_t order;  /* the number of its part, and then its offset */
     uint64_t offset; /* in the part */
     uint32_t frame, part, place;
+    const struct pd_stored_range *range; /* or NULL */
 };
 
 /* The work on one recording. */
@@ -99,7 +100,7 @@ static perfdata_error *find_hits(struct survey *survey, const bool *marks)
             continue;
         uint64_t inside = pd_frame_inside(frame);
         const struct pd_stored_range *range = find_range(survey, frame, inside);
-        struct hit hit = {.frame = i,
+        struct hit hit = {.frame = i, .range = range,
                           .offset = range ? inside - range->offset
                                           : frame->elf_address ?: frame->address ?: frame->offset};
         TRY(find_part(survey, frame, range, &hit.part));
@@ -107,6 +108,20 @@ static perfdata_error *find_hits(struct survey *survey, const bool *marks)
         TRY(VEC_PUSH(&survey->hits, hit));
     }
     return VEC_SORT(&survey->hits);
+}
+
+struct operand_taker {
+    struct pd_part *part;
+    struct pd_arena *arena;
+};
+
+static perfdata_error *take_operand(void *context, uint64_t distance, const char *operand)
+{
+    const struct operand_taker *taker = context;
+    size_t count = VEC_COUNT_UP_TO(&taker->part->listing, distance);
+    return count && taker->part->listing.items[count - 1].offset == distance
+               ? pd_copy_text(taker->arena, operand, &taker->part->spots.items[count - 1].operand)
+               : NULL;
 }
 
 /* A sample shows where an instruction starts, which gets the listing past data in the code. */
@@ -124,7 +139,10 @@ static perfdata_error *disassemble(struct survey *survey, const struct hit *hit)
     TRY(pd_excerpt_unpack(&part->excerpt, pd_cursor(packed.items, packed.count, false)));
     TRY(pd_disassemble(&survey->parts->disassembler, &part->excerpt, part->address, starts.items,
                        starts.count, &part->listing));
-    return VEC_EXTEND(&part->spots, part->listing.count);
+    TRY(VEC_EXTEND(&part->spots, part->listing.count));
+    return pd_visit_operands(survey->selection->db, survey->selection->summary.recording_id,
+                             hit->range->object, hit->range->offset, hit->range->size, take_operand,
+                             &(struct operand_taker){part, &survey->parts->report->arena});
 }
 
 const char *pd_extend_chain(struct pd_arena *arena, const char *chain, const char *callee,

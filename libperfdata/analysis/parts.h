@@ -15,6 +15,7 @@ struct pd_spot {
     /* As its frame has them, for an excerpt that has no lines. */
     const char *file, *chain;
     uint32_t line;
+    const char *operand; /* what it accesses in memory, or NULL */
 };
 
 struct pd_part {

@@ -20,7 +20,7 @@ struct pd_report_row {
         };
         struct {
             struct pd_value address, instruction, inline_chain, part, loop_start, taken,
-                mispredicted;
+                mispredicted, operand;
         };
     };
 };

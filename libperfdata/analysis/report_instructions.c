@@ -123,6 +123,7 @@ static perfdata_error *add_row(struct writer *writer, size_t place)
         .line = pd_nonzero(spot.line),
         .address = pd_integer(part->address + listed->offset),
         .inline_chain = pd_string(spot.chain),
+        .operand = pd_string(spot.operand),
         .part = pd_integer(part - writer->parts.list.items + 1),
         .loop_start = PD_INTEGER_IF(listed->ends_loop, listed->flow.target),
         .taken = PD_INTEGER_IF(writer->parts.has_branches, spot.taken),

@@ -6,7 +6,7 @@ static const char *const cost_columns[] = {"self_percent", "total_percent", "sel
 
 enum {
     COST_COLUMNS = COUNT_OF(cost_columns),
-    MOST_LABELS = 13,
+    MOST_LABELS = 14,
     MOST_COLUMNS = COST_COLUMNS + PD_MOST_KEY_VALUES + 1
 };
 
@@ -34,7 +34,7 @@ static const struct kind {
     [PERFDATA_REPORT_INSTRUCTIONS] = {pd_report_instructions,
         {LABEL(address), LABEL(instruction), LABEL(file), LABEL(line), LABEL(source),
          LABEL(inline_chain), LABEL(function), LABEL(object), LABEL(part), LABEL(loop_start),
-         LABEL(taken), LABEL(mispredicted), SHORT}},
+         LABEL(taken), LABEL(mispredicted), SHORT, LABEL(operand)}},
     [PERFDATA_REPORT_PROCESS_TREE] = {pd_report_process_tree,
         {{"command", 0}, {"comm", 1}, {"pid", 2}, {"depth", 3}, {"start_ns", 4}, {"duration_ns", 5}}},
 };

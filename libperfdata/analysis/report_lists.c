@@ -328,6 +328,28 @@ static int compare_times(const void *first, const void *second)
                                               : (a->depth.integer < b->depth.integer ? -1 : 1);
 }
 
+/* Says so if a sample's member is not that of its own instruction. */
+static perfdata_error *explain_members(const struct lister *lister, const struct pd_key *key)
+{
+    const perfdata_selection *selection = lister->report->selection;
+    double all = 0, unknown = 0;
+    bool is_exact = false;
+    VEC_FOREACH (keyed, &lister->stacks) {
+        all += (double)keyed->cost.period;
+        if (!strcmp(pd_key_values(&lister->keys, key, keyed->key >> 32)->text, PD_UNKNOWN_MEMBER))
+            unknown += (double)keyed->cost.period;
+    }
+    VEC_FOREACH (event, &selection->choice.events)
+        if (event->chosen && !is_exact)
+            TRY(pd_is_exact(selection->db, selection->summary.recording_id, event->name,
+                            &is_exact));
+    return is_exact ? NULL
+                    : pd_report_warn(lister->report,
+                                     "%s is not exact, so each sample counts for the access just "
+                                     "before its instruction; for %.0f%% that is unknown",
+                                     selection->summary.event, all ? 100 * unknown / all : 0);
+}
+
 perfdata_error *pd_report_list(struct pd_report *report)
 {
     perfdata_selection *selection = report->selection;
@@ -340,6 +362,10 @@ perfdata_error *pd_report_list(struct pd_report *report)
     if (lister.keys.traits & PD_KEY_OF_CODE)
         TRY(number_locations(&lister, &examples));
     TRY((lister.keys.has_sample_keys ? list_samples : list_code)(&lister, &examples));
+    for (const struct pd_key *key = lister.keys.keys; key < lister.keys.keys + lister.keys.count;
+         key++)
+        if (key->row->traits & PD_KEY_NEEDS_MEMBERS)
+            TRY(explain_members(&lister, key));
     pd_report_rank(report, 0, report->options.by_total);
     if (!(lister.keys.keys->row->traits & PD_KEY_IS_TIME) || !report->rows.count)
         return NULL;

@@ -22,7 +22,7 @@ struct pd_arm64 {
     void *disassembler;
 };
 
-static uint64_t signed_field(uint32_t word, unsigned lowest, unsigned width)
+uint64_t pd_arm64_signed(uint32_t word, unsigned lowest, unsigned width)
 {
     uint64_t field = word >> lowest & (BIT(width) - 1);
     return (field ^ BIT(width - 1)) - BIT(width - 1);
@@ -33,13 +33,13 @@ struct pd_flow pd_arm64_flow(const uint8_t bytes[4], uint64_t address)
     uint32_t word = pd_load(bytes, 4, HOST_IS_BIG_ENDIAN);
     struct pd_flow flow = {.has_target = true};
     if ((word & 0x7c000000) == 0x14000000) { /* b and bl */
-        flow.target = address + 4 * signed_field(word, 0, 26);
+        flow.target = address + 4 * pd_arm64_signed(word, 0, 26);
         flow.is_call = word >> 31;
         flow.never_continues = !flow.is_call;
     } else if ((word & 0xff000000) == 0x54000000 || (word & 0x7e000000) == 0x34000000) {
-        flow.target = address + 4 * signed_field(word, 5, 19); /* b.cond, cbz and cbnz */
+        flow.target = address + 4 * pd_arm64_signed(word, 5, 19); /* b.cond, cbz and cbnz */
     } else if ((word & 0x7e000000) == 0x36000000) {
-        flow.target = address + 4 * signed_field(word, 5, 14); /* tbz and tbnz */
+        flow.target = address + 4 * pd_arm64_signed(word, 5, 14); /* tbz and tbnz */
     } else {
         bool is_through_register = (word & 0xfe000000) == 0xd6000000; /* br, blr and ret */
         flow.has_target = false;
@@ -143,7 +143,7 @@ void pd_arm64_decode(const struct pd_arm64 *arm64, struct pd_cursor code, uint64
     if (last && (instruction->flow.has_target || is_page))
         *last = '\0';
     uint32_t word = pd_load(code.at, 4, HOST_IS_BIG_ENDIAN);
-    uint64_t page = address / 4096 + (signed_field(word, 5, 19) << 2 | (word >> 29 & 3));
+    uint64_t page = address / 4096 + (pd_arm64_signed(word, 5, 19) << 2 | (word >> 29 & 3));
     int length = snprintf(instruction->text, sizeof text, "%s", text + (*text == ' '));
     if (is_page)
         snprintf(instruction->text + length, sizeof text - length, " %" PRIx64, page * 4096);

@@ -5,6 +5,9 @@
 
 struct pd_arm64;
 
+/* A field of an instruction, with its sign extended. */
+uint64_t pd_arm64_signed(uint32_t word, unsigned lowest, unsigned width);
+
 /* Needs no disassembler. */
 struct pd_flow pd_arm64_flow(const uint8_t bytes[4], uint64_t address);
 

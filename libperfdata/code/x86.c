@@ -104,8 +104,8 @@ static bool is_branch(const ZydisDecodedInstruction *decoded)
             category == ZYDIS_CATEGORY_COND_BR);
 }
 
-static struct pd_flow flow_of(const ZydisDecodedInstruction *decoded,
-                              const ZydisDecodedOperand *operand, uint64_t address)
+struct pd_flow pd_x86_flow(const ZydisDecodedInstruction *decoded,
+                           const ZydisDecodedOperand *operand, uint64_t address)
 {
     ZydisInstructionCategory category = decoded->meta.category;
     struct pd_flow flow = {
@@ -136,7 +136,7 @@ void pd_x86_decode(const struct pd_x86 *x86, struct pd_cursor code, uint64_t add
                                                     sizeof text, address, NULL)))
         return;
     instruction->size = decoded.length;
-    instruction->flow = flow_of(&decoded, operands, address);
+    instruction->flow = pd_x86_flow(&decoded, operands, address);
     const char *name = ZydisMnemonicGetString(decoded.mnemonic);
     char *start = strstr(text, name) ?: text, *rest = strchrnul(start, ' ');
     if (!rename_condition(name, renamed) &&

@@ -17,3 +17,6 @@ void pd_x86_init(struct pd_x86 *x86, bool is_64_bit, bool in_intel_syntax);
 /* There is at least one byte. */
 void pd_x86_decode(const struct pd_x86 *x86, struct pd_cursor code, uint64_t address,
                    struct pd_instruction *instruction);
+
+struct pd_flow pd_x86_flow(const ZydisDecodedInstruction *decoded,
+                           const ZydisDecodedOperand *operand, uint64_t address);

@@ -41,6 +41,7 @@ struct pd_perf_sample {
     struct pd_cursor raw;
     struct pd_cursor stack; /* the valid bytes, from the user's stack pointer up */
     bool stack_is_full;     /* there may have been more */
+    bool is_exact;          /* `ip` is the instruction that caused it */
 };
 
 struct pd_counter {

@@ -184,6 +184,7 @@ static inline struct pd_cursor decode(const struct pd_header *header,
     sample->attr = attr;
     sample->origin = (struct pd_origin){.pid = -1, .tid = -1, .cpu = -1};
     sample->mode = record->misc & MISC_MODE;
+    sample->is_exact = record->misc & MISC_EXACT_IP;
     sample->counters = sample->callchain = sample->branches = (struct pd_words){0};
     sample->user = sample->interrupt = (struct pd_registers){0};
     sample->raw = sample->stack = empty;

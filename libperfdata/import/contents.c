@@ -1,5 +1,6 @@
 #include "import/contents.h"
 
+#include "import/members.h"
 #include "objects/source_file.h"
 
 /* Tools for reproducible builds give their files a time before this one, in 2001. */
@@ -127,5 +128,6 @@ perfdata_error *pd_hand_over_contents(struct pd_sink *sink, const struct pd_symb
         TRY(give_code(&handover, extractor, object));
         TRY(give_sources(&handover, extractor, object));
     }
-    return NULL;
+    return symbolizer->finder->options->with_members ? pd_hand_over_members(sink, symbolizer)
+                                                     : NULL;
 }

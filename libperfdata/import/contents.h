@@ -1,5 +1,6 @@
 /* Handing a sink what makes a database independent of the recorded files: the code of the sampled
- * functions, what their source files must be like, and on request the text of those. */
+ * functions, what their source files must be like, and on request the text of those and
+ * the members that the code accesses. */
 #pragma once
 
 #include "model/sink.h"

@@ -26,6 +26,7 @@ struct pd_event_source {
     const struct pd_tracepoint *tracepoint;
     enum perfdata_unwind unwind;
     enum pd_role role;
+    bool is_exact; /* a sample has said so */
 };
 
 /* Set the first members and zero the rest. */

@@ -7,6 +7,7 @@ libperfdata_a_SOURCES += \
 	%D%/folded.c %D%/folded.h \
 	%D%/gaps.c %D%/gaps.h \
 	%D%/import.c \
+	%D%/members.c %D%/members.h \
 	%D%/off_cpu.c %D%/off_cpu.h \
 	%D%/options.c %D%/options.h \
 	%D%/pages.c %D%/pages.h \

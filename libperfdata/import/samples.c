@@ -203,6 +203,10 @@ static perfdata_error *add(struct pd_sampler *sampler, struct pd_unwind_job *job
     uint32_t event;
     TRY(pd_event_of(sampler->events, from->attr, &event));
     struct pd_event_source *source = pd_event_source(sampler->events, event);
+    if (from->is_exact && !source->is_exact) {
+        source->is_exact = true;
+        TRY(pd_sink_row(sampler->sink, (struct pd_exact_event_row){pd_integer(event)}));
+    }
     job->is_wrapped = source->role == PD_ROLE_BPF_OFF_CPU;
     if (job->is_wrapped) {
         unwrap_off_cpu(machine, from);

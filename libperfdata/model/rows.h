@@ -23,11 +23,13 @@ enum pd_row_kind {
     PD_ROW_SPAN,
     PD_ROW_RESIDENT,
     PD_ROW_USAGE,
+    PD_ROW_EXACT_EVENT,
     PD_ROW_COMMAND,
     PD_ROW_GAP,
     PD_ROW_HEADER,
     PD_ROW_FINDING,
     PD_ROW_SYMBOL,
+    PD_ROW_OPERAND,
     PD_ROW_CODE,
     PD_ROW_SOURCE,
     PD_ROW_TAG,
@@ -132,6 +134,17 @@ struct pd_symbol_row {
     struct pd_value object, offset, name;
 };
 
+/* What a sample at an offset is due to: if it is `exact` that instruction's access, and else the
+ * one before. There is no row where that is unknown, and no member where there is no access. */
+struct pd_operand_row {
+    struct pd_value object, offset, exact, operand, type, member;
+};
+
+/* An event whose samples say that they are at the very instruction that caused them. */
+struct pd_exact_event_row {
+    struct pd_value event;
+};
+
 /* A range of an object's offsets, with its packed excerpt, its fingerprint or both. `address` is
  * that of its first byte. */
 struct pd_code_row {
@@ -169,6 +182,8 @@ struct pd_tag_row {
     struct pd_header_row: PD_ROW_HEADER, \
     struct pd_finding_row: PD_ROW_FINDING, \
     struct pd_symbol_row: PD_ROW_SYMBOL, \
+    struct pd_operand_row: PD_ROW_OPERAND, \
+    struct pd_exact_event_row: PD_ROW_EXACT_EVENT, \
     struct pd_code_row: PD_ROW_CODE, \
     struct pd_source_row: PD_ROW_SOURCE, \
     struct pd_tag_row: PD_ROW_TAG)

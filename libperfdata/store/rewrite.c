@@ -53,8 +53,9 @@ perfdata_error *pd_rewrite_drop_code(const struct pd_saver *saver, const struct 
     long long id = (long long)saver->ids.in[PD_OBJECTS].base + object->id;
     return pd_sql_run(saver->store->sql,
                       "DELETE FROM main._code WHERE object_id = %lld; "
-                      "DELETE FROM main._symbols WHERE object_id = %lld",
-                      id, id);
+                      "DELETE FROM main._symbols WHERE object_id = %lld; "
+                      "DELETE FROM main._operands WHERE object_id = %lld",
+                      id, id, id);
 }
 
 perfdata_error *pd_rewrite_remedy(const struct pd_saver *saver, const struct pd_object *object,
@@ -70,8 +71,8 @@ perfdata_error *pd_rewrite_remedy(const struct pd_saver *saver, const struct pd_
  * all its objects move to the end of the table. */
 static perfdata_error *move_objects(struct pd_saver *saver)
 {
-    static const enum pd_table referring[] = {PD_PLACEMENTS, PD_HEALTH, PD_SYMBOLS, PD_CODE,
-                                              PD_SOURCES};
+    static const enum pd_table referring[] = {PD_PLACEMENTS, PD_HEALTH, PD_SYMBOLS,
+                                              PD_OPERANDS,   PD_CODE,   PD_SOURCES};
     struct pd_id_range *range = &saver->ids.in[PD_OBJECTS];
     int64_t base = saver->store->last_ids[PD_OBJECTS];
     for (size_t i = 0; i < COUNT_OF(referring); i++)

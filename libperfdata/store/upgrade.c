@@ -128,6 +128,10 @@ perfdata_error *pd_upgrade(sqlite3 *sql, const char *path, struct pd_progress_ho
     } else {
         TRY(pd_schema_complete(sql));
     }
+    if (format < 3) /* only the name tells that an event of the hardware was precise */
+        TRY(pd_sql_run(sql, "INSERT INTO main._exact_events SELECT id FROM main._events WHERE type "
+                            "<> 1 AND (name GLOB '*[:/]*pp*' OR name GLOB '*[:/]*P' OR name GLOB "
+                            "'ibs_op*')"));
     return pd_views_store(sql);
 }
 

@@ -82,6 +82,8 @@ struct perfdata_import_options {
     const char *spans;
     /* As `cpu_time_ns`: how long the command took on the clock, and the most memory that it had. */
     uint64_t elapsed_ns, peak_memory_bytes;
+    /* Not 0: store which variable and member each instruction of the sampled functions accesses. */
+    int with_members;
 };
 
 /* Imports `count` recordings, named as for perfdata_reader_open(), into the database at `path`:

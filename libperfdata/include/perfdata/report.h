@@ -28,7 +28,8 @@ enum perfdata_report_kind {
     PERFDATA_REPORT_CALLS = 8,  /* function, object, relation: "caller", "self" or "callee" */
     PERFDATA_REPORT_SOURCE = 9, /* file, line, source */
     /* address, instruction, file, line, source, inline_chain, function, object, part, loop_start,
-     * taken, mispredicted. The two addresses are unsigned. doc/annotate.md explains them. */
+     * taken, mispredicted; and after short_function, operand. The two addresses are unsigned.
+     * doc/annotate.md explains them. */
     PERFDATA_REPORT_INSTRUCTIONS = 10,
     /* command, comm, pid, depth, start_ns, duration_ns. A process is followed by the trees of its
      * children, as they started, and its total includes them. A long one counts as a costly one. */

@@ -200,6 +200,17 @@ perfdata_error *pd_load_column(const struct pd_column_source *source, const char
     return load_column(source, query, parameter, column);
 }
 
+#define OF_MEMBERS(column)                                                                         \
+    "SELECT " column ", sample_id FROM sample_members WHERE recording_id = ?1 "                    \
+    "AND EXISTS (SELECT 1 FROM _operands)"
+
+perfdata_error *pd_load_members(const struct pd_column_source *source,
+                                const struct pd_column **members, const struct pd_column **types)
+{
+    TRY(load_column(source, OF_MEMBERS("nullif(member, '[unknown]')"), "", members));
+    return load_column(source, OF_MEMBERS("type"), "", types);
+}
+
 perfdata_error *pd_load_symbols(const struct pd_column_source *source,
                                 const struct pd_column **column)
 {

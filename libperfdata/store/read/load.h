@@ -25,6 +25,10 @@ struct pd_column_source {
 perfdata_error *pd_load_column(const struct pd_column_source *source, const char *expression,
                                const char *parameter, const struct pd_column **column);
 
+/* By a sample's id, the member that it is due to and its type, where they are known. */
+perfdata_error *pd_load_members(const struct pd_column_source *source,
+                                const struct pd_column **members, const struct pd_column **types);
+
 /* For pd_symbol_of(). */
 perfdata_error *pd_load_symbols(const struct pd_column_source *source,
                                 const struct pd_column **column);

@@ -120,6 +120,47 @@ perfdata_error *pd_load_field_names(perfdata_db *db, int64_t recording_id, const
     return finish_list(&reader, names);
 }
 
+perfdata_error *pd_is_exact(perfdata_db *db, int64_t recording_id, const char *event,
+                            bool *is_exact)
+{
+    PD_TAKE_TURN(db);
+    int64_t exact = 0;
+    TRY(pd_sql_integer(db->sql, &exact,
+                       "SELECT exact FROM events WHERE recording_id = %lld AND name = %Q",
+                       (long long)recording_id, event));
+    *is_exact = exact;
+    return NULL;
+}
+
+struct operand_reader {
+    perfdata_error *(*visit)(void *context, uint64_t distance, const char *operand);
+    void *context;
+};
+
+static perfdata_error *read_operand(void *context, sqlite3_stmt *row)
+{
+    const struct operand_reader *reader = context;
+    AUTO(pd_arena_free) struct pd_arena arena = {0};
+    const char *operand;
+    TRY(valid_column(row, 1, &arena, &operand));
+    return operand ? reader->visit(reader->context, sqlite3_column_int64(row, 0), operand) : NULL;
+}
+
+perfdata_error *pd_visit_operands(
+    perfdata_db *db, int64_t recording_id, uint32_t object, uint64_t offset, uint64_t size,
+    perfdata_error *(*visit)(void *context, uint64_t distance, const char *operand), void *context)
+{
+    PD_TAKE_TURN(db);
+    struct pd_ids ids;
+    TRY(pd_read_ids(db->sql, recording_id, &ids));
+    return pd_sql_each(
+        db->sql, read_operand, &(struct operand_reader){visit, context},
+        "SELECT offset - %lld, operand FROM _operands WHERE object_id = %lld AND exact "
+        "AND offset BETWEEN %lld AND %lld",
+        (long long)offset, (long long)ids.in[PD_OBJECTS].base + object, (long long)offset,
+        (long long)(offset + size - 1));
+}
+
 perfdata_error *pd_has_callers(perfdata_db *db, int64_t recording_id, bool *found)
 {
     PD_TAKE_TURN(db);

@@ -32,6 +32,15 @@ perfdata_error *pd_load_tags(perfdata_db *db, int64_t recording_id, struct pd_ar
 perfdata_error *pd_load_field_names(perfdata_db *db, int64_t recording_id, const char *event,
                                     struct pd_arena *arena, const char *const **names);
 
+/* Whether an event's samples are at the very instruction that caused them. */
+perfdata_error *pd_is_exact(perfdata_db *db, int64_t recording_id, const char *event,
+                            bool *is_exact);
+
+/* Visits the named memory operands in a range of an object's offsets. */
+perfdata_error *pd_visit_operands(
+    perfdata_db *db, int64_t recording_id, uint32_t object, uint64_t offset, uint64_t size,
+    perfdata_error *(*visit)(void *context, uint64_t distance, const char *operand), void *context);
+
 /* Whether any stack has more than one frame. */
 perfdata_error *pd_has_callers(perfdata_db *db, int64_t recording_id, bool *found);
 

@@ -14,8 +14,8 @@ static const char *const tables_of_format_1[] = {
     "_intervals",  "_fields",  "_accesses",  "_branches", "_gaps"};
 
 /* Format 3 is format 2 with these. */
-static const char *const tables_since_format_3[] = {"_symbols", "_spans", "_commands", "_resident",
-                                                    "_usage"};
+static const char *const tables_since_format_3[] = {
+    "_symbols", "_spans", "_commands", "_resident", "_usage", "_operands", "_exact_events"};
 
 static bool is_among(const char *name, const char *const *names, size_t count)
 {

@@ -86,6 +86,14 @@ CREATE TABLE _symbols (
     object_id INTEGER, offset INTEGER, name TEXT, PRIMARY KEY (object_id, offset)
 ) WITHOUT ROWID;
 
+-- model/rows.h explains these two.
+CREATE TABLE _operands (
+    object_id INTEGER, offset INTEGER, exact INTEGER, operand TEXT, type TEXT, member TEXT,
+    PRIMARY KEY (object_id, offset, exact)
+) WITHOUT ROWID;
+
+CREATE TABLE _exact_events (event_id INTEGER PRIMARY KEY);
+
 -- A prefix tree, in which parent_id < id.
 CREATE TABLE _stacks (id INTEGER PRIMARY KEY, parent_id INTEGER, frame_id INTEGER);
 

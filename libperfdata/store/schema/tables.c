@@ -96,6 +96,7 @@ const struct pd_table_shape pd_tables[PD_TABLE_COUNT] = {
         .order = "position",
         COLUMNS({"position"}, {"sample_id", PD_SAMPLES}, {"time_ns"}, {"end_ns"}, {"bytes"},
                 {"freed"}, {"explained"})},
+    [PD_EXACT_EVENTS] = {.name = "_exact_events", COLUMNS({"event_id", PD_EVENTS})},
     [PD_USAGE] = {.name = "_usage", .has_recording_id = true, .by_recording_id = true,
         .is_replaced = true,
         COLUMNS({"elapsed_ns"}, {"peak_memory_bytes"})},
@@ -120,6 +121,8 @@ const struct pd_table_shape pd_tables[PD_TABLE_COUNT] = {
         COLUMNS({"kind"}, {"event_id", PD_EVENTS}, {"cpu"}, {"start_ns"}, {"end_ns"}, {"lost"})},
     [PD_SYMBOLS] = {.name = "_symbols", .is_replaced = true,
         COLUMNS({"object_id", PD_OBJECTS}, {"offset"}, {"name"})},
+    [PD_OPERANDS] = {.name = "_operands", .is_replaced = true,
+        COLUMNS({"object_id", PD_OBJECTS}, {"offset"}, {"exact"}, {"operand"}, {"type"}, {"member"})},
     [PD_CODE] = {.name = "_code",
         .on_conflict = "ON CONFLICT DO UPDATE SET size = excluded.size, address = excluded.address, "
                        "content_id = coalesce(excluded.content_id, content_id), "
@@ -171,6 +174,8 @@ const enum pd_table pd_row_tables[PD_ROW_KINDS] = {
     [PD_ROW_GAP] = PD_GAPS,
     [PD_ROW_HEADER] = PD_HEADERS,
     [PD_ROW_FINDING] = PD_HEALTH,
+    [PD_ROW_OPERAND] = PD_OPERANDS,
+    [PD_ROW_EXACT_EVENT] = PD_EXACT_EVENTS,
     [PD_ROW_SYMBOL] = PD_SYMBOLS,
     [PD_ROW_CODE] = PD_CODE,
     [PD_ROW_SOURCE] = PD_SOURCES,

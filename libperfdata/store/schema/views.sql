@@ -51,17 +51,26 @@ SELECT recording_id, problem, object, reason, count, total, 1.0 * count / total 
     detail, remedy
 FROM _health;
 
+-- Page faults and tracepoints are exact by nature, and on arm64 so are breakpoints.
+CREATE VIEW _exactness AS
+SELECT id AS event_id,
+    coalesce(type = 1 AND config IN (2, 5, 6, 7) OR type = 2 OR type = 5 AND
+        (SELECT arch FROM _recordings WHERE id = recording_id) = 'aarch64', 0)
+        OR id IN _exact_events AS exact
+FROM _events;
+
 CREATE VIEW events AS
 SELECT recording_id, name, unit, derived, type, config, frequency, fixed_period,
     (SELECT name FROM _events WHERE id = e.leader_id) AS group_leader, unwind, samples, period,
-    plain_name
+    plain_name, (SELECT exact FROM _exactness WHERE event_id = e.id) AS exact
 FROM _events e;
 
 CREATE VIEW objects AS
 SELECT recording_id, path, kind, build_id, status, file, debug_file,
     (SELECT coalesce(sum(size), 0) FROM _code WHERE object_id = o.id AND content_id)
         AS stored_code_bytes,
-    (SELECT count(content_id) FROM _sources WHERE object_id = o.id) AS stored_source_files
+    (SELECT count(content_id) FROM _sources WHERE object_id = o.id) AS stored_source_files,
+    EXISTS (SELECT 1 FROM _operands WHERE object_id = o.id) AS has_members
 FROM _objects o
 WHERE status IS NOT NULL;
 
@@ -260,6 +269,17 @@ SELECT sample_id, address, (SELECT path FROM _paths WHERE id = path_id) AS mappi
     physical_address, page_size, weight, instruction_latency, data_src, operation, level, hit,
     remote, snoop, tlb, tlb_hit, locked
 FROM _accesses;
+
+CREATE VIEW sample_members /* perfdata */ AS
+SELECT s.id AS sample_id, r.recording_id, e.name AS event, s.period, o.type,
+    iif(o.exact IS NULL, '[unknown]', coalesce(o.member, '[no access]')) AS member, o.operand, x.exact,
+    (SELECT level FROM _accesses WHERE sample_id = s.id) AS level,
+    (SELECT weight FROM _accesses WHERE sample_id = s.id) AS weight
+FROM _samples s LEFT JOIN _events e ON e.id = +s.event_id
+LEFT JOIN _ranges r ON r.recording_id = +e.recording_id AND r.name = '_samples'
+    AND s.id BETWEEN r.first_id AND r.last_id
+LEFT JOIN _exactness x ON x.event_id = e.id LEFT JOIN _frames f ON f.id = s.frame_id
+LEFT JOIN _operands o ON o.object_id = f.object_id AND o.offset = f.offset AND o.exact = x.exact;
 
 CREATE VIEW threads AS
 SELECT id, recording_id, process_id, parent_id, pid, tid, comm, start_ns, end_ns FROM _threads;
