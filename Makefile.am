@@ -198,7 +198,7 @@ bench: all
 check_PROGRAMS = \
 	tests/api/calls tests/api/samples tests/cuts tests/unit/containers tests/unit/diff_names \
 	tests/unit/diff_judge tests/unit/expression tests/unit/order tests/unit/pages tests/unit/pool \
-	tests/unit/space tests/unit/totals tests/unit/x86_shape
+	tests/unit/space tests/unit/totals tests/unit/x86_shape tests/dwarf/libdw
 EXTRA_DIST += tests/api/first_release.c tests/unit/random.h
 
 # The driver is an archive, so that libFuzzer's main() takes its place when scripts/fuzz links it.

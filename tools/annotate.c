@@ -465,7 +465,7 @@ static int run(int argc, char **argv)
     if (!request.report.function)
         fail("name a function to annotate; `perfdata report` lists them");
     request.profile.import.code = PERFDATA_CODE_ALL;
-    request.profile.import.with_members = true;
+    request.profile.import.members = PERFDATA_MEMBERS_READABLE;
     if (request.format != PD_TABLE_TEXT)
         request.report.full_names = true;
 

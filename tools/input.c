@@ -120,7 +120,7 @@ static error_t parse_contents(int key, char *arg, struct argp_state *state)
         options->with_source = true;
         options->source_dir = arg;
     } else if (key == WITH_MEMBERS) {
-        options->with_members = true;
+        options->members = PERFDATA_MEMBERS_ALL;
     } else if (key == WITH_ARGUMENTS) {
         options->with_arguments = true;
     } else {
@@ -170,7 +170,7 @@ static const char *first_symbol_flag(const struct perfdata_import_options *optio
                 {"--vmlinux", options->vmlinux},
                 {"--debuginfod", options->debuginfod_seconds},
                 {"--with-source", options->with_source},
-                {"--with-members", into_database && options->with_members},
+                {"--with-members", into_database && options->members},
                 {"--all-code", into_database && options->code == PERFDATA_CODE_ALL}};
     for (size_t i = 0; i < COUNT_OF(used); i++)
         if (used[i].given)
@@ -300,7 +300,7 @@ static void add_members(const char *path, const struct perfdata_import_options *
     perfdata_rows_free(rows);
     perfdata_db_close(db);
     struct perfdata_import_options search = {.code = PERFDATA_CODE_NONE,
-                                             .with_members = true,
+                                             .members = PERFDATA_MEMBERS_ALL,
                                              .jobs = options->jobs,
                                              .symfs = options->symfs,
                                              .debug_dirs = options->debug_dirs,
@@ -322,7 +322,7 @@ perfdata_db *open_input_for(const char *input, const struct perfdata_import_opti
     bool asks = has_member_key(by) || has_member_key(filter->by);
     for (const char *const *match = filter->matches; match && *match; match++)
         asks |= has_member_key(*match);
-    options.with_members |= asks;
+    options.members = asks ? PERFDATA_MEMBERS_ALL : options.members;
     input = input_or_default(input);
     if (!asks || !perfdata_is_database(input))
         return open_input(input, &options);

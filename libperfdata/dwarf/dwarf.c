@@ -154,10 +154,20 @@ static perfdata_error *add_unit(struct pd_dwarf *dwarf, struct pd_unit *unit)
     if (!pd_unit_root(unit, &root))
         return NULL;
     size_t before = dwarf->ranges.count;
-    TRY(add_code_ranges(&dwarf->ranges, &root, dwarf->units.count));
-    /* `perf inject` writes one unit, and does not say where its code is. */
-    if (!root.shape->has_code && dwarf->file.units.count == 1)
+    struct pd_attribute unused;
+    if (!root.shape->has_code && dwarf->file.units.count == 1) {
+        /* `perf inject` writes one unit, and does not say where its code is. */
         TRY(pd_ranges_add(&dwarf->ranges, 0, UINT64_MAX, 0));
+    } else if (unit->version == 2 && !pd_entry_attribute(&root, DW_AT_ranges, &unused)) {
+        /* Strict DWARF 2 has only the range in .text. The lines tell of the other sections. */
+        struct pd_line_table *lines;
+        TRY(pd_line_table(unit, true, &lines));
+        VEC_FOREACH (range, &lines->ranges)
+            if (range->start > 1)
+                TRY(pd_ranges_add(&dwarf->ranges, range->start, range->end, dwarf->units.count));
+    }
+    if (dwarf->ranges.count == before)
+        TRY(add_code_ranges(&dwarf->ranges, &root, dwarf->units.count));
     return dwarf->ranges.count > before ? VEC_PUSH(&dwarf->units, (struct unit_index){.unit = unit})
                                         : NULL;
 }

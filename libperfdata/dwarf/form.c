@@ -1,5 +1,8 @@
 #include "dwarf/form.h"
 
+/* An index into .debug_addr and an offset from that address, which clang can write. */
+enum { FORM_LLVM_ADDRX_OFFSET = 0x2001 };
+
 int pd_form_size(const struct pd_unit *unit, uint64_t form)
 {
     switch (form) {
@@ -61,6 +64,18 @@ static uint64_t read_fixed(struct pd_cursor *in, int size)
     return 1; /* a flag that is set by being there */
 }
 
+/* clang can write that form as an expression too. No other expression is of use here. */
+static void read_expression(struct pd_cursor in, struct pd_attribute *value)
+{
+    if (pd_u8(&in) != DW_OP_addrx)
+        return;
+    struct pd_attribute sum = {.form = FORM_LLVM_ADDRX_OFFSET, .number = pd_uleb(&in)};
+    bool adds = pd_u8(&in) == DW_OP_const4u;
+    sum.addend = pd_u32(&in);
+    if (adds && pd_u8(&in) == DW_OP_plus)
+        *value = sum;
+}
+
 struct pd_attribute pd_read_form(const struct pd_unit *unit, struct pd_cursor *in, uint64_t form)
 {
     if (form == DW_FORM_indirect)
@@ -86,8 +101,14 @@ struct pd_attribute pd_read_form(const struct pd_unit *unit, struct pd_cursor *i
     case DW_FORM_GNU_str_index:
         value.number = pd_leb(in, form == DW_FORM_sdata);
         break;
-    case DW_FORM_block:
+    case FORM_LLVM_ADDRX_OFFSET:
+        value.number = pd_uleb(in);
+        value.addend = pd_u32(in);
+        break;
     case DW_FORM_exprloc:
+        read_expression(pd_take_cursor(in, pd_uleb(in)), &value);
+        break;
+    case DW_FORM_block:
         pd_take(in, pd_uleb(in));
         break;
     case DW_FORM_block1:
@@ -161,7 +182,9 @@ uint64_t pd_indexed_address(const struct pd_unit *unit, uint64_t index)
 bool pd_attribute_address(const struct pd_unit *unit, struct pd_attribute value, uint64_t *address)
 {
     bool indexed = value.form == DW_FORM_addrx || value.form == DW_FORM_GNU_addr_index ||
+                   value.form == FORM_LLVM_ADDRX_OFFSET ||
                    (value.form >= DW_FORM_addrx1 && value.form <= DW_FORM_addrx4);
     *address = indexed ? pd_indexed_address(unit, value.number) : value.number;
+    *address += *address > 1 ? value.addend : 0; /* code that was discarded stays so */
     return indexed || value.form == DW_FORM_addr;
 }

@@ -7,6 +7,7 @@
 
 struct pd_attribute {
     uint16_t form;
+    uint32_t addend;  /* to an indexed address */
     uint64_t number;  /* a constant, an offset, an index or an address, as the form says */
     const char *text; /* only of DW_FORM_string */
 };

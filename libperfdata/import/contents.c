@@ -128,6 +128,5 @@ perfdata_error *pd_hand_over_contents(struct pd_sink *sink, const struct pd_symb
         TRY(give_code(&handover, extractor, object));
         TRY(give_sources(&handover, extractor, object));
     }
-    return symbolizer->finder->options->with_members ? pd_hand_over_members(sink, symbolizer)
-                                                     : NULL;
+    return symbolizer->finder->options->members ? pd_hand_over_members(sink, symbolizer) : NULL;
 }

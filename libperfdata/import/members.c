@@ -113,8 +113,12 @@ perfdata_error *pd_hand_over_members(struct pd_sink *sink, const struct pd_symbo
     for (handover.object = 1; handover.object <= profile->objects.list.count; handover.object++) {
         const struct pd_code_extractor *extractor =
             pd_symbolizer_extractor(symbolizer, handover.object);
-        if (extractor)
-            TRY(give_object(&handover, extractor));
+        perfdata_error *error = extractor ? give_object(&handover, extractor) : NULL;
+        if (error && symbolizer->finder->options->members == PERFDATA_MEMBERS_READABLE &&
+            (perfdata_error_kind(error) == PERFDATA_ERROR_FORMAT ||
+             perfdata_error_kind(error) == PERFDATA_ERROR_UNSUPPORTED))
+            perfdata_error_free(TAKE(error));
+        TRY(error);
     }
     return NULL;
 }

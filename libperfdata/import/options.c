@@ -25,6 +25,7 @@ perfdata_error *pd_settle_options(struct perfdata_import_options *options,
     TRY(pd_copy_options(options, sizeof *options, given));
     if ((unsigned)options->unwind > PERFDATA_UNWIND_LBR ||
         (unsigned)options->code > PERFDATA_CODE_ALL ||
+        (unsigned)options->members > PERFDATA_MEMBERS_READABLE ||
         (unsigned)options->existing > PERFDATA_EXISTING_APPEND)
         return pd_error(PERFDATA_ERROR_ARGUMENT, "an import option has a value outside its enum");
     cpu_set_t cpus;

@@ -99,10 +99,10 @@ perfdata_error *perfdata_stream(const char *recording, const struct perfdata_imp
 {
     struct perfdata_import_options options;
     TRY(pd_settle_options(&options, given));
-    if (options.existing || options.label || options.tags || options.with_source)
+    if (options.existing || options.label || options.tags || options.with_source || options.members)
         return pd_error(PERFDATA_ERROR_ARGUMENT,
-                        "a stream writes no database; leave out `existing`, `label`, `tags` and "
-                        "`with_source`");
+                        "a stream writes no database; leave out `existing`, `label`, `tags`, "
+                        "`with_source` and `members`");
     options.code = PERFDATA_CODE_NONE;
     AUTO(free_stream)
     struct stream stream = {

@@ -11,7 +11,8 @@ perfdata_error *pd_unreadable_types(const char *path)
 {
     int reason = dwarf_errno();
     return pd_error(PERFDATA_ERROR_FORMAT,
-                    "libdw cannot read the debug information in %s: %s; build or install it again",
+                    "libdw cannot read the debug information in %s: %s; build or install it again, "
+                    "or use a newer elfutils",
                     path, reason ? dwarf_errmsg(reason) : "it is damaged");
 }
 

@@ -94,6 +94,7 @@ enum { OTHER_RETURN = PD_MAX_REGISTERS, IGNORED, COLUMNS, MOST_REMEMBERED = 8 };
 
 struct row {
     struct pd_rule frame;
+    uint64_t frame_source, frame_offset; /* they outlast an expression, as in libgcc */
     bool has_frame;
     uint64_t defined, undefined; /* a bit for each column; the others keep their value */
     struct pd_rule columns[COLUMNS];
@@ -178,17 +179,17 @@ static void change_column(struct run *run, uint8_t operation, uint64_t number)
 
 static void change_frame(struct run *run, uint8_t operation)
 {
-    struct pd_rule *frame = &run->row.frame;
+    struct row *row = &run->row;
     bool is_whole = operation == DW_CFA_def_cfa || operation == DW_CFA_def_cfa_sf;
-    uint64_t source = frame->source, offset = (int64_t)frame->offset;
-    if (is_whole || operation == DW_CFA_def_cfa_register)
-        source = pd_uleb(&run->in);
+    bool names_register = is_whole || operation == DW_CFA_def_cfa_register;
+    if (names_register)
+        row->frame_source = pd_uleb(&run->in);
     if (operation == DW_CFA_def_cfa || operation == DW_CFA_def_cfa_offset)
-        offset = pd_uleb(&run->in);
+        row->frame_offset = pd_uleb(&run->in);
     else if (operation != DW_CFA_def_cfa_register)
-        offset = take_factored(run, true);
-    if (is_whole || frame->kind == PD_RULE_REGISTER)
-        *frame = rule_of(run, PD_RULE_REGISTER, source, offset);
+        row->frame_offset = take_factored(run, true);
+    if (names_register || row->frame.kind == PD_RULE_REGISTER)
+        row->frame = rule_of(run, PD_RULE_REGISTER, row->frame_source, row->frame_offset);
     run->row.has_frame |= is_whole;
 }
 

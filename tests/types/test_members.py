@@ -198,6 +198,7 @@ def test_huge_debug_information_is_refused(tmp_path):
     struct.pack_into("<Q", data, section(image.path, ".debug_loclists")[0] + 8, 1 << 40)
     image.path.write_bytes(data)
     assert "at most 4096" in perfdata("report", path, "--by", "member", status=2).stderr
+    assert annotate(path, "nested")[0]["operand"] is None
 
 
 def test_real_page_faults(tmp_path):

@@ -24,6 +24,8 @@ ROWS = {
     "signed": (".cfi_escape 0x12, 7, 0x7d", 2),
     "signed_offset": (".cfi_escape 0x13, 0x7c", 3),
     "by_expression": (".cfi_escape 0x0f, 4, 0x77, 8, 0x40, 0x22", 2),
+    "still_by_expression": (".cfi_escape 0x0e, 16", 2),
+    "after_expression": (".cfi_def_cfa_register %rbp", 3),
     "moved": (".cfi_def_cfa %rsp, 32; .cfi_offset %rip, -24", 1),
     "moved_back": (".cfi_restore %rip; .cfi_escape 0x2e, 16; .cfi_val_offset %r12, -8; .cfi_same_value %r13", 3),
     "saved_at": (".cfi_escape 0x10, 16, 3, 0x40, 0x1c, 0x96", 2),

@@ -36,6 +36,13 @@ enum perfdata_code {
     PERFDATA_CODE_ALL = 2,
 };
 
+/* Whether to store which variable and member each instruction of the sampled functions accesses. */
+enum perfdata_members {
+    PERFDATA_MEMBERS_NONE = 0,
+    PERFDATA_MEMBERS_ALL = 1,      /* debug information that libdw cannot read is an error */
+    PERFDATA_MEMBERS_READABLE = 2, /* such a file is left out */
+};
+
 struct perfdata_progress {
     const char *path;     /* of the recording; while `waiting`, of the locked database */
     uint64_t bytes_read;  /* so far */
@@ -82,8 +89,7 @@ struct perfdata_import_options {
     const char *spans;
     /* As `cpu_time_ns`: how long the command took on the clock, and the most memory that it had. */
     uint64_t elapsed_ns, peak_memory_bytes;
-    /* Not 0: store which variable and member each instruction of the sampled functions accesses. */
-    int with_members;
+    enum perfdata_members members;
 };
 
 /* Imports `count` recordings, named as for perfdata_reader_open(), into the database at `path`:

@@ -58,8 +58,8 @@ void perfdata_samples_free(perfdata_samples *samples);
 typedef int perfdata_sample_fn(void *context, const struct perfdata_sample *sample);
 
 /* Visits the samples of all events of a recording while it is read, with no database. It is named
- * as for perfdata_reader_open(). The options' `existing`, `label`, `tags` and `with_source` must be
- * zero.
+ * as for perfdata_reader_open(). The options' `existing`, `label`, `tags`, `with_source` and
+ * `members` must be zero.
  *
  * Samples come in time order, and times off the CPU as they end. They have the ids of an import
  * into a new database, and its names but for two things that need the whole recording: namesakes do
