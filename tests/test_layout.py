@@ -5,8 +5,8 @@ import re
 from support import BUILD, ROOT, run
 
 LIBRARY = ROOT / "libperfdata"
-STAGES = ("base names model format replay objects jit unwind dwarf code symbols health store extension import "
-          "analysis latency web export diff trend view").split()
+STAGES = ("base names model format replay objects jit unwind dwarf code types symbols health store extension "
+          "import analysis latency web export diff trend view").split()
 
 
 def includes(folder):

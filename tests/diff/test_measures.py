@@ -73,7 +73,8 @@ def test_a_longer_wait(judge):
 def test_the_three_totals_come_first(judge, format):
     text = judge({}, {"sleep": 30}, format=format, runs=3)
     assert re.search(r"FAIL: 1 regression, in elapsed time(?s:.*)REGRESSION.*% to .*elapsed time.*\n"
-                     r".*processor time.*\n.*50\.0 MiB.*peak memory(?s:.*)lengthens the critical path by 20\.0 ms", text)
+                     r".*processor time.*\n.*50\.0 MiB.*peak memory(?s:.*)"
+                     r"lengthens the critical path by 20\.0 ms", text)
 
 
 def test_a_busy_machine_neither_hides_a_wait_nor_makes_one(judge):

@@ -162,7 +162,8 @@ def test_elapsed_time_and_memory_are_followed_where_the_runs_have_them(tmp_path)
     found = trend(path)
     assert not found["changes"] and [
         (other["event"], other["unit"], [(change["run"], round(change["change"], 2)) for change in other["changes"]])
-        for other in found["other_measures"]] == [("elapsed", "nanoseconds", [(5, 1)]), ("resident", "bytes", [(9, .5)])]
+        for other in found["other_measures"]] == [("elapsed", "nanoseconds", [(5, 1)]),
+                                                  ("resident", "bytes", [(9, .5)])]
     assert re.search(r"1 change of peak memory.*\n.*\n.* 32.0 MiB +48.0 MiB", perfdata("trend", path).stdout)
     assert trend(path, "--measure=memory")["event"] == "resident"
 

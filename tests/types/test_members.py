@@ -27,7 +27,7 @@ int inner_array(struct node *n, long i) { return n->path[i].y; } // node: path[]
 char letter(struct node *n, long i) { return n->name[i]; } // node: name[]
 long through(struct node *n, long i) { return n->counts[i]; } // node: counts
 int indexed(struct row *r, long i) { return r[i].stock; } // row: stock
-long stepped(struct row *r, long n) { long s = 0; for (long i = 0; i < n; i++) s += r[i].stock; return s; } // row: stock
+long steps(struct row *r, long n) { long s = 0; for (long i = 0; i < n; i++) s += r[i].stock; return s; } // row: stock
 long flexible(list *l, long i) { return l->items[i] + l->size; } // list: items[] size
 long cast(void *p) { struct row *r = p; return r->id; } // row: id
 long beyond(struct base *b) { return ((struct row *)b)->stock; } // row:
@@ -74,8 +74,9 @@ def assert_named(db, source):
     expected = re.findall(r"(\w+)\(.* // (\S+):(.*)", source)
     assert len(expected) > 1
     for function, kind, members in expected:
-        named = {(re.sub("^struct ", "", of), re.sub(r"\.(Some|__0).*", "", member)) for symbol, of, path in found
-                 for member in path.split(",") if symbol == function and of and re.fullmatch(r"(struct |\w+::)\w+|list", of)}
+        named = {(re.sub("^struct ", "", of), re.sub(r"\.(Some|__0).*", "", member))
+                 for symbol, of, path in found for member in path.split(",")
+                 if symbol == function and of and re.fullmatch(r"(struct |\w+::)\w+|list", of)}
         assert named == {(kind, member) for member in members.split()}, function
 
 
@@ -117,7 +118,8 @@ def by_member(path, *flags, keys="member"):
 
 def test_annotate_names_operands(tmp_path, image):
     path = everywhere(image).write(tmp_path / "r")
-    assert [row["operand"] for row in annotate(path, "hops")] == ["n->next", "n->next->next", "n->next->next->key", None]
+    assert [row["operand"] for row in annotate(path, "hops")] == [
+        "n->next", "n->next->next", "n->next->next->key", None]
     assert re.search(r"mov +0x8\(%rax\), %rax +# n->next->next->key\n", perfdata("annotate", path, "hops").stdout)
 
 
@@ -150,7 +152,8 @@ def test_levels_and_latencies(tmp_path, image):
         recording.sample(PID, image[function], mode=synth.USER | 1 << 14, addr=1, weight=weight,
                          data_src=2 | (2 | level) << 5)
     rows, _ = by_member(recording.write(tmp_path / "r"), "--weight", "latency", keys="member,level")
-    assert [(row["member"], row["level"], row["self_period"]) for row in rows] == [("next", "RAM", 300), ("at.y", "L1", 10)]
+    assert [(row["member"], row["level"], row["self_period"]) for row in rows] == [
+        ("next", "RAM", 300), ("at.y", "L1", 10)]
 
 
 def test_a_database_keeps_them_once_asked(tmp_path, image):
@@ -163,17 +166,19 @@ def test_a_database_keeps_them_once_asked(tmp_path, image):
     assert again == rows and "adding" not in said
     assert by_member(imported(db.path).path)[0] == rows
     assert annotate(db.path, "nested")[0]["operand"] == "n->at.y"
-    assert "member=at.y of struct node;nested " in perfdata("export", "--format", "folded", db.path, "--by", "member").stdout
+    folded = perfdata("export", "--format", "folded", db.path, "--by", "member").stdout
+    assert "member=at.y of struct node;nested " in folded
     assert [row["function"] for row in by_member(db.path, "--match", "member=at.y", keys="function")[0]] == ["nested"]
 
 
 def test_without_debug_information(tmp_path):
     image = build(tmp_path / "prog", IN_C, "-nostdlib", "-g0")
-    assert "build with -g" in perfdata("report", everywhere(image).write(tmp_path / "r"), "--by", "member", status=2).stderr
+    path = everywhere(image).write(tmp_path / "r")
+    assert "build with -g" in perfdata("report", path, "--by", "member", status=2).stderr
 
 
 def section(path, name):
-    number, offset, size = re.search(rf"\[ *(\d+)\] {name} +\w+ +\w+ (\w+) (\w+)", run("readelf", "-SW", path).stdout).groups()
+    offset, size = re.search(rf"\] {name} +\w+ +\w+ (\w+) (\w+)", run("readelf", "-SW", path).stdout).groups()
     return int(offset, 16), int(size, 16)
 
 
@@ -211,4 +216,5 @@ def test_real_page_faults(tmp_path):
             for (int i = 0; i < 300; i++) all[i].last = 1;
         }""", "-O2")
     rows, _ = by_member(record(tmp_path / "r", ["-e", "page-faults:u", "-c1"], program))
-    assert {row["member"]: row["self_samples"] for row in rows if row["type"] == "struct entry"} == {"first": 900, "last": 300}
+    assert {row["member"]: row["self_samples"] for row in rows if row["type"] == "struct entry"} == {
+        "first": 900, "last": 300}
