@@ -579,8 +579,12 @@ static void put_assertions(const struct pd_markup *markup,
                            const struct perfdata_diff_assertion *const *assertion)
 {
     pd_markup_open_section(markup, "Assertions");
-    for (; *assertion; assertion++)
-        put_item(markup, (*assertion)->holds ? "holds: " : "FAILED: ", (*assertion)->sql);
+    for (; *assertion; assertion++) {
+        AUTO_FREE char *line = strdup((*assertion)->sql);
+        for (char *end = line; end && (end = strchr(end, '\n'));)
+            *end = ' ';
+        put_item(markup, (*assertion)->holds ? "holds: " : "FAILED: ", line ?: (*assertion)->sql);
+    }
     pd_markup_close(markup, PD_LIST);
 }
 
