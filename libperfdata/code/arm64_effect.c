@@ -96,7 +96,7 @@ static void access_memory(struct pd_effect *effect, uint32_t word)
 /* Returns false if the result is nothing that an address is usually made of. */
 static bool describe(uint32_t word, uint64_t address, struct pd_assignment *result)
 {
-    struct pd_sum *sum = &result->sum;
+    struct pd_register_sum *sum = &result->sum;
     int64_t sign = field(word, 30, 1) ? -1 : 1;
     unsigned rotation = field(word, 16, 6), top = field(word, 10, 6);
     bool is_extended = (word & 0x1fe00000) == 0x0b200000;

@@ -13,7 +13,7 @@ enum {
 };
 
 /* base + index * scale + displacement */
-struct pd_sum {
+struct pd_register_sum {
     uint8_t base, index;
     bool is_address; /* the displacement is one, from the program counter */
     int64_t scale, displacement;
@@ -28,7 +28,7 @@ struct pd_assignment {
         PD_ASSIGNS_PRODUCT /* the sum, with the index multiplied by `factor` */
     } how;
     uint8_t factor;
-    struct pd_sum sum;
+    struct pd_register_sum sum;
 };
 
 struct pd_effect {
@@ -39,21 +39,22 @@ struct pd_effect {
 
     bool accesses;
     uint16_t access_size; /* 0 if the address is not known, or not just one */
-    struct pd_sum address;
+    struct pd_register_sum address;
 
     uint32_t clobbered; /* a bit for each register that gets a value which is not described */
     uint8_t assignment_count;
     struct pd_assignment assignments[3]; /* all read the registers as they were before */
 };
 
-static inline struct pd_sum pd_sum_of(uint8_t base, int64_t displacement)
+static inline struct pd_register_sum pd_sum_of(uint8_t base, int64_t displacement)
 {
-    return (struct pd_sum){.base = base, .index = PD_NO_REGISTER, .displacement = displacement};
+    return (struct pd_register_sum){
+        .base = base, .index = PD_NO_REGISTER, .displacement = displacement};
 }
 
-static inline struct pd_sum pd_scaled_sum(uint8_t base, uint8_t index, int64_t scale)
+static inline struct pd_register_sum pd_scaled_sum(uint8_t base, uint8_t index, int64_t scale)
 {
-    return (struct pd_sum){.base = base, .index = index, .scale = scale};
+    return (struct pd_register_sum){.base = base, .index = index, .scale = scale};
 }
 
 /* An assignment to no register is dropped. */

@@ -13,9 +13,9 @@ static uint8_t number_of(ZydisRegister name)
     return number < COUNT_OF(first) ? first[number] : number;
 }
 
-static struct pd_sum address_of(const ZydisDecodedOperandMem *memory, uint64_t next)
+static struct pd_register_sum address_of(const ZydisDecodedOperandMem *memory, uint64_t next)
 {
-    struct pd_sum sum =
+    struct pd_register_sum sum =
         pd_scaled_sum(number_of(memory->base), number_of(memory->index), memory->scale);
     sum.is_address = memory->base == ZYDIS_REGISTER_RIP;
     sum.displacement = (int64_t)(memory->disp.value + (sum.is_address ? next : 0));
@@ -38,7 +38,7 @@ static void note_access(struct pd_effect *effect, const ZydisDecodedOperand *ope
         effect->address.displacement = -8;
 }
 
-static struct pd_sum value_of(const ZydisDecodedOperand *operand)
+static struct pd_register_sum value_of(const ZydisDecodedOperand *operand)
 {
     if (operand->type == ZYDIS_OPERAND_TYPE_IMMEDIATE)
         return pd_sum_of(PD_NO_REGISTER, operand->imm.value.s);
@@ -51,8 +51,8 @@ static bool describe(const ZydisDecodedInstruction *decoded, const ZydisDecodedO
                      uint64_t next, struct pd_assignment *result)
 {
     uint8_t to = result->to;
-    struct pd_sum *sum = &result->sum;
-    struct pd_sum from =
+    struct pd_register_sum *sum = &result->sum;
+    struct pd_register_sum from =
         decoded->operand_count > 1 ? value_of(&operands[1]) : pd_sum_of(PD_NO_REGISTER, 0);
     bool is_constant =
         decoded->operand_count > 1 && operands[1].type == ZYDIS_OPERAND_TYPE_IMMEDIATE;
@@ -123,7 +123,8 @@ struct pd_effect pd_x86_effect(struct pd_cursor code, uint64_t address)
     if (effect.flow.is_call) {
         effect.clobbered = CALLER_SAVED;
     } else if (name == ZYDIS_MNEMONIC_PUSH || name == ZYDIS_MNEMONIC_POP) {
-        struct pd_sum moved = pd_sum_of(STACK_POINTER, name == ZYDIS_MNEMONIC_POP ? 8 : -8);
+        struct pd_register_sum moved =
+            pd_sum_of(STACK_POINTER, name == ZYDIS_MNEMONIC_POP ? 8 : -8);
         pd_effect_assign(&effect, (struct pd_assignment){.to = STACK_POINTER, .sum = moved});
     } else if (effect.clobbered && operands->type == ZYDIS_OPERAND_TYPE_REGISTER &&
                operands->size >= 32) {

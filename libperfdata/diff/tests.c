@@ -26,9 +26,10 @@ static bool is_worth_testing(const struct pd_comparison *comparison, uint32_t fu
     if (cost <= 0 || cost < comparison->least_gain ||
         (comparison->judged && !comparison->judged[function]))
         return false;
-    return kind == PD_SELF ||
-           (cost - self > least_callee_share * cost &&
-            strcmp(pd_merged_names(&comparison->tree, function)->name, "[truncated]") != 0);
+    /* What lies under a cut or a false caller says how a stack was unwound, not what ran. */
+    const char *name = pd_merged_names(&comparison->tree, function)->name;
+    return kind == PD_SELF || (cost - self > least_callee_share * cost &&
+                               strcmp(name, "[truncated]") != 0 && strcmp(name, "[unknown]") != 0);
 }
 
 static perfdata_error *choose(struct pd_tests *tests, struct pd_comparison *comparison)

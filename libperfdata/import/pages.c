@@ -11,12 +11,12 @@ struct table {
     uint32_t pages[PD_PAGES_IN_TABLE]; /* places, from 1 */
 };
 
-static struct pd_page *page_at(const struct pd_pages *pages, uint32_t place)
+static struct pd_page *page_at(const struct pd_resident_pages *pages, uint32_t place)
 {
     return &pages->pages.items[place - 1];
 }
 
-perfdata_error *pd_pages_flush(struct pd_pages *pages)
+perfdata_error *pd_pages_flush(struct pd_resident_pages *pages)
 {
     struct pd_resident_row row = pages->row;
     pages->row = (struct pd_resident_row){0};
@@ -26,7 +26,8 @@ perfdata_error *pd_pages_flush(struct pd_pages *pages)
 }
 
 /* The pages of one fault that end together are one row. */
-static perfdata_error *end_page(struct pd_pages *pages, struct pd_page page, bool is_explained)
+static perfdata_error *end_page(struct pd_resident_pages *pages, struct pd_page page,
+                                bool is_explained)
 {
     struct pd_resident_row *last = &pages->row;
     uint64_t end = pages->now ? MAX(pages->now, page.time) : 0;
@@ -47,12 +48,12 @@ static perfdata_error *end_page(struct pd_pages *pages, struct pd_page page, boo
     return NULL;
 }
 
-perfdata_error *pd_pages_end_unexplained(struct pd_pages *pages, struct pd_page page)
+perfdata_error *pd_pages_end_unexplained(struct pd_resident_pages *pages, struct pd_page page)
 {
     return end_page(pages, page, false);
 }
 
-static perfdata_error *release(struct pd_pages *pages, uint32_t place)
+static perfdata_error *release(struct pd_resident_pages *pages, uint32_t place)
 {
     struct pd_page *page = page_at(pages, place), ended = *page;
     if (--page->users)
@@ -62,7 +63,8 @@ static perfdata_error *release(struct pd_pages *pages, uint32_t place)
     return end_page(pages, ended, true);
 }
 
-static void enter(const struct pd_pages *pages, struct table *table, size_t slot, uint32_t place)
+static void enter(const struct pd_resident_pages *pages, struct table *table, size_t slot,
+                  uint32_t place)
 {
     table->pages[slot] = place;
     table->count++;
@@ -70,7 +72,7 @@ static void enter(const struct pd_pages *pages, struct table *table, size_t slot
 }
 
 /* NULL when memory runs out. */
-static struct table *copy_table(const struct pd_pages *pages, const struct table *table,
+static struct table *copy_table(const struct pd_resident_pages *pages, const struct table *table,
                                 bool with_files)
 {
     struct table *copy = calloc(1, sizeof *copy);
@@ -87,8 +89,9 @@ static struct table *copy_table(const struct pd_pages *pages, const struct table
 }
 
 /* The table of a page, made or copied so that it is this space's alone. */
-static perfdata_error *own_table(const struct pd_pages *pages, struct pd_page_tables *space,
-                                 uint64_t number, struct table **result)
+static perfdata_error *own_table(const struct pd_resident_pages *pages,
+                                 struct pd_page_tables *space, uint64_t number,
+                                 struct table **result)
 {
     struct pd_map_slot *slot = pd_map_match(&space->tables, number / PD_PAGES_IN_TABLE, NULL);
     struct table *table = *result = slot ? slot->pointer : NULL;
@@ -107,7 +110,7 @@ static perfdata_error *own_table(const struct pd_pages *pages, struct pd_page_ta
 }
 
 /* Takes a page out of the space, which must have it. The caller releases it or enters it again. */
-static perfdata_error *take_out(const struct pd_pages *pages, struct pd_page_tables *space,
+static perfdata_error *take_out(const struct pd_resident_pages *pages, struct pd_page_tables *space,
                                 uint64_t number, uint32_t *place)
 {
     struct table *table;
@@ -123,8 +126,8 @@ static perfdata_error *take_out(const struct pd_pages *pages, struct pd_page_tab
     return NULL;
 }
 
-static perfdata_error *put_in(struct pd_pages *pages, struct pd_page_tables *space, uint64_t number,
-                              uint32_t place)
+static perfdata_error *put_in(struct pd_resident_pages *pages, struct pd_page_tables *space,
+                              uint64_t number, uint32_t place)
 {
     struct table *table;
     uint32_t old;
@@ -138,8 +141,8 @@ static perfdata_error *put_in(struct pd_pages *pages, struct pd_page_tables *spa
     return NULL;
 }
 
-enum pd_page_state pd_page_state(const struct pd_pages *pages, const struct pd_page_tables *space,
-                                 uint64_t number)
+enum pd_page_state pd_page_state(const struct pd_resident_pages *pages,
+                                 const struct pd_page_tables *space, uint64_t number)
 {
     const struct table *table = pd_map_get_pointer(&space->tables, number / PD_PAGES_IN_TABLE);
     uint32_t place = table ? table->pages[number % PD_PAGES_IN_TABLE] : 0;
@@ -148,8 +151,8 @@ enum pd_page_state pd_page_state(const struct pd_pages *pages, const struct pd_p
     return table->users > 1 || page_at(pages, place)->users > 1 ? PD_PAGE_SHARED : PD_PAGE_OWN;
 }
 
-perfdata_error *pd_pages_set(struct pd_pages *pages, struct pd_page_tables *space, uint64_t number,
-                             struct pd_page page)
+perfdata_error *pd_pages_set(struct pd_resident_pages *pages, struct pd_page_tables *space,
+                             uint64_t number, struct pd_page page)
 {
     uint32_t place = pages->first_free;
     if (place) {
@@ -165,8 +168,8 @@ perfdata_error *pd_pages_set(struct pd_pages *pages, struct pd_page_tables *spac
     return put_in(pages, space, number, place);
 }
 
-perfdata_error *pd_pages_fill(struct pd_pages *pages, struct pd_page_tables *space, uint64_t first,
-                              uint64_t end, struct pd_page page, uint64_t *most)
+perfdata_error *pd_pages_fill(struct pd_resident_pages *pages, struct pd_page_tables *space,
+                              uint64_t first, uint64_t end, struct pd_page page, uint64_t *most)
 {
     for (uint64_t number = first; number < end && *most; number++) {
         if (pd_page_state(pages, space, number) != PD_PAGE_ABSENT)
@@ -207,8 +210,8 @@ static perfdata_error *list_pages(const struct pd_page_tables *space, uint64_t f
     return NULL;
 }
 
-perfdata_error *pd_pages_drop(struct pd_pages *pages, struct pd_page_tables *space, uint64_t first,
-                              uint64_t end, uint64_t most)
+perfdata_error *pd_pages_drop(struct pd_resident_pages *pages, struct pd_page_tables *space,
+                              uint64_t first, uint64_t end, uint64_t most)
 {
     AUTO_VEC numbers found = {0};
     TRY(list_pages(space, first, end, most, &found));
@@ -220,8 +223,8 @@ perfdata_error *pd_pages_drop(struct pd_pages *pages, struct pd_page_tables *spa
     return NULL;
 }
 
-perfdata_error *pd_pages_move(struct pd_pages *pages, struct pd_page_tables *space, uint64_t first,
-                              uint64_t end, uint64_t to)
+perfdata_error *pd_pages_move(struct pd_resident_pages *pages, struct pd_page_tables *space,
+                              uint64_t first, uint64_t end, uint64_t to)
 {
     AUTO_VEC numbers found = {0};
     TRY(list_pages(space, first, end, UINT64_MAX, &found));
@@ -233,7 +236,7 @@ perfdata_error *pd_pages_move(struct pd_pages *pages, struct pd_page_tables *spa
     return NULL;
 }
 
-perfdata_error *pd_pages_fork(struct pd_pages *pages, const struct pd_page_tables *parent,
+perfdata_error *pd_pages_fork(struct pd_resident_pages *pages, const struct pd_page_tables *parent,
                               struct pd_page_tables *child)
 {
     child->count = parent->count;
@@ -257,7 +260,7 @@ perfdata_error *pd_pages_fork(struct pd_pages *pages, const struct pd_page_table
     return NULL;
 }
 
-perfdata_error *pd_pages_clear(struct pd_pages *pages, struct pd_page_tables *space)
+perfdata_error *pd_pages_clear(struct pd_resident_pages *pages, struct pd_page_tables *space)
 {
     perfdata_error *error = NULL;
     MAP_FOREACH (slot, &space->tables) {

@@ -24,7 +24,7 @@ struct pd_page_tables {
 };
 
 /* Set the first members and zero the rest. */
-struct pd_pages {
+struct pd_resident_pages {
     struct pd_sink *sink;
     uint64_t page_size;
 
@@ -39,34 +39,34 @@ struct pd_pages {
 /* Pages are given by their numbers, and a range ends before `end`. */
 
 enum pd_page_state { PD_PAGE_ABSENT, PD_PAGE_SHARED, PD_PAGE_OWN };
-enum pd_page_state pd_page_state(const struct pd_pages *pages, const struct pd_page_tables *space,
-                                 uint64_t number);
+enum pd_page_state pd_page_state(const struct pd_resident_pages *pages,
+                                 const struct pd_page_tables *space, uint64_t number);
 
 /* Replaces the page that is there. */
-perfdata_error *pd_pages_set(struct pd_pages *pages, struct pd_page_tables *space, uint64_t number,
-                             struct pd_page page);
+perfdata_error *pd_pages_set(struct pd_resident_pages *pages, struct pd_page_tables *space,
+                             uint64_t number, struct pd_page page);
 
 /* Sets at most `*most` absent pages of a range, and lowers that by their number. */
-perfdata_error *pd_pages_fill(struct pd_pages *pages, struct pd_page_tables *space, uint64_t first,
-                              uint64_t end, struct pd_page page, uint64_t *most);
+perfdata_error *pd_pages_fill(struct pd_resident_pages *pages, struct pd_page_tables *space,
+                              uint64_t first, uint64_t end, struct pd_page page, uint64_t *most);
 
 /* Drops at most so many pages of a range. */
-perfdata_error *pd_pages_drop(struct pd_pages *pages, struct pd_page_tables *space, uint64_t first,
-                              uint64_t end, uint64_t most);
+perfdata_error *pd_pages_drop(struct pd_resident_pages *pages, struct pd_page_tables *space,
+                              uint64_t first, uint64_t end, uint64_t most);
 
-perfdata_error *pd_pages_move(struct pd_pages *pages, struct pd_page_tables *space, uint64_t first,
-                              uint64_t end, uint64_t to);
+perfdata_error *pd_pages_move(struct pd_resident_pages *pages, struct pd_page_tables *space,
+                              uint64_t first, uint64_t end, uint64_t to);
 
 /* An empty `child` gets all pages but those of files, which it has to fault in again. */
-perfdata_error *pd_pages_fork(struct pd_pages *pages, const struct pd_page_tables *parent,
+perfdata_error *pd_pages_fork(struct pd_resident_pages *pages, const struct pd_page_tables *parent,
                               struct pd_page_tables *child);
 
 /* Drops all pages, and leaves the space empty even on failure. */
-perfdata_error *pd_pages_clear(struct pd_pages *pages, struct pd_page_tables *space);
+perfdata_error *pd_pages_clear(struct pd_resident_pages *pages, struct pd_page_tables *space);
 
 /* Ends memory that has no place in any table, because it is not known which pages it is. */
-perfdata_error *pd_pages_end_unexplained(struct pd_pages *pages, struct pd_page page);
+perfdata_error *pd_pages_end_unexplained(struct pd_resident_pages *pages, struct pd_page page);
 
-perfdata_error *pd_pages_flush(struct pd_pages *pages);
+perfdata_error *pd_pages_flush(struct pd_resident_pages *pages);
 
 void pd_page_tables_free(struct pd_page_tables *space);

@@ -51,7 +51,7 @@ struct thread {
 /* One sample, where it was taken. */
 struct step {
     struct pd_resident *resident;
-    struct pd_pages *pages;
+    struct pd_resident_pages *pages;
     const struct pd_pending_sample *pending;
     const struct pd_event_source *source;
     struct pd_resident_space *space;
@@ -81,8 +81,8 @@ static perfdata_error *find_space(struct pd_resident *resident, uint32_t id,
 }
 
 /* The latest to come goes first. */
-static perfdata_error *end_unexplained(struct pd_pages *pages, struct pd_resident_space *space,
-                                       uint64_t count)
+static perfdata_error *end_unexplained(struct pd_resident_pages *pages,
+                                       struct pd_resident_space *space, uint64_t count)
 {
     while (count && space->unexplained.count) {
         struct pd_page *last = VEC_LAST(&space->unexplained), part = *last;
@@ -101,7 +101,8 @@ static uint64_t known_pages(const struct pd_resident_space *space)
 }
 
 /* The kernel does not say which pages it lacks. Those near the last fault are the likeliest. */
-static perfdata_error *shed(struct pd_pages *pages, struct pd_resident_space *space, uint64_t left)
+static perfdata_error *shed(struct pd_resident_pages *pages, struct pd_resident_space *space,
+                            uint64_t left)
 {
     TRY(end_unexplained(pages, space, known_pages(space) - left));
     space->inherited -= MIN(space->inherited, known_pages(space) - left);

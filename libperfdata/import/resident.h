@@ -15,7 +15,7 @@
 struct pd_resident {
     struct pd_machine *machine;
     const struct pd_events *events;
-    struct pd_pages pages; /* of which the sink is set */
+    struct pd_resident_pages pages; /* of which the sink is set */
 
     size_t next_change; /* of the machine's */
     bool has_begun, follows_faults, sees_frees, has_counts, counts_at_once;

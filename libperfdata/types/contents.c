@@ -56,7 +56,7 @@ static bool is_null(struct pd_contents a)
 static bool have_one_base(struct pd_variables *variables, struct pd_contents a,
                           struct pd_contents b)
 {
-    struct pd_variable first, second;
+    struct pd_placed_variable first, second;
     if (a.base != b.base || a.type != b.type)
         return false;
     return a.base != PD_ADDRESS || a.offset == b.offset ||
@@ -127,7 +127,7 @@ static bool take_element(struct pd_types *types, struct pd_contents address,
 }
 
 bool pd_contents_target(struct pd_types *types, struct pd_contents address, uint64_t size,
-                        struct pd_target *target)
+                        struct pd_accessed *target)
 {
     struct pd_extent_in_type bytes = {address.offset, address.stride, size};
     struct pd_found_member found;
@@ -149,7 +149,7 @@ bool pd_contents_target(struct pd_types *types, struct pd_contents address, uint
         operand = PD_TYPES_PRINTF(types, "%s->%s", name, member);
     else
         operand = PD_TYPES_PRINTF(types, *path ? "(*%s)%s" : "*%s%s", name, path);
-    *target = (struct pd_target){address.type, operand, operand, found.pointee};
+    *target = (struct pd_accessed){address.type, operand, operand, found.pointee};
     if (*path == '.')
         target->member = PD_TYPES_PRINTF(types, "%s", member);
     return operand && target->member;

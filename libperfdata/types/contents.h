@@ -40,7 +40,7 @@ struct pd_contents pd_contents_choose(struct pd_types *types, struct pd_contents
                                       struct pd_contents newer, bool peers);
 
 /* What some bytes at an address are. Text lives as long as the types. */
-struct pd_target {
+struct pd_accessed {
     struct pd_type *type;
     const char *member;  /* of that; a variable that has no members stands for itself */
     const char *operand; /* as C would write it */
@@ -49,4 +49,4 @@ struct pd_target {
 
 /* Returns false if that is not known. */
 bool pd_contents_target(struct pd_types *types, struct pd_contents address, uint64_t size,
-                        struct pd_target *target);
+                        struct pd_accessed *target);

@@ -132,7 +132,7 @@ static perfdata_error *link_variables(struct flow *flow)
 {
     uint64_t base = flow->code->address;
     for (uint32_t number = flow->locals->count; number--;) {
-        const struct pd_variable *variable = &flow->locals->items[number];
+        const struct pd_placed_variable *variable = &flow->locals->items[number];
         size_t first = variable->start > base
                            ? VEC_COUNT_UP_TO(flow->operands, variable->start - base - 1)
                            : 0;
@@ -157,16 +157,16 @@ static perfdata_error *link_variables(struct flow *flow)
 
 #define VARIABLES_FOREACH(variable, flow, step)                                                    \
     for (uint32_t link = (step)->first_link; link; link = (flow)->links.items[link - 1].next)      \
-        for (const struct pd_variable *variable =                                                  \
+        for (const struct pd_placed_variable *variable =                                           \
                  &(flow)->locals->items[(flow)->links.items[link - 1].variable];                   \
              variable; variable = NULL)
 
-static struct pd_contents object_at(const struct pd_variable *variable, int64_t offset)
+static struct pd_contents object_at(const struct pd_placed_variable *variable, int64_t offset)
 {
     return (struct pd_contents){PD_OBJECT, true, offset, 0, variable->type, variable->name};
 }
 
-static struct pd_contents pointer_in(const struct pd_target *target)
+static struct pd_contents pointer_in(const struct pd_accessed *target)
 {
     return target->pointee && (target->pointee->size || target->pointee->kind == PD_ARRAY)
                ? (struct pd_contents){PD_OBJECT, .type = target->pointee, .name = target->operand}
@@ -174,9 +174,9 @@ static struct pd_contents pointer_in(const struct pd_target *target)
 }
 
 /* What a variable says of its register. */
-static struct pd_contents told_by(struct pd_types *types, const struct pd_variable *variable)
+static struct pd_contents told_by(struct pd_types *types, const struct pd_placed_variable *variable)
 {
-    struct pd_target target = {.operand = variable->name};
+    struct pd_accessed target = {.operand = variable->name};
     if (variable->where == PD_IN_MEMORY)
         return object_at(variable, (int64_t)variable->piece - variable->offset);
     if (variable->type->kind == PD_POINTER)
@@ -189,7 +189,7 @@ static struct pd_contents told_by(struct pd_types *types, const struct pd_variab
 static void apply_variables(const struct flow *flow, const struct step *step, struct registers *now)
 {
     struct pd_types *types = &flow->variables->types;
-    const struct pd_variable *last[PD_GENERAL_REGISTERS] = {0};
+    const struct pd_placed_variable *last[PD_GENERAL_REGISTERS] = {0};
     uint32_t contradicted = 0;
     if (now->in[flow->stack_pointer].base != PD_STACK)
         now->in[flow->stack_pointer] = (struct pd_contents){PD_STACK, .stride = 1};
@@ -215,7 +215,7 @@ static void apply_variables(const struct flow *flow, const struct step *step, st
     }
 }
 
-static struct pd_contents evaluate(const struct registers *now, struct pd_sum sum)
+static struct pd_contents evaluate(const struct registers *now, struct pd_register_sum sum)
 {
     struct pd_contents constant = {sum.is_address ? PD_ADDRESS : PD_NUMBER,
                                    .offset = sum.displacement};
@@ -228,7 +228,7 @@ static struct pd_contents in_variable(const struct flow *flow, const struct step
                                       const struct registers *now, struct pd_contents address)
 {
     struct pd_contents found = address;
-    struct pd_variable global;
+    struct pd_placed_variable global;
     if ((address.base == PD_ADDRESS ||
          (address.base == PD_NUMBER && flow->code->has_fixed_addresses)) &&
         pd_global_at(flow->variables, address.offset, &global))
@@ -254,7 +254,7 @@ static void access_memory(const struct flow *flow, uint32_t number, struct regis
     const struct pd_effect *effect = &operand->effect;
     const struct step *step = &flow->steps.items[number];
     struct pd_types *types = &flow->variables->types;
-    struct pd_target target;
+    struct pd_accessed target;
     now->in[PD_LOADED] = now->in[PD_LOADED_SECOND] = PD_ANYTHING;
     operand->text = operand->type = operand->member = NULL;
     if (!effect->access_size)
@@ -281,7 +281,7 @@ static void access_memory(const struct flow *flow, uint32_t number, struct regis
 static struct pd_contents result_of(const struct flow *flow, const struct registers *now,
                                     const struct pd_assignment *assignment)
 {
-    struct pd_sum sum = assignment->sum;
+    struct pd_register_sum sum = assignment->sum;
     struct pd_contents result = now->in[sum.base];
     if (assignment->how == PD_ASSIGNS_EITHER) {
         pd_contents_join(flow->variables, &result, now->in[sum.index]);

@@ -98,15 +98,16 @@ perfdata_error *pd_variables_index(struct pd_variables *variables)
     return done < 0 ? pd_unreadable_types(variables->path) : VEC_SORT(&variables->globals);
 }
 
-bool pd_global_at(struct pd_variables *variables, uint64_t address, struct pd_variable *global)
+bool pd_global_at(struct pd_variables *variables, uint64_t address,
+                  struct pd_placed_variable *global)
 {
     size_t count = VEC_COUNT_UP_TO(&variables->globals, address);
     if (!count)
         return false;
     struct pd_global *found = &variables->globals.items[count - 1];
-    *global = (struct pd_variable){.start = found->address,
-                                   .name = dwarf_diename(&found->entry),
-                                   .type = pd_type_of(&variables->types, &found->entry)};
+    *global = (struct pd_placed_variable){.start = found->address,
+                                          .name = dwarf_diename(&found->entry),
+                                          .type = pd_type_of(&variables->types, &found->entry)};
     return global->name && global->type && address - found->address < global->type->size;
 }
 
@@ -118,7 +119,7 @@ struct lister {
 
 /* Of the forms that name a register, or an address or a value that is one plus a constant. */
 static bool locate(const struct lister *lister, const Dwarf_Op *steps, size_t count,
-                   struct pd_variable *variable)
+                   struct pd_placed_variable *variable)
 {
     bool is_value = count == 2 && steps[1].atom == DW_OP_stack_value;
     if (count != 1 && !is_value)
@@ -139,7 +140,7 @@ static bool locate(const struct lister *lister, const Dwarf_Op *steps, size_t co
     return variable->reg != PD_NO_REGISTER && variable->offset == (int32_t)variable->offset;
 }
 
-static perfdata_error *add_pieces(const struct lister *lister, struct pd_variable variable,
+static perfdata_error *add_pieces(const struct lister *lister, struct pd_placed_variable variable,
                                   const Dwarf_Op *steps, size_t count)
 {
     for (size_t first = 0, last = 0; first < count; first = ++last) {
@@ -162,7 +163,7 @@ static perfdata_error *add_pieces(const struct lister *lister, struct pd_variabl
 static perfdata_error *add_variable(const struct lister *lister, Dwarf_Die *entry, Dwarf_Die *scope,
                                     unsigned depth)
 {
-    struct pd_variable variable = {.name = dwarf_diename(entry), .depth = depth};
+    struct pd_placed_variable variable = {.name = dwarf_diename(entry), .depth = depth};
     Dwarf_Attribute location;
     Dwarf_Addr base, scope_base;
     Dwarf_Op *steps;

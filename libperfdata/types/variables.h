@@ -8,7 +8,7 @@
 #include "types/type.h"
 
 /* What a register tells of a variable, over a range of addresses. */
-struct pd_variable {
+struct pd_placed_variable {
     uint64_t start, end;
     const char *name;
     struct pd_type *type;
@@ -22,7 +22,7 @@ struct pd_variable {
     unsigned depth; /* of its scope */
 };
 enum { PD_FRAME_ADDRESS = UINT8_MAX }; /* the canonical one, of call frame information */
-typedef VEC(struct pd_variable) pd_variable_list;
+typedef VEC(struct pd_placed_variable) pd_variable_list;
 
 struct pd_global {
     uint64_t address;
@@ -50,7 +50,8 @@ perfdata_error *pd_variables_of(struct pd_variables *variables, size_t number,
 
 /* The variable that has the byte at an address, with `start` as its own. Returns false if none has.
  */
-bool pd_global_at(struct pd_variables *variables, uint64_t address, struct pd_variable *global);
+bool pd_global_at(struct pd_variables *variables, uint64_t address,
+                  struct pd_placed_variable *global);
 
 /* With libdw's last reason. */
 perfdata_error *pd_unreadable_types(const char *path);

@@ -106,10 +106,7 @@ function callTable(title) {
     element: make("div", { class: "scroller" }, table.element, note),
     /** @param {ReportRow[]} rows @param {import("./server.js").Summary} summary */
     fill(rows, { period, unit }) {
-      table.fill(
-        [...costColumns("total", "Cost", period, unit), { ...NAME_COLUMN, title }],
-        rows.slice(0, FIRST_ROWS),
-      );
+      table.fill([...costColumns("total", "Cost", period, unit), { ...NAME_COLUMN, title }], rows.slice(0, FIRST_ROWS));
       note.textContent =
         rows.length > FIRST_ROWS
           ? `The costliest ${FIRST_ROWS} of ${grouped(rows.length)}.`

@@ -160,7 +160,7 @@ export class HeatMap {
     if (this.#cursor !== undefined) pen.strokeRect(...this.#place(this.#cursor));
     if (this.#cells) this.#drawAxes(pen);
     const part = address.get("search") ? ", under the matches" : "";
-    const subject = `in a cell of ${amount(this.#grid.step, true)}${part}`;
+    const subject = `in a cell of ${amount(this.#grid.step, "nanoseconds")}${part}`;
     fillLegend(this.legend, [
       { name: "nothing", colour: colours[0] },
       { name: `${amount(peak, this.#unit)} ${subject}`, colour: colours[32] },
@@ -180,7 +180,11 @@ export class HeatMap {
       );
     pen.textAlign = "right";
     for (let cell = 0; cell < CELLS; cell += 10)
-      pen.fillText(cell ? `+${amount(cell * step, true)}` : "+0", MARGIN - 4, this.#place(cell)[1] + this.#size[1] - 1);
+      pen.fillText(
+        cell ? `+${amount(cell * step, "nanoseconds")}` : "+0",
+        MARGIN - 4,
+        this.#place(cell)[1] + this.#size[1] - 1,
+      );
   }
 
   /** @param {number} cell @param {{clientX: number, clientY: number}} point */

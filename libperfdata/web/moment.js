@@ -42,9 +42,11 @@ function describeWait({ length, runnable, sleep, unfinished, waker, place, waker
     interrupt: "an interrupt",
     timer: "a timer",
   };
-  const then = runnable && runnable < length ? `, and then runnable for ${amount(runnable, true)}` : "";
+  const then = runnable && runnable < length ? `, and then runnable for ${amount(runnable, "nanoseconds")}` : "";
   return [
-    tipLine(`${sleep ? SLEEPS[sleep] : "Blocked"} for ${amount(then ? length - runnable : length, true)}${then}`),
+    tipLine(
+      `${sleep ? SLEEPS[sleep] : "Blocked"} for ${amount(then ? length - runnable : length, "nanoseconds")}${then}`,
+    ),
     tipLine(place ? `in ${place}` : "", "faint"),
     tipLine(unfinished ? "Still waiting when the recording ended" : ""),
     tipLine(waker ? `Woken by ${who[waker]}` : ""),
@@ -61,7 +63,9 @@ function describeMoment({ sample, wait, marks, markCount }, tracks) {
       tipLine(abridged(i ? `‹ ${name}` : name, LONGEST_LINE), i ? "faint" : ""),
     ),
     ...marks.map(({ name, length, detail }) =>
-      tipLine(abridged(`◆ ${name} ${detail ?? ""}${length ? ` (${amount(length, true)})` : ""}`, LONGEST_LINE)),
+      tipLine(
+        abridged(`◆ ${name} ${detail ?? ""}${length ? ` (${amount(length, "nanoseconds")})` : ""}`, LONGEST_LINE),
+      ),
     ),
     tipLine(markCount > marks.length ? `and ${counted(markCount - marks.length, "more marker")}` : "", "faint"),
   ];

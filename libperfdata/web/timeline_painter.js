@@ -169,7 +169,7 @@ export class TimelinePainter {
     this.band("veil", AXIS_HEIGHT, height, 0, this.#x(from));
     this.band("veil", AXIS_HEIGHT, height, this.#x(to), this.#width);
     for (const time of [from, to]) this.line(time, "accent", height);
-    if (to < Infinity) this.caption([from, to], amount(to - from, true), "accent", 0);
+    if (to < Infinity) this.caption([from, to], amount(to - from, "nanoseconds"), "accent", 0);
   }
 
   /** @param {Span} span @param {string} text @param {string} colour @param {number} y */

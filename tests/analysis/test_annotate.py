@@ -108,7 +108,7 @@ def test_intel_syntax(database):
 
 def test_recordings_add_up(tmp_path, image):
     recording = image.recording([image["in_mix"]]).write(tmp_path / "r")
-    both = imported(recording, recording).path
+    both = imported(recording, recording, "--with-members").path
     assert [row["self_samples"] for row in annotate(both, "work", "--sum") if row["self_samples"]] == [2]
     assert annotate(recording, "work") == annotate(both, "work")
 

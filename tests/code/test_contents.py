@@ -47,7 +47,7 @@ def test_code_is_stored_once_for_each_content(tmp_path, image):
 def test_no_code_until_symbolize(tmp_path, image):
     db = sampled(tmp_path, image, "--no-code")
     assert stored(db) == [(0, 0)] and "perfdata symbolize" in perfdata("annotate", db.path, "outer", status=2).stderr
-    perfdata("symbolize", db.path)
+    perfdata("symbolize", db.path, "--with-members")
     rows = annotate(db.path, "outer")
     assert rows == annotate(tmp_path / "perf.data", "outer")
     image.path.unlink()

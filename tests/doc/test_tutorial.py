@@ -14,14 +14,17 @@ from support import BUILD, ROOT, can_record, run
 COMMANDS = re.findall(r"^\$ (.*)", (ROOT / "doc/tutorial.md").read_text(), re.M)
 SAID = {"perfdata import": r"imported [\d,]+ samples", "--limit 4": r"\d  \w*strlen\w* +libc",
         "--my-code": r"(?s)^(?!.*strlen).* capitalize +old", "--source": r"\d% +\d+ +18 +for .*strlen",
-        "perfdata query": r"\n +18 +\d+", "--base ./old": r"improvement .* -67% .*\(total\)",
-        "--base ./new": r"(?s)FAIL.*REGRESSION[^\n]*\(total\).*exit status 1"}
-# It ends as `-o FILE -- /bin/sh -c COMMAND`, and starts no program, whose time would count.
+        "perfdata query": r"\n +18 +\d+", "--base ./old": r"improvement .* -67% ",
+        "--base ./new": r"(?s)FAIL.*REGRESSION[^\n]*strlen.*exit status 1"}
+# It ends as `-o FILE -- /bin/sh -c SCRIPT COMMAND`, says that it is ready, and waits for the command to end.
 PERF = r"""#!/usr/bin/python3
-import sys
-output, program = sys.argv[-5], sys.argv[-1]
-slow = program != ":" and b"strlen" in open(program, "rb").read()
-open(output, "w").write("main;capitalize 3000\n" + "main;capitalize;strlen 6000\n" * slow)
+import os, sys
+if "-p" in sys.argv:
+    output, program = sys.argv[-6], sys.argv[-1]
+    slow = b"strlen" in open(program, "rb").read()
+    open(output, "w").write("main;capitalize 3000\n" + "main;capitalize;strlen 6000\n" * slow)
+    os.write(0, b"\n")
+    os.read(0, 1)
 """
 
 

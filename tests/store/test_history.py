@@ -83,7 +83,7 @@ def test_a_diff_by_tags(tmp_path):
         perfdata("import", lab.side(scaled(PROGRAM, factor)), "--append", "-o", path, "--tag", f"commit={commit}")
     result = perfdata("diff", path, "--base-tag", "commit=a", "--head-tag", "commit=b", "--title", "<x>", "-n", "1",
                       "--format", "markdown", status=1).stdout
-    assert result.startswith("### \\x3cx>: FAIL") and "5 base runs and 5 head runs" in result
+    assert result.startswith("### `<x>`: FAIL") and "5 base runs and 5 head runs" in result
     assert result.count("| REGRESSION") == 2 and "The JSON format has" in result
     assert "the base has no runs" in lab.refusal(path, "--base-tag", "commit=a", "--head-tag", "commit=b", "--tag", "x")
 

@@ -6,6 +6,7 @@ import pytest
 import scenes
 import synth
 from images import CHAIN, PID, build, load
+from memory import Memory
 from stored import public_columns
 from scheduling import Schedule
 from support import BUILD, DATA, Database, imported, need, perfdata, record, run
@@ -128,6 +129,9 @@ def test_one_recording_is_found_without_scanning_the_others(tmp_path):
     s = Schedule(tmp_path, "a", probes=["probe:f", "probe:f__return"])
     s.span(1, 10, 20, "probe:f")
     runs.append(s.written()[0])
+    m = Memory(tmp_path)
+    m.touch("main", range(3))
+    runs.append(m.r.write(tmp_path / "memory"))
     runs.append(imported(runs[0], runs[0], output=tmp_path / "reduced").path)
     perfdata("reduce", runs[-1], "--keep", "1")
     few, many = (imported(*runs * count, "--tag", "a=b", output=tmp_path / f"{count}.db") for count in (1, 100))
@@ -139,8 +143,8 @@ def test_one_recording_is_found_without_scanning_the_others(tmp_path):
         else:
             key = "s.stack_id = v.stack_id" if view == "stack_frames" else "s.id = v.sample_id"
             sql = f"SELECT v.* FROM {view} v JOIN samples s ON {key} WHERE s.recording_id = "
-        assert any(few.rows(sql + id) for id in "12345"), view
-        for id in "12345":
+        assert any(few.rows(sql + id) for id in "123456"), view
+        for id in "123456":
             assert steps(many, sql + id) <= steps(few, sql + id) + 1, view
 
 

@@ -42,7 +42,7 @@ def test_a_flag_is_alike_in_every_command():
             forms.setdefault(flag, set()).add(form)
     assert len(forms) > 80 and all(len({letter for _, letter in found}) == 1 for found in forms.values())
     assert {flag for flag, found in forms.items() if len(found) > 1} == {
-        "--base", "--head", "--output", "--span", "--tag"}
+        "--base", "--head", "--min-change", "--output", "--span", "--tag"}
 
 
 def test_commands_complete():
