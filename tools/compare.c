@@ -240,13 +240,15 @@ static void show_look(const struct request *request, const struct perfdata_diff_
 {
     enum { MOST_SHOWN = 3 };
     char text[256] = "";
+    size_t pairs = 0;
     for (size_t i = 0; i < MOST_SHOWN && result->events[i]; i++) {
         const struct perfdata_diff_event *event = result->events[i];
+        pairs = pairs ?: event->base_runs;
         snprintf(text + strlen(text), sizeof text - strlen(text), "%s%.40s %s", i ? ", " : "",
                  event->measure ? pd_measures[event->measure].title : event->name,
                  pd_percent(event->changes[0]->change).text);
     }
-    notice("pair %zu of at most %zu: %s", result->events[0]->base_runs, request->max_runs, text);
+    notice("pair %zu of at most %zu: %s", pairs, request->max_runs, text);
 }
 
 static perfdata_diff *compare(struct request *request)

@@ -91,7 +91,8 @@ static const char *take_value(const char *const **word, const char *flag, const 
         return *++*word;
     if (!strncmp(text, long_flag, strlen(long_flag)) && text[strlen(long_flag)] == '=')
         return text + strlen(long_flag) + 1;
-    return strncmp(text, flag, strlen(flag)) || !text[strlen(flag)] ? NULL : text + strlen(flag);
+    return strncmp(text, flag, strlen(flag)) != 0 || !text[strlen(flag)] ? NULL
+                                                                         : text + strlen(flag);
 }
 
 /* Each must be a plain name, with or without modifiers. */

@@ -259,6 +259,7 @@ static perfdata_error *sort_samples(struct sorter *sorter, perfdata_selection *s
                 TRY(VEC_PUSH(costs, (struct pd_stack_cost){.stack = sample->stack}));
                 TRY(pd_map_add(&found, key, place = costs->count));
             }
+            PD_ASSUME(costs->items);
             pd_cost_add(&costs->items[place - 1].cost, pd_sample_cost(sample));
         }
     } while (scan.origin);

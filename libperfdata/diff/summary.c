@@ -239,6 +239,7 @@ static bool shows_adjusted(const struct perfdata_diff_event *event, bool has_fai
 static void put_runs(const struct pd_markup *markup, const struct perfdata_diff_result *result,
                      const struct perfdata_diff_event *event)
 {
+    PD_ASSUME(event);
     if (result->paired)
         fprintf(markup->out, ": the mean of %zu pairs of runs", event->base_runs);
     else

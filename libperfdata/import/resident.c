@@ -138,7 +138,7 @@ static perfdata_error *reconcile(struct pd_resident *resident, struct pd_residen
 
 static perfdata_error *end_space(struct pd_resident *resident, uint32_t id, bool at_exit)
 {
-    struct pd_resident_space *space;
+    struct pd_resident_space *space = NULL;
     TRY(find_space(resident, id, &space));
     if (!space)
         return NULL;

@@ -137,7 +137,7 @@ static bool read_whole_date(const char *text, const char *form, int64_t run_date
 /* Words may come before it, such as "nightly" or that of a weekday. */
 static bool read_date(const struct pd_trend_run *run, const char *form, int64_t *date)
 {
-    char plain[128];
+    char plain[128] = "";
     simplify(run->rank, plain, sizeof plain);
     for (const char *at = plain;;) {
         if (read_whole_date(at, form, run->date_ns / 1000000000, date))

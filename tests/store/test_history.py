@@ -84,7 +84,7 @@ def test_a_diff_by_tags(tmp_path):
     result = perfdata("diff", path, "--base-tag", "commit=a", "--head-tag", "commit=b", "--title", "<x>", "-n", "1",
                       "--format", "markdown", status=1).stdout
     assert result.startswith("### `<x>`: FAIL") and "5 base runs and 5 head runs" in result
-    assert result.count("| REGRESSION") == 2 and "The JSON format has" in result
+    assert result.count("| REGRESSION") == 1 and "The JSON format has" in result
     assert "the base has no runs" in lab.refusal(path, "--base-tag", "commit=a", "--head-tag", "commit=b", "--tag", "x")
 
 

@@ -1,6 +1,6 @@
 /* Each function leaves a known amount of memory resident, by another way. The peak comes while the
  * child of `copies` lives. */
-#define _GNU_SOURCE
+#define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier) */
 #include <stdint.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
