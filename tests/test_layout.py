@@ -5,7 +5,7 @@ import re
 from support import BUILD, ROOT, run
 
 LIBRARY = ROOT / "libperfdata"
-STAGES = ("base names model format replay objects jit unwind dwarf code types symbols health store extension "
+STAGES = ("base names model format replay objects jit dwarf code types symbols unwind health store extension "
           "import analysis latency web export diff trend view").split()
 
 

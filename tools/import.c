@@ -61,9 +61,10 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 static int run(int argc, char **argv)
 {
     static const char *const usual[] = {"perf.data"};
-    static const struct argp_child children[] = {{&import_flags, 0, "Reading a recording:", 1},
-                                                 {&content_flags, 0, "What to store:", 2},
-                                                 {0}};
+    static const struct argp_child children[] = {
+        {&unfiltered_import_flags, 0, "Reading a recording:", 1},
+        {&content_flags, 0, "What to store:", 2},
+        {0}};
     static const struct argp parser = {
         flags, parse, "[RECORDING...]",
         "Import recordings into an SQLite database. A RECORDING is a file, a `perf record "

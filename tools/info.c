@@ -53,6 +53,9 @@ static void print_header(perfdata_db *db, long long id)
         "printf('%%,d', samples) || iif(last_time_ns IS NULL, '', "
         "printf(' over %%.3f s', (last_time_ns - first_time_ns) / 1e9)) || "
         "printf(', %%,d lost', lost_samples) AS Samples, "
+        "iif(restored_stacks + joined_stacks, printf('callers are restored in %%,d stacks, and "
+        "%%,d that were cut are joined', "
+        "restored_stacks, joined_stacks), NULL) AS Inferred, "
         "(SELECT printf('%%,d bytes of machine code, %%,d source file%%s', "
         "sum(stored_code_bytes), sum(stored_source_files), iif(sum(stored_source_files) = 1, '', "
         "'s')) "
@@ -103,7 +106,7 @@ static int run(int argc, char **argv)
 {
     static const struct argp_child children[] = {
         {&choice_flags, 0, "Which recordings (default: all):", 1},
-        {&import_flags, 0, "When INPUT is a recording:", 2},
+        {&unfiltered_import_flags, 0, "When INPUT is a recording:", 2},
         {0}};
     static const struct argp parser = {
         NULL, parse, "[INPUT]",

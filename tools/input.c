@@ -1,5 +1,6 @@
 #include "input.h"
 
+#include "../libperfdata/analysis/filters.h"
 #include "output.h"
 #include "progress.h"
 #include "warnings.h"
@@ -13,6 +14,7 @@
 enum {
     UNWIND = 0x1000,
     SPANS,
+    NO_INFER,
     SYMFS,
     DEBUG_DIR,
     BUILDID_DIR,
@@ -111,6 +113,25 @@ const struct argp import_flags = {
     .children = (const struct argp_child[]){{&symbol_flags}, {0}},
 };
 
+static error_t parse_inference(int key, char *arg, struct argp_state *state)
+{
+    struct perfdata_import_options *options = state->input;
+    (void)arg;
+    if (key == ARGP_KEY_INIT)
+        state->child_inputs[0] = options;
+    else if (key == NO_INFER)
+        options->no_infer = true;
+    else
+        return ARGP_ERR_UNKNOWN;
+    return 0;
+}
+
+const struct argp unfiltered_import_flags = {
+    .options = (const struct argp_option[]){{"no-infer", NO_INFER, NULL, 0, PD_NO_INFER_HELP}, {0}},
+    .parser = parse_inference,
+    .children = (const struct argp_child[]){{&import_flags}, {0}},
+};
+
 static error_t parse_contents(int key, char *arg, struct argp_state *state)
 {
     struct perfdata_import_options *options = state->input;
@@ -188,10 +209,10 @@ static void mention_unused_flags(const char *database,
         notice("warning: %s has no effect on %s, as a database has its names; to add more, run "
                "`perfdata symbolize %s` with the same flags",
                flag, database, database);
-    if (options->unwind && !mentioned)
-        notice("warning: --unwind has no effect on %s, as a database has its stacks; import the "
+    if ((options->unwind || options->no_infer) && !mentioned)
+        notice("warning: %s has no effect on %s, as a database has its stacks; import the "
                "recording again",
-               database);
+               options->unwind ? "--unwind" : "--no-infer", database);
     if (options->spans && !into_database)
         fail("%s is a database, and --spans goes with a recording; import that again with --spans",
              database);

@@ -7,6 +7,9 @@
  * struct perfdata_import_options. Its keys are 0x1000 to 0x10ff. */
 extern const struct argp import_flags;
 
+/* The same with --no-infer, which other commands have among their filters. */
+extern const struct argp unfiltered_import_flags;
+
 /* The part of those that says where symbols are, with the same input. */
 extern const struct argp symbol_flags;
 

@@ -129,7 +129,7 @@ static void run_statements(perfdata_db *db, const char *sql, enum pd_table_forma
 static int run(int argc, char **argv)
 {
     static const struct argp_child children[] = {
-        {&import_flags, 0, "When INPUT is a recording:", 1}, {0}};
+        {&unfiltered_import_flags, 0, "When INPUT is a recording:", 1}, {0}};
     static const struct argp parser = {
         options, parse, "[INPUT] SQL\n[INPUT] --file FILE\n[INPUT] --schema",
         "Run read-only SQL, which is read from standard input if it is not given.\v"

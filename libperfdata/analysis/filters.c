@@ -38,6 +38,7 @@ const struct pd_filter_row pd_filters[] = {
      "Hide the kernel, and the system's libraries and headers", 1},
     {"no-inline", NULL, PD_FILTER_FLAG, RESHAPES, IN(no_inline),
      "Charge inlined code to the function that holds it", 1},
+    {"no-infer", NULL, PD_FILTER_FLAG, RESHAPES, IN(no_infer), PD_NO_INFER_HELP, 1},
     {"merge-templates", NULL, PD_FILTER_FLAG, PD_IS_STEP, IN(merge),
      "Take all instances of a template as one function", PERFDATA_MERGE_INSTANCES},
     {"split-unnamed", NULL, PD_FILTER_FLAG, RESHAPES, IN(split_unnamed),

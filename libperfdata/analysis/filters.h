@@ -39,6 +39,9 @@ struct pd_filter_row {
     int value;
 };
 
+#define PD_NO_INFER_HELP                                                                           \
+    "Leave stacks as they were recorded: restore no caller, and join no cut stack"
+
 /* It ends in a row without a name. */
 extern const struct pd_filter_row pd_filters[];
 

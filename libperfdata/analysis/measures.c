@@ -9,6 +9,15 @@ static perfdata_error *take_usage(void *context, const struct pd_value *values)
     return NULL;
 }
 
+static perfdata_error *take_inference(void *context, const struct pd_value *values)
+{
+    struct pd_run_measures *measures = context;
+    const struct pd_inference_row *row = (const struct pd_inference_row *)values;
+    measures->infers = !pd_integer_of(row->partial);
+    measures->has_inferred = pd_integer_of(row->restored) || pd_integer_of(row->joined);
+    return NULL;
+}
+
 /* Otherwise a recording lasts for as long as perf was told to. */
 static perfdata_error *has_whole_command(perfdata_selection *selection, bool *found)
 {
@@ -28,6 +37,8 @@ perfdata_error *pd_find_measures(perfdata_selection *selection, struct pd_run_me
                                          .sees_frees = pd_has_resident(events)};
     TRY(pd_visit_rows(selection->db, selection->summary.recording_id, PD_ROW_USAGE, take_usage,
                       measures));
+    TRY(pd_visit_rows(selection->db, selection->summary.recording_id, PD_ROW_INFERENCE,
+                      take_inference, measures));
     has_functions[PERFDATA_MEASURE_CPU] = is_usual[PERFDATA_MEASURE_CPU] = true;
     for (size_t i = 0; !description->reduced.type && i < events->events.count; i++) {
         const struct pd_selected_event *event = &events->events.items[i];

@@ -13,6 +13,7 @@ struct pd_run_measures {
     bool has_functions[PERFDATA_MEASURES];
     bool is_usual[PERFDATA_MEASURES]; /* it is judged without being asked for */
     bool sees_frees, sees_waiters;
+    bool infers, has_inferred; /* its import had all it takes to; and it did */
 };
 
 /* The selection is of one recording. It is loaded if the recording has waits. */
@@ -29,6 +30,20 @@ static inline bool pd_serves_for(const struct pd_run_measures *run, enum perfdat
                ? run->totals[measure] || !run->totals[PERFDATA_MEASURE_ELAPSED]
                : !pd_ran_together(run);
 }
+
+/* Runs that differ in this can be compared only as they were recorded. `runs` is a vector of
+ * structs with `measures`. */
+#define PD_DIFFER_IN_INFERENCE(runs)                                                               \
+    ({                                                                                             \
+        bool any_lacks = false, any_has = false;                                                   \
+        VEC_FOREACH (each, runs) {                                                                 \
+            any_lacks |= !each->measures.infers;                                                   \
+            any_has |= each->measures.has_inferred;                                                \
+        }                                                                                          \
+        any_lacks &&any_has;                                                                       \
+    })
+
+#define PD_INFERENCE_NOTE "Only some runs have inferred frames, so those are left out of all."
 
 /* Whether an event was only recorded so that another measure can be worked out. */
 bool pd_only_serves(const struct pd_run_measures *run, const char *event);

@@ -96,7 +96,7 @@ static perfdata_error *find_hits(struct survey *survey, const bool *marks)
     for (uint32_t i = 1; i < profile->frames.count; i++) {
         const struct pd_frame *frame = &profile->frames.items[i];
         TRY(pd_stop_check_at(survey->selection->stop, i));
-        if (frame->kind == PD_FRAME_LABEL || !pd_marked_levels(profile, marks, i))
+        if (!pd_has_place(frame) || !pd_marked_levels(profile, marks, i))
             continue;
         uint64_t inside = pd_frame_inside(frame);
         const struct pd_stored_range *range = find_range(survey, frame, inside);

@@ -83,6 +83,7 @@ static void place_nodes(const struct builder *builder, struct pd_subtree_node *n
             next[parent] += next[turn] + 1;
             nodes[place] = (struct pd_subtree_node){.first_location = frame->first_location,
                                                     .levels = frame->levels,
+                                                    .inference = frame->inference,
                                                     .parent = places[parent],
                                                     .end = next[parent]};
             next[turn] = place + 1;

@@ -13,7 +13,8 @@
 #include <perfdata/filter.h>
 
 struct pd_subtree_node {
-    uint32_t first_location, levels; /* of its frame */
+    uint32_t first_location; /* these three are its frame's */
+    uint16_t levels, inference;
     uint32_t parent;
     uint32_t end;        /* after its last descendant, and so its next sibling if it has one */
     uint32_t sum_before; /* the place in `sums` of the cost of all earlier nodes */

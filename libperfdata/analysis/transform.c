@@ -20,6 +20,33 @@ static perfdata_error *drop_inlined(struct pd_edited_profile *edited)
     return NULL;
 }
 
+static bool is_cut_root(const struct pd_profile *profile, struct pd_stack stack)
+{
+    const struct pd_frame *frame = &profile->frames.items[stack.frame];
+    uint32_t function = profile->locations.items[frame->first_location].function;
+    return !stack.parent && frame->kind == PD_FRAME_LABEL &&
+           pd_same_text(profile->functions.items[function].name, PD_TRUNCATED);
+}
+
+/* No sample ends in a restored frame, and an import makes the root of cut stacks before it joins
+ * one. */
+static perfdata_error *drop_inferred(struct pd_edited_profile *edited)
+{
+    struct pd_profile *profile = &edited->profile;
+    TRY(pd_edited_own_stacks(edited));
+    struct pd_stack *stacks = profile->stacks.items;
+    for (uint32_t i = 1, cut_root = 0; i < profile->stacks.count; i++) {
+        struct pd_stack parent = stacks[stacks[i].parent];
+        if (!cut_root && is_cut_root(profile, stacks[i]))
+            cut_root = i;
+        else if (profile->frames.items[stacks[i].frame].inference & PD_JOINED)
+            stacks[i].parent = cut_root;
+        else if (profile->frames.items[parent.frame].inference & PD_RESTORED)
+            stacks[i].parent = parent.parent;
+    }
+    return NULL;
+}
+
 /* Makes a root of each stack that enters a marked function. */
 static perfdata_error *cut_callers(struct pd_edited_profile *edited, const bool *marks)
 {
@@ -322,6 +349,8 @@ perfdata_error *pd_transform(const struct pd_profile *shared, const struct perfd
                              struct pd_transformed *result)
 {
     result->edited.profile = *shared;
+    if (filter->no_infer)
+        TRY(drop_inferred(&result->edited));
     if (filter->no_inline)
         TRY(drop_inlined(&result->edited));
     if (filter->split_unnamed)

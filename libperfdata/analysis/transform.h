@@ -1,7 +1,8 @@
 /* A shared profile as a filter shows it.
  *
- * The members that leave out samples look at a stack as it was recorded, but for `no_inline` and
- * `split_unnamed`. Then come `below`, hiding, merging and folding, in that order. */
+ * The members that leave out samples look at a stack as it was recorded, but for `no_infer`,
+ * `no_inline` and `split_unnamed`. Then come `below`, hiding, merging and folding, in that order.
+ */
 #pragma once
 
 #include "analysis/edited_profile.h"

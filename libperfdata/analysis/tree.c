@@ -8,7 +8,9 @@ enum { LOOKAHEAD = 16 }; /* cursors whose nodes are on their way to the cache */
 /* It has all that it needs of its frame, since each node that is read is a cache miss. */
 struct cursor {
     struct pd_cost cost;
-    uint32_t location, innermost, outermost;
+    uint32_t location;
+    uint32_t innermost : 31, is_inferred : 1; /* all its cost is */
+    uint32_t outermost : 31, has_joined_callers : 1;
     uint32_t node; /* of the subtree: going down its own, and going up its caller's */
 };
 
@@ -34,6 +36,7 @@ struct builder {
     uint32_t *child_of;  /* by function: its place in `children`, from 1 */
     uint32_t *line_of;   /* by location: the location that stands for its line */
     struct pd_map lines; /* the same, by file and line */
+    uint64_t *joined;    /* by node: the period of the joins before it; NULL if there are none */
     uint64_t *heat;      /* by such a location */
 };
 
@@ -70,7 +73,9 @@ static perfdata_error *add_cursor(struct builder *builder, struct cursor cursor)
         return NULL;
     /* Going up, paths join. Cursors keep the subtree's order, so those that meet are neighbours. */
     struct cursor *last = child->cursors.count ? VEC_LAST(&child->cursors) : NULL;
-    if (!last || last->node != cursor.node || last->location != cursor.location)
+    if (!last || last->node != cursor.node || last->location != cursor.location ||
+        last->is_inferred != cursor.is_inferred ||
+        last->has_joined_callers != cursor.has_joined_callers)
         return VEC_PUSH(&child->cursors, cursor);
     pd_cost_add(&last->cost, cursor.cost);
     return NULL;
@@ -85,6 +90,7 @@ static perfdata_error *add_callees(struct builder *builder, uint32_t node)
                                 .location = outermost(&subtree->nodes[child]),
                                 .innermost = subtree->nodes[child].first_location,
                                 .outermost = outermost(&subtree->nodes[child]),
+                                .is_inferred = subtree->nodes[child].inference & PD_RESTORED,
                                 .node = child};
         if (cursor.cost.samples)
             TRY(add_cursor(builder, cursor));
@@ -92,13 +98,16 @@ static perfdata_error *add_callees(struct builder *builder, uint32_t node)
     return NULL;
 }
 
-static perfdata_error *add_innermost(struct builder *builder, uint32_t node, struct pd_cost cost)
+static perfdata_error *add_innermost(struct builder *builder, uint32_t node, struct pd_cost cost,
+                                     bool is_joined)
 {
     const struct pd_subtree_node *at = &builder->subtree->nodes[node];
     struct cursor cursor = {.cost = cost,
                             .location = at->first_location,
                             .innermost = at->first_location,
                             .outermost = outermost(at),
+                            .is_inferred = is_joined || at->inference & PD_RESTORED,
+                            .has_joined_callers = is_joined || at->inference & PD_JOINED,
                             .node = at->parent};
     return node ? add_cursor(builder, cursor) : NULL;
 }
@@ -109,7 +118,7 @@ static perfdata_error *advance(struct builder *builder, struct cursor cursor)
         if (cursor.location-- == cursor.innermost)
             return add_callees(builder, cursor.node);
     } else if (cursor.location++ == cursor.outermost) {
-        return add_innermost(builder, cursor.node, cursor.cost);
+        return add_innermost(builder, cursor.node, cursor.cost, cursor.has_joined_callers);
     }
     return add_cursor(builder, cursor);
 }
@@ -197,6 +206,38 @@ static const struct cursor *hottest(const struct builder *builder, const struct 
     return best;
 }
 
+static uint64_t inferred_period(const struct builder *builder, const struct candidate *chosen)
+{
+    uint64_t period = 0;
+    if (!builder->profile->functions.items[chosen->function].object)
+        return 0;
+    VEC_FOREACH (cursor, &chosen->cursors) {
+        if (cursor->is_inferred)
+            period += cursor->cost.period;
+        else if (builder->joined)
+            period += builder->joined[builder->subtree->nodes[cursor->node].end] -
+                      builder->joined[cursor->node + 1];
+    }
+    return period;
+}
+
+/* Going down, the joins that a frame is above are those among its descendants. */
+static perfdata_error *sum_joins(struct builder *builder)
+{
+    const struct pd_subtree *subtree = builder->subtree;
+    bool has_any = false;
+    VEC_FOREACH (frame, &builder->profile->frames)
+        has_any |= frame->inference & PD_JOINED;
+    if (!has_any || builder->options.bottom_up)
+        return NULL;
+    TRY_ALLOC(builder->joined = calloc(subtree->count + 1, sizeof *builder->joined));
+    for (uint32_t node = 0; node < subtree->count; node++)
+        builder->joined[node + 1] =
+            builder->joined[node] +
+            (subtree->nodes[node].inference & PD_JOINED ? pd_cost_under(subtree, node).period : 0);
+    return NULL;
+}
+
 static perfdata_error *add_node(struct builder *builder, const struct candidate *chosen)
 {
     builder->depth = chosen->depth;
@@ -207,6 +248,7 @@ static perfdata_error *add_node(struct builder *builder, const struct candidate 
     }
     TRY(VEC_PUSH(builder->tree, (struct pd_tree_node){
                                     .total = chosen->total,
+                                    .inferred = inferred_period(builder, chosen),
                                     .parent = chosen->parent,
                                     .location = best->location,
                                     .inlined = best->location != best->outermost,
@@ -227,7 +269,7 @@ static perfdata_error *add_root(struct builder *builder)
         TRY(add_callees(builder, 0));
     for (uint32_t node = 0; builder->options.bottom_up && node < subtree->count; node++)
         if (pd_has_own_cost(subtree, node))
-            TRY(add_innermost(builder, node, pd_own_cost(subtree, node)));
+            TRY(add_innermost(builder, node, pd_own_cost(subtree, node), false));
     return queue_children(builder);
 }
 
@@ -237,6 +279,7 @@ static perfdata_error *build(struct builder *builder)
     TRY_ALLOC(builder->child_of = calloc(profile->functions.count, sizeof *builder->child_of));
     TRY_ALLOC(builder->heat = calloc(profile->locations.count, sizeof *builder->heat));
     TRY_ALLOC(builder->line_of = calloc(profile->locations.count, sizeof *builder->line_of));
+    TRY(sum_joins(builder));
     TRY(add_root(builder));
     size_t most = builder->options.max_nodes ? builder->options.max_nodes : UINT32_MAX - 1;
     while (builder->heap.count && builder->tree->count <= most) {
@@ -266,6 +309,7 @@ perfdata_error *pd_tree_build(const struct pd_subtree *subtree, struct pd_tree_o
     VEC_FREE(&builder.children);
     free(builder.child_of);
     free(builder.heat);
+    free(builder.joined);
     free(builder.line_of);
     pd_map_free(&builder.lines);
     return error;

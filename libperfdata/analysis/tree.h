@@ -7,6 +7,7 @@
 struct pd_tree_node {
     struct pd_cost total;
     struct pd_cost self; /* of the paths that end here */
+    uint64_t inferred;   /* the period in which its frame was restored or joined */
     uint32_t parent;
     uint32_t location; /* the costliest in this function on this path */
     bool inlined;      /* at that location */

@@ -1,6 +1,7 @@
 libperfdata_a_SOURCES += \
 	%D%/arm64.c %D%/arm64.h \
 	%D%/arm64_effect.c \
+	%D%/branches.c %D%/branches.h \
 	%D%/effect.h \
 	%D%/excerpt.c %D%/excerpt.h \
 	%D%/fingerprint.c %D%/fingerprint.h \

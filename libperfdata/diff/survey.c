@@ -285,6 +285,9 @@ perfdata_error *pd_diff_survey(perfdata_diff *diff)
     diff->without_callers = survey.with_callers && survey.with_callers < diff->runs.count;
     if (diff->without_callers)
         TRY(pd_diff_note(diff, "Only some runs have call stacks, so callers are left out of all."));
+    else if (!diff->filter.no_infer &&
+             (diff->filter.no_infer = PD_DIFFER_IN_INFERENCE(&diff->runs)))
+        TRY(pd_diff_note(diff, PD_INFERENCE_NOTE));
     if (diff->processors.list.count < 2)
         return NULL;
     return pd_diff_note(diff, "The runs come from different processors: %s and %s.",

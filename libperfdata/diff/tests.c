@@ -29,7 +29,7 @@ static bool is_worth_testing(const struct pd_comparison *comparison, uint32_t fu
     /* What lies under a cut or a false caller says how a stack was unwound, not what ran. */
     const char *name = pd_merged_names(&comparison->tree, function)->name;
     return kind == PD_SELF || (cost - self > least_callee_share * cost &&
-                               strcmp(name, "[truncated]") != 0 && strcmp(name, "[unknown]") != 0);
+                               strcmp(name, PD_TRUNCATED) != 0 && strcmp(name, "[unknown]") != 0);
 }
 
 static perfdata_error *choose(struct pd_tests *tests, struct pd_comparison *comparison)

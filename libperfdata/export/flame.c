@@ -88,6 +88,7 @@ perfdata_error *pd_flame_builder_boxes(struct pd_flame_builder *builder, const p
         struct pd_flame_node box = {.parent = node->parent,
                                     .value = (double)node->total.period,
                                     .self = (double)node->self.period,
+                                    .inferred = (double)node->inferred,
                                     .samples = node->total.samples};
         if (node->location)
             TRY(pd_flame_builder_frame(builder, locations[node->location], node->inlined,

@@ -59,6 +59,7 @@ struct pd_flame_node {
     double value;    /* with its children's; it gives the width */
     double self;
     uint64_t samples; /* 0 in a differential graph */
+    double inferred;  /* the part of `value` in which its frame is; 0 in a differential graph */
     double base;      /* what `value` was before, in a differential graph */
     enum pd_flame_evidence evidence;
 };

@@ -43,8 +43,7 @@ static void put_tree(const struct pd_flame *flame, const char *key, const pd_fla
         pd_json_unsigned(json, NULL, node->frame);
         put_cost(json, node->value);
         put_cost(json, node->self);
-        if (flame->differential)
-            put_cost(json, node->base);
+        put_cost(json, flame->differential ? node->base : node->inferred);
         pd_json_unsigned(json, NULL, flame->differential ? node->evidence : node->samples);
     }
     pd_json_end(json);

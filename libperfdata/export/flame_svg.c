@@ -56,12 +56,14 @@ static void put_rectangle(FILE *out, double x, double y, double width, enum pd_f
 }
 
 static void put_box(FILE *out, const struct pd_flame_frame *frame, const char *display_name,
-                    double left, double share, double y)
+                    double left, double share, double inferred, double y)
 {
     double x = MARGIN + left * (WIDTH - 2 * MARGIN), width = share * (WIDTH - 2 * MARGIN);
     fputs("<g><title>", out);
     pd_put_markup(out, frame->name);
     fprintf(out, " (%.2f%%)", 100 * share);
+    if (inferred > 0)
+        fprintf(out, "\n%.2f%% of it is inferred, and not recorded", 100 * inferred);
     if (frame->file) {
         fputc('\n', out);
         pd_put_markup(out, frame->file);
@@ -132,7 +134,8 @@ perfdata_error *pd_flame_write_svg(const struct pd_flame *flame, FILE *out)
         double y = HEADING + (double)boxes[i].depth * ROW;
         double omitted = (boxes[i].left + node->value - node->self - boxes[i].next_child) / whole;
         put_box(out, frame, pd_display_name(flame->display_names, frame->name),
-                boxes[i].left / whole, node->value / whole, y);
+                boxes[i].left / whole, node->value / whole, node->inferred / MAX(node->value, 1),
+                y);
         if (omitted * WIDTH >= 1)
             put_omitted(out, boxes[i].next_child / whole, omitted, y + ROW);
     }

@@ -10,7 +10,6 @@ libperfdata_a_SOURCES += \
 	%D%/fleet_keys.c %D%/fleet_keys.h \
 	%D%/fleet_tables.c %D%/fleet_tables.h \
 	%D%/folded.c \
-	%D%/go_callers.c %D%/go_callers.h \
 	%D%/markers.c %D%/markers.h \
 	%D%/output.c %D%/output.h \
 	%D%/parquet.c \

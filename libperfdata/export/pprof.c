@@ -9,7 +9,6 @@
  * Messages that follow each other read as one, with their lists joined. So each item is packed as
  * a Profile of its own, and the whole is never in memory. */
 #include "analysis/groups.h"
-#include "export/go_callers.h"
 #include "export/output.h"
 #include "export/pprof.pb-c.h"
 
@@ -29,7 +28,6 @@ struct extent {
 struct pprof {
     perfdata_selection *selection;
     const struct pd_profile *profile; /* the selection's, and the frames that it misses */
-    const struct pd_go_callers *callers;
     FILE *out;
     z_stream gzip;
     VEC(uint8_t) packed;       /* waits to be compressed */
@@ -109,12 +107,8 @@ static perfdata_error *put_sample(struct pprof *pprof, PdPprof__Sample sample,
 {
     const struct pd_stack *stacks = pprof->profile->stacks.items;
     pprof->stack.count = 0;
-    for (uint32_t stack = weight->stack; stack; stack = stacks[stack].parent) {
-        uint32_t missed = pd_missed_caller(pprof->callers, stack);
+    for (uint32_t stack = weight->stack; stack; stack = stacks[stack].parent)
         TRY(VEC_PUSH(&pprof->stack, stacks[stack].frame));
-        if (missed)
-            TRY(VEC_PUSH(&pprof->stack, missed));
-    }
     VEC_FOREACH (frame, &pprof->stack)
         pprof->frame_samples.items[*frame] += MAX(weight->cost.samples, 1);
     int64_t values[] = {(int64_t)weight->cost.samples, (int64_t)weight->cost.period};
@@ -218,7 +212,7 @@ static PdPprof__Mapping place_object(const struct pprof *pprof, uint32_t number)
 /* A caller's address is inside its call, as in the profiles that Go writes. */
 static uint64_t address_of(const struct pprof *pprof, const struct pd_frame *frame)
 {
-    if (frame->kind == PD_FRAME_LABEL || pd_came_folded(&pprof->selection->snapshot->recording))
+    if (!pd_has_place(frame) || pd_came_folded(&pprof->selection->snapshot->recording))
         return 0;
     PdPprof__Mapping mapping = place_object(pprof, frame->object);
     if (mapping.memory_start)
@@ -299,13 +293,8 @@ perfdata_error *pd_export_pprof(perfdata_selection *selection,
 {
     (void)options;
     AUTO(pd_groups_free) pd_groups tasks = {0};
-    AUTO(pd_go_callers_free) struct pd_go_callers callers = {0};
     AUTO(free_pprof)
-    struct pprof pprof = {.selection = selection,
-                          .profile = &callers.edited.profile,
-                          .callers = &callers,
-                          .out = out};
-    TRY(pd_go_callers_find(&callers, selection));
+    struct pprof pprof = {.selection = selection, .profile = selection->profile, .out = out};
     TRY(pd_groups_build(selection, PD_BY_TASK, &tasks));
     TRY(VEC_EXTEND(&pprof.frame_samples, pprof.profile->frames.count));
     TRY_ALLOC(deflateInit2(&pprof.gzip, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW, MEMORY_LEVEL,

@@ -3,7 +3,8 @@
  *     comm pid/tid [cpu] seconds: period event: [a tracepoint's fields]
  *             address function+0xoffset (object)
  *
- * Inlined functions have "(inlined)" for an object, and an empty line ends each sample. */
+ * Inlined functions have "(inlined)" for an object. Likewise a restored frame has "(restored)", and
+ * the first that was joined "(joined)". An empty line ends each sample. */
 #include "export/output.h"
 #include "export/trace_text.h"
 
@@ -43,9 +44,9 @@ static perfdata_error *format_event(const void *context, size_t number, FILE *ou
     return NULL;
 }
 
-static perfdata_error *format_frame(const void *context, size_t number, FILE *out)
+/* A `mark` stands in the place of the object. */
+static void put_frame(const struct pd_profile *profile, size_t number, const char *mark, FILE *out)
 {
-    const struct pd_profile *profile = context;
     const struct pd_frame *frame = &profile->frames.items[number];
     const struct pd_object *object = pd_object_of(profile, frame->object);
     /* Like perf, give user code's offset in its file. */
@@ -56,23 +57,45 @@ static perfdata_error *format_frame(const void *context, size_t number, FILE *ou
         const char *name = profile->functions.items[function].name;
         fprintf(out, "\t%16llx ", address);
         pd_put_plain(out, name ? name : "[unknown]", "");
-        if (name && frame->kind != PD_FRAME_LABEL)
+        if (name && pd_has_place(frame))
             fprintf(out, "+0x%x", frame->symbol_offset);
         fputs(" (", out);
         pd_put_plain(out,
                      level + 1 < frame->levels ? "inlined"
+                     : mark                    ? mark
                      : object->path            ? object->path
                                                : "[unknown]",
                      "");
         fputs(")\n", out);
     }
+}
+
+static perfdata_error *format_frame(const void *context, size_t number, FILE *out)
+{
+    const struct pd_profile *profile = context;
+    put_frame(profile, number,
+              profile->frames.items[number].inference & PD_RESTORED ? "restored" : NULL, out);
     return NULL;
+}
+
+static void put_stack(const struct script *script, uint32_t stack)
+{
+    const struct pd_profile *profile = script->selection->profile;
+    for (bool is_joined = false; stack; stack = profile->stacks.items[stack].parent) {
+        uint32_t number = profile->stacks.items[stack].frame;
+        const struct pd_frame *frame = &profile->frames.items[number];
+        bool is_first = is_joined && frame->kind != PD_FRAME_LABEL && !frame->inference;
+        if (is_first)
+            put_frame(profile, number, "joined", script->out);
+        else
+            pd_pieces_put(&script->frames, number, script->out);
+        is_joined = !is_first && (is_joined || frame->inference & PD_JOINED);
+    }
 }
 
 static perfdata_error *put_sample(struct script *script, const struct pd_scan *scan,
                                   const struct pd_sample *sample)
 {
-    const struct pd_stack *stacks = script->selection->profile->stacks.items;
     FILE *out = script->out;
     pd_pieces_put(&script->tasks, sample->task, out);
     if (sample->cpu >= 0)
@@ -86,8 +109,7 @@ static perfdata_error *put_sample(struct script *script, const struct pd_scan *s
     TRY(pd_trace_text_of(&script->texts, scan, sample, &fields));
     pd_put_plain(out, fields, "");
     putc_unlocked('\n', out);
-    for (uint32_t stack = sample->stack; stack; stack = stacks[stack].parent)
-        pd_pieces_put(&script->frames, stacks[stack].frame, out);
+    put_stack(script, sample->stack);
     putc_unlocked('\n', out);
     return ferror_unlocked(out) ? pd_finish_output(out) : NULL;
 }

@@ -8,6 +8,7 @@ libperfdata_a_SOURCES += \
 	%D%/layout.c %D%/layout.h \
 	%D%/reader.c %D%/reader.h \
 	%D%/record.c %D%/record.h \
+	%D%/record_flags.c %D%/record_flags.h \
 	%D%/sample.c %D%/sample.h \
 	%D%/stream.c %D%/stream.h \
 	%D%/syscall_names.c %D%/syscall_names.h \

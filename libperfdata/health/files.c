@@ -38,7 +38,7 @@ perfdata_error *pd_add_unnamed(const struct pd_judge *judge, const struct pd_res
     "import again, with the files that ran, while nothing is being built or installed"
 #define DEBUG_SYMBOLS "install its debug symbols, or use --debug-dir or --debuginfod"
 
-const char *pd_remedy_for_file(const struct pd_resolver *resolver)
+const char *pd_remedy_for_file(const struct pd_judge *judge, const struct pd_resolver *resolver)
 {
     const struct pd_binary *binary = resolver->binary;
     if (binary->object->kind == PD_OBJECT_VDSO)
@@ -50,10 +50,16 @@ const char *pd_remedy_for_file(const struct pd_resolver *resolver)
     if (binary->unreadable == EACCES)
         return "import as a user who may read it";
     if (pd_ends_with(binary->plain_path, ".dll"))
-        return "set DOTNET_PerfMapEnabled=1, and record with -k mono";
+        return judge->remedies->has_clock ? "set DOTNET_PerfMapEnabled=1"
+                                          : "set DOTNET_PerfMapEnabled=1, and record with -k mono";
     if (binary->unreadable == ENOEXEC && binary->object->first.pgoff)
         return "supply the file that ran with --symfs or --debug-dir; if it holds compiled code in "
                "another format, have its runtime write a perf map";
+    bool has_mapped_id = binary->object->first.build_id.size; /* from --buildid-mmap */
+    if (binary->in_memory && has_mapped_id)
+        return "it was loaded from memory: put the library in a --debug-dir";
+    if (binary->may_be_containers && has_mapped_id)
+        return "supply the file that ran: name the container's root with --symfs";
     if (binary->in_memory)
         return "it was loaded from memory: put the library in a --debug-dir, and record with "
                "--buildid-mmap if it has another name there";
@@ -89,7 +95,8 @@ static perfdata_error *judge_unnamed(const struct pd_judge *judge,
     if (pd_is_uprobes(binary->object))
         return NULL;
     if (!binary->file.path)
-        return pd_add_unnamed(judge, resolver, counts, NULL, NULL, pd_remedy_for_file(resolver));
+        return pd_add_unnamed(judge, resolver, counts, NULL, NULL,
+                              pd_remedy_for_file(judge, resolver));
     if (binary->object->kind == PD_OBJECT_VDSO && !binary->debug_path)
         return pd_add_unnamed(judge, resolver, counts, NULL, NULL,
                               "install the kernel's debug symbols");
@@ -102,7 +109,7 @@ static perfdata_error *judge_unnamed(const struct pd_judge *judge,
     return pd_add_unnamed(judge, resolver, counts, "no-symbol",
                           may_be_stray ? "they are callers, and lie between its symbols"
                                        : "they lie between its symbols",
-                          may_be_stray ? PD_FRAME_POINTERS
+                          may_be_stray ? judge->remedies->frame_pointers
                                        : "link it without -x, and give its assembly code symbols");
 }
 
@@ -169,7 +176,7 @@ perfdata_error *pd_judge_native(const struct pd_judge *judge, const struct pd_re
     "give with --kallsyms a /proc/kallsyms from the end of the recording; if modules were "        \
     "unloaded during it, record again without that"
 
-static const char *remedy_for(const struct pd_kernel_names *names)
+static const char *remedy_for(const struct pd_judge *judge, const struct pd_kernel_names *names)
 {
     const struct pd_kernel_names *kernel = names->kernel ? names->kernel : names;
     const struct pd_object *image = kernel->binary->object;
@@ -186,8 +193,7 @@ static const char *remedy_for(const struct pd_kernel_names *names)
     if (names->kernel)
         return "give with --kallsyms a /proc/kallsyms from when the module was loaded";
     if (names->file.path)
-        return "give with --kallsyms a /proc/kallsyms from when that code was loaded, and record "
-               "without --no-bpf-event";
+        return judge->remedies->kernel_code;
     if (image->anchor && !image->first.pgoff)
         return "record as root or with kernel.kptr_restrict=0, or give that boot's /proc/kallsyms "
                "with --kallsyms";
@@ -201,7 +207,7 @@ perfdata_error *pd_judge_kernel(const struct pd_judge *judge, const struct pd_re
     const struct pd_object *object = names->binary->object;
     const char *why = "they are outside its code, in a module or a BPF program that is gone";
     TRY(pd_add_unnamed(judge, resolver, counts, names->file.path ? "no-symbol" : NULL,
-                       names->file.path && !names->kernel ? why : NULL, remedy_for(names)));
+                       names->file.path && !names->kernel ? why : NULL, remedy_for(judge, names)));
     if (names->native)
         TRY(judge_debug_information(judge, resolver, names->native, counts));
     struct pd_finding finding = {.object = object->path};

@@ -21,7 +21,7 @@ perfdata_error *pd_judge_native(const struct pd_judge *judge, const struct pd_re
                                 const struct pd_frame_counts *counts);
 
 /* How to get the file that an object of user code was mapped from. */
-const char *pd_remedy_for_file(const struct pd_resolver *resolver);
+const char *pd_remedy_for_file(const struct pd_judge *judge, const struct pd_resolver *resolver);
 
 perfdata_error *pd_judge_kernel(const struct pd_judge *judge, const struct pd_resolver *resolver,
                                 const struct pd_frame_counts *counts);

@@ -5,6 +5,7 @@
  * warning. Findings that have the same remedy, word for word, are shown as one group. */
 #pragma once
 
+#include "health/remedies.h"
 #include "model/sink.h"
 #include "symbols/symbolizer.h"
 #include "unwind/unwind.h"
@@ -28,8 +29,7 @@ struct pd_stack_faults {
     uint64_t in_guests, without_callers;
     uint64_t
         bare_tracepoints; /* of those without callers; they are there for their times and fields */
-    uint64_t execs;
-    bool has_copied_waits;
+    uint64_t execs, restored, joined;
     bool cannot_unwind;   /* some of those without callers have copied stacks */
     struct pd_map broken; /* by stack * PD_END_COUNT + how it ends */
 };
@@ -70,22 +70,14 @@ struct pd_evidence {
 #define PD_MINOR 0.0
 #define PD_CERTAIN 1.0
 
-/* Remedies that several findings share. */
-#define PD_LARGER_BUFFER "record with a larger buffer (-m 1024) or a lower rate (-F)"
-#define PD_FRAME_POINTERS                                                                          \
-    "code without frame pointers is on the stack: build with -fno-omit-frame-pointer, or record "  \
-    "with --call-graph dwarf"
-#define PD_NO_MAPPINGS                                                                             \
-    "none is needed for a few, taken during an exec; else record as a user who may read "          \
-    "/proc/PID/maps, without --synth"
-
 /* What is being judged. */
 struct pd_judge {
     struct pd_sink *sink;
     const struct pd_symbolizer *symbolizer;
     const struct pd_evidence *evidence; /* NULL when names are added later */
-    uint64_t samples;                   /* without the intervals */
-    uint32_t object;                    /* whose names are being judged, or 0 */
+    const struct pd_remedies *remedies;
+    uint64_t samples; /* without the intervals */
+    uint32_t object;  /* whose names are being judged, or 0 */
 };
 
 struct pd_finding {

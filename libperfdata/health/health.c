@@ -20,7 +20,7 @@ static perfdata_error *judge_losses(const struct pd_judge *judge)
                                          .count = lost,
                                          .total = lost + judge->samples,
                                          .impact = PD_CERTAIN,
-                                         .remedy = PD_LARGER_BUFFER},
+                                         .remedy = judge->remedies->fewer_losses},
                      "samples", "were lost"));
     if (!losses->throttles)
         return NULL;
@@ -29,7 +29,7 @@ static perfdata_error *judge_losses(const struct pd_judge *judge)
         .count = missed,
         .total = missed + judge->samples,
         .impact = pd_share(MAX(missed, losses->throttles), missed + judge->samples),
-        .remedy = "record at a lower rate (-F), or raise kernel.perf_event_max_sample_rate",
+        .remedy = judge->remedies->less_throttling,
     };
     return pd_add_finding(judge, finding,
                           "the kernel throttled sampling %" PRIu64 " times, for %.1f ms in all",
@@ -45,13 +45,17 @@ static perfdata_error *judge_losses(const struct pd_judge *judge)
 static const struct {
     const char *reason, *cause, *remedy;
 } doubts[PD_DOUBTS] = {
-    [PD_DOUBT_LOST] = {"lost", "lasted while records were lost",
-                       "record with a larger buffer, such as -m 4096"},
+    [PD_DOUBT_LOST] = {"lost", "lasted while records were lost"},
     [PD_DOUBT_PAUSED] = {"paused", "lasted while perf may have paused its events",
                          "to see waits whole, record without --control, and without ranges in "
                          "--delay"},
     [PD_DOUBT_THINNED] = {"thinned", "have probes that -F or -c thinned", EVERY_OCCURRENCE},
 };
+
+static const char *remedy_for(const struct pd_judge *judge, enum pd_doubt doubt)
+{
+    return doubts[doubt].remedy ?: judge->remedies->larger_buffer;
+}
 
 static uint64_t sum_of(const uint64_t by_doubt[PD_DOUBTS])
 {
@@ -70,7 +74,7 @@ static perfdata_error *judge_doubt(const struct pd_judge *judge, bool of_calls, 
                                  .count = counts[doubt],
                                  .total = sum_of(counts),
                                  .impact = PD_CERTAIN,
-                                 .remedy = doubts[doubt].remedy};
+                                 .remedy = remedy_for(judge, doubt)};
     char what[128];
     snprintf(what, sizeof what, "%s, and %s", doubts[doubt].cause,
              of_calls ? "have no duration" : "are left out of off-cpu");
@@ -109,8 +113,8 @@ static perfdata_error *judge_intervals(const struct pd_judge *judge)
         .remedy = is_thinned && !intervals->records_switches ? EVERY_OCCURRENCE
                   : intervals->misses_cpus                   ? EVERY_CPU
                   : !intervals->records_switches             ? "record with --switch-events too"
-                  : intervals->by_doubt[PD_DOUBT_PAUSED]     ? doubts[PD_DOUBT_PAUSED].remedy
-                                                             : doubts[PD_DOUBT_LOST].remedy,
+                  : intervals->by_doubt[PD_DOUBT_PAUSED]     ? remedy_for(judge, PD_DOUBT_PAUSED)
+                                                             : remedy_for(judge, PD_DOUBT_LOST),
     };
     struct pd_finding stackless = {
         .problem = "off-cpu",
@@ -118,7 +122,7 @@ static perfdata_error *judge_intervals(const struct pd_judge *judge)
         .count = intervals->stackless,
         .total = intervals->by_doubt[PD_DOUBT_NONE],
         .impact = is_thinned ? PD_CERTAIN : PD_MINOR,
-        .remedy = is_thinned ? EVERY_OCCURRENCE : "record with -g -e sched:sched_switch too",
+        .remedy = is_thinned ? EVERY_OCCURRENCE : judge->remedies->switch_stacks,
     };
     TRY(pd_add_share(judge, unreturned, "times off the CPU",
                      "have no recorded end, and are left out of off-cpu"));
@@ -163,7 +167,7 @@ static perfdata_error *judge_spans(const struct pd_judge *judge)
         char what[128];
         finding.reason = doubts[doubt].reason;
         finding.count = spans->by_doubt[doubt];
-        finding.remedy = doubts[doubt].remedy;
+        finding.remedy = remedy_for(judge, doubt);
         snprintf(what, sizeof what, "%s, and are left out", doubts[doubt].cause);
         TRY(pd_add_share(judge, finding, "spans", what));
     }
@@ -185,7 +189,9 @@ static perfdata_error *judge_sampling(const struct pd_judge *judge)
             (struct pd_finding){.problem = "out-of-order",
                                 .count = stragglers,
                                 .impact = PD_MINOR,
-                                .remedy = "if names look wrong, record with -k mono"},
+                                .remedy = judge->remedies->has_clock
+                                              ? "none is known"
+                                              : "if names look wrong, record with -k mono"},
             "%" PRIu64 " records came too late to be put in time order", stragglers));
     if (!judge->samples && !judge->evidence->intervals->by_doubt[PD_DOUBT_NONE])
         TRY(pd_add_finding(
@@ -195,15 +201,13 @@ static perfdata_error *judge_sampling(const struct pd_judge *judge)
                                 .remedy = "record for longer or at a higher rate (-F), and check "
                                           "that the event counts on that machine"},
             "the recording has no samples"));
-    TRY(pd_add_share(
-        judge,
-        (struct pd_finding){
-            .problem = "no-arguments",
-            .count = judge->evidence->commands_without_arguments,
-            .total = judge->evidence->commands,
-            .impact = PD_MINOR,
-            .remedy = "record with `perfdata record`, which gets them for all but static programs"},
-        "commands", "lack their arguments, which the copied stack does not reach"));
+    TRY(pd_add_share(judge,
+                     (struct pd_finding){.problem = "no-arguments",
+                                         .count = judge->evidence->commands_without_arguments,
+                                         .total = judge->evidence->commands,
+                                         .impact = PD_MINOR,
+                                         .remedy = judge->remedies->arguments},
+                     "commands", "lack their arguments, which the copied stack does not reach"));
     TRY(judge_spans(judge));
     return judge_waits(judge);
 }
@@ -299,7 +303,9 @@ perfdata_error *pd_judge_health(struct pd_sink *sink, const struct pd_symbolizer
 {
     AUTO(pd_locale_restore) struct pd_locale locale = pd_locale_plain();
     TRY_ALLOC(locale.plain);
-    struct pd_judge judge = {.sink = sink, .symbolizer = symbolizer, .evidence = evidence};
+    struct pd_remedies remedies;
+    pd_find_remedies(&remedies, symbolizer->finder->header, sink->recording);
+    struct pd_judge judge = {sink, symbolizer, evidence, &remedies};
     VEC_FOREACH (event, &sink->recording->events)
         judge.samples += event->derived ? 0 : event->cost.samples;
     if (evidence) {

@@ -3,10 +3,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#define KEEP_METHODS                                                                               \
-    "run java with -XX:-MethodFlushing too, or with -agentpath:libperf-jvmti.so and record with "  \
-    "-k mono"
-
 struct text {
     char words[2 * PATH_MAX];
 };
@@ -30,6 +26,16 @@ static const char *fault_of(const struct pd_jit_source *source, struct text *tex
         snprintf(text->words, sizeof text->words, "%s cannot be read: %m", path);
     else
         snprintf(text->words, sizeof text->words, "%s %s", path, fault);
+    return text->words;
+}
+
+static const char *keep_methods(const struct pd_judge *judge, struct text *text)
+{
+    static const char flag[] = "run java with -XX:-MethodFlushing too";
+    char agent[PD_REMEDY_SIZE];
+    bool is_new = pd_unless_taken(judge->remedies, flag) == flag;
+    snprintf(text->words, sizeof text->words, "%s%s%s", is_new ? flag : "", is_new ? "; or " : "",
+             pd_with_clock(judge->remedies, "run java with -agentpath:libperf-jvmti.so", agent));
     return text->words;
 }
 
@@ -106,19 +112,21 @@ static perfdata_error *judge_unnamed(const struct pd_judge *judge,
         snprintf(why.words, sizeof why.words,
                  "%s lacks the methods that the JVM freed before it wrote that",
                  snapshot_of(jit)->found);
-        return pd_add_unnamed(judge, resolver, counts, NULL, why.words, KEEP_METHODS);
+        return pd_add_unnamed(judge, resolver, counts, NULL, why.words,
+                              keep_methods(judge, &remedy));
     }
     if (resolver->file.path) {
         snprintf(why.words, sizeof why.words, "%s does not list their code%s", resolver->file.path,
                  jit->undecided ? ", or lists several functions there" : "");
-        snprintf(remedy.words, sizeof remedy.words, "%s, and record with -k mono",
-                 jit->runtime->for_dump);
-        return pd_add_unnamed(judge, resolver, counts, NULL, why.words,
-                              jit->has_dump ? "none is known: the runtime does not describe all "
-                                              "its code"
-                                            : remedy.words);
+        return pd_add_unnamed(
+            judge, resolver, counts, NULL, why.words,
+            jit->has_dump ? "none is known: the runtime does not describe all "
+                            "its code"
+                          : pd_with_clock(judge->remedies, jit->runtime->for_dump, remedy.words));
     }
     const char *how = jit->runtime->for_map ?: jit->runtime->for_dump;
+    if (pd_unless_taken(judge->remedies, how) != how)
+        how = "keep the map until the import";
     if (jit->inner_pid || jit->in_pid_namespace) {
         snprintf(why.words, sizeof why.words,
                  "process %" PRId32 " is in a pid namespace, so its perf map is named after its "
@@ -142,18 +150,17 @@ static perfdata_error *judge_undecided(const struct pd_judge *judge, const struc
 {
     const struct pd_jit_source *source = jit->undecided_in;
     struct text remedy;
-    snprintf(remedy.words, sizeof remedy.words, "%s, and record with -k mono",
-             jit->runtime->for_dump);
     struct pd_finding finding = {
         .problem = "ambiguous-jit",
         .object = jit->object->path,
         .count = jit->undecided,
         .total = jit->frames,
         .impact = jit->unlisted ? PD_MINOR : counts->unnamed_impact, /* or `unnamed` has it */
-        .remedy = source->is_dump ? "record with -k mono" : remedy.words,
+        .remedy = pd_with_clock(judge->remedies, source->is_dump ? NULL : jit->runtime->for_dump,
+                                remedy.words),
     };
     if (source->is_snapshot)
-        finding.remedy = KEEP_METHODS;
+        finding.remedy = keep_methods(judge, &remedy);
     if (!judge->evidence)
         finding.remedy = "import the recording again, as its samples show which one ran when";
     return pd_add_finding(judge, finding,

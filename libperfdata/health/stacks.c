@@ -10,7 +10,7 @@ static const char *remedy_for_mappings(const struct pd_judge *judge)
         if ((*attr)->flags & ATTR_WRITE_BACKWARD)
             return "--overwrite has overwritten the mapping records: record with a larger buffer "
                    "(-m), or use -p or -a and stop perf while the program still runs";
-    return pd_lost_samples(judge->evidence->losses) ? PD_LARGER_BUFFER : NULL;
+    return pd_lost_samples(judge->evidence->losses) ? judge->remedies->fewer_losses : NULL;
 }
 
 /* Those that are meant to have one. Tracepoints without are left out, unless no sample has any. */
@@ -27,13 +27,20 @@ static perfdata_error *judge_cuts(const struct pd_judge *judge)
     static const struct {
         const char *reason, *what, *remedy;
     } cuts[PD_CUT_COUNT] = {
-        [PD_CUT_COPY_FULL] = {"stack-size", "are truncated where the copied stack ends",
-                              "record with --call-graph dwarf,65528, or build with frame pointers "
-                              "and record with -g"},
+        [PD_CUT_COPY_FULL] = {"stack-size", "are truncated where the copied stack ends"},
         [PD_CUT_COPY_SHORT] = {"not-copied",
                                "are truncated where the kernel could not read the stack, as during "
                                "an exec or a page fault on it",
                                "none is needed unless there are many; then record with -e EVENT:u"},
+        [PD_CUT_UNTOUCHED] = {"untouched-page",
+                              "are truncated at a page of the stack that was never touched, as in "
+                              "a large local buffer",
+                              "build with -fstack-clash-protection, which touches each page; or "
+                              "build with frame pointers and record with -g"},
+        [PD_CUT_RETURN_PROBE] = {"return-probe",
+                                 "end where a return probe has taken the place of a return address",
+                                 "record a probe at the function's first instruction too, with the "
+                                 "same --call-graph; or leave the return probe out"},
         [PD_CUT_OTHER_STACK] = {"other-stack", "go on in another stack, which was not copied",
                                 "build with frame pointers, which lead there, and record with -g"},
         [PD_CUT_CALLCHAIN] = {"depth-limit", "are truncated at the kernel's depth limit",
@@ -50,16 +57,13 @@ static perfdata_error *judge_cuts(const struct pd_judge *judge)
                          "none: that is the most that a stack can have here"},
     };
     for (enum pd_cut cut = PD_CUT_NONE + 1; cut < PD_CUT_COUNT; cut++) {
-        struct pd_finding finding = {.problem = "truncated",
+        struct pd_finding finding = {.problem =
+                                         cut == PD_CUT_RETURN_PROBE ? "broken-stacks" : "truncated",
                                      .reason = cuts[cut].reason,
                                      .count = judge->evidence->stacks->cuts[cut],
                                      .total = stacks_wanted(judge),
                                      .impact = PD_CERTAIN,
-                                     .remedy = cuts[cut].remedy};
-        if (cut == PD_CUT_COPY_FULL && judge->evidence->stacks->has_copied_waits)
-            finding.remedy =
-                "copy more with `perfdata record --stack-size`, which slows a program that "
-                "waits often; or build with frame pointers and record with -g";
+                                     .remedy = cuts[cut].remedy ?: judge->remedies->larger_copy};
         TRY(pd_add_share(judge, finding, "stacks", cuts[cut].what));
     }
     return NULL;
@@ -75,25 +79,24 @@ static struct cause cause_in(const struct pd_judge *judge, const struct pd_resol
 {
     const char *mappings = remedy_for_mappings(judge);
     if (!resolver)
-        return (struct cause){"nothing maps it", mappings ?: PD_NO_MAPPINGS};
+        return (struct cause){"nothing maps it", mappings ?: judge->remedies->mappings};
     const struct pd_binary *binary = resolver->binary;
     if (pd_uses_unwind(judge, "fp"))
         return (struct cause){"it has no frame pointer",
                               "build with -fno-omit-frame-pointer, or import with --unwind dwarf"};
     if (binary->object->kind == PD_OBJECT_JIT)
-        return (struct cause){"the JIT code has no frame pointer, or has not set it yet",
-                              resolver->jit.jit->runtime->for_stacks};
+        return (struct cause){
+            "the JIT code has no frame pointer, or has not set it yet",
+            pd_unless_taken(judge->remedies, resolver->jit.jit->runtime->for_stacks)};
     if (pd_is_uprobes(binary->object))
         return (struct cause){"a probe has taken the place of their code or of a return address",
-                              pd_remedy_for_file(resolver)};
+                              pd_remedy_for_file(judge, resolver)};
     if (!resolver->file.path)
-        return (struct cause){"the file that ran was not at hand", pd_remedy_for_file(resolver)};
+        return (struct cause){"the file that ran was not at hand",
+                              pd_remedy_for_file(judge, resolver)};
     if (binary->is_debug_file)
-        return (struct cause){"a debug file has no unwind tables", pd_remedy_for_file(resolver)};
-    VEC_FOREACH (attr, &judge->evidence->header->attrs)
-        if (end == PD_END_BAD_FRAME && strstr((*attr)->name, "__return"))
-            return (struct cause){"a return probe has taken the place of a return address",
-                                  "to see those callers, record without the probes"};
+        return (struct cause){"a debug file has no unwind tables",
+                              pd_remedy_for_file(judge, resolver)};
     if (end == PD_END_NO_UNWIND_INFO)
         return (struct cause){
             "it has no unwind rules there",
@@ -150,7 +153,7 @@ static perfdata_error *judge_absence(const struct pd_judge *judge)
     struct pd_finding finding = {.problem = "no-stacks",
                                  .total = stacks_wanted(judge),
                                  .impact = PD_MINOR,
-                                 .remedy = "record with -g or --call-graph dwarf"};
+                                 .remedy = judge->remedies->callers};
     const char *what = "were recorded without callers";
     finding.count = judge->evidence->stacks->without_callers - (judge->samples - finding.total);
     if (judge->evidence->stacks->cannot_unwind) {
@@ -213,7 +216,7 @@ perfdata_error *pd_judge_unmapped(const struct pd_judge *judge,
     bool in_guests = 2 * judge->evidence->stacks->in_guests > counts->innermost_unnamed;
     finding.remedy = in_guests ? "record inside the guest" : remedy_for_mappings(judge);
     if (!finding.remedy)
-        finding.remedy = PD_NO_MAPPINGS;
+        finding.remedy = judge->remedies->mappings;
     finding.impact = MAX(pd_share(finding.count, all_frames),
                          pd_share(counts->innermost_unnamed, judge->samples));
     if (finding.count)
@@ -225,7 +228,7 @@ perfdata_error *pd_judge_unmapped(const struct pd_judge *judge,
     finding.count = callers;
     finding.impact = PD_CERTAIN;
     if (!remedy_for_mappings(judge) || !counts->innermost_unnamed)
-        finding.remedy = PD_FRAME_POINTERS;
+        finding.remedy = judge->remedies->frame_pointers;
     return pd_add_share(judge, finding, "frames",
                         "are false callers: their addresses lie in no program or library");
 }

@@ -185,7 +185,7 @@ static perfdata_error *split_names(struct folded *folded, char *text)
 /* As in a recording, a stack that is too deep keeps its innermost frames. */
 static perfdata_error *add_stack(struct folded *folded, char *text, uint64_t count)
 {
-    char truncated[] = "[truncated]";
+    char truncated[] = PD_TRUNCATED;
     size_t first = 0;
     TRY(split_names(folded, text));
     if (folded->names.count > PD_MAX_DEPTH) {

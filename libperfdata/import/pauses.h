@@ -7,23 +7,8 @@
  * --control stops all records. --delay stops only the samples, while context switches go on. */
 #pragma once
 
-#include "format/header.h"
 #include "format/record.h"
-
-/* What the flags of `perf record` say about when and where its events were on. No record says so.
- */
-
-/* The text is the header's, and is NULL if the flag was not given. */
-struct pd_record_flags {
-    const char *delay; /* -D: milliseconds, -1, or ranges such as 10-20,30-40 */
-    bool has_control;  /* --control */
-    bool has_cpu_list; /* -C */
-    bool has_all_cpus; /* the whole system was recorded */
-    bool has_target;   /* -p, -t, -u or -G */
-    uint64_t sleep_ns; /* not 0: the command that perf ran was `sleep`, for so long */
-};
-
-struct pd_record_flags pd_record_flags(const struct pd_header *header);
+#include "format/record_flags.h"
 
 /* All zero is a recording without pauses. */
 struct pd_pauses {

@@ -170,6 +170,7 @@ perfdata_error *pd_queue_add(struct pd_queue *queue, struct pd_process *process,
     added->now = machine->now;
     added->input = machine->reader->source.bytes_read;
     added->jit_events = batch->jit_events.count;
+    added->thread = pending->thread;
     added->path = pending->thread % PD_RECENT_PATHS;
     return NULL;
 }

@@ -368,6 +368,9 @@ perfdata_error *pd_import_perf(const struct pd_perf_import *request)
     evidence.commands = importer.tasks.execs.count;
     TRY(pd_tasks_finish(&importer.tasks, &evidence.commands_without_arguments));
     TRY(name_frames(&importer));
+    if (!request->options->no_infer)
+        TRY(pd_sink_row(sink, (struct pd_inference_row){pd_integer(evidence.stacks->restored),
+                                                        pd_integer(evidence.stacks->joined)}));
     TRY(pd_judge_health(sink, &importer.symbolizer, &evidence));
     pd_symbolizer_free(&importer.symbolizer); /* before the index needs its memory */
     TRY(pd_sink_named(sink));

@@ -110,9 +110,9 @@ static perfdata_error *note_faults(struct pd_sampler *sampler,
         faults->execs++;
         return NULL;
     }
-    faults->has_copied_waits |=
-        source->role == PD_ROLE_SWITCH && source->attr->sample_type & SAMPLE_STACK_USER;
     faults->cuts[pending->job->ending.cut]++;
+    faults->restored += (pending->job->inference & PD_RESTORED) != 0;
+    faults->joined += (pending->job->inference & PD_JOINED) != 0;
     faults->in_guests += pending->from && pending->from->mode >= MODE_HYPERVISOR;
     if (source->unwind == PERFDATA_UNWIND_SKIP) {
         faults->without_callers++;
@@ -120,7 +120,8 @@ static perfdata_error *note_faults(struct pd_sampler *sampler,
                                     !(source->attr->sample_type & SAMPLE_STACK_USER);
         faults->cannot_unwind |= (source->attr->sample_type & SAMPLE_STACK_USER) != 0;
     }
-    if (sample->end != PD_END_NO_UNWIND_INFO && sample->end != PD_END_BAD_FRAME)
+    if (pending->job->ending.cut ||
+        (sample->end != PD_END_NO_UNWIND_INFO && sample->end != PD_END_BAD_FRAME))
         return NULL;
     uint64_t key = (uint64_t)sample->stack * PD_END_COUNT + sample->end;
     return pd_map_set(&faults->broken, key, pd_map_get(&faults->broken, key) + 1);

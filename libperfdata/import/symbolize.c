@@ -137,6 +137,9 @@ static perfdata_error *drop_outdated(const struct naming *naming)
             TRY(pd_rewrite_remedy(&naming->saver, object, "broken-stacks",
                                   "import the recording again with that file, as a database cannot "
                                   "gain the callers that were not unwound"));
+        if (!naming->had_file.items[id - 1] && object->files.status >= PD_UNVERIFIED &&
+            object->kind == PD_OBJECT_USER)
+            TRY(pd_rewrite_as_partial(&naming->saver));
     }
     return NULL;
 }
@@ -195,7 +198,7 @@ perfdata_error *perfdata_symbolize(const char *path, const struct perfdata_symbo
     TRY(pd_settle_options(&task.options, options.search));
     if (task.options.unwind || task.options.existing || task.options.label || task.options.tags ||
         task.options.cpu_time_ns || task.options.elapsed_ns || task.options.peak_memory_bytes ||
-        task.options.spans)
+        task.options.spans || task.options.no_infer)
         return pd_error(PERFDATA_ERROR_ARGUMENT,
                         "adding names takes only the options that say where to search and what to "
                         "store; "

@@ -13,6 +13,14 @@ enum pd_frame_kind {
     PD_FRAME_IP = 0,     /* an exact address */
     PD_FRAME_RETURN = 1, /* looked up one byte earlier */
     PD_FRAME_LABEL = 2,  /* no address, such as [truncated] */
+    /* Somewhere in the function that starts at the offset, so it has no line. */
+    PD_FRAME_FUNCTION = 3,
+};
+
+/* What was inferred about a frame, as bits. */
+enum pd_inference {
+    PD_RESTORED = 1, /* the sample lacked it, and the machine code shows that it was there */
+    PD_JOINED = 2,   /* the sample's stack was cut here, and its callers are from other samples */
 };
 
 /* A label frame has its number as its offset. */
@@ -23,6 +31,8 @@ enum pd_label {
     PD_LABEL_WOKEN,
     PD_LABELS
 };
+
+#define PD_TRUNCATED "[truncated]"
 
 /* A stack is a node of a prefix tree. A parent's number is always below its child's. */
 struct pd_stack {
@@ -38,7 +48,8 @@ struct pd_frame {
     uint32_t object;
     /* Which of a process's copies of the object; in JIT code, which piece of it. */
     uint32_t placement;
-    uint8_t kind; /* enum pd_frame_kind */
+    uint8_t kind;      /* enum pd_frame_kind */
+    uint8_t inference; /* enum pd_inference */
 
     /* The rest belongs to the names. */
     uint16_t levels;         /* at least 1 */
@@ -51,6 +62,12 @@ struct pd_frame {
 static inline uint64_t pd_frame_inside(const struct pd_frame *frame)
 {
     return frame->offset - (frame->kind == PD_FRAME_RETURN);
+}
+
+/* Whether it is at one instruction. */
+static inline bool pd_has_place(const struct pd_frame *frame)
+{
+    return frame->kind <= PD_FRAME_RETURN;
 }
 
 struct pd_location {

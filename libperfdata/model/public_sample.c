@@ -1,8 +1,12 @@
 #include "model/public_sample.h"
 
 static perfdata_error *add_frames(struct pd_shown_sample *shown, const struct pd_profile *profile,
-                                  const struct pd_frame *frame)
+                                  const struct pd_frame *frame, bool is_joined)
 {
+    enum perfdata_inferred inferred = frame->inference & PD_RESTORED ? PERFDATA_RESTORED
+                                      : is_joined && frame->kind != PD_FRAME_LABEL
+                                          ? PERFDATA_JOINED
+                                          : PERFDATA_RECORDED;
     for (uint32_t level = 0; level < frame->levels; level++) {
         struct pd_location location = profile->locations.items[frame->first_location + level];
         TRY(VEC_PUSH(&shown->frames,
@@ -16,6 +20,7 @@ static perfdata_error *add_frames(struct pd_shown_sample *shown, const struct pd
                          .offset = frame->kind == PD_FRAME_LABEL ? 0 : frame->offset,
                          .elf_address = frame->elf_address,
                          .short_function = profile->functions.items[location.function].short_name,
+                         .inferred = inferred,
                      }));
     }
     return NULL;
@@ -26,8 +31,12 @@ perfdata_error *pd_show_sample(struct pd_shown_sample *shown, const struct pd_pr
                                const struct pd_task *task)
 {
     shown->frames.count = shown->pointers.count = 0;
-    for (uint32_t stack = sample->stack; stack; stack = profile->stacks.items[stack].parent)
-        TRY(add_frames(shown, profile, &profile->frames.items[profile->stacks.items[stack].frame]));
+    bool is_joined = false;
+    for (uint32_t stack = sample->stack; stack; stack = profile->stacks.items[stack].parent) {
+        const struct pd_frame *frame = &profile->frames.items[profile->stacks.items[stack].frame];
+        TRY(add_frames(shown, profile, frame, is_joined));
+        is_joined |= frame->inference & PD_JOINED;
+    }
     VEC_FOREACH (frame, &shown->frames)
         TRY(VEC_PUSH(&shown->pointers, frame));
     TRY(VEC_PUSH(&shown->pointers, NULL));

@@ -23,6 +23,7 @@ enum pd_row_kind {
     PD_ROW_SPAN,
     PD_ROW_RESIDENT,
     PD_ROW_USAGE,
+    PD_ROW_INFERENCE,
     PD_ROW_EXACT_EVENT,
     PD_ROW_COMMAND,
     PD_ROW_GAP,
@@ -107,6 +108,11 @@ struct pd_usage_row {
     struct pd_value elapsed_ns, peak_memory_bytes;
 };
 
+/* How many samples have restored callers, and how many a joined stack. */
+struct pd_inference_row {
+    struct pd_value restored, joined, partial;
+};
+
 /* What an address space runs: the arguments of its exec, or else the space that it has them from,
  * through forks. */
 struct pd_command_row {
@@ -177,6 +183,7 @@ struct pd_tag_row {
     struct pd_span_row: PD_ROW_SPAN, \
     struct pd_resident_row: PD_ROW_RESIDENT, \
     struct pd_usage_row: PD_ROW_USAGE, \
+    struct pd_inference_row: PD_ROW_INFERENCE, \
     struct pd_command_row: PD_ROW_COMMAND, \
     struct pd_gap_row: PD_ROW_GAP, \
     struct pd_header_row: PD_ROW_HEADER, \

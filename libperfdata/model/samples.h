@@ -79,6 +79,7 @@ enum pd_stack_end {
     PD_END_NO_UNWIND_INFO, /* and no frame pointer to go on with */
     PD_END_BAD_FRAME,      /* the rules led nowhere */
     PD_END_NO_USER_STACK,  /* none was recorded, or none was wanted */
+    PD_END_JOINED,         /* the copy ran out, and other samples lead on to the outermost frame */
     PD_END_COUNT,
 };
 

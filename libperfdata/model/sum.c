@@ -67,8 +67,9 @@ static bool is_same_frame(const struct pd_profile *profile, const struct pd_fram
 {
     const struct pd_location *locations = profile->locations.items;
     return a->offset == b->offset && a->address == b->address && a->object == b->object &&
-           a->kind == b->kind && a->symbol_offset == b->symbol_offset &&
-           a->elf_address == b->elf_address && a->levels == b->levels &&
+           a->kind == b->kind && a->inference == b->inference &&
+           a->symbol_offset == b->symbol_offset && a->elf_address == b->elf_address &&
+           a->levels == b->levels &&
            !memcmp(locations + a->first_location, locations + b->first_location,
                    a->levels * sizeof *locations);
 }

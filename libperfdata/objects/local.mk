@@ -6,6 +6,7 @@ libperfdata_a_SOURCES += \
 	%D%/finder.c %D%/finder.h \
 	%D%/function_starts.c %D%/function_starts.h \
 	%D%/go_table.c %D%/go_table.h \
+	%D%/linkage.c %D%/linkage.h \
 	%D%/module.c %D%/module.h \
 	%D%/pinned_file.c %D%/pinned_file.h \
 	%D%/section.c %D%/section.h \

@@ -29,7 +29,7 @@ static bool is_unchanged(struct pd_pinned_file *file)
            fail(file, PD_FILE_CHANGED);
 }
 
-bool pd_pinned_read(struct pd_pinned_file *file, void *to, size_t size, uint64_t offset)
+bool pd_pinned_peek(struct pd_pinned_file *file, void *to, size_t size, uint64_t offset)
 {
     if (file->failure)
         return false;
@@ -38,7 +38,12 @@ bool pd_pinned_read(struct pd_pinned_file *file, void *to, size_t size, uint64_t
     ssize_t got = pd_read_at(file->fd, to, size, offset);
     if (got < 0)
         return fail(file, errno);
-    return is_unchanged(file) && ((size_t)got == size || fail(file, EIO));
+    return (size_t)got == size || (is_unchanged(file) && fail(file, EIO));
+}
+
+bool pd_pinned_read(struct pd_pinned_file *file, void *to, size_t size, uint64_t offset)
+{
+    return pd_pinned_peek(file, to, size, offset) && is_unchanged(file);
 }
 
 void pd_pinned_release_fd(struct pd_pinned_file *file)

@@ -25,6 +25,9 @@ struct pd_pinned_file {
 bool pd_pinned_open(struct pd_pinned_file *file, const char *path);
 bool pd_pinned_read(struct pd_pinned_file *file, void *to, size_t size, uint64_t offset);
 
+/* Half the cost, for a few bytes that only lead to what is read with the check. */
+bool pd_pinned_peek(struct pd_pinned_file *file, void *to, size_t size, uint64_t offset);
+
 /* Gives up the descriptor, after checking that what others read through it was unchanged. */
 void pd_pinned_release_fd(struct pd_pinned_file *file);
 

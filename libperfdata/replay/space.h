@@ -26,6 +26,12 @@ static inline const struct pd_mapping *pd_space_find(const struct pd_space *spac
     return mapping && address < mapping->end ? mapping : NULL;
 }
 
+static inline const struct pd_mapping *pd_space_next_below(const struct pd_space *space,
+                                                           const struct pd_mapping *mapping)
+{
+    return mapping->start ? pd_space_before(space, mapping->start - 1) : NULL;
+}
+
 perfdata_error *pd_space_insert(struct pd_space **space, struct pd_mapping mapping);
 perfdata_error *pd_space_erase(struct pd_space **space, uint64_t start, uint64_t end);
 

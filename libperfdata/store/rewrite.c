@@ -67,6 +67,12 @@ perfdata_error *pd_rewrite_remedy(const struct pd_saver *saver, const struct pd_
         pd_owned_by(PD_HEALTH, &saver->ids).text, problem, object->path);
 }
 
+perfdata_error *pd_rewrite_as_partial(const struct pd_saver *saver)
+{
+    return pd_sql_run(saver->store->sql, "UPDATE main._inference SET partial = 1 WHERE %s",
+                      pd_owned_by(PD_INFERENCE, &saver->ids).text);
+}
+
 /* New names can show a module that the recording did not know of. The next id may be taken, so then
  * all its objects move to the end of the table. */
 static perfdata_error *move_objects(struct pd_saver *saver)

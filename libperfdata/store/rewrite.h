@@ -23,4 +23,7 @@ perfdata_error *pd_rewrite_drop_findings(const struct pd_saver *saver,
 perfdata_error *pd_rewrite_remedy(const struct pd_saver *saver, const struct pd_object *object,
                                   const char *problem, const char *remedy);
 
+/* Notes that its import lacked a file, and so could infer nothing from that. */
+perfdata_error *pd_rewrite_as_partial(const struct pd_saver *saver);
+
 perfdata_error *pd_rewrite_names(struct pd_saver *saver);

@@ -1,5 +1,6 @@
 /* Reading the function symbols of an ELF file into a table, and naming the stubs of its PLT. */
 #include "base/compress.h"
+#include "code/branches.h"
 #include "objects/module.h"
 #include "symbols/table.h"
 
@@ -247,27 +248,6 @@ struct stub {
 };
 typedef VEC(struct stub) stub_list;
 
-/* `jmp *SLOT`, possibly after endbr, bnd, or mold's move of the stub's number to a register. */
-static uint64_t x86_slot(const struct plt *plt, struct pd_cursor code, uint64_t address)
-{
-    const uint8_t *start = code.at;
-    if (pd_left(&code) >= 4 && !memcmp(code.at, "\xf3\x0f\x1e", 3))
-        pd_take(&code, 4);
-    if (pd_left(&code) >= 2 && !memcmp(code.at, "\x41\xbb", 2))
-        pd_take(&code, 6);
-    else if (pd_left(&code) && (*code.at == 0xf2 || *code.at == 0xb9))
-        pd_take(&code, *code.at == 0xf2 ? 1 : 5);
-    uint8_t operation = pd_u8(&code), form = pd_u8(&code);
-    int32_t displacement = pd_i32(&code);
-    if (code.failed || operation != 0xff)
-        return 0;
-    if (plt->machine == EM_X86_64)
-        return form == 0x25 ? address + (code.at - start) + displacement : 0;
-    if (form == 0xa3) /* relative to ebx */
-        return (uint32_t)(plt->got + displacement);
-    return form == 0x25 ? (uint32_t)displacement : 0;
-}
-
 static perfdata_error *find_x86_stubs(const struct plt *plt, struct pd_cursor code,
                                       uint64_t address, stub_list *stubs)
 {
@@ -275,33 +255,27 @@ static perfdata_error *find_x86_stubs(const struct plt *plt, struct pd_cursor co
     size_t size =
         pd_left(&code) >= 8 && code.at[0] == 0xff && !memcmp(code.at + 6, "\x66\x90", 2) ? 8 : 16;
     for (; pd_left(&code) >= size; address += size) {
-        uint64_t slot = x86_slot(plt, pd_take_cursor(&code, size), address);
+        uint64_t slot = pd_stub_slot(plt->machine, pd_take_cursor(&code, size), address, plt->got);
         if (slot)
             TRY(VEC_PUSH(stubs, (struct stub){address, size, slot}));
     }
     return NULL;
 }
 
-/* `adrp x16, PAGE; ldr x17, [x16, OFFSET]`, possibly after bti, and up to `br x17`. */
+/* A stub ends in `br x17`. */
 static perfdata_error *find_arm64_stubs(struct pd_cursor code, uint64_t address, stub_list *stubs)
 {
-    static const uint32_t bti = 0xd503245f, br_x17 = 0xd61f0220;
+    static const uint32_t br_x17 = 0xd61f0220;
     struct stub stub = {0};
     code.swap = HOST_IS_BIG_ENDIAN;
-    for (uint32_t older = 0, old = 0; pd_left(&code) >= 4; address += 4) {
-        uint32_t instruction = pd_u32(&code);
-        if ((old & 0x9f00001f) == 0x90000010 && (instruction & 0xffc003ff) == 0xf9400211) {
-            int32_t pages = (int32_t)((old >> 5 << 2 | (old >> 29 & 3)) << 11) >> 11;
-            stub.start = address - (older == bti ? 8 : 4);
-            stub.slot = ((address - 4) & ~UINT64_C(0xfff)) + (int64_t)pages * 4096 +
-                        (uint64_t)(instruction >> 10 & 0xfff) * 8;
-        } else if (instruction == br_x17 && stub.slot) {
+    for (; pd_left(&code) >= 4; address += 4) {
+        if (!stub.slot)
+            stub = (struct stub){address, 0, pd_stub_slot(EM_AARCH64, code, address, 0)};
+        if (pd_u32(&code) == br_x17 && stub.slot) {
             stub.size = address + 4 - stub.start;
             TRY(VEC_PUSH(stubs, stub));
             stub.slot = 0;
         }
-        older = old;
-        old = instruction;
     }
     return NULL;
 }

@@ -173,6 +173,11 @@ perfdata_error *pd_resolve(struct pd_resolver *resolver, const struct pd_frame *
         TRY(pd_native_places(resolver->native, address, places, &holder));
     else
         TRY(VEC_PUSH(places, (struct pd_place){0}));
+    if (frame->kind == PD_FRAME_FUNCTION) {
+        places->items[first] = *VEC_LAST(places);
+        places->items[first].line = 0;
+        places->count = first + 1;
+    }
     for (size_t i = first; i < places->count; i++)
         TRY(demangle(resolver, &places->items[i]));
     TRY(keep_symbol(resolver, holder.name, offset - holder.offset));

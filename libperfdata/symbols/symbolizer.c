@@ -308,7 +308,7 @@ static perfdata_error *merge_answers(struct pd_symbolizer *symbolizer,
 
 static perfdata_error *name_objectless(struct pd_symbolizer *symbolizer)
 {
-    static const char *const labels[] = {[PD_LABEL_TRUNCATED] = "[truncated]",
+    static const char *const labels[] = {[PD_LABEL_TRUNCATED] = PD_TRUNCATED,
                                          [PD_LABEL_BLOCKED] = "[blocked]",
                                          [PD_LABEL_PREEMPTED] = "[preempted]",
                                          [PD_LABEL_WOKEN] = "[woken]"};

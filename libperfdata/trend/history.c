@@ -364,6 +364,8 @@ perfdata_error *pd_read_history(perfdata_trend *trend, perfdata_db *db,
     size_t left_out = 0, kept = 0;
     bool has_functions = true;
     reader.filter.end_at_waiter |= measure != PERFDATA_MEASURE_CPU;
+    if (!filter->no_infer && (reader.filter.no_infer = PD_DIFFER_IN_INFERENCE(&trend->runs)))
+        TRY(pd_trend_note(trend, PD_INFERENCE_NOTE));
     TRY(settle_totals(trend, filter, &has_functions));
     for (size_t i = trend->runs.count; has_functions && i--;)
         TRY(read_run(&reader, &trend->runs.items[i], &left_out));

@@ -9,6 +9,7 @@ enum { PD_MAX_REGISTERS = 33, PD_LONGEST_CALL = 7, PD_LONGEST_PROLOGUE = 64 };
 struct pd_cpu {
     uint64_t pc;
     uint64_t registers[PD_MAX_REGISTERS];
+    uint64_t granules;  /* VG, the length of an SVE vector in words; 0 if it was not recorded */
     uint64_t known;     /* a bit for each register */
     bool exact;         /* `pc` is no return address */
     bool guessed_stack; /* the stack pointer is only a lower bound */
@@ -22,6 +23,8 @@ struct pd_arch {
     uint8_t word_size, register_count;
     uint8_t stack_pointer, frame_pointer, return_address;
     bool has_link_register; /* which is `return_address` */
+    uint32_t preserved;     /* a bit for each register that a function keeps for its caller */
+    uint8_t granules;       /* the number of VG, for DWARF and for perf; or 0 */
     uint8_t perf_pc;
     uint8_t perf_number[PD_MAX_REGISTERS]; /* of each register */
     /* The possible widths of an address under a pointer's signature, widest first, ending in 0. */

@@ -58,6 +58,8 @@ const struct pd_arch pd_arm64 = {
     .frame_pointer = 29,
     .return_address = 30,
     .has_link_register = true,
+    .preserved = 0x3ff80000, /* x19 to x29 */
+    .granules = 46,
     .perf_pc = 32,
     .perf_number = {0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10, 11, 12, 13, 14, 15,
                     16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31},

@@ -27,11 +27,12 @@ struct pd_unwind_job {
     struct pd_memory_map *memory_map;       /* NULL for the stack of a label alone */
     uint64_t now, input;                    /* for struct pd_jits */
     uint32_t jit_events;                    /* how many of the batch's came before it */
-    uint32_t branches;                      /* how many of the sample's are to get frames */
-    uint8_t mode;                           /* enum perfdata_unwind */
-    bool is_wrapped;                        /* as for pd_unwrap_off_cpu() */
-    uint8_t path;                           /* which of the recent ones is its thread's */
-    uint8_t label;                          /* enum pd_label */
+    uint32_t thread;
+    uint32_t branches; /* how many of the sample's are to get frames */
+    uint8_t mode;      /* enum perfdata_unwind */
+    bool is_wrapped;   /* as for pd_unwrap_off_cpu() */
+    uint8_t path;      /* which of the recent ones is its thread's */
+    uint8_t label;     /* enum pd_label */
 
     /* The stages set these. */
     const char *fields; /* of its tracepoint, as JSON; or NULL */
@@ -39,7 +40,9 @@ struct pd_unwind_job {
     /* How much of the recent path stays, from its outer end, and how much is added to that. They
      * count addresses after the first stage, and frames after the second. */
     uint32_t kept, added;
+    uint32_t first_walked, walked; /* which of the batch's are its own */
     uint32_t stack;
+    uint8_t inference; /* enum pd_inference, of any of its frames */
 };
 
 /* The record has been decoded before. */
@@ -62,9 +65,11 @@ struct pd_batch {
     VEC(struct pd_jit_event) jit_events;
 
     VEC(struct pd_address) addresses; /* what the jobs add, each from the outermost */
+    pd_walked_frames walked;          /* all frames of their copied stacks, for joining */
     VEC(uint32_t) frames;             /* likewise */
     VEC(uint32_t) branch_frames;      /* of both ends of each branch */
     struct pd_arena fields;           /* of the jobs */
+    uint32_t cut_root;                /* the frame [truncated], if any stack was joined */
 
     /* What the profile has gained. */
     VEC(struct pd_frame) new_frames;
@@ -76,8 +81,9 @@ struct pd_batch {
 void pd_batch_clear(struct pd_batch *batch);
 void pd_batch_free(struct pd_batch *batch);
 
-/* The rules of a jitdump change with time, which only the frame stage follows. */
+/* Only the frame stage follows time, with which the rules of a jitdump change, and the return
+ * addresses that a probe has replaced. */
 static inline bool pd_is_unwound_late(const struct pd_unwind_job *job)
 {
-    return job->memory_map->has_jitdump;
+    return job->memory_map->has_jitdump || job->ending.cut == PD_CUT_RETURN_PROBE;
 }

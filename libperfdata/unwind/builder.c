@@ -77,6 +77,10 @@ perfdata_error *pd_builder_create(struct pd_sink *sink, struct pd_jits *jits,
     builder->unwinders = MIN(MAX(jobs, 1), PD_BATCHES_AT_ONCE);
     builder->frame_stage.frames.jits = builder->frame_stage.address_stage.unwinder.jits = jits;
     builder->frame_stage.address_stage.unwinder.shared = &builder->tables;
+    builder->frame_stage.address_stage.unwinder.probed_returns =
+        &builder->frame_stage.probed_returns;
+    builder->frame_stage.restorer.paths.graph.tables = &builder->tables;
+    builder->frame_stage.joiner.bridges.graph = &builder->frame_stage.restorer.paths.graph;
     for (size_t i = 0; i < PD_BATCHES_AT_ONCE; i++) {
         struct slot *slot = &builder->slots[i];
         builder->address_stages[i].unwinder.shared = &builder->tables;

@@ -13,7 +13,9 @@ struct pd_cfi {
     struct pd_frame_table eh_frame, debug_frame;
     struct pd_go_table go;
     bool tried_file, tried_debug_frame;
-    struct pd_map by_offset, by_hash; /* few sets of rules differ, and each is kept once */
+    VEC(const struct pd_rules *) sets; /* few differ, and each is kept once; the first is NULL */
+    struct pd_map by_hash;             /* places in those */
+    struct pd_map by_offset;           /* likewise from 1, with `in_function` above 32 bits */
     struct pd_arena arena;
 };
 
@@ -69,6 +71,7 @@ void pd_cfi_free(struct pd_cfi *cfi)
     pd_go_table_free(&cfi->go);
     pd_elf_close(&cfi->file);
     pd_elf_close(&cfi->frame_file);
+    VEC_FREE(&cfi->sets);
     pd_map_free(&cfi->by_offset);
     pd_map_free(&cfi->by_hash);
     pd_arena_free(&cfi->arena);
@@ -97,6 +100,18 @@ static struct pd_cursor read_code(struct pd_cfi *cfi, uint8_t *code, size_t size
     return pd_cursor(code, pd_elf_read(&cfi->file, code, size, offset) ? size : 0, cfi->file.swap);
 }
 
+/* An expression is that of a frame which is aligned further, and is found from the frame pointer.
+ */
+static bool has_frame_pointer(const struct pd_arch *arch, const struct pd_rules *rules)
+{
+    bool is_saved = false;
+    for (size_t i = 0; i < rules->count; i++)
+        is_saved |= rules->rules[i].target == arch->frame_pointer;
+    if (!is_saved || rules->signal || arch->has_link_register)
+        return is_saved && rules->saves_return && !rules->signal && !rules->in_prologue;
+    return rules->frame.kind != PD_RULE_REGISTER || rules->frame.source == arch->frame_pointer;
+}
+
 static bool from_table(struct pd_cfi *cfi, struct pd_frame_table *table, struct place place,
                        struct pd_rules *rules)
 {
@@ -106,6 +121,7 @@ static bool from_table(struct pd_cfi *cfi, struct pd_frame_table *table, struct 
     rules->in_prologue =
         cfi->arch->sets_frame_pointer &&
         cfi->arch->sets_frame_pointer(read_code(cfi, code, sizeof code, place.offset));
+    rules->sets_frame_pointer = has_frame_pointer(cfi->arch, rules);
     return true;
 }
 
@@ -159,6 +175,8 @@ static bool describe_go(struct pd_cfi *cfi, uint64_t address, struct pd_rules *r
     if (size < 0 || size > LARGEST_FRAME)
         return false;
     *rules = plain_frame(cfi->arch, size, -size);
+    rules->sets_frame_pointer = size > 0;
+    rules->in_function = address - function.start;
     rules->outermost = function.outermost;
     rules->switches_stack = function.switches_stack;
     return true;
@@ -220,31 +238,35 @@ static perfdata_error *look_up(struct pd_cfi *cfi, uint64_t offset, struct pd_ru
 }
 
 /* Equal sets may differ in their padding, which costs only a second copy. */
-static perfdata_error *intern(struct pd_cfi *cfi, const struct pd_rules *rules,
-                              const struct pd_rules **kept)
+static perfdata_error *intern(struct pd_cfi *cfi, const struct pd_rules *rules, uint64_t *place)
 {
     size_t size = offsetof(struct pd_rules, rules) + rules->count * sizeof *rules->rules;
     uint64_t hash = pd_hash_bytes(rules, size);
     MAP_FOREACH_MATCH (slot, &cfi->by_hash, hash)
-        if (!memcmp(*kept = slot->pointer, rules, size))
+        if (!memcmp(cfi->sets.items[ *place = slot->value], rules, size))
             return NULL;
-    TRY_ALLOC(*kept = pd_arena_copy(&cfi->arena, rules, sizeof *rules));
-    return pd_map_add_pointer(&cfi->by_hash, hash, *kept);
+    const struct pd_rules *kept = pd_arena_copy(&cfi->arena, rules, sizeof *rules);
+    TRY_ALLOC(kept);
+    TRY(VEC_PUSH(&cfi->sets, kept));
+    return pd_map_add(&cfi->by_hash, hash, *place = cfi->sets.count - 1);
 }
 
-static perfdata_error *rules_of(struct pd_cfi *cfi, uint64_t offset, const struct pd_rules **rules)
+static perfdata_error *rules_of(struct pd_cfi *cfi, uint64_t offset, struct pd_found_rules *result)
 {
-    static const char none;
-    const void *known = pd_map_get_pointer(&cfi->by_offset, offset);
-    *rules = known == &none ? NULL : known;
-    if (known)
-        return NULL;
-    struct pd_rules fresh;
-    bool found = false;
-    TRY(look_up(cfi, offset, &fresh, &found));
-    if (found)
-        TRY(intern(cfi, &fresh, rules));
-    return pd_map_add_pointer(&cfi->by_offset, offset, found ? (const void *)*rules : &none);
+    uint64_t known = pd_map_get(&cfi->by_offset, offset);
+    if (!known) {
+        struct pd_rules fresh;
+        bool found = false;
+        TRY(VEC_EXTEND(&cfi->sets, 1));
+        TRY(look_up(cfi, offset, &fresh, &found));
+        uint64_t in_function = found ? fresh.in_function : 0;
+        fresh.in_function = 0;
+        if (found)
+            TRY(intern(cfi, &fresh, &known));
+        TRY(pd_map_add(&cfi->by_offset, offset, known = in_function << 32 | (known + 1)));
+    }
+    *result = (struct pd_found_rules){cfi->sets.items[(uint32_t)known - 1], known >> 32};
+    return NULL;
 }
 
 /* Where there are no rules, all tables have been tried, so other questions change nothing. */
@@ -255,12 +277,38 @@ static bool is_among_tables(const struct pd_cfi *cfi, uint64_t offset)
            (cfi->eh_frame.size || cfi->debug_frame.size || cfi->go.count);
 }
 
-perfdata_error *pd_cfi_rules(struct pd_cfi *cfi, uint64_t offset, const struct pd_rules **rules,
-                             bool *has_tables)
+perfdata_error *pd_cfi_rules(struct pd_cfi *cfi, uint64_t offset, struct pd_found_rules *found)
 {
     pthread_mutex_lock(&cfi->lock);
-    perfdata_error *error = rules_of(cfi, offset, rules);
-    *has_tables = *rules || is_among_tables(cfi, offset);
+    perfdata_error *error = rules_of(cfi, offset, found);
+    found->has_tables = !error && (found->rules || is_among_tables(cfi, offset));
+    pthread_mutex_unlock(&cfi->lock);
+    return error;
+}
+
+static perfdata_error *find_function(struct pd_cfi *cfi, uint64_t offset, struct pd_range *range)
+{
+    uint64_t address;
+    struct pd_go_function go;
+    if (!cfi->tried_file)
+        TRY(open_file(cfi));
+    if (!cfi->file.elf || !pd_binary_address(cfi->binary, offset, &address))
+        return NULL;
+    bool found = pd_frame_table_function(&cfi->eh_frame, address, range);
+    if (!found && (found = pd_go_function(&cfi->go, address, &go)))
+        *range = (struct pd_range){go.start, go.start + go.size};
+    if (!found && !cfi->tried_debug_frame)
+        TRY(open_debug_frame(cfi));
+    if (found || pd_frame_table_function(&cfi->debug_frame, address, range))
+        *range = (struct pd_range){range->start + offset - address, range->end + offset - address};
+    return pd_elf_release_fd(&cfi->file);
+}
+
+perfdata_error *pd_cfi_function(struct pd_cfi *cfi, uint64_t offset, struct pd_range *range)
+{
+    *range = (struct pd_range){0};
+    pthread_mutex_lock(&cfi->lock);
+    perfdata_error *error = find_function(cfi, offset, range);
     pthread_mutex_unlock(&cfi->lock);
     return error;
 }

@@ -2,6 +2,7 @@
  * Any thread may ask. */
 #pragma once
 
+#include "base/sort.h"
 #include "objects/finder.h"
 #include "unwind/rules.h"
 
@@ -16,7 +17,14 @@ perfdata_error *pd_cfi_open_frames(const struct pd_arch *arch, struct pd_cursor 
                                    uint64_t address, struct pd_cfi **cfi);
 void pd_cfi_free(struct pd_cfi *cfi);
 
-/* Sets `*rules` to NULL where there are none. They live as long as `cfi`. Also tells whether
- * the offset is in a file that has any rules. */
-perfdata_error *pd_cfi_rules(struct pd_cfi *cfi, uint64_t offset, const struct pd_rules **rules,
-                             bool *has_tables);
+/* What is known of an offset. */
+struct pd_found_rules {
+    const struct pd_rules *rules; /* or NULL; they live as long as the cfi */
+    uint32_t in_function;         /* in the place of theirs, as many offsets share them */
+    bool has_tables;              /* its file has rules, if not for this offset */
+};
+
+perfdata_error *pd_cfi_rules(struct pd_cfi *cfi, uint64_t offset, struct pd_found_rules *found);
+
+/* Sets the offsets at which the function around one starts and ends, or both to 0. */
+perfdata_error *pd_cfi_function(struct pd_cfi *cfi, uint64_t offset, struct pd_range *range);

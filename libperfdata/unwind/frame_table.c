@@ -122,16 +122,35 @@ static bool find_entry(struct pd_frame_table *table, uint64_t address, uint64_t 
     return range;
 }
 
-bool pd_frame_table_rules(struct pd_frame_table *table, uint64_t address, struct pd_rules *rules)
+static bool find_function(struct pd_frame_table *table, uint64_t address,
+                          struct pd_common_entry *common, struct pd_function_entry *function)
 {
     uint64_t offset;
     struct located_entry own;
+    return find_entry(table, address, &offset) && locate(table, offset, &own) &&
+           read_entries(table, &own, common, function) &&
+           address - function->start < function->size;
+}
+
+bool pd_frame_table_rules(struct pd_frame_table *table, uint64_t address, struct pd_rules *rules)
+{
     struct pd_common_entry common;
     struct pd_function_entry function;
-    return find_entry(table, address, &offset) && locate(table, offset, &own) &&
-           read_entries(table, &own, &common, &function) &&
-           address - function.start < function.size &&
-           pd_run_frame_programs(table->arch, &common, &function, address, rules);
+    if (!find_function(table, address, &common, &function) ||
+        !pd_run_frame_programs(table->arch, &common, &function, address, rules))
+        return false;
+    rules->in_function = MIN(address - function.start, UINT32_MAX);
+    return true;
+}
+
+bool pd_frame_table_function(struct pd_frame_table *table, uint64_t address, struct pd_range *range)
+{
+    struct pd_common_entry common;
+    struct pd_function_entry function;
+    if (!find_function(table, address, &common, &function))
+        return false;
+    *range = (struct pd_range){function.start, function.start + function.size};
+    return true;
 }
 
 void pd_frame_table_free(struct pd_frame_table *table)

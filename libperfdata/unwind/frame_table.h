@@ -29,4 +29,8 @@ perfdata_error *pd_frame_table_of_bytes(struct pd_frame_table *table, struct pd_
 /* Returns false where the table has none. Their expressions last as long as the table. */
 bool pd_frame_table_rules(struct pd_frame_table *table, uint64_t address, struct pd_rules *rules);
 
+/* Sets the start and the end of the function at an address, if the table has one. */
+bool pd_frame_table_function(struct pd_frame_table *table, uint64_t address,
+                             struct pd_range *range);
+
 void pd_frame_table_free(struct pd_frame_table *table);

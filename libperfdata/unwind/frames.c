@@ -18,7 +18,8 @@ void pd_frames_free(struct pd_frames *frames)
 static perfdata_error *intern(struct pd_frames *frames, const struct pd_frame *frame,
                               uint32_t *number)
 {
-    uint64_t key = (uint64_t)frame->object << 34 | (uint64_t)frame->placement << 2 | frame->kind;
+    uint64_t key = (uint64_t)frame->object << 36 | (uint64_t)frame->placement << 4 |
+                   frame->inference << 2 | frame->kind;
     uint64_t region = pd_map_get(&frames->regions, key);
     if (!region)
         TRY(pd_map_add(&frames->regions, key, region = frames->regions.count + 1));
@@ -84,7 +85,8 @@ static perfdata_error *place(struct pd_frames *frames, const struct pd_memory_ma
 {
     *frame = (struct pd_frame){.offset = address.value,
                                .address = address.value,
-                               .kind = address.is_return ? PD_FRAME_RETURN : PD_FRAME_IP};
+                               .kind = pd_kind_of(address),
+                               .inference = address.inference};
     uint64_t inside = address.value - address.is_return;
     if (address.mode == MODE_USER)
         return place_user_frame(frames, memory_map, inside, frame);

@@ -9,7 +9,7 @@ enum { PD_FRAME_CACHE_SIZE = 1 << 16 };
 
 struct pd_cached_frame {
     uint64_t address;
-    uint64_t tag; /* the stamp of the mappings, the mode and the kind */
+    uint64_t tag; /* the stamp of the mappings, the mode, the inference and the kind */
     uint32_t frame;
     uint32_t jit_epoch; /* plus 1, where JIT code may come or go; else 0 */
 };
@@ -35,6 +35,11 @@ perfdata_error *pd_recognise_planted(struct pd_frames *frames,
                                      const struct pd_memory_map *memory_map,
                                      struct pd_address *outermost);
 
+static inline enum pd_frame_kind pd_kind_of(struct pd_address address)
+{
+    return address.is_function ? PD_FRAME_FUNCTION : (enum pd_frame_kind)address.is_return;
+}
+
 /* An address has a pair of entries, of which the first is the newer. */
 static inline struct pd_cached_frame *pd_cached_pair(const struct pd_frames *frames,
                                                      uint64_t address)
@@ -59,7 +64,8 @@ static inline perfdata_error *pd_frame_at(struct pd_frames *frames,
 {
     uint64_t stamp =
         address.mode == MODE_USER ? memory_map->mapped_stamp : memory_map->kernel_stamp;
-    uint64_t tag = (stamp + 1) << 4 | address.mode << 1 | address.is_return;
+    uint64_t tag =
+        (stamp + 1) << 7 | address.mode << 4 | address.inference << 2 | pd_kind_of(address);
     const struct pd_cached_frame *entry = pd_cached_pair(frames, address.value);
     if (!pd_is_cached(frames, entry, address.value, tag))
         TRY(pd_cache_frame(frames, memory_map, address, tag));

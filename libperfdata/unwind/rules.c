@@ -39,7 +39,9 @@ static uint64_t pop(struct machine *machine)
 static void push_register(struct machine *machine, uint64_t number, uint64_t offset)
 {
     const struct pd_cpu *cpu = machine->cpu;
-    if (number >= cpu->arch->register_count || !(cpu->known & BIT(number)))
+    if (cpu->granules && number == cpu->arch->granules)
+        push(machine, cpu->granules + offset);
+    else if (number >= cpu->arch->register_count || !(cpu->known & BIT(number)))
         machine->outcome = PD_STEP_FAILED;
     else
         push(machine, cpu->registers[number] + offset);
@@ -243,8 +245,8 @@ __attribute__((always_inline)) static inline enum pd_step apply(const struct pd_
 
 /* Where a frame pointer does not fix the stack pointer, the frame is found from where its rules say
  * that the frame pointer was saved, which is where it points. */
-static enum pd_step frame_address(const struct pd_cpu *cpu, const struct pd_rules *rules,
-                                  uint64_t *frame)
+enum pd_step pd_frame_address(const struct pd_cpu *cpu, const struct pd_rules *rules,
+                              uint64_t *frame)
 {
     for (size_t i = 0; cpu->guessed_stack && i < rules->count; i++) {
         const struct pd_rule *rule = &rules->rules[i];
@@ -264,7 +266,7 @@ enum pd_step pd_step_by_rules(struct pd_cpu *cpu, const struct pd_rules *rules)
         return PD_STEP_OTHER_STACK;
     const struct pd_arch *arch = cpu->arch;
     uint64_t frame, values[PD_MAX_REGISTERS], known = cpu->known | BIT(arch->stack_pointer);
-    enum pd_step step = frame_address(cpu, rules, &frame);
+    enum pd_step step = pd_frame_address(cpu, rules, &frame);
     if (step != PD_STEP_DONE)
         return step;
     /* Only an interrupted function can have its return address in a register, and no frame. */

@@ -30,7 +30,9 @@ struct pd_rules {
     bool signal;         /* a signal trampoline: the caller was interrupted, not calling */
     bool saves_return;   /* false if the return address is still in its register */
     bool in_prologue;    /* it is saved, but no frame pointer leads to it yet */
+    bool sets_frame_pointer; /* it points at this function's frame */
     uint8_t return_address, count;
+    uint32_t in_function; /* how far the address is from its function's start; see cfi.h */
     struct pd_rule rules[PD_MAX_REGISTERS];
 };
 
@@ -41,6 +43,10 @@ enum pd_step {
     PD_STEP_OTHER_STACK,  /* it is on another one */
     PD_STEP_FAILED,
 };
+
+/* Sets the canonical frame address, which is the caller's stack pointer. */
+enum pd_step pd_frame_address(const struct pd_cpu *cpu, const struct pd_rules *rules,
+                              uint64_t *frame);
 
 /* These move `cpu` to the caller's frame, and leave it undefined unless they are done. */
 enum pd_step pd_step_by_rules(struct pd_cpu *cpu, const struct pd_rules *rules);

@@ -7,7 +7,8 @@
 #include "model/profile.h"
 #include "unwind/batch.h"
 #include "unwind/frames.h"
-#include "unwind/unwinder.h"
+#include "unwind/join.h"
+#include "unwind/restore.h"
 
 typedef VEC(struct pd_address) pd_addresses;
 
@@ -25,8 +26,13 @@ void pd_address_stage_free(struct pd_address_stage *address_stage);
 
 /* The addresses of a thread's last sample, and the state in which their frames were found. */
 struct pd_framed_path {
-    pd_addresses addresses; /* outermost first */
-    VEC(uint32_t) frames;   /* of those, while the JIT code wants its samples */
+    pd_addresses recorded; /* outermost first */
+    pd_addresses joined;   /* those after the ones that were joined to them; or none */
+    VEC(struct pd_path_step {
+        uint32_t frame;
+        uint32_t count;   /* of the stack's frames up to this one, with those that were restored */
+    }) steps;             /* one for each of the longer list */
+    VEC(uint32_t) frames; /* all of them, while the JIT code wants its samples */
     uint64_t stamp, kernel_stamp;
     uint32_t jit_epoch;
     bool is_cut;
@@ -35,8 +41,11 @@ struct pd_framed_path {
 /* Set the first members as they ask, and zero the rest. */
 struct pd_frame_stage {
     struct pd_frames frames;
-    struct pd_address_stage address_stage; /* for the processes that have a jitdump */
+    struct pd_address_stage address_stage; /* for the samples that are unwound late */
+    struct pd_restorer restorer;
+    struct pd_joiner joiner;
 
+    struct pd_map probed_returns;
     size_t deepest; /* of the callchains so far whose event states no limit */
     struct pd_framed_path recent[PD_RECENT_PATHS];
 };

@@ -125,6 +125,8 @@ static perfdata_error *add_missed_caller(struct pd_unwinder *unwinder,
                                   &caller));
     if (caller && (leaf + 1 == trace->count || trace->addresses[leaf + 1].value != caller))
         insert(trace, leaf + 1, (struct pd_address){caller, MODE_USER, true});
+    if (caller)
+        trace->addresses[leaf + 1].is_sure = true;
     return NULL;
 }
 

@@ -13,7 +13,9 @@ enum { PD_MAX_DEPTH = 1 << 14 };
 enum pd_cut {
     PD_CUT_NONE,
     PD_CUT_COPY_FULL,
-    PD_CUT_COPY_SHORT, /* the kernel copied less than was asked for */
+    PD_CUT_COPY_SHORT,   /* the kernel could copy nothing, in the midst of its own work */
+    PD_CUT_UNTOUCHED,    /* it stopped at a page that is not in memory */
+    PD_CUT_RETURN_PROBE, /* the stack is broken, and not truncated */
     PD_CUT_OTHER_STACK,
     PD_CUT_CALLCHAIN,
     PD_CUT_DEFERRED,
@@ -23,11 +25,33 @@ enum pd_cut {
     PD_CUT_COUNT,
 };
 
+/* It has no padding, so that it compares whole. */
 struct pd_address {
     uint64_t value;
-    uint32_t mode;      /* enum pd_cpu_mode */
-    uint32_t is_return; /* of this width so that the struct has no padding, and compares whole */
+    uint32_t mode; /* enum pd_cpu_mode */
+    bool is_return;
+    bool is_sure;      /* no call is missing between this frame and the next inner one */
+    bool is_function;  /* it is the start of a function, and stands for all of it */
+    uint8_t inference; /* enum pd_inference */
 };
+
+/* A frame as a copied stack shows it. */
+struct pd_walked_frame {
+    uint64_t address;
+    uint64_t top, frame; /* its stack pointer; and its caller's, or 0 if it has no rules for that */
+    uint32_t function;   /* by pd_function_key() */
+    uint32_t state;      /* a hash of its address and of the registers that its callee must keep */
+    bool is_return, is_function;
+};
+
+typedef VEC(struct pd_walked_frame) pd_walked_frames;
+
+/* Tells functions apart, nearly always. Anonymous code has no object, and its start is an address.
+ */
+static inline uint32_t pd_function_key(const struct pd_object *object, uint64_t start)
+{
+    return pd_hash_pair(object ? object->id : 0, start);
+}
 
 static inline bool pd_same_address(struct pd_address a, struct pd_address b)
 {
@@ -46,6 +70,7 @@ struct pd_trace {
     size_t count;
     struct pd_ending ending;
     struct pd_address addresses[PD_MAX_DEPTH];
+    pd_walked_frames *walked; /* may be NULL; else it gains those of a copied stack */
 };
 
 struct pd_unwinder;

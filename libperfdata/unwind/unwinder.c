@@ -37,6 +37,18 @@ static perfdata_error *keep(struct pd_map *cfis, uint64_t key, struct pd_cfi *cf
     return error;
 }
 
+static perfdata_error *ask(struct pd_cfi *cfi, const struct pd_object *object, uint64_t offset,
+                           struct pd_cached_rules *entry)
+{
+    struct pd_found_rules found = {0};
+    TRY(pd_cfi_rules(cfi, offset, &found));
+    entry->rules = found.rules;
+    entry->function =
+        pd_function_key(object, (object ? offset : entry->address) - found.in_function);
+    entry->has_tables = found.has_tables;
+    return NULL;
+}
+
 /* A jitdump's rules are written for a file in which they follow the code, at a multiple of 8. */
 static perfdata_error *find_jit_rules(struct pd_unwinder *unwinder,
                                       const struct pd_memory_map *memory_map,
@@ -58,9 +70,7 @@ static perfdata_error *find_jit_rules(struct pd_unwinder *unwinder,
             pd_cfi_open_frames(arch, frames, CODE_ADDRESS + roundup(code->size, 8), &cfi);
         TRY(keep(&unwinder->by_jit_frames, (uintptr_t)frames.at, cfi, error));
     }
-    bool has_tables;
-    return pd_cfi_rules(cfi, entry->address - code->start + CODE_ADDRESS, &entry->rules,
-                        &has_tables);
+    return ask(cfi, NULL, entry->address - code->start + CODE_ADDRESS, entry);
 }
 
 /* The lock is held. */
@@ -76,6 +86,15 @@ static perfdata_error *cfi_of(struct pd_unwind_tables *tables, const struct pd_o
     return keep(&tables->by_object, key, *cfi, error);
 }
 
+perfdata_error *pd_cfi_of(struct pd_unwind_tables *tables, const struct pd_object *object,
+                          const struct pd_arch *arch, struct pd_cfi **cfi)
+{
+    pthread_mutex_lock(&tables->lock);
+    perfdata_error *error = cfi_of(tables, object, arch, cfi);
+    pthread_mutex_unlock(&tables->lock);
+    return error;
+}
+
 static perfdata_error *find_rules(struct pd_unwinder *unwinder,
                                   const struct pd_memory_map *memory_map,
                                   const struct pd_arch *arch, struct pd_cached_rules *entry)
@@ -87,11 +106,8 @@ static perfdata_error *find_rules(struct pd_unwinder *unwinder,
     if (!mapping || !mapping->object || entry->rules)
         return NULL;
     struct pd_cfi *cfi;
-    pthread_mutex_lock(&unwinder->shared->lock);
-    perfdata_error *error = cfi_of(unwinder->shared, mapping->object, arch, &cfi);
-    pthread_mutex_unlock(&unwinder->shared->lock);
-    TRY(error);
-    return pd_cfi_rules(cfi, entry->address - mapping->bias, &entry->rules, &entry->has_tables);
+    TRY(pd_cfi_of(unwinder->shared, mapping->object, arch, &cfi));
+    return ask(cfi, mapping->object, entry->address - mapping->bias, entry);
 }
 
 perfdata_error *pd_cache_rules(struct pd_unwinder *unwinder, const struct pd_memory_map *memory_map,
@@ -101,7 +117,8 @@ perfdata_error *pd_cache_rules(struct pd_unwinder *unwinder, const struct pd_mem
     if (!unwinder->cache)
         TRY_ALLOC(unwinder->cache = pd_table_alloc(PD_RULE_CACHE_SIZE * sizeof *unwinder->cache));
     struct pd_cached_rules *entry = &unwinder->cache[pd_hash(address) % PD_RULE_CACHE_SIZE];
-    *entry = (struct pd_cached_rules){.address = address, .stamp = memory_map->stamp};
+    *entry = (struct pd_cached_rules){
+        .address = address, .stamp = memory_map->stamp, .function = pd_function_key(NULL, address)};
     *result = entry;
     return find_rules(unwinder, memory_map, arch, entry);
 }

@@ -5,6 +5,7 @@
 #include "jit/jit.h"
 #include "unwind/cfi.h"
 #include "unwind/depth.h"
+#include "unwind/unwind.h"
 
 enum { PD_RULE_CACHE_SIZE = 1 << 14, PD_TOPS_KEPT = 128 };
 
@@ -19,10 +20,15 @@ struct pd_unwind_tables {
 perfdata_error *pd_unwind_tables_init(struct pd_unwind_tables *tables, struct pd_finder *finder);
 void pd_unwind_tables_free(struct pd_unwind_tables *tables);
 
+/* It lives as long as the tables. */
+perfdata_error *pd_cfi_of(struct pd_unwind_tables *tables, const struct pd_object *object,
+                          const struct pd_arch *arch, struct pd_cfi **cfi);
+
 /* What an address led to, in the memory maps with that stamp. */
 struct pd_cached_rules {
     uint64_t address, stamp;
     const struct pd_rules *rules;
+    uint32_t function;  /* by pd_function_key() */
     uint32_t jit_epoch; /* plus 1, in a process with a jitdump; else 0 */
     bool mapped;
     bool has_tables; /* its object has rules, if not for this address */
@@ -32,12 +38,20 @@ struct pd_cached_rules {
 struct pd_unwinder {
     struct pd_unwind_tables *shared;
     struct pd_jits *jits; /* needed only for memory maps with a jitdump */
+    const struct pd_map
+        *probed_returns; /* may be NULL; the true return addresses, by pd_return_key() */
 
     struct pd_map by_jit_frames; /* by the address of their bytes */
     struct pd_cached_rules *cache;
     uint64_t last_tops[PD_TOPS_KEPT]; /* of the frames of the last walk, in the recorded process */
     size_t last_depth;
 };
+
+/* A call, by its thread and by the stack pointer that it returns with. */
+static inline uint64_t pd_return_key(int32_t tid, uint64_t top)
+{
+    return pd_hash_pair((uint32_t)tid, top);
+}
 
 void pd_unwinder_free(struct pd_unwinder *unwinder);
 

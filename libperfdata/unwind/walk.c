@@ -36,6 +36,8 @@ static bool load_registers(struct pd_cpu *cpu, const struct pd_perf_sample *samp
             cpu->known |= BIT(i);
         cpu->registers[i] &= width;
     }
+    if (arch->granules)
+        pd_register(&sample->user, arch->granules, &cpu->granules);
     cpu->stack_address = cpu->registers[arch->stack_pointer];
     return pd_register(&sample->user, arch->perf_pc, &cpu->pc) &&
            cpu->known & BIT(arch->stack_pointer);
@@ -73,6 +75,14 @@ static enum pd_step reconsider(const struct walk *walk, const struct pd_cached_r
     return step;
 }
 
+static inline uint32_t state_of(const struct pd_cpu *cpu)
+{
+    uint64_t sum = cpu->pc;
+    for (uint32_t left = cpu->arch->preserved; left; left &= left - 1)
+        sum = (sum << 7 | sum >> 57) + cpu->registers[__builtin_ctz(left)];
+    return pd_hash(sum);
+}
+
 /* Adds the current frame, unless its address is nonsense, and moves to its caller. */
 static inline enum pd_step take_step(struct walk *walk, const struct pd_cached_rules *here,
                                      struct pd_trace *trace)
@@ -84,6 +94,7 @@ static inline enum pd_step take_step(struct walk *walk, const struct pd_cached_r
         rules = NULL;
     bool is_return = !cpu->exact && !(rules && (rules->signal || rules->planted));
     enum pd_step step = PD_STEP_DONE;
+    struct pd_walked_frame walked = {pc, top, 0, here->function, trace->walked ? state_of(cpu) : 0};
     if (!rules && cpu->arch->leave_signal_frame && cpu->arch->leave_signal_frame(cpu)) {
         is_return = false;
         cpu->exact = true;
@@ -92,7 +103,16 @@ static inline enum pd_step take_step(struct walk *walk, const struct pd_cached_r
     } else {
         step = rules ? pd_step_by_rules(cpu, rules) : pd_step_by_frame_pointer(cpu);
     }
-    pd_trace_add(trace, pc, MODE_USER, is_return);
+    if (rules && !rules->signal && step == PD_STEP_DONE)
+        walked.frame = cpu->registers[cpu->arch->stack_pointer];
+    else if (rules && !rules->signal && step == PD_STEP_OFF_THE_COPY &&
+             pd_frame_address(cpu, rules, &walked.frame) != PD_STEP_DONE)
+        walked.frame = 0;
+    walked.is_return = is_return;
+    if (trace->walked)
+        trace->walked->items[trace->walked->count++] = walked;
+    trace->addresses[trace->count++] =
+        (struct pd_address){pc, MODE_USER, is_return, .is_sure = walk->had_rules};
     if (step != PD_STEP_DONE)
         step = reconsider(walk, here, rules, step, top);
     walk->had_rules = rules;
@@ -116,6 +136,22 @@ static void prefetch_frames(struct pd_unwinder *unwinder, const struct pd_cpu *c
     unwinder->last_depth = 0;
 }
 
+static enum pd_cut cut_of_copy(const struct pd_perf_sample *sample)
+{
+    if (sample->stack_is_full)
+        return PD_CUT_COPY_FULL;
+    return sample->mode == MODE_KERNEL && !pd_left(&sample->stack) ? PD_CUT_COPY_SHORT
+                                                                   : PD_CUT_UNTOUCHED;
+}
+
+/* A return probe replaces the return address with the start of a page of the kernel's. */
+static bool is_at_trampoline(const struct pd_memory_map *memory_map, const struct pd_cpu *cpu)
+{
+    const struct pd_mapping *mapping =
+        cpu->exact || cpu->pc % 4096 ? NULL : pd_space_find(memory_map->code, cpu->pc);
+    return mapping && mapping->object && pd_is_uprobes(mapping->object);
+}
+
 perfdata_error *pd_walk_stack(struct pd_unwinder *unwinder, const struct pd_memory_map *memory_map,
                               const struct pd_perf_sample *sample, bool use_rules,
                               struct pd_trace *trace)
@@ -136,19 +172,30 @@ perfdata_error *pd_walk_stack(struct pd_unwinder *unwinder, const struct pd_memo
         uint64_t top = cpu->registers[arch->stack_pointer];
         if (unwinder->last_depth < PD_TOPS_KEPT)
             unwinder->last_tops[unwinder->last_depth++] = top;
+        if (is_at_trampoline(memory_map, cpu)) {
+            trace->ending = (struct pd_ending){PD_END_BAD_FRAME, PD_CUT_RETURN_PROBE};
+            return NULL;
+        }
         TRY(pd_rules_at(unwinder, memory_map, arch, cpu->pc - !cpu->exact, &here));
+        if (trace->walked)
+            TRY(VEC_RESERVE(trace->walked, trace->walked->count + 1));
         enum pd_step step = take_step(&walk, here, trace);
         in_place += cpu->registers[arch->stack_pointer] <= top;
         if (step != PD_STEP_DONE || in_place > MOST_IN_PLACE) {
             trace->ending.end = end_after(step, walk.had_rules);
             if (step == PD_STEP_OFF_THE_COPY)
-                trace->ending.cut = sample->stack_is_full ? PD_CUT_COPY_FULL : PD_CUT_COPY_SHORT;
+                trace->ending.cut = cut_of_copy(sample);
             else if (step == PD_STEP_OTHER_STACK)
                 trace->ending.cut = PD_CUT_OTHER_STACK;
             return NULL;
         }
         if (*arch->signed_address_bits)
             cpu->pc = without_signature(memory_map, arch, cpu->pc);
+        if (unwinder->probed_returns && is_at_trampoline(memory_map, cpu))
+            cpu->pc =
+                pd_map_get(unwinder->probed_returns,
+                           pd_return_key(sample->origin.tid, cpu->registers[arch->stack_pointer]))
+                    ?: cpu->pc;
     }
     trace->ending.end = PD_END_DEPTH_LIMIT;
     trace->ending.cut = PD_CUT_OURS;

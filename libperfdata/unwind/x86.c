@@ -40,6 +40,7 @@ const struct pd_arch pd_i386 = {
     .stack_pointer = 4,
     .frame_pointer = 5,
     .return_address = 8,
+    .preserved = 0xe8, /* ebx, ebp, esi and edi */
     .perf_pc = 8,
     /* eax, ecx, edx, ebx, esp, ebp, esi, edi, eip */
     .perf_number = {0, 2, 3, 1, 7, 6, 4, 5, 8},
@@ -61,6 +62,7 @@ const struct pd_arch pd_x86_64 = {
     .stack_pointer = 7,
     .frame_pointer = 6,
     .return_address = 16,
+    .preserved = 0xf048, /* rbx, rbp, and r12 to r15 */
     .perf_pc = 8,
     /* rax, rdx, rcx, rbx, rsi, rdi, rbp, rsp, r8 to r15, rip */
     .perf_number = {0, 3, 2, 1, 4, 5, 6, 7, 16, 17, 18, 19, 20, 21, 22, 23, 8},

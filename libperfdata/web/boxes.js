@@ -14,7 +14,7 @@
  * @typedef {{name: string, hue: number, saturation: number}} Kind
  *
  * @typedef {object} View
- * @property {number[]} topDown parent, frame, value, self, and then samples or else base and evidence
+ * @property {number[]} topDown parent, frame, value, self, and then inferred and samples, or base and evidence
  * @property {number[]} bottomUp likewise
  * @property {number[]} functions frame, self, total
  * @property {number} functionCount with those that are not listed
@@ -34,6 +34,7 @@
  * @property {number} value with its children's
  * @property {number} self
  * @property {number} samples
+ * @property {number} inferred the part of its value in which its frame was restored or joined
  * @property {number} base
  * @property {number} evidence
  * @property {Box | undefined} parent
@@ -61,9 +62,10 @@ export function readFrames(graph) {
 export function readBoxes(graph, frames, tree) {
   /** @type {Box[]} */
   const boxes = [];
-  records(tree, graph.differential ? 6 : 5, ([above, frame, value, self, last, evidence = 0]) => {
-    const [samples, base] = graph.differential ? [0, last] : [last, 0];
-    const box = { frame: frames[frame], value, self, samples, base, evidence, parent: boxes[above], children: [] };
+  records(tree, 6, ([above, frame, value, self, part, last]) => {
+    const [inferred, samples, base, evidence] = graph.differential ? [0, 0, part, last] : [part, last, 0, 0];
+    const parent = boxes[above];
+    const box = { frame: frames[frame], value, self, inferred, samples, base, evidence, parent, children: [] };
     box.parent?.children.push(box);
     boxes.push(box);
   });

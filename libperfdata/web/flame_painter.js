@@ -38,6 +38,11 @@ export function tilePainter(pen, graph, byChange) {
     else if (byChange) pen.fillStyle = changeColour(box.base, value);
     else pen.fillStyle = graph.differential ? EVIDENCE[box.evidence].colour : kindColour(graph.kinds[kind], name);
     pen.fillRect(x, y, width > 3 ? width - 1 : width, FLAME_ROW - 1);
+    if (role === "box" && box.inferred) {
+      pen.fillStyle = BOX_INK;
+      for (let dash = 0; dash < ((width - 1) * box.inferred) / box.value - 2; dash += 5)
+        pen.fillRect(x + dash, y + FLAME_ROW - 2, 2, 1);
+    }
     const room = Math.floor((width - 7) / letter);
     if (room < 3 || (role === "omitted" && room < 15)) return;
     const text = role === "omitted" ? "smaller boxes" : role === "folded" ? `⋯ ${value} more rows` : name;
@@ -74,6 +79,10 @@ export function describeTile({ role, box, value }, { differential, unit, kinds }
   return [
     tipLine(name, "name"),
     ...costs.map((text) => tipLine(text)),
+    tipLine(
+      box.inferred ? `${percent(box.inferred, box.value)} of it is inferred (dotted), and not recorded` : "",
+      "faint",
+    ),
     tipLine(file && line ? `${file}:${line}` : file, "faint"),
     tipLine(object && `${object} (${kinds[kind].name})`, "faint"),
     tipLine(fullName === name ? "" : abridged(fullName, TOOLTIP_LETTERS), "faint"),

@@ -91,9 +91,9 @@ static bool has_same_rules(Dwarf_Frame *frame, const struct pd_rules *rules, siz
 static void compare_rules(Dwarf_Addr address, const struct pd_arch *arch)
 {
     AUTO_FREE Dwarf_Frame *frame = NULL;
-    const struct pd_rules *rules;
-    bool has_tables;
-    require(!pd_cfi_rules(ours, address, &rules, &has_tables), "our look-up");
+    struct pd_found_rules found;
+    require(!pd_cfi_rules(ours, address, &found), "our look-up");
+    const struct pd_rules *rules = found.rules;
     if (dwarf_cfi_addrframe(theirs, address, &frame)
             ? !rules
             : rules && has_same_rules(frame, rules, arch->register_count))

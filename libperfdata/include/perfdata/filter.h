@@ -73,6 +73,7 @@ struct perfdata_filter {
      * this is not 0, during so many percent of each name's, the longest. */
     const char *const *spans;
     double slowest_percent;
+    int no_infer; /* not 0: leave out the frames that an import restored or joined */
 };
 
 /* The samples of one event that pass a filter, from one recording or the sum of several. */

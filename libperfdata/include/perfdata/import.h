@@ -90,6 +90,8 @@ struct perfdata_import_options {
     /* As `cpu_time_ns`: how long the command took on the clock, and the most memory that it had. */
     uint64_t elapsed_ns, peak_memory_bytes;
     enum perfdata_members members;
+    /* Not 0: neither restore the callers that stacks lack, nor join those that were cut. */
+    int no_infer;
 };
 
 /* Imports `count` recordings, named as for perfdata_reader_open(), into the database at `path`:

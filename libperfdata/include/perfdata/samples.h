@@ -15,9 +15,16 @@ extern "C" {
 typedef struct perfdata_samples perfdata_samples;
 
 enum perfdata_frame_kind {
-    PERFDATA_FRAME_IP = 0,     /* an exact address */
-    PERFDATA_FRAME_RETURN = 1, /* a return address, named by the call before it */
-    PERFDATA_FRAME_LABEL = 2,  /* no address, such as [truncated] */
+    PERFDATA_FRAME_IP = 0,       /* an exact address */
+    PERFDATA_FRAME_RETURN = 1,   /* a return address, named by the call before it */
+    PERFDATA_FRAME_LABEL = 2,    /* no address, such as [truncated] */
+    PERFDATA_FRAME_FUNCTION = 3, /* an inferred one, somewhere in the function at the address */
+};
+
+enum perfdata_inferred {
+    PERFDATA_RECORDED = 0,
+    PERFDATA_RESTORED = 1, /* from the machine code */
+    PERFDATA_JOINED = 2,   /* from other samples */
 };
 
 /* One function of a stack. Text is valid UTF-8. What is unknown is NULL or 0. */
@@ -29,6 +36,7 @@ struct perfdata_frame {
     uint64_t offset;      /* in the object's file; the address itself where there is no file */
     uint64_t elf_address; /* as objdump shows it */
     const char *short_function; /* such as std::sort */
+    enum perfdata_inferred inferred;
 };
 
 /* What is unknown is NULL, -1 in a signed member, and 0 in the others. */

@@ -204,7 +204,8 @@ static perfdata_error *read_frame(void *context, const struct pd_value *values)
                         .address = pd_integer_of(row->address),
                         .object = pd_integer_of(row->object),
                         .placement = pd_integer_of(row->placement),
-                        .kind = MIN((uint64_t)pd_integer_of(row->kind), (uint64_t)PD_FRAME_LABEL),
+                        .kind = pd_integer_of(row->kind) & 3,
+                        .inference = pd_integer_of(row->kind) >> 2 & 3,
                     });
 }
 

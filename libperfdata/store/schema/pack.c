@@ -2,8 +2,8 @@
  *
  *     functions  id, object
  *     paths      id
- *     frames     object, placement << 2 | kind, offset, address, ELF address, symbol offset,
- *                levels, and for each level: function, path, start line << 32 | line
+ *     frames     object, inference << 34 | placement << 2 | kind, offset, address, ELF address,
+ *                symbol offset, levels, and for each level: function, path, start line << 32 | line
  *     stacks     the frame, in as many bits as the last frame's number has and at least 8, lowest
  *                first. Eight bytes of padding follow the last whole byte.
  *     branches   for each stack whose parent is not the stack before it: how far it is from the
@@ -27,7 +27,8 @@ static perfdata_error *pack_frame(const struct pd_profile *profile, const struct
     uint64_t offset = frame->kind == PD_FRAME_LABEL ? 0 : frame->offset;
     TRY(pd_reserve_lebs(bytes, 7 + 3 * (size_t)frame->levels));
     pd_put_uleb(bytes, frame->object);
-    pd_put_uleb(bytes, (uint64_t)frame->placement << 2 | frame->kind);
+    pd_put_uleb(bytes,
+                (uint64_t)frame->inference << 34 | (uint64_t)frame->placement << 2 | frame->kind);
     pd_put_uleb(bytes, offset);
     pd_put_uleb(bytes, shorten(frame->address, offset));
     pd_put_uleb(bytes, shorten(frame->elf_address, offset));
@@ -129,7 +130,8 @@ static perfdata_error *unpack_frame(struct pd_cursor *in, struct pd_profile *pro
     frame.object = pd_bounded_uleb(in, 0, profile->objects.list.count);
     uint64_t placed_kind = pd_uleb(in);
     frame.placement = placed_kind >> 2;
-    frame.kind = MIN(placed_kind & 3, (uint64_t)PD_FRAME_LABEL);
+    frame.kind = placed_kind & 3;
+    frame.inference = placed_kind >> 34 & 3;
     frame.offset = pd_uleb(in);
     frame.address = shorten(pd_uleb(in), frame.offset);
     frame.elf_address = shorten(pd_uleb(in), frame.offset);

@@ -63,7 +63,7 @@ CREATE TABLE _paths (id INTEGER PRIMARY KEY, path TEXT);
 CREATE TABLE _functions (id INTEGER PRIMARY KEY, object TEXT, name TEXT, short_name TEXT);
 
 -- `address` is set where all processes agree on it; elsewhere it is `offset` plus a bias from
--- _placements.
+-- _placements. `kind` has an enum pd_inference above its two lowest bits.
 CREATE TABLE _frames (
     id INTEGER PRIMARY KEY, object_id INTEGER, kind INTEGER, offset INTEGER, address INTEGER,
     placement INTEGER
@@ -164,6 +164,12 @@ CREATE TABLE _resident (
 
 CREATE TABLE _usage (
     recording_id INTEGER PRIMARY KEY, elapsed_ns INTEGER, peak_memory_bytes INTEGER
+);
+
+-- How many stacks gained frames by inference. A recording that was imported without has no row. One
+-- is `partial` if its import lacked files that have since given it names.
+CREATE TABLE _inference (
+    recording_id INTEGER PRIMARY KEY, restored INTEGER, joined INTEGER, partial INTEGER
 );
 
 -- An address space has the arguments of its exec, or those of the space that it was forked from.

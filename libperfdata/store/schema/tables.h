@@ -44,6 +44,7 @@ enum pd_table {
     PD_SPANS,
     PD_RESIDENT,
     PD_USAGE,
+    PD_INFERENCE,
     PD_EXACT_EVENTS,
     PD_COMMANDS,
     PD_WEIGHTS,

@@ -30,7 +30,7 @@ FROM _commands c;
 
 CREATE VIEW _stack_ends (id, name) AS
 VALUES (0, 'callchain'), (1, 'complete'), (2, 'truncated'), (3, 'depth-limit'),
-    (4, 'no-unwind-info'), (5, 'bad-frame'), (6, 'no-user-stack');
+    (4, 'no-unwind-info'), (5, 'bad-frame'), (6, 'no-user-stack'), (7, 'joined');
 
 CREATE VIEW recordings AS
 SELECT id, label, path, hostname, arch, complete, lost_samples, samples, first_time_ns,
@@ -39,7 +39,9 @@ SELECT id, label, path, hostname, arch, complete, lost_samples, samples, first_t
     datetime(date_ns / 1000000000, 'unixepoch') AS date, date_source, cpu_time_ns,
     reduced IS NOT NULL AS reduced,
     (SELECT elapsed_ns FROM _usage WHERE recording_id = id) AS elapsed_ns,
-    (SELECT peak_memory_bytes FROM _usage WHERE recording_id = id) AS peak_memory_bytes
+    (SELECT peak_memory_bytes FROM _usage WHERE recording_id = id) AS peak_memory_bytes,
+    (SELECT restored FROM _inference WHERE recording_id = id) AS restored_stacks,
+    (SELECT joined FROM _inference WHERE recording_id = id) AS joined_stacks
 FROM _recordings;
 
 CREATE VIEW tags /* perfdata */ AS SELECT recording_id, key, value FROM _tags;
@@ -218,8 +220,8 @@ SELECT e.recording_id, e.name AS event, t.pid, t.tid, t.comm, w.stack_id, w.samp
 FROM _events e JOIN _weights w ON w.event_id = e.id LEFT JOIN _tasks t ON t.id = w.task_id;
 
 -- SQLite does not push `WHERE sample_id = N` into a recursive view, so a correlated subquery walks
--- each stack and packs it into an array of (depth << 32 | frame id). SQL cannot raise an error by
--- itself: a JSON path that is not one reports a cycle.
+-- each stack and packs it into an array of (is joined << 62 | depth << 32 | frame id). SQL cannot
+-- raise an error by itself: a JSON path that is not one reports a cycle.
 CREATE VIEW _walks AS
 SELECT id AS stack_id, (
     WITH RECURSIVE walk (id, parent_id, frame_id, depth) AS (
@@ -227,29 +229,36 @@ SELECT id AS stack_id, (
         UNION ALL
         SELECT s.id, s.parent_id, s.frame_id,
             iif(s.id < walk.id,
-                depth + (SELECT max(level) + 1 FROM _locations WHERE frame_id = walk.frame_id),
+                depth + (SELECT max(level) + 1 FROM _locations WHERE frame_id = walk.frame_id)
+                    | (SELECT kind >> 3 << 30 FROM _frames WHERE id = walk.frame_id),
                 json_extract('{}', 'damaged database: a cycle in stack ' || s.id))
         FROM walk JOIN _stacks s ON s.id = walk.parent_id)
     SELECT json_group_array(depth << 32 | frame_id) FROM walk) AS frames
 FROM _stacks leaf;
 
 CREATE VIEW stack_frames AS
-SELECT w.stack_id, (j.value >> 32) + p.level AS depth,
-    CASE f.kind WHEN 0 THEN 'ip' WHEN 1 THEN 'return' ELSE 'label' END AS kind,
+SELECT w.stack_id, (j.value >> 32 & 0x3fffffff) + p.level AS depth,
+    CASE f.kind & 3 WHEN 0 THEN 'ip' WHEN 1 THEN 'return' WHEN 2 THEN 'label' ELSE 'function' END
+        AS kind,
     p.object, f.offset, p.function, p.file, p.line, p.inlined, p.elf_address, p.short_function,
-    p.symbol
+    p.symbol,
+    CASE WHEN f.kind & 4 THEN 'restored' WHEN j.value >> 62 AND f.kind != 2 THEN 'joined' END
+        AS inferred
 FROM _walks w CROSS JOIN json_each(w.frames) j
 CROSS JOIN _frames f ON f.id = j.value & 0xffffffff CROSS JOIN _places p ON p.frame_id = f.id;
 
 CREATE VIEW sample_frames AS
-SELECT s.id AS sample_id, (j.value >> 32) + p.level AS depth, t.pid, t.comm, s.cpu, t.mnt_ns,
-    CASE f.kind WHEN 0 THEN 'ip' WHEN 1 THEN 'return' ELSE 'label' END AS kind,
+SELECT s.id AS sample_id, (j.value >> 32 & 0x3fffffff) + p.level AS depth, t.pid, t.comm, s.cpu, t.mnt_ns,
+    CASE f.kind & 3 WHEN 0 THEN 'ip' WHEN 1 THEN 'return' WHEN 2 THEN 'label' ELSE 'function' END
+        AS kind,
     coalesce(f.address, f.offset + (
         SELECT bias FROM _placements
         WHERE space_id = t.space_id AND object_id = f.object_id AND placement = f.placement
     )) AS address,
     p.object, f.offset, p.function, p.file, p.line, p.inlined, p.elf_address, p.short_function,
-    p.symbol
+    p.symbol,
+    CASE WHEN f.kind & 4 THEN 'restored' WHEN j.value >> 62 AND f.kind != 2 THEN 'joined' END
+        AS inferred
 FROM _samples s CROSS JOIN _tasks t ON t.id = s.task_id
 CROSS JOIN _walks w ON w.stack_id = s.stack_id CROSS JOIN json_each(w.frames) j
 CROSS JOIN _frames f ON f.id = j.value & 0xffffffff CROSS JOIN _places p ON p.frame_id = f.id;

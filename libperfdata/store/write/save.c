@@ -109,12 +109,12 @@ static perfdata_error *make_frame(const struct pd_profile *profile, uint32_t num
                                   struct pd_row_output *output)
 {
     const struct pd_frame *frame = &profile->frames.items[number];
-    bool is_absolute = frame->kind != PD_FRAME_LABEL && (frame->address || !frame->object);
+    bool is_absolute = pd_has_place(frame) && (frame->address || !frame->object);
     return PD_MAKE(output, PD_FRAMES,
                    (struct pd_frame_row){
                        .number = pd_integer(number),
                        .object = pd_nonzero(frame->object),
-                       .kind = pd_integer(frame->kind),
+                       .kind = pd_integer(frame->inference << 2 | frame->kind),
                        .offset = PD_INTEGER_IF(frame->object, frame->offset),
                        .address = PD_INTEGER_IF(is_absolute, frame->address),
                        .placement = pd_integer(frame->placement),
