@@ -83,16 +83,22 @@ WEB_FILES = \
 EXTRA_DIST += $(WEB_FILES)
 libperfdata/web/files.o: $(WEB_FILES)
 
-PPROF_CODE = libperfdata/export/pprof.pb-c.c libperfdata/export/pprof.pb-c.h
-nodist_libperfdata_a_SOURCES = $(PPROF_CODE)
+PROTO_CODE = libperfdata/export/pprof.pb-c.c libperfdata/export/pprof.pb-c.h \
+	libperfdata/format/simpleperf.pb-c.c libperfdata/format/simpleperf.pb-c.h
+nodist_libperfdata_a_SOURCES = $(PROTO_CODE)
 libperfdata/export/pprof.o: libperfdata/export/pprof.pb-c.h
-CLEANFILES = $(PPROF_CODE)
-EXTRA_DIST += libperfdata/export/pprof.proto
+libperfdata/format/simpleperf.o: libperfdata/format/simpleperf.pb-c.h
+CLEANFILES = $(PROTO_CODE)
+EXTRA_DIST += libperfdata/export/pprof.proto libperfdata/format/simpleperf.proto
 
+COMPILE_PROTO = $(AM_V_GEN)$(MKDIR_P) $(@D) && \
+	$(PROTOC_C) -I$(srcdir)/libperfdata --c_out=libperfdata $(srcdir)/$(@:.pb-c.c=.proto)
 libperfdata/export/pprof.pb-c.h: libperfdata/export/pprof.pb-c.c
 libperfdata/export/pprof.pb-c.c: libperfdata/export/pprof.proto
-	$(AM_V_GEN)$(MKDIR_P) libperfdata/export && \
-	$(PROTOC_C) -I$(srcdir)/libperfdata --c_out=libperfdata $(srcdir)/libperfdata/export/pprof.proto
+	$(COMPILE_PROTO)
+libperfdata/format/simpleperf.pb-c.h: libperfdata/format/simpleperf.pb-c.c
+libperfdata/format/simpleperf.pb-c.c: libperfdata/format/simpleperf.proto
+	$(COMPILE_PROTO)
 
 # Automake links a shared object as it does a program. A release that adds functions raises the
 # second number.

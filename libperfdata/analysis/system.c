@@ -7,8 +7,9 @@ static const char *const libraries[] = {
     "/usr/lib*/*.so*",
     "/usr/local/lib*/*.so*",
     "/nix/store/*.so*",
-    "/system/*.so",
-    "/apex/*.so",
+    "/system/*",
+    "/apex/*",
+    "/vendor/*.so",
     "*/lib/libstd-*.so",
     "*/libjvm.so",
     "*/libstdc++.so*",
@@ -54,8 +55,9 @@ static const char *const native_names[] = {
 static const char *const jit_names[] = {
     "* node:*", "Builtin:*", "BytecodeHandler:*", "Stub:*", "Interpreter", "StubRoutines*", NULL,
 };
-static const char *const java_packages[] = {"java.*", "javax.*",   "jdk.*",
-                                            "sun.*",  "com.sun.*", NULL};
+static const char *const java_packages[] = {
+    "java.*", "javax.*", "jdk.*", "sun.*", "com.sun.*", "android.*", "com.android.internal.*",
+    NULL};
 
 static bool is_of_java(const char *name)
 {
@@ -73,7 +75,7 @@ bool pd_is_system_location(const struct pd_profile *profile, struct pd_location 
         return true;
     if (!function->name) /* an address that nothing maps is nobody's */
         return !object->path;
-    if (object->kind == PD_OBJECT_JIT)
+    if (pd_code_kind(object) == PD_CODE_JIT)
         return pd_matches_any(jit_names, function->name) || is_of_java(function->name);
     return pd_ends_with(function->name, "@plt") || !strcmp(function->name, "_start") ||
            (!file && pd_matches_any(native_names, function->short_name));

@@ -46,6 +46,8 @@ static struct pd_code_branch x86_branch(const uint8_t *code, struct pd_x86_shape
     } else if ((*opcode == LEA || *opcode == LOAD) && is_relative && (*code & 0xf8) == 0x48) {
         branch.kind = PD_BRANCH_ADDRESS;
         branch.holder = 1 + (*code & 4 ? 8 : 0) + (opcode[1] >> 3 & 7);
+    } else if (shape.immediate_size == 8) {
+        branch.kind = PD_BRANCH_WIDE_NUMBER;
     }
     branch.target = is_relative && branch.kind ? after_distance(last - 3, end) : 0;
     branch.is_through_slot = branch.target && *opcode != LEA;
@@ -143,10 +145,33 @@ static uint64_t arm64_slot(struct pd_cursor code, uint64_t address)
     return ((address >> 12) + pages) * 4096 + (uint64_t)(load >> 10 & 0xfff) * 8;
 }
 
+/* `add ip, pc, A; add ip, ip, B; ldr pc, [ip, C]!` */
+static uint64_t arm_slot(struct pd_cursor code, uint64_t address)
+{
+    uint32_t first = pd_u32(&code), second = pd_u32(&code), load = pd_u32(&code);
+    if (first >> 8 != 0xe28fc6 || second >> 8 != 0xe28cca || load >> 12 != 0xe5bcf)
+        return 0;
+    return (uint32_t)(address + 8 + ((first & 0xff) << 20) + ((second & 0xff) << 12) +
+                      (load & 0xfff));
+}
+
+/* `auipc t3, A; ld t3, B(t3)` */
+static uint64_t riscv_slot(struct pd_cursor code, uint64_t address)
+{
+    uint32_t first = pd_u32(&code), load = pd_u32(&code);
+    if ((first & 0xfff) != 0xe17 || (load & 0xfffff) != 0xe3e03)
+        return 0;
+    return address + (uint64_t)(int32_t)(first & ~0xfffU) + (uint64_t)((int32_t)load >> 20);
+}
+
 uint64_t pd_stub_slot(unsigned machine, struct pd_cursor code, uint64_t address, uint64_t got)
 {
+    if (machine == EM_X86_64 || machine == EM_386)
+        return x86_slot(machine, code, address, got);
     return machine == EM_AARCH64 ? arm64_slot(code, address)
-                                 : x86_slot(machine, code, address, got);
+           : machine == EM_ARM   ? arm_slot(code, address)
+           : machine == EM_RISCV ? riscv_slot(code, address)
+                                 : 0;
 }
 
 uint32_t pd_prologue_size(unsigned machine, struct pd_cursor code)

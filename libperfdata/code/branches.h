@@ -8,7 +8,13 @@
 struct pd_code_branch {
     uint64_t end;    /* the address after the instruction */
     uint64_t target; /* 0 if it is in a register, or in memory at no fixed address */
-    enum { PD_BRANCH_NONE, PD_BRANCH_CALL, PD_BRANCH_JUMP, PD_BRANCH_ADDRESS } kind;
+    enum {
+        PD_BRANCH_NONE,
+        PD_BRANCH_CALL,
+        PD_BRANCH_JUMP,
+        PD_BRANCH_ADDRESS,
+        PD_BRANCH_WIDE_NUMBER
+    } kind;
     bool is_through_slot; /* the target is where the address is stored */
     uint8_t holder;       /* the register, from 1, that gets the address or is called; or 0 */
 };
@@ -17,8 +23,8 @@ typedef VEC(struct pd_code_branch) pd_code_branches;
 
 enum { PD_CODE_PADDING = 16, PD_LONGEST_CALL_SITE = 7, PD_LONGEST_STUB = 24 };
 
-/* Adds the branches that may leave a function of x86-64 or arm64, and on x86-64 the addresses that
- * it takes. PD_CODE_PADDING bytes can be read after its code. */
+/* Adds the branches that may leave a function of x86-64 or arm64, and on x86-64 the addresses and
+ * the 64-bit numbers that it loads. PD_CODE_PADDING bytes can be read after its code. */
 perfdata_error *pd_list_branches(unsigned machine, struct pd_cursor code, uint64_t address,
                                  pd_code_branches *branches);
 

@@ -1,12 +1,11 @@
 /* The header's features. All are kept as text, and those that an import uses are decoded too. */
 #include "format/header.h"
 #include "format/layout.h"
+#include "format/simpleperf.h"
 #include "format/tracing.h"
 
 #include <inttypes.h>
 #include <stdio.h>
-
-enum { MAX_FIELDS = 1 << 17 };
 
 /* A feature without a layout is described by its size. */
 static const struct {
@@ -45,6 +44,9 @@ static const struct {
     [31] = {"pmu_capability", "[[name:s value:s] pmu:s]"},
     [32] = {"cpu_domains"},
     [33] = {"elf", "machine:u flags:u"},
+    [FEATURE_SIMPLEPERF_FILES] = {"simpleperf_files"},
+    [FEATURE_SIMPLEPERF_INFORMATION] = {"simpleperf", ""},
+    [FEATURE_SIMPLEPERF_MESSAGES] = {"simpleperf_files"},
 };
 
 struct keeper {
@@ -56,14 +58,8 @@ struct keeper {
 static void keep_field(void *context, const char *name, const char *value)
 {
     struct keeper *keeper = context;
-    struct pd_header *header = keeper->header;
-    if (keeper->error || header->fields.count >= MAX_FIELDS)
-        return;
-    struct pd_field field = {
-        pd_arena_printf(&header->arena, "%s%s%s", keeper->feature, *name ? "." : "", name),
-        pd_arena_copy(&header->arena, value, strlen(value)),
-    };
-    keeper->error = field.name && field.value ? VEC_PUSH(&header->fields, field) : pd_no_memory();
+    if (!keeper->error)
+        keeper->error = pd_header_add_field(keeper->header, keeper->feature, name, value);
 }
 
 static perfdata_error *read_text(struct pd_header *header, struct pd_cursor *in, const char **text)
@@ -227,6 +223,10 @@ static perfdata_error *decode(struct pd_header *header, uint64_t number, struct 
         return read_command_line(header, in);
     case FEATURE_EVENT_DESC:
         return read_event_names(header, in);
+    case FEATURE_SIMPLEPERF_FILES:
+    case FEATURE_SIMPLEPERF_INFORMATION:
+    case FEATURE_SIMPLEPERF_MESSAGES:
+        return pd_simpleperf_feature(header, number, in);
     case FEATURE_NRCPUS:
         header->cpus_available = pd_u32(in);
         header->cpus_online = pd_u32(in);
@@ -289,6 +289,7 @@ perfdata_error *pd_header_add_feature(struct pd_header *header, uint64_t number,
 void pd_header_free(struct pd_header *header)
 {
     pd_tracing_free(header->tracing);
+    pd_simpleperf_free(header->simpleperf);
     VEC_FREE(&header->attrs);
     VEC_FREE(&header->fields);
     VEC_FREE(&header->warnings);

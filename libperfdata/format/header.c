@@ -5,7 +5,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-enum { MAX_WARNINGS = 32, MAX_IDS = 1 << 22 };
+enum { MAX_WARNINGS = 32, MAX_IDS = 1 << 22, MAX_FIELDS = 1 << 17 };
 
 perfdata_error *pd_header_warn(struct pd_header *header, const char *problem, const char *remedy,
                                const char *format, ...)
@@ -47,9 +47,7 @@ static const char *generic_name(struct pd_arena *arena, const struct pd_attr *at
                             "cpu-migrations", "minor-faults", "major-faults", "alignment-faults",
                             "emulation-faults", "dummy", "bpf-output"},
     };
-    const char *suffix = attr->flags & ATTR_EXCLUDE_KERNEL ? ":u"
-                         : attr->flags & ATTR_EXCLUDE_USER ? ":k"
-                                                           : "";
+    const char *suffix = pd_mode_suffix(attr);
     uint32_t config = attr->config; /* on hybrid processors the high half names the unit */
     if (attr->type < COUNT_OF(names) && config < COUNT_OF(*names) && names[attr->type][config])
         return pd_arena_printf(arena, "%s%s", names[attr->type][config], suffix);
@@ -130,4 +128,17 @@ perfdata_error *pd_header_name_attr(struct pd_header *header, struct pd_attr *at
     attr->name = copy;
     attr->named_by_perf = by_perf;
     return NULL;
+}
+
+perfdata_error *pd_header_add_field(struct pd_header *header, const char *feature, const char *name,
+                                    const char *value)
+{
+    if (header->fields.count >= MAX_FIELDS)
+        return NULL;
+    struct pd_field field = {
+        pd_arena_printf(&header->arena, "%s%s%s", feature, *name ? "." : "", name),
+        pd_arena_copy(&header->arena, value, strlen(value)),
+    };
+    TRY_ALLOC(field.name && field.value);
+    return VEC_PUSH(&header->fields, field);
 }

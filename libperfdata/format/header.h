@@ -28,6 +28,11 @@ static inline bool pd_counts_time(const struct pd_attr *attr)
            (attr->config == SOFTWARE_CPU_CLOCK || attr->config == SOFTWARE_TASK_CLOCK);
 }
 
+static inline const char *pd_mode_suffix(const struct pd_attr *attr)
+{
+    return attr->flags & ATTR_EXCLUDE_KERNEL ? ":u" : attr->flags & ATTR_EXCLUDE_USER ? ":k" : "";
+}
+
 static inline size_t pd_trailer_size(const struct pd_attr *attr)
 {
     uint64_t fields =
@@ -82,6 +87,7 @@ struct pd_header {
         uint64_t shift, multiplier, zero;
     } cycles; /* from the processor's counter to sample times */
     struct pd_tracing *tracing;
+    struct pd_simpleperf *simpleperf; /* NULL unless that made the recording */
 
     struct pd_map build_ids;     /* hash of a path -> struct pd_build_id_entry */
     VEC(struct pd_field) fields; /* every feature, as text */
@@ -102,6 +108,10 @@ perfdata_error *pd_header_add_id(struct pd_header *header, struct pd_attr *attr,
 /* Names an event. Unless `by_perf`, a name that perf gave is kept. */
 perfdata_error *pd_header_name_attr(struct pd_header *header, struct pd_attr *attr,
                                     const char *name, bool by_perf);
+
+/* Keeps one value of a feature as text. `name` may be empty. */
+perfdata_error *pd_header_add_field(struct pd_header *header, const char *feature, const char *name,
+                                    const char *value);
 
 /* Decodes a feature. Damage in it is a warning. */
 perfdata_error *pd_header_add_feature(struct pd_header *header, uint64_t number,

@@ -10,6 +10,7 @@ libperfdata_a_SOURCES += \
 	%D%/record.c %D%/record.h \
 	%D%/record_flags.c %D%/record_flags.h \
 	%D%/sample.c %D%/sample.h \
+	%D%/simpleperf.c %D%/simpleperf.h \
 	%D%/stream.c %D%/stream.h \
 	%D%/syscall_names.c %D%/syscall_names.h \
 	%D%/tracing.c %D%/tracing.h

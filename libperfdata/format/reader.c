@@ -1,11 +1,37 @@
 /* The records of all of a recording's streams, and what they add to its header. */
 #include "format/reader.h"
 
+#include "format/simpleperf.h"
 #include "format/tracing.h"
 
 #include <inttypes.h>
 
 enum { LARGEST_TRACING_DATA = 1 << 28, UPDATE_NAME = 2 };
+
+/* Old versions have their symbols among the samples. Those are read beforehand, so that frames can
+ * be named while the header stays as it is. */
+static perfdata_error *read_simpleperf(perfdata_reader *reader)
+{
+    struct pd_header *header = &reader->header;
+    const char *command = header->command_line ?: "";
+    if (!header->simpleperf &&
+        !memmem(command, strcspn(command, " "), "simpleperf", strlen("simpleperf")))
+        return NULL;
+    AUTO(pd_stream_free) struct pd_stream ahead = {0};
+    if (reader->data.seekable && !(header->simpleperf && header->simpleperf->files.count))
+        ahead = reader->data;
+    size_t warnings = header->warnings.count;
+    for (struct pd_record record; ahead.source;) {
+        TRY(pd_stream_next(&ahead, &record));
+        if (ahead.finished)
+            break;
+        if (record.type >= RECORD_SIMPLEPERF_KALLSYMS && record.type <= RECORD_SIMPLEPERF_SYMBOL)
+            TRY(pd_simpleperf_record(header, record.type, pd_stream_body(&ahead, &record)));
+    }
+    header->warnings.count = warnings; /* any will come again */
+    reader->source.bytes_read = 0;
+    return pd_simpleperf_finish(header);
+}
 
 perfdata_error *pd_reader_open(const char *path, perfdata_error *(*interrupted)(void *context),
                                void *context, perfdata_reader **result)
@@ -15,7 +41,7 @@ perfdata_error *pd_reader_open(const char *path, perfdata_error *(*interrupted)(
     reader->fd = -1;
     reader->source = (struct pd_source){
         .header = &reader->header, .interrupted = interrupted, .context = context};
-    perfdata_error *error = pd_container_open(reader, path);
+    perfdata_error *error = pd_container_open(reader, path) ?: read_simpleperf(reader);
     if (error)
         perfdata_reader_close(reader);
     else
@@ -128,7 +154,7 @@ static bool describes_recording(uint32_t type)
 {
     return type == RECORD_ATTR || type == RECORD_EVENT_TYPE || type == RECORD_EVENT_UPDATE ||
            type == RECORD_TRACING_DATA || type == RECORD_BUILD_ID || type == RECORD_FEATURE ||
-           type == RECORD_TIME_CONV;
+           type == RECORD_TIME_CONV || type == RECORD_SIMPLEPERF_TRACING_DATA;
 }
 
 static perfdata_error *apply(perfdata_reader *reader, struct pd_record *record)
@@ -145,7 +171,12 @@ static perfdata_error *apply(perfdata_reader *reader, struct pd_record *record)
     case RECORD_EVENT_UPDATE:
         return update_event(header, in);
     case RECORD_TRACING_DATA:
-        return add_tracing_data(reader, record, pd_u32(&in));
+    case RECORD_SIMPLEPERF_TRACING_DATA:
+        if (record->type == RECORD_TRACING_DATA && record->size <= sizeof(uint64_t))
+            return add_tracing_data(reader, record, pd_u32(&in));
+        in = pd_stream_body(reader->current, record); /* simpleperf has it inside */
+        return pd_header_add_feature(header, FEATURE_TRACING_DATA,
+                                     pd_take_cursor(&in, pd_u32(&in)));
     case RECORD_BUILD_ID:
         return pd_header_add_build_id(header, record->misc, &in);
     case RECORD_FEATURE: {

@@ -55,6 +55,8 @@ static void trim_overstated(const struct pd_header *header, struct pd_record *re
 
 void pd_record_identify(const struct pd_header *header, struct pd_record *record)
 {
+    if (record->type == RECORD_SIMPLEPERF_CALLCHAIN)
+        record->time = word_at(header, record, 16);
     if (record->type >= RECORD_FIRST_OF_PERF || !header->attrs.count)
         return;
     if (record->type == RECORD_KSYMBOL || record->type == RECORD_BPF_EVENT ||
@@ -136,7 +138,7 @@ bool pd_decode_mmap(const struct pd_header *header, const struct pd_record *reco
 #define THROTTLE "time:q id:q stream_id:q"
 
 /* Samples and mappings have no layout here, because their fields vary. */
-static const struct {
+static const struct type {
     const char *name, *layout;
 } types[] = {
     [1] = {"MMAP"},
@@ -184,12 +186,32 @@ static const struct {
     [86] = {"SCHEDSTAT_DOMAIN", "time:q cpu:u"},
 };
 
+static const struct type simpleperf_types[] = {
+    {"SIMPLEPERF_KERNEL_SYMBOL"},
+    {"SIMPLEPERF_DSO", "kind:q id:q first_address:x path:t"},
+    {"SIMPLEPERF_SYMBOL", "address:x size:q file:q name:t"},
+    {"SIMPLEPERF_SPLIT"},
+    {"SIMPLEPERF_SPLIT_END"},
+    {"SIMPLEPERF_EVENT_ID", "{index:q id:q}"},
+    {"SIMPLEPERF_CALLCHAIN", "pid:d tid:d kind:q time:q {callchain:x}"},
+    {"SIMPLEPERF_UNWINDING_RESULT", "time:q"},
+    {"SIMPLEPERF_TRACING_DATA"},
+    {"SIMPLEPERF_DEBUG", "time:q"},
+};
+
+static struct type type_of(uint32_t number)
+{
+    if (number - RECORD_SIMPLEPERF_KALLSYMS < COUNT_OF(simpleperf_types))
+        return simpleperf_types[number - RECORD_SIMPLEPERF_KALLSYMS];
+    return number < COUNT_OF(types) ? types[number] : (struct type){0};
+}
+
 const char *pd_record_type_name(uint32_t type)
 {
-    return type < COUNT_OF(types) ? types[type].name : NULL;
+    return type_of(type).name;
 }
 
 const char *pd_record_layout(uint32_t type)
 {
-    return type < COUNT_OF(types) ? types[type].layout : NULL;
+    return type_of(type).layout;
 }

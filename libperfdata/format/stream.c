@@ -6,6 +6,7 @@
 
 enum {
     RECORD_HEADER_SIZE = 8,
+    LARGEST_RECORD = 1 << 26,
     PREFETCH_DISTANCE = 4096,
     /* What compressed data may unpack to: an allowance, and so much for each byte. */
     UNPACKED_BYTES_ALLOWED = 1 << 28,
@@ -22,6 +23,7 @@ void pd_stream_free(struct pd_stream *stream)
     pd_chunk_release(&stream->source->chunks, TAKE(stream->plain.chunk));
     pd_chunk_release(&stream->source->chunks, TAKE(stream->unpacked.chunk));
     pd_chunk_release(&stream->source->chunks, TAKE(stream->archived.chunk));
+    VEC_FREE(&stream->large);
     ZSTD_freeDStream(TAKE(stream->zstd));
     pd_unpacker_free(TAKE(stream->unpacker));
 }
@@ -198,6 +200,45 @@ static size_t frame(const struct pd_stream *stream, const struct pd_window *wind
     return size;
 }
 
+static perfdata_error *take_large(struct pd_stream *stream, size_t size)
+{
+    stream->large.count = 0;
+    if (size > LARGEST_RECORD || size > stream->limit - stream->record_offset)
+        return pd_stream_take(stream, size, NULL);
+    TRY(VEC_EXTEND(&stream->large, size));
+    return pd_stream_take(stream, size, stream->large.items);
+}
+
+/* The pieces are passed on as they are, and the record that ends them as the whole. */
+static perfdata_error *join_pieces(struct pd_stream *stream, struct pd_record *record)
+{
+    if (record->type == RECORD_SIMPLEPERF_PIECE) {
+        stream->large.count = stream->is_in_pieces ? stream->large.count : 0;
+        stream->is_in_pieces = true;
+        return stream->large.count > LARGEST_RECORD
+                   ? NULL
+                   : pd_append_bytes(&stream->large, record->body, record->size);
+    }
+    struct pd_cursor in =
+        pd_cursor(stream->large.items, stream->large.count, stream->source->header->swap);
+    uint32_t type = pd_u32(&in);
+    if (stream->is_in_pieces &&
+        (type == RECORD_SIMPLEPERF_KALLSYMS || type == RECORD_SIMPLEPERF_TRACING_DATA ||
+         type == RECORD_TRACING_DATA))
+        record->type = type == RECORD_TRACING_DATA ? RECORD_SIMPLEPERF_TRACING_DATA : type;
+    stream->is_in_pieces = false;
+    record->size = 0;
+    return NULL;
+}
+
+struct pd_cursor pd_stream_body(const struct pd_stream *stream, const struct pd_record *record)
+{
+    struct pd_cursor in =
+        pd_cursor(stream->large.items, stream->large.count, stream->source->header->swap);
+    pd_take(&in, RECORD_HEADER_SIZE);
+    return record->size ? pd_record_body(stream->source->header, record) : in;
+}
+
 static perfdata_error *next_plain(struct pd_stream *stream, struct pd_record *record)
 {
     struct pd_window *window = &stream->plain;
@@ -214,8 +255,8 @@ static perfdata_error *next_plain(struct pd_stream *stream, struct pd_record *re
     }
     if (!size)
         return give_up(stream, "holds something that is not a record");
-    if (size > UINT16_MAX) /* one of simpleperf's, passed on without its body */
-        return pd_stream_take(stream, size, NULL);
+    if (size > UINT16_MAX)
+        return take_large(stream, size);
     window->start += size;
     if (stream->lease.end && pd_unread(window) > PREFETCH_DISTANCE) { /* no read has cached it */
         struct pd_cursor later = view(stream, window);
@@ -288,6 +329,9 @@ perfdata_error *pd_stream_next(struct pd_stream *stream, struct pd_record *recor
             }
         }
         TRY(next_plain(stream, record));
+        if (!stream->finished && (record->type == RECORD_SIMPLEPERF_PIECE ||
+                                  record->type == RECORD_SIMPLEPERF_LAST_PIECE))
+            return join_pieces(stream, record);
         if (stream->finished ||
             (record->type != RECORD_COMPRESSED && record->type != RECORD_COMPRESSED2))
             break;

@@ -27,6 +27,9 @@ struct pd_stream {
     uint64_t record_offset;    /* of the last plain record */
     struct pd_window plain, unpacked;
     struct pd_lease lease;
+    pd_bytes
+        large; /* the last of simpleperf's records that was too large for a chunk, or in pieces */
+    bool is_in_pieces;
     /* Of a file that was compressed as a whole. Offsets are then those in its unpacked form. */
     struct pd_unpacker *unpacker;
     struct pd_window archived;
@@ -52,3 +55,6 @@ perfdata_error *pd_stream_take(struct pd_stream *stream, uint64_t size, uint8_t 
 
 /* The record is valid until the next call. At the end, or at damage, `finished` is set instead. */
 perfdata_error *pd_stream_next(struct pd_stream *stream, struct pd_record *record);
+
+/* The body of the last record, which may be larger than the record says. */
+struct pd_cursor pd_stream_body(const struct pd_stream *stream, const struct pd_record *record);

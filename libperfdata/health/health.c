@@ -112,7 +112,7 @@ static perfdata_error *judge_intervals(const struct pd_judge *judge)
         .impact = PD_CERTAIN,
         .remedy = is_thinned && !intervals->records_switches ? EVERY_OCCURRENCE
                   : intervals->misses_cpus                   ? EVERY_CPU
-                  : !intervals->records_switches             ? "record with --switch-events too"
+                  : !intervals->records_switches             ? judge->remedies->returns
                   : intervals->by_doubt[PD_DOUBT_PAUSED]     ? remedy_for(judge, PD_DOUBT_PAUSED)
                                                              : remedy_for(judge, PD_DOUBT_LOST),
     };

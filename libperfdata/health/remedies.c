@@ -98,6 +98,14 @@ void pd_find_remedies(struct pd_remedies *remedies, const struct pd_header *head
                              "loaded, and record without --no-bpf-event"};
     find_for_losses(remedies, settings, flags);
     find_for_stacks(remedies, settings);
+    remedies->returns = "record with --switch-events too";
+    if (!header->simpleperf)
+        return;
+    strcpy(remedies->fewer_losses, "record with a larger buffer (-m) or a lower rate (-f)");
+    remedies->less_throttling = "record at a lower rate (-f), or with a higher --cpu-percent";
+    remedies->larger_copy = "record with --call-graph fp";
+    remedies->callers = "record with -g";
+    remedies->returns = remedies->switch_stacks = "record with --trace-offcpu -g";
 }
 
 static bool is_taken(const struct pd_remedies *remedies, const char *advice)

@@ -9,7 +9,7 @@ struct pd_remedies {
     char larger_buffer[48]; /* for records of any kind */
     char fewer_losses[128]; /* for samples */
     const char *less_throttling, *larger_copy, *callers, *frame_pointers, *mappings;
-    const char *switch_stacks, *arguments, *kernel_code;
+    const char *returns, *switch_stacks, *arguments, *kernel_code;
     bool has_clock; /* -k mono */
 };
 

@@ -97,11 +97,35 @@ static perfdata_error *observe(const struct pd_deferred *deferred, const struct 
     return pd_syscalls_sample(deferred->syscalls, &source, sample, request);
 }
 
+/* It has the ids of a process and a thread, a kind, a time and the frames. */
+static struct pd_words chain_of(const struct pd_deferred *deferred, const struct pd_record *record,
+                                int32_t tid)
+{
+    struct pd_cursor in = pd_record_body(&deferred->reader->header, record);
+    pd_take(&in, 4);
+    bool is_own = pd_i32(&in) == tid;
+    pd_take(&in, 16);
+    return is_own ? pd_take_words(&in, pd_u64(&in), 1) : (struct pd_words){0};
+}
+
+/* Of a sample's two, the second has been joined to others. */
+perfdata_error *pd_deferred_simpleperf(struct pd_deferred *deferred, const struct pd_record *record)
+{
+    deferred->chain_body.count = 0;
+    TRY(pd_append_bytes(&deferred->chain_body, record->body, record->size));
+    deferred->chain =
+        (struct pd_record){record->time, deferred->chain_body.items, .size = record->size};
+    return NULL;
+}
+
 perfdata_error *pd_deferred_sample(struct pd_deferred *deferred, const struct pd_record *record)
 {
     struct held held = {.record = *record};
     struct pd_perf_sample sample;
-    TRY(pd_queue_keep(deferred->sampler->queue, &held.record, 1));
+    struct pd_record kept[] = {*record, deferred->chain};
+    bool has_chain = record->time && record->time == deferred->chain.time;
+    TRY(pd_queue_keep(deferred->sampler->queue, kept, 1 + has_chain));
+    held.record = *kept;
     if (!pd_decode_sample(&deferred->reader->header, &held.record, &sample)) {
         deferred->reader->damaged_records++;
         return NULL;
@@ -109,8 +133,13 @@ perfdata_error *pd_deferred_sample(struct pd_deferred *deferred, const struct pd
     perfdata_error *error = observe(deferred, record, &sample, &held.request);
     const struct pd_words *chain = &sample.callchain;
     if (!error && (chain->count < 2 || pd_word(chain, chain->count - 2) != CONTEXT_USER_DEFERRED))
-        return pd_sampler_add(deferred->sampler, &(struct pd_unwind_job){.record = held.record},
-                              &sample, held.request);
+        return pd_sampler_add(
+            deferred->sampler,
+            &(struct pd_unwind_job){.record = held.record,
+                                    .deferred =
+                                        has_chain ? chain_of(deferred, &kept[1], sample.origin.tid)
+                                                  : (struct pd_words){0}},
+            &sample, held.request);
     held.record = *record; /* the queue's copy may not outlast the release of others */
     error = error ?: hold(deferred, held, sample.origin.tid, pd_word(chain, chain->count - 1));
     return error ? pd_first_error(error, pd_answer_request(held.request, NULL)) : NULL;
@@ -143,4 +172,5 @@ void pd_deferred_free(struct pd_deferred *deferred)
     MAP_FOREACH (slot, &deferred->waiting)
         free_waiting(slot->pointer);
     pd_map_free(&deferred->waiting);
+    VEC_FREE(&deferred->chain_body);
 }

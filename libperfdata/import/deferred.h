@@ -17,11 +17,17 @@ struct pd_deferred {
     struct pd_syscalls *syscalls;
     struct pd_span_importer *spans;
 
-    struct pd_map waiting; /* by tid */
+    struct pd_map waiting;  /* by tid */
+    struct pd_record chain; /* the last of simpleperf's callchain records, */
+    pd_bytes chain_body;    /* and a copy of its body */
 };
 
 perfdata_error *pd_deferred_sample(struct pd_deferred *deferred, const struct pd_record *record);
 perfdata_error *pd_deferred_callchain(struct pd_deferred *deferred, const struct pd_record *record);
+
+/* simpleperf can write the user frames that it has unwound just before their sample. */
+perfdata_error *pd_deferred_simpleperf(struct pd_deferred *deferred,
+                                       const struct pd_record *record);
 
 /* Lets those that still wait go without their user frames. */
 perfdata_error *pd_deferred_finish(struct pd_deferred *deferred);

@@ -204,7 +204,7 @@ static perfdata_error *deliver(void *context, const struct pd_record *record)
 {
     struct importer *importer = context;
     meet_events(importer);
-    if (record->time && record->time < PD_FAKE_TIMES)
+    if (record->time && record->time < PD_FAKE_TIMES && record->type < RECORD_FIRST_OF_PERF)
         TRY(note_time(importer, record));
     switch (record->type) {
     case RECORD_SAMPLE:
@@ -216,6 +216,8 @@ static perfdata_error *deliver(void *context, const struct pd_record *record)
         return pd_deferred_sample(&importer->deferred, record);
     case RECORD_CALLCHAIN_DEFERRED:
         return pd_deferred_callchain(&importer->deferred, record);
+    case RECORD_SIMPLEPERF_CALLCHAIN:
+        return pd_deferred_simpleperf(&importer->deferred, record);
     case RECORD_SWITCH:
     case RECORD_SWITCH_CPU_WIDE:
         TRY(start(importer));

@@ -124,12 +124,18 @@ static inline bool pd_is_uprobes(const struct pd_object *object)
     return pd_starts_with(object->path, "[uprobes");
 }
 
+/* Code that Android's runtime compiled, which simpleperf describes as it does a file. */
+static inline bool pd_is_android_jit(const struct pd_object *object)
+{
+    return object->path && pd_starts_with(object->path, "[JIT ");
+}
+
 /* What viewers colour differently. */
 enum pd_code_kind { PD_CODE_USER, PD_CODE_KERNEL, PD_CODE_JIT };
 
 static inline enum pd_code_kind pd_code_kind(const struct pd_object *object)
 {
-    if (object->kind == PD_OBJECT_JIT)
+    if (object->kind == PD_OBJECT_JIT || pd_is_android_jit(object))
         return PD_CODE_JIT;
     return pd_is_kernel_object(object) ? PD_CODE_KERNEL : PD_CODE_USER;
 }

@@ -1,6 +1,8 @@
 /* What a mapping record means: a file, JIT code, or a copy of text on huge pages. */
 #include "replay/machine.h"
 
+#include "format/simpleperf.h"
+
 #include <sys/mman.h>
 
 /* The kernel's half of the address space: its own text, its modules, and the code it generates. */
@@ -246,6 +248,8 @@ perfdata_error *pd_machine_map(struct pd_machine *machine, const struct pd_recor
         return NULL;
     }
     TRY(machine->observer.mapped(machine->observer.context, &mmap, record->time));
+    if (machine->reader->header.simpleperf)
+        pd_simpleperf_mapping(machine->reader->header.simpleperf, &mmap);
     switch (record->misc & MISC_MODE) {
     case MODE_KERNEL:
         return machine_map_kernel(machine, &mmap);

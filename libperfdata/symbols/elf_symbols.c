@@ -205,8 +205,10 @@ static uint32_t word_at(struct pd_elf *file, uint64_t address)
 
 static bool is_indirect(const struct plt *plt, uint64_t type)
 {
-    if (plt->machine == EM_386)
-        return type == R_386_IRELATIVE;
+    if (plt->machine == EM_386 || plt->machine == EM_ARM)
+        return type == (plt->machine == EM_386 ? R_386_IRELATIVE : R_ARM_IRELATIVE);
+    if (plt->machine == EM_RISCV)
+        return type == R_RISCV_IRELATIVE;
     return type == (plt->machine == EM_X86_64 ? R_X86_64_IRELATIVE : R_AARCH64_IRELATIVE);
 }
 
@@ -262,16 +264,18 @@ static perfdata_error *find_x86_stubs(const struct plt *plt, struct pd_cursor co
     return NULL;
 }
 
-/* A stub ends in `br x17`. */
-static perfdata_error *find_arm64_stubs(struct pd_cursor code, uint64_t address, stub_list *stubs)
+/* Where instructions are words, a stub ends in the first that jumps through a register. */
+static perfdata_error *find_stubs(int machine, struct pd_cursor code, uint64_t address,
+                                  stub_list *stubs)
 {
-    static const uint32_t br_x17 = 0xd61f0220;
+    static const uint32_t arm64_jump = 0xd61f0220, riscv_jump = 0x000e0367, arm_jump = 0xe5bcf;
     struct stub stub = {0};
     code.swap = HOST_IS_BIG_ENDIAN;
     for (; pd_left(&code) >= 4; address += 4) {
         if (!stub.slot)
-            stub = (struct stub){address, 0, pd_stub_slot(EM_AARCH64, code, address, 0)};
-        if (pd_u32(&code) == br_x17 && stub.slot) {
+            stub = (struct stub){address, 0, pd_stub_slot(machine, code, address, 0)};
+        uint32_t word = pd_u32(&code);
+        if (stub.slot && (word == arm64_jump || word == riscv_jump || word >> 12 == arm_jump)) {
             stub.size = address + 4 - stub.start;
             TRY(VEC_PUSH(stubs, stub));
             stub.slot = 0;
@@ -288,10 +292,10 @@ static perfdata_error *name_stubs(struct plt *plt, stub_list *stubs)
         if (!pd_starts_with(name, ".plt") && strcmp(name, ".iplt") != 0)
             continue;
         struct pd_cursor code = pd_section_bytes(plt->file, section);
-        if (plt->machine == EM_AARCH64)
-            TRY(find_arm64_stubs(code, header.sh_addr, stubs));
-        else if (plt->machine == EM_X86_64 || plt->machine == EM_386)
+        if (plt->machine == EM_X86_64 || plt->machine == EM_386)
             TRY(find_x86_stubs(plt, code, header.sh_addr, stubs));
+        else
+            TRY(find_stubs(plt->machine, code, header.sh_addr, stubs));
     }
     VEC_FOREACH (stub, stubs)
         if (!pd_map_get(&plt->names, stub->slot))

@@ -1,5 +1,6 @@
 #include "symbols/resolver.h"
 
+#include "format/simpleperf.h"
 #include "names/suffix.h"
 
 /* Where the names come from: the first source that has any. */
@@ -155,6 +156,22 @@ static perfdata_error *keep_symbol(struct pd_resolver *resolver, const char *nam
     return pd_map_add(&resolver->symbol_starts, offset, true);
 }
 
+static void name_from_recording(const struct pd_resolver *resolver, const struct pd_frame *frame,
+                                struct pd_place *place, struct pd_symbol_at *holder)
+{
+    const struct pd_simpleperf *simpleperf = resolver->binary->finder->header->simpleperf;
+    if (!simpleperf)
+        return;
+    uint64_t offset = pd_frame_inside(frame);
+    struct pd_embedded_symbol symbol = pd_embedded_symbol(
+        simpleperf, resolver->binary->object, offset, frame->address - (frame->offset - offset));
+    if (!symbol.name)
+        return;
+    place->function = symbol.name;
+    place->mangling = symbol.is_java ? PD_MANGLING_JIT : PD_MANGLING_SYMBOL;
+    *holder = (struct pd_symbol_at){symbol.name, symbol.offset};
+}
+
 perfdata_error *pd_resolve(struct pd_resolver *resolver, const struct pd_frame *frame,
                            pd_places *places, struct pd_frame_names *answer)
 {
@@ -173,6 +190,8 @@ perfdata_error *pd_resolve(struct pd_resolver *resolver, const struct pd_frame *
         TRY(pd_native_places(resolver->native, address, places, &holder));
     else
         TRY(VEC_PUSH(places, (struct pd_place){0}));
+    if (!VEC_LAST(places)->function)
+        name_from_recording(resolver, frame, VEC_LAST(places), &holder);
     if (frame->kind == PD_FRAME_FUNCTION) {
         places->items[first] = *VEC_LAST(places);
         places->items[first].line = 0;

@@ -1,7 +1,5 @@
-/* Names the memory operands of a binary's functions by variable, type and member.
- *
- * This is the only use of libdw, and it runs only on request. It opens the files again, reads all
- * of their debug information into memory, and walks it once. */
+/* Names the memory operands of a binary's functions by variable, type and member. It walks the
+ * debug information once. */
 #pragma once
 
 #include "objects/finder.h"

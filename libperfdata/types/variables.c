@@ -7,15 +7,6 @@
 
 enum { DEEPEST_SCOPE = 512, MOST_LOCATIONS = 1 << 20 };
 
-perfdata_error *pd_unreadable_types(const char *path)
-{
-    int reason = dwarf_errno();
-    return pd_error(PERFDATA_ERROR_FORMAT,
-                    "libdw cannot read the debug information in %s: %s; build or install it again, "
-                    "or use a newer elfutils",
-                    path, reason ? dwarf_errmsg(reason) : "it is damaged");
-}
-
 /* The number of the first wanted function that starts at or after an address. */
 static size_t first_wanted(const struct pd_variables *variables, uint64_t address)
 {

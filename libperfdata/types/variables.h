@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/vec.h"
+#include "types/debug_info.h"
 #include "types/type.h"
 
 /* What a register tells of a variable, over a range of addresses. */
@@ -52,8 +53,5 @@ perfdata_error *pd_variables_of(struct pd_variables *variables, size_t number,
  */
 bool pd_global_at(struct pd_variables *variables, uint64_t address,
                   struct pd_placed_variable *global);
-
-/* With libdw's last reason. */
-perfdata_error *pd_unreadable_types(const char *path);
 
 void pd_variables_free(struct pd_variables *variables);

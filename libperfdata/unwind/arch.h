@@ -23,8 +23,11 @@ struct pd_arch {
     uint8_t word_size, register_count;
     uint8_t stack_pointer, frame_pointer, return_address;
     bool has_link_register; /* which is `return_address` */
-    uint32_t preserved;     /* a bit for each register that a function keeps for its caller */
-    uint8_t granules;       /* the number of VG, for DWARF and for perf; or 0 */
+    /* Where a frame pointer has the caller's, which the return address follows. */
+    enum { PD_RECORD_AT, PD_RECORD_BELOW, PD_RECORD_NONE } frame_record;
+    uint8_t mode_bits;  /* of a return address, which choose the instruction set */
+    uint32_t preserved; /* a bit for each register that a function keeps for its caller */
+    uint8_t granules;   /* the number of VG, for DWARF and for perf; or 0 */
     uint8_t perf_pc;
     uint8_t perf_number[PD_MAX_REGISTERS]; /* of each register */
     /* The possible widths of an address under a pointer's signature, widest first, ending in 0. */
@@ -32,6 +35,7 @@ struct pd_arch {
 
     /* How many bytes a stub has pushed at `offset` of `plt`, a .plt without unwind rules. */
     unsigned (*pushed_in_plt)(struct pd_cursor plt, uint64_t offset);
+    bool plt_pushes_return; /* and then uses the link register for something else */
 
     /* Optional: whether a call may be the last instruction of `code`. */
     bool (*may_end_in_call)(const uint8_t code[PD_LONGEST_CALL]);
@@ -49,7 +53,7 @@ struct pd_arch {
     bool (*leave_signal_frame)(struct pd_cpu *cpu);
 };
 
-extern const struct pd_arch pd_x86_64, pd_i386, pd_arm64, pd_ppc, pd_ppc64;
+extern const struct pd_arch pd_x86_64, pd_i386, pd_arm64, pd_arm, pd_riscv64, pd_ppc, pd_ppc64;
 
 /* Returns false if the copied stack does not have `size` bytes at `address`. */
 static inline bool pd_read_stack(const struct pd_cpu *cpu, uint64_t address, size_t size,

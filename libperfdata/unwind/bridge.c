@@ -45,7 +45,7 @@ static perfdata_error *visit(struct search *search, uint32_t function, uint64_t 
     TRY(pd_read_exits(graph, function));
     struct pd_callee own = graph->callees.items[function];
     for (uint32_t i = own.first_exit; i < own.first_exit + own.exit_count; i++) {
-        struct pd_exit exit = graph->exits.items[i];
+        struct pd_function_exit exit = graph->exits.items[i];
         uint32_t callee;
         bool is_exported;
         if (!exit.is_call || !exit.target)

@@ -69,7 +69,7 @@ static perfdata_error *take_way(struct search *search, struct pd_call_path *comm
     return NULL;
 }
 
-static struct pd_call_step step_by(uint32_t function, struct pd_exit exit)
+static struct pd_call_step step_by(uint32_t function, struct pd_function_exit exit)
 {
     return (struct pd_call_step){function, exit.end ? function : 0, exit.end};
 }
@@ -105,7 +105,7 @@ static perfdata_error *visit(struct search *search, uint32_t number, int calls_l
         search->depth--;
     }
     for (uint32_t i = callee.first_exit; i < callee.first_exit + callee.exit_count; i++) {
-        struct pd_exit exit = graph->exits.items[i];
+        struct pd_function_exit exit = graph->exits.items[i];
         uint32_t next;
         if (exit.is_call > calls_left || !exit.target || ++search->tried > MOST_EXITS_TRIED)
             continue;

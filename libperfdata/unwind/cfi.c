@@ -1,8 +1,9 @@
 /* Rules come from the first of these that has them: .eh_frame, knowing what a PLT stub does, Go's
- * own table, .debug_frame, and knowing two places that glibc leaves without. */
+ * own table, .debug_frame, .ARM.exidx, and knowing two places that glibc leaves without. */
 #include "unwind/cfi.h"
 
 #include "objects/go_table.h"
+#include "unwind/exidx.h"
 #include "unwind/frame_table.h"
 
 struct pd_cfi {
@@ -12,6 +13,7 @@ struct pd_cfi {
     struct pd_elf file, frame_file; /* the second has .debug_frame */
     struct pd_frame_table eh_frame, debug_frame;
     struct pd_go_table go;
+    struct pd_exidx exidx;
     bool tried_file, tried_debug_frame;
     VEC(const struct pd_rules *) sets; /* few differ, and each is kept once; the first is NULL */
     struct pd_map by_hash;             /* places in those */
@@ -47,8 +49,10 @@ static perfdata_error *open_file(struct pd_cfi *cfi)
         return NULL;
     TRY(pd_eh_frame_open(&cfi->eh_frame, &cfi->file));
     TRY(pd_go_table_open(&cfi->go, &cfi->file));
+    TRY(pd_exidx_open(&cfi->exidx, &cfi->file));
     TRY(pd_elf_release_fd(&cfi->file));
     if (cfi->file.file.failure) {
+        pd_exidx_free(&cfi->exidx);
         pd_frame_table_free(&cfi->eh_frame);
         pd_go_table_free(&cfi->go);
     }
@@ -69,6 +73,7 @@ void pd_cfi_free(struct pd_cfi *cfi)
     pd_frame_table_free(&cfi->eh_frame);
     pd_frame_table_free(&cfi->debug_frame);
     pd_go_table_free(&cfi->go);
+    pd_exidx_free(&cfi->exidx);
     pd_elf_close(&cfi->file);
     pd_elf_close(&cfi->frame_file);
     VEC_FREE(&cfi->sets);
@@ -157,8 +162,8 @@ static bool describe_stub(struct pd_cfi *cfi, struct place place, struct pd_rule
         uint64_t skipped = offset < FIRST_STUBS ? 0 : offset - offset % STUB - FIRST_STUBS;
         uint8_t bytes[FIRST_STUBS + STUB];
         struct pd_cursor code = read_code(cfi, bytes, sizeof bytes, section.sh_offset + skipped);
-        *rules = plain_frame(cfi->arch,
-                             i ? 0 : (int32_t)cfi->arch->pushed_in_plt(code, offset - skipped), 0);
+        int32_t pushed = i ? 0 : (int32_t)cfi->arch->pushed_in_plt(code, offset - skipped);
+        *rules = plain_frame(cfi->arch, pushed, cfi->arch->plt_pushes_return ? -pushed : 0);
         return true;
     }
     return false;
@@ -233,6 +238,7 @@ static perfdata_error *look_up(struct pd_cfi *cfi, uint64_t offset, struct pd_ru
     if (!*found && !cfi->tried_debug_frame)
         TRY(open_debug_frame(cfi));
     *found = *found || from_table(cfi, &cfi->debug_frame, place, rules) ||
+             pd_exidx_rules(&cfi->exidx, place.address, place.offset, rules) ||
              describe_clone(cfi, place, rules) || describe_planted(cfi, place, rules);
     return pd_elf_release_fd(&cfi->file);
 }

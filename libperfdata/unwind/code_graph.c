@@ -3,6 +3,7 @@
 #include "names/suffix.h"
 #include "objects/linkage.h"
 #include "symbols/table.h"
+#include "types/call_sites.h"
 
 enum { LARGEST_FUNCTION = 1 << 22, NO_STEM = 2, SYMBOL_HASHES = 1 << 14 };
 
@@ -12,10 +13,17 @@ struct pd_code_file {
     struct pd_binary *binary;
     struct pd_cfi *cfi;
     struct pd_elf elf;
+    GElf_Shdr text;
     struct pd_linkage linkage;
     struct pd_map callees;   /* by their kind and their start */
     struct pd_map by_target; /* likewise from 1, by an address that code goes to */
     struct pd_map exports;   /* likewise from 2, by import; 1 if the file lacks the name */
+
+    bool has_entries;
+    pd_callee_list entries;
+
+    bool has_direct_calls, has_call_sites;
+    struct pd_call_sites call_sites;
 
     bool has_symbols;
     struct pd_elf symbol_files[2];  /* itself again, and its debug file */
@@ -46,6 +54,8 @@ void pd_code_graph_free(struct pd_code_graph *graph)
             continue;
         pd_symbols_free(&file->symbols);
         free(file->chains);
+        VEC_FREE(&file->entries);
+        pd_call_sites_free(&file->call_sites);
         pd_linkage_free(&file->linkage);
         pd_elf_close(&file->symbol_files[0]);
         pd_elf_close(&file->symbol_files[1]);
@@ -73,6 +83,8 @@ static perfdata_error *open_file(struct pd_code_graph *graph, struct pd_code_fil
         pd_elf_close(&file->elf);
     if (!file->elf.elf)
         return NULL;
+    if (!pd_elf_section(&file->elf, ".text", &file->text))
+        file->text.sh_size = 0;
     TRY(pd_linkage_open(&file->linkage, &file->elf));
     TRY(pd_cfi_of(graph->tables, file->object, machine == EM_X86_64 ? &pd_x86_64 : &pd_arm64,
                   &file->cfi));
@@ -219,7 +231,7 @@ static perfdata_error *follow(struct pd_code_graph *graph, struct pd_code_file *
 perfdata_error *pd_follow_exit(struct pd_code_graph *graph, uint32_t from, uint32_t exit,
                                uint32_t *callee)
 {
-    struct pd_exit *own = &graph->exits.items[exit];
+    struct pd_function_exit *own = &graph->exits.items[exit];
     if (!own->is_followed) {
         struct pd_code_file *file;
         TRY(use_file(graph, graph->callees.items[from].object, &file));
@@ -266,11 +278,13 @@ static bool is_in_frame(const struct pd_rules *rules)
 static perfdata_error *add_exit(struct pd_code_graph *graph, struct pd_callee *callee,
                                 const struct pd_code_branch *branch, uint64_t address)
 {
+    if (branch->kind == PD_BRANCH_WIDE_NUMBER)
+        return NULL;
     bool is_chooser = callee->kind == PD_CALLEE_CHOOSER;
-    struct pd_exit exit = {.target = branch->target,
-                           .end = branch->holder ? 0 : branch->end - address,
-                           .is_call = !is_chooser && branch->kind != PD_BRANCH_JUMP,
-                           .is_through_slot = branch->is_through_slot};
+    struct pd_function_exit exit = {.target = branch->target,
+                                    .end = branch->holder ? 0 : branch->end - address,
+                                    .is_call = !is_chooser && branch->kind != PD_BRANCH_JUMP,
+                                    .is_through_slot = branch->is_through_slot};
     if (is_chooser
             ? !branch->holder || branch->is_through_slot
             : branch->holder && !(callee->calls_indirectly && outlasts_calls(branch->holder)))
@@ -299,7 +313,7 @@ perfdata_error *pd_read_exits(struct pd_code_graph *graph, uint32_t number)
         callee->calls_indirectly |= branch->kind == PD_BRANCH_CALL && !branch->target;
     VEC_FOREACH (branch, &graph->branches)
         TRY(add_exit(graph, callee, branch, address));
-    struct pd_exit *exits = graph->exits.items;
+    struct pd_function_exit *exits = graph->exits.items;
     if (graph->exits.count > first)
         TRY(pd_sort(&exits[first], graph->exits.count - first, sizeof *exits));
     for (size_t i = first; i < graph->exits.count; i++) {
@@ -341,6 +355,27 @@ static perfdata_error *find_loaded(struct pd_code_graph *graph, struct pd_code_f
     return last ? follow(graph, file, last->target, last->is_through_slot, callee) : NULL;
 }
 
+/* Reading call sites takes longer than many an import, and they say more only where the compiler
+ * makes no direct calls. The first function that seems so has them read. */
+static perfdata_error *find_described(struct pd_code_graph *graph, struct pd_code_file *file,
+                                      uint64_t offset, uint64_t address, uint32_t *callee)
+{
+    uint32_t function = 0;
+    if (!file->has_call_sites)
+        TRY(find_callee(graph, file, offset - 1, false, &function));
+    if (function) {
+        struct pd_callee own = graph->callees.items[function];
+        TRY(list_branches(graph, &own, &(uint64_t){0}));
+        VEC_FOREACH (branch, &graph->branches) {
+            file->has_direct_calls |= branch->kind == PD_BRANCH_CALL && branch->target;
+            file->has_call_sites |= branch->kind == PD_BRANCH_WIDE_NUMBER;
+        }
+        if ((file->has_call_sites &= !file->has_direct_calls))
+            TRY(pd_read_call_sites(&file->call_sites, file->binary));
+    }
+    return callee_of_link(graph, file, pd_call_site_target(&file->call_sites, address), callee);
+}
+
 /* A call goes to the start of a function, which other bytes that look like one will not. */
 perfdata_error *pd_called_before(struct pd_code_graph *graph, const struct pd_object *object,
                                  uint64_t offset, uint32_t *callee, uint32_t *likely)
@@ -354,9 +389,14 @@ perfdata_error *pd_called_before(struct pd_code_graph *graph, const struct pd_ob
         !peek_code(file, code, sizeof code, offset - sizeof code))
         return NULL;
     struct pd_code_branch call = pd_call_before(file->elf.header.e_machine, code, address + 1);
+    if (call.holder && !file->has_direct_calls)
+        TRY(find_described(graph, file, offset, address + 1, callee));
+    if (*callee)
+        return NULL;
     if (outlasts_calls(call.holder))
         TRY(find_loaded(graph, file, offset, call.holder, likely));
     TRY(follow(graph, file, call.target, call.is_through_slot, callee));
+    file->has_direct_calls |= *callee && !call.is_through_slot;
     const struct pd_callee *found = *callee ? &graph->callees.items[*callee] : NULL;
     if (!found && call.kind && (!call.target || call.is_through_slot))
         *callee = PD_INDIRECT_CALL;
@@ -398,6 +438,54 @@ perfdata_error *pd_exported(struct pd_code_graph *graph, const struct pd_object 
     *is_exported = known > 1;
     *callee = *is_exported ? known - 2 : 0;
     return NULL;
+}
+
+static perfdata_error *mark_called(struct pd_code_graph *graph, uint32_t function)
+{
+    TRY(pd_read_exits(graph, function));
+    struct pd_callee own = graph->callees.items[function];
+    for (uint32_t i = own.first_exit, callee; i < own.first_exit + own.exit_count; i++) {
+        TRY(pd_follow_exit(graph, function, i, &callee));
+        graph->callees.items[callee].is_called |= callee != function;
+    }
+    return NULL;
+}
+
+static perfdata_error *list_entries(struct pd_code_graph *graph, struct pd_code_file *file)
+{
+    enum { MOST_CODE = 1 << 18 };
+    pd_callee_list *list = &file->entries;
+    uint64_t offset, start;
+    if (file->text.sh_size > MOST_CODE || !offset_of(file, file->text.sh_addr, &start))
+        return NULL;
+    for (offset = start; offset < start + file->text.sh_size;) {
+        uint32_t function;
+        TRY(pd_function_at(graph, file->object, offset++, &function));
+        if (!function)
+            continue;
+        offset =
+            MAX(offset, graph->callees.items[function].start + graph->callees.items[function].size);
+        TRY(VEC_PUSH(list, function));
+        TRY(mark_called(graph, function));
+    }
+    size_t count = 0;
+    VEC_FOREACH (function, list)
+        if (!graph->callees.items[*function].is_called)
+            list->items[count++] = *function;
+    list->count = count;
+    return NULL;
+}
+
+perfdata_error *pd_find_entries(struct pd_code_graph *graph, const struct pd_object *object,
+                                const pd_callee_list **entries)
+{
+    struct pd_code_file *file;
+    TRY(use_file(graph, object, &file));
+    *entries = &file->entries;
+    if (file->has_entries)
+        return NULL;
+    file->has_entries = true;
+    return list_entries(graph, file);
 }
 
 static uint32_t *first_symbol(const struct pd_code_file *file, uint64_t address)

@@ -29,11 +29,11 @@ struct pd_callee {
 
     uint32_t frame_size; /* plus 1, once it is known */
     uint32_t stem;       /* a hash of its symbol's name without suffixes, once that was sought */
-    bool is_part;
+    bool is_part, is_called;
 };
 
 /* The calls of a function to one target, or its jumps that leave for it. */
-struct pd_exit {
+struct pd_function_exit {
     uint64_t target; /* as the file counts addresses; 0 if they are indirect */
     uint32_t end;    /* of the instruction, from the function's start; 0 if there may be several */
     uint32_t callee; /* after pd_follow_exit() */
@@ -45,7 +45,7 @@ struct pd_code_graph {
     struct pd_unwind_tables *tables;
 
     VEC(struct pd_callee) callees;
-    VEC(struct pd_exit) exits;
+    VEC(struct pd_function_exit) exits;
     VEC(struct pd_code_file *) files; /* by object */
     struct pd_code_file *open[8];     /* those that may have a descriptor, the latest first */
     struct pd_map imports;            /* by the hash of a name */
@@ -88,6 +88,12 @@ perfdata_error *pd_pass_stub(struct pd_code_graph *graph, uint32_t *callee);
 
 /* How far below its caller's a function's stack pointer is at its first call; or 0. */
 perfdata_error *pd_frame_size(struct pd_code_graph *graph, uint32_t function, uint32_t *size);
+
+/* The functions of a small object that none of its code calls or jumps to, so that they are only
+ * called indirectly, as `main` is. A large object has none. The list lasts as long as the graph. */
+typedef VEC(uint32_t) pd_callee_list;
+perfdata_error *pd_find_entries(struct pd_code_graph *graph, const struct pd_object *object,
+                                const pd_callee_list **entries);
 
 /* Whether the compiler has moved `part` out of `whole`, as it does with `work.cold`. */
 perfdata_error *pd_is_part_of(struct pd_code_graph *graph, uint32_t part, uint32_t whole,

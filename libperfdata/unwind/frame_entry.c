@@ -190,7 +190,7 @@ static void change_frame(struct run *run, uint8_t operation)
         row->frame_offset = take_factored(run, true);
     if (names_register || row->frame.kind == PD_RULE_REGISTER)
         row->frame = rule_of(run, PD_RULE_REGISTER, row->frame_source, row->frame_offset);
-    run->row.has_frame |= is_whole;
+    row->has_frame |= names_register; /* RISC-V starts with the register alone */
 }
 
 static void set_location(struct run *run)

@@ -179,6 +179,23 @@ static perfdata_error *note_target(struct gap *gap, struct pd_indirect_call *cal
     return count < MOST_TARGETS ? pd_map_add(targets, gap->call->indirect, goal) : NULL;
 }
 
+/* No sample may show `main` or a thread's first function, if all they do is call a leaf. */
+static perfdata_error *try_entries(struct gap *gap)
+{
+    enum { MOST_ENTRIES = 32 };
+    const pd_callee_list *entries;
+    size_t proven = 0;
+    TRY(pd_find_entries(gap->graph, gap->inner_mapping->object, &entries));
+    for (size_t i = 0; entries->count <= MOST_ENTRIES && i < entries->count; i++) {
+        struct pd_call_path path;
+        TRY(pd_find_call_path(&gap->restorer->paths, entries->items[i], gap->goal->function,
+                              PD_BY_CALLS, &path));
+        if (path.is_proven)
+            gap->path = proven++ ? (struct pd_call_path){0} : path;
+    }
+    return NULL;
+}
+
 /* An indirect call is taken to have gone where earlier samples show that it does: to the only one
  * of those functions that calls the inner one, or else to one that it has long kept to. */
 static perfdata_error *follow_indirect_call(struct gap *gap)
@@ -213,7 +230,7 @@ static perfdata_error *follow_indirect_call(struct gap *gap)
     if (usual.is_proven || (!proven && usual.count && callee_of(gap, call->last)->calls_indirectly))
         gap->path = usual;
     gap->bias = gap->outer_mapping->bias;
-    return NULL;
+    return proven || gap->path.count ? NULL : try_entries(gap);
 }
 
 /* The functions of a path are in the objects of its two ends. */
@@ -256,6 +273,8 @@ perfdata_error *pd_restore_callers(struct pd_restorer *restorer,
         !(gap.inner_mapping = pd_memory_map_find(memory_map, inside(inner))))
         return NULL;
     TRY(find_function(&gap));
+    if (!gap.goal->function && gap.graph->tables->finder->header->simpleperf)
+        return NULL; /* a Java frame stands above that of the interpreter which runs it */
     TRY(gap.call->callee == PD_INDIRECT_CALL ? follow_indirect_call(&gap)
                                              : follow_direct_call(&gap, gap.call->callee));
     list_addresses(&gap, missing);

@@ -297,10 +297,11 @@ enum pd_step pd_step_by_frame_pointer(struct pd_cpu *cpu)
 {
     const struct pd_arch *arch = cpu->arch;
     uint64_t *pointer = &cpu->registers[arch->frame_pointer], frame = *pointer;
-    if (!(cpu->known & BIT(arch->frame_pointer)))
+    if (!(cpu->known & BIT(arch->frame_pointer)) || arch->frame_record == PD_RECORD_NONE)
         return PD_STEP_FAILED;
     if (!frame)
         return PD_STEP_OUTERMOST;
+    frame -= arch->frame_record == PD_RECORD_BELOW ? 2 * arch->word_size : 0;
     if (frame < cpu->registers[arch->stack_pointer] || frame % arch->word_size)
         return PD_STEP_FAILED;
     enum pd_step step = pd_load_stack(cpu, frame + arch->word_size, arch->word_size, &cpu->pc);
@@ -309,6 +310,6 @@ enum pd_step pd_step_by_frame_pointer(struct pd_cpu *cpu)
     cpu->registers[arch->stack_pointer] = frame + (uint64_t)2 * arch->word_size;
     cpu->registers[arch->return_address] = cpu->pc;
     cpu->exact = false;
-    cpu->guessed_stack = arch->has_link_register;
+    cpu->guessed_stack = arch->has_link_register && arch->frame_record == PD_RECORD_AT;
     return pd_load_stack(cpu, frame, arch->word_size, pointer);
 }

@@ -1,5 +1,6 @@
 /* Joining a sample's address, its kernel frames, and user frames from the source that its mode
  * names. */
+#include "format/simpleperf.h"
 #include "unwind/walk.h"
 
 bool pd_can_unwind(const struct pd_header *header, const struct pd_attr *attr,
@@ -178,6 +179,27 @@ static void cut_at_limit(struct pd_unwinder *unwinder, const struct pd_perf_samp
     trace->ending.cut = cuts[kind];
 }
 
+/* simpleperf unwinds the copied stack itself, and keeps only the result. It moves each caller's
+ * address back into its call, and a Java frame has that of its bytecode. */
+static void finish_simpleperf(const struct pd_header *header, const struct pd_perf_sample *sample,
+                              const struct pd_words *recorded_apart, struct pd_trace *trace)
+{
+    const struct pd_arch *arch = pd_arch_of(header, sample->attr, REGS_NONE);
+    uint64_t step = arch == &pd_arm64 ? 4 : arch && arch->has_link_register ? 2 : 1;
+    size_t first_user = first_user_frame(trace);
+    if (recorded_apart->count > trace->count - first_user) {
+        trace->count = first_user;
+        add_chain(trace, recorded_apart, MODE_USER);
+    }
+    for (size_t i = 0; i < trace->count; i++) {
+        struct pd_address *address = &trace->addresses[i];
+        address->is_sure = sample->attr->sample_type & SAMPLE_STACK_USER;
+        if (address->is_return && header->simpleperf->moves_callers)
+            address->value += step - address->value % step;
+    }
+    put_sampled_address_first(trace, sample);
+}
+
 perfdata_error *pd_unwind(struct pd_unwinder *unwinder, const struct pd_memory_map *memory_map,
                           const struct pd_perf_sample *sample, const struct pd_words *deferred,
                           enum perfdata_unwind mode, struct pd_trace *trace)
@@ -186,6 +208,11 @@ perfdata_error *pd_unwind(struct pd_unwinder *unwinder, const struct pd_memory_m
     trace->ending = (struct pd_ending){.end = PD_END_CALLCHAIN, .cut = PD_CUT_NONE};
     size_t walked =
         add_chain(trace, &sample->callchain, sample->mode == MODE_KERNEL ? MODE_KERNEL : MODE_USER);
+    const struct pd_header *header = unwinder->shared->finder->header;
+    if (header->simpleperf && mode != PERFDATA_UNWIND_SKIP && !pd_left(&sample->stack)) {
+        finish_simpleperf(header, sample, deferred, trace);
+        return NULL;
+    }
     size_t walked_later = add_chain(trace, deferred, MODE_USER);
     if (unwinder->shared->powerpc)
         TRY(mend_powerpc(unwinder, memory_map, trace));

@@ -13,8 +13,10 @@ const struct pd_arch *pd_arch_of(const struct pd_header *header, const struct pd
     if (*name == 'i' && pd_ends_with(name, "86"))
         return abi == REGS_64 ? &pd_x86_64 : &pd_i386;
     if (pd_starts_with(name, "aarch64") || !strcmp(name, "arm64"))
-        return abi == REGS_32 ? NULL : &pd_arm64;
-    return NULL;
+        return abi == REGS_32 ? &pd_arm : &pd_arm64;
+    if (pd_starts_with(name, "arm"))
+        return abi == REGS_64 ? &pd_arm64 : &pd_arm;
+    return !strcmp(name, "riscv64") && abi != REGS_32 ? &pd_riscv64 : NULL;
 }
 
 /* The recording does not say how wide addresses were, so the widest that is mapped is taken. */
@@ -39,7 +41,9 @@ static bool load_registers(struct pd_cpu *cpu, const struct pd_perf_sample *samp
     if (arch->granules)
         pd_register(&sample->user, arch->granules, &cpu->granules);
     cpu->stack_address = cpu->registers[arch->stack_pointer];
-    return pd_register(&sample->user, arch->perf_pc, &cpu->pc) &&
+    /* Only later arm64 kernels also give it in the place that 32-bit Arm has for it. */
+    return ((arch == &pd_arm && pd_register(&sample->user, pd_arm64.perf_pc, &cpu->pc)) ||
+            pd_register(&sample->user, arch->perf_pc, &cpu->pc)) &&
            cpu->known & BIT(arch->stack_pointer);
 }
 
@@ -90,7 +94,7 @@ static inline enum pd_step take_step(struct walk *walk, const struct pd_cached_r
     struct pd_cpu *cpu = &walk->cpu;
     uint64_t pc = cpu->pc, top = cpu->registers[cpu->arch->stack_pointer];
     const struct pd_rules *rules = walk->use_rules ? here->rules : NULL;
-    if (rules && rules->planted && cpu->exact)
+    if (rules && ((rules->planted && cpu->exact) || (rules->signal && !rules->count)))
         rules = NULL;
     bool is_return = !cpu->exact && !(rules && (rules->signal || rules->planted));
     enum pd_step step = PD_STEP_DONE;
@@ -189,6 +193,7 @@ perfdata_error *pd_walk_stack(struct pd_unwinder *unwinder, const struct pd_memo
                 trace->ending.cut = PD_CUT_OTHER_STACK;
             return NULL;
         }
+        cpu->pc &= ~(uint64_t)arch->mode_bits;
         if (*arch->signed_address_bits)
             cpu->pc = without_signature(memory_map, arch, cpu->pc);
         if (unwinder->probed_returns && is_at_trampoline(memory_map, cpu))
@@ -220,6 +225,6 @@ perfdata_error *pd_caller_in_register(struct pd_unwinder *unwinder,
     TRY(pd_rules_at(unwinder, memory_map, arch, pc, &here));
     if (here->rules && (!here->rules->saves_return || here->rules->in_prologue) &&
         !here->rules->outermost)
-        *caller = without_signature(memory_map, arch, link);
+        *caller = without_signature(memory_map, arch, link) & ~(uint64_t)arch->mode_bits;
     return NULL;
 }

@@ -15,7 +15,7 @@ static const char *or_dash(const char *text)
 
 static int print_sample(void *unused, const struct perfdata_sample *sample)
 {
-    static const char *const kinds[] = {"ip", "return", "label"};
+    static const char *const kinds[] = {"ip", "return", "label", "function"};
     (void)unused;
     printf("%" PRId64 "|%" PRId64 "|%s|%" PRIu64 "|%" PRIu64 "|%" PRId64 "|%" PRId64 "|%" PRId64
            "|%s|%s|%zu\n",

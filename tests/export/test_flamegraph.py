@@ -207,7 +207,7 @@ def test_names_stay_text(browser, tmp_path):
 
 def test_a_large_profile_is_cut_but_exact(browser, large):
     (view,) = json.loads(re.search('application/json">(.*?)</script>', large.read_text(), re.S)[1])["views"]
-    assert len(view["topDown"]) // 5 < 61000 and view["topDown"][2] == view["bottomUp"][2] == 3000 * MS
+    assert len(view["topDown"]) // 6 < 61000 and view["topDown"][2] == view["bottomUp"][2] == 3000 * MS
     browser.open(large.as_uri())
     assert "lists the 2,000 costliest of 2,710 functions" in browser("innerText", "#functions")
     for _ in "as it is", "inverted":

@@ -51,7 +51,8 @@ class Image:
         self.bias = 0x56000000 if re.search(r"Type: +DYN", text) else 0
         self.segments = [[int(number, 16) for number in found] for found in
                          re.findall(r"LOAD +(\w+) (\w+) \w+ \w+ (\w+) R?.?.E", text)]
-        self.symbols = {name: (int(start, 16), int(size, 0)) for start, size, name in
+        thumb = int(bool(re.search(r"Machine: +ARM", text)))
+        self.symbols = {name: (int(start, 16) & ~thumb, int(size, 0)) for start, size, name in
                         re.findall(r"^ *\d+: (\w+) +(\w+) .* \d+ (\S+)", text, re.M)}
         found = re.search(r"Build ID: (\w+)", text)
         self.build_id = found and bytes.fromhex(found[1])

@@ -7,7 +7,7 @@ from images import PID, X86_64_REGISTERS, Image, dwarf_event
 from support import DATA
 
 VARIANTS = sorted(path.stem for path in (DATA / "snapshots").glob("*.elf"))
-MASKS = {"x86_64": X86_64_REGISTERS, "i386": 0xffff, "aarch64": 0x1ffffffff}
+MASKS = {"x86_64": X86_64_REGISTERS, "i386": 0xffff, "aarch64": 0x1ffffffff, "arm": 0xffff, "riscv64": 0xffffffff}
 
 
 def snapshots_of(variant):
@@ -25,7 +25,7 @@ def recorded(variant, image, snapshots, kernel=None, hidden=(), **mapping):
     for name in hidden:
         recording.mmap(PID, image[name], image.end(name) - image[name], "/missing")
     for snapshot in snapshots:
-        registers = snapshot["registers"] + [0] * (4 if kernel else 0)
-        recording.sample(PID, snapshot["pc"], chain=[], regs=registers, abi=1 if arch == "i386" else 2,
+        registers = snapshot["registers"] + {"x86_64": [0] * 4, "aarch64": [0] * 16 + [snapshot["pc"]]}.get(kernel, [])
+        recording.sample(PID, snapshot["pc"], chain=[], regs=registers, abi=1 if arch in ("i386", "arm") else 2,
                          stack=snapshot["stack"])
     return recording

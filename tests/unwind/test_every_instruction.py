@@ -1,4 +1,4 @@
-"""Unwinding from every instruction of a program, on three processors. See data/make-snapshots."""
+"""Unwinding from every instruction of a program, on each processor. See data/make-snapshots."""
 import pytest
 
 import synth
@@ -14,7 +14,8 @@ def unwound(folder, variant, image, snapshots, *flags, **options):
 
 def addresses(db):
     found = {}
-    for sample, address in db.rows("SELECT sample_id, address FROM sample_frames WHERE NOT inlined ORDER BY 1, depth"):
+    for sample, address in db.rows("SELECT sample_id, address FROM sample_frames WHERE NOT inlined "
+                                   "AND inferred IS NULL ORDER BY 1, depth"):
         found.setdefault(sample, []).append(address)
     return list(found.values())
 
@@ -47,12 +48,22 @@ def test_every_instruction_has_its_true_callers(tmp_path, variant):
                    ) == [("interrupted", image["interrupted"]), ("restorer", image["restorer"])]
 
 
-def test_a_32_bit_process_under_a_64_bit_kernel(tmp_path):
-    image, snapshots = snapshots_of("i386-bfd")
-    assert wrong(unwound(tmp_path, "i386-bfd", image, snapshots, kernel="x86_64"), snapshots) == []
+@pytest.mark.parametrize("variant, kernel", [("i386-bfd", "x86_64"), ("arm-thumb-exidx", "aarch64")])
+def test_a_32_bit_process_under_a_64_bit_kernel(tmp_path, variant, kernel):
+    image, snapshots = snapshots_of(variant)
+    assert wrong(unwound(tmp_path, variant, image, snapshots, kernel=kernel), snapshots) == []
 
 
-@pytest.mark.parametrize("variant", ["x86_64-frame-pointer", "i386-frame-pointer", "aarch64-bfd", "aarch64-bfd-pac"])
+@pytest.mark.parametrize("variant", [name for name in VARIANTS if name.startswith(("x86_64", "aarch64"))])
+def test_a_tail_call_is_restored(tmp_path, variant):
+    db = unwound(tmp_path, variant, *snapshots_of(variant))
+    assert "_start;run;tail_calls;leaf" in db.stacks() and "_start;run;leaf" not in db.stacks()
+    assert db.rows("SELECT DISTINCT function, kind FROM sample_frames WHERE inferred IS NOT NULL") == [
+        ("tail_calls", "return")]
+
+
+@pytest.mark.parametrize("variant", ["x86_64-frame-pointer", "i386-frame-pointer", "aarch64-bfd", "aarch64-bfd-pac",
+                                     "riscv64-frame-pointer"])
 @pytest.mark.parametrize("how", ["asked for", "for want of the file"])
 def test_frame_pointers(tmp_path, variant, how):
     image, snapshots = snapshots_of(variant)
@@ -84,11 +95,11 @@ def test_a_short_copy_gives_true_frames_under_a_label(tmp_path, variant):
         assert (ours, end) in [(deepest["truth"], "complete"), (deepest["truth"][:len(ours) - 1] + [None], "truncated")]
 
 
-def kernel_chain(snapshot):
-    """What arm64's kernel finds by following frame records."""
-    chain, frame = [snapshot["pc"]], snapshot["registers"][29]
+def kernel_chain(snapshot, frame_pointer=29, stack_pointer=31):
+    """What the kernel finds by following frame records."""
+    chain, frame = [snapshot["pc"]], snapshot["registers"][frame_pointer]
     while frame:
-        record = snapshot["stack"][frame - snapshot["registers"][31]:]
+        record = snapshot["stack"][frame - snapshot["registers"][stack_pointer]:]
         frame = int.from_bytes(record[:8], "little")
         chain.append(int.from_bytes(record[8:16], "little") & ADDRESS_BITS)
     return chain
@@ -106,6 +117,20 @@ def test_the_link_register_completes_the_kernels_chain(tmp_path, variant):
         recording.sample(PID, snapshot["pc"], kernel_chain(snapshot)[1:], regs=[snapshot["registers"][30]])
     assert sum(kernel_chain(snapshot) != snapshot["truth"] for snapshot in snapshots) > 30
     assert wrong(load(tmp_path, recording), snapshots) == []
+
+
+@pytest.mark.parametrize("variant", ["aarch64-bfd", "aarch64-lld-pac", "x86_64-frame-pointer"])
+def test_the_code_completes_the_kernels_chain(tmp_path, variant):
+    image, snapshots = snapshots_of(variant)
+    snapshots = [snapshot for snapshot in snapshots if image["interrupted"] not in snapshot["callers"]
+                 and not image["run"] <= snapshot["pc"] < image.end("run")]  # whose caller has no frame
+    chains = [kernel_chain(snapshot, *((6, 7) if "x86" in variant else (29, 31))) for snapshot in snapshots]
+    recording = image.map(synth.Recording(arch=variant.split("-")[0]))
+    for chain in chains:
+        recording.sample(PID, chain[0], chain[1:])
+    ours = load(tmp_path, recording).stacks()
+    assert sum(chain != snapshot["truth"] for chain, snapshot in zip(chains, snapshots)) > 30
+    assert ours == unwound(tmp_path, variant, image, snapshots).stacks()
 
 
 def test_the_snapshots_hold_signed_addresses():

@@ -82,7 +82,7 @@ def test_a_mode_that_the_recording_cannot_serve(tmp_path, mode, event, flag):
 
 
 def test_a_processor_that_cannot_be_unwound(tmp_path):
-    recording = synth.Recording(dwarf_event(), arch="riscv64")
+    recording = synth.Recording(dwarf_event(), arch="s390x")
     recording.sample(PID, 1, chain=[], regs=registers(1), stack=bytes(8))
     assert "processor" in health(load(tmp_path, recording), "no-stacks")[1]
 
@@ -96,7 +96,7 @@ def test_kernel_and_user_frames_are_joined(tmp_path, image, mode):
     recording.sample(PID, KERNEL_TEXT, mode=KERNEL, chain=chain, regs=registers(image["leaf"]),
                      stack=words(root(image)), branches=[(image["calls_run"], image["leaf"], 0)])
     caller = (image["calls_run"], "ip") if mode == "lbr" else (root(image), "return")
-    db = load(tmp_path, recording, "--unwind", mode)
+    db = load(tmp_path, recording, "--unwind", mode, "--no-infer")
     assert db.rows("SELECT address, kind FROM sample_frames ORDER BY depth") == [
         (KERNEL_TEXT - 2**64, "ip"), (KERNEL_TEXT - 2**64 + 9, "return"),
         *([] if mode == "skip" else [(image["leaf"], "ip"), caller])]
@@ -110,7 +110,8 @@ def test_a_kernel_thread_has_no_user_stack(tmp_path):
 
 def test_frame_pointers_lead_through_code_without_rules(tmp_path, image):
     stack = [JIT + 8, 0, STACK + 32, JIT + 0x1008, 0, root(image)]
-    assert ending(walked(tmp_path, image, image["leaf"], stack, frame=STACK + 16)) == ("_start;?;?;leaf", "complete")
+    assert ending(walked(tmp_path, image, image["leaf"], stack, frame=STACK + 16)) == (
+        "_start;run;?;?;leaf", "complete")
 
 
 def test_a_stack_that_runs_out(tmp_path, image):

@@ -181,7 +181,7 @@ def test_any_series_of_filters_gives_the_reports_figures(tangle):
 def paths_of(graph, inverted):
     """The total and self cost of each box, by its functions from the root on."""
     numbers, paths, costs = graph["views"][0]["bottomUp" if inverted else "topDown"], [()], {}
-    for parent, frame, total, own, _ in zip(*[iter(numbers[5:])] * 5):
+    for parent, frame, total, own, _, _ in zip(*[iter(numbers[6:])] * 6):
         paths.append((*paths[parent], graph["strings"][graph["frames"][8 * frame] - 1]))
         costs[paths[-1]] = total, own
     return costs

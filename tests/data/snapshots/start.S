@@ -1,5 +1,5 @@
 /* The entry point, which installs the handler of SIGUSR1, and the trampoline that it returns to. */
-#ifdef DEBUG_FRAME
+#if defined DEBUG_FRAME || defined __arm__
     .cfi_sections .debug_frame
 #endif
 
@@ -69,6 +69,71 @@ END(_start)
 FUNCTION(restorer)
     mov $173, %eax
     int $0x80
+    .cfi_endproc
+END(restorer)
+
+#elif defined __arm__
+    .syntax unified
+    .arm
+FUNCTION(_start)
+    .cfi_startproc
+    .cfi_undefined lr
+    mov fp, #0
+    mov r7, #174
+    mov r0, #10
+    movw r1, #:lower16:action
+    movt r1, #:upper16:action
+    mov r2, #0
+    mov r3, #8
+    svc 0
+calls_run:
+    bl run
+    udf 0
+    .cfi_endproc
+END(_start)
+
+/* Like the C library's, it is described only in .ARM.exidx. */
+    .fnstart
+    .save {r0-r15}
+    .pad #160
+    nop
+FUNCTION(restorer)
+    mov r7, #173
+    svc 0
+    .fnend
+END(restorer)
+
+/* The table of a program without exceptions still names these. */
+FUNCTION(__aeabi_unwind_cpp_pr0)
+FUNCTION(__aeabi_unwind_cpp_pr1)
+    udf 0
+
+#elif defined __riscv
+FUNCTION(_start)
+    .cfi_startproc
+    .cfi_undefined ra
+    .option norelax
+    lla gp, __global_pointer$
+    li s0, 0
+    li a7, 134
+    li a0, 10
+    lla a1, action
+    li a2, 0
+    li a3, 8
+    ecall
+calls_run:
+    jal run
+    ebreak
+    .cfi_endproc
+END(_start)
+
+/* The kernel chooses the trampoline. step.py has the handler return to this one, which is alike. */
+    nop
+FUNCTION(restorer)
+    .cfi_startproc
+    .cfi_signal_frame
+    li a7, 139
+    ecall
     .cfi_endproc
 END(restorer)
 
