@@ -1,5 +1,5 @@
 /* Rules come from the first of these that has them: .eh_frame, knowing what a PLT stub does, Go's
- * own table, .debug_frame, .ARM.exidx, and knowing two places that glibc leaves without. */
+ * own table, .debug_frame, .ARM.exidx, and knowing the places that glibc leaves without. */
 #include "unwind/cfi.h"
 
 #include "objects/go_table.h"
@@ -221,6 +221,23 @@ static bool describe_planted(struct pd_cfi *cfi, struct place place, struct pd_r
     return true;
 }
 
+/* .ARM.exidx cannot tell an outermost frame from one without rules. A process starts in a few
+ * instructions at the entry point, and a thread in a call that exit() follows. */
+static bool describe_arm_start(struct pd_cfi *cfi, struct place place, struct pd_rules *rules)
+{
+    enum { ENTRY_SIZE = 64 };
+    static const uint8_t thumb_exit[] = {0x4f, 0xf0, 0x01, 0x07, 0x00, 0xdf};
+    static const uint8_t arm_exit[] = {0x01, 0x70, 0xa0, 0xe3, 0x00, 0x00, 0x00, 0xef};
+    uint64_t entry = cfi->file.header.e_entry & ~1U;
+    uint8_t code[sizeof arm_exit];
+    *rules = (struct pd_rules){.outermost = true};
+    return cfi->arch->elf_machine == EM_ARM &&
+           ((entry && place.address - entry < ENTRY_SIZE) ||
+            (pd_elf_read(&cfi->file, code, sizeof code, place.offset + 1) &&
+             (!memcmp(code, thumb_exit, sizeof thumb_exit) ||
+              !memcmp(code, arm_exit, sizeof arm_exit))));
+}
+
 static perfdata_error *look_up(struct pd_cfi *cfi, uint64_t offset, struct pd_rules *rules,
                                bool *found)
 {
@@ -239,7 +256,8 @@ static perfdata_error *look_up(struct pd_cfi *cfi, uint64_t offset, struct pd_ru
         TRY(open_debug_frame(cfi));
     *found = *found || from_table(cfi, &cfi->debug_frame, place, rules) ||
              pd_exidx_rules(&cfi->exidx, place.address, place.offset, rules) ||
-             describe_clone(cfi, place, rules) || describe_planted(cfi, place, rules);
+             describe_clone(cfi, place, rules) || describe_planted(cfi, place, rules) ||
+             describe_arm_start(cfi, place, rules);
     return pd_elf_release_fd(&cfi->file);
 }
 

@@ -294,6 +294,12 @@ static perfdata_error *take_caller(struct join *join, struct pd_walked_frame cal
     return VEC_PUSH(&joiner->next, (struct pd_live_frame){caller});
 }
 
+static perfdata_error *take_bridged(struct pd_joiner *joiner, struct pd_walked_frame caller)
+{
+    VEC_LAST(&joiner->next)->is_bridged = true;
+    return VEC_PUSH(&joiner->next, (struct pd_live_frame){caller});
+}
+
 static perfdata_error *take_bridge(struct join *join, struct pd_walked_frame frame)
 {
     enum { FRAMES_TRIED = 2 }; /* the nearest may be of a call that is over */
@@ -303,7 +309,7 @@ static perfdata_error *take_bridge(struct join *join, struct pd_walked_frame fra
         TRY(pd_find_bridge(&joiner->bridges, join->memory_map,
                            &join->live->frames.items[join->above - i].walked, &frame, &bridge));
     for (size_t i = 0; i < bridge.count; i++)
-        TRY(VEC_PUSH(&joiner->next, (struct pd_live_frame){bridge.frames[i]}));
+        TRY(take_bridged(joiner, bridge.frames[i]));
     return NULL;
 }
 
@@ -312,6 +318,8 @@ static perfdata_error *step_up(struct join *join, struct pd_ending *ending)
 {
     struct pd_walked_frame frame = VEC_LAST(&join->joiner->next)->walked, caller;
     const struct pd_live_frame *same = move_up_to(join, &frame);
+    if (same && same->is_bridged)
+        return take_bridged(join->joiner, same[-1].walked);
     if (same && same->score) {
         VEC_LAST(&join->joiner->next)->is_shown = same->is_shown;
         return take_caller(join, same[-1].walked, same->score);

@@ -14,8 +14,9 @@
 /* A frame of a thread's stack, for as long as no sample has contradicted it. */
 struct pd_live_frame {
     struct pd_walked_frame walked;
-    uint32_t score; /* which one holds for the next frame as its caller, from 1; or 0 */
-    bool is_shown;  /* a sample had both */
+    uint32_t score;  /* which one holds for the next frame as its caller, from 1; or 0 */
+    bool is_shown;   /* a sample had both */
+    bool is_bridged; /* the code shows that the next frame is its caller */
 };
 
 /* Set the first member, and zero the rest. */

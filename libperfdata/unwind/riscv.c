@@ -11,21 +11,22 @@ static unsigned pushed_in_plt(struct pd_cursor plt, uint64_t offset)
     return 0;
 }
 
-/* The kernel's trampoline has no rules for the registers. The frame is known by its signal's
- * number, two words of zero that start its context, and a stack pointer that is not far above. The
- * program counter is saved in the place of x0. */
+/* The kernel's trampoline has no rules for the registers. The frame is known by two words of zero
+ * that start its context, by the global and thread pointers, which never change, and by a stack
+ * pointer that is not far above. The program counter is saved in the place of x0. */
 static bool leave_signal_frame(struct pd_cpu *cpu)
 {
-    enum { CONTEXT = 128, SAVED = 304, SIZE = 1088, LAST_SIGNAL = 64 };
-    uint64_t frame = cpu->registers[STACK_POINTER], number, flags, link, saved[REGISTERS];
-    if (!pd_read_stack(cpu, frame, 4, &number) || !number || number > LAST_SIGNAL ||
-        !pd_read_stack(cpu, frame + CONTEXT, 8, &flags) ||
+    enum { CONTEXT = 128, SAVED = 304, GLOBAL_POINTER = 3, THREAD_POINTER = 4 };
+    uint64_t frame = cpu->registers[STACK_POINTER], flags, link, saved[REGISTERS];
+    if (!pd_read_stack(cpu, frame + CONTEXT, 8, &flags) ||
         !pd_read_stack(cpu, frame + CONTEXT + 8, 8, &link) || flags || link)
         return false;
     for (uint64_t i = 0; i < REGISTERS; i++)
         if (!pd_read_stack(cpu, frame + SAVED + 8 * i, 8, &saved[i]))
             return false;
-    if (saved[STACK_POINTER] - frame - SIZE > UINT16_MAX)
+    if (saved[STACK_POINTER] - frame - SAVED - sizeof saved > UINT16_MAX ||
+        saved[GLOBAL_POINTER] != cpu->registers[GLOBAL_POINTER] ||
+        saved[THREAD_POINTER] != cpu->registers[THREAD_POINTER])
         return false;
     memcpy(cpu->registers, saved, sizeof saved);
     cpu->pc = saved[0];

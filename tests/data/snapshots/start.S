@@ -76,8 +76,8 @@ END(restorer)
     .syntax unified
     .arm
 FUNCTION(_start)
-    .cfi_startproc
-    .cfi_undefined lr
+    .fnstart
+    .cantunwind
     mov fp, #0
     mov r7, #174
     mov r0, #10
@@ -89,7 +89,7 @@ FUNCTION(_start)
 calls_run:
     bl run
     udf 0
-    .cfi_endproc
+    .fnend
 END(_start)
 
 /* Like the C library's, it is described only in .ARM.exidx. */
