@@ -6,14 +6,15 @@ static const double most_place_risk = 0.002, most_step_risk = 0.005, most_risk =
 
 enum miss { OTHER_PLACE, OTHER_FUNCTION, MISSES };
 
-enum { CALLS_KEPT = 1 << 16, WAYS = 2 };
+enum { CALLS_KEPT = 1 << 16, WAYS = 2, PAGE = 4096 };
 
 /* The kind of a prediction from an earlier call is the sum of one of each of these. */
 enum history { ONLY_CALLER, SEEN_ONCE, SEEN_AGAIN, HAD_OTHERS, HISTORIES };
 enum { OTHER_STATE = 0, SAME_STATE = HISTORIES, STILL_LIVE = 2 * HISTORIES };
 
-/* The others are from a function's only caller, at a depth where the thread has had that caller or
- * where it has not. */
+/* The others are from a function's only caller: at a depth where the thread has had that caller, or
+ * at the same place in a page as on another thread's stack; or at a new depth. The last is only
+ * kept if the steps after it lead to something that is known. */
 enum { BY_KNOWN_CALLER = 3 * HISTORIES, BY_NEW_CALLER, KINDS };
 
 /* A frame apart from its depth and from where its process has loaded it. */
@@ -35,6 +36,7 @@ struct pd_call_seen {
 
 struct pd_function_seen {
     struct caller caller;
+    uint16_t in_page; /* where its frame was, with that caller */
     bool has_caller, has_others, is_outermost;
     struct pd_score scores[KINDS];
 };
@@ -174,7 +176,8 @@ static perfdata_error *predict(struct join *join, const struct pd_walked_frame *
             score_of(join->joiner, function, kind_of(call, function, frame->state, is_live));
     } else if (function->has_caller && !function->has_others && usual->object) {
         prediction->caller = usual;
-        bool is_known = call_seen(join, usual->function, frame->frame + usual->size, false);
+        bool is_known = function->in_page == frame->frame % PAGE ||
+                        call_seen(join, usual->function, frame->frame + usual->size, false);
         prediction->score =
             score_of(join->joiner, function, is_known ? BY_KNOWN_CALLER : BY_NEW_CALLER);
     }
@@ -223,6 +226,7 @@ static perfdata_error *learn_call(struct join *join, struct pd_live_frame *own, 
     function->has_others |= function->has_caller && function->caller.function != caller.function;
     function->has_caller = true;
     function->caller = caller;
+    function->in_page = frame->frame % PAGE;
     function->caller.state = 0; /* it may come to be used at another depth */
     enum history history = is_new                                   ? SEEN_ONCE
                            : !is_same_place(&call->caller, &caller) ? HAD_OTHERS
@@ -340,11 +344,19 @@ static perfdata_error *step_up(struct join *join, struct pd_ending *ending)
 static perfdata_error *join_up(struct join *join, struct pd_ending *ending)
 {
     struct pd_joiner *joiner = join->joiner;
-    size_t recorded = joiner->next.count;
+    size_t recorded = joiner->next.count, confirmed = recorded;
     struct pd_ending reached = *ending;
     for (size_t count = 0; count < joiner->next.count && count < PD_MAX_DEPTH;) {
         count = joiner->next.count;
         TRY(step_up(join, &reached));
+        uint32_t score = joiner->next.items[count - 1].score;
+        if (count < joiner->next.count && (!score || (score - 1) % KINDS != BY_NEW_CALLER))
+            confirmed = joiner->next.count;
+    }
+    if (confirmed < joiner->next.count) {
+        reached = *ending;
+        joiner->next.count = confirmed;
+        join->above = join->live->frames.count;
     }
     struct pd_live_frame *last = VEC_LAST(&joiner->next);
     *last = (struct pd_live_frame){last->walked};

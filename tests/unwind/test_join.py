@@ -8,10 +8,11 @@ import synth
 from images import PID, build, dwarf_event, load, words
 from support import compile_c, imported, perfdata, record
 
-SIZES = {"first": 40, "second": 40, "descend": 120, "outer": 40, "middle": 56, "large": 4008, "leaf": 8}
+SIZES = {"first": 40, "second": 40, "descend": 120, "outer": 40, "middle": 56, "large": 4008, "shared": 200,
+         "leaf": 8}
 CALLS = {"_start": ["first", "second", "outer"], "first": ["descend"], "second": ["descend"],
-         "descend": ["descend", "leaf"], "outer": ["middle", "leaf"], "middle": ["large"], "large": ["leaf"],
-         "leaf": []}
+         "descend": ["descend", "shared", "leaf"], "outer": ["middle", "shared", "leaf"], "middle": ["large"],
+         "large": ["leaf"], "shared": ["descend", "leaf"], "leaf": []}
 TOP, COPIED = 0x7fff0000, 1024
 
 
@@ -86,6 +87,13 @@ def test_a_thread_does_not_get_the_callers_of_another(tmp_path, image):
     paths = [path for pair in pairs for path in pair]
     db = load(tmp_path, sampled(image, paths, threads=[PID, PID + 1] * len(pairs)))
     assert db.stacks()[-78:] == whole(paths[-78:])
+
+
+def test_the_only_caller_in_other_threads_must_fit_the_depth(tmp_path, image):
+    deep = ["shared", *["descend"] * 7, "leaf"]
+    paths = [["outer", "shared", "leaf"]] * 300 + [["outer", *deep], ["first", "descend", *deep]]
+    db = load(tmp_path, sampled(image, paths, threads=range(PID, PID + len(paths))))
+    assert db.stacks()[-2:] == [*whole([["outer", *deep]]), ";".join(["[truncated]", *deep])]
 
 
 def test_the_code_bridges_a_frame_that_is_larger_than_the_copy(tmp_path, image):
