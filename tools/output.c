@@ -115,6 +115,43 @@ static const struct argp_option flags[] = {
     {0},
 };
 
+enum { UNTOLD = -1, NOT_WRITTEN = -2 };
+
+static int format_by_name(const char *path)
+{
+    static const struct {
+        const char *extension;
+        int format;
+    } names[] = {
+        {".txt", PERFDATA_DIFF_TEXT},
+        {".json", PERFDATA_DIFF_JSON},
+        {".md", PERFDATA_DIFF_MARKDOWN},
+        {".markdown", PERFDATA_DIFF_MARKDOWN},
+        {".html", PERFDATA_DIFF_HTML},
+        {".htm", PERFDATA_DIFF_HTML},
+        {".svg", NOT_WRITTEN},
+        {".png", NOT_WRITTEN},
+        {".jpg", NOT_WRITTEN},
+        {".pdf", NOT_WRITTEN},
+        {".csv", NOT_WRITTEN},
+        {".xml", NOT_WRITTEN},
+        {".gz", NOT_WRITTEN},
+    };
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (!strcasecmp(strrchr(path, '.') ?: "", names[i].extension))
+            return names[i].format;
+    return UNTOLD;
+}
+
+static void check_names(const struct outputs *outputs)
+{
+    for (const char *const *path = outputs->paths; path && *path && outputs->format < 0; path++)
+        if (format_by_name(*path) == NOT_WRITTEN)
+            fail("cannot write %s in that format; name it .html for a page with pictures, or "
+                 ".txt, .md or .json",
+                 *path);
+}
+
 static error_t parse(int key, char *arg, struct argp_state *state)
 {
     static const char *const formats[] = {"text", "json", "markdown", "html", NULL};
@@ -140,6 +177,9 @@ static error_t parse(int key, char *arg, struct argp_state *state)
         check_output(arg);
         append(&outputs->paths, arg);
         break;
+    case ARGP_KEY_END:
+        check_names(outputs);
+        break;
     default:
         return ARGP_ERR_UNKNOWN;
     }
@@ -151,12 +191,9 @@ const struct argp output_flags = {.options = flags, .parser = parse};
 /* Among several outputs, --format is only for those whose names do not tell. */
 static enum perfdata_diff_format format_of(const struct outputs *outputs, const char *path)
 {
-    static const char *const extensions[] = {".txt", ".json", ".md", ".html"};
-    const char *extension = strrchr(path, '.') ?: "";
-    for (size_t i = 0; i < COUNT_OF(extensions); i++)
-        if (!strcmp(extension, extensions[i]) &&
-            (outputs->format < 0 || length_of(outputs->paths) > 1))
-            return i;
+    int named = format_by_name(path);
+    if (named >= 0 && (outputs->format < 0 || length_of(outputs->paths) > 1))
+        return named;
     return outputs->format < 0 ? PERFDATA_DIFF_TEXT : outputs->format;
 }
 

@@ -131,7 +131,7 @@ static int run(int argc, char **argv)
 
     if (request.format == PD_TABLE_TEXT && !request.full_names)
         read_by_people(&request.profile);
-    request.profile.filter.end_at_waiter =
+    request.profile.filter.end_at_waiter |=
         !request.whole_stacks && (is_list || kind == PERFDATA_REPORT_BOTTOM_UP);
     open_profile(&request.profile);
     perfdata_rows *rows = report_on(&request.profile, &request.report);

@@ -122,12 +122,24 @@ static char *cell_of(const perfdata_rows *rows, size_t column, const char *other
     return text_of("%.*f s", llround(seconds * 1e9) % 1000000 ? 6 : 3, seconds);
 }
 
+/* Code without a name goes by its object, as it does in a flame graph and in a filter. */
+static char *function_name(const perfdata_rows *rows, size_t function, size_t object)
+{
+    const char *name = perfdata_rows_text(rows, function);
+    const char *path = object ? perfdata_rows_text(rows, object) : NULL;
+    if (name || !path || *path == '[')
+        return text_of("%s", name ?: path ?: "[unknown]");
+    return text_of("[%s]", basename(path));
+}
+
 static void describe_item(struct page *page, const perfdata_rows *rows, struct line *line)
 {
     const size_t *details = page->detail_columns;
     size_t instead = find_column(rows, page->layout.left_out);
-    line->name = cell_of(rows, page->name_column,
-                         page->name_column == find_column(rows, "type") ? "" : "[unknown]");
+    line->name = page->name_column == find_column(rows, "function")
+                     ? function_name(rows, page->name_column, find_column(rows, "object"))
+                     : cell_of(rows, page->name_column,
+                               page->name_column == find_column(rows, "type") ? "" : "[unknown]");
     line->end = page->name_column == find_column(rows, "parallelism")
                     ? perfdata_rows_real(rows, page->name_column)
                     : 0;
@@ -154,7 +166,7 @@ static void describe_item(struct page *page, const perfdata_rows *rows, struct l
 static void describe_function(struct page *page, const perfdata_rows *rows, struct line *line)
 {
     bool inlined = is_tree(page->kind) && perfdata_rows_integer(rows, INLINED);
-    line->name = text_of("%s", label(rows, FUNCTION, "[unknown]"));
+    line->name = function_name(rows, FUNCTION, OBJECT);
     add_display_name(page, rows, line);
     line->detail = text_of("%s", inlined ? "(inlined)" : basename(label(rows, OBJECT, "")));
     if (is_tree(page->kind))

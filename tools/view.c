@@ -143,6 +143,7 @@ static int run(int argc, char **argv)
     struct request request = {.view.size = sizeof request.view, .opens_browser = true};
     parse_arguments(&parser, argc, argv, 0, &request);
     request.profile.import.code = PERFDATA_CODE_ALL;
+    request.profile.import.members = PERFDATA_MEMBERS_READABLE;
     open_profile(&request.profile); /* so that a wrong filter is said at once */
     perfdata_selection_free(request.profile.selection);
     request.profile.selection = NULL;

@@ -1,5 +1,7 @@
 #include "analysis/report.h"
 
+#include "analysis/search.h"
+
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -89,4 +91,42 @@ perfdata_error *pd_report_marks(struct pd_report *report, bool **marks)
     TRY(pd_selection_load(report->selection));
     TRY(pd_require_functions(&report->selection->transformed, pattern, marks));
     return pd_selection_sum(report->selection);
+}
+
+/* Whether one of the patterns, which may be NULL, matches a marked function or its object. */
+static perfdata_error *find_pattern(const struct pd_profile *profile, const char *const *patterns,
+                                    const bool *marks, const char **found)
+{
+    for (; patterns && *patterns && !*found; patterns++) {
+        AUTO_FREE bool *own = calloc(profile->functions.count, sizeof *own);
+        TRY_ALLOC(own);
+        TRY(pd_search_functions(profile, *patterns, own, &(bool){false}));
+        for (size_t i = 1; i < profile->functions.count; i++)
+            if (marks[i] &&
+                (own[i] || pd_object_matches(*patterns, pd_function_object(profile, i))))
+                *found = *patterns;
+    }
+    return NULL;
+}
+
+perfdata_error *pd_require_presence(const struct pd_report *report, const bool *marks)
+{
+    const perfdata_selection *selection = report->selection;
+    const struct perfdata_filter *filter = &selection->filter;
+    const char *name = report->options.function, *hidden = NULL, *dropped = NULL;
+    AUTO_FREE bool *stacks = NULL;
+    TRY(pd_mark_stacks(selection->profile, marks, &stacks));
+    VEC_FOREACH (summed, &selection->stack_costs)
+        if (stacks[summed->stack] && summed->cost.samples)
+            return NULL;
+    TRY(find_pattern(selection->profile, filter->hide, marks, &hidden));
+    TRY(find_pattern(selection->profile, filter->drop, marks, &dropped));
+    if (hidden || dropped)
+        return pd_error(PERFDATA_ERROR_ARGUMENT, "--%s '%s' leaves out '%s'",
+                        hidden ? "hide" : "drop", hidden ?: dropped, name);
+    const struct pd_filter_row *row =
+        pd_filter_with(filter, PD_CHANGES_STACKS) ?: pd_filter_with(filter, PD_CHANGES_COST);
+    return pd_error(PERFDATA_ERROR_ARGUMENT, "no sample of %s is in '%s'%s%s",
+                    selection->summary.event, name, row ? " after filters such as --" : "",
+                    row ? row->name : "");
 }

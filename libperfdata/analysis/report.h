@@ -71,3 +71,6 @@ void pd_report_rank(struct pd_report *report, size_t first, bool by_total);
 /* Sums the selection, and marks the functions that the option `function` names. It is an error if
  * there are none. The caller frees the array, even then. */
 perfdata_error *pd_report_marks(struct pd_report *report, bool **marks);
+
+/* After that: an error that names the cause, unless a selected sample has a marked function. */
+perfdata_error *pd_require_presence(const struct pd_report *report, const bool *marks);

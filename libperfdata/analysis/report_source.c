@@ -34,16 +34,40 @@ static perfdata_error *warn_if_changed(struct pd_report *report, const char *pat
                           path, fault);
 }
 
+/* A file that is not where it was compiled may be under the working folder. */
+static perfdata_error *find_source(struct pd_report *report, const char *path,
+                                   struct pd_source_file *file)
+{
+    struct pd_source_search search = {.folder = report->options.source_dir,
+                                      .is_confined = report->confines_sources};
+    TRY(pd_read_source_file(path, search, file));
+    if (file->bytes)
+        return NULL;
+    if (file->is_refused)
+        return pd_report_warn(report,
+                              "%s is not shown, since it lies outside the working folder; start "
+                              "`perfdata view` with --source-dir and a folder above it",
+                              path);
+    search.folder = ".";
+    if (!report->options.source_dir)
+        TRY(pd_read_source_file(path, search, file));
+    if (file->bytes)
+        return pd_report_warn(
+            report, "%s is not there, so the file of that name in the working folder is shown",
+            path);
+    return report->confines_sources
+               ? pd_report_warn(report, "%s was not found; name its folder with --source-dir", path)
+               : NULL;
+}
+
 perfdata_error *pd_read_source_lines(struct pd_report *report, int64_t recording_id,
                                      const char *path, pd_source_lines *lines)
 {
     struct pd_stored_source stored;
     AUTO_FREE struct pd_source_file file = {0};
-    struct pd_source_search search = {.folder = report->options.source_dir,
-                                      .is_confined = report->confines_sources};
     TRY(pd_load_source(report->selection->db, recording_id, path, &stored));
     TRY(stored.content_id ? load_stored(report->selection->db, &stored, &file)
-                          : pd_read_source_file(path, search, &file));
+                          : find_source(report, path, &file));
     if (!file.bytes)
         return NULL;
     TRY(warn_if_changed(report, path, &stored, &file));
@@ -154,6 +178,8 @@ perfdata_error *pd_report_source(struct pd_report *report)
         return pd_error(
             PERFDATA_ERROR_ARGUMENT,
             "folded stacks have no source lines; give the recording that they were made from");
+    if (!count)
+        TRY(pd_require_presence(report, marks));
     if (!count)
         return pd_error(PERFDATA_ERROR_ARGUMENT,
                         "no selected sample has a source line in '%s'; build it with -g, or "

@@ -183,7 +183,9 @@ perfdata_error *pd_selection_narrow(perfdata_selection *selection,
 {
     struct perfdata_filter *filter = &selection->filter;
     TRY(check_scope(selection, scope));
-    if (!selection->subtree.sums.count)
+    if (selection->choice.is_resident) /* another peak has other stacks */
+        pd_subtree_free(&selection->subtree);
+    else if (!selection->subtree.sums.count)
         TRY(pd_selection_reach(selection));
     TRY(sort_samples(selection));
     selection->is_summed = selection->is_reached = false;

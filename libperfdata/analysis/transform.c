@@ -233,12 +233,6 @@ static perfdata_error *fold_recursion(struct pd_edited_profile *edited, const bo
     return NULL;
 }
 
-static bool object_matches(const char *pattern, const struct pd_object *object)
-{
-    return object->path &&
-           (pd_matches(pattern, object->path) || pd_matches(pattern, basename(object->path)));
-}
-
 static void mark_merged(const struct pd_edited_profile *edited, bool *marks)
 {
     for (size_t i = 1; i < edited->merged_count; i++)
@@ -257,7 +251,7 @@ static perfdata_error *mark(struct pd_transformed *result, const char *const *pa
         bool found = false;
         TRY(pd_search_functions(profile, *patterns, *marks, &found));
         for (size_t i = 1; scope == FUNCTIONS_AND_OBJECTS && i < profile->functions.count; i++)
-            if (object_matches(*patterns, pd_function_object(profile, i)))
+            if (pd_object_matches(*patterns, pd_function_object(profile, i)))
                 found = (*marks)[i] = true;
         if (!found && !result->advice)
             TRY_ALLOC(result->advice = pd_describe_miss(
@@ -287,7 +281,7 @@ static perfdata_error *keep_by_objects(struct pd_transformed *result, const char
     TRY_ALLOC(wanted);
     for (; *patterns; patterns++)
         for (size_t i = 1; i <= profile->objects.list.count; i++)
-            wanted[i] |= object_matches(*patterns, pd_object_of(profile, i));
+            wanted[i] |= pd_object_matches(*patterns, pd_object_of(profile, i));
     for (size_t i = 0; i < profile->stacks.count; i++)
         result->kept_stacks[i] &=
             wanted[profile->frames.items[profile->stacks.items[i].frame].object];

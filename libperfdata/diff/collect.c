@@ -156,6 +156,25 @@ static perfdata_error *add_elapsed(struct pd_comparison *comparison, struct pd_r
     return NULL;
 }
 
+/* A share is one of all that a run did in its side's range of time. */
+static perfdata_error *sum_window(perfdata_diff *diff, const struct pd_comparison *comparison,
+                                  const struct pd_run *run, double *whole)
+{
+    AUTO(pd_selection_cleanup) perfdata_selection *selection = NULL;
+    struct perfdata_filter own;
+    TRY(pd_side_filter(diff, run->side, &own));
+    struct perfdata_filter window = {.size = sizeof window,
+                                     .event = event_of(diff, comparison, run),
+                                     .weight = own.weight,
+                                     .from_ns = own.from_ns,
+                                     .to_ns = own.to_ns,
+                                     .stop = own.stop,
+                                     .stop_context = own.stop_context};
+    TRY(pd_select_recording(run->db, run->id, &window, &selection));
+    *whole = (double)selection->summary.period;
+    return NULL;
+}
+
 static perfdata_error *collect_run(perfdata_diff *diff, struct pd_comparison *comparison,
                                    struct pd_run_cost *cost, struct source source)
 {
@@ -166,6 +185,7 @@ static perfdata_error *collect_run(perfdata_diff *diff, struct pd_comparison *co
     AUTO_FREE uint32_t *functions = TAKE(cost->functions);
     comparison->model.exhaustive =
         selection->choice.derived || (selection->choice.is_resident && comparison->has_exact_total);
+    comparison->model.is_one_run = diff->has_same_runs && pd_has_windows(diff);
     comparison->model.least_grain = (double)selection->choice.running_ns;
     /* A function may well be missing from some runs. */
     comparison->runs_with_advice += selection->summary.advice != NULL;
@@ -179,6 +199,8 @@ static perfdata_error *collect_run(perfdata_diff *diff, struct pd_comparison *co
                              .functions = functions,
                              .without_callers = diff->without_callers};
     TRY(pd_run_map_start(&map));
+    if (diff->options.shares && pd_has_windows(diff))
+        TRY(sum_window(diff, comparison, run, &source.whole));
     double whole = source.whole;
     if (pd_ran_together(&run->measures) && !selection->choice.derived)
         cost->left_out = drop_interrupts(cost, source);

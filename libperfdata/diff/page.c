@@ -17,6 +17,9 @@ static perfdata_error *add_frame(struct pd_flame *flame, const struct pd_merged_
                                    .short_name =
                                        node ? pd_merged_names(tree, number)->short_name : NULL,
                                    .object = function->object};
+    if (node && !tree->profile.functions.items[number].name)
+        TRY_ALLOC(frame.name = frame.short_name =
+                      pd_unnamed_title(&flame->arena, function->object));
     frame.kind = function->object ? kinds[function->kind] : PD_FLAME_OTHER;
     return VEC_PUSH(&flame->frames, frame);
 }

@@ -1,5 +1,6 @@
 #include "diff/runs.h"
 
+#include "base/numbers.h"
 #include "store/read/load.h"
 
 #include <math.h>
@@ -118,6 +119,7 @@ perfdata_error *pd_pair_runs(perfdata_diff *diff)
     for (const struct pd_run *run = diff->runs.items; alike && run < diff->runs.items + pairs;
          run++)
         alike = run->db == run[pairs].db && run->id == run[pairs].id;
+    diff->has_same_runs = alike;
     diff->result.paired = pairs > 1 && (tagged || alike || diff->options.paired);
     return NULL;
 }
@@ -152,14 +154,14 @@ static double window_length(const perfdata_diff *diff, const struct pd_run *run)
 perfdata_error *pd_window_scale(perfdata_diff *diff, const struct pd_run *run, double *scale)
 {
     const double notable = 0.01;
-    struct perfdata_diff_part base = diff->options.base_part, head = diff->options.head_part;
-    double first = window_length(diff, diff->runs.items), own = window_length(diff, run);
-    bool has_windows = base.from_ns != head.from_ns || base.to_ns != head.to_ns;
-    *scale = has_windows && first > 0 && own > 0 ? first / own : 1;
+    double head = window_length(diff, VEC_LAST(&diff->runs)), own = window_length(diff, run);
+    *scale = pd_has_windows(diff) && !diff->options.shares && head > 0 && own > 0 ? head / own : 1;
     if (fabs(*scale - 1) < notable)
         return NULL;
-    return pd_diff_note(
-        diff, "The time ranges differ in length, so all costs are scaled to %.3g s.", first / 1e9);
+    diff->is_scaled[run->side] = true;
+    return pd_diff_note(diff,
+                        "The time ranges differ in length, so the %s's costs are scaled to %.3g s.",
+                        pd_side_name(run->side), head / 1e9);
 }
 
 static bool has_tag(const struct pd_run *run, const char *wanted)
@@ -201,6 +203,8 @@ static perfdata_error *name_part(perfdata_diff *diff, struct perfdata_diff_part 
 /* By its last run: the program, and the label and the tags that tell it from the other side. */
 static perfdata_error *name_side(perfdata_diff *diff, const struct pd_run *run, const char **name)
 {
+    const char *const *asked =
+        run->side == PD_BASE ? diff->options.base_tags : diff->options.head_tags;
     bool share_label = run->label && strcmp(run->label, pd_side_name(run->side)) != 0;
     VEC_FOREACH (other, &diff->runs)
         share_label &= other->side != run->side || pd_same_text(other->label, run->label);
@@ -209,16 +213,40 @@ static perfdata_error *name_side(perfdata_diff *diff, const struct pd_run *run, 
     for (const char *const *tag = run->tags; *tag; tag++)
         if (all_have_tag(diff, run->side, *tag) && !all_have_tag(diff, !run->side, *tag))
             TRY(add_words(diff, name, *tag));
+    for (const char *const *tag = asked; tag && *tag; tag++)
+        if (strstr(*tag, "..") && !has_tag(run, *tag))
+            TRY(add_words(diff, name, pd_valid_text(&diff->arena, *tag, strlen(*tag))));
     TRY(add_words(diff, name, run->program ?: run->path));
     if (run->build_id)
         TRY(add_words(diff, name, pd_arena_printf(&diff->arena, "build %.12s", run->build_id)));
     return name_part(diff, part_of_side(diff, run->side), name);
 }
 
+/* What is left to tell the sides apart when their programs and tags are the same. */
+static perfdata_error *name_input(perfdata_diff *diff, const struct pd_run *run,
+                                  const struct pd_run *other, const char **name)
+{
+    size_t others = diff->run_counts[run->side] - 1;
+    const char *input = strcmp(run->path, other->path) != 0 ? run->path : run->db->path ?: run->path;
+    TRY(add_words(diff, name,
+                  run->db == other->db && !strcmp(run->path, other->path)
+                      ? pd_arena_printf(&diff->arena, "recording %lld", (long long)run->id)
+                      : pd_valid_text(&diff->arena, input, strlen(input))));
+    return others ? add_words(diff, name,
+                              pd_arena_printf(&diff->arena, "and %zu more run%s", others,
+                                              pd_plural(others)))
+                  : NULL;
+}
+
 perfdata_error *pd_name_sides(perfdata_diff *diff)
 {
     const struct pd_comparison *first = diff->comparisons.items;
-    TRY(name_side(diff, first->runs.items[first->model.runs[PD_BASE] - 1].run,
-                  &diff->result.base_name));
-    return name_side(diff, VEC_LAST(&first->runs)->run, &diff->result.head_name);
+    const struct pd_run *base = first->runs.items[first->model.runs[PD_BASE] - 1].run,
+                        *head = VEC_LAST(&first->runs)->run;
+    TRY(name_side(diff, base, &diff->result.base_name));
+    TRY(name_side(diff, head, &diff->result.head_name));
+    if (strcmp(diff->result.base_name, diff->result.head_name) != 0)
+        return NULL;
+    TRY(name_input(diff, base, head, &diff->result.base_name));
+    return name_input(diff, head, base, &diff->result.head_name);
 }

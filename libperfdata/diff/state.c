@@ -70,6 +70,27 @@ static void add_cost(struct pd_series *series, const struct pd_run_cost *run, st
     pd_series_add(series, run->side, period * run->scale, sample_period * run->scale);
 }
 
+/* Beside long waits, a function that only runs is still as certain as its own samples make it. So
+ * its sample period comes from `squares`: the sum of its stacks' periods times their mean periods.
+ */
+static void add_own_cost(struct pd_series *series, const struct pd_run_cost *run,
+                         struct pd_cost cost, double squares)
+{
+    double period = (double)cost.period;
+    double sample_period = fmax(period / (double)MAX(cost.samples, 1), squares / fmax(period, 1));
+    pd_series_add(series, run->side, period * run->scale, sample_period * run->scale);
+}
+
+static bool has_own_periods(const struct pd_comparison *comparison)
+{
+    return comparison->model.exhaustive && !pd_is_judged_by_total(comparison);
+}
+
+static double square_of(struct pd_cost cost)
+{
+    return pow((double)cost.period, 2) / (double)MAX(cost.samples, 1);
+}
+
 static double exposed_cost(const struct pd_comparison *comparison, uint32_t node)
 {
     return comparison->code.exposure[node] *
@@ -82,10 +103,17 @@ struct pd_series pd_measure_nodes(const struct pd_comparison *comparison, const 
     for (size_t turn = 0; turn < comparison->runs.count; turn++) {
         const struct pd_run_cost *run = pd_run_in_turn(comparison, turn);
         struct pd_cost sum = {0};
-        VEC_FOREACH (summed, &run->stack_costs)
-            if (marks[summed->stack])
-                pd_cost_add(&sum, summed->cost);
-        add_cost(&series, run, sum);
+        double squares = 0;
+        VEC_FOREACH (summed, &run->stack_costs) {
+            if (!marks[summed->stack])
+                continue;
+            pd_cost_add(&sum, summed->cost);
+            squares += square_of(summed->cost);
+        }
+        if (has_own_periods(comparison))
+            add_own_cost(&series, run, sum, squares);
+        else
+            add_cost(&series, run, sum);
     }
     for (uint32_t node = 1; node < pd_node_count(&comparison->tree); node++)
         series.exposed += marks[node] ? exposed_cost(comparison, node) : 0;
@@ -111,6 +139,21 @@ perfdata_error *pd_measure_subtrees(const struct pd_comparison *comparison, cons
     return NULL;
 }
 
+/* For each function, in units of `*unit`. */
+static perfdata_error *sum_squares(const struct pd_comparison *comparison,
+                                   const struct pd_run_cost *run, struct pd_stop stop, double *unit,
+                                   struct pd_total **squares)
+{
+    AUTO(pd_subtree_free) struct pd_subtree subtree = {0};
+    AUTO_VEC pd_stack_costs costs = {0};
+    TRY(VEC_APPEND(&costs, run->stack_costs.items, run->stack_costs.count));
+    *unit = fmax(run->sample_period * (double)run->sum.period, 1) / 0x1p60;
+    VEC_FOREACH (summed, &costs)
+        summed->cost.period = (uint64_t)(square_of(summed->cost) / *unit);
+    TRY(pd_subtree_build(&subtree, &comparison->tree.profile, &costs));
+    return pd_sum_by_function(&subtree, stop, squares);
+}
+
 static perfdata_error *measure_run(struct pd_comparison *comparison, struct pd_run_cost *run,
                                    struct pd_stop stop)
 {
@@ -119,7 +162,17 @@ static perfdata_error *measure_run(struct pd_comparison *comparison, struct pd_r
     AUTO_FREE struct pd_total *totals = NULL;
     TRY(pd_subtree_build(&subtree, &comparison->tree.profile, &run->stack_costs));
     TRY(pd_sum_by_function(&subtree, stop, &totals));
-    for (size_t i = 1; i < count; i++) {
+    AUTO_FREE struct pd_total *squares = NULL;
+    double unit = 0;
+    if (has_own_periods(comparison))
+        TRY(sum_squares(comparison, run, stop, &unit, &squares));
+    for (size_t i = 1; squares && i < count; i++) {
+        add_own_cost(&comparison->functions[PD_SELF][i], run, totals[i].self,
+                     unit * (double)squares[i].self.period);
+        add_own_cost(&comparison->functions[PD_INCLUSIVE][i], run, totals[i].total,
+                     unit * (double)squares[i].total.period);
+    }
+    for (size_t i = 1; !squares && i < count; i++) {
         add_cost(&comparison->functions[PD_SELF][i], run, totals[i].self);
         add_cost(&comparison->functions[PD_INCLUSIVE][i], run, totals[i].total);
     }

@@ -86,7 +86,8 @@ struct perfdata_diff {
 
     VEC(struct pd_run) runs; /* the base's first */
     size_t run_counts[PD_SIDES];
-    bool without_callers; /* some runs have none, so none are used */
+    bool has_same_runs, is_scaled[PD_SIDES]; /* the second to the length of the head's range */
+    bool without_callers;                    /* some runs have none, so none are used */
     struct pd_object_keys object_keys;
 
     VEC(struct pd_comparison) comparisons;
@@ -103,6 +104,12 @@ static inline const char *pd_side_name(enum pd_side side)
 static inline struct pd_stop pd_diff_stop(const perfdata_diff *diff)
 {
     return (struct pd_stop){.wanted = diff->filter.stop, .context = diff->filter.stop_context};
+}
+
+static inline bool pd_has_windows(const perfdata_diff *diff)
+{
+    struct perfdata_diff_part base = diff->options.base_part, head = diff->options.head_part;
+    return base.from_ns != head.from_ns || base.to_ns != head.to_ns;
 }
 
 /* Of elapsed time and memory, only a total can regress, and functions explain it. */

@@ -102,7 +102,7 @@ static double grain_of(const struct pd_noise_model *model, const struct pd_serie
     const struct pd_moments *moments = &series->side[side];
     double sample_period =
         moments->sum > 0 ? moments->counting / moments->sum : model->sample_period[side];
-    if (!model->exhaustive || !is_steady(model, series))
+    if (!model->exhaustive || !(model->is_one_run || is_steady(model, series)))
         return sample_period;
     double larger = fmax(pd_mean(model, series, PD_BASE), pd_mean(model, series, PD_HEAD));
     return larger > 0 ? fmin(sample_period, fmax(larger / 1000, model->least_grain))

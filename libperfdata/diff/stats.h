@@ -32,6 +32,7 @@ struct pd_noise_model {
     double whole;                   /* pd_size() of the total */
     bool exhaustive;                /* costs were measured in full, not sampled */
     double least_grain;             /* but some were, with this period */
+    bool is_one_run; /* the sides are parts of the same runs, so nothing else could have been */
     bool paired;
     bool follows_speed; /* costs are times or cycles, and so grow on a slow machine */
     /* The variance of layout, over the total and the exposed cost; by the side that costs more. */

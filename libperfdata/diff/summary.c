@@ -127,10 +127,14 @@ static void put_subject(const struct pd_markup *markup, const struct perfdata_di
         fputs("(total)", markup->out);
         return;
     }
-    put_name(markup, pd_display_name(markup->display_names, change->function));
+    AUTO(pd_arena_free) struct pd_arena arena = {0};
+    const char *unnamed = strcmp(change->function, "[unknown]") != 0
+                              ? NULL
+                              : pd_unnamed_title(&arena, change->object);
+    put_name(markup, unnamed ?: pd_display_name(markup->display_names, change->function));
     if (change->inclusive)
         fputs(" with callees", markup->out);
-    if (change->object) {
+    if (change->object && !unnamed) {
         fputs(" in ", markup->out);
         put_name(markup, basename(change->object));
     }
@@ -161,6 +165,14 @@ static perfdata_error *subject_cell(struct pd_markup markup,
 
 enum { COLUMNS = 8, CODE_COLUMN = 6 };
 
+/* The total's share, where no filter leaves anything out. */
+static bool is_everything(const struct perfdata_diff_change *change)
+{
+    const double nearly_all = 1 - 1e-9;
+    return !change->function && !strcmp(change->event->unit, "share") &&
+           change->base > nearly_all && change->head > nearly_all;
+}
+
 /* A `title` of our own takes the place of the subject. */
 static perfdata_error *put_row(struct pd_tabulator *table, const struct pd_markup *markup,
                                const struct perfdata_diff_change *change, const char *title)
@@ -185,9 +197,11 @@ static perfdata_error *put_row(struct pd_tabulator *table, const struct pd_marku
         {PD_CELL_MARKUP, verdict.text},
         {PD_CELL_NUMBER, base.text},
         {PD_CELL_NUMBER, head.text},
-        {PD_CELL_NUMBER, is_new ? "new" : growth.text},
-        {PD_CELL_NUMBER, is_new || change->head <= 0 ? NULL : interval},
-        {PD_CELL_NUMBER, is_new ? NULL : detectable.text},
+        {PD_CELL_NUMBER, is_new                  ? "new"
+                         : is_everything(change) ? NULL
+                                                 : growth.text},
+        {PD_CELL_NUMBER, is_new || is_everything(change) || change->head <= 0 ? NULL : interval},
+        {PD_CELL_NUMBER, is_new || is_everything(change) ? NULL : detectable.text},
         {PD_CELL_TEXT, pd_code_names[change->code]},
     };
     cells[table->columns - 1] = (struct pd_cell){.kind = PD_CELL_MARKUP, .text = subject};
@@ -195,7 +209,7 @@ static perfdata_error *put_row(struct pd_tabulator *table, const struct pd_marku
 }
 
 /* The code's column is left out while both sides are one build. */
-static perfdata_error *put_changes(const struct pd_markup *markup,
+static perfdata_error *put_changes(const struct pd_markup *markup, const perfdata_diff *diff,
                                    const struct perfdata_diff_event *event,
                                    const pd_change_list *rows, bool has_totals)
 {
@@ -204,6 +218,8 @@ static perfdata_error *put_changes(const struct pd_markup *markup,
     size_t columns = CODE_COLUMN + 1;
     for (__auto_type change = event->changes; *change; change++)
         columns = (*change)->code > PERFDATA_DIFF_CODE_SAME ? COLUMNS : columns;
+    titles[1] = diff->is_scaled[PD_BASE] ? "Base, scaled" : titles[1];
+    titles[2] = diff->is_scaled[PD_HEAD] ? "Head, scaled" : titles[2];
     titles[columns - 1] = markup->has_keys ? "Key" : "Function";
     struct pd_tabulator table = pd_markup_table(markup, titles, columns);
     perfdata_error *error = NULL;
@@ -498,7 +514,7 @@ static perfdata_error *put_event(const struct pd_markup *plain,
                                                          .has_keys = diff->filter.by,
                                                          .weight = diff->filter.weight};
     put_heading(markup, diff, event);
-    TRY(put_changes(markup, event, &rows, is_brief));
+    TRY(put_changes(markup, diff, event, &rows, is_brief));
     if (left_out)
         pd_markup_paragraph(markup, "The JSON format has %zu more.", left_out);
     VEC_FOREACH (row, &rows) {
@@ -512,7 +528,9 @@ static perfdata_error *put_event(const struct pd_markup *plain,
                                     "another place in memory can change their cost as much.");
     if (is_inconclusive(diff) && event->doubt)
         put_doubt(markup, event);
-    if (!is_brief || (is_inconclusive(diff) && event->doubt))
+    if (is_everything(event->changes[0]))
+        pd_markup_paragraph(markup, "%s", detectable_meaning);
+    else if (!is_brief || (is_inconclusive(diff) && event->doubt))
         put_sensitivity(markup, event, is_brief);
     return NULL;
 }

@@ -2,6 +2,7 @@
 #include "export/output.h"
 
 #include "base/locale.h"
+#include "store/read/load.h"
 
 static pd_export_fn *const writers[] = {
     [PERFDATA_EXPORT_FOLDED] = pd_export_folded,
@@ -13,7 +14,7 @@ static pd_export_fn *const writers[] = {
     [PERFDATA_EXPORT_FLAME_SVG] = pd_export_svg,
 };
 
-static const char *default_title(const perfdata_selection *selection)
+static const char *name_of(const perfdata_selection *selection)
 {
     const char *path = pd_string_of(selection->outline->recording.description.path);
     if (selection->recordings.count > 1)
@@ -21,6 +22,20 @@ static const char *default_title(const perfdata_selection *selection)
     if (selection->summary.label)
         return selection->summary.label;
     return path && *basename(path) ? basename(path) : "recording";
+}
+
+/* Several runs have the tags that chose them. One that was chosen among others has its own. */
+static perfdata_error *make_title(const perfdata_selection *selection, struct pd_arena *arena,
+                                  const char **title)
+{
+    const struct perfdata_filter *filter = &selection->filter;
+    const char *const *tags = filter->tags;
+    if (selection->recordings.count == 1 &&
+        (tags || filter->recording || selection->summary.other_recordings))
+        TRY(pd_load_tags(selection->db, selection->summary.recording_id, arena, &tags));
+    for (*title = name_of(selection); tags && *tags; tags++)
+        TRY_ALLOC(*title = pd_arena_printf(arena, "%s, %s", *title, *tags));
+    return NULL;
 }
 
 perfdata_error *perfdata_export_with_options(perfdata_selection *selection,
@@ -33,7 +48,9 @@ perfdata_error *perfdata_export_with_options(perfdata_selection *selection,
     if (!(options.min_percent >= 0 && options.min_percent <= 100))
         return pd_error(PERFDATA_ERROR_ARGUMENT, "the least percentage must be from 0 to 100");
     AUTO(pd_strings_free) struct pd_strings texts = {0};
-    options.title = options.title ?: default_title(selection);
+    AUTO(pd_arena_free) struct pd_arena arena = {0};
+    if (!options.title)
+        TRY(make_title(selection, &arena, &options.title));
     TRY(pd_strings_intern_valid(&texts, &options.title));
     AUTO(pd_locale_restore) struct pd_locale locale = pd_locale_plain();
     TRY_ALLOC(locale.plain);

@@ -61,10 +61,11 @@ static perfdata_error *add_symbol(struct pd_header *header, struct pd_embedded_f
 
 static perfdata_error *read_file(struct pd_header *header, struct pd_cursor *in)
 {
-    struct pd_embedded_file model = {.path = pd_text(in)}, *file;
+    struct pd_embedded_file model = {.path = pd_text(in)}, *file = NULL;
     model.kind = pd_u32(in);
     model.first_address = pd_u64(in);
     TRY(add_file(header, model, &file));
+    PD_ASSUME(file);
     for (uint32_t left = pd_u32(in); left && !in->failed; left--) {
         uint64_t address = pd_u64(in), size = pd_u32(in);
         TRY(add_symbol(header, file, address, size, pd_text(in)));
@@ -86,11 +87,12 @@ static perfdata_error *read_message(struct pd_header *header, struct pd_cursor *
     if ((in->failed |= !message || !message->path))
         return NULL;
     const PdSimpleperf__Start *start = message->elf_start ?: message->module_start;
-    struct pd_embedded_file *file;
+    struct pd_embedded_file *file = NULL;
     TRY(add_file(header,
                  (struct pd_embedded_file){message->path, message->kind, message->first_address,
                                            start ? start->offset : 0},
                  &file));
+    PD_ASSUME(file);
     for (size_t i = 0; i < message->n_symbols; i++) {
         const PdSimpleperf__Symbol *symbol = message->symbols[i];
         TRY(add_symbol(header, file, symbol->address, symbol->size, symbol->name ?: ""));
@@ -151,11 +153,12 @@ perfdata_error *pd_simpleperf_feature(struct pd_header *header, uint64_t number,
 
 static perfdata_error *read_kallsyms(struct pd_header *header, struct pd_cursor in)
 {
-    struct pd_embedded_file *file;
+    struct pd_embedded_file *file = NULL;
     in = pd_take_cursor(&in, pd_u32(&in));
     AUTO_FREE char *text = strndup(in.failed ? "" : (const char *)in.at, pd_left(&in));
     TRY_ALLOC(text);
     TRY(add_file(header, (struct pd_embedded_file){PD_KERNEL_PATH, PD_EMBEDDED_KERNEL}, &file));
+    PD_ASSUME(file);
     for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
         uint64_t address = strtoull(line, &line, 16);
         if (address && strlen(line) > 3 && strchr("TtWw", line[1]))
@@ -172,9 +175,10 @@ perfdata_error *pd_simpleperf_record(struct pd_header *header, uint32_t type, st
         return read_kallsyms(header, in);
     uint64_t first = pd_u64(&in), second = pd_u64(&in), third = pd_u64(&in);
     const char *text = pd_text(&in);
-    struct pd_embedded_file *file;
+    struct pd_embedded_file *file = NULL;
     if (type == RECORD_SIMPLEPERF_FILE && !in.failed) {
         TRY(add_file(header, (struct pd_embedded_file){text, first, third, UINT64_MAX}, &file));
+        PD_ASSUME(file);
         return pd_map_set(&simpleperf->by_id, second, file - simpleperf->files.items + 1);
     }
     size_t place = type == RECORD_SIMPLEPERF_SYMBOL ? pd_map_get(&simpleperf->by_id, third) : 0;
@@ -230,6 +234,7 @@ static struct pd_embedded_symbol find(const struct pd_embedded_file *file, uint6
                                       bool is_java)
 {
     const struct pd_range *range = pd_ranges_find(&file->symbols, address, NULL);
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): add_symbol() put a pointer there
     return range ? (struct pd_embedded_symbol){(const char *)(uintptr_t)range->value,
                                                address - range->start, is_java}
                  : (struct pd_embedded_symbol){0};

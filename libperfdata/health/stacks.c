@@ -215,8 +215,8 @@ perfdata_error *pd_judge_unmapped(const struct pd_judge *judge,
     uint64_t callers = counts->unnamed - MIN(finding.count + of_wakeups, counts->unnamed);
     bool in_guests = 2 * judge->evidence->stacks->in_guests > counts->innermost_unnamed;
     finding.remedy = in_guests ? "record inside the guest" : remedy_for_mappings(judge);
-    if (!finding.remedy)
-        finding.remedy = judge->remedies->mappings;
+    PD_ASSUME(judge->remedies);
+    finding.remedy = finding.remedy ?: judge->remedies->mappings;
     finding.impact = MAX(pd_share(finding.count, all_frames),
                          pd_share(counts->innermost_unnamed, judge->samples));
     if (finding.count)

@@ -165,9 +165,7 @@ static perfdata_error *describe_holder(struct pd_delays *delays, const struct pd
         row->holder_comm = pd_string(root->waker == PD_WAKER_TIMER ? "[timer]" : "[interrupt]");
         return NULL;
     }
-    const struct pd_blocked_time *own =
-        pd_blocked_during(&delays->graph, root->waker_task, blocked->start, root->end)
-            ?: root->wakers_wait;
+    const struct pd_blocked_time *own = pd_holders_wait(&delays->graph, blocked);
     row->holder_comm = pd_string(holder->comm ?: "[unknown]");
     row->holder_pid = pd_if_known(holder->pid);
     row->holder_tid = pd_if_known(holder->tid);

@@ -49,4 +49,13 @@ struct pd_blocked_time *pd_blocked_at(const struct pd_wait_graph *graph, uint32_
 const struct pd_blocked_time *pd_blocked_during(const struct pd_wait_graph *graph, uint32_t task,
                                                 uint64_t start, uint64_t end);
 
+/* Where the thread that ended a chain of waits was blocked itself meanwhile, or NULL if it ran. */
+static inline const struct pd_blocked_time *pd_holders_wait(const struct pd_wait_graph *graph,
+                                                            const struct pd_blocked_time *blocked)
+{
+    const struct pd_blocked_time *root = blocked->root;
+    return pd_blocked_during(graph, root->waker_task, blocked->start, root->end)
+               ?: root->wakers_wait;
+}
+
 void pd_wait_graph_free(struct pd_wait_graph *graph);

@@ -110,3 +110,9 @@ perfdata_error *pd_mark_stacks(const struct pd_profile *profile, const bool *mar
     *result = TAKE(stacks);
     return NULL;
 }
+
+bool pd_object_matches(const char *pattern, const struct pd_object *object)
+{
+    return object->path &&
+           (pd_matches(pattern, object->path) || pd_matches(pattern, basename(object->path)));
+}

@@ -8,6 +8,9 @@
 bool pd_matches(const char *pattern, const char *text);
 bool pd_matches_any(const char *const *patterns, const char *text); /* they end in NULL */
 
+/* By its path, or the last part of that. */
+bool pd_object_matches(const char *pattern, const struct pd_object *object);
+
 /* A function's pattern matches its short name, its canonical name, or its full name, in which it
  * may leave out the parameters and what names/suffix.h lists. It is taken literally where it is
  * some function's whole name, since names have stars too: `f(char*)`, `JS:*f`. */

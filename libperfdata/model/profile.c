@@ -28,16 +28,19 @@ const struct pd_object *pd_object_of(const struct pd_profile *profile, uint32_t 
     return object ? profile->objects.list.items[object - 1] : &none;
 }
 
+const char *pd_unnamed_title(struct pd_arena *arena, const char *path)
+{
+    if (!path)
+        return "[unknown]";
+    return *path == '[' ? path : pd_arena_printf(arena, "[%s]", basename(path));
+}
+
 const char *pd_function_title(struct pd_arena *arena, const struct pd_profile *profile,
                               uint32_t function)
 {
     const char *name = profile->functions.items[function].name;
-    const char *path = pd_function_object(profile, function)->path;
-    if (name && *name)
-        return name;
-    if (!path)
-        return "[unknown]";
-    return *path == '[' ? path : pd_arena_printf(arena, "[%s]", basename(path));
+    return name && *name ? name
+                         : pd_unnamed_title(arena, pd_function_object(profile, function)->path);
 }
 
 perfdata_error *pd_stack_path(const struct pd_profile *profile, uint32_t stack, pd_path *path)

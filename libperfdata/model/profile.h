@@ -113,6 +113,9 @@ static inline const struct pd_object *pd_function_object(const struct pd_profile
 const char *pd_function_title(struct pd_arena *arena, const struct pd_profile *profile,
                               uint32_t function);
 
+/* The same for the unnamed code of an object, whose path may be NULL. */
+const char *pd_unnamed_title(struct pd_arena *arena, const char *path);
+
 /* Sets `path` to the locations of a stack, the innermost first. */
 typedef VEC(uint32_t) pd_path;
 perfdata_error *pd_stack_path(const struct pd_profile *profile, uint32_t stack, pd_path *path);

@@ -38,7 +38,11 @@ static perfdata_error *try_if_allowed(const char *path, struct pd_source_search 
         return try_path(path, file);
     if (!realpath(path, real))
         return pd_shortage(errno);
-    return lies_under(real, search.folder) || lies_under(real, ".") ? try_path(real, file) : NULL;
+    if (lies_under(real, search.folder) || lies_under(real, ".") ||
+        lies_under(real, "/usr/include"))
+        return try_path(real, file);
+    file->is_refused = true;
+    return NULL;
 }
 
 perfdata_error *pd_read_source_file(const char *path, struct pd_source_search search,

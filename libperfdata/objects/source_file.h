@@ -10,11 +10,13 @@ struct pd_source_file {
     size_t size;
     int64_t written_ns; /* since 1970 */
     struct pd_readers readers;
+    bool is_refused; /* one is there, but the search is confined */
 };
 
 struct pd_source_search {
     const char *folder; /* may be NULL */
-    bool is_confined; /* only to what lies under that or the working folder, with links followed */
+    /* Only to what lies under that, the working folder or /usr/include, with links followed. */
+    bool is_confined;
 };
 
 /* Looks in the folder for ever shorter ends of the path, and then at the path. */

@@ -20,6 +20,7 @@ libperfdata_a_SOURCES += \
 	%D%/read/tasks.c %D%/read/tasks.h \
 	%D%/schema/choice.c %D%/schema/choice.h \
 	%D%/schema/pack.c %D%/schema/pack.h \
+	%D%/schema/run_order.c %D%/schema/run_order.h \
 	%D%/schema/schema.c %D%/schema/schema.h \
 	%D%/schema/sql.c %D%/schema/sql.h \
 	%D%/schema/tables.c %D%/schema/tables.h \

@@ -7,7 +7,7 @@
 #include "model/event_names.h"
 #include "names/pieces.h"
 #include "store/read/load.h"
-#include "trend/order.h"
+#include "store/schema/run_order.h"
 
 #include <math.h>
 
@@ -176,6 +176,32 @@ static perfdata_error *add_run(perfdata_trend *trend, perfdata_db *db, int64_t i
     return key && !run.rank ? NULL : VEC_PUSH(&trend->runs, run);
 }
 
+static perfdata_error *order_runs(perfdata_trend *trend)
+{
+    AUTO_VEC pd_ranked_runs ranked = {0};
+    AUTO_VEC typeof(trend->runs) given = trend->runs;
+    enum pd_run_order order;
+    trend->runs = (typeof(trend->runs)){0};
+    VEC_FOREACH (run, &given) /* they are in the order of their ids */
+        TRY(VEC_PUSH(&ranked, (struct pd_ranked_run){run - given.items, run->date_ns, run->rank}));
+    TRY(pd_order_runs(&ranked, &order));
+    VEC_FOREACH (run, &ranked) {
+        given.items[run->id].key = run->key;
+        TRY(VEC_PUSH(&trend->runs, given.items[run->id]));
+    }
+    if (order == PD_BY_FIRST_RUN)
+        return pd_trend_note(trend,
+                             "The values of %s have no order of their own, so they are in the "
+                             "order in which they were first run.",
+                             trend->options.order_by);
+    if (order == PD_AS_DATES)
+        return NULL;
+    PD_ASSUME(trend->runs.items);
+    return pd_trend_note(
+        trend, "The order of %s is not that of the runs' dates. It goes from %s to %s.",
+        trend->options.order_by, trend->runs.items->rank, VEC_LAST(&trend->runs)->rank);
+}
+
 perfdata_error *pd_find_runs(perfdata_trend *trend, perfdata_db *db,
                              const struct perfdata_filter *filter)
 {
@@ -197,7 +223,7 @@ perfdata_error *pd_find_runs(perfdata_trend *trend, perfdata_db *db,
     if (untagged)
         TRY(pd_trend_note(trend, "Left out for lack of the tag %s: %zu run%s.",
                           trend->options.order_by, untagged, pd_plural(untagged)));
-    return pd_order_runs(trend);
+    return order_runs(trend);
 }
 
 /* `least` is the cost that matters. */

@@ -1,9 +1,10 @@
-/* What the steps of a trend share. history.h reads the runs in the order.h and the series of their
+/* What the steps of a trend share. history.h reads the runs and the series of their
  * costs, changes.h finds their changes with speed.h and segments.h, and write.h writes the result.
  * Each measure has a trend of its own. */
 #pragma once
 
 #include "analysis/measures.h"
+#include "base/numbers.h"
 #include "base/text.h"
 #include "trend/segments.h"
 
@@ -49,3 +50,10 @@ struct perfdata_trend {
 };
 
 perfdata_error *pd_trend_note(perfdata_trend *trend, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* As the view `recordings` has it. */
+struct pd_figure pd_run_date(const struct pd_trend_run *run);
+
+/* The tag that orders a run, and those or else the label that tell it from the one before; or else
+ * its date. Returns NULL when memory runs out. */
+const char *pd_run_name(struct pd_arena *arena, const perfdata_trend *trend, size_t place);

@@ -5,8 +5,6 @@
 #include "trend/history.h"
 #include "trend/write.h"
 
-enum { DEFAULT_LIMIT = 40 };
-
 typedef VEC(struct pd_trend_run) run_list;
 
 /* A measure that is not asked for needs its runs to have it of their own accord. */
@@ -134,7 +132,7 @@ perfdata_error *perfdata_trend_write(const perfdata_trend *trend,
     TRY(pd_copy_options(&options, sizeof options, given));
     if ((unsigned)options.format > PERFDATA_DIFF_HTML)
         return pd_error(PERFDATA_ERROR_ARGUMENT, "%d is not a format of a trend", options.format);
-    options.limit = options.limit ?: DEFAULT_LIMIT;
+    options.limit = options.limit ?: PD_TREND_LIMIT;
     AUTO(pd_strings_free) struct pd_strings texts = {0};
     TRY(pd_strings_intern_valid(&texts, &options.title));
     AUTO(pd_locale_restore) struct pd_locale locale = pd_locale_plain();

@@ -114,7 +114,7 @@ static perfdata_error *use_file(struct pd_code_graph *graph, const struct pd_obj
 static bool offset_of(const struct pd_code_file *file, uint64_t address, uint64_t *offset)
 {
     bool found = pd_segments_offset(&file->linkage.segments, address, offset);
-    *offset += found ? file->binary->member_offset : 0;
+    *offset = found ? *offset + file->binary->member_offset : 0;
     return found;
 }
 
@@ -330,6 +330,7 @@ perfdata_error *pd_read_exits(struct pd_code_graph *graph, uint32_t number)
 perfdata_error *pd_pass_stub(struct pd_code_graph *graph, uint32_t *callee)
 {
     uint32_t stub = *callee;
+    PD_ASSUME(graph->callees.items);
     if (!stub || graph->callees.items[stub].kind != PD_CALLEE_STUB)
         return NULL;
     *callee = 0;

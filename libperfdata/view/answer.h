@@ -18,8 +18,10 @@ struct pd_answer {
 /* Writes the members of the object. */
 typedef perfdata_error *pd_answer_fn(const struct pd_answer *answer);
 
-pd_answer_fn pd_answer_tree;                      /* graph.c */
-pd_answer_fn pd_answer_comparison;                /* comparison.c */
-pd_answer_fn pd_answer_report, pd_answer_sql;     /* tables.c */
-pd_answer_fn pd_answer_tracks, pd_answer_columns; /* timeline.c */
-pd_answer_fn pd_answer_moment;                    /* moment.c */
+pd_answer_fn pd_answer_about, pd_answer_runs;                                     /* about.c */
+pd_answer_fn pd_answer_tree;                                                      /* graph.c */
+pd_answer_fn pd_answer_comparison, pd_answer_trend;                               /* comparison.c */
+pd_answer_fn pd_answer_report, pd_answer_sql, pd_answer_latency, pd_answer_spans; /* tables.c */
+pd_answer_fn pd_answer_tracks, pd_answer_threads;                                 /* threads.c */
+pd_answer_fn pd_answer_columns;                                                   /* timeline.c */
+pd_answer_fn pd_answer_moment;                                                    /* moment.c */

@@ -1,55 +1,12 @@
 #include "view/explorer.h"
 
 #include "base/locale.h"
-#include "export/flame.h"
 #include "store/database.h"
 #include "view/answer.h"
 
 #include <time.h>
 
 enum { SQL_MEMORY_MIB = 256 };
-
-static void put_flag(void *json, const char *name, const char *text)
-{
-    pd_json_texts(json, NULL, (const char *const[]){name, text}, 2);
-}
-
-static void put_filter(struct pd_json *json, const struct pd_filter_row *row)
-{
-    pd_json_object(json, NULL);
-    pd_json_text(json, "name", row->name);
-    pd_json_text(json, "says", row->help);
-    pd_json_text(json, "takes", row->argument);
-    pd_json_flag(json, "isSingle", row->type == PD_FILTER_TEXT || row->type == PD_FILTER_SECONDS);
-    pd_json_flag(json, "isNumbers", row->type == PD_FILTER_NUMBERS);
-    pd_json_flag(json, "isStep", row->traits & PD_IS_STEP);
-    pd_json_flag(json, "narrows", row->traits & PD_NARROWS);
-    pd_json_end(json);
-}
-
-static perfdata_error *answer_about(const struct pd_answer *answer)
-{
-    struct pd_json *json = answer->json;
-    struct perfdata_filter filter;
-    TRY(pd_copy_options(&filter, sizeof filter, answer->options->filter));
-    pd_json_texts(json, "input",
-                  answer->options->input ?: (const char *const[]){answer->db->path, NULL},
-                  SIZE_MAX);
-    pd_json_text(json, "sourceDir", answer->options->source_dir);
-    pd_flame_write_styles(json);
-    pd_json_array(json, "filter");
-    pd_filter_spell(&filter, put_flag, json);
-    pd_json_end(json);
-    pd_json_array(json, "filters");
-    for (const struct pd_filter_row *row = pd_filters; row->name; row++)
-        put_filter(json, row);
-    pd_json_end(json);
-    pd_json_array(json, "keys");
-    for (const struct pd_key_row *row = pd_keys; row->name; row++)
-        pd_json_text(json, NULL, row->name);
-    pd_json_end(json);
-    return NULL;
-}
 
 enum subject { DATABASE, TIME, STACKS };
 
@@ -58,15 +15,20 @@ static const struct topic {
     pd_answer_fn *answer;
     enum subject subject;
 } topics[] = {
-    {.name = "about", .answer = answer_about, .subject = DATABASE},
+    {.name = "about", .answer = pd_answer_about, .subject = DATABASE},
+    {.name = "runs", .answer = pd_answer_runs, .subject = DATABASE},
+    {.name = "trend", .answer = pd_answer_trend, .subject = DATABASE},
     {.name = "sql", .answer = pd_answer_sql, .subject = DATABASE},
     {.name = "comparison", .answer = pd_answer_comparison, .subject = DATABASE},
     {.name = "tracks", .answer = pd_answer_tracks, .subject = TIME},
+    {.name = "threads", .answer = pd_answer_threads, .subject = TIME},
     {.name = "columns", .answer = pd_answer_columns, .subject = TIME},
     {.name = "moment", .answer = pd_answer_moment, .subject = TIME},
     {.name = "summary", .subject = STACKS},
     {.name = "tree", .answer = pd_answer_tree, .subject = STACKS},
     {.name = "report", .answer = pd_answer_report, .subject = STACKS},
+    {.name = "latency", .answer = pd_answer_latency, .subject = STACKS},
+    {.name = "spans", .answer = pd_answer_spans, .subject = STACKS},
 };
 
 static const struct topic *find_topic(const char *name)
@@ -100,7 +62,12 @@ static void put_summary(const struct pd_cached *cached, struct pd_json *json)
     pd_json_unsigned(json, "period", summary->period);
     pd_json_unsigned(json, "eventPeriod", summary->event_period);
     pd_json_unsigned(json, "matched", matched);
+    pd_json_flag(json, "isFound", cached->functions.search.has_found);
+    pd_json_text(json, "searchProblem", cached->functions.search.problem);
+    pd_json_flag(json, "endsAtWaiter", cached->selection->filter.end_at_waiter);
+    pd_json_texts(json, "parts", summary->parts, SIZE_MAX);
     pd_json_text(json, "advice", summary->advice);
+    pd_json_text(json, "caveat", summary->caveat);
     pd_json_end(json);
 }
 
@@ -221,6 +188,7 @@ static perfdata_error *reopen(struct pd_explorer *explorer)
     TRY(perfdata_db_open_with_options(explorer->given->path, &options, &db));
     drop_database(explorer);
     explorer->db = db;
+    explorer->reopenings++;
     return NULL;
 }
 
@@ -233,6 +201,21 @@ static perfdata_error *hold_database(struct pd_explorer *explorer)
     pthread_rwlock_unlock(&explorer->db_lock);
     TRY(reopen(explorer));
     pthread_rwlock_rdlock(&explorer->db_lock);
+    return NULL;
+}
+
+/* It is looked at after the answer, which may have met the change. */
+static perfdata_error *put_version(struct pd_explorer *explorer, struct pd_question *question,
+                                   struct pd_json *json)
+{
+    unsigned version = 0;
+    char text[32];
+    TRY(pd_poll_version(explorer->db, &version));
+    if (version)
+        explorer->version = version;
+    snprintf(text, sizeof text, "%u.%u", explorer->reopenings, explorer->version);
+    question->is_outdated = strcmp(pd_asked(question, "version") ?: text, text) != 0;
+    pd_json_text(json, "version", text);
     return NULL;
 }
 
@@ -250,7 +233,9 @@ perfdata_error *pd_explorer_answer(struct pd_explorer *explorer, const char *nam
     bool has_sql = pd_asked(question, "sql") || pd_asked(question, "where");
     pd_json_object(&json, NULL);
     pd_json_text(&json, "topic", topic->name);
-    TRY((has_sql ? answer_within_limits : answer_topic)(explorer, topic, &answer));
+    perfdata_error *error =
+        (has_sql ? answer_within_limits : answer_topic)(explorer, topic, &answer);
+    TRY(pd_first_error(error, put_version(explorer, question, &json)));
     pd_json_end(&json);
     return NULL;
 }

@@ -13,6 +13,8 @@ struct pd_explorer {
 
     pthread_rwlock_t db_lock; /* held by every question, so that `db` stays */
     perfdata_db *db;          /* the one given, or our own of a file that has taken its place */
+    atomic_uint version;      /* of `db`, when it was last looked at */
+    unsigned reopenings;
     struct pd_cache of_time, of_stacks;
 
     pthread_mutex_t limit_lock;
@@ -25,7 +27,8 @@ void pd_explorer_init(struct pd_explorer *explorer, perfdata_db *db);
 
 bool pd_is_topic(const char *name);
 
-/* Writes a JSON object, or a part of one if it fails. */
+/* Writes a JSON object, or a part of one if it fails. It has the database's `version`. A question
+ * that names another one is marked as outdated. */
 perfdata_error *pd_explorer_answer(struct pd_explorer *explorer, const char *topic,
                                    struct pd_question *question, FILE *out);
 

@@ -2,8 +2,8 @@
  * selection, and a search then takes one pass over their names. */
 #pragma once
 
-#include "base/stop.h"
 #include "model/profile.h"
+#include "view/name_search.h"
 
 /* All zero is empty. */
 struct pd_functions {
@@ -15,14 +15,14 @@ struct pd_functions {
 
     /* Of the last search; NULL if it was for nothing. */
     char *sought;
+    struct pd_name_search search;
     bool *matches, *matching_stacks;
 };
 
 /* Does its work once. The profile must outlive the result. */
 perfdata_error *pd_functions_list(struct pd_functions *functions, const struct pd_profile *profile);
 
-/* Looks for text in the short names, or else in the full ones. Only if none has it is it a regular
- * expression. Case counts if it has a capital. The text may be NULL. */
+/* The text may be NULL. */
 perfdata_error *pd_functions_search(struct pd_functions *functions, const char *text,
                                     struct pd_stop stop);
 

@@ -45,7 +45,7 @@ static perfdata_error *build_tree(const struct pd_answer *answer, pd_tree *tree)
     }
 }
 
-/* The keys from the root to the outermost match, in the costliest stack that has one. */
+/* The keys from the tree's root to the first match, in the costliest stack that has one. */
 static perfdata_error *put_way_to_match(const struct pd_answer *answer)
 {
     const perfdata_selection *selection = answer->cached->selection;
@@ -57,14 +57,17 @@ static perfdata_error *put_way_to_match(const struct pd_answer *answer)
             costliest = *summed;
     AUTO_VEC pd_path path = {0};
     TRY(pd_stack_path(selection->profile, costliest.stack, &path));
+    uint32_t function = 0;
     pd_json_array(answer->json, "wayToMatch");
-    for (size_t i = path.count; i--;) {
-        uint32_t function = selection->profile->locations.items[path.items[i]].function;
+    for (size_t i = 0; i < path.count; i++) {
+        size_t place = pd_asked(answer->question, "inverted") ? i : path.count - 1 - i;
+        function = selection->profile->locations.items[path.items[place]].function;
         pd_json_unsigned(answer->json, NULL, functions->keys[function]);
         if (functions->matches[function])
             break;
     }
     pd_json_end(answer->json);
+    pd_json_text(answer->json, "match", functions->titles[function]);
     return NULL;
 }
 

@@ -1,4 +1,5 @@
-/* What one thread did at one time: its nearest sample, its wait and who ended it, and its marks. */
+/* What one thread did at one time: its nearest sample, its spans, its wait and who held it up,
+ * and its marks. */
 #include "base/sort.h"
 #include "export/trace_text.h"
 #include "view/answer.h"
@@ -6,7 +7,7 @@
 enum { SHOWN_FUNCTIONS = 6, SHOWN_MARKS = 4 };
 
 struct moment {
-    const struct pd_tracks *tracks;
+    struct pd_tracks *tracks;
     const struct pd_track *track;
     uint64_t time, slack; /* what is at most `slack` away counts too */
     struct pd_arena *arena;
@@ -69,6 +70,92 @@ static perfdata_error *put_waiter(const struct moment *moment, const char *key, 
     return NULL;
 }
 
+/* The commonest place among the last samples that a thread had between two times. */
+static perfdata_error *find_work(const struct pd_tracks *tracks, const struct pd_track *track,
+                                 uint64_t start, uint64_t end, pd_chars *path)
+{
+    enum { MOST_SAMPLES = 4096 };
+    AUTO(pd_waiters_free) struct pd_waiters waiters = {tracks->selection->profile, true};
+    AUTO(pd_map_free) struct pd_map counts = {0};
+    uint64_t most = 0;
+    uint32_t stack = 0;
+    size_t last = pd_is_time(tracks->selection) ? VEC_COUNT_UP_TO(&track->ticks, end) : 0;
+    for (size_t i = last; i-- && last - i < MOST_SAMPLES && track->ticks.items[i].time >= start;) {
+        struct pd_waiter waiter;
+        if (track->ticks.items[i].lasts)
+            continue;
+        TRY(pd_find_waiter(&waiters, track->ticks.items[i].stack, &waiter));
+        uint32_t function = pd_waiter_function(&waiters, &waiter);
+        uint64_t count = pd_map_get(&counts, function) + 1;
+        TRY(pd_map_set(&counts, function, count));
+        stack = count > most ? track->ticks.items[i].stack : stack;
+        most = MAX(most, count);
+    }
+    return stack ? pd_waiter_path(&waiters, stack, 0, path) : NULL;
+}
+
+/* The thread at the end of the chain of waits, as `perfdata latency` has it. Its `time` is the
+ * nearest at which it was doing that. */
+static perfdata_error *put_holder(const struct moment *moment, uint64_t woken)
+{
+    struct pd_tracks *tracks = moment->tracks;
+    const perfdata_selection *selection = tracks->selection;
+    struct pd_sample_origin origin = pd_selection_origin(selection);
+    if (selection->recordings.count > 1)
+        return NULL;
+    if (!tracks->waits.snapshot) {
+        AUTO(pd_wait_graph_free) struct pd_wait_graph built = {0};
+        TRY(pd_wait_graph_build(&built, selection->snapshot, selection->stop));
+        SWAP(built, tracks->waits);
+    }
+    const struct pd_blocked_time *blocked =
+        pd_blocked_at(&tracks->waits, moment->track->task - selection->snapshot->tasks.items,
+                      origin.start_ns + MIN(moment->time, woken - 1));
+    if (!blocked || !blocked->start || blocked->root->waker != PD_WAKER_THREAD ||
+        (blocked->delay != PD_DELAY_LOCK && blocked->delay != PD_DELAY_THREAD))
+        return NULL;
+    const struct pd_blocked_time *root = blocked->root,
+                                 *own = pd_holders_wait(&tracks->waits, blocked);
+    bool is_blocked = own && own->start;
+    uint64_t start = pd_elapsed(&origin, (int64_t)(is_blocked ? own : blocked)->start);
+    uint64_t end = pd_elapsed(&origin, (int64_t)(is_blocked ? own : root)->end - 1);
+    uint32_t number = tracks->of_task[root->waker_task];
+    AUTO_VEC pd_chars work = {0};
+    if (!own)
+        TRY(find_work(tracks, &tracks->list.items[number], start, end, &work));
+    pd_json_object(moment->json, "holder");
+    pd_json_unsigned(moment->json, "track", number);
+    pd_json_unsigned(moment->json, "time", MIN(MAX(moment->time, start), end));
+    pd_json_unsigned(moment->json, "hops", blocked->hops);
+    pd_json_flag(moment->json, "isLock", blocked->delay == PD_DELAY_LOCK);
+    pd_json_text(moment->json, "state", is_blocked ? "blocked" : own ? NULL : "busy");
+    pd_json_text(moment->json, "running", work.items);
+    TRY(put_waiter(moment, "place", is_blocked ? own->stack : root->waker_stack));
+    pd_json_end(moment->json);
+    return NULL;
+}
+
+/* The innermost first. */
+static void put_spans(const struct moment *moment)
+{
+    size_t count = 0;
+    pd_json_array(moment->json, "spans");
+    for (size_t i = VEC_COUNT_UP_TO(&moment->track->spans, moment->time + moment->slack);
+         i-- && count < SHOWN_MARKS;) {
+        const struct pd_track_span *span = &moment->track->spans.items[i];
+        bool is_short = span->length < 2 * moment->slack;
+        if (distance(moment, span->time, span->length) > (is_short && !count ? moment->slack : 0))
+            continue;
+        count++;
+        pd_json_object(moment->json, NULL);
+        pd_json_unsigned(moment->json, "time", span->time);
+        pd_json_unsigned(moment->json, "length", span->length);
+        pd_json_text(moment->json, "name", span->name);
+        pd_json_end(moment->json);
+    }
+    pd_json_end(moment->json);
+}
+
 static perfdata_error *put_wait(const struct moment *moment)
 {
     static const char *const wakers[PD_WAKER_KINDS] = {[PD_WAKER_THREAD] = "thread",
@@ -99,6 +186,8 @@ static perfdata_error *put_wait(const struct moment *moment)
         pd_json_unsigned(moment->json, "wakerTrack", moment->tracks->of_task[wait->waker_task]);
         TRY(put_waiter(moment, "wakerPlace", wait->waker_stack));
     }
+    if (wait->runnable_ns < pause->length)
+        TRY(put_holder(moment, pause->time + pause->length - wait->runnable_ns));
     pd_json_end(moment->json);
     return NULL;
 }
@@ -159,5 +248,6 @@ perfdata_error *pd_answer_moment(const struct pd_answer *answer)
     moment.track = &moment.tracks->list.items[number];
     TRY(put_sample(&moment));
     TRY(put_wait(&moment));
+    put_spans(&moment);
     return put_marks(&moment);
 }

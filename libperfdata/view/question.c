@@ -61,7 +61,6 @@ perfdata_error *pd_asked_filter(const struct pd_question *question, enum pd_filt
     filter->size = sizeof *filter;
     filter->stop = question->stop.wanted;
     filter->stop_context = question->stop.context;
-    filter->end_at_waiter = pd_asked(question, "end-at-waiter") != NULL;
     if (part == PD_SHAPE && !pd_asked(question, "full-names")) /* as in a report that people read */
         filter->merge = PERFDATA_MERGE_COPIES;
     VEC_FOREACH (parameter, &question->parameters)
@@ -74,7 +73,7 @@ uint64_t pd_hash_part(const struct pd_question *question, enum pd_filter_part pa
 {
     uint64_t hash = part == PD_SHAPE && !pd_asked(question, "full-names");
     VEC_FOREACH (parameter, &question->parameters)
-        if (filter_of(parameter, part))
+        if (filter_of(parameter, part) && strcmp(parameter->key, "end-at-waiter") != 0)
             hash = pd_hash_pair(pd_hash_pair(hash, filter_of(parameter, part) - pd_filters + 1),
                                 pd_hash_bytes(parameter->value, strlen(parameter->value)));
     return hash;

@@ -18,6 +18,7 @@ struct pd_parameter {
 struct pd_question {
     VEC(struct pd_parameter) parameters;
     struct pd_stop stop;
+    bool is_outdated;      /* it is about a database that has changed since */
     struct pd_arena arena; /* lasts until it is answered */
 };
 
@@ -41,5 +42,6 @@ enum pd_filter_part { PD_SHAPE, PD_SCOPE };
 perfdata_error *pd_asked_filter(const struct pd_question *question, enum pd_filter_part part,
                                 struct perfdata_filter *filter);
 
-/* A hash that two questions share if they spell that part alike. */
+/* A hash that two questions share if they spell that part alike. It leaves out
+ * `end-at-waiter`, which matters to few events. */
 uint64_t pd_hash_part(const struct pd_question *question, enum pd_filter_part part);

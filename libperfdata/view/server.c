@@ -153,7 +153,7 @@ static int socket_of(struct MHD_Connection *connection)
 }
 
 static perfdata_error *ask(perfdata_view *view, struct MHD_Connection *connection,
-                           const char *topic, char **json)
+                           const char *topic, char **json, bool *is_outdated)
 {
     struct asker asker = {.view = view,
                           .socket = {.fd = socket_of(connection), .events = POLLRDHUP},
@@ -164,6 +164,7 @@ static perfdata_error *ask(perfdata_view *view, struct MHD_Connection *connectio
     MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND, add_parameter, &asker);
     perfdata_error *error =
         asker.error ?: pd_explorer_answer(&view->explorer, topic, &asker.question, out);
+    *is_outdated = asker.question.is_outdated;
     pd_question_free(&asker.question);
     return pd_first_error(error, pd_close_memory(out, json));
 }
@@ -173,7 +174,12 @@ static enum MHD_Result serve(perfdata_view *view, struct MHD_Connection *connect
 {
     if (pd_is_topic(name)) {
         AUTO_FREE char *json = NULL;
-        perfdata_error *error = ask(view, connection, name, &json);
+        bool is_outdated = false;
+        perfdata_error *error = ask(view, connection, name, &json, &is_outdated);
+        if (is_outdated) {
+            perfdata_error_free(error);
+            return refuse(connection, MHD_HTTP_CONFLICT, "The database has changed.\n");
+        }
         return error ? reply_error(connection, error)
                      : reply(connection, MHD_HTTP_OK, "application/json", json);
     }

@@ -1,9 +1,10 @@
-/* The answers that are rows: those of a report, and those of the user's SQL. */
+/* The answers that are rows: those of the reports, and those of the user's SQL. */
 #include "analysis/report.h"
 #include "export/flame.h"
 #include "view/answer.h"
 
 #include <inttypes.h>
+#include <perfdata/latency.h>
 
 enum { MOST_SQL_ROWS = 1000, LONGEST_CELL = 4000, LONGEST_ANSWER = 16 << 20 };
 
@@ -88,6 +89,11 @@ static perfdata_error *make_report(const struct pd_answer *answer, struct pd_rep
         .full_names = pd_asked(question, "full-names") != NULL,
     };
     read_kind(question, &report->options);
+    if (report->options.kind != PERFDATA_REPORT_FUNCTIONS) {
+        AUTO_FREE bool *marks = NULL;
+        TRY(pd_report_marks(report, &marks));
+        TRY(pd_require_presence(report, marks));
+    }
     TRY(pd_report_make(report));
     return sift_rows(answer, report);
 }
@@ -114,6 +120,59 @@ perfdata_error *pd_answer_report(const struct pd_answer *answer)
         put_row(answer, &report, display_names, row);
     pd_json_end(answer->json);
     return NULL;
+}
+
+/* Each row is an object of the columns that it has. */
+static perfdata_error *put_named_rows(perfdata_rows *rows, struct pd_json *json)
+{
+    pd_json_array(json, "rows");
+    for (int found = 0;;) {
+        TRY(perfdata_rows_next(rows, &found));
+        if (!found)
+            break;
+        pd_json_object(json, NULL);
+        for (size_t i = 0; i < perfdata_rows_columns(rows); i++) {
+            enum perfdata_type type = perfdata_rows_type(rows, i);
+            if (type != PERFDATA_NULL)
+                (type == PERFDATA_TEXT ? pd_json_text : pd_json_raw)(
+                    json, perfdata_rows_name(rows, i), perfdata_rows_text(rows, i));
+        }
+        pd_json_end(json);
+    }
+    pd_json_end(json);
+    pd_json_array(json, "warnings");
+    for (size_t i = 0; perfdata_rows_warning(rows, i); i++)
+        pd_json_text(json, NULL, perfdata_rows_warning(rows, i));
+    pd_json_end(json);
+    return NULL;
+}
+
+static perfdata_error *read_counts(const struct pd_question *question, size_t *limit, size_t *worst)
+{
+    uint64_t asked[2] = {0};
+    TRY(pd_asked_number(question, "limit", INT32_MAX, &asked[0]));
+    TRY(pd_asked_number(question, "worst", INT32_MAX, &asked[1]));
+    *limit = asked[0];
+    *worst = asked[1];
+    return NULL;
+}
+
+perfdata_error *pd_answer_latency(const struct pd_answer *answer)
+{
+    AUTO(pd_rows_cleanup) perfdata_rows *rows = NULL;
+    struct perfdata_latency_options options = {sizeof options};
+    TRY(read_counts(answer->question, &options.limit, &options.worst));
+    TRY(perfdata_latency(answer->cached->selection, &options, &rows));
+    return put_named_rows(rows, answer->json);
+}
+
+perfdata_error *pd_answer_spans(const struct pd_answer *answer)
+{
+    AUTO(pd_rows_cleanup) perfdata_rows *rows = NULL;
+    struct perfdata_spans_options options = {sizeof options};
+    TRY(read_counts(answer->question, &options.limit, &options.worst));
+    TRY(perfdata_spans(answer->cached->selection, &options, &rows));
+    return put_named_rows(rows, answer->json);
 }
 
 /* A number is given as its digits in a list of one, so that it keeps them all. */

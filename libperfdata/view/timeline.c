@@ -1,4 +1,4 @@
-/* The list of tracks, and the rows of the timeline that are on the screen, as sums for each column.
+/* The rows of the timeline that are on the screen, as sums for each column.
  *
  * A row is "all", "chosen" (the threads of the question's scope), "pN" (the process of track N) or
  * "tN". Without "spread", a column has the same samples as a filter with its times. */
@@ -10,10 +10,10 @@
 enum { MOST_COLUMNS = 1 << 18, MOST_ROWS = 512, COLUMNS_FOR_AN_ARROW = 6, SPREAD_COLUMNS = 8 };
 
 /* The first layers are the cost of each kind of code. */
-enum layer { SAMPLES = PD_FLAME_KINDS, MATCHED, BLOCKED, RUNNABLE, WAKEUPS, MARKS, LAYERS };
+enum layer { SAMPLES = PD_FLAME_KINDS, MATCHED, BLOCKED, RUNNABLE, WAKEUPS, MARKS, SPANS, LAYERS };
 
-static const char *const layer_names[] = {"samples",  "matched", "blocked",
-                                          "runnable", "wakeups", "marks"};
+static const char *const layer_names[] = {"samples", "matched", "blocked", "runnable",
+                                          "wakeups", "marks",   "spans"};
 
 struct painter {
     const struct pd_tracks *tracks;
@@ -22,6 +22,7 @@ struct painter {
     uint64_t start, step, columns, end;
     bool spreads; /* a sample of time covers its period, so that few samples make a smooth graph */
     uint64_t *sums; /* layer after layer */
+    bool *in_row;   /* by track */
     struct pd_json *json;
 };
 
@@ -29,6 +30,7 @@ static void free_painter(struct painter *painter)
 {
     pd_filter_free(&painter->scope);
     free(painter->sums);
+    free(painter->in_row);
 }
 
 static uint64_t *sum_at(const struct painter *painter, int layer, uint64_t column)
@@ -66,7 +68,7 @@ static void add_ticks(const struct painter *painter, const struct pd_track *trac
             add_span(painter, SAMPLES, tick.time, tick.period);
             add_span(painter, MATCHED, tick.time, matches ? tick.period : 0);
         } else if (painter->spreads && tick.period > painter->step / SPREAD_COLUMNS) {
-            uint64_t length = MIN(tick.period, SPREAD_COLUMNS * painter->step);
+            uint64_t length = MIN(tick.period, BIT(62));
             add_span(painter, tick.kind, tick.time, length);
             add_span(painter, MATCHED, tick.time, matches ? length : 0);
         } else if (tick.time >= painter->start) {
@@ -102,6 +104,84 @@ static void add_states(const struct painter *painter, const struct pd_track *tra
     }
     FOREACH_ON_SCREEN (mark, &track->marks, painter)
         add_moment(painter, MARKS, mark->time);
+}
+
+/* A column has the most that was resident in it, and the part of that which matches. */
+static void add_memory(const struct painter *painter)
+{
+    const struct pd_memory_change *change = painter->tracks->memory.items,
+                                  *end = change + painter->tracks->memory.count;
+    int64_t bytes = 0, matched = 0;
+    for (uint64_t column = 0, time = painter->start; column < painter->columns;) {
+        for (; change < end && change->time <= time; change++) {
+            bool matches = painter->matching_stacks && painter->matching_stacks[change->stack];
+            bytes += painter->in_row[change->track] ? change->bytes : 0;
+            matched += painter->in_row[change->track] && matches ? change->bytes : 0;
+        }
+        if (bytes > (int64_t)*sum_at(painter, PD_FLAME_USER, column)) {
+            *sum_at(painter, PD_FLAME_USER, column) = bytes;
+            *sum_at(painter, MATCHED, column) = matched;
+        }
+        uint64_t next = painter->start + (column + 1) * painter->step;
+        time = change < end ? MIN(change->time, next) : next;
+        column += time == next;
+    }
+}
+
+/* Those that are long enough to tell apart are listed, and the rest make a layer. */
+static void put_spans(const struct painter *painter, const struct pd_track *track)
+{
+    enum { COLUMNS_FOR_A_BAR = 2 };
+    uint64_t listed = 0;
+    pd_json_array(painter->json, "bars");
+    VEC_FOREACH (span, &track->spans) {
+        if (span->time >= painter->end || span->time + span->length < painter->start)
+            continue;
+        if (span->length < COLUMNS_FOR_A_BAR * painter->step || ++listed > painter->columns) {
+            add_span(painter, SPANS, span->time, MAX(span->length, 1));
+            continue;
+        }
+        pd_json_object(painter->json, NULL);
+        pd_json_unsigned(painter->json, "time", span->time);
+        pd_json_unsigned(painter->json, "length", span->length);
+        pd_json_text(painter->json, "name", span->name);
+        pd_json_end(painter->json);
+    }
+    pd_json_end(painter->json);
+}
+
+static uint64_t cost_at(const struct painter *painter, uint64_t column)
+{
+    uint64_t cost = 0;
+    for (int kind = 0; kind < PD_FLAME_KINDS; kind++)
+        cost += *sum_at(painter, kind, column);
+    return cost;
+}
+
+/* Adds all tracks, and says which has most of the critical path in each column; or -1. */
+static perfdata_error *put_path(const struct painter *painter)
+{
+    AUTO_FREE struct leader {
+        uint64_t before, most;
+        int64_t track;
+    } *leaders = calloc(painter->columns, sizeof *leaders);
+    TRY_ALLOC(leaders);
+    VEC_FOREACH (track, &painter->tracks->list) {
+        add_ticks(painter, track);
+        for (uint64_t column = 0; track->ticks.count && column < painter->columns; column++) {
+            struct leader *leader = &leaders[column];
+            uint64_t own = cost_at(painter, column) - leader->before;
+            leader->before += own;
+            leader->track =
+                own > leader->most ? track - painter->tracks->list.items : leader->track;
+            leader->most = MAX(leader->most, own);
+        }
+    }
+    pd_json_array(painter->json, "path");
+    for (uint64_t column = 0; column < painter->columns; column++)
+        pd_json_integer(painter->json, NULL, leaders[column].most ? leaders[column].track : -1);
+    pd_json_end(painter->json);
+    return NULL;
 }
 
 /* The time and the waker's track of each wake-up by a thread, if they are few enough to tell apart.
@@ -155,17 +235,25 @@ static perfdata_error *put_row(const struct painter *painter, const char *row)
         return pd_error(PERFDATA_ERROR_ARGUMENT, "there is no row '%s'; reload the page", row);
     const struct pd_track *named = &tracks->list.items[number];
     memset(painter->sums, 0, LAYERS * painter->columns * sizeof *painter->sums);
-    if (*row == 't') {
-        add_ticks(painter, named);
-        add_states(painter, named);
-    }
-    for (size_t i = 0; *row != 't' && i < tracks->list.count; i++) {
-        const struct pd_track *track = &tracks->list.items[i];
-        if (*row == 'p' ? track->task->process == named->task->process
-                        : *row == 'a' || pd_is_chosen_task(&painter->scope, track->task))
-            add_ticks(painter, track);
-    }
     pd_json_object(painter->json, NULL);
+    if (*row == 't') {
+        add_states(painter, named);
+        put_spans(painter, named);
+    }
+    for (size_t i = 0; i < tracks->list.count; i++)
+        painter->in_row[i] =
+            *row == 'a' || (*row == 't' && i == number) ||
+            (*row == 'p' && tracks->list.items[i].task->process == named->task->process);
+    if (*row == 'c')
+        pd_mark_chosen_tracks(tracks, &painter->scope, painter->in_row);
+    if (tracks->selection->choice.is_resident)
+        add_memory(painter);
+    else if (*row == 'a' && tracks->selection->choice.is_elapsed)
+        TRY(put_path(painter));
+    else
+        for (size_t i = 0; i < tracks->list.count; i++)
+            if (painter->in_row[i])
+                add_ticks(painter, &tracks->list.items[i]);
     put_layers(painter);
     put_arrows(painter, named);
     pd_json_end(painter->json);
@@ -194,42 +282,10 @@ perfdata_error *pd_answer_columns(const struct pd_answer *answer)
     TRY(read_window(answer->question, &painter));
     TRY(pd_asked_list(answer->question, "row", &answer->question->arena, &rows));
     TRY_ALLOC(painter.sums = calloc(LAYERS * painter.columns, sizeof *painter.sums));
+    TRY_ALLOC(painter.in_row = calloc(painter.tracks->list.count + 1, sizeof(bool)));
     pd_json_array(answer->json, "rows");
     for (size_t i = 0; rows && rows[i] && i < MOST_ROWS; i++)
         TRY(put_row(&painter, rows[i]));
     pd_json_end(answer->json);
-    return NULL;
-}
-
-static perfdata_error *put_track(const struct pd_track *track, struct pd_strings *names,
-                                 struct pd_json *json)
-{
-    const struct pd_task *task = track->task;
-    uint32_t comm, process_comm;
-    TRY(pd_strings_add(names, task->comm, &comm));
-    TRY(pd_strings_add(names, task->process_comm, &process_comm));
-    pd_json_integer(json, NULL, pd_known_or_minus_one(task->pid));
-    pd_json_integer(json, NULL, pd_known_or_minus_one(task->tid));
-    uint64_t record[] = {task->process,      comm,        process_comm,
-                         track->first,       track->last, track->cost.period,
-                         track->pauses.count};
-    for (size_t i = 0; i < COUNT_OF(record); i++)
-        pd_json_unsigned(json, NULL, record[i]);
-    return NULL;
-}
-
-perfdata_error *pd_answer_tracks(const struct pd_answer *answer)
-{
-    const struct pd_tracks *tracks = &answer->cached->tracks;
-    AUTO(pd_strings_free) struct pd_strings names = {0};
-    pd_json_array(answer->json, "tracks");
-    VEC_FOREACH (track, &tracks->list) {
-        if (track->first > track->last)
-            continue;
-        pd_json_unsigned(answer->json, NULL, track - tracks->list.items);
-        TRY(put_track(track, &names, answer->json));
-    }
-    pd_json_end(answer->json);
-    pd_json_texts(answer->json, "names", names.list.items, names.list.count);
     return NULL;
 }

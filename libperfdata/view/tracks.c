@@ -166,6 +166,55 @@ static perfdata_error *add_call(void *context, const struct pd_syscall *call)
     return VEC_PUSH(&track->marks, mark);
 }
 
+static perfdata_error *add_spans(struct pd_tracks *tracks, perfdata_selection *selection)
+{
+    AUTO_VEC pd_kept_spans spans = {0};
+    TRY(pd_select_spans(selection, &selection->filter, &spans));
+    VEC_FOREACH (kept, &spans) {
+        struct pd_track_span span = {kept->elapsed_ns,
+                                     MIN(kept->span.end - kept->span.start, BIT(62)),
+                                     pd_strings_get(&selection->spans.names, kept->span.name)};
+        uint32_t task = selection->snapshot->lives.items[kept->life].task;
+        struct pd_track *track = meet(tracks, task, span.time, span.length);
+        TRY(VEC_PUSH(&track->spans, span));
+    }
+    return NULL;
+}
+
+/* A process that only waits for its children may have no sample at all. */
+static void add_lives(struct pd_tracks *tracks, const perfdata_selection *selection)
+{
+    struct pd_sample_origin origin = pd_selection_origin(selection);
+    uint64_t last =
+        pd_elapsed(&origin, pd_integer_of(selection->snapshot->recording.description.last_time_ns));
+    VEC_FOREACH (life, &selection->snapshot->lives) {
+        if (life->start)
+            meet(tracks, life->task, MIN(pd_elapsed(&origin, (int64_t)life->start), last), 0);
+        if (life->start && life->end)
+            meet(tracks, life->task, MIN(pd_elapsed(&origin, (int64_t)life->end), last), 0);
+    }
+}
+
+static perfdata_error *add_memory(struct pd_tracks *tracks, const perfdata_selection *selection,
+                                  const struct pd_allocations *allocations)
+{
+    VEC_FOREACH (edge, &allocations->edges) {
+        const struct pd_allocation *pages = &allocations->all.items[edge->value / 2];
+        struct pd_sample sample = {.time_ns = (int64_t)pages->start,
+                                   .task = pages->task,
+                                   .stack = pages->stack,
+                                   .cpu = pages->cpu};
+        if (edge->key > INT64_MAX || !pd_select_stretch(selection, &allocations->origin, &sample))
+            continue;
+        struct pd_memory_change change = {pd_elapsed(&allocations->origin, (int64_t)edge->key),
+                                          edge->value % 2 ? (int64_t)pages->bytes
+                                                          : -(int64_t)pages->bytes,
+                                          tracks->of_task[pages->task], pages->shown_stack};
+        TRY(VEC_PUSH(&tracks->memory, change));
+    }
+    return NULL;
+}
+
 perfdata_error *pd_tracks_build(struct pd_tracks *tracks, perfdata_selection *selection)
 {
     if (tracks->selection)
@@ -177,7 +226,14 @@ perfdata_error *pd_tracks_build(struct pd_tracks *tracks, perfdata_selection *se
     TRY(add_pauses(tracks, selection));
     TRY(pd_visit_syscalls(selection, add_call, tracks));
     TRY(add_events(tracks, selection));
+    TRY(add_spans(tracks, selection));
+    if (selection->recordings.count == 1)
+        add_lives(tracks, selection);
+    VEC_FOREACH (allocations, &selection->resident)
+        TRY(add_memory(tracks, selection, allocations));
+    TRY(VEC_SORT(&tracks->memory));
     VEC_FOREACH (track, &tracks->list) {
+        TRY(VEC_SORT(&track->spans));
         TRY(VEC_SORT(&track->ticks));
         TRY(VEC_SORT(&track->pauses));
         TRY(VEC_SORT(&track->marks));
@@ -186,13 +242,24 @@ perfdata_error *pd_tracks_build(struct pd_tracks *tracks, perfdata_selection *se
     return NULL;
 }
 
+void pd_mark_chosen_tracks(const struct pd_tracks *tracks, const struct perfdata_filter *scope,
+                           bool *marks)
+{
+    const struct pd_snapshot *snapshot = tracks->selection->snapshot;
+    for (size_t i = 0; i < snapshot->tasks.count; i++)
+        marks[tracks->of_task[i]] |= pd_is_chosen_task(scope, &snapshot->tasks.items[i]);
+}
+
 void pd_tracks_free(struct pd_tracks *tracks)
 {
     VEC_FOREACH (track, &tracks->list) {
         VEC_FREE(&track->ticks);
         VEC_FREE(&track->pauses);
         VEC_FREE(&track->marks);
+        VEC_FREE(&track->spans);
     }
+    VEC_FREE(&tracks->memory);
+    pd_wait_graph_free(&tracks->waits);
     VEC_FREE(&tracks->list);
     free(tracks->of_task);
     pd_strings_free(&tracks->texts);

@@ -4,7 +4,7 @@
  * time then reads only those. Times count from the recording's first sample. */
 #pragma once
 
-#include "analysis/selection.h"
+#include "latency/wait_graph.h"
 
 /* A selected sample. */
 struct pd_tick {
@@ -33,6 +33,18 @@ struct pd_mark {
     uint32_t event; /* 0 for a call */
 };
 
+struct pd_track_span {
+    uint64_t time, length;
+    const char *name;
+};
+
+/* Resident pages came, or went. */
+struct pd_memory_change {
+    uint64_t time;
+    int64_t bytes;
+    uint32_t track, stack;
+};
+
 struct pd_track {
     const struct pd_task *task; /* the last */
     uint64_t first, last;       /* when it was seen; the wrong way round if it never was */
@@ -40,6 +52,7 @@ struct pd_track {
     VEC(struct pd_tick) ticks;
     VEC(struct pd_track_interval) pauses;
     VEC(struct pd_mark) marks;
+    VEC(struct pd_track_span) spans; /* which may overlap */
 };
 
 /* All zero is empty. A thread has the same number in all selections of a snapshot. */
@@ -49,11 +62,17 @@ struct pd_tracks {
     uint32_t *of_task;
     struct pd_strings texts;
     bool has_calls;
+    VEC(struct pd_memory_change) memory; /* in time order, if that is the event */
+    struct pd_wait_graph waits;          /* once a question needs them */
 };
 
 /* Does its work once. The selection is loaded. Samples without a time are left out. */
 perfdata_error *pd_tracks_build(struct pd_tracks *tracks, perfdata_selection *selection);
 void pd_tracks_free(struct pd_tracks *tracks);
+
+/* Sets the marks of those that had an id and a name which the scope keeps, at any time. */
+void pd_mark_chosen_tracks(const struct pd_tracks *tracks, const struct perfdata_filter *scope,
+                           bool *marks);
 
 /* The place in one of a track's lists from which on its items can reach `time`. */
 #define PD_FIRST_REACHING(vec, time) (MAX(VEC_COUNT_UP_TO(vec, (time) - ((time) > 0)), 2) - 2)

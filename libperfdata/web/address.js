@@ -1,7 +1,7 @@
 // The page's state, which is all in its address: parameters after the "#". A control only changes
 // the address, and is itself set from it, so Back, Forward and a pasted link need no code of their own.
 
-import { make } from "./dom.js";
+import { button, make } from "./dom.js";
 
 /** True is a flag, and false, null and "" remove a key.
  * @typedef {Record<string, string | string[] | boolean | null>} Changes */
@@ -13,13 +13,17 @@ const WRITE_DELAY = 150;
 const listeners = [];
 let parameters = new URLSearchParams(location.hash.slice(1));
 let writeTimer = 0;
+/** What the last step was a part of, such as "zoom". */
+let gesture = "";
 
-/** @param {boolean} replaces */
-function writeAddress(replaces) {
+function writeAmendments() {
+  if (writeTimer) history.replaceState(null, "", `#${parameters}`);
   clearTimeout(writeTimer);
   writeTimer = 0;
-  if (replaces) location.replace(`#${parameters}`);
-  else location.hash = `#${parameters}`;
+}
+
+function tellListeners() {
+  for (const listener of listeners) listener();
 }
 
 /** @param {URLSearchParams} start @param {Changes} changes */
@@ -33,22 +37,23 @@ export function changed(start, changes) {
   return result;
 }
 
-/** @param {Changes} changes @param {boolean} isStep */
-function changeAddress(changes, isStep) {
+/** @param {Changes} changes @param {boolean} isStep @param {string} partOf */
+function changeAddress(changes, isStep, partOf) {
   const next = changed(parameters, changes);
   if (`${next}` === `${parameters}`) return;
-  if (isStep && writeTimer) writeAddress(true);
-  parameters = next;
-  if (isStep) writeAddress(false);
-  else writeTimer ||= setTimeout(() => writeAddress(true), WRITE_DELAY);
-  for (const listener of listeners) listener();
+  if (isStep) {
+    writeAmendments();
+    history.pushState(null, "", `#${next}`);
+  } else writeTimer ||= setTimeout(writeAmendments, WRITE_DELAY);
+  [parameters, gesture] = [next, partOf];
+  tellListeners();
 }
 
-addEventListener("hashchange", ({ newURL }) => {
-  const next = new URLSearchParams(location.hash.slice(1));
-  if (writeTimer || newURL !== location.href || `${next}` === `${parameters}`) return;
-  parameters = next;
-  for (const listener of listeners) listener();
+addEventListener("beforeunload", writeAmendments);
+addEventListener("popstate", () => {
+  clearTimeout(writeTimer);
+  [writeTimer, gesture, parameters] = [0, "", new URLSearchParams(location.hash.slice(1))];
+  tellListeners();
 });
 
 export const address = {
@@ -60,14 +65,22 @@ export const address = {
   has: (key) => parameters.has(key),
   /** The parameters of these keys, in their order. @param {string[]} keys */
   pick: (keys) => new URLSearchParams(keys.flatMap((key) => parameters.getAll(key).map((value) => [key, value]))),
-  /** A step, which Back undoes. @param {Changes} changes */
-  go: (changes) => changeAddress(changes, true),
-  /** Amends the last step. @param {Changes} changes */
-  amend: (changes) => changeAddress(changes, false),
-  /** Calls it now, and after each change. @param {() => void} listener */
+  entries: () => [...parameters],
+  /** A step, which Back undoes. Changes that follow each other in one gesture are one step.
+   * @param {Changes} changes */
+  go: (changes, partOf = "") => changeAddress(changes, !partOf || partOf !== gesture, partOf),
+  /** For what is not worth a step, such as the current row. @param {Changes} changes */
+  amend: (changes) => changeAddress(changes, false, gesture),
+  /** Calls it now, after each change, and when something that the parts share has come. So it must do no harm to
+   * call it twice. @param {() => void} listener */
   follow(listener) {
     listeners.push(listener);
     listener();
+  },
+  refresh: tellListeners,
+  reload() {
+    writeAmendments();
+    location.reload();
   },
   /** Calls it now, and when one of these keys changes. @param {string[]} keys @param {() => void} listener */
   followKeys(keys, listener) {
@@ -94,20 +107,31 @@ export function searchBox(label, key, hint = label) {
     autocomplete: "off",
     spellcheck: "false",
   });
-  box.oninput = () => (box.value && address.has(key) ? address.amend : address.go)({ [key]: box.value });
+  box.oninput = () => address.go({ [key]: box.value }, key);
   address.follow(() => box.value !== address.get(key) && (box.value = address.get(key)));
   return box;
 }
 
 /** The first option is the default. @param {string} label @param {string} key
- * @param {Record<string, string>} options the text for each value */
-export function chooser(label, key, options) {
+ * @param {Record<string, string>} options the text for each value @param {Changes} others go with a change */
+export function chooser(label, key, options, others = {}) {
+  const values = Object.keys(options).sort((a, b) => Number(!b) - Number(!a));
   const select = make(
     "select",
     { "aria-label": label, autocomplete: "off" },
-    ...Object.entries(options).map(([value, text]) => make("option", { value }, text)),
+    ...values.map((value) => make("option", { value }, options[value])),
   );
-  select.onchange = () => address.go({ [key]: select.selectedIndex > 0 && select.value });
-  address.follow(() => (select.selectedIndex = Math.max(0, Object.keys(options).indexOf(address.get(key)))));
+  select.onchange = () => address.go({ [key]: select.selectedIndex > 0 && select.value, ...others });
+  address.followKeys([key], () => (select.selectedIndex = Math.max(0, values.indexOf(address.get(key)))));
   return select;
+}
+
+/** A button that takes a step. @param {string} text @param {Changes} changes */
+export function offer(text, changes) {
+  return button(text, () => address.go(changes));
+}
+
+/** @param {string} key @param {string} value @returns {Changes} */
+export function without(key, value) {
+  return { [key]: address.all(key).filter((other) => other !== value) };
 }

@@ -32,7 +32,8 @@
  * @typedef {object} Box
  * @property {Frame} frame
  * @property {number} value with its children's
- * @property {number} self
+ * @property {number} self in its function's own code
+ * @property {number} ending of the stacks that end here; in an inverted tree, at their outermost function
  * @property {number} samples
  * @property {number} inferred the part of its value in which its frame was restored or joined
  * @property {number} base
@@ -60,12 +61,14 @@ export function readFrames(graph) {
 
 /** Returns the root. @param {Graph} graph @param {Frame[]} frames @param {number[]} tree one of a view's */
 export function readBoxes(graph, frames, tree) {
+  const isInverted = graph.views.some(({ bottomUp }) => bottomUp === tree);
   /** @type {Box[]} */
   const boxes = [];
-  records(tree, 6, ([above, frame, value, self, part, last]) => {
+  records(tree, 6, ([above, frame, value, ending, part, last]) => {
     const [inferred, samples, base, evidence] = graph.differential ? [0, 0, part, last] : [part, last, 0, 0];
     const parent = boxes[above];
-    const box = { frame: frames[frame], value, self, inferred, samples, base, evidence, parent, children: [] };
+    const self = !isInverted || !parent ? ending : parent.parent ? 0 : value;
+    const box = { frame: frames[frame], value, self, ending, inferred, samples, base, evidence, parent, children: [] };
     box.parent?.children.push(box);
     boxes.push(box);
   });
@@ -76,7 +79,7 @@ export function readBoxes(graph, frames, tree) {
 /** The cost of the children that the graph lacks. A diff's means do not add up to the last digit.
  * @param {Box} box */
 export function omittedCost(box) {
-  const rest = box.children.reduce((left, child) => left - child.value, box.value - box.self);
+  const rest = box.children.reduce((left, child) => left - child.value, box.value - box.ending);
   return rest > box.value * 1e-13 ? rest : 0;
 }
 
@@ -85,6 +88,18 @@ export function omittedCost(box) {
 export function walk(start, visit) {
   const pending = [start];
   for (let box; (box = pending.pop());) if (visit(box)) for (const child of box.children) pending.push(child);
+}
+
+/** @param {Box} root @param {(frame: Frame) => boolean} test @returns {Box | undefined} */
+export function costliestBox(root, test) {
+  /** @type {Box | undefined} */
+  let best;
+  walk(root, (box) => {
+    if (best && box.value <= best.value) return false;
+    if (box.parent && test(box.frame)) best = box;
+    return true;
+  });
+  return best;
 }
 
 /** Those without a match above them, the costliest first. @param {Box} root */

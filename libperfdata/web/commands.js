@@ -26,6 +26,7 @@ import { FILTER_KEYS } from "./filter.js";
  * @property {string | null} [takes]
  * @property {boolean} [isSingle]
  * @property {boolean} [isNumbers]
+ * @property {boolean} [namesFunction]
  * @property {boolean} [isStep]
  * @property {boolean} [narrows]
  */
@@ -44,7 +45,7 @@ function commandLine(
   const parameters = changed(address.pick(keys), { ...flags, "source-dir": readsSource && sourceDir });
   const words = [...parameters].flatMap(([key, value]) => (value ? [`--${key}`, value] : [`--${key}`]));
   const inputs = [path, ...(name === "diff" ? [path] : []), ...operands];
-  const rest = [...(name === "query" ? [] : importFlags), ...words];
+  const rest = [...(name === "query" || name === "trend" ? [] : importFlags), ...words];
   const looksLikeFlag = inputs.some((word) => word.startsWith("-"));
   return ["perfdata", name, ...(looksLikeFlag ? [...rest, "--", ...inputs] : [...inputs, ...rest])]
     .map(quoted)

@@ -3,16 +3,34 @@
 import { address, chooser, flagBox } from "./address.js";
 import { readBoxes, readFrames } from "./boxes.js";
 import { button, make } from "./dom.js";
-import { STACK_KEYS, THREAD_KEYS, chooseFunction, question, readSpan, spanChanges } from "./filter.js";
+import { STACK_KEYS, chooseFunction, question, readSpan, spanChanges } from "./filter.js";
 import { FlameGraph } from "./flame.js";
 import { seconds } from "./format.js";
-import { findRuns, runPicker } from "./heading.js";
-import { Asker } from "./server.js";
-
-/** @typedef {import("./heading.js").Runs} Runs */
+import { viewPicker } from "./heading.js";
+import { runs, summary } from "./known.js";
+import { RunPicker, allRuns, oneRun } from "./runs.js";
+import { Asker, Shared } from "./server.js";
 
 const SIDES = ["base", "head"];
-const DIFF_KEYS = [...STACK_KEYS, ...THREAD_KEYS, "cpu", "shares"];
+const DIFF_KEYS = [...STACK_KEYS, "comm", "cpu", "shares"];
+
+function comparesRuns() {
+  return allRuns.length > 1 && address.get("compare") !== "ranges";
+}
+
+function baseChoice() {
+  return { label: address.get("base-label"), tags: address.all("base-tag") };
+}
+
+function hasBase() {
+  return ["base-label", "base-tag"].some(address.has);
+}
+
+/** A diff takes all the runs of a label, where a report takes the last. */
+function choiceInView() {
+  if (address.has("sum") || allRuns.length < 2) return { label: address.get("recording"), tags: address.all("tag") };
+  return runs.value && oneRun(runs.value.ids[0]);
+}
 
 /** @param {string} side */
 function rangeButton(side) {
@@ -30,52 +48,49 @@ function rangeButton(side) {
   return element;
 }
 
-/** @param {string} side @param {Runs[]} runs */
-function sidePicker(side, runs) {
-  const select = runPicker(`Runs of the ${side}`, runs, `Choose the ${side}`);
-  select.onchange = () => {
-    const { label = null, tag = null } = runs[select.selectedIndex - 1];
-    address.go({ [`${side}-label`]: label, [`${side}-tag`]: tag, "compare-focus": null });
-  };
-  address.follow(
-    () => (select.selectedIndex = 1 + findRuns(runs, address.get(`${side}-label`), address.get(`${side}-tag`))),
+function basePicker() {
+  const base = new Shared(
+    "runs",
+    () => hasBase() && question({ recording: baseChoice().label, tag: baseChoice().tags, sum: true }, []),
+    (/** @type {import("./known.js").RunsAnswer} */ { ids }) => ids,
   );
-  return select;
+  const picker = new RunPicker("Runs of the base", ({ label, tags }) =>
+    address.go({ "base-label": label, "base-tag": tags, "compare-focus": null }),
+  );
+  address.follow(() => picker.show(baseChoice(), base.value, "Choose runs"));
+  return make("span", { class: "group" }, "Base", picker.element, base.notice);
 }
 
 export class CompareTab {
-  #flame = new FlameGraph("compare-focus", ({ fullName }) => chooseFunction(fullName));
+  #flame = new FlameGraph("compare-focus", (frame) => chooseFunction(frame?.fullName ?? ""));
   #verdict = make("div", { class: "scroller prose", tabindex: "0", role: "region", "aria-label": "Verdict" });
   /** @type {{graph: import("./boxes.js").Graph, root: import("./boxes.js").Box} | undefined} */
   #tree;
   #ranges = make("span", { class: "group" }, ...SIDES.map(rangeButton));
-  #pickers;
-  #heading;
-  #hasRuns;
+  #pickers = make("span", { class: "group" }, basePicker(), "Head", viewPicker("Runs of the head"));
+  #note = make("p", { class: "warning" });
+  #sought = "";
   /** @type {Asker<{markup: string, graph: import("./boxes.js").Graph}>} */
   asker = new Asker("comparison", ({ markup, graph }) => {
     this.#verdict.innerHTML = markup; // the program has escaped the names in it
     this.#tree = { graph, root: readBoxes(graph, readFrames(graph), graph.views[0].topDown) };
     this.#draw();
+    if (this.#sought !== (this.#sought = address.get("search"))) this.#flame.showMatch();
   });
 
   title = "Compare";
   focused = this.#flame.element;
   element = make(
     "div",
-    { class: "split" },
-    make("div", { class: "covered wide" }, this.focused),
+    { class: "split compare" },
+    make("div", { class: "covered wide" }, this.focused, this.#note),
     this.#verdict,
     this.asker.notice,
   );
 
-  /** @param {Runs[]} runs @param {import("./heading.js").Heading} heading */
-  constructor(runs, heading) {
-    const subject = chooser("What to compare", "compare", { "": "Two ranges", runs: "Two sets of runs" });
-    this.#heading = heading;
-    this.#hasRuns = runs.length > 1;
-    subject.hidden = !this.#hasRuns;
-    this.#pickers = make("span", { class: "group" }, ...SIDES.map((side) => sidePicker(side, runs)));
+  constructor() {
+    const subject = chooser("What to compare", "compare", { "": "Two sets of runs", ranges: "Two ranges" });
+    subject.hidden = allRuns.length < 2;
     this.controls = [
       subject,
       this.#ranges,
@@ -87,31 +102,45 @@ export class CompareTab {
     ];
   }
 
-  /** The flags of the event and of each side, or undefined while a side is not chosen. */
-  #sides() {
-    const [ofRuns, { summary }] = [address.has("compare"), this.#heading];
-    const keys = SIDES.map((side) => (ofRuns ? ["label", "tag"] : ["from", "to"]).map((key) => `${side}-${key}`));
-    const label = !ofRuns && this.#hasRuns && `${summary?.recording}`;
-    if (!keys.every((side) => side.some(address.has)) || !summary) return undefined;
+  /** The head's runs are those in view, so the other tabs show them. Ids of threads hold only within a run.
+   * Returns undefined while a side is not chosen or not known. */
+  #flags() {
+    const [head, ofRuns] = [choiceInView(), comparesRuns()];
+    const base = ofRuns ? baseChoice() : head;
+    const ranges = SIDES.map((side) => [`${side}-from`, `${side}-to`]);
+    const event = address.get("event") || (!ofRuns && summary.last?.event);
+    if (!head || !base || event === undefined || !(ofRuns ? hasBase() : ranges.every((keys) => keys.some(address.has))))
+      return undefined;
     return {
-      event: address.get("event") || summary.event,
-      "base-label": label,
-      "head-label": label,
-      ...Object.fromEntries(keys.flat().map((key) => [key, address.get(key)])),
+      event,
+      "base-label": base.label,
+      "base-tag": base.tags,
+      "head-label": head.label,
+      "head-tag": head.tags,
+      ...Object.fromEntries(
+        (ofRuns ? ["from", "to"] : [...ranges.flat(), "pid", "tid"]).map((key) => [key, address.all(key)]),
+      ),
     };
   }
 
   update() {
-    const sides = this.#sides();
-    this.#ranges.hidden = address.has("compare");
-    this.#pickers.hidden = !address.has("compare");
-    if (!sides)
+    const [flags, ofRuns] = [this.#flags(), comparesRuns()];
+    [this.#ranges.hidden, this.#pickers.hidden] = [ofRuns, !ofRuns];
+    this.#note.textContent =
+      ofRuns && ["pid", "tid"].some(address.has)
+        ? "All threads are compared, since each run has its own ids. The step comm chooses threads by name."
+        : "";
+    if (!flags)
       this.asker.rest(
-        address.has("compare")
-          ? "Choose the runs of the base and of the head."
+        ofRuns
+          ? "Choose the runs of the base. Those of the head are the ones that the other tabs show."
           : "Select a range in the timeline and use it as the base. Then select another, and use it as the head.",
       );
-    else if (this.asker.ask(question(sides, DIFF_KEYS))) this.#draw();
+    else if (this.asker.ask(question({ ...flags, search: address.get("search") }, DIFF_KEYS))) this.#draw();
+  }
+
+  nextMatch() {
+    this.#flame.nextMatch();
   }
 
   #draw() {
@@ -120,7 +149,7 @@ export class CompareTab {
 
   /** @returns {import("./commands.js").Command[]} */
   commands() {
-    const flags = this.#sides();
+    const flags = this.#flags();
     return flags
       ? [
           { prints: "The verdict", name: "diff", flags, keys: DIFF_KEYS },

@@ -4,17 +4,23 @@ import { address, searchBox } from "./address.js";
 import { showCommands } from "./commands.js";
 import { CompareTab } from "./compare_tab.js";
 import { bindKeys, button, byId, copyButton, make } from "./dom.js";
-import { about } from "./filter.js";
+import { emptyView } from "./empty_view.js";
+import { RECORDING_KEYS, SHAPE_KEYS, about, isFirstVisit } from "./filter.js";
 import { FlameTab } from "./flame_tab.js";
 import { baseName } from "./format.js";
 import { FunctionsTab } from "./functions_tab.js";
-import { Heading, fetchRuns } from "./heading.js";
-import { fetchRows } from "./server.js";
+import { startHeading } from "./heading.js";
+import { HistoryTab, hasHistory, isHistory } from "./history_tab.js";
+import { runs, showsTime, windowFlags } from "./known.js";
+import { oneRun } from "./runs.js";
+import { allAnswers } from "./server.js";
 import { SourceTab } from "./source_tab.js";
+import { SpansTab } from "./spans_tab.js";
 import { SqlTab } from "./sql_tab.js";
 import { addStep, startSteps } from "./steps.js";
 import { TimePane } from "./time.js";
 import { TreeTab } from "./tree_tab.js";
+import { WaitsTab } from "./waits_tab.js";
 
 /**
  * @typedef {object} Tab
@@ -27,6 +33,14 @@ import { TreeTab } from "./tree_tab.js";
  * @property {() => void} [nextMatch]
  * @property {() => import("./commands.js").Command[]} commands
  */
+
+const TABS_OF_SAMPLES = [FlameTab, TreeTab, FunctionsTab, SourceTab];
+
+/** A tab that has nothing to show is not offered. Its key still opens it, to say what to record. @param {string} name */
+function isOffered(name) {
+  if (name === "waits") return runs.last?.hasWaits || runs.last?.hasCalls;
+  return name === "spans" ? runs.last?.hasSpans : name !== "history" || hasHistory;
+}
 
 /** Returns what gives the tab that is shown. @param {Record<string, Tab>} tabs by their names in the address */
 function startTabs(tabs) {
@@ -46,6 +60,7 @@ function startTabs(tabs) {
     address.follow(() => {
       const hadFocus = tab.element.contains(document.activeElement);
       handle.ariaSelected = `${tab === shown()}`;
+      handle.hidden = !isOffered(name) && tab !== shown();
       tab.element.hidden = controls.hidden = tab !== shown();
       if (tab === shown()) tab.update();
       else tab.asker.withdraw();
@@ -82,53 +97,61 @@ function startChosen() {
   });
 }
 
-async function start() {
-  /** @type {[import("./heading.js").Runs[], string[][]]} */
-  const [runs, timed] = await Promise.all([
-    fetchRuns(),
-    fetchRows("SELECT id FROM recordings WHERE NOT reduced LIMIT 1"),
-  ]);
-  if (!location.href.includes("#"))
-    for (const [key, value] of about.filter) address.amend({ [key]: value ? [...address.all(key), value] : true });
-  byId("title").textContent = baseName(about.input[0]);
+/** When the page starts again, it shows the run that it showed, and not a newer one. */
+function keepRun() {
+  const { label, tags } = oneRun(runs.last?.ids[0] ?? 0);
+  if (runs.last && !address.has("sum") && address.get("tab") !== "history")
+    address.amend({ recording: label, tag: tags });
+}
+
+/** @returns {import("./commands.js").Command[]} */
+function timeCommands() {
+  const flags = windowFlags();
+  return showsTime()
+    ? [
+        {
+          prints: "The timeline's threads, in the time on the screen",
+          name: "report",
+          keys: SHAPE_KEYS,
+          flags: { ...flags, by: "thread" },
+        },
+      ]
+    : [];
+}
+
+function start() {
+  if (isFirstVisit && isHistory && !RECORDING_KEYS.some(address.has)) address.amend({ tab: "history" });
+  byId("title").textContent = byId("title").title = baseName(about.input[0]);
   document.title = `${baseName(about.input[0])} – perfdata`;
-  const heading = new Heading(runs, () => shown().update());
+  addEventListener("outdated", keepRun, { once: true });
+  startHeading();
+  const time = new TimePane(about.kinds);
   const shown = startTabs({
     "": new FlameTab(),
     tree: new TreeTab(),
     functions: new FunctionsTab(),
     source: new SourceTab(),
-    compare: new CompareTab(runs, heading),
-    sql: new SqlTab(heading),
+    compare: new CompareTab(),
+    sql: new SqlTab(),
+    waits: new WaitsTab((tid, span) => time.pointAt(tid, span)),
+    spans: new SpansTab(),
+    history: new HistoryTab(),
   });
-  if (timed.length) new TimePane(about.kinds).start();
-  else byId("hint").textContent = "There is no timeline, since these stacks have no times.";
-  byId("time").hidden = !timed.length;
+  byId("panels").append(emptyView(() => TABS_OF_SAMPLES.some((kind) => shown() instanceof kind)));
+  time.start();
   startSteps();
   startChosen();
   const search = searchBox("Search", "search", "Search functions ( / )");
   byId("matched").after(search);
-  byId("command").onclick = () =>
-    showCommands(
-      [
-        ...shown().commands(),
-        ...(heading.hasWaits
-          ? [
-              {
-                prints: "What the threads waited for",
-                name: "latency",
-                keys: ["recording", "tag", "pid", "tid", "comm", "from", "to"],
-              },
-            ]
-          : []),
-      ],
-      about,
-    );
+  byId("command").onclick = () => showCommands([...shown().commands(), ...timeCommands()], about);
   byId("help").onclick = () => /** @type {HTMLDialogElement} */ (byId("help-dialog")).showModal();
-  bindKeys(search, { Enter: () => shown().nextMatch?.(), ArrowDown: () => shown().focused.focus() });
+  bindKeys(search, {
+    Enter: () => allAnswers().then(() => shown().nextMatch?.()),
+    ArrowDown: () => shown().focused.focus(),
+  });
   bindKeys(document.body, {
     "/": () => search.select(),
-    i: () => address.go({ inverted: !address.has("inverted"), focus: null, node: null, opened: null }),
+    i: () => address.go({ inverted: !address.has("inverted"), focus: null, smaller: null, node: null, opened: null }),
     a: () => byId("add-step").click(),
     y: () => byId("command").click(),
     "?": () => byId("help").click(),
@@ -136,11 +159,5 @@ async function start() {
   shown().focused.focus();
 }
 
-start().then(
-  () => byId("starting").remove(),
-  (error) => {
-    byId("starting").className = "notice wrong";
-    byId("starting").ariaBusy = "false";
-    byId("starting").textContent = error.message;
-  },
-);
+start();
+byId("starting").remove();

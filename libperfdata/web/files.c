@@ -6,13 +6,14 @@
 
 // clang-format off
 #define FILES(X) \
-    X(address, js) X(boxes, js) X(colours, js) X(commands, js) X(compare_tab, js) X(dom, js) \
-    X(explorer, css) X(explorer, html) X(explorer, js) X(filter, js) X(flame, js) \
-    X(flame_layout, js) X(flame_painter, js) X(flame_tab, js) X(format, js) X(functions_tab, js) \
-    X(heading, js) X(heatmap, js) X(icon, svg) X(matcher, js) X(moment, js) X(page, css) \
-    X(page, js) X(ranges, js) X(server, js) X(source_tab, js) X(sql_tab, js) X(steps, js) \
-    X(table, js) X(time, js) X(timeline, js) X(timeline_painter, js) X(timeline_rows, js) \
-    X(tooltip, js) X(tracks, js) X(tree_tab, js)
+    X(address, js) X(boxes, js) X(colours, js) X(columns, js) X(commands, js) X(compare_tab, js) \
+    X(dom, js) X(empty_view, js) X(explorer, css) X(explorer, html) X(explorer, js) \
+    X(filter, js) X(flame, js) X(flame_layout, js) X(flame_painter, js) X(flame_tab, js) \
+    X(format, js) X(functions_tab, js) X(heading, js) X(heatmap, js) X(history_tab, js) \
+    X(icon, svg) X(known, js) X(matcher, js) X(moment, js) X(overview, js) X(page, css) \
+    X(page, js) X(ranges, js) X(runs, js) X(server, js) X(source_tab, js) X(spans_tab, js) \
+    X(sql_tab, js) X(steps, js) X(table, js) X(time, js) X(timeline, js) X(timeline_painter, js) \
+    X(timeline_rows, js) X(tooltip, js) X(tracks, js) X(tree_tab, js) X(waits_tab, js)
 // clang-format on
 
 #define EMBED(stem, suffix) EMBED_TEXT(pd_web_##stem##_##suffix, "web/" #stem "." #suffix);

@@ -2,12 +2,20 @@
 
 import { address, changed } from "./address.js";
 import { seconds } from "./format.js";
-import { fetchAnswer } from "./server.js";
+import { failToStart, fetchAnswer } from "./server.js";
 
 /** @typedef {[number, number]} Span in nanoseconds since the first sample */
 
 /** What the program was started with, and its tables of filters and keys. @type {import("./commands.js").About} */
-export const about = await fetchAnswer("about");
+export const about = await fetchAnswer("about").catch(failToStart);
+
+/** The address that the program printed has no state yet. */
+export const isFirstVisit = !location.href.includes("#");
+
+if (isFirstVisit)
+  for (const [key, value] of about.filter) address.amend({ [key]: value ? [...address.all(key), value] : true });
+
+const LONGEST_RANGE = 65536;
 
 /** @param {boolean} narrows */
 const steps = (narrows) => about.filters.filter((row) => row.isStep && row.narrows === narrows).map(({ name }) => name);
@@ -19,14 +27,10 @@ export const THREAD_KEYS = ["pid", "tid", "comm"];
 export const SHAPE_KEYS = [...RECORDING_KEYS, "event", ...STACK_KEYS];
 export const FILTER_KEYS = [...SHAPE_KEYS, ...steps(true)];
 
-/** The filter, and some more. @param {import("./address.js").Changes} more */
+/** The filter, and some more. In every part of the page, a wait's stack ends where it does in a report's list.
+ * @param {import("./address.js").Changes} more */
 export function question(more = {}, keys = FILTER_KEYS) {
-  return changed(address.pick(keys), more);
-}
-
-/** As in a report, a list of waits is by the function that waited, and not by the scheduler's. */
-export function byWaiter() {
-  return { "end-at-waiter": !address.has("whole-stacks") };
+  return changed(address.pick(keys), { "end-at-waiter": !address.has("whole-stacks"), ...more });
 }
 
 /** @param {string} prefix of the keys "from" and "to" @returns {Span | undefined} */
@@ -46,7 +50,26 @@ export function patternOf(name) {
   return name.replace(/(\\x[0-9a-f]{2})+/g, "*");
 }
 
-/** @param {string} name a full one */
+/** The one way to choose a function, or none. What a part adds, such as the line, lasts until the next choice.
+ * @param {string} name a full one @returns {import("./address.js").Changes} */
 export function chooseFunction(name) {
-  return { function: patternOf(name), line: null };
+  return { function: patternOf(name), line: null, node: null, calls: null };
+}
+
+/** @param {string | undefined} name */
+export function isChosenFunction(name) {
+  return patternOf(name ?? "") === address.get("function");
+}
+
+/** As the flags take them: "7,10-13". @param {number[]} numbers */
+export function numberList(numbers) {
+  const all = new Set(numbers);
+  /** @type {[number, number][]} */
+  const ranges = [];
+  for (const number of [...all].sort((a, b) => a - b)) {
+    const last = ranges.at(-1);
+    if (last && last[1] === number - 1 && number - last[0] < LONGEST_RANGE) last[1] = number;
+    else ranges.push([number, number]);
+  }
+  return ranges.map(([first, last]) => (first === last ? first : `${first}-${last}`)).join(",");
 }

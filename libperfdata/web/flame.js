@@ -2,12 +2,12 @@
 // of a redraw follows what is visible. It is told what to show, and says what the user asked for.
 
 import { address } from "./address.js";
-import { followPath, lineage, pathTo } from "./boxes.js";
-import { CHANGES, EVIDENCE, fillLegend, kindColour, schemeColour } from "./colours.js";
+import { costliestBox, followPath, lineage, pathTo } from "./boxes.js";
+import { CHANGES, EVIDENCE, fillLegend, kindColour } from "./colours.js";
 import { bindKeys, button, freshPen, keepDrawn, make, offerToCopy } from "./dom.js";
 import { layOut } from "./flame_layout.js";
-import { FLAME_ROW, describeTile, tilePainter } from "./flame_painter.js";
-import { hideTooltip, showTooltip } from "./tooltip.js";
+import { FLAME_ROW, describeTile, paintCursor, tilePainter } from "./flame_painter.js";
+import { hideTooltip, pointAside, showTooltip } from "./tooltip.js";
 
 export class FlameGraph {
   #canvas = make("canvas");
@@ -27,6 +27,7 @@ export class FlameGraph {
   #rises = false;
   #byChange = false;
   #choose;
+  #isChosen;
   #zoomKey;
 
   element = make(
@@ -36,16 +37,18 @@ export class FlameGraph {
     this.#spoken,
   );
   legend = make("span", { class: "legend" });
-  reset = button("Reset zoom", () => address.go({ [this.#zoomKey]: null }));
+  reset = button("Reset zoom", () => address.go({ [this.#zoomKey]: null, smaller: null }));
 
   /** @param {string} zoomKey holds the path to the focus in the address
-   * @param {(frame: import("./boxes.js").Frame) => import("./address.js").Changes} choose a function */
+   * @param {(frame?: import("./boxes.js").Frame) => import("./address.js").Changes} choose a function, or none */
   constructor(zoomKey, choose) {
     this.#zoomKey = zoomKey;
-    this.#choose = (/** @type {import("./boxes.js").Box} */ box) => (box.parent ? choose(box.frame) : {});
+    this.#choose = (/** @type {import("./boxes.js").Box} */ box) => choose(box.parent && box.frame);
+    this.#isChosen = (/** @type {import("./boxes.js").Frame=} */ frame) =>
+      (choose(frame).function || "") === address.get("function");
     this.#canvas.onmousemove = (event) => this.#point(event);
     this.#canvas.onmouseleave = () => this.#point(undefined);
-    this.#canvas.onclick = (event) => this.#press(this.#tileAt(event));
+    this.#canvas.onclick = (event) => event.detail > 1 || this.#press(this.#tileAt(event)); // the first click has zoomed
     this.#canvas.oncontextmenu = (event) => {
       event.preventDefault();
       this.#moveTo(this.#tileAt(event));
@@ -60,7 +63,7 @@ export class FlameGraph {
       ArrowUp: () => this.#step(this.#rises ? 1 : -1, 0),
       ArrowDown: () => this.#step(this.#rises ? -1 : 1, 0),
       Enter: () => this.#press(this.#cursorTile()),
-      Backspace: () => this.#focus?.parent && this.#zoom(this.#focus.parent),
+      Backspace: () => this.#focus && this.#zoom((!address.has("smaller") && this.#focus.parent) || this.#focus),
       Escape: () => this.reset.click(),
     });
   }
@@ -72,8 +75,10 @@ export class FlameGraph {
     const rises = address.has("root-at-bottom");
     const isSame = this.#focus && pathTo(this.#focus) === pathTo(focus) && rises === this.#rises;
     this.#cursor &&= followPath(root, pathTo(this.#cursor));
+    if (!this.#cursor || !this.#isChosen(this.#cursor.parent && this.#cursor.frame))
+      this.#cursor = address.has("function") ? costliestBox(focus, this.#isChosen) : undefined;
     [this.#graph, this.#focus, this.#rises, this.#byChange] = [graph, focus, rises, byChange];
-    this.reset.disabled = !address.has(this.#zoomKey);
+    this.reset.disabled = !address.has(this.#zoomKey) && !address.has("smaller");
     this.#unfolds &&= Boolean(isSame);
     this.#place(isSame ? undefined : 0);
     const kinds = new Set(this.#rows.flat().map(({ box }) => (box.parent ? box.frame.kind : -1)));
@@ -115,7 +120,12 @@ export class FlameGraph {
     const { element } = this;
     if (!this.#focus || !element.clientWidth) return;
     scrolled ??= this.#rises ? element.scrollHeight - element.clientHeight - element.scrollTop : element.scrollTop;
-    this.#rows = layOut(this.#focus, element.clientWidth, this.#unfolds);
+    this.#rows = layOut(
+      this.#focus,
+      element.clientWidth,
+      this.#unfolds,
+      address.has("smaller") ? Number(address.get("smaller")) : undefined,
+    );
     this.#canvas.style.height = "0"; // so that it does not hold the old height
     this.#extent.style.height = `${this.#rows.length * FLAME_ROW}px`;
     element.scrollTop = this.#rises ? element.scrollHeight - element.clientHeight - scrolled : scrolled;
@@ -130,7 +140,7 @@ export class FlameGraph {
 
   #draw() {
     const { clientWidth, clientHeight } = this.element;
-    if (!this.#graph) return;
+    if (!this.#graph || !clientWidth) return;
     const pen = freshPen(this.#canvas, clientWidth, clientHeight);
     const paint = tilePainter(pen, this.#graph, this.#byChange);
     const [first, second] = [this.#top(0), this.#top(1)];
@@ -138,10 +148,9 @@ export class FlameGraph {
       const y = first + row * (second - first);
       if (y > -FLAME_ROW && y < clientHeight) for (const tile of tiles) paint(tile, y);
     });
-    const cursor = this.#cursor && this.#cursorTile();
-    pen.strokeStyle = schemeColour("ink");
-    pen.lineWidth = 2;
-    if (cursor) pen.strokeRect(cursor.x + 1, this.#top(cursor.row) + 1, Math.max(cursor.width - 3, 0), FLAME_ROW - 3);
+    const cursor = this.#cursorTile();
+    if (cursor && cursor.box === this.#cursor) paintCursor(pen, cursor, this.#top(cursor.row));
+    if (!this.#canvas.matches(":hover")) this.#pointer = undefined;
     if (this.#pointer) this.#point(this.#pointer);
   }
 
@@ -168,6 +177,9 @@ export class FlameGraph {
     if (tile?.role === "folded") {
       this.#unfolds = true;
       this.#place();
+    } else if (tile?.role === "omitted" && tile.box === this.#focus) {
+      const drawn = this.#rows[tile.row].length - 1;
+      address.go({ smaller: `${Number(address.get("smaller")) + drawn}` });
     } else if (tile) {
       this.#zoom(tile.box);
     }
@@ -177,7 +189,7 @@ export class FlameGraph {
   #zoom(box) {
     this.#cursor = box;
     hideTooltip();
-    address.go({ [this.#zoomKey]: pathTo(box), ...this.#choose(box) });
+    address.go({ [this.#zoomKey]: pathTo(box), smaller: null, ...this.#choose(box) });
   }
 
   /** The focus, if the cursor is not drawn. */
@@ -212,7 +224,7 @@ export class FlameGraph {
       .slice(0, 2)
       .map((line) => line && line.textContent)
       .join(", ");
-    showTooltip({ clientX: left + tile.x, clientY: top + this.#top(tile.row) + 2 }, lines);
+    showTooltip(pointAside(this.element, left + tile.x, top + this.#top(tile.row)), lines);
   }
 
   /** @param {import("./flame_layout.js").Tile} tile @param {number} margin in rows */

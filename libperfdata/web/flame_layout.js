@@ -31,12 +31,19 @@ function callerRows(focus, width, unfolds) {
 }
 
 /** Each row runs from left to right. Siblings go by name, then what is omitted, and then the gap that
- * is their parent's own cost. @param {Box} focus @param {number} width @param {boolean} unfolds */
-export function layOut(focus, width, unfolds) {
+ * is their parent's own cost.
+ * @param {Box} focus @param {number} width @param {boolean} unfolds
+ * @param {number} [skipped] so many of the focus's costliest children are left out, and the others fill the width */
+export function layOut(focus, width, unfolds, skipped) {
   const rows = callerRows(focus, width, unfolds);
-  const scale = width / (focus.value || 1);
+  const smaller = focus.children.slice(skipped).reduce((sum, { value }) => sum + value, omittedCost(focus));
+  const scale = width / ((skipped === undefined ? focus.value : smaller) || 1);
   /** @type {Tile[]} */
   let tiles = [{ role: "box", box: focus, value: focus.value, row: rows.length, x: 0, width }];
+  if (skipped !== undefined) {
+    rows.push([{ ...tiles[0], role: "caller" }]);
+    tiles = childTiles(tiles[0], scale, skipped);
+  }
   while (tiles.length) {
     rows.push(tiles);
     tiles = tiles.flatMap((tile) => (tile.role === "box" ? childTiles(tile, scale) : []));
@@ -45,7 +52,7 @@ export function layOut(focus, width, unfolds) {
 }
 
 /** @param {Tile} parent @param {number} scale */
-function childTiles({ box, row, x }, scale) {
+function childTiles({ box, row, x }, scale, skipped = 0) {
   /** @type {Tile[]} */
   const tiles = [];
   /** @param {Tile["role"]} role @param {Box} of @param {number} value */
@@ -53,8 +60,9 @@ function childTiles({ box, row, x }, scale) {
     tiles.push({ role, box: of, value, row: row + 1, x, width: value * scale });
     x += value * scale;
   };
-  const wide = box.children.filter((child) => child.value * scale >= NARROWEST);
-  const omitted = box.children.slice(wide.length).reduce((sum, child) => sum + child.value, omittedCost(box));
+  const children = box.children.slice(skipped);
+  const wide = children.filter((child) => child.value * scale >= NARROWEST);
+  const omitted = children.slice(wide.length).reduce((sum, child) => sum + child.value, omittedCost(box));
   for (const child of wide.sort((a, b) => (a.frame.name < b.frame.name ? -1 : 1))) add("box", child, child.value);
   if (omitted * scale >= NARROWEST) add("omitted", box, omitted);
   return tiles;

@@ -51,6 +51,16 @@ export function tilePainter(pen, graph, byChange) {
   };
 }
 
+/** Dark and light, so that it shows on a box and on the paper in either scheme.
+ * @param {CanvasRenderingContext2D} pen @param {Tile} tile @param {number} y */
+export function paintCursor(pen, { x, width }, y) {
+  pen.lineWidth = 2;
+  pen.strokeStyle = BOX_INK;
+  pen.strokeRect(x + 1, y + 1, Math.max(width - 3, 0), FLAME_ROW - 3);
+  pen.strokeStyle = schemeColour("accent");
+  pen.strokeRect(x - 1, y - 1, Math.max(width + 1, 0), FLAME_ROW + 1);
+}
+
 /** What follows the last "::" or "." says the most, so a qualified name loses its start.
  * @param {string} name @param {number} room letters */
 function fitted(name, room) {
@@ -70,12 +80,12 @@ export function describeTile({ role, box, value }, { differential, unit, kinds }
     return [
       tipLine("Boxes too small to draw", "name"),
       tipLine(share(value)),
-      tipLine(`They are no part of the own cost of ${name}`, "faint"),
+      tipLine(`They are no part of the own cost of ${name}. Click to see them`, "faint"),
     ];
   const change = box.base ? (value < box.base ? "" : "+") + percent(value - box.base, box.base) : "new";
   const costs = differential
     ? [`${amount(box.base, unit)} → ${amount(value, unit)} (${change}) · ${EVIDENCE[box.evidence].name}`]
-    : [`${share(value)} · ${counted(box.samples, "sample")}`, box.self ? `${share(box.self)} end here` : ""];
+    : [`${share(value)} · ${counted(box.samples, "sample")}`, box.self ? `${share(box.self)} in its own code` : ""];
   return [
     tipLine(name, "name"),
     ...costs.map((text) => tipLine(text)),

@@ -3,28 +3,37 @@
 import { address, flagBox } from "./address.js";
 import { readBoxes, readFrames } from "./boxes.js";
 import { make } from "./dom.js";
-import { byWaiter, chooseFunction, question } from "./filter.js";
+import { chooseFunction, question } from "./filter.js";
 import { FlameGraph } from "./flame.js";
-import { Asker, emptiness } from "./server.js";
+import { summary } from "./known.js";
+import { Asker } from "./server.js";
 
 /**
  * @typedef {object} TreeAnswer
  * @property {import("./server.js").Summary} summary
  * @property {import("./boxes.js").Graph} graph
  * @property {number[]} [wayToMatch] the keys from the root to the costliest match
+ * @property {string | null} [match] its name
  */
 
 /** @param {import("./address.js").Changes} more */
 export function treeQuestion(more) {
-  const inverted = address.has("inverted");
-  return question({ inverted, ...(inverted ? byWaiter() : {}), search: address.get("search"), ...more });
+  return question({ inverted: address.has("inverted"), search: address.get("search"), ...more });
 }
 
 /** @param {TreeAnswer} answer */
-export function readTree({ graph, wayToMatch = [] }) {
+export function readTree({ graph, wayToMatch = [], match }) {
   const [{ topDown, bottomUp }] = graph.views;
   const root = readBoxes(graph, readFrames(graph), topDown.length ? topDown : bottomUp);
-  return { graph, root, wayToMatch: wayToMatch.map((key) => key.toString(36)).join(".") };
+  return { graph, root, match: match ?? "", wayToMatch: wayToMatch.map((key) => key.toString(36)).join(".") };
+}
+
+/** A list ends a wait's stack at the waiter by default, and other reports do not.
+ * @param {boolean} isList @returns {import("./address.js").Changes} */
+export function stackFlags(isList) {
+  return isList
+    ? { "whole-stacks": address.has("whole-stacks") }
+    : { "end-at-waiter": Boolean(summary.last?.endsAtWaiter) };
 }
 
 /** @returns {import("./commands.js").Command} */
@@ -33,16 +42,16 @@ export function treeCommand() {
   return {
     prints: "The call tree",
     name: "report",
-    flags: { [inverted ? "bottom-up" : "top-down"]: true, "whole-stacks": inverted && address.has("whole-stacks") },
+    flags: { [inverted ? "bottom-up" : "top-down"]: true, ...stackFlags(inverted) },
   };
 }
 
 export function invertedBox() {
-  return flagBox("Inverted", "inverted", { focus: null, node: null, opened: null });
+  return flagBox("Inverted", "inverted", { focus: null, smaller: null, node: null, opened: null });
 }
 
 export class FlameTab {
-  #flame = new FlameGraph("focus", ({ fullName }) => chooseFunction(fullName));
+  #flame = new FlameGraph("focus", (frame) => chooseFunction(frame?.fullName ?? ""));
   /** @type {ReturnType<typeof readTree> | undefined} */
   #tree;
   #sought = "";
@@ -51,7 +60,6 @@ export class FlameTab {
     this.#tree = readTree(answer);
     this.#flame.show(this.#tree.graph, this.#tree.root);
     if (this.#sought !== (this.#sought = address.get("search"))) this.#flame.showMatch();
-    return emptiness(answer.summary);
   });
 
   title = "Flame graph";
@@ -65,18 +73,24 @@ export class FlameTab {
 
   /** A zoom is drawn at once from the boxes at hand, and then again with the smaller ones. */
   update() {
-    this.asker.ask(treeQuestion({ focus: address.get("focus"), pixels: `${Math.ceil(innerWidth / 200) * 200}` }));
+    const detail = address.has("smaller") ? { levels: "1" } : { pixels: `${Math.ceil(innerWidth / 200) * 200}` };
+    this.asker.ask(treeQuestion({ focus: address.get("focus"), levels: null, pixels: null, ...detail }));
     if (this.#tree) this.#flame.show(this.#tree.graph, this.#tree.root);
   }
 
   nextMatch() {
-    if (!this.#flame.nextMatch() && this.#tree?.wayToMatch) address.go({ focus: this.#tree.wayToMatch });
+    if (!this.#flame.nextMatch() && this.#tree?.wayToMatch)
+      address.go({ focus: this.#tree.wayToMatch, smaller: null, ...chooseFunction(this.#tree.match) });
   }
 
   /** @returns {import("./commands.js").Command[]} */
   commands() {
     return [
-      { prints: "The flame graph, as a page to keep", name: "flamegraph", flags: { output: "flamegraph.html" } },
+      {
+        prints: "The flame graph, as a page to keep",
+        name: "flamegraph",
+        flags: { ...stackFlags(false), output: "flamegraph.html" },
+      },
       treeCommand(),
     ];
   }

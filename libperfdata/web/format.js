@@ -7,6 +7,7 @@ const UNITS = new Map([
 
 /** @param {number} value @param {string} unit */
 export function amount(value, unit) {
+  if (unit === "share") return percent(value, 1);
   const units = UNITS.get(unit) ?? ["", " k", " M", " G", " T"];
   const factor = unit === "bytes" ? 1024 : 1000;
   let step = 0;

@@ -1,10 +1,11 @@
 // All functions of the selection, or its lines, files, objects or threads; and who calls the chosen one.
 
-import { address, chooser } from "./address.js";
+import { address, chooser, offer } from "./address.js";
 import { button, make } from "./dom.js";
-import { about, byWaiter, chooseFunction, patternOf, question } from "./filter.js";
+import { about, chooseFunction, isChosenFunction, patternOf, question } from "./filter.js";
+import { stackFlags } from "./flame_tab.js";
 import { baseName, grouped } from "./format.js";
-import { Asker, emptiness } from "./server.js";
+import { Asker } from "./server.js";
 import { OBJECT_COLUMN, Table, costColumns, sortButton } from "./table.js";
 
 /**
@@ -27,6 +28,7 @@ import { OBJECT_COLUMN, Table, costColumns, sortButton } from "./table.js";
  * @property {string} [loop_start] likewise
  * @property {string} [instruction]
  * @property {string} [inline_chain]
+ * @property {string} [operand]
  * @property {number} [part]
  * @property {number} [taken]
  * @property {number} [mispredicted]
@@ -56,6 +58,10 @@ const LABELS = {
 /** Those that need nothing more to be said. The address can have any others, such as comm,field.fd. */
 const KEYS = about.keys.map((key) => key.replace(/\[.*/, "")).filter((key) => key === key.toLowerCase());
 
+function listKey() {
+  return address.get("by").replace(/^function$/, "");
+}
+
 /** @param {ReportRow} row @param {string} column */
 function valueOf(row, column) {
   return `${/** @type {Record<string, unknown>} */ (row)[column === "function" ? "name" : column] ?? "[unknown]"}`;
@@ -63,7 +69,7 @@ function valueOf(row, column) {
 
 /** @param {string[]} columns @returns {ReportColumn[]} */
 function labelsOf(columns) {
-  const by = address.get("by");
+  const by = listKey();
   return Object.hasOwn(LABELS, by)
     ? LABELS[by]
     : columns
@@ -74,7 +80,8 @@ function labelsOf(columns) {
 /** The step that keeps a row of a list by one key. @param {ReportRow} row @returns {import("./address.js").Changes} */
 function stepTo(row) {
   const key = address.get("by");
-  if (row.tid || row.pid) return row.tid ? { tid: `${row.tid}`, by: null } : { pid: `${row.pid}`, by: null };
+  if (row.tid || row.pid)
+    return row.tid ? { tid: `${row.tid}`, pid: null, by: null } : { pid: `${row.pid}`, tid: null, by: null };
   if (key === "object" && row.object) return { object: patternOf(row.object), by: null };
   return key in row ? { match: [...address.all("match"), `${key}=${patternOf(valueOf(row, key))}`], by: null } : {};
 }
@@ -84,11 +91,13 @@ function fullName(row) {
   return row.function ?? row.name ?? row.file ?? row.object ?? row.comm ?? "";
 }
 
-/** @param {ReportRow} row */
-function isChosen(row) {
-  return (
-    patternOf(row.function ?? row.name ?? "?") === address.get("function") &&
-    (!row.line || `${row.line}` === address.get("line"))
+/** Highlights the chosen function. A row that is none stays current for as long as none is chosen.
+ * @param {Table<ReportRow>} table */
+function markChosen(table) {
+  table.mark(
+    (row) =>
+      isChosenFunction(row.function ?? row.name) &&
+      (row.name ? !row.line || `${row.line}` === address.get("line") : row === table.current),
   );
 }
 
@@ -97,16 +106,28 @@ function choice(row) {
   return { ...chooseFunction(row.function ?? row.name ?? ""), line: Boolean(row.line) && `${row.line}` };
 }
 
-/** The callers or the callees of the chosen function. @param {string} title */
+/** Whose callers and callees are listed. It stays while one of those is chosen, until that is followed. */
+function subject() {
+  return address.get("calls") || address.get("function");
+}
+
+/** The callers or the callees of a function. @param {string} title */
 function callTable(title) {
   /** @type {Table<ReportRow>} */
-  const table = new Table(title, { name: fullName, open: (row) => address.go(choice(row)) });
+  const table = new Table(title, {
+    name: fullName,
+    choose: (row) => address.amend({ ...choice(row), calls: subject() }),
+    open: (row) => address.go(choice(row)),
+  });
   const note = make("p", { class: "faint" });
   return {
+    table,
     element: make("div", { class: "scroller" }, table.element, note),
-    /** @param {ReportRow[]} rows @param {import("./server.js").Summary} summary */
-    fill(rows, { period, unit }) {
-      table.fill([...costColumns("total", "Cost", period, unit), { ...NAME_COLUMN, title }], rows.slice(0, FIRST_ROWS));
+    /** @param {ReportRow[]} rows @param {string} name @param {import("./server.js").Summary} summary */
+    fill(rows, name, { period, unit }) {
+      const columns = [...costColumns("total", "Cost", period, unit), { ...NAME_COLUMN, title: `${title} of ${name}` }];
+      table.fill(columns, rows.slice(0, FIRST_ROWS));
+      markChosen(table);
       note.textContent =
         rows.length > FIRST_ROWS
           ? `The costliest ${FIRST_ROWS} of ${grouped(rows.length)}.`
@@ -133,9 +154,9 @@ export class FunctionsTab {
     for (const [relation, table] of Object.entries(this.#calls))
       table.fill(
         rows.filter((row) => row.relation === relation),
+        rows.find((row) => row.relation === "self")?.name ?? "",
         summary,
       );
-    return rows.length ? "" : "This function has no samples in the selection.";
   });
 
   title = "Functions";
@@ -162,10 +183,10 @@ export class FunctionsTab {
   ];
 
   update() {
-    const [by, sort, search, limit, name] = ["by", "sort", "search", "limit", "function"].map(address.get);
-    this.asker.ask(question({ by, sort, search, limit: limit || `${FIRST_ROWS}`, ...byWaiter() }));
-    this.#table.mark(isChosen);
-    if (name) this.#callAsker.ask(question({ by: "calls", function: name, ...byWaiter() }));
+    const [[sort, search, limit], name] = [["sort", "search", "limit"].map(address.get), subject()];
+    this.asker.ask(question({ by: listKey(), sort, search, limit: limit || `${FIRST_ROWS}` }));
+    for (const table of [this.#table, this.#calls.caller.table, this.#calls.callee.table]) markChosen(table);
+    if (name) this.#callAsker.ask(question({ by: "calls", function: name }));
     else this.#callAsker.rest("Choose a function to see its callers and callees.");
   }
 
@@ -181,7 +202,7 @@ export class FunctionsTab {
         summary.unit,
       );
     this.#table.fill([...costs("self", "Self"), ...costs("total", "Total"), ...labelsOf(columns)], rows);
-    this.#table.mark(isChosen);
+    markChosen(this.#table);
     this.#note.replaceChildren(
       ...(rows.length < count
         ? [
@@ -190,7 +211,12 @@ export class FunctionsTab {
           ]
         : []),
     );
-    return emptiness(summary) || (count ? "" : "No function in the selection matches the search.");
+    if (count || !address.has("search")) return "";
+    return [
+      "No function in the selection matches the search.",
+      offer("Clear the search", { search: null }),
+      ...(summary.isFound && summary.endsAtWaiter ? [offer("Show whole stacks", { "whole-stacks": true })] : []),
+    ];
   }
 
   nextMatch() {
@@ -200,11 +226,10 @@ export class FunctionsTab {
 
   /** @returns {import("./commands.js").Command[]} */
   commands() {
-    const [by, sort, calls] = ["by", "sort", "function"].map(address.get);
-    const shared = { "whole-stacks": address.has("whole-stacks") };
+    const [by, sort, calls] = [listKey(), address.get("sort"), subject()];
     return [
-      { prints: "The list", name: "report", flags: { by, sort, ...shared } },
-      ...(calls ? [{ prints: "The callers and callees", name: "report", flags: { calls, ...shared } }] : []),
+      { prints: "The list", name: "report", flags: { by, sort, ...stackFlags(true) } },
+      ...(calls ? [{ prints: "The callers and callees", name: "report", flags: { calls, ...stackFlags(false) } }] : []),
     ];
   }
 }

@@ -1,154 +1,119 @@
-// The top of the page: the choice of recordings and event, what is selected, and what is wrong with it.
+// The top of the page: the runs and the event, how much is selected, and what to be careful of.
 
-import { address } from "./address.js";
-import { byId, make } from "./dom.js";
-import { RECORDING_KEYS, SHAPE_KEYS, question } from "./filter.js";
+import { address, changed, offer } from "./address.js";
+import { bindKeys, byId, make } from "./dom.js";
+import { RECORDING_KEYS } from "./filter.js";
 import { amount, counted, percent } from "./format.js";
-import { Asker, fetchRows } from "./server.js";
-
-/** @typedef {{heading: string, text: string, label?: string, tag?: string, count: number}} Runs */
+import { runs, summary } from "./known.js";
+import { RunPicker, allRuns, viewChanges } from "./runs.js";
+import { Asker, fetchAnswer, remedies, sentence } from "./server.js";
 
 /** As for the program's own warnings. */
 const WORTH_A_WARNING = 0.02;
 
-/** Each recording, and each label and tag that several share. @returns {Promise<Runs[]>} */
-export async function fetchRuns() {
-  const [single, labels, tags] = await Promise.all(
-    [
-      "SELECT id, label, date FROM recordings ORDER BY id DESC",
-      "SELECT label, count(*) FROM recordings GROUP BY label HAVING count(*) > 1 ORDER BY max(id) DESC",
-      "SELECT key || '=' || value, count(*) FROM tags GROUP BY 1 HAVING count(*) > 1 ORDER BY max(recording_id) DESC",
-    ].map(fetchRows),
-  );
-  return [
-    ...labels.map(([label, count]) => ({
-      heading: "By label",
-      text: `${label} (${count} runs)`,
-      label,
-      count: Number(count),
-    })),
-    ...tags.map(([tag, count]) => ({ heading: "By tag", text: `${tag} (${count} runs)`, tag, count: Number(count) })),
-    ...single.map(([id, label, date]) => ({
-      heading: "One recording",
-      text: `${id}: ${label} ${date}`,
-      label: id,
-      count: 1,
-    })),
-  ];
+const MEANINGS = new Map([
+  ["off-cpu", "waits"],
+  ["wall", "running and waiting"],
+  ["elapsed", "the critical path"],
+  ["resident", "memory at the peak"],
+  ["resident-at-end", "memory never freed"],
+]);
+
+/** The event stays only if the other runs have it. @param {string} name */
+export function viewPicker(name) {
+  const picker = new RunPicker(name, async (choice, areSeveral) => {
+    const changes = viewChanges(choice, areSeveral);
+    picker.element.ariaBusy = "true";
+    /** @type {Partial<import("./known.js").RunsAnswer>} */
+    const { events } = address.has("event")
+      ? await fetchAnswer("runs", changed(new URLSearchParams(), changes)).catch(() => ({}))
+      : {};
+    const event = summary.last?.event ?? "";
+    address.go({ ...changes, event: Boolean(events?.includes(event)) && event });
+    picker.element.ariaBusy = "false";
+  });
+  address.follow(() => {
+    if (picker.element.ariaBusy !== "true" || !runs.value)
+      picker.show({ label: address.get("recording"), tags: address.all("tag") }, runs.value?.ids, "Choose runs");
+    picker.element.hidden = allRuns.length < 2 && (Boolean(runs.last) || !RECORDING_KEYS.some(address.has));
+  });
+  return picker.element;
 }
 
-/** Option `i + 1` stands for `runs[i]`.
- * @param {string} label @param {Runs[]} runs @param {string} other the first option */
-export function runPicker(label, runs, other) {
-  const select = make("select", { "aria-label": label, autocomplete: "off" }, make("option", { hidden: "" }, other));
-  /** @type {HTMLElement} */
-  let group = select;
-  for (const { heading, text } of runs) {
-    if (heading !== group.getAttribute("label")) group = select.appendChild(make("optgroup", { label: heading }));
-    group.append(make("option", {}, text));
-  }
+function eventPicker() {
+  const select = make("select", { "aria-label": "Event", autocomplete: "off", title: "Key: e" });
+  let listed = "";
+  select.onchange = () => address.go({ event: select.value, focus: null, smaller: null });
+  bindKeys(document.body, { e: () => select.focus() });
+  address.follow(() => {
+    const shown = summary.value?.event ?? (address.get("event") || (summary.last?.event ?? ""));
+    const names = [...new Set([...(runs.last?.events ?? []), shown])].filter(Boolean);
+    if (listed !== (listed = `${names}`))
+      select.replaceChildren(
+        ...names.map((value) =>
+          make("option", { value }, MEANINGS.has(value) ? `${value}: ${MEANINGS.get(value)}` : value),
+        ),
+      );
+    select.value = shown;
+  });
   return select;
 }
 
-/** @param {Runs[]} runs @param {string} label @param {string} tag */
-export function findRuns(runs, label, tag) {
-  return runs.findIndex((entry) => (entry.label ?? "") === label && (entry.tag ?? "") === tag);
+/** @param {import("./server.js").Summary} shown @returns {(string | Node)[]} */
+function describeMatches({ matched, period, isFound, searchProblem, endsAtWaiter }) {
+  if (matched) return [`${percent(matched, period)} matches`];
+  if (isFound && endsAtWaiter)
+    return ["No match above the waiter ", offer("Show whole stacks", { "whole-stacks": true })];
+  if (isFound) return ["No match in the selection"];
+  return [searchProblem ? `No match; as a regular expression: ${searchProblem}` : "No match"];
 }
 
-export class Heading {
-  #event = make("select", { "aria-label": "Event", autocomplete: "off" });
-  #recording;
-  #runs;
-  #changed;
-  #chosen = "?";
-  /** @type {Asker<{summary: import("./server.js").Summary}>} */
-  #asker = new Asker("summary", ({ summary }) => this.#take(summary));
-  /** @type {Asker<import("./server.js").SqlAnswer>} */
-  #events = new Asker("sql", ({ rows }) => this.#fillEvents(rows.map((row) => row.map(String))));
-  /** @type {Asker<import("./server.js").SqlAnswer>} */
-  #health = new Asker("sql", ({ rows }) => fillHealth(rows));
-
-  /** @type {import("./server.js").Summary | undefined} */
-  summary;
-  hasWaits = false;
-
-  /** @param {Runs[]} runs @param {() => void} changed when the summary is of another recording or event */
-  constructor(runs, changed) {
-    this.#runs = runs;
-    this.#changed = changed;
-    this.#recording = runPicker("Recordings", runs, "The chosen recordings");
-    this.#recording.hidden = runs.length < 2;
-    this.#recording.onchange = () => {
-      const { label = null, tag = null, count } = runs[this.#recording.selectedIndex - 1];
-      const places = ["pid", "tid", "from", "to", "window", "focus", "toggled"].map((key) => [key, null]);
-      address.go({ recording: label, tag, sum: count > 1, ...Object.fromEntries(places) });
-    };
-    this.#event.onchange = () => address.go({ event: this.#event.value, focus: null });
-    byId("pickers").append(this.#recording, this.#event, this.#events.notice, this.#health.notice);
-    byId("summary").after(this.#asker.notice);
-    address.follow(() => this.#asker.ask(question({ search: address.get("search") })));
-    address.followKeys(["search"], () => byId("matched").replaceChildren());
-    address.followKeys(SHAPE_KEYS, () => this.#showChoice());
+function showSummary() {
+  const shown = summary.value;
+  if (!shown) {
+    byId("matched").replaceChildren();
+    return;
   }
-
-  /** @param {import("./server.js").Summary} summary */
-  #take(summary) {
-    const isOther = summary.recording !== this.summary?.recording || summary.event !== this.summary.event;
-    const { samples, period, eventPeriod, unit, matched, recording, recordings } = (this.summary = summary);
-    if (isOther) this.#changed();
-    byId("summary").textContent = [
-      counted(samples, "sample"),
-      amount(period, unit),
-      ...(period < eventPeriod ? [`${percent(period, eventPeriod)} of all`] : []),
-      ...(recordings > 1 ? [`${recordings} recordings`] : []),
-    ].join(" · ");
-    byId("matched").textContent =
-      address.get("search") && (matched ? `${percent(matched, period)} matches` : "No match");
-    this.#events.ask(
-      new URLSearchParams({
-        sql: `SELECT name, derived FROM events WHERE recording_id = ${recording} AND samples > 0`,
-      }),
-    );
-    this.#health.ask(
-      new URLSearchParams({
-        sql: `
-      SELECT detail || iif(count(*) > 1, ' (the largest of ' || count(*) || ' such findings)', ''), remedy,
-        max(impact + (problem = 'lost'))
-      FROM health WHERE recording_id = ${recording}
-      GROUP BY remedy HAVING sum(impact) >= ${WORTH_A_WARNING} ORDER BY sum(impact) DESC`,
-      }),
-    );
-    this.#chosen = `${address.pick([...RECORDING_KEYS, "event"])}`;
-    this.#showChoice();
-  }
-
-  /** @param {string[][]} events */
-  #fillEvents(events) {
-    this.hasWaits = events.some(([, derived]) => derived === "1");
-    const names = [...events.map(([name]) => name), ...(this.hasWaits ? ["wall", "elapsed"] : [])];
-    if (names.includes("syscalls:sys_enter_munmap") && names.some((name) => name.includes("-faults")))
-      names.push("resident", "resident-at-end");
-    this.#event.replaceChildren(...names.map((value) => make("option", { value }, value)));
-    this.#showChoice();
-  }
-
-  /** The program says what it took, if the address leaves that open. */
-  #showChoice() {
-    const known = this.#chosen === `${address.pick([...RECORDING_KEYS, "event"])}` ? this.summary : undefined;
-    const place = address.has("sum")
-      ? findRuns(this.#runs, address.get("recording"), address.get("tag"))
-      : findRuns(this.#runs, `${known?.recording ?? address.get("recording")}`, "");
-    this.#recording.selectedIndex = place + 1;
-    this.#event.value = known?.event ?? address.get("event");
-  }
+  const { samples, period, eventPeriod, unit, recordings, advice, caveat } = shown;
+  byId("summary").textContent = byId("summary").title = [
+    counted(samples, "sample"),
+    amount(period, unit),
+    ...(period < eventPeriod ? [`${percent(period, eventPeriod)} of all`] : []),
+    ...(recordings > 1 ? [`${recordings} recordings`] : []),
+  ].join(" · ");
+  byId("matched").replaceChildren(...(address.get("search") ? describeMatches(shown) : []));
+  byId("matched").title = byId("matched").textContent;
+  byId("advice").replaceChildren(...(advice ? [`${sentence(advice)}. `, ...remedies(advice)] : []));
+  byId("caveat").textContent = byId("caveat").title = sentence(caveat ?? "");
 }
 
-/** @param {import("./server.js").Cell[][]} findings */
-function fillHealth(findings) {
-  const [first, ...others] = findings.map(([detail, remedy]) => `${detail}; ${remedy}`);
+/** @param {import("./server.js").SqlAnswer} answer */
+function fillHealth({ rows }) {
+  const [first, ...others] = rows.map(([detail, remedy]) => `${detail}; ${remedy}`);
   byId("health").hidden = !first;
   byId("health").replaceChildren(
-    make("summary", {}, make("b", {}, counted(findings.length, "warning")), ` ${first}`),
+    make("summary", {}, make("b", {}, counted(rows.length, "warning")), ` ${first}`),
     ...others.map((text) => make("p", {}, text)),
   );
+}
+
+/** @param {number[]} ids */
+function healthSql(ids) {
+  return `
+    SELECT detail || iif(count(*) > 1, ' (the largest of ' || count(*) || ' such findings)', ''), remedy,
+      max(impact + (problem = 'lost'))
+    FROM health WHERE recording_id IN (${ids})
+    GROUP BY remedy HAVING sum(impact) >= ${WORTH_A_WARNING * ids.length} ORDER BY sum(impact) DESC`;
+}
+
+export function startHeading() {
+  const health = new Asker("sql", fillHealth);
+  /** @type {import("./server.js").Summary | undefined} */
+  let shown;
+  byId("pickers").append(viewPicker("Recordings"), eventPicker(), runs.notice, health.notice);
+  byId("summary").after(summary.notice);
+  address.follow(() => {
+    if (shown !== (shown = summary.value)) showSummary();
+    if (runs.value) health.ask(new URLSearchParams({ sql: healthSql(runs.value.ids) }));
+  });
 }

@@ -5,7 +5,7 @@ import { fillLegend, schemeColour } from "./colours.js";
 import { bindKeys, clamp, freshPen, keepDrawn, make } from "./dom.js";
 import { SHAPE_KEYS, THREAD_KEYS, question, spanChanges } from "./filter.js";
 import { amount, counted, seconds } from "./format.js";
-import { RangeDrag, readWindow, roundStep, spanning } from "./ranges.js";
+import { RangeDrag, readWindow, roundStep, spanning, turnWheel } from "./ranges.js";
 import { Asker } from "./server.js";
 import { AXIS_HEIGHT, readColumns, timeLabel } from "./timeline_painter.js";
 import { hideTooltip, showTooltip, tipLine } from "./tooltip.js";
@@ -44,8 +44,6 @@ export class HeatMap {
   #end = 0;
   /** @type {number | undefined} */
   #cursor;
-  /** @type {number | undefined} The cell where a selection by the keys began. */
-  #anchor;
   /** @type {Asker<{rows: import("./timeline_painter.js").Layers[]}>} */
   #asker = new Asker("columns", ({ rows }) => {
     this.#grid = this.#asked;
@@ -75,6 +73,11 @@ export class HeatMap {
   constructor() {
     this.#canvas.onmousemove = (event) => this.#describe(this.#cellAt(event), event);
     this.#canvas.onmouseleave = this.focused.onblur = hideTooltip;
+    this.#canvas.addEventListener(
+      "wheel",
+      (event) => turnWheel(event, this.#end, this.#span(this.#cellAt(event))[0], this.focused.clientWidth),
+      { passive: false },
+    );
     keepDrawn(this.focused, () => this.#draw());
     const steps = Object.entries({ ArrowUp: 1, ArrowDown: -1, ArrowLeft: -CELLS, ArrowRight: CELLS });
     bindKeys(
@@ -114,6 +117,11 @@ export class HeatMap {
   /** @param {number} cell @returns {Span} */
   #span(cell) {
     return [this.#grid.start + cell * this.#grid.step, this.#grid.start + (cell + 1) * this.#grid.step];
+  }
+
+  /** @param {number} time */
+  #cellOf(time) {
+    return clamp(Math.floor((time - this.#grid.start) / this.#grid.step), 0, this.#grid.columns * CELLS - 1);
   }
 
   get #size() {
@@ -204,11 +212,13 @@ export class HeatMap {
 
   /** @param {number} cells @param {boolean} selects */
   #step(cells, selects) {
-    const [before, goesOn] = [this.#cursor ?? 0, this.#anchor !== undefined && this.#drag.span];
+    const edges = selects ? this.#drag.span?.map((time, i) => this.#cellOf(time - i)) : undefined;
+    const at = edges?.indexOf(this.#cursor ?? -1) ?? -1;
+    const moved = at >= 0 ? at : Number(cells > 0);
+    const before = edges?.[moved] ?? this.#cursor ?? 0;
     const cell = (this.#cursor = clamp(before + cells, 0, this.#grid.columns * CELLS - 1));
-    this.#anchor = selects ? (goesOn ? this.#anchor : before) : undefined;
-    if (this.#anchor !== undefined)
-      (goesOn ? address.amend : address.go)(spanChanges(spanning(this.#span(this.#anchor), this.#span(cell))));
+    if (selects)
+      address.go(spanChanges(spanning(this.#span(edges?.[1 - moved] ?? before), this.#span(cell))), "select");
     this.#draw();
     const [{ left, top }, [x, y]] = [this.#canvas.getBoundingClientRect(), this.#place(cell)];
     this.#describe(cell, { clientX: left + x, clientY: top + y });

@@ -1,4 +1,4 @@
-// The search of a page that has no server, by the rules of view/functions.c. It runs in a worker,
+// The search of a page that has no server, by the rules of view/name_search.c. It runs in a worker,
 // which is ended if an expression takes too long.
 
 const SEARCH_SECONDS = 1.5;
@@ -7,19 +7,21 @@ const SEARCH_SECONDS = 1.5;
  * @param {{text: string, names: string[][]}} question the short names, and the full ones */
 function findMatches({ text, names }) {
   const flags = text === text.toLowerCase() ? "i" : "";
-  try {
-    for (const source of [text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"), text]) {
+  const plain = text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+  /** @type {string | undefined} */
+  let reason;
+  for (const source of [plain, text, plain.replaceAll("\\*", ".*")]) {
+    try {
       const expression = new RegExp(source, flags);
       for (const list of names) {
         const matches = list.map((name) => expression.test(name));
         if (matches.includes(true)) return matches;
       }
+    } catch (error) {
+      reason = `${error}`.split(": ").at(-1)?.toLowerCase();
     }
-    return [];
-  } catch (error) {
-    const reason = `${error}`.split(": ").at(-1)?.toLowerCase();
-    return `No name has this text, and it is not a usable regular expression: ${reason}`;
   }
+  return reason ? `No name has this text, and it is not a usable regular expression: ${reason}` : [];
 }
 
 const workerAddress = URL.createObjectURL(

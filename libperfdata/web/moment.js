@@ -4,6 +4,7 @@ import { SHAPE_KEYS, question } from "./filter.js";
 import { abridged, amount, counted } from "./format.js";
 import { Asker } from "./server.js";
 import { hideTooltip, showTooltip, tipLine } from "./tooltip.js";
+import { holderLines } from "./waits_tab.js";
 
 /**
  * @typedef {object} Wait
@@ -16,10 +17,15 @@ import { hideTooltip, showTooltip, tipLine } from "./tooltip.js";
  * @property {string | null} place
  * @property {number} [wakerTrack]
  * @property {string | null} [wakerPlace]
+ * @property {Holder} [holder] the thread at the end of the chain of waits
+ *
+ * @typedef {{track: number, time: number, hops: number, isLock: boolean}
+ *   & Record<"state" | "place" | "running", string | null>} Holder
  *
  * @typedef {object} Moment
  * @property {{functions: string[]}} [sample] the innermost first
  * @property {Wait} [wait]
+ * @property {{time: number, length: number, name: string}[]} spans the innermost first
  * @property {{length: number, name: string, detail: string | null}[]} marks
  * @property {number} markCount
  *
@@ -35,7 +41,14 @@ const SLEEPS = {
 };
 
 /** @param {Wait} wait @param {Tracks | undefined} tracks */
-function describeWait({ length, runnable, sleep, unfinished, waker, place, wakerTrack = -1, wakerPlace }, tracks) {
+function describeWait(
+  { length, runnable, sleep, unfinished, waker, place, wakerTrack = -1, wakerPlace, holder },
+  tracks,
+) {
+  const holding = tracks?.byNumber.get(holder?.track ?? -1);
+  const [held = "", doing = ""] =
+    holder && holding ? holderLines({ ...holder, name: `${holding.name} (${holding.tid})` }) : [];
+  const isHolder = holding && holding === tracks?.byNumber.get(wakerTrack);
   const thread = tracks?.byNumber.get(wakerTrack);
   const who = {
     thread: thread ? `${thread.name} (${thread.tid})` : "another thread",
@@ -49,14 +62,20 @@ function describeWait({ length, runnable, sleep, unfinished, waker, place, waker
     ),
     tipLine(place ? `in ${place}` : "", "faint"),
     tipLine(unfinished ? "Still waiting when the recording ended" : ""),
-    tipLine(waker ? `Woken by ${who[waker]}` : ""),
-    tipLine(wakerPlace ? `in ${wakerPlace}` : "", "faint"),
+    tipLine(held),
+    tipLine(doing, "faint"),
+    tipLine(waker && !isHolder ? `Woken by ${who[waker]}` : ""),
+    tipLine(wakerPlace && !holding ? `in ${wakerPlace}` : "", "faint"),
+    tipLine(holding || thread ? `Press w to go to ${(holding ?? thread)?.name}` : "", "faint"),
   ];
 }
 
 /** @param {Moment} moment @param {Tracks | undefined} tracks */
-function describeMoment({ sample, wait, marks, markCount }, tracks) {
+function describeMoment({ sample, wait, spans, marks, markCount }, tracks) {
   return [
+    ...spans.map(({ name, length }) =>
+      tipLine(abridged(`In the span ${name}, of ${amount(length, "nanoseconds")}`, LONGEST_LINE)),
+    ),
     ...(wait ? describeWait(wait, tracks) : []),
     tipLine(wait && sample ? "The nearest sample:" : ""),
     ...(sample?.functions ?? []).map((name, i) =>
@@ -80,6 +99,7 @@ export class MomentTip {
   /** @type {Moment | undefined} */
   #moment;
   #draw = () => {};
+  #isShown = false;
   #spoken;
 
   notice = this.#asker.notice;
@@ -90,9 +110,9 @@ export class MomentTip {
     this.notice.hidden = true;
   }
 
-  /** The wait that is shown. */
-  get wait() {
-    return this.#moment?.wait;
+  /** The one that is shown. */
+  get moment() {
+    return this.#moment;
   }
 
   /** @param {{clientX: number, clientY: number}} point @param {string} title
@@ -101,17 +121,20 @@ export class MomentTip {
     this.#draw = () => {
       const lines = [tipLine(title, "name"), ...(this.#moment ? describeMoment(this.#moment, place?.tracks) : [])];
       this.#spoken.textContent = lines.map((line) => line && line.textContent).join(" ");
+      this.#isShown = true;
       showTooltip(point, lines);
     };
     if (!place) this.hide();
     const asked =
       place && question({ track: `${place.track}`, time: `${place.time}`, slack: `${place.slack}` }, SHAPE_KEYS);
     if (!asked || this.#asker.ask(asked)) this.#draw();
+    else this.#moment = undefined;
   }
 
   hide() {
     this.#asker.rest();
     this.#moment = undefined;
-    hideTooltip();
+    if (this.#isShown) hideTooltip();
+    this.#isShown = false;
   }
 }

@@ -14,8 +14,9 @@ const FIRST_ROWS = 100;
 
 /** @type {import("./boxes.js").Graph} */
 const graph = JSON.parse(byId("data").textContent);
+const { unit } = graph;
 const frames = readFrames(graph);
-const flame = new FlameGraph("focus", ({ key }) => ({ function: key }));
+const flame = new FlameGraph("focus", (frame) => ({ function: frame?.key ?? null }));
 const search = searchBox("Search", "search", "Search functions ( / )");
 const matched = make("output", { id: "matched" });
 const picker = make("select", { id: "threads", "aria-label": "Threads", autocomplete: "off" });
@@ -50,6 +51,8 @@ function readView(view) {
 let shown = readView(graph.views[0]);
 /** @type {boolean[] | string} By frame after the root's, or what is wrong with the search. */
 let found = [];
+/** It was pressed before the search had ended. */
+let isEnterPending = false;
 
 function shownRoot() {
   return shown.trees[address.has("inverted") ? shown.trees.length - 1 : 0];
@@ -89,7 +92,8 @@ function highlight() {
 
 function goToMatch() {
   const [costliest] = outermostMatches(shownRoot());
-  if (!flame.nextMatch() && costliest) address.go({ focus: pathTo(costliest), function: costliest.frame.key });
+  if (!flame.nextMatch() && costliest)
+    address.go({ focus: pathTo(costliest), smaller: null, function: costliest.frame.key });
 }
 
 function fillTable(most = FIRST_ROWS) {
@@ -115,6 +119,7 @@ function fillTable(most = FIRST_ROWS) {
     ],
     rows.slice(0, most),
   );
+  table.mark(({ frame }) => frame.key === address.get("function"));
   const { functionCount } = shown.view;
   tableNote.replaceChildren(
     rows.length > most ? button(`Show all ${grouped(rows.length)} rows`, () => fillTable(Infinity)) : "",
@@ -131,7 +136,8 @@ function fillPicker() {
   for (const { view, name, heading } of graph.choices) {
     if (heading && heading !== group.getAttribute("label"))
       group = picker.appendChild(make("optgroup", { label: heading }));
-    group.append(make("option", {}, `${name} (${percent(graph.views[view].topDown[2], shown.whole)})`));
+    const share = percent(graph.views[view].topDown[2], shown.whole);
+    group.append(make("option", {}, graph.differential ? name : `${name} (${share})`));
   }
   picker.hidden = graph.choices.length < 2;
   picker.onchange = () => address.go({ threads: picker.selectedIndex > 0 && `${picker.selectedIndex}` });
@@ -145,7 +151,7 @@ function start() {
       "nav",
       {},
       picker,
-      shown.trees.length > 1 ? flagBox("Inverted", "inverted", { focus: null }) : "",
+      shown.trees.length > 1 ? flagBox("Inverted", "inverted", { focus: null, smaller: null }) : "",
       flagBox("Root at bottom", "root-at-bottom"),
       flame.reset,
       search,
@@ -158,14 +164,14 @@ function start() {
   );
   fillPicker();
   search.addEventListener("input", () => address.amend({ highlight: null }));
-  bindKeys(search, { Enter: goToMatch });
+  bindKeys(search, { Enter: () => (matched.ariaBusy === "true" ? (isEnterPending = true) : goToMatch()) });
   bindKeys(document.body, {
     "/": () => search.select(),
-    Escape: () => address.go({ focus: null, search: null, highlight: null }),
+    Escape: () => address.go({ focus: null, smaller: null, search: null, highlight: null }),
   });
   address.followKeys(["threads"], () => {
     picker.selectedIndex = Number(address.get("threads"));
-    graph.unit = graph.choices[picker.selectedIndex]?.unit ?? graph.unit;
+    graph.unit = graph.choices[picker.selectedIndex]?.unit || unit;
     shown = readView(graph.views[graph.choices[picker.selectedIndex]?.view ?? 0]);
   });
   address.followKeys(["search"], () => {
@@ -175,14 +181,17 @@ function start() {
       highlight();
       fillTable();
       matched.ariaBusy = "false";
+      if (isEnterPending) goToMatch();
+      isEnterPending = false;
     });
   });
-  address.followKeys(["threads", "inverted", "root-at-bottom", "focus", "highlight"], highlight);
+  address.followKeys(["threads", "inverted", "root-at-bottom", "focus", "smaller", "highlight"], highlight);
+  address.followKeys(["function"], () => flame.show(graph, shownRoot()));
   address.followKeys(["threads", "sort"], fillTable);
   address.follow(() => {
     chosenName.textContent = frames.find(({ key }) => key === address.get("function"))?.fullName ?? "";
     chosen.style.visibility = chosenName.textContent ? "" : "hidden";
-    table.mark(({ frame }) => frame.key === address.get("highlight"));
+    table.mark(({ frame }) => frame.key === address.get("function"));
   });
 }
 

@@ -32,9 +32,24 @@ export function windowChanges([start, stop], end) {
 export function zoomWindow(end, factor, fixed) {
   const [start, stop] = readWindow(end);
   if (factor < 1 && stop - start <= SHORTEST_WINDOW) return;
-  (address.has("window") ? address.amend : address.go)(
-    windowChanges([fixed - (fixed - start) * factor, fixed + (stop - fixed) * factor], end),
-  );
+  address.go(windowChanges([fixed - (fixed - start) * factor, fixed + (stop - fixed) * factor], end), "zoom");
+}
+
+/** With as much again around it. @param {Span} span @param {number} end */
+export function windowAround([start, stop], end) {
+  return windowChanges([start - (stop - start) / 2, stop + (stop - start) / 2], end);
+}
+
+/** Ctrl zooms about the pointer, and Shift or a sideways turn pans.
+ * @param {WheelEvent} event @param {number} end @param {number} time at the pointer @param {number} width in pixels */
+export function turnWheel(event, end, time, width) {
+  const [start, stop] = readWindow(end);
+  const sideways = event.shiftKey ? event.deltaX || event.deltaY : event.deltaX;
+  const shift = (sideways * (stop - start)) / width;
+  if (event.ctrlKey || event.metaKey) zoomWindow(end, 2 ** clamp(event.deltaY / 150, -1, 1), time);
+  else if (!event.shiftKey && Math.abs(sideways) <= Math.abs(event.deltaY)) return;
+  else address.go(windowChanges([start + shift, stop + shift], end), "pan");
+  event.preventDefault();
 }
 
 /** The least of 1, 2 and 5 times a power of ten that is at least this. @param {number} value */
@@ -75,7 +90,7 @@ export class RangeDrag {
       if (press.button) return;
       const anchor = anchorAt(press);
       let askedAt = 0;
-      const tell = () => (askedAt ? address.amend : address.go)(spanChanges(this.#dragged));
+      const tell = () => address.go(spanChanges(this.#dragged), `drag ${press.timeStamp}`);
       element.setPointerCapture(press.pointerId);
       element.onpointermove = (move) => {
         if (!this.#dragged && Math.hypot(move.clientX - press.clientX, move.clientY - press.clientY) < DRAG_PIXELS)

@@ -2,9 +2,10 @@
 
 import { address, chooser, flagBox } from "./address.js";
 import { make } from "./dom.js";
-import { byWaiter, chooseFunction, question } from "./filter.js";
+import { chooseFunction, question } from "./filter.js";
+import { stackFlags } from "./flame_tab.js";
 import { baseName, counted, grouped } from "./format.js";
-import { Asker, emptiness } from "./server.js";
+import { Asker, sentence } from "./server.js";
 import { Table, shareCell } from "./table.js";
 
 /**
@@ -109,6 +110,7 @@ export class SourceTab {
   /** @type {Report | undefined} */
   #code;
   #showsAll = false;
+  #costliest = "";
   /** @type {Table<CodeRow>} */
   #source = new Table("Source", {
     name: ({ file, line, heading }) => heading ?? `${file}:${line}`,
@@ -127,16 +129,16 @@ export class SourceTab {
     open: ({ heading }) => heading && address.go({ all: true }),
     adorn: markHeading,
   });
-  #warnings = make("span", { class: "faint" });
+  #warnings = make("p", { class: "warning" });
   /** @type {Asker<Report>} */
   asker = new Asker("report", (report) => this.#fillSource(report));
   /** @type {Asker<Report>} */
   #codeAsker = new Asker("report", (report) => this.#fillCode(report));
   /** @type {Asker<Report>} */
   #firstAsker = new Asker("report", ({ rows, summary }) => {
-    const name = rows.find((row) => row.function)?.function;
-    if (name) address.amend(chooseFunction(name));
-    return name ? "" : emptiness(summary) || "No function in the selection has a name.";
+    this.#costliest = rows.find((row) => row.function)?.function ?? "";
+    this.update();
+    return this.#costliest || !summary.samples ? "" : "No function in the selection has a name.";
   });
 
   title = "Source";
@@ -144,7 +146,12 @@ export class SourceTab {
   element = make(
     "div",
     { class: "split code" },
-    make("div", { class: "covered" }, make("div", { class: "scroller" }, this.focused), this.asker.notice),
+    make(
+      "div",
+      { class: "covered" },
+      make("div", { class: "scroller" }, this.focused, this.#warnings),
+      this.asker.notice,
+    ),
     make(
       "div",
       { class: "covered" },
@@ -156,19 +163,18 @@ export class SourceTab {
   controls = [
     flagBox("All instructions", "all"),
     chooser("Syntax", "syntax", { "": "AT&T syntax", intel: "Intel syntax" }),
-    this.#warnings,
   ];
 
   /** Without a chosen function it takes the costliest. */
   update() {
     const [name, syntax] = ["function", "syntax"].map(address.get);
     if (!name) {
-      this.#firstAsker.rest();
-      this.#firstAsker.ask(question({ limit: "20", ...byWaiter() }));
+      if (this.#firstAsker.ask(question({ limit: "20" })) && this.#costliest)
+        address.amend(chooseFunction(this.#costliest));
       return;
     }
-    this.#firstAsker.withdraw();
-    this.asker.ask(question({ by: "source", function: name, ...byWaiter() }));
+    this.#firstAsker.rest();
+    this.asker.ask(question({ by: "source", function: name }));
     const isKnown = this.#codeAsker.ask(question({ by: "instructions", function: name, syntax }));
     if (!isKnown) this.#code = undefined;
     if (this.#code && this.#showsAll !== address.has("all")) this.#fillCode(this.#code);
@@ -189,8 +195,7 @@ export class SourceTab {
     this.#source.mark((row) => row === first);
     this.#source.reveal("center");
     if (this.#code) this.#fillCode(this.#code);
-    this.#warnings.textContent = this.#warnings.title = warnings.join("; ");
-    return rows.length ? "" : "This function has no samples in the selection.";
+    this.#warnings.textContent = warnings.map((text) => `${text}.`).join(" ");
   }
 
   /** @param {Report} report */
@@ -221,7 +226,9 @@ export class SourceTab {
               ?.replace(/.*:/, "") ?? "",
         },
         {
-          title: "Instruction",
+          title: rows.some(({ operand }) => operand)
+            ? "Instruction, and the variable or member that it accesses"
+            : "Instruction",
           style: "name",
           cell: (row) =>
             row.heading ??
@@ -230,13 +237,14 @@ export class SourceTab {
               {},
               make("span", { class: "faint" }, `${row.address} ${row.gutter} `),
               row.instruction ?? "(its code is missing)",
+              row.operand ? make("span", { class: "operand" }, row.operand) : "",
             ),
         },
       ],
       this.#instructions,
     );
     this.#showInstructions();
-    return rows.length ? "" : report.warnings.join("; ") || "This function has no samples in the selection.";
+    return rows.length ? "" : sentence(report.warnings.join("; ")) || "This function has no instructions.";
   }
 
   /** Those of the current line. */
@@ -262,12 +270,12 @@ export class SourceTab {
   commands() {
     const name = address.get("function");
     return [
-      { prints: "The source", name: "report", flags: { source: name, "whole-stacks": address.has("whole-stacks") } },
+      { prints: "The source", name: "report", flags: { source: name, ...stackFlags(false) } },
       {
         prints: "The instructions",
         name: "annotate",
         operands: [name],
-        flags: { all: address.has("all"), syntax: address.get("syntax") },
+        flags: { all: address.has("all"), syntax: address.get("syntax"), ...stackFlags(false) },
       },
     ];
   }

@@ -2,9 +2,10 @@
 
 import { address } from "./address.js";
 import { bindKeys, button, make } from "./dom.js";
-import { readSpan } from "./filter.js";
+import { THREAD_KEYS, readSpan } from "./filter.js";
 import { counted } from "./format.js";
-import { Asker } from "./server.js";
+import { chosenTracks, runs, summary } from "./known.js";
+import { Asker, allAnswers } from "./server.js";
 import { Table } from "./table.js";
 
 /** @typedef {import("./server.js").Cell} Cell @typedef {import("./server.js").Summary} Summary */
@@ -17,35 +18,40 @@ function literal(text) {
   return `'${text.replaceAll("'", "''")}'`;
 }
 
-/** A condition for the selected recording, time and threads. @param {Summary} summary */
-function scope({ recording }) {
+function runCondition() {
+  return `recording_id IN (${runs.last?.ids.join(", ")})`;
+}
+
+/** A condition for the runs in view, and the selected time and threads. */
+function scope() {
   const [from, to] = readSpan() ?? [0, Infinity];
-  const start = `(SELECT first_time_ns FROM recordings WHERE id = ${recording})`;
+  const start = "(SELECT first_time_ns FROM recordings r WHERE r.id = recording_id)";
+  const tids = new Set(chosenTracks().map(({ tid }) => tid));
   return [
-    `recording_id = ${recording}`,
+    runCondition(),
     ...(from ? [`time_ns >= ${from} + ${start}`] : []),
     ...(to < Infinity ? [`time_ns < ${to} + ${start}`] : []),
-    ...["pid", "tid"].filter(address.has).map((key) => `${key} IN (${address.all(key).map(Number).join(", ")})`),
+    ...(THREAD_KEYS.some(address.has) ? [`tid IN (${[...tids].join(", ")})`] : []),
   ].join("\n  AND ");
 }
 
 /** @type {Record<string, (summary: Summary) => string>} */
 const EXAMPLES = {
-  "Functions of the selected time and threads": (summary) =>
-    `SELECT short_function, count(*) AS samples, sum(period) AS cost\nFROM samples\nWHERE ${scope(summary)}\n` +
-    `  AND event = ${literal(summary.event)}\nGROUP BY function ORDER BY cost DESC`,
-  "Threads that run under the chosen function": (summary) =>
-    `SELECT comm, tid, count(*) AS samples\nFROM samples\nWHERE ${scope(summary)}\n  AND stack_id IN ` +
+  "Functions of the selected time and threads": ({ parts }) =>
+    `SELECT short_function, count(*) AS samples, sum(period) AS cost\nFROM samples\nWHERE ${scope()}\n` +
+    `  AND event IN (${parts.map(literal).join(", ")})\nGROUP BY function ORDER BY cost DESC`,
+  "Threads that run under the chosen function": () =>
+    `SELECT comm, tid, count(*) AS samples\nFROM samples\nWHERE ${scope()}\n  AND stack_id IN ` +
     `(SELECT stack_id FROM stack_functions WHERE function = ${literal(address.get("function") || "main")})\n` +
     "GROUP BY thread_id ORDER BY samples DESC",
-  "The longest waits, and who ended them": (summary) =>
+  "The longest waits, and who ended them": () =>
     "SELECT comm, tid, period / 1e6 AS ms, waker_comm, waker_tid\nFROM off_cpu\n" +
-    `WHERE ${scope(summary)}\nORDER BY period DESC`,
-  "System calls by time": (summary) =>
+    `WHERE ${scope()}\nORDER BY period DESC`,
+  "System calls by time": () =>
     "SELECT name, count(*) AS calls, count(error) AS errors, sum(duration_ns) / 1e6 AS ms\nFROM syscalls\n" +
-    `WHERE ${scope(summary)}\nGROUP BY name ORDER BY ms DESC`,
-  "What is wrong with the recording": ({ recording }) =>
-    `SELECT problem, detail, remedy FROM health WHERE recording_id = ${recording} ORDER BY impact DESC`,
+    `WHERE ${scope()}\nGROUP BY name ORDER BY ms DESC`,
+  "What is wrong with the recording": () =>
+    `SELECT problem, detail, remedy FROM health WHERE ${runCondition()} ORDER BY impact DESC`,
 };
 
 export class SqlTab {
@@ -63,7 +69,6 @@ export class SqlTab {
   );
   #count = make("output");
   #views = make("dl");
-  #shown = "";
   /** @type {Table<Cell[]>} */
   #table = new Table("Result", { name: (row) => row.join("\t") });
   /** @type {Asker<import("./server.js").SqlAnswer>} */
@@ -108,25 +113,28 @@ export class SqlTab {
   );
   controls = [button("Run", () => this.#run(), { title: "Ctrl+Enter" }), this.#examples, this.#count];
 
-  /** @param {import("./heading.js").Heading} heading */
-  constructor(heading) {
+  /** The text is in the address as it is typed, so Back brings back what an example replaced. */
+  constructor() {
     bindKeys(this.#editor, { "Ctrl+Enter": () => this.#run(), Escape: () => this.#editor.blur() });
-    this.#examples.onchange = () => {
-      if (heading.summary) this.#editor.value = EXAMPLES[this.#examples.value](heading.summary);
+    this.#editor.oninput = () => address.go({ draft: this.#editor.value || true }, "draft");
+    this.#examples.onchange = async () => {
+      const example = EXAMPLES[this.#examples.value];
       this.#examples.selectedIndex = 0;
-      this.#run();
+      if (!summary.value || !runs.value || THREAD_KEYS.some(address.has)) await allAnswers();
+      if (summary.last) this.#run(example(summary.last));
     };
   }
 
-  #run() {
+  #run(sql = this.#editor.value) {
     this.asker.rest();
-    address.go({ sql: this.#editor.value.trim() });
+    address.go({ sql: sql.trim() && sql, draft: null });
     this.update();
   }
 
   update() {
     const sql = address.get("sql");
-    if (this.#shown !== (this.#shown = sql) && this.#editor.value.trim() !== sql) this.#editor.value = sql;
+    const text = address.has("draft") ? address.get("draft") : sql;
+    if (this.#editor.value !== text) this.#editor.value = text;
     this.#viewAsker.ask(new URLSearchParams({ sql: VIEWS_SQL }));
     if (!sql)
       this.asker.rest("Write a query and press Ctrl+Enter, or choose an example. The steps above do not apply to it.");

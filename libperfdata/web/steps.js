@@ -1,9 +1,10 @@
 // The filter as a row of steps, each of which can be removed, and the dialog that adds one.
 
-import { address } from "./address.js";
+import { address, without } from "./address.js";
 import { button, byId, make } from "./dom.js";
-import { FILTER_KEYS, about } from "./filter.js";
+import { FILTER_KEYS, THREAD_KEYS, about } from "./filter.js";
 import { abridged } from "./format.js";
+import { chosenTracks } from "./known.js";
 
 const WIDEST_VALUE = 44;
 
@@ -12,7 +13,7 @@ const STEPS = Object.fromEntries(
   [
     ...about.filters.filter(({ isStep }) => isStep),
     { name: "full-names", says: "Show full names" },
-    { name: "whole-stacks", says: "List waits by the scheduler's functions, and not by the waiter" },
+    { name: "whole-stacks", says: "Show the stacks of waits and of memory beyond the program's own code" },
   ].map((step) => [step.name, step]),
 );
 
@@ -20,7 +21,7 @@ const STEPS = Object.fromEntries(
 export function addStep(key, value) {
   const { takes, isSingle } = STEPS[key];
   const values = [...new Set([...(isSingle ? [] : address.all(key)), value])];
-  address.go({ [key]: takes ? values : true, focus: null });
+  address.go({ [key]: takes ? values : true, focus: null, smaller: null });
 }
 
 /** @param {string} key @param {string} value @param {import("./address.js").Changes} removal */
@@ -44,14 +45,21 @@ function chip(key, value, removal) {
 }
 
 /** @param {string} key */
+function namesOfChosen(key) {
+  const names = new Set(chosenTracks().map((track) => (key === "pid" ? track.processName : track.name)));
+  return names.size ? ` (${[...names].slice(0, WIDEST_VALUE).join(", ")})` : "";
+}
+
+/** @param {string} key */
 function chipsOf(key) {
   const values = address.all(key);
   if (key === "from" && values.length && address.has("to"))
     return [chip(key, `${values[0]} s to ${address.get("to")} s`, { from: null, to: null })];
   if (!values.length || (key === "to" && address.has("from"))) return [];
   if (key === "from" || key === "to") return [chip(key, `${values[0]} s`, { [key]: null })];
-  if (STEPS[key].isNumbers) return [chip(key, values.join(","), { [key]: null })];
-  return values.map((value) => chip(key, value, { [key]: values.filter((other) => other !== value) }));
+  const names = THREAD_KEYS.includes(key) ? namesOfChosen(key) : "";
+  if (STEPS[key].isNumbers) return [chip(key, `${values.join(",")}${names}`, { [key]: null })];
+  return values.map((value) => chip(key, value, without(key, value)));
 }
 
 function startDialog() {
@@ -74,7 +82,7 @@ function startDialog() {
     const takes = STEPS[kind.value].takes ?? "";
     value.disabled = !takes;
     value.placeholder = value.ariaLabel = takes;
-    value.value = ["below", "hide", "drop", "show", "fold"].includes(kind.value) ? address.get("function") : "";
+    value.value = STEPS[kind.value].namesFunction ? address.get("function") : "";
   };
   kind.onchange = adapt;
   form.onsubmit = () => addStep(kind.value, value.value);
@@ -89,7 +97,9 @@ export function startSteps() {
   const keys = [...FILTER_KEYS, "whole-stacks"].filter((key) => key in STEPS);
   startDialog();
   byId("clear-steps").onclick = () => address.go(Object.fromEntries(keys.map((key) => [key, null])));
-  address.followKeys(keys, () => {
+  let shown = "?";
+  address.follow(() => {
+    if (shown === (shown = `${address.pick(keys)} ${namesOfChosen("tid")}`)) return;
     byId("steps").replaceChildren(...keys.flatMap(chipsOf));
     byId("clear-steps").hidden = byId("steps").childElementCount < 2;
   });

@@ -39,10 +39,14 @@ export class Table {
     this.element.setAttribute("aria-label", label);
     this.#body.onclick = ({ target }) => {
       const row = /** @type {HTMLElement} */ (target).closest("tr");
-      if (row && !hasSelection()) this.move(row.sectionRowIndex);
+      if (row?.isConnected && !hasSelection()) this.move(row.sectionRowIndex);
     };
     const open = () => this.current && actions.open?.(this.current);
-    this.#body.ondblclick = ({ target }) => /** @type {HTMLElement} */ (target).closest(".name") || open();
+    this.#body.ondblclick = ({ target }) => {
+      if (!actions.open || /** @type {HTMLElement} */ (target).closest("button")) return;
+      getSelection()?.removeAllRanges();
+      open();
+    };
     offerToCopy(this.element, () => this.current && actions.name(this.current));
     bindKeys(this.element, {
       ArrowUp: () => this.move(this.#place - 1),

@@ -1,7 +1,7 @@
 // How the timeline looks: its axis, the cost and the states of a row, and what is laid over the rows.
 
-import { MATCH_COLOUR, schemeColour } from "./colours.js";
-import { amount } from "./format.js";
+import { BOX_INK, MATCH_COLOUR, schemeColour } from "./colours.js";
+import { abridged, amount } from "./format.js";
 import { roundStep } from "./ranges.js";
 
 /**
@@ -13,6 +13,9 @@ import { roundStep } from "./ranges.js";
  * @property {number[]} runnable
  * @property {number[]} wakeups
  * @property {number[]} marks
+ * @property {number[]} spans nanoseconds, of those that are too short for a bar
+ * @property {{time: number, length: number, name: string}[]} [bars] the other spans
+ * @property {number[]} [path] the track that has most of the critical path, or -1
  * @property {number[]} [arrows] time, the waker's track
  *
  * @typedef {Layers & {start: number, step: number, costs: number[], peak: number}} Columns
@@ -20,6 +23,8 @@ import { roundStep } from "./ranges.js";
  */
 
 export const AXIS_HEIGHT = 18;
+export const SPAN_HEIGHT = 13;
+const LETTER_WIDTH = 6.2;
 const STRIP_HEIGHT = 5;
 const MARK_HEIGHT = 4;
 const PIXELS_BETWEEN_TICKS = 80;
@@ -146,6 +151,61 @@ export class TimelinePainter {
     this.#bars(columns, wakeups, schemeColour("wakeup"), bottom, () => STRIP_HEIGHT + 2);
   }
 
+  /** It is at least a pixel wide. @param {Span} span @param {string} colour @param {number} y @param {number} height */
+  bar([from, to], colour, y, height) {
+    this.band(colour, y, height, this.#x(from), Math.max(this.#x(to), this.#x(from) + 1));
+  }
+
+  /** With as much of its text as fits. A short command first loses its program and folder.
+   * @param {Span} span @param {string} colour a light one @param {string} text @param {number} y @param {number} height */
+  box([from, to], colour, text, y, height) {
+    const [left, right] = [Math.max(this.#x(from), 0), Math.min(this.#x(to), this.#width)];
+    const letters = Math.floor((right - left - 6) / LETTER_WIDTH);
+    this.#pen.fillStyle = colour;
+    this.#pen.fillRect(left, y, right - left > 3 ? right - left - 1 : right - left || 1, height);
+    this.#pen.fillStyle = BOX_INK;
+    if (letters > 2)
+      this.#pen.fillText(
+        abridged(text.length > letters ? text.replace(/^\S+ \.\.\. (\S*\/)?/, "") : text, letters),
+        left + 3,
+        y + height / 2 + 4,
+        right - left - 6,
+      );
+  }
+
+  /** On the side of the span that has more room. @param {Span} span @param {string} text @param {number} y */
+  textBeside([from, to], text, y) {
+    const [before, after] = [this.#x(from), this.#width - this.#x(to)];
+    const isAfter = after >= Math.min(before, (text.length + 2) * LETTER_WIDTH);
+    const letters = Math.floor((isAfter ? after : before) / LETTER_WIDTH) - 2;
+    if (letters < 8 || before > this.#width || after > this.#width) return;
+    this.#pen.fillStyle = schemeColour("faint");
+    this.#pen.textAlign = isAfter ? "left" : "right";
+    this.#pen.fillText(abridged(text, letters), isAfter ? this.#x(to) + 5 : before - 5, y + 4);
+    this.#pen.textAlign = "left";
+  }
+
+  /** An inner span lies on the outer. @param {Columns} columns @param {number} top */
+  spans(columns, top) {
+    const { spans, bars = [], step } = columns;
+    const [colour, height] = [schemeColour("span"), SPAN_HEIGHT - 1];
+    for (const { time, length, name } of bars) {
+      this.box([time, time + length], colour, `${name} ${amount(length, "nanoseconds")}`, top, height);
+      this.bar([time, time], "head", top, height);
+    }
+    this.#bars(columns, spans, schemeColour("head"), top + height, (i) =>
+      Math.max(1, 4 * Math.min(1, spans[i] / step)),
+    );
+  }
+
+  /** Veils what lies outside, and draws a line around the rest. @param {Span} span @param {number} height */
+  frame([from, to], height) {
+    this.band("veil", 0, height, 0, this.#x(from));
+    this.band("veil", 0, height, this.#x(to), this.#width);
+    this.#pen.strokeStyle = schemeColour("ink");
+    this.#pen.strokeRect(this.#x(from) + 0.5, 0.5, Math.max(this.#x(to) - this.#x(from) - 1, 2), height - 1);
+  }
+
   /** The height that is left for a row's graph. @param {number} height @param {boolean} hasStates */
   static roomAboveStates(height, hasStates) {
     return hasStates ? height - STRIP_HEIGHT - 2 : height;
@@ -169,7 +229,7 @@ export class TimelinePainter {
     this.band("veil", AXIS_HEIGHT, height, 0, this.#x(from));
     this.band("veil", AXIS_HEIGHT, height, this.#x(to), this.#width);
     for (const time of [from, to]) this.line(time, "accent", height);
-    if (to < Infinity) this.caption([from, to], amount(to - from, "nanoseconds"), "accent", 0);
+    if (to < Infinity) this.caption([from, to], amount(to - from, "nanoseconds"), "accent", AXIS_HEIGHT);
   }
 
   /** @param {Span} span @param {string} text @param {string} colour @param {number} y */

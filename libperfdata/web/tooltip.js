@@ -1,5 +1,6 @@
 // The page's one tooltip.
 
+import { address } from "./address.js";
 import { clamp, make } from "./dom.js";
 
 const tooltip = document.body.appendChild(make("div", { id: "tooltip", role: "tooltip", hidden: "" }));
@@ -23,4 +24,19 @@ export function hideTooltip() {
   tooltip.hidden = true;
 }
 
+/** For the keys: at the edge of an element that is away from the cursor, so that its neighbours stay in sight.
+ * @param {HTMLElement} element @param {number} clientX @param {number} clientY of the cursor */
+export function pointAside(element, clientX, clientY) {
+  const { left, right, top, bottom } = element.getBoundingClientRect();
+  const hasRoomBelow = bottom < innerHeight * 0.7;
+  const isLow = clientY > (top + bottom) / 2 && !hasRoomBelow;
+  return {
+    clientX: hasRoomBelow ? clientX : clientX > (left + right) / 2 ? left : right,
+    clientY: (isLow ? top : bottom) - 14,
+  };
+}
+
+/** It is of what was on the screen. A part that the pointer is still on shows it again. */
+let describedAddress = "";
+address.follow(() => describedAddress !== (describedAddress = `${address.entries()}`) && hideTooltip());
 addEventListener("scroll", hideTooltip);

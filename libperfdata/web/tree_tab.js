@@ -2,12 +2,12 @@
 // when they are opened.
 
 import { address } from "./address.js";
-import { followPath, omittedCost, outermostMatches, pathTo } from "./boxes.js";
+import { costliestBox, followPath, omittedCost, outermostMatches, pathTo } from "./boxes.js";
 import { kindColour, swatch } from "./colours.js";
 import { bindKeys, button, make } from "./dom.js";
-import { chooseFunction } from "./filter.js";
+import { chooseFunction, isChosenFunction } from "./filter.js";
 import { invertedBox, readTree, treeCommand, treeQuestion } from "./flame_tab.js";
-import { Asker, emptiness } from "./server.js";
+import { Asker } from "./server.js";
 import { OBJECT_COLUMN, Table, costColumns } from "./table.js";
 
 /**
@@ -44,6 +44,11 @@ function hotPath(root) {
   return boxes;
 }
 
+/** The row of cheaper calls is no function. @param {Box} box @param {string} path */
+function chooseRow(box, path) {
+  return { ...chooseFunction(path.endsWith("+") || !box.parent ? "" : box.frame.fullName), node: path };
+}
+
 export class TreeTab {
   /** @type {ReturnType<typeof readTree> | undefined} */
   #tree;
@@ -54,10 +59,12 @@ export class TreeTab {
   /** @type {Box | undefined} */
   #completing;
   #filled = "";
+  /** The row that was to be current when the table was filled. */
+  #sought = "";
   /** @type {Table<TreeRow>} */
   #table = new Table("Call tree", {
     name: ({ box }) => box.frame.fullName,
-    choose: ({ box, path }) => address.amend({ node: path, ...(box.parent ? chooseFunction(box.frame.fullName) : {}) }),
+    choose: ({ box, path }) => address.amend(chooseRow(box, path)),
     open: (row) => this.#toggle(row),
     adorn: ({ box, path, depth, isOpen }, element) => {
       element.classList.toggle("matches", box.frame.matches && !path.endsWith("+"));
@@ -70,7 +77,6 @@ export class TreeTab {
     this.#tree = readTree(answer);
     this.#completed.clear();
     this.#fill();
-    return emptiness(answer.summary);
   });
   /** @type {Asker<import("./flame_tab.js").TreeAnswer>} */
   #grafter = new Asker("tree", (answer) => this.#completing && this.#graft(this.#completing, readTree(answer).root));
@@ -91,16 +97,24 @@ export class TreeTab {
     bindKeys(this.focused, { ArrowRight: () => this.#enter(), ArrowLeft: () => this.#leave() });
   }
 
+  /** The path of the current row. A function that was chosen elsewhere has its costliest. */
+  get #node() {
+    if (address.has("node") || !address.has("function") || !this.#tree) return address.get("node");
+    const box = costliestBox(this.#tree.root, ({ fullName }) => isChosenFunction(fullName));
+    return box ? pathTo(box) : "";
+  }
+
   update() {
+    const node = this.#node;
     if (!this.asker.ask(treeQuestion({ pixels: `${FIRST_PARTS}` }))) this.#grafter.rest();
-    else if (this.#filled !== address.get("opened") || !this.#rows.some(({ path }) => path === address.get("node")))
-      this.#fill();
-    else this.#table.mark(({ path }) => path === address.get("node"));
+    else if (this.#filled === address.get("opened") && (!node || this.#rows.some(({ path }) => path === node)))
+      this.#table.mark(({ path }) => path === node);
+    else if (this.#filled !== address.get("opened") || this.#sought !== node) this.#fill();
   }
 
   /** The rows on the way to the current one are always open. @param {Box} root */
   #list(root) {
-    const [toggled, hot, node] = [new Set(address.get("opened").split(".")), hotPath(root), address.get("node")];
+    const [toggled, hot, node] = [new Set(address.get("opened").split(".")), hotPath(root), this.#node];
     /** @type {TreeRow[]} */
     const rows = [];
     /** @param {Box} box @param {string} prefix @param {number} depth @returns {TreeRow[]} */
@@ -115,7 +129,7 @@ export class TreeTab {
           total: child.value,
           self: child.self,
           object: child.frame.object,
-          isOpen: child.value > child.self ? isOpen : undefined,
+          isOpen: child.value > child.ending ? isOpen : undefined,
         };
       });
       const rest = box.children.slice(MOST_CHILDREN).reduce((sum, { value }) => sum + value, omittedCost(box));
@@ -140,7 +154,7 @@ export class TreeTab {
   #fill() {
     if (!this.#tree) return;
     const { root, graph } = this.#tree;
-    [this.#rows, this.#filled] = [this.#list(root), address.get("opened")];
+    [this.#rows, this.#filled, this.#sought] = [this.#list(root), address.get("opened"), this.#node];
     this.#table.fill(
       [
         ...costColumns("total", "Total", root.value, graph.unit),
@@ -150,7 +164,7 @@ export class TreeTab {
       ],
       this.#rows,
     );
-    this.#table.mark(({ path }) => path === address.get("node"));
+    this.#table.mark(({ path }) => path === this.#sought);
     this.#table.reveal("nearest");
     this.#completing = this.#rows.find(({ path, isOpen }) => isOpen && path.endsWith("+"))?.box;
     this.#grafter.rest();
@@ -193,7 +207,8 @@ export class TreeTab {
     const isRest = path.endsWith("+");
     toggled[(!isRest && hotPath(this.#tree.root).has(box)) === isOpen ? "add" : "delete"](hashOf(path));
     this.#filled = "?";
-    address.amend({ opened: [...toggled].join("."), node: isRest ? pathTo(box.children.at(-1) ?? box) : path });
+    const current = isRest ? (box.children.at(-1) ?? box) : box;
+    address.amend({ opened: [...toggled].join("."), ...chooseRow(current, pathTo(current)) });
     this.focused.focus({ preventScroll: true });
   }
 
@@ -211,9 +226,12 @@ export class TreeTab {
   }
 
   nextMatch() {
-    const paths = this.#tree ? outermostMatches(this.#tree.root).map(pathTo) : [];
-    const node = paths[(paths.indexOf(address.get("node")) + 1) % paths.length] ?? this.#tree?.wayToMatch;
-    if (node) address.amend({ node });
+    if (!this.#tree) return;
+    const { root, wayToMatch, match } = this.#tree;
+    const [boxes, node] = [outermostMatches(root), this.#node];
+    const next = boxes[(boxes.findIndex((box) => pathTo(box) === node) + 1) % boxes.length];
+    if (next) address.amend(chooseRow(next, pathTo(next)));
+    else if (wayToMatch) address.amend({ ...chooseFunction(match), node: wayToMatch });
     this.#table.reveal("center");
   }
 

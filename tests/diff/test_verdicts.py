@@ -115,7 +115,7 @@ def test_two_windows_of_one_recording(lab, phases):
         return json.loads(perfdata("diff", phases, "--symfs", lab.folder, "--format=json", *flags, status=None).stdout)
     found = diff("--base-to=2", "--head-from=2")
     assert names(found["regressions"]) == ["parse"] and not found["improvements"]
-    assert found["regressions"][-1]["change"] == pytest.approx(2, .01) and "scaled to 2 s" in found["notes"][0]
+    assert found["regressions"][-1]["change"] == pytest.approx(2, .01) and "scaled to 1 s" in found["notes"][0]
     assert found["head_name"].endswith("from 2 s") and diff("--base-to=.5", "--head-from=1", "--head-to=2")["passed"]
     found = diff("--base-where=cpu = 0", "--head-where=cpu = 1", "--where=function = 'draw' -- only")
     assert names(found["improvements"]) == ["draw"] and found["improvements"][0]["change"] == pytest.approx(-.5, .01)

@@ -76,7 +76,8 @@ def test_the_page_loads_nothing_else(page, native):
 
 def test_tooltips(page, native):
     assert tooltip(page, 0.3, 3) == [
-        "mix", "50.00% · 5 ms · 5 samples", "50.00% · 5 ms end here", f"{native.parent}/app.c:3", "/app (inlined)"]
+        "mix", "50.00% · 5 ms · 5 samples",
+                                    "50.00% · 5 ms in its own code", f"{native.parent}/app.c:3", "/app (inlined)"]
     assert tooltip(page, 0.7, 3)[::3] == ["sys_read", "[kernel.kallsyms] (kernel)"]
     assert tooltip(page, 0.9, 3) is None
 
@@ -92,6 +93,20 @@ def test_zoom(page):
     assert [tooltip(page, 0.02, depth)[0] for depth in range(4)] == ["all", "main", "work", "sys_read"]
     page.press("Escape")
     assert tooltip(page, 0.02, 1)[0] == "hot"
+
+
+def test_a_double_click_zooms_once(browser, tmp_path):
+    database = profiles.from_stacks(tmp_path, {tuple(f"f{depth}" for depth in range(30)): 1})
+    perfdata("flamegraph", database, "-o", tmp_path / "f.html")
+    browser.open((tmp_path / "f.html").as_uri())
+    browser.do("mouse.dblclick", *browser.in_flame(0.5, 12))
+    assert browser("innerText", "#chosen code") == "f11"
+    browser("evaluate", "(e => { e.value = 'f27'; e.dispatchEvent(new Event('input')); "
+                        "e.dispatchEvent(new KeyboardEvent('keydown', {key: 'Enter'})); })(search)")
+    browser.settle()
+    assert browser("innerText", "#chosen code") == "f27"
+    browser.do("click", "#functions tbody tr:last-child")
+    assert browser("evaluate", "scrollY") == 0
 
 
 def test_search(page):
@@ -225,7 +240,7 @@ def test_what_is_left_out_is_marked(browser, tmp_path):
     for flags in [], ["--min-percent", "1"]:
         browser.open(draw(database, "flame.html", *flags).as_uri())
         assert tooltip(browser, 0.5, 2)[:2] == ["Boxes too small to draw", "50.00% · 2 s"]
-        assert tooltip(browser, 0.8, 2) is None and tooltip(browser, 0.5, 1)[2] == "25.00% · 1 s end here"
+        assert tooltip(browser, 0.8, 2) is None and tooltip(browser, 0.5, 1)[2] == "25.00% · 1 s in its own code"
     picture = ElementTree.parse(draw(database, "flame.svg", "--min-percent", "1"))
     hatched = [box for box in picture.iter(SVG + "rect") if "url(" in box.get("fill", "")]
     assert [round(float(box.get("width"))) for box in hatched] == [590]

@@ -50,12 +50,12 @@ def ask_firefox(profile, folder, *question):
 class Browser:
     """Call it with the name and arguments of a method of Playwright's page. A script error fails the test."""
 
-    def __init__(self, online=False):
-        need("chromium")
-        npm_file("playwright-core")
+    def __init__(self, online=False, program="chromium"):
+        need(program)
+        npm_file("playwright-core" if program == "chromium" else "puppeteer-core")
         self.requests = []
         self.driver = subprocess.Popen(
-            ["node", ROOT / "tests" / "viewers" / "browser.js", shutil.which("chromium"), *["online"] * online],
+            ["node", ROOT / "tests" / "viewers" / "browser.js", shutil.which(program), *["online"] * online],
             text=True, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env={**os.environ, "NODE_PATH": str(MODULES)})
 
     def __call__(self, *call):

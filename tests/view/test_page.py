@@ -1,114 +1,13 @@
-"""`perfdata view` in Chromium: what a user does and sees, against figures from SQL and from reports."""
-import contextlib
-import json
+"""`perfdata view` in a browser: what a user does and sees, against figures from SQL and from reports."""
 import lzma
-import shlex
-import urllib.parse
 
 import profiles
 import pytest
+from exploring import HEAD_HEIGHT, PANEL, TRACK_HEIGHT, reported, share
 from profiles import HOSTILE_TEXT, MS
-from readers import Browser
 from scenes import PID
-from scheduling import PREEMPTED, Schedule
-from serving import served
 from support import DATA, compile_c, imported, perfdata, record
 from synth import Recording, write_stacks
-
-PANEL = "#panels > :not([hidden])"
-HEAD_HEIGHT, TRACK_HEIGHT = 54, 26
-
-
-class Page(Browser):
-    def visit(self, server, state=None):
-        self.open(server.address + ("" if state is None else f"#{state}"))
-        return self
-
-    def text(self, selector):
-        return self("innerText", selector)
-
-    def texts(self, selector):
-        return self("evaluate", f"[...document.querySelectorAll({selector!r})].map(e => e.textContent)")
-
-    def state(self):
-        self("waitForTimeout", 200)
-        return urllib.parse.parse_qs(self("evaluate", "location.hash")[1:], keep_blank_values=True)
-
-    def table(self, label, *columns):
-        return [tuple(row[i] for i in columns) for row in self.cells(f"[aria-label='{label}'] tbody tr")]
-
-    def functions(self):
-        return {name: (own, total) for own, total, name in self.table("Functions", 0, 2, 4)}
-
-    def in_track(self, across, place):
-        box = self.box(".tracks canvas")
-        return box["x"] + across * box["width"], box["y"] + HEAD_HEIGHT + (place + 0.5) * TRACK_HEIGHT
-
-    def drag(self, start, end):
-        self("mouse.move", *start)
-        self("mouse.down")
-        self("mouse.move", *end, {"steps": 4})
-        self.do("mouse.up")
-
-    def notices(self):
-        return self("evaluate", "[...document.querySelectorAll('.notice')].filter(e => e.offsetHeight)"
-                                ".map(e => e.textContent)")
-
-    def commands(self):
-        self.do("click", "#command")
-        lines = self.texts("#commands code")
-        self.press("Escape")
-        return [shlex.split(line)[1:] for line in lines]
-
-
-@pytest.fixture(scope="module")
-def page():
-    with Page(online=True) as page:
-        yield page
-
-
-@pytest.fixture
-def serve():
-    with contextlib.ExitStack() as stack:
-        yield lambda *arguments, **options: stack.enter_context(served(*arguments, **options))
-
-
-@pytest.fixture(scope="module")
-def native(tmp_path_factory):
-    database = profiles.native(tmp_path_factory.mktemp("native"))
-    with served(database, cwd=database.parent) as server:
-        yield server
-
-
-@pytest.fixture(scope="module")
-def shop(tmp_path_factory):
-    """One second. The worker parses, waits for the keeper's lock from 0.4 s to 0.6 s, and then mostly sorts."""
-    s = Schedule(tmp_path_factory.mktemp("shop"), "worker", "keeper")
-    s.events = {"cpu-clock": None, **s.events}  # the first is the default
-    for ms in range(1000):
-        if not 400 <= ms < 700:
-            s.run(1 + 1000 * ms, 1, "main serve " + ("sort" if ms >= 700 and ms % 4 else "parse"))
-        elif ms < 600:
-            s.run(1 + 1000 * ms, 2, "main compact")
-    s.wait(1, 400000, 600000, "main serve lock", waker=2, by="main compact unlock", queued=100000)
-    s.leave(800001, 2, state=PREEMPTED)
-    s.come_back(900001, 2)
-    s.call(2, 200001, 250001, 0, result=-11)
-    database = s.imported()
-    with served(database.path) as server:
-        server.database = database
-        yield server
-
-
-def share(part, whole):
-    return f"{100 * part / whole:.2f}%" if part else ""
-
-
-def reported(words):
-    """What a copied command prints, as the page's list of functions has it."""
-    rows = json.loads(perfdata(*words, "--format", "json").stdout)
-    whole = sum(row["self_period"] for row in rows)
-    return {row["function"]: (share(row["self_period"], whole), share(row["total_period"], whole)) for row in rows}
 
 
 def test_the_first_screen(page, native):
@@ -144,12 +43,15 @@ def test_everything_follows_a_dragged_range(page, shop):
         "compact", f"{share(200, whole)} · 200 ms · 200 samples"]
 
 
-def test_an_edge_of_the_range_can_be_moved(page, shop):
+def test_an_edge_of_the_range_can_be_moved(browser, shop):
+    page = browser
     page.visit(shop, "from=0.2&to=0.4").drag(page.in_track(0.4, 1), page.in_track(0.7, 1))
     assert page.state()["from"] == ["0.2"] and float(page.state()["to"][0]) == pytest.approx(0.7, abs=0.003)
 
 
-def test_the_address_holds_the_view(page, shop):
+def test_the_address_holds_the_view(browser, shop):
+    page = browser
+
     def view():
         return (page.text("#summary"), page.texts("#steps li"), page.text("[aria-selected=true][role=tab]"),
                 page("inputValue", "#search"), page.texts(".labels .chosen .name"), page.text("#chosen code"))
@@ -158,7 +60,7 @@ def test_the_address_holds_the_view(page, shop):
     for action in [("mouse.click", *page.in_track(0.1, 1)), ("fill", "#search", "sort"), ("click", "text=Call tree")]:
         page.do(*action)
         views.append(view())
-    assert views[-1] == ("700 samples · 700 ms · 77.78% of all", [f"tid{PID + 1}×"],
+    assert views[-1] == ("700 samples · 700 ms · 77.78% of all", [f"tid{PID + 1} (worker)×"],
                          "Call tree", "sort", ["worker"], "")
     assert page.text("#matched") == "32.14% matches"
     page.do("reload")
@@ -181,8 +83,8 @@ def test_the_flags_are_the_first_steps(page, shop, serve):
 def test_a_wait_shows_its_states_and_its_waker(page, shop):
     page.visit(shop)
     assert page.tooltip(*page.in_track(0.5, 1))[1:] == [
-        "Blocked for 200 ms, and then runnable for 100 ms", "in lock < serve < main", f"Woken by keeper ({PID + 2})",
-        "in unlock < compact < main"]
+        "Blocked for 200 ms, and then runnable for 100 ms", "in lock < serve < main", f"Held by keeper ({PID + 2})",
+        "which was running in compact < main", "Press w to go to keeper"]
     assert page.tooltip(*page.in_track(0.85, 2))[1] == "Preempted for 100 ms"
     assert page.tooltip(*page.in_track(0.22, 2))[1:] == ["◆ read = EAGAIN (50 ms)"]
     assert page.tooltip(*page.in_track(0.1, 1))[1:] == ["parse", "‹ serve", "‹ main"]
@@ -195,7 +97,8 @@ def test_a_wait_shows_its_states_and_its_waker(page, shop):
     assert {"wake-up", "marker"} <= set(legend)
 
 
-def test_the_keys_select_time_and_threads(page, shop):
+def test_the_keys_select_time_and_threads(browser, shop):
+    page = browser
     page.visit(shop).press("t", "ArrowDown", "ArrowDown", "Enter", *["ArrowRight"] * 5, *["Shift+ArrowRight"] * 10)
     assert page.state() == {"tid": [f"{PID + 1}"], "from": ["0.05"], "to": ["0.15"]}
     assert page.text("#summary").startswith("100 samples")
@@ -207,12 +110,14 @@ def test_the_keys_select_time_and_threads(page, shop):
     assert page.texts(".labels .name") == ["main", "swapper"] and page.text("#summary") == "900 samples · 900 ms"
 
 
-def test_a_key_follows_a_wait_to_its_waker(page, shop):
+def test_a_key_follows_a_wait_to_its_waker(browser, shop):
+    page = browser
     page.visit(shop, "window=0.45-0.55&threads=worker").press("t", "End", "ArrowRight", "w")
-    assert page.text("#tooltip").split("\n")[:2] == [f"0.6000 s · keeper ({PID + 2})", "compact"]
+    assert page.text("#tooltip").split("\n")[:2] == [f"0.4510 s · keeper ({PID + 2})", "compact"]
 
 
-def test_the_wheel_zooms_about_the_pointer(page, shop):
+def test_the_wheel_zooms_about_the_pointer(browser, shop):
+    page = browser
     page.visit(shop).do("mouse.move", *page.in_track(0.5, 1))
     page("keyboard.down", "Control")
     page.do("mouse.wheel", 0, -150)
@@ -275,7 +180,8 @@ def test_the_call_tree(page, serve, tmp_path):
     page.press("ArrowLeft", "ArrowLeft", "ArrowLeft", "ArrowLeft")
     assert page.table("Call tree", 5) == [("▸main",)]
     page.press("i")
-    assert page.table("Call tree", 0, 5) == [("75.00%", "▸big"), ("25.00%", "▸leaf")]
+    assert page.table("Call tree", 0, 2, 5) == [
+        ("75.00%", "75.00%", "▾big"), ("75.00%", "", "main"), ("25.00%", "25.00%", "▸leaf")]
     assert "25.00%" in perfdata(*page.commands()[0]).stdout
 
 
@@ -309,7 +215,7 @@ def test_source_and_instructions(page, native):
         ("20.00%", "40.00%", "6"), ("50.00%", "50.00%", "7")]
     page.press("ArrowDown")
     assert page.cells("[aria-label=Instructions] [aria-selected]")[0][:3] == ["50.00%", "50.00%", "7"]
-    source, instructions = (perfdata(*words).stdout for words in page.commands())
+    source, instructions = (perfdata(*words).stdout for words in page.commands()[:2])
     assert "MARK(in_work)" in source and "nop" in instructions
     assert page.visit(native, "tab=source").text("#chosen code") == "mix"
 
@@ -336,7 +242,6 @@ def test_recordings_are_chosen_and_compared(page, serve, tmp_path):
     page.do("selectOption", "[aria-label=Recordings]", "old (3 runs)")
     assert page.text("#summary") == "4,503 samples · 4.503 s · 3 recordings" and not page.notices()
     page.do("click", "text=Compare")
-    page.do("selectOption", "[aria-label='What to compare']", "runs")
     page.do("selectOption", "[aria-label='Runs of the base']", "old (3 runs)")
     page.do("selectOption", "[aria-label='Runs of the head']", "new (3 runs)")
     assert page.tooltip(*page.in_flame(0.3, 2, PANEL))[:2] == ["work", "1.001 s → 2.004 s (+100.20%) · regression"]
@@ -346,7 +251,6 @@ def test_recordings_are_chosen_and_compared(page, serve, tmp_path):
 def test_the_event_is_chosen(page, shop):
     page.visit(shop, "tab=functions").do("selectOption", "[aria-label=Event]", "off-cpu")
     assert page.functions()["lock"] == ("75.00%", "75.00%") and page.functions() == reported(page.commands()[0])
-    assert "lock" in perfdata(*page.commands()[-1]).stdout
     page.do("selectOption", "[aria-label=Event]", "wall")
     assert page.functions() == reported(page.commands()[0])
 
@@ -383,11 +287,11 @@ def test_names_stay_text(page, serve, tmp_path):
 
 def test_emptiness_and_errors_are_said(page, serve, shop):
     assert "No samples are selected" in page.visit(shop, "from=0.61&to=0.69").notices()[0]
-    assert "the nearest is 'sort'" in page.visit(shop, "below=srot").notices()[-1]
+    assert "the nearest is 'sort'" in page.visit(shop, "below=srot").text("#advice")
     page.do("click", "[aria-label='Remove below srot']")
     assert not page.notices()
     page.do("fill", "#search", "(so")
-    assert "regular expression" in page.notices()[0]
+    assert "regular expression" in page.text("#matched") and not page.notices()
     page.do("fill", "#search", "nothing")
     assert page.text("#matched") == "No match" and not page.notices()
     server = serve(shop.database.path)

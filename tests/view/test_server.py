@@ -142,7 +142,7 @@ def test_a_question_ends_when_its_asker_leaves(native):
 @pytest.mark.parametrize("topic, parameters, message", [
     ("summary", {"from_": "soon"}, "from cannot be 'soon'"), ("summary", {"pid": -1}, "pid cannot be '-1'"),
     ("summary", {"event": "cycles"}, "cycles"), ("summary", {"from_": 2, "to": 1}, "must end after"),
-    ("tree", {"search": "(open"}, "regular expression"), ("report", {"by": "colour"}, "'colour' is not a key"),
+    ("report", {"by": "colour"}, "'colour' is not a key"),
     ("report", {"by": "calls"}, "function"), ("columns", {"columns": 10**9, "step": 1}, "columns cannot be"),
     ("columns", {"columns": 1, "step": 1, "row": "t99"}, "no row 't99'"), ("moment", {"track": 99}, "track cannot be")])
 def test_a_bad_question_is_explained(server, topic, parameters, message):

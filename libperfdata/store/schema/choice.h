@@ -6,9 +6,11 @@
 
 /* All zero means all. */
 struct pd_choice {
-    const char *name;        /* a label, or else an id */
-    const char *const *tags; /* "KEY=VALUE", or "KEY" for any value; ending in NULL */
-    bool name_is_label;      /* even if no recording here has it, since one elsewhere does */
+    const char *name; /* a label, or else an id */
+    /* "KEY=VALUE", "KEY=FIRST..LAST" in run_order.h's order, or "KEY" for any value; ending in
+     * NULL. The key "id" has the recordings' ids, in the order of their dates. */
+    const char *const *tags;
+    bool name_is_label; /* even if no recording here has it, since one elsewhere does */
 };
 
 typedef VEC(int64_t) pd_recording_ids;

@@ -1,6 +1,7 @@
-#include "trend/order.h"
+#include "store/schema/run_order.h"
 
 #include "base/locale.h"
+#include "base/text.h"
 
 #include <ctype.h>
 #include <time.h>
@@ -14,13 +15,13 @@ static int compare_numbers(int64_t a, int64_t b)
 
 static int by_date(const void *first, const void *second)
 {
-    const struct pd_trend_run *a = first, *b = second;
+    const struct pd_ranked_run *a = first, *b = second;
     return compare_numbers(a->date_ns, b->date_ns) ?: compare_numbers(a->id, b->id);
 }
 
 static int by_key(const void *first, const void *second)
 {
-    const struct pd_trend_run *a = first, *b = second;
+    const struct pd_ranked_run *a = first, *b = second;
     return compare_numbers(a->key, b->key) ?: by_date(a, b);
 }
 
@@ -83,7 +84,7 @@ static int compare_versions(const char *a, const char *b)
 
 static int by_version(const void *first, const void *second)
 {
-    const struct pd_trend_run *a = first, *b = second;
+    const struct pd_ranked_run *a = first, *b = second;
     return compare_versions(a->rank, b->rank) ?: by_date(a, b);
 }
 
@@ -135,7 +136,7 @@ static bool read_whole_date(const char *text, const char *form, int64_t run_date
 }
 
 /* Words may come before it, such as "nightly" or that of a weekday. */
-static bool read_date(const struct pd_trend_run *run, const char *form, int64_t *date)
+static bool read_date(const struct pd_ranked_run *run, const char *form, int64_t *date)
 {
     char plain[128] = "";
     simplify(run->rank, plain, sizeof plain);
@@ -166,81 +167,78 @@ static const char *first_number(const char *text)
     return digit;
 }
 
-static bool has_no_order(const perfdata_trend *trend)
+static bool has_no_order(const pd_ranked_runs *runs)
 {
     size_t hashes = 0, with_letters = 0, without_digits = 0;
-    VEC_FOREACH (run, &trend->runs) {
+    VEC_FOREACH (run, runs) {
         const char *number = *first_number(run->rank) ? first_number(run->rank) : run->rank;
         hashes += is_hash(number);
         with_letters +=
             is_hash(number) && isxdigit((unsigned char)number[strspn(number, "0123456789")]);
         without_digits += !strpbrk(run->rank, "0123456789");
     }
-    return (2 * hashes > trend->runs.count && with_letters) || without_digits == trend->runs.count;
+    return (2 * hashes > runs->count && with_letters) || without_digits == runs->count;
 }
 
-static perfdata_error *key_by_first_run(perfdata_trend *trend)
+static perfdata_error *key_by_first_run(pd_ranked_runs *runs)
 {
     AUTO(pd_strings_free) struct pd_strings values = {0};
-    VEC_FOREACH (run, &trend->runs) {
+    VEC_FOREACH (run, runs) {
         uint32_t number;
         TRY(pd_strings_add(&values, run->rank, &number));
         run->key = number;
     }
-    return pd_trend_note(trend,
-                         "The values of %s have no order of their own, so they are in the order in "
-                         "which they were first run.",
-                         trend->options.order_by);
+    return NULL;
 }
 
 /* A form of NULL is a version. The runs are left in the order of their dates. */
-static bool key_by_form(perfdata_trend *trend, const char *form)
+static bool key_by_form(pd_ranked_runs *runs, const char *form)
 {
-    struct pd_trend_run *runs = trend->runs.items;
-    for (size_t i = 0; form && i < trend->runs.count; i++)
-        if (!read_date(&runs[i], form, &runs[i].key))
+    struct pd_ranked_run *items = runs->items;
+    for (size_t i = 0; form && i < runs->count; i++)
+        if (!read_date(&items[i], form, &items[i].key))
             return false;
     if (form)
         return true;
-    qsort(runs, trend->runs.count, sizeof *runs, by_version);
-    for (size_t i = 0; i < trend->runs.count; i++)
-        runs[i].key = i ? runs[i - 1].key + !!compare_versions(runs[i - 1].rank, runs[i].rank) : 0;
-    qsort(runs, trend->runs.count, sizeof *runs, by_date);
+    qsort(items, runs->count, sizeof *items, by_version);
+    for (size_t i = 0; i < runs->count; i++)
+        items[i].key =
+            i ? items[i - 1].key + !!compare_versions(items[i - 1].rank, items[i].rank) : 0;
+    qsort(items, runs->count, sizeof *items, by_date);
     return true;
 }
 
 /* How often the key falls from one run to the next. */
-static size_t count_falls(const perfdata_trend *trend)
+static size_t count_falls(const pd_ranked_runs *runs)
 {
     size_t falls = 0;
-    for (size_t i = 1; i < trend->runs.count; i++)
-        falls += trend->runs.items[i].key < trend->runs.items[i - 1].key;
+    for (size_t i = 1; i < runs->count; i++)
+        falls += runs->items[i].key < runs->items[i - 1].key;
     return falls;
 }
 
 /* A year in full or a month's name makes a date of a value. Of other readings, such as 26.12.25,
  * the first with the fewest falls is taken, and a version comes first. Of two for a certain date,
  * the one that spans less time is. */
-static const char *choose_form(perfdata_trend *trend)
+static const char *choose_form(pd_ranked_runs *runs)
 {
     const char *best = NULL;
-    key_by_form(trend, NULL);
-    size_t fewest = count_falls(trend);
+    key_by_form(runs, NULL);
+    size_t fewest = count_falls(runs);
     int64_t shortest = -1;
     for (const char *const *form = date_forms; form < date_forms + COUNT_OF(date_forms); form++) {
         bool is_certain = strpbrk(*form, "Yb") && strchr(*form, ' ');
-        if (!key_by_form(trend, *form) || (shortest >= 0 && !is_certain))
+        if (!key_by_form(runs, *form) || (shortest >= 0 && !is_certain))
             continue;
         int64_t first = INT64_MAX, last = INT64_MIN;
-        VEC_FOREACH (run, &trend->runs) {
+        VEC_FOREACH (run, runs) {
             first = MIN(first, run->key);
             last = MAX(last, run->key);
         }
-        size_t falls = count_falls(trend);
-        bool is_better =
-            is_certain
-                ? shortest < 0 || falls < fewest || (falls == fewest && last - first < shortest)
-                : falls < fewest && (!falls || strchr(trend->runs.items->rank, '/'));
+        size_t falls = count_falls(runs);
+        bool is_better = is_certain ? shortest < 0 || falls < fewest ||
+                                          (falls == fewest && last - first < shortest)
+                                    : falls < fewest && (!falls || strchr(runs->items->rank, '/'));
         if (!is_better)
             continue;
         best = *form;
@@ -250,22 +248,23 @@ static const char *choose_form(perfdata_trend *trend)
     return best;
 }
 
-perfdata_error *pd_order_runs(perfdata_trend *trend)
+perfdata_error *pd_order_runs(pd_ranked_runs *runs, enum pd_run_order *order)
 {
     AUTO(pd_locale_restore) struct pd_locale locale = pd_locale_plain();
     TRY_ALLOC(locale.plain);
-    qsort(trend->runs.items, trend->runs.count, sizeof *trend->runs.items, by_date);
-    if (!trend->options.order_by)
+    *order = PD_AS_DATES;
+    if (!runs->count)
         return NULL;
-    if (has_no_order(trend))
-        TRY(key_by_first_run(trend));
-    else
-        key_by_form(trend, choose_form(trend));
-    size_t falls = count_falls(trend);
-    qsort(trend->runs.items, trend->runs.count, sizeof *trend->runs.items, by_key);
-    if (!falls || has_no_order(trend))
+    qsort(runs->items, runs->count, sizeof *runs->items, by_date);
+    if (!runs->items->rank)
         return NULL;
-    return pd_trend_note(
-        trend, "The order of %s is not that of the runs' dates. It goes from %s to %s.",
-        trend->options.order_by, trend->runs.items->rank, VEC_LAST(&trend->runs)->rank);
+    if (has_no_order(runs)) {
+        TRY(key_by_first_run(runs));
+        *order = PD_BY_FIRST_RUN;
+    } else {
+        key_by_form(runs, choose_form(runs));
+        *order = count_falls(runs) ? PD_AGAINST_DATES : PD_AS_DATES;
+    }
+    qsort(runs->items, runs->count, sizeof *runs->items, by_key);
+    return NULL;
 }
