@@ -176,6 +176,16 @@ static void release(pthread_rwlock_t **lock)
     pthread_rwlock_unlock(*lock);
 }
 
+/* While another question uses the database, the last version stands. */
+static perfdata_error *look_at_version(struct pd_explorer *explorer)
+{
+    unsigned version = 0;
+    TRY(pd_poll_version(explorer->db, &version));
+    if (version)
+        explorer->version = version;
+    return NULL;
+}
+
 static perfdata_error *reopen(struct pd_explorer *explorer)
 {
     struct perfdata_db_options options = {
@@ -189,7 +199,7 @@ static perfdata_error *reopen(struct pd_explorer *explorer)
     drop_database(explorer);
     explorer->db = db;
     explorer->reopenings++;
-    return NULL;
+    return look_at_version(explorer);
 }
 
 /* Returns with the lock held, unless it fails. */
@@ -208,11 +218,8 @@ static perfdata_error *hold_database(struct pd_explorer *explorer)
 static perfdata_error *put_version(struct pd_explorer *explorer, struct pd_question *question,
                                    struct pd_json *json)
 {
-    unsigned version = 0;
     char text[32];
-    TRY(pd_poll_version(explorer->db, &version));
-    if (version)
-        explorer->version = version;
+    TRY(look_at_version(explorer));
     snprintf(text, sizeof text, "%u.%u", explorer->reopenings, explorer->version);
     question->is_outdated = strcmp(pd_asked(question, "version") ?: text, text) != 0;
     pd_json_text(json, "version", text);
@@ -240,11 +247,12 @@ perfdata_error *pd_explorer_answer(struct pd_explorer *explorer, const char *nam
     return NULL;
 }
 
-void pd_explorer_init(struct pd_explorer *explorer, perfdata_db *db)
+perfdata_error *pd_explorer_init(struct pd_explorer *explorer, perfdata_db *db)
 {
     explorer->db = explorer->given = db;
     explorer->db_lock = (pthread_rwlock_t)PTHREAD_RWLOCK_INITIALIZER;
     explorer->limit_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    return look_at_version(explorer);
 }
 
 void pd_explorer_stop(struct pd_explorer *explorer)

@@ -23,7 +23,7 @@ struct pd_explorer {
 };
 
 /* Of one that is zeroed. */
-void pd_explorer_init(struct pd_explorer *explorer, perfdata_db *db);
+perfdata_error *pd_explorer_init(struct pd_explorer *explorer, perfdata_db *db);
 
 bool pd_is_topic(const char *name);
 

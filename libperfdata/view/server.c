@@ -303,7 +303,7 @@ perfdata_error *perfdata_view_start(perfdata_db *db, const struct perfdata_view_
     if (options->port < 0 || options->port > UINT16_MAX)
         return pd_error(PERFDATA_ERROR_ARGUMENT, "a port is from 0 to 65535");
     options->time_limit_ns = options->time_limit_ns ?: DEFAULT_TIME_LIMIT * UINT64_C(1000000000);
-    pd_explorer_init(&view->explorer, db);
+    TRY(pd_explorer_init(&view->explorer, db));
     view->port = options->port;
     TRY(start(view));
     *result = TAKE(view);

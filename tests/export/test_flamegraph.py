@@ -77,7 +77,7 @@ def test_the_page_loads_nothing_else(page, native):
 def test_tooltips(page, native):
     assert tooltip(page, 0.3, 3) == [
         "mix", "50.00% · 5 ms · 5 samples",
-                                    "50.00% · 5 ms in its own code", f"{native.parent}/app.c:3", "/app (inlined)"]
+        "50.00% · 5 ms in its own code", f"{native.parent}/app.c:3", "/app (inlined)"]
     assert tooltip(page, 0.7, 3)[::3] == ["sys_read", "[kernel.kallsyms] (kernel)"]
     assert tooltip(page, 0.9, 3) is None
 
