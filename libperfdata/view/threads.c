@@ -116,12 +116,9 @@ perfdata_error *pd_answer_threads(const struct pd_answer *answer)
 {
     const struct pd_tracks *tracks = &answer->cached->tracks;
     AUTO(pd_filter_free) struct perfdata_filter scope = {0};
-    AUTO_FREE bool *chosen = calloc(tracks->list.count + 1, sizeof *chosen);
     AUTO_FREE uint64_t *costs = calloc(tracks->list.count + 1, sizeof *costs);
-    TRY_ALLOC(chosen && costs);
+    TRY_ALLOC(costs);
     TRY(pd_asked_filter(answer->question, PD_SCOPE, &scope));
-    if (scope.pids || scope.tids || scope.comms)
-        pd_mark_chosen_tracks(tracks, &scope, chosen);
     bool is_resident = tracks->selection->choice.is_resident && !tracks->selection->choice.at_end;
     if (is_resident)
         add_peak(tracks, scope.from_ns, scope.to_ns ?: UINT64_MAX, costs);
@@ -132,8 +129,8 @@ perfdata_error *pd_answer_threads(const struct pd_answer *answer)
         pd_json_unsigned(answer->json, NULL, costs[i]);
     pd_json_end(answer->json);
     pd_json_array(answer->json, "chosen");
-    for (size_t i = 0; i < tracks->list.count; i++)
-        if (chosen[i])
+    for (size_t i = 0; (scope.pids || scope.tids || scope.comms) && i < tracks->list.count; i++)
+        if (pd_is_chosen_task(&scope, tracks->list.items[i].task))
             pd_json_unsigned(answer->json, NULL, i);
     pd_json_end(answer->json);
     return NULL;

@@ -240,12 +240,13 @@ static perfdata_error *put_row(const struct painter *painter, const char *row)
         add_states(painter, named);
         put_spans(painter, named);
     }
-    for (size_t i = 0; i < tracks->list.count; i++)
-        painter->in_row[i] =
-            *row == 'a' || (*row == 't' && i == number) ||
-            (*row == 'p' && tracks->list.items[i].task->process == named->task->process);
-    if (*row == 'c')
-        pd_mark_chosen_tracks(tracks, &painter->scope, painter->in_row);
+    for (size_t i = 0; i < tracks->list.count; i++) {
+        const struct pd_task *task = tracks->list.items[i].task;
+        painter->in_row[i] = *row == 't' ? i == number
+                             : *row == 'p'
+                                 ? task->process == named->task->process
+                                 : *row == 'a' || pd_is_chosen_task(&painter->scope, task);
+    }
     if (tracks->selection->choice.is_resident)
         add_memory(painter);
     else if (*row == 'a' && tracks->selection->choice.is_elapsed)

@@ -242,14 +242,6 @@ perfdata_error *pd_tracks_build(struct pd_tracks *tracks, perfdata_selection *se
     return NULL;
 }
 
-void pd_mark_chosen_tracks(const struct pd_tracks *tracks, const struct perfdata_filter *scope,
-                           bool *marks)
-{
-    const struct pd_snapshot *snapshot = tracks->selection->snapshot;
-    for (size_t i = 0; i < snapshot->tasks.count; i++)
-        marks[tracks->of_task[i]] |= pd_is_chosen_task(scope, &snapshot->tasks.items[i]);
-}
-
 void pd_tracks_free(struct pd_tracks *tracks)
 {
     VEC_FOREACH (track, &tracks->list) {

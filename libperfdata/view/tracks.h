@@ -70,9 +70,5 @@ struct pd_tracks {
 perfdata_error *pd_tracks_build(struct pd_tracks *tracks, perfdata_selection *selection);
 void pd_tracks_free(struct pd_tracks *tracks);
 
-/* Sets the marks of those that had an id and a name which the scope keeps, at any time. */
-void pd_mark_chosen_tracks(const struct pd_tracks *tracks, const struct perfdata_filter *scope,
-                           bool *marks);
-
 /* The place in one of a track's lists from which on its items can reach `time`. */
 #define PD_FIRST_REACHING(vec, time) (MAX(VEC_COUNT_UP_TO(vec, (time) - ((time) > 0)), 2) - 2)

@@ -35,7 +35,7 @@ export function showsTime() {
 
 export const tracks = new Shared(
   "tracks",
-  () => runs.value?.hasTimes && (showsTime() || address.get("tab") === "sql") && question({}, SHAPE_KEYS),
+  () => runs.value?.hasTimes && showsTime() && question({}, SHAPE_KEYS),
   (/** @type {import("./tracks.js").TracksAnswer} */ answer) => new Tracks(answer),
 );
 

@@ -74,7 +74,7 @@ function describeWait(
 function describeMoment({ sample, wait, spans, marks, markCount }, tracks) {
   return [
     ...spans.map(({ name, length }) =>
-      tipLine(abridged(`In the span ${name}, of ${amount(length, "nanoseconds")}`, LONGEST_LINE)),
+      tipLine(abridged(`Span ${name}: ${amount(length, "nanoseconds")}`, LONGEST_LINE)),
     ),
     ...(wait ? describeWait(wait, tracks) : []),
     tipLine(wait && sample ? "The nearest sample:" : ""),

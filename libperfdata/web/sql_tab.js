@@ -4,7 +4,7 @@ import { address } from "./address.js";
 import { bindKeys, button, make } from "./dom.js";
 import { THREAD_KEYS, readSpan } from "./filter.js";
 import { counted } from "./format.js";
-import { chosenTracks, runs, summary } from "./known.js";
+import { runs, summary } from "./known.js";
 import { Asker, allAnswers } from "./server.js";
 import { Table } from "./table.js";
 
@@ -22,16 +22,24 @@ function runCondition() {
   return `recording_id IN (${runs.last?.ids.join(", ")})`;
 }
 
+/** @param {string} key */
+function threadConditions(key) {
+  if (key === "comm") return address.all(key).map((pattern) => `comm GLOB ${literal(pattern.replace(/[[?]/g, "[$&]"))}`);
+  return `${address.all(key)}`.split(",").map((item) => {
+    const [first, last] = item.split("-").map(Number);
+    return last ? `${key} BETWEEN ${first} AND ${last}` : `${key} = ${first}`;
+  });
+}
+
 /** A condition for the runs in view, and the selected time and threads. */
 function scope() {
   const [from, to] = readSpan() ?? [0, Infinity];
   const start = "(SELECT first_time_ns FROM recordings r WHERE r.id = recording_id)";
-  const tids = new Set(chosenTracks().map(({ tid }) => tid));
   return [
     runCondition(),
     ...(from ? [`time_ns >= ${from} + ${start}`] : []),
     ...(to < Infinity ? [`time_ns < ${to} + ${start}`] : []),
-    ...(THREAD_KEYS.some(address.has) ? [`tid IN (${[...tids].join(", ")})`] : []),
+    ...THREAD_KEYS.filter(address.has).map((key) => `(${threadConditions(key).join(" OR ")})`),
   ].join("\n  AND ");
 }
 
@@ -120,7 +128,7 @@ export class SqlTab {
     this.#examples.onchange = async () => {
       const example = EXAMPLES[this.#examples.value];
       this.#examples.selectedIndex = 0;
-      if (!summary.value || !runs.value || THREAD_KEYS.some(address.has)) await allAnswers();
+      if (!summary.value || !runs.value) await allAnswers();
       if (summary.last) this.#run(example(summary.last));
     };
   }

@@ -156,7 +156,7 @@ export class TimelinePainter {
     this.band(colour, y, height, this.#x(from), Math.max(this.#x(to), this.#x(from) + 1));
   }
 
-  /** With as much of its text as fits. A short command first loses its program and folder.
+  /** With as much of its text as fits. A short command first loses its program.
    * @param {Span} span @param {string} colour a light one @param {string} text @param {number} y @param {number} height */
   box([from, to], colour, text, y, height) {
     const [left, right] = [Math.max(this.#x(from), 0), Math.min(this.#x(to), this.#width)];
@@ -166,7 +166,7 @@ export class TimelinePainter {
     this.#pen.fillStyle = BOX_INK;
     if (letters > 2)
       this.#pen.fillText(
-        abridged(text.length > letters ? text.replace(/^\S+ \.\.\. (\S*\/)?/, "") : text, letters),
+        abridged(text.length > letters ? text.replace(/^\S+ \.\.\. /, "") : text, letters),
         left + 3,
         y + height / 2 + 4,
         right - left - 6,

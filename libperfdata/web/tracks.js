@@ -89,7 +89,7 @@ export class Tracks {
       const process = processes.get(key) ?? { id: `p${number}`, name: "", tracks: [], children: [], maker };
       process.tracks.push(track);
       process.command = command;
-      process.name = brief ?? (process.tracks.length > 1 ? processName : name);
+      process.name = brief?.replace(/(?<= )\S*\/(?=\S)/g, "") ?? (process.tracks.length > 1 ? processName : name);
       processes.set(key, process);
       this.#processOf.set(track, process);
       this.byNumber.set(number, track);

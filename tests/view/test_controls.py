@@ -59,6 +59,12 @@ def test_an_example_of_sql_has_all_runs_in_view_and_spares_a_draft(page, history
     assert page("inputValue", "textarea") == "SELECT 'mine'"
 
 
+@pytest.mark.parametrize("threads", ["comm=tell*2&comm=auditor", f"tid={PID + 2},{PID + 3}-{PID + 4}"])
+def test_an_example_of_sql_has_the_chosen_threads(page, bank, threads):
+    page.visit(bank, f"tab=sql&from=0.5&{threads}").do("selectOption", "[aria-label=Examples]", {"index": 1})
+    assert sum(int(count) for count, in page.table("Result", 1)) == int(page.text("#summary").split()[0]) > 50
+
+
 def test_a_search_among_waits_has_one_answer(page, bank):
     for tab in "", "functions":
         page.visit(bank, f"event=off-cpu&search=nanosleep&tab={tab}")

@@ -52,7 +52,7 @@ def test_why_a_request_was_slow(page, bank, by_mouse):
 def test_a_wait_names_its_final_holder_and_a_key_goes_there(browser, bank):
     browser.visit(bank)
     assert browser.tooltip(*in_row(browser, "teller-1", 0.4))[1:] == [
-        "In the span serve, of 206 ms", "Blocked for 200.1 ms, and then runnable for 1 µs",
+        "Span serve: 206 ms", "Blocked for 200.1 ms, and then runnable for 1 µs",
         "in pthread_mutex_lock < post < serve < main", f"Held by archiver ({PID + 3}), through 1 other wait",
         "which was blocked in backup < main", f"Woken by teller-2 ({PID + 2})", "Press w to go to archiver"]
     browser.press("w")
