@@ -24,7 +24,8 @@ function runCondition() {
 
 /** @param {string} key */
 function threadConditions(key) {
-  if (key === "comm") return address.all(key).map((pattern) => `comm GLOB ${literal(pattern.replace(/[[?]/g, "[$&]"))}`);
+  if (key === "comm")
+    return address.all(key).map((pattern) => `comm GLOB ${literal(pattern.replace(/[[?]/g, "[$&]"))}`);
   return `${address.all(key)}`.split(",").map((item) => {
     const [first, last] = item.split("-").map(Number);
     return last ? `${key} BETWEEN ${first} AND ${last}` : `${key} = ${first}`;
