@@ -116,6 +116,13 @@ def test_a_plot_names_its_runs_and_has_round_ticks(history, tmp_path):
     assert len(ticks) > 2 and all(tick % 5 == 0 for tick in ticks)
 
 
+def test_a_change_is_placed_in_builds_whatever_the_order_of_import(tmp_path):
+    for build in sorted(range(101, 125), key=lambda build: build * 7 % 24):
+        (tmp_path / "run").write_text(f"main;work {10000 + 300 * (build - 100) + build * 37 % 50}\n")
+        perfdata("import", tmp_path / "run", "--append", "-o", tmp_path / "db", f"--tag=build={build}")
+    assert re.search(r"creep +build=1\d\d +10\d to 12\d", perfdata("trend", tmp_path / "db", "--order-by=build").stdout)
+
+
 @pytest.mark.parametrize("command", [["trend"], ["diff", "--base-label=1", "--head-label=2"]])
 def test_a_picture_is_refused(history, tmp_path, command):
     assert ".html" in perfdata(*command, history, "-o", tmp_path / "x.svg", status=2).stderr

@@ -203,6 +203,48 @@ def test_source_that_has_moved_or_may_not_be_read(page, serve, tmp_path):
     assert any("volatile long i" in text for text, in page.table("Source", 3))
 
 
+SUMS = """#include <numeric>
+#include <vector>
+struct Row { long id, price; };
+int main() {
+    std::vector<Row> rows(1000);
+    auto add = [](long sum, const volatile Row &row) { return sum + row.price; };
+    long sum = 0;
+    for (int i = 0; i < 300000; i++) sum += std::accumulate(rows.begin(), rows.end(), 0L, add);
+    return sum;
+}"""
+
+
+def test_source_has_system_headers_and_members(page, serve, tmp_path):
+    program = compile_c(tmp_path / "sums", SUMS, "-O2", compiler="g++", suffix=".cpp")
+    page.visit(serve(record(tmp_path / "r", ["-e", "cpu-clock:u"], program), cwd=tmp_path),
+               "tab=source&function=std::accumulate")
+    assert any("__first != __last" in text for text, in page.table("Source", 3))
+    assert any("price" in text for text in page.texts(".operand"))
+
+
+def test_unnamed_code_has_one_name(page, serve, tmp_path):
+    recording = Recording()
+    recording.mmap(1, 0x10000, 0x1000, "/gone/libgone.so")
+    recording.sample(1, 0x10008)
+    page.visit(serve(recording.write(tmp_path / "r")), "tab=functions")
+    assert list(page.functions()) == ["[libgone.so]"] and "[libgone.so]" in perfdata(*page.commands()[0]).stdout
+
+
+def test_nothing_covers_what_the_keys_are_on(page, bank):
+    def axis():
+        return [page.colour(".tracks canvas", across / 100, 9) for across in range(45, 56)]
+
+    plain = page.visit(bank) and axis()
+    page.visit(bank, "from=0.25&to=0.75").press("t", "ArrowDown", "ArrowDown", "ArrowRight")
+    assert axis() == plain and page.box("#tooltip")["top"] >= page.box(".tracks")["bottom"]
+    page("emulateMedia", {"colorScheme": "dark"})
+    page.press("1", "ArrowDown")
+    edge = page.colour(f"{PANEL} .flame canvas", 0.5, 19)
+    page("emulateMedia", {"colorScheme": "light"})
+    assert max(edge[:3]) < 50 and page.box("#tooltip")["top"] > page.in_flame(0, 6, PANEL)[1]
+
+
 def test_a_stall_says_what_the_threads_waited_for(page, bank):
     notice, = page.visit(bank, "from=0.33&to=0.48").notices()
     assert all(text in notice for text in ("waiting for a lock", "< post", "Held by archiver", "blocked in backup"))
@@ -247,5 +289,7 @@ def test_a_narrow_window_shows_a_comparisons_functions(page, bank):
     page("setViewportSize", {"width": 900, "height": 700})
     page.visit(bank, "tab=compare&base-from=0.8&head-from=0.6&head-to=0.8")
     box = page.box(".prose td:last-child")
+    name = page.visit(bank, "tab=functions&function=serve").box("[aria-label=Callees] td.name")
+    ending = page("evaluate", "getComputedStyle(document.querySelector('#summary')).textOverflow")
     page("setViewportSize", {"width": 1200, "height": 800})
-    assert box["right"] <= 900
+    assert box["right"] <= 900 and name["width"] > 250 and ending == "ellipsis"
