@@ -1,6 +1,7 @@
 #include "trend/plot.h"
 
 #include "base/escape.h"
+#include "store/schema/choice.h"
 
 #include <math.h>
 
@@ -137,7 +138,7 @@ static void put_range(FILE *out, const perfdata_trend *trend, const char *side, 
                       size_t last)
 {
     fprintf(out, " data-%s=\"", side);
-    pd_put_markup(out, trend->options.order_by ?: "id");
+    pd_put_markup(out, trend->options.order_by ?: PD_BY_DATE_KEY);
     for (int is_last = 0; is_last < 2; is_last++) {
         const struct pd_trend_run *run = &trend->runs.items[is_last ? last : first];
         fputs(is_last ? ".." : "=", out);

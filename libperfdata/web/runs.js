@@ -83,12 +83,12 @@ export function viewChanges({ label, tags }, areSeveral) {
 
 /** @param {Run} run @param {string} key */
 function valueOf(run, key) {
-  return run.tags.get(key) ?? (key === "id" ? `${run.id}` : undefined);
+  return run.tags.get(key) ?? (key === "id" || key === "by-date" ? `${run.id}` : undefined);
 }
 
 /** @param {Run} first @param {Run} last @returns {Choice} */
 function runsBetween(first, last) {
-  const key = first.tags.has(orderKey()) && last.tags.has(orderKey()) ? orderKey() : "id";
+  const key = first.tags.has(orderKey()) && last.tags.has(orderKey()) ? orderKey() : "by-date";
   const hasOthers = allRuns.some(({ label }) => label !== first.label);
   return {
     label: hasOthers && first.label === last.label ? first.label : "",

@@ -127,3 +127,12 @@ def test_a_change_is_placed_in_builds_whatever_the_order_of_import(tmp_path):
 def test_a_picture_is_refused(history, tmp_path, command):
     assert ".html" in perfdata(*command, history, "-o", tmp_path / "x.svg", status=2).stderr
     assert not (tmp_path / "x.svg").exists()
+
+
+@pytest.mark.parametrize("tag, ids", [("id=1..2", [1, 2]), ("by-date=1..2", [1, 2, 3]), ("by-date=3..2", [2, 3])])
+def test_a_range_of_ids_does_not_go_by_date(tmp_path, tag, ids):
+    for day in 1, 3, 2:
+        perfdata("import", write_stacks(tmp_path / f"{day}", {("main",): day}), "--append", "-o", tmp_path / "db",
+                 f"--date=2025-01-0{day}", "--symfs", tmp_path)
+    listed = perfdata("list", tmp_path / "db", "--tag", tag, "--format=json").stdout
+    assert sorted(row["id"] for row in json.loads(listed)) == ids

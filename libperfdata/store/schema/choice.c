@@ -133,11 +133,17 @@ static void add_range(sqlite3_str *text, const pd_ranked_runs *runs, struct pd_t
     sqlite3_str_appendall(text, ")");
 }
 
+static bool is_key(struct pd_tag tag, const char *key)
+{
+    return tag.value.text && (size_t)tag.key.length == strlen(key) &&
+           pd_starts_with(tag.key.text, key);
+}
+
 /* A tag that a recording really has is no range, and no id. */
 static perfdata_error *add_tag_or_range(sqlite3 *sql, sqlite3_str *text, const char *named,
                                         struct pd_tag tag)
 {
-    bool is_id = tag.value.text && tag.key.length == 2 && pd_starts_with(tag.key.text, "id");
+    bool is_id = is_key(tag, "id") || is_key(tag, PD_BY_DATE_KEY);
     int64_t is_plain = !is_id && !(tag.value.text && strstr(tag.value.text, "..")), has_key = 0;
     if (!is_plain)
         TRY(pd_sql_integer(sql, &is_plain,
@@ -151,13 +157,14 @@ static perfdata_error *add_tag_or_range(sqlite3 *sql, sqlite3_str *text, const c
     AUTO(free_keyed_runs) struct keyed_runs keyed = {0};
     enum pd_run_order order;
     if (is_id)
-        TRY(pd_sql_integer(sql, &has_key, "SELECT count(*) FROM _tags WHERE key = 'id'"));
+        TRY(pd_sql_integer(sql, &has_key, "SELECT count(*) FROM _tags WHERE key = %.*Q", tag.key.length, tag.key.text));
     TRY(pd_sql_each(sql, add_keyed_run, &keyed,
                     "SELECT r.id, date_ns, " TRIMMED(
                         "value") " FROM _recordings r %s JOIN _tags ON "
-                                 "recording_id = r.id AND " TRIMMED("key") " = %.*Q WHERE %s",
+                                 "recording_id = r.id AND " TRIMMED("key") " = %.*Q WHERE %s ORDER BY r.id",
                     is_id && !has_key ? "LEFT" : "", tag.key.length, tag.key.text, named));
-    TRY(pd_order_runs(&keyed.runs, &order));
+    if (has_key || !is_key(tag, "id"))
+        TRY(pd_order_runs(&keyed.runs, &order));
     add_range(text, &keyed.runs, tag.value);
     return NULL;
 }

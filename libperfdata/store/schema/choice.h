@@ -4,11 +4,14 @@
 
 #include "store/read/handle.h"
 
+#define PD_BY_DATE_KEY "by-date"
+
 /* All zero means all. */
 struct pd_choice {
     const char *name; /* a label, or else an id */
     /* "KEY=VALUE", "KEY=FIRST..LAST" in run_order.h's order, or "KEY" for any value; ending in
-     * NULL. The key "id" has the recordings' ids, in the order of their dates. */
+     * NULL. The key "id" has the recordings' ids. PD_BY_DATE_KEY has them too, but in the order of
+     * their dates. */
     const char *const *tags;
     bool name_is_label; /* even if no recording here has it, since one elsewhere does */
 };
