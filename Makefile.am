@@ -188,7 +188,7 @@ dist_completion_DATA = completion/perfdata
 
 EXTRA_PROGRAMS = examples/records
 CLEANFILES += $(EXTRA_PROGRAMS)
-EXTRA_DIST += bench/explore bench/fleet bench/gate bench/histories bench/keep_callchain.c bench/packer.c \
+EXTRA_DIST += bench/derived bench/explore bench/fleet bench/gate bench/histories bench/keep_callchain.c bench/packer.c \
 	bench/patterns.rs bench/record bench/run bench/stacks bench/workload.js bench/workload.py bench/workload.rs bench/workload.sh
 BENCH_DIR = bench-data
 

@@ -26,6 +26,7 @@ static void export_profile(struct request *request, enum perfdata_export_format 
     struct profile *profile = &request->profile;
     request->options.size = sizeof request->options;
     request->options.format = format;
+    request->options.jobs = profile->import.jobs;
     check_output(path);
     if (is_standard_output(path) && format == PERFDATA_EXPORT_PPROF && isatty(STDOUT_FILENO))
         fail("pprof's format is binary; name a file with -o");

@@ -128,7 +128,7 @@ static char *function_name(const perfdata_rows *rows, size_t function, size_t ob
     const char *name = perfdata_rows_text(rows, function);
     const char *path = object ? perfdata_rows_text(rows, object) : NULL;
     if (name || !path || *path == '[')
-        return text_of("%s", name ?: path ?: "[unknown]");
+        return allocated(strdup(name ?: path ?: "[unknown]"));
     return text_of("[%s]", basename(path));
 }
 
@@ -152,7 +152,7 @@ static void describe_item(struct page *page, const perfdata_rows *rows, struct l
         line->detail = text_of("%s%s%s", basename(label(rows, details[0], "?")),
                                page->layout.separator, label(rows, details[1], "?"));
     else if (details[0])
-        line->detail = text_of("%s", basename(label(rows, details[0], "")));
+        line->detail = allocated(strdup(basename(label(rows, details[0], ""))));
     line->cells = allocated(calloc(page->cell_count + 1, sizeof *line->cells));
     for (size_t i = 0; i < page->cell_count; i++) {
         enum perfdata_type type = perfdata_rows_type(rows, page->cell_columns[i]);

@@ -25,6 +25,15 @@ static uint64_t key_of(const struct pd_task *task, enum pd_grouping grouping)
     }
 }
 
+bool pd_has_several_groups(const perfdata_selection *selection, enum pd_grouping grouping)
+{
+    const struct pd_task *tasks = selection->snapshot->tasks.items;
+    for (size_t i = 2; i < selection->snapshot->tasks.count; i++)
+        if (key_of(&tasks[i], grouping) != key_of(&tasks[1], grouping))
+            return true;
+    return false;
+}
+
 static perfdata_error *add_sample(struct grouper *grouper, const struct pd_sample_origin *origin,
                                   const struct pd_sample *sample)
 {
@@ -88,6 +97,7 @@ perfdata_error *pd_group_sum(perfdata_selection *selection, const struct pd_grou
                              pd_stack_costs *stack_costs)
 {
     TRY(pd_stop_check(selection->stop));
+    TRY(VEC_RESERVE(stack_costs, group->samples.count));
     VEC_FOREACH (sample, &group->samples)
         TRY(pd_add_stack_cost(
             stack_costs, &selection->cost_index, sample->stack, 0,

@@ -24,6 +24,9 @@ struct pd_group {
 
 typedef VEC(struct pd_group) pd_groups;
 
+/* Whether the snapshot's tasks are in more than one, which is quick to tell. */
+bool pd_has_several_groups(const perfdata_selection *selection, enum pd_grouping grouping);
+
 /* Fills empty `groups`, the costliest first. The caller frees them even on failure. */
 perfdata_error *pd_groups_build(perfdata_selection *selection, enum pd_grouping grouping,
                                 pd_groups *groups);

@@ -29,6 +29,7 @@ libperfdata_a_SOURCES += \
 	%D%/scope.h \
 	%D%/search.c %D%/search.h \
 	%D%/selection.c %D%/selection.h \
+	%D%/sorted_samples.c %D%/sorted_samples.h \
 	%D%/spans.c %D%/spans.h \
 	%D%/subtree.c %D%/subtree.h \
 	%D%/syscalls.c %D%/syscalls.h \

@@ -14,16 +14,13 @@ perfdata_error *pd_merged_name(struct pd_arena *arena, struct pd_function functi
 {
     bool is_instance = false;
     *name = function.name;
-    if (!function.name || !merge ||
-        (merge == PERFDATA_MERGE_COPIES && pd_is_plain_name(function.name)))
-        return NULL;
-    if (merge == PERFDATA_MERGE_INSTANCES)
+    if (function.name && merge == PERFDATA_MERGE_INSTANCES)
         TRY(pd_is_instance(function.name, &is_instance));
-    struct pd_canonical canonical;
-    struct pd_spelling spelling = {.name = function.name, .short_name = function.short_name};
-    TRY(pd_canonicalize(arena, spelling, &canonical));
-    *name = is_instance ? function.short_name : canonical.name;
-    return NULL;
+    if (is_instance)
+        *name = function.short_name;
+    return merge && !is_instance
+               ? pd_canonical_name(arena, function.name, function.short_name, name)
+               : NULL;
 }
 
 struct merger {

@@ -3,6 +3,7 @@
 #include "analysis/regroup.h"
 #include "analysis/report.h"
 #include "base/sort.h"
+#include "names/canonical.h"
 
 static perfdata_error *ranked(struct pd_report *report)
 {
@@ -10,12 +11,26 @@ static perfdata_error *ranked(struct pd_report *report)
     return NULL;
 }
 
+/* The functions that make up a row, in one event. */
+struct members {
+    uint64_t hash, count; /* the hash is as in struct pd_overlap_row */
+    uint32_t event;
+};
+
 struct stored_rows {
     struct pd_report *report;
-    struct pd_map places; /* from 1, by the id of a function */
-    struct pd_map merged; /* hashes of the rows' objects and names */
-    bool must_merge;
+    struct pd_map places;        /* of the rows from 1, by a hash of an object and a name */
+    VEC(struct members) members; /* by row */
+    struct pd_map unsettled;     /* places again, by a hash of an event and several members */
+    const char *object;          /* of the last row */
 };
+
+static void free_stored_rows(struct stored_rows *stored)
+{
+    pd_map_free(&stored->places);
+    VEC_FREE(&stored->members);
+    pd_map_free(&stored->unsettled);
+}
 
 static perfdata_error *copy_text(struct pd_report *report, const char *text, struct pd_value *copy)
 {
@@ -24,57 +39,89 @@ static perfdata_error *copy_text(struct pd_report *report, const char *text, str
     return NULL;
 }
 
-static perfdata_error *add_stored_row(struct stored_rows *stored,
-                                      const struct pd_stored_total *total)
+static perfdata_error *find_stored_row(struct stored_rows *stored,
+                                       const struct pd_stored_total *total, size_t *place)
 {
     struct pd_report *report = stored->report;
     struct pd_report_row row = {0};
     struct pd_function function = {
         .name = total->name, .short_name = total->name ? total->short_name ?: total->name : NULL};
     TRY(pd_merged_name(&report->arena, function, report->selection->filter.merge, &function.name));
+    uint64_t hash = pd_function_hash(total->object, function.name);
+    MAP_FOREACH_MATCH (slot, &stored->places, hash) {
+        const struct pd_report_row *known = &report->rows.items[(*place = slot->value) - 1];
+        if (pd_same_text(pd_string_of(known->function), function.name) &&
+            pd_same_text(pd_string_of(known->object), total->object))
+            return NULL;
+    }
     TRY(copy_text(report, function.name, &row.function));
     TRY(copy_text(report, function.short_name, &row.short_function));
-    TRY(copy_text(report, total->object, &row.object));
+    if (!pd_same_text(stored->object, total->object))
+        TRY(pd_copy_text(&report->arena, total->object, &stored->object));
+    row.object = pd_string(stored->object);
     TRY(VEC_PUSH(&report->rows, row));
-    if (!report->selection->filter.merge || !function.name)
-        return NULL;
-    uint64_t hash =
-        pd_hash_pair(pd_hash_bytes(function.name, strlen(function.name)),
-                     total->object ? pd_hash_bytes(total->object, strlen(total->object)) : 0);
-    stored->must_merge |= pd_map_get(&stored->merged, hash) != 0;
-    return pd_map_set(&stored->merged, hash, true);
+    TRY(VEC_EXTEND(&stored->members, *place = report->rows.count));
+    return pd_map_add(&stored->places, hash, *place);
 }
 
+static perfdata_error *close_members(struct stored_rows *stored, size_t place)
+{
+    struct members members = stored->members.items[place - 1];
+    stored->members.items[place - 1] = (struct members){0};
+    return members.count > 1
+               ? pd_map_add(&stored->unsettled, pd_hash_pair(members.event, members.hash), place)
+               : NULL;
+}
+
+/* They come an event at a time. */
 static perfdata_error *add_stored(void *context, const struct pd_stored_total *total)
 {
     struct stored_rows *stored = context;
     struct pd_report *report = stored->report;
     const struct pd_event_choice *choice = &report->selection->choice;
-    if (stored->must_merge || total->event > choice->events.count ||
-        !choice->events.items[total->event - 1].chosen)
+    size_t place;
+    if (total->event - 1 >= choice->events.count || !choice->events.items[total->event - 1].chosen)
         return NULL;
-    size_t place = pd_map_get(&stored->places, total->function_id);
-    if (!place) {
-        TRY(add_stored_row(stored, total));
-        TRY(pd_map_add(&stored->places, total->function_id, place = report->rows.count));
-    }
+    TRY(find_stored_row(stored, total, &place));
+    struct members *members = &stored->members.items[place - 1];
+    if (members->event != total->event)
+        TRY(close_members(stored, place));
+    *members = (struct members){members->hash + pd_hash(total->function_id), members->count + 1,
+                                total->event};
     pd_cost_add(&report->rows.items[place - 1].cost.self, total->cost.self);
     pd_cost_add(&report->rows.items[place - 1].cost.total, total->cost.total);
     return NULL;
 }
 
-/* The totals that the import summed need no stack. But they cannot be added up for functions that
- * are merged, since a stack can have several of those. */
+static perfdata_error *subtract_overlap(void *context, const struct pd_value *values)
+{
+    struct stored_rows *stored = context;
+    const struct pd_overlap_row *row = (const void *)values;
+    uint64_t key = pd_hash_pair(pd_integer_of(row->event), pd_integer_of(row->functions));
+    size_t place = pd_map_get(&stored->unsettled, key);
+    if (!place)
+        return NULL;
+    pd_map_remove(&stored->unsettled, key);
+    pd_cost_add(&stored->report->rows.items[place - 1].cost.total,
+                (struct pd_cost){-(uint64_t)pd_integer_of(row->samples),
+                                 -(uint64_t)pd_integer_of(row->period)});
+    return NULL;
+}
+
+/* The totals that the import summed need no stack. But a stack can have several of the functions
+ * that a row merges, and the import knows how often only for copies. */
 static perfdata_error *read_stored(struct pd_report *report, bool *will_do)
 {
     const perfdata_selection *selection = report->selection;
-    struct stored_rows stored = {.report = report};
-    perfdata_error *error =
-        pd_stored_totals(selection->db, selection->summary.recording_id, add_stored, &stored);
-    pd_map_free(&stored.places);
-    pd_map_free(&stored.merged);
-    *will_do = !stored.must_merge;
-    return error;
+    AUTO(free_stored_rows) struct stored_rows stored = {.report = report};
+    TRY(pd_stored_totals(selection->db, selection->summary.recording_id, add_stored, &stored));
+    for (size_t place = 1; place <= stored.members.count; place++)
+        TRY(close_members(&stored, place));
+    if (stored.unsettled.count)
+        TRY(pd_visit_overlaps(selection->db, selection->summary.recording_id, subtract_overlap,
+                              &stored));
+    *will_do = !stored.unsettled.count;
+    return NULL;
 }
 
 perfdata_error *pd_report_functions(struct pd_report *report)

@@ -63,12 +63,22 @@ static perfdata_error *sum_recordings(perfdata_db *db, const pd_recording_ids *i
 
 static perfdata_error *sum_samples(perfdata_selection *selection, struct pd_cost *sum)
 {
+    enum { LOOKAHEAD = 8 };
     AUTO(pd_scan_free) struct pd_scan scan = {.selection = selection};
     selection->stack_costs.count = 0;
+    TRY(pd_selection_load(selection));
+    if (!pd_selection_is_filtered(selection)) { /* few pages of either then stay unused */
+        size_t stacks = selection->profile->stacks.count;
+        TRY(VEC_RESERVE_LARGE(&selection->cost_index, stacks));
+        TRY(VEC_RESERVE_LARGE(&selection->stack_costs, MIN(selection->summary.samples, stacks)));
+    }
     do {
         TRY(pd_scan_next(&scan));
         VEC_FOREACH (sample, &scan.samples) {
             struct pd_cost cost = pd_sample_cost(sample);
+            if (VEC_LAST(&scan.samples) - sample >= 2 * LOOKAHEAD)
+                pd_prefetch_stack_cost(&selection->stack_costs, &selection->cost_index,
+                                       sample[LOOKAHEAD].stack, sample[2 * LOOKAHEAD].stack);
             TRY(pd_add_stack_cost(&selection->stack_costs, &selection->cost_index, sample->stack, 0,
                                   cost));
             pd_cost_add(sum, cost);
@@ -106,6 +116,7 @@ perfdata_error *pd_selection_reach(perfdata_selection *selection)
     TRY(pd_selection_sum(selection));
     if (selection->is_reached)
         return NULL;
+    VEC_FREE(&selection->cost_index);
     if (selection->subtree.sums.count)
         pd_subtree_sum_again(&selection->subtree, &selection->stack_costs);
     else
@@ -159,7 +170,8 @@ static perfdata_error *check_scope(const perfdata_selection *selection,
 static perfdata_error *sort_samples(perfdata_selection *selection)
 {
     if (selection->sorted.entries || selection->choice.derived || selection->choice.is_resident ||
-        selection->outline->recording.description.reduced.type)
+        selection->outline->recording.description.reduced.type ||
+        VEC_LAST(&selection->subtree.sums)->samples > PD_MOST_SORTED_SAMPLES)
         return NULL;
     AUTO(pd_sorted_samples_free) struct pd_sorted_samples sorted = {0};
     AUTO(pd_scan_free) struct pd_scan scan = {.selection = selection};
@@ -167,7 +179,7 @@ static perfdata_error *sort_samples(perfdata_selection *selection)
     TRY(pd_sorted_samples_open(&sorted, &selection->subtree));
     do {
         TRY(pd_scan_next(&scan));
-        pd_sorted_samples_add(&sorted, &selection->subtree, scan.origin, &scan.samples);
+        TRY(pd_sorted_samples_add(&sorted, &selection->subtree, scan.origin, &scan.samples));
         entered += scan.samples.count;
     } while (scan.origin);
     if (entered != sorted.count)

@@ -14,7 +14,7 @@
 #include "analysis/filters.h"
 #include "analysis/resident.h"
 #include "analysis/scope.h"
-#include "analysis/subtree.h"
+#include "analysis/sorted_samples.h"
 #include "analysis/transform.h"
 #include "analysis/waiters.h"
 #include "store/read/questions.h"

@@ -1,92 +1,122 @@
 #include "analysis/subtree.h"
 
-#include "analysis/scope.h"
+/* The stacks that end a node are marked in a set of bits, and counted in the order of their
+ * numbers, in which a parent comes before its children. One pass backwards then sizes each node's
+ * part of the tree, and one forwards puts it in its place. */
 
-/* The reached stacks are marked in a set of bits, and counted in the order of their numbers, in
- * which a parent comes before its children. One pass backwards then sizes each one's part of the
- * tree, and one forwards puts it in its place. */
-
-enum { BYTES_PER_NODE = sizeof(struct pd_subtree_node) + 2 * sizeof(uint32_t) };
+enum { BYTES_PER_NODE = sizeof(struct pd_subtree_node) + sizeof(uint32_t), LOOKAHEAD = 16 };
 
 struct pd_stack_bits {
     uint64_t bits;
     uint32_t marked_before;
 };
 
-struct builder {
-    const struct pd_stack *stacks;
-    const struct pd_frame *frames;
-    struct pd_stack_bits *words;
-    size_t word_count;
-    /* By a stack's turn among the marked ones: how many descendants it has; and once it has been
-     * placed, the place of its next child. */
-    uint32_t *next;
+/* A node, by its turn among the marked stacks. */
+struct turn {
+    uint32_t parent;
+    uint32_t next; /* how many descendants it has; once it is placed, where its next child goes */
 };
 
-static bool mark(struct pd_stack_bits *words, uint32_t stack)
+struct builder {
+    const struct pd_stack *stacks;
+    const struct pd_frame *frames; /* NULL unless some are joined */
+    struct pd_stack_bits *words;
+    uint64_t *reached; /* a bit for each stack */
+    size_t word_count, count;
+    struct turn *turns;
+};
+
+static void free_builder(struct builder *builder)
 {
-    uint64_t before = words[stack / 64].bits;
-    return before != (words[stack / 64].bits |= BIT(stack % 64));
+    free(builder->words);
+    free(builder->reached);
+    pd_table_free(builder->turns, builder->count * sizeof *builder->turns);
 }
 
-/* Returns how many. */
-static size_t mark_reached(struct builder *builder, const pd_stack_costs *stack_costs)
+static void end_node(const struct builder *builder, uint32_t stack)
 {
-    mark(builder->words, 0);
-    VEC_FOREACH (summed, stack_costs)
-        for (uint32_t stack = summed->stack; mark(builder->words, stack);)
-            stack = builder->stacks[stack].parent;
-    size_t count = 0;
-    for (size_t i = 0; i < builder->word_count; i++) {
-        builder->words[i].marked_before = count;
-        count += __builtin_popcountll(builder->words[i].bits);
+    builder->words[stack / 64].bits |= BIT(stack % 64);
+}
+
+static void mark(struct builder *builder, const pd_stack_costs *stack_costs)
+{
+    uint64_t *reached = builder->reached;
+    reached[0] = builder->words[0].bits = 1;
+    VEC_FOREACH (summed, stack_costs) {
+        end_node(builder, summed->stack);
+        for (uint32_t stack = summed->stack; !(reached[stack / 64] & BIT(stack % 64));) {
+            struct pd_stack own = builder->stacks[stack];
+            reached[stack / 64] |= BIT(stack % 64);
+            /* The processor can go on before the parent is read, as long as it is the usual one. */
+            if (__builtin_expect(own.parent != --stack, 0) ||
+                (builder->frames && builder->frames[own.frame].inference & PD_JOINED))
+                end_node(builder, stack = own.parent);
+        }
     }
-    return count;
+    for (size_t i = 0; i < builder->word_count; i++) {
+        builder->words[i].marked_before = builder->count;
+        builder->count += pd_count_bits(builder->words[i].bits);
+    }
 }
 
 static uint32_t turn_of(const struct pd_stack_bits *words, uint32_t stack)
 {
     struct pd_stack_bits word = words[stack / 64];
-    return word.marked_before + __builtin_popcountll(word.bits & (BIT(stack % 64) - 1));
+    return word.marked_before + pd_count_bits(word.bits & (BIT(stack % 64) - 1));
 }
 
-static uint32_t turn_of_parent(const struct builder *builder, uint32_t stack, uint32_t turn)
+/* There is one. */
+static uint32_t reached_after(const struct builder *builder, uint32_t stack)
 {
-    uint32_t parent = builder->stacks[stack].parent;
-    return parent + 1 == stack ? turn - 1 : turn_of(builder->words, parent);
+    size_t word = ++stack / 64;
+    uint64_t bits = builder->reached[word] & UINT64_MAX << stack % 64;
+    while (!bits)
+        bits = builder->reached[++word];
+    return word * 64 + __builtin_ctzll(bits);
 }
 
-static void count_descendants(const struct builder *builder, uint32_t turn)
+static void count_descendants(const struct builder *builder)
 {
-    for (size_t i = builder->word_count; i--;) {
-        for (uint64_t bits = builder->words[i].bits; bits && --turn;) {
-            unsigned last = 63 - __builtin_clzll(bits);
-            bits ^= BIT(last);
-            builder->next[turn_of_parent(builder, i * 64 + last, turn)] += builder->next[turn] + 1;
+    struct turn *turns = builder->turns;
+    uint32_t turn = 1, last = 0;
+    for (size_t i = 0; i < builder->word_count; i++) {
+        for (uint64_t bits = builder->words[i].bits ^ !i; bits; bits &= bits - 1) {
+            turns[turn++].parent =
+                turn_of(builder->words, builder->stacks[reached_after(builder, last)].parent);
+            last = i * 64 + __builtin_ctzll(bits);
         }
+    }
+    while (--turn) {
+        __builtin_prefetch(&turns[turns[turn - MIN(turn, LOOKAHEAD)].parent]);
+        turns[turns[turn].parent].next += turns[turn].next + 1;
     }
 }
 
-/* Leaves each stack's place in `places`, by its turn. */
+/* Leaves each node's place in `places`, by its turn. */
 static void place_nodes(const struct builder *builder, struct pd_subtree_node *nodes,
                         uint32_t *places)
 {
-    uint32_t *next = builder->next, turn = 1;
-    nodes[0] = (struct pd_subtree_node){.end = next[0] + 1};
+    struct turn *turns = builder->turns;
+    uint32_t turn = 1, last = 0;
+    nodes[0] = (struct pd_subtree_node){.end = builder->count};
     places[0] = 0;
-    next[0] = 1;
+    turns[0].next = 1;
     for (size_t i = 0; i < builder->word_count; i++) {
         for (uint64_t bits = builder->words[i].bits ^ !i; bits; bits &= bits - 1, turn++) {
-            uint32_t stack = i * 64 + __builtin_ctzll(bits);
-            uint32_t parent = turn_of_parent(builder, stack, turn), place = next[parent];
-            const struct pd_frame *frame = &builder->frames[builder->stacks[stack].frame];
-            next[parent] += next[turn] + 1;
-            nodes[place] = (struct pd_subtree_node){.first_location = frame->first_location,
-                                                    .levels = frame->levels,
-                                                    .inference = frame->inference,
+            uint32_t later = turns[MIN(turn + LOOKAHEAD, builder->count - 1)].parent;
+            __builtin_prefetch(&turns[later]);
+            __builtin_prefetch(&places[later]);
+            uint32_t parent = turns[turn].parent, place = turns[parent].next;
+            uint32_t first = reached_after(builder, last);
+            last = i * 64 + __builtin_ctzll(bits);
+            turns[parent].next += turns[turn].next + 1;
+            nodes[place] = (struct pd_subtree_node){.first_stack = first,
+                                                    .last_stack = last,
+                                                    .first_frame = builder->stacks[first].frame,
+                                                    .last_frame = builder->stacks[last].frame,
                                                     .parent = places[parent],
-                                                    .end = next[parent]};
-            next[turn] = place + 1;
+                                                    .end = turns[parent].next};
+            turns[turn].next = place + 1;
             places[turn] = place;
         }
     }
@@ -103,8 +133,11 @@ static perfdata_error *add_up(struct pd_subtree *subtree, const pd_stack_costs *
         subtree->nodes[i].sum_before = count;
         count += order[count] != 0;
     }
-    TRY(VEC_EXTEND(&subtree->sums, (size_t)count + 1));
+    TRY(VEC_RESERVE_LARGE(&subtree->sums, (size_t)count + 1));
+    subtree->sums.count = (size_t)count + 1;
+    subtree->sums.items[0] = (struct pd_cost){0};
     for (size_t i = 0; i < count; i++) {
+        __builtin_prefetch(&stack_costs->items[order[MIN(i + LOOKAHEAD, count - 1)] - 1]);
         subtree->sums.items[i + 1] = subtree->sums.items[i];
         pd_cost_add(&subtree->sums.items[i + 1], stack_costs->items[order[i] - 1].cost);
     }
@@ -114,45 +147,60 @@ static perfdata_error *add_up(struct pd_subtree *subtree, const pd_stack_costs *
 /* By a stack's turn: its node. */
 static uint32_t *places_of(const struct pd_subtree *subtree)
 {
-    return (uint32_t *)&subtree->nodes[subtree->count + 1] + subtree->count;
+    return (uint32_t *)&subtree->nodes[subtree->count + 1];
+}
+
+static perfdata_error *lay_out(struct pd_subtree *subtree, const pd_stack_costs *stack_costs)
+{
+    const struct pd_profile *profile = subtree->profile;
+    AUTO(free_builder)
+    struct builder builder = {.stacks = profile->stacks.items,
+                              .frames = subtree->has_joins ? profile->frames.items : NULL,
+                              .word_count = howmany(profile->stacks.count, 64)};
+    TRY_ALLOC(builder.words = calloc(builder.word_count, sizeof *builder.words));
+    TRY_ALLOC(builder.reached = calloc(builder.word_count, sizeof *builder.reached));
+    mark(&builder, stack_costs);
+    size_t count = builder.count;
+    TRY_ALLOC(count < SIZE_MAX / BYTES_PER_NODE);
+    TRY_ALLOC(builder.turns = pd_table_alloc(count * sizeof *builder.turns));
+    if (count >= subtree->capacity) {
+        pd_table_free(TAKE(subtree->nodes), subtree->capacity * BYTES_PER_NODE);
+        subtree->capacity = 0;
+        TRY_ALLOC(subtree->nodes = pd_table_alloc((count + 1) * BYTES_PER_NODE));
+        subtree->capacity = count + 1;
+    }
+    subtree->count = count;
+    subtree->nodes[count] = (struct pd_subtree_node){0};
+    count_descendants(&builder);
+    place_nodes(&builder, subtree->nodes, places_of(subtree));
+    free(subtree->stacks);
+    subtree->stacks = TAKE(builder.words);
+    return NULL;
+}
+
+/* Of a stack that ends one. */
+static struct pd_subtree_node *node_of(const struct pd_subtree *subtree, uint32_t stack)
+{
+    return &subtree->nodes[places_of(subtree)[turn_of(subtree->stacks, stack)]];
 }
 
 perfdata_error *pd_subtree_build(struct pd_subtree *subtree, const struct pd_profile *profile,
                                  const pd_stack_costs *stack_costs)
 {
-    struct builder builder = {.stacks = profile->stacks.items,
-                              .frames = profile->frames.items,
-                              .word_count = howmany(profile->stacks.count, 64)};
-    AUTO_FREE struct pd_stack_bits *words = builder.words =
-        calloc(builder.word_count, sizeof *words);
-    TRY_ALLOC(words);
-    size_t count = mark_reached(&builder, stack_costs);
-    if (!subtree->nodes || count >= subtree->capacity) {
-        pd_subtree_free(subtree);
-        TRY_ALLOC(count < SIZE_MAX / BYTES_PER_NODE);
-        TRY_ALLOC(subtree->nodes = pd_table_alloc((count + 1) * BYTES_PER_NODE));
-        subtree->capacity = count + 1;
-    }
     subtree->profile = profile;
-    subtree->count = count;
     subtree->sums.count = 0;
-    subtree->nodes[count] = (struct pd_subtree_node){0};
-    builder.next = memset(&subtree->nodes[count + 1], 0, count * sizeof *builder.next);
-    uint32_t *places = places_of(subtree);
-    count_descendants(&builder, count);
-    place_nodes(&builder, subtree->nodes, places);
+    subtree->has_joins = false;
+    VEC_FOREACH (frame, &profile->frames)
+        subtree->has_joins |= frame->inference & PD_JOINED;
+    TRY(lay_out(subtree, stack_costs));
     for (size_t i = 0; i < stack_costs->count; i++)
-        subtree->nodes[places[turn_of(builder.words, stack_costs->items[i].stack)]].sum_before =
-            i + 1;
-    free(subtree->stacks);
-    subtree->stacks = TAKE(words);
+        node_of(subtree, stack_costs->items[i].stack)->sum_before = i + 1;
     return add_up(subtree, stack_costs);
 }
 
-/* The `sum_before` of a stack's node. It had a cost when the subtree was built. */
-static uint32_t pd_sum_before(const struct pd_subtree *subtree, uint32_t stack)
+uint32_t pd_sum_before(const struct pd_subtree *subtree, uint32_t stack)
 {
-    return subtree->nodes[places_of(subtree)[turn_of(subtree->stacks, stack)]].sum_before;
+    return node_of(subtree, stack)->sum_before;
 }
 
 void pd_subtree_sum_again(struct pd_subtree *subtree, const pd_stack_costs *stack_costs)
@@ -176,46 +224,94 @@ void pd_subtree_free(struct pd_subtree *subtree)
 /* A key's total is the cost under each of its outermost nodes, so recursion counts once and no
  * stack is walked to its root. */
 
-static uint32_t innermost_key(const struct pd_subtree *subtree, const uint32_t *keys, uint32_t node)
+static uint32_t innermost_key(const struct pd_profile *profile, const uint32_t *keys,
+                              uint32_t stack)
 {
-    for (; node; node = subtree->nodes[node].parent) {
-        const struct pd_subtree_node *at = &subtree->nodes[node];
-        for (uint32_t level = 0; level < at->levels; level++)
-            if (keys[at->first_location + level])
-                return keys[at->first_location + level];
+    for (; stack; stack = profile->stacks.items[stack].parent) {
+        const struct pd_frame *frame = &profile->frames.items[profile->stacks.items[stack].frame];
+        for (uint32_t level = 0; level < frame->levels; level++)
+            if (keys[frame->first_location + level])
+                return keys[frame->first_location + level];
     }
     return 0;
+}
+
+struct key_sums {
+    const struct pd_profile *profile;
+    const uint32_t *of_location;
+    uint32_t *of_frame; /* from 1, once it is known, if it has one level; this stays in the cache */
+    uint32_t *counted_until; /* by key: a node */
+    struct pd_total *totals;
+};
+
+static void free_key_sums(struct key_sums *sums)
+{
+    free(sums->of_frame);
+    free(sums->counted_until);
+    free(sums->totals);
+}
+
+static inline void count_key(const struct key_sums *sums, uint32_t key, uint32_t node, uint32_t end,
+                             struct pd_cost cost)
+{
+    /* Without a branch, which could not be foreseen. An open node ends no sooner than this one. */
+    uint64_t mask = -(uint64_t)(sums->counted_until[key] <= node);
+    sums->counted_until[key] = MAX(sums->counted_until[key], end);
+    pd_cost_add(&sums->totals[key].total,
+                (struct pd_cost){cost.samples & mask, cost.period & mask});
+}
+
+/* Returns the key of its last stack's frame, if that has one level. */
+static uint32_t count_node(const struct key_sums *sums, const struct pd_subtree_node *at,
+                           uint32_t node, struct pd_cost cost)
+{
+    uint32_t known = 0;
+    for (uint32_t stack = at->first_stack; stack <= at->last_stack; stack++) {
+        uint32_t number = stack == at->first_stack  ? at->first_frame
+                          : stack == at->last_stack ? at->last_frame
+                                                    : sums->profile->stacks.items[stack].frame;
+        if ((known = sums->of_frame[number])) {
+            count_key(sums, known - 1, node, at->end, cost);
+            continue;
+        }
+        const struct pd_frame *frame = &sums->profile->frames.items[number];
+        const uint32_t *keys = &sums->of_location[frame->first_location];
+        for (uint32_t level = 0; level < frame->levels; level++)
+            count_key(sums, keys[level], node, at->end, cost);
+        if (frame->levels == 1)
+            sums->of_frame[number] = keys[0] + 1;
+    }
+    return known ? known - 1 : 0;
 }
 
 perfdata_error *pd_sum_by_key(const struct pd_subtree *subtree, struct pd_keys keys,
                               struct pd_stop stop, struct pd_total **result)
 {
-    AUTO_FREE struct pd_total *totals = calloc(keys.count, sizeof *totals);
-    AUTO_FREE uint32_t *counted_until = calloc(keys.count, sizeof *counted_until);
-    TRY_ALLOC(totals && counted_until);
-    counted_until[0] = UINT32_MAX;
+    const struct pd_profile *profile = subtree->profile;
+    AUTO(free_key_sums) struct key_sums sums = {profile, keys.of_location};
+    TRY_ALLOC(sums.of_frame = calloc(profile->frames.count, sizeof *sums.of_frame));
+    TRY_ALLOC(sums.counted_until = calloc(keys.count, sizeof *sums.counted_until));
+    TRY_ALLOC(sums.totals = calloc(keys.count, sizeof *sums.totals));
+    sums.counted_until[0] = UINT32_MAX;
     size_t steps = 0;
     for (uint32_t node = 0; node < subtree->count; node++) {
         TRY(pd_stop_check_at(stop, steps++));
         const struct pd_subtree_node *at = &subtree->nodes[node];
-        /* A first child has the cost of a parent that has none of its own and no other child. */
-        bool is_heir = node && at[-1].end == at->end && at[-1].sum_before == at->sum_before;
-        if (!is_heir && !pd_cost_under(subtree, node).samples) {
+        struct pd_cost cost = pd_cost_under(subtree, node);
+        if (!cost.samples) {
             node = at->end - 1;
             continue;
         }
-        for (uint32_t level = 0; level < at->levels; level++) {
-            uint32_t key = keys.of_location[at->first_location + level];
-            if (counted_until[key] <= node) {
-                counted_until[key] = at->end;
-                pd_cost_add(&totals[key].total, pd_cost_under(subtree, node));
-            }
-        }
+        const struct pd_subtree_node *later = at + MIN(LOOKAHEAD, subtree->count - node);
+        __builtin_prefetch(&profile->stacks.items[later->first_stack]);
+        __builtin_prefetch(&profile->stacks.items[later->last_stack]);
+        uint32_t key = count_node(&sums, at, node, cost);
         if (pd_has_own_cost(subtree, node))
-            pd_cost_add(&totals[innermost_key(subtree, keys.of_location, node)].self,
-                        pd_own_cost(subtree, node));
+            pd_cost_add(
+                &sums.totals[key ?: innermost_key(profile, keys.of_location, at->last_stack)].self,
+                pd_own_cost(subtree, node));
     }
-    *result = TAKE(totals);
+    *result = TAKE(sums.totals);
     return NULL;
 }
 
@@ -244,67 +340,4 @@ perfdata_error *pd_sum_by_frame(const struct pd_profile *profile, const pd_stack
         frames[i] = (struct pd_frame){.first_location = i, .levels = 1};
     TRY(pd_subtree_build(&subtree, &flat, stack_costs));
     return pd_sum_by_key(&subtree, keys, stop, totals);
-}
-
-/* Until its last entry is made, an account's `end` is the place of its next. */
-perfdata_error *pd_sorted_samples_open(struct pd_sorted_samples *sorted,
-                                       const struct pd_subtree *subtree)
-{
-    uint64_t count = VEC_LAST(&subtree->sums)->samples;
-    TRY_ALLOC(count < SIZE_MAX / sizeof *sorted->entries);
-    sorted->count = count;
-    TRY_ALLOC(sorted->entries = pd_table_alloc((count + 1) * sizeof *sorted->entries));
-    TRY_ALLOC(sorted->stacks = calloc(subtree->sums.count, sizeof *sorted->stacks));
-    for (size_t i = 0; i < subtree->sums.count; i++)
-        sorted->stacks[i].end = subtree->sums.items[i].samples;
-    return NULL;
-}
-
-void pd_sorted_samples_add(struct pd_sorted_samples *sorted, const struct pd_subtree *subtree,
-                           const struct pd_sample_origin *origin, const pd_sample_list *samples)
-{
-    VEC_FOREACH (sample, samples) {
-        struct pd_stack_samples *of_stack = &sorted->stacks[pd_sum_before(subtree, sample->stack)];
-        of_stack->stack = sample->stack;
-        sorted->entries[of_stack->end++] = (struct pd_sorted_sample){
-            .elapsed_ns =
-                sample->time_ns == PD_UNKNOWN ? UINT64_MAX : pd_elapsed(origin, sample->time_ns),
-            .period = sample->period,
-            .task = sample->task,
-            .cpu = sample->cpu};
-    }
-}
-
-perfdata_error *pd_sorted_samples_sum(const struct pd_sorted_samples *sorted,
-                                      const struct perfdata_filter *filter, const bool *kept_tasks,
-                                      struct pd_subtree *subtree, pd_stack_costs *stack_costs)
-{
-    uint64_t first = filter->from_ns,
-             last = filter->to_ns ? filter->to_ns - 1 : UINT64_MAX - !!first;
-    const struct pd_sorted_sample *entry = sorted->entries;
-    struct pd_cost sum = {0};
-    TRY(VEC_RESERVE(stack_costs, subtree->sums.count));
-    stack_costs->count = 0;
-    for (size_t i = 0; i + 1 < subtree->sums.count; i++) {
-        struct pd_cost cost = {0};
-        for (; entry < sorted->entries + sorted->stacks[i].end; entry++) {
-            bool is_kept = (entry->elapsed_ns - first <= last - first) & kept_tasks[entry->task] &
-                           pd_is_listed(filter->cpus, entry->cpu);
-            pd_cost_add(&cost,
-                        (struct pd_cost){.samples = is_kept, .period = is_kept * entry->period});
-        }
-        stack_costs->items[stack_costs->count] =
-            (struct pd_stack_cost){.cost = cost, .stack = sorted->stacks[i].stack};
-        stack_costs->count += cost.samples > 0;
-        pd_cost_add(&sum, cost);
-        subtree->sums.items[i + 1] = sum;
-    }
-    return NULL;
-}
-
-void pd_sorted_samples_free(struct pd_sorted_samples *sorted)
-{
-    pd_table_free(sorted->entries, (sorted->count + 1) * sizeof *sorted->entries);
-    free(sorted->stacks);
-    *sorted = (struct pd_sorted_samples){0};
 }

@@ -2,19 +2,21 @@
  *
  * Totals and call trees are read from it. It takes time and memory for those stacks alone, so a
  * narrow selection of a large profile is cheap. All that lies under a node is a range of nodes, and
- * its cost is the difference of two running sums. So other costs need only other sums. */
+ * its cost is the difference of two running sums. So other costs need only other sums.
+ *
+ * Most stacks have no cost and one child, which is the next stack. A node is a whole chain of
+ * those, so there are at most about two nodes for each cost. */
 #pragma once
 
 #include "base/stop.h"
 #include "model/costs.h"
 #include "model/profile.h"
-#include "model/samples.h"
-
-#include <perfdata/filter.h>
 
 struct pd_subtree_node {
-    uint32_t first_location; /* these three are its frame's */
-    uint16_t levels, inference;
+    /* Each of its stacks calls the next. Only the last can have a cost or other children, and only
+     * the first a joined frame. */
+    uint32_t first_stack, last_stack;
+    uint32_t first_frame, last_frame; /* of those, which would be two more cache misses */
     uint32_t parent;
     uint32_t end;        /* after its last descendant, and so its next sibling if it has one */
     uint32_t sum_before; /* the place in `sums` of the cost of all earlier nodes */
@@ -26,8 +28,9 @@ struct pd_subtree {
     struct pd_subtree_node *nodes;
     size_t count;
     VEC(struct pd_cost) sums;
-    size_t capacity;              /* in nodes; the builder's own arrays follow them */
-    struct pd_stack_bits *stacks; /* those that have a node */
+    size_t capacity;              /* in nodes; an array of their places follows them */
+    struct pd_stack_bits *stacks; /* those that end a node */
+    bool has_joins;
 };
 
 /* A stack has at most one cost. An earlier subtree is replaced, and its memory used again. The
@@ -38,6 +41,9 @@ perfdata_error *pd_subtree_build(struct pd_subtree *subtree, const struct pd_pro
 /* Gives it other costs, whose stacks all had one when it was built. Nodes can
  * then be without any cost. The time follows the stack costs, and not the nodes. */
 void pd_subtree_sum_again(struct pd_subtree *subtree, const pd_stack_costs *stack_costs);
+
+/* The `sum_before` of the node of a stack that had a cost when the subtree was built. */
+uint32_t pd_sum_before(const struct pd_subtree *subtree, uint32_t stack);
 
 void pd_subtree_free(struct pd_subtree *subtree);
 
@@ -84,45 +90,3 @@ perfdata_error *pd_sum_by_function(const struct pd_subtree *subtree, struct pd_s
 /* As pd_sum_by_key(), where the keys are by frame and not by location. */
 perfdata_error *pd_sum_by_frame(const struct pd_profile *profile, const pd_stack_costs *stack_costs,
                                 struct pd_keys keys, struct pd_stop stop, struct pd_total **totals);
-
-/* Sorted samples: a selection's samples, in the order of the nodes of its subtree.
- *
- * It takes 24 bytes a sample. The costs of any times, threads and processors are then one pass
- * through it, which decodes nothing and goes through memory in order. */
-
-struct pd_sorted_sample {
-    uint64_t elapsed_ns; /* UINT64_MAX if it is unknown */
-    uint64_t period;
-    uint32_t task;
-    int32_t cpu;
-};
-
-/* The entries of one stack. */
-struct pd_stack_samples {
-    size_t end;
-    uint32_t stack;
-};
-
-/* All zero is empty. */
-struct pd_sorted_samples {
-    struct pd_sorted_sample *entries;
-    size_t count;
-    struct pd_stack_samples *stacks; /* in the order of the subtree's sums */
-};
-
-/* Makes room for the samples that the subtree was built from. The caller frees it even on failure.
- */
-perfdata_error *pd_sorted_samples_open(struct pd_sorted_samples *sorted,
-                                       const struct pd_subtree *subtree);
-
-/* Enters some of those samples. All must be entered, once, before it is summed. */
-void pd_sorted_samples_add(struct pd_sorted_samples *sorted, const struct pd_subtree *subtree,
-                           const struct pd_sample_origin *origin, const pd_sample_list *samples);
-
-/* Gives the stack costs and the subtree the costs of the filter's times and processors, in the
- * tasks that are kept. */
-perfdata_error *pd_sorted_samples_sum(const struct pd_sorted_samples *sorted,
-                                      const struct perfdata_filter *filter, const bool *kept_tasks,
-                                      struct pd_subtree *subtree, pd_stack_costs *stack_costs);
-
-void pd_sorted_samples_free(struct pd_sorted_samples *sorted);

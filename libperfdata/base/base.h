@@ -109,3 +109,11 @@ static inline void pd_close_descriptor(const int *fd)
     if (*fd >= 0)
         close(*fd);
 }
+
+/* Plain x86-64 has no instruction for this, and __builtin_popcountll() is a call there. */
+static inline unsigned pd_count_bits(uint64_t bits)
+{
+    bits -= bits >> 1 & UINT64_MAX / 3;
+    bits = (bits & UINT64_MAX / 5) + (bits >> 2 & UINT64_MAX / 5);
+    return ((bits + (bits >> 4)) & UINT64_MAX / 17) * (UINT64_MAX / 255) >> 56;
+}

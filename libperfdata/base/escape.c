@@ -40,9 +40,12 @@ static void spell(FILE *out, const uint8_t *bytes, int size, ucs4_t character, b
 static size_t put(FILE *out, const char *text, const char *reserved, enum syntax syntax)
 {
     size_t width = 0;
+    uint64_t is_plain[4] = {UINT64_MAX << ' ', UINT64_MAX >> 1}; /* a bit for each byte */
+    for (const uint8_t *at = (const uint8_t *)reserved; *at; at++)
+        is_plain[*at / 64] &= ~(UINT64_C(1) << *at % 64);
     for (const uint8_t *at = (const uint8_t *)text; *at;) {
         size_t plain = 0;
-        while (at[plain] >= ' ' && at[plain] <= '~' && !(*reserved && strchr(reserved, at[plain])))
+        while (is_plain[at[plain] / 64] >> at[plain] % 64 & 1)
             plain++;
         if (out)
             fwrite_unlocked(at, 1, plain, out);

@@ -1,6 +1,6 @@
 #include "base/sort.h"
 
-enum { FEW = 24, MOST_DIGIT_BITS = 11 };
+enum { FEW = 24, MOST_DIGIT_BITS = 11, SMALL_ITEM = 32 };
 
 /* Items are moved as words, whatever their members are. On i386 a key is two of them. */
 typedef uintptr_t __attribute__((may_alias)) word_t;
@@ -66,6 +66,18 @@ static void sort_by_bits(struct sorting *sorting, int lowest, int bits)
         sort_by_digit(sorting, sorting->place_bits + done, step);
 }
 
+/* One word of all items at a time. Unlike those along a cycle, these cache misses overlap. */
+static void gather_items(const struct sorting *sorting)
+{
+    size_t words = sorting->words, mask = BIT(sorting->place_bits) - 1;
+    for (word_t *column = sorting->items; column < sorting->items + words; column++) {
+        for (size_t i = 0; i < sorting->count; i++)
+            sorting->spare[i] = column[(sorting->order[i] & mask) * words];
+        for (size_t i = 0; i < sorting->count; i++)
+            column[i * words] = sorting->spare[i];
+    }
+}
+
 /* Follows each cycle of the permutation, and leaves the order of what is in its place. */
 static void move_items(const struct sorting *sorting)
 {
@@ -113,8 +125,6 @@ perfdata_error *pd_sort(void *items, size_t count, size_t item_size)
         sort_by_bits(&sorting, lowest, bits_in(taken));
         differing ^= taken << lowest;
     }
-    move_items(&sorting);
+    (item_size <= SMALL_ITEM ? gather_items : move_items)(&sorting);
     return NULL;
 }
-
-/* Address ranges that may overlap or nest: add them, sort once, then ask which cover an address. */

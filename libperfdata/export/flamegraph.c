@@ -3,8 +3,11 @@
  * A page cannot hold millions of stacks, so each tree keeps its costliest nodes. Every figure is
  * summed here from all the samples, and is exact whatever was left out. */
 #include "analysis/groups.h"
+#include "base/pool.h"
 #include "export/flame.h"
 #include "export/output.h"
+
+#include <stdatomic.h>
 
 enum {
     TOP_DOWN_NODES = 60000,
@@ -30,28 +33,87 @@ static const struct part {
 /* The views of one part share this much of the nodes that the view of all samples has. */
 static const double part_share = 0.5;
 
+/* The sums of one view, which any thread can make. */
+struct view {
+    struct pd_job job;
+    struct writer *writer;
+    double share;               /* its part of the room */
+    pd_stack_costs stack_costs; /* of a part, until it is summed */
+    struct pd_total *totals;
+    pd_tree top_down, bottom_up;
+    atomic_flag is_taken; /* a part; or the bottom-up tree of all samples */
+};
+
+/* The calling thread begins the view of all samples, while a helper begins those of the parts. They
+ * share what is left. */
 struct writer {
     struct pd_flame_builder builder;
     const struct perfdata_export_options *options;
-    struct pd_subtree subtree; /* has the stack costs of the view that is being added */
-    struct pd_map views;       /* from 1, by a hash of their stack costs */
+    VEC(struct view *) views;
+    struct view *whole;   /* the first */
+    struct pd_map places; /* of those from 1, by a hash of their stack costs */
+    struct pd_pool *helper;
+    struct pd_serial_queue queue;
+    atomic_bool has_ended;
 };
 
 static void free_writer(struct writer *writer)
 {
+    writer->has_ended = true;
+    pd_pool_free(writer->helper);
+    VEC_FOREACH (view, &writer->views) {
+        VEC_FREE(&(*view)->stack_costs);
+        VEC_FREE(&(*view)->top_down);
+        VEC_FREE(&(*view)->bottom_up);
+        free((*view)->totals);
+        free(*view);
+    }
+    VEC_FREE(&writer->views);
     pd_flame_builder_free(&writer->builder);
-    pd_subtree_free(&writer->subtree);
-    pd_map_free(&writer->views);
+    pd_map_free(&writer->places);
 }
 
-static perfdata_error *add_tree(struct writer *writer, struct pd_tree_options options,
-                                pd_flame_tree *boxes)
+static perfdata_error *build_tree(struct view *view, const struct pd_subtree *subtree,
+                                  bool bottom_up, struct pd_stop stop)
 {
-    AUTO_VEC pd_tree tree = {0};
-    options.min_share = MAX(options.min_share, writer->options->min_percent / 100);
-    options.stop = writer->builder.selection->stop;
-    TRY(pd_tree_build(&writer->subtree, options, &tree));
-    return pd_flame_builder_boxes(&writer->builder, &tree, boxes);
+    double most = bottom_up ? BOTTOM_UP_NODES : TOP_DOWN_NODES;
+    struct pd_tree_options options = {.bottom_up = bottom_up,
+                                      .min_share = view->writer->options->min_percent / 100,
+                                      .max_nodes = FEWEST_NODES + (size_t)(view->share * most),
+                                      .stop = stop};
+    return pd_tree_build(subtree, options, bottom_up ? &view->bottom_up : &view->top_down);
+}
+
+static perfdata_error *begin_view(struct view *view, const struct pd_subtree *subtree,
+                                  struct pd_stop stop)
+{
+    TRY(pd_sum_by_function(subtree, stop, &view->totals));
+    return build_tree(view, subtree, false, stop);
+}
+
+static perfdata_error *take_view(struct view *view, struct pd_stop stop)
+{
+    const perfdata_selection *selection = view->writer->builder.selection;
+    AUTO(pd_subtree_free) struct pd_subtree subtree = {0};
+    if (atomic_flag_test_and_set(&view->is_taken))
+        return NULL;
+    if (view == view->writer->whole)
+        return build_tree(view, &selection->subtree, true, stop);
+    TRY(pd_subtree_build(&subtree, selection->profile, &view->stack_costs));
+    VEC_FREE(&view->stack_costs);
+    TRY(begin_view(view, &subtree, stop));
+    return build_tree(view, &subtree, true, stop);
+}
+
+static int has_ended(void *writer)
+{
+    return ((struct writer *)writer)->has_ended;
+}
+
+static perfdata_error *help(struct pd_job *job, bool skip)
+{
+    struct view *view = (struct view *)job;
+    return skip ? NULL : take_view(view, (struct pd_stop){has_ended, view->writer});
 }
 
 static int by_self(const void *first, const void *second)
@@ -66,12 +128,10 @@ static int by_total(const void *first, const void *second)
     return (a->total < b->total) - (a->total > b->total);
 }
 
-static perfdata_error *add_functions(struct writer *writer, size_t listed,
-                                     struct pd_flame_view *view)
+static perfdata_error *add_functions(struct writer *writer, const struct pd_total *totals,
+                                     size_t listed, struct pd_flame_view *view)
 {
     const perfdata_selection *selection = writer->builder.selection;
-    AUTO_FREE struct pd_total *totals = NULL;
-    TRY(pd_sum_by_function(&writer->subtree, selection->stop, &totals));
     /* Until the list is cut, `frame` holds the function. */
     for (uint32_t i = 1; i < selection->profile->functions.count; i++)
         if (totals[i].total.samples)
@@ -93,34 +153,33 @@ static perfdata_error *add_functions(struct writer *writer, size_t listed,
     return NULL;
 }
 
-/* `share` is its part of the room. */
-static perfdata_error *add_view(struct writer *writer, double share,
-                                const pd_stack_costs *stack_costs)
+static perfdata_error *add_view(struct writer *writer, const struct view *sums)
 {
-    TRY(pd_subtree_build(&writer->subtree, writer->builder.selection->profile, stack_costs));
     TRY(VEC_PUSH(&writer->builder.flame.views, (struct pd_flame_view){0}));
     struct pd_flame_view *view = VEC_LAST(&writer->builder.flame.views);
-    struct pd_tree_options down = {.max_nodes = FEWEST_NODES + (size_t)(share * TOP_DOWN_NODES)};
-    struct pd_tree_options up = {.bottom_up = true,
-                                 .max_nodes = FEWEST_NODES + (size_t)(share * BOTTOM_UP_NODES)};
-    TRY(add_functions(writer, MAX(FEWEST_FUNCTIONS, (size_t)(share * LISTED_FUNCTIONS)), view));
-    TRY(add_tree(writer, down, &view->top_down));
-    return add_tree(writer, up, &view->bottom_up);
+    TRY(add_functions(writer, sums->totals,
+                      MAX(FEWEST_FUNCTIONS, (size_t)(sums->share * LISTED_FUNCTIONS)), view));
+    TRY(pd_flame_builder_boxes(&writer->builder, &sums->top_down, &view->top_down));
+    return pd_flame_builder_boxes(&writer->builder, &sums->bottom_up, &view->bottom_up);
 }
 
+/* Sets `*added` to its view, unless an earlier choice has the same. */
 static perfdata_error *add_choice(struct writer *writer, struct pd_flame_choice choice,
-                                  double share, const pd_stack_costs *stack_costs)
+                                  const pd_stack_costs *stack_costs, struct view **added)
 {
     TRY_ALLOC(choice.name);
     uint64_t hash = 0;
     VEC_FOREACH (summed, stack_costs)
         hash +=
             pd_hash_pair(pd_hash_pair(summed->stack, summed->cost.samples), summed->cost.period);
-    if (!pd_map_get(&writer->views, hash)) {
-        TRY(add_view(writer, share, stack_costs));
-        TRY(pd_map_add(&writer->views, hash, writer->builder.flame.views.count));
+    if (!pd_map_get(&writer->places, hash)) {
+        TRY(VEC_RESERVE(&writer->views, writer->views.count + 1));
+        TRY_ALLOC(*added = malloc(sizeof **added));
+        **added = (struct view){.job.run = help, .writer = writer, .share = 1};
+        writer->views.items[writer->views.count++] = *added;
+        TRY(pd_map_add(&writer->places, hash, writer->views.count));
     }
-    choice.view = pd_map_get(&writer->views, hash) - 1;
+    choice.view = pd_map_get(&writer->places, hash) - 1;
     return VEC_PUSH(&writer->builder.flame.choices, choice);
 }
 
@@ -141,7 +200,8 @@ static perfdata_error *add_part(struct writer *writer, const struct part *part)
     perfdata_selection *selection = writer->builder.selection;
     struct pd_arena *arena = &writer->builder.flame.arena;
     AUTO(pd_groups_free) pd_groups groups = {0};
-    TRY(pd_groups_build(selection, part->grouping, &groups));
+    if (pd_has_several_groups(selection, part->grouping))
+        TRY(pd_groups_build(selection, part->grouping, &groups));
     struct pd_flame_choice choice = {.heading = part->heading};
     if (groups.count > part->most)
         TRY_ALLOC(choice.heading = pd_arena_printf(arena, "%s: the %zu costliest of %zu",
@@ -152,7 +212,13 @@ static perfdata_error *add_part(struct writer *writer, const struct part *part)
         TRY(pd_group_sum(selection, group, &stack_costs));
         double share = (double)group->cost.period / (double)MAX(selection->summary.period, 1);
         choice.name = group_title(arena, part->grouping, group->task);
-        TRY(add_choice(writer, choice, part_share * MIN(share, 1), &stack_costs));
+        struct view *view = NULL;
+        TRY(add_choice(writer, choice, &stack_costs, &view));
+        if (!view)
+            continue;
+        view->share = part_share * MIN(share, 1);
+        SWAP(view->stack_costs, stack_costs);
+        TRY(pd_pool_submit(writer->helper, &writer->queue, &view->job));
     }
     return NULL;
 }
@@ -180,10 +246,20 @@ perfdata_error *pd_export_html(perfdata_selection *selection,
 {
     AUTO(free_writer) struct writer writer = {.builder.selection = selection, .options = options};
     TRY(start(&writer));
-    TRY(add_choice(&writer, (struct pd_flame_choice){.name = "All threads"}, 1,
-                   &selection->stack_costs));
+    TRY(add_choice(&writer, (struct pd_flame_choice){.name = "All threads"},
+                   &selection->stack_costs, &writer.whole));
+    PD_ASSUME(writer.whole);
+    TRY(pd_pool_create(options->jobs != 1, SIZE_MAX, &writer.helper));
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         TRY(add_part(&writer, &parts[i]));
+    TRY(pd_selection_reach(selection));
+    TRY(pd_pool_submit(writer.helper, &writer.queue, &writer.whole->job));
+    TRY(begin_view(writer.whole, &selection->subtree, selection->stop));
+    for (size_t i = writer.views.count; i; i--)
+        TRY(take_view(writer.views.items[i % writer.views.count], selection->stop));
+    TRY(pd_pool_wait(writer.helper));
+    VEC_FOREACH (view, &writer.views)
+        TRY(add_view(&writer, *view));
     if (!options->full_names)
         TRY(pd_flame_shorten_names(&writer.builder.flame));
     return pd_flame_write_html(&writer.builder.flame, out);
@@ -196,9 +272,14 @@ perfdata_error *pd_export_svg(perfdata_selection *selection,
     struct pd_flame *flame = &writer.builder.flame;
     TRY(start(&writer));
     TRY(VEC_EXTEND(&flame->views, 1));
-    struct pd_tree_options limits = {.min_share = 1.0 / SVG_FINEST_SHARE, .max_nodes = SVG_NODES};
-    TRY(pd_subtree_build(&writer.subtree, selection->profile, &selection->stack_costs));
-    TRY(add_tree(&writer, limits, &flame->views.items[0].top_down));
+    AUTO_VEC pd_tree tree = {0};
+    struct pd_tree_options limits = {.min_share =
+                                         MAX(1.0 / SVG_FINEST_SHARE, options->min_percent / 100),
+                                     .max_nodes = SVG_NODES,
+                                     .stop = selection->stop};
+    TRY(pd_selection_reach(selection));
+    TRY(pd_tree_build(&selection->subtree, limits, &tree));
+    TRY(pd_flame_builder_boxes(&writer.builder, &tree, &flame->views.items[0].top_down));
     if (!options->full_names)
         TRY(pd_flame_shorten_names(flame));
     return pd_flame_write_svg(flame, out);

@@ -132,9 +132,9 @@ static perfdata_error *visit_sample(const struct pd_visitor *visitor,
     visit_words(visitor, "interrupt_register", &sample->interrupt.values);
     const struct pd_tracepoint *tracepoint = pd_tracepoint(header, sample->attr);
     if (tracepoint && pd_left(&sample->raw)) {
-        AUTO(pd_arena_free) struct pd_arena arena = {0};
+        AUTO(pd_payload_texts_free) struct pd_payload_texts texts = {0};
         const char *json;
-        TRY(pd_tracepoint_json(tracepoint, sample->raw, &arena, &json));
+        TRY(pd_tracepoint_json(&texts, tracepoint, sample->raw, &json));
         visitor->visit(visitor->context, "fields", json);
     }
     return NULL;

@@ -38,7 +38,7 @@ static inline size_t pd_trailer_size(const struct pd_attr *attr)
     uint64_t fields =
         SAMPLE_TID | SAMPLE_TIME | SAMPLE_ID | SAMPLE_STREAM_ID | SAMPLE_CPU | SAMPLE_IDENTIFIER;
     return attr && attr->flags & ATTR_SAMPLE_ID_ALL
-               ? 8 * (size_t)__builtin_popcountll(attr->sample_type & fields)
+               ? 8 * (size_t)pd_count_bits(attr->sample_type & fields)
                : 0;
 }
 

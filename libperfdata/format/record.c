@@ -5,12 +5,12 @@
 
 static size_t bytes_of(const struct pd_attr *attr, uint64_t fields)
 {
-    return 8 * (size_t)__builtin_popcountll(attr->sample_type & fields);
+    return 8 * (size_t)pd_count_bits(attr->sample_type & fields);
 }
 
 /* An offset that went below zero is past the end too, and yields 0. */
-static uint64_t word_at(const struct pd_header *header, const struct pd_record *record,
-                        size_t offset)
+static inline uint64_t word_at(const struct pd_header *header, const struct pd_record *record,
+                               size_t offset)
 {
     struct pd_cursor in = pd_record_body(header, record);
     pd_take(&in, offset);

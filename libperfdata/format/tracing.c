@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/json.h"
 
+#include <libdeflate.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <traceevent/event-parse.h>
@@ -15,6 +16,7 @@ struct field {
     const char *name;
     uint32_t offset, size, element_size;
     unsigned long flags;
+    size_t name_length;
     bool holds_char; /* an array of it is text; one of u8, such as a network address, is not */
 };
 
@@ -42,8 +44,9 @@ static struct pd_tracepoint *copy_fields(struct pd_arena *arena, const struct te
             return NULL;
         bool holds_char = field->type && strstr(field->type, "char") &&
                           !strstr(field->type, "unsigned") && !strchr(field->type, '*');
-        copy->fields[copy->count++] = (struct field){
-            name, field->offset, field->size, field->elementsize, field->flags, holds_char};
+        copy->fields[copy->count++] =
+            (struct field){name,         field->offset, field->size, field->elementsize,
+                           field->flags, strlen(name),  holds_char};
     }
     return copy;
 }
@@ -284,16 +287,54 @@ static perfdata_error *put_fields(struct pd_json *json, const struct pd_tracepoi
     return NULL;
 }
 
-perfdata_error *pd_tracepoint_json(const struct pd_tracepoint *tracepoint, struct pd_cursor payload,
-                                   struct pd_arena *arena, const char **text)
+/* A payload that was described. */
+struct known_payload {
+    const struct pd_tracepoint *tracepoint;
+    struct pd_cursor payload;
+    const char *json;
+};
+
+static perfdata_error *describe(struct pd_payload_texts *texts, struct known_payload *known)
 {
-    AUTO_FREE char *line = NULL;
-    size_t size;
-    struct pd_json json = {.out = open_memstream(&line, &size)};
-    TRY_ALLOC(json.out);
-    perfdata_error *error = put_fields(&json, tracepoint, payload, arena);
-    TRY(pd_first_error(error, pd_close_memory(json.out, &line)));
-    return pd_copy_text(arena, line, text);
+    if (!texts->out)
+        TRY_ALLOC(texts->out = open_memstream(&texts->line, &texts->size));
+    struct pd_json json = {.out = texts->out};
+    rewind(json.out);
+    TRY(put_fields(&json, known->tracepoint, known->payload, &texts->arena));
+    TRY_ALLOC(!fflush(json.out) && !ferror(json.out) && texts->size &&
+              texts->line[texts->size - 1] == '}');
+    TRY_ALLOC(known->json = pd_arena_copy(&texts->arena, texts->line, texts->size));
+    return NULL;
+}
+
+perfdata_error *pd_tracepoint_json(struct pd_payload_texts *texts,
+                                   const struct pd_tracepoint *tracepoint, struct pd_cursor payload,
+                                   const char **text)
+{
+    size_t size = pd_left(&payload);
+    uint64_t hash = libdeflate_crc32(0, payload.at, size);
+    struct known_payload *known = pd_map_get_pointer(&texts->known, hash);
+    if (!known || known->tracepoint != tracepoint || pd_left(&known->payload) != size ||
+        memcmp(known->payload.at, payload.at, size) != 0) {
+        bool is_new = !known;
+        TRY_ALLOC(known = pd_arena_alloc(&texts->arena, sizeof *known));
+        *known = (struct known_payload){tracepoint, payload};
+        TRY(describe(texts, known));
+        if (is_new)
+            TRY(pd_map_add_pointer(&texts->known, hash, known));
+    }
+    *text = known->json;
+    return NULL;
+}
+
+void pd_payload_texts_free(struct pd_payload_texts *texts)
+{
+    if (texts->out)
+        fclose(texts->out);
+    free(texts->line);
+    pd_map_free(&texts->known);
+    pd_arena_free(&texts->arena);
+    *texts = (struct pd_payload_texts){0};
 }
 
 uint32_t pd_tracing_page_size(const struct pd_header *header)
@@ -304,9 +345,11 @@ uint32_t pd_tracing_page_size(const struct pd_header *header)
 bool pd_tracepoint_integer(const struct pd_tracepoint *tracepoint, struct pd_cursor payload,
                            const char *name, int64_t *value)
 {
+    size_t length = strlen(name);
     for (size_t i = 0; tracepoint && i < tracepoint->count; i++) {
         const struct field *field = &tracepoint->fields[i];
-        if (!strcmp(field->name, name) && is_integer_size(field->size)) {
+        if (field->name_length == length && !memcmp(field->name, name, length) &&
+            is_integer_size(field->size)) {
             struct pd_cursor bytes = bytes_of(field, payload);
             *value = read_integer(&bytes, field->size, field->flags & TEP_FIELD_IS_SIGNED);
             return !bytes.failed;

@@ -4,6 +4,8 @@
 
 #include "format/header.h"
 
+#include <stdio.h>
+
 /* Reads the tracing data into the header, and names the tracepoint events. Damage fails `in`. */
 perfdata_error *pd_tracing_read(struct pd_header *header, struct pd_cursor *in);
 void pd_tracing_free(struct pd_tracing *tracing);
@@ -18,9 +20,21 @@ const struct pd_tracepoint *pd_tracepoint(const struct pd_header *header,
 /* What follows "print fmt: " in its format, as valid text; or NULL. Accepts NULL. */
 const char *pd_tracepoint_print_format(const struct pd_tracepoint *tracepoint);
 
+/* The texts of some payloads, which must last as long as they do. All zero is empty, and it must
+ * not move after that. */
+struct pd_payload_texts {
+    struct pd_arena arena;
+    struct pd_map known; /* by a hash of the payload, since most repeat */
+    FILE *out;
+    char *line;
+    size_t size;
+};
+void pd_payload_texts_free(struct pd_payload_texts *texts);
+
 /* A payload as a JSON object. A tracepoint never changes, so any thread may call this. */
-perfdata_error *pd_tracepoint_json(const struct pd_tracepoint *tracepoint, struct pd_cursor payload,
-                                   struct pd_arena *arena, const char **text);
+perfdata_error *pd_tracepoint_json(struct pd_payload_texts *texts,
+                                   const struct pd_tracepoint *tracepoint, struct pd_cursor payload,
+                                   const char **text);
 
 /* Returns false if the payload has no such integer field. */
 bool pd_tracepoint_integer(const struct pd_tracepoint *tracepoint, struct pd_cursor payload,

@@ -26,7 +26,11 @@ struct interval {
 /* A complete interval. One that was open at the last record has no end but UINT64_MAX. */
 struct held {
     uint64_t start, woken, end, earlier;
-    struct pd_sample sample;
+    uint64_t number, ip;
+    uint32_t event, task, stack, waker_task, waker_stack;
+    int32_t cpu;
+    uint8_t stack_end, sleep, waker;
+    bool has_ip;
 };
 
 static perfdata_error *hold(void *context, const struct pd_pending_interval *pending)
@@ -39,14 +43,18 @@ static perfdata_error *hold(void *context, const struct pd_pending_interval *pen
             pd_was_runnable(interval->sleep) ? pending->start : (uint64_t)interval->waker.time_ns,
         .end = pending->end,
         .earlier = interval->earlier,
-        .sample = interval->left,
-    };
-    held.sample.number = (int64_t)interval->number;
-    held.sample.wait = (struct pd_wait){
-        .sleep = interval->sleep,
-        .waker = interval->waker_kind,
+        .number = interval->number,
+        .ip = interval->left.ip,
+        .event = interval->left.event,
+        .task = interval->left.task,
+        .stack = interval->left.stack,
         .waker_task = interval->waker_kind ? interval->waker.task : 0,
         .waker_stack = interval->waker_kind ? interval->waker.stack : 0,
+        .cpu = interval->left.cpu,
+        .stack_end = interval->left.end,
+        .sleep = interval->sleep,
+        .waker = interval->waker_kind,
+        .has_ip = interval->left.has_ip,
     };
     return pd_spool_push(&off_cpu->held, &held, sizeof held);
 }
@@ -88,15 +96,29 @@ static perfdata_error *write_held(struct pd_off_cpu *off_cpu, struct held held)
     off_cpu->faults.by_doubt[doubt]++;
     if (doubt)
         return NULL;
-    struct pd_wait *wait = &held.sample.wait;
-    held.sample.time_ns = (int64_t)start;
-    held.sample.period = end - start;
+    struct pd_sample sample = {
+        .number = (int64_t)held.number,
+        .time_ns = (int64_t)start,
+        .period = end - start,
+        .event = held.event,
+        .task = held.task,
+        .stack = held.stack,
+        .cpu = held.cpu,
+        .wait = {.sleep = held.sleep,
+                 .waker = held.waker,
+                 .waker_task = held.waker_task,
+                 .waker_stack = held.waker_stack},
+        .end = held.stack_end,
+        .has_ip = held.has_ip,
+        .ip = held.ip,
+    };
+    struct pd_wait *wait = &sample.wait;
     wait->runnable_ns = held.woken ? end - MIN(MAX(held.woken, start), end) : 0;
     wait->is_unfinished = held.end > end;
     wait->is_divided = held.woken || (wait->is_unfinished && off_cpu->has_wakeups);
     wait->follows_gap =
         held.earlier == UNRETURNED || (held.earlier && doubt_of(off_cpu, held.earlier, held.start));
-    return write_sample(off_cpu, &held.sample);
+    return write_sample(off_cpu, &sample);
 }
 
 perfdata_error *pd_off_cpu_write(struct pd_off_cpu *off_cpu)
@@ -139,10 +161,13 @@ static perfdata_error *begin(struct pd_off_cpu *off_cpu, uint32_t tid, uint64_t 
                              struct interval **result)
 {
     TRY(give_up(off_cpu, tid));
-    AUTO_FREE struct interval *interval = malloc(sizeof *interval);
+    AUTO_FREE struct interval *interval = pd_new_interval(&off_cpu->spares, sizeof *interval);
     TRY_ALLOC(interval);
     *interval = (struct interval){
-        .pending = {.start = time, .complete = hold, .context = off_cpu},
+        .pending = {.start = time,
+                    .spares = &off_cpu->spares,
+                    .complete = hold,
+                    .context = off_cpu},
         .left = {.time_ns = (int64_t)time, .cpu = -1, .end = PD_END_NO_USER_STACK},
         .earlier = pd_map_get(&off_cpu->earlier, tid),
     };
@@ -344,6 +369,7 @@ void pd_off_cpu_free(struct pd_off_cpu *off_cpu)
 {
     MAP_FOREACH (slot, &off_cpu->sleepers)
         pd_drop_interval(slot->pointer);
+    pd_free_intervals(&off_cpu->spares);
     pd_map_free(&off_cpu->sleepers);
     pd_map_free(&off_cpu->tids);
     pd_map_free(&off_cpu->earlier);

@@ -34,6 +34,7 @@ struct pd_off_cpu {
      * return was not recorded. */
     struct pd_map earlier;
     struct pd_spool held; /* complete intervals, which a gap may yet put in doubt */
+    struct pd_pending_interval *spares;
     bool has_wakeups;
     int64_t numbered; /* intervals */
     struct pd_interval_faults faults;

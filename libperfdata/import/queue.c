@@ -1,12 +1,34 @@
 #include "import/queue.h"
 
+void *pd_new_interval(struct pd_pending_interval **spares, size_t size)
+{
+    struct pd_pending_interval *spare = *spares;
+    if (!spare)
+        return malloc(size);
+    *spares = spare->context;
+    __builtin_prefetch(*spares, 1);
+    return spare;
+}
+
+void pd_free_intervals(struct pd_pending_interval **spares)
+{
+    while (*spares)
+        free(pd_new_interval(spares, sizeof **spares));
+}
+
+static void keep_spare(struct pd_pending_interval *pending)
+{
+    pending->context = *pending->spares;
+    *pending->spares = pending;
+}
+
 static perfdata_error *let_go(struct pd_pending_interval *pending)
 {
     if (pending->requests || pending->fate == PD_INTERVAL_OPEN)
         return NULL;
     perfdata_error *error =
         pending->fate == PD_INTERVAL_ENDED ? pending->complete(pending->context, pending) : NULL;
-    free(pending);
+    keep_spare(pending);
     return error;
 }
 
@@ -26,8 +48,8 @@ void pd_drop_interval(struct pd_pending_interval *pending)
 {
     if (pending && pending->requests)
         pending->fate = PD_INTERVAL_DROPPED;
-    else
-        free(pending);
+    else if (pending)
+        keep_spare(pending);
 }
 
 perfdata_error *pd_end_interval(struct pd_pending_interval *pending, uint64_t time)

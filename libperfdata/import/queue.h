@@ -14,14 +14,22 @@
  * It wants the stacks of some of its samples, which other threads are still unwinding when it
  * ends. It makes a request for each, and is complete once it has ended and all are answered. */
 
-/* The first member of a struct from malloc(), which is freed after `complete` has seen it. */
+/* The first member of a struct from malloc(), which is given up after `complete` has seen it. */
 struct pd_pending_interval {
     uint64_t start, end;
+    /* Thousands are given up at a time, which malloc() is slow at. So they go to their owner's
+     * list, and are linked by `context` there. */
+    struct pd_pending_interval **spares;
     perfdata_error *(*complete)(void *context, const struct pd_pending_interval *pending);
     void *context;
     uint32_t requests;
     enum { PD_INTERVAL_OPEN, PD_INTERVAL_ENDED, PD_INTERVAL_DROPPED } fate;
 };
+
+/* Takes one from a list, all of whose structs have that size, or else makes one. NULL when memory
+ * runs out. */
+void *pd_new_interval(struct pd_pending_interval **spares, size_t size);
+void pd_free_intervals(struct pd_pending_interval **spares);
 
 /* An interval's wish for a copy of the sample that is being read. All zero is none. */
 struct pd_stack_request {

@@ -90,9 +90,6 @@ static perfdata_error *add_details(struct pd_sink *sink, const struct pd_pending
                               .memory_map = pending->job->memory_map,
                               .sample = sample,
                               .number = pd_integer(number)};
-    if (pending->job->fields)
-        TRY(pd_sink_row(sink, (struct pd_fields_row){.sample = details.number,
-                                                     .json = pd_string(pending->job->fields)}));
     if (has_access(sample))
         TRY(add_access(&details));
     for (size_t i = 0; i < pending->job->branches; i++)
@@ -139,8 +136,14 @@ static perfdata_error *hand_over(struct pd_sampler *sampler,
         extent->last_time = MAX(extent->last_time, time);
     }
     TRY(pd_sink_sample(sampler->sink, sample));
-    if (!pending->from ||
+    if (pending->from &&
         pd_event_source(sampler->events, sample->event)->attr != pending->from->attr)
+        return NULL;
+    if (pending->job->fields)
+        TRY(pd_sink_row(sampler->sink,
+                        (struct pd_fields_row){.sample = pd_integer(sample->number),
+                                               .json = pd_string(pending->job->fields)}));
+    if (!pending->from)
         return NULL;
     TRY(pd_resident_sample(sampler->resident, pending, sample));
     return add_details(sampler->sink, pending, sample->number);
@@ -223,6 +226,7 @@ static perfdata_error *add(struct pd_sampler *sampler, struct pd_unwind_job *job
     TRY(pd_machine_thread(machine, from->origin.pid, from->origin.tid, &thread));
     if (source->role == PD_ROLE_EXEC)
         TRY(pd_tasks_exec(sampler->tasks, thread, &machine->reader->header, from));
+    bool is_of_scheduler = source->role == PD_ROLE_SWITCH || source->role == PD_ROLE_WAKEUP;
     struct pd_pending_sample pending = {
         .sample = {.time_ns =
                        from->time && from->time < PD_FAKE_TIMES ? (int64_t)from->time : PD_UNKNOWN,
@@ -234,7 +238,7 @@ static perfdata_error *add(struct pd_sampler *sampler, struct pd_unwind_job *job
         .request = request,
         .thread = thread->id,
         .needs_record = job->branches || from->counter_count || from->mode >= MODE_HYPERVISOR ||
-                        job->tracepoint || has_access(from),
+                        (job->tracepoint && !is_of_scheduler) || has_access(from),
     };
     TRY(pd_task_of(sampler->tasks, thread, from->origin.has_thread, from->cgroup,
                    &pending.sample.task));

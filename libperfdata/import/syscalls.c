@@ -138,9 +138,12 @@ static perfdata_error *begin_call(struct pd_syscalls *syscalls, const struct pd_
                                   struct outcome outcome, struct pd_stack_request *request)
 {
     TRY(end_call(&syscalls->open, sample->origin.tid));
-    AUTO_FREE struct call *call = malloc(sizeof *call);
+    AUTO_FREE struct call *call = pd_new_interval(&syscalls->spares, sizeof *call);
     TRY_ALLOC(call);
-    *call = (struct call){.pending = {.start = sample->time, .complete = hold, .context = syscalls},
+    *call = (struct call){.pending = {.start = sample->time,
+                                      .spares = &syscalls->spares,
+                                      .complete = hold,
+                                      .context = syscalls},
                           .outcome = outcome};
     TRY(pd_map_add_pointer(&syscalls->open, (uint32_t)sample->origin.tid, call));
     *request = pd_request_stack(&call->pending, &call->first, sample->time);
@@ -251,6 +254,7 @@ void pd_syscalls_free(struct pd_syscalls *syscalls)
 {
     drop_all(&syscalls->open);
     drop_all(&syscalls->interrupted);
+    pd_free_intervals(&syscalls->spares);
     pd_spool_free(&syscalls->held);
     pd_syscall_names_free(&syscalls->names);
 }

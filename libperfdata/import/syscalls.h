@@ -20,6 +20,7 @@ struct pd_syscalls {
     struct pd_map open; /* by tid */
     /* By tid: the last call that a signal interrupted, until it is known to have failed. */
     struct pd_map interrupted;
+    struct pd_pending_interval *spares;
     struct pd_spool held; /* complete calls, which a gap may yet put in doubt */
     bool is_thinned;
     struct pd_call_faults faults;

@@ -52,6 +52,17 @@ static inline struct pd_stack_cost *pd_find_stack_cost(const pd_stack_costs *sta
     return place ? &stack_costs->items[place - 1] : NULL;
 }
 
+/* Adding misses the cache twice. This is for two stacks that come after the one at hand. */
+static inline void pd_prefetch_stack_cost(const pd_stack_costs *stack_costs,
+                                          const pd_stack_cost_index *index, uint32_t sooner,
+                                          uint32_t later)
+{
+    if (later < index->count)
+        __builtin_prefetch(&index->items[later]);
+    if (sooner < index->count && index->items[sooner] - 1 < stack_costs->count)
+        __builtin_prefetch(&stack_costs->items[index->items[sooner] - 1]);
+}
+
 static inline perfdata_error *pd_add_stack_cost(pd_stack_costs *stack_costs,
                                                 pd_stack_cost_index *index, uint32_t stack,
                                                 uint32_t event, struct pd_cost cost)

@@ -1,6 +1,5 @@
 #include "model/samples.h"
 
-#include "base/sort.h"
 #include "model/pattern.h"
 
 /* The innermost of these decides. */
@@ -242,30 +241,6 @@ perfdata_error *pd_block_read(const struct pd_sample_block *block, struct pd_sam
                               (long long)block->origin.recording_id);
         TRY(VEC_PUSH(list, sample));
     }
-    return NULL;
-}
-
-struct keyed_sample {
-    uint64_t key;
-    struct pd_sample sample;
-};
-
-perfdata_error *pd_samples_sort(struct pd_samples *samples, struct pd_sample_limits limits)
-{
-    AUTO_VEC VEC(struct keyed_sample) all = {0};
-    AUTO_VEC pd_sample_list list = {0};
-    VEC_FOREACH (block, &samples->blocks) {
-        TRY(pd_block_read(block, limits, &list));
-        VEC_FOREACH (sample, &list)
-            TRY(VEC_PUSH(&all, (struct keyed_sample){.key = sample->number, .sample = *sample}));
-    }
-    TRY(VEC_SORT(&all)); /* so that equal times stay in the order of their numbers */
-    VEC_FOREACH (item, &all)
-        item->key = item->sample.time_ns;
-    TRY(VEC_SORT(&all));
-    pd_samples_free(samples);
-    VEC_FOREACH (item, &all)
-        TRY(pd_samples_add(samples, &item->sample));
     return NULL;
 }
 

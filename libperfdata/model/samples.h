@@ -152,9 +152,6 @@ struct pd_sample_limits {
 /* Adds a sample after the others. Set `room` to 0 first to begin a new block. */
 perfdata_error *pd_samples_add(struct pd_samples *samples, const struct pd_sample *sample);
 
-/* Puts the samples of one recording in time order, if they are not. */
-perfdata_error *pd_samples_sort(struct pd_samples *samples, struct pd_sample_limits limits);
-
 void pd_samples_free(struct pd_samples *samples);
 
 typedef VEC(struct pd_sample) pd_sample_list;

@@ -1,6 +1,6 @@
 #include "model/sink.h"
 
-enum { SUMMED_AT_ONCE = 4096, PREFETCH_DISTANCE = 16, MOST_WAITING = 8 };
+enum { SUMMED_AT_ONCE = 4096, PREFETCH_DISTANCE = 8, MOST_WAITING = 8 };
 
 struct pd_unsummed {
     struct pd_job job;
@@ -12,7 +12,7 @@ struct pd_unsummed {
     } items[SUMMED_AT_ONCE];
 };
 
-/* Weighing misses the cache twice, and the misses of a batch can overlap. */
+/* The cache misses of a batch can overlap. */
 static perfdata_error *weigh(struct pd_job *job, bool skip)
 {
     AUTO_FREE struct pd_unsummed *batch = (struct pd_unsummed *)job;
@@ -20,9 +20,9 @@ static perfdata_error *weigh(struct pd_job *job, bool skip)
     pd_stack_cost_index *index = &batch->sink->cost_index;
     for (size_t i = 0; !skip && i < batch->count; i++) {
         const struct unsummed_sample *next = &batch->items[i];
-        uint32_t later = batch->items[MIN(i + PREFETCH_DISTANCE, batch->count - 1)].stack;
-        if (later < index->count && index->items[later])
-            __builtin_prefetch(&stack_costs->items[index->items[later] - 1]);
+        if (i + 2 * PREFETCH_DISTANCE < batch->count)
+            pd_prefetch_stack_cost(stack_costs, index, next[PREFETCH_DISTANCE].stack,
+                                   next[2 * PREFETCH_DISTANCE].stack);
         TRY(pd_add_stack_cost(stack_costs, index, next->stack, next->event,
                               (struct pd_cost){.samples = next->count, .period = next->period}));
     }

@@ -1,5 +1,6 @@
 #include "names/canonical.h"
 
+#include "base/map.h"
 #include "base/text.h"
 #include "names/language.h"
 #include "names/suffix.h"
@@ -348,6 +349,22 @@ perfdata_error *pd_canonicalize(struct pd_arena *arena, struct pd_spelling spell
     TRY_ALLOC(room);
     *canonical = pd_write_canonical(spelling, room);
     return NULL;
+}
+
+perfdata_error *pd_canonical_name(struct pd_arena *arena, const char *name, const char *short_name,
+                                  const char **canonical)
+{
+    struct pd_canonical whole = {.name = (char *)name};
+    if (name && !pd_is_plain_name(name))
+        TRY(pd_canonicalize(arena, (struct pd_spelling){name, short_name}, &whole));
+    *canonical = whole.name;
+    return NULL;
+}
+
+uint64_t pd_function_hash(const char *path, const char *name)
+{
+    return pd_hash_pair(path ? pd_hash_bytes(path, strlen(path)) : 0,
+                        name ? pd_hash_bytes(name, strlen(name)) : 0);
 }
 
 const char *pd_declared_file(const struct pd_canonical *canonical, size_t *length)

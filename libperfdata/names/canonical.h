@@ -45,5 +45,12 @@ bool pd_is_plain_name(const char *name);
 perfdata_error *pd_canonicalize(struct pd_arena *arena, struct pd_spelling spelling,
                                 struct pd_canonical *canonical);
 
+/* Only the name, which is `name` itself if that is plain or NULL. */
+perfdata_error *pd_canonical_name(struct pd_arena *arena, const char *name, const char *short_name,
+                                  const char **canonical);
+
+/* Of a name in the object with a path. Either may be NULL. */
+uint64_t pd_function_hash(const char *path, const char *name);
+
 /* The file of a canonical name's declaration, which has `*length` bytes; or NULL. */
 const char *pd_declared_file(const struct pd_canonical *canonical, size_t *length);

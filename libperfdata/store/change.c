@@ -306,8 +306,9 @@ perfdata_error *pd_change_begin(struct pd_change *change)
     TRY(target_open(target));
     TRY(target->is_new ? pd_schema_complete(target->sql)
                        : pd_upgrade(target->sql, target->path, pd_change_hook(change)));
+    bool in_pages = target->is_new ? target->vfs != NULL : !target->must_exist;
     TRY(pd_store_open(&change->store, target->sql,
-                      (struct pd_writer_options){.jobs = change->jobs, .in_pages = target->vfs}));
+                      (struct pd_writer_options){.jobs = change->jobs, .in_pages = in_pages}));
     return target->is_new ? pd_writer_run(change->store.writer, pd_views_store) : NULL;
 }
 

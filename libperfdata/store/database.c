@@ -103,6 +103,7 @@ static perfdata_error *connect_to_file(perfdata_db *db)
     TRY(pd_open_existing(db->path, NULL, &sql));
     TRY(upgrade_if_old(db, &sql));
     TRY(guard(db, sql));
+    pd_row_readers_free(&db->row_readers);
     sqlite3_close_v2(db->sql);
     db->is_copy = !*sqlite3_db_filename(sql, "main");
     db->sql = TAKE(sql);
@@ -206,6 +207,7 @@ void perfdata_db_close(perfdata_db *db)
 {
     if (!db)
         return;
+    pd_row_readers_free(&db->row_readers);
     sqlite3_close_v2(db->sql);
     if (db->scratch)
         close(db->scratch->fd);

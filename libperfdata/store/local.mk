@@ -9,6 +9,8 @@ libperfdata_a_SOURCES += \
 	%D%/file/descriptor_vfs.c %D%/file/descriptor_vfs.h \
 	%D%/file/erase.c %D%/file/erase.h \
 	%D%/file/journal.c %D%/file/journal.h \
+	%D%/file/page_file.c %D%/file/page_file.h \
+	%D%/file/page_format.h \
 	%D%/file/staging.c %D%/file/staging.h \
 	%D%/file/wait.c %D%/file/wait.h \
 	%D%/read/handle.c %D%/read/handle.h \
@@ -24,6 +26,7 @@ libperfdata_a_SOURCES += \
 	%D%/schema/schema.c %D%/schema/schema.h \
 	%D%/schema/sql.c %D%/schema/sql.h \
 	%D%/schema/tables.c %D%/schema/tables.h \
+	%D%/write/fields.c %D%/write/fields.h \
 	%D%/write/function_totals.c %D%/write/function_totals.h \
 	%D%/write/pages.c %D%/write/pages.h \
 	%D%/write/presence.c %D%/write/presence.h \

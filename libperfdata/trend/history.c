@@ -163,6 +163,7 @@ static perfdata_error *keep_text(struct pd_arena *arena, const char *text, const
 static perfdata_error *add_run(perfdata_trend *trend, perfdata_db *db, int64_t id)
 {
     const char *key = trend->options.order_by;
+    PD_TAKE_TURN(db);
     AUTO(pd_selection_cleanup) perfdata_selection *selection = NULL;
     TRY(pd_select_recording(db, id, NULL, &selection));
     const struct pd_description *description = &selection->outline->recording.description;
@@ -283,6 +284,7 @@ static perfdata_error *check_event(const perfdata_trend *trend,
 static perfdata_error *read_run(struct reader *reader, struct pd_trend_run *run, size_t *left_out)
 {
     perfdata_trend *trend = reader->trend;
+    PD_TAKE_TURN(reader->db);
     AUTO(pd_selection_cleanup) perfdata_selection *selection = NULL;
     TRY(pd_stop_check(
         (struct pd_stop){.wanted = reader->filter.stop, .context = reader->filter.stop_context}));

@@ -1,24 +1,24 @@
 #include "trend/segments.h"
 
+#include "base/sort.h"
 #include "diff/stats.h"
 
 #include <math.h>
 
 enum { WINDOW = 2 * PD_SHORTEST_SEGMENT - 1, FEWEST_BLOCKS = 12, LONGEST_BLOCK = 16 };
+enum { MOST_BEGINNINGS = 80, YOUNG = 12, CLASSES_PER_DOUBLING = 3 };
 
 static const double outlier = 3;           /* in standard deviations */
 static const double median_square = 0.455; /* of the normal distribution */
 static const double place_slack = 10;      /* in variances, for 99% of a step's places */
 
-static int ascending(const void *a, const void *b)
+/* Raises `*least` to the variance that the differences of neighbouring blocks' means show. Changes
+ * of level are the few that lie far out. */
+static perfdata_error *variance_by_blocks(const double *values, size_t count, size_t block,
+                                          double *least)
 {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
-/* From the differences of neighbouring blocks' means. Changes of level are the few that lie far
- * out. `squares` has room for all values. */
-static double variance_by_blocks(const double *values, size_t count, size_t block, double *squares)
-{
+    AUTO_FREE double *squares = calloc(count, sizeof *squares);
+    TRY_ALLOC(squares);
     size_t used = 0, kept = 0;
     for (size_t first = 0; first + 2 * block <= count; first += (block + 1) / 2) {
         double before = 0, after = 0;
@@ -30,23 +30,22 @@ static double variance_by_blocks(const double *values, size_t count, size_t bloc
             squares[used++] = pow(after - before, 2) / (2 * (double)block);
     }
     if (!used)
-        return 0;
-    qsort(squares, used, sizeof *squares, ascending);
+        return NULL;
+    TRY(pd_sort(squares, used,
+                sizeof *squares)); /* positive numbers are in the order of their bits */
     double variance = squares[used / 2] / median_square, sum = 0;
     while (kept < used && squares[kept] <= pow(outlier + 0.5, 2) * variance) {
         sum += squares[kept++];
         variance = kept > used / 2 ? fmax(variance, sum / (double)kept) : variance;
     }
-    return sum / (double)kept;
+    *least = fmax(*least, sum / (double)kept);
+    return NULL;
 }
 
 perfdata_error *pd_sequence_variance(const struct pd_sequence *sequence, double *variance)
 {
-    AUTO_FREE double *squares = calloc(sequence->count, sizeof *squares);
-    TRY_ALLOC(squares);
-    *variance = fmax(variance_by_blocks(sequence->values, sequence->count, 1, squares),
-                     sequence->least_variance);
-    return NULL;
+    *variance = sequence->least_variance;
+    return variance_by_blocks(sequence->values, sequence->count, 1, variance);
 }
 
 /* One or two slow runs are no change, so they are drawn in towards their neighbours' median. */
@@ -56,7 +55,9 @@ static void draw_in_outliers(const struct pd_sequence *sequence, double deviatio
         double window[WINDOW];
         size_t first = MIN(i - MIN(i, WINDOW / 2), sequence->count - WINDOW);
         memcpy(window, &sequence->values[first], sizeof window);
-        qsort(window, WINDOW, sizeof *window, ascending);
+        for (size_t end = 1; end < WINDOW; end++)
+            for (size_t at = end; at && window[at - 1] > window[at]; at--)
+                SWAP(window[at - 1], window[at]);
         double median = window[WINDOW / 2], reach = outlier * deviation;
         tamed[i] = fmin(fmax(sequence->values[i], median - reach), median + reach);
     }
@@ -66,10 +67,8 @@ static void draw_in_outliers(const struct pd_sequence *sequence, double deviatio
  * let one expect. This is the variance to divide by its length. */
 static perfdata_error *long_run_variance(const double *values, size_t count, double *variance)
 {
-    AUTO_FREE double *squares = calloc(count, sizeof *squares);
-    TRY_ALLOC(squares);
     for (size_t block = 2; block <= LONGEST_BLOCK && block * FEWEST_BLOCKS <= count; block *= 2)
-        *variance = fmax(*variance, variance_by_blocks(values, count, block, squares));
+        TRY(variance_by_blocks(values, count, block, variance));
     return NULL;
 }
 
@@ -152,32 +151,79 @@ static inline struct line fit_line(const struct fitter *fitter, size_t first, si
     return line;
 }
 
+/* Where the last segment may begin, and how well all fits then. */
+struct beginning {
+    size_t first;
+    double loss;
+};
+typedef VEC(struct beginning) beginnings;
+
+static long age_class(size_t age)
+{
+    return lround(CLASSES_PER_DOUBLING * log2((double)age));
+}
+
+/* Keeps the best of those of about one age. */
+static void thin_out(beginnings *list, size_t end)
+{
+    struct beginning *kept = list->items;
+    for (struct beginning *next = kept + 1; next <= VEC_LAST(list); next++) {
+        if (end - next->first <= YOUNG ||
+            age_class(end - next->first) != age_class(end - kept->first))
+            *++kept = *next;
+        else if (next->loss < kept->loss)
+            *kept = *next;
+    }
+    list->count = kept + 1 - list->items;
+}
+
 /* Optimal partitioning. A beginning that has fallen far behind can never catch up, and is dropped.
- */
+ * But in a steady series none does, so there they are thinned out, which keeps the time linear. */
 static perfdata_error *find_best_cuts(struct fitter *fitter)
 {
     const struct pd_sequence *sequence = fitter->sequence;
     struct prefix *prefixes = fitter->prefixes;
-    AUTO_VEC VEC(size_t) beginnings = {0};
+    double slack = 2 * fitter->cut_penalty + fitter->slope_penalty;
+    AUTO_VEC beginnings list = {0};
     for (size_t end = PD_SHORTEST_SEGMENT; end <= sequence->count; end++) {
         size_t newest = end - PD_SHORTEST_SEGMENT, kept = 0;
         if (!newest || (newest >= PD_SHORTEST_SEGMENT && sequence->may_begin[newest]))
-            TRY(VEC_PUSH(&beginnings, newest));
-        struct prefix *best = &prefixes[end];
-        best->loss = INFINITY;
-        VEC_FOREACH (first, &beginnings) {
-            double loss =
-                prefixes[*first].loss + fitter->cut_penalty + fit_line(fitter, *first, end).loss;
-            if (loss < best->loss) {
-                best->loss = loss;
-                best->last_first = *first;
-            }
-            if (loss < best->loss + 2 * fitter->cut_penalty + fitter->slope_penalty)
-                beginnings.items[kept++] = *first;
+            TRY(VEC_PUSH(&list, (struct beginning){.first = newest}));
+        struct beginning best = {.loss = INFINITY};
+        VEC_FOREACH (next, &list) {
+            next->loss = prefixes[next->first].loss + fitter->cut_penalty +
+                         fit_line(fitter, next->first, end).loss;
+            if (next->loss < best.loss)
+                best = *next;
+            if (next->loss < best.loss + slack)
+                list.items[kept++] = *next;
         }
-        beginnings.count = kept;
+        prefixes[end].loss = best.loss;
+        prefixes[end].last_first = best.first;
+        if ((list.count = kept) > MOST_BEGINNINGS)
+            thin_out(&list, end);
     }
     return NULL;
+}
+
+/* Puts each cut at the best place between its neighbours, which thinning may have dropped. */
+static void settle_cuts(struct fitter *fitter)
+{
+    struct prefix *prefixes = fitter->prefixes;
+    for (size_t end = fitter->sequence->count, best; (best = prefixes[end].last_first);
+         end = best) {
+        size_t first = prefixes[best].last_first;
+        double least = fit_line(fitter, first, best).loss + fit_line(fitter, best, end).loss;
+        for (size_t cut = first + PD_SHORTEST_SEGMENT; cut + PD_SHORTEST_SEGMENT <= end; cut++) {
+            double loss = fit_line(fitter, first, cut).loss + fit_line(fitter, cut, end).loss;
+            if (loss < least && fitter->sequence->may_begin[cut]) {
+                least = loss;
+                best = cut;
+            }
+        }
+        prefixes[end].last_first = best;
+        prefixes[best].last_first = first;
+    }
 }
 
 /* Moves the cut one way for as long as the two levels fit nearly as well. */
@@ -249,5 +295,7 @@ perfdata_error *pd_fit_segments(const struct pd_sequence *sequence, double alpha
                                                  .moment = before->moment + value * (double)i};
     }
     TRY(find_best_cuts(&fitter));
+    if (count > MOST_BEGINNINGS)
+        settle_cuts(&fitter);
     return list_segments(&fitter, fits);
 }

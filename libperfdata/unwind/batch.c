@@ -4,7 +4,7 @@ void pd_batch_clear(struct pd_batch *batch)
 {
     VEC_FOREACH (job, &batch->jobs)
         pd_memory_map_release(job->memory_map);
-    pd_arena_free(&batch->fields);
+    pd_payload_texts_free(&batch->fields);
     batch->jobs.count = batch->jit_events.count = batch->walked.count = batch->cut_root = 0;
     batch->addresses.count = batch->frames.count = batch->branch_frames.count = 0;
     batch->new_frames.count = batch->new_placements.count = batch->new_stacks.count = 0;

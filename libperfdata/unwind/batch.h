@@ -9,6 +9,7 @@
  * threads, and passes on only the inner part in which the next one differs. */
 #pragma once
 
+#include "format/tracing.h"
 #include "model/profile.h"
 #include "unwind/unwind.h"
 
@@ -68,7 +69,7 @@ struct pd_batch {
     pd_walked_frames walked;          /* all frames of their copied stacks, for joining */
     VEC(uint32_t) frames;             /* likewise */
     VEC(uint32_t) branch_frames;      /* of both ends of each branch */
-    struct pd_arena fields;           /* of the jobs */
+    struct pd_payload_texts fields;   /* of the jobs */
     uint32_t cut_root;                /* the frame [truncated], if any stack was joined */
 
     /* What the profile has gained. */

@@ -515,18 +515,20 @@ static perfdata_error *read_symbols(struct pd_code_file *file)
 }
 
 /* Or NULL. */
-static const char *symbol_at(struct pd_code_file *file, uint64_t address)
+static struct pd_symbol *symbol_at(struct pd_code_file *file, uint64_t address)
 {
     for (uint32_t place = *first_symbol(file, address); place; place = file->chains[place - 1]) {
         struct pd_symbol *symbol = &file->symbols.symbols.items[place - 1];
         if (symbol->start == address && symbol->has_size)
-            return pd_symbol_name(&file->symbols, symbol);
+            return symbol;
     }
     return NULL;
 }
 
-/* Without a symbol, a part is known by starting in a frame that is already set up. */
-static perfdata_error *find_stem(struct pd_code_graph *graph, struct pd_callee *callee)
+/* Without a symbol, a part is known by starting in a frame that is already set up. A part's symbol
+ * is local, so that of another is read only if its stem `is_needed`. */
+static perfdata_error *find_stem(struct pd_code_graph *graph, struct pd_callee *callee,
+                                 bool is_needed)
 {
     struct pd_code_file *file;
     uint64_t address;
@@ -535,13 +537,16 @@ static perfdata_error *find_stem(struct pd_code_graph *graph, struct pd_callee *
     TRY(use_file(graph, callee->object, &file));
     if (!file->has_symbols)
         TRY(read_symbols(file));
-    const char *symbol =
+    struct pd_symbol *symbol =
         pd_binary_address(file->binary, callee->start, &address) ? symbol_at(file, address) : NULL;
+    if (symbol && symbol->binding != PD_LOCAL && !is_needed)
+        return NULL;
+    const char *name = symbol ? pd_symbol_name(&file->symbols, symbol) : NULL;
     const struct pd_rules *rules = NULL;
-    if (!symbol)
+    if (!name)
         TRY(pd_rules_in(graph, callee->object, callee->start, &rules));
-    callee->is_part = symbol ? pd_part_suffix(symbol) != NULL : is_in_frame(rules);
-    callee->stem = symbol ? pd_hash_bytes(symbol, pd_symbol_stem_length(symbol)) | 1 : NO_STEM;
+    callee->is_part = name ? pd_part_suffix(name) != NULL : is_in_frame(rules);
+    callee->stem = name ? pd_hash_bytes(name, pd_symbol_stem_length(name)) | 1 : NO_STEM;
     return NULL;
 }
 
@@ -552,9 +557,9 @@ perfdata_error *pd_is_part_of(struct pd_code_graph *graph, uint32_t part, uint32
     *is_part = part == whole;
     if (*is_part || inner->object != outer->object || inner->kind || outer->kind)
         return NULL;
-    TRY(find_stem(graph, inner));
+    TRY(find_stem(graph, inner, false));
     if (inner->is_part)
-        TRY(find_stem(graph, outer));
+        TRY(find_stem(graph, outer, true));
     *is_part = inner->is_part && (inner->stem == NO_STEM || inner->stem == outer->stem);
     return NULL;
 }

@@ -53,7 +53,7 @@ static perfdata_error *describe_payload(const struct pd_address_stage *address_s
 {
     struct pd_perf_sample sample;
     pd_decode_job(address_stage->unwinder.shared->finder->header, job, &sample);
-    return pd_tracepoint_json(job->tracepoint, sample.raw, &batch->fields, &job->fields);
+    return pd_tracepoint_json(&batch->fields, job->tracepoint, sample.raw, &job->fields);
 }
 
 /* The size of a copied stack comes after it. */

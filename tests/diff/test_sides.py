@@ -1,5 +1,6 @@
 """Sides that are ranges of time or of runs, and what the outputs call them."""
 import json
+import os
 import re
 
 import pytest
@@ -132,7 +133,8 @@ def test_a_picture_is_refused(history, tmp_path, command):
 @pytest.mark.parametrize("tag, ids", [("id=1..2", [1, 2]), ("by-date=1..2", [1, 2, 3]), ("by-date=3..2", [2, 3])])
 def test_a_range_of_ids_does_not_go_by_date(tmp_path, tag, ids):
     for day in 1, 3, 2:
-        perfdata("import", write_stacks(tmp_path / f"{day}", {("main",): day}), "--append", "-o", tmp_path / "db",
-                 f"--date=2025-01-0{day}", "--symfs", tmp_path)
+        run = write_stacks(tmp_path / f"{day}", {("main",): day})
+        os.utime(run, (86400 * day, 86400 * day))
+        perfdata("import", run, "--append", "-o", tmp_path / "db", "--symfs", tmp_path)
     listed = perfdata("list", tmp_path / "db", "--tag", tag, "--format=json").stdout
     assert sorted(row["id"] for row in json.loads(listed)) == ids

@@ -55,7 +55,6 @@ static void read_samples(const pd_bytes *bytes)
                 sample->stack <= limits.stacks);
         must(pd_samples_add(&again, sample));
     }
-    must(pd_samples_sort(&again, limits));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -17,7 +17,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
             continue;
         const char *json;
         int64_t value;
-        must(pd_tracepoint_json(tracepoint, in, &header.arena, &json));
+        AUTO(pd_payload_texts_free) struct pd_payload_texts texts = {0};
+        must(pd_tracepoint_json(&texts, tracepoint, in, &json));
         REQUIRE(*json == '{' && pd_ends_with(json, "}"));
         pd_tracepoint_integer(tracepoint, in, "prev_state", &value);
     }

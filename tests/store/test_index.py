@@ -1,12 +1,14 @@
 """The views that stand on a recording's index, against walking each stack; and the plans that they get."""
 import collections
 import random
+import re
 
 import pytest
 import scenes
 import synth
 from images import CHAIN, PID, build, load
 from memory import Memory
+from profiles import damage, from_stacks, native
 from stored import public_columns
 from scheduling import Schedule
 from support import BUILD, DATA, Database, imported, need, perfdata, record, run
@@ -33,12 +35,12 @@ def tangle(folder, seed, samples):
 
 def assert_index_is_right(db):
     chains = collections.defaultdict(list)
-    costs = db.rows("SELECT recording_id, event, stack_id, count(*), sum(period) FROM (SELECT recording_id, event, "
-                    "stack_id, period FROM samples UNION ALL "
-                    "SELECT recording_id, event, stack_id, period FROM off_cpu) "
-                    "WHERE stack_id IS NOT NULL GROUP BY 1, 2, 3")
+    summed = db.rows("SELECT recording_id, event, stack_id, count(*), sum(period) FROM (SELECT recording_id, event, "
+                     "stack_id, period FROM samples UNION ALL "
+                     "SELECT recording_id, event, stack_id, period FROM off_cpu) "
+                     "WHERE stack_id IS NOT NULL GROUP BY 1, 2, 3")
     functions, totals, calls = set(), collections.Counter(), collections.Counter()
-    for recording, event, stack, *cost in costs:
+    for recording, event, stack, *cost in summed:
         chain = chains[stack] = chains[stack] or db.rows(
             "SELECT function, object FROM stack_frames WHERE stack_id = ? ORDER BY depth", stack)
         functions |= {(stack, *function, recording) for function in chain}
@@ -57,6 +59,9 @@ def assert_index_is_right(db):
                    "total_period FROM function_totals", 4) == totals
     assert counted("SELECT recording_id, event, caller, caller_object, callee, callee_object, samples, period "
                    "FROM function_calls", 6) == calls
+    callers = db.rows("SELECT stack_id, function, object FROM stack_callers")
+    assert collections.Counter(callers) == collections.Counter(
+        (stack, *chain[1]) for stack, chain in chains.items() if chain[1:])
     for stack in random.Random(1).sample(sorted(chains), min(50, len(chains))):
         found = db.rows("SELECT function, object FROM stack_functions WHERE stack_id = ?", stack)
         assert set(found) == set(chains[stack])
@@ -85,6 +90,35 @@ def test_new_pages_and_appended_rows_are_the_same_tables(tangled, tmp_path):
         assert db.rows("PRAGMA integrity_check") == [("ok",)]
     for table in tangled.column("SELECT name FROM sqlite_master WHERE type = 'table'"):
         assert appended.rows(f"SELECT * FROM {table}") == tangled.rows(f"SELECT * FROM {table}"), table
+
+
+def test_the_caller_of_an_inlined_function_is_in_its_own_frame(tmp_path):
+    db = Database(native(tmp_path))
+    columns = "stack_id, function, file, line, object, short_function"
+    callers = db.rows(f"SELECT {columns} FROM stack_callers ORDER BY 1")
+    assert [row[1] for row in callers] == ["work", "main", "work"] and all(row[3] for row in callers)
+    assert callers == db.rows(f"SELECT {columns} FROM stack_frames WHERE depth = 1 "
+                              "AND stack_id IN (SELECT stack_id FROM samples) ORDER BY 1")
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_stored_totals_count_a_stack_once_for_all_tiers_of_a_function(tmp_path, seed):
+    """The report must need no stack. Without the overlaps, as in an upgraded database, it reads them."""
+    draw = random.Random(seed)
+    names = [f"JS:{tier}f{i} /app/a.js:{i + 1}:1" for i in range(5) for tier in "~^*"]
+    stacks = {tuple(draw.choices(names, k=draw.randint(1, 6))): draw.randint(1, 4) for _ in range(8 << seed)}
+    path = from_stacks(tmp_path, stacks)
+    expected = collections.Counter()
+    for stack, count in stacks.items():
+        expected.update({re.search(r"f\d", name)[0]: count for name in stack})
+
+    def totals():
+        rows = re.findall(r"([\d.]+)% +\d* +(f\d) ", perfdata("report", path).stdout)
+        return {name: round(float(percent) / 100 * sum(stacks.values())) for percent, name in rows}
+    damage(path, "CREATE TABLE kept AS SELECT * FROM _packs; DELETE FROM _packs")
+    assert totals() == expected
+    damage(path, "INSERT INTO _packs SELECT * FROM kept; DELETE FROM _overlaps")
+    assert totals() == expected
 
 
 def test_every_kind_of_sample(tmp_path):

@@ -14,7 +14,8 @@ import time
 
 import pytest
 import scenes
-from scenes import assert_sound, contents
+from scenes import PID, assert_sound, contents
+from scheduling import Schedule
 from support import PERFDATA, Database, compile_c, imported, perfdata, run, unprivileged
 
 MANY = 120000  # samples; their rows do not fit in SQLite's cache
@@ -364,6 +365,49 @@ def test_another_schema_is_refused_by_name(db, small, script, named):
     for command in (["info", db], ["report", db], ["query", db, "SELECT 1"], ["import", small, "--append", "-o", db]):
         assert named in perfdata(*command, status=2).stderr
     assert files_beside(db) == before
+
+
+@pytest.mark.parametrize("script", [
+    "", "PRAGMA page_size = 512; VACUUM", "PRAGMA page_size = 65536; VACUUM", "PRAGMA auto_vacuum = FULL; VACUUM",
+    "CREATE UNIQUE INDEX mine ON _stacks (parent_id, frame_id); DROP INDEX _mappings_by_recording"])
+def test_an_append_suits_whatever_the_user_has_made_of_the_file(db, small, tmp_path, script):
+    tamper(db, small, script)
+    paths = [scene().write(tmp_path / scene.__name__) for scene in scenes.SCENES]
+    perfdata("import", *paths, "-o", db, "--append")
+    together = Database(db)
+    assert together.rows("PRAGMA integrity_check") == [("ok",)]
+    assert [contents(together, number) for number in range(1, 5)] == [
+        contents(imported(path)) for path in [small, *paths]]
+
+
+def test_an_append_fills_the_room_that_a_removal_left(db, small, tmp_path):
+    large = scenes.busy(20000).write(tmp_path / "large.data")
+    perfdata("import", large, small, "-o", db)
+    size = db.stat().st_size
+    for oldest in 1, 3:
+        perfdata("remove", db, "--recording", oldest)
+        perfdata("import", large, "-o", db, "--append")
+    assert sample_counts(db) == [6, 20000] and Database(db).rows("PRAGMA integrity_check") == [("ok",)]
+    assert db.stat().st_size < 1.1 * size
+
+
+def test_an_append_refuses_rows_that_belong_to_no_recording(db, small):
+    tamper(db, small, "INSERT INTO _sampled VALUES (9, 99999, 0)")
+    before = files_beside(db)
+    assert "_sampled are out of order" in perfdata("import", small, "-o", db, "--append", status=2).stderr
+    assert files_beside(db) == before
+
+
+def test_fields_that_repeat_are_stored_once(db, tmp_path):
+    schedule = Schedule(tmp_path, "one", "two")
+    for turn in range(1, 300):
+        schedule.wake(10 * turn, 0, 1 + turn % 2)
+    first = schedule.imported()
+    perfdata("import", first.path, first.path, "-o", db)
+    for opened, copies in (first, 1), (Database(db), 2):
+        assert opened.column("SELECT fields ->> 'pid' FROM samples ORDER BY id") == (
+            copies * ([PID + 2, PID + 1] * 150)[:299])
+        assert opened.value("SELECT count(*) FROM _fields WHERE fields GLOB '{*'") == 2 * copies
 
 
 def test_a_users_additions_are_kept_but_triggers_never_run(db, small):

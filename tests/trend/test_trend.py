@@ -1,6 +1,7 @@
 """Steps and creep in a history of runs, and runs that were reduced to their weights."""
 import contextlib
 import datetime
+import itertools
 import json
 import os
 import random
@@ -107,6 +108,15 @@ def test_a_step_shows_through_the_machines_noise(tmp_path, seed):
     path = folded_history(tmp_path, list(on_a_noisy_machine(seed, lambda run: {
         **program, "main;check": 12000 if run >= 17 else 10000})))
     assert [change for change in outline(path) if change[1]] == [("step", "check", 18, .2)]
+
+
+def test_steps_in_a_long_history_keep_their_places(tmp_path):
+    """Most of the places where a level may begin are dropped on the way."""
+    chance, steps = random.Random(3), {437: 1.2, 449: 1.5, 801: 1.38}
+    levels = list(itertools.accumulate(range(1, 900), lambda level, run: steps.get(run, level), initial=1))
+    path = folded_history(tmp_path, [{"main;parse": 40000 * chance.gauss(1, .01), "main;draw": 30000,
+                                      "main;check": 10000 * level * chance.gauss(1, .01)} for level in levels])
+    assert [(kind, run - 1) for kind, name, run, _ in outline(path) if name] == [("step", run) for run in steps]
 
 
 def test_a_change_that_is_spread_over_many_callees(tmp_path):

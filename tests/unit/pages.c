@@ -54,6 +54,9 @@ static struct pd_value draw_integer(void)
 static struct pd_value draw_value(void)
 {
     static const char text[] = "twelve bytes";
+    static const uint8_t longest[3 * PAGE] = {1, [PAGE] = 2, [2 * PAGE] = 3};
+    if (!draw(200))
+        return draw(4) ? pd_blob(longest, draw(sizeof longest)) : pd_real(0.1);
     switch (draw(5)) {
     case 0:
         return (struct pd_value){0};
@@ -66,6 +69,13 @@ static struct pd_value draw_value(void)
     }
 }
 
+static int64_t ask(struct file file, const char *question, const char *table)
+{
+    int64_t answer = -1;
+    must(pd_sql_integer(file.sql, &answer, question, table));
+    return answer;
+}
+
 static void fill(struct file file, size_t rows)
 {
     struct pd_pages *pages = NULL;
@@ -74,14 +84,10 @@ static void fill(struct file file, size_t rows)
     must(pd_sql_run(file.sql, "BEGIN"));
     must(pd_sql_prepare(file.sql, &insert, "INSERT INTO twin VALUES (?, ?, ?, ?)"));
     must(pd_pages_create(file.sql, &pages));
-    must(pd_pages_open_table(pages, "numbered", (struct pd_page_key){.kind = PD_KEY_ROWID_COLUMN},
-                             &numbered));
-    must(pd_pages_open_table(pages, "keyed", (struct pd_page_key){.kind = PD_KEY_FIRST_COLUMNS},
-                             &keyed));
-    must(pd_pages_open_table(pages, "sorted",
-                             (struct pd_page_key){.kind = PD_KEY_HIDDEN_ROWID, .index = "by_a"},
-                             &sorted));
-    for (uint64_t key = 0; rows--;) {
+    must(pd_pages_open_table(pages, "numbered", NULL, &numbered));
+    must(pd_pages_open_table(pages, "keyed", NULL, &keyed));
+    must(pd_pages_open_table(pages, "sorted", "by_a", &sorted));
+    for (uint64_t key = ask(file, "SELECT max(a) + 1 FROM %s", "twin"); rows--;) {
         key += 1 + (draw(50) ? 0 : draw(UINT64_C(1) << draw(36)));
         struct pd_value row[WIDTH] = {pd_integer(key), draw_integer(), draw_value(), draw_value()};
         must(pd_btree_add(numbered, row, WIDTH));
@@ -95,13 +101,6 @@ static void fill(struct file file, size_t rows)
     must(pd_pages_finish(pages));
     pd_pages_free(pages);
     must(pd_sql_run(file.sql, "COMMIT"));
-}
-
-static int64_t ask(struct file file, const char *question, const char *table)
-{
-    int64_t answer = -1;
-    must(pd_sql_integer(file.sql, &answer, question, table));
-    return answer;
 }
 
 /* The join looks up each row by its key, so it goes through the interior pages. */
@@ -137,6 +136,42 @@ static void trees_of_one_to_three_levels(void **unused)
         check(rows);
 }
 
+/* Deleting leaves gaps in the pages, and free pages, which must be used before the file grows. */
+static void trees_that_are_added_to(void **unused)
+{
+    (void)unused;
+    for (size_t trial = 0; trial < 12; trial++) {
+        struct file file = create_file();
+        for (size_t turn = 0; turn < 10; turn++) {
+            fill(file, draw(2 << draw(11)));
+            assert_twins(file, ask(file, "SELECT count(*) FROM %s", "twin"));
+            assert_true(ask(file, "SELECT integrity_check = %Q FROM pragma_integrity_check", "ok"));
+            long long limit = draw(1 + ask(file, "SELECT max(a) FROM %s", "twin"));
+            const char *test = (const char *const[]){"< 0 *", "<", ">", "% 7 > 0 *"}[draw(4)];
+            for (const char *const *table =
+                     (const char *const[]){"numbered", "keyed", "sorted", "twin", NULL};
+                 *table; table++)
+                must(pd_sql_run(file.sql, "DELETE FROM %s WHERE a %s %lld", *table, test, limit));
+        }
+        close_file(file);
+    }
+}
+
+static void free_pages_are_used_first(void **unused)
+{
+    (void)unused;
+    struct file file = create_file();
+    fill(file, 4000);
+    int64_t pages = ask(file, "PRAGMA %s", "page_count");
+    must(pd_sql_run(
+        file.sql, "DELETE FROM numbered; DELETE FROM keyed; DELETE FROM sorted; DELETE FROM twin"));
+    fill(file, 3000);
+    assert_twins(file, 3000);
+    assert_int_equal(ask(file, "PRAGMA %s", "page_count"), pages);
+    assert_true(ask(file, "SELECT integrity_check = %Q FROM pragma_integrity_check", "ok"));
+    close_file(file);
+}
+
 static void a_tree_that_takes_several_turns(void **unused)
 {
     (void)unused;
@@ -165,6 +200,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(trees_of_one_to_three_levels),
+        cmocka_unit_test(trees_that_are_added_to),
+        cmocka_unit_test(free_pages_are_used_first),
         cmocka_unit_test(a_tree_that_takes_several_turns),
         cmocka_unit_test(the_page_that_sqlite_locks_stays_empty),
     };

@@ -34,6 +34,7 @@ struct perfdata_export_options {
      * else the name of its file. */
     const char *title;
     double min_percent; /* a flame graph leaves out the boxes that have a smaller share */
+    unsigned jobs;      /* 1 starts no thread; else a flame graph's page may start one */
 };
 
 /* The same, with options. */

@@ -7,12 +7,14 @@
 #include <errno.h>
 #include <fcntl.h>
 
+enum { RUN_BYTES = 1 << 19 };
+
 struct writing {
     const struct pd_commit *commit;
     struct pd_staging *staging;
     struct pd_journal journal;
     bool *is_free; /* by page */
-    uint8_t *page;
+    uint8_t *page; /* has room for a run of them */
 };
 
 /* Closing any descriptor of a file ends all of the process's locks on it. So ours is open only
@@ -61,7 +63,7 @@ static bool is_written(const struct writing *writing, uint32_t page)
 static perfdata_error *plan(struct writing *writing)
 {
     struct pd_staging *staging = writing->staging;
-    TRY_ALLOC(writing->page = malloc(staging->page_size));
+    TRY_ALLOC(writing->page = malloc(RUN_BYTES));
     TRY_ALLOC(writing->is_free = calloc((size_t)staging->pages + 1, sizeof *writing->is_free));
     TRY(pd_find_free_pages(staging, writing->is_free));
     for (uint32_t page = 1; page <= staging->old_pages; page++)
@@ -97,6 +99,28 @@ static bool write_page(const struct writing *writing, uint32_t page, bool is_mar
                        offset_of(writing, page));
 }
 
+/* The disk starts on each run of pages while the next is copied. */
+static bool write_new_pages(const struct writing *writing)
+{
+    struct pd_staging *staging = writing->staging;
+    for (uint32_t first = staging->old_pages + 1, end; first <= staging->pages;
+         first = MAX(end, first + 1)) {
+        for (end = first; end - first < RUN_BYTES / staging->page_size && is_written(writing, end);)
+            end++;
+        size_t size = (size_t)(end - first) * staging->page_size;
+        for (uint32_t page = first; page < end; page++)
+            if (!pd_staging_read(staging, page,
+                                 writing->page + offset_of(writing, page - first + 1)))
+                return false;
+        if (!pd_write_at(writing->journal.fd, writing->page, size, offset_of(writing, first)))
+            return false;
+        if (size == RUN_BYTES) /* fsync() reports any failure */
+            sync_file_range(writing->journal.fd, offset_of(writing, first), RUN_BYTES,
+                            SYNC_FILE_RANGE_WRITE);
+    }
+    return true;
+}
+
 /* All that can fail for want of room comes first, while the database is still whole without its
  * journal. A page that was free may be a hole in the file. */
 static bool prepare(const struct writing *writing)
@@ -108,10 +132,8 @@ static bool prepare(const struct writing *writing)
             return false;
     if (!pd_journal_write(&writing->journal, writing->page))
         return false;
-    for (uint32_t page = staging->old_pages + 1; page <= staging->pages; page++)
-        if (is_written(writing, page) && !write_page(writing, page, false))
-            return false;
-    return !ftruncate(fd, offset_of(writing, MAX(staging->pages, staging->old_pages) + 1));
+    return write_new_pages(writing) &&
+           !ftruncate(fd, offset_of(writing, MAX(staging->pages, staging->old_pages) + 1));
 }
 
 static bool overwrite(const struct writing *writing)

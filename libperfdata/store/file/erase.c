@@ -1,20 +1,10 @@
 #include "store/file/erase.h"
 
-#include "base/cursor.h"
 #include "base/file.h"
+#include "store/file/page_format.h"
 
 #include <errno.h>
 #include <fcntl.h>
-
-enum { FILE_HEADER_SIZE = 100, RESERVED_OFFSET = 20, FREELIST_OFFSET = 32, DEEPEST_TREE = 20 };
-enum { INDEX_INTERIOR = 2, TABLE_INTERIOR = 5, INDEX_LEAF = 10, TABLE_LEAF = 13 };
-
-static struct pd_cursor read_from(const uint8_t *page, uint32_t size, uint64_t offset)
-{
-    struct pd_cursor in = pd_cursor(page, size, !HOST_IS_BIG_ENDIAN);
-    pd_take(&in, offset);
-    return in;
-}
 
 /* Each trunk page names the next, and then its leaves. A trunk is itself still in use. */
 perfdata_error *pd_find_free_pages(struct pd_staging *staging, bool *is_free)
@@ -26,7 +16,8 @@ perfdata_error *pd_find_free_pages(struct pd_staging *staging, bool *is_free)
         if (!pd_staging_read(staging, trunk, page))
             return pd_system_error(errno, "cannot read %s", staging->path);
         bool is_header = trunk == 1 && !expected;
-        struct pd_cursor in = read_from(page, staging->page_size, is_header ? FREELIST_OFFSET : 0);
+        struct pd_cursor in =
+            pd_page_cursor(page, staging->page_size, is_header ? PD_FREELIST_AT : 0);
         trunk = pd_u32(&in);
         uint32_t count = pd_u32(&in);
         expected = is_header ? MIN(count, staging->pages) : expected;
@@ -89,14 +80,14 @@ static bool erase_run(const struct pd_eraser *eraser, uint32_t first, uint32_t e
 
 static bool erase_trunks(const struct pd_eraser *eraser)
 {
-    uint8_t start[FREELIST_OFFSET + 4];
+    uint8_t start[PD_FREELIST_AT + 4];
     if (!read_page(eraser, 1, start, sizeof start))
         return false;
-    struct pd_cursor in = read_from(start, sizeof start, FREELIST_OFFSET);
+    struct pd_cursor in = pd_page_cursor(start, sizeof start, PD_FREELIST_AT);
     for (uint32_t trunk = pd_u32(&in), next, left = eraser->pages; trunk && left--; trunk = next) {
         if (!read_page(eraser, trunk, start, sizeof start))
             return false;
-        in = read_from(start, sizeof start, 0);
+        in = pd_page_cursor(start, sizeof start, 0);
         next = pd_u32(&in);
         if (!erase_rest(eraser, trunk, 8 + 4 * (uint64_t)pd_u32(&in)))
             return false;
@@ -115,32 +106,19 @@ bool pd_erase_free_pages(const struct pd_eraser *eraser, const bool *is_free)
     return erase_trunks(eraser);
 }
 
-static uint64_t read_varint(struct pd_cursor *in)
-{
-    uint64_t value = 0;
-    for (int i = 0; i < 8; i++) {
-        uint8_t byte = pd_u8(in);
-        value = value << 7 | (byte & 0x7f);
-        if (byte < 0x80)
-            return value;
-    }
-    return value << 8 | pd_u8(in);
-}
-
 /* A payload that is too large for its cell goes on in a chain of pages, and may not fill the last.
  */
 static bool erase_after_payload(struct pd_eraser *eraser, int kind, struct pd_cursor cell)
 {
-    uint64_t size = read_varint(&cell), room = eraser->page_size - 4;
-    uint64_t most = kind == TABLE_LEAF ? room - 31 : (room - 8) * 64 / 255 - 23;
-    uint64_t least = (room - 8) * 32 / 255 - 23, in_cell = least + (size - least) % room;
-    if (size <= most || in_cell <= most)
+    uint64_t size = pd_page_varint(&cell), room = eraser->page_size - 4;
+    uint64_t in_cell = pd_bytes_in_cell(eraser->page_size, kind, size);
+    if ((size - in_cell) % room == 0)
         return true;
-    if (kind == TABLE_LEAF)
-        read_varint(&cell); /* its rowid */
-    pd_take(&cell, least);
+    if (kind == (PD_TABLE_TREE | PD_LEAF))
+        pd_page_varint(&cell); /* its rowid */
+    pd_take(&cell, in_cell);
     uint32_t number = pd_u32(&cell);
-    for (size -= least; size > room; size -= room) {
+    for (size -= in_cell; size > room; size -= room) {
         uint8_t next[4];
         if (++eraser->visits > eraser->pages || !read_page(eraser, number, next, sizeof next))
             return is_damaged();
@@ -154,7 +132,7 @@ static bool erase_free_blocks(const struct pd_eraser *eraser, uint32_t number, u
                               uint32_t block)
 {
     for (uint32_t next; block; block = next) {
-        struct pd_cursor in = read_from(page, eraser->page_size, block);
+        struct pd_cursor in = pd_page_cursor(page, eraser->page_size, block);
         if ((next = pd_u16(&in)) && next <= block)
             return is_damaged();
         if (!erase(eraser, number, page, block + 4, block + pd_u16(&in)))
@@ -168,20 +146,21 @@ static bool erase_below(struct pd_eraser *eraser, uint32_t number, int depth)
     AUTO_FREE uint8_t *page = malloc(eraser->page_size);
     if (!page || !read_page(eraser, number, page, eraser->page_size))
         return false;
-    struct pd_cursor in = read_from(page, eraser->page_size, number == 1 ? FILE_HEADER_SIZE : 0);
+    struct pd_cursor in =
+        pd_page_cursor(page, eraser->page_size, number == 1 ? PD_FILE_HEADER_SIZE : 0);
     int kind = pd_u8(&in);
     uint32_t first_block = pd_u16(&in), cells = pd_u16(&in), content = pd_u16(&in) ?: 65536;
-    bool is_interior = kind == INDEX_INTERIOR || kind == TABLE_INTERIOR;
-    if ((!is_interior && kind != INDEX_LEAF && kind != TABLE_LEAF) || depth > DEEPEST_TREE ||
-        ++eraser->visits > eraser->pages)
+    bool is_interior = !(kind & PD_LEAF);
+    if (((kind & ~PD_LEAF) != PD_INDEX_TREE && (kind & ~PD_LEAF) != PD_TABLE_TREE) ||
+        depth > PD_DEEPEST_TREE || ++eraser->visits > eraser->pages)
         return is_damaged();
     pd_u8(&in); /* the bytes in gaps too small for a block, which are three at most */
     if (is_interior && !erase_below(eraser, pd_u32(&in), depth + 1))
         return false;
     while (cells--) {
-        struct pd_cursor cell = read_from(page, eraser->page_size, pd_u16(&in));
+        struct pd_cursor cell = pd_page_cursor(page, eraser->page_size, pd_u16(&in));
         if ((is_interior && !erase_below(eraser, pd_u32(&cell), depth + 1)) ||
-            (kind != TABLE_INTERIOR && !erase_after_payload(eraser, kind, cell)))
+            (kind != PD_TABLE_TREE && !erase_after_payload(eraser, kind, cell)))
             return false;
     }
     return erase(eraser, number, page, in.at - page, content) &&
@@ -192,9 +171,9 @@ static bool erase_below(struct pd_eraser *eraser, uint32_t number, int depth)
  */
 bool pd_erase_in_tree(struct pd_eraser *eraser, uint32_t root)
 {
-    uint8_t header[FILE_HEADER_SIZE];
+    uint8_t header[PD_FILE_HEADER_SIZE];
     if (!read_page(eraser, 1, header, sizeof header))
         return false;
     errno = EOPNOTSUPP;
-    return !header[RESERVED_OFFSET] && erase_below(eraser, root, 0);
+    return !header[PD_RESERVED_AT] && erase_below(eraser, root, 0);
 }

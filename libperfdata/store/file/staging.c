@@ -38,37 +38,59 @@ static int read_part(sqlite3_file *file, void *to, int size, sqlite3_int64 offse
     return SQLITE_OK;
 }
 
-static int fill_slot(struct pd_staging *staging, uint64_t slot, const void *bytes)
+/* Of consecutive slots. */
+static int fill_slots(struct pd_staging *staging, uint64_t slot, const uint8_t *bytes, size_t size)
 {
     uint64_t place = (slot - 1) * staging->page_size;
-    if (place < MEMORY_SIZE) {
-        memcpy(staging->memory + place, bytes, staging->page_size);
+    size_t in_memory = place < MEMORY_SIZE ? MIN(size, MEMORY_SIZE - place) : 0;
+    if (in_memory)
+        memcpy(staging->memory + place, bytes, in_memory);
+    if (in_memory == size)
         return SQLITE_OK;
-    }
     if (!staging->overflow_fd)
         staging->overflow_fd = 1 + pd_unlinked_file(staging->path, pd_folder_length(staging->path));
-    return staging->overflow_fd && pd_write_at(staging->overflow_fd - 1, bytes, staging->page_size,
-                                               place - MEMORY_SIZE)
+    return staging->overflow_fd && pd_write_at(staging->overflow_fd - 1, bytes + in_memory,
+                                               size - in_memory, place + in_memory - MEMORY_SIZE)
                ? SQLITE_OK
                : failure(staging);
 }
 
-static int write_page(sqlite3_file *file, const void *bytes, int size, sqlite3_int64 offset)
+static bool find_slot(struct pd_staging *staging, uint32_t page, const void *bytes, uint64_t *slot)
+{
+    staging->pages = MAX(staging->pages, page);
+    *slot = pd_map_get(&staging->slots, page);
+    if (*slot && *slot != NO_SLOT)
+        return true;
+    *slot = pd_is_zero(bytes, staging->page_size) ? NO_SLOT : ++staging->slot_count;
+    return !pd_map_set(&staging->slots, page, *slot);
+}
+
+/* SQLite writes one page at a time, and store/file/page_file.h many. */
+static int write_pages(sqlite3_file *file, const void *bytes, int size, sqlite3_int64 offset)
 {
     struct pd_staging *staging = staging_of(file);
-    if (!staging->page_size)
+    size_t page_size = staging->page_size, run = 0;
+    if (!page_size)
         return staging->usual_methods->xWrite(file, bytes, size, offset);
-    if ((uint32_t)size != staging->page_size)
+    if (size % page_size)
         return SQLITE_IOERR_WRITE;
-    uint32_t page = offset / size + 1;
-    uint64_t slot = pd_map_get(&staging->slots, page);
-    if (!slot || slot == NO_SLOT) {
-        slot = pd_is_zero(bytes, size) ? NO_SLOT : ++staging->slot_count;
-        if (pd_map_set(&staging->slots, page, slot))
+    uint64_t first_slot = 0;
+    for (size_t done = 0;; done += page_size) {
+        const uint8_t *page = (const uint8_t *)bytes + done;
+        uint64_t slot = NO_SLOT;
+        if (done < (size_t)size &&
+            !find_slot(staging, (offset + done) / page_size + 1, page, &slot))
             return SQLITE_IOERR_NOMEM;
+        if (run && slot != first_slot + run) {
+            if (fill_slots(staging, first_slot, page - run * page_size, run * page_size))
+                return SQLITE_IOERR;
+            run = 0;
+        }
+        if (done == (size_t)size)
+            return SQLITE_OK;
+        if (slot != NO_SLOT && !run++)
+            first_slot = slot;
     }
-    staging->pages = MAX(staging->pages, page);
-    return slot == NO_SLOT ? SQLITE_OK : fill_slot(staging, slot, bytes);
 }
 
 static int truncate_file(sqlite3_file *file, sqlite3_int64 size)
@@ -119,7 +141,7 @@ static int open_file(sqlite3_vfs *base, const char *name, sqlite3_file *file, in
     *methods = *file->pMethods;
     methods->iVersion = MIN(methods->iVersion, 2); /* a mapping would miss the staged pages */
     methods->xRead = read_part;
-    methods->xWrite = write_page;
+    methods->xWrite = write_pages;
     methods->xTruncate = truncate_file;
     methods->xFileSize = file_size;
     methods->xSync = sync_file;

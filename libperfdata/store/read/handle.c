@@ -23,6 +23,7 @@ static void forget_snapshots(perfdata_db *db)
     VEC_FOREACH (snapshot, &db->pinned)
         pd_snapshot_release(*snapshot);
     VEC_FREE(&db->pinned);
+    db->last_ids = (struct pd_ids){0};
 }
 
 void pd_handle_free(perfdata_db *db)
@@ -77,6 +78,8 @@ perfdata_error *pd_begin_turn(perfdata_db *db, sqlite3_stmt **reading)
     if (!db->path)
         return NULL;
     perfdata_error_free(TAKE(db->wait.error));
+    if (sqlite3_txn_state(db->sql, "main") && pd_handle_is_current(db))
+        return NULL;
     if (db->is_copy && db->renew && !sqlite3_txn_state(db->sql, NULL))
         TRY(db->renew(db));
     TRY(pd_after_waiting(&db->wait, pd_begin_reading(db->sql, reading)));

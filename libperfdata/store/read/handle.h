@@ -9,7 +9,7 @@
 #include "base/stop.h"
 #include "model/snapshot.h"
 #include "store/file/wait.h"
-#include "store/schema/sql.h"
+#include "store/schema/tables.h"
 
 #include <perfdata/database.h>
 #include <pthread.h>
@@ -41,7 +41,15 @@ struct perfdata_db {
     bool has_overlay;                                      /* see schema.h */
     const struct pd_snapshot *recent[PD_RECENT_SNAPSHOTS]; /* the latest first */
     VEC(const struct pd_snapshot *) pinned;                /* by SQL functions */
+    struct pd_ids last_ids;                                /* that a question read */
+    struct pd_row_readers row_readers;
 };
+
+/* A host could not close a connection that has statements. */
+static inline struct pd_row_readers *pd_kept_readers(perfdata_db *db)
+{
+    return db->is_guest ? NULL : &db->row_readers;
+}
 
 /* `path` is copied. The connection stays the caller's. */
 perfdata_error *pd_handle_new(sqlite3 *sql, const char *path, perfdata_db **db);

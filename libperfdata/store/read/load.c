@@ -21,7 +21,8 @@ static void free_loader(struct loader *loader)
 static perfdata_error *start(struct loader *loader, perfdata_db *db, int64_t recording_id)
 {
     TRY(pd_snapshot_new(&loader->snapshot));
-    loader->stored = (struct pd_stored){.sql = db->sql, .recording = &loader->snapshot->recording};
+    loader->stored = (struct pd_stored){
+        .sql = db->sql, .recording = &loader->snapshot->recording, .readers = pd_kept_readers(db)};
     return pd_read_outline(&loader->stored, recording_id);
 }
 

@@ -2,13 +2,33 @@
 
 #include <stdio.h>
 
+/* The text lasts only as long as the row. */
 static perfdata_error *valid_column(sqlite3_stmt *row, int column, struct pd_arena *arena,
                                     const char **text)
 {
     struct pd_value value;
     TRY(pd_sql_value(row, column, &value));
-    if ((*text = pd_string_of(value)))
+    if ((*text = pd_string_of(value)) && !pd_is_valid_text(*text))
         TRY_ALLOC(*text = pd_valid_text(arena, *text, strlen(*text)));
+    return NULL;
+}
+
+static perfdata_error *copy_column(sqlite3_stmt *row, int column, struct pd_arena *arena,
+                                   const char **text)
+{
+    TRY(valid_column(row, column, arena, text));
+    return pd_copy_text(arena, *text, text);
+}
+
+/* In a turn. Questions come a recording at a time. */
+static perfdata_error *ids_of(perfdata_db *db, int64_t recording_id, struct pd_ids *ids)
+{
+    if (db->last_ids.in[PD_RECORDINGS].count && pd_recording_id(&db->last_ids) == recording_id) {
+        *ids = db->last_ids;
+        return NULL;
+    }
+    TRY(pd_read_ids(db->sql, recording_id, ids));
+    db->last_ids = *ids;
     return NULL;
 }
 
@@ -43,15 +63,13 @@ perfdata_error *pd_stored_totals(perfdata_db *db, int64_t recording_id, pd_store
 {
     PD_TAKE_TURN(db);
     struct pd_ids ids;
-    TRY(pd_read_ids(db->sql, recording_id, &ids));
+    TRY(ids_of(db, recording_id, &ids));
     struct total_reader reader = {.events = ids.in[PD_EVENTS], .visit = visit, .context = context};
     return pd_sql_each(
         db->sql, read_total, &reader,
         "SELECT event_id, function_id, self_samples, self_period, total_samples, total_period, "
-        "(SELECT id FROM _functions WHERE id = function_id), "
-        "(SELECT name FROM _functions WHERE id = function_id), "
-        "(SELECT object FROM _functions WHERE id = function_id), "
-        "(SELECT short_name FROM _functions WHERE id = function_id) FROM _totals WHERE %s",
+        "id, name, object, short_name FROM _totals LEFT JOIN _functions ON id = function_id "
+        "WHERE %s ORDER BY event_id",
         pd_owned_by(PD_TOTALS, &ids).text);
 }
 
@@ -80,7 +98,7 @@ static perfdata_error *add_text(void *context, sqlite3_stmt *row)
 {
     struct text_reader *reader = context;
     const char *text;
-    TRY(valid_column(row, 0, reader->arena, &text));
+    TRY(copy_column(row, 0, reader->arena, &text));
     return text ? VEC_PUSH(&reader->texts, text) : NULL;
 }
 
@@ -142,7 +160,7 @@ static perfdata_error *read_operand(void *context, sqlite3_stmt *row)
     const struct operand_reader *reader = context;
     AUTO(pd_arena_free) struct pd_arena arena = {0};
     const char *operand;
-    TRY(valid_column(row, 1, &arena, &operand));
+    TRY(copy_column(row, 1, &arena, &operand));
     return operand ? reader->visit(reader->context, sqlite3_column_int64(row, 0), operand) : NULL;
 }
 
@@ -152,7 +170,7 @@ perfdata_error *pd_visit_operands(
 {
     PD_TAKE_TURN(db);
     struct pd_ids ids;
-    TRY(pd_read_ids(db->sql, recording_id, &ids));
+    TRY(ids_of(db, recording_id, &ids));
     return pd_sql_each(
         db->sql, read_operand, &(struct operand_reader){visit, context},
         "SELECT offset - %lld, operand FROM _operands WHERE object_id = %lld AND exact "
@@ -166,7 +184,7 @@ perfdata_error *pd_has_callers(perfdata_db *db, int64_t recording_id, bool *foun
     PD_TAKE_TURN(db);
     struct pd_ids ids;
     int64_t any = 0;
-    TRY(pd_read_ids(db->sql, recording_id, &ids));
+    TRY(ids_of(db, recording_id, &ids));
     TRY(pd_sql_integer(db->sql, &any, "SELECT 1 FROM _stacks WHERE %s AND parent_id LIMIT 1",
                        pd_owned_by(PD_STACKS, &ids).text));
     *found = any;
@@ -182,7 +200,7 @@ perfdata_error *pd_fields_open(struct pd_fields *fields, perfdata_db *db)
     if (!any)
         return NULL;
     return pd_sql_prepare(db->sql, &fields->lookup,
-                          "SELECT fields FROM _fields WHERE sample_id = ?");
+                          "SELECT " PD_FIELDS_OF_T " FROM _fields t WHERE sample_id = ?");
 }
 
 perfdata_error *pd_fields_of(struct pd_fields *fields, int64_t sample_id, const char **text)
@@ -194,7 +212,7 @@ perfdata_error *pd_fields_of(struct pd_fields *fields, int64_t sample_id, const 
     pd_arena_free(&fields->last);
     sqlite3_bind_int64(fields->lookup, 1, sample_id);
     perfdata_error *error = sqlite3_step(fields->lookup) == SQLITE_ROW
-                                ? valid_column(fields->lookup, 0, &fields->last, text)
+                                ? copy_column(fields->lookup, 0, &fields->last, text)
                                 : NULL;
     return pd_first_error(error,
                           sqlite3_reset(fields->lookup) ? pd_sql_error(fields->db->sql) : NULL);
@@ -222,13 +240,25 @@ static perfdata_error *add_range(void *ranges, const struct pd_value *values)
                                              .fingerprint = pd_integer_of(row->fingerprint)});
 }
 
-perfdata_error *pd_visit_rows(perfdata_db *db, int64_t recording_id, enum pd_row_kind kind,
-                              pd_row_fn *visit, void *context)
+static perfdata_error *visit_table(perfdata_db *db, int64_t recording_id, enum pd_table table,
+                                   pd_row_fn *visit, void *context)
 {
     PD_TAKE_TURN(db);
     struct pd_ids ids;
-    TRY(pd_read_ids(db->sql, recording_id, &ids));
-    return pd_read_rows(db->sql, pd_row_tables[kind], &ids, false, visit, context);
+    TRY(ids_of(db, recording_id, &ids));
+    return pd_read_rows_again(db->sql, pd_kept_readers(db), table, &ids, visit, context);
+}
+
+perfdata_error *pd_visit_rows(perfdata_db *db, int64_t recording_id, enum pd_row_kind kind,
+                              pd_row_fn *visit, void *context)
+{
+    return visit_table(db, recording_id, pd_row_tables[kind], visit, context);
+}
+
+perfdata_error *pd_visit_overlaps(perfdata_db *db, int64_t recording_id, pd_row_fn *visit,
+                                  void *context)
+{
+    return visit_table(db, recording_id, PD_OVERLAPS, visit, context);
 }
 
 perfdata_error *pd_load_ranges(perfdata_db *db, int64_t recording_id, pd_stored_ranges *ranges)
@@ -270,7 +300,7 @@ perfdata_error *pd_load_source(perfdata_db *db, int64_t recording_id, const char
     PD_TAKE_TURN(db);
     struct pd_ids ids;
     *source = (struct pd_stored_source){0};
-    TRY(pd_read_ids(db->sql, recording_id, &ids));
+    TRY(ids_of(db, recording_id, &ids));
     return pd_sql_each(db->sql, keep_source, source,
                        "SELECT checksum, built_ns, written_ns, content_id FROM _sources WHERE %s "
                        "AND (SELECT path FROM _paths WHERE id = path_id) = %Q "
@@ -306,7 +336,7 @@ perfdata_error *pd_has_rows(perfdata_db *db, int64_t recording_id, enum pd_row_k
     PD_TAKE_TURN(db);
     struct pd_ids ids;
     int64_t row = 0;
-    TRY(pd_read_ids(db->sql, recording_id, &ids));
+    TRY(ids_of(db, recording_id, &ids));
     TRY(pd_sql_integer(db->sql, &row, "SELECT 1 FROM %s WHERE %s LIMIT 1",
                        pd_tables[pd_row_tables[kind]].name,
                        pd_owned_by(pd_row_tables[kind], &ids).text));

@@ -18,6 +18,10 @@ typedef perfdata_error *pd_stored_total_fn(void *context, const struct pd_stored
 perfdata_error *pd_stored_totals(perfdata_db *db, int64_t recording_id, pd_stored_total_fn *visit,
                                  void *context);
 
+/* Visits a struct pd_overlap_row for each set of copies among those. */
+perfdata_error *pd_visit_overlaps(perfdata_db *db, int64_t recording_id, pd_row_fn *visit,
+                                  void *context);
+
 /* Adds the ids of the rows of `samples`, or of `off_cpu`, that meet a user's SQL condition. They
  * are not in order. */
 typedef VEC(uint64_t) pd_sample_ids;

@@ -100,10 +100,13 @@ perfdata_error *pd_read_outline(struct pd_stored *stored, int64_t recording_id)
                         "recording %lld was removed meanwhile; choose another",
                         (long long)recording_id);
     TRY(pd_read_ids(stored->sql, recording_id, &stored->ids));
-    TRY(pd_read_rows(stored->sql, PD_RECORDINGS, &stored->ids, false, read_description, stored));
-    TRY(pd_read_rows(stored->sql, PD_EVENTS, &stored->ids, false, read_event, stored));
+    TRY(pd_read_rows_again(stored->sql, stored->readers, PD_RECORDINGS, &stored->ids,
+                           read_description, stored));
+    TRY(pd_read_rows_again(stored->sql, stored->readers, PD_EVENTS, &stored->ids, read_event,
+                           stored));
     TRY(check_count(stored, PD_EVENTS, recording->events.count));
-    TRY(pd_read_rows(stored->sql, PD_OBJECTS, &stored->ids, false, read_object, stored));
+    TRY(pd_read_rows_again(stored->sql, stored->readers, PD_OBJECTS, &stored->ids, read_object,
+                           stored));
     return check_count(stored, PD_OBJECTS, recording->profile.objects.list.count);
 }
 

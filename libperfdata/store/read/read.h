@@ -13,6 +13,7 @@
 struct pd_stored {
     sqlite3 *sql;
     struct pd_recording *recording;
+    struct pd_row_readers *readers; /* may be NULL */
 
     struct pd_ids ids;
 };

@@ -157,12 +157,14 @@ static perfdata_error *add_tag_or_range(sqlite3 *sql, sqlite3_str *text, const c
     AUTO(free_keyed_runs) struct keyed_runs keyed = {0};
     enum pd_run_order order;
     if (is_id)
-        TRY(pd_sql_integer(sql, &has_key, "SELECT count(*) FROM _tags WHERE key = %.*Q", tag.key.length, tag.key.text));
-    TRY(pd_sql_each(sql, add_keyed_run, &keyed,
-                    "SELECT r.id, date_ns, " TRIMMED(
-                        "value") " FROM _recordings r %s JOIN _tags ON "
-                                 "recording_id = r.id AND " TRIMMED("key") " = %.*Q WHERE %s ORDER BY r.id",
-                    is_id && !has_key ? "LEFT" : "", tag.key.length, tag.key.text, named));
+        TRY(pd_sql_integer(sql, &has_key, "SELECT count(*) FROM _tags WHERE key = %.*Q",
+                           tag.key.length, tag.key.text));
+    TRY(pd_sql_each(
+        sql, add_keyed_run, &keyed,
+        "SELECT r.id, date_ns, " TRIMMED("value") " FROM _recordings r %s JOIN _tags ON "
+                                                  "recording_id = r.id AND " TRIMMED(
+                                                      "key") " = %.*Q WHERE %s ORDER BY r.id",
+        is_id && !has_key ? "LEFT" : "", tag.key.length, tag.key.text, named));
     if (has_key || !is_key(tag, "id"))
         TRY(pd_order_runs(&keyed.runs, &order));
     add_range(text, &keyed.runs, tag.value);

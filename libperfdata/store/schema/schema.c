@@ -14,9 +14,9 @@ static const char *const tables_of_format_1[] = {
     "_intervals",  "_fields",  "_accesses",  "_branches", "_gaps"};
 
 /* Format 3 is format 2 with these. */
-static const char *const tables_since_format_3[] = {"_symbols",      "_spans",    "_commands",
-                                                    "_resident",     "_usage",    "_operands",
-                                                    "_exact_events", "_inference"};
+static const char *const tables_since_format_3[] = {"_symbols",      "_spans",     "_commands",
+                                                    "_resident",     "_usage",     "_operands",
+                                                    "_exact_events", "_inference", "_overlaps"};
 
 static bool is_among(const char *name, const char *const *names, size_t count)
 {
@@ -147,7 +147,7 @@ perfdata_error *pd_schema_check(sqlite3 *sql, const char *path, int *format)
     return check_tables(sql, path, *format);
 }
 
-enum { REVISION = 4 };
+enum { REVISION = 5 };
 
 #define MARK "/* perfdata */"
 

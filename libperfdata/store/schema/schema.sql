@@ -183,6 +183,8 @@ CREATE TABLE _weights (
     event_id INTEGER, task_id INTEGER, stack_id INTEGER, samples INTEGER, period INTEGER
 );
 
+-- `fields` is a JSON object. Most repeat, and then it may be the digits of how many ids earlier the
+-- sample is that has the object.
 CREATE TABLE _fields (sample_id INTEGER PRIMARY KEY, fields TEXT);
 
 CREATE TABLE _accesses (
@@ -226,6 +228,14 @@ CREATE TABLE _totals (
     event_id INTEGER, function_id INTEGER, self_samples INTEGER, self_period INTEGER,
     total_samples INTEGER, total_period INTEGER
 );
+
+-- Copies of a function, such as the tiers of a JIT, can be on one stack together. This is how much
+-- the sum of their totals then counts twice. `functions` is the sum of pd_hash() of their ids, so
+-- a release that finds other copies finds no row.
+CREATE TABLE _overlaps (
+    event_id INTEGER, functions INTEGER, samples INTEGER, period INTEGER,
+    PRIMARY KEY (event_id, functions)
+) WITHOUT ROWID;
 
 CREATE TABLE _calls (
     event_id INTEGER, caller_id INTEGER, callee_id INTEGER, samples INTEGER, period INTEGER

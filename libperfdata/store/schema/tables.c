@@ -25,10 +25,10 @@ const struct pd_table_shape pd_tables[PD_TABLE_COUNT] = {
     [PD_OBJECTS] = {.name = "_objects", .has_recording_id = true,
         COLUMNS({"id", PD_OBJECTS}, {"path"}, {"kind"}, {"build_id"}, {"status"}, {"file"},
                 {"debug_file"})},
-    [PD_FRAMES] = {.name = "_frames", .written = PD_BY_ROWID, .is_replaced = true,
+    [PD_FRAMES] = {.name = "_frames", .is_in_order = true, .is_replaced = true,
         COLUMNS({"id", PD_FRAMES}, {"object_id", PD_OBJECTS}, {"kind"}, {"offset"}, {"address"},
                 {"placement"})},
-    [PD_STACKS] = {.name = "_stacks", .written = PD_BY_NEXT_ROWID,
+    [PD_STACKS] = {.name = "_stacks", .is_in_order = true,
         COLUMNS({"id", PD_STACKS}, {"parent_id", PD_STACKS}, {"frame_id", PD_FRAMES})},
     [PD_THREADS] = {.name = "_threads", .has_recording_id = true,
         COLUMNS({"id", PD_THREADS}, {"process_id", PD_THREADS}, {"parent_id", PD_THREADS}, {"pid"},
@@ -36,11 +36,11 @@ const struct pd_table_shape pd_tables[PD_TABLE_COUNT] = {
     [PD_TASKS] = {.name = "_tasks",
         COLUMNS({"id", PD_TASKS}, {"thread_id", PD_THREADS}, {"pid"}, {"tid"}, {"comm"},
                 {"space_id"}, {"mnt_ns"}, {"cgroup_id"})},
-    [PD_SAMPLES] = {.name = "_samples", .written = PD_BY_NEXT_ROWID,
+    [PD_SAMPLES] = {.name = "_samples", .is_in_order = true,
         COLUMNS({"id", PD_SAMPLES}, {"event_id", PD_EVENTS}, {"time_ns"}, {"task_id", PD_TASKS},
                 {"cpu"}, {"period"}, {"ip"}, {"frame_id", PD_FRAMES}, {"stack_id", PD_STACKS},
                 {"stack_end"})},
-    [PD_INTERVALS] = {.name = "_intervals",
+    [PD_INTERVALS] = {.name = "_intervals", .is_in_order = true,
         COLUMNS({"id", PD_INTERVALS}, {"event_id", PD_EVENTS}, {"time_ns"}, {"task_id", PD_TASKS},
                 {"cpu"}, {"period"}, {"ip"}, {"frame_id", PD_FRAMES}, {"stack_id", PD_STACKS},
                 {"stack_end"}, {"preempted"})},
@@ -67,7 +67,7 @@ const struct pd_table_shape pd_tables[PD_TABLE_COUNT] = {
                 {"listed_build_id"}, {"anchor"}, {"started_since"}, {"parent_pid"})},
     [PD_PLACEMENTS] = {.name = "_placements", .owner = 1,
         COLUMNS({"space_id"}, {"object_id", PD_OBJECTS}, {"placement"}, {"bias"})},
-    [PD_LOCATIONS] = {.name = "_locations", .order = "frame_id, level", .written = PD_BY_PRIMARY_KEY,
+    [PD_LOCATIONS] = {.name = "_locations", .order = "frame_id, level", .is_in_order = true,
         COLUMNS({"frame_id", PD_FRAMES}, {"level"}, {"function_id"}, {"path_id", PD_PATHS},
                 {"line"}, {"inlined"}, {"elf_address"}, {"symbol_offset"})},
     [PD_THREAD_NAMES] = {.name = "_thread_names",
@@ -78,22 +78,22 @@ const struct pd_table_shape pd_tables[PD_TABLE_COUNT] = {
     [PD_CGROUPS] = {.name = "_cgroups", .has_recording_id = true, .by_recording_id = true,
         COLUMNS({"cgroup_id"}, {"path"})},
     [PD_MAPPINGS] = {.name = "_mappings", .has_recording_id = true, .by_recording_id = true,
-        .written = PD_BY_INDEX, .index = "_mappings_by_recording",
+        .is_in_order = true, .index = "_mappings_by_recording",
         COLUMNS({"pid"}, {"tid"}, {"time_ns"}, {"address"}, {"length"}, {"pgoff"},
                 {"path_id", PD_PATHS}, {"prot"}, {"flags"}, {"major"}, {"minor"}, {"inode"},
                 {"inode_generation"}, {"build_id"})},
-    [PD_WAKEUPS] = {.name = "_wakeups",
+    [PD_WAKEUPS] = {.name = "_wakeups", .is_in_order = true,
         COLUMNS({"interval_id", PD_INTERVALS}, {"sleep"}, {"runnable_ns"}, {"waker"},
                 {"waker_task_id", PD_TASKS}, {"waker_stack_id", PD_STACKS})},
     [PD_SYSCALLS] = {.name = "_syscalls", .has_recording_id = true, .by_recording_id = true,
-        .order = "position",
+        .order = "position", .is_in_order = true,
         COLUMNS({"position"}, {"time_ns"}, {"duration_ns"}, {"task_id", PD_TASKS}, {"cpu"},
                 {"number"}, {"name"}, {"result"}, {"error"}, {"stack_id", PD_STACKS})},
     [PD_SPANS] = {.name = "_spans", .has_recording_id = true, .by_recording_id = true,
-        .order = "position",
+        .order = "position", .is_in_order = true,
         COLUMNS({"position"}, {"thread_id", PD_THREADS}, {"time_ns"}, {"duration_ns"}, {"name"})},
     [PD_RESIDENT] = {.name = "_resident", .has_recording_id = true, .by_recording_id = true,
-        .order = "position",
+        .order = "position", .is_in_order = true,
         COLUMNS({"position"}, {"sample_id", PD_SAMPLES}, {"time_ns"}, {"end_ns"}, {"bytes"},
                 {"freed"}, {"explained"})},
     [PD_EXACT_EVENTS] = {.name = "_exact_events", COLUMNS({"event_id", PD_EVENTS})},
@@ -109,14 +109,14 @@ const struct pd_table_shape pd_tables[PD_TABLE_COUNT] = {
     [PD_WEIGHTS] = {.name = "_weights",
         COLUMNS({"event_id", PD_EVENTS}, {"task_id", PD_TASKS}, {"stack_id", PD_STACKS},
                 {"samples"}, {"period"})},
-    [PD_FIELDS] = {.name = "_fields",
-        COLUMNS({"sample_id", PD_SAMPLES}, {"fields"})},
-    [PD_ACCESSES] = {.name = "_accesses",
+    [PD_FIELDS] = {.name = "_fields", .is_in_order = true,
+        COLUMNS({"sample_id", PD_SAMPLES}, {"fields", PD_FIELDS})},
+    [PD_ACCESSES] = {.name = "_accesses", .is_in_order = true,
         COLUMNS({"sample_id", PD_SAMPLES}, {"address"}, {"path_id", PD_PATHS}, {"offset"},
                 {"physical_address"}, {"page_size"}, {"weight"}, {"instruction_latency"},
                 {"data_src"}, {"operation"}, {"level"}, {"hit"}, {"remote"}, {"snoop"}, {"tlb"},
                 {"tlb_hit"}, {"locked"})},
-    [PD_BRANCHES] = {.name = "_branches",
+    [PD_BRANCHES] = {.name = "_branches", .order = "sample_id, position", .is_in_order = true,
         COLUMNS({"sample_id", PD_SAMPLES}, {"position"}, {"from_address"},
                 {"from_frame_id", PD_FRAMES}, {"to_address"}, {"to_frame_id", PD_FRAMES},
                 {"mispredicted"}, {"cycles"}, {"in_transaction"}, {"aborted"}, {"type"})},
@@ -139,17 +139,19 @@ const struct pd_table_shape pd_tables[PD_TABLE_COUNT] = {
                        "content_id = coalesce(excluded.content_id, content_id)",
         COLUMNS({"object_id", PD_OBJECTS}, {"path_id", PD_PATHS}, {"checksum"}, {"built_ns"},
                 {"written_ns"}, {"content_id", PD_CONTENTS})},
-    [PD_TOTALS] = {.name = "_totals", .written = PD_BY_INDEX, .index = "_totals_by_event",
+    [PD_TOTALS] = {.name = "_totals", .is_in_order = true, .index = "_totals_by_event",
         COLUMNS({"event_id", PD_EVENTS}, {"function_id"}, {"self_samples"}, {"self_period"},
                 {"total_samples"}, {"total_period"})},
-    [PD_CALLS] = {.name = "_calls", .written = PD_BY_INDEX, .index = "_calls_by_event",
+    [PD_OVERLAPS] = {.name = "_overlaps", .is_replaced = true,
+        COLUMNS({"event_id", PD_EVENTS}, {"functions"}, {"samples"}, {"period"})},
+    [PD_CALLS] = {.name = "_calls", .is_in_order = true, .index = "_calls_by_event",
         COLUMNS({"event_id", PD_EVENTS}, {"caller_id"}, {"callee_id"}, {"samples"}, {"period"})},
     [PD_WAKERS] = {.name = "_wakers", .is_replaced = true,
         COLUMNS({"stack_id", PD_STACKS}, {"waker"})},
-    [PD_SAMPLED] = {.name = "_sampled", .has_recording_id = true, .written = PD_BY_ROWID,
+    [PD_SAMPLED] = {.name = "_sampled", .has_recording_id = true, .is_in_order = true,
         COLUMNS({"stack_id", PD_STACKS}, {"bit"})},
     [PD_PRESENCE] = {.name = "_presence", .has_recording_id = true, .by_recording_id = true,
-        .written = PD_BY_PRIMARY_KEY,
+        .is_in_order = true,
         COLUMNS({"block"}, {"function_id"}, {"first_stack_id", PD_STACKS},
                 {"last_stack_id", PD_STACKS}, {"skipped"}, {"bits"})},
     [PD_PACKS] = {.name = "_packs", .has_recording_id = true, .by_recording_id = true,
@@ -271,8 +273,8 @@ static perfdata_error *read_row(void *context, sqlite3_stmt *statement)
     return reader->visit(reader->context, row);
 }
 
-perfdata_error *pd_read_rows(sqlite3 *sql, enum pd_table table, const struct pd_ids *ids,
-                             bool with_texts, pd_row_fn *visit, void *context)
+static perfdata_error *prepare_reading(sqlite3 *sql, enum pd_table table, bool with_texts,
+                                       sqlite3_stmt **statement)
 {
     const struct pd_table_shape *shape = &pd_tables[table];
     sqlite3_str *list = sqlite3_str_new(NULL);
@@ -282,15 +284,57 @@ perfdata_error *pd_read_rows(sqlite3 *sql, enum pd_table table, const struct pd_
                             shared == PD_PATHS ? "%s(SELECT path FROM _paths WHERE id = t.%s)"
                             : shared == PD_CONTENTS
                                 ? "%s(SELECT bytes FROM _contents WHERE id = t.%s)"
-                                : "%st.%s",
+                            : shared == PD_FIELDS ? "%s" PD_FIELDS_OF_T
+                                                  : "%st.%s",
                             i ? ", " : "", shape->columns[i].name);
     }
     char *columns = sqlite3_str_finish(list);
     TRY_ALLOC(columns);
-    struct row_reader reader = {.shape = shape, .ids = ids, .visit = visit, .context = context};
-    return pd_sql_each(sql, read_row, &reader, "SELECT %z FROM %s t WHERE %s ORDER BY %s", columns,
-                       shape->name, pd_owned_by(table, ids).text,
-                       shape->order ?: owner_of(shape).name);
+    struct pd_table_column owner = owner_of(shape);
+    return pd_sql_prepare(sql, statement, "SELECT %z FROM %s t WHERE %s %s ORDER BY %s", columns,
+                          shape->name, owner.name,
+                          owner.refers_to == PD_RECORDINGS ? "= ?1" : "BETWEEN ?1 AND ?2",
+                          shape->order ?: owner.name);
+}
+
+static perfdata_error *read_prepared(sqlite3_stmt *statement, struct row_reader reader)
+{
+    struct pd_id_range range = reader.ids->in[owner_of(reader.shape).refers_to];
+    int status;
+    sqlite3_bind_int64(statement, 1, range.base + 1);
+    if (sqlite3_bind_parameter_count(statement) > 1)
+        sqlite3_bind_int64(statement, 2, range.base + range.count);
+    while ((status = sqlite3_step(statement)) == SQLITE_ROW)
+        TRY(read_row(&reader, statement));
+    return status == SQLITE_DONE ? NULL : pd_sql_error(sqlite3_db_handle(statement));
+}
+
+perfdata_error *pd_read_rows(sqlite3 *sql, enum pd_table table, const struct pd_ids *ids,
+                             bool with_texts, pd_row_fn *visit, void *context)
+{
+    AUTO_FINALIZE sqlite3_stmt *statement = NULL;
+    TRY(prepare_reading(sql, table, with_texts, &statement));
+    return read_prepared(statement, (struct row_reader){&pd_tables[table], ids, visit, context});
+}
+
+perfdata_error *pd_read_rows_again(sqlite3 *sql, struct pd_row_readers *readers,
+                                   enum pd_table table, const struct pd_ids *ids, pd_row_fn *visit,
+                                   void *context)
+{
+    AUTO_FINALIZE sqlite3_stmt *statement = readers ? TAKE(readers->of[table]) : NULL;
+    if (!statement)
+        TRY(prepare_reading(sql, table, false, &statement));
+    TRY(read_prepared(statement, (struct row_reader){&pd_tables[table], ids, visit, context}));
+    sqlite3_reset(statement);
+    if (readers)
+        SWAP(readers->of[table], statement);
+    return NULL;
+}
+
+void pd_row_readers_free(struct pd_row_readers *readers)
+{
+    for (size_t i = 0; i < COUNT_OF(readers->of); i++)
+        sqlite3_finalize(TAKE(readers->of[i]));
 }
 
 perfdata_error *pd_delete_rows(sqlite3 *sql, enum pd_table table, const struct pd_ids *ids)

@@ -57,6 +57,7 @@ enum pd_table {
     PD_CODE,
     PD_SOURCES,
     PD_TOTALS,
+    PD_OVERLAPS,
     PD_CALLS,
     PD_WAKERS,
     PD_SAMPLED,
@@ -67,21 +68,10 @@ enum pd_table {
 
 enum { PD_MOST_COLUMNS = 30 };
 
-/* What is known of the order in which an import writes a table's rows. A table whose rows are in
- * the order of its key must suit store/write/pages.h: no other index, short rows, and all columns
- * listed.
- */
-enum pd_row_order {
-    PD_ANY_ORDER,
-    PD_BY_PRIMARY_KEY, /* of a table WITHOUT ROWID */
-    PD_BY_ROWID,       /* which is the first column */
-    PD_BY_NEXT_ROWID,  /* the same, and always the next one, which SQLite need not search for */
-    PD_BY_INDEX,       /* which is of the first column */
-};
-
 struct pd_table_column {
     const char *name;
-    enum pd_table refers_to; /* with PD_PATHS or PD_CONTENTS, a sink's row has the thing itself */
+    /* With PD_PATHS, PD_CONTENTS or PD_FIELDS, a sink's row has the thing itself. */
+    enum pd_table refers_to;
 };
 
 struct pd_table_shape {
@@ -90,8 +80,10 @@ struct pd_table_shape {
     size_t column_count;
     const char *order;       /* of a recording's rows, where that of the owner is not enough */
     const char *on_conflict; /* what happens to a row whose key is taken, unless `is_replaced` */
-    const char *index;       /* its name, if rows are written in its order */
-    enum pd_row_order written;
+    /* An import writes its rows in the order of their key, or of this index. The table must suit
+     * store/write/pages.h, and have all its columns listed. */
+    const char *index;
+    bool is_in_order;
     bool is_replaced; /* a row takes the place of one with its key */
     bool has_recording_id;
     /* The recording that a row belongs to is the one that owns what its first column refers to,
@@ -99,6 +91,11 @@ struct pd_table_shape {
     bool by_recording_id;
     uint8_t owner;
 };
+
+/* The JSON that a row `t` of _fields stands for, in SQL. */
+#define PD_FIELDS_OF_T                                                                             \
+    "iif(t.fields < '{', (SELECT fields FROM _fields WHERE sample_id = t.sample_id - t.fields), "  \
+    "t.fields)"
 
 extern const struct pd_table_shape pd_tables[PD_TABLE_COUNT];
 extern const enum pd_table pd_row_tables[PD_ROW_KINDS];
@@ -130,10 +127,22 @@ struct pd_condition {
 struct pd_condition pd_owned_by(enum pd_table table, const struct pd_ids *ids);
 
 /* Visits a recording's rows, with every number checked. Text is not checked, and lasts for the
- * call. `with_texts` gives a path or a content in place of its id. */
+ * call. `with_texts` gives a path, a content or fields in place of what refers to them. */
 typedef perfdata_error *pd_row_fn(void *context, const struct pd_value *row);
 perfdata_error *pd_read_rows(sqlite3 *sql, enum pd_table table, const struct pd_ids *ids,
                              bool with_texts, pd_row_fn *visit, void *context);
+
+/* The statements that have read tables. Over a history, preparing them takes longer than running
+ * them. All zero is empty, and they must be freed before their connection is closed. */
+struct pd_row_readers {
+    sqlite3_stmt *of[PD_TABLE_COUNT];
+};
+void pd_row_readers_free(struct pd_row_readers *readers);
+
+/* As pd_read_rows() without texts. `readers` may be NULL. */
+perfdata_error *pd_read_rows_again(sqlite3 *sql, struct pd_row_readers *readers,
+                                   enum pd_table table, const struct pd_ids *ids, pd_row_fn *visit,
+                                   void *context);
 
 perfdata_error *pd_delete_rows(sqlite3 *sql, enum pd_table table, const struct pd_ids *ids);
 
@@ -201,6 +210,11 @@ struct pd_content_row {
 
 struct pd_total_row {
     struct pd_value event, function_id, self_samples, self_period, total_samples, total_period;
+};
+
+/* `functions` is the sum of pd_hash() of their ids. */
+struct pd_overlap_row {
+    struct pd_value event, functions, samples, period;
 };
 
 struct pd_call_row {

@@ -132,7 +132,8 @@ SELECT s.id, r.recording_id, e.name AS event, time_ns,
     (SELECT c.path FROM _tasks t JOIN _cgroups c USING (cgroup_id)
      WHERE t.id = s.task_id AND c.recording_id = r.recording_id) AS cgroup,
     (SELECT s.time_ns + wall_offset_ns FROM _recordings WHERE id = r.recording_id) AS wall_time_ns,
-    (SELECT fields FROM _fields WHERE sample_id = s.id) AS fields,
+    (SELECT iif(fields < '{', (SELECT fields FROM _fields WHERE sample_id = s.id - t.fields), fields)
+     FROM _fields t WHERE sample_id = s.id) AS fields,
     e.plain_name AS plain_event,
     (SELECT short_function FROM _places WHERE frame_id = s.frame_id AND level = 0) AS short_function,
     (SELECT symbol FROM _places WHERE frame_id = s.frame_id AND level = 0) AS symbol,
@@ -246,6 +247,15 @@ SELECT w.stack_id, (j.value >> 32 & 0x3fffffff) + p.level AS depth,
         AS inferred
 FROM _walks w CROSS JOIN json_each(w.frames) j
 CROSS JOIN _frames f ON f.id = j.value & 0xffffffff CROSS JOIN _places p ON p.frame_id = f.id;
+
+-- The rows of stack_frames with depth 1, without the walk. An inlined function is called in its own
+-- frame.
+CREATE VIEW stack_callers /* perfdata */ AS
+SELECT s.id AS stack_id, p.function, p.file, p.line, p.object, p.short_function
+FROM _sampled m JOIN _stacks s ON s.id = m.stack_id
+CROSS JOIN _locations own ON own.frame_id = s.frame_id AND own.level = 0
+CROSS JOIN _places p ON p.level = own.inlined
+    AND p.frame_id = iif(own.inlined, s.frame_id, (SELECT frame_id FROM _stacks WHERE id = s.parent_id));
 
 CREATE VIEW sample_frames AS
 SELECT s.id AS sample_id, (j.value >> 32 & 0x3fffffff) + p.level AS depth, t.pid, t.comm, s.cpu, t.mnt_ns,

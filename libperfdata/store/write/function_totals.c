@@ -5,6 +5,7 @@
 #include "store/write/function_totals.h"
 
 #include "base/sort.h"
+#include "names/canonical.h"
 #include "store/write/presence.h"
 
 #include <errno.h>
@@ -14,6 +15,12 @@
 struct block {
     struct pd_block_rows rows;
     sem_t done; /* or given up */
+};
+
+/* Of the copies of one function, taken as one. */
+struct copies {
+    struct pd_cost total;
+    uint32_t present; /* how many are on the stack */
 };
 
 struct part {
@@ -26,6 +33,7 @@ struct part {
     struct pd_cost spent;
     struct pd_total *functions;
     struct pd_cost *calls;
+    struct copies *copies; /* by the first of them */
 };
 
 struct pd_function_totals {
@@ -38,6 +46,7 @@ struct pd_function_totals {
     uint32_t first_event; /* most recordings have only one, which the first walk counts */
     struct pd_call_graph graph;
     uint32_t *ranks;
+    uint32_t *first_copies; /* by function; 0 if it has no other */
     struct pd_pool *pool;
     VEC(struct part) parts;
     VEC(struct block) blocks;
@@ -55,6 +64,7 @@ void pd_function_totals_free(struct pd_function_totals *const *variable)
         pd_presence_free(&part->presence);
         free(part->functions);
         free(part->calls);
+        free(part->copies);
     }
     VEC_FREE(&totals->parts);
     VEC_FOREACH (block, &totals->blocks) {
@@ -65,6 +75,7 @@ void pd_function_totals_free(struct pd_function_totals *const *variable)
     pd_call_graph_free(&totals->graph);
     sem_destroy(&totals->ranked);
     free(totals->ranks);
+    free(totals->first_copies);
     free(totals);
 }
 
@@ -74,10 +85,19 @@ static void move_to(struct part *part, uint32_t stack)
     struct pd_cost spent = part->spent;
     struct pd_cost negated = {.samples = -spent.samples, .period = -spent.period};
     pd_call_walk_move(walk, stack);
-    VEC_FOREACH (function, &walk->functions.left)
+    const uint32_t *first_copies = part->totals->first_copies;
+    VEC_FOREACH (function, &walk->functions.left) {
+        struct copies *copies = &part->copies[first_copies[*function]];
         pd_cost_add(&part->functions[*function].total, spent);
-    VEC_FOREACH (function, &walk->functions.entered)
+        if (!--copies->present)
+            pd_cost_add(&copies->total, spent);
+    }
+    VEC_FOREACH (function, &walk->functions.entered) {
+        struct copies *copies = &part->copies[first_copies[*function]];
         pd_cost_add(&part->functions[*function].total, negated);
+        if (!copies->present++)
+            pd_cost_add(&copies->total, negated);
+    }
     VEC_FOREACH (call, &walk->calls.left)
         pd_cost_add(&part->calls[*call], spent);
     VEC_FOREACH (call, &walk->calls.entered)
@@ -124,6 +144,7 @@ static perfdata_error *begin_part(struct part *part)
     const struct pd_function_totals *totals = part->totals;
     TRY(pd_call_walk_begin(&part->walk));
     TRY_ALLOC(part->functions = calloc(totals->names->functions.count, sizeof *part->functions));
+    TRY_ALLOC(part->copies = calloc(totals->names->functions.count, sizeof *part->copies));
     TRY_ALLOC(part->calls = calloc(totals->graph.calls.count, sizeof *part->calls));
     return NULL;
 }
@@ -142,10 +163,30 @@ static perfdata_error *walk_blocks(struct pd_job *job, bool skip)
     return error;
 }
 
+static perfdata_error *find_copies(struct pd_function_totals *totals)
+{
+    const struct pd_profile *profile = totals->graph.profile;
+    AUTO(pd_map_free) struct pd_map firsts = {0};
+    AUTO(pd_arena_free) struct pd_arena arena = {0};
+    TRY_ALLOC(totals->first_copies = calloc(profile->functions.count, sizeof(uint32_t)));
+    for (uint32_t i = 1; i < profile->functions.count; i++) {
+        const struct pd_function *function = &profile->functions.items[i];
+        const char *name;
+        TRY(pd_canonical_name(&arena, function->name, function->short_name, &name));
+        uint64_t hash = pd_function_hash(pd_function_object(profile, i)->path, name);
+        uint32_t first = name ? pd_map_get(&firsts, hash) : 0;
+        if (first)
+            totals->first_copies[i] = totals->first_copies[first] = first;
+        else if (name)
+            TRY(pd_map_add(&firsts, hash, i));
+    }
+    return NULL;
+}
+
 static perfdata_error *rank(struct pd_job *job, bool skip)
 {
     struct pd_function_totals *totals = CONTAINER_OF(job, struct pd_function_totals, ranking);
-    perfdata_error *error = skip ? NULL : pd_rank_stacks(totals->graph.profile, &totals->ranks);
+    perfdata_error *error = skip ? NULL : find_copies(totals) ?: pd_rank_stacks(totals->graph.profile, &totals->ranks);
     sem_post(&totals->ranked);
     return error;
 }
@@ -199,7 +240,39 @@ perfdata_error *pd_function_totals_start(const struct pd_sink *sink,
     return pd_pool_submit(totals->pool, &totals->queue, &totals->job);
 }
 
-/* Both of these leave the costs zero, for the next event. */
+/* These three leave the costs zero, for the next event. The first reads those of the second. */
+
+static perfdata_error *write_overlaps(struct pd_function_totals *totals,
+                                      struct pd_row_output *output, uint32_t event)
+{
+    size_t count = totals->names->functions.count;
+    AUTO_FREE struct {
+        struct pd_cost overlap;
+        uint64_t functions, count;
+    } *sums = calloc(count, sizeof *sums);
+    TRY_ALLOC(sums);
+    for (size_t i = 1; i < count; i++) {
+        __auto_type sum = &sums[totals->first_copies[i]];
+        struct pd_cost own = {0};
+        VEC_FOREACH (part, &totals->parts) {
+            struct pd_cost together = part->copies[i].total;
+            pd_cost_add(&own, part->functions[i].total);
+            pd_cost_add(&sum->overlap, (struct pd_cost){-together.samples, -together.period});
+            part->copies[i].total = (struct pd_cost){0};
+        }
+        pd_cost_add(&sum->overlap, own);
+        sum->functions += own.samples ? pd_hash(totals->names->functions.items[i]) : 0;
+        sum->count += own.samples != 0;
+    }
+    for (size_t i = 1; i < count; i++)
+        if (sums[i].count > 1)
+            TRY(PD_MAKE(output, PD_OVERLAPS,
+                        (struct pd_overlap_row){.event = pd_integer(event),
+                                                .functions = pd_integer(sums[i].functions),
+                                                .samples = pd_integer(sums[i].overlap.samples),
+                                                .period = pd_integer(sums[i].overlap.period)}));
+    return NULL;
+}
 
 static perfdata_error *write_totals(struct pd_function_totals *totals, struct pd_row_output *output,
                                     uint32_t event)
@@ -265,6 +338,7 @@ static perfdata_error *count_other_events(struct pd_function_totals *totals,
         if (next != VEC_LAST(&others) && next[1].key >> 32 == summed->event)
             continue;
         move_to(part, 0);
+        TRY(write_overlaps(totals, output, summed->event));
         TRY(write_totals(totals, output, summed->event));
         TRY(write_calls(totals, output, summed->event));
     }
@@ -282,6 +356,7 @@ perfdata_error *pd_function_totals_write(struct pd_function_totals *totals,
         pd_block_rows_free(&block->rows);
     }
     TRY(pd_pool_wait(totals->pool));
+    TRY(write_overlaps(totals, output, totals->first_event));
     TRY(write_totals(totals, output, totals->first_event));
     TRY(write_calls(totals, output, totals->first_event));
     return count_other_events(totals, output);

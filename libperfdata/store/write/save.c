@@ -1,5 +1,6 @@
 #include "store/write/save.h"
 
+#include "base/sort.h"
 #include "model/event_names.h"
 #include "store/write/function_totals.h"
 
@@ -22,7 +23,24 @@ static perfdata_error *write_samples(struct pd_index *index, struct pd_samples *
     return NULL;
 }
 
-/* Intervals come as they end, and wait to be put in the order in which they began. */
+/* They are in the order of their numbers, which equal times keep. */
+static perfdata_error *write_intervals(struct pd_index *index)
+{
+    AUTO_VEC VEC(struct pd_map_slot) by_time = {0};
+    AUTO(pd_samples_free) struct pd_samples packed = {0};
+    TRY(VEC_RESERVE_LARGE(&by_time, index->intervals.count));
+    VEC_FOREACH (interval, &index->intervals)
+        TRY(VEC_PUSH(&by_time,
+                     (struct pd_map_slot){.key = interval->time_ns, .pointer = interval}));
+    TRY(VEC_SORT(&by_time));
+    VEC_FOREACH (next, &by_time) {
+        TRY(pd_samples_add(&packed, next->pointer));
+        if (!packed.room)
+            TRY(write_samples(index, &packed));
+    }
+    return write_samples(index, &packed);
+}
+
 perfdata_error *pd_index_add(struct pd_index *index, const struct pd_sample *sample)
 {
     if (sample->wait.waker == PD_WAKER_INTERRUPT && sample->wait.waker_stack)
@@ -30,7 +48,7 @@ perfdata_error *pd_index_add(struct pd_index *index, const struct pd_sample *sam
     if (sample->wait.sleep == PD_SLEEP_UNINTERRUPTIBLE && sample->stack)
         TRY(pd_map_set(&index->uninterruptible, sample->stack, true));
     if (index->sink->recording->events.items[sample->event - 1].derived)
-        return pd_samples_add(&index->intervals, sample);
+        return VEC_PUSH(&index->intervals, *sample);
     TRY(pd_samples_add(&index->samples, sample));
     return index->samples.room ? NULL : write_samples(index, &index->samples);
 }
@@ -62,10 +80,8 @@ static perfdata_error *write_sleeps(const struct pd_index *index)
 /* Once all frames have names. */
 static perfdata_error *index_finish(struct pd_index *index, const struct pd_name_ids *names)
 {
-    struct pd_sample_limits any = {.events = SIZE_MAX, .tasks = SIZE_MAX, .stacks = SIZE_MAX};
     TRY(write_samples(index, &index->samples));
-    TRY(pd_samples_sort(&index->intervals, any));
-    TRY(write_samples(index, &index->intervals));
+    TRY(write_intervals(index));
     TRY(write_wakers(index));
     TRY(write_sleeps(index));
     AUTO_VEC pd_bytes bytes = {0};
@@ -84,13 +100,13 @@ static void index_free(struct pd_index *index)
     pd_map_free(&index->interrupts);
     pd_map_free(&index->uninterruptible);
     pd_samples_free(&index->samples);
-    pd_samples_free(&index->intervals);
+    VEC_FREE(&index->intervals);
 }
 
 perfdata_error *pd_index_delete(sqlite3 *sql, const struct pd_ids *ids)
 {
-    static const enum pd_table tables[] = {PD_PACKS,  PD_SAMPLED, PD_PRESENCE,
-                                           PD_TOTALS, PD_CALLS,   PD_WAKERS};
+    static const enum pd_table tables[] = {PD_PACKS,    PD_SAMPLED, PD_PRESENCE, PD_TOTALS,
+                                           PD_OVERLAPS, PD_CALLS,   PD_WAKERS};
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         TRY(pd_delete_rows(sql, tables[i], ids));
     return NULL;
@@ -217,6 +233,52 @@ static perfdata_error *make_frames(const void *context, struct pd_row_output *ou
     return NULL;
 }
 
+static inline struct pd_sample_row row_of(const struct pd_sample *sample, uint32_t frame)
+{
+    return (struct pd_sample_row){
+        .number = pd_integer(sample->number),
+        .event = pd_integer(sample->event),
+        .time_ns = PD_INTEGER_IF(sample->time_ns != PD_UNKNOWN, sample->time_ns),
+        .task = pd_nonzero(sample->task),
+        .cpu = PD_INTEGER_IF(sample->cpu >= 0, sample->cpu),
+        .period = pd_integer(sample->period),
+        .ip = PD_INTEGER_IF(sample->has_ip, sample->ip),
+        .frame = pd_nonzero(frame),
+        .stack = pd_nonzero(sample->stack),
+        .end = pd_integer(sample->end),
+        .preempted = pd_integer(pd_was_runnable(sample->wait.sleep) ? sample->wait.sleep : 0),
+    };
+}
+
+static perfdata_error *make_interval(const struct pd_sample *interval, uint32_t frame,
+                                     struct pd_row_output *output)
+{
+    const struct pd_wait *wait = &interval->wait;
+    struct pd_sample_row row = row_of(interval, frame);
+    TRY(PD_MAKE(output, PD_INTERVALS, row));
+    unsigned marks = (wait->is_unfinished ? PD_MARK_UNFINISHED : 0) |
+                     (wait->follows_gap ? PD_MARK_FOLLOWS_GAP : 0);
+    if (!marks && (wait->sleep == PD_SLEEP_PREEMPTED || (!wait->sleep && !wait->is_divided)))
+        return NULL;
+    return PD_MAKE(
+        output, PD_WAKEUPS,
+        (struct pd_wakeup_row){.interval = pd_integer(interval->number),
+                               .sleep = pd_integer(wait->sleep),
+                               .runnable_ns = PD_INTEGER_IF(wait->is_divided, wait->runnable_ns),
+                               .waker = pd_integer(wait->waker | marks),
+                               .task = pd_nonzero(wait->waker_task),
+                               .stack = pd_nonzero(wait->waker_stack)});
+}
+
+static perfdata_error *make_intervals(const void *context, struct pd_row_output *output)
+{
+    const struct pd_saver *saver = ((const struct row_source *)context)->saver;
+    const struct pd_stack *stacks = saver->recording.profile.stacks.items;
+    VEC_FOREACH (interval, &saver->index.intervals)
+        TRY(make_interval(interval, stacks[interval->stack].frame, output));
+    return NULL;
+}
+
 static perfdata_error *make_totals(const void *context, struct pd_row_output *output)
 {
     return pd_function_totals_write(((const struct row_source *)context)->totals, output);
@@ -234,6 +296,9 @@ static perfdata_error *save_all(struct pd_saver *saver, struct row_source source
 {
     const struct pd_profile *profile = &saver->recording.profile;
     saver->ids.in[PD_FRAMES].count = (int64_t)profile->frames.count - 1;
+    TRY(VEC_SORT(&saver->index.intervals));
+    if (saver->has_new_intervals)
+        TRY(order(saver, make_intervals, source));
     TRY(order(saver, make_frames, source));
     VEC_FOREACH (object, &profile->objects.list)
         TRY(save_object(saver, *object));
@@ -254,8 +319,6 @@ static perfdata_error *pd_save_names(struct pd_saver *saver)
 
 enum { SAMPLES_IN_QUEUE = 1024, STACKS_IN_QUEUE = 1 << 13 };
 
-#define SAVE(saver, table, ...) PD_WRITE((saver)->store->writer, table, &(saver)->ids, __VA_ARGS__)
-
 static perfdata_error *save_row(struct pd_sink *sink, enum pd_row_kind kind,
                                 const struct pd_value *values)
 {
@@ -266,6 +329,9 @@ static perfdata_error *save_row(struct pd_sink *sink, enum pd_row_kind kind,
         pd_starts_with(pd_string_of(((const struct pd_header_row *)values)->name) ?: "",
                        "command_line"))
         return NULL;
+    if (kind == PD_ROW_FIELDS)
+        return pd_fields_add(&saver->store->fields, &saver->ids,
+                             (const struct pd_fields_row *)values);
     if (kind == PD_ROW_COMMAND && saver->store->drops_command_line)
         return NULL;
     for (size_t i = 0; i < shape->column_count; i++) {
@@ -287,23 +353,6 @@ struct pd_sample_queue {
     uint32_t frames[SAMPLES_IN_QUEUE];
 };
 
-static inline struct pd_sample_row row_of(const struct pd_sample *sample, uint32_t frame)
-{
-    return (struct pd_sample_row){
-        .number = pd_integer(sample->number),
-        .event = pd_integer(sample->event),
-        .time_ns = PD_INTEGER_IF(sample->time_ns != PD_UNKNOWN, sample->time_ns),
-        .task = pd_nonzero(sample->task),
-        .cpu = PD_INTEGER_IF(sample->cpu >= 0, sample->cpu),
-        .period = pd_integer(sample->period),
-        .ip = PD_INTEGER_IF(sample->has_ip, sample->ip),
-        .frame = pd_nonzero(frame),
-        .stack = pd_nonzero(sample->stack),
-        .end = pd_integer(sample->end),
-        .preempted = pd_integer(pd_was_runnable(sample->wait.sleep) ? sample->wait.sleep : 0),
-    };
-}
-
 static perfdata_error *make_sample_rows(const void *context, struct pd_row_output *output)
 {
     const struct pd_sample_queue *queue = context;
@@ -321,25 +370,6 @@ static perfdata_error *save_queue(struct pd_saver *saver)
     return pd_writer_make(saver->store->writer, &saver->ids, make_sample_rows, TAKE(saver->queue));
 }
 
-static perfdata_error *save_interval(struct pd_saver *saver, const struct pd_sample *sample,
-                                     uint32_t frame)
-{
-    const struct pd_wait *wait = &sample->wait;
-    TRY(SAVE(saver, PD_INTERVALS, row_of(sample, frame)));
-    unsigned marks = (wait->is_unfinished ? PD_MARK_UNFINISHED : 0) |
-                     (wait->follows_gap ? PD_MARK_FOLLOWS_GAP : 0);
-    if (!marks && (wait->sleep == PD_SLEEP_PREEMPTED || (!wait->sleep && !wait->is_divided)))
-        return NULL;
-    return SAVE(
-        saver, PD_WAKEUPS,
-        (struct pd_wakeup_row){.interval = pd_integer(sample->number),
-                               .sleep = pd_integer(wait->sleep),
-                               .runnable_ns = PD_INTEGER_IF(wait->is_divided, wait->runnable_ns),
-                               .waker = pd_integer(wait->waker | marks),
-                               .task = pd_nonzero(wait->waker_task),
-                               .stack = pd_nonzero(wait->waker_stack)});
-}
-
 static perfdata_error *save_sample(struct pd_sink *sink, const struct pd_sample *sample)
 {
     struct pd_saver *saver = (struct pd_saver *)sink;
@@ -352,8 +382,12 @@ static perfdata_error *save_sample(struct pd_sink *sink, const struct pd_sample 
                                            .stack = pd_nonzero(sample->stack),
                                            .samples = pd_integer(sample->count),
                                            .period = pd_integer(sample->period)});
-    if (saver->recording.events.items[sample->event - 1].derived)
-        return save_interval(saver, sample, frame);
+    if (saver->recording.events.items[sample->event - 1].derived) {
+        int64_t *count = &saver->ids.in[PD_INTERVALS].count;
+        *count = MAX(*count, sample->number);
+        saver->has_new_intervals = true;
+        return NULL;
+    }
     if (sample->number != ++saver->ids.in[PD_SAMPLES].count)
         return pd_damaged("rows of %s are missing", "_samples");
     if (!saver->queue) {
@@ -402,6 +436,7 @@ static perfdata_error *save_names(struct pd_sink *sink)
 {
     struct pd_saver *saver = (struct pd_saver *)sink;
     TRY(save_queue(saver));
+    TRY(pd_fields_flush(&saver->store->fields, &saver->ids));
     TRY(save_growth(sink));
     return pd_save_names(saver);
 }

@@ -12,6 +12,7 @@
  *     _packs                the recording in the form that a snapshot is loaded from
  *     _sampled, _presence   which stacks have which functions, for the view stack_functions
  *     _totals, _calls       the cost of each function, and of each call
+ *     _overlaps             what makes one total of those of a function's copies
  *
  * This writes the packs: blocks of samples as they fill, and the profile once it has names.
  * store/write/function_totals.h makes the others. */
@@ -22,9 +23,10 @@ struct pd_index {
     struct pd_ids *ids;
     const struct pd_sink *sink; /* has the recording and its stack costs */
 
-    struct pd_map interrupts;             /* the stacks of the wake-ups that came in one */
-    struct pd_map uninterruptible;        /* the stacks of such sleeps */
-    struct pd_samples samples, intervals; /* those not yet written */
+    struct pd_map interrupts;      /* the stacks of the wake-ups that came in one */
+    struct pd_map uninterruptible; /* the stacks of such sleeps */
+    struct pd_samples samples;     /* those not yet written */
+    pd_sample_list intervals; /* all, since they come as they end and are written as they began */
 };
 
 perfdata_error *pd_index_add(struct pd_index *index, const struct pd_sample *sample);
@@ -39,6 +41,7 @@ struct pd_saver {
     struct pd_ids ids;
     struct pd_index index;
     size_t frames_written;
+    bool has_new_intervals;        /* those of the index have no rows yet */
     struct pd_sample_queue *queue; /* that is being filled, or NULL */
 };
 

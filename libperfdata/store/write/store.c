@@ -150,7 +150,7 @@ perfdata_error *pd_store_open(struct pd_store *store, sqlite3 *sql,
     TRY(read_last_ids(store));
     TRY(dictionary_read(&store->dictionary, sql));
     TRY(pd_writer_create(sql, options, &store->writer));
-    store->dictionary.writer = store->writer;
+    store->dictionary.writer = store->fields.writer = store->writer;
     return NULL;
 }
 
@@ -164,4 +164,5 @@ void pd_store_close(struct pd_store *store)
 {
     pd_writer_free(TAKE(store->writer));
     dictionary_free(&store->dictionary);
+    pd_field_writer_free(&store->fields);
 }

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "model/profile.h"
-#include "store/write/writer.h"
+#include "store/write/fields.h"
 
 /* Set the first member and zero the rest. */
 struct pd_dictionary {
@@ -33,6 +33,7 @@ struct pd_store {
     struct pd_writer *writer;
     unsigned jobs;
     struct pd_dictionary dictionary;
+    struct pd_field_writer fields;
     int64_t last_ids[PD_LAST_NUMBERED + 1]; /* the highest that recordings own */
     bool drops_command_line;                /* which has the arguments of the recorded command */
 };

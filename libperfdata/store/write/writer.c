@@ -10,7 +10,6 @@ struct batch {
     struct pd_job job;
     struct pd_writer *writer;
     enum pd_table table;
-    size_t first_column; /* 1 where SQLite is left to give the id */
     size_t width, rows, capacity, blob_bytes;
     struct pd_arena copies; /* of text and blobs */
     struct pd_value cells[];
@@ -25,22 +24,19 @@ struct pd_writer {
     sqlite3_stmt *single[PD_TABLE_COUNT], *multiple[PD_TABLE_COUNT];
     struct pd_pages *pages;
     struct pd_btree *trees[PD_TABLE_COUNT]; /* of the tables that are written as pages */
+    bool is_open[PD_TABLE_COUNT];           /* it is known whether they are */
 };
 
-static perfdata_error *open_trees(struct pd_writer *writer)
+static inline perfdata_error *open_table(struct pd_writer *writer, enum pd_table table)
 {
-    TRY(pd_pages_create(writer->sql, &writer->pages));
-    for (int table = 0; table < PD_TABLE_COUNT; table++) {
-        const struct pd_table_shape *shape = &pd_tables[table];
-        struct pd_page_key key = {.kind = shape->written == PD_BY_PRIMARY_KEY ? PD_KEY_FIRST_COLUMNS
-                                          : shape->written == PD_BY_INDEX     ? PD_KEY_HIDDEN_ROWID
-                                                                              : PD_KEY_ROWID_COLUMN,
-                                  .column = shape->has_recording_id,
-                                  .index = shape->index};
-        if (shape->written)
-            TRY(pd_pages_open_table(writer->pages, shape->name, key, &writer->trees[table]));
-    }
-    return NULL;
+    const struct pd_table_shape *shape = &pd_tables[table];
+    if (writer->is_open[table])
+        return NULL;
+    writer->is_open[table] = true;
+    return writer->pages && shape->is_in_order
+               ? pd_pages_open_table(writer->pages, shape->name, shape->index,
+                                     &writer->trees[table])
+               : NULL;
 }
 
 perfdata_error *pd_writer_create(sqlite3 *sql, struct pd_writer_options options,
@@ -50,7 +46,7 @@ perfdata_error *pd_writer_create(sqlite3 *sql, struct pd_writer_options options,
     TRY_ALLOC(writer);
     writer->sql = sql;
     if (options.in_pages)
-        TRY(open_trees(writer));
+        TRY(pd_pages_create(sql, &writer->pages));
     return pd_pool_create(options.jobs > 1, BATCHES_AHEAD, &writer->pool);
 }
 
@@ -83,7 +79,7 @@ static perfdata_error *prepare(const struct batch *batch, size_t rows, sqlite3_s
     sqlite3_str_appendf(text, "INSERT OR %s INTO main.%s (%s",
                         shape->is_replaced ? "REPLACE" : "FAIL", shape->name,
                         shape->has_recording_id ? "recording_id, " : "");
-    for (size_t i = batch->first_column; i < shape->column_count; i++)
+    for (size_t i = 0; i < shape->column_count; i++)
         sqlite3_str_appendf(text, "%s%s", shape->columns[i].name,
                             i + 1 < shape->column_count ? ", " : ") VALUES ");
     for (size_t cell = 0; cell < rows * batch->width; cell++)
@@ -126,6 +122,7 @@ static perfdata_error *add_to_tree(const struct batch *batch, struct pd_btree *t
 
 static perfdata_error *write_rows(const struct batch *batch)
 {
+    TRY(open_table(batch->writer, batch->table));
     struct pd_btree *tree = batch->writer->trees[batch->table];
     return tree ? add_to_tree(batch, tree) : insert_all(batch);
 }
@@ -148,15 +145,13 @@ static perfdata_error *start_batch(struct pd_writer *writer, enum pd_table table
                                    struct batch **result)
 {
     const struct pd_table_shape *shape = &pd_tables[table];
-    size_t first_column = shape->written == PD_BY_NEXT_ROWID && !writer->trees[table];
-    size_t width = shape->has_recording_id + shape->column_count - first_column;
+    size_t width = shape->has_recording_id + shape->column_count;
     size_t capacity = roundup(cells / width + 1, ROWS_IN_STATEMENT);
     struct batch *batch = malloc(sizeof *batch + capacity * width * sizeof *batch->cells);
     TRY_ALLOC(*result = batch);
     *batch = (struct batch){.job.run = write_batch,
                             .writer = writer,
                             .table = table,
-                            .first_column = first_column,
                             .width = width,
                             .capacity = capacity};
     return NULL;
@@ -173,22 +168,31 @@ static perfdata_error *copy_contents(struct batch *batch, struct pd_value *cell)
     return NULL;
 }
 
-/* The batch has room. */
-static inline perfdata_error *fill_row(struct batch *batch, const struct pd_ids *ids,
-                                       const struct pd_value *row)
+/* Gives a row ids for its numbers. Returns its width. */
+static inline size_t to_ids(const struct pd_table_shape *shape, const struct pd_ids *ids,
+                            const struct pd_value *row, struct pd_value *cells)
 {
-    const struct pd_table_shape *shape = &pd_tables[batch->table];
-    struct pd_value *cell = &batch->cells[batch->rows * batch->width];
+    struct pd_value *cell = cells;
     if (shape->has_recording_id)
         *cell++ = pd_integer(pd_recording_id(ids));
-    for (size_t i = batch->first_column; i < shape->column_count; i++, cell++) {
+    for (size_t i = 0; i < shape->column_count; i++, cell++) {
         enum pd_table target = shape->columns[i].refers_to;
         *cell = row[i];
-        if (target && target <= PD_LAST_NUMBERED && cell->type == PD_INTEGER)
-            cell->integer += ids->in[target].base;
-        else if (cell->type >= PD_TEXT)
-            TRY(copy_contents(batch, cell));
+        if (target && target <= PD_LAST_NUMBERED && row[i].type == PD_INTEGER)
+            cell->integer = row[i].integer + ids->in[target].base;
     }
+    return cell - cells;
+}
+
+/* The batch has room. */
+static perfdata_error *fill_row(struct batch *batch, const struct pd_ids *ids,
+                                const struct pd_value *row)
+{
+    struct pd_value *cells = &batch->cells[batch->rows * batch->width];
+    to_ids(&pd_tables[batch->table], ids, row, cells);
+    for (size_t i = 0; i < batch->width; i++)
+        if (cells[i].type >= PD_TEXT)
+            TRY(copy_contents(batch, &cells[i]));
     batch->rows++;
     return NULL;
 }
@@ -231,9 +235,13 @@ perfdata_error *pd_make_row(struct pd_row_output *output, enum pd_table table,
                             const struct pd_value *row)
 {
     const struct pd_table_shape *shape = &pd_tables[table];
+    struct pd_value cells[PD_MOST_COLUMNS];
+    TRY(open_table(output->writer, table));
     struct pd_btree *tree = output->writer->trees[table];
     if (tree && !shape->has_recording_id && pd_recording_id(&output->ids) == 1)
         return pd_btree_add(tree, row, shape->column_count);
+    if (tree)
+        return pd_btree_add(tree, cells, to_ids(shape, &output->ids, row, cells));
     if (!output->filling[table])
         TRY(start_batch(output->writer, table, 0, &output->filling[table]));
     struct batch *batch = output->filling[table];

@@ -10,8 +10,8 @@ struct pd_writer_options {
     /* Above 1, it has a thread, and the connection is that thread's from each row that is added
      * until the next flush returns. */
     unsigned jobs;
-    /* The database suits store/write/pages.h. Its largest tables stay empty until the writer
-     * finishes. */
+    /* Only new recordings are written, and the file suits store/write/pages.h. Its largest tables
+     * cannot be used until the writer finishes. */
     bool in_pages;
 };
 
