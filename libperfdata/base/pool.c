@@ -1,6 +1,7 @@
 #include "base/pool.h"
 
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 
 enum { STACK_SIZE = 16 << 20 }; /* demangling recurses */
@@ -47,6 +48,9 @@ static void run_next(struct pd_pool *pool)
 static void *work(void *argument)
 {
     struct pd_pool *pool = argument;
+    /* So that waking a worker does not take the processor from the thread that feeds all others. */
+    if (sched_getscheduler(0) == SCHED_OTHER)
+        sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){0});
     pthread_mutex_lock(&pool->lock);
     while (pool->first_ready || !pool->stopping) {
         if (pool->first_ready)

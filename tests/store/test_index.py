@@ -175,7 +175,7 @@ def test_one_recording_is_found_without_scanning_the_others(tmp_path):
         elif view == "recordings":
             sql = "SELECT * FROM recordings WHERE id = "
         else:
-            key = "s.stack_id = v.stack_id" if view == "stack_frames" else "s.id = v.sample_id"
+            key = "s.stack_id = v.stack_id" if view.startswith("stack_") else "s.id = v.sample_id"
             sql = f"SELECT v.* FROM {view} v JOIN samples s ON {key} WHERE s.recording_id = "
         assert any(few.rows(sql + id) for id in "123456"), view
         for id in "123456":
