@@ -188,8 +188,8 @@ static inline uint32_t pd_child_stack(const struct pd_children *branches, uint32
 perfdata_error *pd_add_branch(struct pd_children *branches, uint32_t parent, uint32_t child);
 
 /* Moves `*stack` to its child with `frame`. If that is new, it is added to `stacks`. */
-static inline perfdata_error *pd_descend(struct pd_children *branches, pd_stacks *stacks,
-                                         uint32_t frame, uint32_t *stack)
+static inline __attribute__((always_inline)) perfdata_error *
+pd_descend(struct pd_children *branches, pd_stacks *stacks, uint32_t frame, uint32_t *stack)
 {
     uint32_t parent = *stack, last = branches->frames.count;
     if ((*stack = pd_child_stack(branches, parent, frame)))

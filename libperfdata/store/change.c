@@ -43,8 +43,12 @@ static perfdata_error *begin_new(struct pd_target *target)
 {
     target->is_new = true;
     TRY(target->path ? create_file(target) : create_scratch(target));
+    /* Readers take the size of their cache from the file. The usual 2 MB would not hold the names.
+     */
     return pd_sql_run(target->sql, "PRAGMA page_size = 16384; PRAGMA auto_vacuum = NONE; "
-                                   "PRAGMA journal_mode = OFF; PRAGMA secure_delete = OFF; BEGIN");
+
+                                   "PRAGMA journal_mode = OFF; PRAGMA secure_delete = OFF; BEGIN; "
+                                   "PRAGMA default_cache_size = 512");
 }
 
 /* Leaves `*sql` NULL if it is another's turn. Each try opens the file anew, since that other may

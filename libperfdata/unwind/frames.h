@@ -44,14 +44,16 @@ static inline enum pd_frame_kind pd_kind_of(struct pd_address address)
 static inline struct pd_cached_frame *pd_cached_pair(const struct pd_frames *frames,
                                                      uint64_t address)
 {
-    return &frames->cache[pd_hash(address) % (PD_FRAME_CACHE_SIZE / 2) * 2];
+    return &frames
+                ->cache[(address * UINT64_C(0x9e3779b97f4a7c15) >> 40) % PD_FRAME_CACHE_SIZE & ~1U];
 }
 
 static inline bool pd_is_cached(const struct pd_frames *frames, const struct pd_cached_frame *entry,
                                 uint64_t address, uint64_t tag)
 {
-    return entry->address == address && entry->tag == tag &&
-           (!entry->jit_epoch || entry->jit_epoch == frames->jits->epoch + 1);
+    /* With one branch, since it cannot be foreseen whether a frame is a JIT's. */
+    return !((entry->address ^ address) | (entry->tag ^ tag) |
+             (entry->jit_epoch != 0) * (entry->jit_epoch ^ (frames->jits->epoch + 1)));
 }
 
 /* Makes the first entry of the pair that of the address. */

@@ -252,6 +252,20 @@ static perfdata_error *restore_callers(struct pd_frame_stage *frame_stage,
     return NULL;
 }
 
+/* What the restorer knows of each is fetched meanwhile. */
+static inline perfdata_error *find_frames(struct pd_frame_stage *frame_stage,
+                                          const struct pd_memory_map *memory_map,
+                                          const struct pd_address *addresses, size_t count,
+                                          struct pd_path_step *steps)
+{
+    for (size_t i = 0; i < count; i++) {
+        TRY(pd_frame_at(&frame_stage->frames, memory_map, addresses[i], &steps[i].frame));
+        if (steps[i].frame < frame_stage->restorer.frames.count)
+            __builtin_prefetch(&frame_stage->restorer.frames.items[steps[i].frame]);
+    }
+    return NULL;
+}
+
 static perfdata_error *frame_path(struct pd_frame_stage *frame_stage, struct pd_batch *batch,
                                   struct pd_unwind_job *job)
 {
@@ -272,13 +286,18 @@ static perfdata_error *frame_path(struct pd_frame_stage *frame_stage, struct pd_
     if (!depth && path->is_cut)
         TRY(pd_label_frame(frames, PD_LABEL_TRUNCATED,
                            &batch->frames.items[batch->frames.count++]));
-    for (; depth < count; depth++) {
-        struct pd_framed_address inner = {addresses->items[depth]};
-        if (!depth && !path->is_cut && memory_map->jit && inner.address.is_return)
-            TRY(pd_recognise_planted(frames, memory_map, &inner.address));
-        TRY(pd_frame_at(frames, memory_map, inner.address, &inner.frame));
-        if (infers(&frame_stage->address_stage) &&
-            pd_may_lack_callers(&frame_stage->restorer, outer, inner))
+    struct pd_address outermost = count ? *addresses->items : (struct pd_address){0};
+    if (!depth && !path->is_cut && memory_map->jit && outermost.is_return)
+        TRY(pd_recognise_planted(frames, memory_map, &outermost));
+    TRY(find_frames(frame_stage, memory_map, &outermost, !depth && count, path->steps.items));
+    size_t rest = MAX(depth, 1);
+    if (rest < count)
+        TRY(find_frames(frame_stage, memory_map, &addresses->items[rest], count - rest,
+                        &path->steps.items[rest]));
+    for (bool restores = infers(&frame_stage->address_stage); depth < count; depth++) {
+        struct pd_framed_address inner = {depth ? addresses->items[depth] : outermost,
+                                          path->steps.items[depth].frame};
+        if (restores && pd_may_lack_callers(&frame_stage->restorer, outer, inner))
             TRY(restore_callers(frame_stage, memory_map, outer, inner, count - depth));
         batch->frames.items[batch->frames.count++] = inner.frame;
         path->steps.items[depth] =

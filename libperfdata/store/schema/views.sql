@@ -21,6 +21,11 @@ SELECT frame_id, level,
      WHERE f.id = frame_id) AS symbol
 FROM _locations;
 
+-- The innermost function of a frame. For a column of each sample, this is quicker than _places.
+CREATE VIEW _running AS
+SELECT frame_id, object, name, short_name
+FROM _locations CROSS JOIN _functions ON id = function_id WHERE level = 0;
+
 CREATE VIEW _space_commands AS
 SELECT recording_id, space_id, process_id,
     (SELECT arguments FROM _commands
@@ -121,8 +126,8 @@ SELECT s.id, r.recording_id, e.name AS event, time_ns,
     (SELECT tid FROM _tasks WHERE id = s.task_id) AS tid,
     (SELECT comm FROM _tasks WHERE id = s.task_id) AS comm,
     cpu, s.period, ip,
-    (SELECT object FROM _places WHERE frame_id = s.frame_id AND level = 0) AS object,
-    (SELECT function FROM _places WHERE frame_id = s.frame_id AND level = 0) AS function,
+    (SELECT object FROM _running WHERE frame_id = s.frame_id) AS object,
+    (SELECT name FROM _running WHERE frame_id = s.frame_id) AS function,
     (SELECT file FROM _places WHERE frame_id = s.frame_id AND level = 0) AS file,
     (SELECT line FROM _places WHERE frame_id = s.frame_id AND level = 0) AS line,
     stack_id,
@@ -135,7 +140,7 @@ SELECT s.id, r.recording_id, e.name AS event, time_ns,
     (SELECT iif(fields < '{', (SELECT fields FROM _fields WHERE sample_id = s.id - t.fields), fields)
      FROM _fields t WHERE sample_id = s.id) AS fields,
     e.plain_name AS plain_event,
-    (SELECT short_function FROM _places WHERE frame_id = s.frame_id AND level = 0) AS short_function,
+    (SELECT short_name FROM _running WHERE frame_id = s.frame_id) AS short_function,
     (SELECT symbol FROM _places WHERE frame_id = s.frame_id AND level = 0) AS symbol,
     (SELECT command FROM _tasks t JOIN _space_commands c USING (space_id)
      WHERE t.id = s.task_id AND c.recording_id = r.recording_id) AS command
@@ -156,8 +161,8 @@ SELECT s.id, r.recording_id, e.name AS event, time_ns,
     (SELECT tid FROM _tasks WHERE id = s.task_id) AS tid,
     (SELECT comm FROM _tasks WHERE id = s.task_id) AS comm,
     cpu, s.period, ip,
-    (SELECT object FROM _places WHERE frame_id = s.frame_id AND level = 0) AS object,
-    (SELECT function FROM _places WHERE frame_id = s.frame_id AND level = 0) AS function,
+    (SELECT object FROM _running WHERE frame_id = s.frame_id) AS object,
+    (SELECT name FROM _running WHERE frame_id = s.frame_id) AS function,
     (SELECT file FROM _places WHERE frame_id = s.frame_id AND level = 0) AS file,
     (SELECT line FROM _places WHERE frame_id = s.frame_id AND level = 0) AS line,
     stack_id,
@@ -169,7 +174,7 @@ SELECT s.id, r.recording_id, e.name AS event, time_ns,
     (SELECT s.time_ns + wall_offset_ns FROM _recordings WHERE id = r.recording_id) AS wall_time_ns,
     time_ns + s.period AS end_ns,
     CASE preempted WHEN 1 THEN 'preempted' WHEN 2 THEN 'woken' ELSE 'blocked' END AS state,
-    (SELECT short_function FROM _places WHERE frame_id = s.frame_id AND level = 0) AS short_function,
+    (SELECT short_name FROM _running WHERE frame_id = s.frame_id) AS short_function,
     (SELECT CASE sleep WHEN 3 THEN 'interruptible' WHEN 5 THEN 'idle' WHEN 6 THEN 'stopped'
         WHEN 4 THEN iif(s.stack_id IN (SELECT stack_id FROM _wakers), 'uninterruptible', 'disk') END
      FROM _wakeups WHERE interval_id = s.id) AS sleep,
