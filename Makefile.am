@@ -26,6 +26,7 @@ pkginclude_HEADERS = \
 	libperfdata/include/perfdata/reader.h \
 	libperfdata/include/perfdata/report.h \
 	libperfdata/include/perfdata/samples.h \
+	libperfdata/include/perfdata/summary.h \
 	libperfdata/include/perfdata/trend.h \
 	libperfdata/include/perfdata/view.h
 
@@ -53,6 +54,7 @@ include libperfdata/store/local.mk
 include libperfdata/import/local.mk
 include libperfdata/analysis/local.mk
 include libperfdata/latency/local.mk
+include libperfdata/summary/local.mk
 include libperfdata/web/local.mk
 include libperfdata/export/local.mk
 include libperfdata/diff/local.mk
@@ -68,18 +70,21 @@ $(extension_perfdata_so_OBJECTS): $(SQL_FILES)
 
 WEB_FILES = \
 	libperfdata/web/address.js libperfdata/web/boxes.js libperfdata/web/colours.js \
-	libperfdata/web/commands.js libperfdata/web/compare_tab.js libperfdata/web/dom.js \
-	libperfdata/web/explorer.css libperfdata/web/explorer.html libperfdata/web/explorer.js \
-	libperfdata/web/filter.js libperfdata/web/flame.js libperfdata/web/flame_layout.js \
-	libperfdata/web/flame_painter.js libperfdata/web/flame_tab.js libperfdata/web/format.js \
-	libperfdata/web/functions_tab.js libperfdata/web/heading.js libperfdata/web/heatmap.js \
-	libperfdata/web/icon.svg libperfdata/web/matcher.js libperfdata/web/moment.js \
-	libperfdata/web/page.css libperfdata/web/page.js libperfdata/web/ranges.js \
-	libperfdata/web/server.js libperfdata/web/source_tab.js libperfdata/web/sql_tab.js \
-	libperfdata/web/steps.js libperfdata/web/table.js libperfdata/web/time.js \
-	libperfdata/web/timeline.js libperfdata/web/timeline_painter.js \
-	libperfdata/web/timeline_rows.js libperfdata/web/tooltip.js libperfdata/web/tracks.js \
-	libperfdata/web/tree_tab.js
+	libperfdata/web/columns.js libperfdata/web/commands.js libperfdata/web/compare_tab.js \
+	libperfdata/web/dom.js libperfdata/web/empty_view.js libperfdata/web/explorer.css \
+	libperfdata/web/explorer.html libperfdata/web/explorer.js libperfdata/web/filter.js \
+	libperfdata/web/flame.js libperfdata/web/flame_layout.js libperfdata/web/flame_painter.js \
+	libperfdata/web/flame_tab.js libperfdata/web/format.js libperfdata/web/functions_tab.js \
+	libperfdata/web/heading.js libperfdata/web/heatmap.js libperfdata/web/history_tab.js \
+	libperfdata/web/icon.svg libperfdata/web/known.js libperfdata/web/matcher.js \
+	libperfdata/web/moment.js libperfdata/web/overview.js libperfdata/web/page.css \
+	libperfdata/web/page.js libperfdata/web/ranges.js libperfdata/web/runs.js \
+	libperfdata/web/server.js libperfdata/web/source_tab.js libperfdata/web/spans_tab.js \
+	libperfdata/web/sql_tab.js libperfdata/web/steps.js libperfdata/web/summary_tab.js \
+	libperfdata/web/table.js libperfdata/web/time.js libperfdata/web/timeline.js \
+	libperfdata/web/timeline_painter.js libperfdata/web/timeline_rows.js \
+	libperfdata/web/tooltip.js libperfdata/web/tracks.js libperfdata/web/tree_tab.js \
+	libperfdata/web/waits_tab.js
 EXTRA_DIST += $(WEB_FILES)
 libperfdata/web/files.o: $(WEB_FILES)
 
@@ -135,7 +140,7 @@ extension_perfdata_so_SOURCES = libperfdata/extension/extension.c \
 	libperfdata/store/read/load.c libperfdata/store/read/read.c libperfdata/store/schema/schema.c \
 	libperfdata/store/schema/sql.c libperfdata/store/read/stack_sql.c libperfdata/store/upgrade.c \
 	libperfdata/store/write/writer.c libperfdata/store/write/pages.c libperfdata/store/schema/tables.c \
-	libperfdata/store/file/journal.c libperfdata/store/read/tasks.c
+	libperfdata/store/file/journal.c libperfdata/store/file/page_file.c libperfdata/store/read/tasks.c
 EXTRA_DIST += libperfdata/extension/extension.map
 
 pkgconfigdir = $(libdir)/pkgconfig
@@ -155,7 +160,7 @@ perfdata_SOURCES = \
 	tools/perf.c tools/perf.h tools/perf_flags.c tools/perf_flags.h tools/probes.c \
 	tools/probes.h tools/profile.c tools/profile.h tools/progress.c tools/progress.h \
 	tools/query.c tools/record.c tools/recorder.c tools/recorder.h tools/report.c \
-	tools/report_text.c tools/report_text.h tools/screen.c tools/screen.h tools/spans.c \
+	tools/report_text.c tools/report_text.h tools/screen.c tools/screen.h tools/spans.c tools/summary.c tools/summary.h \
 	tools/symbolize.c tools/table.c tools/table.h tools/tree_memory.c tools/tree_memory.h \
 	tools/trend.c tools/view.c tools/warnings.c tools/warnings.h
 
@@ -165,7 +170,7 @@ if MAN_PAGES
 man1_MANS = man/perfdata.1 $(COMMANDS:%=man/perfdata-%.1)
 endif
 COMMANDS = annotate compare diff dump export flamegraph import info latency list query record \
-	reduce relabel remove report script spans symbolize trend view
+	reduce relabel remove report script spans summary symbolize trend view
 CLEANFILES += $(man1_MANS)
 
 $(man1_MANS): perfdata$(EXEEXT) scripts/man-page
@@ -178,8 +183,8 @@ nobase_dist_doc_DATA = \
 	doc/ci/perf.budget doc/commands.md doc/diff-method.md doc/exports.md doc/flamegraph.png \
 	doc/fleet.md doc/fleet/clickhouse.sql doc/fleet/duckdb.sql doc/fleet/spark.sql \
 	doc/history.md doc/install.md doc/kernel.md doc/latency.md doc/limits.md doc/memory.md doc/performance.md \
-	doc/queries.md doc/recording.md doc/reports.md doc/schema.md doc/symbols.md doc/trend.md \
-	doc/tutorial.md doc/view.md doc/view.png
+	doc/queries.md doc/recording.md doc/reports.md doc/schema.md doc/summary.md doc/symbols.md \
+	doc/trend.md doc/tutorial.md doc/view.md doc/view.png
 
 completiondir = $(datadir)/bash-completion/completions
 dist_completion_DATA = completion/perfdata

@@ -6,7 +6,7 @@ from support import BUILD, ROOT, run
 
 LIBRARY = ROOT / "libperfdata"
 STAGES = ("base names model format replay objects jit dwarf code types symbols unwind health store extension "
-          "import analysis latency web export diff trend view").split()
+          "import analysis latency summary web export diff trend view").split()
 
 
 def includes(folder):

@@ -9,7 +9,8 @@
 extern const struct command import_command, info_command, view_command, report_command,
     annotate_command, latency_command, flamegraph_command, diff_command, compare_command,
     trend_command, query_command, script_command, export_command, dump_command, symbolize_command,
-    list_command, remove_command, reduce_command, relabel_command, record_command, spans_command;
+    list_command, remove_command, reduce_command, relabel_command, record_command, spans_command,
+    summary_command;
 
 static const struct {
     const char *heading;
@@ -23,8 +24,8 @@ static const struct {
         }                                                                                          \
     }
     GROUP("Make a database", &record_command, &import_command, &info_command, &symbolize_command),
-    GROUP("See where the time went", &view_command, &report_command, &annotate_command,
-          &latency_command, &spans_command, &flamegraph_command, &query_command),
+    GROUP("See where the time went", &summary_command, &view_command, &report_command,
+          &annotate_command, &latency_command, &spans_command, &flamegraph_command, &query_command),
     GROUP("Find what got slower", &compare_command, &diff_command, &trend_command),
     GROUP("Keep many runs", &list_command, &relabel_command, &reduce_command, &remove_command),
     GROUP("Write for other tools", &export_command, &script_command, &dump_command),
@@ -34,7 +35,8 @@ static void print_usage(FILE *out)
 {
     fputs("Usage: perfdata COMMAND [ARGUMENT...]\n"
           "Turn `perf record` output into an SQLite database of symbolized samples.\n"
-          "Most commands take a recording or a database, by default perf.data.\n",
+          "Most commands take a recording or a database, by default perf.data.\n"
+          "Start with `perfdata record -- COMMAND`, or with `perfdata summary`.\n",
           out);
     for (size_t i = 0; i < COUNT_OF(groups); i++) {
         fprintf(out, "\n%s:\n", groups[i].heading);

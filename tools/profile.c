@@ -48,7 +48,7 @@ static const struct argp parser = {
 
 const struct argp_child profile_children[] = {{&parser}, {0}};
 
-static void mention_recordings(const struct profile *profile)
+void mention_choice(const struct profile *profile)
 {
     const struct perfdata_summary *summary = profile->summary;
     if (profile->filter.sum && summary->other_recordings)
@@ -60,6 +60,8 @@ static void mention_recordings(const struct profile *profile)
         notice("showing recording %lld, the last of %zu; --recording chooses another, and --sum "
                "adds them up",
                (long long)summary->recording_id, summary->other_recordings + 1);
+    if (summary->advice)
+        notice("%s", summary->advice);
 }
 
 void read_by_people(struct profile *profile)
@@ -73,15 +75,21 @@ void open_profile(struct profile *profile)
         open_input_for(profile->input, &profile->import, &profile->filter, profile->list_by);
     check(perfdata_select(profile->db, &profile->filter, &profile->selection));
     profile->summary = perfdata_selection_summary(profile->selection);
-    mention_recordings(profile);
+    if (profile->takes_better_event && profile->summary->better_event) {
+        profile->filter.event = allocated(strdup(profile->summary->better_event));
+        perfdata_selection_free(profile->selection);
+        check(perfdata_select(profile->db, &profile->filter, &profile->selection));
+        profile->summary = perfdata_selection_summary(profile->selection);
+    } else {
+        profile->takes_better_event = false;
+    }
+    mention_choice(profile);
     unsigned made_of =
         stacks_of(profile->summary->event) | (profile->is_about_waits ? OF_WAITS : 0);
     if (profile->filter.sum)
         warn_of_chosen(profile->db, profile->filter.recording, profile->filter.tags, made_of);
     else
         warn_of_answer(profile->db, (int64_t[]){profile->summary->recording_id, 0}, made_of);
-    if (profile->summary->advice)
-        notice("%s", profile->summary->advice);
 }
 
 void close_profile(struct profile *profile)
@@ -107,7 +115,7 @@ void mention_event(const struct profile *profile)
     join(others, sizeof others, summary->other_events, ", ");
     if (summary->caveat)
         notice("%s", summary->caveat);
-    if (summary->other_events[0] && !profile->filter.event)
+    if (summary->other_events[0] && (!profile->filter.event || profile->takes_better_event))
         notice("showing %s; --event also takes %s%s%s", shown, others,
                strstr(others, "off-cpu") ? ", wall, elapsed" : "",
                strstr(others, "sys_enter_munmap") ? ", resident" : "");

@@ -8,8 +8,9 @@ struct profile {
     const char *input;
     struct perfdata_filter filter;
     struct perfdata_import_options import;
-    const char *list_by; /* the keys of a list, which are not in the filter */
-    bool is_about_waits; /* whatever its event is */
+    const char *list_by;     /* the keys of a list, which are not in the filter */
+    bool is_about_waits;     /* whatever its event is */
+    bool takes_better_event; /* than the first; once it is open, whether it did */
     /* Set by open_profile(). */
     perfdata_db *db;
     perfdata_selection *selection;
@@ -29,6 +30,9 @@ void read_by_people(struct profile *profile);
 /* Says on stderr which recording it took, if there was a choice, and what is wrong with it. */
 void open_profile(struct profile *profile);
 void close_profile(struct profile *profile);
+
+/* Says on stderr which recording it took, and if a pattern matches nothing. */
+void mention_choice(const struct profile *profile);
 
 /* Says on stderr which event is shown, if there was a choice. */
 void mention_event(const struct profile *profile);

@@ -1,6 +1,7 @@
 /* `perfdata record`: chooses perf's flags, tries them on an empty command, and runs perf. */
 #include "perf_flags.h"
 #include "probes.h"
+#include "summary.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -10,6 +11,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -291,7 +293,13 @@ static int run(int argc, char **argv)
         add_probes(*span, request.pids ? running : *request.command, &request.probes);
     request.loader_probe = add_loader_probe();
     settle_flags(&request);
+    struct stat earlier = {0}, written;
+    bool had_one = !stat(request.output, &earlier);
     int status = record(&request);
+    /* A command that fails has been recorded too, unless perf could not start. */
+    if (!stat(request.output, &written) && S_ISREG(written.st_mode) &&
+        (!had_one || written.st_ino != earlier.st_ino || written.st_size != earlier.st_size))
+        summarize_recording(request.output, !status);
     if (!status || WIFSIGNALED(status))
         notice("next: perfdata %s %s",
                request.spans                    ? "spans"

@@ -133,6 +133,11 @@ static int run(int argc, char **argv)
         read_by_people(&request.profile);
     request.profile.filter.end_at_waiter |=
         !request.whole_stacks && (is_list || kind == PERFDATA_REPORT_BOTTOM_UP);
+    const struct perfdata_filter *filter = &request.profile.filter;
+    /* Keys and conditions may be of the first event, and a program may count on getting that. */
+    request.profile.takes_better_event = request.format == PD_TABLE_TEXT && !request.report.by &&
+                                         !filter->by && !filter->weight && !filter->matches &&
+                                         !filter->where;
     open_profile(&request.profile);
     perfdata_rows *rows = report_on(&request.profile, &request.report);
     if (request.format == PD_TABLE_TEXT)

@@ -1,6 +1,7 @@
 #include "analysis/events.h"
 
 #include "model/event_names.h"
+#include "model/pattern.h"
 
 /* Whether `name` is `wanted` followed by nothing but modifiers or terms. */
 static bool extends(const char *name, const char *wanted)
@@ -171,6 +172,28 @@ bool pd_has_resident(const struct pd_event_choice *choice)
         if (is_fault(event))
             return find_event(choice, "syscalls:sys_enter_munmap");
     return false;
+}
+
+const char *pd_running_event(const struct pd_event_choice *choice)
+{
+    const struct pd_selected_event *best = choice->events.items;
+    VEC_FOREACH (event, &choice->events)
+        best = merit_for_running(event) > merit_for_running(best) ? event : best;
+    return merit_for_running(best) ? best->family : NULL;
+}
+
+const char *pd_better_event(const struct pd_event_choice *choice)
+{
+    static const char *const of_waits[] = {"sched:*", "context-switches*", NULL};
+    static const char *const of_memory[] = {"*-faults*", "kmem:rss_stat*", "syscalls:*", NULL};
+    const struct pd_selected_event *chosen = choice->events.items;
+    while (!chosen->chosen)
+        chosen++;
+    if (pd_has_resident(choice) && pd_matches_any(of_memory, chosen->canonical))
+        return "resident";
+    if (pd_has_waits(choice) && pd_matches_any(of_waits, chosen->canonical))
+        return pd_running_event(choice) ?: "off-cpu";
+    return NULL;
 }
 
 static perfdata_error *choose_resident(struct pd_event_choice *choice,

@@ -52,6 +52,13 @@ perfdata_error *pd_choose_events(struct pd_event_choice *choice,
 bool pd_has_waits(const struct pd_event_choice *choice);
 bool pd_has_resident(const struct pd_event_choice *choice);
 
+/* The name of the event that best samples running threads, or NULL. */
+const char *pd_running_event(const struct pd_event_choice *choice);
+
+/* If the chosen event is only what another is worked out from, such as the scheduler's, the event
+ * that a person would rather see. Else NULL. */
+const char *pd_better_event(const struct pd_event_choice *choice);
+
 /* Chooses only the event of running threads that wall time would have. `running_ns` stays 0 if
  * there is none. */
 perfdata_error *pd_choose_clock(struct pd_event_choice *choice,

@@ -262,6 +262,7 @@ static perfdata_error *start(perfdata_selection *selection, int64_t only_id,
     summary->other_recordings = allowed - summary->recordings;
     summary->samples = summary->event_samples;
     summary->period = summary->event_period;
+    summary->better_event = filter->event ? NULL : pd_better_event(&selection->choice);
     TRY(check_scope(selection, filter));
     if (selection->choice.is_wall)
         TRY(pd_require_samples(selection,

@@ -65,13 +65,18 @@ static bool is_of_java(const char *name)
     return pd_matches_any(java_packages, blank ? blank + 1 : name);
 }
 
+bool pd_is_system_object(const struct pd_object *object)
+{
+    return pd_is_kernel_object(object) || object->kind == PD_OBJECT_VDSO ||
+           pd_matches_any(libraries, object->path);
+}
+
 bool pd_is_system_location(const struct pd_profile *profile, struct pd_location location)
 {
     const struct pd_function *function = &profile->functions.items[location.function];
     const struct pd_object *object = pd_function_object(profile, location.function);
     const char *file = pd_strings_get(&profile->paths, location.file);
-    if (pd_is_kernel_object(object) || object->kind == PD_OBJECT_VDSO ||
-        pd_matches_any(libraries, object->path) || pd_matches_any(sources, file))
+    if (pd_is_system_object(object) || pd_matches_any(sources, file))
         return true;
     if (!function->name) /* an address that nothing maps is nobody's */
         return !object->path;

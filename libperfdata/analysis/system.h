@@ -6,3 +6,6 @@
 #include "model/profile.h"
 
 bool pd_is_system_location(const struct pd_profile *profile, struct pd_location location);
+
+/* Whether all of its code is. */
+bool pd_is_system_object(const struct pd_object *object);

@@ -88,6 +88,11 @@ void pd_put_markup(FILE *out, const char *text)
     put(out, text, "<>&\"'", ENTITIES);
 }
 
+void pd_put_markdown_text(FILE *out, const char *text)
+{
+    put(out, text, "\\`*_[]<>&|~#@$", BACKSLASHES);
+}
+
 /* A span is fenced by more backticks than any run in it, and loses one blank at each end. */
 void pd_put_markdown_code(FILE *out, const char *text, bool in_table)
 {

@@ -17,6 +17,9 @@ const char *pd_end_that_fits(const char *text, size_t columns);
 /* For an HTML or XML element or attribute. */
 void pd_put_markup(FILE *out, const char *text);
 
+/* As Markdown that has no markup. */
+void pd_put_markdown_text(FILE *out, const char *text);
+
 /* As a Markdown code span, which in a table must not end its cell. */
 void pd_put_markdown_code(FILE *out, const char *text, bool in_table);
 

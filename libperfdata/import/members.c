@@ -1,6 +1,7 @@
 #include "import/members.h"
 
 #include "base/sort.h"
+#include "types/debug_info.h"
 #include "types/operands.h"
 
 struct place {
@@ -114,11 +115,8 @@ perfdata_error *pd_hand_over_members(struct pd_sink *sink, const struct pd_symbo
         const struct pd_code_extractor *extractor =
             pd_symbolizer_extractor(symbolizer, handover.object);
         perfdata_error *error = extractor ? give_object(&handover, extractor) : NULL;
-        if (error && symbolizer->finder->options->members == PERFDATA_MEMBERS_READABLE &&
-            (perfdata_error_kind(error) == PERFDATA_ERROR_FORMAT ||
-             perfdata_error_kind(error) == PERFDATA_ERROR_UNSUPPORTED))
-            perfdata_error_free(TAKE(error));
-        TRY(error);
+        bool is_optional = symbolizer->finder->options->members == PERFDATA_MEMBERS_READABLE;
+        TRY(is_optional ? pd_unless_unreadable(error) : error);
     }
     return NULL;
 }

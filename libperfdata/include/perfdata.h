@@ -24,6 +24,7 @@
 #include <perfdata/reader.h>
 #include <perfdata/report.h>
 #include <perfdata/samples.h>
+#include <perfdata/summary.h>
 #include <perfdata/trend.h>
 #include <perfdata/view.h>
 

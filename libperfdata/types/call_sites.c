@@ -95,12 +95,7 @@ static perfdata_error *read_units(void *context)
 perfdata_error *pd_read_call_sites(struct pd_call_sites *sites, struct pd_binary *binary)
 {
     AUTO(free_reader) struct reader reader = {.sites = sites};
-    perfdata_error *error = pd_with_debug_info(&reader.info, binary, read_units, &reader);
-    if (!error || (perfdata_error_kind(error) != PERFDATA_ERROR_FORMAT &&
-                   perfdata_error_kind(error) != PERFDATA_ERROR_UNSUPPORTED))
-        return error;
-    perfdata_error_free(error);
-    return NULL;
+    return pd_unless_unreadable(pd_with_debug_info(&reader.info, binary, read_units, &reader));
 }
 
 struct pd_link pd_call_site_target(const struct pd_call_sites *sites, uint64_t return_address)

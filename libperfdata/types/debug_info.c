@@ -13,6 +13,15 @@ perfdata_error *pd_unreadable_types(const char *path)
                     path, reason ? dwarf_errmsg(reason) : "it is damaged");
 }
 
+perfdata_error *pd_unless_unreadable(perfdata_error *error)
+{
+    if (!error || (perfdata_error_kind(error) != PERFDATA_ERROR_FORMAT &&
+                   perfdata_error_kind(error) != PERFDATA_ERROR_UNSUPPORTED))
+        return error;
+    perfdata_error_free(error);
+    return NULL;
+}
+
 /* libdw ends the process when it runs out of memory, unless its handler does not return. */
 static _Thread_local jmp_buf *out_of_memory;
 

@@ -22,3 +22,6 @@ void pd_debug_info_free(struct pd_debug_info *info);
 
 /* With libdw's last reason. */
 perfdata_error *pd_unreadable_types(const char *path);
+
+/* Drops an error that only says that debug information cannot be read. Accepts NULL. */
+perfdata_error *pd_unless_unreadable(perfdata_error *error);

@@ -19,6 +19,7 @@ struct pd_answer {
 typedef perfdata_error *pd_answer_fn(const struct pd_answer *answer);
 
 pd_answer_fn pd_answer_about, pd_answer_runs;                                     /* about.c */
+pd_answer_fn pd_answer_findings;                                                  /* findings.c */
 pd_answer_fn pd_answer_tree;                                                      /* graph.c */
 pd_answer_fn pd_answer_comparison, pd_answer_trend;                               /* comparison.c */
 pd_answer_fn pd_answer_report, pd_answer_sql, pd_answer_latency, pd_answer_spans; /* tables.c */

@@ -17,6 +17,7 @@ static const struct topic {
 } topics[] = {
     {.name = "about", .answer = pd_answer_about, .subject = DATABASE},
     {.name = "runs", .answer = pd_answer_runs, .subject = DATABASE},
+    {.name = "findings", .answer = pd_answer_findings, .subject = DATABASE},
     {.name = "trend", .answer = pd_answer_trend, .subject = DATABASE},
     {.name = "sql", .answer = pd_answer_sql, .subject = DATABASE},
     {.name = "comparison", .answer = pd_answer_comparison, .subject = DATABASE},

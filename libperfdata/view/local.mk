@@ -4,6 +4,7 @@ libperfdata_a_SOURCES += \
 	%D%/cache.c %D%/cache.h \
 	%D%/comparison.c \
 	%D%/explorer.c %D%/explorer.h \
+	%D%/findings.c \
 	%D%/functions.c %D%/functions.h \
 	%D%/graph.c \
 	%D%/moment.c \

@@ -90,3 +90,13 @@ export function keepDrawn(element, draw) {
 export function clamp(value, least, most) {
   return Math.max(least, Math.min(most, value));
 }
+
+/** Up and down go from one of its buttons to the next. @param {HTMLElement} element */
+export function bindArrowsToButtons(element) {
+  /** @param {number} step */
+  const move = (step) => {
+    const buttons = [...element.querySelectorAll("button")];
+    buttons.at((buttons.findIndex((other) => other === document.activeElement) + step) % buttons.length)?.focus();
+  };
+  bindKeys(element, { ArrowDown: () => move(1), ArrowUp: () => move(-1) });
+}

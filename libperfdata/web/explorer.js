@@ -18,6 +18,7 @@ import { SourceTab } from "./source_tab.js";
 import { SpansTab } from "./spans_tab.js";
 import { SqlTab } from "./sql_tab.js";
 import { addStep, startSteps } from "./steps.js";
+import { SummaryTab } from "./summary_tab.js";
 import { TimePane } from "./time.js";
 import { TreeTab } from "./tree_tab.js";
 import { WaitsTab } from "./waits_tab.js";
@@ -46,17 +47,18 @@ function isOffered(name) {
 function startTabs(tabs) {
   const shown = () => (Object.hasOwn(tabs, address.get("tab")) ? tabs[address.get("tab")] : tabs[""]);
   Object.entries(tabs).forEach(([name, tab], place) => {
+    const key = place || "o";
     const open = () => {
       address.go({ tab: name });
       tab.focused.focus();
     };
-    const handle = button(tab.title, open, { role: "tab", title: `Key: ${place + 1}` });
+    const handle = button(tab.title, open, { role: "tab", title: `Key: ${key}` });
     const controls = make("span", { class: "controls" }, ...tab.controls);
     tab.element.role = "tabpanel";
     byId("tabs").append(handle);
     byId("tabs").after(controls);
     byId("panels").append(tab.element);
-    bindKeys(document.body, { [place + 1]: open });
+    bindKeys(document.body, { [key]: open });
     address.follow(() => {
       const hadFocus = tab.element.contains(document.activeElement);
       handle.ariaSelected = `${tab === shown()}`;
@@ -120,13 +122,15 @@ function timeCommands() {
 }
 
 function start() {
-  if (isFirstVisit && isHistory && !RECORDING_KEYS.some(address.has)) address.amend({ tab: "history" });
+  if (isFirstVisit && !address.has("sum"))
+    address.amend({ tab: isHistory && !RECORDING_KEYS.some(address.has) ? "history" : "summary" });
   byId("title").textContent = byId("title").title = baseName(about.input[0]);
   document.title = `${baseName(about.input[0])} – perfdata`;
   addEventListener("outdated", keepRun, { once: true });
   startHeading();
   const time = new TimePane(about.kinds);
   const shown = startTabs({
+    summary: new SummaryTab(),
     "": new FlameTab(),
     tree: new TreeTab(),
     functions: new FunctionsTab(),

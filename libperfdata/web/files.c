@@ -12,8 +12,9 @@
     X(format, js) X(functions_tab, js) X(heading, js) X(heatmap, js) X(history_tab, js) \
     X(icon, svg) X(known, js) X(matcher, js) X(moment, js) X(overview, js) X(page, css) \
     X(page, js) X(ranges, js) X(runs, js) X(server, js) X(source_tab, js) X(spans_tab, js) \
-    X(sql_tab, js) X(steps, js) X(table, js) X(time, js) X(timeline, js) X(timeline_painter, js) \
-    X(timeline_rows, js) X(tooltip, js) X(tracks, js) X(tree_tab, js) X(waits_tab, js)
+    X(sql_tab, js) X(steps, js) X(summary_tab, js) X(table, js) X(time, js) X(timeline, js) \
+    X(timeline_painter, js) X(timeline_rows, js) X(tooltip, js) X(tracks, js) X(tree_tab, js) \
+    X(waits_tab, js)
 // clang-format on
 
 #define EMBED(stem, suffix) EMBED_TEXT(pd_web_##stem##_##suffix, "web/" #stem "." #suffix);

@@ -2,7 +2,7 @@
 // comparison of the runs before and after it, and a dot to its run.
 
 import { address, chooser } from "./address.js";
-import { bindKeys, make } from "./dom.js";
+import { bindArrowsToButtons, make } from "./dom.js";
 import { STACK_KEYS, chooseFunction, question } from "./filter.js";
 import { BY_DATE, allRuns, oneRun, orderKey, orderKeys, runSets, viewChanges } from "./runs.js";
 import { Asker } from "./server.js";
@@ -63,12 +63,7 @@ export class HistoryTab {
       const link = /** @type {HTMLElement} */ (target).closest("[data-base], [data-run]");
       if (link) this.#follow(link.dataset);
     };
-    /** @param {number} step */
-    const move = (step) => {
-      const buttons = [...this.focused.querySelectorAll("button")];
-      buttons.at((buttons.findIndex((element) => element === document.activeElement) + step) % buttons.length)?.focus();
-    };
-    bindKeys(this.focused, { ArrowDown: () => move(1), ArrowUp: () => move(-1) });
+    bindArrowsToButtons(this.focused);
   }
 
   /** @param {DOMStringMap} link */

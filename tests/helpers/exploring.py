@@ -11,7 +11,8 @@ HEAD_HEIGHT, TRACK_HEIGHT = 54, 26
 
 
 class Page(Browser):
-    def visit(self, server, state=None):
+    def visit(self, server, state=""):
+        """With None it is the address that the program prints."""
         self.open(server.address + ("" if state is None else f"#{state}"))
         return self
 

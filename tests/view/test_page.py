@@ -1,4 +1,5 @@
 """`perfdata view` in a browser: what a user does and sees, against figures from SQL and from reports."""
+import json
 import lzma
 
 import profiles
@@ -73,7 +74,7 @@ def test_the_address_holds_the_view(browser, shop):
 
 
 def test_the_flags_are_the_first_steps(page, shop, serve):
-    page.visit(serve(shop.database.path, "--hide", "sort", "--hide", "parse", "--from", "0.5", "--my-code"))
+    page.visit(serve(shop.database.path, "--hide", "sort", "--hide", "parse", "--from", "0.5", "--my-code"), None)
     assert page.texts("#steps li") == ["hidesort×", "hideparse×", "my-code×", "from0.5 s×"]
     page.do("click", "#clear-steps")
     page.do("reload")
@@ -368,3 +369,12 @@ def test_a_real_recording(page, serve, tmp_path):
     page.press("Home", "Enter")
     assert any("volatile long i" in text for text, in page.table("Source", 3))
     assert any("└" in text for text, in page.table("Instructions", 3))
+
+
+def test_the_page_opens_with_the_summary_which_leads_on(page, shop):
+    page.visit(shop, None)
+    findings = json.loads(perfdata("summary", shop.database.path, "--format", "json").stdout)["findings"]
+    assert findings and page.texts(".findings li b") == [finding["title"] for finding in findings]
+    page.do("keyboard.press", "ArrowDown")
+    page.do("keyboard.press", "Enter")
+    assert page.state()["function"] == [findings[0]["function"]] and findings[0]["function"] in page.functions()

@@ -125,7 +125,7 @@ def test_who_holds_the_memory(page, serve, tmp_path, by_mouse):
 
 @either_way
 def test_which_build_got_slower(page, history, by_mouse):
-    assert "build=107" in page.visit(history).text(PANEL)
+    assert "build=107" in page.visit(history, None).text(PANEL)
     if by_mouse:
         page.do("click", ".plot g rect")
     else:

@@ -94,6 +94,8 @@ struct perfdata_summary {
     const char *advice; /* NULL, or that a pattern matches nothing, with the nearest names */
     const char *weight; /* the filter's, whose sums the periods then are; or NULL */
     const char *caveat; /* NULL, or what a reader must know of the event */
+    /* NULL; or if the filter names no event, one that says more to a person than the first does. */
+    const char *better_event;
 };
 
 /* The database, and everything that `filter` points to, must outlive the selection. */

@@ -1,8 +1,7 @@
 #include "store/write/fields.h"
 
+#include "base/map.h"
 #include "base/text.h"
-
-#include <libdeflate.h>
 
 enum { BYTES_IN_QUEUE = 1 << 16, REMEMBERED = 4096 };
 
@@ -23,8 +22,7 @@ struct pd_field_queue {
 static perfdata_error *make_row(const struct pd_field_queue *queue, int64_t sample,
                                 const char *json, size_t size, struct pd_row_output *output)
 {
-    struct pd_written_fields *earlier =
-        &queue->written[libdeflate_crc32(0, json, size) % REMEMBERED];
+    struct pd_written_fields *earlier = &queue->written[pd_hash_bytes(json, size) % REMEMBERED];
     AUTO(pd_arena_free) struct pd_arena arena = {0};
     char digits[24] = "", *first = &digits[sizeof digits - 1];
     if (size <= sizeof earlier->json && earlier->recording_id == queue->recording_id &&

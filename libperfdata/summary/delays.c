@@ -1,0 +1,365 @@
+/* The findings that are not in the samples of running threads alone: waits, idle processors, slow
+ * spans, and memory. */
+#include "analysis/locks.h"
+#include "store/read/rows.h"
+#include "summary/state.h"
+
+#include <math.h>
+#include <perfdata/latency.h>
+
+enum { FEWEST_SPANS = 50, SLOWER_BY = 3, SPAN_NAMES = 3, MOST_HOLDERS = 3 };
+
+/* An interrupt, such as that of a sample, makes any span this much longer. */
+enum { INTERRUPT_NS = 200000 };
+
+/* In busy processors: at most one thread runs, and several do. */
+static const double serial = 1.2, parallel = 1.6;
+
+static perfdata_error *open_event(const struct pd_summary *summary, const char *event,
+                                  struct pd_blamed *blamed)
+{
+    blamed->filter = summary->filter;
+    blamed->filter.event = event;
+    return pd_blamed_open(summary, blamed);
+}
+
+static perfdata_error *blame(struct pd_summary *summary, const struct pd_blamed *blamed,
+                             const pd_stack_costs *costs, struct pd_culprit *culprit,
+                             struct pd_summary_finding *finding)
+{
+    TRY(pd_find_culprit(blamed->selection->profile, blamed->blames, costs, culprit));
+    return pd_place_finding(summary, blamed->selection->profile, culprit->location, finding);
+}
+
+static void unplace(struct pd_summary_finding *finding)
+{
+    finding->function = finding->short_function = finding->file = NULL;
+}
+
+/* Takes the costs of a function out of the list, and returns them in `own`. */
+static perfdata_error *split_off(const struct pd_blamed *blamed, pd_stack_costs *costs,
+                                 pd_stack_costs *own)
+{
+    const struct pd_profile *profile = blamed->selection->profile;
+    struct pd_culprit culprit;
+    size_t kept = 0;
+    TRY(pd_find_culprit(profile, blamed->blames, costs, &culprit));
+    own->count = 0;
+    VEC_FOREACH (summed, costs) {
+        if (pd_function_of(profile, blamed->blames[summed->stack].owner) ==
+            pd_function_of(profile, culprit.location))
+            TRY(VEC_PUSH(own, *summed));
+        else
+            costs->items[kept++] = *summed;
+    }
+    costs->count = kept;
+    return NULL;
+}
+
+/* Threads that no longer wait gain nothing unless there are processors for them. */
+static perfdata_error *find_contention(struct pd_summary *summary)
+{
+    AUTO(pd_blamed_free) struct pd_blamed waits = {0};
+    TRY(open_event(summary, "off-cpu", &waits));
+    if (!waits.selection || !summary->cpu_ns)
+        return NULL;
+    AUTO(pd_locks_free) struct pd_locks locks = {.profile = waits.selection->profile};
+    AUTO(pd_scan_free) struct pd_scan scan = {.selection = waits.selection};
+    AUTO_VEC pd_stack_costs costs = {0};
+    AUTO_VEC pd_stack_cost_index index = {0};
+    do {
+        TRY(pd_scan_next(&scan));
+        VEC_FOREACH (wait, &scan.samples) {
+            enum pd_lock_verdict verdict = PD_NOT_FOR_LOCK;
+            if (!pd_was_runnable(wait->wait.sleep))
+                TRY(pd_waits_for_lock(&locks, wait->stack, wait->wait.sleep, &verdict));
+            if (verdict == PD_FOR_LOCK)
+                TRY(pd_add_stack_cost(&costs, &index, wait->stack, 0,
+                                      (struct pd_cost){1, wait->period - wait->wait.runnable_ns}));
+        }
+    } while (scan.origin);
+    struct pd_summary_finding finding = {PD_FOUND_CONTENTION, .whole = "elapsed time", .weight = 1,
+                                         .words = {"latency"}};
+    struct pd_culprit culprit;
+    TRY(blame(summary, &waits, &costs, &culprit, &finding));
+    double busy = (double)summary->cpu_ns, waited = (double)culprit.all.period;
+    double gained = fmin(waited, fmax((double)summary->elapsed_ns * summary->processors - busy, 0));
+    finding.share = gained / (busy + gained);
+    const char *here = "";
+    if (culprit.own.period < culprit.all.period / 4)
+        unplace(&finding);
+    else
+        TRY_ALLOC(here = PD_SAY(summary, " %s of the waiting is here.",
+                                pd_share_of((double)culprit.own.period, waited).text));
+    finding.evidence =
+        PD_SAY(summary, "Threads waited %llu times for locks, %s in all, and ran for %s.%s",
+               (unsigned long long)culprit.all.samples, pd_duration(waited).text,
+               pd_duration(busy).text, here);
+    return pd_keep_finding(summary, finding);
+}
+
+static bool is_blocked(const struct pd_profile *profile, uint32_t stack)
+{
+    uint32_t function = pd_function_of(profile, pd_innermost_location(profile, stack));
+    return !profile->functions.items[function].object &&
+           pd_starts_with(profile->functions.items[function].name ?: "", "[blocked");
+}
+
+static perfdata_error *find_path_waits(struct pd_summary *summary)
+{
+    AUTO(pd_blamed_free) struct pd_blamed path = {0};
+    AUTO_VEC pd_stack_costs costs = {0}, own = {0};
+    TRY(open_event(summary, "elapsed", &path));
+    if (!path.selection)
+        return NULL;
+    const struct pd_profile *profile = path.selection->profile;
+    double whole = (double)MAX(path.selection->summary.period, 1);
+    VEC_FOREACH (summed, &path.selection->stack_costs)
+        if (is_blocked(profile, summed->stack))
+            TRY(VEC_PUSH(&costs, *summed));
+    for (size_t i = 0; costs.count && i < MOST_HOLDERS; i++) {
+        struct pd_summary_finding finding = {
+            PD_FOUND_WAIT, .whole = "elapsed time", .weight = 1,
+            .words = {"report", "--event", "elapsed", "--bottom-up"}};
+        struct pd_culprit culprit;
+        TRY(split_off(&path, &costs, &own));
+        TRY(blame(summary, &path, &own, &culprit, &finding));
+        const char *callee = pd_shown_name(summary, profile, culprit.callee);
+        TRY_ALLOC(callee);
+        finding.share = (double)culprit.all.period / whole;
+        finding.evidence = PD_SAY(
+            summary,
+            "The critical path waits %s for a timer, a device or the kernel, in %llu wait%s%s.",
+            pd_duration((double)culprit.all.period).text, (unsigned long long)culprit.all.samples,
+            pd_plural(culprit.all.samples),
+            culprit.callee ? PD_SAY(summary, ", most in " PD_NAME, callee) ?: "" : "");
+        TRY(pd_keep_finding(summary, finding));
+    }
+    return NULL;
+}
+
+/* Without switches it shows only that no thread ran. */
+static perfdata_error *find_idleness(struct pd_summary *summary)
+{
+    double stretch = (double)summary->elapsed_ns / PD_STRETCHES;
+    double idle =
+        (double)summary->elapsed_ns - (double)summary->cpu_ns / (1 - summary->tracing_share);
+    if (!summary->cpu_ns || pd_filter_with(&summary->filter, PD_CHANGES_COST) || stretch < 1e6 ||
+        idle < 25 * stretch || pd_ends_with(summary->main.selection->summary.event, ":u"))
+        return NULL;
+    return pd_keep_finding(
+        summary,
+        (struct pd_summary_finding){
+            PD_FOUND_WAIT, idle / (double)summary->elapsed_ns, "elapsed time", 1,
+            .evidence =
+                PD_SAY(summary, "No thread ran for at least %s of %s.", pd_duration(idle).text,
+                       pd_duration((double)summary->elapsed_ns).text),
+            .advice = "It slept, or other programs had the processors. A recording by `perfdata "
+                      "record --for latency` shows which.",
+            .words = {"report", "--by", "time"}});
+}
+
+static const char *seconds_of(struct pd_summary *summary, uint64_t nanoseconds)
+{
+    return PD_SAY(summary, "%llu.%03llu", (unsigned long long)(nanoseconds / 1000000000),
+                  (unsigned long long)(nanoseconds / 1000000 % 1000));
+}
+
+/* The longest stretch in which one thread ran, if much of the work was done by several at once. */
+static perfdata_error *find_serial_phase(struct pd_summary *summary)
+{
+    double stretch = (double)summary->elapsed_ns / PD_STRETCHES, all = 0, together = 0, crowded = 0;
+    size_t first = 0, length = 0;
+    if (summary->cost.samples < 5 * PD_STRETCHES || stretch < 1e6)
+        return NULL;
+    for (size_t i = 0, run = 0; i < PD_STRETCHES; i++) {
+        double busy = summary->busy_ns[i] / stretch;
+        all += busy;
+        together += busy >= parallel ? busy : 0;
+        crowded += busy >= parallel;
+        run = busy <= serial && busy >= serial / 2 ? run + 1 : 0;
+        first = run > length ? i + 1 - run : first;
+        length = MAX(length, run);
+    }
+    if (!length || !together || together < all / 4)
+        return NULL;
+    AUTO(pd_blamed_free) struct pd_blamed phase = {summary->main.filter};
+    phase.filter.from_ns = summary->start_ns + (uint64_t)(stretch * (double)first);
+    phase.filter.to_ns = phase.filter.from_ns + (uint64_t)(stretch * (double)length);
+    const char *from = seconds_of(summary, phase.filter.from_ns);
+    const char *to = seconds_of(summary, phase.filter.to_ns);
+    TRY_ALLOC(from && to);
+    struct pd_summary_finding finding = {
+        PD_FOUND_SERIAL_PHASE, (double)length / PD_STRETCHES * (1 - crowded / together),
+        "elapsed time", 1, .words = {"report", "--from", from, "--to", to, "--my-code"}};
+    struct pd_culprit culprit = {0};
+    if (finding.share >= pd_finding_rules[finding.kind].least_share)
+        TRY(pd_blamed_open(summary, &phase));
+    if (!phase.selection)
+        return NULL;
+    TRY(blame(summary, &phase, &phase.selection->stack_costs, &culprit, &finding));
+    finding.evidence =
+        PD_SAY(summary,
+               "From %s s to %s s one processor is busy, and elsewhere %.1f are. %s of the "
+               "phase is in this function.",
+               from, to, together / crowded,
+               pd_share_of((double)culprit.own.period, (double)culprit.all.period).text);
+    if (!finding.function || culprit.own.period < culprit.all.period / 10) {
+        unplace(&finding);
+        finding.evidence =
+            PD_SAY(summary, "From %s s to %s s one processor is busy, and elsewhere %.1f are.",
+                   from, to, together / crowded);
+    }
+    return pd_keep_finding(summary, finding);
+}
+
+static size_t column_of(const perfdata_rows *rows, const char *name)
+{
+    size_t column = 0;
+    while (strcmp(perfdata_rows_name(rows, column), name) != 0)
+        column++;
+    return column;
+}
+
+static double number_in(const perfdata_rows *rows, const char *name)
+{
+    return perfdata_rows_real(rows, column_of(rows, name));
+}
+
+static const char *text_in(const perfdata_rows *rows, const char *name)
+{
+    return perfdata_rows_text(rows, column_of(rows, name));
+}
+
+/* What the report of spans says of one name. */
+struct tail {
+    const char *name, *function, *state;
+    double count, total, slow_count, slow, typical, excess;
+};
+
+/* The report names the function. Its line is the costliest in the slow spans. */
+static perfdata_error *place_tail(struct pd_summary *summary, const struct tail *tail,
+                                  struct pd_summary_finding *finding)
+{
+    AUTO(pd_blamed_free) struct pd_blamed slow = {summary->main.filter};
+    AUTO_VEC pd_stack_costs costs = {0};
+    if (pd_has_waits(&summary->main.selection->choice))
+        slow.filter.event = "wall";
+    slow.filter.spans = (const char *const[]){tail->name, NULL};
+    slow.filter.slowest_percent = 1;
+    TRY(pd_blamed_open(summary, &slow));
+    if (!slow.selection)
+        return NULL;
+    const struct pd_profile *profile = slow.selection->profile;
+    VEC_FOREACH (summed, &slow.selection->stack_costs) {
+        uint32_t owner = pd_function_of(profile, slow.blames[summed->stack].owner);
+        if (pd_same_text(profile->functions.items[owner].name, tail->function))
+            TRY(VEC_PUSH(&costs, *summed));
+    }
+    return blame(summary, &slow, &costs, &(struct pd_culprit){0}, finding);
+}
+
+static perfdata_error *add_tail(struct pd_summary *summary, const struct tail *tail)
+{
+    if (tail->count < FEWEST_SPANS || tail->slow < SLOWER_BY * tail->typical ||
+        tail->slow - tail->typical < INTERRUPT_NS || !tail->total)
+        return NULL;
+    struct pd_summary_finding finding = {
+        PD_FOUND_SLOW_TAIL, tail->slow_count * (tail->slow - tail->typical) / tail->total,
+        "the time in its spans", 1, .words = {"spans", "--span", tail->name}};
+    const char *cause = "";
+    if (tail->function && tail->excess >= (tail->slow - tail->typical) / 4) {
+        finding.function = finding.short_function = tail->function;
+        TRY(place_tail(summary, tail, &finding));
+        TRY_ALLOC(cause = PD_SAY(summary, " They are %s here for %s longer.", tail->state,
+                                 pd_duration(tail->excess).text));
+    }
+    finding.evidence = PD_SAY(
+        summary, "Of %.0f spans of " PD_NAME ", the slowest 1%% take %s, and a typical one %s.%s",
+        tail->count, tail->name, pd_duration(tail->slow).text, pd_duration(tail->typical).text,
+        cause);
+    return pd_keep_finding(summary, finding);
+}
+
+static perfdata_error *read_tail_row(struct pd_summary *summary, const perfdata_rows *rows,
+                                     struct tail *tail)
+{
+    const char *kind = text_in(rows, "kind");
+    if (pd_same_text(kind, "total")) {
+        TRY(add_tail(summary, tail));
+        *tail =
+            (struct tail){.count = number_in(rows, "count"), .total = number_in(rows, "total_ns")};
+        return pd_copy_text(&summary->arena, text_in(rows, "name") ?: "", &tail->name);
+    }
+    if (pd_same_text(kind, "excess") && number_in(rows, "rank") == 0) {
+        tail->slow_count = number_in(rows, "count");
+        tail->slow = number_in(rows, "duration_ns");
+        tail->typical = number_in(rows, "typical_ns");
+    } else if (pd_same_text(kind, "excess") && number_in(rows, "rank") == 1) {
+        tail->excess = number_in(rows, "duration_ns") - number_in(rows, "typical_ns");
+        TRY(pd_copy_text(&summary->arena, text_in(rows, "state") ?: "", &tail->state));
+        TRY(pd_copy_text(&summary->arena, text_in(rows, "function"), &tail->function));
+    }
+    return NULL;
+}
+
+static perfdata_error *find_tails(struct pd_summary *summary)
+{
+    perfdata_selection *selection = summary->main.selection;
+    struct perfdata_spans_options options = {sizeof options, .limit = SPAN_NAMES};
+    AUTO(pd_rows_cleanup) perfdata_rows *rows = NULL;
+    struct tail tail = {0};
+    bool has_spans = false;
+    TRY(pd_has_rows(summary->db, selection->summary.recording_id, PD_ROW_SPAN, &has_spans));
+    if (!has_spans || summary->filter.slowest_percent)
+        return NULL;
+    TRY(perfdata_spans(selection, &options, &rows));
+    for (int found;;) {
+        TRY(perfdata_rows_next(rows, &found));
+        if (!found)
+            return add_tail(summary, &tail);
+        TRY(read_tail_row(summary, rows, &tail));
+    }
+}
+
+static perfdata_error *find_memory(struct pd_summary *summary)
+{
+    AUTO(pd_blamed_free) struct pd_blamed peak = {0};
+    AUTO_VEC pd_stack_costs costs = {0}, own = {0};
+    TRY(open_event(summary, "resident", &peak));
+    if (!peak.selection)
+        return NULL;
+    double whole = (double)(summary->peak_bytes = peak.selection->summary.period);
+    TRY(VEC_APPEND(&costs, peak.selection->stack_costs.items, peak.selection->stack_costs.count));
+    for (size_t i = 0; costs.count && whole > 0 && i < MOST_HOLDERS; i++) {
+        struct pd_summary_finding finding = {
+            PD_FOUND_MEMORY, .whole = "the peak of memory", .weight = 1,
+            .words = {"report", "--event", "resident", "--bottom-up"}};
+        struct pd_culprit culprit;
+        TRY(split_off(&peak, &costs, &own));
+        TRY(blame(summary, &peak, &own, &culprit, &finding));
+        finding.share = (double)culprit.own.period / whole;
+        finding.evidence = PD_SAY(summary, "It was the first to touch %s of the %s at the peak.",
+                                  pd_amount("bytes", (double)culprit.own.period).text,
+                                  pd_amount("bytes", whole).text);
+        TRY(pd_keep_finding(summary, finding));
+    }
+    return NULL;
+}
+
+/* A server waits for its clients, so only a command has a critical path to go by. */
+perfdata_error *pd_find_other_causes(struct pd_summary *summary)
+{
+    const perfdata_selection *selection = summary->main.selection;
+    bool has_waits = pd_has_waits(&selection->choice);
+    if (summary->filter.event || selection->outline->recording.description.reduced.type)
+        return NULL;
+    if (has_waits)
+        TRY(find_contention(summary));
+    if (summary->is_command)
+        TRY(has_waits ? find_path_waits(summary) : find_idleness(summary));
+    if (summary->is_command && summary->cpu_ns)
+        TRY(find_serial_phase(summary));
+    TRY(find_tails(summary));
+    return pd_has_resident(&selection->choice) ? find_memory(summary) : NULL;
+}
