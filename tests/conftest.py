@@ -22,6 +22,14 @@ def pytest_configure():
         resource.setrlimit(resource.RLIMIT_FSIZE, (FILE_BYTES, hard))
 
 
+def pytest_unconfigure(config):
+    reporter = config.pluginmanager.get_plugin("terminalreporter")
+    skipped = len(reporter.stats.get("skipped", [])) if reporter else 0
+    if skipped and config.getoption("allowed_skips") is None:
+        reporter.write_line(f"Left out for want of a tool or a permission: the {skipped} listed above. "
+                            "`.ci/run` installs the tools and runs all.")
+
+
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_setup():
     with Limits(SECONDS, MEMORY_MIB):
