@@ -14,7 +14,7 @@ struct wait {
     uint32_t waker; /* a life to go on in, or 0 */
     int32_t cpu;
     uint8_t sleep;
-    bool is_for_exit;
+    bool is_for_exit, is_for_lock;
 };
 
 /* A thread's stretches of running on the path. Those shorter than a sample's period are kept apart:
@@ -148,6 +148,7 @@ static perfdata_error *add_wait(struct walker *walker, struct pd_wakers *wakers,
         cause.delay != PD_DELAY_KERNEL && (wait.woken > start || wait.sleep == PD_SLEEP_WOKEN)) {
         wait.waker = life_of(walker, cause.waker_task);
         wait.is_for_exit = cause.exit_ns;
+        wait.is_for_lock = cause.delay == PD_DELAY_LOCK;
     }
     thread->is_of_kernel |=
         wait.sleep == PD_SLEEP_IDLE ||
@@ -179,6 +180,7 @@ static perfdata_error *add_waits(struct walker *walker, struct pd_wakers *wakers
 struct place {
     uint32_t life;
     uint64_t time, first;
+    unsigned depth; /* within how many waits that are followed alone */
 };
 
 /* These move the place back to `start`, or to its first time. */
@@ -221,6 +223,24 @@ static bool is_last_moment(const struct walker *walker, const struct place *plac
            wait->woken - wait->start < (wait->woken - since) / SHORTER;
 }
 
+/* A thread that wakes by itself and soon takes a lock, as a periodic one does, delays the waiter
+ * for the wait alone. Its sleep before that held nobody up. */
+static bool is_holder_mostly_asleep(const struct walker *walker, const struct place *place,
+                                    const struct wait *wait)
+{
+    enum { MOST_DEPTH = 16, MOST_LOOKED_AT = 16 };
+    const struct thread *holder = &walker->threads.items[wait->waker];
+    if (!wait->is_for_lock || wait->start <= place->first || place->depth >= MOST_DEPTH)
+        return false;
+    size_t count = VEC_COUNT_UP_TO(&holder->waits, wait->start);
+    for (size_t i = count; i-- > 0 && count - i <= MOST_LOOKED_AT;) {
+        const struct wait *sleep = &holder->waits.items[i];
+        if (sleep->end <= wait->start && sleep->woken > sleep->start)
+            return !sleep->waker && sleep->woken - sleep->start > wait->start - sleep->end;
+    }
+    return false;
+}
+
 static perfdata_error *walk(struct walker *walker, struct place place);
 
 static perfdata_error *pass_wait(struct walker *walker, struct place *place,
@@ -228,12 +248,12 @@ static perfdata_error *pass_wait(struct walker *walker, struct place *place,
 {
     TRY(charge(walker, place, wait->woken, (struct piece){.wait = wait}));
     if (may_follow && place->time == wait->woken && can_follow(walker, wait->waker)) {
-        struct place inner = {wait->waker, place->time, wait->start};
+        struct place inner = {wait->waker, place->time, wait->start, place->depth + 1};
         struct pd_map *followed = &walker->path->followed;
         uint64_t length = place->time - MIN(MAX(wait->start, place->first), place->time);
         if (!wait->is_for_exit && length)
             TRY(pd_map_set(followed, wait->stack, pd_map_get(followed, wait->stack) + length));
-        if (!is_last_moment(walker, place, wait)) {
+        if (!is_last_moment(walker, place, wait) && !is_holder_mostly_asleep(walker, place, wait)) {
             place->life = wait->waker;
             return NULL;
         }

@@ -266,3 +266,15 @@ def test_a_real_program(tmp_path):
     assert all(found[name] >= 80 for name in ("in_child", "in_thread", "in_sleep"))
     life = db.value("SELECT max(end_ns) - (SELECT min(time_ns) FROM thread_names) FROM threads")
     assert took * 1e6 <= sum(row["self_period"] for row in report(db, "--event", "elapsed")) == life
+
+
+def test_a_periodic_holder_is_charged_for_the_wait_alone(tmp_path):
+    s = Schedule(tmp_path, "main", "saver", switch_records=True)
+    for start in range(0, 200 * MS, 50 * MS):
+        s.work(1, start, start + 30 * MS, "main render")
+        s.wait(2, start + 5, start + 30 * MS - 20, "save pause")
+        s.wait(2, start + 30 * MS - 10, start + 50 * MS - 20, "save flush")
+        s.wait(1, start + 30 * MS, start + 50 * MS - 10, "main log pthread_mutex_lock", 2, "save pthread_mutex_unlock")
+    s.work(1, 200 * MS, 211 * MS, "main finish")
+    found = elapsed(s.imported())
+    assert [found.get(name, 0) for name in ("render", "flush", "pause")] == [pytest.approx(120, abs=2), 80, 0]
