@@ -76,9 +76,9 @@ static perfdata_error *sum_samples(perfdata_selection *selection, struct pd_cost
         TRY(pd_scan_next(&scan));
         VEC_FOREACH (sample, &scan.samples) {
             struct pd_cost cost = pd_sample_cost(sample);
-            if (VEC_LAST(&scan.samples) - sample >= 2 * LOOKAHEAD)
+            if (VEC_LAST(&scan.samples) - sample >= 2L * LOOKAHEAD)
                 pd_prefetch_stack_cost(&selection->stack_costs, &selection->cost_index,
-                                       sample[LOOKAHEAD].stack, sample[2 * LOOKAHEAD].stack);
+                                       sample[LOOKAHEAD].stack, sample[2L * LOOKAHEAD].stack);
             TRY(pd_add_stack_cost(&selection->stack_costs, &selection->cost_index, sample->stack, 0,
                                   cost));
             pd_cost_add(sum, cost);

@@ -20,9 +20,9 @@ static perfdata_error *weigh(struct pd_job *job, bool skip)
     pd_stack_cost_index *index = &batch->sink->cost_index;
     for (size_t i = 0; !skip && i < batch->count; i++) {
         const struct unsummed_sample *next = &batch->items[i];
-        if (i + 2 * PREFETCH_DISTANCE < batch->count)
+        if (i + 2UL * PREFETCH_DISTANCE < batch->count)
             pd_prefetch_stack_cost(stack_costs, index, next[PREFETCH_DISTANCE].stack,
-                                   next[2 * PREFETCH_DISTANCE].stack);
+                                   next[2UL * PREFETCH_DISTANCE].stack);
         TRY(pd_add_stack_cost(stack_costs, index, next->stack, next->event,
                               (struct pd_cost){.samples = next->count, .period = next->period}));
     }

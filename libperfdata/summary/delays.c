@@ -126,7 +126,9 @@ static perfdata_error *find_path_waits(struct pd_summary *summary)
         TRY(blame(summary, &path, &own, &culprit, &finding));
         const char *callee = pd_shown_name(summary, profile, culprit.callee);
         TRY_ALLOC(callee);
-        finding.share = (double)culprit.all.period / whole;
+        /* Without the wait, the run would still last as long as its busiest thread ran. */
+        double most = whole - (double)summary->busiest_ns;
+        finding.share = fmin((double)culprit.all.period, most) / whole;
         finding.evidence = PD_SAY(
             summary,
             "The critical path waits %s for a timer, a device or the kernel, in %llu wait%s%s.",
@@ -170,7 +172,7 @@ static perfdata_error *find_serial_phase(struct pd_summary *summary)
 {
     double stretch = (double)summary->elapsed_ns / PD_STRETCHES, all = 0, together = 0, crowded = 0;
     size_t first = 0, length = 0;
-    if (summary->cost.samples < 5 * PD_STRETCHES || stretch < 1e6)
+    if (summary->cost.samples < 5UL * PD_STRETCHES || stretch < 1e6)
         return NULL;
     for (size_t i = 0, run = 0; i < PD_STRETCHES; i++) {
         double busy = summary->busy_ns[i] / stretch;

@@ -137,6 +137,9 @@ static perfdata_error *find_dominant(struct pd_summary *summary, const struct pd
             best = sum > period ? &tasks[i] : best;
             period = MAX(period, sum);
         }
+        if (grouping == THREAD && period)
+            summary->busiest_ns =
+                (uint64_t)((double)summary->cpu_ns * (double)period / (double)summary->cost.period);
     }
     if (!best || best->pid == PD_UNKNOWN)
         return NULL;

@@ -49,6 +49,7 @@ struct pd_summary {
 
     const char *title;
     uint64_t start_ns, elapsed_ns, cpu_ns, peak_bytes; /* 0 if unknown */
+    uint64_t busiest_ns;                               /* the most processor time of one thread */
     unsigned processors;
     double kernel_share, tracing_share;
     const char *dominant; /* a sentence, or NULL */

@@ -53,7 +53,7 @@ static inline bool pd_is_cached(const struct pd_frames *frames, const struct pd_
 {
     /* With one branch, since it cannot be foreseen whether a frame is a JIT's. */
     return !((entry->address ^ address) | (entry->tag ^ tag) |
-             (entry->jit_epoch != 0) * (entry->jit_epoch ^ (frames->jits->epoch + 1)));
+             (uint64_t)(entry->jit_epoch != 0) * (entry->jit_epoch ^ (frames->jits->epoch + 1)));
 }
 
 /* Makes the first entry of the pair that of the address. */

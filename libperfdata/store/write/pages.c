@@ -379,6 +379,7 @@ static perfdata_error *add_level(struct pd_btree *tree)
         memcpy(next_cell(page) + 4, below.keys.items + start, key_size);
         add_cell(page, 4 + key_size);
     }
+    PD_ASSUME(below.pages.items);
     page->right_child = *VEC_LAST(&below.pages);
     return NULL;
 }
