@@ -178,13 +178,14 @@ $(man1_MANS): perfdata$(EXEEXT) scripts/man-page
 		$$(basename $@ .1 | cut -s -d - -f 2) >$@.part && mv $@.part $@
 
 nobase_dist_doc_DATA = \
-	NEWS README.md examples/frames.c examples/records.c examples/slow.c doc/annotate.md doc/api.md \
+	NEWS README.md examples/frames.c examples/records.c examples/slow.c examples/service.c \
+	examples/build.mk doc/annotate.md doc/api.md \
 	doc/architecture.md doc/ci.md doc/ci/github-actions.yml \
 	doc/ci/perf.budget doc/commands.md doc/diff-method.md doc/exports.md doc/flamegraph.png \
 	doc/fleet.md doc/fleet/clickhouse.sql doc/fleet/duckdb.sql doc/fleet/spark.sql \
-	doc/history.md doc/install.md doc/kernel.md doc/latency.md doc/limits.md doc/memory.md doc/performance.md \
+	doc/guide.md doc/history.md doc/install.md doc/kernel.md doc/latency.md doc/limits.md doc/memory.md doc/performance.md \
 	doc/queries.md doc/recording.md doc/reports.md doc/schema.md doc/summary.md doc/symbols.md \
-	doc/trend.md doc/tutorial.md doc/view.md doc/view.png
+	doc/trend.md doc/view.md doc/view.png
 
 completiondir = $(datadir)/bash-completion/completions
 dist_completion_DATA = completion/perfdata

@@ -1,4 +1,4 @@
-/* The slow program of doc/tutorial.md. It writes, capitalizes and hashes pages of words. */
+/* The slow program of doc/guide.md. It writes, capitalizes and hashes pages of words. */
 #include <ctype.h>
 #include <stdio.h>
 #include <string.h>
