@@ -315,7 +315,9 @@ static perfdata_error *find_tails(struct pd_summary *summary)
     TRY(pd_has_rows(summary->db, selection->summary.recording_id, PD_ROW_SPAN, &has_spans));
     if (!has_spans || summary->filter.slowest_percent)
         return NULL;
-    TRY(perfdata_spans(selection, &options, &rows));
+    TRY(pd_unless_refused(perfdata_spans(selection, &options, &rows)));
+    if (!rows) /* the filter is not one of spans */
+        return NULL;
     for (int found;;) {
         TRY(perfdata_rows_next(rows, &found));
         if (!found)

@@ -78,9 +78,13 @@ static const char *count_samples(struct pd_summary *summary, const struct pd_cul
 {
     static const char *const ways_into_kernel[] = {"*page_fault", "entry_*", "el0*", NULL};
     double all = (double)culprit->all.period;
+    const char *unit = summary->main.selection->summary.unit;
     const char *counted =
-        PD_SAY(summary, "%llu of %llu samples", (unsigned long long)culprit->all.samples,
-               (unsigned long long)summary->cost.samples);
+        summary->is_running
+            ? PD_SAY(summary, "%llu of %llu samples", (unsigned long long)culprit->all.samples,
+                     (unsigned long long)summary->cost.samples)
+            : PD_SAY(summary, "%s of %s", pd_amount(unit, all).text,
+                     pd_amount(unit, (double)summary->cost.period).text);
     if (!counted || !culprit->callee || (double)culprit->callee_period < notable * all)
         return counted;
     if (!(*callee = pd_shown_name(summary, profile_of(summary), culprit->callee)))

@@ -214,7 +214,7 @@ static perfdata_error *find_doubts(struct pd_summary *summary)
                                   "%llu samples are too few to go by; record for longer, or "
                                   "with a higher -F",
                                   (unsigned long long)summary->cost.samples)));
-    if (!pd_running_event(&summary->main.selection->choice))
+    if (!summary->is_running && !pd_running_event(&summary->main.selection->choice))
         TRY(doubt(summary, "running threads were not sampled; record with -e cpu-clock too"));
     TRY(read_health(summary));
     if (summary->tracing_share >= worth_a_doubt)

@@ -2,14 +2,19 @@
 
 #include <stdio.h>
 
+perfdata_error *pd_unless_refused(perfdata_error *error)
+{
+    if (!error || perfdata_error_kind(error) != PERFDATA_ERROR_ARGUMENT)
+        return error;
+    perfdata_error_free(error);
+    return NULL;
+}
+
 perfdata_error *pd_blamed_open(const struct pd_summary *summary, struct pd_blamed *blamed)
 {
-    perfdata_error *error = perfdata_select(summary->db, &blamed->filter, &blamed->selection);
-    if (error && perfdata_error_kind(error) == PERFDATA_ERROR_ARGUMENT) {
-        perfdata_error_free(error);
+    TRY(pd_unless_refused(perfdata_select(summary->db, &blamed->filter, &blamed->selection)));
+    if (!blamed->selection)
         return NULL;
-    }
-    TRY(error);
     TRY(pd_selection_sum(blamed->selection));
     return pd_blame_stacks(blamed->selection->profile, &blamed->blames);
 }

@@ -71,6 +71,9 @@ perfdata_error *pd_write_summary(struct pd_summary *summary, FILE *out);
 perfdata_error *pd_put_summary_json(struct pd_summary *summary, struct pd_json *json,
                                     const char *key);
 
+/* Drops an error that only says that the recording or the filter does not suit a question. */
+perfdata_error *pd_unless_refused(perfdata_error *error);
+
 /* Selects and sums with the filter, which is then the caller's. If the recording lacks what the
  * event needs, the selection stays NULL. */
 perfdata_error *pd_blamed_open(const struct pd_summary *summary, struct pd_blamed *blamed);

@@ -128,7 +128,15 @@ def test_a_slow_tail_of_spans(tmp_path, slow_us, findings):
         s.span(1, time, time + length)
         s.work(1, time, time + length, "main rehash" if i == 50 else f"main f{i}")
         time += length + 10
-    assert [row for row in found(s.imported().path) if row[0] == "slow-tail"] == findings
+    path = s.imported().path
+    assert [row for row in found(path) if row[0] == "slow-tail"] == findings
+    assert "slow-tail" not in [kind for kind, _, _ in found(path, "--below", "main")]
+
+
+def test_folded_stacks(tmp_path):
+    (tmp_path / "stacks").write_text("main;parse 300\nmain;draw 10\n")
+    assert found(tmp_path / "stacks") == [("hot-spot", "parse", 0.97)]
+    assert "Doubt" not in dict(facts(tmp_path / "stacks"))
 
 
 def unpacked(tmp_path, name):
@@ -152,6 +160,13 @@ def test_report_shows_a_person_waits_and_not_switches(tmp_path):
     assert shown.stdout == perfdata("report", path, "--event", "off-cpu").stdout and "showing off-cpu" in shown.stderr
     assert "showing sched:sched_switch" in perfdata("report", path, "--format", "json").stderr
     assert "running threads were not sampled" in dict(facts(path))["Doubt"]
+
+
+def test_the_evidence_of_a_weighted_event_is_in_its_unit(tmp_path):
+    s = Schedule(tmp_path, "a")
+    for turn in range(20):
+        s.wait(1, 100 + turn * 10 * MS, 99 + turn * 10 * MS + (9 * MS if turn % 2 else MS), f"main f{turn % 2}")
+    assert summary(s.imported().path, "--event", "off-cpu")["findings"][0]["evidence"].startswith("90.0 ms of 100 ms")
 
 
 def test_names_stay_text(tmp_path):
