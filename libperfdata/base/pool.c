@@ -74,6 +74,7 @@ perfdata_error *pd_pool_create(unsigned threads, size_t backlog, struct pd_pool 
     /* Signals are for the caller's thread. If a thread cannot start, fewer do the work. */
     sigset_t all, before;
     sigfillset(&all);
+    sigdelset(&all, SIGBUS); /* of a mapped file that was cut; if blocked, it kills the process */
     pthread_sigmask(SIG_SETMASK, &all, &before);
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);

@@ -115,6 +115,7 @@ static perfdata_error *take_out(const struct pd_resident_pages *pages, struct pd
 {
     struct table *table;
     TRY(own_table(pages, space, number, &table));
+    PD_ASSUME(table);
     *place = table->pages[number % PD_PAGES_IN_TABLE];
     table->pages[number % PD_PAGES_IN_TABLE] = 0;
     table->of_files -= page_at(pages, *place)->is_of_file;
