@@ -12,6 +12,7 @@
 #include <sys/param.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 const char *const side_names[SIDES] = {"base", "head"};
@@ -213,13 +214,16 @@ __attribute__((noreturn)) static void fail_for_time(const struct recorder *recor
         side_names[side], seconds_now() - run->started, recorder->launcher.commands[side]);
 }
 
-/* Looking at memory takes a fiftieth of the time at most. Returns when to look again. */
+/* Looking at memory takes a fiftieth of a processor at most. Returns when to look again. The cost of
+ * a look is its processor time: by the clock, one that a busy machine held up would put the next one
+ * off for seconds, past the peak. */
 static double look_at_memory(struct usage *usage, pid_t command)
 {
     double start = seconds_now();
+    clock_t used = clock();
     uint64_t now = tree_memory(command, usage->peak_memory_bytes);
     usage->peak_memory_bytes = MAX(usage->peak_memory_bytes, now);
-    return start + fmax(0.01, 50 * (seconds_now() - start));
+    return start + fmax(0.01, 50.0 * (double)(clock() - used) / CLOCKS_PER_SEC);
 }
 
 static void finish_runs(struct recorder *recorder, struct run runs[SIDES], bool watches_memory)
