@@ -31,6 +31,10 @@ bool ask_for_less(struct perf_setup *setup, const struct perf_log *log)
         setup->buffer /= 2;
     else if (setup->is_recent && is_too_old(log->text))
         setup->is_recent = false;
+    else if (setup->is_compressed && strstr(log->text, "switch `z'"))
+        setup->is_compressed = false;
+    else if (setup->is_real_time && strstr(log->text, "realtime priority"))
+        setup->is_real_time = false;
     else if (setup->has_frees)
         setup->has_frees = false;
     else if (setup->has_tracepoints)
@@ -48,6 +52,10 @@ void put_setup(FILE *out, const struct perf_setup *setup)
         fputs(" --user-callchains", out);
     if (setup->buffer)
         fprintf(out, " -m %uM", setup->buffer);
+    if (setup->is_compressed)
+        fputs(" -z", out);
+    if (setup->is_real_time)
+        fputs(" -r 1", out);
 }
 
 void put_event(FILE *out, const char *name, const char *terms, unsigned stack_size)

@@ -12,6 +12,9 @@ struct perf_setup {
     unsigned buffer, wanted_buffer; /* MiB for each processor; 0 leaves it to perf */
     bool is_recent;                 /* perf and the kernel are of 5.12 or later */
     bool has_frees, has_tracepoints, has_kernel;
+    /* A program that faults all the time makes over a gigabyte of copied stacks in a second. perf
+     * keeps up only if it compresses them, and on a busy machine only if it runs first. */
+    bool is_compressed, is_real_time;
 };
 
 /* MiB for each processor. A thread can have a page fault every few microseconds. */

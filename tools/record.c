@@ -125,6 +125,7 @@ static void settle_flags(struct request *request)
     struct perf_setup *setup = &request->setup;
     bool is_for_memory = request->purpose == FOR_MEMORY;
     *setup = full_setup(is_for_memory ? FAULT_BUFFER : USUAL_BUFFER, is_for_memory);
+    setup->is_compressed = setup->is_real_time = is_for_memory;
     for (struct perf_log log; !try_perf(request, &log);)
         if (!ask_for_less(setup, &log))
             fail_to_record(log, flags_of(request));
