@@ -223,22 +223,38 @@ static bool is_last_moment(const struct walker *walker, const struct place *plac
            wait->woken - wait->start < (wait->woken - since) / SHORTER;
 }
 
-/* A thread that wakes by itself and soon takes a lock, as a periodic one does, delays the waiter
- * for the wait alone. Its sleep before that held nobody up. */
-static bool is_holder_mostly_asleep(const struct walker *walker, const struct place *place,
-                                    const struct wait *wait)
+/* A thread's last blocked wait that had ended by this time, if it is among its last few waits and no
+ * thread ended it. */
+static const struct wait *last_sleep(const struct thread *thread, uint64_t time)
 {
-    enum { MOST_DEPTH = 16, MOST_LOOKED_AT = 16 };
-    const struct thread *holder = &walker->threads.items[wait->waker];
-    if (!wait->is_for_lock || wait->start <= place->first || place->depth >= MOST_DEPTH)
-        return false;
-    size_t count = VEC_COUNT_UP_TO(&holder->waits, wait->start);
+    enum { MOST_LOOKED_AT = 16 };
+    size_t count = VEC_COUNT_UP_TO(&thread->waits, time);
     for (size_t i = count; i-- > 0 && count - i <= MOST_LOOKED_AT;) {
-        const struct wait *sleep = &holder->waits.items[i];
-        if (sleep->end <= wait->start && sleep->woken > sleep->start)
-            return !sleep->waker && sleep->woken - sleep->start > wait->start - sleep->end;
+        const struct wait *wait = &thread->waits.items[i];
+        if (wait->end <= time && wait->woken > wait->start)
+            return wait->waker ? NULL : wait;
     }
-    return false;
+    return NULL;
+}
+
+/* A periodic thread wakes by itself, and soon takes a lock, or sees that it is to end. It delays
+ * whoever waits for that for the wait alone, and its sleep before held nobody up. One that sleeps
+ * twice during the wait for its exit was not told to end, and one that slept only once has no period.
+ */
+static bool is_waker_periodic(const struct walker *walker, const struct place *place,
+                              const struct wait *wait)
+{
+    enum { MOST_DEPTH = 16 };
+    const struct thread *waker = &walker->threads.items[wait->waker];
+    uint64_t time = wait->is_for_exit ? wait->woken : wait->start;
+    const struct wait *sleep = last_sleep(waker, time);
+    if (!sleep || sleep->woken - sleep->start <= time - sleep->end || wait->start <= place->first ||
+        place->depth >= MOST_DEPTH)
+        return false;
+    if (!wait->is_for_exit)
+        return wait->is_for_lock;
+    const struct wait *earlier = last_sleep(waker, sleep->start);
+    return earlier && earlier->stack == sleep->stack && earlier->woken <= wait->start;
 }
 
 static perfdata_error *walk(struct walker *walker, struct place place);
@@ -253,7 +269,7 @@ static perfdata_error *pass_wait(struct walker *walker, struct place *place,
         uint64_t length = place->time - MIN(MAX(wait->start, place->first), place->time);
         if (!wait->is_for_exit && length)
             TRY(pd_map_set(followed, wait->stack, pd_map_get(followed, wait->stack) + length));
-        if (!is_last_moment(walker, place, wait) && !is_holder_mostly_asleep(walker, place, wait)) {
+        if (!is_last_moment(walker, place, wait) && !is_waker_periodic(walker, place, wait)) {
             place->life = wait->waker;
             return NULL;
         }

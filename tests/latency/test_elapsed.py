@@ -278,3 +278,20 @@ def test_a_periodic_holder_is_charged_for_the_wait_alone(tmp_path):
     s.work(1, 200 * MS, 211 * MS, "main finish")
     found = elapsed(s.imported())
     assert [found.get(name, 0) for name in ("render", "flush", "pause")] == [pytest.approx(120, abs=2), 80, 0]
+
+
+@pytest.mark.parametrize("joined_at, sleeps, expected", [
+    (250, "nap nap nap", {"main": 250, "ticker": 50}),  # it ends at its next tick
+    (150, "nap nap nap", {"ticker": 300}),  # it ticks again, so it had work of its own
+    (250, "connect login fetch", {"ticker": 300})])  # it has no period
+def test_a_periodic_thread_that_is_joined_is_charged_for_the_wait_alone(tmp_path, joined_at, sleeps, expected):
+    s = Schedule(tmp_path, "main", switch_records=True)
+    s.start(10, 2, 1, "ticker")
+    s.work(1, 0, joined_at * MS, "main work")
+    for tick, name in enumerate(sleeps.split()):
+        s.wait(2, tick * 100 * MS + 30, (tick + 1) * 100 * MS, f"tick {name}")
+    s.end(300 * MS + 10, 2)
+    s.leave(joined_at * MS + 10, 1, "main pthread_join")
+    s.come_back(300 * MS + 20, 1)
+    s.end(300 * MS + 30, 1)
+    assert elapsed(s.imported(), "comm") == expected
