@@ -183,7 +183,7 @@ nobase_dist_doc_DATA = \
 	doc/architecture.md doc/ci.md doc/ci/github-actions.yml \
 	doc/ci/perf.budget doc/commands.md doc/diff-method.md doc/exports.md doc/flamegraph.png \
 	doc/fleet.md doc/fleet/clickhouse.sql doc/fleet/duckdb.sql doc/fleet/spark.sql \
-	doc/guide.md doc/history.md doc/install.md doc/kernel.md doc/latency.md doc/limits.md doc/memory.md doc/performance.md \
+	doc/guide.md doc/history.md doc/install.md doc/latency.md doc/limits.md doc/memory.md doc/performance.md \
 	doc/queries.md doc/recording.md doc/reports.md doc/schema.md doc/summary.md doc/symbols.md \
 	doc/trend.md doc/view.md doc/view.png
 

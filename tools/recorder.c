@@ -214,9 +214,9 @@ __attribute__((noreturn)) static void fail_for_time(const struct recorder *recor
         side_names[side], seconds_now() - run->started, recorder->launcher.commands[side]);
 }
 
-/* Looking at memory takes a fiftieth of a processor at most. Returns when to look again. The cost of
- * a look is its processor time: by the clock, one that a busy machine held up would put the next one
- * off for seconds, past the peak. */
+/* Looking at memory takes a fiftieth of a processor at most. Returns when to look again. The cost
+ * of a look is its processor time: by the clock, one that a busy machine held up would put the next
+ * one off for seconds, past the peak. */
 static double look_at_memory(struct usage *usage, pid_t command)
 {
     double start = seconds_now();

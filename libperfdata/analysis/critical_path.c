@@ -223,8 +223,8 @@ static bool is_last_moment(const struct walker *walker, const struct place *plac
            wait->woken - wait->start < (wait->woken - since) / SHORTER;
 }
 
-/* A thread's last blocked wait that had ended by this time, if it is among its last few waits and no
- * thread ended it. */
+/* A thread's last blocked wait that had ended by this time, if it is among its last few waits and
+ * no thread ended it. */
 static const struct wait *last_sleep(const struct thread *thread, uint64_t time)
 {
     enum { MOST_LOOKED_AT = 16 };
@@ -239,7 +239,8 @@ static const struct wait *last_sleep(const struct thread *thread, uint64_t time)
 
 /* A periodic thread wakes by itself, and soon takes a lock, or sees that it is to end. It delays
  * whoever waits for that for the wait alone, and its sleep before held nobody up. One that sleeps
- * twice during the wait for its exit was not told to end, and one that slept only once has no period.
+ * twice during the wait for its exit was not told to end, and one that slept only once has no
+ * period.
  */
 static bool is_waker_periodic(const struct walker *walker, const struct place *place,
                               const struct wait *wait)

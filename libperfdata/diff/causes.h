@@ -1,6 +1,10 @@
 /* One cause is one regression. A program that calls fdatasync more makes many of the kernel's
  * functions cost more, and takes longer too. These make all but one of such regressions a part of
- * that one. They never change whether a diff fails. doc/diff-method.md has the rules. */
+ * that one. They never change whether a diff fails.
+ *
+ * A caller counts if 70% of the growth lies below it. Besides the rules for callers, page faults
+ * go under a function that holds more memory, a small regression of the system under one three
+ * times as large, and a total under that of another measure whose cause explains half of it. */
 #pragma once
 
 #include "diff/fold.h"

@@ -1,5 +1,10 @@
 /* Telling cost that was added from cost that only moved, as inlining and renaming move it. After
- * pd_moves_init(), a function's gain is traced through the stacks that it is in. */
+ * pd_moves_init(), a function's gain is traced through the stacks that it is in.
+ *
+ * It moved if the callers did not grow once the calls that only one side makes are charged to
+ * them; if related code clearly lost between half and twice as much, and the two together did
+ * not grow; or if an inclusive cost grew, and the functions below it cost no more in the whole
+ * program. */
 #pragma once
 
 #include "diff/state.h"

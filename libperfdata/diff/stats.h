@@ -2,7 +2,20 @@
  *
  * A run's cost has the variance sample_period * mean + dispersion * mean^2. The first term is the
  * noise of counting samples, each worth `sample_period`; the second is the machine's. Between
- * two builds it also has the variance of layout, which more runs do not lower. */
+ * two builds it also has the variance of layout, which more runs do not lower.
+ *
+ * A few runs estimate the dispersion poorly, so it is a blend. With d runs on both sides less
+ * two, or d pairs less one:
+ *
+ *     trend      = 1 + 0.05 * (total / mean - 1)
+ *     typical    = (3 * noise^2 + d * median of estimate / trend, by cost) / (3 + d)
+ *     guess      = the lesser of trend * typical and the estimate's upper 97.5% limit
+ *     dispersion = (3 * guess + d * the cost's own estimate) / (3 + d)
+ *
+ * The statistic is the signed root of the likelihood ratio, referred to Student's t with (3 +
+ * d)^2 / d degrees of freedom. With one run a side a total of time has 5, and must nearly
+ * double. An exposed cost c in a total T has the further variance sigma^2 * c * T, where sigma
+ * is the relative deviation that layout gives the total. */
 #pragma once
 
 #include "base/base.h"

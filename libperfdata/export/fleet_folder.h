@@ -1,5 +1,9 @@
 /* The folder of a Parquet export, which many hosts write to at once. Every file and folder of an
- * export is made here, and a file appears whole or not at all. */
+ * export is made here, and a file appears whole or not at all.
+ *
+ * A copy that was cut short, or lacks its command line, has another hash than the whole
+ * recording, and is known by its first sample. When the whole comes, the copy's files stay
+ * without rows, so that a mirror need not delete any. */
 #pragma once
 
 #include "base/output_file.h"

@@ -2,7 +2,13 @@
  * jitdump.
  *
  * A source is read once, and shared by every process that has its code. It only grows. Its pieces
- * of code are numbered from 1 in the order in which they were written. */
+ * of code are numbered from 1 in the order in which they were written.
+ *
+ * Without times, the order tells which code held a reused address. A sample in one piece shows
+ * that all earlier pieces were compiled, and have replaced older code. An address gets no name
+ * if a piece not far past those replaces its code. A JVM's map lists only the methods that it
+ * has at the end, so samples in its gaps show where freed ones were, and a method near those is
+ * named only from when it is known to have been there. */
 #pragma once
 
 #include "format/header.h"

@@ -1,5 +1,9 @@
 /* Telling which of two processes that wake each other is the server. Its waits are for requests, so
- * it is idle, however busy its client is. Learn from all blocked times, and then ask. */
+ * it is idle, however busy its client is. Learn from all blocked times, and then ask.
+ *
+ * The server is the one that the other connected to. Where that was not recorded, it is the
+ * older one if it polls sockets, or a child that takes turns with its parent and had the first
+ * message. */
 #pragma once
 
 #include "latency/wait_graph.h"

@@ -2,7 +2,11 @@
  *
  * It has all threads, whatever a filter keeps, since any of them can hold a lock. Blocked times are
  * judged in the order of their wake-ups, so all that a waker did before is known by then. Building
- * takes a few binary searches for each. */
+ * takes a few binary searches for each.
+ *
+ * The sender of a signal is no holder, and nor is a debugger, or a thread that ends the process.
+ * A signal does count where the thread was waiting for it: in sigwait, on a signalfd or a latch
+ * of PostgreSQL's, or for a child to exit. */
 #pragma once
 
 #include "analysis/selection.h"

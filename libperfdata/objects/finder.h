@@ -1,5 +1,22 @@
 /* Finding the files behind a recording's objects. No name is better than a wrong name, so each file
- * is held against what the recording knows of the one that ran. */
+ * is held against what the recording knows of the one that ran.
+ *
+ * The first of these that is true of a file decides. An inode is its device, number and
+ * generation.
+ *
+ *     mismatched  its code has another size than was mapped, and no sure build id vouches for it
+ *     verified    it has the recorded inode, and nothing changed since
+ *     verified    it has the recorded build id
+ *     mismatched  it lacks that build id
+ *     verified    it has the recorded inode, and only its metadata changed
+ *     mismatched  it has the recorded inode, and was written since
+ *     mismatched  it is at the recorded path, where the process saw another file
+ *     unverified  any other
+ *
+ * perf fills its table of build ids after the run, so for a container it can have the host's
+ * file. An entry is ignored if the file at its path is older than the recording and has another
+ * inode, if the process's loader is another than an earlier process had at that path, or if the
+ * size of its code differs. A new device number alone, as after a reboot, shows nothing. */
 #pragma once
 
 #include "format/header.h"

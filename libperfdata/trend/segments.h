@@ -1,7 +1,8 @@
-/* Cutting a noisy series into level and sloping segments. doc/trend.md explains the method.
+/* Cutting a noisy series into level and sloping segments.
  *
- * The fit is the best of all that there are, and takes time quadratic in the length of the longest
- * segment. */
+ * The cuts minimise the squared error plus a penalty for each cut and each slope, which follow from
+ * alpha. At most about 80 places are kept where the current segment may have begun, so the time is
+ * linear. */
 #pragma once
 
 #include "base/vec.h"

@@ -71,7 +71,8 @@ def test_any_keys_filter_and_weight_agree_with_sql(db, seed):
 def test_the_manual_lists_every_key():
     helped = re.findall(r"^  ([a-z.NAME]+)", perfdata("report", "--help").stdout.split("\nKeys")[1], re.M)
     section = (ROOT / "doc/reports.md").read_text().split("## Keys")[1].split("\n## ")[0]
-    assert len(helped) > 10 and sorted(helped) == sorted(re.findall(r"^\| `([\w.]+)`", section, re.M))
+    listed = re.findall(r"`([\w.]+)`", " ".join(re.findall(r"^\| [^|]*", section, re.M)))
+    assert len(helped) > 10 and sorted(helped) == sorted(listed)
 
 
 def test_a_key_of_code_has_a_total_for_each_value_of_the_others(tmp_path):

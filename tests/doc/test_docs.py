@@ -66,7 +66,12 @@ def test_every_view_and_column_is_documented(database):
         assert re.findall(r"`([^`]*)` \|$", row) == [", ".join(columns)]
 
 
+def anchors(page):
+    return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in re.findall(r"^#+ (.*)", page.read_text(), re.M)}
+
+
 def test_links_lead_somewhere():
     pages = [ROOT / "README.md", *(ROOT / "doc").glob("*.md")]
-    links = [(page, link) for page in pages for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text())]
-    assert links and [link for page, link in links if not (page.parent / link).exists()] == []
+    links = [(page.parent / (file or page.name), anchor) for page in pages
+             for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text())]
+    assert links and [(file, anchor) for file, anchor in links if not file.exists() or anchor and anchor not in anchors(file)] == []
