@@ -30,6 +30,25 @@ __attribute__((noreturn)) static void leave_libdw(void)
     longjmp(*out_of_memory, 1);
 }
 
+/* libdw hands out text without looking for its end, so our copy of each section with text is made
+ * to end in a NUL. In a sound file, any other last byte belongs to a unit that describes nothing.
+ */
+static void end_texts(const struct pd_elf *file)
+{
+    static const char *const kinds[] = {"debug_str", "debug_line_str", "debug_info", "debug_types"};
+    SECTIONS_FOREACH (section, file) {
+        GElf_Shdr header;
+        const char *name = pd_section_name(file, section, &header);
+        for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+            const char *kind = strstr(name, kinds[i]);
+            bool has_text = kind && strcspn(kind, ".") == strlen(kinds[i]);
+            Elf_Data *data = has_text ? elf_getdata(section, NULL) : NULL;
+            if (data && data->d_buf && data->d_size)
+                ((char *)data->d_buf)[data->d_size - 1] = '\0';
+        }
+    }
+}
+
 /* A libelf before 0.189 cannot unpack zstd, which leaves `*dwarf` NULL. */
 static perfdata_error *begin(struct pd_elf *file, const char *path, Dwarf **dwarf)
 {
@@ -52,6 +71,7 @@ static perfdata_error *begin(struct pd_elf *file, const char *path, Dwarf **dwar
     if (!(*dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL)))
         return has_zstd ? NULL : pd_unreadable_types(path);
     dwarf_new_oom_handler(*dwarf, leave_libdw);
+    end_texts(file);
     return NULL;
 }
 
