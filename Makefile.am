@@ -215,32 +215,43 @@ EXTRA_DIST += tests/api/first_release.c tests/unit/random.h
 
 # The driver is an archive, so that libFuzzer's main() takes its place when scripts/fuzz links it.
 check_LIBRARIES = tests/fuzz/libdriver.a
-tests_fuzz_libdriver_a_SOURCES = tests/fuzz/driver.c tests/fuzz/fuzz.h tests/fuzz/history.h \
-	tests/fuzz/jit.h tests/fuzz/scratch.h
+tests_fuzz_libdriver_a_SOURCES = tests/fuzz/driver.c tests/fuzz/binary.h tests/fuzz/cells.h tests/fuzz/fuzz.h \
+	tests/fuzz/history.h tests/fuzz/jit.h tests/fuzz/questions.h tests/fuzz/scratch.h
 FUZZ_LIBS = tests/fuzz/libdriver.a $(LDADD)
 
 check_PROGRAMS += \
-	tests/fuzz/compressed tests/fuzz/database tests/fuzz/import tests/fuzz/jitdump \
-	tests/fuzz/kallsyms tests/fuzz/dwarf tests/fuzz/packs tests/fuzz/perf_map tests/fuzz/reader \
-	tests/fuzz/replay tests/fuzz/tracing tests/fuzz/unwind tests/fuzz/names tests/fuzz/excerpt \
-	tests/fuzz/print_format tests/fuzz/folded tests/fuzz/question tests/fuzz/walk
+	tests/fuzz/analysis tests/fuzz/branches tests/fuzz/change tests/fuzz/compressed tests/fuzz/database \
+	tests/fuzz/dwarf tests/fuzz/excerpt tests/fuzz/exidx tests/fuzz/folded tests/fuzz/import \
+	tests/fuzz/jitdump tests/fuzz/kallsyms tests/fuzz/linkage tests/fuzz/names tests/fuzz/packs \
+	tests/fuzz/perf_map tests/fuzz/print_format tests/fuzz/question tests/fuzz/reader tests/fuzz/replay \
+	tests/fuzz/run_order tests/fuzz/simpleperf tests/fuzz/span_file tests/fuzz/tracing tests/fuzz/types \
+	tests/fuzz/unwind tests/fuzz/walk
+tests_fuzz_analysis_LDADD = $(FUZZ_LIBS)
+tests_fuzz_branches_LDADD = $(FUZZ_LIBS)
+tests_fuzz_change_LDADD = $(FUZZ_LIBS)
 tests_fuzz_compressed_LDADD = $(FUZZ_LIBS)
 tests_fuzz_database_LDADD = $(FUZZ_LIBS)
+tests_fuzz_dwarf_LDADD = $(FUZZ_LIBS)
 tests_fuzz_excerpt_LDADD = $(FUZZ_LIBS)
-tests_fuzz_names_LDADD = $(FUZZ_LIBS)
+tests_fuzz_exidx_LDADD = $(FUZZ_LIBS)
+tests_fuzz_folded_LDADD = $(FUZZ_LIBS)
 tests_fuzz_import_LDADD = $(FUZZ_LIBS)
 tests_fuzz_jitdump_LDADD = $(FUZZ_LIBS)
 tests_fuzz_kallsyms_LDADD = $(FUZZ_LIBS)
-tests_fuzz_dwarf_LDADD = $(FUZZ_LIBS)
+tests_fuzz_linkage_LDADD = $(FUZZ_LIBS)
+tests_fuzz_names_LDADD = $(FUZZ_LIBS)
 tests_fuzz_packs_LDADD = $(FUZZ_LIBS)
 tests_fuzz_perf_map_LDADD = $(FUZZ_LIBS)
 tests_fuzz_print_format_LDADD = $(FUZZ_LIBS)
+tests_fuzz_question_LDADD = $(FUZZ_LIBS)
 tests_fuzz_reader_LDADD = $(FUZZ_LIBS)
 tests_fuzz_replay_LDADD = $(FUZZ_LIBS)
+tests_fuzz_run_order_LDADD = $(FUZZ_LIBS)
+tests_fuzz_simpleperf_LDADD = $(FUZZ_LIBS)
+tests_fuzz_span_file_LDADD = $(FUZZ_LIBS)
 tests_fuzz_tracing_LDADD = $(FUZZ_LIBS)
+tests_fuzz_types_LDADD = $(FUZZ_LIBS)
 tests_fuzz_unwind_LDADD = $(FUZZ_LIBS)
-tests_fuzz_folded_LDADD = $(FUZZ_LIBS)
-tests_fuzz_question_LDADD = $(FUZZ_LIBS)
 tests_fuzz_walk_LDADD = $(FUZZ_LIBS)
 
 check-local:

@@ -112,11 +112,12 @@ def test_each_man_page_has_its_flags(prefix):
         assert set(re.findall(r"--[a-z-]+", perfdata(command, "--usage").stdout)) <= set(re.findall(r"--[a-z-]+", page))
 
 
-def test_format_2_opens_whole(tmp_path):
+@pytest.mark.parametrize("release", ["release-2", "release-3"])
+def test_a_later_format_opens_whole(tmp_path, release):
     """Its views have the rows that its own release read from them, before and after a write."""
     path = tmp_path / "old.db"
-    path.write_bytes(lzma.decompress((DATA / "release-2/history.db.xz").read_bytes()))
-    kept = json.loads(lzma.decompress((DATA / "release-2/views.json.xz").read_bytes()))
+    path.write_bytes(lzma.decompress((DATA / release / "history.db.xz").read_bytes()))
+    kept = json.loads(lzma.decompress((DATA / release / "views.json.xz").read_bytes()))
     assert [view for view, rows in kept["rows"].items() if not rows] == []
     for _ in "before", "after":
         assert json.loads(json.dumps(public_rows(path, kept["columns"]))) == kept["rows"]

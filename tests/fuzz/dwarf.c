@@ -1,8 +1,5 @@
-/* An ELF file with debug information, or with Go's table: every name that it has is looked up.
- * A second file in the input is its split debug information. */
-#include "scratch.h"
-
-#include "symbols/symbol_cache.h"
+/* An ELF file with debug information, or with Go's table: every name that it has is looked up. */
+#include "binary.h"
 
 enum { MOST_ADDRESSES = 2000 };
 
@@ -20,29 +17,19 @@ static void look_up(struct pd_native *native, uint64_t address)
     }
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+static void look_up_all(struct pd_binary *binary, struct pd_native *native)
 {
-    struct pd_cursor in = pd_cursor(data, size, false);
-    struct scratch_file file = scratch_file("a", take_file(&in));
-    scratch_file("a.dwp", in);
-    scratch_file("a.dwo", in);
-    const char *path = file.path;
-    struct perfdata_import_options options = {0};
-    struct pd_finder finder = {.options = &options, .vdso = -1};
-    struct pd_object object = {.kind = PD_OBJECT_USER, .path = path};
-    struct pd_binary binary = {.object = &object, .finder = &finder, .plain_path = path};
-    struct pd_native *native = NULL;
-    elf_version(EV_CURRENT);
-    perfdata_error *error = pd_symbol_cache_borrow(NULL, &binary, &native);
-    size_t left = error ? 0 : MOST_ADDRESSES;
+    (void)binary;
+    size_t left = MOST_ADDRESSES;
     VEC_FOREACH (symbol, &native->symbols.symbols)
         for (uint64_t at = 0; at <= MIN(symbol->end - symbol->start, 256) && left; at += 3, left--)
             look_up(native, symbol->start + at);
     for (uint64_t at = 0; native->go.count && left; at += 61, left--)
         look_up(native, native->go.text + at);
-    perfdata_error_free(error);
-    pd_symbol_cache_return(NULL, native);
-    VEC_FREE(&binary.segments);
-    pd_arena_free(&binary.arena);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    with_binary(pd_cursor(data, size, false), look_up_all);
     return 0;
 }

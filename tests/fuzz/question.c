@@ -12,12 +12,8 @@
 static perfdata_db *database(void)
 {
     static perfdata_db *db;
-    if (!db) {
-        struct scratch_file file = scratch_file("db", first_release_history());
-        const char *path = file.path;
-        struct perfdata_import_options options = {.size = sizeof options, .jobs = 1};
-        must(perfdata_import(&path, 1, NULL, &options, &db));
-    }
+    if (!db)
+        must(perfdata_db_open(scratch_file("db", history_of_format(FORMATS)).path, &db));
     return db;
 }
 

@@ -22,15 +22,16 @@ static inline void remove_scratch(void)
 
 static inline const char *scratch_folder(void)
 {
-    static char folder[] = "/tmp/perfdata-fuzz-XXXXXX";
-    static bool is_made;
-    REQUIRE(is_made || (mkdtemp(folder) && !atexit(remove_scratch)));
-    is_made = true;
+    static char folder[PATH_MAX / 2];
+    if (!*folder) {
+        snprintf(folder, sizeof folder, "%s/perfdata-fuzz-XXXXXX", getenv("TMPDIR") ?: "/tmp");
+        REQUIRE(mkdtemp(folder) && !atexit(remove_scratch));
+    }
     return folder;
 }
 
 struct scratch_file {
-    char path[64];
+    char path[PATH_MAX];
 };
 
 static inline struct scratch_file scratch_file(const char *name, struct pd_cursor bytes)

@@ -63,7 +63,31 @@ class Memory:
     def exit(self, process):
         self.r.exit(PID + process)
 
-    def imported(self, *flags, name="r"):
+    def written(self, name="r"):
+        """Returns the arguments that import it."""
         (self.folder / f"perf-{PID}.map").write_text(
             "".join(f"{address:x} 100 {name}\n" for name, address in self.functions.items()))
-        return imported(self.r.write(self.folder / name), "--debug-dir", self.folder, *flags)
+        return self.r.write(self.folder / name), "--debug-dir", self.folder
+
+    def imported(self, *flags, name="r"):
+        return imported(*self.written(name), *flags)
+
+
+def growing(folder):
+    """One of everything: pages of a file and of the heap, a child, and each call that frees."""
+    m = Memory(folder, counts=True)
+    m.call("mmap", 0, 8 * PAGE, 0x22, result=HEAP)
+    m.r.mmap(PID, HEAP, 8 * PAGE, "//anon", prot=3)
+    m.touch("main fill", range(6))
+    m.touch("main load", [0], start=FILE_START)
+    m.count(6)
+    m.count(16, FILE)
+    m.fork(1)
+    m.touch("main work", [1, 7], process=1)
+    m.exit(1)
+    m.call("mremap", HEAP, 2 * PAGE, 4 * PAGE, result=2 * HEAP)
+    m.call("madvise", HEAP + 2 * PAGE, PAGE, 4)
+    m.call("brk", 0, result=3 * HEAP)
+    m.unmap(3, 2)
+    m.count(3)
+    return m

@@ -1,9 +1,13 @@
 """Recordings that hold one of everything, for the tests of forms and as seeds for fuzzing."""
+import os
+import struct
+
 import synth
 from synth import Event, Recording
 
 PID = 4200001  # above any real one, so that no perf map of this machine is found
 KERNEL_TEXT = 0xffffffff81000000
+SP, SECRET = 0x7ff000000000, "TOKEN=hunter2"
 SWITCH_FORMAT = b"""name: sched_switch
 ID: 7
 format:
@@ -109,6 +113,32 @@ def switches(order="<"):
 
 
 SCENES = (processes, every_field, switches)
+
+
+def first_stack(arguments):
+    """As the kernel lays it out: the count, two lists of pointers, and the texts."""
+    texts = [word.encode(errors="surrogateescape") + b"\0" for word in (*arguments, SECRET)]
+    start = SP + 8 * (len(texts) + 3)
+    places = [start + sum(map(len, texts[:i])) for i in range(len(texts))]
+    stack = struct.pack(f"<{len(texts) + 3}Q", len(arguments), *places[:-1], 0, places[-1], 0) + b"".join(texts)
+    return stack + b"\0" * (-len(stack) % 8)
+
+
+def execs(*commands, cut=None):
+    """The first process starts the others, and each forks a child that does not exec."""
+    clock = Event()
+    event = Event("sched:sched_process_exec", synth.USUAL | synth.REGS_USER | synth.STACK_USER, 2, 9, 1,
+                  regs_user=1 << 7 | 1 << 8)
+    r = Recording(clock, event)
+    for pid, arguments in enumerate(commands, 10):
+        if pid > 10:
+            r.fork(pid, 10)
+        r.comm(pid, os.path.basename(arguments[0]), exec=True)
+        stack = first_stack(arguments)
+        r.sample(pid, 0x1000, event=event, regs=[SP, 0x1000], stack=stack, dyn_size=pid > 10 and cut or len(stack))
+        r.fork(pid + 100, pid)
+        r.sample(pid + 100, 0x1000)
+    return r
 
 
 def busy(samples):

@@ -146,3 +146,23 @@ class Schedule:
             f"{address:x} T {name[2:]}\n" for name, address in self.functions.items() if address > KERNEL_TEXT)
             + f"{KERNEL_TEXT + 0x100000:x} T _etext\n")
         return self.r.write(self.folder / "r"), "--debug-dir", self.folder, "--kallsyms", self.folder / "kallsyms"
+
+
+def service(folder):
+    """One of everything: a child, spans, a lock with a busy holder, a disk, a timer, a preemption and system calls."""
+    s = Schedule(folder, "worker", "keeper", probes=["probe_a:f", "probe_a:f__return"], switch_records=True)
+    s.start(10, 3, 1, "child", is_process=True)
+    s.work(3, 0, 2000, "main parse malloc")
+    s.wait(1, 100, 2100, "main run waitpid k:do_wait", waker=3, by="main exit k:do_exit")
+    s.end(2110, 3)
+    s.span(1, 2200, 2300)
+    s.span(1, 2400, 6000)
+    s.work(2, 2000, 5000, "main compact memcpy")
+    s.call(1, 2490, 5100, 202, -4)
+    s.wait(1, 2500, 5000, "main serve pthread_mutex_lock k:futex_wait", waker=2, by="main compact unlock", queued=50)
+    s.wait(2, 5200, 5600, "main fsync k:io_schedule", state=DISK)
+    s.wait(1, 5300, 5800, "main serve nanosleep k:do_nanosleep")
+    s.leave(5900, 2, state=PREEMPTED)
+    s.come_back(6100, 2)
+    s.run(6500, 1)
+    return s

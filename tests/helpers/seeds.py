@@ -8,7 +8,10 @@ import sys
 import tempfile
 import zipfile
 
+import memory
 import scenes
+import scheduling
+import simpleperf
 import snapshots
 import synth
 from support import DATA, IS_32_BIT, run
@@ -33,6 +36,24 @@ GO_PROGRAM = """
     .dc.a table; .fill 19, WORD; .dc.a _start, 0, _start; .fill 17, WORD; .dc.a tree
 """
 
+# Members behind pointers, calls through the linkage table, an indirect function, and a pair of USDT probes.
+LIBRARY = """
+    #include <sys/sdt.h>
+    struct node { struct node *next; union { long key; char name[8]; }; unsigned flag : 3; int cells[2][3]; };
+    typedef struct { struct node *first, own; } list;
+    static list all;
+    long imported(long);
+    long work(const list *l, int i) {
+        long sum = all.own.key;
+        for (struct node *n = l->first; n; n = n->next) sum += n->cells[1][i] + n->flag + imported(n->key);
+        return sum;
+    }
+    static void *choose(void) { return work; }
+    long chosen(const list *, int) __attribute__((ifunc("choose")));
+    long wrap(int i) { STAP_PROBE(a, request__start); i += chosen(&all, i); STAP_PROBE(a, request__done);
+                       return work(&all, i); }
+"""
+
 
 def recordings():
     for scene in scenes.SCENES:
@@ -43,6 +64,23 @@ def recordings():
     for kind in (8, 11, 12, 13, 15, 18, 20, 65, 69, 70, 71, 78, 79, 90, 32774):
         described.raw(kind, described.words([0, 1, 100, 0, 0, 0, 0, 0]))
     yield from (described.as_file(), described.as_pipe(), described.as_file(83))
+    yield from (seed.split(NEXT_FILE)[-1] for seed in analysis())
+    yield from of_simpleperf()
+
+
+def analysis():
+    """The kernel's symbols, a perf map and a recording."""
+    with tempfile.TemporaryDirectory() as name:
+        folder = pathlib.Path(name)
+        for make in scheduling.service, memory.growing:
+            make(folder).written()
+            yield NEXT_FILE.join((folder / file).read_bytes() for file in ("kallsyms", f"perf-{scenes.PID}.map", "r"))
+    yield 2 * NEXT_FILE + scenes.execs(["make", "all"], ["cc", "-DA=b c"]).as_pipe()
+
+
+def of_simpleperf():
+    for form in "messages", "files", "old files", "records":
+        yield simpleperf.add_samples(simpleperf.recorded(form, padding=0)).as_file()
 
 
 def compressed():
@@ -102,6 +140,46 @@ def dwarf():
         yield built("a.s", "-g0")
 
 
+def built_libraries(*builds):
+    with tempfile.TemporaryDirectory() as folder:
+        pathlib.Path(folder, "a.c").write_text(LIBRARY)
+        for flags in builds:
+            run("gcc", "-fPIC", "-shared", "-nostdlib", "-Wl,-z,noseparate-code,-z,max-page-size=16,-z,norelro", *flags,
+                "a.c", "-o", "a", cwd=folder)
+            yield pathlib.Path(folder, "a").read_bytes()
+
+
+def types():
+    yield from built_libraries(["-g", "-O2"], ["-g", "-O0"], ["-gdwarf-4", "-O2", "-gno-record-gcc-switches"])
+    yield (DATA / "snapshots" / "aarch64-debug-frame-pac.elf").read_bytes()
+
+
+def linkage():
+    yield from built_libraries(["-O2"], ["-O2", "-fno-plt", "-Wl,--hash-style=sysv"])
+    yield (DATA / "snapshots" / "aarch64-bfd.elf").read_bytes()
+
+
+def exidx():
+    yield from (path.read_bytes() for path in sorted(DATA.glob("snapshots/*exidx*.elf")))
+
+
+def branches():
+    for variant, machine in ("x86_64-bfd-ibt", 62), ("i386-lld", 3), ("aarch64-lld-pac", 183):
+        code = (DATA / "snapshots" / f"{variant}.elf").read_bytes()
+        yield from (bytes([machine]) + code[start:start + 128] for start in range(0, 2560, 128))
+
+
+def span_file():
+    text = 'Requests\n\nName;TID;Start (ns);End (ns);more\r\n"a;""b";7;1.000;2.000,00;x\n;;;\nc;8;5;6\n'
+    yield from (text.encode("utf-8-sig"), text.encode("utf-16"), b"tid,name,start_ns,end_ns\n1,a,2,1.5E+12")
+
+
+def run_order():
+    yield from (b"9\n10\n8", b"v2.0-rc1\nv2.0\n1.10+b", b"main-4f2a91c\n0badc0de\nmain-4f2a91c", b"1/2\n12/30",
+                b"26.12.25\n02.01.26", b"2026-12-30T10:00:00Z\n2026-12-29",
+                b"nightly Dec 30, 2026 1:05 PM\nnightly Jan 2, 2027")
+
+
 def walk():
     """Each build of the snapshots' program with a few of its stacks, and one of them inside a zip."""
     for variant in snapshots.VARIANTS:
@@ -122,13 +200,15 @@ def folded():
 
 
 def question():
-    for choice in "recording=1", "recording=4 event=wall", "sum= recording=scene":
+    for choice in "recording=1", "recording=waits event=elapsed", "sum= recording=scene", "event=resident":
         for words in ("about", "summary search=so.*t", "tree pixels=500 levels=9 inverted= from=0.01 to=2 tid=1",
                       "tree focus=1 below=main hide=sort fold=* my-code= drop=x show=* merge-templates=",
                       "report by=calls function=main sort=total limit=3 cpu=0 comm=d* no-inline= where=cpu<9",
                       "report by=instructions function=insert syntax=intel", "report by=source function=sort",
                       "tracks", "columns start=0 step=1000000 columns=20 row=chosen spread=1",
                       "moment track=1 time=1000 slack=100000", "sql sql=VALUES(1,x'ff')",
+                      "findings", "latency worst=2", "spans", "threads", "runs", "trend order-by=commit",
+                      "report by=member,time span=f slowest=50 match=comm=* weight=latency",
                       "comparison base-label=1 head-label=5 base-from=0 head-to=1 shares="):
             topic, *parameters = words.split()
             yield "\n".join([*choice.split(), *parameters, topic]).encode()
@@ -174,17 +254,24 @@ def print_format():
 
 
 def database():
-    """Each format and action with no damage, then one change in each table, and then several at once. libFuzzer would
-    take hours to make longer inputs by itself, at the speed of this target."""
-    yield from (bytes([choice]) for choice in range(0, 40, 3))
-    changes = [bytes([table, table // 3, 1, 0, table, 2, 0, 0]) for table in range(36)]
-    yield from (bytes([table * 7 % 40]) + change for table, change in enumerate(changes))
-    yield from (bytes([first * 7]) + b"".join(changes[first::6]) for first in range(6))
+    """Each question with no damage, then one change in each table, and then several at once."""
+    yield from (bytes([choice, choice]) for choice in range(64))
+    changes = [bytes([table, table // 3, 1, 0, table, 2, 0, 0]) for table in range(48)]
+    yield from (bytes([table, table * 7 % 64]) + change for table, change in enumerate(changes))
+    yield from (bytes([first, first * 7]) + b"".join(changes[first::6]) for first in range(6))
 
 
-SEEDS = {"import": recordings, "reader": recordings, "replay": recordings, **{make.__name__: make for make in (
-    compressed, tracing, jitdump, perf_map, kallsyms, dwarf, unwind, packs, names, excerpt, print_format,
-    database, walk, folded, question)}}
+def change():
+    """Each action on each format, with one changed cell or byte."""
+    for choice in range(21):
+        yield bytes([choice, choice, choice * 2, choice // 3, 1, 0, 0xfe if choice % 2 else choice, 8, 0, 0])
+
+
+SEEDS = {"import": recordings, "reader": recordings, "replay": recordings, "simpleperf": of_simpleperf,
+         **{make.__name__: make for make in (
+             compressed, tracing, jitdump, perf_map, kallsyms, dwarf, unwind, packs, names, excerpt, print_format,
+             database, change, walk, folded, question, analysis, types, linkage, exidx, branches, span_file,
+             run_order)}}
 
 
 def write(target, folder):
