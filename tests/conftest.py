@@ -22,6 +22,11 @@ def pytest_configure():
         resource.setrlimit(resource.RLIMIT_FSIZE, (FILE_BYTES, hard))
 
 
+def pytest_collection_modifyitems(items):
+    """The browser's files take longest, so they go first, and the short ones fill the end."""
+    items.sort(key=lambda item: item.path.parent.name != "view")
+
+
 def pytest_unconfigure(config):
     reporter = config.pluginmanager.get_plugin("terminalreporter")
     skipped = len(reporter.stats.get("skipped", [])) if reporter else 0

@@ -67,11 +67,13 @@ def test_every_view_and_column_is_documented(database):
 
 
 def anchors(page):
-    return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in re.findall(r"^#+ (.*)", page.read_text(), re.M)}
+    titles = re.findall(r"^#+ (.*)", page.read_text(), re.M)
+    return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
 
 
 def test_links_lead_somewhere():
     pages = [ROOT / "README.md", *(ROOT / "doc").glob("*.md")]
     links = [(page.parent / (file or page.name), anchor) for page in pages
              for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text())]
-    assert links and [(file, anchor) for file, anchor in links if not file.exists() or anchor and anchor not in anchors(file)] == []
+    assert links and [file for file, _ in links if not file.exists()] == []
+    assert [(file, anchor) for file, anchor in links if anchor and anchor not in anchors(file)] == []

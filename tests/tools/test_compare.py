@@ -45,7 +45,7 @@ int main(int argc, char **argv) {
     fill_cache(atol(argv[2]));
     pipe(ready);
     for (long i = argc > 3 ? atol(argv[3]) : 0; i--;)
-        if (!fork()) { fill_cache(atol(argv[4])); close(ready[1]); read(ready[0], ready, 1); sleep(2); _exit(0); }
+        if (!fork()) { fill_cache(atol(argv[4])); close(ready[1]); read(ready[0], ready, 1); sleep(1); _exit(0); }
     close(ready[1]);
     fetch_settings(atol(argv[1]));
     while (wait(0) > 0);

@@ -47,8 +47,8 @@ def test_it_asks_for_less_until_perf_agrees(stand_in):
     assert {"1M", "--switch-events", "--user-callchains"} <= set(words()) and "--buildid-mmap" not in words()
 
 
-@pytest.mark.parametrize("refused, message", [("-z", "Error: unknown switch \\`z'"), ("-r", "Could not set realtime priority."),
-                                              ("-", "")])
+@pytest.mark.parametrize("refused, message", [
+    ("-z", "Error: unknown switch \\`z'"), ("-r", "Could not set realtime priority."), ("-", "")])
 def test_perf_is_helped_to_keep_up_with_page_faults(stand_in, refused, message):
     stand_in(f'[[ $* != *" {refused} "* ]] || {{ echo "{message}"; exit 255; }}')
     perfdata("record", "--for", "memory", "--", "true")

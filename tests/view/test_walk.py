@@ -115,7 +115,7 @@ def walk(page, server, state, seed, steps):
             raise AssertionError(f"seed {seed}, step {step}: {page.state()}") from error
 
 
-@pytest.mark.parametrize("seed", [1, 2])
+@pytest.mark.parametrize("browser, seed", [("page", 1), ("firefox", 2)], indirect=["browser"])
 def test_a_recording(browser, bank, seed):
     walk(browser, bank, "tab=functions", seed, 40)
 
