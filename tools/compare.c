@@ -102,7 +102,7 @@ static error_t parse(int key, char *arg, struct argp_state *state)
         request->recorder.perf_flags = arg;
         break;
     case ARGP_KEY_ARG:
-        fail("'%s' is no flag; put each command in quotes, as in --base './bench input'", arg);
+        fail("'%s' is not a flag; put each command in quotes, as in --base './bench input'", arg);
     case ARGP_KEY_END:
         if (!request->recorder.launcher.commands[BASE_SIDE] ||
             !request->recorder.launcher.commands[HEAD_SIDE])

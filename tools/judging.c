@@ -206,7 +206,7 @@ static enum perfdata_measure parse_measure(const char *flag, const char *text, s
         if (strlen(pd_measures[measure].name) == length &&
             !strncasecmp(text, pd_measures[measure].name, length))
             return measure;
-    fail("'%.*s' is no measure; %s takes elapsed, cpu and memory", (int)length, text, flag);
+    fail("'%.*s' is not a measure; %s takes elapsed, cpu and memory", (int)length, text, flag);
 }
 
 uint64_t parse_measures(const char *list)

@@ -78,7 +78,8 @@ void fail_to_record(struct perf_log log, const char *flags)
     show_perf_log(log);
     if (!strstr(log.text, "perf_event_paranoid") && !strcasestr(log.text, "permission") &&
         !strstr(log.text, "not permitted"))
-        fail("`perf record %s` does not work here; see its words above, and give other flags with "
+        fail("`perf record %s` does not work here; see its messages above, and give other flags "
+             "with "
              "--perf-flags",
              flags);
     long level = read_paranoia();

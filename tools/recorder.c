@@ -132,7 +132,7 @@ void begin_recording(struct recorder *recorder)
     char *own = with_own_rates(recorder->perf_flags);
     if (!own && (recorder->wants_waits || recorder->wants_memory)) {
         notice(
-            "a rate in --perf-flags would hold for tracepoints too, so none are recorded; give it "
+            "a rate in --perf-flags would apply to tracepoints too, so none are recorded; give it "
             "to its event, as in cpu/cycles,freq=5000/");
         recorder->setup.has_frees = recorder->setup.has_tracepoints = false;
     }
@@ -158,7 +158,7 @@ void begin_recording(struct recorder *recorder)
 __attribute__((noreturn)) static void fail_in_perf(const struct recorder *recorder, int side)
 {
     show_perf_log(read_perf_log(recorder->perf_logs[side]));
-    fail("perf could not record the %s command; see its words above", side_names[side]);
+    fail("perf could not record the %s command; see its messages above", side_names[side]);
 }
 
 static void prepare_run(struct recorder *recorder, int side, bool is_together, const char *flags,

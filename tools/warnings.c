@@ -47,18 +47,19 @@ static bool is_news(const char *remedy)
     return true;
 }
 
-/* Lost records speak for what they caused. */
+/* Lost records speak for what they caused. Other findings with the same remedy are mentioned only
+ * if the largest alone would make it seem small. */
 static void print_findings(perfdata_db *db, const int64_t *ids, const char *condition,
                            const char *least)
 {
     char *list = join_ids(ids);
     perfdata_rows *rows = query(
         db,
-        "SELECT detail || iif(findings > 1, ' (the largest of ' || findings || ' such findings)', "
-        "''), "
-        "remedy, recording_id, max(together) AS worst FROM (SELECT detail, remedy, problem, "
-        "recording_id, max(impact + (problem = 'lost')), sum(impact) AS together, count(*) AS "
-        "findings FROM health WHERE recording_id IN (%s) AND %s GROUP BY recording_id, remedy) "
+        "SELECT detail || iif(together > 1.5 * largest, ' (the largest of ' || findings || "
+        "' such problems)', ''), remedy, recording_id, max(together) AS worst FROM (SELECT detail, "
+        "remedy, problem, recording_id, max(impact + (problem = 'lost')) AS largest, sum(impact) "
+        "AS together, count(*) AS findings FROM health WHERE recording_id IN (%s) AND %s "
+        "GROUP BY recording_id, remedy) "
         "WHERE together >= %s GROUP BY remedy ORDER BY worst DESC, problem = 'unnamed'",
         list, condition, least);
     free(list);

@@ -36,10 +36,10 @@ static perfdata_error *open_weight(struct pd_key *weight, const struct pd_key_so
         TRY(pd_visit_event(source, is_unknown, &first));
     if (is_amount && first.values->type != PD_TEXT)
         return NULL;
-    return pd_error(
-        PERFDATA_ERROR_ARGUMENT,
-        "%s is no amount to add up here; --weight takes latency, or a field.NAME that is a number",
-        name);
+    return pd_error(PERFDATA_ERROR_ARGUMENT,
+                    "%s is not a number that can be added up; --weight takes latency, or a "
+                    "field.NAME that is a number",
+                    name);
 }
 
 perfdata_error *pd_by_keys_open(struct pd_by_keys *keys, const struct pd_key_source *source,

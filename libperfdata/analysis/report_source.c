@@ -28,8 +28,8 @@ static perfdata_error *warn_if_changed(struct pd_report *report, const char *pat
         return NULL;
     return pd_report_warn(report,
                           stored->content_id
-                              ? "the stored copy of %s %s, so its lines may be others"
-                              : "%s %s, so its lines may be others; name the folder of the "
+                              ? "the stored copy of %s %s, so its lines may be wrong"
+                              : "%s %s, so its lines may be wrong; name the folder of the "
                                 "version that was built with --source-dir",
                           path, fault);
 }

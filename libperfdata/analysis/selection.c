@@ -150,7 +150,7 @@ perfdata_error *pd_require_samples(const perfdata_selection *selection, const ch
                         purpose);
     return pd_error(PERFDATA_ERROR_ARGUMENT,
                     "%s needs single samples, and a recording that was reduced has only their "
-                    "weights; `perfdata list` shows which were",
+                    "sums; `perfdata list` shows which were",
                     purpose);
 }
 
@@ -251,7 +251,8 @@ static perfdata_error *start(perfdata_selection *selection, int64_t only_id,
     size_t allowed = 0;
     TRY(pd_copy_options(filter, sizeof *filter, given));
     if ((unsigned)filter->merge > PERFDATA_MERGE_INSTANCES)
-        return pd_error(PERFDATA_ERROR_ARGUMENT, "%d is no way to merge functions", filter->merge);
+        return pd_error(PERFDATA_ERROR_ARGUMENT, "%d is not a way to merge functions",
+                        filter->merge);
     selection->stop = (struct pd_stop){.wanted = filter->stop, .context = filter->stop_context};
     selection->choice.wanted = filter->event;
     selection->choice.needs_no_frees = only_id;

@@ -30,9 +30,9 @@ static perfdata_error *take_options(perfdata_diff *diff, const struct perfdata_d
     if (options->noise < 0 || !isfinite(options->noise))
         return pd_error(PERFDATA_ERROR_ARGUMENT, "the noise must be finite and positive");
     if ((unsigned)options->look > PERFDATA_DIFF_LAST_LOOK)
-        return pd_error(PERFDATA_ERROR_ARGUMENT, "%d is no kind of look", options->look);
+        return pd_error(PERFDATA_ERROR_ARGUMENT, "`look` cannot be %d", options->look);
     if (options->measures >= BIT(PERFDATA_MEASURES))
-        return pd_error(PERFDATA_ERROR_ARGUMENT, "the measures have a bit that stands for none");
+        return pd_error(PERFDATA_ERROR_ARGUMENT, "`measures` has an unknown bit");
     if (options->measures && diff->filter.event)
         return pd_error(PERFDATA_ERROR_ARGUMENT,
                         "--event and --measure each say what to judge; give only one");
@@ -84,8 +84,7 @@ static perfdata_error *compare(perfdata_diff *diff)
     TRY(pd_name_sides(diff));
     if (runs[PD_BASE] == 1 && runs[PD_HEAD] == 1)
         TRY(pd_diff_note(diff,
-                         "One run a side cannot show how much runs vary, so a cautious prior of "
-                         "%.3g%% noise is assumed.",
+                         "One run a side cannot show how much runs vary, so %.3g%% is assumed.",
                          100 * diff->options.noise));
     TRY(VEC_PUSH(&diff->events, NULL));
     TRY(VEC_PUSH(&diff->assertions, NULL));

@@ -172,7 +172,7 @@ static bool has_grown(const struct pd_comparison *comparison, const struct pd_te
     else if (pd_test_has_grown(comparison, test->series, to, test->alpha))
         return true;
     else if (test->function && test->kind == PD_INCLUSIVE)
-        change->reason = "another layout can do as much";
+        change->reason = "a new address could explain it";
     else
         change->verdict = PERFDATA_DIFF_LAYOUT;
     return false;
@@ -230,7 +230,7 @@ static bool may_be_cause(const struct judge *judge, const struct pd_test *test, 
         change->reason = "a small part of the total's change";
     else if (judge->is_hidden &&
              pd_part_of_function(&comparison->tree, test->function) == PD_PART_RUNNABLE)
-        change->reason = "a busy machine can do as much";
+        change->reason = "a busy machine could explain it";
     else if (comparison->event.measure != PERFDATA_MEASURE_MEMORY && common > least &&
              (change->head < least * common * change->base ||
               pd_p_value_beyond(&comparison->model, test->series, common) >= test->alpha))

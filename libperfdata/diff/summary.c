@@ -456,7 +456,8 @@ static void put_sensitivity(const struct pd_markup *markup, const struct perfdat
                 pd_percent(event->better_detectable).text);
     else
         fputs("; more runs would not lower it much.", markup->out);
-    fprintf(markup->out, is_defined ? "" : "\n%s", detectable_meaning);
+    if (!is_defined)
+        fprintf(markup->out, "\n%s", detectable_meaning);
     pd_markup_close(markup, PD_PARAGRAPH);
 }
 
@@ -524,8 +525,9 @@ static perfdata_error *put_event(const struct pd_markup *plain,
         has_layout |= (*row)->verdict == PERFDATA_DIFF_LAYOUT;
     }
     if (has_layout)
-        pd_markup_paragraph(markup, "Layout fails nothing: the instructions are the same, and "
-                                    "another place in memory can change their cost as much.");
+        pd_markup_paragraph(markup,
+                            "Layout does not fail the job: the instructions are the same, and "
+                            "another place in memory can change their cost as much.");
     if (is_inconclusive(diff) && event->doubt)
         put_doubt(markup, event);
     if (is_everything(event->changes[0]))

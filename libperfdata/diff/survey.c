@@ -206,9 +206,10 @@ static perfdata_error *note_what_is_missing(perfdata_diff *diff,
     return pd_diff_note(
         diff,
         measure == PERFDATA_MEASURE_MEMORY
-            ? "Frees were not traced, which takes the right to use tracepoints, so a function's "
+            ? "Frees were not traced, as that needs root or the right to use tracepoints, so a "
+              "function's "
               "memory is what it touched. The peak is exact."
-            : "Waits have no stacks, which take kernel.perf_event_paranoid=1, so no function is "
+            : "Waits have no stacks, which need kernel.perf_event_paranoid=1, so no function is "
               "named for them. Elapsed time is exact.");
 }
 

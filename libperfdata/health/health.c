@@ -174,7 +174,7 @@ static perfdata_error *judge_spans(const struct pd_judge *judge)
     finding.reason = "no-thread";
     finding.count = spans->strangers;
     finding.total = spans->logged;
-    finding.remedy = "none is needed if the log has other processes too; else log gettid()";
+    finding.remedy = "no remedy is needed if the log has other processes too; else log gettid()";
     return pd_add_share(judge, finding, "logged spans",
                         "are of threads that were not recorded, and are left out");
 }
@@ -190,7 +190,7 @@ static perfdata_error *judge_sampling(const struct pd_judge *judge)
                                 .count = stragglers,
                                 .impact = PD_MINOR,
                                 .remedy = judge->remedies->has_clock
-                                              ? "none is known"
+                                              ? "no remedy is known"
                                               : "if names look wrong, record with -k mono"},
             "%" PRIu64 " records came too late to be put in time order", stragglers));
     if (!judge->samples && !judge->evidence->intervals->by_doubt[PD_DOUBT_NONE])

@@ -120,7 +120,7 @@ static perfdata_error *judge_unnamed(const struct pd_judge *judge,
                  jit->undecided ? ", or lists several functions there" : "");
         return pd_add_unnamed(
             judge, resolver, counts, NULL, why.words,
-            jit->has_dump ? "none is known: the runtime does not describe all "
+            jit->has_dump ? "no remedy is known: the runtime does not describe all "
                             "its code"
                           : pd_with_clock(judge->remedies, jit->runtime->for_dump, remedy.words));
     }

@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #define WITH_FRAME_POINTERS "build with frame pointers and record with -g"
-#define NONE_BEYOND "none is known beyond the flags that were used"
+#define NONE_BEYOND "no remedy is known beyond the flags that were used"
 
 /* What the events were asked for. */
 struct settings {
@@ -39,10 +39,10 @@ static struct settings settings_of(const struct pd_header *header)
 static void find_for_losses(struct pd_remedies *remedies, struct settings settings,
                             struct pd_record_flags flags)
 {
-    enum { AMPLE_PAGES = 4096 };
+    enum { AMPLE_MIB = 16, PAGES_IN_MIB = 256 };
     snprintf(remedies->larger_buffer, sizeof remedies->larger_buffer,
-             "record with a larger buffer (-m %" PRIu64 ")",
-             MAX(4 * flags.buffer_pages, AMPLE_PAGES));
+             "record with a larger buffer (-m %" PRIu64 "M)",
+             MAX(4 * flags.buffer_pages / PAGES_IN_MIB, AMPLE_MIB));
     snprintf(remedies->fewer_losses, sizeof remedies->fewer_losses, "%s%s", remedies->larger_buffer,
              settings.has_rate     ? " or a lower rate (-F)"
              : settings.has_period ? " or a longer period (-c)"
@@ -71,7 +71,7 @@ static void find_for_stacks(struct pd_remedies *remedies, struct settings settin
                               "-fno-omit-frame-pointer, or record with --call-graph dwarf";
     remedies->switch_stacks =
         settings.has_switch_stacks
-            ? "none is needed: they began before the recording, or their stack was lost"
+            ? "no remedy is needed: they began before the recording, or their stack was lost"
             : "record with -g -e sched:sched_switch too";
 }
 
@@ -85,11 +85,12 @@ void pd_find_remedies(struct pd_remedies *remedies, const struct pd_header *head
         /* perf notes the time of day only with -k. */
         .has_clock = header->attrs.count ? settings.has_clock
                                          : recording->description.wall_offset_ns.type != 0,
-        .mappings = flags.has_synth ? "record without --synth"
-                                    : "none is needed for a few, taken during an exec; else record "
-                                      "as a user who may read /proc/PID/maps",
+        .mappings = flags.has_synth
+                        ? "record without --synth"
+                        : "no remedy is needed for a few, taken during an exec; else record "
+                          "as a user who may read /proc/PID/maps",
         .arguments = settings.has_own_probes
-                         ? "none is known: a static program has no loader to take them from"
+                         ? "no remedy is known: a static program has no loader to take them from"
                          : "record with `perfdata record`, which gets them for all but static "
                            "programs",
         .kernel_code = settings.has_bpf_records

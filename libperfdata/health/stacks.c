@@ -28,10 +28,11 @@ static perfdata_error *judge_cuts(const struct pd_judge *judge)
         const char *reason, *what, *remedy;
     } cuts[PD_CUT_COUNT] = {
         [PD_CUT_COPY_FULL] = {"stack-size", "are truncated where the copied stack ends"},
-        [PD_CUT_COPY_SHORT] = {"not-copied",
-                               "are truncated where the kernel could not read the stack, as during "
-                               "an exec or a page fault on it",
-                               "none is needed unless there are many; then record with -e EVENT:u"},
+        [PD_CUT_COPY_SHORT] =
+            {"not-copied",
+             "are truncated where the kernel could not read the stack, as during "
+             "an exec or a page fault on it",
+             "no remedy is needed unless there are many; then record with -e EVENT:u"},
         [PD_CUT_UNTOUCHED] = {"untouched-page",
                               "are truncated at a page of the stack that was never touched, as in "
                               "a large local buffer",
@@ -54,7 +55,7 @@ static perfdata_error *judge_cuts(const struct pd_judge *judge)
         [PD_CUT_LBR] = {"depth-limit", "are truncated at the few calls that the processor keeps",
                         "record with --call-graph dwarf or -g"},
         [PD_CUT_OURS] = {"depth-limit", "are truncated at 16,384 frames",
-                         "none: that is the most that a stack can have here"},
+                         "there is no remedy: that is the most that a stack can have here"},
     };
     for (enum pd_cut cut = PD_CUT_NONE + 1; cut < PD_CUT_COUNT; cut++) {
         struct pd_finding finding = {.problem =

@@ -85,10 +85,12 @@ perfdata_error *pd_events_check_unwind(const struct pd_events *events)
     const struct pd_header *header = events->header;
     enum perfdata_unwind mode = events->wanted;
     static const char *const needs[] = {
-        [PERFDATA_UNWIND_DWARF] = "dwarf needs copies of the stack, from x86 or arm64; record with "
-                                  "`perf record --call-graph dwarf`",
-        [PERFDATA_UNWIND_FP] = "fp needs copies of the stack, from x86 or arm64; record with `perf "
-                               "record --call-graph dwarf`, or use kernel-fp",
+        [PERFDATA_UNWIND_DWARF] =
+            "dwarf needs copies of the stack, from x86, Arm or RISC-V; record with "
+            "`perf record --call-graph dwarf`",
+        [PERFDATA_UNWIND_FP] =
+            "fp needs copies of the stack, from x86, Arm or RISC-V; record with `perf "
+            "record --call-graph dwarf`, or use kernel-fp",
         [PERFDATA_UNWIND_KERNEL_FP] = "kernel-fp needs the kernel's callchains; record with `perf "
                                       "record --call-graph fp` (-g)",
         [PERFDATA_UNWIND_LBR] = "lbr needs the processor's call stacks; record with `perf record "

@@ -215,7 +215,7 @@ static perfdata_error *add_line(struct folded *folded, char *line)
     if (!is_numeric && !folded->stacks)
         return pd_unknown_text(folded->reader->header.path);
     if (!is_numeric)
-        return refuse(folded, word, "is no count; each line is a stack, a blank and a count");
+        return refuse(folded, word, "is not a count; each line is a stack, a blank and a count");
     if (!read_count(word, &count))
         return refuse(folded, word,
                       "is not a whole number in plain digits; write the counts in a smaller unit, "
@@ -261,12 +261,13 @@ static perfdata_error *check_whole(const struct folded *folded)
 
 static perfdata_error *judge_depth(const struct folded *folded)
 {
-    struct pd_finding finding = {.problem = "truncated",
-                                 .reason = "depth-limit",
-                                 .count = folded->truncated_samples,
-                                 .total = folded->sink->recording->events.items->cost.period,
-                                 .impact = PD_CERTAIN,
-                                 .remedy = "none: that is the most that a stack can have here"};
+    struct pd_finding finding = {
+        .problem = "truncated",
+        .reason = "depth-limit",
+        .count = folded->truncated_samples,
+        .total = folded->sink->recording->events.items->cost.period,
+        .impact = PD_CERTAIN,
+        .remedy = "there is no remedy: that is the most that a stack can have here"};
     return pd_add_share(&(struct pd_judge){.sink = folded->sink}, finding, "stacks",
                         "are truncated at 16,384 frames");
 }

@@ -6,7 +6,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#define KEEPS_THEM "none is needed for a few, as the runtime keeps frame pointers"
+#define KEEPS_THEM "no remedy is needed for a few, as the runtime keeps frame pointers"
 #define KEEP_THEM "have the compiler keep frame pointers, or write unwind rules to a jitdump"
 #define NODE "run node with --perf-basic-prof", "run node with --perf-prof", KEEPS_THEM
 #define PYTHON                                                                                     \

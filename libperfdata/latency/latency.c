@@ -50,7 +50,7 @@ static perfdata_error *advise_on_events(const struct pd_delays *delays, perfdata
     if (list)
         TRY(pd_rows_warn(rows, list));
     return has_calls && delays->selection->filter.where
-               ? pd_rows_warn(rows, "the SQL condition is not tried on system calls")
+               ? pd_rows_warn(rows, "--where does not apply to system calls")
                : NULL;
 }
 

@@ -231,9 +231,8 @@ static enum MHD_Result handle(void *context, struct MHD_Connection *connection, 
         !atomic_exchange(&view->invitation_is_used, true))
         return reply(connection, MHD_HTTP_SEE_OTHER, "text/plain", view->secret.address);
     if (!has_token(&view->secret, path))
-        return refuse(
-            connection, MHD_HTTP_FORBIDDEN,
-            "Use the whole address that perfdata view printed. It is another each time.\n");
+        return refuse(connection, MHD_HTTP_FORBIDDEN,
+                      "Use the whole address that perfdata view printed. It changes each time.\n");
     if (strcmp(method, "GET") != 0 && strcmp(method, "HEAD") != 0)
         return refuse(connection, MHD_HTTP_METHOD_NOT_ALLOWED, "Nothing here can be changed.\n");
     if (*body_size)

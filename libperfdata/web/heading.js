@@ -100,8 +100,8 @@ function fillHealth({ rows }) {
 /** @param {number[]} ids */
 function healthSql(ids) {
   return `
-    SELECT detail || iif(count(*) > 1, ' (the largest of ' || count(*) || ' such findings)', ''), remedy,
-      max(impact + (problem = 'lost'))
+    SELECT detail || iif(sum(impact) > 1.5 * max(impact + (problem = 'lost')),
+      ' (the largest of ' || count(*) || ' such problems)', ''), remedy
     FROM health WHERE recording_id IN (${ids})
     GROUP BY remedy HAVING sum(impact) >= ${WORTH_A_WARNING * ids.length} ORDER BY sum(impact) DESC`;
 }

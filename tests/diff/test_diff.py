@@ -76,7 +76,7 @@ def test_noisy_runs_need_a_larger_change(lab):
 def test_one_run_a_side_is_cautious_and_says_so(lab):
     base = lab.recording(PROGRAM)
     found = lab.diff(base, lab.recording(scaled(PROGRAM, 1.2)))
-    assert found["passed"] and "cautious prior of 10%" in found["notes"][0]
+    assert found["passed"] and "so 10% is assumed" in found["notes"][0]
     assert names(lab.diff(base, lab.recording({**PROGRAM, "main;parse": 800}))["regressions"]) == ["parse"]
 
 

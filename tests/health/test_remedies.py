@@ -85,8 +85,8 @@ CASES = {
     "rules": (BARE, NO_RULES, DWARF, ("broken-stacks", "no-unwind-info"), ".cfi directives", RULES, DWARF),
     "false callers": (FRAMELESS, MISUSED, [*CLOCK, "-g"], ("unnamed", "unmapped"), "--call-graph dwarf",
                       MISUSED, DWARF),
-    "buffer": (DEEP, [], [*CLOCK, "-m", "4", "--call-graph", "dwarf,65528"], ("lost",), "-m 4096",
-               [], [*CLOCK, "-m", "4096", "--call-graph", "dwarf,65528"]),
+    "buffer": (DEEP, [], [*CLOCK, "-m", "4", "--call-graph", "dwarf,65528"], ("lost",), "-m 16M",
+               [], [*CLOCK, "-m", "16M", "--call-graph", "dwarf,65528"]),
     "returns": (SLEEPER, [], SWITCH, ("off-cpu", "no-return"), "--switch-events", [], [*SWITCH, "--switch-events"]),
     "stacks of waits": (SLEEPER, [], [*CLOCK, "--switch-events"], ("off-cpu", "no-stack"), "-g -e sched:sched_switch",
                         [], [*CLOCK, "--switch-events", "-g", *SWITCH]),
@@ -112,7 +112,7 @@ def with_command(recording, command):
     return recording
 
 
-@pytest.mark.parametrize("flags, advised", [("", 4096), ("-m 4096", 16384), ("--mmap-pages=64M", 65536)])
+@pytest.mark.parametrize("flags, advised", [("", "16M"), ("-m 4096", "64M"), ("--mmap-pages=64M", "256M")])
 def test_the_buffer_is_larger_than_the_one_that_was_used(tmp_path, flags, advised):
     recording = with_command(synth.Recording(), f"perf record {flags} true")
     recording.sample(PID, 1)

@@ -215,4 +215,4 @@ def test_lost_and_throttled(tmp_path):
     assert db.rows("SELECT problem, count, total FROM health WHERE problem != 'unnamed'") == [
         ("lost", 3, 4), ("throttled", 5, 6)]
     assert db.stderr.count("warning:") == 2 and "lost" in db.stderr and "throttled" in db.stderr
-    assert "-m 4096" in perfdata("info", db.path).stdout
+    assert "-m 16M" in perfdata("info", db.path).stdout

@@ -122,7 +122,7 @@ def test_many_findings_share_a_remedy_and_show_their_build_ids(tmp_path):
         recording.mmap(PID, number << 20, PAGE, f"/absent/lib{number}.so", build_id=bytes([number] * 20))
         recording.sample(PID, number << 20)
     db = load(tmp_path, recording)
-    assert db.stderr.count("warning") == 1 and "the largest of 27 such findings" in db.stderr
+    assert db.stderr.count("warning") == 1 and "the largest of 27 such problems" in db.stderr
     assert perfdata("info", db.path).stdout.count("remedy:") == 1
     for path, detail in db.rows("SELECT object, detail FROM health"):
         assert f"{int(re.search('[0-9]+', path)[0]):02x}" * 20 in detail
