@@ -42,6 +42,7 @@ struct pd_interval_faults {
     uint64_t by_doubt[PD_DOUBTS]; /* only those without any are written */
     uint64_t stackless;           /* of the written */
     uint64_t unreturned;
+    double written_ns, unreturned_ns; /* the second is an upper bound */
     bool records_switches, has_thinned_switches, has_thinned_wakeups, misses_cpus;
 };
 

@@ -100,7 +100,8 @@ static perfdata_error *judge_thinning(const struct pd_judge *judge)
                : NULL;
 }
 
-static perfdata_error *judge_intervals(const struct pd_judge *judge)
+/* They are often few, and the longest: a return is seen only if a recorded thread ran before it. */
+static perfdata_error *judge_returns(const struct pd_judge *judge)
 {
     const struct pd_interval_faults *intervals = judge->evidence->intervals;
     bool is_thinned = intervals->has_thinned_switches;
@@ -109,13 +110,27 @@ static perfdata_error *judge_intervals(const struct pd_judge *judge)
         .reason = "no-return",
         .count = intervals->unreturned,
         .total = intervals->unreturned + sum_of(intervals->by_doubt),
-        .impact = PD_CERTAIN,
         .remedy = is_thinned && !intervals->records_switches ? EVERY_OCCURRENCE
                   : intervals->misses_cpus                   ? EVERY_CPU
                   : !intervals->records_switches             ? judge->remedies->returns
                   : intervals->by_doubt[PD_DOUBT_PAUSED]     ? remedy_for(judge, PD_DOUBT_PAUSED)
                                                              : remedy_for(judge, PD_DOUBT_LOST),
     };
+    if (!unreturned.count)
+        return NULL;
+    double of_time =
+        intervals->unreturned_ns / (intervals->unreturned_ns + intervals->written_ns ?: 1);
+    unreturned.impact = MAX(pd_share(unreturned.count, unreturned.total), of_time);
+    return pd_add_finding(judge, unreturned,
+                          "%" PRIu64 " of %" PRIu64 " times off the CPU have no recorded end, so "
+                          "off-cpu lacks up to %.1f%% of its time",
+                          unreturned.count, unreturned.total, 100 * of_time);
+}
+
+static perfdata_error *judge_interval_stacks(const struct pd_judge *judge)
+{
+    const struct pd_interval_faults *intervals = judge->evidence->intervals;
+    bool is_thinned = intervals->has_thinned_switches;
     struct pd_finding stackless = {
         .problem = "off-cpu",
         .reason = "no-stack",
@@ -124,8 +139,6 @@ static perfdata_error *judge_intervals(const struct pd_judge *judge)
         .impact = is_thinned ? PD_CERTAIN : PD_MINOR,
         .remedy = is_thinned ? EVERY_OCCURRENCE : judge->remedies->switch_stacks,
     };
-    TRY(pd_add_share(judge, unreturned, "times off the CPU",
-                     "have no recorded end, and are left out of off-cpu"));
     return pd_add_share(judge, stackless, "times off the CPU",
                         is_thinned ? "have no stack, because -F or -c thinned the context switches"
                                    : "have no stack");
@@ -140,7 +153,8 @@ static perfdata_error *judge_waits(const struct pd_judge *judge)
         TRY(judge_doubt(judge, true, doubt));
     }
     TRY(judge_thinning(judge));
-    TRY(judge_intervals(judge));
+    TRY(judge_returns(judge));
+    TRY(judge_interval_stacks(judge));
     if (!intervals->by_doubt[PD_DOUBT_NONE])
         return NULL;
     finding.reason = "no-wakeup";

@@ -96,6 +96,7 @@ static perfdata_error *write_held(struct pd_off_cpu *off_cpu, struct held held)
     off_cpu->faults.by_doubt[doubt]++;
     if (doubt)
         return NULL;
+    off_cpu->faults.written_ns += (double)(end - start);
     struct pd_sample sample = {
         .number = (int64_t)held.number,
         .time_ns = (int64_t)start,
@@ -147,12 +148,20 @@ static struct interval *take(struct pd_off_cpu *off_cpu, uint32_t tid)
     return interval;
 }
 
-/* Drops the thread's open interval, if it has one. */
-static perfdata_error *give_up(struct pd_off_cpu *off_cpu, uint32_t tid)
+static void count_unreturned(struct pd_interval_faults *faults, const struct interval *interval,
+                             uint64_t latest_end)
+{
+    faults->unreturned++;
+    faults->unreturned_ns += (double)(latest_end - MIN(interval->pending.start, latest_end));
+}
+
+/* Drops the thread's open interval, if it has one. It had ended by `time`. */
+static perfdata_error *give_up(struct pd_off_cpu *off_cpu, uint32_t tid, uint64_t time)
 {
     struct interval *interval = take(off_cpu, tid);
     bool had_left = interval && interval->sleep != PD_SLEEP_WOKEN;
-    off_cpu->faults.unreturned += had_left;
+    if (had_left)
+        count_unreturned(&off_cpu->faults, interval, time);
     pd_drop_interval((struct pd_pending_interval *)interval);
     return had_left ? pd_map_set(&off_cpu->earlier, tid, UNRETURNED) : NULL;
 }
@@ -160,7 +169,7 @@ static perfdata_error *give_up(struct pd_off_cpu *off_cpu, uint32_t tid)
 static perfdata_error *begin(struct pd_off_cpu *off_cpu, uint32_t tid, uint64_t time,
                              struct interval **result)
 {
-    TRY(give_up(off_cpu, tid));
+    TRY(give_up(off_cpu, tid, time));
     AUTO_FREE struct interval *interval = pd_new_interval(&off_cpu->spares, sizeof *interval);
     TRY_ALLOC(interval);
     *interval = (struct interval){
@@ -287,7 +296,7 @@ static perfdata_error *on_running(struct pd_off_cpu *off_cpu, const struct pd_pe
     if (interval && interval->sleep == PD_SLEEP_WOKEN)
         interval->is_running = true;
     else if (interval && (!off_cpu->records_switches || pd_ran_user_code(sample)))
-        return give_up(off_cpu, sample->origin.tid);
+        return give_up(off_cpu, sample->origin.tid, sample->time);
     return NULL;
 }
 
@@ -357,7 +366,7 @@ perfdata_error *pd_off_cpu_finish(struct pd_off_cpu *off_cpu, struct pd_record_f
             TRY(VEC_PUSH(&in_order,
                          (struct pd_map_slot){.key = interval->number, .value = slot->key}));
         else if (interval->number && interval->pending.start < off_cpu->gaps->end)
-            off_cpu->faults.unreturned++;
+            count_unreturned(&off_cpu->faults, interval, off_cpu->gaps->end);
     }
     TRY(VEC_SORT(&in_order));
     VEC_FOREACH (sleeper, &in_order)

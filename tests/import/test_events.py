@@ -65,6 +65,18 @@ def test_off_cpu_from_sched_switch_alone(tmp_path):
     assert "--switch-events" in db.value("SELECT remedy FROM health WHERE reason = 'no-return' AND count = 1")
 
 
+def test_a_wait_without_an_end_counts_by_how_long_it_can_have_been(tmp_path):
+    r, switch = switching()
+    for time in range(100, 1100, 10):
+        switch(time, 1, 0, 1)
+        switch(time + 5, 0, 1, 0)
+    switch(2000, 1, 0, 1)
+    switch(6500, 1, 0, 1)
+    db = imported(r.write(tmp_path / "r"))
+    assert db.rows("SELECT count, total, impact FROM health WHERE reason = 'no-return'") == [(1, 101, 0.9)]
+    assert "lacks up to 90.0% of its time" in perfdata("report", db.path).stderr
+
+
 @pytest.mark.parametrize("window, expected", [
     ([], [(1, 1000, 8000), (2, 2000, 1000)]),
     (["--from", "0.0015", "--to", "0.005"], [(1, 2500, 3500), (2, 2500, 500)]),
