@@ -8,6 +8,7 @@ import shutil
 import sqlite3
 
 import pytest
+from released import promises
 from stored import public_rows
 from support import BUILD, DATA, ROOT, Database, compile_c, imported, need, perfdata, run
 
@@ -63,6 +64,41 @@ def test_a_program_of_the_first_release_runs_unchanged(prefix, tmp_path):
     printed = run(tmp_path / "program", DATA, cwd=tmp_path, env={"LD_LIBRARY_PATH": libraries[0].parent}).stdout
     without_new_columns = re.sub(r" short_function=\S*$", "", printed, flags=re.M)
     assert without_new_columns == (DATA / "release-1" / "expected.txt").read_text()
+
+
+def layout_of(headers, declarations, folder):
+    """Prints the place and size of each member, and the value of each constant, that the declarations have."""
+    members = [(name, member) for name, body in re.findall(r"struct (perfdata_\w+) {(.*?)};", declarations, re.S)
+               for member in re.findall(r"(\w+)[,;]", re.sub(r"{.*?}", "", body, flags=re.S))
+               if not member.startswith("reserved")]
+    facts = [*(f"offsetof(struct {name}, {member})" for name, member in members),
+             *(f"sizeof ((struct {name} *)0)->{member}" for name, member in members),
+             *sorted(set(re.findall(r"\bPERFDATA_\w+", declarations)))]
+    functions = re.findall(r"^\w[^;{}]*?\bperfdata_\w+\([^;{}]*;", declarations, re.M)
+    assert len(members) > 100 and len(functions) > 30
+    lines = "".join(f'printf("{fact} %ld\\n", (long)({fact}));' for fact in facts)
+    source = f"#include <perfdata.h>\n{''.join(functions)}\nint main(void) {{ {lines} }}"
+    return run(compile_c(folder / "layout", source, "-std=c11", f"-I{headers}")).stdout.splitlines()
+
+
+@pytest.mark.parametrize("release", ["release-1", "release-2"])
+def test_released_declarations_mean_what_they_did(tmp_path, release):
+    run("tar", "xf", DATA / release / "interface.tar.xz", cwd=tmp_path)
+    text = "".join(header.read_text() for header in (tmp_path / "include").rglob("*.h"))
+    declarations = re.sub(r'/\*.*?\*/|^#[^\n]*|^extern "C" {|^}$', "", text, flags=re.S | re.M)
+    assert layout_of(ROOT / "libperfdata/include", declarations, tmp_path) == layout_of(
+        tmp_path / "include", declarations, tmp_path)
+
+
+def test_what_the_manuals_of_earlier_releases_show_still_works(tmp_path):
+    run("tar", "xf", DATA / "release-2/interface.tar.xz", cwd=tmp_path)
+    assert set((tmp_path / "promises.txt").read_text().splitlines()) - set(promises(tmp_path)) == set()
+    queries = re.findall(r"```sql\n(.*?)```", (tmp_path / "doc/queries.md").read_text(), re.S)
+    old, new = (Database(path) for path in (tmp_path / "history.db", imported(tmp_path / "history.db").path))
+    assert len(queries) > 20 and [new.rows(query) for query in queries] == [old.rows(query) for query in queries]
+    for name in "frames", "records":
+        run("gcc", "-std=c99", "-Werror", "-fsyntax-only", f"-I{ROOT}/libperfdata/include", f"examples/{name}.c",
+            cwd=tmp_path)
 
 
 def test_the_installed_extension_loads(prefix):
