@@ -141,9 +141,11 @@ static int run(int argc, char **argv)
     parse_arguments(&parser, argc, argv, 0, &request);
     char *text = request.file ? read_sql(request.file) : NULL;
     request.import.code = PERFDATA_CODE_NONE;
-    perfdata_db *db = open_input(request.input, &request.import);
+    const char *sql = text ?: request.sql;
+    perfdata_db *db = open_input_for(request.input, &request.import, &(struct perfdata_filter){0},
+                                     strcasestr(sql, "sample_members") ? "member" : NULL);
     warn_of_chosen(db, NULL, NULL, 0);
-    run_statements(db, text ? text : request.sql, request.format);
+    run_statements(db, sql, request.format);
     perfdata_db_close(db);
     free(text);
     return EXIT_SUCCESS;

@@ -171,6 +171,12 @@ def test_a_database_keeps_them_once_asked(tmp_path, image):
     assert [row["function"] for row in by_member(db.path, "--match", "member=at.y", keys="function")[0]] == ["nested"]
 
 
+def test_sql_asks_for_them_too(tmp_path, image):
+    path = everywhere(image, **FAULTS).write(tmp_path / "r")
+    for source in path, imported(path).path:
+        assert "at.y" in perfdata("query", source, "SELECT member FROM Sample_Members").stdout
+
+
 def test_without_debug_information(tmp_path):
     image = build(tmp_path / "prog", IN_C, "-nostdlib", "-g0")
     path = everywhere(image).write(tmp_path / "r")
