@@ -1,6 +1,7 @@
 /* `perfdata record`: chooses perf's flags, tries them on an empty command, and runs perf. */
 #include "perf_flags.h"
 #include "probes.h"
+#include "screen.h"
 #include "summary.h"
 
 #include <errno.h>
@@ -152,18 +153,11 @@ static void settle_flags(struct request *request)
 /* As a shell would take it. */
 static void show_command(const char *const *words)
 {
-    static const char plain[] =
-        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789%+,-./:=@_";
     char *text;
     size_t size;
     FILE *out = allocated(open_memstream(&text, &size));
-    for (; *words; words++) {
-        bool is_plain = **words && !(*words)[strspn(*words, plain)];
-        fputs(is_plain ? " " : " '", out);
-        for (const char *letter = *words; *letter; letter++)
-            fprintf(out, *letter == '\'' ? "'\\%c'" : "%c", *letter);
-        fputs(is_plain ? "" : "'", out);
-    }
+    for (; *words; words++)
+        pd_put_shell_word(out, *words);
     notice("running%s", (char *)allocated(fclose(out) ? NULL : text));
     free(text);
 }

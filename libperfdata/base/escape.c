@@ -115,3 +115,14 @@ void pd_put_json_string(FILE *out, const char *text, bool is_for_page)
     put(out, text, is_for_page ? "\"\\<" : "\"\\", is_for_page ? JSON_IN_PAGE : JSON);
     putc_unlocked('"', out);
 }
+
+void pd_put_shell_word(FILE *out, const char *word)
+{
+    static const char plain[] =
+        "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-+=.,/:@%";
+    bool is_quoted = !*word || word[strspn(word, plain)];
+    fputs(is_quoted ? " '" : " ", out);
+    for (; *word; word++)
+        *word == '\'' ? fputs("'\\''", out) : fputc(*word, out);
+    fputs(is_quoted ? "'" : "", out);
+}

@@ -23,6 +23,9 @@ void pd_put_markdown_text(FILE *out, const char *text);
 /* As a Markdown code span, which in a table must not end its cell. */
 void pd_put_markdown_code(FILE *out, const char *text, bool in_table);
 
+/* A blank, and then the word as a shell would take it. Hidden characters stay as they are. */
+void pd_put_shell_word(FILE *out, const char *word);
+
 /* In quotes. Hidden characters keep their value, as \uNNNN, unless it is for a page to show; then
  * it is also safe in a script element. */
 void pd_put_json_string(FILE *out, const char *text, bool is_for_page);

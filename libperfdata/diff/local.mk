@@ -14,6 +14,7 @@ libperfdata_a_SOURCES += \
 	%D%/moves.c %D%/moves.h \
 	%D%/names.c %D%/names.h \
 	%D%/page.c %D%/page.h \
+	%D%/rows.c %D%/rows.h \
 	%D%/runs.c %D%/runs.h \
 	%D%/state.c %D%/state.h \
 	%D%/stats.c %D%/stats.h \

@@ -5,120 +5,9 @@
 #include "base/tabulate.h"
 #include "diff/json.h"
 #include "diff/markup.h"
+#include "diff/rows.h"
 
 #include <math.h>
-
-/* The rows are in this order. */
-enum pd_change_kind {
-    PD_CHANGE_REGRESSION,
-    PD_CHANGE_IMPROVEMENT,
-    PD_CHANGE_LAYOUT,
-    PD_CHANGE_OUTWEIGHED,
-    PD_CHANGE_MOVED,
-    PD_CHANGE_NEW,
-    PD_CHANGE_VANISHED,
-    PD_CHANGE_OTHER,
-    PD_CHANGE_KINDS,
-};
-
-extern const char *const pd_change_kind_names[PD_CHANGE_KINDS];
-
-enum pd_change_kind pd_change_kind(const struct perfdata_diff_change *change);
-
-typedef VEC(const struct perfdata_diff_change *) pd_change_list;
-
-enum { MOST_QUIET_ROWS = 3 };
-
-const char *const pd_change_kind_names[PD_CHANGE_KINDS] = {
-    "REGRESSION", "improvement", "layout", "outweighed", "moved", "new", "vanished", "-"};
-
-enum pd_change_kind pd_change_kind(const struct perfdata_diff_change *change)
-{
-    static const enum pd_change_kind by_verdict[] = {
-        [PERFDATA_DIFF_REGRESSION] = PD_CHANGE_REGRESSION,
-        [PERFDATA_DIFF_IMPROVEMENT] = PD_CHANGE_IMPROVEMENT,
-        [PERFDATA_DIFF_MOVED] = PD_CHANGE_MOVED,
-        [PERFDATA_DIFF_LAYOUT] = PD_CHANGE_LAYOUT,
-        [PERFDATA_DIFF_OUTWEIGHED] = PD_CHANGE_OUTWEIGHED};
-    static const enum pd_change_kind by_presence[] = {[PERFDATA_DIFF_BOTH] = PD_CHANGE_OTHER,
-                                                      [PERFDATA_DIFF_NEW] = PD_CHANGE_NEW,
-                                                      [PERFDATA_DIFF_VANISHED] =
-                                                          PD_CHANGE_VANISHED};
-    return change->verdict ? by_verdict[change->verdict] : by_presence[change->presence];
-}
-
-/* An inclusive cost without a verdict is told only to say that a mere caller came or went. */
-static bool is_worth_telling(const struct perfdata_diff_event *event,
-                             const struct perfdata_diff_change *change)
-{
-    if (!change->inclusive || change->verdict != PERFDATA_DIFF_NONE)
-        return true;
-    if (change->presence == PERFDATA_DIFF_BOTH)
-        return false;
-    for (__auto_type self = event->changes; *self; self++)
-        if (!(*self)->inclusive && (*self)->presence == change->presence &&
-            (*self)->function == change->function && (*self)->object == change->object)
-            return false;
-    return true;
-}
-
-static perfdata_error *add_parts_in(const struct perfdata_diff_event *event,
-                                    const struct perfdata_diff_change *whole, pd_change_list *parts)
-{
-    for (__auto_type change = event->changes + 1; *change; change++)
-        if ((*change)->part_of == whole && is_worth_telling(event, *change))
-            TRY(VEC_PUSH(parts, *change));
-    return NULL;
-}
-
-/* Sets an empty list to the changes that are a part of `whole`, one for each function. Those of its
- * own event come last. */
-static perfdata_error *find_parts_of(const struct perfdata_diff_result *result,
-                                     const struct perfdata_diff_change *whole,
-                                     pd_change_list *parts)
-{
-    for (__auto_type event = result->events; whole->verdict == PERFDATA_DIFF_REGRESSION && *event;
-         event++)
-        if (*event != whole->event)
-            TRY(add_parts_in(*event, whole, parts));
-    return add_parts_in(whole->event, whole, parts);
-}
-
-static bool has_parts(const struct perfdata_diff_event *event,
-                      const struct perfdata_diff_change *whole)
-{
-    for (__auto_type change = event->changes; *change; change++)
-        if ((*change)->part_of == whole)
-            return true;
-    return false;
-}
-
-/* Sets an empty list to the total and at most `limit` changes of each kind, and counts those that
- * found no room. */
-static perfdata_error *choose_rows(const struct perfdata_diff_event *event, size_t limit,
-                                   pd_change_list *rows, size_t *left_out)
-{
-    TRY(VEC_PUSH(rows, event->changes[0]));
-    for (enum pd_change_kind kind = 0; kind < PD_CHANGE_KINDS; kind++) {
-        size_t count = 0, quiet = 0;
-        for (__auto_type item = event->changes + 1; *item; item++) {
-            const struct perfdata_diff_change *change = *item;
-            if (pd_change_kind(change) != kind || change->part_of)
-                continue;
-            bool is_whole = change->inclusive && has_parts(event, change);
-            bool is_quiet = kind == PD_CHANGE_OTHER && !change->reason && !is_whole;
-            if ((event->measure != PERFDATA_MEASURE_CPU && kind > PD_CHANGE_MOVED && !is_whole) ||
-                (!is_whole && !is_worth_telling(event, change)) ||
-                (is_quiet && ++quiet > MOST_QUIET_ROWS))
-                continue;
-            if (++count <= limit)
-                TRY(VEC_PUSH(rows, change));
-            else
-                *left_out += !is_quiet;
-        }
-    }
-    return NULL;
-}
 
 static void put_subject(const struct pd_markup *markup, const struct perfdata_diff_change *change,
                         void (*put_name)(const struct pd_markup *, const char *))
@@ -145,8 +34,8 @@ static void put_subject(const struct pd_markup *markup, const struct perfdata_di
 }
 
 /* Such as "parse with callees in app". */
-static void pd_put_subject(const struct pd_markup *markup,
-                           const struct perfdata_diff_change *change)
+static void put_subject_in_text(const struct pd_markup *markup,
+                                const struct perfdata_diff_change *change)
 {
     put_subject(markup, change, pd_markup_name);
 }
@@ -320,7 +209,7 @@ static perfdata_error *write_display_names(const struct perfdata_diff_result *re
         AUTO_VEC pd_change_list parts = {0};
         PD_ASSUME(*row);
         TRY(add_display_names(*row, display_names));
-        TRY(find_parts_of(result, *row, &parts));
+        TRY(pd_find_parts_of(result, *row, &parts));
         for (size_t i = 0; i < MIN(parts.count, MOST_PARTS); i++)
             TRY(add_display_names(parts.items[i], display_names));
     }
@@ -348,7 +237,7 @@ static void put_explanation(const struct pd_markup *markup, const struct perfdat
     bool is_unchanged =
         change->code == PERFDATA_DIFF_CODE_SAME || change->code == PERFDATA_DIFF_CODE_RELOCATED;
     pd_markup_open(markup, PD_PARAGRAPH);
-    pd_put_subject(markup, change);
+    put_subject_in_text(markup, change);
     struct pd_figure gain = pd_amount(event->unit, change->head - change->base);
     if (event->measure == PERFDATA_MEASURE_MEMORY)
         fprintf(markup->out, " holds %s more at the peak", gain.text);
@@ -390,13 +279,13 @@ static perfdata_error *put_parts(const struct pd_markup *markup,
 {
     AUTO_VEC pd_change_list parts = {0};
     size_t counts[PD_CHANGE_KINDS] = {0};
-    TRY(find_parts_of(result, whole, &parts));
+    TRY(pd_find_parts_of(result, whole, &parts));
     if (!parts.count)
         return NULL;
     VEC_FOREACH (part, &parts)
         counts[kind_of_part(*part)]++;
     pd_markup_open(markup, PD_PARAGRAPH);
-    pd_put_subject(markup, whole);
+    put_subject_in_text(markup, whole);
     bool is_cause = counts[PD_CHANGE_REGRESSION] == parts.count;
     fprintf(markup->out,
             is_cause ? " also explains the growth of %zu more cost%s"
@@ -415,7 +304,7 @@ static perfdata_error *put_parts(const struct pd_markup *markup,
                        is_cause ? title_of(part->event) : pd_change_kind_names[kind_of_part(part)]);
         fprintf(markup->out, ", %s to %s: ", pd_amount(part->event->unit, part->base).text,
                 pd_amount(part->event->unit, part->head).text);
-        pd_put_subject(markup, part);
+        put_subject_in_text(markup, part);
         pd_markup_close(markup, PD_ITEM);
     }
     pd_markup_close(markup, PD_LIST);
@@ -428,7 +317,7 @@ static void put_doubt(const struct pd_markup *markup, const struct perfdata_diff
     pd_markup_open(markup, PD_PARAGRAPH);
     fputs("The runs ended before they could rule out a regression of ", markup->out);
     if (doubt->function)
-        pd_put_subject(markup, doubt);
+        put_subject_in_text(markup, doubt);
     else
         fputs(event->measure == PERFDATA_MEASURE_CPU ? "the total" : title_of(event), markup->out);
     if (isfinite(doubt->high))
@@ -500,7 +389,7 @@ static perfdata_error *put_event(const struct pd_markup *plain,
     AUTO(pd_display_names_free) struct pd_display_names *display_names = NULL;
     size_t left_out = 0;
     bool has_layout = false;
-    TRY(choose_rows(event, options->limit, &rows, &left_out));
+    TRY(pd_choose_rows(event, options->limit, &rows, &left_out));
     bool is_brief = has_several_measures(diff);
     if (is_brief && !says_more_than_totals(diff, &rows)) {
         if (is_inconclusive(diff) && event->doubt)

@@ -6,4 +6,5 @@ libperfdata_a_SOURCES += \
 	%D%/shape.c \
 	%D%/state.c %D%/state.h \
 	%D%/summary.c \
+	%D%/tails.c \
 	%D%/write.c

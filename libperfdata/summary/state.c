@@ -66,3 +66,11 @@ struct pd_figure pd_share_of(double part, double whole)
     snprintf(figure.text, sizeof figure.text, "%.*f%%", percent > 0 && percent < 0.95, percent);
     return figure;
 }
+
+perfdata_error *pd_place_at_culprit(struct pd_summary *summary, const struct pd_blamed *blamed,
+                                    const pd_stack_costs *costs, struct pd_culprit *culprit,
+                                    struct pd_summary_finding *finding)
+{
+    TRY(pd_find_culprit(blamed->selection->profile, blamed->blames, costs, culprit));
+    return pd_place_finding(summary, blamed->selection->profile, culprit->location, finding);
+}

@@ -66,6 +66,7 @@ void pd_summary_free(struct pd_summary *summary);
 perfdata_error *pd_read_shape(struct pd_summary *summary);
 perfdata_error *pd_find_running(struct pd_summary *summary);
 perfdata_error *pd_find_other_causes(struct pd_summary *summary);
+perfdata_error *pd_find_slow_tails(struct pd_summary *summary);
 
 perfdata_error *pd_write_summary(struct pd_summary *summary, FILE *out);
 perfdata_error *pd_put_summary_json(struct pd_summary *summary, struct pd_json *json,
@@ -82,6 +83,11 @@ void pd_blamed_free(struct pd_blamed *blamed);
 /* Gives the finding the function and the line of a location, which may be 0. */
 perfdata_error *pd_place_finding(struct pd_summary *summary, const struct pd_profile *profile,
                                  uint32_t location, struct pd_summary_finding *finding);
+
+/* The same with the function of the program that caused most of those costs. */
+perfdata_error *pd_place_at_culprit(struct pd_summary *summary, const struct pd_blamed *blamed,
+                                    const pd_stack_costs *costs, struct pd_culprit *culprit,
+                                    struct pd_summary_finding *finding);
 
 /* Keeps it, if it matters enough for its rule. Its evidence is NULL only for want of memory. */
 perfdata_error *pd_keep_finding(struct pd_summary *summary, struct pd_summary_finding finding);

@@ -66,17 +66,6 @@ static const char *headline(struct pd_summary *summary, const struct pd_summary_
                  : NULL;
 }
 
-static void put_word(FILE *out, const char *word)
-{
-    static const char plain[] =
-        "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-+=.,/:@%";
-    bool is_quoted = !*word || word[strspn(word, plain)];
-    fputs(is_quoted ? " '" : " ", out);
-    for (; *word; word++)
-        *word == '\'' ? fputs("'\\''", out) : fputc(*word, out);
-    fputs(is_quoted ? "'" : "", out);
-}
-
 /* For a shell. */
 static perfdata_error *spell_command(struct pd_summary *summary, const char *const *words,
                                      const char **command)
@@ -87,14 +76,14 @@ static perfdata_error *spell_command(struct pd_summary *summary, const char *con
     TRY_ALLOC(out);
     fprintf(out, "perfdata %s", *words);
     for (const char *const *word = summary->options.arguments; word && *word; word++)
-        put_word(out, *word);
+        pd_put_shell_word(out, *word);
     bool has_event = strcmp(*words, "report") != 0 || pd_same_text(words[1], "--event");
     if (!has_event && summary->main.filter.event != summary->filter.event) {
-        put_word(out, "--event");
-        put_word(out, summary->main.filter.event);
+        pd_put_shell_word(out, "--event");
+        pd_put_shell_word(out, summary->main.filter.event);
     }
     while (*++words)
-        put_word(out, *words);
+        pd_put_shell_word(out, *words);
     TRY(pd_close_memory(out, &text));
     TRY_ALLOC(*command = pd_valid_text(&summary->arena, text, size));
     return NULL;
