@@ -112,7 +112,7 @@ SONAME = libperfdata.so.1
 shareddir = $(libdir)
 extensiondir = $(pkglibdir)
 if SHARED
-shared_PROGRAMS = libperfdata.so.1.2.0
+shared_PROGRAMS = libperfdata.so.1.3.0
 extension_PROGRAMS = extension/perfdata.so
 
 install-data-hook:
@@ -122,11 +122,11 @@ install-data-hook:
 uninstall-hook:
 	rm -f $(DESTDIR)$(libdir)/$(SONAME) $(DESTDIR)$(libdir)/libperfdata.so
 endif
-libperfdata_so_1_2_0_SOURCES =
-libperfdata_so_1_2_0_LDADD = $(libperfdata_a_OBJECTS) $(DEPS_LIBS)
-libperfdata_so_1_2_0_LDFLAGS = -shared -Wl,-soname,$(SONAME) \
+libperfdata_so_1_3_0_SOURCES =
+libperfdata_so_1_3_0_LDADD = $(libperfdata_a_OBJECTS) $(DEPS_LIBS)
+libperfdata_so_1_3_0_LDFLAGS = -shared -Wl,-soname,$(SONAME) \
 	-Wl,--version-script=$(srcdir)/libperfdata/libperfdata.map
-libperfdata_so_1_2_0_DEPENDENCIES = $(libperfdata_a_OBJECTS) libperfdata/libperfdata.map
+libperfdata_so_1_3_0_DEPENDENCIES = $(libperfdata_a_OBJECTS) libperfdata/libperfdata.map
 
 # The SQLite extension links with no SQLite of its own. The files that call SQLite are compiled
 # again for it, and the others come from the archive.

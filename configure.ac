@@ -1,4 +1,4 @@
-AC_INIT([perfdata], [2.0.0])
+AC_INIT([perfdata], [3.0.0])
 AC_CONFIG_SRCDIR([libperfdata/include/perfdata.h])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_HEADERS([config.h])
