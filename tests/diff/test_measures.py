@@ -121,7 +121,7 @@ assert = SELECT head = 56 << 20 FROM totals WHERE event = 'resident'
 assert = SELECT head_total < 11e6 FROM functions WHERE event = 'elapsed' AND function = 'fetch_settings'
 """)
     assert judge({}, {"memory": 56 << 20}, "--budget", tmp_path / "budget", status=0)["passed"]
-    assert "no measure" in perfdata("diff", "a", "b", "--measure=rss", status=2).stderr
+    assert "not a measure" in perfdata("diff", "a", "b", "--measure=rss", status=2).stderr
 
 
 def test_plain_recordings_of_memory(tmp_path):

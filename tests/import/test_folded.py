@@ -126,7 +126,7 @@ def test_in_a_database(tmp_path):
 
 
 @pytest.mark.parametrize("data, words", [
-    (PLAIN + "main;draw\n", "line 4: 'main;draw' is no count"), (PLAIN + "12\n", "line 4"),
+    (PLAIN + "main;draw\n", "line 4: 'main;draw' is not a count"), (PLAIN + "12\n", "line 4"),
     (PLAIN + "a 1,234\n", "line 4: '1,234' is not a whole"), ("a 1.500\n", "not a whole"), ("a -1\n", "not a whole"),
     (f"a {2**63 - 1}\nb 1\n", "line 2"), (f"a {2**64}\n", "line 1"), ("a;b 1 2\na 3 4\n", "two counts"),
     ("stack\tcount\n" + PLAIN, "main;parse 12"), ("\n\n", "text"), (PLAIN.encode("utf-16"), "UTF-16"),
