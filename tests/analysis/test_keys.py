@@ -147,7 +147,8 @@ def test_a_diff_and_a_trend_name_the_value_that_grew(tmp_path):
     (["--by", "field.fd", "--event", "cpu-clock"], "--event syscalls:sys_enter_write"),
     (["--by", "cgroup", "--event", "cpu-clock"], "--all-cgroups"), (["--by", "time/0"], "more than 0"),
     (["--weight", "comm"], "can be added up"), (["--weight", "field.name"], "can be added up"),
-    (["--match", "cpu"], "KEY=PATTERN"), (["--by", "field.\"'"], "have no"), (["--by", ",".join(["cpu"] * 9)], "at most 8")])
+    (["--match", "cpu"], "KEY=PATTERN"), (["--by", "field.\"'"], "have no"),
+    (["--by", ",".join(["cpu"] * 9)], "at most 8")])
 def test_refusals(db, flags, words):
     assert words in perfdata("report", db.path, *flags, status=2).stderr
 
