@@ -18,8 +18,11 @@ typedef VEC(struct word) words;
 static perfdata_error *split(const char *command, words *list)
 {
     list->count = 0;
-    for (size_t length; *(command += strspn(command, " ")); command += length)
-        TRY(VEC_PUSH(list, (struct word){0, command, length = strcspn(command, " ")}));
+    while (*(command += strspn(command, " "))) {
+        size_t length = strcspn(command, " ");
+        TRY(VEC_PUSH(list, (struct word){0, command, length}));
+        command += length;
+    }
     return NULL;
 }
 

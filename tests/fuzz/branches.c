@@ -51,7 +51,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     list_branches(machine, code);
     find_returns(machine, code);
     follow_effects(machine, code);
-    pd_stub_slot(machine, code, ADDRESS, 2 * ADDRESS);
+    pd_stub_slot(machine, code, ADDRESS, 2ULL * ADDRESS);
     pd_prologue_size(machine, code);
     for (size_t at = 0; at + PD_LONGEST_CALL_SITE <= pd_left(&code); at++)
         pd_call_before(machine, code.at + at, ADDRESS + at + PD_LONGEST_CALL_SITE);

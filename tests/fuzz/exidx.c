@@ -16,7 +16,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (pd_elf_section(&file, ".text", &text)) {
         must(pd_exidx_open(&table, &file));
         struct pd_rules rules;
-        for (uint64_t at = 0; at < MIN(text.sh_size, 2 * MOST_PLACES); at += 2)
+        for (uint64_t at = 0; at < MIN(text.sh_size, 2ULL * MOST_PLACES); at += 2)
             if (pd_exidx_rules(&table, text.sh_addr + at, text.sh_offset + at, &rules))
                 REQUIRE(rules.count <= COUNT_OF(rules.rules));
     }

@@ -17,7 +17,7 @@ static void follow_slots(const char *path)
     must(pd_linkage_open(&linkage, &file));
     pd_find_export(&linkage, "work", &link);
     VEC_FOREACH (table, &linkage.tables)
-        for (uint64_t at = 0; at < MIN(table->sh_size, 8 * MOST_SLOTS); at += 8) {
+        for (uint64_t at = 0; at < MIN(table->sh_size, 8ULL * MOST_SLOTS); at += 8) {
             pd_stubs_at(&linkage, table->sh_addr + at);
             must(pd_slot_link(&linkage, table->sh_addr + at, &link));
             if (link.name)
