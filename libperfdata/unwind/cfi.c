@@ -238,6 +238,16 @@ static bool describe_arm_start(struct pd_cfi *cfi, struct place place, struct pd
               !memcmp(code, arm_exit, sizeof arm_exit))));
 }
 
+/* The dynamic loader has no rules for its first instructions, where each new program stands. A
+ * library can have an entry point too, which is only the start of its code. */
+static bool describe_entry(struct pd_cfi *cfi, struct place place, struct pd_rules *rules)
+{
+    enum { BEFORE_THE_CALL = 8 };
+    uint64_t entry = cfi->file.header.e_entry;
+    *rules = (struct pd_rules){.outermost = true, .at_entry = true};
+    return entry && place.address - entry < BEFORE_THE_CALL;
+}
+
 static perfdata_error *look_up(struct pd_cfi *cfi, uint64_t offset, struct pd_rules *rules,
                                bool *found)
 {
@@ -257,7 +267,7 @@ static perfdata_error *look_up(struct pd_cfi *cfi, uint64_t offset, struct pd_ru
     *found = *found || from_table(cfi, &cfi->debug_frame, place, rules) ||
              pd_exidx_rules(&cfi->exidx, place.address, place.offset, rules) ||
              describe_clone(cfi, place, rules) || describe_planted(cfi, place, rules) ||
-             describe_arm_start(cfi, place, rules);
+             describe_arm_start(cfi, place, rules) || describe_entry(cfi, place, rules);
     return pd_elf_release_fd(&cfi->file);
 }
 

@@ -24,6 +24,7 @@ struct pd_rule {
 struct pd_rules {
     struct pd_rule frame; /* gives the canonical frame address */
     bool outermost;
+    bool at_entry;       /* outermost only if the frame pointer is null, as the kernel leaves it */
     bool planted;        /* only for a return address: no call left it, and it starts a function */
     bool switches_stack; /* the caller is on another stack, which was not copied */
     bool after_clone;    /* where the system call's result is 0, this is a new thread's start */

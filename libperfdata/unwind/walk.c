@@ -94,7 +94,8 @@ static inline enum pd_step take_step(struct walk *walk, const struct pd_cached_r
     struct pd_cpu *cpu = &walk->cpu;
     uint64_t pc = cpu->pc, top = cpu->registers[cpu->arch->stack_pointer];
     const struct pd_rules *rules = walk->use_rules ? here->rules : NULL;
-    if (rules && ((rules->planted && cpu->exact) || (rules->signal && !rules->count)))
+    if (rules && ((rules->planted && cpu->exact) || (rules->signal && !rules->count) ||
+                  (rules->at_entry && cpu->registers[cpu->arch->frame_pointer])))
         rules = NULL;
     bool is_return = !cpu->exact && !(rules && (rules->signal || rules->planted));
     enum pd_step step = PD_STEP_DONE;

@@ -173,6 +173,18 @@ def test_a_coroutine_returns_to_the_start_of_a_function(tmp_path, before, expect
     assert ending(walked(tmp_path, image, image["planted"] - 1, [0], frame=1)) == ("bare", "no-unwind-info")
 
 
+@pytest.mark.parametrize("offset, frame, end", [(0, 0, "complete"), (3, 0, "complete"), (0, 1, "no-unwind-info"),
+                                                (8, 0, "no-unwind-info")])
+def test_a_new_program_stands_at_an_entry_point_without_rules(tmp_path, offset, frame, end):
+    need("x86_64-linux-gnu-gcc")
+    (tmp_path / "prog.s").write_text("""
+        leaf: .cfi_startproc; ret; .cfi_endproc
+        .globl start; start: mov %rsp, %rdi; call leaf; hlt""")
+    run("x86_64-linux-gnu-gcc", "-nostdlib", "-static", "-estart", "-o", "prog", "prog.s", cwd=tmp_path)
+    image = Image(tmp_path / "prog")
+    assert ending(walked(tmp_path, image, image["start"] + offset, [1, 0], frame=frame)) == ("start", end)
+
+
 @pytest.mark.parametrize("max_stack, depth, end", [(0, 126, "callchain"), (0, 127, "depth-limit"),
                                                    (8, 8, "depth-limit"), (200, 127, "callchain")])
 def test_the_kernels_depth_limit(tmp_path, image, max_stack, depth, end):
