@@ -3,30 +3,48 @@
 #include "analysis/system.h"
 #include "model/pattern.h"
 
-enum holder { UNJUDGED, NOBODY, LIBRARY, PROGRAM, SCRIPT };
+enum holder { UNJUDGED, NOBODY, LIBRARY, PROGRAM, SCRIPT, MODULE };
 
 struct verdict {
     uint8_t holder, kind;
     bool is_interpreter, is_system_call;
 };
 
-/* The runtimes and libraries that are part of a program's own file, or that are scripts. */
+/* The runtimes and libraries that are part of a program's own file, or of its interpreter. */
 static bool is_of_runtime(const struct pd_function *function, const char *file)
 {
-    static const char *const names[] = {"runtime.*",          "runtime/*",      "internal/*",
-                                        "py::*/lib/python3*", "py::*<frozen *", NULL};
+    static const char *const names[] = {"runtime.*",   "runtime/*",      "internal/*", "caml_*",
+                                        "camlStdlib*", "py::*<frozen *", NULL};
     static const char *const of_go[] = {"syscall.*", "os.*",      "io.*",  "bufio.*", "sync.*",
                                         "bytes.*",   "strings.*", "fmt.*", "net.*",   NULL};
     return pd_matches_any(names, function->name) ||
            (file && pd_ends_with(file, ".go") && pd_matches_any(of_go, function->name));
 }
 
+/* Python code that is installed, with the script in bin/ that starts it. */
+static bool is_of_module(const struct pd_function *function)
+{
+    static const char *const names[] = {"py::*/lib/python3*", "py::<module>:*/bin/*", NULL};
+    return pd_matches_any(names, function->name);
+}
+
+/* How CPython gets from a script to the function that it calls. */
+static bool is_dispatch(const struct pd_function *function)
+{
+    static const char *const names[] = {
+        "*PyObject_Call*",  "*PyObject_Vectorcall*", "_PyObject_MakeTpCall", "*PyVectorcall_Call",
+        "PyCFunction_Call", "cfunction_*call*",      "method_vectorcall*",   NULL};
+    return pd_matches_any(names, function->name);
+}
+
 static struct verdict judge(const struct pd_profile *profile, struct pd_location location)
 {
     const struct pd_function *function = &profile->functions.items[location.function];
     const struct pd_object *object = pd_function_object(profile, location.function);
-    if (!object->path && (!function->name || *function->name == '['))
+    if ((!object->path && (!function->name || *function->name == '[')) || is_dispatch(function))
         return (struct verdict){NOBODY};
+    if (is_of_module(function))
+        return (struct verdict){MODULE};
     bool is_interpreter = pd_interpreter_remedy(function->short_name);
     bool is_library = is_interpreter || pd_is_system_location(profile, location) ||
                       is_of_runtime(function, pd_strings_get(&profile->paths, location.file));
@@ -54,6 +72,8 @@ static void enter(struct pd_blame *blame, uint32_t location, struct verdict verd
         return;
     if (verdict.holder == SCRIPT)
         *blame = (struct pd_blame){.owner = location, .is_of_script = true};
+    else if (verdict.holder == MODULE && (!blame->is_of_script || blame->is_of_module))
+        *blame = (struct pd_blame){.owner = location, .is_of_script = true, .is_of_module = true};
     else if ((verdict.holder == PROGRAM && !blame->is_of_script) || blame->interpreted)
         *blame = (struct pd_blame){.owner = location, .interpreted = blame->interpreted};
     else if (!blame->callee && blame->owner && !verdict.is_interpreter)

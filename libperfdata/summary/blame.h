@@ -12,6 +12,7 @@ struct pd_blame {
     uint32_t owner, callee;
     uint8_t kind;        /* enum pd_finding_kind */
     bool is_of_script;   /* the owner is JIT code */
+    bool is_of_module;   /* that of an installed Python module, as no script called it */
     uint8_t interpreted; /* not 0: it runs under an interpreter's loop, and no script has a name */
 };
 

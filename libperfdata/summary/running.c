@@ -14,6 +14,14 @@ static const double notable = 0.25;
  */
 static const double crossing = 0.2;
 
+/* Of the time under a function: if no function that ran has this much, none of it is a hot spot. */
+static const double widely_spread = 0.05;
+
+static bool is_named(const struct pd_function *function)
+{
+    return function->short_name && *function->short_name != '[';
+}
+
 static const struct pd_profile *profile_of(const struct pd_summary *summary)
 {
     return summary->main.selection->profile;
@@ -163,10 +171,10 @@ static perfdata_error *find_hot_spots(struct pd_summary *summary)
     }
     double least = pd_finding_rules[PD_FOUND_HOT_SPOT].least_share * (double)summary->cost.period;
     for (uint32_t function = 1; function < profile->functions.count; function++) {
-        const char *name = profile->functions.items[function].short_name;
+        const struct pd_function *hot = &profile->functions.items[function];
         AUTO_VEC pd_stack_costs costs = {0};
-        if (!periods[function] || (double)periods[function] < least || !name || *name == '[' ||
-            pd_interpreter_remedy(name))
+        if (!periods[function] || (double)periods[function] < least || !is_named(hot) ||
+            pd_interpreter_remedy(hot->short_name))
             continue;
         VEC_FOREACH (summed, &summary->costs)
             if (hot_function(summary, summed->stack) == function)
@@ -224,10 +232,43 @@ static perfdata_error *find_unoptimised(struct pd_summary *summary)
     return costs.count ? add_kind(summary, PD_FOUND_UNOPTIMISED, &costs) : NULL;
 }
 
+/* A function that only starts a large library, as that of a compiler, is the cause of nothing. */
+static perfdata_error *pass_over_launcher(struct pd_summary *summary)
+{
+    const struct pd_profile *profile = profile_of(summary);
+    struct pd_blame *blames = summary->main.blames;
+    struct pd_culprit culprit;
+    TRY(pd_find_culprit(profile, blames, &summary->costs, &culprit));
+    double own = (double)culprit.own.period;
+    if (!culprit.location || own < 0.9 * (double)culprit.owned_period)
+        return NULL;
+    uint32_t launcher = pd_function_of(profile, culprit.location);
+    AUTO_FREE uint64_t *periods = calloc(profile->functions.count, sizeof *periods);
+    uint64_t named = 0, most = 0;
+    TRY_ALLOC(periods);
+    VEC_FOREACH (summed, &summary->costs) {
+        const struct pd_blame *blame = &blames[summed->stack];
+        uint32_t running = pd_function_of(profile, pd_innermost_location(profile, summed->stack));
+        if (pd_function_of(profile, blame->owner) != launcher || blame->kind ||
+            blame->is_of_script || !is_named(&profile->functions.items[running]))
+            continue;
+        named += summed->cost.period;
+        periods[running] += summed->cost.period;
+        most = MAX(most, periods[running]);
+    }
+    if ((double)named < notable * own || (double)most >= widely_spread * (double)named)
+        return NULL;
+    VEC_FOREACH (summed, &summary->costs)
+        if (pd_function_of(profile, blames[summed->stack].owner) == launcher)
+            blames[summed->stack].owner = 0;
+    return NULL;
+}
+
 /* The waits and the memory of other events are told of as such. */
 perfdata_error *pd_find_running(struct pd_summary *summary)
 {
     if (summary->is_running) {
+        TRY(pass_over_launcher(summary));
         TRY(find_unoptimised(summary));
         TRY(find_habits(summary));
     } else if (summary->main.selection->summary.better_event) {

@@ -1,11 +1,12 @@
 """Real runtimes, recorded as doc/recording.md says."""
+import json
 import os
 import pathlib
 import re
 import shutil
 
 import pytest
-from support import conda, imported, need, record, run
+from support import conda, imported, need, perfdata, record, run
 
 MONOTONIC = ["-e", "cpu-clock:u", "-k", "mono"]
 
@@ -112,6 +113,20 @@ def test_cpython(tmp_path, profile, version, mode):
                  mode, "a.py")
     chains = [re.findall(r"py::(\w+)", stack) for stack in db.stacks() if "py::churn" in stack]
     assert len(chains) > 5 and chains.count(["parent", "child", "churn"]) > 0.9 * len(chains)
+
+
+@pytest.mark.parametrize("script, owner", [("bin/pack", "squeeze"), ("job.py", "work")])
+def test_an_installed_python_module_is_the_program_unless_a_script_called_it(tmp_path, profile, script, owner):
+    for name, text in ((script, "import packer\ndef work(): packer.squeeze()\nwork()" if owner == "work" else
+                        "import packer\npacker.squeeze()"),
+                       ("lib/python3/packer.py", "def squeeze(): pow(3, 7 ** 2000, 11 ** 3000)")):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    db = profile([*MONOTONIC, "-F", "499", "--call-graph", "dwarf,16384"], conda("python", "bin/python3"), "-S", "-X",
+                 "perf", tmp_path / script, PYTHONPATH=str(tmp_path / "lib/python3"))
+    summary = json.loads(perfdata("summary", db.path, "--comm", "python3", "--format", "json").stdout)
+    assert summary["findings"][0]["function"].startswith(f"py::{owner}:")
+    assert "interpreter" not in str(summary["shape"])
 
 
 @pytest.mark.parametrize("mode", ["map", "true"])

@@ -73,6 +73,25 @@ def test_a_cost_that_is_spread_names_no_function(tmp_path):
     assert "from 8 functions, none with over 12%" in summary(path)["findings"][0]["evidence"]
 
 
+@pytest.mark.parametrize("passes, hot", [(3, ["main"]), (100, [])])
+def test_a_function_that_only_starts_a_large_library_is_no_hot_spot(tmp_path, passes, hot):
+    library = "".join(f"__attribute__((noipa)) void pass{i}(void) {{ for (int i = 0; i < 1e5; i++) sink += {i}; }}\n"
+                      for i in range(passes))
+    calls = "".join(f"pass{i}();" for i in range(passes))
+    program = compile_c(tmp_path / "app", f"""volatile int sink;
+        #line 1 "/usr/include/compiler.h"
+        {library}
+        #line 1 "app.c"
+        int main(void) {{ for (int i = 0; i < {1200 // passes}; i++) {{ {calls} }} }}""", "-O2")
+    data = record(tmp_path / "data", ["-e", "cpu-clock:u", "-F", "4999", "--call-graph", "dwarf,512"], program)
+    assert [function for kind, function, _ in found(data, "--comm", "app") if kind == "hot-spot"] == hot
+
+
+def test_the_collector_of_ocaml_is_no_function_of_the_program(tmp_path):
+    stack = "main camlShop__load caml_call_gc caml_gc_dispatch caml_major_collection_slice"
+    assert found(running(tmp_path, {stack: 80})) == [("garbage-collection", "camlShop__load", 0.4)]
+
+
 def test_only_small_system_calls_get_the_advice_to_batch(tmp_path):
     def advice(name, stack):
         (tmp_path / name).mkdir()
