@@ -1,5 +1,6 @@
 """The limits that keep a runaway test from taking the machine down."""
 import sys
+import time
 
 import limits
 import pytest
@@ -14,6 +15,22 @@ def test_a_limit_ends_even_an_orphan(tmp_path, seconds, work, said):
                  f'({sys.executable} -c "{script}" &); sleep 100', status=1)
     states = [limits.read(f"/proc/{pid}/stat").split()[2:3] for pid in result.stdout.split()]
     assert said in result.stderr and b"S" not in sum(states, [])
+
+
+def test_a_slow_poll_is_not_interrupted_by_the_next(monkeypatch):
+    """This test's own limits do the polling."""
+    steps = []
+
+    def slow_descendants(pid):
+        steps.append("start")
+        if len(steps) == 1:
+            time.sleep(2 * limits.POLL_SECONDS)
+        steps.append("end")
+        return []
+    monkeypatch.setattr(limits, "descendants", slow_descendants)
+    while len(steps) < 4:
+        time.sleep(0.05)
+    assert steps[:4] == ["start", "end"] * 2
 
 
 def test_no_file_can_be_huge(tmp_path):

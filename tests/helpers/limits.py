@@ -55,10 +55,12 @@ class Limits:
     def __enter__(self):
         self.deadline = time.monotonic() + self.seconds
         signal.signal(signal.SIGALRM, self.poll)
-        signal.setitimer(signal.ITIMER_REAL, POLL_SECONDS, POLL_SECONDS)
+        self.is_active = True
+        signal.setitimer(signal.ITIMER_REAL, POLL_SECONDS)
         return self
 
     def __exit__(self, *exception):
+        self.is_active = False
         signal.setitimer(signal.ITIMER_REAL, 0)
 
     def poll(self, *signal_and_frame):
@@ -68,6 +70,9 @@ class Limits:
             kill_descendants()
             raise Exceeded(f"used {self.peak_mib:.0f} MiB, and the limit is {self.mib} MiB" if self.peak_mib > self.mib
                            else f"took longer than the limit of {self.seconds} s")
+        # A timer that repeats by itself would interrupt a slow poll with the next one, without end.
+        if self.is_active:
+            signal.setitimer(signal.ITIMER_REAL, POLL_SECONDS)
 
 
 def main(seconds, mib, *command):
