@@ -40,11 +40,11 @@ def test_the_reader_knows_nothing_of_elf_or_sqlite():
 def test_no_files_call_each_other():
     """By the symbols of their objects, which also show a call through a table."""
     defined, used = {}, {}
-    for source in [*LIBRARY.rglob("*.c"), *ROOT.glob("tools/*.c")]:
-        name = source.relative_to(ROOT)
-        for built in (BUILD / name.parent).glob(f"{'perfdata-' * (name.parts[0] == 'tools')}{name.stem}.o"):
-            for symbol, kind, *_ in map(str.split, run("nm", "-gP", built).stdout.splitlines()):
-                (used if kind == "U" else defined).setdefault(symbol, set()).add(str(name))
+    names = [source.relative_to(ROOT) for source in [*LIBRARY.rglob("*.c"), *ROOT.glob("tools/*.c")]]
+    objects = [built for name in names
+               for built in (BUILD / name.parent).glob(f"{'perfdata-' * (name.parts[0] == 'tools')}{name.stem}.o")]
+    for built, symbol, kind in re.findall(r"^(.*): (\S+) (\w)", run("nm", "-gPA", *objects).stdout, re.M):
+        (used if kind == "U" else defined).setdefault(symbol, set()).add(built)
     calls = {}
     for symbol in used.keys() & defined.keys():
         for caller in used[symbol]:

@@ -71,8 +71,8 @@ def assert_agree(rows, listing, spelling=essence):
         parts[row["part"]][row["address"]] = spelling(row["instruction"])
     assert parts
     for part in parts.values():
-        assert part == {address: spelling(text) for address, text in listing.items()
-                        if min(part) <= address <= max(part)}
+        assert part == {address: spelling(listing[address]) for address in range(min(part), max(part) + 1)
+                        if address in listing}
 
 
 def test_costs_lines_and_targets(tmp_path, image, database):

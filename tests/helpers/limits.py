@@ -15,7 +15,7 @@ import signal
 import sys
 import time
 
-POLL_SECONDS = 0.2
+POLL_SECONDS = 0.5
 PR_SET_CHILD_SUBREAPER = 36
 
 

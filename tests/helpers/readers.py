@@ -50,9 +50,9 @@ def ask_firefox(profile, folder, *question):
 class Browser:
     """Call it with the name and arguments of a method of Playwright's page. A script error fails the test."""
 
-    def __init__(self, online=False, program="chromium"):
+    def __init__(self, online=False, program="chromium-headless-shell"):
         need(program)
-        npm_file("playwright-core" if program == "chromium" else "puppeteer-core")
+        npm_file("puppeteer-core" if "firefox" in program else "playwright-core")
         self.requests = []
         self.driver = subprocess.Popen(
             ["node", ROOT / "tests" / "viewers" / "browser.js", shutil.which(program), *["online"] * online],

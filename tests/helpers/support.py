@@ -89,18 +89,21 @@ def compile_c(output, source, *flags, compiler="gcc", suffix=".c"):
     return output
 
 
+QUICK = ["-q", "-N", "--no-bpf-event"]  # to follow BPF programs adds a second to each recording
+
+
 @functools.cache
 def can_record(*flags):
     with tempfile.TemporaryDirectory() as scratch:
         return bool(shutil.which("perf")) and not run(
-            "perf", "record", "-q", "-N", "-o", f"{scratch}/probe", *flags, "true", status=None).returncode
+            "perf", "record", *QUICK, "-o", f"{scratch}/probe", *flags, "true", status=None).returncode
 
 
 def record(output, flags, *command, **options):
     """Records a command with perf, or skips the test where that is not allowed."""
     if not can_record(*flags):
         pytest.skip(f"cannot run perf record {' '.join(flags)} here")
-    run("perf", "record", "-q", "-N", "-o", output, *flags, "--", *command, **options)
+    run("perf", "record", *QUICK, "-o", output, *flags, "--", *command, **options)
     return output
 
 
