@@ -215,6 +215,17 @@ static perfdata_error *mark_unoptimised(struct pd_summary *summary, const uint64
     return NULL;
 }
 
+/* The innermost frame, but for those of an interrupt: slower code gets more of them. */
+static uint32_t interrupted_frame(const struct pd_summary *summary, uint32_t stack)
+{
+    const struct pd_profile *profile = profile_of(summary);
+    const struct pd_stack *node = &profile->stacks.items[stack];
+    while (!summary->main.blames[stack].kind && node->parent &&
+           pd_is_kernel_object(pd_object_of(profile, profile->frames.items[node->frame].object)))
+        node = &profile->stacks.items[node->parent];
+    return node->frame;
+}
+
 static perfdata_error *find_unoptimised(struct pd_summary *summary)
 {
     const struct pd_profile *profile = profile_of(summary);
@@ -227,7 +238,7 @@ static perfdata_error *find_unoptimised(struct pd_summary *summary)
             summed->cost.period;
     TRY(mark_unoptimised(summary, periods, frames));
     VEC_FOREACH (summed, &summary->costs)
-        if (frames[profile->stacks.items[summed->stack].frame])
+        if (frames[interrupted_frame(summary, summed->stack)])
             TRY(VEC_PUSH(&costs, *summed));
     return costs.count ? add_kind(summary, PD_FOUND_UNOPTIMISED, &costs) : NULL;
 }

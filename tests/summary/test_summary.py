@@ -3,8 +3,10 @@ import json
 import lzma
 import shlex
 
+import images
 import profiles
 import pytest
+import synth
 from scenes import KERNEL_TEXT, PID
 from scheduling import Schedule
 from support import DATA, compile_c, imported, perfdata, record
@@ -226,6 +228,17 @@ def test_a_real_program_that_sleeps_and_may_be_unoptimised(tmp_path, level):
         assert kinds["unoptimised"]["file"].endswith("app.c") and kinds["unoptimised"]["line"] == 6
     else:
         assert "unoptimised" not in kinds and "hot-spot" in kinds
+
+
+def test_interrupts_do_not_rank_unoptimised_code_below_its_hot_spot(tmp_path):
+    image = images.build(tmp_path / "app", "int main(void) { return 0; }", "-O0")
+    recording = image.recording([image["main"] + 4] * 200)
+    recording.kernel_mmap(KERNEL_TEXT, 0x100000)
+    for _ in range(5):
+        recording.sample(images.PID, KERNEL_TEXT + 8, mode=synth.KERNEL,
+                         chain=[synth.CONTEXT_KERNEL, KERNEL_TEXT + 8, synth.CONTEXT_USER, image["main"] + 4])
+    path = images.load(tmp_path, recording).path
+    assert found(path, "--pid", images.PID) == [("unoptimised", "main", 1), ("hot-spot", "main", 1)]
 
 
 def test_a_serial_phase_and_a_wait_on_the_critical_path(tmp_path):
