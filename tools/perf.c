@@ -79,8 +79,7 @@ void fail_to_record(struct perf_log log, const char *flags)
     if (!strstr(log.text, "perf_event_paranoid") && !strcasestr(log.text, "permission") &&
         !strstr(log.text, "not permitted"))
         fail("`perf record %s` does not work here; see its messages above, and give other flags "
-             "with "
-             "--perf-flags",
+             "with --perf-flags",
              flags);
     long level = read_paranoia();
     if (level > 1)
