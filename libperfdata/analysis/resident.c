@@ -113,7 +113,7 @@ perfdata_error *pd_load_resident(const struct pd_column_source *source,
     size_t count = 0;
     TRY(pd_edited_own_frames(edited));
     TRY(pd_edited_own_stacks(edited));
-    TRY(pd_edited_add_label(edited, "[unexplained]", &label.frame));
+    TRY(pd_edited_add_label(edited, PD_UNEXPLAINED, &label.frame));
     loader.label = edited->profile.stacks.count;
     TRY(VEC_PUSH(&edited->profile.stacks, label));
     VEC_FOREACH (id, source->recordings) {

@@ -10,6 +10,9 @@
 #include "analysis/events.h"
 #include "store/read/load.h"
 
+/* The function of the pages that no sample explains. */
+#define PD_UNEXPLAINED "[unexplained]"
+
 /* Pages that one sample brought in, and that went together. */
 struct pd_allocation {
     uint64_t start, end; /* the second is UINT64_MAX if they outlasted the recording */

@@ -74,8 +74,10 @@ static void connect_parts(struct importer *importer)
                                                 .events = &importer->events,
                                                 .gaps = &importer->gaps,
                                                 .file.path = request->options->spans};
-    importer->resident = (struct pd_resident){
-        .machine = &importer->machine, .events = &importer->events, .pages.sink = sink};
+    importer->resident = (struct pd_resident){.machine = &importer->machine,
+                                              .events = &importer->events,
+                                              .gaps = &importer->gaps,
+                                              .pages.sink = sink};
     importer->sampler = (struct pd_sampler){.sink = sink,
                                             .resident = &importer->resident,
                                             .machine = &importer->machine,

@@ -15,7 +15,7 @@ enum { DONTNEED = 4, REMOVE = 9, DONTNEED_LOCKED = 24 };
 
 /* What the kernel counts of an address space. */
 struct count {
-    uint64_t pages[MEMBERS];
+    uint64_t pages[MEMBERS], times[MEMBERS]; /* the second are 0 before a member's first count */
     uint32_t space; /* the first that ran in it; the child of a vfork is a second */
 };
 
@@ -26,7 +26,7 @@ struct pd_resident_space {
     uint64_t unexplained_pages, inherited; /* the second are a parent's */
     struct pd_page last_count;             /* the sample of the latest rss_stat */
     uint64_t last_fault, break_address;
-    uint64_t forked; /* the pages that it began with */
+    uint64_t forked, fork_time; /* the first are the pages that it began with */
     uint32_t threads, open_calls;
     bool is_fresh;   /* the kernel's count is, as it has given one or else would have by now */
     uint32_t faults; /* since it gave one */
@@ -169,6 +169,7 @@ static perfdata_error *apply_change(struct pd_resident *resident, struct pd_spac
     child->break_address = parent->break_address;
     TRY(pd_pages_fork(&resident->pages, &parent->tables, &child->tables));
     child->forked = known_pages(child);
+    child->fork_time = change.time;
     return NULL;
 }
 
@@ -266,6 +267,21 @@ static uint64_t pages_for(const struct step *step, uint64_t bytes)
     return bytes / step->pages->page_size + (bytes % step->pages->page_size != 0);
 }
 
+/* Takes in a member's new count, and returns the pages that the thread's fault or call brought. The
+ * kernel counts at least once for each huge page. A larger step, or one at the start or after a gap
+ * of the recording, has pages of faults that no record shows, and stays unexplained. */
+static uint64_t take_count(const struct step *step, struct count *count, uint64_t member,
+                           uint64_t pages)
+{
+    uint64_t size = step->pages->page_size, huge = size / sizeof(uint64_t);
+    uint64_t gained = pages - MIN(count->pages[member], pages), since = count->times[member];
+    bool follows_on = since && !pd_gaps_doubt(step->resident->gaps, since, step->pages->now);
+    uint64_t most = follows_on ? huge * (step->space->threads + 1) : FAULT_AROUND / size;
+    count->pages[member] = pages;
+    count->times[member] = step->pages->now;
+    return gained <= most || gained == huge ? gained : 0;
+}
+
 /* Another thread's pages can be in the same step of the count, so a few more are no block. Before
  * Linux 6.2 a step has the pages of many faults, unless it is that of a huge page. */
 static perfdata_error *on_count(const struct step *step)
@@ -284,11 +300,11 @@ static perfdata_error *on_count(const struct step *step)
         AUTO_FREE struct count *fresh = calloc(1, sizeof *fresh);
         TRY_ALLOC(fresh);
         fresh->pages[ANONYMOUS] = field(step, "curr") ? step->space->forked : 0;
+        fresh->times[ANONYMOUS] = field(step, "curr") ? step->space->fork_time : 0;
         TRY(pd_map_add_pointer(&resident->counts, key, fresh));
         count = TAKE(fresh);
     }
-    uint64_t gained = pages - MIN(count->pages[member], pages);
-    count->pages[member] = pages;
+    uint64_t gained = take_count(step, count, member, pages);
     if (!field(step, "curr") || (count->space && count->space != thread->space))
         return NULL;
     count->space = thread->space;

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "import/events.h"
+#include "import/gaps.h"
 #include "import/pages.h"
 #include "import/queue.h"
 #include "replay/machine.h"
@@ -15,6 +16,7 @@
 struct pd_resident {
     struct pd_machine *machine;
     const struct pd_events *events;
+    const struct pd_gaps *gaps;
     struct pd_resident_pages pages; /* of which the sink is set */
 
     size_t next_change; /* of the machine's */

@@ -202,6 +202,23 @@ static perfdata_error *find_serial_phase(struct pd_summary *summary)
     return pd_keep_finding(summary, finding);
 }
 
+static perfdata_error *doubt_unexplained(struct pd_summary *summary, const perfdata_selection *peak)
+{
+    const struct pd_profile *profile = peak->profile;
+    double bytes = 0, whole = (double)peak->summary.period;
+    VEC_FOREACH (summed, &peak->stack_costs) {
+        uint32_t function = pd_function_of(profile, pd_innermost_location(profile, summed->stack));
+        if (!strcmp(profile->functions.items[function].name ?: "", PD_UNEXPLAINED))
+            bytes += (double)summed->cost.period;
+    }
+    if (bytes <= pd_finding_rules[PD_FOUND_MEMORY].least_share * whole)
+        return NULL;
+    return pd_add_doubt(summary, PD_SAY(summary,
+                                        "no page fault in the recording explains %s of the peak "
+                                        "of memory; record the program from its start",
+                                        pd_share_of(bytes, whole).text));
+}
+
 static perfdata_error *find_memory(struct pd_summary *summary)
 {
     AUTO(pd_blamed_free) struct pd_blamed peak = {0};
@@ -224,7 +241,7 @@ static perfdata_error *find_memory(struct pd_summary *summary)
                                   pd_amount("bytes", whole).text);
         TRY(pd_keep_finding(summary, finding));
     }
-    return NULL;
+    return doubt_unexplained(summary, peak.selection);
 }
 
 /* A server waits for its clients, so only a command has a critical path to go by. */

@@ -161,12 +161,6 @@ static perfdata_error *find_dominant(struct pd_summary *summary, const struct pd
     return NULL;
 }
 
-static perfdata_error *doubt(struct pd_summary *summary, const char *sentence)
-{
-    TRY_ALLOC(sentence);
-    return VEC_PUSH(&summary->doubts, sentence);
-}
-
 /* Each remedy is told once, with the worst of what it is for. */
 static perfdata_error *read_health(struct pd_summary *summary)
 {
@@ -183,8 +177,8 @@ static perfdata_error *read_health(struct pd_summary *summary)
         TRY(perfdata_rows_next(rows, &found));
         if (!found)
             return NULL;
-        TRY(doubt(summary, PD_SAY(summary, "%s; %s", perfdata_rows_text(rows, 0) ?: "",
-                                  perfdata_rows_text(rows, 1) ?: "see `perfdata info`")));
+        TRY(pd_add_doubt(summary, PD_SAY(summary, "%s; %s", perfdata_rows_text(rows, 0) ?: "",
+                                         perfdata_rows_text(rows, 1) ?: "see `perfdata info`")));
     }
 }
 
@@ -199,8 +193,8 @@ static perfdata_error *doubt_interpreter(struct pd_summary *summary)
         return NULL;
     for (size_t i = 1; !remedy && i < profile->functions.count; i++)
         remedy = pd_interpreter_remedy(profile->functions.items[i].short_name);
-    return doubt(summary,
-                 PD_SAY(summary,
+    return pd_add_doubt(
+        summary, PD_SAY(summary,
                         "%s is in an interpreter, whose stacks do not name the script's "
                         "functions; %s",
                         pd_share_of((double)period, (double)summary->cost.period).text, remedy));
@@ -210,21 +204,23 @@ static perfdata_error *find_doubts(struct pd_summary *summary)
 {
     const char *event = summary->main.selection->summary.event;
     if (summary->cost.samples < ENOUGH_SAMPLES && summary->is_running)
-        TRY(doubt(summary, PD_SAY(summary,
-                                  "%llu samples are too few to go by; record for longer, or "
-                                  "with a higher -F",
-                                  (unsigned long long)summary->cost.samples)));
+        TRY(pd_add_doubt(summary, PD_SAY(summary,
+                                         "%llu samples are too few to go by; record for longer, or "
+                                         "with a higher -F",
+                                         (unsigned long long)summary->cost.samples)));
     if (!summary->is_running && !pd_running_event(&summary->main.selection->choice))
-        TRY(doubt(summary, "running threads were not sampled; record with -e cpu-clock too"));
+        TRY(pd_add_doubt(summary,
+                         "running threads were not sampled; record with -e cpu-clock too"));
     TRY(read_health(summary));
     if (summary->tracing_share >= worth_a_doubt)
-        TRY(doubt(summary, PD_SAY(summary,
-                                  "perf's own tracing took %s of the processor time, which is left "
-                                  "out here; record fewer events for true times",
-                                  pd_share_of(summary->tracing_share, 1).text)));
+        TRY(pd_add_doubt(summary,
+                         PD_SAY(summary,
+                                "perf's own tracing took %s of the processor time, which is left "
+                                "out here; record fewer events for true times",
+                                pd_share_of(summary->tracing_share, 1).text)));
     if (summary->is_running && pd_ends_with(event, ":u"))
-        TRY(doubt(summary, "time in the kernel was not sampled; record as root, or with "
-                           "kernel.perf_event_paranoid=1"));
+        TRY(pd_add_doubt(summary, "time in the kernel was not sampled; record as root, or with "
+                                  "kernel.perf_event_paranoid=1"));
     return summary->is_running ? doubt_interpreter(summary) : NULL;
 }
 

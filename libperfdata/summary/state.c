@@ -10,6 +10,12 @@ perfdata_error *pd_unless_refused(perfdata_error *error)
     return NULL;
 }
 
+perfdata_error *pd_add_doubt(struct pd_summary *summary, const char *sentence)
+{
+    TRY_ALLOC(sentence);
+    return VEC_PUSH(&summary->doubts, sentence);
+}
+
 perfdata_error *pd_blamed_open(const struct pd_summary *summary, struct pd_blamed *blamed)
 {
     TRY(pd_unless_refused(perfdata_select(summary->db, &blamed->filter, &blamed->selection)));

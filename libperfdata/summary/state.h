@@ -92,6 +92,9 @@ perfdata_error *pd_place_at_culprit(struct pd_summary *summary, const struct pd_
 /* Keeps it, if it matters enough for its rule. Its evidence is NULL only for want of memory. */
 perfdata_error *pd_keep_finding(struct pd_summary *summary, struct pd_summary_finding finding);
 
+/* The sentence is NULL only for want of memory. */
+perfdata_error *pd_add_doubt(struct pd_summary *summary, const char *sentence);
+
 /* A function's short name, or that of its object. NULL when memory runs out. */
 const char *pd_shown_name(struct pd_summary *summary, const struct pd_profile *profile,
                           uint32_t function);

@@ -1,10 +1,12 @@
 """The events `resident` and `resident-at-end`."""
 import json
+import os
 import random
 import re
+import subprocess
 
 import pytest
-from memory import FILE, FILE_START, HEAP, PAGE, Memory
+from memory import ANONYMOUS, FILE, FILE_START, HEAP, PAGE, Memory
 from profiles import report
 from scenes import PID
 from support import DATA, can_record, compile_c, imported, perfdata
@@ -86,6 +88,40 @@ def test_what_the_kernel_counts_beyond_is_unexplained(tmp_path):
     assert held(memory.imported().path) == {"huge": 512, "reads_file": 16, "[unexplained]": 100}
 
 
+@pytest.mark.parametrize("earlier", [40, 300, 100000])
+@pytest.mark.parametrize("member", [ANONYMOUS, FILE])
+def test_the_first_fault_does_not_get_the_memory_from_before_the_recording(tmp_path, member, earlier):
+    memory = Memory(tmp_path, counts=True)
+    for page in range(3):
+        memory.touch("main later", [page], start=FILE_START if member == FILE else HEAP)
+        memory.count(earlier + page + 1, member)
+    memory.call("brk", 0, result=HEAP)
+    assert held(memory.imported().path) == {"later": 3, "[unexplained]": earlier}
+
+
+def test_nor_does_the_first_call(tmp_path):
+    memory = Memory(tmp_path, counts=True)
+    memory.sample("syscalls:sys_enter_madvise", "main trim", 0, 0, HEAP, 200 * PAGE, 4)
+    memory.count(300)
+    memory.sample("syscalls:sys_exit_madvise", "main trim", 0, 0, 0)
+    memory.touch("main later", [0])
+    memory.count(301)
+    assert held(memory.imported().path) == {"later": 1, "[unexplained]": 300}
+
+
+@pytest.mark.parametrize("lost, is_reported", [(100, True), (100000, True), (100000, False)])
+def test_a_fault_does_not_get_the_memory_of_lost_faults(tmp_path, lost, is_reported):
+    memory = Memory(tmp_path, counts=True)
+    memory.touch("main first", [0])
+    memory.count(1)
+    if is_reported:
+        memory.r.add(2, memory.r.words([100, 2 * lost]))
+    memory.touch("main later", [1 + lost])
+    memory.count(2 + lost)
+    memory.call("brk", 0, result=HEAP)
+    assert held(memory.imported().path) == {"first": 1, "later": 1, "[unexplained]": lost}
+
+
 def test_a_sampled_fault_stands_for_its_period(tmp_path):
     memory = Memory(tmp_path, period=31)
     memory.touch("main keep", range(0, 310, 31))
@@ -162,3 +198,34 @@ def test_record_for_memory(tmp_path):
     found = held(tmp_path / "r", "--no-inline", unit=MIB)
     assert {name: found.get(name, 0) for name in HOLDS} == {
         name: pytest.approx(size, abs=.6) for name, size in HOLDS.items()}
+
+
+def test_attaching_to_a_process_that_holds_memory(tmp_path):
+    if not can_record("-e", "kmem:rss_stat", "-e", "syscalls:sys_enter_munmap"):
+        pytest.skip("cannot record tracepoints here")
+    program = compile_c(tmp_path / "holds", r"""
+        #include <stdio.h>
+        #include <stdlib.h>
+        static inline __attribute__((always_inline)) void touch(long size) {
+            volatile char *bytes = malloc(size);
+            for (long at = 0; at < size; at += 4096) bytes[at] = 1;
+        }
+        __attribute__((noinline)) void later(void) { touch(8 << 20); }
+        int main(int count, char **words) {
+            touch(64 << 20);
+            puts("ready");
+            fflush(stdout);
+            FILE *until_done = fopen(words[1], "w");
+            later();
+            return fclose(until_done);
+        }""")
+    os.mkfifo(tmp_path / "fifo")
+    with subprocess.Popen([program, tmp_path / "fifo"], stdout=subprocess.PIPE) as process:
+        try:
+            process.stdout.readline()
+            perfdata("record", "--for=memory", "-o", tmp_path / "r", "-p", process.pid, "--", "cat", tmp_path / "fifo",
+                     status=None)
+        finally:
+            process.kill()
+    found = held(tmp_path / "r", "--no-inline", unit=MIB)
+    assert (found["later"], found["[unexplained]"]) == (pytest.approx(8, abs=2.1), pytest.approx(65, abs=3))

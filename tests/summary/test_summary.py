@@ -1,12 +1,14 @@
 """`perfdata summary`: the shape of a run, each kind of finding, and the three formats."""
 import json
 import lzma
+import re
 import shlex
 
 import images
 import profiles
 import pytest
 import synth
+from memory import HEAP, Memory
 from scenes import KERNEL_TEXT, PID
 from scheduling import Schedule
 from support import DATA, compile_c, imported, perfdata, record
@@ -171,6 +173,17 @@ def test_the_holder_of_memory_in_a_real_recording(tmp_path):
     peak, largest = summary(path)["peak_memory_bytes"], max(rows, key=lambda row: row["self_period"])
     assert peak == sum(row["self_period"] for row in rows)
     assert found(path)[0][:2] == ("memory", largest["function"])
+
+
+@pytest.mark.parametrize("earlier, doubts", [(0, []), (90, ["90%"])])
+def test_memory_from_before_the_recording_is_a_doubt(tmp_path, earlier, doubts):
+    memory = Memory(tmp_path, counts=True)
+    for page in range(10):
+        memory.touch("main later", [page])
+        memory.count(earlier + page + 1)
+    memory.call("brk", 0, result=HEAP)
+    told = [text for _, text in facts(memory.imported().path) if "from its start" in text]
+    assert [re.search(r"\d+%", text)[0] for text in told] == doubts
 
 
 def test_report_shows_a_person_waits_and_not_switches(tmp_path):
