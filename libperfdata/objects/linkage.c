@@ -12,6 +12,7 @@ static perfdata_error *note_section(struct pd_linkage *linkage, Elf_Scn *section
     if (header.sh_type == SHT_GNU_HASH && !linkage->hashes.file)
         return pd_section_open(&linkage->hashes, file, section);
     if (header.sh_type == SHT_DYNSYM && !linkage->symbols.file) {
+        pd_section_free(&linkage->names); /* of an earlier table that was damaged */
         TRY(pd_section_open(&linkage->names, file, elf_getscn(file->elf, header.sh_link)));
         return pd_section_open(&linkage->symbols, file, section);
     }

@@ -106,7 +106,9 @@ static perfdata_error *open_and_use(struct pd_debug_info *info, struct pd_binary
     TRY(open_files(info, binary));
     if (!info->dwarf)
         return NULL;
-    info->eh_frame = dwarf_getcfi_elf(info->own.elf);
+    /* Without the section libdw has libelf read the whole file, which leaks the sections so far. */
+    if (pd_elf_section(&info->own, ".eh_frame", NULL) || !info->own.header.e_shoff)
+        info->eh_frame = dwarf_getcfi_elf(info->own.elf);
     TRY(pd_elf_release_fd(&info->own)); /* says whether it changed while libdw read it */
     return info->own.file.failure || (info->separate.elf && info->separate.file.failure)
                ? NULL
