@@ -196,9 +196,9 @@ static perfdata_error *ask_views(struct pd_jits *jits, struct pd_jit *jit, uint6
         VEC_FOREACH (view, &jit->views) {
             if (pd_jit_rank(view) != rank || (only_timed && !view->source->timed))
                 continue;
-            uint32_t number, written = view->written;
+            uint32_t number, changes = view->changes;
             TRY(pd_jit_view_find(view, address, &number));
-            jits->epoch += view->written != written;
+            jits->epoch += view->changes != changes;
             *piece = pd_piece_of(jit, view, number);
             if (*piece || (!view->source->timed && pd_jit_latest(view->source, address)))
                 return NULL;

@@ -14,6 +14,7 @@ static perfdata_error *jit_place(struct pd_space **space, const struct pd_jit_so
 static void cover(struct pd_jit_source *source, struct pd_jit_code *code, uint32_t number)
 {
     struct pd_jit_code *earlier = pd_jit_code(source, number);
+    code->covers = true;
     if (earlier->name != code->name || earlier->reused)
         source->has_reuse = earlier->reused = code->reused = true;
     if (earlier->name == code->name && (!code->repeats || code->repeats == number)) {
@@ -33,7 +34,7 @@ perfdata_error *pd_jit_source_add(struct pd_jit_source *source, struct pd_jit_co
         return NULL;
     }
     TRY(pd_strings_intern(&source->strings, &code.name));
-    code.reused = false;
+    code.reused = code.covers = false;
     code.repeats = code.replaced = 0;
     const struct pd_mapping *old;
     for (uint64_t below = code.start + code.size; below > code.start; below = old->start) {
@@ -90,12 +91,19 @@ bool pd_jit_may_be_gone(const struct pd_jit_source *source, uint32_t number, uin
     return replaced && replaced <= written + LAG && pd_jit_latest(source, address) != number;
 }
 
+static bool covers_earlier(const struct pd_jit_source *source, uint32_t number)
+{
+    return number <= source->codes.count && pd_jit_code(source, number)->covers;
+}
+
 /* Takes in the codes up to the next one at `address`, of which there must be one. */
 static perfdata_error *move_on_to(struct pd_jit_view *view, uint64_t address)
 {
     for (bool covers = false; !covers;) {
         covers = address - next_code(view)->start < next_code(view)->size;
         TRY(jit_place(&view->current, view->source, ++view->written));
+        view->changes += covers_earlier(view->source, view->written) ||
+                         covers_earlier(view->source, view->written + LAG);
     }
     return NULL;
 }

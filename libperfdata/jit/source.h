@@ -31,6 +31,7 @@ struct pd_jit_code {
     uint32_t frames;   /* the number, from 1, of its unwind rules in the source; or 0 */
     uint32_t repeats;  /* an earlier code of the same name that it lies over, or 0 */
     uint32_t replaced; /* the first later code of another name over it or its repetitions, or 0 */
+    bool covers;       /* it lies over an earlier code */
     bool reused;       /* some of its addresses have held another function too */
 };
 
@@ -111,8 +112,9 @@ void pd_jit_source_free(struct pd_jit_source *source);
 struct pd_jit_view {
     struct pd_jit_source *source;
 
-    bool inherited;           /* it is a parent's as that was at the fork, and does not move on */
-    uint32_t written;         /* how many codes are known to have been written */
+    bool inherited;   /* it is a parent's as that was at the fork, and does not move on */
+    uint32_t written; /* how many codes are known to have been written */
+    uint32_t changes; /* how many of those, without times, may have changed an earlier answer */
     struct pd_space *current; /* what is left of those */
 };
 

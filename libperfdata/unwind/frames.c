@@ -1,16 +1,26 @@
 #include "unwind/frames.h"
 
+enum { SMALLEST_CACHE = 1 << 10, LARGEST_CACHE = 1 << 16, CACHE_GROWTH = 4 };
+
+/* The cache grows with the frames, and then starts empty. */
 perfdata_error *pd_frames_begin_batch(struct pd_frames *frames, struct pd_batch *batch)
 {
+    size_t size = MAX(frames->cache_size, SMALLEST_CACHE);
+    while (size < LARGEST_CACHE && size < 2 * frames->numbers.count)
+        size *= CACHE_GROWTH;
     frames->batch = batch;
-    if (!frames->cache)
-        TRY_ALLOC(frames->cache = pd_table_alloc(PD_FRAME_CACHE_SIZE * sizeof *frames->cache));
+    if (size == frames->cache_size)
+        return NULL;
+    pd_table_free(TAKE(frames->cache), frames->cache_size * sizeof *frames->cache);
+    frames->cache = pd_table_alloc(size * sizeof *frames->cache);
+    frames->cache_size = frames->cache ? size : 0;
+    TRY_ALLOC(frames->cache);
     return NULL;
 }
 
 void pd_frames_free(struct pd_frames *frames)
 {
-    pd_table_free(TAKE(frames->cache), PD_FRAME_CACHE_SIZE * sizeof *frames->cache);
+    pd_table_free(TAKE(frames->cache), frames->cache_size * sizeof *frames->cache);
     pd_map_free(&frames->regions);
     pd_map_free(&frames->numbers);
 }

@@ -5,8 +5,6 @@
 #include "jit/jit.h"
 #include "unwind/batch.h"
 
-enum { PD_FRAME_CACHE_SIZE = 1 << 16 };
-
 struct pd_cached_frame {
     uint64_t address;
     uint64_t tag; /* the stamp of the mappings, the mode, the inference and the kind */
@@ -22,6 +20,7 @@ struct pd_frames {
     struct pd_map regions;  /* the frames of one differ only in their offsets */
     struct pd_map numbers;
     struct pd_cached_frame *cache;
+    size_t cache_size; /* a power of two */
 };
 
 perfdata_error *pd_frames_begin_batch(struct pd_frames *frames, struct pd_batch *batch);
@@ -44,8 +43,7 @@ static inline enum pd_frame_kind pd_kind_of(struct pd_address address)
 static inline struct pd_cached_frame *pd_cached_pair(const struct pd_frames *frames,
                                                      uint64_t address)
 {
-    return &frames
-                ->cache[(address * UINT64_C(0x9e3779b97f4a7c15) >> 40) % PD_FRAME_CACHE_SIZE & ~1U];
+    return &frames->cache[address * UINT64_C(0x9e3779b97f4a7c15) >> 40 & (frames->cache_size - 2)];
 }
 
 static inline bool pd_is_cached(const struct pd_frames *frames, const struct pd_cached_frame *entry,
