@@ -13,7 +13,7 @@ enum {
     PARENT,
     START,
     END,
-    IS_WORKLOAD
+    WORKLOAD_START /* NULL unless it is the command that perf started */
 };
 
 struct reader {
@@ -78,60 +78,71 @@ static perfdata_error *add_life(void *context, sqlite3_stmt *row)
     const struct pd_task *last = &snapshot->tasks.items[life->task];
     bool is_shown = life->task && last->comm == task.comm && last->command == task.command;
     task.cgroup = last->cgroup;
-    *life = (struct pd_life){.start = MAX(sqlite3_column_int64(row, START), 0),
+    bool is_workload = sqlite3_column_type(row, WORKLOAD_START) != SQLITE_NULL;
+    int64_t start = sqlite3_column_int64(row, is_workload ? WORKLOAD_START : START);
+    *life = (struct pd_life){.start = MAX(start, 0),
                              .end = MAX(sqlite3_column_int64(row, END), 0),
                              .recording_id = snapshot->recording.id,
                              .process = life_of(reader, row, PROCESS),
                              .parent = life_of(reader, row, PARENT),
                              .task = is_shown ? life->task : snapshot->tasks.count,
-                             .is_workload = sqlite3_column_int(row, IS_WORKLOAD)};
+                             .is_workload = is_workload};
     return is_shown ? NULL : VEC_PUSH(&snapshot->tasks, task);
 }
 
-#define COMMAND_OF(condition)                                                                      \
-    "(SELECT s.arguments FROM _commands c JOIN _commands s ON s.recording_id = c.recording_id "    \
-    "AND s.space_id = coalesce(c.source_space_id, c.space_id) WHERE " condition ") "
+/* Few recordings have commands, and this join takes long to compile. */
+#define COMMAND_OF(reader, condition)                                                              \
+    ((reader)->has_commands                                                                        \
+         ? "(SELECT s.arguments FROM _commands c JOIN _commands s ON s.recording_id = "            \
+           "c.recording_id AND s.space_id = coalesce(c.source_space_id, c.space_id) "              \
+           "WHERE " condition ")"                                                                  \
+         : "NULL")
+
+static perfdata_error *read_tasks(struct reader *reader)
+{
+    const struct pd_stored *stored = reader->stored;
+    struct pd_id_range tasks = stored->ids.in[PD_TASKS];
+    TRY(pd_sql_each(
+        stored->sql, add_task, reader,
+        "SELECT t.pid, t.tid, t.comm, coalesce(p.comm, t.comm), t.thread_id, h.process_id, "
+        "(SELECT path FROM _cgroups WHERE recording_id = r.id AND cgroup_id = t.cgroup_id), %s "
+        "FROM _recordings r, _tasks t LEFT JOIN _threads h ON h.id = t.thread_id "
+        "LEFT JOIN _threads p ON p.id = h.process_id "
+        "WHERE r.id = %lld AND t.id > %lld AND t.id <= %lld ORDER BY t.id",
+        COMMAND_OF(reader, "c.recording_id = r.id AND c.space_id = t.space_id"),
+        (long long)pd_recording_id(&stored->ids), (long long)tasks.base,
+        (long long)tasks.base + tasks.count));
+    return (int64_t)reader->snapshot->tasks.count - 1 == tasks.count
+               ? NULL
+               : pd_damaged("rows of %s are missing", "_tasks");
+}
 
 /* perf names its child perf-exec, and turns the events on as that execs. */
+static perfdata_error *read_lives(struct reader *reader, const char *threads)
+{
+    return pd_sql_each(
+        reader->stored->sql, add_life, reader,
+        "SELECT pid, tid, comm, "
+        "coalesce((SELECT comm FROM _threads WHERE id = h.process_id), comm), "
+        "id, process_id, NULL, %s, parent_id, start_ns, end_ns, "
+        "(SELECT iif(max(comm = 'perf-exec'), coalesce(min(time_ns), 0), NULL) "
+        "FROM _thread_names WHERE thread_id = h.id AND h.start_ns IS NULL) "
+        "FROM _threads h WHERE %s ORDER BY id",
+        COMMAND_OF(reader, "c.process_id = h.process_id ORDER BY c.space_id DESC LIMIT 1"),
+        threads);
+}
+
 perfdata_error *pd_read_tasks(const struct pd_stored *stored, struct pd_snapshot *snapshot)
 {
     struct reader reader = {.stored = stored, .snapshot = snapshot};
-    struct pd_id_range tasks = stored->ids.in[PD_TASKS];
     struct pd_condition threads = pd_owned_by(PD_THREADS, &stored->ids);
-    long long id = pd_recording_id(&stored->ids);
     int64_t count = 0;
     TRY(pd_sql_integer(stored->sql, &reader.has_commands,
-                       "SELECT 1 FROM _commands WHERE recording_id = %lld LIMIT 1", id));
+                       "SELECT 1 FROM _commands WHERE recording_id = %lld LIMIT 1",
+                       (long long)pd_recording_id(&stored->ids)));
     TRY(pd_sql_integer(stored->sql, &count, "SELECT count(*) FROM _threads WHERE %s",
                        threads.text));
     TRY(VEC_EXTEND(&snapshot->lives, (size_t)count + 1));
-    TRY(pd_sql_each(
-        stored->sql, add_task, &reader,
-        "SELECT t.pid, t.tid, t.comm, coalesce(p.comm, t.comm), t.thread_id, h.process_id, "
-        "(SELECT path FROM _cgroups WHERE recording_id = %lld AND cgroup_id = "
-        "t.cgroup_id), " COMMAND_OF(
-            "c.recording_id = %lld AND c.space_id = t.space_id") "FROM _tasks t LEFT JOIN _threads "
-                                                                 "h ON h.id = t.thread_id "
-                                                                 "LEFT JOIN _threads p ON p.id = "
-                                                                 "h.process_id "
-                                                                 "WHERE t.id > %lld AND t.id <= "
-                                                                 "%lld ORDER BY t.id",
-        id, id, (long long)tasks.base, (long long)tasks.base + tasks.count));
-    if ((int64_t)snapshot->tasks.count - 1 != tasks.count)
-        return pd_damaged("rows of %s are missing", "_tasks");
-    return pd_sql_each(
-        stored->sql, add_life, &reader,
-        "SELECT pid, tid, comm, coalesce((SELECT comm FROM _threads WHERE id = h.process_id), "
-        "comm), "
-        "id, process_id, NULL, " COMMAND_OF("c.process_id = h.process_id ORDER BY c.space_id DESC "
-                                            "LIMIT 1") ", parent_id, coalesce(start_ns, "
-                                                       "iif(is_workload, (SELECT min(time_ns) FROM "
-                                                       "_thread_names "
-                                                       "WHERE thread_id = h.id), NULL)), end_ns, "
-                                                       "is_workload FROM (SELECT *, start_ns IS "
-                                                       "NULL AND EXISTS (SELECT 1 "
-                                                       "FROM _thread_names WHERE thread_id = id "
-                                                       "AND comm = 'perf-exec') AS is_workload "
-                                                       "FROM _threads WHERE %s) h ORDER BY id",
-        threads.text);
+    TRY(read_tasks(&reader));
+    return read_lives(&reader, threads.text);
 }
