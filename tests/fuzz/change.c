@@ -1,8 +1,8 @@
 /* All that changes or copies a database, on a damaged one of any format.
  *
- * The input's first byte chooses the format and what to do, and its second the recording. The rest
- * changes cells; or, where the kind of change says so, a byte of one of SQLite's pages, since we
- * extend and erase those ourselves. */
+ * The input's first byte chooses the format, what to do and the filter, and its second the
+ * recording and the question. The rest changes cells; or, where the kind of change says so, a byte
+ * of one of SQLite's pages, since we extend and erase those ourselves. */
 #include "cells.h"
 #include "questions.h"
 
@@ -68,7 +68,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     change_bytes(file.path, pd_left(&original->bytes) / PAGE_SIZE, in);
 
     perfdata_db *db = NULL;
-    struct perfdata_filter filter = filter_of(recording, 0);
+    struct perfdata_filter filter = filter_of(recording, choice / FORMATS / ACTIONS);
     if (accepted(act(action, file.path, recording)) && action == READ &&
         accepted(perfdata_db_open(file.path, &db)))
         ask(db, &filter, which / MOST_RECORDINGS);

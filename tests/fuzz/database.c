@@ -15,6 +15,7 @@ static int fd;
 
 static void open_database(void)
 {
+    REQUIRE(!sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0)); /* which locks at each allocation */
     read_original(&original, FORMATS);
     struct scratch_file file = scratch_file("db", original.bytes);
     writer = open_to_change(file.path);
@@ -42,6 +43,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     unsigned choice = pd_u8(&in), question = pd_u8(&in);
     char recording[] = {(char)('1' + choice % MOST_RECORDINGS), '\0'};
     struct perfdata_filter filter = filter_of(recording, choice / MOST_RECORDINGS);
+    if (filter.sum)
+        filter.recording = "scene"; /* four of them; the target `change` sums all */
     undo_changes();
     change_cells(writer, &original, in);
     ask(db, &filter, question);
