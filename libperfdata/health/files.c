@@ -28,10 +28,10 @@ perfdata_error *pd_add_unnamed(const struct pd_judge *judge, const struct pd_res
     const struct pd_build_id *id =
         binary->build_id.size || binary->may_be_containers ? &binary->build_id : &binary->listed;
     char hex[2 * PD_BUILD_ID_SIZE + 1];
-    return pd_add_finding(judge, finding, "%.1f%% of the frames in %s have no name: %s%s%s%s",
-                          100 * pd_share(counts->unnamed, counts->all), finding.object, why,
-                          id->size ? " (build id " : "", pd_hex(hex, id->bytes, id->size),
-                          id->size ? ")" : "");
+    return pd_add_finding(judge, finding, "%s of the frames in %s have no name: %s%s%s%s",
+                          pd_share_text(pd_share(counts->unnamed, counts->all)).text,
+                          finding.object, why, id->size ? " (build id " : "",
+                          pd_hex(hex, id->bytes, id->size), id->size ? ")" : "");
 }
 
 #define KEEP_STILL                                                                                 \

@@ -29,6 +29,14 @@ double pd_share(uint64_t count, uint64_t total)
     return total ? MIN((double)count / (double)total, 1) : 0;
 }
 
+struct pd_figure pd_share_text(double share)
+{
+    struct pd_figure figure = {"under 0.1%"};
+    if (share <= 0 || share >= 0.001)
+        snprintf(figure.text, sizeof figure.text, "%.1f%%", 100 * share);
+    return figure;
+}
+
 perfdata_error *pd_add_share(const struct pd_judge *judge, struct pd_finding finding,
                              const char *things, const char *what)
 {
@@ -36,8 +44,8 @@ perfdata_error *pd_add_share(const struct pd_judge *judge, struct pd_finding fin
         return NULL;
     double part = pd_share(finding.count, finding.total);
     finding.impact *= part;
-    return pd_add_finding(judge, finding, "%" PRIu64 " of %" PRIu64 " %s (%.1f%%) %s",
-                          finding.count, finding.total, things, 100 * part, what);
+    return pd_add_finding(judge, finding, "%" PRIu64 " of %" PRIu64 " %s (%s) %s", finding.count,
+                          finding.total, things, pd_share_text(part).text, what);
 }
 
 bool pd_uses_unwind(const struct pd_judge *judge, const char *mode)

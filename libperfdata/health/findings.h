@@ -5,6 +5,7 @@
  * warning. Findings that have the same remedy, word for word, are shown as one group. */
 #pragma once
 
+#include "base/numbers.h"
 #include "health/remedies.h"
 #include "model/sink.h"
 #include "symbols/symbolizer.h"
@@ -89,6 +90,9 @@ struct pd_finding {
 };
 
 double pd_share(uint64_t count, uint64_t total);
+
+/* As in "12.5%", and "under 0.1%" for a share that is not nothing. */
+struct pd_figure pd_share_text(double share);
 
 /* The format gives the finding's detail. */
 perfdata_error *pd_add_finding(const struct pd_judge *judge, struct pd_finding finding,

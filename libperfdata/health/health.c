@@ -124,7 +124,7 @@ static perfdata_error *judge_returns(const struct pd_judge *judge)
     return pd_add_finding(judge, unreturned,
                           "%" PRIu64 " of %" PRIu64 " times off the CPU have no recorded end, so "
                           "off-cpu lacks up to %.1f%% of its time",
-                          unreturned.count, unreturned.total, 100 * of_time);
+                          unreturned.count, unreturned.total, MAX(100 * of_time, 0.1));
 }
 
 static perfdata_error *judge_interval_stacks(const struct pd_judge *judge)

@@ -221,8 +221,9 @@ perfdata_error *pd_judge_unmapped(const struct pd_judge *judge,
     finding.impact = MAX(pd_share(finding.count, all_frames),
                          pd_share(counts->innermost_unnamed, judge->samples));
     if (finding.count)
-        TRY(pd_add_finding(judge, finding, "%" PRIu64 " of %" PRIu64 " frames (%.1f%%) are %s",
-                           finding.count, all_frames, 100 * pd_share(finding.count, all_frames),
+        TRY(pd_add_finding(judge, finding, "%" PRIu64 " of %" PRIu64 " frames (%s) are %s",
+                           finding.count, all_frames,
+                           pd_share_text(pd_share(finding.count, all_frames)).text,
                            in_guests ? "in a virtual machine or its hypervisor"
                                      : "in code that the recording has no mapping record for"));
     /* Only a chain of frame pointers goes on through addresses that are not code. */

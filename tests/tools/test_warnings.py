@@ -30,6 +30,14 @@ def test_only_a_large_loss_in_the_chosen_recording_is_told(history, words):
     assert "lost" not in said[0] + said[2]
 
 
+def test_a_tiny_loss_is_not_told_as_none(tmp_path):
+    made = synth.Recording()
+    for _ in range(2999):
+        made.sample(7, 0x1008)
+    made.add(2, made.pack("QQ", 1, 1))
+    assert "1 of 3000 samples (under 0.1%) were lost" in perfdata("info", made.write(tmp_path / "r")).stdout
+
+
 @pytest.mark.parametrize("words", [["report", "--sum"], ["trend"], ["query", "SELECT count(*) FROM samples"]])
 def test_of_several_recordings_it_names_the_one(history, words):
     assert "in recording 2, 900 of 1000" in perfdata(words[0], history, *words[1:]).stderr
