@@ -166,6 +166,11 @@ static perfdata_error *erase_unused(const struct writing *writing)
     /* Only a change that removes something has promised to erase it. */
     if (!writing->commit->erased_trees.count || (is_erased && !fsync(eraser.fd)))
         return NULL;
+    if (errno == EUCLEAN)
+        return pd_error(PERFDATA_ERROR_FORMAT,
+                        "the change is done, but %s is damaged, so what it removed may still be in "
+                        "the file; import the other recordings again into a new database",
+                        writing->commit->wait->path);
     return pd_system_error(errno,
                            "the change is done, so do not repeat it; but what it removed may still "
                            "be in the file until you run `sqlite3 %s VACUUM`, as erasing it failed",
