@@ -5,11 +5,12 @@
 static perfdata_error *add_match(struct pd_by_keys *keys, const struct pd_key_source *source,
                                  const char *text)
 {
-    struct pd_match match = {.pattern = strchr(text, '=')};
-    if (!match.pattern++)
+    const char *sign = strchr(text, '=');
+    if (!sign)
         return pd_error(PERFDATA_ERROR_ARGUMENT,
                         "--match cannot be '%s'; write KEY=PATTERN, as in field.fd=3", text);
-    TRY(pd_key_open(source, text, match.pattern - 1 - text, &match.key));
+    struct pd_match match = {.pattern = sign + 1};
+    TRY(pd_key_open(source, text, sign - text, &match.key));
     return VEC_PUSH(&keys->matches, match);
 }
 
