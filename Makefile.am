@@ -216,7 +216,7 @@ EXTRA_DIST += tests/api/first_release.c tests/unit/random.h
 # The driver is an archive, so that libFuzzer's main() takes its place when scripts/fuzz links it.
 check_LIBRARIES = tests/fuzz/libdriver.a
 tests_fuzz_libdriver_a_SOURCES = tests/fuzz/driver.c tests/fuzz/binary.h tests/fuzz/cells.h tests/fuzz/fuzz.h \
-	tests/fuzz/history.h tests/fuzz/jit.h tests/fuzz/questions.h tests/fuzz/scratch.h
+	tests/fuzz/history.h tests/fuzz/jit.h tests/fuzz/lookaside.h tests/fuzz/questions.h tests/fuzz/scratch.h
 FUZZ_LIBS = tests/fuzz/libdriver.a $(LDADD)
 
 check_PROGRAMS += \

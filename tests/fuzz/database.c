@@ -4,6 +4,7 @@
  * rest changes cells. To parse the schema takes far longer than a question, so both connections
  * stay open, and see each input as a change that another program made. */
 #include "cells.h"
+#include "lookaside.h"
 #include "questions.h"
 
 #include "store/file/page_format.h"
@@ -15,7 +16,7 @@ static int fd;
 
 static void open_database(void)
 {
-    REQUIRE(!sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0)); /* which locks at each allocation */
+    use_lookaside();
     read_original(&original, FORMATS);
     struct scratch_file file = scratch_file("db", original.bytes);
     writer = open_to_change(file.path);
