@@ -169,11 +169,11 @@ static perfdata_error *frame_of(struct folded *folded, char *name, uint32_t *fra
                                                         .first_location = *frame});
 }
 
-/* Some programs end each name with a semicolon, the last too. */
+/* Some programs end each name with a semicolon, the last too. An empty stack has one empty name. */
 static perfdata_error *split_names(struct folded *folded, char *text)
 {
     folded->names.count = 0;
-    while (*text) {
+    while (*text || !folded->names.count) {
         char *name = text, *end = end_of_name(name);
         text = *end ? end + 1 : end;
         *end = '\0';

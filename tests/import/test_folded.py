@@ -33,7 +33,7 @@ def test_the_ways_to_write_them(tmp_path, data):
 
 @pytest.mark.parametrize("data", [" 2\n" + PLAIN, PLAIN + " 2", "\ufeff\t2\r\n" + PLAIN])
 def test_samples_without_a_stack_count(tmp_path, data):
-    assert costs(written(tmp_path, data)).items() >= COSTS.items()
+    assert costs(written(tmp_path, data)) == {**COSTS, "[unknown]": (2, 2)}
     assert imported(written(tmp_path, data)).rows("SELECT samples FROM recordings") == [(12,)]
     assert "[unknown] 2" in perfdata("export", written(tmp_path, data), "--format", "folded").stdout.splitlines()
 
